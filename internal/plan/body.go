@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Body is what the second pass builds: how a component runs.
+type Body struct {
+	Workload  *Workload
+	Collector *Collector
+}
+
+// A Workload is one long-running program.
+type Workload struct {
+	Program Program
+	// Command replaces the program's own entry point.
+	Command []Text
+	Args    []Text
+	Env     map[string]Text
+	Files   []File
+	// Init runs before every start.
+	Init []Step
+	// Setup runs once the program answers, and the workload is ready only afterwards. When nothing else has changed,
+	// a changed Setup runs again without a restart.
+	Setup []Step
+	// Ready replaces the component's Health as the test of readiness.
+	Ready *Probe
+	// Start is how long the program may take to become ready. Zero leaves it to the target.
+	Start time.Duration
+	// Stop asks the program to finish, and Abort ends it at once. The defaults are TERM and KILL.
+	Stop, Abort Signal
+	// CallsRoutes marks a workload that opens the platform's routes by hostname, and so must be able to resolve
+	// those names and trust their certificates.
+	CallsRoutes bool
+	// User is the uid in a container. Nil leaves it to the image.
+	User *int64
+}
+
+// A Step is a command that runs to completion, with its workload's environment.
+type Step struct {
+	Command []Text
+	Stdin   Text
+}
+
+// A Probe passes when its endpoint answers and then its command, if any, succeeds.
+type Probe struct {
+	Endpoint
+	Command []Text
+}
+
+// Signal is a signal's name, such as SIGINT.
+type Signal string
+
+// A Collector asks the target to pass every line that any workload prints through a filter and on to a store.
+type Collector struct {
+	// URL takes JSON lines.
+	URL Text
+	// Script is a Lua filter with Fluent Bit's calling convention, and Function its entry point.
+	Script, Function string
+}
+
+// Texts lists every Text in the body.
+func (b Body) Texts() []Text {
+	var texts []Text
+	if b.Collector != nil {
+		texts = append(texts, b.Collector.URL)
+	}
+	w := b.Workload
+	if w == nil {
+		return texts
+	}
+	texts = slices.Concat(texts, w.Command, w.Args)
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		texts = append(texts, w.Env[name])
+	}
+	for _, file := range w.Files {
+		texts = append(texts, file.Content)
+	}
+	for _, step := range slices.Concat(w.Init, w.Setup) {
+		texts = append(append(texts, step.Command...), step.Stdin)
+	}
+	if w.Ready != nil {
+		texts = append(texts, w.Ready.Command...)
+	}
+	return texts
+}

@@ -1,0 +1,143 @@
+package plan
+
+// A Definition is a component and how to build it for each target. A platform component and a user's app are both
+// one of these.
+type Definition struct {
+	Component
+	// Local and Cluster are usually the same function. One is nil where the component is absent.
+	Local, Cluster Build
+}
+
+// Build is the second pass: it makes a component's body from the whole graph.
+type Build func(*Graph) (Body, error)
+
+// A Component is what the first pass declares: what something offers and what it needs.
+type Component struct {
+	Name string
+	// Title and Summary are for people. A component with a Summary, and every app, is linked from the home page.
+	Title, Summary string
+	Node           string
+	// App marks one of the user's apps.
+	App bool
+	// Optional lets the platform run without this component when its program cannot be had.
+	Optional bool
+	// Off marks a component that croft.yaml turns off. It stays in the graph so that errors can name it.
+	Off bool
+	// Watcher marks a component that records the health of the others. It starts after them and stops before
+	// them, without depending on any, so that the platform's own start is not recorded as an outage.
+	Watcher bool
+	Role    Role
+	// Ports begins with the main port, which is the one that ((port)) and ((apps.NAME.url)) mean.
+	Ports    []Port
+	Route    *Route
+	Volumes  []Volume
+	Secrets  []Secret
+	Database *Database
+	Client   *OIDCClient
+	// Health is how the others can tell that this component works.
+	Health *Endpoint
+	// Metrics is where it serves Prometheus metrics.
+	Metrics *Endpoint
+	// Calls names the components that it calls without any reference saying so.
+	Calls []string
+	// Needs names the components that must be ready before it starts. Its database's server is implied.
+	Needs     []string
+	Resources Resources
+}
+
+// Role is a service that one component performs for all the others.
+type Role string
+
+// The roles.
+const (
+	DatabaseServer   Role = "database server"
+	IdentityProvider Role = "identity provider"
+	LoginGate        Role = "login"
+	InternalIngress  Role = "internal ingress"
+	EdgeIngress      Role = "edge ingress"
+)
+
+// A Port is a TCP port that a component listens on.
+type Port struct {
+	Name   string
+	Number int
+}
+
+// An Endpoint is an HTTP path on one of a component's ports or, with no Path, just the port.
+type Endpoint struct {
+	Port, Path string
+}
+
+// Exposure says which ingress serves a route.
+type Exposure string
+
+// The exposures. An Unexposed app has no Route.
+const (
+	Internal  Exposure = "internal"
+	Edge      Exposure = "edge"
+	Unexposed Exposure = "none"
+)
+
+// Ingress returns the role of the component that serves routes with this exposure.
+func (e Exposure) Ingress() Role {
+	if e == Edge {
+		return EdgeIngress
+	}
+	return InternalIngress
+}
+
+// Login says who signs people in to a route.
+type Login string
+
+// The kinds of login.
+const (
+	ProxyLogin Login = "proxy"
+	OIDCLogin  Login = "oidc"
+	NoLogin    Login = "none"
+)
+
+// A Route is a hostname on one of the ingresses.
+type Route struct {
+	// Host is the first label of the hostname.
+	Host     string
+	Exposure Exposure
+	Port     string
+	Login    Login
+	// Groups narrows who may sign in. Empty means everyone whom the login admits.
+	Groups []string
+	// Open lists path prefixes that skip the login.
+	Open []string
+	// Landing is the path that links go to, when the root is not the page that people want.
+	Landing string
+	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.
+	Proof Text
+}
+
+// A Volume is a folder that a component writes to.
+type Volume struct {
+	Name string
+	// Path is where it is mounted in a container.
+	Path string
+	// At most one of Size, Remote, Host and Scratch is set.
+	Size, Remote, Host string
+	Scratch            bool
+	Backup             bool
+	// Exclude lists what a backup leaves out.
+	Exclude []string
+}
+
+// A Database is a component's own database on the shared server.
+type Database struct {
+	Extensions []string
+}
+
+// An OIDCClient is a component's registration with the identity provider.
+type OIDCClient struct {
+	// Callbacks holds paths on the component's own route, and whole URLs.
+	Callbacks []string
+}
+
+// Resources is what a component may use, in Kubernetes' notation.
+type Resources struct {
+	Memory, CPU string
+}

@@ -1,0 +1,120 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+)
+
+// reservedDatabases are the names that PostgreSQL keeps for a database or a role of its own.
+var reservedDatabases = []string{"postgres", "template0", "template1", "public", "none"}
+
+func (g *Graph) checkHosts() []*Error {
+	type host struct {
+		label    string
+		exposure Exposure
+	}
+	var mistakes []*Error
+	owners := map[host]string{}
+	for _, c := range g.Components() {
+		if c.Route == nil {
+			continue
+		}
+		key := host{c.Route.Host, c.Route.Exposure}
+		if owner, taken := owners[key]; taken {
+			mistakes = append(mistakes, &Error{c.Name, "host", fmt.Sprintf("%s already has the host %q; set host to something else", owner, key.label)})
+			continue
+		}
+		owners[key] = c.Name
+	}
+	return mistakes
+}
+
+func (g *Graph) checkDatabases() []*Error {
+	var mistakes []*Error
+	owners := map[string]string{}
+	for _, c := range g.Components() {
+		if c.Database == nil {
+			continue
+		}
+		name := c.DatabaseName()
+		switch owner, taken := owners[name]; {
+		case slices.Contains(reservedDatabases, name):
+			mistakes = append(mistakes, &Error{c.Name, "database", fmt.Sprintf("PostgreSQL reserves the name %q; rename the app", name)})
+		case taken:
+			mistakes = append(mistakes, &Error{c.Name, "database", fmt.Sprintf(
+				"%s and %s would share the database %q, since names drop their hyphens; rename one", owner, c.Name, name)})
+		default:
+			owners[name] = c.Name
+		}
+	}
+	return mistakes
+}
+
+// checkRequirements finds what is needed but missing or turned off.
+func (g *Graph) checkRequirements() []*Error {
+	var mistakes []*Error
+	users := map[*Component][]string{}
+	for _, c := range g.Components() {
+		var required []*Component
+		for _, role := range c.roles() {
+			performer := g.Performer(role)
+			if performer == nil {
+				mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("needs the %s, and the platform has none", role)})
+				continue
+			}
+			required = append(required, performer)
+		}
+		for i, name := range slices.Concat(c.Calls, c.Needs) {
+			other, err := g.lookup(name)
+			if err == nil && i < len(c.Calls) && len(other.Ports) == 0 {
+				err = fmt.Errorf("%s has no port to call", name)
+			}
+			if err != nil {
+				mistakes = append(mistakes, &Error{c.Name, "calls", err.Error()})
+				continue
+			}
+			required = append(required, other)
+		}
+		for _, other := range required {
+			if other.Off && !slices.Contains(users[other], c.Name) {
+				users[other] = append(users[other], c.Name)
+			}
+		}
+	}
+	for _, c := range g.declared {
+		if len(users[c]) > 0 {
+			mistakes = append(mistakes, &Error{c.Name, "enabled", fmt.Sprintf("%s cannot be turned off: it is needed by %s", c.Name, sentence(users[c]))})
+		}
+	}
+	return mistakes
+}
+
+// roles lists the roles that c's declaration relies on.
+func (c *Component) roles() []Role {
+	var roles []Role
+	if c.Database != nil {
+		roles = append(roles, DatabaseServer)
+	}
+	if c.Client != nil {
+		roles = append(roles, IdentityProvider)
+	}
+	if c.Route != nil {
+		roles = append(roles, c.Route.Exposure.Ingress())
+		if c.Route.Login == ProxyLogin {
+			roles = append(roles, LoginGate)
+		}
+	}
+	return roles
+}
+
+// sentence joins names as in "a, b and c".
+func sentence(names []string) string {
+	joined := names[0]
+	for i, name := range names[1:] {
+		if i == len(names)-2 {
+			return joined + " and " + name
+		}
+		joined += ", " + name
+	}
+	return joined
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A File is a file that a workload reads.
+type File struct {
+	// Name is an absolute path in a container, or a bare name. Files with bare names share one folder.
+	Name    string
+	Content Text
+	// Quoting is how the value of a reference has to be written in Content.
+	Quoting Quoting
+	// Live marks a file that the program watches, so that a change needs no restart.
+	Live bool
+}
+
+// Quoting is the set of layers that a program takes off a file's text as it reads it.
+type Quoting uint8
+
+// The layers, innermost first.
+const (
+	// YAMLString means that references stand inside double-quoted YAML strings.
+	YAMLString Quoting = 1 << iota
+	// DoubledDollars means that the program expands $NAME, and reads $$ as one dollar.
+	DoubledDollars
+)
+
+// Quote writes value so that the program reads it back unchanged.
+func (q Quoting) Quote(value string) string {
+	if q&YAMLString != 0 {
+		// Go's escapes are a subset of YAML's.
+		quoted := strconv.Quote(value)
+		value = quoted[1 : len(quoted)-1]
+	}
+	if q&DoubledDollars != 0 {
+		value = strings.ReplaceAll(value, "$", "$$")
+	}
+	return value
+}
+
+// Number is a Text that a YAML file holds as a number, such as ((port)).
+type Number Text
+
+// Variable is the name of an environment variable that a YAML file leaves for its program to expand.
+type Variable string
+
+// These tags carry a value's Go type through the YAML encoder to [YAMLFile].
+const (
+	textTag     = "!text"
+	numberTag   = "!number"
+	variableTag = "!variable"
+)
+
+// MarshalYAML marks t for [YAMLFile].
+func (t Text) MarshalYAML() (any, error) { return tagged(textTag, string(t)), nil }
+
+// MarshalYAML marks n for [YAMLFile].
+func (n Number) MarshalYAML() (any, error) { return tagged(numberTag, string(n)), nil }
+
+// MarshalYAML marks v for [YAMLFile].
+func (v Variable) MarshalYAML() (any, error) { return tagged(variableTag, string(v)), nil }
+
+func tagged(tag, value string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: tag, Value: value, Style: yaml.DoubleQuotedStyle}
+}
+
+// YAMLFile returns the file that holds config. A [Text] in config keeps its references; a string is literal.
+// The program's own layers, if it has any, go in quoting.
+func YAMLFile(name string, config any, quoting ...Quoting) (File, error) {
+	var own Quoting
+	for _, layer := range quoting {
+		own |= layer
+	}
+	var root yaml.Node
+	if err := root.Encode(config); err != nil {
+		return File{}, fmt.Errorf("encode %s: %w", name, err)
+	}
+	settle(&root, own)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	if err := encoder.Encode(&root); err != nil {
+		return File{}, fmt.Errorf("encode %s: %w", name, err)
+	}
+	return File{Name: name, Content: Text(out.String()), Quoting: YAMLString | own}, nil
+}
+
+// settle turns every scalar into plain YAML whose text is a valid Text.
+func settle(node *yaml.Node, own Quoting) {
+	for _, child := range node.Content {
+		settle(child, own)
+	}
+	switch node.Tag {
+	case textTag:
+		node.Tag, node.Style, node.Value = "!!str", yaml.DoubleQuotedStyle, own.Quote(node.Value)
+	case numberTag:
+		node.Tag, node.Style = "", 0
+	case variableTag:
+		node.Tag, node.Style, node.Value = "!!str", yaml.DoubleQuotedStyle, "${"+node.Value+"}"
+	case "!!str":
+		node.Value = own.Quote(string(Literal(node.Value)))
+	}
+}
+
+// FindFile returns the one of names that ((files.NAME)) means: the name itself, or the only path that ends in it.
+func FindFile(names []string, name string) (string, error) {
+	var matches, bases []string
+	for _, candidate := range names {
+		if candidate == name {
+			return name, nil
+		}
+		if path.Base(candidate) == name {
+			matches = append(matches, candidate)
+		}
+		bases = append(bases, path.Base(candidate))
+	}
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("no file named %q%s", name, suggest.Hint(name, bases))
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%s are all named %q; write the whole path, as in ((files.%s))", sentence(matches), name, matches[0])
+}

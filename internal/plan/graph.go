@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A Graph is every component's declaration: the result of the first pass.
+type Graph struct {
+	declared []*Component
+	byName   map[string]*Component
+	// absent holds the components that do not run on this target.
+	absent map[string]bool
+}
+
+// An Error is a mistake in one component's declaration.
+type Error struct {
+	Component string
+	// Key is the setting to look at, in croft.yaml's words, or empty for the component's name.
+	Key     string
+	Message string
+}
+
+func (e *Error) Error() string { return e.Component + ": " + e.Message }
+
+// NewGraph returns the graph of definitions, in which nothing is absent but what is turned off. Of two with one
+// name, the first stays. The graph can be asked about references even if it has mistakes.
+func NewGraph(definitions []Definition) (*Graph, []*Error) {
+	g := &Graph{byName: map[string]*Component{}, absent: map[string]bool{}}
+	var mistakes []*Error
+	for _, definition := range definitions {
+		c := definition.Component
+		if g.byName[c.Name] != nil {
+			mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)})
+			continue
+		}
+		g.declared = append(g.declared, &c)
+		g.byName[c.Name] = &c
+		g.absent[c.Name] = c.Off
+	}
+	return g, slices.Concat(mistakes, g.checkHosts(), g.checkDatabases(), g.checkRequirements())
+}
+
+// Components lists the components that run on this target, in the order of their definitions.
+func (g *Graph) Components() []*Component {
+	return slices.DeleteFunc(slices.Clone(g.declared), func(c *Component) bool { return g.absent[c.Name] })
+}
+
+// Declared lists every component, whether it runs on this target or not.
+func (g *Graph) Declared() []*Component {
+	return slices.Clone(g.declared)
+}
+
+// Has reports whether the named component runs on this target.
+func (g *Graph) Has(name string) bool {
+	return g.byName[name] != nil && !g.absent[name]
+}
+
+// Performer returns the component with a role, or nil.
+func (g *Graph) Performer(role Role) *Component {
+	for _, c := range g.declared {
+		if c.Role == role {
+			return c
+		}
+	}
+	return nil
+}
+
+// Needs lists what must be ready before c starts.
+func (g *Graph) Needs(c *Component) []string {
+	needs := slices.Clone(c.Needs)
+	if server := g.Performer(DatabaseServer); c.Database != nil && server != nil {
+		needs = append(needs, server.Name)
+	}
+	return needs
+}
+
+// DatabaseName is the name of c's database and of the role that owns it.
+func (c *Component) DatabaseName() string {
+	return strings.ReplaceAll(c.Name, "-", "")
+}
+
+// Port returns c's port with a name.
+func (c *Component) Port(name string) (Port, bool) {
+	i := slices.IndexFunc(c.Ports, func(p Port) bool { return p.Name == name })
+	if i < 0 {
+		return Port{}, false
+	}
+	return c.Ports[i], true
+}
+
+func (g *Graph) lookup(name string) (*Component, error) {
+	if c := g.byName[name]; c != nil {
+		return c, nil
+	}
+	var apps []string
+	for _, c := range g.declared {
+		if c.App {
+			apps = append(apps, c.Name)
+		}
+	}
+	return nil, fmt.Errorf("no app named %q%s", name, suggest.Hint(name, apps))
+}

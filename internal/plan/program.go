@@ -1,0 +1,11 @@
+package plan
+
+// A Program is what a workload runs: an upstream program that croft pins, or an app's own.
+type Program struct {
+	// Pin names a pinned upstream program, which has both an image and a local build.
+	Pin string
+	// Image is an app's container image.
+	Image string
+	// Go is an app's local build, as PACKAGE@VERSION.
+	Go string
+}

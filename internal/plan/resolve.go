@@ -1,0 +1,309 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A Part is a piece of a resolved Text.
+type Part struct {
+	Kind Kind
+	// Text is set for Typed and Known.
+	Text string
+	// Secret is set for SecretValue.
+	Secret Secret
+	// Component and Name say whose port, volume or file is meant, and which.
+	Component, Name string
+}
+
+// Kind says what a Part stands for. All but the first two are for a target to fill in.
+type Kind int
+
+// The kinds of Part.
+const (
+	Typed           Kind = iota // literal text, as it was written
+	Known                       // text that a reference stands for on every target
+	SecretValue                 // the value of Secret
+	Domain                      // the platform's domain
+	InternalLabel               // the label that internal hostnames have before the domain
+	OutsidePort                 // what follows the hostname in a URL that the ingress Component serves
+	InsideHost                  // the host at which others reach port Name of Component
+	BindHost                    // the address on which Component binds port Name
+	PortNumber                  // the number of port Name of Component
+	VolumePath                  // the folder of volume Name of Component
+	FilePath                    // the path of Component's file Name, as [File.Name] or its last element
+	SocketFolder                // a folder for Component with a path short enough for a Unix socket
+	CertificatePath             // the certificate for the hostnames that the ingress Component serves
+	KeyPath                     // and its key
+	IngressSources              // the networks that the ingress connects from, with commas between
+)
+
+// As returns t with each of its references meaning what it would in another component.
+func As(component string, t Text) Text {
+	segments, err := t.Segments()
+	if err != nil {
+		return t // resolving it reports the mistake
+	}
+	var out Text
+	for _, segment := range segments {
+		if segment.Reference == "" {
+			out += Literal(segment.Literal)
+			continue
+		}
+		out += Ref("as", component, string(segment.Reference))
+	}
+	return out
+}
+
+// Address returns the Text for the host and port at which others reach one of c's ports.
+func (c *Component) Address(port string) Text {
+	return As(c.Name, Ref("ports", port, "address"))
+}
+
+// Resolve takes apart a Text that belongs to a component.
+//
+// Besides the references that croft.yaml allows, the platform's own components may use:
+//
+//	((ports.NAME)), .listen, .address   a port other than the main one
+//	((secrets.NAME))                    a secret that the component declares
+//	((internal.domain)), .port          the internal subdomain, and what follows it in a URL
+//	((sockets))                         see SocketFolder
+//	((tls.certificate)), .key           see CertificatePath
+//	((as.COMPONENT.REFERENCE))          see As
+func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
+	c, err := g.lookup(component)
+	if err != nil {
+		return nil, err
+	}
+	segments, err := t.Segments()
+	if err != nil {
+		return nil, err
+	}
+	var parts []Part
+	var failures []error
+	for _, segment := range segments {
+		if segment.Reference == "" {
+			parts = append(parts, Part{Kind: Typed, Text: segment.Literal})
+			continue
+		}
+		resolved, err := g.resolve(c, segment.Reference)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("((%s)): %w", segment.Reference, err))
+		}
+		parts = append(parts, resolved...)
+	}
+	return parts, errors.Join(failures...)
+}
+
+var errUnknown = errors.New("no such reference")
+
+func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
+	word, rest := r.Cut()
+	switch word {
+	case "as", "apps":
+		return g.resolveOther(word, rest)
+	case "database":
+		return g.resolveDatabase(c, rest)
+	case "oidc":
+		return g.resolveClient(c, rest)
+	case "ports":
+		return resolvePort(c, rest)
+	case "random":
+		return resolveRandom(c, string(rest))
+	case "secret":
+		return secretParts(Secret{Name: string(rest), Recipe: Supplied}), nil
+	case "secrets":
+		return resolveDeclared(c, string(rest))
+	case "volumes":
+		return resolveVolume(c, string(rest))
+	case "files":
+		return []Part{{Kind: FilePath, Component: c.Name, Name: string(rest)}}, nil
+	}
+	switch r {
+	case "url", "host":
+		return g.resolveRoute(c, r)
+	case "port", "listen", "address":
+		if len(c.Ports) == 0 {
+			return nil, fmt.Errorf("%s has no port; give it one", c.Name)
+		}
+		return resolvePort(c, Reference(c.Ports[0].Name+"."+string(r)))
+	case "internal.domain":
+		return zone(Internal), nil
+	case "internal.port":
+		return g.outsidePort(Internal)
+	case "ingress.sources":
+		return []Part{{Kind: IngressSources}}, nil
+	case "sockets":
+		return []Part{{Kind: SocketFolder, Component: c.Name}}, nil
+	case "tls.certificate":
+		return []Part{{Kind: CertificatePath, Component: c.Name}}, nil
+	case "tls.key":
+		return []Part{{Kind: KeyPath, Component: c.Name}}, nil
+	}
+	return nil, errUnknown
+}
+
+// resolveOther resolves "as.NAME.REFERENCE" and "apps.NAME.REFERENCE". They differ in one way: under apps, url and
+// host mean the inside address and not the route.
+func (g *Graph) resolveOther(prefix string, r Reference) ([]Part, error) {
+	name, rest := r.Cut()
+	other, err := g.lookup(name)
+	if err != nil {
+		return nil, err
+	}
+	if other.Off {
+		return nil, fmt.Errorf("%s is turned off", name)
+	}
+	if prefix == "as" || rest != "url" && rest != "host" {
+		return g.resolve(other, rest)
+	}
+	address, err := g.resolve(other, "address")
+	if err != nil {
+		return nil, err
+	}
+	if rest == "host" {
+		return address[:1], nil
+	}
+	return slices.Concat(known("http://"), address), nil
+}
+
+func (g *Graph) resolveRoute(c *Component, r Reference) ([]Part, error) {
+	if c.Route == nil {
+		return nil, fmt.Errorf("%s has no route; it needs a port, and an expose other than none", c.Name)
+	}
+	host := slices.Concat(known(c.Route.Host+"."), zone(c.Route.Exposure))
+	if r == "host" {
+		return host, nil
+	}
+	port, err := g.outsidePort(c.Route.Exposure)
+	return slices.Concat(known("https://"), host, port), err
+}
+
+func zone(exposure Exposure) []Part {
+	if exposure == Edge {
+		return []Part{{Kind: Domain}}
+	}
+	return slices.Concat([]Part{{Kind: InternalLabel}}, known("."), []Part{{Kind: Domain}})
+}
+
+func (g *Graph) outsidePort(exposure Exposure) ([]Part, error) {
+	ingress, err := g.performer(exposure.Ingress())
+	if err != nil {
+		return nil, err
+	}
+	return []Part{{Kind: OutsidePort, Component: ingress.Name, Name: ingress.Ports[0].Name}}, nil
+}
+
+func resolvePort(c *Component, r Reference) ([]Part, error) {
+	name, form := r.Cut()
+	if _, ok := c.Port(name); !ok {
+		return nil, fmt.Errorf("%s has no port named %q", c.Name, name)
+	}
+	part := func(kind Kind) []Part { return []Part{{Kind: kind, Component: c.Name, Name: name}} }
+	switch form {
+	case "", "port":
+		return part(PortNumber), nil
+	case "listen":
+		return slices.Concat(part(BindHost), known(":"), part(PortNumber)), nil
+	case "address":
+		return slices.Concat(part(InsideHost), known(":"), part(PortNumber)), nil
+	}
+	return nil, errUnknown
+}
+
+func (g *Graph) resolveDatabase(c *Component, field Reference) ([]Part, error) {
+	if c.Database == nil {
+		return nil, fmt.Errorf("%s has no database; add database: true", c.Name)
+	}
+	server, err := g.performer(DatabaseServer)
+	if err != nil {
+		return nil, err
+	}
+	address, err := g.resolve(server, "address")
+	if err != nil {
+		return nil, err
+	}
+	name, password := known(c.DatabaseName()), secretParts(databasePassword(c.Name))
+	switch field {
+	case "host":
+		return address[:1], nil
+	case "port":
+		return address[2:], nil
+	case "name", "user":
+		return name, nil
+	case "password":
+		return password, nil
+	case "url":
+		// Some drivers insist on TLS unless told otherwise. The connection stays on loopback or on the mesh.
+		return slices.Concat(known("postgresql://"), name, known(":"), password, known("@"), address,
+			known("/"), name, known("?sslmode=disable")), nil
+	}
+	return nil, errUnknown
+}
+
+func (g *Graph) resolveClient(c *Component, field Reference) ([]Part, error) {
+	if c.Client == nil {
+		return nil, fmt.Errorf("%s has no OIDC client; add login: oidc", c.Name)
+	}
+	switch field {
+	case "clientID":
+		return known(c.Name), nil
+	case "clientSecret":
+		return secretParts(clientSecret(c.Name)), nil
+	case "issuer":
+		provider, err := g.performer(IdentityProvider)
+		if err != nil {
+			return nil, err
+		}
+		return g.resolve(provider, "url")
+	}
+	return nil, errUnknown
+}
+
+func resolveRandom(c *Component, name string) ([]Part, error) {
+	prefix := RandomSecret(c.Name, "", Random).Name
+	if parts, err := resolveDeclared(c, prefix+name); err == nil {
+		return parts, nil
+	}
+	var names []string
+	for _, secret := range c.Secrets {
+		if name, ok := strings.CutPrefix(secret.Name, prefix); ok {
+			names = append(names, name)
+		}
+	}
+	return nil, fmt.Errorf("%s does not use ((random.%s))%s", c.Name, name, suggest.Hint(name, names))
+}
+
+func resolveDeclared(c *Component, name string) ([]Part, error) {
+	i := slices.IndexFunc(c.Secrets, func(s Secret) bool { return s.Name == name })
+	if i < 0 {
+		return nil, fmt.Errorf("%s declares no secret named %q", c.Name, name)
+	}
+	return secretParts(c.Secrets[i]), nil
+}
+
+func resolveVolume(c *Component, name string) ([]Part, error) {
+	var names []string
+	for _, volume := range c.Volumes {
+		names = append(names, volume.Name)
+	}
+	if !slices.Contains(names, name) {
+		return nil, fmt.Errorf("%s has no volume named %q%s", c.Name, name, suggest.Hint(name, names))
+	}
+	return []Part{{Kind: VolumePath, Component: c.Name, Name: name}}, nil
+}
+
+func (g *Graph) performer(role Role) (*Component, error) {
+	if c := g.Performer(role); c != nil {
+		return c, nil
+	}
+	return nil, fmt.Errorf("the platform has no %s", role)
+}
+
+func known(text string) []Part { return []Part{{Kind: Known, Text: text}} }
+
+func secretParts(s Secret) []Part { return []Part{{Kind: SecretValue, Secret: s}} }

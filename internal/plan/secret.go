@@ -1,0 +1,49 @@
+package plan
+
+// A Secret is a name and a recipe, never a value.
+type Secret struct {
+	Name   string
+	Recipe Recipe
+	// From names the secret that a Bcrypt is the hash of.
+	From string
+}
+
+// Recipe says where a secret's value comes from and what it may be.
+type Recipe string
+
+// The recipes.
+const (
+	// Supplied comes from the user.
+	Supplied Recipe = "supplied"
+	// Password is generated for a person, who may choose another.
+	Password Recipe = "password"
+	// Random is generated for an app, and may be replaced by anything.
+	Random Recipe = "random"
+	// Token is generated and is always 32 letters and digits, so it is safe in a URL, in SQL and as a header's name.
+	Token Recipe = "token"
+	// Bcrypt is the hash of another secret.
+	Bcrypt Recipe = "bcrypt"
+)
+
+// RandomSecret returns the secret that ((random.NAME)) means in a component.
+func RandomSecret(component, name string, recipe Recipe) Secret {
+	return Secret{Name: "random/" + component + "/" + name, Recipe: recipe}
+}
+
+// UserPassword returns the secret that holds a user's password.
+func UserPassword(user string) Secret {
+	return Secret{Name: "users/" + user, Recipe: Password}
+}
+
+// Ref returns the reference to s, which the component that uses it must declare.
+func (s Secret) Ref() Text {
+	return Ref("secrets", s.Name)
+}
+
+func databasePassword(component string) Secret {
+	return Secret{Name: "database/" + component, Recipe: Token}
+}
+
+func clientSecret(component string) Secret {
+	return Secret{Name: "oidc/" + component, Recipe: Token}
+}
