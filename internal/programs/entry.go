@@ -1,0 +1,151 @@
+package programs
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/mod/module"
+)
+
+// An entry is the folder in the cache that holds what one source installs. It is made in place, because a conda
+// prefix cannot be moved, and counts only once it has its marker.
+type entry struct {
+	source source
+	cache  string
+	dir    string
+}
+
+func newEntry(cache, name string, src source) entry {
+	hash := sha256.New()
+	for _, input := range append(src.inputs(cache), runtime.GOOS, runtime.GOARCH) {
+		fmt.Fprint(hash, input, "\x00")
+	}
+	key := fmt.Sprintf("%s-%x", shortName(name), hash.Sum(nil)[:8])
+	return entry{source: src, cache: cache, dir: filepath.Join(cache, key)}
+}
+
+// shortName makes a file name of a pin's name or of PACKAGE@VERSION.
+func shortName(name string) string {
+	pkg, _, _ := strings.Cut(name, "@")
+	pkg, _, _ = module.SplitPathVersion(pkg)
+	return path.Base(pkg)
+}
+
+func (e entry) bin() string        { return filepath.Join(e.dir, "bin") }
+func (e entry) executable() string { return filepath.Join(e.bin(), e.source.command()[0]) }
+
+// marker is the file that says the entry is complete. It holds the size of the executable.
+func (e entry) marker() string { return filepath.Join(e.dir, ".complete") }
+
+// scratch is the installer's working folder.
+func (e entry) scratch() string { return e.dir + ".scratch" }
+
+func (e entry) result() Result {
+	return Result{Command: append([]string{e.executable()}, e.source.command()[1:]...), Bin: e.bin()}
+}
+
+func (e entry) complete() bool {
+	recorded, err := os.ReadFile(e.marker())
+	if err != nil {
+		return false
+	}
+	size, err := e.executableSize()
+	return err == nil && size == string(recorded)
+}
+
+func (e entry) executableSize() (string, error) {
+	info, err := os.Stat(e.executable())
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() || info.Mode()&0o100 == 0 {
+		return "", fmt.Errorf("%s is not an executable", e.executable())
+	}
+	return strconv.FormatInt(info.Size(), 10), nil
+}
+
+// reset leaves no entry and an empty scratch folder. The marker goes first, so that being killed here cannot leave
+// part of an entry looking complete.
+func (e entry) reset() error {
+	for _, leftover := range []string{e.marker(), e.dir, e.scratch()} {
+		if err := os.RemoveAll(leftover); err != nil {
+			return unwritable(err)
+		}
+	}
+	if err := os.Mkdir(e.scratch(), 0o700); err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
+func (e entry) seal() error {
+	size, err := e.executableSize()
+	if err != nil {
+		return err
+	}
+	if err := share(e.dir); err != nil {
+		return err
+	}
+	return renameio.WriteFile(e.marker(), []byte(size), 0o644,
+		renameio.WithStaticPermissions(0o644), renameio.WithTempDir(e.scratch()))
+}
+
+// share makes a tree readable by all and writable by its owner alone, whatever the umask: under root, the programs
+// run as nobody.
+func share(root string) error {
+	return filepath.WalkDir(root, func(name string, d fs.DirEntry, err error) error {
+		if err != nil || d.Type() == fs.ModeSymlink {
+			return err
+		}
+		info, err := d.Info()
+		if err != nil {
+			return err
+		}
+		if info.Mode()&0o100 != 0 {
+			return os.Chmod(name, 0o755)
+		}
+		return os.Chmod(name, 0o644)
+	})
+}
+
+// makeShared creates a folder and its missing parents so that all can enter them, whatever the umask.
+func makeShared(dir string) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := makeShared(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+// prepare creates the folder of the cache. Under root, one that was there already is opened for nobody to pass through.
+func prepare(cache string) error {
+	if err := makeShared(cache); err != nil {
+		return unwritable(err)
+	}
+	info, err := os.Stat(cache)
+	if err == nil && os.Geteuid() == 0 && info.IsDir() && info.Mode()&0o011 != 0o011 {
+		err = os.Chmod(cache, info.Mode()|0o011)
+	}
+	if err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
+func unwritable(err error) error {
+	return fmt.Errorf("write to the program cache: %w; set CROFT_CACHE to a folder that you can write to", err)
+}

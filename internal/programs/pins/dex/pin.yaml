@@ -1,0 +1,7 @@
+# Dex's v2 tags are not Go module versions, so the local build names a commit. Its api/v2 module has to be
+# required at the same commit.
+image: ghcr.io/dexidp/dex:v2.46.1
+go:
+  package: github.com/dexidp/dex/cmd/dex
+  version: v0.0.0-20261021142137-75eb19238e10
+  stamp: main.version=v0.0.0-20261021142137-75eb19238e10
