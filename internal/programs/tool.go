@@ -38,7 +38,7 @@ func (in invocation) run(ctx context.Context) (stdout, stderr string, err error)
 	var out, errOut bytes.Buffer
 	cmd := exec.CommandContext(ctx, in.args[0], in.args[1:]...)
 	cmd.Dir = in.dir
-	cmd.Env = append(append(cmd.Environ(), "TMPDIR="+in.dir), in.env...)
+	cmd.Env = append(cmd.Environ(), in.env...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
 	cmd.ExtraFiles = []*os.File{in.lock.file}
 	// In a session of its own the tool can be killed with its children, and cannot hang on a password prompt.

@@ -21,6 +21,7 @@ func installWheels(ctx context.Context, j *job, requirements string) error {
 	}
 	python := func(env []string, args ...string) error {
 		args = append([]string{filepath.Join(j.bin(), "python"), "-I", "-m"}, args...)
+		env = append(env, "TMPDIR="+j.scratch())
 		_, err := pip.run(ctx, invocation{args: args, env: env, lock: j.lock, dir: j.scratch()})
 		return err
 	}
