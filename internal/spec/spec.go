@@ -1,4 +1,3 @@
-// Package spec reads croft.yaml.
 package spec
 
 import (
@@ -18,27 +17,27 @@ const (
 
 // Spec is a croft.yaml with its defaults filled in.
 type Spec struct {
-	Version      int                  `yaml:"version"`
-	Name         string               `yaml:"name"`
-	Domain       plan.Text            `yaml:"domain"`
-	Internal     plan.Text            `yaml:"internal"`
-	Nodes        map[string]Node      `yaml:"nodes"`
-	Mesh         Mesh                 `yaml:"mesh"`
-	Users        map[string]User      `yaml:"users"`
-	Git          *Git                 `yaml:"git"`
-	Auth         Auth                 `yaml:"auth"`
-	Ingress      Ingress              `yaml:"ingress"`
-	Certificates *Certificates        `yaml:"certificates"`
-	Secrets      Secrets              `yaml:"secrets"`
-	Postgres     Postgres             `yaml:"postgres"`
-	Monitoring   Monitoring           `yaml:"monitoring"`
-	Status       Status               `yaml:"status"`
-	Backup       *Backup              `yaml:"backup"`
-	Remotes      map[string]Remote    `yaml:"remotes"`
-	Components   map[string]Component `yaml:"components"`
-	Apps         map[string]App       `yaml:"apps"`
-	Patches      map[string][]Patch   `yaml:"patches"`
-	Versions     map[string]string    `yaml:"versions"`
+	Version      int                  `yaml:"version" required:"true" min:"1" max:"1" doc:"The version of this file's format."`
+	Name         string               `yaml:"name" form:"label" default:"croft" doc:"The name of the platform, and the cluster label on its metrics."`
+	Domain       plan.Text            `yaml:"domain" required:"true" form:"domain" refs:"whole" doc:"The domain that every hostname ends in."`
+	Internal     plan.Text            `yaml:"internal" form:"label" refs:"whole" default:"in" doc:"Private hosts are HOST.INTERNAL.DOMAIN."`
+	Nodes        map[string]Node      `yaml:"nodes" required:"true" names:"label" doc:"The machines, by name."`
+	Mesh         Mesh                 `yaml:"mesh" doc:"The private network between the nodes, which you set up yourself."`
+	Users        map[string]User      `yaml:"users" required:"true" names:"user" doc:"The people who can sign in, by user name. At least one is in administrators."`
+	Git          *Git                 `yaml:"git" doc:"Where the rendered repository is pushed. A cluster needs it."`
+	Auth         Auth                 `yaml:"auth" doc:"Signing in."`
+	Ingress      Ingress              `yaml:"ingress" doc:"What both ingresses share."`
+	Certificates *Certificates        `yaml:"certificates" doc:"Certificates from ACME. Without this, a private CA issues them."`
+	Secrets      Secrets              `yaml:"secrets" doc:"Where a cluster's secrets are kept."`
+	Postgres     Postgres             `yaml:"postgres" doc:"The shared database."`
+	Monitoring   Monitoring           `yaml:"monitoring" doc:"Metrics, logs and alerts."`
+	Status       Status               `yaml:"status" doc:"The status page."`
+	Backup       *Backup              `yaml:"backup" doc:"The S3 bucket that snapshots go to."`
+	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
+	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes or turns off parts of the platform, by name."`
+	Apps         map[string]App       `yaml:"apps" names:"app" doc:"Your apps, by name. Each has one of image, chart and manifests, or only local."`
+	Patches      map[string][]Patch   `yaml:"patches" names:"component" doc:"Kustomize patches, by the name of a component or an app."`
+	Versions     map[string]string    `yaml:"versions" names:"component" form:"version" doc:"Versions to run instead of the pinned ones, by component."`
 
 	// UserOrder is the users' names as the file orders them.
 	UserOrder []string `yaml:"-"`
@@ -66,33 +65,33 @@ func (s *Spec) IngressNode() string {
 
 // Node is one machine.
 type Node struct {
-	Mesh   plan.Text `yaml:"mesh"`
-	Public plan.Text `yaml:"public"`
-	Bind   plan.Text `yaml:"bind"`
-	Server bool      `yaml:"server"`
+	Mesh   plan.Text `yaml:"mesh" required:"true" form:"address" refs:"whole" doc:"Its address on the mesh."`
+	Public plan.Text `yaml:"public" form:"address" refs:"whole" doc:"Its address on the internet. At most one node has one, and that node runs both ingresses."`
+	Bind   plan.Text `yaml:"bind" form:"address" refs:"whole" doc:"Behind NAT, the local address that the public one is forwarded to."`
+	Server bool      `yaml:"server" doc:"Marks the one node that runs the Kubernetes server and whatever names no node. A sole node is the server."`
 }
 
 // Mesh describes the private network between the nodes.
 type Mesh struct {
-	Interface string `yaml:"interface"`
-	Port      int    `yaml:"port"`
+	Interface string `yaml:"interface" form:"interface" doc:"The mesh's network interface on every node."`
+	Port      int    `yaml:"port" min:"1" max:"65535" doc:"The mesh's own port, which the firewall leaves open."`
 }
 
 // User is a person who can sign in.
 type User struct {
-	Email  string   `yaml:"email"`
-	Groups []string `yaml:"groups"`
+	Email  string   `yaml:"email" required:"true" form:"email" doc:"Their address, which no other user has."`
+	Groups []string `yaml:"groups" form:"group" doc:"Their groups. Members of administrators and users pass the login; other groups are for an app's groups key."`
 }
 
 // Git is where the rendered repository is pushed.
 type Git struct {
-	URL    string `yaml:"url"`
-	Branch string `yaml:"branch"`
+	URL    string `yaml:"url" required:"true" form:"git" doc:"The repository. git@host:path is read as ssh://git@host/path."`
+	Branch string `yaml:"branch" form:"branch" default:"main" doc:"The branch that the cluster follows."`
 }
 
 // Auth chooses the identity provider.
 type Auth struct {
-	Provider Provider `yaml:"provider"`
+	Provider Provider `yaml:"provider" choices:"pocket-id dex" doc:"The identity provider. Unset, a cluster runs Pocket ID."`
 }
 
 // Provider is an identity provider.
@@ -106,35 +105,35 @@ const (
 
 // Ingress holds what both ingresses share.
 type Ingress struct {
-	RateLimit RateLimit `yaml:"rateLimit"`
+	RateLimit RateLimit `yaml:"rateLimit" doc:"The limit on requests from one address to one route."`
 }
 
 // RateLimit bounds the requests from one address to one route.
 type RateLimit struct {
-	Average int `yaml:"average"`
-	Burst   int `yaml:"burst"`
+	Average int `yaml:"average" min:"1" default:"200" doc:"Requests a second, sustained."`
+	Burst   int `yaml:"burst" min:"1" default:"1000" doc:"Requests at once."`
 }
 
 // Certificates asks for ACME certificates instead of a private CA.
 type Certificates struct {
-	Email string `yaml:"email"`
-	DNS   string `yaml:"dns"`
+	Email string `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
+	DNS   string `yaml:"dns" required:"true" choices:"cloudflare" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN."`
 }
 
 // Secrets chooses where a cluster's secrets are kept.
 type Secrets struct {
-	Store       string `yaml:"store"`
-	Address     string `yaml:"address"`
-	Project     string `yaml:"project"`
-	Environment string `yaml:"environment"`
+	Store       string `yaml:"store" choices:"sops infisical" default:"sops" doc:"The store. Infisical needs address, project and environment."`
+	Address     string `yaml:"address" form:"url" doc:"The Infisical server."`
+	Project     string `yaml:"project" form:"word" doc:"The Infisical project."`
+	Environment string `yaml:"environment" form:"word" doc:"The Infisical environment."`
 }
 
 // Postgres is the shared database.
 type Postgres struct {
-	Node    string   `yaml:"node"`
-	Size    Quantity `yaml:"size"`
-	Image   string   `yaml:"image"`
-	Preload []string `yaml:"preload"`
+	Node    string   `yaml:"node" form:"label" doc:"The node that holds its data. Unset, the server."`
+	Size    Quantity `yaml:"size" form:"bytes" default:"10Gi" doc:"The size of its volume."`
+	Image   string   `yaml:"image" form:"image" doc:"An image to run instead, for extensions that the usual one lacks."`
+	Preload []string `yaml:"preload" form:"extension" doc:"Libraries for shared_preload_libraries."`
 }
 
 // Quantity is an amount in Kubernetes' notation, such as 10Gi or 500m.
@@ -142,70 +141,70 @@ type Quantity string
 
 // Monitoring configures metrics, logs and alerts.
 type Monitoring struct {
-	Metrics Store       `yaml:"metrics"`
-	Logs    Store       `yaml:"logs"`
-	Alerts  Alerts      `yaml:"alerts"`
-	Scrape  []ScrapeJob `yaml:"scrape"`
+	Metrics Store       `yaml:"metrics" defaults:"retention=30d" doc:"The metrics store."`
+	Logs    Store       `yaml:"logs" defaults:"retention=14d" doc:"The logs store."`
+	Alerts  Alerts      `yaml:"alerts" doc:"Who receives alerts."`
+	Scrape  []ScrapeJob `yaml:"scrape" doc:"Sources of metrics besides the platform and its apps."`
 }
 
 // Store says how much the metrics or the logs store keeps.
 type Store struct {
-	Retention string   `yaml:"retention"`
-	Size      Quantity `yaml:"size"`
+	Retention string   `yaml:"retention" form:"retention" doc:"How long data is kept."`
+	Size      Quantity `yaml:"size" form:"bytes" default:"10Gi" doc:"The size of its volume."`
 }
 
 // Alerts names the receivers of alerts.
 type Alerts struct {
-	Slack     plan.Text `yaml:"slack"`
-	Heartbeat plan.Text `yaml:"heartbeat"`
+	Slack     plan.Text `yaml:"slack" refs:"credential" doc:"A Slack webhook's URL."`
+	Heartbeat plan.Text `yaml:"heartbeat" refs:"credential" doc:"A URL that is called every minute while alerting works."`
 }
 
 // ScrapeJob is a source of metrics besides the platform and its apps.
 type ScrapeJob struct {
-	Name     string        `yaml:"name"`
-	Targets  []plan.Text   `yaml:"targets"`
-	Scheme   string        `yaml:"scheme"`
-	Path     string        `yaml:"path"`
-	Interval time.Duration `yaml:"interval"`
-	Token    plan.Text     `yaml:"token"`
+	Name     string        `yaml:"name" required:"true" form:"word" doc:"The job label, which no other job has."`
+	Targets  []plan.Text   `yaml:"targets" required:"true" form:"target" refs:"watch" doc:"What to scrape."`
+	Scheme   string        `yaml:"scheme" choices:"http https" default:"http" doc:"How to connect."`
+	Path     string        `yaml:"path" form:"path" default:"/metrics" doc:"Where the targets serve metrics."`
+	Interval time.Duration `yaml:"interval" doc:"The time between scrapes. Unset, as for the platform's own."`
+	Token    plan.Text     `yaml:"token" refs:"credential" doc:"A bearer token."`
 }
 
 // Status configures the status page.
 type Status struct {
-	Interval  time.Duration `yaml:"interval"`
-	Endpoints []Endpoint    `yaml:"endpoints"`
+	Interval  time.Duration `yaml:"interval" default:"30s" doc:"The time between probes."`
+	Endpoints []Endpoint    `yaml:"endpoints" doc:"What to watch besides the platform and its apps."`
 }
 
 // Endpoint is something that the status page watches besides the platform and its apps.
 type Endpoint struct {
-	Name       string               `yaml:"name"`
-	URL        plan.Text            `yaml:"url"`
-	Headers    map[string]plan.Text `yaml:"headers"`
-	Conditions []string             `yaml:"conditions"`
-	Interval   time.Duration        `yaml:"interval"`
+	Name       string               `yaml:"name" required:"true" form:"title" doc:"Its name on the page, which no other endpoint has."`
+	URL        plan.Text            `yaml:"url" required:"true" form:"probe" refs:"watch" doc:"What to probe."`
+	Headers    map[string]plan.Text `yaml:"headers" names:"header" refs:"watch" doc:"Request headers."`
+	Conditions []string             `yaml:"conditions" form:"condition" doc:"What must hold. Unset, [STATUS] == 200 for HTTP and [CONNECTED] == true for the rest."`
+	Interval   time.Duration        `yaml:"interval" doc:"The time between probes. Unset, status.interval."`
 }
 
 // Backup is the S3 bucket that snapshots go to.
 type Backup struct {
-	Endpoint string    `yaml:"endpoint"`
-	Bucket   string    `yaml:"bucket"`
-	KeyID    plan.Text `yaml:"keyID"`
-	Key      plan.Text `yaml:"key"`
-	Keep     Keep      `yaml:"keep"`
+	Endpoint string    `yaml:"endpoint" required:"true" form:"url" doc:"The S3 server."`
+	Bucket   string    `yaml:"bucket" required:"true" form:"word" doc:"The bucket."`
+	KeyID    plan.Text `yaml:"keyID" required:"true" refs:"credential" doc:"The access key's id."`
+	Key      plan.Text `yaml:"key" required:"true" refs:"credential" doc:"The access key."`
+	Keep     Keep      `yaml:"keep" doc:"How many snapshots of each age are kept."`
 }
 
 // Keep is how many snapshots of each age are kept.
 type Keep struct {
-	Daily   int `yaml:"daily"`
-	Weekly  int `yaml:"weekly"`
-	Monthly int `yaml:"monthly"`
+	Daily   int `yaml:"daily" default:"14" doc:"Daily snapshots."`
+	Weekly  int `yaml:"weekly" default:"8" doc:"Weekly snapshots."`
+	Monthly int `yaml:"monthly" default:"6" doc:"Monthly snapshots."`
 }
 
 // Remote is an rclone remote, which croft wraps in crypt.
 type Remote struct {
-	Type    string               `yaml:"type"`
-	Options map[string]plan.Text `yaml:"options"`
-	Files   Access               `yaml:"files"`
+	Type    string               `yaml:"type" required:"true" form:"backend" doc:"The kind of storage."`
+	Options map[string]plan.Text `yaml:"options" names:"word" refs:"secrets" doc:"The backend's options, as in rclone.conf. Passwords, keys and tokens must be secret references."`
+	Files   Access               `yaml:"files" choices:"read-write read-only hidden" default:"read-write" doc:"What the file manager may do with it."`
 }
 
 // Access is what the file manager may do with a remote.
@@ -220,30 +219,30 @@ const (
 
 // Component moves, sizes or turns off a part of the platform.
 type Component struct {
-	Enabled   *bool     `yaml:"enabled"`
-	Node      string    `yaml:"node"`
-	Resources Resources `yaml:"resources"`
+	Enabled   *bool     `yaml:"enabled" doc:"false turns it off."`
+	Node      string    `yaml:"node" form:"label" doc:"The node that it runs on."`
+	Resources Resources `yaml:"resources" doc:"What it may use."`
 }
 
 // Resources is what a workload may use.
 type Resources struct {
-	Memory Quantity `yaml:"memory"`
-	CPU    Quantity `yaml:"cpu"`
+	Memory Quantity `yaml:"memory" form:"bytes" doc:"Memory."`
+	CPU    Quantity `yaml:"cpu" form:"cpu" doc:"Processor time."`
 }
 
 // Patch is a kustomize patch.
 type Patch struct {
-	Target *PatchTarget `yaml:"target"`
-	Patch  string       `yaml:"patch"`
+	Target *PatchTarget `yaml:"target" doc:"The objects to patch. Unset, the one that the patch names."`
+	Patch  string       `yaml:"patch" required:"true" doc:"A strategic merge patch or a JSON patch, as text."`
 }
 
 // PatchTarget selects the objects that a patch applies to.
 type PatchTarget struct {
-	Group              string `yaml:"group"`
-	Version            string `yaml:"version"`
-	Kind               string `yaml:"kind"`
-	Name               string `yaml:"name"`
-	Namespace          string `yaml:"namespace"`
-	LabelSelector      string `yaml:"labelSelector"`
-	AnnotationSelector string `yaml:"annotationSelector"`
+	Group              string `yaml:"group" form:"line" doc:"Their API group."`
+	Version            string `yaml:"version" form:"line" doc:"Their API version."`
+	Kind               string `yaml:"kind" form:"line" doc:"Their kind."`
+	Name               string `yaml:"name" form:"line" doc:"Their name, as a regular expression."`
+	Namespace          string `yaml:"namespace" form:"line" doc:"Their namespace."`
+	LabelSelector      string `yaml:"labelSelector" form:"line" doc:"A selector on their labels."`
+	AnnotationSelector string `yaml:"annotationSelector" form:"line" doc:"A selector on their annotations."`
 }

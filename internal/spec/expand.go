@@ -1,0 +1,163 @@
+package spec
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on the file once its aliases are expanded.
+const (
+	maxDepth    = 64
+	maxValues   = 100_000
+	maxTextSize = 8 << 20
+)
+
+var tooDeep = fmt.Sprintf("values are nested more than %d deep, which is the limit", maxDepth)
+
+// coreTags are the tags that change nothing about how croft reads a value.
+var coreTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}
+
+// expand returns a copy of a tree without aliases, merge keys, repeated keys and comments, in which every key is a
+// scalar. It returns nil once it has reported that the tree is past a limit.
+func expand(l *ledger, root *yaml.Node) *yaml.Node {
+	e := expander{ledger: l}
+	root = e.copy(root, nil, 0)
+	if e.refusal != nil {
+		l.problems = Problems{*e.refusal}
+		return nil
+	}
+	return root
+}
+
+type expander struct {
+	*ledger
+	values, textSize int
+	refusal          *Problem
+}
+
+func (e *expander) copy(n *yaml.Node, at Path, depth int) *yaml.Node {
+	written := n
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line, Column: n.Column}
+	if !e.admit(written, n, depth) {
+		return out
+	}
+	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(coreTags, n.Tag) {
+		e.report(placeOf(n), at, `a value that starts with "!" is read as a YAML tag; put it in quotes`)
+		e.discard(at)
+		return out
+	}
+	if n.Kind == yaml.MappingNode {
+		out.Content = e.entries(n, at, depth)
+		return out
+	}
+	for i, item := range n.Content {
+		out.Content = append(out.Content, e.copy(item, at.item(i), depth+1))
+	}
+	return out
+}
+
+// admit counts a node against the limits. An alias that holds itself ends here too, as nesting without end.
+func (e *expander) admit(written, n *yaml.Node, depth int) bool {
+	e.values++
+	e.textSize += len(n.Value)
+	switch {
+	case e.refusal != nil:
+	case depth > maxDepth:
+		e.refusal = new(placeOf(written).problem(nil, tooDeep))
+	case e.values > maxValues || e.textSize > maxTextSize:
+		e.refusal = new(placeOf(written).problem(nil, fmt.Sprintf(
+			"with its aliases expanded, the file is past the limit of %d values or %d MiB", maxValues, maxTextSize>>20)))
+	}
+	return e.refusal == nil
+}
+
+// entries returns a mapping's own keys and values, and then those that it merges and does not override.
+func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
+	var content, merged []*yaml.Node
+	seen := map[string]*yaml.Node{}
+	for key, value := range pairs(n) {
+		key = e.copy(key, at, depth+1)
+		first, repeated := seen[key.Value]
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			message := "a key must be a single word or text"
+			if n.Style&key.Style&yaml.FlowStyle != 0 && key.Kind == yaml.MappingNode {
+				message = quoteBraces
+			}
+			e.report(placeOf(n), at, "%s", message)
+			e.discard(at)
+			return nil
+		case n.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
+			// The path leaves the key out, because it may be the second half of a password.
+			e.report(placeOf(key), at, `expected "key: value" here; inside { }, a value that holds a comma needs quotes`)
+			e.discard(at.with(key.Value))
+		case repeated:
+			e.report(placeOf(key), at.with(key.Value), "is written twice; the first is on line %d", first.Line)
+		case key.Tag == "!!merge":
+			seen[key.Value] = key
+			merged = e.merge(value, at, depth)
+		default:
+			seen[key.Value] = key
+			content = append(content, key, e.copy(value, at.with(key.Value), depth+1))
+		}
+	}
+	for _, source := range merged {
+		for key, value := range pairs(source) {
+			if seen[key.Value] == nil {
+				seen[key.Value] = key
+				content = append(content, key, value)
+			}
+		}
+	}
+	return content
+}
+
+// merge returns the mappings that the value of a "<<" key stands for.
+func (e *expander) merge(value *yaml.Node, at Path, depth int) []*yaml.Node {
+	sources := []*yaml.Node{value}
+	if value.Kind == yaml.SequenceNode {
+		sources = value.Content
+	}
+	var mappings []*yaml.Node
+	for _, source := range sources {
+		mapping := e.copy(source, at, depth+1)
+		if mapping.Kind != yaml.MappingNode {
+			e.report(placeOf(source), at, `"<<" merges keys and values, such as *name, not %s`, kindOf(mapping))
+			e.discard(at)
+			continue
+		}
+		mappings = append(mappings, mapping)
+	}
+	return mappings
+}
+
+// pairs yields the keys and values of a mapping.
+func pairs(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) {
+		for pair := range slices.Chunk(n.Content, 2) {
+			if !yield(pair[0], pair[1]) {
+				return
+			}
+		}
+	}
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+// kindOf says what a node is without showing it.
+func kindOf(n *yaml.Node) string {
+	switch n.Kind {
+	case yaml.MappingNode:
+		return "keys and values"
+	case yaml.SequenceNode:
+		return "a list"
+	default:
+		return "a single value"
+	}
+}

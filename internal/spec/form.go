@@ -1,0 +1,161 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// A form is what a kind of string looks like.
+type form struct {
+	// what follows "expected" in a message, and describes the value in the schema and the manual.
+	what string
+	// pattern also goes in the schema, so it keeps to what Go and JavaScript read alike.
+	pattern *regexp.Regexp
+	// settle makes the checks that a pattern cannot, and returns the value's normal spelling.
+	settle func(string) (string, error)
+	// repair guesses what a refused value was meant to be. The guess is printed, so a form whose values may hold
+	// a credential has none.
+	repair func(string) string
+}
+
+// errMisfit is for a settle function that has nothing to add to its form's description.
+var errMisfit = errors.New("does not fit its form")
+
+// read returns the normal spelling of text, or what is wrong with it.
+func (f *form) read(text string) (string, error) {
+	value, err := f.fit(text)
+	if !errors.Is(err, errMisfit) {
+		return value, err
+	}
+	var meant string
+	if f.repair != nil {
+		meant, _ = f.fit(f.repair(text))
+	}
+	return "", fmt.Errorf("expected %s%s", f.what, didYouMean(meant))
+}
+
+func (f *form) fit(text string) (string, error) {
+	if strings.Contains(text, "((") || f.pattern != nil && !f.pattern.MatchString(text) {
+		return "", errMisfit
+	}
+	if f.settle == nil {
+		return text, nil
+	}
+	return f.settle(text)
+}
+
+// whole compiles a pattern that must match all of a string.
+func whole(pattern string) *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")$") }
+
+const (
+	hostPattern    = `(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?`
+	urlPathPattern = `/[A-Za-z0-9._~/?&=%:,+@-]*`
+	linePattern    = `[^\x00-\x1f\x7f]+`
+)
+
+func labelForm(limit int) *form {
+	return &form{
+		what:    fmt.Sprintf("a name of up to %d lower-case letters, digits and inner hyphens", limit),
+		pattern: whole(fmt.Sprintf(`[a-z0-9](?:[a-z0-9-]{0,%d}[a-z0-9])?`, limit-2)),
+		repair:  repairLabel,
+	}
+}
+
+// forms holds the forms by the names that tags use.
+var forms = map[string]*form{
+	// Names.
+	"label": labelForm(63),
+	// Objects are named after an app, with prefixes and suffixes, and those names are labels too.
+	"app": labelForm(40),
+	// Which components exist is for a Check to know.
+	"component": {what: "the name of a component"},
+	"user": {
+		what:    `a name of lower-case letters and digits, with ".", "_" or "-" between them`,
+		pattern: whole(`[a-z0-9](?:[a-z0-9._-]{0,61}[a-z0-9])?`),
+		repair:  strings.ToLower,
+	},
+	"group":     {what: `a name of letters, digits, "_" and "-"`, pattern: whole(`[A-Za-z0-9_-]{1,63}`), settle: settleGroup},
+	"word":      {what: `a name of letters, digits, ".", "_" and "-"`, pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]*`)},
+	"title":     {what: `a name of letters and digits, with spaces, ".", "_" or "-" between them`, pattern: whole(`[A-Za-z0-9](?:[A-Za-z0-9 ._-]*[A-Za-z0-9])?`)},
+	"variable":  {what: `a name of letters, digits, "_", "." and "-" that starts with a letter or "_"`, pattern: whole(`[A-Za-z_][A-Za-z0-9_.-]*`)},
+	"header":    {what: "a header's name, such as X-Api-Key", pattern: whole(`[A-Za-z0-9][A-Za-z0-9_-]*`)},
+	"extension": {what: `a name of lower-case letters, digits, "_" and "-"`, pattern: whole(`[a-z][a-z0-9_-]{0,62}`), repair: strings.ToLower},
+	"interface": {what: "an interface's name, such as wg0", pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]{0,14}`)},
+	"backend":   {what: "an rclone backend, such as sftp or s3", pattern: whole(`[a-z0-9]+(?: [a-z0-9]+)*`), repair: strings.ToLower},
+	"branch":    {what: "a branch's name, such as main", pattern: whole(`[A-Za-z0-9_][A-Za-z0-9_-]*(?:[./][A-Za-z0-9_-]+)*`)},
+	"line":      {what: "one line of text", pattern: whole(linePattern)},
+
+	// Addresses.
+	"domain":  {what: "a domain, such as example.com", settle: settleDomain},
+	"address": {what: "an IP address", pattern: whole(`[0-9A-Fa-f:.]+`), settle: settleAddress},
+	"email":   {what: "an email address", pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`)},
+	"url":     {what: "an http:// or https:// URL", pattern: whole(`https?://\S+`), settle: settlePlainURL},
+	"git": {
+		what:    "an ssh:// or https:// URL, or git@host:path",
+		pattern: whole(`(?:ssh|https?)://[^\s/]+/\S+|` + scpPattern),
+		settle:  settleGitURL,
+	},
+	"repository": {what: "an https:// or oci:// URL", pattern: whole(`(?:https?|oci)://\S+`), settle: settlePlainURL},
+	"callback": {
+		what:    "a path such as /oauth/callback, or a whole URL",
+		pattern: whole(`(?:[A-Za-z][A-Za-z0-9+.-]*:)?` + urlPathPattern),
+		repair:  repairPath,
+	},
+	"target": {what: "an address such as nas.lan:9100", pattern: whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`)},
+	"probe": {
+		what:    "a URL with one of the schemes http, https, tcp, udp, sctp, icmp, tls, starttls, ws, wss, grpc, grpcs and ssh",
+		pattern: whole(`(?:https?|tcp|udp|sctp|icmp|tls|starttls|wss?|grpcs?|ssh)://\S+`),
+		settle:  settleURL,
+	},
+
+	// Paths.
+	"path": {what: `a URL path that starts with "/"`, pattern: whole(urlPathPattern), repair: repairPath},
+	// A prefix ends up in a Traefik rule, in a file that Traefik runs as a Go template.
+	"prefix": {
+		what:    `a path prefix such as /api, of letters, digits and . _ ~ @ -`,
+		pattern: whole(`/|(?:/[A-Za-z0-9._~@-]+)+/?`),
+		settle:  settlePrefix,
+		repair:  func(text string) string { return repairPath(strings.TrimRight(text, "*")) },
+	},
+	"absolute": {what: `an absolute path other than "/"`, pattern: whole(`/` + linePattern), settle: settleAbsolute},
+	"relative": {what: "a path inside the folder of " + FileName, pattern: whole(linePattern), settle: settleRelative},
+	"file": {
+		what:    `a clean absolute path, or a bare name of letters, digits, ".", "_" and "-"`,
+		pattern: whole(`/` + linePattern + `|[A-Za-z0-9._-]+`),
+		settle:  settleFileName,
+		repair:  path.Clean,
+	},
+
+	// Versions.
+	"image": {
+		what:    "an image with an exact tag or digest, such as docker.io/library/nginx:1.29.1",
+		pattern: whole(`(?:[A-Za-z0-9.-]+(?::[0-9]+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?`),
+		settle:  settleImage,
+	},
+	"semver":  {what: "an exact version, such as 1.2.3", pattern: whole(`v?[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?`)},
+	"version": {what: "an exact version or image tag", pattern: whole(`\w[\w.+-]*(?:@sha256:[0-9a-f]{64})?`), settle: settleVersion},
+	"go":      {what: "a Go package at an exact version, such as miniflux.app/v2@v2.3.5", pattern: whole(`\S+@\S+`), settle: settleGoPackage},
+
+	// Amounts. Kubernetes would also take 10 for ten bytes and 512m for half of one, which nobody means.
+	"bytes": {
+		what:    "an amount such as 512Mi or 10Gi",
+		pattern: whole(`[0-9]{1,9}(?:\.[0-9]{1,3})?(?:[KMGTP]i|[kMGTP])`),
+		settle:  settlePositive,
+		repair:  repairBytes,
+	},
+	"cpu": {what: "a number of cores, such as 2, 0.5 or 500m", pattern: whole(`[0-9]{1,4}(?:\.[0-9]{1,3})?|[0-9]{1,7}m`), settle: settlePositive},
+	"retention": {
+		what:    "a number of days, weeks or years, such as 30d, 8w or 1y",
+		pattern: whole(`[1-9][0-9]{0,3}[dw]|[1-9][0-9]?y`),
+		repair:  repairRetention,
+	},
+
+	"condition": {
+		what:    `a Gatus condition such as "[STATUS] == 200", with spaces around the operator`,
+		pattern: whole(linePattern + ` (?:==|!=|<=|>=|<|>) ` + linePattern),
+		settle:  settleCondition,
+	},
+}

@@ -1,0 +1,78 @@
+package spec
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// currentVersion is the newest version of the format that this croft reads.
+const currentVersion = 1
+
+// Load reads the croft.yaml in dir. The error is [os.ErrNotExist] only when that file itself is absent; mistakes in
+// it are [Problems].
+func Load(dir string, checks ...Check) (*Spec, error) {
+	file, err := os.Open(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := readLimited(file)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(data, dir, checks...)
+}
+
+// Parse reads the content of a croft.yaml, and from dir the files that it names. Any error is [Problems].
+func Parse(data []byte, dir string, checks ...Check) (*Spec, error) {
+	text, problem := toText(FileName, data)
+	if problem != nil {
+		return nil, Problems{*problem}
+	}
+	l := newLedger()
+	lines := splitLines(text)
+	root := parseYAML(l, lines)
+	if root == nil {
+		return nil, l.err()
+	}
+	if problem := newerVersion(root); problem != nil {
+		return nil, Problems{*problem}
+	}
+	if root = expand(l, root); root == nil {
+		return nil, l.err()
+	}
+
+	s := new(Spec)
+	d := decoder{ledger: l, lines: lines}
+	d.decode(specShape(), root, nil, reflect.ValueOf(s).Elem())
+	v := validator{ledger: l, spec: s, dir: dir}
+	v.platform()
+	runChecks(l, s, checks)
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// newerVersion refuses a file for a later croft, whose other keys this one cannot judge.
+func newerVersion(root *yaml.Node) *Problem {
+	for key, value := range pairs(root) {
+		version, err := strconv.Atoi(value.Value)
+		if key.Value == "version" && err == nil && version > currentVersion {
+			return new(placeOf(key).problem(Path{"version"},
+				fmt.Sprintf("this file is version %d, and this croft reads only version %d; upgrade croft", version, currentVersion)))
+		}
+	}
+	return nil
+}
+
+// splitLines takes a lone carriage return for a line end, as YAML does.
+func splitLines(text string) []string {
+	return strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n")
+}

@@ -1,0 +1,191 @@
+package spec
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/module"
+	"golang.org/x/net/idna"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+var notLabel = regexp.MustCompile(`[^a-z0-9]+`)
+
+func repairLabel(text string) string {
+	return strings.Trim(notLabel.ReplaceAllString(strings.ToLower(text), "-"), "-")
+}
+
+// settleGroup refuses a slip that would leave someone locked out in a group of their own. A name with another first
+// letter, such as "peers", is taken as meant.
+func settleGroup(name string) (string, error) {
+	meant, ok := suggest.Closest(name, []string{Administrators, Users})
+	if ok && meant != name && strings.EqualFold(meant[:1], name[:1]) {
+		return "", fmt.Errorf("%q is not one of the two groups that pass the login%s", name, didYouMean(meant))
+	}
+	return name, nil
+}
+
+var (
+	domainProfile = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.VerifyDNSLength(true))
+	numericEnding = regexp.MustCompile(`(^|\.)[0-9]*$`)
+)
+
+func settleDomain(text string) (string, error) {
+	domain, err := domainProfile.ToASCII(strings.TrimSuffix(text, "."))
+	if err != nil || numericEnding.MatchString(domain) {
+		return "", errMisfit
+	}
+	return domain, nil
+}
+
+func settleAddress(text string) (string, error) {
+	address, err := netip.ParseAddr(text)
+	if err != nil {
+		return "", errMisfit
+	}
+	if address = address.Unmap(); address.IsUnspecified() {
+		return "", errors.New("expected one of the node's own addresses, not the wildcard")
+	}
+	return address.String(), nil
+}
+
+func settleURL(text string) (string, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" {
+		return "", errMisfit
+	}
+	return text, nil
+}
+
+// settlePlainURL is for a URL that cannot refer to a secret, so that a password in it would be in the clear.
+func settlePlainURL(text string) (string, error) {
+	if u, err := url.Parse(text); err == nil && u.User != nil {
+		if _, ok := u.User.Password(); ok {
+			return "", errors.New("must not hold a password")
+		}
+	}
+	return settleURL(text)
+}
+
+const scpPattern = `([\w.-]+@[\w.-]+):/?([^\s/]\S*)`
+
+var scpAddress = whole(scpPattern)
+
+// settleGitURL rewrites git@host:path, which Flux does not take.
+func settleGitURL(text string) (string, error) {
+	return settlePlainURL(scpAddress.ReplaceAllString(text, "ssh://$1/$2"))
+}
+
+func repairPath(text string) string {
+	// A query or a host's user information may hold a token.
+	if strings.ContainsAny(text, "?:") || text == "" || text == "true" || text == "false" {
+		return ""
+	}
+	return "/" + strings.TrimPrefix(text, "/")
+}
+
+func settlePrefix(prefix string) (string, error) {
+	if prefix == "/" {
+		return "", errors.New(`"/" would open the whole app; write "login: none" instead`)
+	}
+	if path.Clean(prefix) != strings.TrimSuffix(prefix, "/") {
+		return "", errors.New(`must not have "." or ".." as a segment`)
+	}
+	return prefix, nil
+}
+
+func settleAbsolute(text string) (string, error) {
+	if path.Clean(text) == "/" || slices.Contains(strings.Split(text, "/"), "..") {
+		return "", errMisfit
+	}
+	return path.Clean(text), nil
+}
+
+func settleRelative(text string) (string, error) {
+	clean := path.Clean(text)
+	if first, _, _ := strings.Cut(clean, "/"); first == "" || first == "." || first == ".." {
+		return "", errMisfit
+	}
+	return clean, nil
+}
+
+func settleFileName(name string) (string, error) {
+	if name != path.Clean(name) || name == "." || name == ".." {
+		return "", errMisfit
+	}
+	return name, nil
+}
+
+func settleImage(image string) (string, error) {
+	_, tag, tagged := strings.Cut(path.Base(image), ":")
+	switch {
+	case strings.Contains(image, "@"):
+		return image, nil
+	case !tagged:
+		return "", errors.New("has no tag; add an exact one, as in NAME:1.2.3, or a digest")
+	}
+	if _, err := settleVersion(tag); err != nil {
+		return "", err
+	}
+	return image, nil
+}
+
+func settleVersion(version string) (string, error) {
+	if slices.Contains(strings.Split(version, "-"), "latest") && !strings.Contains(version, "@") {
+		return "", errors.New(`"latest" changes under you; name an exact version or a digest`)
+	}
+	return version, nil
+}
+
+func settleGoPackage(text string) (string, error) {
+	pkg, version, _ := strings.Cut(text, "@")
+	if module.CheckImportPath(pkg) != nil || module.CanonicalVersion(version) != version {
+		return "", errMisfit
+	}
+	return text, nil
+}
+
+func settlePositive(amount string) (string, error) {
+	if !strings.ContainsAny(amount, "123456789") {
+		return "", errors.New("must be more than zero")
+	}
+	return amount, nil
+}
+
+var (
+	looseBytes     = regexp.MustCompile(`^([0-9.]+) *([KMGTP])I?B?$`)
+	looseRetention = regexp.MustCompile(`^([0-9]+) *([dwy])[a-z]*$`)
+)
+
+func repairBytes(text string) string {
+	return looseBytes.ReplaceAllString(strings.ToUpper(text), "${1}${2}i")
+}
+
+func repairRetention(text string) string {
+	return looseRetention.ReplaceAllString(strings.ToLower(text), "$1$2")
+}
+
+const domainExpiration = "[DOMAIN_EXPIRATION]"
+
+var (
+	conditionSubjects = []string{
+		"[STATUS]", "[CONNECTED]", "[RESPONSE_TIME]", "[BODY]", "[IP]", "[CERTIFICATE_EXPIRATION]", domainExpiration,
+	}
+	conditionSubject = regexp.MustCompile(`\[[A-Za-z_]+\]`)
+)
+
+// settleCondition refuses a condition about nothing that Gatus measures, which it would compare as plain text.
+func settleCondition(condition string) (string, error) {
+	upper := strings.ToUpper(condition)
+	if slices.ContainsFunc(conditionSubjects, func(subject string) bool { return strings.Contains(upper, subject) }) {
+		return condition, nil
+	}
+	return "", fmt.Errorf("tests nothing that Gatus measures%s", suggest.Hint(conditionSubject.FindString(condition), conditionSubjects))
+}

@@ -1,0 +1,199 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A validator applies the rules that span several keys, and fills in the defaults that depend on other keys. A rule
+// keeps quiet when one of the values that it reads is in doubt.
+type validator struct {
+	*ledger
+	spec *Spec
+	dir  string
+	// groups holds the two groups that always exist, and those that the users have.
+	groups []string
+}
+
+func (v *validator) platform() {
+	s := v.spec
+	v.nodes()
+	v.users()
+	v.secrets()
+	v.scrapeJobs()
+	v.endpoints()
+	v.backup()
+	v.remotes()
+	v.exists(Path{"postgres", "node"}, "node", s.Postgres.Node)
+	s.Postgres.Node = cmp.Or(s.Postgres.Node, s.Server())
+	for _, name := range v.namesIn("components") {
+		v.exists(Path{"components", name, "node"}, "node", s.Components[name].Node)
+	}
+	for _, name := range v.namesIn("apps") {
+		s.Apps[name] = v.app(name, s.Apps[name])
+	}
+}
+
+// namesIn returns the names in a map, in the file's order.
+func (v *validator) namesIn(at ...string) []string { return v.names[Path(at).id()] }
+
+// exists checks that a name, if there is one, is that of a node or a remote.
+func (v *validator) exists(at Path, noun, name string) {
+	section := noun + "s"
+	names := v.namesIn(section)
+	if name == "" || v.given(Path{section, name}) {
+		return
+	}
+	// The entry may be there under a name that has been refused, with this one as the suggestion.
+	if !slices.ContainsFunc(names, func(other string) bool { return repairLabel(other) == name }) {
+		v.fail(at, "no %s named %q%s", noun, name, suggest.Hint(name, names))
+	}
+}
+
+// firstUse maps each value that must be unique to whoever had it first.
+type firstUse map[string]string
+
+// claim returns the earlier owner of a value, if it is set and has one.
+func (f firstUse) claim(value, owner string) (earlier string, taken bool) {
+	if earlier, taken = f[value]; !taken && value != "" {
+		f[value] = owner
+	}
+	return earlier, taken
+}
+
+func (v *validator) nodes() {
+	names := v.namesIn("nodes")
+	roles, addresses := firstUse{}, firstUse{}
+	var serverInDoubt bool
+	for _, name := range names {
+		at, node := Path{"nodes", name}, v.spec.Nodes[name]
+		serverInDoubt = serverInDoubt || v.doubtful(at.with("server"))
+		if len(names) == 1 && !v.written(at.with("server")) {
+			node.Server = true
+		}
+		if node.Server {
+			if other, taken := roles.claim("server", name); taken {
+				v.fail(at.with("server"), "%s is the server already, and there is only one", other)
+				node.Server = false
+			}
+		}
+		if node.Public != "" {
+			if other, taken := roles.claim("public", name); taken {
+				v.fail(at.with("public"), "%s has a public address already, and only one node runs the ingresses", other)
+				node.Public = ""
+			}
+		}
+		if node.Bind != "" && !v.given(at.with("public")) {
+			v.fail(at.with("bind"), "needs public, the address that is forwarded to this one")
+		}
+		if other, taken := addresses.claim(string(node.Mesh), name); taken {
+			v.fail(at.with("mesh"), "%s has the same address", other)
+		}
+		v.spec.Nodes[name] = node
+	}
+	if len(names) > 0 && v.spec.Server() == "" && !serverInDoubt {
+		v.report(v.locate(Path{"nodes"}), Path{"nodes"}, `no node is the server; give one "server: true"`)
+	}
+}
+
+func (v *validator) users() {
+	v.spec.UserOrder = v.namesIn("users")
+	v.groups = []string{Administrators, Users}
+	emails := firstUse{}
+	var administered bool
+	for _, name := range v.spec.UserOrder {
+		at, user := Path{"users", name}, v.spec.Users[name]
+		if other, taken := emails.claim(strings.ToLower(user.Email), name); taken {
+			v.fail(at.with("email"), "%s has the same address", other)
+		}
+		for _, group := range user.Groups {
+			if group != "" && !slices.Contains(v.groups, group) {
+				v.groups = append(v.groups, group)
+			}
+		}
+		administered = administered || slices.Contains(user.Groups, Administrators) || v.doubtful(at.with("groups"))
+	}
+	if len(v.spec.Users) > 0 && !administered {
+		v.report(v.locate(Path{"users"}), Path{"users"}, `nobody is an administrator; give someone "groups: [%s]"`, Administrators)
+	}
+}
+
+func (v *validator) secrets() {
+	if v.doubtful(Path{"secrets", "store"}) {
+		return
+	}
+	infisical := v.spec.Secrets.Store == "infisical"
+	for _, key := range []string{"address", "project", "environment"} {
+		switch at := (Path{"secrets", key}); {
+		case infisical && !v.written(at):
+			v.fail(at, "is missing, and Infisical needs it")
+		case !infisical && v.written(at):
+			v.fail(at, `is only for "store: infisical"`)
+		}
+	}
+}
+
+func (v *validator) scrapeJobs() {
+	names := firstUse{}
+	for i, job := range v.spec.Monitoring.Scrape {
+		if _, taken := names.claim(job.Name, job.Name); taken {
+			v.fail(Path{"monitoring", "scrape"}.item(i).with("name"), "another job is named %q", job.Name)
+		}
+	}
+}
+
+// gatusKey spells a name as Gatus does when it tells endpoints apart.
+var gatusKey = strings.NewReplacer("_", "-", ".", "-", " ", "-")
+
+func (v *validator) endpoints() {
+	names := firstUse{}
+	for i := range v.spec.Status.Endpoints {
+		at, endpoint := Path{"status", "endpoints"}.item(i), &v.spec.Status.Endpoints[i]
+		if other, taken := names.claim(gatusKey.Replace(strings.ToLower(endpoint.Name)), endpoint.Name); taken {
+			v.fail(at.with("name"), "the status page cannot tell this from the endpoint named %q", other)
+		}
+		endpoint.Interval = cmp.Or(endpoint.Interval, v.spec.Status.Interval)
+		if len(endpoint.Conditions) == 0 {
+			endpoint.Conditions = []string{defaultCondition(endpoint.URL)}
+		}
+		// Gatus refuses to start otherwise.
+		if endpoint.Interval < 5*time.Minute && strings.Contains(strings.Join(endpoint.Conditions, ""), domainExpiration) {
+			v.fail(at.with("interval"), "must be at least 5m for a condition on %s", domainExpiration)
+		}
+	}
+}
+
+func defaultCondition(url plan.Text) string {
+	if example, _ := sample(url); strings.HasPrefix(example, "http") {
+		return "[STATUS] == 200"
+	}
+	return "[CONNECTED] == true"
+}
+
+func (v *validator) backup() {
+	if v.spec.Backup != nil && v.spec.Backup.Keep == (Keep{}) {
+		v.fail(Path{"backup", "keep"}, "keeps no snapshot at all")
+	}
+}
+
+// credentialOptions are the options of rclone's common backends that hold a credential.
+var credentialOptions = []string{
+	"api_key", "bearer_token", "client_secret", "key", "key_file_pass", "key_pem", "pass", "password", "sas_url",
+	"secret_access_key", "service_account_credentials", "token",
+}
+
+func (v *validator) remotes() {
+	for _, name := range v.namesIn("remotes") {
+		for _, option := range credentialOptions {
+			at, value := Path{"remotes", name, "options", option}, v.spec.Remotes[name].Options[option]
+			if value != "" && len(value.References()) == 0 && !v.doubtful(at) {
+				v.fail(at, "%v", errCredential)
+			}
+		}
+	}
+}

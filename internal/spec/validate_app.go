@@ -1,0 +1,135 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/suggest"
+)
+
+const defaultVolumeSize = "1Gi"
+
+func (v *validator) app(name string, app App) App {
+	at := Path{"apps", name}
+	v.exists(at.with("node"), "node", app.Node)
+	app.Node = cmp.Or(app.Node, v.spec.Server())
+	app.Host = cmp.Or(app.Host, name)
+
+	v.source(at, app)
+	v.route(at, &app)
+	v.volumes(at, app)
+	v.files(at, app)
+	v.manifests(at.with("manifests"), app.Manifests)
+	return app
+}
+
+// atMostOne refuses all but the first of some keys that exclude each other, and reports whether any is given.
+func (v *validator) atMostOne(at Path, keys ...string) bool {
+	var first string
+	for _, key := range keys {
+		if v.written(at.with(key)) && first != "" {
+			v.fail(at.with(key), "cannot be combined with %s", first)
+		} else if v.written(at.with(key)) {
+			first = key
+		}
+	}
+	return slices.ContainsFunc(keys, func(key string) bool { return v.given(at.with(key)) })
+}
+
+func (v *validator) source(at Path, app App) {
+	if !v.atMostOne(at, "image", "chart", "manifests") && !v.given(at.with("local")) {
+		v.fail(at.with("image"), "is missing; an app needs image, chart, manifests or local")
+	}
+	if app.Local != nil && !v.atMostOne(at.with("local"), "go", "command") {
+		v.fail(at.with("local"), "needs go or command")
+	}
+}
+
+func (v *validator) route(at Path, app *App) {
+	refuseRoute := func(reason string) {
+		for _, key := range []string{"host", "login", "open", "groups", "oidc"} {
+			if v.written(at.with(key)) {
+				v.fail(at.with(key), "has no effect, since %s", reason)
+			}
+		}
+	}
+	switch {
+	case !v.given(at.with("port")):
+		if app.Expose != plan.Unexposed && v.written(at.with("expose")) {
+			v.fail(at.with("expose"), "needs the app's port")
+		} else {
+			refuseRoute("an app without a port has no route")
+		}
+		if app.Health.Path != "" {
+			v.fail(at.with("health"), "needs the app's port")
+		}
+		if app.Metrics != "" {
+			v.fail(at.with("metrics"), "needs the app's port")
+		}
+	case app.Expose == plan.Unexposed:
+		refuseRoute(`an app with "expose: none" has no route`)
+	default:
+		v.login(at, *app)
+		v.appGroups(at.with("groups"), app.Groups)
+	}
+	if app.Port == 0 {
+		app.Expose = plan.Unexposed
+	}
+}
+
+func (v *validator) login(at Path, app App) {
+	if v.doubtful(at.with("login")) {
+		return
+	}
+	if app.Expose == plan.Edge && app.Login == plan.ProxyLogin {
+		v.fail(at.with("login"), `an edge app must say "login: oidc" or "login: none", since the proxy's cookie never reaches it`)
+		return
+	}
+	if app.Login == plan.OIDCLogin && app.OIDC == nil {
+		v.fail(at.with("oidc", "callback"), `is missing, and "login: oidc" needs it`)
+	}
+	if app.Login != plan.OIDCLogin && app.OIDC != nil {
+		v.fail(at.with("oidc"), `is only for "login: oidc"`)
+	}
+	if app.Login != plan.ProxyLogin && len(app.Open) > 0 {
+		v.fail(at.with("open"), `is only for "login: proxy"; with "login: %s", every path reaches the app`, app.Login)
+	}
+	if app.Login == plan.NoLogin && len(app.Groups) > 0 {
+		v.fail(at.with("groups"), `has no effect with "login: none", which lets everyone in`)
+	}
+}
+
+func (v *validator) appGroups(at Path, groups []string) {
+	inDoubt := func(user string) bool { return v.doubtful(Path{"users", user, "groups"}) }
+	for i, group := range groups {
+		if !slices.Contains(v.groups, group) && len(v.spec.Users) > 0 && !slices.ContainsFunc(v.spec.UserOrder, inDoubt) {
+			v.fail(at.item(i), "no user is in a group named %q%s", group, suggest.Hint(group, v.groups))
+		}
+	}
+}
+
+func (v *validator) volumes(appPath Path, app App) {
+	paths := firstUse{}
+	for _, name := range v.namesIn(appPath.with("volumes")...) {
+		at, volume := appPath.with("volumes", name), app.Volumes[name]
+		if volume.Path == "" && v.written(appPath.with("image")) {
+			v.fail(at.with("path"), "is missing; say where the container sees this volume")
+		}
+		if other, taken := paths.claim(volume.Path, name); taken {
+			v.fail(at.with("path"), "the volume %s has the same path", other)
+		}
+		kinds := []string{"size", "remote", "host"}
+		if volume.Scratch {
+			kinds = append(kinds, "scratch")
+		}
+		if !v.atMostOne(at, kinds...) {
+			volume.Size = defaultVolumeSize
+		}
+		v.exists(at.with("remote"), "remote", volume.Remote)
+		if (volume.Scratch || volume.Remote != "") && v.written(at.with("backup")) && !volume.Backup.Off {
+			v.fail(at.with("backup"), "has no effect, since remote and scratch volumes are never backed up")
+		}
+		app.Volumes[name] = volume
+	}
+}
