@@ -28,21 +28,21 @@ const script = `function set_level(tag, timestamp, record)
   return 2, timestamp, record
 end`
 
-func open(t testing.TB) (p *Pipeline, dir string) {
-	t.Helper()
-	dir = t.TempDir()
+func open(tb testing.TB) (p *Pipeline, dir string) {
+	tb.Helper()
+	dir = tb.TempDir()
 	p, err := Open(dir)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	t.Cleanup(func() { p.Close() })
+	tb.Cleanup(func() { p.Close() })
 	return p, dir
 }
 
-func configure(t testing.TB, p *Pipeline, url string, secrets ...string) {
-	t.Helper()
+func configure(tb testing.TB, p *Pipeline, url string, secrets ...string) {
+	tb.Helper()
 	if err := p.Configure(Config{Sink: &Sink{URL: url, Script: script, Function: "set_level"}, Secrets: secrets}); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -50,12 +50,12 @@ func say(p *Pipeline, name string, lines ...string) {
 	p.Capture(name, strings.NewReader(strings.Join(lines, "\n")))
 }
 
-func flush(t testing.TB, p *Pipeline) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), deadline)
+func flush(tb testing.TB, p *Pipeline) {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(tb.Context(), deadline)
 	defer cancel()
 	if p.Flush(ctx); ctx.Err() != nil {
-		t.Fatal("Flush did not return")
+		tb.Fatal("Flush did not return")
 	}
 }
 
