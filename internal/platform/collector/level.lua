@@ -64,7 +64,7 @@ local LABELS = {
 }
 
 -- Gatus, oauth2-proxy and Glance mostly print no level, but open a failure with one of these words.
-local FAILURES = { Error = true, Failed = true, Unable = true }
+local FAILURES = { Cannot = true, Error = true, Failed = true, Unable = true }
 
 ---@param word string?
 ---@return Level?

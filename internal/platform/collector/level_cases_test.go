@@ -1,6 +1,7 @@
 package collector
 
-// Lines under "printed by" come from the running program, some shortened. The others follow the format's description.
+// Lines under "printed by" come from the running program, some shortened. The others were written from
+// the program's source or its format.
 var levelCases = []levelCase{
 	// Printed by Traefik.
 	text("info", "\x1b[90m2026-12-25T10:19:02Z\x1b[0m \x1b[32mINF\x1b[0m \x1b[1mStarting provider *file.Provider\x1b[0m"),
@@ -55,6 +56,15 @@ var levelCases = []levelCase{
 	// Printed by Glance.
 	text("info", `2026/12/25 10:19:04 Starting server on 127.0.0.1:39081 (base-url: "", assets-path: "")`),
 	text("error", `2026/12/25 10:19:04 ERROR Failed to get RSS feed url=http://127.0.0.1:39081/none`),
+
+	// Printed by Gatus.
+	text("info", `2026/12/25 10:24:35 [controller.Handle] Listening on 127.0.0.1:39083`),
+	text("info", `2026/12/25 10:24:35 [watchdog.executeEndpoint] Monitored group=; endpoint=tls; key=_tls; success=false; errors=1`),
+	text("error", `2026/12/25 10:24:35 [api.ErrorHandler] Cannot GET /api/none`),
+	text("fatal", `panic: configuration file not found`),
+	// Gatus.
+	text("error", `2026/12/25 10:24:35 [watchdog.handleAlertsToTrigger] Failed to send an alert for endpoint with key=_tls: EOF`),
+	text("warn", `2026/12/25 10:24:35 WARNING: Your configuration is using 'remote', which is in alpha`),
 
 	// Printed by Copyparty.
 	text("info", `10:19:46.014 root                   LOG: workers OK`),
