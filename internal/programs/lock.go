@@ -26,6 +26,7 @@ func acquire(ctx context.Context, dir string, contended func()) (*lock, error) {
 	if err != nil {
 		return nil, unwritable(err)
 	}
+	_ = file.Chmod(0o644) // whatever the umask, like the rest of the cache
 	contended = sync.OnceFunc(contended)
 	for {
 		err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)

@@ -69,33 +69,47 @@ func (t tool) explain(err error, output string) error {
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		return err
 	}
-	says := func(phrase string) bool { return strings.Contains(output, phrase) }
-	switch {
-	case slices.ContainsFunc(t.mismatch, says):
-		return fmt.Errorf("checksum mismatch: %s served something other than what is pinned, so it was not installed; "+
-			"try again, and if it persists, check any proxy and %s%s", t.registry, t.mirror, tail(output))
-	case slices.ContainsFunc(t.unreachable, says):
-		return fmt.Errorf("cannot reach %s; check the network and HTTPS_PROXY, or name a mirror with %s%s",
-			t.registry, t.mirror, tail(output))
-	default:
-		return fmt.Errorf("%s failed: %w%s", t.name, err, tail(output))
+	lines := readable(output)
+	find := func(phrases []string) int {
+		return slices.IndexFunc(lines, func(line string) bool {
+			return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) })
+		})
 	}
+	if i := find(t.mismatch); i >= 0 {
+		// Each tool follows that line with the two checksums.
+		return fmt.Errorf("checksum mismatch: %s served something other than what is pinned, so it was not installed; "+
+			"try again, and if it persists, check any proxy and %s%s", t.registry, t.mirror, quote(lines[i:min(i+4, len(lines))]))
+	}
+	if i := find(t.unreachable); i >= 0 {
+		return fmt.Errorf("cannot reach %s; check the network and HTTPS_PROXY, or name a mirror with %s%s",
+			t.registry, t.mirror, quote(lines[i:i+1]))
+	}
+	return fmt.Errorf("%s failed: %w%s", t.name, err, quote(lines[max(0, len(lines)-tailLines):]))
 }
 
 const (
-	tailLines = 6
-	tailWidth = 240
+	tailLines  = 6
+	quoteWidth = 300
 )
 
 var userinfo = regexp.MustCompile(`://[^/\s]+@`)
 
-// tail returns the last lines of a tool's output, indented below a message, without any credentials in URLs.
-func tail(output string) string {
+// readable returns the lines of a tool's output that say something, without any credentials in URLs.
+func readable(output string) []string {
 	var lines []string
 	for line := range strings.Lines(userinfo.ReplaceAllString(output, "://***@")) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "go: downloading ") {
-			lines = append(lines, fmt.Sprintf("\n    %.*s", tailWidth, line))
+			lines = append(lines, line)
 		}
 	}
-	return strings.Join(lines[max(0, len(lines)-tailLines):], "")
+	return lines
+}
+
+// quote indents lines to go below a message.
+func quote(lines []string) string {
+	var b strings.Builder
+	for _, line := range lines {
+		fmt.Fprintf(&b, "\n    %.*s", quoteWidth, line)
+	}
+	return b.String()
 }
