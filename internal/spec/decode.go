@@ -80,7 +80,7 @@ func (d *decoder) hasKind(sh *shape, n *yaml.Node, at Path) bool {
 	switch {
 	case isNull(n) && sh.isSection():
 		return true
-	case isNull(n) && sh.kind == textKind && sh.what() == "text":
+	case isNull(n) && sh.isFreeText():
 		d.fail(at, `has no value; write "" for an empty one, and put null, ~ or text that starts with # in quotes`)
 	case isNull(n):
 		d.fail(at, "has no value; expected %s", sh.what())
@@ -88,7 +88,7 @@ func (d *decoder) hasKind(sh *shape, n *yaml.Node, at Path) bool {
 		return true
 	case want == yaml.SequenceNode && n.Kind == yaml.ScalarNode:
 		d.fail(at, "expected a list, as in [a, b], not a single value")
-	case sh.kind == textKind && (n.Style&yaml.FlowStyle != 0 || sh.what() == "text"):
+	case sh.isFreeText():
 		d.fail(at, `expected %s, not %s; if this is meant as text, put it in quotes or after "|"`, sh.what(), kindOf(n))
 	default:
 		d.fail(at, "expected %s, not %s", sh.what(), kindOf(n))
@@ -113,15 +113,25 @@ func (d *decoder) fillStruct(sh *shape, n *yaml.Node, at Path, out reflect.Value
 		d.decode(k.shape, value, at.with(k.name), out.Field(k.index))
 	}
 	for _, name := range unknown {
-		d.report(placeOf(name), at.with(name.Value), "unknown key%s", suggest.Hint(name.Value, sh.keyNames()))
-		if meant, ok := suggest.Closest(name.Value, sh.keyNames()); ok && !d.written(at.with(meant)) {
-			d.discard(at.with(meant))
-		}
+		d.unknownKey(sh, name, at)
 	}
 	for _, k := range sh.keys {
 		if k.required && !d.written(at.with(k.name)) {
 			d.fail(at.with(k.name), "is missing; expected %s", k.what())
 		}
+	}
+}
+
+// unknownKey reports a key that sh lacks. The key that it was probably meant to be is then not missing as well.
+func (d *decoder) unknownKey(sh *shape, name *yaml.Node, at Path) {
+	meant, near := suggest.Closest(name.Value, sh.keyNames())
+	hint := suggest.Hint(name.Value, sh.keyNames())
+	if !near && len(sh.keys) == 1 {
+		meant, hint = sh.keys[0].name, "; expected "+sh.whatKeys()
+	}
+	d.report(placeOf(name), at.with(name.Value), "unknown key%s", hint)
+	if meant != "" && !d.written(at.with(meant)) {
+		d.discard(at.with(meant))
 	}
 }
 

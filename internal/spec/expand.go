@@ -48,8 +48,7 @@ func (e *expander) copy(n *yaml.Node, at Path, depth int) *yaml.Node {
 		return out
 	}
 	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(coreTags, n.Tag) {
-		e.report(placeOf(n), at, `a value that starts with "!" is read as a YAML tag; put it in quotes`)
-		e.discard(at)
+		e.reject(n, at, `a value that starts with "!" is read as a YAML tag; put it in quotes`)
 		return out
 	}
 	if n.Kind == yaml.MappingNode {
@@ -60,6 +59,12 @@ func (e *expander) copy(n *yaml.Node, at Path, depth int) *yaml.Node {
 		out.Content = append(out.Content, e.copy(item, at.item(i), depth+1))
 	}
 	return out
+}
+
+// reject fails the value at a path because of a node in it.
+func (e *expander) reject(n *yaml.Node, at Path, message string) {
+	e.report(placeOf(n), at, "%s", message)
+	e.discard(at)
 }
 
 // admit counts a node against the limits. An alias that holds itself ends here too, as nesting without end.
@@ -82,16 +87,15 @@ func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
 	var content, merged []*yaml.Node
 	seen := map[string]*yaml.Node{}
 	for key, value := range pairs(n) {
+		if n.Style&yaml.FlowStyle != 0 && key.Kind == yaml.MappingNode {
+			e.reject(n, at, quoteBraces)
+			return nil
+		}
 		key = e.copy(key, at, depth+1)
 		first, repeated := seen[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			message := "a key must be a single word or text"
-			if n.Style&key.Style&yaml.FlowStyle != 0 && key.Kind == yaml.MappingNode {
-				message = quoteBraces
-			}
-			e.report(placeOf(n), at, "%s", message)
-			e.discard(at)
+			e.reject(key, at, "a key must be text, not "+kindOf(key))
 			return nil
 		case n.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
 			// The path leaves the key out, because it may be the second half of a password.
@@ -128,8 +132,7 @@ func (e *expander) merge(value *yaml.Node, at Path, depth int) []*yaml.Node {
 	for _, source := range sources {
 		mapping := e.copy(source, at, depth+1)
 		if mapping.Kind != yaml.MappingNode {
-			e.report(placeOf(source), at, `"<<" merges keys and values, such as *name, not %s`, kindOf(mapping))
-			e.discard(at)
+			e.reject(source, at, `"<<" merges keys and values, such as *name, not `+kindOf(mapping))
 			continue
 		}
 		mappings = append(mappings, mapping)

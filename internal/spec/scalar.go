@@ -17,8 +17,10 @@ import (
 )
 
 var (
-	decimal  = regexp.MustCompile(`^(0|[1-9][0-9]*)$`)
-	duration = regexp.MustCompile(`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`)
+	decimal = regexp.MustCompile(`^(0|[1-9][0-9]*)$`)
+	// otherNumber matches such spellings as 0755, 0x50, 8_080, 1.0 and 1e3, on which versions of YAML disagree.
+	otherNumber = regexp.MustCompile(`^\+?[0-9][0-9_.,]*(e[0-9]+)?$|^0[xob]`)
+	duration    = regexp.MustCompile(`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`)
 )
 
 // fillScalar reads a value from its text as typed. What YAML would make of 1.10, 0755 or yes plays no part.
@@ -50,7 +52,7 @@ func readNumber(sh *shape, text string) (int64, error) {
 		return 0, nil
 	}
 	if !decimal.MatchString(text) {
-		if _, err := strconv.ParseFloat(text, 64); err == nil && sh.min != sh.max && text[0] != '-' || strings.HasPrefix(text, "0") {
+		if otherNumber.MatchString(text) {
 			return 0, fmt.Errorf("%w, in plain digits with no leading zero", expected(sh))
 		}
 		return 0, expected(sh)

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -202,14 +201,29 @@ func (sh *shape) what() string {
 		return "a list"
 	default:
 		if sh.short != nil {
-			return sh.short.what() + ", or {" + strings.Join(sh.keyNames(), ", ") + "}"
+			return sh.whatKeys()
 		}
 		return "keys and values"
 	}
 }
 
+func (sh *shape) whatKeys() string {
+	keys := "{" + strings.Join(sh.keyNames(), ", ") + "}"
+	if sh.short != nil {
+		return sh.short.what() + ", or " + keys
+	}
+	return keys
+}
+
+// isFreeText reports whether any text will do.
+func (sh *shape) isFreeText() bool {
+	return sh.kind == textKind && sh.form == nil && len(sh.choices) == 0 && sh.scope != scopes["credential"]
+}
+
 func (sh *shape) whatText() string {
 	switch {
+	case sh.isFreeText():
+		return "text"
 	case len(sh.choices) > 0:
 		return enumerate(sh.choices, "or")
 	case sh.scope == scopes["credential"]:
@@ -217,7 +231,7 @@ func (sh *shape) whatText() string {
 	case sh.scope == scopes["whole"]:
 		return sh.form.what + ", or ((secret.NAME))"
 	}
-	return cmp.Or(sh.form, &form{what: "text"}).what
+	return sh.form.what
 }
 
 func (sh *shape) whatNumber() string {

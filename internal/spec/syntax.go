@@ -70,15 +70,15 @@ var syntaxHints = []struct {
 	message   string
 }{
 	{"", regexp.MustCompile(`^[ -]*(\t)`), "YAML is indented with spaces; replace this tab"},
-	{"", regexp.MustCompile(`^ *(\x{a0})`), "YAML is indented with plain spaces; replace this no-break space"},
 	{"", regexp.MustCompile(`^(<{7}|={7}|>{7})`), "this is the marker of a merge conflict; resolve it"},
+	{"", regexp.MustCompile("^(```)"), "this is a Markdown code fence; remove it"},
 	{"", regexp.MustCompile(`[:-] +(\{\{)`), quoteBraces},
 	{"unknown anchor", regexp.MustCompile(`(?:^|[ \[{,])(\*)`), `no anchor of this name comes before it; if this is text that starts with "*", put it in quotes`},
-	{"escape", regexp.MustCompile(`"[^"\\]*(\\)`), "a backslash starts an escape inside double quotes; use single quotes"},
-	{"hexdecimal", regexp.MustCompile(`"[^"\\]*(\\)`), "a backslash starts an escape inside double quotes; use single quotes"},
-	{"end of stream", regexp.MustCompile(`(["'])`), "this quote is never closed"},
+	{"escape", backslash, useSingleQuotes},
+	{"expected hex", backslash, useSingleQuotes},
+	{openQuote, regexp.MustCompile(`(["'])`), "this quote is never closed"},
 	{"", regexp.MustCompile(`[:-] +(\[)[^\]]*\] *[^\s#,\]}]`), `a value that starts with "[" is read as a list; put it in quotes`},
-	{"", regexp.MustCompile("[:-] +([@`%*&!|>])[^\\s]"), "YAML gives this character a meaning at the start of a value; put the value in quotes"},
+	{"", regexp.MustCompile("[:-] +([@`%*]|[&!|>][^\\s])"), "YAML gives this character a meaning at the start of a value; put the value in quotes"},
 	{"',' or '}'", regexp.MustCompile(`(\{)`), `this "{" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`},
 	{"',' or ']'", regexp.MustCompile(`(\[)`), `this "[" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`},
 	{"mapping values", regexp.MustCompile(`: .*(:)(?: |$)`), `a colon here starts another key; put the value in quotes`},
@@ -92,32 +92,41 @@ var syntaxHints = []struct {
 }
 
 const (
-	quoteBraces = `a value that starts with "{{" is read as keys and values; put it in quotes`
-	misaligned  = "this line does not line up with those above it; check its indentation"
+	quoteBraces     = `a value that starts with "{{" is read as keys and values; put it in quotes`
+	useSingleQuotes = "a backslash starts an escape inside double quotes; use single quotes"
+	misaligned      = "this line does not line up with those above it; check its indentation"
 )
 
+// openQuote is the parser's complaint about a quote that is never closed.
+const openQuote = "end of stream"
+
 var (
-	firstWord    = regexp.MustCompile(`^\s*(\S)`)
-	errorPrefix  = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	quotedAnchor = regexp.MustCompile(`anchor '.*'`)
+	backslash      = regexp.MustCompile(`"[^"\\]*(\\)`)
+	noBreakSpace   = regexp.MustCompile(`^[ -]*(?:\S+:)?(\x{a0})`)
+	blankOrComment = regexp.MustCompile(`^\s*(#|$)`)
+	firstWord      = regexp.MustCompile(`^\s*(\S)`)
+	errorPrefix    = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	quotedAnchor   = regexp.MustCompile(`anchor '.*'`)
 )
 
 // reportSyntax explains why lines are not YAML.
-//
-// The parser names no column, and as its line the start of the enclosing block, at times less one. The real line is
-// the first at which the file, cut off there, draws the same complaint.
 func reportSyntax(l *ledger, lines []string) {
-	complaintUpTo := func(n int) string {
-		// For a block that starts on the very first line the parser names the last one, which varies with n.
-		if _, err := documents("\n" + strings.Join(lines[:n], "\n") + "\n"); err != nil {
-			return err.Error()
-		}
-		return ""
+	i, complaint := firstComplaint(lines)
+	// A quote left open runs on to the next one, and only there does the parser stumble.
+	if strings.Contains(complaintAbout(lines[:i]), openQuote) {
+		i, complaint = firstComplaint(lines[:i])
 	}
-	complaint := complaintUpTo(len(lines))
-	i := sort.Search(len(lines)-1, func(i int) bool { return complaintUpTo(i+1) == complaint })
-	complaint = quotedAnchor.ReplaceAllString(errorPrefix.ReplaceAllString(complaint, ""), "anchor")
-
+	// A no-break space, as pasted from a web page, leaves its own line valid, and the next one takes the blame.
+	previous := max(i-1, 0)
+	for previous > 0 && blankOrComment.MatchString(lines[previous]) {
+		previous--
+	}
+	for _, j := range []int{previous, i} {
+		if match := noBreakSpace.FindStringSubmatchIndex(lines[j]); match != nil {
+			l.report(placeIn(lines, j, match[2]), nil, "YAML needs a plain space here; replace this no-break space")
+			return
+		}
+	}
 	for _, hint := range syntaxHints {
 		if match := hint.line.FindStringSubmatchIndex(lines[i]); match != nil && strings.Contains(complaint, hint.complaint) {
 			l.report(placeIn(lines, i, match[2]), nil, "%s", hint.message)
@@ -125,6 +134,24 @@ func reportSyntax(l *ledger, lines []string) {
 		}
 	}
 	l.report(placeIn(lines, i, indentOf(lines[i])), nil, "this is not valid YAML: %s", complaint)
+}
+
+// firstComplaint returns the index of the line that the parser stumbles on, and its words for it.
+//
+// The parser itself names no column, and as its line the start of the enclosing block, at times less one. The real
+// line is the first at which the file, cut off there, draws the same complaint.
+func firstComplaint(lines []string) (int, string) {
+	complaint := complaintAbout(lines)
+	i := sort.Search(len(lines)-1, func(i int) bool { return complaintAbout(lines[:i+1]) == complaint })
+	return i, quotedAnchor.ReplaceAllString(errorPrefix.ReplaceAllString(complaint, ""), "anchor")
+}
+
+func complaintAbout(lines []string) string {
+	// For a block that starts on the very first line, the parser names the last one, which moves with the cut.
+	if _, err := documents("\n" + strings.Join(lines, "\n") + "\n"); err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func placeIn(lines []string, line, offset int) place {
