@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/plan"
@@ -81,6 +82,11 @@ type Mesh struct {
 type User struct {
 	Email  string   `yaml:"email" required:"true" form:"email" doc:"Their address, which no other user has."`
 	Groups []string `yaml:"groups" form:"group" doc:"Their groups. Members of administrators and users pass the login; other groups are for an app's groups key."`
+}
+
+// In reports whether u is in any of the groups.
+func (u User) In(groups ...string) bool {
+	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(u.Groups, group) })
 }
 
 // Git is where the rendered repository is pushed.

@@ -116,7 +116,7 @@ func (v *validator) users() {
 				v.groups = append(v.groups, group)
 			}
 		}
-		administered = administered || slices.Contains(user.Groups, Administrators) || v.doubtful(at.with("groups"))
+		administered = administered || user.In(Administrators) || v.doubtful(at.with("groups"))
 	}
 	if len(v.spec.Users) > 0 && !administered {
 		v.report(v.locate(Path{"users"}), Path{"users"}, `nobody is an administrator; give someone "groups: [%s]"`, Administrators)
