@@ -86,3 +86,12 @@ func (b Body) Texts() []Text {
 	}
 	return texts
 }
+
+// FileNames lists the names of the workload's files.
+func (w *Workload) FileNames() []string {
+	var names []string
+	for _, file := range w.Files {
+		names = append(names, file.Name)
+	}
+	return names
+}

@@ -14,7 +14,7 @@ type Build func(*Graph) (Body, error)
 // A Component is what the first pass declares: what something offers and what it needs.
 type Component struct {
 	Name string
-	// Title and Summary are for people. A component with a Summary, and every app, is linked from the home page.
+	// Title and Summary are for people.
 	Title, Summary string
 	Node           string
 	// App marks one of the user's apps.
@@ -40,9 +40,14 @@ type Component struct {
 	Metrics *Endpoint
 	// Calls names the components that it calls without any reference saying so.
 	Calls []string
-	// Needs names the components that must be ready before it starts. Its database's server is implied.
-	Needs     []string
+	// Needs lists the roles whose components must be ready before it starts. Its database's server is implied.
+	Needs     []Role
 	Resources Resources
+}
+
+// Linked reports whether c has a page that people want a link to.
+func (c *Component) Linked() bool {
+	return c.Route != nil && (c.App || c.Summary != "")
 }
 
 // Role is a service that one component performs for all the others.
@@ -55,6 +60,8 @@ const (
 	LoginGate        Role = "login"
 	InternalIngress  Role = "internal ingress"
 	EdgeIngress      Role = "edge ingress"
+	MetricsStore     Role = "metrics store"
+	LogStore         Role = "log store"
 )
 
 // A Port is a TCP port that a component listens on.
@@ -121,7 +128,9 @@ type Volume struct {
 	// At most one of Size, Remote, Host and Scratch is set.
 	Size, Remote, Host string
 	Scratch            bool
-	Backup             bool
+	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
+	Whole  bool
+	Backup bool
 	// Exclude lists what a backup leaves out.
 	Exclude []string
 }

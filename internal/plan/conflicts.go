@@ -64,9 +64,9 @@ func (g *Graph) checkRequirements() []*Error {
 			}
 			required = append(required, performer)
 		}
-		for i, name := range slices.Concat(c.Calls, c.Needs) {
+		for _, name := range c.Calls {
 			other, err := g.lookup(name)
-			if err == nil && i < len(c.Calls) && len(other.Ports) == 0 {
+			if err == nil && len(other.Ports) == 0 {
 				err = fmt.Errorf("%s has no port to call", name)
 			}
 			if err != nil {
@@ -91,7 +91,7 @@ func (g *Graph) checkRequirements() []*Error {
 
 // roles lists the roles that c's declaration relies on.
 func (c *Component) roles() []Role {
-	var roles []Role
+	roles := slices.Clone(c.Needs)
 	if c.Database != nil {
 		roles = append(roles, DatabaseServer)
 	}

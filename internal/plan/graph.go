@@ -71,9 +71,11 @@ func (g *Graph) Performer(role Role) *Component {
 
 // Needs lists what must be ready before c starts.
 func (g *Graph) Needs(c *Component) []string {
-	needs := slices.Clone(c.Needs)
-	if server := g.Performer(DatabaseServer); c.Database != nil && server != nil {
-		needs = append(needs, server.Name)
+	var needs []string
+	for _, other := range g.declared {
+		if slices.Contains(c.Needs, other.Role) || c.Database != nil && other.Role == DatabaseServer {
+			needs = append(needs, other.Name)
+		}
 	}
 	return needs
 }

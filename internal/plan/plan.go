@@ -114,3 +114,11 @@ func (p *Plan) Secrets() []Secret {
 }
 
 func bySecretName(a, b Secret) int { return cmp.Compare(a.Name, b.Name) }
+
+// Readiness returns the probe that says when the unit's workload is ready, or nil if it has none.
+func (u Unit) Readiness() *Probe {
+	if u.Workload.Ready == nil && u.Health != nil {
+		return &Probe{Endpoint: *u.Health}
+	}
+	return u.Workload.Ready
+}

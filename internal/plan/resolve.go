@@ -64,11 +64,17 @@ func (c *Component) Address(port string) Text {
 	return As(c.Name, Ref("ports", port, "address"))
 }
 
+// URL returns the Text for the inside URL of c's main port.
+func (c *Component) URL() Text {
+	return Ref("apps", c.Name, "url")
+}
+
 // Resolve takes apart a Text that belongs to a component.
 //
 // Besides the references that croft.yaml allows, the platform's own components may use:
 //
-//	((ports.NAME)), .listen, .address   a port other than the main one
+//	((bind)), ((address))               the host in ((listen)); the host and port that others connect to
+//	((ports.NAME)), .listen, .address   the same for a port other than the main one
 //	((secrets.NAME))                    a secret that the component declares
 //	((internal.domain)), .port          the internal subdomain, and what follows it in a URL
 //	((sockets))                         see SocketFolder
@@ -126,7 +132,7 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	switch r {
 	case "url", "host":
 		return g.resolveRoute(c, r)
-	case "port", "listen", "address":
+	case "port", "bind", "listen", "address":
 		if len(c.Ports) == 0 {
 			return nil, fmt.Errorf("%s has no port; give it one", c.Name)
 		}
@@ -207,6 +213,8 @@ func resolvePort(c *Component, r Reference) ([]Part, error) {
 	switch form {
 	case "", "port":
 		return part(PortNumber), nil
+	case "bind":
+		return part(BindHost), nil
 	case "listen":
 		return slices.Concat(part(BindHost), known(":"), part(PortNumber)), nil
 	case "address":

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/croft/croft/internal/secrets"
+)
+
+// confirm asks before something that cannot be undone. Away from a terminal the answer is no.
+func confirm(cmd *cobra.Command, action string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return fmt.Errorf("this would %s; add --yes to go ahead", action)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "This will %s.\nGo ahead? [y/N] ", action)
+	answer, err := interruptibly(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return errors.New("nothing was changed")
+	}
+	return nil
+}
+
+// readSecret reads a value from standard input or, on a terminal, from a prompt that does not echo.
+func readSecret(cmd *cobra.Command, name string) (string, error) {
+	fd := int(os.Stdin.Fd())
+	if !term.IsTerminal(fd) {
+		value, err := interruptibly(cmd.Context(), func() (string, error) {
+			data, err := io.ReadAll(io.LimitReader(os.Stdin, secrets.MaxSize+3))
+			return string(data), err
+		})
+		// The line ending after a single line is echo's or an editor's. Several lines, such as a key, are kept whole.
+		if line := strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"); !strings.Contains(line, "\n") {
+			value = line
+		}
+		return value, err
+	}
+	before, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, before) //nolint:errcheck // nothing more can be done for the terminal
+	defer fmt.Fprintln(cmd.ErrOrStderr())
+	fmt.Fprintf(cmd.ErrOrStderr(), "Value of %s (one line; for more, use < FILE): ", name)
+	return interruptibly(cmd.Context(), func() (string, error) {
+		data, err := term.ReadPassword(fd)
+		return string(data), err
+	})
+}
+
+// interruptibly gives up on a read that cannot be cancelled.
+func interruptibly(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}

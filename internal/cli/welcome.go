@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/spec"
+)
+
+// welcome says what up did, where to go, how to sign in and how to trust the local CA.
+func welcome(w io.Writer, s *spec.Spec, state local.State, run local.Run) error {
+	colours := paletteFor(w)
+	headline := "The platform is up."
+	if !run.Status.Healthy() {
+		headline = "The platform is up in part."
+	}
+	fmt.Fprintln(w, colours.paint(bold, headline)+describeChanges(run))
+
+	links, troubles := destinations(s, run.Status)
+	fmt.Fprintln(w)
+	printRows(w, "  ", links)
+	if len(troubles) > 0 {
+		fmt.Fprintln(w)
+		printComponents(w, "  ", troubles)
+	}
+
+	user := s.UserOrder[slices.IndexFunc(s.UserOrder, func(name string) bool { return s.Users[name].In(spec.Administrators, spec.Users) })]
+	secret := plan.UserPassword(user).Name
+	values, err := state.Secrets().Load()
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "\nSign in as %s.\n", colours.paint(bold, s.Users[user].Email))
+	if err := state.Introduce(func() {
+		fmt.Fprintf(w, "  Password, shown this once: %s\n", colours.paint(bold, values[secret]))
+	}); err != nil {
+		return err
+	}
+	fmt.Fprintf(w, "  To print the password: croft secrets get %s --local\n", secret)
+
+	if run.Fresh {
+		fmt.Fprintf(w, "\nYour browser will warn until it trusts the local CA, which can vouch only for %s.\n", s.Domain)
+		printRows(w, "  ", trustHints(state.CA()))
+	}
+	return nil
+}
+
+func describeChanges(run local.Run) string {
+	if run.Fresh {
+		return ""
+	}
+	var out strings.Builder
+	for _, change := range []struct {
+		verb  string
+		names []string
+	}{
+		{"Started", run.Changes.Started}, {"Restarted", run.Changes.Restarted},
+		{"Reloaded", run.Changes.Reloaded}, {"Stopped", run.Changes.Stopped},
+	} {
+		if len(change.names) > 0 {
+			fmt.Fprintf(&out, " %s %s.", change.verb, strings.Join(change.names, ", "))
+		}
+	}
+	if out.Len() == 0 {
+		return " Nothing has changed."
+	}
+	return out.String()
+}
+
+// destinations sorts the components into pages worth visiting and those that are not ready.
+func destinations(s *spec.Spec, status local.Status) (links [][]string, troubles []local.Component) {
+	titles := map[string]string{}
+	for _, d := range platform.Definitions(s) {
+		if d.Linked() {
+			titles[d.Name] = d.Title
+		}
+	}
+	for _, c := range status.Components {
+		switch {
+		case c.State != supervisor.Ready:
+			troubles = append(troubles, c)
+		case titles[c.Name] != "":
+			links = append(links, []string{titles[c.Name], c.URL})
+		}
+	}
+	return links, troubles
+}
+
+func trustHints(ca string) [][]string {
+	path := shellWord(ca)
+	browser := []string{"Chrome", "certutil -d sql:$HOME/.pki/nssdb -A -t C,, -n " + shellWord("croft "+ca) + " -i " + path}
+	if runtime.GOOS == "darwin" {
+		browser = []string{"Safari, Chrome", "security add-trusted-cert -k ~/Library/Keychains/login.keychain-db " + path}
+	}
+	return [][]string{
+		browser,
+		{"Firefox", "Settings > Certificates > View Certificates > Authorities > Import: " + ca},
+		{"curl", "--cacert " + path},
+	}
+}

@@ -1,0 +1,243 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/local/supervisor"
+)
+
+// The hidden commands with which croft runs itself. ServeCommand calls [State.Serve] on the folder that follows it,
+// and SweepCommand calls [supervisor.Sweep].
+const (
+	ServeCommand = "internal-serve"
+	SweepCommand = "internal-sweep"
+)
+
+const (
+	proxyKey = "/proxy"
+	// sweepTime is more than a killed daemon's guard holds the lock for.
+	sweepTime = 10 * time.Second
+)
+
+// An order is everything that the daemon is to run.
+type order struct {
+	// Roster lists every component. One with no process has its State set.
+	Roster    []Component
+	Processes []supervisor.Process
+	Logs      logs.Config
+	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
+	LogStore string
+}
+
+type daemon struct {
+	state      State
+	supervisor *supervisor.Supervisor
+	logs       *logs.Pipeline
+	quit       context.CancelFunc
+
+	// changing guards ports, proxy and stopped, and lets one change happen at a time.
+	changing sync.Mutex
+	ports    portTable
+	proxy    net.Listener
+	stopped  bool
+
+	mu    sync.Mutex
+	order order
+}
+
+// Serve runs the daemon until ctx ends or a client says to stop, and then stops the platform.
+func (s State) Serve(ctx context.Context) error {
+	lock, err := s.lockDaemon(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	pipeline, err := logs.Open(s.LogsDir())
+	if err != nil {
+		return err
+	}
+	defer pipeline.Close()
+	processes, err := s.newSupervisor(pipeline, lock)
+	if err != nil {
+		return err
+	}
+	defer processes.Close()
+	if err := errors.Join(removeAll(s.path(scratchDir)), makeFolder(s.path(scratchDir), 0o711)); err != nil {
+		return err
+	}
+	control, err := s.listen()
+	if err != nil {
+		return err
+	}
+
+	ctx, quit := context.WithCancel(ctx)
+	defer quit()
+	d := &daemon{state: s, supervisor: processes, logs: pipeline, quit: quit, ports: portTable{claims: map[int]io.Closer{}}}
+	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
+	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
+	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
+	<-ctx.Done()
+	d.stop()
+	return server.Shutdown(context.Background())
+}
+
+// lockDaemon waits for whatever an earlier daemon left to be gone.
+func (s State) lockDaemon(ctx context.Context) (*os.File, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, sweepTime,
+		fmt.Errorf("another croft holds %s and does not answer; end that process", s.path(runDir, daemonLock)))
+	defer cancel()
+	return s.lock(ctx, daemonLock)
+}
+
+func (s State) newSupervisor(output supervisor.Output, lock *os.File) (*supervisor.Supervisor, error) {
+	account, err := programsAccount()
+	if err != nil {
+		return nil, err
+	}
+	return supervisor.New(supervisor.Options{
+		Dir: s.path(runDir), Output: output, User: account.credential, Sweeper: []string{SweepCommand}, Lock: lock,
+	})
+}
+
+// controlSocket is in a folder of its own that only croft's user can enter: secrets pass through it.
+func (s State) controlSocket() string {
+	return filepath.Join(s.sockets(), ".control", "socket")
+}
+
+func (s State) listen() (net.Listener, error) {
+	if err := makeFolder(s.sockets(), 0o711); err != nil {
+		return nil, err
+	}
+	if err := s.checkSockets(); err != nil {
+		return nil, err
+	}
+	if err := makeFolder(filepath.Dir(s.controlSocket()), 0o700); err != nil {
+		return nil, err
+	}
+	if err := os.Remove(s.controlSocket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return net.Listen("unix", s.controlSocket())
+}
+
+func (d *daemon) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /status", handle(d.status))
+	mux.Handle("POST /reserve", handle(d.reserve))
+	mux.Handle("POST /apply", handle(d.apply))
+	mux.Handle("POST /stop", handle(func(context.Context, struct{}) (struct{}, error) {
+		d.quit()
+		return struct{}{}, nil
+	}))
+	return mux
+}
+
+// handle serves a function as JSON over HTTP.
+func handle[In, Out any](f func(context.Context, In) (Out, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		decoder := json.NewDecoder(r.Body)
+		decoder.DisallowUnknownFields()
+		if err := decoder.Decode(&in); err != nil {
+			http.Error(w, "the platform was started by another version of croft; run croft down first", http.StatusBadRequest)
+			return
+		}
+		out, err := f(r.Context(), in)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(out) // the client has gone
+	}
+}
+
+// status probes every ready process again if examine is set.
+func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
+	processes := d.supervisor.Status()
+	if examine {
+		processes = d.supervisor.Examine(ctx)
+	}
+	d.mu.Lock()
+	components := slices.Clone(d.order.Roster)
+	d.mu.Unlock()
+	for i := range components {
+		c := &components[i]
+		if c.State != "" {
+			continue
+		}
+		c.State = supervisor.Starting
+		if process, ok := processes[c.Name]; ok {
+			c.State, c.PID, c.Reason = process.State, process.PID, process.Reason
+		}
+	}
+	return Status{PID: os.Getpid(), Components: components, DroppedLines: d.logs.Dropped()}, nil
+}
+
+var errStopping = errors.New("the platform is stopping; run croft up again")
+
+func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, error) {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	if d.stopped {
+		return nil, errStopping
+	}
+	processes := d.supervisor.Status()
+	ports := d.ports.reserve(append(wishes, portWish{Key: proxyKey, From: firstBackendPort}), func(owner string) bool {
+		if owner == "" {
+			return d.proxy != nil
+		}
+		return processes[owner].PID != 0
+	})
+	if d.proxy == nil {
+		proxy, err := net.Listen("tcp4", address(ports[proxyKey]))
+		if err != nil {
+			return nil, err
+		}
+		d.proxy = proxy
+		go (&http.Server{Handler: http.HandlerFunc(tunnel), ReadHeaderTimeout: time.Minute}).Serve(proxy) //nolint:errcheck // it ends with stop
+	}
+	return ports, d.state.writeJSON(portsFile, ports)
+}
+
+func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	if d.stopped {
+		return supervisor.Changes{}, errStopping
+	}
+	if err := d.logs.Configure(o.Logs); err != nil {
+		return supervisor.Changes{}, err
+	}
+	d.mu.Lock()
+	d.order = o
+	d.mu.Unlock()
+	return d.supervisor.Apply(o.Processes), nil
+}
+
+func (d *daemon) stop() {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	d.stopped = true
+	d.supervisor.Stop(d.order.LogStore)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	d.logs.Flush(ctx)
+	d.supervisor.Stop()
+	if d.proxy != nil {
+		_ = d.proxy.Close() // its clients are gone
+	}
+	d.ports.reserve(nil, nil)
+}

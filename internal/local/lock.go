@@ -1,0 +1,60 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
+const (
+	// daemonLock is held for as long as the daemon, or anything it started, may be running.
+	daemonLock = "daemon.lock"
+	// changeLock lets one up or down run at a time.
+	changeLock = "change.lock"
+
+	pollInterval = 20 * time.Millisecond
+)
+
+var errLocked = errors.New("locked")
+
+// tryLock returns the open lock file. The lock lasts until every process that has that file has closed it.
+func (s State) tryLock(name string) (*os.File, error) {
+	file, err := os.OpenFile(s.path(runDir, name), os.O_CREATE|os.O_RDWR, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = errLocked
+		}
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+// lock waits for a lock.
+func (s State) lock(ctx context.Context, name string) (file *os.File, err error) {
+	err = poll(ctx, func() (bool, error) {
+		if file, err = s.tryLock(name); errors.Is(err, errLocked) {
+			return false, nil
+		}
+		return true, err
+	})
+	return file, err
+}
+
+// poll calls done until it reports true or fails, or ctx ends.
+func poll(ctx context.Context, done func() (bool, error)) error {
+	for {
+		if finished, err := done(); finished || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}

@@ -1,0 +1,284 @@
+package local
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/croft/croft/internal/secrets"
+)
+
+const stateVersion = 1
+
+// What a state folder holds. Purge deletes these and nothing else, since CROFT_STATE may name a folder that has
+// other uses.
+const (
+	recordFile  = "state.json"
+	secretsFile = "secrets.json"
+	portsFile   = "ports.json"
+	tlsDir      = "tls"     // the authority and the ingresses' certificates
+	configDir   = "config"  // each program's files
+	dataDir     = "data"    // each program's volumes
+	remotesDir  = "remotes" // folders that stand in for the remotes
+	homeDir     = "home"    // each program's home
+	scratchDir  = "scratch" // emptied whenever the daemon starts
+	logsDir     = "logs"
+	runDir      = "run" // locks, pipes and sockets
+)
+
+// The record is last, so that an interrupted purge can be repeated.
+var stateEntries = []string{
+	dataDir, remotesDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
+	secretsFile, secretsFile + ".lock", portsFile, recordFile,
+}
+
+// A State is the folder in which one platform keeps everything on this machine.
+type State struct {
+	Dir string
+}
+
+// StateFor returns the state of the platform whose croft.yaml is in project. It creates nothing.
+func StateFor(project string) (State, error) {
+	dir := os.Getenv("CROFT_STATE")
+	if dir == "" {
+		base, err := stateBase()
+		if err != nil {
+			return State{}, fmt.Errorf("find a state folder: %w; set CROFT_STATE", err)
+		}
+		if project, err = realPath(project); err != nil {
+			return State{}, err
+		}
+		dir = filepath.Join(base, fmt.Sprintf("%.24s-%.4x", filepath.Base(project), sha256.Sum256([]byte(project))))
+	}
+	dir, err := realPath(dir)
+	return State{dir}, err
+}
+
+func stateBase() (string, error) {
+	if os.Geteuid() == 0 {
+		// The programs do not run as root, and could not enter root's home.
+		return "/var/lib/croft", nil
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "croft"), nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state", "croft"), err
+}
+
+// realPath makes path absolute and follows the links in as much of it as exists.
+func realPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	parent, err := realPath(filepath.Dir(path))
+	return filepath.Join(parent, filepath.Base(path)), err
+}
+
+func (s State) path(elements ...string) string {
+	return filepath.Join(s.Dir, filepath.Join(elements...))
+}
+
+// Exists reports whether the platform has any state.
+func (s State) Exists() bool {
+	_, err := os.Stat(s.path(recordFile))
+	return err == nil
+}
+
+// LogsDir is the folder of the programs' log files.
+func (s State) LogsDir() string { return s.path(logsDir) }
+
+// Secrets returns the store of the platform's local secrets. Call Create before changing it.
+func (s State) Secrets() secrets.File { return secrets.File(s.path(secretsFile)) }
+
+// A record marks a folder as croft's.
+type record struct {
+	Version int `json:"version"`
+	// Introduced is set once the first user's password has been shown.
+	Introduced bool `json:"introduced,omitempty"`
+}
+
+// Create makes the state folder, or checks that the one there can be used.
+func (s State) Create() error {
+	if !s.Exists() {
+		if err := s.claim(); err != nil {
+			return err
+		}
+	}
+	if _, err := s.record(); err != nil {
+		return err
+	}
+	// The programs' user has to pass through most of these, and must list none.
+	for dir, mode := range map[string]fs.FileMode{
+		tlsDir: 0o711, configDir: 0o711, dataDir: 0o711, remotesDir: 0o711, homeDir: 0o711, runDir: 0o711, logsDir: 0o700,
+	} {
+		if err := makeFolder(s.path(dir), mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s State) claim() error {
+	for _, entry := range stateEntries {
+		if _, err := os.Lstat(s.path(entry)); err == nil && !s.Exists() {
+			return fmt.Errorf("%s is not croft's and already holds %q; point CROFT_STATE at an empty folder", s.Dir, entry)
+		}
+	}
+	if err := makeParents(s.Dir); err != nil {
+		return fmt.Errorf("make the state folder: %w; set CROFT_STATE to a place you can write to", err)
+	}
+	return s.writeJSON(recordFile, record{Version: stateVersion})
+}
+
+func (s State) record() (record, error) {
+	var r record
+	info, err := os.Stat(s.path(recordFile))
+	if err != nil {
+		return r, err
+	}
+	if owner := ownerOf(info); owner != os.Geteuid() {
+		return r, fmt.Errorf("%s belongs to the user with id %d; run croft as that user, or set CROFT_STATE", s.Dir, owner)
+	}
+	if err := s.readJSON(recordFile, &r); err != nil {
+		return r, err
+	}
+	switch {
+	case r.Version < 1:
+		return r, fmt.Errorf("%s is not croft's; point CROFT_STATE at an empty folder", s.path(recordFile))
+	case r.Version > stateVersion:
+		return r, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", s.Dir, r.Version, stateVersion)
+	}
+	return r, nil
+}
+
+// Introduce calls show unless it has been called for this state before.
+func (s State) Introduce(show func()) error {
+	r, err := s.record()
+	if err != nil || r.Introduced {
+		return err
+	}
+	show()
+	r.Introduced = true
+	return s.writeJSON(recordFile, r)
+}
+
+// purge deletes the state. The caller holds the daemon's lock.
+func (s State) purge() error {
+	if !s.socketsInside() {
+		if err := os.RemoveAll(s.sockets()); err != nil {
+			return err
+		}
+	}
+	for _, entry := range stateEntries {
+		if err := removeAll(s.path(entry)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(s.Dir) // stays if it holds anything else
+	return nil
+}
+
+// removeAll also removes folders that a program has made read-only.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error { // RemoveAll reports what remains
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}
+
+// sockets returns the folder for Unix sockets, whose whole path may be only about a hundred bytes long.
+func (s State) sockets() string {
+	if s.socketsInside() {
+		return s.path(runDir)
+	}
+	return fmt.Sprintf("/tmp/croft-%d-%.6x", os.Geteuid(), sha256.Sum256([]byte(s.Dir)))
+}
+
+func (s State) socketsInside() bool {
+	// Programs take lists of folders, with commas and quotes.
+	return len(s.Dir) <= 64 && !strings.ContainsAny(s.Dir, `,"`)
+}
+
+// checkSockets refuses a sockets folder that someone else has put in its place under /tmp.
+func (s State) checkSockets() error {
+	info, err := os.Lstat(s.sockets())
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() || ownerOf(info) != os.Geteuid() {
+		return fmt.Errorf("%s is not a folder of yours; remove it, or set CROFT_STATE to a shorter path", s.sockets())
+	}
+	return nil
+}
+
+func ownerOf(info fs.FileInfo) int {
+	return int(info.Sys().(*syscall.Stat_t).Uid)
+}
+
+// makeFolder makes a folder with exactly mode, whatever the umask.
+func makeFolder(path string, mode fs.FileMode) error {
+	if err := os.Mkdir(path, mode); err != nil {
+		if errors.Is(err, fs.ErrExist) {
+			return nil
+		}
+		return err
+	}
+	return os.Chmod(path, mode)
+}
+
+func makeParents(path string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	if err := makeParents(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if os.Geteuid() == 0 {
+		return makeFolder(path, 0o711)
+	}
+	return makeFolder(path, 0o700)
+}
+
+func (s State) readJSON(name string, value any) error {
+	data, err := os.ReadFile(s.path(name))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(data, value); err != nil {
+		return fmt.Errorf("%s is damaged: %w", s.path(name), err)
+	}
+	return nil
+}
+
+func (s State) writeJSON(name string, value any) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return writeFile(s.path(name), append(data, '\n'), 0o600)
+}
+
+// writeFile replaces a file whole or not at all.
+func writeFile(path string, data []byte, mode fs.FileMode) error {
+	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+}

@@ -1,0 +1,81 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+)
+
+const (
+	probeTimeout = 3 * time.Second
+	// settleTime is how long a process with nothing to probe must stay up to count as ready.
+	settleTime = 500 * time.Millisecond
+)
+
+var errTooSlow = errors.New("not ready in time")
+
+var probeClient = &http.Client{
+	Transport:     &http.Transport{DisableKeepAlives: true},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// awaitProbe probes until it passes, often at first and less so for a slow starter.
+func (s *Supervisor) awaitProbe(ctx context.Context, p Process) error {
+	began := time.Now()
+	for {
+		err, waited := s.probe(ctx, p), time.Since(began)
+		switch {
+		case err == nil && (p.Probe.Address != "" || waited >= settleTime):
+			return nil
+		case err != nil && waited > p.Start:
+			return fmt.Errorf("%w (after %v, %w)", errTooSlow, p.Start, err)
+		}
+		select {
+		case <-time.After(min(15*time.Millisecond+waited/50, time.Second)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Supervisor) probe(ctx context.Context, p Process) error {
+	if p.Probe.Address == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	if err := reach(ctx, p.Probe); err != nil || p.Probe.Command == nil {
+		return err
+	}
+	return s.spawner.runSteps(ctx, p, []Step{{Command: p.Probe.Command}}, nil)
+}
+
+func reach(ctx context.Context, probe Probe) error {
+	refused := fmt.Errorf("nothing accepts connections at %s", probe.Address)
+	if probe.Path == "" {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", probe.Address)
+		if err != nil {
+			return refused
+		}
+		return conn.Close()
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+probe.Address+probe.Path, nil)
+	if err != nil {
+		return err
+	}
+	response, err := probeClient.Do(request)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return refused
+	}
+	if err != nil {
+		return fmt.Errorf("%s does not answer", request.URL)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("%s answers %s", request.URL, response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,112 @@
+// Package supervisor keeps a set of processes running. It starts them in dependency order, restarts what crashes,
+// stops them in reverse, and leaves none behind even if it is killed itself. It knows nothing of what they are.
+package supervisor
+
+import (
+	"reflect"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A Process is everything needed to run one program.
+type Process struct {
+	Name string
+	// Needs names the processes that must be ready before each start. They are stopped after this one.
+	Needs []string
+	// Watcher puts the first start after the other processes', and the stop before theirs.
+	Watcher bool
+
+	Command []string
+	Env     []string
+	// Path is the PATH variable. It is apart from Env because it differs from shell to shell, and that is no reason
+	// to restart.
+	Path string
+	Dir  string
+	// Files are written under Folder, which holds nothing else.
+	Folder string
+	Files  []File
+
+	// Init runs before each start; Setup once Probe passes, before the process counts as ready.
+	Init, Setup []Step
+	Probe       Probe
+	// Start is how long Probe may take to pass.
+	Start time.Duration
+	// Stop asks the process group to finish. Abort is sent when it does not, and when the supervisor dies.
+	Stop, Abort syscall.Signal
+}
+
+// A File is written before its process starts.
+type File struct {
+	// Path is relative to the process's Folder.
+	Path    string
+	Content []byte
+	// Live marks a file that the program watches.
+	Live bool
+}
+
+// A Step is a command that runs to completion.
+type Step struct {
+	Command []string
+	Stdin   string
+}
+
+// A Probe tells whether a process works. With no Address, it passes once the process has stayed up for a moment.
+type Probe struct {
+	// Address must accept a connection.
+	Address string
+	// Path, if set, must then answer a GET with a status below 400, and Command must succeed.
+	Path    string
+	Command []string
+}
+
+// State is where a process is in its life.
+type State string
+
+// The states.
+const (
+	Starting State = "starting"
+	Ready    State = "ready"
+	// Failed means that the process keeps crashing, or that something it needs does. Attempts go on.
+	Failed State = "failed"
+)
+
+// Status describes one process.
+type Status struct {
+	State State
+	PID   int
+	// Reason is the first cause of a state other than Ready.
+	Reason string
+}
+
+// change says what it takes to get from one version of a process to the next.
+type change int
+
+const (
+	nothing change = iota
+	refresh        // rewrite the live files, probe again and repeat the setup
+	restart
+)
+
+func compare(old, next Process) change {
+	old.Path, next.Path = "", ""
+	switch {
+	case reflect.DeepEqual(old, next):
+		return nothing
+	case reflect.DeepEqual(old.fixedAtStart(), next.fixedAtStart()):
+		return refresh
+	}
+	return restart
+}
+
+// fixedAtStart returns what of p the running program has taken in for good.
+func (p Process) fixedAtStart() Process {
+	p.Needs, p.Setup, p.Probe, p.Start = nil, nil, Probe{}, 0
+	p.Files = slices.Clone(p.Files)
+	for i := range p.Files {
+		if p.Files[i].Live {
+			p.Files[i].Content = nil
+		}
+	}
+	return p
+}

@@ -1,0 +1,51 @@
+package supervisor
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+func dieWithParent(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}
+
+// openSelf opens this executable, and returns the path that runs it in a child that has it as descriptor 3.
+func openSelf() (*os.File, string, error) {
+	self, err := os.Open("/proc/self/exe")
+	return self, "/proc/self/fd/3", err
+}
+
+// openReader opens a named pipe that has no writer yet.
+func openReader(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// running reports whether a process exists and is not merely waiting to be reaped.
+func running(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err == nil && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// marked lists the processes whose mark starts with prefix.
+func marked(prefix string) []int {
+	entries, _ := os.ReadDir("/proc") // without it there is nothing to find
+	variable := []byte("\x00" + markVariable + "=" + prefix)
+	var pids []int
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || pid == os.Getpid() {
+			continue
+		}
+		// These fail for other users' processes and for ones that have just ended.
+		stderr, _ := os.Readlink("/proc/" + entry.Name() + "/fd/2")
+		environment, _ := os.ReadFile("/proc/" + entry.Name() + "/environ")
+		if strings.HasPrefix(stderr, prefix) || bytes.Contains(append([]byte{0}, environment...), variable) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

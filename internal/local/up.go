@@ -1,0 +1,161 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs"
+	"github.com/croft/croft/internal/secrets"
+)
+
+// A Platform is what to run.
+type Platform struct {
+	Definitions []plan.Definition
+	// Domain and Internal make the hostnames: NAME.Domain on the edge, and NAME.Internal.Domain inside.
+	Domain, Internal string
+	// Dir is the absolute path of the folder with croft.yaml.
+	Dir string
+}
+
+// Options says how to run it.
+type Options struct {
+	Cache programs.Cache
+	// Display shows programs being obtained. Up closes it.
+	Display *programs.Display
+	// Detach starts the daemon as a process of its own.
+	Detach bool
+	// Waiting is called with the platform's status, again and again until it has settled.
+	Waiting func(Status)
+}
+
+// A Run is a platform that has settled: each component is ready, has failed, or cannot run here.
+type Run struct {
+	Status  Status
+	Changes supervisor.Changes
+	// Fresh is false if the platform was running already.
+	Fresh bool
+	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
+	// It then gets the daemon's result.
+	Ended <-chan error
+}
+
+// Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
+func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
+	p, err := plan.New(platform.Definitions, plan.Local)
+	if err != nil {
+		return run, err
+	}
+	m := &machine{platform: platform, state: s}
+	if err := m.prepare(ctx, p, options); err != nil {
+		return run, err
+	}
+
+	changing, err := s.lock(ctx, changeLock)
+	if err != nil {
+		return run, err
+	}
+	defer changing.Close()
+	if _, err = s.status(ctx, false); errors.Is(err, ErrNotRunning) {
+		run.Fresh = true
+		run.Ended, err = s.startDaemon(ctx, options.Detach)
+	}
+	if err != nil {
+		return run, err
+	}
+	if run.Changes, err = m.apply(ctx, p); err == nil {
+		// A down must not have to wait for a slow starter.
+		_ = changing.Close()
+		run.Status, err = s.settle(ctx, options.Waiting)
+	}
+	if err != nil && run.Fresh {
+		if _, stopErr := call[struct{}](context.Background(), s, "stop", struct{}{}); stopErr == nil || !options.Detach {
+			<-run.Ended
+		}
+	}
+	if options.Detach {
+		run.Ended = nil
+	}
+	return run, err
+}
+
+// prepare does what needs no daemon.
+func (m *machine) prepare(ctx context.Context, p *plan.Plan, options Options) (err error) {
+	defer options.Display.Close()
+	if m.account, err = programsAccount(); err != nil {
+		return err
+	}
+	if err := m.state.Create(); err != nil {
+		return err
+	}
+	if err := errors.Join(m.account.admit(m.state.Dir, "CROFT_STATE"), m.account.admit(options.Cache.Dir, "CROFT_CACHE")); err != nil {
+		return err
+	}
+	m.programs, err = obtain(ctx, p, options)
+	return err
+}
+
+// obtain gives up on everything as soon as a program that the platform cannot do without fails.
+func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Program]programs.Result, error) {
+	var wanted []plan.Program
+	required := map[plan.Program]bool{}
+	for _, unit := range p.Units {
+		if w := unit.Workload; w != nil && w.Program != (plan.Program{}) {
+			wanted = append(wanted, w.Program)
+			required[w.Program] = required[w.Program] || !unit.Optional
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	results := options.Cache.Obtain(ctx, wanted, func(event programs.Event) {
+		options.Display.Report(event)
+		if event.Err != nil && required[event.Wanted] {
+			cancel(event.Err)
+		}
+	})
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	for program, result := range results {
+		if result.Err != nil && required[program] {
+			return nil, result.Err
+		}
+	}
+	return results, nil
+}
+
+func (m *machine) apply(ctx context.Context, p *plan.Plan) (changes supervisor.Changes, err error) {
+	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
+		_, err := values.Fill(p.Secrets())
+		return err
+	})
+	if err != nil {
+		return changes, err
+	}
+	if m.ca, err = m.state.authority(m.platform.Domain, time.Now()); err != nil {
+		return changes, fmt.Errorf("make the local CA: %w", err)
+	}
+	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", portWishes(p)); err != nil {
+		return changes, err
+	}
+	o, err := m.compile()
+	if err != nil {
+		return changes, err
+	}
+	return call[supervisor.Changes](ctx, m.state, "apply", o)
+}
+
+// settle waits until nothing is still starting.
+func (s State) settle(ctx context.Context, waiting func(Status)) (status Status, err error) {
+	err = poll(ctx, func() (bool, error) {
+		if status, err = s.status(ctx, false); err != nil || !status.Any(supervisor.Starting) {
+			return true, err
+		}
+		waiting(status)
+		return false, nil
+	})
+	return status, err
+}

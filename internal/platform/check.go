@@ -1,0 +1,96 @@
+package platform
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// Check finds the mistakes in croft.yaml that show only against the whole platform. It is a [spec.Check].
+func Check(s *spec.Spec, report func(spec.Path, string)) {
+	definitions := Definitions(s)
+	g, mistakes := plan.NewGraph(definitions)
+	for _, mistake := range mistakes {
+		at := spec.Path{"components", mistake.Component}
+		if _, ok := s.Apps[mistake.Component]; ok {
+			at[0] = "apps"
+		}
+		if mistake.Key != "" {
+			at = append(at, mistake.Key)
+		}
+		report(at, mistake.Message)
+	}
+
+	own := Names()
+	all := slices.AppendSeq(slices.Clone(own), maps.Keys(s.Apps))
+	checkKeys("components", s.Components, own, report)
+	checkKeys("versions", s.Versions, own, report)
+	checkKeys("patches", s.Patches, all, report)
+
+	for at, text := range s.Texts() {
+		// Outside apps, references mean the same whichever component reads them.
+		reader := own[0]
+		if at[0] == "apps" {
+			reader = at[1]
+		}
+		if err := checkText(g, reader, slices.Sorted(maps.Keys(s.Apps[reader].Files)), text); err != nil {
+			for line := range strings.Lines(err.Error()) {
+				report(at, strings.TrimSpace(line))
+			}
+		}
+	}
+}
+
+func checkKeys[V any](section string, settings map[string]V, names []string, report func(spec.Path, string)) {
+	for name := range settings {
+		if !slices.Contains(names, name) {
+			report(spec.Path{section, name}, fmt.Sprintf("no component named %q%s", name, suggest.Hint(name, names)))
+		}
+	}
+}
+
+func checkText(g *plan.Graph, reader string, files []string, text plan.Text) error {
+	parts, err := g.Resolve(reader, text)
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if part.Kind != plan.FilePath {
+			continue
+		}
+		if _, err := plan.FindFile(files, part.Name); err != nil {
+			return fmt.Errorf("((files.%s)): %w", part.Name, err)
+		}
+	}
+	return nil
+}
+
+// Warnings lists what s asks for and the platform cannot hold to.
+func Warnings(s *spec.Spec) []string {
+	if s.Auth.Provider != spec.Dex {
+		return nil
+	}
+	var warnings []string
+	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
+		app := s.Apps[name]
+		if app.Login != plan.OIDCLogin {
+			continue
+		}
+		allowed := app.Groups
+		if len(allowed) == 0 {
+			allowed = []string{spec.Administrators, spec.Users}
+		}
+		outsiders := slices.DeleteFunc(slices.Clone(s.UserOrder), func(user string) bool { return s.Users[user].In(allowed...) })
+		if len(outsiders) > 0 {
+			warnings = append(warnings, fmt.Sprintf(
+				"Dex cannot limit an OIDC client to groups, so %s can sign in to %s unless the app checks the groups claim",
+				strings.Join(outsiders, ", "), name))
+		}
+	}
+	return warnings
+}

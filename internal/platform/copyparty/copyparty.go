@@ -1,0 +1,66 @@
+// Package copyparty defines the file manager. It serves each remote at its root or, when there is none, one volume
+// of its own. Administrators write and delete; users read.
+package copyparty
+
+import (
+	_ "embed"
+	"maps"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+const name = "copyparty"
+
+//go:embed global.conf
+var global plan.Text
+
+// Define returns Copyparty.
+func Define(s *spec.Spec) plan.Definition {
+	volumes := []plan.Volume{{Name: "index", Path: "/index", Size: "2Gi"}}
+	config := global
+	for _, remote := range slices.Sorted(maps.Keys(s.Remotes)) {
+		if access := s.Remotes[remote].Files; access != spec.Hidden {
+			volume := plan.Volume{Name: "remote-" + remote, Path: "/remotes/" + remote, Remote: remote, Whole: true}
+			volumes, config = append(volumes, volume), config+share("/"+remote, volume, access)
+		}
+	}
+	if config == global {
+		volume := plan.Volume{Name: "files", Path: "/files", Size: "10Gi", Backup: true}
+		volumes, config = append(volumes, volume), config+share("/", volume, spec.ReadWrite)
+	}
+
+	build := func(*plan.Graph) (plan.Body, error) {
+		return plan.Body{Workload: &plan.Workload{
+			Program: plan.Program{Pin: "copyparty"},
+			Args:    []plan.Text{"-c", "((files.copyparty.conf))"},
+			Env:     map[string]plan.Text{"XDG_CONFIG_HOME": "((volumes.index))", "PYTHONUNBUFFERED": "1"},
+			Files:   []plan.File{{Name: "copyparty.conf", Content: config}},
+		}}, nil
+	}
+	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+		Name: name, Title: "Files", Summary: "Browse, upload and share files",
+		Optional: true,
+		Ports:    []plan.Port{{Name: "http", Number: 3923}},
+		Route: &plan.Route{
+			Host: "files", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin,
+			Proof: "((random.PROOF))",
+		},
+		Secrets:   []plan.Secret{plan.RandomSecret(name, "PROOF", plan.Token)},
+		Volumes:   volumes,
+		Health:    &plan.Endpoint{Port: "http", Path: "/?reset"},
+		Resources: plan.Resources{Memory: "512Mi"},
+	}}
+}
+
+// share returns the section that serves a volume at a path.
+func share(path string, volume plan.Volume, access spec.Access) plan.Text {
+	administrators := "rwmd"
+	if access == spec.ReadOnly {
+		administrators = "r"
+	}
+	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", volume.Name) + plan.Literal("\n  accs:\n"+
+		"    "+administrators+": @"+spec.Administrators+"\n"+
+		"    r: @"+spec.Users+"\n")
+}

@@ -1,0 +1,90 @@
+// Package oauth2proxy defines the login in front of the internal hosts. The ingress asks it about every request: it
+// answers 202 with the user's identity, or sends the browser to the identity provider. It proxies nothing itself.
+package oauth2proxy
+
+import (
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+const (
+	name     = "oauth2-proxy"
+	callback = "/oauth2/callback"
+)
+
+// Define returns oauth2-proxy.
+func Define(s *spec.Spec) plan.Definition {
+	build := func(*plan.Graph) (plan.Body, error) { return plan.Body{Workload: workload(s)}, nil }
+	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+		Name: name, Title: "oauth2-proxy",
+		Node:    s.IngressNode(),
+		Role:    plan.LoginGate,
+		Ports:   []plan.Port{{Name: "http", Number: 4180}, {Name: "metrics", Number: 44180}},
+		Route:   &plan.Route{Host: "sso", Exposure: plan.Internal, Port: "http", Login: plan.NoLogin},
+		Client:  &plan.OIDCClient{Callbacks: []string{callback}},
+		Secrets: []plan.Secret{plan.RandomSecret(name, "COOKIE", plan.Token)},
+		// It exits unless it can fetch the provider's discovery document, which it does through the edge.
+		Needs:     []plan.Role{plan.IdentityProvider, plan.EdgeIngress},
+		Health:    &plan.Endpoint{Port: "http", Path: "/ping"},
+		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
+		Resources: plan.Resources{Memory: "128Mi"},
+	}}
+}
+
+func workload(s *spec.Spec) *plan.Workload {
+	// A session is only a signed cookie. This list is checked on every request, so that taking someone out of
+	// croft.yaml, or out of both groups, does not have to wait for their cookie to expire.
+	var members strings.Builder
+	for _, user := range s.UserOrder {
+		if s.Users[user].In(spec.Administrators, spec.Users) {
+			members.WriteString(s.Users[user].Email + "\n")
+		}
+	}
+	return &plan.Workload{
+		Program:     plan.Program{Pin: "oauth2-proxy"},
+		CallsRoutes: true,
+		Files:       []plan.File{{Name: "members", Content: plan.Literal(members.String())}},
+		Env: map[string]plan.Text{
+			"OAUTH2_PROXY_CLIENT_SECRET":     "((oidc.clientSecret))",
+			"OAUTH2_PROXY_COOKIE_SECRET":     "((random.COOKIE))",
+			"OAUTH2_PROXY_OIDC_ISSUER_URL":   "((oidc.issuer))",
+			"OAUTH2_PROXY_REDIRECT_URL":      "((url))" + callback,
+			"OAUTH2_PROXY_COOKIE_DOMAINS":    ".((internal.domain))",
+			"OAUTH2_PROXY_WHITELIST_DOMAINS": ".((internal.domain))((internal.port))",
+		},
+		Args: []plan.Text{
+			"--http-address=((listen))",
+			"--metrics-address=((ports.metrics.listen))",
+			"--reverse-proxy",
+			"--upstream=static://202",
+			"--set-xauthrequest",
+
+			"--provider=oidc",
+			"--client-id=((oidc.clientID))",
+			"--scope=openid email profile groups",
+			"--code-challenge-method=S256",
+			"--insecure-oidc-skip-nonce=false",
+			"--skip-provider-button",
+			// The default, "force", makes the provider show a consent page.
+			"--approval-prompt=auto",
+
+			"--allowed-group=" + spec.Administrators,
+			"--allowed-group=" + spec.Users,
+			"--authenticated-emails-file=((files.members))",
+
+			"--cookie-name=__Secure-sso",
+			"--cookie-samesite=lax",
+			"--cookie-expire=24h",
+			"--session-cookie-minimal",
+			// With a single CSRF cookie, a second tab that starts to sign in breaks the first.
+			"--cookie-csrf-per-request",
+			"--cookie-csrf-per-request-limit=8",
+
+			// It would log every request to every host, and the authorization codes.
+			"--request-logging=false",
+			"--footer=-",
+		},
+	}
+}

@@ -1,0 +1,69 @@
+// Package platform turns croft.yaml into the definitions that a plan is made from. Each component has a package of
+// its own below this one, and builtIn is the only list of them.
+package platform
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/app"
+	"github.com/croft/croft/internal/platform/collector"
+	"github.com/croft/croft/internal/platform/copyparty"
+	"github.com/croft/croft/internal/platform/dex"
+	"github.com/croft/croft/internal/platform/gatus"
+	"github.com/croft/croft/internal/platform/glance"
+	"github.com/croft/croft/internal/platform/nodeexporter"
+	"github.com/croft/croft/internal/platform/oauth2proxy"
+	"github.com/croft/croft/internal/platform/postgres"
+	"github.com/croft/croft/internal/platform/traefik"
+	"github.com/croft/croft/internal/platform/victorialogs"
+	"github.com/croft/croft/internal/platform/victoriametrics"
+	"github.com/croft/croft/internal/platform/vmagent"
+	"github.com/croft/croft/internal/spec"
+)
+
+// builtIn is in the order that people see the components in.
+var builtIn = []func(*spec.Spec) plan.Definition{
+	glance.Define,
+	gatus.Define,
+	copyparty.Define,
+	victoriametrics.Define,
+	victorialogs.Define,
+	traefik.DefineInternal,
+	traefik.DefineEdge,
+	dex.Define,
+	oauth2proxy.Define,
+	postgres.Define,
+	vmagent.Define,
+	nodeexporter.Define,
+	collector.Define,
+}
+
+// Definitions returns the platform's own components, moved, sized or turned off as s says, and then its apps.
+func Definitions(s *spec.Spec) []plan.Definition {
+	var definitions []plan.Definition
+	for _, define := range builtIn {
+		d := define(s)
+		setting := s.Components[d.Name]
+		d.Off = setting.Enabled != nil && !*setting.Enabled
+		d.Node = cmp.Or(setting.Node, d.Node, s.Server())
+		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
+		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
+		definitions = append(definitions, d)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
+		definitions = append(definitions, app.Define(s, name))
+	}
+	return definitions
+}
+
+// Names lists the platform's own components.
+func Names() []string {
+	var names []string
+	for _, d := range Definitions(&spec.Spec{}) {
+		names = append(names, d.Name)
+	}
+	return names
+}

@@ -1,0 +1,101 @@
+package traefik
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+// identityHeaders are how the login tells a backend who is asking.
+var identityHeaders = []string{
+	"X-Auth-Request-User",
+	"X-Auth-Request-Email",
+	"X-Auth-Request-Preferred-Username",
+	"X-Auth-Request-Groups",
+}
+
+type namedMiddleware struct {
+	name string
+	middleware
+}
+
+type middleware struct {
+	RateLimit   *rateLimit   `yaml:"rateLimit,omitempty"`
+	Headers     *headers     `yaml:"headers,omitempty"`
+	ForwardAuth *forwardAuth `yaml:"forwardAuth,omitempty"`
+}
+
+type rateLimit struct {
+	Average int `yaml:"average"`
+	Burst   int `yaml:"burst"`
+}
+
+type headers struct {
+	// Request sets headers. An empty value removes one.
+	Request map[plan.Text]string `yaml:"customRequestHeaders"`
+}
+
+type forwardAuth struct {
+	Address plan.Text `yaml:"address"`
+	// TrustForwardHeader is safe because the entry points have already replaced what the client sent.
+	TrustForwardHeader  bool     `yaml:"trustForwardHeader"`
+	MaxResponseBodySize int      `yaml:"maxResponseBodySize"`
+	AuthResponseHeaders []string `yaml:"authResponseHeaders,omitempty"`
+}
+
+// everyRoute is what a request passes first, whether its route has a login or not.
+func everyRoute(limit spec.RateLimit) []namedMiddleware {
+	forged := map[plan.Text]string{}
+	for _, header := range identityHeaders {
+		for _, spelling := range spellings(header) {
+			forged[plan.Text(spelling)] = ""
+		}
+	}
+	return []namedMiddleware{
+		{"rate-limit", middleware{RateLimit: &rateLimit{Average: limit.Average, Burst: limit.Burst}}},
+		{"no-forged-identity", middleware{Headers: &headers{Request: forged}}},
+	}
+}
+
+// spellings lists the names that CGI, WSGI and PHP backends cannot tell from header. Case needs no care: Traefik
+// ignores it.
+func spellings(header string) []string {
+	first, rest, found := strings.Cut(header, "-")
+	if !found {
+		return []string{header}
+	}
+	var all []string
+	for _, tail := range spellings(rest) {
+		all = append(all, first+"-"+tail, first+"_"+tail, first+"."+tail)
+	}
+	return all
+}
+
+// guards is what a request passes next, unless its path is open.
+func guards(g *plan.Graph, c *plan.Component) []namedMiddleware {
+	var chain []namedMiddleware
+	if c.Route.Login == plan.ProxyLogin {
+		gate := g.Performer(plan.LoginGate)
+		ask := func(path string, answer []string) middleware {
+			return middleware{ForwardAuth: &forwardAuth{
+				Address:             "http://" + gate.Address(gate.Route.Port) + plan.Literal(path),
+				TrustForwardHeader:  true,
+				MaxResponseBodySize: 1 << 20,
+				AuthResponseHeaders: answer,
+			}}
+		}
+		chain = append(chain, namedMiddleware{"auth-sso", ask("/", identityHeaders)})
+		if len(c.Route.Groups) > 0 {
+			// Only this endpoint takes a list of groups, and it never redirects, so it comes second.
+			query := url.Values{"allowed_groups": c.Route.Groups}
+			chain = append(chain, namedMiddleware{"groups-" + c.Name, ask("/oauth2/auth?"+query.Encode(), nil)})
+		}
+	}
+	if c.Route.Proof != "" {
+		proof := map[plan.Text]string{plan.As(c.Name, c.Route.Proof): "yes"}
+		chain = append(chain, namedMiddleware{"proof-" + c.Name, middleware{Headers: &headers{Request: proof}}})
+	}
+	return chain
+}

@@ -1,0 +1,96 @@
+// Package traefik defines the two ingresses: an internal one for the private hosts, and an edge for the public ones.
+// They are separate processes so that no mistake in a route can put a private host on the public address.
+package traefik
+
+import (
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+// The ports, which are also the names of the entry points.
+const (
+	websecure = "websecure"
+	// admin serves health, metrics and the dashboard. It is never on the public address.
+	admin = "admin"
+)
+
+// DefineInternal returns the ingress for the private hosts.
+func DefineInternal(s *spec.Spec) plan.Definition {
+	return define(s, plan.Internal, "Internal ingress", "Routes to the private hosts", 8082)
+}
+
+// DefineEdge returns the ingress for the public hosts.
+func DefineEdge(s *spec.Spec) plan.Definition {
+	return define(s, plan.Edge, "Edge ingress", "Routes to the public hosts", 8081)
+}
+
+func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPort int) plan.Definition {
+	name := "traefik-" + string(exposure)
+	self := plan.Component{
+		Name: name, Title: title, Summary: summary,
+		Node:  s.IngressNode(),
+		Role:  exposure.Ingress(),
+		Ports: []plan.Port{{Name: websecure, Number: 443}, {Name: admin, Number: adminPort}},
+		Route: &plan.Route{
+			Host: name, Exposure: plan.Internal, Port: admin, Landing: "/dashboard/",
+			Login: plan.ProxyLogin, Groups: []string{spec.Administrators},
+		},
+		Health:    &plan.Endpoint{Port: admin, Path: "/ping"},
+		Metrics:   &plan.Endpoint{Port: admin, Path: "/metrics"},
+		Resources: plan.Resources{Memory: "256Mi"},
+	}
+	return plan.Definition{Component: self, Local: func(g *plan.Graph) (plan.Body, error) {
+		return fromFile(routes(g, &self, exposure, s.Ingress.RateLimit))
+	}}
+}
+
+// fromFile runs a Traefik that watches a file for its routes.
+func fromFile(config dynamic) (plan.Body, error) {
+	// /ping answers before any route is loaded. A path named after the routes answers only once these are.
+	file, err := plan.YAMLFile("routes.yml", config)
+	if err != nil {
+		return plan.Body{}, err
+	}
+	loaded := fmt.Sprintf("/loaded/%.8x", sha256.Sum256([]byte(file.Content)))
+	config.HTTP.Routers["loaded"] = router{
+		EntryPoints: []string{admin}, Rule: plan.Text("Path(`" + loaded + "`)"), Service: "ping@internal",
+	}
+	if file, err = plan.YAMLFile(file.Name, config); err != nil {
+		return plan.Body{}, err
+	}
+	file.Live = true
+	return plan.Body{Workload: &plan.Workload{
+		Program: plan.Program{Pin: "traefik"},
+		Args: append(commonArgs(),
+			"--providers.file.filename=((files.routes.yml))",
+			"--providers.providersThrottleDuration=10ms",
+		),
+		Files: []plan.File{file},
+		Ready: &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
+	}}, nil
+}
+
+func commonArgs() []plan.Text {
+	return []plan.Text{
+		"--global.checkNewVersion=false",
+		"--global.sendAnonymousUsage=false",
+		"--log.level=INFO",
+		"--log.noColor=true",
+		"--entryPoints.websecure.address=((ports.websecure.listen))",
+		"--entryPoints.websecure.asDefault=true",
+		"--entryPoints.websecure.http.tls=true",
+		// The default ends any upload that takes more than a minute.
+		"--entryPoints.websecure.transport.respondingTimeouts.readTimeout=0",
+		// An idle browser tab would otherwise hold up every stop for ten seconds.
+		"--entryPoints.websecure.transport.lifeCycle.graceTimeOut=2s",
+		"--entryPoints.admin.address=((ports.admin.listen))",
+		"--entryPoints.admin.transport.lifeCycle.graceTimeOut=1s",
+		"--ping.entryPoint=admin",
+		"--metrics.prometheus.entryPoint=admin",
+		"--api.dashboard=true",
+		"--api.disableDashboardAd=true",
+	}
+}

@@ -1,0 +1,67 @@
+// Package secrets makes the values of a plan's secrets, and keeps them.
+package secrets
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+const (
+	alphabet       = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	tokenLength    = 32
+	passwordLength = 20
+	minPassword    = 8
+	// maxPassword is the most that bcrypt reads.
+	maxPassword = 72
+	// MaxSize keeps a value within what Linux passes in one environment variable.
+	MaxSize = 100 << 10
+)
+
+// generate returns a new value for a recipe that is random, and otherwise "".
+func generate(recipe plan.Recipe) string {
+	switch recipe {
+	case plan.Password:
+		return random(passwordLength)
+	case plan.Random, plan.Token:
+		return random(tokenLength)
+	default:
+		return ""
+	}
+}
+
+func random(length int) string {
+	value := make([]byte, 0, length)
+	for len(value) < length {
+		var b [1]byte
+		_, _ = rand.Read(b[:]) // never fails
+		// Drawing again keeps every character equally likely.
+		if i := int(b[0] % 64); i < len(alphabet) {
+			value = append(value, alphabet[i])
+		}
+	}
+	return string(value)
+}
+
+// validate says why value cannot be a secret's. The error never holds the value.
+func validate(secret plan.Secret, value string) error {
+	switch {
+	case secret.Recipe == plan.Bcrypt:
+		return fmt.Errorf("it is derived from %s; set that instead", secret.From)
+	case value == "":
+		return errors.New("the value is empty")
+	case len(value) > MaxSize:
+		return fmt.Errorf("the value is longer than %d KiB", MaxSize>>10)
+	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
+		return errors.New("the value is not UTF-8 text; encode binary data, for example with base64")
+	case secret.Recipe == plan.Password && (len(value) < minPassword || len(value) > maxPassword || strings.ContainsAny(value, "\r\n")):
+		return fmt.Errorf("a password is one line of %d to %d bytes", minPassword, maxPassword)
+	case secret.Recipe == plan.Token && (len(value) != tokenLength || strings.Trim(value, alphabet) != ""):
+		return fmt.Errorf("it must be exactly %d letters and digits", tokenLength)
+	}
+	return nil
+}

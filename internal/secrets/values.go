@@ -1,0 +1,55 @@
+package secrets
+
+import (
+	"fmt"
+	"slices"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+// Values holds secrets' values by name.
+type Values map[string]string
+
+// Fill gives every secret that has no value the one that its recipe makes, and returns their names. A supplied
+// secret stays unset. Values that secrets does not list are kept, since data may depend on them.
+func (v Values) Fill(secrets []plan.Secret) ([]string, error) {
+	var made []string
+	for _, secret := range secrets {
+		if v[secret.Name] != "" {
+			continue
+		}
+		if value := generate(secret.Recipe); value != "" {
+			v[secret.Name], made = value, append(made, secret.Name)
+		}
+	}
+	for _, secret := range secrets {
+		if secret.Recipe != plan.Bcrypt || v[secret.Name] != "" && !slices.Contains(made, secret.From) {
+			continue
+		}
+		hash, err := bcrypt.GenerateFromPassword([]byte(v[secret.From]), bcrypt.DefaultCost)
+		if err != nil {
+			return nil, fmt.Errorf("hash %s: %w", secret.From, err)
+		}
+		v[secret.Name], made = string(hash), append(made, secret.Name)
+	}
+	return made, nil
+}
+
+// Set changes one secret's value, and forgets those of secrets that were derived from it.
+func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) error {
+	if err := validate(secret, value); err != nil {
+		return fmt.Errorf("cannot set %s: %w", secret.Name, err)
+	}
+	if v[secret.Name] == value {
+		return nil
+	}
+	v[secret.Name] = value
+	for _, other := range secrets {
+		if other.From == secret.Name {
+			delete(v, other.Name)
+		}
+	}
+	return nil
+}
