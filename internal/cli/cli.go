@@ -23,7 +23,7 @@ const (
 )
 
 // An unhealthy is the error of a command that ran and found something wrong.
-type unhealthy string //nolint:errname // reads as what it means at the places that return it
+type unhealthy string
 
 func (u unhealthy) Error() string { return string(u) }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -61,7 +62,7 @@ func runLogs(cmd *cobra.Command, p *project, names []string, options logsOptions
 		_, err := fmt.Fprintln(out, prefix+printable(line.Text))
 		return err
 	})
-	if options.follow && ctx.Err() != nil {
+	if options.follow && errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return err

@@ -144,7 +144,7 @@ func (s State) serveDetached() error {
 		return err
 	}
 	// Only a crash or a failure to start prints anything.
-	stderr, err := os.OpenFile(s.path(runDir, "daemon.err"), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	stderr, err := os.OpenFile(s.path(logsDir, "daemon.err"), os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}

@@ -128,10 +128,7 @@ func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Progra
 }
 
 func (m *machine) apply(ctx context.Context, p *plan.Plan) (changes supervisor.Changes, err error) {
-	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
-		_, err := values.Fill(p.Secrets())
-		return err
-	})
+	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error { return values.Fill(p.Secrets()) })
 	if err != nil {
 		return changes, err
 	}

@@ -129,5 +129,5 @@ func FindFile(names []string, name string) (string, error) {
 	case 1:
 		return matches[0], nil
 	}
-	return "", fmt.Errorf("%s are all named %q; write the whole path, as in ((files.%s))", sentence(matches), name, matches[0])
+	return "", fmt.Errorf("%s share the name %q; write the whole path, as in ((files.%s))", sentence(matches), name, matches[0])
 }

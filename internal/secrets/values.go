@@ -12,9 +12,9 @@ import (
 // Values holds secrets' values by name.
 type Values map[string]string
 
-// Fill gives every secret that has no value the one that its recipe makes, and returns their names. A supplied
-// secret stays unset. Values that secrets does not list are kept, since data may depend on them.
-func (v Values) Fill(secrets []plan.Secret) ([]string, error) {
+// Fill gives every secret that has no value the one that its recipe makes. A supplied secret stays
+// unset. Values that secrets does not list are kept, since data may depend on them.
+func (v Values) Fill(secrets []plan.Secret) error {
 	var made []string
 	for _, secret := range secrets {
 		if v[secret.Name] != "" {
@@ -30,11 +30,11 @@ func (v Values) Fill(secrets []plan.Secret) ([]string, error) {
 		}
 		hash, err := bcrypt.GenerateFromPassword([]byte(v[secret.From]), bcrypt.DefaultCost)
 		if err != nil {
-			return nil, fmt.Errorf("hash %s: %w", secret.From, err)
+			return fmt.Errorf("hash %s: %w", secret.From, err)
 		}
-		v[secret.Name], made = string(hash), append(made, secret.Name)
+		v[secret.Name] = string(hash)
 	}
-	return made, nil
+	return nil
 }
 
 // Set changes one secret's value, and forgets those of secrets that were derived from it.

@@ -19,6 +19,14 @@ func (s *Spec) Texts() iter.Seq2[Path, plan.Text] {
 	}
 }
 
+// Texts is [Spec.Texts] for one app, with paths that start inside it.
+func (a App) Texts() iter.Seq2[Path, plan.Text] {
+	return func(yield func(Path, plan.Text) bool) {
+		i := slices.IndexFunc(specShape().keys, func(k *key) bool { return k.name == "apps" })
+		walkTexts(specShape().keys[i].item, reflect.ValueOf(a), nil, yield)
+	}
+}
+
 func walkTexts(sh *shape, v reflect.Value, at Path, yield func(Path, plan.Text) bool) bool {
 	v = reflect.Indirect(v)
 	switch value := v.Interface().(type) {

@@ -50,9 +50,9 @@ func New(domain string, now time.Time) (Pair, error) {
 	return sign(template, nil, now)
 }
 
-// Issue returns a server's certificate for a name, which may be a wildcard.
-func (ca Pair) Issue(name string, now time.Time) (Pair, error) {
-	parent, err := ca.parse()
+// Issue returns a server's certificate from the authority p, for a name that may be a wildcard.
+func (p Pair) Issue(name string, now time.Time) (Pair, error) {
+	parent, err := p.parse()
 	if err != nil {
 		return Pair{}, err
 	}
@@ -71,9 +71,9 @@ func (p Pair) Fresh(now time.Time) bool {
 	return err == nil && !now.Before(parsed.Leaf.NotBefore) && now.Add(renewBefore).Before(parsed.Leaf.NotAfter)
 }
 
-// Vouches reports whether server is a fresh certificate for name that ca issued.
-func (ca Pair) Vouches(server Pair, name string, now time.Time) bool {
-	parent, err := ca.parse()
+// Vouches reports whether server is a fresh certificate for name that the authority p issued.
+func (p Pair) Vouches(server Pair, name string, now time.Time) bool {
+	parent, err := p.parse()
 	if err != nil || !server.Fresh(now) {
 		return false
 	}

@@ -55,6 +55,7 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 	}
 	defer c.stop()
 	u.update(func() { u.pid = c.pid })
+	s.output.Note(p.Name, "info", fmt.Sprintf("started with pid %d", c.pid))
 
 	// alive ends with the program's exit as its cause.
 	alive, cancel := context.WithCancelCause(ctx)

@@ -23,7 +23,8 @@ type Output interface {
 
 // Options configures a Supervisor.
 type Options struct {
-	// Dir is a private folder, with no symbolic link in its path. It marks the processes as this supervisor's.
+	// Dir is a private folder, with no symbolic link in its path. It marks the processes as this supervisor's: one
+	// whose standard error is in it gets killed.
 	Dir    string
 	Output Output
 	// User is who the processes run as. Nil means the supervisor's own user.

@@ -87,7 +87,7 @@ func volumes(app spec.App) []plan.Volume {
 // randoms declares a secret for each ((random.NAME)) that the app uses.
 func randoms(name string, app spec.App) []plan.Secret {
 	names := map[string]bool{}
-	for _, text := range (&spec.Spec{Apps: map[string]spec.App{name: app}}).Texts() {
+	for _, text := range app.Texts() {
 		for _, reference := range text.References() {
 			if word, rest := reference.Cut(); word == "random" {
 				names[string(rest)] = true

@@ -2,4 +2,5 @@
 image: ghcr.io/9001/copyparty-ac:1.20.20
 conda:
   packages: [python==3.13.16, jinja2==3.1.6, pip==26.2.1]
-  command: [python, -I, -m, copyparty]
+  # -I ignores PYTHONUNBUFFERED, and without -u the log arrives in blocks of 8 KB.
+  command: [python, -I, -u, -m, copyparty]

@@ -1,0 +1,121 @@
+//go:build full
+
+package e2e
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/chromedp"
+)
+
+var screenshots = flag.String("screenshots", "", "save a screenshot of each page in `DIR`")
+
+// newBrowser starts a headless Chromium that trusts the platform's two certificates and can resolve nothing else.
+func newBrowser(t *testing.T, p *platform) context.Context {
+	t.Helper()
+	var keys []string
+	for _, ingress := range []string{"traefik-internal", "traefik-edge"} {
+		conn, err := tls.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", p.component(ingress).Ports["websecure"]), &tls.Config{InsecureSkipVerify: true})
+		must(t, err)
+		sum := sha256.Sum256(conn.ConnectionState().PeerCertificates[0].RawSubjectPublicKeyInfo)
+		keys = append(keys, base64.StdEncoding.EncodeToString(sum[:]))
+		must(t, conn.Close())
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.Flag("ignore-certificate-errors-spki-list", strings.Join(keys, ",")),
+		chromedp.Flag("host-resolver-rules", "MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND"),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true),
+		chromedp.DisableGPU,
+	)...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
+	p := newPlatform(t, "")
+	p.up()
+	awaitProbes(p)
+	browser := newBrowser(t, p)
+
+	var mu sync.Mutex
+	var troubles []string
+	must(t, chromedp.Listen(browser, func(event any) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch e := event.(type) {
+		case *network.EventRequestWillBeSent:
+			// Traefik's dashboard is upstream's own page, for administrators, and is not held to this.
+			if strings.HasPrefix(e.Request.URL, "http") && !strings.Contains(e.Request.URL, ".croft.localhost:") && !strings.Contains(e.DocumentURL, "traefik") {
+				troubles = append(troubles, e.DocumentURL+" loads "+e.Request.URL)
+			}
+		case *network.EventResponseReceived:
+			if e.Response.Status == 429 || e.Response.Status >= 500 {
+				troubles = append(troubles, fmt.Sprintf("%s answers %d", e.Response.URL, e.Response.Status))
+			}
+		}
+	}))
+	shows := func(name, text string) {
+		t.Helper()
+		eventually(t, name+" shows "+text, func() error {
+			page, err := chromedp.Run(browser, chromedp.Evaluate[string]("document.body.innerText"))
+			if err == nil && !strings.Contains(strings.ToLower(page), strings.ToLower(text)) {
+				err = errors.New(page)
+			}
+			return err
+		})
+		if *screenshots != "" {
+			must(t, chromedp.Do(browser, chromedp.Sleep(time.Second))) // for the page to fade in
+			image, err := chromedp.Run(browser, chromedp.CaptureScreenshot())
+			must(t, err)
+			must(t, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o644))
+		}
+	}
+
+	home := p.url("glance")
+	must(t, chromedp.Do(browser, chromedp.EmulateViewport(1280, 640), chromedp.Navigate(home)))
+	shows("sign-in", "Log in to Your Account")
+	must(t, chromedp.Do(browser,
+		chromedp.SendKeys(chromedp.CSS("#login"), "admin@example.com"),
+		chromedp.SendKeys(chromedp.CSS("#password"), p.secret("users/admin")),
+		chromedp.Click(chromedp.CSS("#submit-login")),
+	))
+	shows("home", "Everything is up")
+	for _, page := range []struct{ name, url, text string }{
+		{"home-apps", home + "/apps", " ms"},
+		{"home-cluster", home + "/cluster", "postgres"},
+		{"home-network", home + "/network", "oauth2-proxy"},
+		{"status", p.url("gatus"), "routes"},
+		{"files", p.url("copyparty"), "admin"},
+		{"metrics", p.url("victoria-metrics") + "/vmui/#/?g0.expr=node_load1", `cluster="croft"`},
+		{"logs", p.url("victoria-logs") + "/select/vmui/#/?query=postgres", "kubernetes.container_name"},
+		{"traefik-internal", p.url("traefik-internal"), "websecure"},
+		{"traefik-edge", p.url("traefik-edge"), "websecure"},
+		{"reader", p.url("reader"), "There are no unread entries"},
+	} {
+		must(t, chromedp.Do(browser, chromedp.Navigate(page.url)))
+		shows(page.name, page.text)
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	if len(troubles) > 0 {
+		t.Error(strings.Join(troubles, "\n"))
+	}
+}

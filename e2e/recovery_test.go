@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// keepNote stores a row in the database of the notes app.
+func keepNote(t *testing.T, p *platform) {
+	t.Helper()
+	_, err := connect(t, p.report("notes").Env["DATABASE_URL"]).Exec(t.Context(), "CREATE TABLE notes AS SELECT 'kept' AS note")
+	must(t, err)
+}
+
+func checkNote(t *testing.T, p *platform) {
+	t.Helper()
+	if got := queryText(t, connect(t, p.report("notes").Env["DATABASE_URL"]), "SELECT note FROM notes"); got != "kept" {
+		t.Errorf("the note is %q", got)
+	}
+}
+
+// keepBusy gives PostgreSQL a backend that is too busy to notice its postmaster die.
+func keepBusy(t *testing.T, p *platform) (pid int) {
+	t.Helper()
+	conn := connect(t, p.report("notes").Env["DATABASE_URL"]).PgConn()
+	conn.Exec(t.Context(), "DO 'BEGIN LOOP END LOOP; END'")
+	eventually(t, "the backend is busy", func() error {
+		if title := commandLine(int(conn.PID())); !strings.Contains(title, " DO") {
+			return errors.New(title)
+		}
+		return nil
+	})
+	return int(conn.PID())
+}
+
+func TestThePlatformRecoversFromEachProgramBeingKilled(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.up()
+	keepNote(t, p)
+	v := p.signedIn("admin")
+	names := slices.Sorted(maps.Keys(p.pids()))
+	if len(names) != 12 {
+		t.Fatalf("these run: %v", names)
+	}
+	for _, name := range names {
+		doomed := []int{p.component(name).PID}
+		if name == "postgres" {
+			doomed = append(doomed, keepBusy(t, p))
+		}
+		must(t, syscall.Kill(doomed[0], syscall.SIGKILL))
+		eventually(t, name+" runs again", func() error {
+			if c := p.component(name); c.PID == doomed[0] || c.State != "ready" {
+				return fmt.Errorf("%+v", c)
+			}
+			return nil
+		})
+		must(t, allGone(doomed))
+		p.awaitHealthy()
+		v.expect(http.StatusOK, p.url("notes"))
+	}
+	checkNote(t, p)
+	p.signedIn("guest")
+	contains(t, p.croft("logs", "dex"), "was ended by SIGKILL")
+}
+
+// foreground starts croft up without --detach, and waits until it reports.
+func foreground(t *testing.T, p *platform) (cmd *exec.Cmd, output func() string) {
+	t.Helper()
+	file, err := os.Create(filepath.Join(t.TempDir(), "output"))
+	must(t, err)
+	defer file.Close()
+	output = func() string {
+		content, _ := os.ReadFile(file.Name())
+		return string(content)
+	}
+	cmd = p.command("up")
+	cmd.Stdout, cmd.Stderr = file, file
+	must(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Process.Kill() })
+	eventually(t, "up reports", func() error {
+		if !strings.Contains(output(), "Ctrl-C") {
+			return errors.New(output())
+		}
+		return nil
+	})
+	return cmd, output
+}
+
+// sprawl is an app with a child, and with another that leaves its process group and closes its output.
+const sprawl = `  sprawl:
+    local:
+      command: [sh, -c, 'sleep 600 & setsid sleep 600 >/dev/null 2>&1 & wait']
+`
+
+func TestKillingCroftLeavesNoOrphanAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	shared(t) // obtains the programs, which takes longer than a test waits
+	p := newPlatform(t, "small")
+	p.edit("", sprawl)
+	cmd, _ := foreground(t, p)
+	keepNote(t, p)
+	keepBusy(t, p)
+	v, notes := p.signedIn("admin"), p.url("notes")
+
+	processes := family(cmd.Process.Pid)
+	if len(processes) < 20 {
+		t.Fatalf("croft has only %d processes", len(processes))
+	}
+	must(t, cmd.Process.Kill())
+	eventually(t, "nothing is left", func() error { return allGone(processes) })
+	if r := p.try("", "status"); r.code != 1 || !strings.Contains(r.stderr, "not running") {
+		t.Errorf("status: %+v", r)
+	}
+	p.up()
+
+	// Again, with no pause before up, and with the guard killed first.
+	for _, guardToo := range []bool{false, true} {
+		processes = family(p.status().PID)
+		if guardToo {
+			guard := processes[slices.IndexFunc(processes, func(pid int) bool { return strings.Contains(commandLine(pid), "croft-guard") })]
+			must(t, syscall.Kill(guard, syscall.SIGKILL))
+		}
+		must(t, syscall.Kill(processes[0], syscall.SIGKILL))
+		p.up()
+		must(t, allGone(processes))
+	}
+	checkNote(t, p)
+	v.expect(http.StatusOK, notes)
+}
+
+func TestCtrlCStopsEverythingCleanly(t *testing.T) {
+	t.Parallel()
+	shared(t) // obtains the programs, which takes longer than a test waits
+	p := newPlatform(t, "small")
+	cmd, output := foreground(t, p)
+	contains(t, p.croft("up"), "Nothing has changed")
+	processes := family(cmd.Process.Pid)
+	must(t, cmd.Process.Signal(os.Interrupt))
+	if err := cmd.Wait(); err != nil {
+		t.Errorf("up ended with %v:\n%s", err, output())
+	}
+	must(t, allGone(processes))
+	logs := p.croft("logs", "postgres")
+	contains(t, logs, "database system is shut down")
+	// The server says this to every tenant that is still connected.
+	if strings.Contains(logs, "terminating connection") {
+		t.Errorf("PostgreSQL stopped before its tenants:\n%s", logs)
+	}
+}

@@ -1,0 +1,100 @@
+package secrets_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
+)
+
+var (
+	password = plan.UserPassword("admin")
+	hash     = plan.Secret{Name: "hash", Recipe: plan.Bcrypt, From: password.Name}
+	token    = plan.Secret{Name: "token", Recipe: plan.Token}
+	supplied = plan.Secret{Name: "KEY", Recipe: plan.Supplied}
+	all      = []plan.Secret{hash, password, token, supplied}
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestValuesAreMadeOnceAndHashesFollowTheirPasswords(t *testing.T) {
+	values := secrets.Values{"random/removed-app/KEY": "kept"}
+	must(t, values.Fill(all))
+	if !regexp.MustCompile(`^[A-Za-z0-9]{32}$`).MatchString(values["token"]) || values["KEY"] != "" || values["random/removed-app/KEY"] != "kept" {
+		t.Errorf("the values are %v", values)
+	}
+	first := maps.Clone(values)
+	must(t, values.Fill(all))
+	if !maps.Equal(first, values) {
+		t.Error("a second fill changed something")
+	}
+	must(t, values.Set(password, "a better password", all))
+	must(t, values.Fill(all))
+	must(t, bcrypt.CompareHashAndPassword([]byte(values["hash"]), []byte("a better password")))
+}
+
+func TestAValueThatWouldBreakItsReaderIsRefused(t *testing.T) {
+	for _, test := range []struct {
+		secret      plan.Secret
+		value, want string
+	}{
+		{supplied, "", "empty"},
+		{supplied, "hunter2\x00", "not UTF-8 text"},
+		{supplied, "hunter2\xff", "not UTF-8 text"},
+		{supplied, strings.Repeat("x", secrets.MaxSize+1), "longer than"},
+		{password, "hunter2", "8 to 72"},
+		{password, strings.Repeat("x", 73), "8 to 72"},
+		{token, "hunter2'" + strings.Repeat("x", 24), "letters and digits"},
+		{hash, "hunter2", "set that instead"},
+	} {
+		values := secrets.Values{}
+		err := values.Set(test.secret, test.value, all)
+		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") || len(values) > 0 {
+			t.Errorf("setting %s to %.20q: %v, want %q", test.secret.Name, test.value, err, test.want)
+		}
+	}
+}
+
+func TestConcurrentUpdatesAreAllKept(t *testing.T) {
+	file := secrets.File(filepath.Join(t.TempDir(), "secrets.json"))
+	var wg sync.WaitGroup
+	for i := range 10 {
+		wg.Go(func() {
+			if _, err := file.Update(func(v secrets.Values) error { v[fmt.Sprint(i)] = "x"; return nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	if values, err := file.Load(); err != nil || len(values) != 10 {
+		t.Errorf("the file holds %v (%v)", values, err)
+	}
+}
+
+func TestAFileThatCannotBeReadIsNotOverwritten(t *testing.T) {
+	for content, want := range map[string]string{
+		`{"version": 1, "secrets": {"KEY": hunter2`: "is damaged",
+		`{"version": 2, "secrets": []}`:             "use a newer croft",
+	} {
+		path := filepath.Join(t.TempDir(), "secrets.json")
+		must(t, os.WriteFile(path, []byte(content), 0o600))
+		_, err := secrets.File(path).Update(func(v secrets.Values) error { return v.Fill(all) })
+		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
+			t.Errorf("got %v, want %q, and the file is %s", err, want, after)
+		}
+	}
+}
