@@ -103,7 +103,7 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 		{"home-cluster", home + "/cluster", "postgres"},
 		{"home-network", home + "/network", "oauth2-proxy"},
 		{"status", p.url("gatus"), "routes"},
-		{"files", p.url("copyparty"), "admin"},
+		{"files", p.url("copyparty"), "Read-Write-Move-Delete access"},
 		{"metrics", p.url("victoria-metrics") + "/vmui/#/?g0.expr=node_load1", `cluster="croft"`},
 		{"logs", p.url("victoria-logs") + "/select/vmui/#/?query=postgres", "kubernetes.container_name"},
 		{"traefik-internal", p.url("traefik-internal"), "websecure"},

@@ -83,14 +83,15 @@ func (b *builder) site(s *spec.Spec) {
 	root.Branding.AppName, root.Branding.LogoText, root.Branding.HideFooter = s.Name, s.Name, true
 
 	apps := b.links("apps", "Apps", func(c *plan.Component) bool { return c.App })
-	platform := b.links("platform", "Platform", func(c *plan.Component) bool { return !c.App && c.Name != name })
+	platform := b.links("platform", "Platform", func(c *plan.Component) bool { return !c.App && c.Name != name && c.Route.Groups == nil })
+	tools := b.links("tools", "For administrators", func(c *plan.Component) bool { return !c.App && c.Route.Groups != nil })
 	summary := b.summary()
 	var others include
 	if len(s.Status.Endpoints) > 0 {
 		others = b.health(gatus.Others, "Elsewhere")
 	}
 	root.Pages = present(
-		b.page("Home", full(apps, platform), small(summary, b.widget("calendar", calendar{Type: "calendar"}))),
+		b.page("Home", full(apps, platform, tools), small(summary, b.widget("calendar", calendar{Type: "calendar"}))),
 		b.page("Apps", full(apps, b.health(gatus.Apps, "Health"))),
 		b.page("Cluster", full(b.health(gatus.Platform, "Platform"))),
 		b.page("Network", full(b.health(gatus.Routes, "Routes"), others)),

@@ -60,8 +60,8 @@ func (b *builder) links(name, title string, wanted func(*plan.Component) bool) i
 			widget.Groups = append(widget.Groups, bookmarkGroup{})
 		}
 		description := c.Summary
-		if len(c.Route.Groups) > 0 {
-			description = strings.TrimSpace(description + " (" + strings.Join(c.Route.Groups, ", ") + ")")
+		if c.App && len(c.Route.Groups) > 0 {
+			description = "For " + strings.Join(c.Route.Groups, ", ")
 		}
 		group := &widget.Groups[count%linkColumns]
 		group.Links = append(group.Links, link{
