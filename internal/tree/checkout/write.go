@@ -1,0 +1,111 @@
+package checkout
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+// Options say which of Write's refusals the user overrides.
+type Options struct {
+	// Force discards hand edits. If the record is lost, it also adopts files whose first line says croft made them.
+	Force bool
+	// LeaveData accepts the strandings of these components, each by its new or its old name.
+	LeaveData []string
+}
+
+var errOvertaken = errors.New("the generated files changed while this render ran, so it wrote nothing; render again")
+
+// Write makes the folder match the render, or changes nothing. If it refuses, the error lists every reason.
+func (c *Comparison) Write(options Options) error {
+	return c.write(options, func(root *os.Root) disk { return root })
+}
+
+func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
+	if reasons := slices.Concat(c.fileRefusals(options.Force), c.dataRefusals(options.LeaveData)); len(reasons) > 0 {
+		return errors.New("nothing was written:\n  " + strings.Join(reasons, "\n  "))
+	}
+	// Sealing may wait for a passphrase, so it comes before the lock and the last look at the files.
+	contents, err := c.contents()
+	if err != nil {
+		return err
+	}
+	f, err := openFolder(c.dir, syscall.LOCK_EX)
+	if err != nil {
+		return err
+	}
+	defer f.close()
+	fresh, err := compare(f, c.files, c.holdings)
+	switch {
+	case err != nil:
+		return err
+	case !fresh.Stale():
+		return nil
+	case !bytes.Equal(fresh.recorded, c.recorded) || !reflect.DeepEqual(fresh.Changes, c.Changes):
+		return errOvertaken
+	}
+	return newAttempt(diskAt(f.root), fresh, contents).run()
+}
+
+func (c *Comparison) fileRefusals(force bool) []string {
+	var reasons []string
+	for _, change := range c.Changes {
+		adoptable := change.Foreign && c.recorded == nil && bytes.HasPrefix(change.Old, []byte(generatedMark))
+		switch {
+		case change.obstacle != "":
+			reasons = append(reasons, change.obstacle)
+		case change.Foreign && !adoptable:
+			reasons = append(reasons, change.Path+": is in the way, and croft does not own it; move it away")
+		case adoptable && !force:
+			reasons = append(reasons, change.Path+": looks generated, but "+RecordName+
+				" is missing; restore that from git, or overwrite the file with --force")
+		case change.Edited && !force:
+			reasons = append(reasons, change.Path+": was edited by hand; say it in croft.yaml (patches can change any object) "+
+				"if it should stay, and discard the edit with --force")
+		}
+	}
+	// One link can be in the way of many files.
+	return slices.Compact(reasons)
+}
+
+func (c *Comparison) dataRefusals(leave []string) []string {
+	var reasons, names []string
+	for _, s := range c.stranded {
+		names = append(names, s.Component, s.Left.Component)
+		if !slices.ContainsFunc(leave, s.isNamed) {
+			reasons = append(reasons, s.String())
+		}
+	}
+	for _, name := range leave {
+		if !slices.Contains(names, name) {
+			reasons = append(reasons, fmt.Sprintf("--leave-data: this render strands no data of %q%s; render without it", name, suggest.Hint(name, names)))
+		}
+	}
+	return reasons
+}
+
+// contents returns what to write, by path.
+func (c *Comparison) contents() (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	for _, change := range c.Changes {
+		switch {
+		case change.Kind == Removed:
+		case change.Sealed:
+			ciphertext, err := c.files[change.Path].Seal()
+			if err != nil {
+				return nil, fmt.Errorf("encrypt %s: %w", change.Path, err)
+			}
+			contents[change.Path] = ciphertext
+		default:
+			contents[change.Path] = change.New
+		}
+	}
+	return contents, nil
+}
