@@ -1,0 +1,142 @@
+package sopsfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"filippo.io/age"
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/config"
+	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
+)
+
+const (
+	format = 1
+
+	formatEntry    = "croft/format"
+	recipientEntry = "croft/cluster-recipient"
+	// clearEntries replaces SOPS's default, which leaves every name that ends in _unencrypted in the clear.
+	clearEntries = "^croft/(format|cluster-recipient)$"
+
+	editHint    = "sops edit " + FileName
+	restoreHint = "restore it from git"
+)
+
+var (
+	yamlStore = sopsyaml.NewStore(&config.YAMLStoreConfig{Indent: 2})
+	// encrypted matches a SOPS ciphertext, and captures the type of its plaintext.
+	encrypted = regexp.MustCompile(`^ENC\[AES256_GCM,data:[^,]+,iv:[^,]+,tag:[^,]+,type:(\w+)\]$`)
+)
+
+// A document is the secrets file, still encrypted, and all that can be known of it without a key.
+type document struct {
+	tree        sops.Tree
+	ciphertexts map[string]string // by name; SOPS stores an empty value as it is
+	operators   []string
+	cluster     string
+}
+
+func read(dir string) (*document, error) {
+	content, err := os.ReadFile(filepath.Join(dir, FileName))
+	if err != nil {
+		return nil, err
+	}
+	return parse(content)
+}
+
+// write saves tree, unless it would not be read back.
+func write(dir string, tree sops.Tree) (*document, error) {
+	content, err := yamlStore.EmitEncryptedFile(tree)
+	if err != nil {
+		return nil, fmt.Errorf("encode %s: %w", FileName, err)
+	}
+	file, err := parse(content)
+	if err != nil {
+		return nil, err
+	}
+	return file, replaceFile(dir, FileName, content)
+}
+
+// parse never passes on a library's error, since those quote the input.
+func parse(content []byte) (*document, error) {
+	tree, err := yamlStore.LoadEncryptedFile(content)
+	switch {
+	case errors.Is(err, sops.MetadataNotFound):
+		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: sops encrypt --in-place %[1]s", FileName)
+	case err != nil || len(tree.Branches) != 1 || plaintextType(tree.Metadata.MessageAuthenticationCode) != "str":
+		return nil, fmt.Errorf("%s is not a valid SOPS file, perhaps after a merge; %s", FileName, restoreHint)
+	}
+	entries := tree.Branches[0]
+	version, _ := lookup(entries, formatEntry).(int)
+	cluster, _ := lookup(entries, recipientEntry).(string)
+	_, err = age.ParseX25519Recipient(cluster)
+	switch {
+	case version > format:
+		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", FileName, version, format)
+	case tree.Metadata.UnencryptedRegex != clearEntries:
+		return nil, fmt.Errorf("%s must be encrypted with unencrypted_regex: %s; set that in %s and encrypt it again", FileName, clearEntries, RulesName)
+	case version != format || err != nil:
+		return nil, fmt.Errorf("%s lacks a valid %s or %s; %s", FileName, formatEntry, recipientEntry, restoreHint)
+	}
+	operators, err := recipientsOf(tree.Metadata.KeyGroups)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", FileName, err)
+	}
+	if slices.Contains(operators, cluster) {
+		return nil, fmt.Errorf("%s is encrypted to the cluster's key, which must not open it; run: sops rotate --in-place --rm-age %s %[1]s", FileName, cluster)
+	}
+	ciphertexts, err := ciphertextsOf(entries)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", FileName, err)
+	}
+	return &document{tree, ciphertexts, operators, cluster}, nil
+}
+
+func ciphertextsOf(entries sops.TreeBranch) (map[string]string, error) {
+	ciphertexts := map[string]string{}
+	for _, entry := range entries {
+		if isComment(entry) || entry.Key == formatEntry || entry.Key == recipientEntry {
+			continue
+		}
+		name, named := entry.Key.(string)
+		ciphertext, isText := entry.Value.(string)
+		switch kind := plaintextType(ciphertext); {
+		case !named:
+			return nil, fmt.Errorf("the name %v is not text; put it in quotes with: %s", entry.Key, editHint)
+		case entry.Value == nil || entry.Value == "" || kind == "str":
+			ciphertexts[name] = ciphertext
+		case isText && kind == "":
+			return nil, fmt.Errorf("%s is not encrypted; restore the file from git, and then run: croft secrets set %[1]s", name)
+		default:
+			// What was typed is lost by now: SOPS keeps 0123 as 83, and 1.10 as 1.1.
+			return nil, fmt.Errorf("%s is not text, and SOPS may have respelled it as a number, a date or the like; type it again in quotes with: %s", name, editHint)
+		}
+	}
+	return ciphertexts, nil
+}
+
+// plaintextType returns the type that a ciphertext claims to hold, or "" if it is no ciphertext.
+func plaintextType(ciphertext string) string {
+	if match := encrypted.FindStringSubmatch(ciphertext); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+func lookup(entries sops.TreeBranch, key string) any {
+	for _, entry := range entries {
+		if entry.Key == key {
+			return entry.Value
+		}
+	}
+	return nil
+}
+
+func isComment(entry sops.TreeItem) bool {
+	_, is := entry.Key.(sops.Comment)
+	return is
+}
