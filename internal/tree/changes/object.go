@@ -23,7 +23,7 @@ func (i id) String() string { return i.kind + " " + path.Join(i.namespace, i.nam
 type object struct {
 	id
 	file   string
-	text   []byte   // in one layout and without comments; nil if sealed
+	text   []byte   // formatted; nil if sealed
 	keys   []string // if sealed
 	sealed bool
 	kept   bool // Flux leaves it in the cluster when it leaves the tree
@@ -100,9 +100,9 @@ func take(mapping *yaml.Node, key string) *yaml.Node {
 	return nil
 }
 
-// format writes YAML in one layout, so that only what matters differs.
+// format writes YAML with one indentation and no comments, so that they make no difference.
 func format(node *yaml.Node) ([]byte, bool) {
-	dropLayout(node)
+	dropComments(node)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -110,10 +110,10 @@ func format(node *yaml.Node) ([]byte, bool) {
 	return out.Bytes(), err == nil
 }
 
-func dropLayout(node *yaml.Node) {
-	node.HeadComment, node.LineComment, node.FootComment, node.Style = "", "", "", 0
+func dropComments(node *yaml.Node) {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
 	for _, child := range node.Content {
-		dropLayout(child)
+		dropComments(child)
 	}
 }
 

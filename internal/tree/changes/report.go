@@ -97,7 +97,7 @@ func (r *report) addFile(change checkout.Change) {
 		r.added = append(r.added, file)
 	case change.Sealed:
 		r.changed = append(r.changed, item{title: file.title + encryptedAgain})
-	case bytes.Contains(change.Old, []byte("ENC[")):
+	case bytes.Contains(change.Old, []byte("ENC[AES256_GCM,")):
 		r.changed = append(r.changed, item{title: file.title + noLongerEncrypted})
 	default:
 		r.changed = append(r.changed, item{file.title, unified(change.Old, change.New)})

@@ -12,8 +12,9 @@ import (
 	"strconv"
 )
 
-// A disk is every way in which an attempt changes the folder. It is an *os.Root, which tests make fail.
+// A disk is all that an attempt does to the folder. It is an *os.Root, which tests make fail.
 type disk interface {
+	Lstat(name string) (fs.FileInfo, error)
 	WriteFile(name string, data []byte, perm fs.FileMode) error
 	Mkdir(name string, perm fs.FileMode) error
 	Rename(from, to string) error
@@ -61,7 +62,10 @@ func (a *attempt) run() error {
 
 // stage writes all that needs space, and touches nothing outside stagingDir.
 func (a *attempt) stage() error {
-	if err := a.ensureDir(a.staging); err != nil {
+	if err := a.ensureDir(stagingDir); err != nil {
+		return err
+	}
+	if err := a.disk.Mkdir(a.staging, 0o777); err != nil {
 		return err
 	}
 	a.undo = append(a.undo, func() error { return a.disk.RemoveAll(a.staging) })
@@ -121,12 +125,15 @@ func (a *attempt) rollBack() error {
 func (a *attempt) tidy() error {
 	for _, name := range slices.Sorted(maps.Keys(a.dropped)) {
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if info, err := a.disk.Lstat(dir); err != nil || !info.IsDir() {
+				continue // gone already, or a rendered file has its name now
+			}
 			err := a.disk.Remove(dir)
 			// A folder that is not empty gives ErrExist. One in a read-only folder stays too, and does no harm.
 			if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission) {
 				break
 			}
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			if err != nil {
 				return err
 			}
 		}

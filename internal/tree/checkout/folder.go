@@ -112,12 +112,12 @@ func (f *folder) lookAtDir(dir string) (exists bool, obstacle string, err error)
 
 func inTheWay(name string, info fs.FileInfo, expected string) string {
 	what := "a special file"
-	switch info.Mode().Type() {
-	case 0:
+	switch mode := info.Mode(); {
+	case mode.IsRegular():
 		what = "a file"
-	case fs.ModeDir:
+	case mode.IsDir():
 		what = "a folder"
-	case fs.ModeSymlink:
+	case mode&fs.ModeSymlink != 0:
 		what = "a symbolic link"
 	}
 	return fmt.Sprintf("%s: is %s where croft expects %s; move it away", name, what, expected)

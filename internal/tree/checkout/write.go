@@ -32,6 +32,9 @@ func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
 	if reasons := slices.Concat(c.fileRefusals(options.Force), c.dataRefusals(options.LeaveData)); len(reasons) > 0 {
 		return errors.New("nothing was written:\n  " + strings.Join(reasons, "\n  "))
 	}
+	if !c.Stale() {
+		return nil
+	}
 	// Sealing may wait for a passphrase, so it comes before the lock and the last look at the files.
 	contents, err := c.contents()
 	if err != nil {

@@ -1,0 +1,103 @@
+package checkout
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// app returns a holding with volumes given as name=path.
+func app(name, node string, volumes ...string) Holding {
+	h := Holding{Component: name, Node: node, Source: "example.org/wiki", Volumes: map[string]string{}}
+	for _, volume := range volumes {
+		name, mount, _ := strings.Cut(volume, "=")
+		h.Volumes[name] = mount
+	}
+	return h
+}
+
+func withDatabase(h Holding) Holding {
+	h.Database = h.Component
+	return h
+}
+
+func withSource(h Holding, source string) Holding {
+	h.Source = source
+	return h
+}
+
+func TestStrandings(t *testing.T) {
+	wiki := app("wiki", "core", "data=/d")
+	const moved = "wiki: moves to node edge, but its data stays in volume data on node core"
+	for name, test := range map[string]struct {
+		renders [][]Holding // all but the last must pass
+		want    []string
+	}{
+		"move":                   {[][]Holding{{wiki}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
+		"move after removal":     {[][]Holding{{wiki}, {}, {}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
+		"move and rename volume": {[][]Holding{{wiki}, {app("wiki", "edge", "files=/d")}}, []string{moved}},
+		"move while the volume is off": {
+			[][]Holding{{wiki}, {app("wiki", "core")}, {app("wiki", "edge")}, {app("wiki", "edge", "data=/d")}}, []string{moved},
+		},
+		"move with a removed volume": {
+			[][]Holding{{app("wiki", "core", "data=/d", "old=/o")}, {wiki}, {app("wiki", "edge", "data=/d")}},
+			[]string{"wiki: moves to node edge, but its data stays in volumes data, old on node core"},
+		},
+		"rename": {
+			[][]Holding{{withDatabase(wiki)}, {app("docs", "core", "data=/d")}},
+			[]string{"docs: looks like wiki under a new name, but its data stays in volume data on node core and database wiki in PostgreSQL"},
+		},
+		"rename with a database": {
+			[][]Holding{{withDatabase(app("wiki", "core"))}, {app("docs", "core")}},
+			[]string{"docs: looks like wiki under a new name, but its data stays in database wiki in PostgreSQL"},
+		},
+		"rename volume": {
+			[][]Holding{{wiki}, {app("wiki", "core", "files=/d")}},
+			[]string{"wiki: mounts a new volume files at /d, but its data stays in volume data on node core"},
+		},
+		"remove and add again":      {[][]Holding{{withDatabase(wiki)}, {}, {withDatabase(wiki)}}, nil},
+		"move with only a database": {[][]Holding{{withDatabase(app("wiki", "core"))}, {withDatabase(app("wiki", "edge"))}}, nil},
+		"rename without data":       {[][]Holding{{app("wiki", "core")}, {app("docs", "core")}}, nil},
+		"replace by another app":    {[][]Holding{{wiki}, {withSource(app("docs", "core", "data=/d"), "example.org/docs")}}, nil},
+		"replace a built-in":        {[][]Holding{{withSource(wiki, "")}, {withSource(app("docs", "core"), "")}}, nil},
+		"remove one of two alike":   {[][]Holding{{wiki, app("docs", "core")}, {app("docs", "core")}}, nil},
+		"add a second alike":        {[][]Holding{{wiki}, {wiki, app("docs", "core")}}, nil},
+		"add one alike later":       {[][]Holding{{wiki}, {}, {app("docs", "core")}}, nil},
+		"remount a volume":          {[][]Holding{{wiki}, {app("wiki", "core", "data=/e", "cache=/d")}}, nil},
+		"replace by another volume": {[][]Holding{{wiki}, {app("wiki", "core", "cache=/c")}}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir, last := t.TempDir(), len(test.renders)-1
+			for _, holdings := range test.renders[:last] {
+				render(t, dir, Options{}, nil, holdings...)
+			}
+			c := compared(t, dir, nil, test.renders[last]...)
+			var got, leave []string
+			for _, s := range c.Stranded() {
+				what, _, _ := strings.Cut(s.String(), ". To carry")
+				got, leave = append(got, what), append(leave, s.Component)
+				wantRefusal(t, c, force, what, "docs/moving-data.md", "--leave-data "+s.Component)
+			}
+			if diff := cmp.Diff(test.want, got); diff != "" {
+				t.Errorf("(-want +got):\n%s", diff)
+			}
+			render(t, dir, Options{LeaveData: leave}, nil, test.renders[last]...)
+		})
+	}
+}
+
+func TestLeaveData(t *testing.T) {
+	blog := func(node string) Holding { return withSource(app("blog", node, "data=/d"), "example.org/blog") }
+	dir := rendered(t, nil, app("wiki", "core", "data=/d"), blog("core"))
+	docs := app("docs", "core", "data=/d")
+	c := compared(t, dir, nil, docs, blog("edge"))
+	wantRefusal(t, c, Options{}, "--leave-data docs", "--leave-data blog")
+	wantRefusal(t, c, Options{LeaveData: []string{"docs"}}, "--leave-data blog")
+	wantRefusal(t, c, Options{LeaveData: []string{"docs", "blog", "wikki"}}, `strands no data of "wikki" (did you mean "wiki"?)`)
+	render(t, dir, Options{LeaveData: []string{"wiki", "blog"}}, nil, docs, blog("edge"))
+
+	wantRefusal(t, compared(t, dir, nil, docs, blog("edge")), Options{LeaveData: []string{"blog"}}, "strands no data")
+	wantRefusal(t, compared(t, dir, nil, docs, blog("core")), Options{}, "blog: moves to node core")
+	wantRefusal(t, compared(t, dir, nil, docs, blog("edge"), app("wiki", "edge", "data=/d")), Options{}, "wiki: moves to node edge")
+}
