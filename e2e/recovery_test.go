@@ -157,3 +157,14 @@ func TestCtrlCStopsEverythingCleanly(t *testing.T) {
 		t.Errorf("PostgreSQL stopped before its tenants:\n%s", logs)
 	}
 }
+
+func TestThePlatformStaysWithinReachOrStops(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.up()
+	processes := family(p.status().PID)
+	must(t, os.RemoveAll(filepath.Join(p.state, "run", ".control")))
+	p.awaitHealthy()
+	must(t, os.Rename(p.state, p.state+".gone"))
+	eventually(t, "it has stopped without its state", func() error { return allGone(processes) })
+}

@@ -77,8 +77,8 @@ func TestTheSessionCookieStaysInside(t *testing.T) {
 		}
 		return names
 	}
-	if diff := cmp.Diff([]string{"__Secure-sso"}, cookies("https://any.in.croft.localhost")); diff != "" {
-		t.Errorf("cookies of an internal host (-want +got):\n%s", diff)
+	if got := cookies("https://any.in.croft.localhost"); len(got) != 1 || !strings.HasPrefix(got[0], "__Secure-") {
+		t.Errorf("an internal host gets the cookies %v", got)
 	}
 	if got := append(cookies(p.url("site")), cookies("http://any.in.croft.example")...); got != nil {
 		t.Errorf("other hosts get the cookies %v", got)

@@ -93,6 +93,10 @@ func TestUpAgainRestartsOnlyWhatChanged(t *testing.T) {
 		t.Error("a removed user's session still works")
 	}
 	admin.expect(http.StatusOK, p.url("glance"))
+	change("demoting an administrator", func() {
+		p.edit("groups: [administrators]}", "groups: [users]}\n  heir: {email: heir@example.com, groups: [administrators]}")
+	}, "dex", "oauth2-proxy")
+	admin.expect(http.StatusFound, p.url("victoria-logs"))
 
 	before := p.pids()
 	p.edit("", "  broken: {prot: 1}\n")
@@ -113,14 +117,16 @@ func TestTakenPortsAreAvoided(t *testing.T) {
 	}
 	first := ports()
 	p.croft("down")
+	var held []int
 	for _, port := range first {
 		// If this fails, another test's platform has taken the port, which does as well.
 		if listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
 			defer listener.Close()
+			held = append(held, port)
 		}
 	}
 	p.up()
-	if second := ports(); len(second) != len(first) {
+	if second := ports(); len(second) != len(first) || slices.ContainsFunc(second, func(port int) bool { return slices.Contains(held, port) }) {
 		t.Errorf("the ports were %v, and are now %v", first, second)
 	}
 	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))

@@ -27,6 +27,14 @@ func (p *project) path() (string, error) {
 	return filepath.Abs(p.dir)
 }
 
+// croft spells the command so that it works on this folder when pasted.
+func (p *project) croft() string {
+	if p.dir == "." {
+		return "croft"
+	}
+	return "croft -C " + shellWord(p.dir)
+}
+
 // localSpec returns croft.yaml in its local form, or the starter if there is no such file.
 func (p *project) localSpec() (s *spec.Spec, starter bool, err error) {
 	dir, err := p.path()
@@ -34,7 +42,10 @@ func (p *project) localSpec() (s *spec.Spec, starter bool, err error) {
 		return nil, false, err
 	}
 	if s, err = spec.Load(dir, platform.Check); errors.Is(err, fs.ErrNotExist) {
-		// Running the starter in its place would look like the file being ignored.
+		// Running the starter in place of either would look like the file being ignored.
+		if _, err := os.Lstat(filepath.Join(dir, spec.FileName)); err == nil {
+			return nil, false, fmt.Errorf("%s is a link to nothing", spec.FileName)
+		}
 		if _, err := os.Stat(filepath.Join(dir, "croft.yml")); err == nil {
 			return nil, false, fmt.Errorf("found croft.yml; rename it to %s", spec.FileName)
 		}

@@ -48,6 +48,8 @@ func runStatus(cmd *cobra.Command, p *project, asJSON bool) error {
 	switch {
 	case errors.Is(err, local.ErrNotRunning):
 		verdict = unhealthy("the platform is not running; start it with croft up")
+	case errors.Is(err, local.ErrStopping):
+		verdict = unhealthy(err.Error())
 	case err != nil:
 		return err
 	case !status.Healthy():

@@ -59,7 +59,7 @@ func runUp(cmd *cobra.Command, p *project, detach bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	run, err := state.Up(ctx,
-		local.Platform{Definitions: platform.Definitions(s), Domain: string(s.Domain), Internal: string(s.Internal), Dir: dir},
+		local.Platform{Definitions: platform.Definitions(s), Domain: string(s.Domain), Internal: string(s.Internal), Dir: dir, Croft: p.croft()},
 		local.Options{
 			Cache: programs.Cache{Dir: cache}, Display: programs.NewDisplay(stderr, isTerminal(stderr)),
 			Detach: detach, Waiting: reportSlowStart(stderr),
@@ -67,7 +67,7 @@ func runUp(cmd *cobra.Command, p *project, detach bool) error {
 	if err != nil {
 		return err
 	}
-	if err := welcome(cmd.OutOrStdout(), s, state, run); err != nil {
+	if err := welcome(cmd.OutOrStdout(), p.croft(), s, state, run); err != nil {
 		return err
 	}
 	if run.Ended != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 // welcome says what up did, where to go, how to sign in and how to trust the local CA.
-func welcome(w io.Writer, s *spec.Spec, state local.State, run local.Run) error {
+func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run local.Run) error {
 	colours := paletteFor(w)
 	headline := "The platform is up."
 	if !run.Status.Healthy() {
@@ -43,7 +43,7 @@ func welcome(w io.Writer, s *spec.Spec, state local.State, run local.Run) error 
 	}); err != nil {
 		return err
 	}
-	fmt.Fprintf(w, "  To print the password: croft secrets get %s --local\n", secret)
+	fmt.Fprintf(w, "  To print the password: %s secrets get %s --local\n", croft, secret)
 
 	if run.Fresh {
 		fmt.Fprintf(w, "\nYour browser will warn until it trusts the local CA, which can vouch only for %s.\n", s.Domain)

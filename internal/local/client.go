@@ -19,8 +19,11 @@ import (
 	"github.com/croft/croft/internal/local/supervisor"
 )
 
-// ErrNotRunning means that the platform has no daemon.
-var ErrNotRunning = errors.New("the platform is not running")
+// The reasons why a platform has no status.
+var (
+	ErrNotRunning = errors.New("the platform is not running")
+	ErrStopping   = errors.New("the platform is stopping")
+)
 
 // statusTimeout is more than the daemon takes to probe a process that hangs.
 const statusTimeout = 10 * time.Second
@@ -54,6 +57,9 @@ func call[Out any](ctx context.Context, s State, function string, in any) (out O
 		return out, ErrNotRunning
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusServiceUnavailable {
+		return out, ErrStopping
+	}
 	if response.StatusCode != http.StatusOK {
 		message, _ := io.ReadAll(response.Body) // as much as there is
 		return out, errors.New(strings.TrimSpace(string(message)))
@@ -63,7 +69,12 @@ func call[Out any](ctx context.Context, s State, function string, in any) (out O
 
 // Status probes the running platform.
 func (s State) Status(ctx context.Context) (Status, error) {
-	return s.status(ctx, true)
+	status, err := s.status(ctx, true)
+	if err == nil && len(status.Components) == 0 {
+		// The up that started this daemon ended before it handed anything over.
+		return status, ErrNotRunning
+	}
+	return status, err
 }
 
 func (s State) status(ctx context.Context, examine bool) (Status, error) {
@@ -104,7 +115,7 @@ func (s State) stopDaemon(ctx context.Context) (lock *os.File, wasRunning bool, 
 	if _, err := s.status(ctx, false); errors.Is(err, ErrNotRunning) {
 		lock, err = s.lockDaemon(ctx)
 		return lock, false, err
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, ErrStopping) {
 		return nil, true, err
 	}
 	if _, err := call[struct{}](ctx, s, "stop", struct{}{}); err != nil && !errors.Is(err, ErrNotRunning) {

@@ -92,7 +92,7 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 	var commands []string
 	for _, secret := range unit.Reads {
 		if m.secrets[secret.Name] == "" {
-			commands = append(commands, "croft secrets set "+secret.Name+" --local")
+			commands = append(commands, m.platform.Croft+" secrets set "+secret.Name+" --local")
 		}
 	}
 	if len(commands) > 0 {

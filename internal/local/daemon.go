@@ -46,13 +46,14 @@ type daemon struct {
 	state      State
 	supervisor *supervisor.Supervisor
 	logs       *logs.Pipeline
-	quit       context.CancelFunc
+	// life ends when the daemon is told to stop, which quit does.
+	life context.Context
+	quit context.CancelFunc
 
-	// changing guards ports, proxy and stopped, and lets one change happen at a time.
+	// changing guards ports and proxy, and lets one change happen at a time.
 	changing sync.Mutex
 	ports    portTable
 	proxy    net.Listener
-	stopped  bool
 
 	mu    sync.Mutex
 	order order
@@ -85,13 +86,33 @@ func (s State) Serve(ctx context.Context) error {
 
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
-	d := &daemon{state: s, supervisor: processes, logs: pipeline, quit: quit, ports: portTable{claims: map[int]io.Closer{}}}
+	d := &daemon{state: s, supervisor: processes, logs: pipeline, life: ctx, quit: quit, ports: portTable{claims: map[int]io.Closer{}}}
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
-	<-ctx.Done()
+	s.watch(ctx, server, control)
+	quit()
 	d.stop()
 	return server.Shutdown(context.Background())
+}
+
+// watch keeps the daemon within reach of croft down. It returns when ctx ends, or when the state has been deleted.
+func (s State) watch(ctx context.Context, server *http.Server, control net.Listener) {
+	for ticks := time.Tick(2 * time.Second); s.Exists(); {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		// Something that tidies /tmp may have taken the socket.
+		if _, err := os.Lstat(s.controlSocket()); errors.Is(err, fs.ErrNotExist) && s.Exists() {
+			_ = control.Close() // nobody can reach it
+			if again, err := s.listen(); err == nil {
+				control = again
+				go server.Serve(control) //nolint:errcheck // it ends with Shutdown
+			}
+		}
+	}
 }
 
 // lockDaemon waits for whatever an earlier daemon left to be gone.
@@ -157,7 +178,11 @@ func handle[In, Out any](f func(context.Context, In) (Out, error)) http.HandlerF
 		}
 		out, err := f(r.Context(), in)
 		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
+			code := http.StatusInternalServerError
+			if errors.Is(err, ErrStopping) {
+				code = http.StatusServiceUnavailable
+			}
+			http.Error(w, err.Error(), code)
 			return
 		}
 		_ = json.NewEncoder(w).Encode(out) // the client has gone
@@ -166,6 +191,9 @@ func handle[In, Out any](f func(context.Context, In) (Out, error)) http.HandlerF
 
 // status probes every ready process again if examine is set.
 func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
+	if d.life.Err() != nil {
+		return Status{}, ErrStopping
+	}
 	processes := d.supervisor.Status()
 	if examine {
 		processes = d.supervisor.Examine(ctx)
@@ -186,13 +214,11 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	return Status{PID: os.Getpid(), Components: components, DroppedLines: d.logs.Dropped()}, nil
 }
 
-var errStopping = errors.New("the platform is stopping; run croft up again")
-
 func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
-	if d.stopped {
-		return nil, errStopping
+	if d.life.Err() != nil {
+		return nil, ErrStopping
 	}
 	processes := d.supervisor.Status()
 	ports := d.ports.reserve(append(wishes, portWish{Key: proxyKey, From: firstBackendPort}), func(owner string) bool {
@@ -215,8 +241,8 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
-	if d.stopped {
-		return supervisor.Changes{}, errStopping
+	if d.life.Err() != nil {
+		return supervisor.Changes{}, ErrStopping
 	}
 	if err := d.logs.Configure(o.Logs); err != nil {
 		return supervisor.Changes{}, err
@@ -230,7 +256,6 @@ func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
 func (d *daemon) stop() {
 	d.changing.Lock()
 	defer d.changing.Unlock()
-	d.stopped = true
 	d.supervisor.Stop(d.order.LogStore)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()

@@ -21,7 +21,7 @@ const stateVersion = 1
 // What a state folder holds. Purge deletes these and nothing else, since CROFT_STATE may name a folder that has
 // other uses.
 const (
-	recordFile  = "state.json"
+	recordFile  = "croft-state.json"
 	secretsFile = "secrets.json"
 	portsFile   = "ports.json"
 	tlsDir      = "tls"     // the authority and the ingresses' certificates
@@ -156,10 +156,7 @@ func (s State) record() (record, error) {
 	if err := s.readJSON(recordFile, &r); err != nil {
 		return r, err
 	}
-	switch {
-	case r.Version < 1:
-		return r, fmt.Errorf("%s is not croft's; point CROFT_STATE at an empty folder", s.path(recordFile))
-	case r.Version > stateVersion:
+	if r.Version > stateVersion {
 		return r, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", s.Dir, r.Version, stateVersion)
 	}
 	return r, nil

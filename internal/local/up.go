@@ -19,6 +19,8 @@ type Platform struct {
 	Domain, Internal string
 	// Dir is the absolute path of the folder with croft.yaml.
 	Dir string
+	// Croft is how messages spell the croft command, so that it works on this platform.
+	Croft string
 }
 
 // Options says how to run it.
@@ -59,8 +61,9 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		return run, err
 	}
 	defer changing.Close()
-	if _, err = s.status(ctx, false); errors.Is(err, ErrNotRunning) {
-		run.Fresh = true
+	before, err := s.outlastStop(ctx)
+	run.Fresh = len(before.Components) == 0
+	if errors.Is(err, ErrNotRunning) {
 		run.Ended, err = s.startDaemon(ctx, options.Detach)
 	}
 	if err != nil {
@@ -71,7 +74,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		_ = changing.Close()
 		run.Status, err = s.settle(ctx, options.Waiting)
 	}
-	if err != nil && run.Fresh {
+	if err != nil && run.Ended != nil {
 		if _, stopErr := call[struct{}](context.Background(), s, "stop", struct{}{}); stopErr == nil || !options.Detach {
 			<-run.Ended
 		}
@@ -80,6 +83,17 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		run.Ended = nil
 	}
 	return run, err
+}
+
+// outlastStop returns the status once the platform is not in the middle of stopping.
+func (s State) outlastStop(ctx context.Context) (status Status, err error) {
+	err = poll(ctx, func() (bool, error) {
+		if status, err = s.status(ctx, false); errors.Is(err, ErrStopping) {
+			return false, nil
+		}
+		return true, err
+	})
+	return status, err
 }
 
 // prepare does what needs no daemon.

@@ -69,28 +69,3 @@ func checkText(g *plan.Graph, reader string, files []string, text plan.Text) err
 	}
 	return nil
 }
-
-// Warnings lists what s asks for and the platform cannot hold to.
-func Warnings(s *spec.Spec) []string {
-	if s.Auth.Provider != spec.Dex {
-		return nil
-	}
-	var warnings []string
-	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
-		app := s.Apps[name]
-		if app.Login != plan.OIDCLogin {
-			continue
-		}
-		allowed := app.Groups
-		if len(allowed) == 0 {
-			allowed = []string{spec.Administrators, spec.Users}
-		}
-		outsiders := slices.DeleteFunc(slices.Clone(s.UserOrder), func(user string) bool { return s.Users[user].In(allowed...) })
-		if len(outsiders) > 0 {
-			warnings = append(warnings, fmt.Sprintf(
-				"Dex cannot limit an OIDC client to groups, so %s can sign in to %s unless the app checks the groups claim",
-				strings.Join(outsiders, ", "), name))
-		}
-	}
-	return warnings
-}

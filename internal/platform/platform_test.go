@@ -68,7 +68,7 @@ func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 	}
 }
 
-func TestGroupsThatDexCannotEnforceAreWarnedOf(t *testing.T) {
+func TestWhatIsLessSafeThanItLooksIsWarnedOf(t *testing.T) {
 	const app = "  wiki: {image: \"example.com/wiki:1\", port: 80, login: oidc, oidc: {callback: /cb}%s}\n"
 	warnings := func(extra string) string {
 		content := strings.Replace(string(spec.Starter()), "\napps:\n", "\napps:\n"+fmt.Sprintf(app, extra), 1)
@@ -76,6 +76,9 @@ func TestGroupsThatDexCannotEnforceAreWarnedOf(t *testing.T) {
 	}
 	if got := warnings(""); got != "" {
 		t.Errorf("with everyone allowed: %s", got)
+	}
+	if got := warnings(", args: [--key, ((oidc.clientSecret))]"); !strings.HasPrefix(got, "apps.wiki.args[1] puts a secret") {
+		t.Errorf("got %q", got)
 	}
 	if got := warnings(", groups: [administrators]"); !strings.Contains(got, "so guest can sign in to wiki") {
 		t.Errorf("got %q", got)

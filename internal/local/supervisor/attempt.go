@@ -46,7 +46,7 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 	if err := s.writeFiles(p, func(File) bool { return true }); err != nil {
 		return 0, err
 	}
-	if err := s.spawner.runSteps(ctx, p, p.Init, out); err != nil {
+	if err := u.runSteps(ctx, p, p.Init, out); err != nil {
 		return 0, err
 	}
 	c, err := s.spawner.start(p, Step{Command: p.Command}, out)
@@ -65,32 +65,52 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 		cancel(c.err)
 	}()
 	for {
-		err := s.awaitProbe(alive, p)
-		if err == nil {
-			err = s.spawner.runSteps(alive, p, p.Setup, out)
-		}
-		if alive.Err() != nil {
+		switch err := u.prepare(alive, p, out); {
+		case alive.Err() != nil:
 			return 0, context.Cause(alive)
-		}
-		if err != nil {
+		case errors.Is(err, errReloaded):
+		case err != nil:
 			return 0, err
-		}
-		u.update(func() {
-			if len(u.reloaded) == 0 {
-				u.state, u.reason = Ready, ""
+		default:
+			since := time.Now()
+			select {
+			case <-alive.Done():
+				return time.Since(since), context.Cause(alive)
+			case <-u.reloaded:
 			}
-		})
-		since := time.Now()
-		select {
-		case <-alive.Done():
-			return time.Since(since), context.Cause(alive)
-		case <-u.reloaded:
 		}
 		p = u.current()
 		if err := s.writeFiles(p, func(f File) bool { return f.Live }); err != nil {
 			return 0, err
 		}
 	}
+}
+
+// prepare takes a running program to Ready.
+func (u *unit) prepare(ctx context.Context, p Process, out *os.File) error {
+	if err := u.awaitProbe(ctx, p); err != nil {
+		return err
+	}
+	if err := u.runSteps(ctx, p, p.Setup, out); err != nil {
+		return err
+	}
+	u.update(func() {
+		if len(u.reloaded) == 0 {
+			u.state, u.reason = Ready, ""
+		}
+	})
+	return nil
+}
+
+// runSteps gives the steps as long as the program itself has to start.
+func (u *unit) runSteps(ctx context.Context, p Process, steps []Step, out *os.File) error {
+	ctx, cancel := context.WithTimeout(ctx, p.Start)
+	defer cancel()
+	err := u.supervisor.spawner.runSteps(ctx, p, steps, out)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return tooSlow(p, err)
+	}
+	return err
 }
 
 // writeFiles leaves the files readable by the process's user, but not its to change.

@@ -15,7 +15,14 @@ const (
 	settleTime = 500 * time.Millisecond
 )
 
-var errTooSlow = errors.New("not ready in time")
+var (
+	errTooSlow  = errors.New("not ready in time")
+	errReloaded = errors.New("reloaded")
+)
+
+func tooSlow(p Process, cause error) error {
+	return fmt.Errorf("%w (after %v, %w)", errTooSlow, p.Start, cause)
+}
 
 var probeClient = &http.Client{
 	Transport:     &http.Transport{DisableKeepAlives: true},
@@ -23,18 +30,20 @@ var probeClient = &http.Client{
 }
 
 // awaitProbe probes until it passes, often at first and less so for a slow starter.
-func (s *Supervisor) awaitProbe(ctx context.Context, p Process) error {
+func (u *unit) awaitProbe(ctx context.Context, p Process) error {
 	began := time.Now()
 	for {
-		err, waited := s.probe(ctx, p), time.Since(began)
+		err, waited := u.supervisor.probe(ctx, p), time.Since(began)
 		switch {
 		case err == nil && (p.Probe.Address != "" || waited >= settleTime):
 			return nil
 		case err != nil && waited > p.Start:
-			return fmt.Errorf("%w (after %v, %w)", errTooSlow, p.Start, err)
+			return tooSlow(p, err)
 		}
 		select {
 		case <-time.After(min(15*time.Millisecond+waited/50, time.Second)):
+		case <-u.reloaded:
+			return errReloaded
 		case <-ctx.Done():
 			return ctx.Err()
 		}

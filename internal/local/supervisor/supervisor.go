@@ -68,6 +68,7 @@ type Changes struct {
 func (s *Supervisor) Apply(processes []Process) Changes {
 	s.applying.Lock()
 	defer s.applying.Unlock()
+	statuses := s.Examine(context.Background())
 
 	var changes Changes
 	var fresh, reloads []Process
@@ -78,7 +79,7 @@ func (s *Supervisor) Apply(processes []Process) Changes {
 		switch {
 		case u == nil:
 			changes.Started, fresh = append(changes.Started, p.Name), append(fresh, p)
-		case u.state == Failed || compare(u.process, p) == restart:
+		case statuses[p.Name].State == Failed || compare(u.process, p) == restart:
 			changes.Restarted, fresh = append(changes.Restarted, p.Name), append(fresh, p)
 		case compare(u.process, p) == refresh:
 			changes.Reloaded, reloads = append(changes.Reloaded, p.Name), append(reloads, p)

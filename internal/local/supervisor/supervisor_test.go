@@ -3,6 +3,8 @@ package supervisor
 import (
 	"bufio"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -139,6 +141,40 @@ func TestAProgramThatNeverAnswersFails(t *testing.T) {
 	r.Apply([]Process{p})
 	if got := r.awaitState("mute", Failed).Reason; !strings.Contains(got, "nothing accepts connections at 127.0.0.1:0") {
 		t.Errorf("the reason is %q", got)
+	}
+}
+
+func TestAStepThatHangsFails(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	p := r.process("stuck")
+	p.Init, p.Start = []Step{{Command: shell("sleep 600")}}, 50*time.Millisecond
+	r.Apply([]Process{p})
+	if got := r.awaitState("stuck", Failed).Reason; !strings.Contains(got, "sh did not finish") {
+		t.Errorf("the reason is %q", got)
+	}
+}
+
+func TestACorrectedProbeTakesOverAndAProgramThatStopsAnsweringIsRestarted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path != "/ok" {
+			w.WriteHeader(http.StatusNotFound)
+		}
+	}))
+	defer server.Close()
+	p := r.process("web")
+	p.Probe, p.Start = Probe{Address: server.Listener.Addr().String(), Path: "/typo"}, time.Hour
+	r.Apply([]Process{p})
+	r.await(t.Context(), func() bool { return r.units["web"].pid != 0 })
+	p.Probe.Path = "/ok"
+	r.Apply([]Process{p})
+	r.awaitState("web", Ready)
+
+	server.Close()
+	if diff := cmp.Diff(Changes{Restarted: []string{"web"}}, r.Apply([]Process{p})); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 

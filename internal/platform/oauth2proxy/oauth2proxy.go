@@ -3,6 +3,9 @@
 package oauth2proxy
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -74,7 +77,7 @@ func workload(s *spec.Spec) *plan.Workload {
 			"--allowed-group=" + spec.Users,
 			"--authenticated-emails-file=((files.members))",
 
-			"--cookie-name=__Secure-sso",
+			"--cookie-name=" + cookieName(s),
 			"--cookie-samesite=lax",
 			"--cookie-expire=24h",
 			"--session-cookie-minimal",
@@ -87,4 +90,19 @@ func workload(s *spec.Spec) *plan.Workload {
 			"--footer=-",
 		},
 	}
+}
+
+// cookieName changes, which ends every session, when anyone joins or leaves a group that gives more than the login
+// itself. A cookie holds its user's groups, and its signature covers its name.
+func cookieName(s *spec.Spec) plan.Text {
+	var privileges []string
+	for _, user := range s.UserOrder {
+		for _, group := range s.Users[user].Groups {
+			if group != spec.Users {
+				privileges = append(privileges, user+" "+group)
+			}
+		}
+	}
+	slices.Sort(privileges)
+	return plan.Text(fmt.Sprintf("__Secure-sso-%.4x", sha256.Sum256(fmt.Append(nil, s.Name, privileges))))
 }
