@@ -144,7 +144,7 @@ func reserved(name string) bool {
 func clusterRecipient(values secrets.Values) (string, error) {
 	identity, err := age.ParseX25519Identity(values[ClusterKey])
 	if err != nil {
-		return "", fmt.Errorf("%s must be one age key, the line that begins AGE-SECRET-KEY-1", ClusterKey)
+		return "", fmt.Errorf("%s must be one private age key, with no comment or line break", ClusterKey)
 	}
 	return identity.Recipient().String(), nil
 }
