@@ -1,0 +1,149 @@
+//go:build full
+
+package lab
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/client-go/rest"
+)
+
+// Kubeconfig returns the path of an administrator's kubeconfig. It works only on the lab's hosts, and is the default
+// for commands on the workstation.
+func (l *Lab) Kubeconfig() string { return l.kubeconfig }
+
+// Config returns an administrator's configuration, which connects from the workstation.
+func (l *Lab) Config() *rest.Config { return rest.CopyConfig(l.config) }
+
+func (l *Lab) connectToAPI(ctx context.Context) (err error) {
+	if l.kubeconfig, err = l.credentials("admin", administrators); err != nil {
+		return err
+	}
+	l.Workstation.env = append(l.Workstation.env, "KUBECONFIG="+l.kubeconfig)
+	client, err := l.authority.client("admin", administrators)
+	if err != nil {
+		return err
+	}
+	l.config = &rest.Config{
+		Host:            l.server(),
+		TLSClientConfig: rest.TLSClientConfig{CAFile: l.authority.file(), CertFile: client, KeyFile: client},
+		Dial:            l.Workstation.DialContext,
+		Proxy:           http.ProxyURL(nil),
+	}
+	if l.api, err = rest.HTTPClientFor(l.config); err != nil {
+		return err
+	}
+	return Await(ctx, patience, func(ctx context.Context) error {
+		_, err := l.request(ctx, http.MethodGet, "/readyz", nil)
+		return err
+	})
+}
+
+// Get reads the object at a path of the API, such as /api/v1/nodes/core.
+func Get[T any](ctx context.Context, l *Lab, path string) (object T, err error) {
+	body, err := l.request(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return object, err
+	}
+	err = json.Unmarshal(body, &object)
+	return object, err
+}
+
+// List reads the objects at a path of the API, such as /api/v1/pods.
+func List[T any](ctx context.Context, l *Lab, path string) ([]T, error) {
+	list, err := Get[struct{ Items []T }](ctx, l, path)
+	return list.Items, err
+}
+
+// Create adds an object to the collection at a path of the API.
+func (l *Lab) Create(ctx context.Context, path string, object any) error {
+	_, err := l.request(ctx, http.MethodPost, path, object)
+	return err
+}
+
+// A refusalError is an answer from the API server that is not a success.
+type refusalError struct {
+	status int
+	text   string
+}
+
+func (e refusalError) Error() string { return e.text }
+
+func (l *Lab) request(ctx context.Context, method, path string, object any) ([]byte, error) {
+	var body bytes.Buffer
+	if object != nil {
+		if err := json.NewEncoder(&body).Encode(object); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, l.server()+path, &body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	}
+	response, err := l.api.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return nil, refusalError{response.StatusCode, fmt.Sprintf("%s %s: %s", method, path, answer)}
+	}
+	return answer, err
+}
+
+// Kubectl runs kubectl on the workstation, and returns what it prints.
+func (l *Lab) Kubectl(ctx context.Context, args ...string) (string, error) {
+	return l.Workstation.Run(ctx, "kubectl", args...)
+}
+
+// Exec runs a command in a pod, which may be named as in deployment/NAME, and returns what it prints.
+func (l *Lab) Exec(ctx context.Context, namespace, pod string, command ...string) (string, error) {
+	return l.Kubectl(ctx, append([]string{"exec", "--quiet", "--namespace", namespace, pod, "--"}, command...)...)
+}
+
+// Apply applies a stream of YAML documents.
+func (l *Lab) Apply(ctx context.Context, manifests string) error {
+	cmd := l.Workstation.Command(ctx, "kubectl", "apply", "--server-side", "--validate=false", "--filename=-")
+	cmd.Stdin = strings.NewReader(manifests)
+	_, err := Output(cmd)
+	return err
+}
+
+// applyAdapted applies an upstream's manifests, as changed by the kustomization in a folder of manifests/.
+func (l *Lab) applyAdapted(ctx context.Context, folder, upstream string) error {
+	dir := l.file("manifests/" + folder)
+	if err := os.WriteFile(filepath.Join(dir, "upstream.yaml"), []byte(upstream), 0o600); err != nil {
+		return err
+	}
+	manifests, err := l.Kubectl(ctx, "kustomize", dir)
+	if err != nil {
+		return err
+	}
+	return l.Apply(ctx, manifests)
+}
+
+func (l *Lab) awaitDeployments(ctx context.Context, namespace string) error {
+	return Await(ctx, patience, func(ctx context.Context) error {
+		deployments, err := List[appsv1.Deployment](ctx, l, "/apis/apps/v1/namespaces/"+namespace+"/deployments")
+		for _, d := range deployments {
+			if d.Status.AvailableReplicas == 0 {
+				return fmt.Errorf("deployment %s/%s is not available", namespace, d.Name)
+			}
+		}
+		return err
+	})
+}

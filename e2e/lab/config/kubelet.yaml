@@ -1,0 +1,26 @@
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+authentication:
+  x509:
+    clientCAFile: {{.CA}}
+tlsCertFile: {{.Serving}}
+tlsPrivateKeyFile: {{.Serving}}
+clusterDNS: [10.43.0.10]
+clusterDomain: cluster.local
+resolvConf: ""
+volumePluginDir: /var/lib/kubelet/volumeplugins
+# An edited ConfigMap reaches its pods this often. The default is a minute.
+syncFrequency: 10s
+
+# The machine is borrowed: take it as it is, and change nothing.
+cgroupDriver: cgroupfs
+failCgroupV1: false
+failSwapOn: false
+oomScoreAdj: 0
+protectKernelDefaults: true
+
+# However full its disk is, evict no pod and collect no image, since none could be pulled again.
+evictionHard:
+  memory.available: 100Mi
+imageGCHighThresholdPercent: 100

@@ -1,0 +1,111 @@
+//go:build full
+
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// InstallFlux installs Flux's source and kustomize controllers, and the HelmRelease CRD, and waits for them.
+func (l *Lab) InstallFlux(ctx context.Context) error {
+	exported, err := l.Workstation.Run(ctx, "flux", "install", "--export",
+		"--components=source-controller,kustomize-controller,helm-controller")
+	if err != nil {
+		return err
+	}
+	if err := l.applyAdapted(ctx, "flux", exported); err != nil {
+		return err
+	}
+	// The command is a release older than the controllers, and so are its CRDs.
+	for _, controller := range []string{"source-controller", "kustomize-controller"} {
+		crds, err := moduleManifests(ctx, fixtures[controller], "config/crd/bases/*.yaml")
+		if err != nil {
+			return err
+		}
+		if err := l.Apply(ctx, crds); err != nil {
+			return err
+		}
+	}
+	return l.awaitDeployments(ctx, "flux-system")
+}
+
+// A chart is one that the lab can install without Helm: from a module's manifests, as the folder of the same name in
+// manifests/ adapts them.
+type chart struct {
+	version, namespace string
+	module, manifests  string
+}
+
+var charts = map[string]chart{
+	"cert-manager":   {"v1.21.1", "cert-manager", "github.com/cert-manager/cert-manager", "deploy/crds/*.yaml"},
+	"cloudnative-pg": {"0.29.0", "cnpg-system", "github.com/cloudnative-pg/cloudnative-pg", "releases/cnpg-1.30.2.yaml"},
+}
+
+const helmAPI = "/apis/helm.toolkit.fluxcd.io/v2"
+
+type helmRelease struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		Chart struct {
+			Spec struct{ Chart, Version string }
+		}
+	}
+	Status releaseStatus
+}
+
+type releaseStatus struct {
+	ObservedGeneration int64              `json:"observedGeneration"`
+	Conditions         []metav1.Condition `json:"conditions"`
+}
+
+// installReleases stands in for helm-controller. It ignores values, and uninstalls nothing.
+func (l *Lab) installReleases(ctx context.Context) error {
+	releases, err := List[helmRelease](ctx, l, helmAPI+"/helmreleases")
+	if refusal, ok := errors.AsType[refusalError](err); ok && refusal.status == http.StatusNotFound {
+		return nil // Flux is not installed yet
+	}
+	errs := []error{err}
+	for _, release := range releases {
+		if release.Status.ObservedGeneration != release.Metadata.Generation {
+			errs = append(errs, l.installRelease(ctx, release))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (l *Lab) installRelease(ctx context.Context, release helmRelease) error {
+	wanted, namespace := release.Spec.Chart.Spec, release.Metadata.Namespace
+	c := charts[wanted.Chart]
+	if c.version != wanted.Version || c.namespace != namespace {
+		return l.report(ctx, release, metav1.ConditionFalse, "InstallFailed",
+			fmt.Sprintf("the lab has no stand-in for chart %s %s in %s", wanted.Chart, wanted.Version, namespace))
+	}
+	upstream, err := moduleManifests(ctx, c.module, c.manifests)
+	if err != nil {
+		return err
+	}
+	if err := l.applyAdapted(ctx, wanted.Chart, upstream); err != nil {
+		return err
+	}
+	if err := l.awaitDeployments(ctx, namespace); err != nil {
+		return err
+	}
+	return l.report(ctx, release, metav1.ConditionTrue, "InstallSucceeded", "installed by the lab, without the chart")
+}
+
+func (l *Lab) report(ctx context.Context, r helmRelease, ready metav1.ConditionStatus, reason, message string) error {
+	patch := struct {
+		Status releaseStatus `json:"status"`
+	}{releaseStatus{ObservedGeneration: r.Metadata.Generation, Conditions: []metav1.Condition{{
+		Type: "Ready", Status: ready, Reason: reason, Message: message,
+		ObservedGeneration: r.Metadata.Generation, LastTransitionTime: metav1.Now(),
+	}}}}
+	path := fmt.Sprintf("%s/namespaces/%s/helmreleases/%s/status", helmAPI, r.Metadata.Namespace, r.Metadata.Name)
+	_, err := l.request(ctx, http.MethodPatch, path, patch)
+	return err
+}

@@ -1,0 +1,169 @@
+//go:build full
+
+// Package lab runs a real two-node Kubernetes cluster on one Linux machine, as root, with no container registry.
+//
+// Start goes through these steps:
+//
+//  1. programs: find Debian's, and obtain or build the pinned ones.
+//  2. hosts: start the two nodes, a workstation and an outsider, each in namespaces and cgroups of its own.
+//  3. network: join them by a mesh, a public link and a VXLAN. No host has a default route.
+//  4. forge: serve git on the mesh, for the tests' repositories and in place of the outside sources.
+//  5. Kubernetes: start the control plane and the nodes' daemons, and give each node every image.
+//  6. stand-ins: provision volumes and answer for HelmReleases, until Close.
+//
+// The lab lives as long as a pipe from the process that started it, so it is removed even if that process is killed.
+package lab
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"text/template"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+)
+
+//go:embed config manifests pins scripts
+var files embed.FS
+
+// A Lab is a running cluster and the hosts around it.
+type Lab struct {
+	// Core is the server, and Gate the node with a public address.
+	Core, Gate *Node
+	// Workstation is the operator's machine. It is on the mesh, and reaches the API server and the forge.
+	Workstation *Host
+	// Outsider reaches only Gate's public address.
+	Outsider *Host
+
+	dir        string
+	log        *log.Logger
+	programs   map[string]string // executables, by name
+	cgroups    []hierarchy
+	authority  *authority
+	forge      *forge
+	kubeconfig string
+	config     *rest.Config
+	api        *http.Client
+	undo       []func() error
+}
+
+// Start returns a lab whose nodes and DNS are ready. Progress, and any trouble that comes later, is written to w.
+func Start(ctx context.Context, w io.Writer) (*Lab, error) {
+	l := &Lab{log: log.New(w, "lab: ", log.Ltime|log.Lmsgprefix)}
+	for _, step := range []struct {
+		name string
+		run  func(context.Context) error
+	}{
+		{"reserve a folder and cgroups", l.reserve},
+		{"obtain programs", l.obtainPrograms},
+		{"make a CA", l.makeAuthority},
+		{"start hosts", l.startHosts},
+		{"connect hosts", l.connect},
+		{"start the forge", l.startForge},
+		{"start Kubernetes", l.startKubernetes},
+		{"start DNS", l.startDNS},
+	} {
+		l.log.Print(step.name)
+		if err := step.run(ctx); err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: %w%s", step.name, err, l.daemonLogs()), l.Close())
+		}
+	}
+	l.keep("provision volumes", l.provisionVolumes)
+	l.keep("install releases", l.installReleases)
+	return l, nil
+}
+
+// Close ends every process in the lab, and removes its namespaces, cgroups and files.
+func (l *Lab) Close() error {
+	var errs []error
+	for _, undo := range slices.Backward(l.undo) {
+		errs = append(errs, undo())
+	}
+	l.undo = nil
+	return errors.Join(errs...)
+}
+
+// TempDir returns a new folder that every host can see, and that goes with the lab.
+func (l *Lab) TempDir() (string, error) { return os.MkdirTemp(l.dir, "scratch-") }
+
+func (l *Lab) nodes() []*Node { return []*Node{l.Core, l.Gate} }
+
+func (l *Lab) onEachNode(do func(*Node) error) error {
+	var group errgroup.Group
+	for _, node := range l.nodes() {
+		group.Go(func() error { return do(node) })
+	}
+	return group.Wait()
+}
+
+func (l *Lab) onClose(undo func() error) { l.undo = append(l.undo, undo) }
+
+// keep calls reconcile every second until Close.
+func (l *Lab) keep(what string, reconcile func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			if err := reconcile(ctx); err != nil && ctx.Err() == nil {
+				l.log.Printf("%s: %v", what, err)
+			}
+		}, time.Second)
+	})
+	l.onClose(func() error {
+		cancel()
+		running.Wait()
+		return nil
+	})
+}
+
+// patience is how long one part of the lab may take to come up. It is long because machines are busy.
+const patience = 5 * time.Minute
+
+// Await calls check until it returns nil. If the time runs out, it returns the last complaint.
+func Await(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
+	var complaint error
+	err := wait.PollUntilContextTimeout(ctx, time.Second, limit, true, func(ctx context.Context) (bool, error) {
+		err := check(ctx)
+		if ctx.Err() == nil || complaint == nil {
+			complaint = err
+		}
+		return err == nil, nil
+	})
+	if err != nil {
+		return errors.Join(fmt.Errorf("waited up to %s: %w", limit, err), complaint)
+	}
+	return nil
+}
+
+// fill executes one of the embedded files as a template.
+func fill(name string, data any) ([]byte, error) {
+	t, err := template.ParseFS(files, name)
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	err = t.Execute(&text, data)
+	return []byte(text.String()), err
+}
+
+// writeConfig fills a template from config/ into a file of the same name in dir, and returns that file's path.
+func writeConfig(dir, name string, data any) (string, error) {
+	text, err := fill("config/"+name, data)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, name)
+	return path, os.WriteFile(path, text, 0o600)
+}

@@ -1,0 +1,2 @@
+# upstream.yaml holds cert-manager's CRDs.
+resources: [upstream.yaml, controller.yaml]

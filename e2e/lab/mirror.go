@@ -1,0 +1,55 @@
+//go:build full
+
+package lab
+
+import (
+	"context"
+	"net/http"
+	"net/http/cgi"
+	"path/filepath"
+	"time"
+)
+
+// mirroredHosts are the outside hosts that a tree names. The forge answers for them over HTTPS.
+var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io"}
+
+const (
+	traefikChart    = "traefik/traefik-helm-chart"
+	traefikChartTag = "v41.3.0"
+	// traefikModule has the same CRDs as the chart's repository.
+	traefikModule = "github.com/traefik/traefik/v3@v3.7.13"
+)
+
+func (l *Lab) startMirror(ctx context.Context) error {
+	repositories := filepath.Join(l.dir, "mirror")
+	crds, err := moduleFiles(ctx, traefikModule, "docs/content/reference/dynamic-configuration/traefik.io_*.yaml")
+	if err != nil {
+		return err
+	}
+	args := []string{l.file("scripts/mirror.sh"), filepath.Join(repositories, traefikChart), traefikChartTag, "traefik/crds"}
+	if _, err := l.Workstation.Run(ctx, "sh", append(args, crds...)...); err != nil {
+		return err
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("github.com/", &cgi.Handler{
+		Path: l.programs["git"], Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + repositories, "GIT_HTTP_EXPORT_ALL=1"},
+	})
+	index := func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "config/charts.yaml") }
+	mux.HandleFunc("charts.jetstack.io/index.yaml", index)
+	mux.HandleFunc("cloudnative-pg.github.io/charts/index.yaml", index)
+
+	certificate, err := l.authority.server(mirroredHosts...)
+	if err != nil {
+		return err
+	}
+	listener, err := l.Workstation.listen(forgeAddress + ":443")
+	if err != nil {
+		return err
+	}
+	server := &http.Server{Handler: mux, ErrorLog: l.log, ReadHeaderTimeout: time.Minute}
+	l.onClose(server.Close)
+	go server.ServeTLS(listener, certificate, certificate) //nolint:errcheck // it ends when it is closed
+	return nil
+}

@@ -1,0 +1,3 @@
+conda:
+  packages: [coredns==1.8.4]
+  command: [coredns]

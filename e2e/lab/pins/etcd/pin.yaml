@@ -1,0 +1,3 @@
+conda:
+  packages: [etcd==3.4.16]
+  command: [etcd]

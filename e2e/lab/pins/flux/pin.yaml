@@ -1,0 +1,3 @@
+conda:
+  packages: [flux==2.8.8]
+  command: [flux]

@@ -1,0 +1,201 @@
+//go:build full
+
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs"
+)
+
+const (
+	self       = "github.com/croft/croft/e2e"
+	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	cniPlugins = "/usr/lib/cni"
+)
+
+// debianPackages names the package that has each program that the lab takes from the machine.
+var debianPackages = map[string]string{
+	"busybox":              "busybox-static",
+	"containerd":           "containerd",
+	"git":                  "git",
+	"ip":                   "iproute2",
+	"ipset":                "ipset",
+	"iptables":             "iptables",
+	"nsenter":              "util-linux",
+	"runc":                 "runc",
+	"ssh":                  "openssh-client",
+	cniPlugins + "/bridge": "containernetworking-plugins",
+}
+
+// ownPins are the folders in pins/.
+var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "flux"}, {Pin: "kubernetes"}}
+
+// fixtures are the programs that are built in the module fixtures/, whose go.sum pins them.
+var fixtures = map[string]string{
+	"cert-manager":         "./cert-manager",
+	"kustomize-controller": "github.com/fluxcd/kustomize-controller",
+	"manager":              "github.com/cloudnative-pg/cloudnative-pg/cmd/manager",
+	"network-policy":       "./network-policy",
+	"source-controller":    "github.com/fluxcd/source-controller",
+}
+
+func (l *Lab) obtainPrograms(ctx context.Context) error {
+	l.programs = map[string]string{}
+	if err := l.findDebianPrograms(); err != nil {
+		return err
+	}
+	cache, err := programs.DefaultDir()
+	if err != nil {
+		return err
+	}
+	if err := l.obtainPinned(ctx, programs.Cache{Dir: cache}); err != nil {
+		return err
+	}
+	if err := l.buildFixtures(ctx, filepath.Join(cache, "lab")); err != nil {
+		return err
+	}
+	l.programs["echo"] = filepath.Join(l.dir, "croft-echo")
+	_, err = goCommand(ctx, "", "build", "-o", l.programs["echo"], self+"/echo")
+	return err
+}
+
+func (l *Lab) findDebianPrograms() error {
+	var missing []string
+	for program, pkg := range debianPackages {
+		for _, candidate := range []string{program, filepath.Join("/usr/sbin", program)} {
+			if found, err := exec.LookPath(candidate); err == nil {
+				l.programs[program] = found
+			}
+		}
+		if l.programs[program] == "" {
+			missing = append(missing, pkg)
+		}
+	}
+	if len(missing) > 0 {
+		slices.Sort(missing)
+		return fmt.Errorf("some are missing; on Debian, run: apt-get install %s", strings.Join(missing, " "))
+	}
+	return nil
+}
+
+func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
+	images, err := loadImages()
+	if err != nil {
+		return err
+	}
+	var shipped []plan.Program
+	for program, image := range images {
+		if image.Name == "" {
+			shipped = append(shipped, plan.Program{Pin: program})
+		}
+	}
+	display := programs.NewDisplay(l.log.Writer(), false)
+	defer display.Close()
+	results, err := cache.ObtainFrom(ctx, files, ownPins, display.Report)
+	if err != nil {
+		return err
+	}
+	maps.Copy(results, cache.Obtain(ctx, shipped, display.Report))
+	for program, result := range results {
+		if result.Err != nil {
+			return result.Err
+		}
+		l.programs[program.Pin] = result.Command[0]
+	}
+	return nil
+}
+
+// buildFixtures leaves it to go to tell whether the programs in dir are current. They are not optimised, which halves
+// the first build.
+func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
+	module, err := fixturesModule(ctx)
+	if err != nil {
+		return err
+	}
+	args := []string{
+		"build", "-tags=full", "-trimpath", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", "-o", dir + "/",
+	}
+	for program, pkg := range fixtures {
+		args = append(args, pkg)
+		l.programs[program] = filepath.Join(dir, program)
+	}
+	_, err = goCommand(ctx, module, args...)
+	return err
+}
+
+// path is the PATH on every host.
+func (l *Lab) path() string {
+	var dirs []string
+	for _, program := range []string{"kubernetes", "etcd", "flux", "network-policy"} {
+		if executable, ok := l.programs[program]; ok {
+			dirs = append(dirs, filepath.Dir(executable))
+		}
+	}
+	return strings.Join(append(dirs, os.Getenv("PATH"), systemPath), ":")
+}
+
+func fixturesModule(ctx context.Context) (string, error) {
+	dir, err := goCommand(ctx, "", "list", "-find", "-tags=full", "-f={{.Dir}}", self+"/lab")
+	return filepath.Join(strings.TrimSpace(dir), "fixtures"), err
+}
+
+// moduleFiles returns the paths of the files that match a pattern in a module, which the go.sum of fixtures/ verifies.
+// The module needs a version only if fixtures/ does not require it.
+func moduleFiles(ctx context.Context, module, pattern string) ([]string, error) {
+	dir, err := fixturesModule(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report, err := goCommand(ctx, dir, "mod", "download", "-json", module)
+	if err != nil {
+		return nil, fmt.Errorf("%w%s", err, report)
+	}
+	var download struct{ Dir string }
+	if err := json.Unmarshal([]byte(report), &download); err != nil {
+		return nil, err
+	}
+	matches, err := filepath.Glob(filepath.Join(download.Dir, pattern))
+	if len(matches) == 0 {
+		return nil, errors.Join(fmt.Errorf("%s has no %s", module, pattern), err)
+	}
+	return matches, nil
+}
+
+// moduleManifests joins the YAML files that moduleFiles finds.
+func moduleManifests(ctx context.Context, module, pattern string) (string, error) {
+	names, err := moduleFiles(ctx, module, pattern)
+	if err != nil {
+		return "", err
+	}
+	var joined strings.Builder
+	for _, name := range names {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&joined, "---\n%s\n", text)
+	}
+	return joined.String(), nil
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOGC=400")
+	out, err := Output(cmd)
+	if err != nil {
+		err = fmt.Errorf("go %s: %w", args[0], err)
+	}
+	return out, err
+}
