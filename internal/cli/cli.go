@@ -22,7 +22,7 @@ const (
 	exitCannotRun = 2
 )
 
-// An unhealthy is the error of a command that ran and found something wrong.
+// An unhealthy is the error of a command that ran and found something wrong. It is empty if the output says it all.
 type unhealthy string
 
 func (u unhealthy) Error() string { return string(u) }
@@ -54,7 +54,9 @@ func Main() int {
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(stderr, "croft:", err)
+	if err.Error() != "" {
+		fmt.Fprintln(stderr, "croft:", err)
+	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 	}
@@ -83,6 +85,10 @@ func newRoot() *cobra.Command {
 		newDown(folder),
 		newStatus(folder),
 		newLogs(folder),
+		newRender(folder),
+		newDiff(folder),
+		newGraph(folder),
+		newPin(folder),
 		newSecrets(folder),
 		newSchema(),
 		newVersion(),

@@ -27,7 +27,7 @@ func newLogs(p *project) *cobra.Command {
 	}
 	cmd.Flags().IntVarP(&options.last, "lines", "n", 200, "show the last `N` lines, or all if N is -1")
 	cmd.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on showing new lines")
-	addTargetFlags(cmd)
+	addLocalFlag(cmd)
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree"
 )
 
 // A project is the folder that a command works on.
@@ -66,7 +69,42 @@ func (p *project) state() (local.State, error) {
 	return local.StateFor(dir)
 }
 
-// addTargetFlags adds the flag that chooses the platform on this machine, which is the only target so far.
-func addTargetFlags(cmd *cobra.Command) {
-	cmd.PersistentFlags().Bool("local", false, "work on the platform that croft up runs")
+func (p *project) localPlan() (*plan.Plan, error) {
+	s, _, err := p.localSpec()
+	if err != nil {
+		return nil, err
+	}
+	return plan.New(platform.Definitions(s), plan.Local)
+}
+
+// repository returns the folder as the cluster's repository.
+func (p *project) repository(checks ...spec.Check) (tree.Repository, error) {
+	dir, err := p.path()
+	if err != nil {
+		return tree.Repository{}, err
+	}
+	s, err := spec.Load(dir, append(checks, platform.Check)...)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("there is no %s here; write one with: %s init", spec.FileName, p.croft())
+	}
+	if err != nil {
+		return tree.Repository{}, err
+	}
+	planned, err := plan.New(platform.Definitions(s), plan.Cluster)
+	return tree.Repository{Cluster: tree.Cluster{Spec: s, Plan: planned}, Dir: dir, Croft: p.croft()}, err
+}
+
+// locate gives a mistake in a patch its line and column.
+func (p *project) locate(err error) error {
+	mistake, ok := errors.AsType[*tree.PatchError](err)
+	if !ok {
+		return err
+	}
+	_, located := spec.Load(p.dir, func(_ *spec.Spec, report func(spec.Path, string)) { report(mistake.At, mistake.Err.Error()) })
+	return cmp.Or(located, err)
+}
+
+// addLocalFlag is for a command that has no other target yet.
+func addLocalFlag(cmd *cobra.Command) {
+	cmd.Flags().Bool("local", false, "work on the platform that croft up runs")
 }

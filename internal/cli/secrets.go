@@ -1,74 +1,117 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/suggest"
 )
 
 func newSecrets(p *project) *cobra.Command {
+	var local, cluster bool
 	cmd := &cobra.Command{
 		Use:   "secrets",
 		Short: "List, show and set the platform's secrets",
 		Args:  takes(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	addTargetFlags(cmd)
+	cmd.PersistentFlags().BoolVar(&local, "local", false, "those of the platform that croft up runs")
+	cmd.PersistentFlags().BoolVar(&cluster, "cluster", false, "those of the cluster, in "+sopsfile.FileName)
+	cmd.MarkFlagsMutuallyExclusive("local", "cluster")
+	with := func(run func(*cobra.Command, secretsTarget, []string) error) func(*cobra.Command, []string) error {
+		return func(cmd *cobra.Command, args []string) error {
+			target, err := chooseSecrets(p, local, cluster)
+			if err != nil {
+				return err
+			}
+			return run(cmd, target, args)
+		}
+	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "list",
 		Short: "List the secrets, without their values",
 		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runSecretsList(cmd, p) },
+		RunE:  with(runSecretsList),
 	}, &cobra.Command{
 		Use:   "get NAME",
 		Short: "Print a secret's value",
 		Args:  takes(1, 1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return runSecretsGet(cmd, p, args[0]) },
+		RunE:  with(runSecretsGet),
 	}, &cobra.Command{
 		Use:   "set NAME",
 		Short: "Set a secret from standard input or a prompt",
 		Long:  "Set a secret from standard input or a prompt. A value of several lines is kept whole.",
 		Args:  takes(1, 1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return runSecretsSet(cmd, p, args[0]) },
+		RunE:  with(runSecretsSet),
 	})
 	return cmd
 }
 
-func (p *project) localPlan() (*plan.Plan, local.State, error) {
-	s, _, err := p.localSpec()
-	if err != nil {
-		return nil, local.State{}, err
-	}
-	state, err := p.state()
-	if err != nil {
-		return nil, state, err
-	}
-	planned, err := plan.New(platform.Definitions(s), plan.Local)
-	return planned, state, err
+// A secretsTarget is the secrets of the local platform or of the cluster.
+type secretsTarget struct {
+	store secretStore
+	// planned returns the plan and every secret that it needs.
+	planned func() (*plan.Plan, []plan.Secret, error)
+	// flag chooses this target, and command makes and applies its secrets.
+	flag, command string
 }
 
-func runSecretsList(cmd *cobra.Command, p *project) error {
-	planned, state, err := p.localPlan()
+type secretStore interface {
+	Load() (secrets.Values, error)
+	Update(func(secrets.Values) error) (secrets.Values, error)
+	// Has needs no key.
+	Has(name string) bool
+}
+
+func chooseSecrets(p *project, local, cluster bool) (secretsTarget, error) {
+	state, err := p.state()
 	if err != nil {
-		return err
+		return secretsTarget{}, err
 	}
-	values, err := state.Secrets().Load()
+	if _, err := os.Stat(filepath.Join(p.dir, sopsfile.FileName)); err == nil && !local && !cluster {
+		if state.Exists() {
+			return secretsTarget{}, usageError{errors.New("there are secrets both for croft up and for the cluster; choose with --local or --cluster")}
+		}
+		cluster = true
+	}
+	if !cluster {
+		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", planned: func() (*plan.Plan, []plan.Secret, error) {
+			planned, err := p.localPlan()
+			if err != nil {
+				return nil, nil, err
+			}
+			return planned, planned.Secrets(), nil
+		}}, nil
+	}
+	store, err := sopsfile.Open(p.dir)
+	return secretsTarget{store: store, flag: "--cluster", command: "render", planned: func() (*plan.Plan, []plan.Secret, error) {
+		repository, err := p.repository()
+		if err != nil {
+			return nil, nil, err
+		}
+		return repository.Plan, repository.Secrets(), nil
+	}}, err
+}
+
+func runSecretsList(cmd *cobra.Command, target secretsTarget, _ []string) error {
+	planned, all, err := target.planned()
 	if err != nil {
 		return err
 	}
 	rows := [][]string{{"NAME", "KIND", "STATE", "READ BY"}}
-	for _, secret := range planned.Secrets() {
+	for _, secret := range all {
 		set := "set"
 		switch {
-		case values[secret.Name] != "":
+		case target.store.Has(secret.Name):
 		case secret.Recipe == plan.Supplied:
 			set = "missing"
 		default:
@@ -86,12 +129,9 @@ func runSecretsList(cmd *cobra.Command, p *project) error {
 	return nil
 }
 
-func runSecretsGet(cmd *cobra.Command, p *project, name string) error {
-	state, err := p.state()
-	if err != nil {
-		return err
-	}
-	values, err := state.Secrets().Load()
+func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) error {
+	name := args[0]
+	values, err := target.store.Load()
 	if err != nil {
 		return err
 	}
@@ -100,53 +140,47 @@ func runSecretsGet(cmd *cobra.Command, p *project, name string) error {
 		fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSuffix(value, "\n"))
 		return nil
 	}
-	planned, _, err := p.localPlan()
-	if err != nil {
-		return err
-	}
-	secret, err := findSecret(planned, name)
-	switch {
+	switch secret, _, err := target.find(name); {
 	case err != nil:
 		return err
 	case secret.Recipe == plan.Supplied:
-		return fmt.Errorf("%s is not set; run: croft secrets set %s --local", name, name)
+		return fmt.Errorf("%s is not set; run: croft secrets set %s %s", name, name, target.flag)
 	}
-	return fmt.Errorf("%s has not been made yet; croft up makes it", name)
+	return fmt.Errorf("%s has not been made yet; croft %s makes it", name, target.command)
 }
 
-func runSecretsSet(cmd *cobra.Command, p *project, name string) error {
-	planned, state, err := p.localPlan()
+func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) error {
+	secret, all, err := target.find(args[0])
 	if err != nil {
 		return err
 	}
-	secret, err := findSecret(planned, name)
+	value, err := readSecret(cmd, secret.Name)
 	if err != nil {
 		return err
 	}
-	value, err := readSecret(cmd, name)
-	if err != nil {
+	if _, err := target.store.Update(func(values secrets.Values) error { return values.Set(secret, value, all) }); err != nil {
 		return err
 	}
-	if err := state.Create(); err != nil {
-		return err
-	}
-	if _, err := state.Secrets().Update(func(values secrets.Values) error { return values.Set(secret, value, planned.Secrets()) }); err != nil {
-		return err
-	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. The next croft up passes it on.\n", name)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. The next croft %s passes it on.\n", secret.Name, target.command)
 	return nil
 }
 
-func findSecret(planned *plan.Plan, name string) (plan.Secret, error) {
+// find returns the secret with a name, and all of them.
+func (t secretsTarget) find(name string) (plan.Secret, []plan.Secret, error) {
+	_, all, err := t.planned()
+	if err != nil {
+		return plan.Secret{}, nil, err
+	}
 	var names []string
-	for _, secret := range planned.Secrets() {
+	for _, secret := range all {
 		if secret.Name == name {
-			return secret, nil
+			return secret, all, nil
 		}
 		names = append(names, secret.Name)
 	}
+	hint := "; croft secrets list " + t.flag + " shows the names"
 	if best, ok := suggest.Closest(name, names); ok {
-		return plan.Secret{}, fmt.Errorf("nothing that runs here reads a secret named %q (did you mean %q?)", name, best)
+		hint = fmt.Sprintf(" (did you mean %q?)", best)
 	}
-	return plan.Secret{}, fmt.Errorf("nothing that runs here reads a secret named %q; croft secrets list shows the names", name)
+	return plan.Secret{}, nil, fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", t.command, name, hint)
 }

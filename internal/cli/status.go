@@ -25,7 +25,7 @@ func newStatus(p *project) *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, p, asJSON) },
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	addTargetFlags(cmd)
+	addLocalFlag(cmd)
 	return cmd
 }
 

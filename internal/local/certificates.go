@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/croft/croft/internal/local/authority"
+	"github.com/croft/croft/internal/secrets/authority"
 )
 
 // systemBundles are where Debian, Fedora, openSUSE, and Alpine and macOS keep the public authorities.

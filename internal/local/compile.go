@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/croft/croft/internal/local/authority"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/authority"
 )
 
 const defaultStart = 2 * time.Minute
@@ -39,7 +39,7 @@ func portKey(component, port string) string { return component + "/" + port }
 
 func (m *machine) port(component, port string) int { return m.ports[portKey(component, port)] }
 
-// portWishes covers the components that do not run here too: another may still be given their address.
+// portWishes covers the apps that do not run here too: another may still be given their address.
 func portWishes(p *plan.Plan) []portWish {
 	deaf := map[string]bool{}
 	for _, unit := range p.Units {
@@ -52,7 +52,7 @@ func portWishes(p *plan.Plan) []portWish {
 		for i, port := range c.Ports {
 			wish := portWish{Key: portKey(c.Name, port.Name), Owner: c.Name, From: firstBackendPort}
 			switch {
-			case c.Off:
+			case c.Off || port.Sidecar || !c.App && !p.Has(c.Name):
 				continue
 			case deaf[wish.Key]:
 				// A program that is not told its port listens where it would in a container.
@@ -149,7 +149,9 @@ func (e *expander) listing() Component {
 		c.URL = e.text("((url))")
 	}
 	for _, port := range e.unit.Ports {
-		c.Ports[port.Name] = e.port(c.Name, port.Name)
+		if !port.Sidecar {
+			c.Ports[port.Name] = e.port(c.Name, port.Name)
+		}
 	}
 	return c
 }

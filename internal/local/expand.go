@@ -74,7 +74,7 @@ func (e *expander) value(part plan.Part) (string, error) {
 		return loopback, nil
 	case plan.IngressSources:
 		return loopback + "/32", nil
-	case plan.PortNumber:
+	case plan.PortNumber, plan.InsidePort:
 		return strconv.Itoa(e.port(part.Component, part.Name)), nil
 	case plan.OutsidePort:
 		return ":" + strconv.Itoa(e.port(part.Component, part.Name)), nil
@@ -89,8 +89,9 @@ func (e *expander) value(part plan.Part) (string, error) {
 		return e.state.path(configDir, e.unit.Name, certificateFile), nil
 	case plan.KeyPath:
 		return e.state.path(configDir, e.unit.Name, keyFile), nil
+	default:
+		return "", fmt.Errorf("croft up has no value for a reference of kind %d", part.Kind)
 	}
-	return "", fmt.Errorf("croft up has no value for a reference of kind %d", part.Kind)
 }
 
 // volume makes a volume's folder. A remote and a folder of the node's are production data, so both are stood in for.

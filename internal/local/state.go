@@ -101,8 +101,22 @@ func (s State) Exists() bool {
 // LogsDir is the folder of the programs' log files.
 func (s State) LogsDir() string { return s.path(logsDir) }
 
-// Secrets returns the store of the platform's local secrets. Call Create before changing it.
-func (s State) Secrets() secrets.File { return secrets.File(s.path(secretsFile)) }
+// Secrets returns the store of the platform's local secrets.
+func (s State) Secrets() Secrets { return Secrets{secrets.File(s.path(secretsFile)), s} }
+
+// Secrets is a file of secrets in a state that may not exist yet.
+type Secrets struct {
+	secrets.File
+	state State
+}
+
+// Update is [secrets.File.Update], after making the state.
+func (s Secrets) Update(change func(secrets.Values) error) (secrets.Values, error) {
+	if err := s.state.Create(); err != nil {
+		return nil, err
+	}
+	return s.File.Update(change)
+}
 
 // A record marks a folder as croft's.
 type record struct {

@@ -10,6 +10,10 @@ import (
 type Body struct {
 	Workload  *Workload
 	Collector *Collector
+	// Stages holds what a cluster needs besides the workload.
+	Stages []Stage
+	// Calls lists connections that no reference in the body shows.
+	Calls []Call
 }
 
 // A Workload is one long-running program.
@@ -36,6 +40,19 @@ type Workload struct {
 	CallsRoutes bool
 	// User is the uid in a container. Nil leaves it to the image.
 	User *int64
+	// Rules is what it may do with the Kubernetes API, in every namespace.
+	Rules []Rule
+	// SeesProcesses lets it see all of its node's processes.
+	SeesProcesses bool
+	// OwnVariables marks files with a ${NAME} syntax of their own, which nothing else may substitute. They can hold
+	// no reference to the domain, an address or a secret.
+	OwnVariables bool
+}
+
+// A Rule allows verbs on resources of one API group.
+type Rule struct {
+	Group            string
+	Resources, Verbs []string
 }
 
 // A Step is a command that runs to completion, with its workload's environment.
@@ -64,6 +81,9 @@ type Collector struct {
 // Texts lists every Text in the body.
 func (b Body) Texts() []Text {
 	var texts []Text
+	for _, stage := range b.Stages {
+		texts = append(texts, stage.texts()...)
+	}
 	if b.Collector != nil {
 		texts = append(texts, b.Collector.URL)
 	}

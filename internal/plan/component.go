@@ -16,7 +16,11 @@ type Component struct {
 	Name string
 	// Title and Summary are for people.
 	Title, Summary string
-	Node           string
+	// Namespace defaults to Name.
+	Namespace string
+	Node      string
+	// EveryNode runs it on all nodes, and not only on Node.
+	EveryNode bool
 	// App marks one of the user's apps.
 	App bool
 	// Optional lets the platform run without this component when its program cannot be had.
@@ -28,7 +32,9 @@ type Component struct {
 	Watcher bool
 	Role    Role
 	// Ports begins with the main port, which is the one that ((port)) and ((apps.NAME.url)) mean.
-	Ports    []Port
+	Ports []Port
+	// Service is set when something other than croft, such as a chart, makes the Service for the main port.
+	Service  *Service
 	Route    *Route
 	Volumes  []Volume
 	Secrets  []Secret
@@ -43,6 +49,11 @@ type Component struct {
 	// Needs lists the roles whose components must be ready before it starts. Its database's server is implied.
 	Needs     []Role
 	Resources Resources
+}
+
+// NodeSelector returns the labels of c's node.
+func (c *Component) NodeSelector() map[string]string {
+	return map[string]string{"kubernetes.io/hostname": c.Node}
 }
 
 // Linked reports whether c has a page that people want a link to.
@@ -62,12 +73,42 @@ const (
 	EdgeIngress      Role = "edge ingress"
 	MetricsStore     Role = "metrics store"
 	LogStore         Role = "log store"
+	// These exist only in a cluster.
+	DatabaseOperator  Role = "database operator"
+	CertificateIssuer Role = "certificate issuer"
+	NameServer        Role = "DNS stub"
 )
 
 // A Port is a TCP port that a component listens on.
 type Port struct {
 	Name   string
 	Number int
+	// Network is set for a port on the node itself. Such a component has all its ports there.
+	Network Network
+	// Webhook marks a port that the Kubernetes API server calls.
+	Webhook bool
+	// Sidecar marks a port that an operator adds to the pod, and that the program alone does not have.
+	Sidecar bool
+}
+
+// Network names one of a node's addresses.
+type Network string
+
+// The networks.
+const (
+	Mesh   Network = "mesh"
+	Public Network = "public"
+)
+
+// OnHost reports whether c shares its node's network.
+func (c *Component) OnHost() bool {
+	return len(c.Ports) > 0 && c.Ports[0].Network != ""
+}
+
+// A Service is a Kubernetes Service, and its port that leads to the main one.
+type Service struct {
+	Name string
+	Port int
 }
 
 // An Endpoint is an HTTP path on one of a component's ports or, with no Path, just the port.
@@ -129,8 +170,9 @@ type Volume struct {
 	Size, Remote, Host string
 	Scratch            bool
 	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
-	Whole  bool
-	Backup bool
+	Whole    bool
+	ReadOnly bool
+	Backup   bool
 	// Exclude lists what a backup leaves out.
 	Exclude []string
 }
@@ -144,9 +186,4 @@ type Database struct {
 type OIDCClient struct {
 	// Callbacks holds paths on the component's own route, and whole URLs.
 	Callbacks []string
-}
-
-// Resources is what a component may use, in Kubernetes' notation.
-type Resources struct {
-	Memory, CPU string
 }

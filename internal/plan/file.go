@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"path"
 	"strconv"
@@ -65,6 +66,9 @@ func (t Text) MarshalYAML() (any, error) { return tagged(textTag, string(t)), ni
 
 // MarshalYAML marks n for [YAMLFile].
 func (n Number) MarshalYAML() (any, error) { return tagged(numberTag, string(n)), nil }
+
+// MarshalJSON marks n for [Object.Text]. No Text holds a NUL.
+func (n Number) MarshalJSON() ([]byte, error) { return json.Marshal("\x00" + string(n)) }
 
 // MarshalYAML marks v for [YAMLFile].
 func (v Variable) MarshalYAML() (any, error) { return tagged(variableTag, string(v)), nil }

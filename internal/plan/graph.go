@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 type Graph struct {
 	declared []*Component
 	byName   map[string]*Component
+	byRole   map[Role]*Component
 	// absent holds the components that do not run on this target.
 	absent map[string]bool
 }
@@ -29,19 +31,23 @@ func (e *Error) Error() string { return e.Component + ": " + e.Message }
 // NewGraph returns the graph of definitions, in which nothing is absent but what is turned off. Of two with one
 // name, the first stays. The graph can be asked about references even if it has mistakes.
 func NewGraph(definitions []Definition) (*Graph, []*Error) {
-	g := &Graph{byName: map[string]*Component{}, absent: map[string]bool{}}
+	g := &Graph{byName: map[string]*Component{}, byRole: map[Role]*Component{}, absent: map[string]bool{}}
 	var mistakes []*Error
 	for _, definition := range definitions {
 		c := definition.Component
+		c.Namespace = cmp.Or(c.Namespace, c.Name)
 		if g.byName[c.Name] != nil {
 			mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)})
 			continue
 		}
 		g.declared = append(g.declared, &c)
 		g.byName[c.Name] = &c
+		if c.Role != "" {
+			g.byRole[c.Role] = &c
+		}
 		g.absent[c.Name] = c.Off
 	}
-	return g, slices.Concat(mistakes, g.checkHosts(), g.checkDatabases(), g.checkRequirements())
+	return g, slices.Concat(mistakes, g.checkNamespaces(), g.checkHosts(), g.checkDatabases(), g.checkRequirements())
 }
 
 // Components lists the components that run on this target, in the order of their definitions.
@@ -54,6 +60,11 @@ func (g *Graph) Declared() []*Component {
 	return slices.Clone(g.declared)
 }
 
+// Component returns the component with a name, or nil.
+func (g *Graph) Component(name string) *Component {
+	return g.byName[name]
+}
+
 // Has reports whether the named component runs on this target.
 func (g *Graph) Has(name string) bool {
 	return g.byName[name] != nil && !g.absent[name]
@@ -61,19 +72,18 @@ func (g *Graph) Has(name string) bool {
 
 // Performer returns the component with a role, or nil.
 func (g *Graph) Performer(role Role) *Component {
-	for _, c := range g.declared {
-		if c.Role == role {
-			return c
-		}
-	}
-	return nil
+	return g.byRole[role]
 }
 
 // Needs lists what must be ready before c starts.
 func (g *Graph) Needs(c *Component) []string {
+	roles := slices.Clone(c.Needs)
+	if c.Database != nil {
+		roles = append(roles, DatabaseServer)
+	}
 	var needs []string
-	for _, other := range g.declared {
-		if slices.Contains(c.Needs, other.Role) || c.Database != nil && other.Role == DatabaseServer {
+	for _, role := range roles {
+		if other := g.byRole[role]; other != nil && !g.absent[other.Name] {
 			needs = append(needs, other.Name)
 		}
 	}

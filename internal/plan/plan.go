@@ -73,6 +73,9 @@ func (g *Graph) build(c *Component, build Build) (Unit, error) {
 		return Unit{}, err
 	}
 	reads, reaches, told := map[Secret]bool{}, map[Call]bool{}, map[string]bool{}
+	for _, call := range body.Calls {
+		reaches[call] = true
+	}
 	for _, name := range c.Calls {
 		reaches[Call{name, g.byName[name].Ports[0].Name}] = true
 	}

@@ -32,6 +32,9 @@ const (
 	InternalLabel               // the label that internal hostnames have before the domain
 	OutsidePort                 // what follows the hostname in a URL that the ingress Component serves
 	InsideHost                  // the host at which others reach port Name of Component
+	InsidePort                  // the port at which they do
+	MeshAddress                 // the mesh address of Component's node
+	MeshRecordType              // the type of a DNS record that holds it
 	BindHost                    // the address on which Component binds port Name
 	PortNumber                  // the number of port Name of Component
 	VolumePath                  // the folder of volume Name of Component
@@ -77,6 +80,8 @@ func (c *Component) URL() Text {
 //	((ports.NAME)), .listen, .address   the same for a port other than the main one
 //	((secrets.NAME))                    a secret that the component declares
 //	((internal.domain)), .port          the internal subdomain, and what follows it in a URL
+//	((domain))                          the platform's domain
+//	((mesh)), ((mesh.type))             see MeshAddress
 //	((sockets))                         see SocketFolder
 //	((tls.certificate)), .key           see CertificatePath
 //	((as.COMPONENT.REFERENCE))          see As
@@ -143,6 +148,12 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return g.outsidePort(Internal)
 	case "ingress.sources":
 		return []Part{{Kind: IngressSources}}, nil
+	case "mesh":
+		return []Part{{Kind: MeshAddress, Component: c.Name}}, nil
+	case "mesh.type":
+		return []Part{{Kind: MeshRecordType, Component: c.Name}}, nil
+	case "domain":
+		return zone(Edge), nil
 	case "sockets":
 		return []Part{{Kind: SocketFolder, Component: c.Name}}, nil
 	case "tls.certificate":
@@ -153,8 +164,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	return nil, errUnknown
 }
 
-// resolveOther resolves "as.NAME.REFERENCE" and "apps.NAME.REFERENCE". They differ in one way: under apps, url and
-// host mean the inside address and not the route.
+// resolveOther resolves "as.NAME.REFERENCE" and "apps.NAME.REFERENCE". They differ in one way: under apps, url,
+// host and port mean the inside address.
 func (g *Graph) resolveOther(prefix string, r Reference) ([]Part, error) {
 	name, rest := r.Cut()
 	other, err := g.lookup(name)
@@ -164,15 +175,18 @@ func (g *Graph) resolveOther(prefix string, r Reference) ([]Part, error) {
 	if other.Off {
 		return nil, fmt.Errorf("%s is turned off", name)
 	}
-	if prefix == "as" || rest != "url" && rest != "host" {
+	if prefix == "as" || rest != "url" && rest != "host" && rest != "port" {
 		return g.resolve(other, rest)
 	}
 	address, err := g.resolve(other, "address")
 	if err != nil {
 		return nil, err
 	}
-	if rest == "host" {
+	switch rest {
+	case "host":
 		return address[:1], nil
+	case "port":
+		return address[2:], nil
 	}
 	return slices.Concat(known("http://"), address), nil
 }
@@ -218,7 +232,7 @@ func resolvePort(c *Component, r Reference) ([]Part, error) {
 	case "listen":
 		return slices.Concat(part(BindHost), known(":"), part(PortNumber)), nil
 	case "address":
-		return slices.Concat(part(InsideHost), known(":"), part(PortNumber)), nil
+		return slices.Concat(part(InsideHost), known(":"), part(InsidePort)), nil
 	}
 	return nil, errUnknown
 }

@@ -4,7 +4,7 @@ package plan
 type Secret struct {
 	Name   string
 	Recipe Recipe
-	// From names the secret that a Bcrypt is the hash of.
+	// From names the secret that this one is derived from.
 	From string
 }
 
@@ -23,6 +23,15 @@ const (
 	Token Recipe = "token"
 	// Bcrypt is the hash of another secret.
 	Bcrypt Recipe = "bcrypt"
+	// PrivateKey and Authority are the two halves of a certificate authority for the platform's domain.
+	PrivateKey Recipe = "private key"
+	Authority  Recipe = "authority"
+)
+
+// The private CA of a cluster that has no other source of certificates.
+var (
+	AuthorityKey         = Secret{Name: "ca/key", Recipe: PrivateKey}
+	AuthorityCertificate = Secret{Name: "ca/certificate", Recipe: Authority, From: AuthorityKey.Name}
 )
 
 // RandomSecret returns the secret that ((random.NAME)) means in a component.

@@ -9,11 +9,15 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/app"
+	"github.com/croft/croft/internal/platform/certmanager"
+	"github.com/croft/croft/internal/platform/cloudnativepg"
 	"github.com/croft/croft/internal/platform/collector"
 	"github.com/croft/croft/internal/platform/copyparty"
+	"github.com/croft/croft/internal/platform/coredns"
 	"github.com/croft/croft/internal/platform/dex"
 	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/glance"
+	"github.com/croft/croft/internal/platform/kubestatemetrics"
 	"github.com/croft/croft/internal/platform/nodeexporter"
 	"github.com/croft/croft/internal/platform/oauth2proxy"
 	"github.com/croft/croft/internal/platform/postgres"
@@ -39,6 +43,11 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 	vmagent.Define,
 	nodeexporter.Define,
 	collector.Define,
+	kubestatemetrics.Define,
+	certmanager.Define,
+	cloudnativepg.Define,
+	coredns.Define,
+	traefik.DefineCRDs,
 }
 
 // Definitions returns the platform's own components, moved, sized or turned off as s says, and then its apps.

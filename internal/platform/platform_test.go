@@ -54,6 +54,7 @@ func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 	neededBy := map[string]string{
 		"traefik-internal": "glance", "traefik-edge": "dex", "dex": "oauth2-proxy", "oauth2-proxy": "reader",
 		"postgres": "reader", "victoria-metrics": "vmagent", "victoria-logs": "log-collector",
+		"cert-manager": "traefik-edge", "cloudnative-pg": "postgres", "coredns": "gatus",
 	}
 	for _, name := range platform.Names() {
 		content := string(spec.Starter()) + "\ncomponents: {" + name + ": {enabled: false}}\n"

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -35,11 +36,25 @@ func Image(pin string) (string, error) {
 	return p.Image, err
 }
 
+// WithVersion returns a pinned image with another tag, or as it is if tag is empty.
+func WithVersion(image, tag string) string {
+	if tag == "" {
+		return image
+	}
+	return image[:strings.LastIndex(image, ":")+1] + tag
+}
+
+// Entrypoint returns the command that replaces the entry point of a pinned program's image, if it needs one.
+func Entrypoint(pin string) []string {
+	return builtin()[pin].Entrypoint
+}
+
 // A pin is a pin.yaml: a program's image, and exactly one source for running it on this machine.
 type pin struct {
-	Image string       `yaml:"image"`
-	Go    *goSource    `yaml:"go"`
-	Conda *condaSource `yaml:"conda"`
+	Image      string       `yaml:"image"`
+	Entrypoint []string     `yaml:"entrypoint"`
+	Go         *goSource    `yaml:"go"`
+	Conda      *condaSource `yaml:"conda"`
 }
 
 // A catalog holds pins by the name of their folder.

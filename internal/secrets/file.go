@@ -44,6 +44,12 @@ func (f File) Load() (Values, error) {
 	return content.Secrets, nil
 }
 
+// Has reports whether a secret can be had.
+func (f File) Has(name string) bool {
+	values, _ := f.Load() // whoever asks for the value learns why not
+	return values[name] != ""
+}
+
 // Update lets change alter the values, and stores all of that or none. Other processes wait their turn.
 func (f File) Update(change func(Values) error) (Values, error) {
 	lock := flock.New(string(f) + ".lock")

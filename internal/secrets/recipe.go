@@ -52,6 +52,8 @@ func validate(secret plan.Secret, value string) error {
 	switch {
 	case secret.Recipe == plan.Bcrypt:
 		return fmt.Errorf("it is derived from %s; set that instead", secret.From)
+	case secret.Recipe == plan.PrivateKey || secret.Recipe == plan.Authority:
+		return errors.New("croft makes the CA for the platform's domain; for other certificates, see certificates in croft.yaml")
 	case value == "":
 		return errors.New("the value is empty")
 	case len(value) > MaxSize:

@@ -3,10 +3,12 @@ package secrets
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets/authority"
 )
 
 // Values holds secrets' values by name.
@@ -52,4 +54,18 @@ func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) err
 		}
 	}
 	return nil
+}
+
+// FillAuthority makes the private CA if there is none for domain, and reports whether it did.
+func (v Values) FillAuthority(domain string) (made bool, err error) {
+	certificate, key := plan.AuthorityCertificate.Name, plan.AuthorityKey.Name
+	if (authority.Pair{Certificate: []byte(v[certificate]), Key: []byte(v[key])}).Covers(domain) {
+		return false, nil
+	}
+	ca, err := authority.New(domain, time.Now())
+	if err != nil {
+		return false, err
+	}
+	v[certificate], v[key] = string(ca.Certificate), string(ca.Key)
+	return true, nil
 }

@@ -16,6 +16,7 @@ type App struct {
 	Local     *Local               `yaml:"local" doc:"How croft up runs it: one of go and command. Without this, the app runs only in a cluster."`
 	Node      string               `yaml:"node" form:"label" doc:"The node that it runs on. Unset, the server."`
 	Port      int                  `yaml:"port" min:"1" max:"65535" doc:"The port that it listens on."`
+	Service   *Service             `yaml:"service" doc:"For a chart or manifests, the Service that leads to port."`
 	Host      string               `yaml:"host" form:"label" doc:"The first label of its hostname. Unset, the app's name."`
 	Expose    plan.Exposure        `yaml:"expose" choices:"internal edge none" default:"internal" doc:"The ingress that serves it: on the mesh, on the internet or neither. Without a port, none."`
 	Login     plan.Login           `yaml:"login" choices:"proxy oidc none" default:"proxy" doc:"Who signs people in: a proxy in front, the app itself or nobody. An edge app must say oidc or none."`
@@ -25,7 +26,7 @@ type App struct {
 	Command   []plan.Text          `yaml:"command" refs:"app" doc:"Replaces the image's entrypoint. It is for the container only."`
 	Args      []plan.Text          `yaml:"args" refs:"app" doc:"Arguments, in the container and under croft up."`
 	Init      [][]plan.Text        `yaml:"init" refs:"app" single:"true" filled:"true" doc:"Commands that run before it starts, each a list of words."`
-	Env       map[string]plan.Text `yaml:"env" names:"variable" refs:"app" doc:"Environment variables. A value arrives as typed."`
+	Env       map[string]plan.Text `yaml:"env" names:"variable" refs:"app" doc:"Environment variables. A value arrives as typed. A chart or manifests find them in the Secret APP-env."`
 	Files     map[string]File      `yaml:"files" names:"file" doc:"Files that it reads, inline or from another file. Both may hold references. ((files.NAME)) takes the base name or the whole key."`
 	User      *UID                 `yaml:"user" doc:"The user that it runs as, who also owns its volumes and runs their backups."`
 	Resources Resources            `yaml:"resources" doc:"What it may use."`
@@ -42,6 +43,12 @@ type Chart struct {
 	Name       string    `yaml:"name" required:"true" form:"word" doc:"Its name there."`
 	Version    string    `yaml:"version" required:"true" form:"semver" doc:"Its version."`
 	Values     yaml.Node `yaml:"values" refs:"app" doc:"Its values, whose strings may hold references."`
+}
+
+// Service is a Kubernetes Service that an app's chart or manifests make.
+type Service struct {
+	Name string `yaml:"name" form:"label" doc:"Its name. Unset, the app's."`
+	Port int    `yaml:"port" min:"1" max:"65535" doc:"Its port. Unset, the app's."`
 }
 
 // Local says how croft up runs an app. Exactly one field is set.

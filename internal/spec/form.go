@@ -159,3 +159,13 @@ var forms = map[string]*form{
 		settle:  settleCondition,
 	},
 }
+
+// Settle returns the normal spelling of a "domain", a "label" or an "address" that croft.yaml left to a secret. The
+// error does not hold the value.
+func Settle(kind, value string) (string, error) {
+	settled, err := forms[kind].fit(value)
+	if err != nil {
+		return "", errors.New("expected " + forms[kind].what)
+	}
+	return settled, nil
+}

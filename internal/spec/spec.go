@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -97,7 +99,7 @@ type Git struct {
 
 // Auth chooses the identity provider.
 type Auth struct {
-	Provider Provider `yaml:"provider" choices:"pocket-id dex" doc:"The identity provider. Unset, a cluster runs Pocket ID."`
+	Provider Provider `yaml:"provider" choices:"pocket-id dex" doc:"The identity provider. Only Dex can be rendered so far, and it is the default."`
 }
 
 // Provider is an identity provider.
@@ -122,8 +124,19 @@ type RateLimit struct {
 
 // Certificates asks for ACME certificates instead of a private CA.
 type Certificates struct {
-	Email string `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
-	DNS   string `yaml:"dns" required:"true" choices:"cloudflare" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN."`
+	Email       string               `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
+	DNS         string               `yaml:"dns" required:"true" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name."`
+	Server      string               `yaml:"server" form:"url" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The ACME directory."`
+	RFC2136     *RFC2136             `yaml:"rfc2136" doc:"A name server that takes dynamic updates. It reads the secret TSIG_SECRET."`
+	Solver      yaml.Node            `yaml:"solver" doc:"The dns01 section of a cert-manager solver, verbatim."`
+	Credentials map[string]plan.Text `yaml:"credentials" names:"word" refs:"credential" doc:"The keys of the Secret dns-credentials, for a solver to refer to."`
+}
+
+// RFC2136 is a name server that takes dynamic updates.
+type RFC2136 struct {
+	Nameserver string `yaml:"nameserver" required:"true" form:"target" doc:"Its address, with or without a port."`
+	KeyName    string `yaml:"keyName" required:"true" form:"word" doc:"The name of the TSIG key."`
+	Algorithm  string `yaml:"algorithm" choices:"HMACMD5 HMACSHA1 HMACSHA256 HMACSHA512" default:"HMACSHA256" doc:"The key's algorithm."`
 }
 
 // Secrets chooses where a cluster's secrets are kept.
@@ -236,10 +249,11 @@ type Resources struct {
 	CPU    Quantity `yaml:"cpu" form:"cpu" doc:"Processor time."`
 }
 
-// Patch is a kustomize patch.
+// Patch is a kustomize patch, or an object to add.
 type Patch struct {
-	Target *PatchTarget `yaml:"target" doc:"The objects to patch. Unset, the one that the patch names."`
-	Patch  string       `yaml:"patch" required:"true" doc:"A strategic merge patch or a JSON patch, as text."`
+	Target   *PatchTarget `yaml:"target" doc:"The objects to patch. Unset, the one that the patch names."`
+	Patch    string       `yaml:"patch" doc:"A strategic merge patch or a JSON patch, as text."`
+	Resource string       `yaml:"resource" doc:"Instead of a patch, a whole object to add, such as a CronJob, as text."`
 }
 
 // PatchTarget selects the objects that a patch applies to.

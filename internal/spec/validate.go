@@ -25,6 +25,8 @@ func (v *validator) platform() {
 	v.nodes()
 	v.users()
 	v.secrets()
+	v.certificates()
+	v.patches()
 	v.scrapeJobs()
 	v.endpoints()
 	v.backup()
@@ -134,6 +136,32 @@ func (v *validator) secrets() {
 			v.fail(at, "is missing, and Infisical needs it")
 		case !infisical && v.written(at):
 			v.fail(at, `is only for "store: infisical"`)
+		}
+	}
+}
+
+func (v *validator) certificates() {
+	if v.spec.Certificates == nil || v.doubtful(Path{"certificates", "dns"}) {
+		return
+	}
+	for key, dns := range map[string]string{"rfc2136": "rfc2136", "solver": "solver", "credentials": "solver"} {
+		switch at, chosen := (Path{"certificates", key}), v.spec.Certificates.DNS == dns; {
+		case chosen && key == dns && !v.given(at):
+			v.fail(at, `is missing, and "dns: %s" needs it`, dns)
+		case !chosen && v.written(at):
+			v.fail(at, `is only for "dns: %s"`, dns)
+		}
+	}
+}
+
+func (v *validator) patches() {
+	for _, name := range v.namesIn("patches") {
+		for i := range v.spec.Patches[name] {
+			at := Path{"patches", name}.item(i)
+			if !v.atMostOne(at, "patch", "resource") {
+				v.fail(at.with("patch"), "is missing; give a patch, or a resource to add")
+			}
+			v.atMostOne(at, "resource", "target")
 		}
 	}
 }

@@ -44,6 +44,22 @@ func (v *validator) source(at Path, app App) {
 	if app.Local != nil && !v.atMostOne(at.with("local"), "go", "command") {
 		v.fail(at.with("local"), "needs go or command")
 	}
+	if app.Chart == nil && app.Manifests == "" {
+		if v.written(at.with("service")) && !v.doubtful(at.with("chart")) && !v.doubtful(at.with("manifests")) {
+			v.fail(at.with("service"), "is only for a chart or manifests; croft makes the Service of an image")
+		}
+		return
+	}
+	// These describe the pod, which is the chart's or the manifests' to do.
+	unused := []string{"command", "user", "resources"}
+	if app.Local == nil {
+		unused = append(unused, "args", "init", "files")
+	}
+	for _, key := range unused {
+		if v.written(at.with(key)) {
+			v.fail(at.with(key), "has no effect, since the app's chart or manifests make its pods; set it there")
+		}
+	}
 }
 
 func (v *validator) route(at Path, app *App) {

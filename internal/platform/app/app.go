@@ -2,6 +2,7 @@
 package app
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -40,12 +41,18 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	}
 	if app.OIDC != nil {
 		d.Client = &plan.OIDCClient{Callbacks: app.OIDC.Callback}
+		d.Needs = []plan.Role{plan.NameServer}
 	}
 	if app.Local != nil {
 		d.Local = build(app, plan.Program{Go: app.Local.Go}, app.Local.Command)
 	}
-	if app.Image != "" {
+	switch {
+	case app.Image != "":
 		d.Cluster = build(app, plan.Program{Image: app.Image}, app.Command)
+	case app.Chart != nil || app.Manifests != "":
+		d.Cluster = packaged(name, app)
+		service := cmp.Or(app.Service, &spec.Service{})
+		d.Service = &plan.Service{Name: cmp.Or(service.Name, name), Port: cmp.Or(service.Port, app.Port)}
 	}
 	return d
 }

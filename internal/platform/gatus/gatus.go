@@ -43,6 +43,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Ports:     []plan.Port{{Name: "http", Number: 8080}},
 		Route:     &plan.Route{Host: "status", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
 		Database:  &plan.Database{},
+		Needs:     []plan.Role{plan.NameServer},
 		Health:    &plan.Endpoint{Port: "http", Path: "/health"},
 		Metrics:   &plan.Endpoint{Port: "http", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "128Mi"},

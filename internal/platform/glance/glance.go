@@ -23,10 +23,11 @@ func Define(s *spec.Spec) plan.Definition {
 			b.err = checkVariables(b.files, b.env)
 		}
 		return plan.Body{Workload: &plan.Workload{
-			Program: plan.Program{Pin: "glance"},
-			Args:    []plan.Text{"--config", "((files.glance.yml))"},
-			Env:     b.env,
-			Files:   b.files,
+			Program:      plan.Program{Pin: "glance"},
+			Args:         []plan.Text{"--config", "((files.glance.yml))"},
+			Env:          b.env,
+			Files:        b.files,
+			OwnVariables: true,
 		}}, b.err
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
@@ -97,6 +98,13 @@ func (b *builder) site(s *spec.Spec) {
 		b.page("Network", full(b.health(gatus.Routes, "Routes"), others)),
 	)
 	b.add("glance.yml", root)
+
+	// For widgets that query the stores.
+	for variable, role := range map[string]plan.Role{"metrics-url": plan.MetricsStore, "logs-url": plan.LogStore} {
+		if store := b.graph.Performer(role); store != nil && b.graph.Has(store.Name) {
+			b.variable(variable, store.URL())
+		}
+	}
 }
 
 func full(widgets ...include) column  { return column{"full", present(widgets...)} }

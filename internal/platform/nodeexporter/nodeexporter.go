@@ -8,9 +8,12 @@ import (
 
 // Define returns node_exporter.
 func Define(*spec.Spec) plan.Definition {
-	return plan.Definition{Local: asProcess, Component: plan.Component{
+	return plan.Definition{Local: asProcess, Cluster: inPod, Component: plan.Component{
 		Name: "node-exporter", Title: "node_exporter",
-		Ports:     []plan.Port{{Name: "metrics", Number: 9100}},
+		EveryNode: true,
+		// In a network of its own it would report the pod's interfaces.
+		Ports:     []plan.Port{{Name: "metrics", Number: 9100, Network: plan.Mesh}},
+		Volumes:   []plan.Volume{{Name: "root", Path: "/host", Host: "/", ReadOnly: true}},
 		Health:    &plan.Endpoint{Port: "metrics", Path: "/"},
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "64Mi"},
@@ -22,4 +25,17 @@ func asProcess(*plan.Graph) (plan.Body, error) {
 		Program: plan.Program{Pin: "node-exporter"},
 		Args:    []plan.Text{"--web.listen-address=((listen))"},
 	}}, nil
+}
+
+func inPod(g *plan.Graph) (plan.Body, error) {
+	body, err := asProcess(g)
+	body.Workload.SeesProcesses = true
+	body.Workload.Args = append(body.Workload.Args,
+		"--path.rootfs=((volumes.root))",
+		// Each pod brings mounts and an interface that say nothing about the machine.
+		"--collector.filesystem.mount-points-exclude=^/(dev|proc|sys|run|var/lib/(kubelet|containerd|rancher/k3s/agent)/.+)($|/)",
+		"--collector.netdev.device-exclude=^veth",
+		"--collector.netclass.ignored-devices=^veth",
+	)
+	return body, err
 }

@@ -21,15 +21,15 @@ const (
 func Define(s *spec.Spec) plan.Definition {
 	build := func(*plan.Graph) (plan.Body, error) { return plan.Body{Workload: workload(s)}, nil }
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
-		Name: name, Title: "oauth2-proxy",
+		Name: name, Title: "oauth2-proxy", Namespace: "auth",
 		Node:    s.IngressNode(),
 		Role:    plan.LoginGate,
 		Ports:   []plan.Port{{Name: "http", Number: 4180}, {Name: "metrics", Number: 44180}},
 		Route:   &plan.Route{Host: "sso", Exposure: plan.Internal, Port: "http", Login: plan.NoLogin},
 		Client:  &plan.OIDCClient{Callbacks: []string{callback}},
 		Secrets: []plan.Secret{plan.RandomSecret(name, "COOKIE", plan.Token)},
-		// It exits unless it can fetch the provider's discovery document, which it does through the edge.
-		Needs:     []plan.Role{plan.IdentityProvider, plan.EdgeIngress},
+		// It exits unless it can fetch the provider's discovery document, which it does by its hostname.
+		Needs:     []plan.Role{plan.IdentityProvider, plan.EdgeIngress, plan.InternalIngress, plan.NameServer},
 		Health:    &plan.Endpoint{Port: "http", Path: "/ping"},
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "128Mi"},

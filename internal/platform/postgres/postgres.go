@@ -9,6 +9,11 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
+const (
+	name           = "postgres"
+	maxConnections = "200"
+)
+
 var (
 	//go:embed pg_hba.conf
 	hba string
@@ -20,11 +25,19 @@ var (
 
 // Define returns PostgreSQL.
 func Define(s *spec.Spec) plan.Definition {
-	return plan.Definition{Local: asProcess, Component: plan.Component{
-		Name: "postgres", Title: "PostgreSQL",
-		Node:      s.Postgres.Node,
-		Role:      plan.DatabaseServer,
-		Ports:     []plan.Port{{Name: "postgres", Number: 5432}},
+	inCluster := func(g *plan.Graph) (plan.Body, error) { return underOperator(s, g) }
+	return plan.Definition{Local: asProcess, Cluster: inCluster, Component: plan.Component{
+		Name: name, Title: "PostgreSQL",
+		Node: s.Postgres.Node,
+		Role: plan.DatabaseServer,
+		Ports: []plan.Port{
+			{Name: "postgres", Number: 5432},
+			{Name: "status", Number: 8000, Sidecar: true},
+			{Name: "metrics", Number: 9187, Sidecar: true},
+		},
+		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
+		Service:   &plan.Service{Name: name + "-rw", Port: 5432},
+		Needs:     []plan.Role{plan.DatabaseOperator},
 		Volumes:   []plan.Volume{{Name: "data", Size: string(s.Postgres.Size)}},
 		Health:    &plan.Endpoint{Port: "postgres"},
 		Resources: plan.Resources{Memory: "1Gi"},
@@ -58,7 +71,7 @@ func asProcess(g *plan.Graph) (plan.Body, error) {
 			"--listen_addresses=((bind))",
 			"--unix_socket_directories=((sockets))",
 			"--hba_file=((files.pg_hba.conf))",
-			"--max_connections=200",
+			"--max_connections=" + maxConnections,
 			"--shared_buffers=64MB",
 			"--io_method=sync",
 			"--log_checkpoints=off",

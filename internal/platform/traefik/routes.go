@@ -2,6 +2,7 @@ package traefik
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -15,13 +16,38 @@ type dynamic struct {
 		Services    map[string]service    `yaml:"services,omitempty"`
 		Middlewares map[string]middleware `yaml:"middlewares"`
 	} `yaml:"http"`
-	TLS struct {
-		Stores struct {
-			Default struct {
-				Certificate certificate `yaml:"defaultCertificate"`
-			} `yaml:"default"`
-		} `yaml:"stores"`
+	TCP *tcp       `yaml:"tcp,omitempty"`
+	TLS *tlsConfig `yaml:"tls,omitempty"`
+}
+
+type tlsConfig struct {
+	Stores struct {
+		Default struct {
+			Certificate certificate `yaml:"defaultCertificate"`
+		} `yaml:"default"`
+	} `yaml:"stores"`
+}
+
+type tcp struct {
+	Routers  map[string]tcpRouter  `yaml:"routers"`
+	Services map[string]tcpService `yaml:"services"`
+}
+
+type tcpRouter struct {
+	EntryPoints []string  `yaml:"entryPoints"`
+	Rule        plan.Text `yaml:"rule"`
+	Service     string    `yaml:"service"`
+	TLS         struct {
+		Passthrough bool `yaml:"passthrough"`
 	} `yaml:"tls"`
+}
+
+type tcpService struct {
+	LoadBalancer struct {
+		Servers [1]struct {
+			Address plan.Text `yaml:"address"`
+		} `yaml:"servers"`
+	} `yaml:"loadBalancer"`
 }
 
 type router struct {
@@ -44,57 +70,55 @@ type certificate struct {
 	KeyFile  plan.Text `yaml:"keyFile"`
 }
 
-// routes returns the configuration of the ingress self, which serves the routes with one exposure.
-func routes(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limit spec.RateLimit) dynamic {
+// served lists the components whose routes have one exposure.
+func served(g *plan.Graph, exposure plan.Exposure) []*plan.Component {
+	return slices.DeleteFunc(g.Components(), func(c *plan.Component) bool { return c.Route == nil || c.Route.Exposure != exposure })
+}
+
+// routes returns the file with which the ingress self serves some components.
+func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, limit spec.RateLimit) dynamic {
 	var config dynamic
-	config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
 	config.HTTP.Routers = map[string]router{}
 	config.HTTP.Services = map[string]service{}
-	config.HTTP.Middlewares = map[string]middleware{}
-	use := func(chain []namedMiddleware) (names []string) {
-		for _, m := range chain {
-			config.HTTP.Middlewares[m.name] = m.middleware
-			names = append(names, m.name)
+	config.HTTP.Middlewares = everyRoute(limit)
+	guard := func(c *plan.Component) (ids []string) {
+		for _, m := range guards(g, c) {
+			config.HTTP.Middlewares[m.id()] = m.middleware
+			ids = append(ids, m.id())
 		}
-		return names
+		return ids
 	}
 
-	for _, c := range g.Components() {
-		if c.Route == nil || c.Route.Exposure != exposure {
-			continue
-		}
+	for _, c := range components {
 		var backend service
 		backend.LoadBalancer.Servers[0].URL = "http://" + c.Address(c.Route.Port)
 		config.HTTP.Services[c.Name] = backend
-		host := "Host(`" + plan.As(c.Name, "((host))") + "`)"
-		config.HTTP.Routers["route-"+c.Name] = router{
-			EntryPoints: []string{websecure}, Rule: host, Service: c.Name,
-			Middlewares: use(append(everyRoute(limit), guards(g, c)...)),
-		}
+		config.HTTP.Routers["route-"+c.Name] = router{EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: guard(c)}
 		if len(c.Route.Open) > 0 {
-			// The longer rule wins.
-			config.HTTP.Routers["open-"+c.Name] = router{
-				EntryPoints: []string{websecure}, Rule: host + " && " + openRule(c.Route.Open), Service: c.Name,
-				Middlewares: use(everyRoute(limit)),
-			}
+			config.HTTP.Routers["open-"+c.Name] = router{EntryPoints: []string{websecure}, Rule: openRule(c), Service: c.Name}
 		}
 	}
 	// The dashboard shows the middlewares' settings, secrets included, so it asks for the login on its own port too.
 	config.HTTP.Routers["dashboard"] = router{
 		EntryPoints: []string{admin}, Service: "api@internal",
 		Rule:        "Path(`/`) || PathPrefix(`/api`) || PathPrefix(`/dashboard`)",
-		Middlewares: use(guards(g, self)),
+		Middlewares: guard(self),
 	}
 	return config
 }
 
-// openRule matches whole path segments, so that opening /api does not open /api-admin. Traefik resolves plain dot
-// segments before it routes; a backend may also resolve "..%2f" or "..;", so those go through the login.
-func openRule(prefixes []string) plan.Text {
+func hostRule(c *plan.Component) plan.Text {
+	return "Host(`" + plan.As(c.Name, "((host))") + "`)"
+}
+
+// openRule wins over the route's own rule by being longer. It matches whole path segments, so that opening /api does
+// not open /api-admin. Traefik resolves plain dot segments before it routes; a backend may also resolve "..%2f" or
+// "..;", so those go through the login.
+func openRule(c *plan.Component) plan.Text {
 	var rules []string
-	for _, prefix := range prefixes {
+	for _, prefix := range c.Route.Open {
 		prefix = strings.TrimSuffix(prefix, "/")
 		rules = append(rules, fmt.Sprintf("Path(`%s`) || PathPrefix(`%s/`)", prefix, prefix))
 	}
-	return plan.Literal("(" + strings.Join(rules, " || ") + ") && !PathRegexp(`\\.\\.([/%;\\\\]|$)`)")
+	return hostRule(c) + plan.Literal(" && ("+strings.Join(rules, " || ")+") && !PathRegexp(`\\.\\.([/%;\\\\]|$)`)")
 }

@@ -17,6 +17,8 @@ const (
 	admin = "admin"
 )
 
+const routesFile = "routes.yml"
+
 // DefineInternal returns the ingress for the private hosts.
 func DefineInternal(s *spec.Spec) plan.Definition {
 	return define(s, plan.Internal, "Internal ingress", "Routes to the private hosts", 8082)
@@ -29,11 +31,20 @@ func DefineEdge(s *spec.Spec) plan.Definition {
 
 func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPort int) plan.Definition {
 	name := "traefik-" + string(exposure)
+	main := plan.Port{Name: websecure, Number: 443, Network: plan.Mesh}
+	switch {
+	case exposure == plan.Internal:
+	case s.Nodes[s.IngressNode()].Public != "":
+		main.Network = plan.Public
+	default:
+		main.Number = 8443
+	}
 	self := plan.Component{
 		Name: name, Title: title, Summary: summary,
 		Node:  s.IngressNode(),
 		Role:  exposure.Ingress(),
-		Ports: []plan.Port{{Name: websecure, Number: 443}, {Name: admin, Number: adminPort}},
+		Ports: []plan.Port{main, {Name: admin, Number: adminPort, Network: plan.Mesh}},
+		Needs: []plan.Role{plan.CertificateIssuer},
 		Route: &plan.Route{
 			Host: name, Exposure: plan.Internal, Port: admin, Landing: "/dashboard/",
 			Login: plan.ProxyLogin, Groups: []string{spec.Administrators},
@@ -42,15 +53,22 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Metrics:   &plan.Endpoint{Port: admin, Path: "/metrics"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}
-	return plan.Definition{Component: self, Local: func(g *plan.Graph) (plan.Body, error) {
-		return fromFile(routes(g, &self, exposure, s.Ingress.RateLimit))
-	}}
+	limit := s.Ingress.RateLimit
+	return plan.Definition{
+		Component: self,
+		Local: func(g *plan.Graph) (plan.Body, error) {
+			return fromFile(routes(g, g.Component(name), served(g, exposure), limit))
+		},
+		Cluster: func(g *plan.Graph) (plan.Body, error) { return inCluster(g, g.Component(name), exposure, limit) },
+	}
 }
 
 // fromFile runs a Traefik that watches a file for its routes.
 func fromFile(config dynamic) (plan.Body, error) {
+	config.TLS = &tlsConfig{}
+	config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
 	// /ping answers before any route is loaded. A path named after the routes answers only once these are.
-	file, err := plan.YAMLFile("routes.yml", config)
+	file, err := plan.YAMLFile(routesFile, config)
 	if err != nil {
 		return plan.Body{}, err
 	}
@@ -64,12 +82,9 @@ func fromFile(config dynamic) (plan.Body, error) {
 	file.Live = true
 	return plan.Body{Workload: &plan.Workload{
 		Program: plan.Program{Pin: "traefik"},
-		Args: append(commonArgs(),
-			"--providers.file.filename=((files.routes.yml))",
-			"--providers.providersThrottleDuration=10ms",
-		),
-		Files: []plan.File{file},
-		Ready: &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
+		Args:    append(commonArgs(), "--providers.providersThrottleDuration=10ms"),
+		Files:   []plan.File{file},
+		Ready:   &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
 	}}, nil
 }
 
@@ -82,6 +97,8 @@ func commonArgs() []plan.Text {
 		"--entryPoints.websecure.address=((ports.websecure.listen))",
 		"--entryPoints.websecure.asDefault=true",
 		"--entryPoints.websecure.http.tls=true",
+		// Here they cover every route, hand-written ones included.
+		"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file",
 		// The default ends any upload that takes more than a minute.
 		"--entryPoints.websecure.transport.respondingTimeouts.readTimeout=0",
 		// An idle browser tab would otherwise hold up every stop for ten seconds.
@@ -92,5 +109,6 @@ func commonArgs() []plan.Text {
 		"--metrics.prometheus.entryPoint=admin",
 		"--api.dashboard=true",
 		"--api.disableDashboardAd=true",
+		"--providers.file.filename=" + plan.Ref("files", routesFile),
 	}
 }

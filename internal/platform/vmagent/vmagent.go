@@ -10,14 +10,18 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-const scrapeInterval = 15 * time.Second
+const (
+	name           = "vmagent"
+	scrapeInterval = 15 * time.Second
+)
 
 // Define returns vmagent.
 func Define(s *spec.Spec) plan.Definition {
 	return plan.Definition{
-		Local: func(g *plan.Graph) (plan.Body, error) { return build(s, g, staticJobs(g)) },
+		Local:   func(g *plan.Graph) (plan.Body, error) { return build(s, g, staticJobs(g)) },
+		Cluster: func(g *plan.Graph) (plan.Body, error) { return inCluster(s, g) },
 		Component: plan.Component{
-			Name: "vmagent", Title: "vmagent",
+			Name: name, Title: "vmagent",
 			Ports:     []plan.Port{{Name: "http", Number: 8429}},
 			Volumes:   []plan.Volume{{Name: "buffer", Path: "/buffer", Scratch: true}},
 			Needs:     []plan.Role{plan.MetricsStore},
@@ -39,12 +43,16 @@ type config struct {
 }
 
 type job struct {
-	Name      string         `yaml:"job_name"`
-	Scheme    string         `yaml:"scheme,omitempty"`
-	Path      string         `yaml:"metrics_path"`
-	Interval  time.Duration  `yaml:"scrape_interval,omitempty"`
-	TokenFile plan.Text      `yaml:"bearer_token_file,omitempty"`
-	Static    []staticConfig `yaml:"static_configs,omitempty"`
+	Name          string         `yaml:"job_name"`
+	Scheme        string         `yaml:"scheme,omitempty"`
+	Path          string         `yaml:"metrics_path"`
+	Interval      time.Duration  `yaml:"scrape_interval,omitempty"`
+	TokenFile     plan.Text      `yaml:"bearer_token_file,omitempty"`
+	Static        []staticConfig `yaml:"static_configs,omitempty"`
+	TLS           tlsConfig      `yaml:"tls_config,omitempty"`
+	Discovery     []discovery    `yaml:"kubernetes_sd_configs,omitempty"`
+	Relabel       []relabel      `yaml:"relabel_configs,omitempty"`
+	MetricRelabel []relabel      `yaml:"metric_relabel_configs,omitempty"`
 }
 
 type staticConfig struct {
@@ -56,7 +64,10 @@ type staticConfig struct {
 func staticJobs(g *plan.Graph) []job {
 	var jobs []job
 	for _, c := range g.Components() {
-		if c.Metrics != nil {
+		if c.Metrics == nil {
+			continue
+		}
+		if port, _ := c.Port(c.Metrics.Port); !port.Sidecar {
 			jobs = append(jobs, job{Name: c.Name, Path: c.Metrics.Path, Static: []staticConfig{{
 				Targets: []plan.Text{c.Address(c.Metrics.Port)},
 				Labels:  map[string]string{"instance": c.Name},

@@ -48,6 +48,9 @@ func Open(dir string) (*Store, error) {
 	return &Store{dir: dir, file: file}, nil
 }
 
+// Has reports whether a secret is set. It needs no key.
+func (s *Store) Has(name string) bool { return s.Revision(name) != "" }
+
 // Revision returns a hash of a value's ciphertext, or "" if it is unset. It changes when the value does.
 func (s *Store) Revision(name string) string {
 	ciphertext := s.file.ciphertexts[name]

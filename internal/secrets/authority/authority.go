@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -33,7 +34,7 @@ type Pair struct {
 func New(domain string, now time.Time) (Pair, error) {
 	template := &x509.Certificate{
 		// A trust store cannot hold two authorities of one name.
-		Subject:                     pkix.Name{CommonName: "croft local CA " + rand.Text()[:8]},
+		Subject:                     pkix.Name{CommonName: "croft CA " + rand.Text()[:8]},
 		NotAfter:                    now.Add(authorityLifetime),
 		IsCA:                        true,
 		BasicConstraintsValid:       true,
@@ -69,6 +70,18 @@ func (p Pair) Issue(name string, now time.Time) (Pair, error) {
 func (p Pair) Fresh(now time.Time) bool {
 	parsed, err := p.parse()
 	return err == nil && !now.Before(parsed.Leaf.NotBefore) && now.Add(renewBefore).Before(parsed.Leaf.NotAfter)
+}
+
+// Covers reports whether p is an authority that may vouch for domain and the names under it.
+func (p Pair) Covers(domain string) bool {
+	parsed, err := p.parse()
+	if err != nil || !parsed.Leaf.IsCA {
+		return false
+	}
+	permitted := parsed.Leaf.PermittedDNSDomains
+	return len(permitted) == 0 || slices.ContainsFunc(permitted, func(parent string) bool {
+		return strings.HasSuffix("."+domain, "."+strings.TrimPrefix(parent, "."))
+	})
 }
 
 // Vouches reports whether server is a fresh certificate for name that the authority p issued.

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/tree"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+type renderOptions struct {
+	checkout.Options
+	check bool
+}
+
+func newRender(p *project) *cobra.Command {
+	var options renderOptions
+	cmd := &cobra.Command{
+		Use:   "render",
+		Short: "Write the Flux repository for a cluster",
+		Long: "Write flux/, infra/, nodes/ and config/ from croft.yaml, making any generated secret that is missing.\n" +
+			"It changes everything or nothing, and never a file that croft did not write.",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runRender(cmd, p, options) },
+	}
+	cmd.Flags().BoolVar(&options.check, "check", false, "write nothing, and exit 1 if the tree is stale; needs no key")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "overwrite hand edits to generated files")
+	cmd.Flags().StringArrayVar(&options.LeaveData, "leave-data", nil, "move or rename the component `NAME` though its data stays behind")
+	cmd.MarkFlagsMutuallyExclusive("check", "force")
+	cmd.MarkFlagsMutuallyExclusive("check", "leave-data")
+	return cmd
+}
+
+var changeVerbs = map[checkout.Kind]string{checkout.Added: "added", checkout.Changed: "changed", checkout.Removed: "removed"}
+
+func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
+	out, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
+	repository, err := p.repository(platform.CheckCluster)
+	if err != nil {
+		return err
+	}
+	if options.check {
+		return checkRender(out, p, repository)
+	}
+	result, err := repository.Render(options.Options)
+	if err != nil {
+		return p.locate(err)
+	}
+	for _, warning := range platform.Warnings(repository.Spec) {
+		fmt.Fprintln(stderr, "warning:", warning)
+	}
+	for _, c := range repository.Plan.Declared() {
+		if c.App && !repository.Plan.Has(c.Name) {
+			fmt.Fprintf(stderr, "warning: %s has only local, so the cluster does not run it\n", c.Name)
+		}
+	}
+	if result.NewCA {
+		fmt.Fprintf(stderr, "The domain has changed, so the private CA is new. Trust this one: %s secrets get ca/certificate --cluster\n", p.croft())
+	}
+	if len(result.Changes) == 0 {
+		fmt.Fprintln(out, "The tree is up to date.")
+		return nil
+	}
+	counts := map[checkout.Kind]int{}
+	for _, change := range result.Changes {
+		counts[change.Kind]++
+	}
+	fmt.Fprintf(out, "Files: %d added, %d changed, %d removed.\n", counts[checkout.Added], counts[checkout.Changed], counts[checkout.Removed])
+	// Anything new may have brought a host.
+	if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return c.Kind == checkout.Added }) || result.NewCA {
+		fmt.Fprintln(out, "\nYour DNS needs these records:")
+		var rows [][]string
+		for _, record := range repository.Records() {
+			rows = append(rows, []string{record.Name, record.Address})
+		}
+		printRows(out, "  ", rows)
+	}
+	return nil
+}
+
+func checkRender(out io.Writer, p *project, repository tree.Repository) error {
+	comparison, err := repository.Compare()
+	if err != nil {
+		return p.locate(err)
+	}
+	if !comparison.Stale() {
+		fmt.Fprintln(out, "The tree is up to date.")
+		return nil
+	}
+	for _, change := range comparison.Changes {
+		verb := "to be " + changeVerbs[change.Kind]
+		if change.Edited {
+			verb = "edited by hand"
+		}
+		fmt.Fprintf(out, "%s: %s\n", change.Path, verb)
+	}
+	return unhealthy("the tree is stale; run " + p.croft() + " render, and commit the result")
+}

@@ -1,0 +1,95 @@
+package certmanager
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+const credentialsName = "dns-credentials"
+
+type issuerSpec struct {
+	CA   *caIssuer   `json:"ca,omitempty"`
+	ACME *acmeIssuer `json:"acme,omitempty"`
+}
+
+type caIssuer struct {
+	SecretName string `json:"secretName"`
+}
+
+type acmeIssuer struct {
+	Server     string    `json:"server"`
+	Email      string    `json:"email"`
+	PrivateKey secretKey `json:"privateKeySecretRef"`
+	Solvers    []solver  `json:"solvers"`
+}
+
+type secretKey struct {
+	Name string `json:"name"`
+	Key  string `json:"key,omitempty"`
+}
+
+type solver struct {
+	// DNS01 is a provider, or the user's own YAML.
+	DNS01 any `json:"dns01"`
+}
+
+type provider struct {
+	Cloudflare *cloudflare `json:"cloudflare,omitempty"`
+	RFC2136    *rfc2136    `json:"rfc2136,omitempty"`
+}
+
+type cloudflare struct {
+	Token secretKey `json:"apiTokenSecretRef"`
+}
+
+type rfc2136 struct {
+	Nameserver string    `json:"nameserver"`
+	KeyName    string    `json:"tsigKeyName"`
+	Algorithm  string    `json:"tsigAlgorithm"`
+	Secret     secretKey `json:"tsigSecretSecretRef"`
+}
+
+// issuer returns the stage with the ClusterIssuer and what it reads.
+func issuer(c *spec.Certificates) (stage plan.Stage, err error) {
+	secret := plan.SecretObject{Namespace: name, Name: credentialsName}
+	var issuer issuerSpec
+	if c == nil {
+		secret.Name, secret.Type = "private-ca", "kubernetes.io/tls"
+		secret.Data = []plan.File{{Name: "tls.crt", Content: plan.AuthorityCertificate.Ref()}, {Name: "tls.key", Content: plan.AuthorityKey.Ref()}}
+		issuer.CA = &caIssuer{secret.Name}
+	} else {
+		var dns01 any
+		dns01, secret.Data, err = challenge(c)
+		issuer.ACME = &acmeIssuer{Server: c.Server, Email: c.Email, PrivateKey: secretKey{Name: "acme-account"}, Solvers: []solver{{dns01}}}
+	}
+	stage = plan.Stage{Name: "config", Objects: []plan.Object{
+		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: issuerName, Spec: issuer, Ready: plan.ReadyCondition},
+	}}
+	if len(secret.Data) > 0 {
+		stage.Secrets = []plan.SecretObject{secret}
+	}
+	return stage, err
+}
+
+func challenge(c *spec.Certificates) (dns01 any, credentials []plan.File, err error) {
+	read := func(key string, value plan.Text) secretKey {
+		credentials = append(credentials, plan.File{Name: key, Content: value})
+		return secretKey{credentialsName, key}
+	}
+	switch c.DNS {
+	case "cloudflare":
+		dns01 = provider{Cloudflare: &cloudflare{read("api-token", "((secret.CLOUDFLARE_API_TOKEN))")}}
+	case "rfc2136":
+		r := c.RFC2136
+		dns01 = provider{RFC2136: &rfc2136{r.Nameserver, r.KeyName, r.Algorithm, read("tsig-secret", "((secret.TSIG_SECRET))")}}
+	default:
+		for _, key := range slices.Sorted(maps.Keys(c.Credentials)) {
+			read(key, c.Credentials[key])
+		}
+		dns01, err = plan.Value(&c.Solver)
+	}
+	return dns01, credentials, err
+}

@@ -1,0 +1,68 @@
+package platform
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+// CheckCluster finds the mistakes that matter only to a cluster. It is a [spec.Check].
+func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
+	for _, unbuilt := range []struct {
+		asked     bool
+		at        spec.Path
+		what, fix string
+	}{
+		{s.Auth.Provider == spec.PocketID, spec.Path{"auth", "provider"}, "Pocket ID", "use dex"},
+		{s.Secrets.Store == "infisical", spec.Path{"secrets", "store"}, "the Infisical store", "use sops"},
+		{len(s.Remotes) > 0, spec.Path{"remotes"}, "remotes", "use volumes with a size"},
+		{s.Backup != nil, spec.Path{"backup"}, "backups", "take this out, and back up the nodes some other way"},
+		{s.Monitoring.Alerts != spec.Alerts{}, spec.Path{"monitoring", "alerts"}, "alerts", "take this out"},
+	} {
+		if unbuilt.asked {
+			report(unbuilt.at, fmt.Sprintf("this croft cannot render %s yet; %s", unbuilt.what, unbuilt.fix))
+		}
+	}
+
+	definitions := Definitions(s)
+	for _, d := range definitions {
+		ingress := d.Role == plan.InternalIngress || d.Role == plan.EdgeIngress
+		switch {
+		case ingress && d.Node != s.IngressNode():
+			report(spec.Path{"components", d.Name, "node"}, "both ingresses run on the node with the public address, or else on the server")
+		case d.App && d.Route != nil && d.Route.Exposure == plan.Edge && plan.Text(d.Route.Host) == s.Internal:
+			report(spec.Path{"apps", d.Name, "host"}, "this is the name of the internal subdomain; set host to something else")
+		}
+	}
+	checkHostPorts(s, definitions, report)
+}
+
+// checkHostPorts finds two programs that would bind one port of one node.
+func checkHostPorts(s *spec.Spec, definitions []plan.Definition, report func(spec.Path, string)) {
+	type socket struct {
+		node    string
+		address plan.Text
+		port    int
+	}
+	owners := map[socket]string{}
+	for _, d := range definitions {
+		for name, node := range s.Nodes {
+			if d.Off || !d.OnHost() || d.Node != name && !d.EveryNode {
+				continue
+			}
+			for _, port := range d.Ports {
+				key := socket{name, node.Mesh, port.Number}
+				if port.Network == plan.Public {
+					key.address = cmp.Or(node.Bind, node.Public)
+				}
+				if owner, taken := owners[key]; taken {
+					report(spec.Path{"nodes", name}, fmt.Sprintf(
+						"%s and %s would both bind port %d of one address; the mesh address must differ from public and bind", owner, d.Name, port.Number))
+				}
+				owners[key] = d.Name
+			}
+		}
+	}
+}

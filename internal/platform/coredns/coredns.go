@@ -1,0 +1,39 @@
+// Package coredns defines the zones that let pods find the platform's own hosts with no outside DNS, which may not
+// exist yet or may itself be behind the platform.
+package coredns
+
+import (
+	_ "embed"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+//go:embed zone.conf
+var zone plan.Text
+
+// Define returns the stub zones.
+func Define(*spec.Spec) plan.Definition {
+	return plan.Definition{Cluster: build, Component: plan.Component{
+		Name: "coredns", Title: "DNS stub", Namespace: "kube-system", Role: plan.NameServer,
+	}}
+}
+
+// build points the edge's hosts at the mesh address too. A node may have no route to the public one, and the internal
+// ingress passes those connections on.
+func build(g *plan.Graph) (plan.Body, error) {
+	zones := plan.Text("((internal.domain))")
+	for _, c := range g.Components() {
+		if c.Route != nil && c.Route.Exposure == plan.Edge {
+			zones += " " + plan.As(c.Name, "((host))")
+		}
+	}
+	ingress := g.Performer(plan.InternalIngress)
+	// k3s's CoreDNS imports this ConfigMap's *.server keys, and reloads by itself.
+	return plan.Body{Stages: []plan.Stage{{Objects: []plan.Object{{
+		APIVersion: "v1", Kind: "ConfigMap", Namespace: "kube-system", Name: "coredns-custom",
+		Fields: struct {
+			Data map[string]plan.Text `json:"data"`
+		}{map[string]plan.Text{"croft.server": zones + " " + plan.As(ingress.Name, zone)}},
+	}}}}}, nil
+}

@@ -1,0 +1,160 @@
+package traefik
+
+import (
+	"cmp"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/certmanager"
+	"github.com/croft/croft/internal/spec"
+)
+
+const (
+	group      = "traefik.io"
+	apiVersion = group + "/v1alpha1"
+	// ownerLabel hides an object from the other ingress. Each needs a TLSStore named default, and may see only one.
+	ownerLabel = "croft/ingress"
+)
+
+// inCluster runs a Traefik that finds its routes in the API. Each route's objects go with its component. Only the
+// routes to the ingresses themselves, which have no Service, stay in the file.
+func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limit spec.RateLimit) (plan.Body, error) {
+	body := plan.Body{Stages: []plan.Stage{{Objects: ownObjects(self, exposure)}}}
+	var onHost []*plan.Component
+	for _, c := range served(g, exposure) {
+		if c.OnHost() {
+			onHost = append(onHost, c)
+			continue
+		}
+		body.Stages = append(body.Stages, plan.Stage{For: c.Name, Objects: routeObjects(g, c)})
+		body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
+	}
+	config := routes(g, self, onHost, limit)
+	other := plan.Internal
+	if exposure == plan.Internal {
+		other = plan.Edge
+		gate := g.Performer(plan.LoginGate)
+		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: []plan.Object{middlewareObject(login(g))}})
+		config.TCP = passToEdge(g)
+	}
+	file, err := plan.YAMLFile(routesFile, config)
+
+	class, read := plan.Text(exposure), []string{"get", "list", "watch"}
+	body.Workload = &plan.Workload{
+		Program: plan.Program{Pin: "traefik"},
+		Files:   []plan.File{file},
+		Args: append(commonArgs(),
+			"--providers.kubernetesIngress.ingressClass="+class,
+			"--providers.kubernetesCRD.ingressClass="+class,
+			"--providers.kubernetesCRD.labelSelector="+ownerLabel+"!="+plan.Text(other),
+			// A backend that is down then gets its login and a 503, instead of losing its route.
+			"--providers.kubernetesIngress.allowEmptyServices=true",
+			"--providers.kubernetesCRD.allowEmptyServices=true",
+		),
+		Rules: []plan.Rule{
+			{Resources: []string{"configmaps", "nodes", "secrets", "services"}, Verbs: read},
+			{Group: "discovery.k8s.io", Resources: []string{"endpointslices"}, Verbs: read},
+			{Group: "networking.k8s.io", Resources: []string{"ingressclasses", "ingresses"}, Verbs: read},
+			{Group: group, Verbs: read, Resources: []string{
+				"ingressroutes", "ingressroutetcps", "ingressrouteudps", "middlewares", "middlewaretcps",
+				"serverstransports", "serverstransporttcps", "tlsoptions", "tlsstores", "traefikservices",
+			}},
+		},
+	}
+	return body, err
+}
+
+// passToEdge lets the mesh address stand for the edge's hosts too, still encrypted. An edge with no public address
+// needs no such help.
+func passToEdge(g *plan.Graph) *tcp {
+	edge := g.Performer(plan.EdgeIngress)
+	if !g.Has(edge.Name) || edge.Ports[0].Network != plan.Public {
+		return nil
+	}
+	route := tcpRouter{EntryPoints: []string{websecure}, Rule: "HostSNIRegexp(`^[^.]+\\.((domain))$`)", Service: "edge"}
+	route.TLS.Passthrough = true
+	var backend tcpService
+	backend.LoadBalancer.Servers[0].Address = edge.Address(websecure)
+	return &tcp{Routers: map[string]tcpRouter{"edge": route}, Services: map[string]tcpService{"edge": backend}}
+}
+
+func ownObjects(self *plan.Component, exposure plan.Exposure) []plan.Object {
+	const secret = "wildcard"
+	host := plan.Text("*.((domain))")
+	if exposure == plan.Internal {
+		host = "*.((internal.domain))"
+	}
+	var store struct {
+		DefaultCertificate struct {
+			SecretName string `json:"secretName"`
+		} `json:"defaultCertificate"`
+	}
+	store.DefaultCertificate.SecretName = secret
+	return []plan.Object{
+		{APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: string(exposure), Spec: networkingv1.IngressClassSpec{Controller: group + "/ingress-controller"}},
+		certmanager.Certificate(self.Namespace, secret, host),
+		{APIVersion: apiVersion, Kind: "TLSStore", Namespace: self.Namespace, Name: "default", Labels: map[string]string{ownerLabel: string(exposure)}, Spec: store},
+	}
+}
+
+func middlewareObject(m namedMiddleware) plan.Object {
+	return plan.Object{APIVersion: apiVersion, Kind: "Middleware", Namespace: m.namespace, Name: m.name, Spec: m.middleware}
+}
+
+type ingressRouteSpec struct {
+	Routes []ingressRoute `json:"routes"`
+}
+
+type ingressRoute struct {
+	Kind     string         `json:"kind"`
+	Match    plan.Text      `json:"match"`
+	Services []routeBackend `json:"services"`
+}
+
+type routeBackend struct {
+	Name string `json:"name"`
+	Port int32  `json:"port"`
+}
+
+func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
+	port, _ := c.Port(c.Route.Port)
+	service := cmp.Or(c.Service, &plan.Service{Name: c.Name, Port: port.Number})
+	backend := routeBackend{service.Name, int32(service.Port)}
+	class := string(c.Route.Exposure)
+
+	rule := networkingv1.IngressRule{Host: string(plan.As(c.Name, "((host))"))}
+	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{
+		Path: "/", PathType: new(networkingv1.PathTypePrefix),
+		Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
+			Name: backend.Name, Port: networkingv1.ServiceBackendPort{Number: backend.Port},
+		}},
+	}}}
+	// The name is one that the app's own chart or manifests are unlikely to use.
+	ingress := plan.Object{
+		APIVersion: "networking.k8s.io/v1", Kind: "Ingress", Namespace: c.Namespace, Name: c.Name + "-" + class,
+		Spec: networkingv1.IngressSpec{IngressClassName: &class, Rules: []networkingv1.IngressRule{rule}},
+	}
+
+	var objects []plan.Object
+	var chain []string
+	for _, m := range guards(g, c) {
+		chain = append(chain, m.id()+"@kubernetescrd")
+		if m.namespace == c.Namespace {
+			objects = append(objects, middlewareObject(m))
+		}
+	}
+	if len(chain) > 0 {
+		ingress.Annotations = map[string]string{"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(chain, ",")}
+	}
+	if len(c.Route.Open) > 0 {
+		// An Ingress cannot say which paths are not to match.
+		objects = append(objects, plan.Object{
+			APIVersion: apiVersion, Kind: "IngressRoute", Namespace: c.Namespace, Name: c.Name + "-open",
+			Annotations: map[string]string{"kubernetes.io/ingress.class": class},
+			Spec:        ingressRouteSpec{[]ingressRoute{{Kind: "Rule", Match: openRule(c), Services: []routeBackend{backend}}}},
+		})
+	}
+	return append(objects, ingress)
+}

@@ -1,0 +1,140 @@
+package tree
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+const (
+	// filesFolder holds a workload's files that have bare names.
+	filesFolder = "/etc/croft/files"
+	// nodeIP is the environment variable in which a pod on its node's network gets the mesh address.
+	nodeIP = "CROFT_NODE_IP"
+	// subnets is how many nodes' pod subnets are provided for. They are assigned as nodes join.
+	subnets = 32
+)
+
+// hostBlocks lists the addresses from which a process on a node reaches pods. Under flannel, one on another node is
+// seen as the first address of its own node's pod subnet, and one on the same node as the second. Pods hold neither.
+func hostBlocks(bits int) []string {
+	blocks := make([]string, subnets)
+	for i := range blocks {
+		blocks[i] = fmt.Sprintf("10.42.%d.0/%d", i, bits)
+	}
+	return blocks
+}
+
+// expand fills in a unit's text, leaving marks. quoting applies to what references stand for.
+func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) string {
+	return r.expandWith(unit, text, func(part plan.Part) string {
+		if part.Kind == plan.SecretValue {
+			return mark{secretMark, part.Secret.Name, quoting}.String()
+		}
+		// No value has both a mark and anything to quote.
+		value := r.value(unit, part)
+		if strings.Contains(value, "\x00") {
+			return value
+		}
+		return quoting.Quote(value)
+	})
+}
+
+// expandObject fills in an object's JSON. The object is in the clear, so a secret in it has to be substituted.
+func (r *renderer) expandObject(unit plan.Unit, text plan.Text) string {
+	return r.expandWith(unit, text, func(part plan.Part) string {
+		if part.Kind != plan.SecretValue {
+			return plan.YAMLString.Quote(r.value(unit, part))
+		}
+		if part.Secret.Recipe != plan.Token {
+			r.fail(fmt.Errorf("%s: the secret %s cannot be substituted into an object safely", unit.Name, part.Secret.Name))
+		}
+		name := variableName(part.Secret.Name)
+		r.variables[name] = variable{source: plan.Ref("secret", part.Secret.Name)}
+		return plan.YAMLString.Quote(mark{kind: variableMark, name: name}.String())
+	})
+}
+
+func (r *renderer) expandWith(unit plan.Unit, text plan.Text, value func(plan.Part) string) string {
+	parts, err := r.Plan.Resolve(unit.Name, text)
+	r.fail(err)
+	var out strings.Builder
+	for _, part := range parts {
+		if part.Kind == plan.Typed {
+			out.WriteString(part.Text)
+		} else {
+			out.WriteString(value(part))
+		}
+	}
+	return out.String()
+}
+
+func (r *renderer) value(unit plan.Unit, part plan.Part) string {
+	use := func(words ...string) string { return mark{kind: variableMark, name: variableName(words...)}.String() }
+	c := cmp.Or(r.Plan.Component(part.Component), unit.Component)
+	port, _ := c.Port(part.Name)
+	switch part.Kind {
+	case plan.Known:
+		return part.Text
+	case plan.Domain:
+		return use(domainVariable)
+	case plan.InternalLabel:
+		return use(internalVariable)
+	case plan.MeshAddress:
+		return use("mesh_ip", c.Node)
+	case plan.MeshRecordType:
+		return use("mesh_type", c.Node)
+	case plan.IngressSources:
+		return strings.Join(hostBlocks(31), ",")
+	case plan.OutsidePort:
+		return strings.TrimSuffix(":"+strconv.Itoa(port.Number), ":443")
+	case plan.PortNumber:
+		return strconv.Itoa(port.Number)
+	case plan.InsidePort:
+		if c.Service != nil && port == c.Ports[0] {
+			return strconv.Itoa(c.Service.Port)
+		}
+		return strconv.Itoa(port.Number)
+	case plan.InsideHost:
+		if !hasService(c) {
+			return use(string(port.Network)+"_host", c.Node)
+		}
+		return cmp.Or(c.Service, &plan.Service{Name: c.Name}).Name + "." + c.Namespace + ".svc.cluster.local"
+	case plan.BindHost:
+		return map[plan.Network]string{
+			"": "0.0.0.0", plan.Public: use("public_host", c.Node),
+			// Go takes brackets around either kind of address.
+			plan.Mesh: "[" + mark{kind: podMark, name: nodeIP}.String() + "]",
+		}[port.Network]
+	case plan.VolumePath:
+		return c.Volumes[slices.IndexFunc(c.Volumes, func(v plan.Volume) bool { return v.Name == part.Name })].Path
+	case plan.FilePath:
+		if unit.Workload == nil {
+			r.fail(fmt.Errorf("%s: ((files.%s)) has no place in a cluster, where the app's chart or manifests make its pods", unit.Name, part.Name))
+			return ""
+		}
+		name, err := plan.FindFile(unit.Workload.FileNames(), part.Name)
+		r.fail(err)
+		return filePath(name)
+	default:
+		r.fail(fmt.Errorf("%s: a cluster has no value for a reference of kind %d", unit.Name, part.Kind))
+		return ""
+	}
+}
+
+// hasService is false for a component that is reached at its one node's own address.
+func hasService(c *plan.Component) bool {
+	return !c.OnHost() || c.EveryNode
+}
+
+func filePath(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(filesFolder, name)
+}

@@ -1,0 +1,161 @@
+package tree
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/spec"
+)
+
+// A mark stands in a string for a value that is filled in later. NULs delimit it, and no other text can hold one.
+type mark struct {
+	kind markKind
+	name string
+	// quoting is how a secret's value has to be written.
+	quoting plan.Quoting
+}
+
+type markKind string
+
+const (
+	variableMark markKind = "variable" // one of cluster-values, for Flux to substitute
+	secretMark   markKind = "secret"
+	podMark      markKind = "pod" // an environment variable, for the kubelet to substitute
+)
+
+var markPattern = regexp.MustCompile("\x00([a-z]+) ([0-9]+) ([^\x00]+)\x00")
+
+func (m mark) String() string { return fmt.Sprintf("\x00%s %d %s\x00", m.kind, m.quoting, m.name) }
+
+func replaceMarks(text string, replace func(mark) string) string {
+	if !strings.Contains(text, "\x00") {
+		return text
+	}
+	return markPattern.ReplaceAllStringFunc(text, func(match string) string {
+		fields := markPattern.FindStringSubmatch(match)
+		quoting, _ := strconv.Atoi(fields[2]) // the pattern admits only digits
+		return replace(mark{markKind(fields[1]), fields[3], plan.Quoting(quoting)})
+	})
+}
+
+func marksIn(text string) (marks []mark) {
+	replaceMarks(text, func(m mark) string { marks = append(marks, m); return "" })
+	return marks
+}
+
+func holdsSecret(text string) bool {
+	return slices.ContainsFunc(marksIn(text), func(m mark) bool { return m.kind == secretMark })
+}
+
+// A variable is one entry of cluster-values. None can hold a character that means anything to YAML in the middle of a
+// string, which is what makes it safe for Flux to paste.
+type variable struct {
+	// source is a literal or one secret.
+	source plan.Text
+	// form is what a secret's value is checked as.
+	form string
+	// spell, if set, rewrites an address.
+	spell func(netip.Addr) string
+}
+
+const (
+	domainVariable   = "DOMAIN"
+	internalVariable = "INTERNAL"
+)
+
+func variableName(words ...string) string {
+	// Node names have no underscore, so two cannot become one.
+	return strings.ToUpper(strings.NewReplacer("-", "_", "/", "_").Replace(strings.Join(words, "_")))
+}
+
+func (r *renderer) declareVariables() {
+	r.variables[domainVariable] = variable{source: r.Spec.Domain, form: "domain"}
+	r.variables[internalVariable] = variable{source: r.Spec.Internal, form: "label"}
+	inURL := func(a netip.Addr) string { return strings.TrimSuffix(netip.AddrPortFrom(a, 0).String(), ":0") }
+	recordType := func(a netip.Addr) string { return map[bool]string{true: "A", false: "AAAA"}[a.Is4()] }
+	for name, node := range r.Spec.Nodes {
+		r.variables[variableName("mesh_ip", name)] = variable{node.Mesh, "address", nil}
+		r.variables[variableName("mesh_host", name)] = variable{node.Mesh, "address", inURL}
+		r.variables[variableName("mesh_type", name)] = variable{node.Mesh, "address", recordType}
+		r.variables[variableName("public_ip", name)] = variable{node.Public, "address", nil}
+		r.variables[variableName("bind_ip", name)] = variable{node.Bind, "address", nil}
+		r.variables[variableName("public_host", name)] = variable{cmp.Or(node.Bind, node.Public), "address", inURL}
+	}
+
+	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An IPv6
+	// address is not: at the end of a YAML scalar, its colon would start a mapping.
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(r.variables)) {
+		if v := r.variables[name]; v.spell == nil && secretName(v.source) == "" && strings.Contains(string(v.source), ".") && !strings.Contains(string(v.source), ":") {
+			pairs = append(pairs, string(v.source), mark{kind: variableMark, name: name}.String())
+		}
+	}
+	r.hidden = strings.NewReplacer(pairs...)
+}
+
+// secretName returns the name of the secret that is all of text, or "".
+func secretName(text plan.Text) string {
+	for _, reference := range text.References() {
+		_, name := reference.Cut()
+		return string(name)
+	}
+	return ""
+}
+
+func (v variable) value(values secrets.Values) (value string, err error) {
+	value = string(v.source)
+	if name := secretName(v.source); name != "" {
+		if value = values[name]; v.form != "" {
+			if value, err = spec.Settle(v.form, value); err != nil {
+				return "", fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %s --cluster", name, err, name)
+			}
+		}
+	}
+	if v.spell == nil {
+		return value, nil
+	}
+	address, err := netip.ParseAddr(value)
+	return v.spell(address), err
+}
+
+// fingerprint returns text with each mark replaced by something that changes when its value does, and that does not
+// give a secret away.
+func (r *renderer) fingerprint(text string) string {
+	return replaceMarks(text, func(m mark) string {
+		secret, literal := m.name, plan.Text("")
+		if m.kind == variableMark {
+			literal = r.variables[m.name].source
+			secret = secretName(literal)
+		}
+		return m.String() + string(literal) + r.vault.Revision(secret)
+	})
+}
+
+// reveal fills in the marks of a Secret's value.
+func (r *renderer) reveal(text string, values secrets.Values) (revealed string, err error) {
+	revealed = replaceMarks(text, func(m mark) string {
+		if m.kind == secretMark {
+			return m.quoting.Quote(values[m.name])
+		}
+		value, failure := r.variables[m.name].value(values)
+		err = cmp.Or(err, failure)
+		return value
+	})
+	return revealed, err
+}
+
+// forFlux returns text as a stage with substitution has to hold it, and calls use with each variable in it.
+func forFlux(text string, use func(name string)) string {
+	return replaceMarks(strings.ReplaceAll(text, "$", "$$"), func(m mark) string {
+		use(m.name)
+		return "${" + m.name + "}"
+	})
+}

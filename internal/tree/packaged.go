@@ -1,0 +1,75 @@
+package tree
+
+import (
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+// receiver returns the function that passes patches on to a component's chart or folder of manifests, or nil if it
+// has neither.
+func receiver(stages []*stage) func([]patch) error {
+	for _, s := range stages {
+		if s.external != nil {
+			return func(patches []patch) error {
+				s.patches = patches
+				return nil
+			}
+		}
+		for _, m := range s.manifests {
+			if m.Chart {
+				return func(patches []patch) error { return postRender(m.node, patches) }
+			}
+		}
+	}
+	return nil
+}
+
+func postRender(release *yaml.Node, patches []patch) error {
+	var renderer struct {
+		Kustomize struct {
+			Patches []patch `json:"patches"`
+		} `json:"kustomize"`
+	}
+	renderer.Kustomize.Patches = patches
+	node, err := toNode(renderer)
+	spec := find(release, "spec")
+	spec.Content = append(spec.Content, text("postRenderers"), &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}})
+	return err
+}
+
+// packagePatches does for the objects of a chart or of the user's manifests what croft does for its own: it keeps
+// their volumes, puts their pods on the app's node, and restarts those when the app's Secret changes.
+func (r *renderer) packagePatches(unit plan.Unit) []patch {
+	type setting struct {
+		value string
+		keys  []string
+	}
+	merge := func(apiVersion, kind string, settings ...setting) patch {
+		node := &yaml.Node{Kind: yaml.MappingNode}
+		set(node, apiVersion, "apiVersion")
+		set(node, kind, "kind")
+		set(node, "any", "metadata", "name")
+		for _, s := range settings {
+			set(node, s.value, s.keys...)
+		}
+		content, err := encode(node)
+		r.fail(err)
+		return patch{target{Kind: kind}, string(content[len(header):])}
+	}
+
+	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}
+	if r.Spec.Apps[unit.Name].Chart != nil {
+		keep = setting{"keep", []string{"metadata", "annotations", "helm.sh/resource-policy"}}
+	}
+	var pod []setting
+	for label, value := range unit.NodeSelector() {
+		pod = append(pod, setting{value, []string{"spec", "template", "spec", "nodeSelector", label}})
+	}
+	for _, secret := range r.mainStage(unit.Component).sealed {
+		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
+	}
+	return []patch{merge("v1", "PersistentVolumeClaim", keep), merge("apps/v1", "Deployment", pod...), merge("apps/v1", "StatefulSet", pod...)}
+}

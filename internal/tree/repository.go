@@ -1,0 +1,109 @@
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs/imagelock"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+// A Repository is the folder that a cluster is rendered into.
+type Repository struct {
+	Cluster
+	Dir string
+	// Croft is how messages spell the croft command, so that it works on this folder.
+	Croft string
+}
+
+// Compare says how the folder differs from a render. It writes nothing and needs no key.
+func (r Repository) Compare() (*checkout.Comparison, error) {
+	store, _, err := r.open()
+	if err != nil {
+		return nil, err
+	}
+	return r.compare(store)
+}
+
+// open fails unless every supplied secret is there, and reports whether the generated ones are.
+func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
+	if store, err = sopsfile.Open(r.Dir); err != nil {
+		return nil, false, err
+	}
+	var commands []string
+	complete = true
+	for _, secret := range r.Secrets() {
+		switch {
+		case store.Revision(secret.Name) != "":
+		case secret.Recipe == plan.Supplied:
+			commands = append(commands, fmt.Sprintf("  %s secrets set %s --cluster", r.Croft, secret.Name))
+		default:
+			complete = false
+		}
+	}
+	if len(commands) > 0 {
+		return nil, false, errors.New("croft.yaml uses secrets that are not set; give each its value with:\n" + strings.Join(commands, "\n"))
+	}
+	return store, complete, nil
+}
+
+func (r Repository) compare(store *sopsfile.Store) (*checkout.Comparison, error) {
+	lock, err := imagelock.Load(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	files, err := r.Files(store, lock)
+	if err != nil {
+		return nil, err
+	}
+	return checkout.Compare(r.Dir, files, r.Holdings())
+}
+
+// A Result says what a render did.
+type Result struct {
+	Changes []checkout.Change
+	// NewCA is set if the private CA was replaced, because the domain has changed.
+	NewCA bool
+}
+
+// Render makes the missing generated secrets and writes the tree, or changes nothing. It needs the key only if a
+// Secret has to be encrypted again.
+func (r Repository) Render(options checkout.Options) (result Result, err error) {
+	store, complete, err := r.open()
+	if err != nil {
+		return result, err
+	}
+	path := filepath.Join(r.Dir, sopsfile.FileName)
+	before, err := os.ReadFile(path)
+	if err != nil {
+		return result, err
+	}
+	if _, keyErr := store.Load(); keyErr == nil || !complete {
+		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
+		if _, err := store.Update(func(values secrets.Values) error {
+			made, err := r.Fill(values)
+			result.NewCA = made && hadCA
+			return err
+		}); err != nil {
+			return result, err
+		}
+	}
+	filled, _ := os.ReadFile(path) // if it cannot be read, it is not put back either
+
+	comparison, err := r.compare(store)
+	if err == nil {
+		result.Changes, err = comparison.Changes, comparison.Write(options)
+	}
+	if now, _ := os.ReadFile(path); err != nil && string(now) == string(filled) && string(now) != string(before) {
+		err = errors.Join(err, renameio.WriteFile(path, before, 0o644, renameio.WithTempDir(r.Dir), renameio.WithExistingPermissions()))
+	}
+	return result, err
+}

@@ -1,0 +1,71 @@
+package tree
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+// An entry is one key of a Secret or a ConfigMap. Its value may hold marks.
+type entry struct {
+	key, value string
+}
+
+// A sealedSecret is a Secret that the tree holds encrypted.
+type sealedSecret struct {
+	plan.SecretObject
+	entries []entry
+}
+
+func (s sealedSecret) file() string { return "secret-" + s.Name + ".sops.yaml" }
+
+// manifest writes the Secret with each value passed through value.
+func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, error) {
+	text, err := plan.Object{
+		APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace, Name: s.Name, Labels: s.Labels,
+		// Flux substitutes after it decrypts. The values are complete already, and may hold any dollar.
+		Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/substitute": "disabled"},
+	}.JSON()
+	if err != nil {
+		return nil, err
+	}
+	node, err := parseObject(string(text))
+	if err != nil {
+		return nil, err
+	}
+	set(node, cmp.Or(s.Type, "Opaque"), "type")
+	for _, e := range s.entries {
+		filled, err := value(e.value)
+		if err != nil {
+			return nil, err
+		}
+		set(node, filled, "stringData", e.key)
+	}
+	return encode(node)
+}
+
+// outline is the Secret without its values.
+func (s sealedSecret) outline() ([]byte, error) {
+	return s.manifest(func(string) (string, error) { return "(encrypted)", nil })
+}
+
+func (r *renderer) seal(path string, s sealedSecret) checkout.File {
+	outline, err := s.outline()
+	r.fail(err)
+	inputs := sha256.Sum256([]byte(string(outline) + r.checksum(s.entries) + strings.Join(r.vault.Recipients(), " ")))
+	return checkout.File{Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: func() ([]byte, error) {
+		values, err := r.vault.Load()
+		if err != nil {
+			return nil, err
+		}
+		plain, err := s.manifest(func(text string) (string, error) { return r.reveal(text, values) })
+		if err != nil {
+			return nil, err
+		}
+		return r.vault.Seal(plain)
+	}}
+}

@@ -1,0 +1,198 @@
+package tree
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs/imagelock"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+// A Vault is the operator's secrets, as far as a render needs them.
+type Vault interface {
+	// Revision changes when the value does, and is "" if there is none. It needs no key.
+	Revision(name string) string
+	// Recipients lists whom Seal encrypts to.
+	Recipients() []string
+	Load() (secrets.Values, error)
+	Seal(manifest []byte) ([]byte, error)
+}
+
+// A Cluster is a croft.yaml and its plan for a cluster.
+type Cluster struct {
+	Spec *spec.Spec
+	Plan *plan.Plan
+}
+
+// A renderer holds one render's work. It keeps the first error.
+type renderer struct {
+	Cluster
+	vault Vault
+	lock  imagelock.Lock
+
+	stages    []*stage
+	byName    map[string]*stage
+	variables map[string]variable
+	hidden    *strings.Replacer
+	// images maps each image, as the plan spells it, to true.
+	images map[string]bool
+	err    error
+}
+
+func (r *renderer) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+// Files returns the repository's generated files.
+func (c Cluster) Files(vault Vault, lock imagelock.Lock) ([]checkout.File, error) {
+	r, err := c.arrange(vault, lock)
+	if err != nil {
+		return nil, err
+	}
+	files := r.write()
+	return files, r.err
+}
+
+// arrange does all but the writing.
+func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
+	r := &renderer{Cluster: c, vault: vault, lock: lock, byName: map[string]*stage{}, variables: map[string]variable{}, images: map[string]bool{}}
+	r.declareVariables()
+	r.addNamespaces()
+	r.addPolicies()
+	for _, unit := range c.Plan.Units {
+		r.addVolumes(unit)
+		if unit.Workload != nil {
+			r.addWorkload(unit)
+		}
+		for _, s := range unit.Stages {
+			r.addStage(unit, s)
+		}
+	}
+	for _, unit := range c.Plan.Units {
+		r.addPatches(unit)
+	}
+	r.order()
+	return r, r.err
+}
+
+// noVault stands in where only the shape of the tree matters.
+type noVault struct{ Vault }
+
+func (noVault) Revision(string) string { return "" }
+
+// Images lists the images that the tree names. Those of a chart or of the user's manifests are not among them.
+func (c Cluster) Images() ([]string, error) {
+	r, err := c.arrange(noVault{}, nil)
+	return slices.Sorted(maps.Keys(r.images)), err
+}
+
+// Order returns, for each component, the others that must be ready before it is applied.
+func (c Cluster) Order() (map[string][]string, error) {
+	r, err := c.arrange(noVault{}, nil)
+	order := map[string][]string{}
+	for _, s := range r.stages {
+		for name := range s.dependsOn {
+			if other := r.byName[name].component; s.component != nil && other != nil && other != s.component {
+				order[s.component.Name] = append(order[s.component.Name], other.Name)
+			}
+		}
+	}
+	for name, others := range order {
+		slices.Sort(others)
+		order[name] = slices.Compact(others)
+	}
+	return order, err
+}
+
+// Secrets lists the plan's secrets, and those that stand for the domain or an address.
+func (c Cluster) Secrets() []plan.Secret {
+	all := c.Plan.Secrets()
+	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
+	for _, node := range c.Spec.Nodes {
+		texts = append(texts, node.Mesh, node.Public, node.Bind)
+	}
+	for _, text := range texts {
+		if name := secretName(text); name != "" {
+			all = append(all, plan.Secret{Name: name, Recipe: plan.Supplied})
+		}
+	}
+	slices.SortFunc(all, func(a, b plan.Secret) int { return strings.Compare(a.Name, b.Name) })
+	return slices.Compact(all)
+}
+
+// Fill makes the generated secrets that values lacks. It reports whether that included a new CA.
+func (c Cluster) Fill(values secrets.Values) (newCA bool, err error) {
+	all := c.Secrets()
+	if err := values.Fill(all); err != nil || !slices.Contains(all, plan.AuthorityKey) {
+		return false, err
+	}
+	domain, err := variable{source: c.Spec.Domain, form: "domain"}.value(values)
+	if err != nil {
+		return false, err
+	}
+	return values.FillAuthority(domain)
+}
+
+// Holdings says where each component keeps data.
+func (c Cluster) Holdings() []checkout.Holding {
+	var holdings []checkout.Holding
+	for _, unit := range c.Plan.Units {
+		holding := checkout.Holding{Component: unit.Name, Node: unit.Node, Volumes: map[string]string{}}
+		for _, volume := range unit.Volumes {
+			if volume.Size != "" {
+				holding.Volumes[volume.Name] = volume.Path
+			}
+		}
+		if unit.Database != nil {
+			holding.Database = unit.DatabaseName()
+		}
+		switch app := c.Spec.Apps[unit.Name]; {
+		case app.Chart != nil:
+			holding.Source = app.Chart.Name
+		case app.Image != "":
+			holding.Source = imageName(app.Image)
+		default:
+			holding.Source = app.Manifests
+		}
+		holdings = append(holdings, holding)
+	}
+	return holdings
+}
+
+// imageName leaves out the version, and the registry, whose name may hold the domain.
+func imageName(image string) string {
+	image, _, _ = strings.Cut(image, "@")
+	if registry, rest, found := strings.Cut(image, "/"); found && strings.ContainsAny(registry, ".:") {
+		image = rest
+	}
+	name, _, _ := strings.Cut(image, ":")
+	return name
+}
+
+// A Record is a DNS record that the operator has to create.
+type Record struct {
+	Name, Address string
+}
+
+// Records lists the DNS records that the platform's hosts need, as croft.yaml spells their parts.
+func (c Cluster) Records() []Record {
+	node := c.Spec.Nodes[c.Spec.IngressNode()]
+	records := []Record{{fmt.Sprintf("*.%s.%s", c.Spec.Internal, c.Spec.Domain), string(node.Mesh)}}
+	edge := node.Public
+	if edge == "" {
+		edge = node.Mesh
+	}
+	for _, unit := range c.Plan.Units {
+		if unit.Route != nil && unit.Route.Exposure == plan.Edge {
+			records = append(records, Record{unit.Route.Host + "." + string(c.Spec.Domain), string(edge)})
+		}
+	}
+	return records
+}

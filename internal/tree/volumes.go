@@ -1,0 +1,152 @@
+package tree
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+func claimName(unit plan.Unit, volume plan.Volume) string { return unit.Name + "-" + volume.Name }
+
+// addVolumes adds a claim for each volume on the node. An operator makes its own.
+func (r *renderer) addVolumes(unit plan.Unit) {
+	if unit.Workload == nil && !unit.App {
+		return
+	}
+	for _, volume := range unit.Volumes {
+		if volume.Size == "" {
+			continue
+		}
+		// A claim is bound only once a pod uses it, so it must not hold up the stage with that pod.
+		s := r.mainStage(unit.Component)
+		if r.Spec.Apps[unit.Name].Manifests != "" {
+			s = r.stageOf(unit.Component, "volumes", late)
+		}
+		r.add(s, "", plan.Object{
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: claimName(unit, volume), Keep: true,
+			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later update.
+			Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"},
+			Spec: corev1.PersistentVolumeClaimSpec{
+				AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+				Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(volume.Size)}},
+			},
+		})
+	}
+}
+
+func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.VolumeMount) {
+	p.spec.Volumes = append(p.spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	for _, mount := range mounts {
+		mount.Name = name
+		p.container.VolumeMounts = append(p.container.VolumeMounts, mount)
+	}
+}
+
+// ownVolume names one of croft's volumes so that it differs from the unit's.
+func (p *pod) ownVolume(name string) string {
+	for slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return v.Name == name }) {
+		name = "croft-" + name
+	}
+	return name
+}
+
+func (p *pod) mountVolumes() {
+	// An outer folder has to be mounted before one inside it.
+	volumes := slices.SortedFunc(slices.Values(p.unit.Volumes), func(a, b plan.Volume) int { return strings.Compare(a.Path, b.Path) })
+	if !slices.ContainsFunc(volumes, func(v plan.Volume) bool { return v.Path == "/tmp" }) {
+		p.mount(p.ownVolume("tmp"), corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}, corev1.VolumeMount{MountPath: "/tmp"})
+	}
+	for _, volume := range volumes {
+		var source corev1.VolumeSource
+		mount := corev1.VolumeMount{MountPath: volume.Path, ReadOnly: volume.ReadOnly}
+		switch {
+		case volume.Scratch:
+			source.EmptyDir = &corev1.EmptyDirVolumeSource{}
+		case volume.Host != "":
+			source.HostPath = &corev1.HostPathVolumeSource{Path: volume.Host, Type: new(corev1.HostPathDirectory)}
+			// A disk that is mounted there later then shows in the pod.
+			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
+		default:
+			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(p.unit, volume)}
+		}
+		p.mount(volume.Name, source, mount)
+	}
+}
+
+// maxObjectSize is the most that Kubernetes keeps in a ConfigMap or a Secret.
+const maxObjectSize = 1 << 20
+
+// mountFiles puts the files that hold a secret in the pod's Secret and the rest in its ConfigMap. One volume shows both.
+func (p *pod) mountFiles() {
+	w := p.unit.Workload
+	var open []entry
+	var configMap corev1.ConfigMapProjection
+	var secret corev1.SecretProjection
+	var mounts []corev1.VolumeMount
+	size := 0
+	project := func(name, content string) {
+		// Files with a path of their own lie in a subfolder, out of the way of those with bare names.
+		item := corev1.KeyToPath{Path: name}
+		mount := corev1.VolumeMount{MountPath: filesFolder, ReadOnly: true}
+		if path.IsAbs(name) {
+			item.Path = "_" + name
+			mount.MountPath, mount.SubPath = name, item.Path
+		}
+		if holdsSecret(content) {
+			item.Key = p.keep(&p.secret, path.Base(name), content)
+			secret.Items = append(secret.Items, item)
+		} else {
+			item.Key = p.keep(&open, path.Base(name), content)
+			configMap.Items = append(configMap.Items, item)
+		}
+		size += len(content)
+		if !slices.ContainsFunc(mounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
+			mounts = append(mounts, mount)
+		}
+	}
+	for _, file := range w.Files {
+		project(file.Name, p.expand(p.unit, file.Content, file.Quoting))
+	}
+	if p.privateCA() {
+		// It is no secret, but it names the domain.
+		project(trustFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
+	}
+	if size > maxObjectSize {
+		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; put large ones in the image or on a volume", p.unit.Name))
+	}
+
+	var projected corev1.ProjectedVolumeSource
+	configMap.Name, secret.Name = p.unit.Name, p.unit.Name
+	if len(open) > 0 {
+		projected.Sources = append(projected.Sources, corev1.VolumeProjection{ConfigMap: &configMap})
+		p.addConfigMap(open)
+	}
+	if len(secret.Items) > 0 {
+		projected.Sources = append(projected.Sources, corev1.VolumeProjection{Secret: &secret})
+	}
+	if len(mounts) > 0 {
+		p.mount(p.ownVolume("files"), corev1.VolumeSource{Projected: &projected}, mounts...)
+	}
+}
+
+func (p *pod) addConfigMap(entries []entry) {
+	var fields struct {
+		Data map[string]string `json:"data"`
+	}
+	fields.Data = map[string]string{}
+	for _, e := range entries {
+		fields.Data[e.key] = e.value
+	}
+	s := p.stage
+	if p.unit.Workload.OwnVariables {
+		s = p.stageOf(p.unit.Component, "files", early)
+		s.home, s.verbatim = "config/"+p.unit.Name, true
+	}
+	p.add(s, "", plan.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.unit.Namespace, Name: p.unit.Name, Fields: fields})
+}

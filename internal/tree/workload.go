@@ -1,0 +1,216 @@
+package tree
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs"
+)
+
+const (
+	nameLabel = "app.kubernetes.io/name"
+	// checksumKey changes when a file or a secret that the pod reads does, which restarts it.
+	checksumKey = "croft/checksum"
+	// platformUser runs the platform's own programs, most of whose images would run as root.
+	platformUser = 65532
+	defaultStart = 3 * time.Minute
+)
+
+// A pod is one unit's pod in the making.
+type pod struct {
+	*renderer
+	unit      plan.Unit
+	stage     *stage
+	spec      corev1.PodSpec
+	container corev1.Container
+	// secret holds what the pod reads that may not be in the clear, and inputs all that it reads from outside its spec.
+	secret, inputs []entry
+}
+
+func (r *renderer) addWorkload(unit plan.Unit) {
+	w := unit.Workload
+	p := &pod{renderer: r, unit: unit, stage: r.mainStage(unit.Component)}
+	p.container = corev1.Container{Name: unit.Name, Image: r.image(p.programImage()), Resources: requirements(unit.Resources)}
+	p.place()
+	p.restrict()
+	p.mountVolumes()
+	p.mountFiles()
+	p.setCommand()
+	if len(w.Rules) > 0 {
+		p.grant()
+	}
+	for i, step := range w.Init {
+		init := p.container
+		init.Name, init.Command, init.Args = fmt.Sprintf("%s-init-%d", unit.Name, i+1), p.words(step.Command), nil
+		p.spec.InitContainers = append(p.spec.InitContainers, init)
+	}
+	for i := range p.spec.InitContainers {
+		p.spec.InitContainers[i].Env = p.container.Env // a later step's words may have added to it
+	}
+	p.listen()
+	p.spec.Containers = []corev1.Container{p.container}
+
+	labels := map[string]string{nameLabel: unit.Name}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
+	if len(p.inputs) > 0 {
+		template.Annotations = map[string]string{checksumKey: r.checksum(p.inputs)}
+	}
+	if len(p.secret) > 0 {
+		p.stage.sealed = append(p.stage.sealed, sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: unit.Name}, p.secret})
+	}
+	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: unit.Name, Labels: labels}
+	selector := &metav1.LabelSelector{MatchLabels: labels}
+	if unit.EveryNode {
+		object.Kind, object.Spec = "DaemonSet", appsv1.DaemonSetSpec{Selector: selector, Template: template}
+	} else {
+		object.Kind, object.Spec = "Deployment", p.deployment(selector, template)
+	}
+	r.add(p.stage, "", object)
+}
+
+func (r *renderer) checksum(entries []entry) string {
+	hash := sha256.New()
+	for _, e := range entries {
+		fmt.Fprintf(hash, "%q %q\n", e.key, r.fingerprint(e.value))
+	}
+	return fmt.Sprintf("%.12x", hash.Sum(nil))
+}
+
+func (p *pod) programImage() string {
+	program := p.unit.Workload.Program
+	if program.Pin == "" {
+		return program.Image
+	}
+	image, err := programs.Image(program.Pin)
+	p.fail(err)
+	return programs.WithVersion(image, p.Spec.Versions[p.unit.Name])
+}
+
+func requirements(r plan.Resources) corev1.ResourceRequirements {
+	list := func(amounts map[string]string) corev1.ResourceList {
+		out := corev1.ResourceList{}
+		for name, amount := range amounts {
+			out[corev1.ResourceName(name)] = resource.MustParse(amount) // checked as croft.yaml is read
+		}
+		return out
+	}
+	requests, limits := r.Kubernetes()
+	return corev1.ResourceRequirements{Requests: list(requests), Limits: list(limits)}
+}
+
+func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemplateSpec) appsv1.DeploymentSpec {
+	d := appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: selector, Template: template}
+	// Two pods at once would write to one volume, or want one port of the node.
+	if p.unit.OnHost() || slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return !v.Scratch }) {
+		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	}
+	if start := p.unit.Workload.Start; start > defaultStart {
+		// Pulling the image comes on top.
+		p.stage.timeout = start + 10*time.Minute
+		d.ProgressDeadlineSeconds = new(int32(p.stage.timeout.Seconds()))
+	}
+	return d
+}
+
+func (p *pod) place() {
+	// The variables that service links add collide with programs' own, such as IMMICH_PORT.
+	p.spec.EnableServiceLinks = new(false)
+	p.spec.AutomountServiceAccountToken = new(len(p.unit.Workload.Rules) > 0)
+	if p.unit.EveryNode {
+		p.spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
+	} else {
+		p.spec.NodeSelector = p.unit.NodeSelector()
+	}
+	if p.unit.OnHost() {
+		p.spec.HostNetwork, p.spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
+	}
+	p.spec.HostPID = p.unit.Workload.SeesProcesses
+}
+
+func (p *pod) restrict() {
+	user := p.unit.Workload.User
+	if !p.unit.App {
+		user = cmp.Or(user, new(int64(platformUser)))
+	}
+	p.spec.SecurityContext = &corev1.PodSecurityContext{
+		RunAsUser: user, RunAsGroup: user, SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	if !restricted(p.unit) {
+		return
+	}
+	context := p.spec.SecurityContext
+	context.RunAsNonRoot, context.FSGroup, context.FSGroupChangePolicy = new(true), user, new(corev1.FSGroupChangeOnRootMismatch)
+	p.container.SecurityContext = &corev1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+	}
+	if !p.unit.App {
+		p.container.SecurityContext.ReadOnlyRootFilesystem = new(true)
+	}
+}
+
+// listen declares the ports, and adds the probes and the Service.
+func (p *pod) listen() {
+	unit := p.unit
+	var ports []corev1.ServicePort
+	for _, port := range unit.Ports {
+		ports = append(ports, corev1.ServicePort{Name: port.Name, Port: int32(port.Number), TargetPort: intstr.FromString(port.Name)})
+		// The scheduler takes a declared port of a node for all its addresses, and both ingresses have 443.
+		if !unit.OnHost() || port.Name == unit.Health.Port {
+			p.container.Ports = append(p.container.Ports, corev1.ContainerPort{Name: port.Name, ContainerPort: int32(port.Number)})
+		}
+	}
+	if len(ports) > 0 && hasService(unit.Component) {
+		p.add(p.stage, "", plan.Object{
+			APIVersion: "v1", Kind: "Service", Namespace: unit.Namespace, Name: unit.Name,
+			Spec: corev1.ServiceSpec{Selector: map[string]string{nameLabel: unit.Name}, Ports: ports},
+		})
+	}
+
+	probe := unit.Readiness()
+	if probe == nil {
+		return
+	}
+	open := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromString(probe.Port)}}
+	works := open
+	if probe.Path != "" {
+		works = corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: probe.Path, Port: intstr.FromString(probe.Port)}}
+	}
+	const period = 2
+	attempts := int32(cmp.Or(unit.Workload.Start, defaultStart).Seconds())/period + 1
+	p.container.StartupProbe = &corev1.Probe{ProbeHandler: works, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: attempts}
+	p.container.ReadinessProbe = &corev1.Probe{ProbeHandler: works, TimeoutSeconds: 5}
+	// A health path often covers the database, and restarting the app would not bring that back.
+	p.container.LivenessProbe = &corev1.Probe{ProbeHandler: open, TimeoutSeconds: 5, FailureThreshold: 6}
+}
+
+func (p *pod) grant() {
+	unit, role := p.unit, "croft-"+p.unit.Name
+	var fields struct {
+		Rules []rbacv1.PolicyRule `json:"rules"`
+	}
+	for _, rule := range unit.Workload.Rules {
+		fields.Rules = append(fields.Rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: rule.Resources, Verbs: rule.Verbs})
+	}
+	p.spec.ServiceAccountName = unit.Name
+	apiVersion := rbacv1.SchemeGroupVersion.String()
+	p.add(p.stage, "", plan.Object{APIVersion: "v1", Kind: "ServiceAccount", Namespace: unit.Namespace, Name: unit.Name})
+	p.add(p.stage, "", plan.Object{APIVersion: apiVersion, Kind: "ClusterRole", Name: role, Fields: fields})
+	p.add(p.stage, "", plan.Object{APIVersion: apiVersion, Kind: "ClusterRoleBinding", Name: role, Fields: struct {
+		RoleRef  rbacv1.RoleRef   `json:"roleRef"`
+		Subjects []rbacv1.Subject `json:"subjects"`
+	}{
+		rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
+		[]rbacv1.Subject{{Kind: "ServiceAccount", Namespace: unit.Namespace, Name: unit.Name}},
+	}})
+}

@@ -1,0 +1,170 @@
+package tree
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+// What the tree expects to find in Flux's namespace. Neither is in the tree: the repository's address may hold the
+// domain, and the key opens the rest.
+const (
+	fluxNamespace = "flux-system"
+	sourceName    = "flux-system"
+	keySecret     = "sops-age"
+)
+
+const valuesSecret = "cluster-values"
+
+// A writer collects the files.
+type writer struct {
+	*renderer
+	files []checkout.File
+	// used holds the variables that some stage substitutes.
+	used map[string]bool
+}
+
+func (r *renderer) write() []checkout.File {
+	w := &writer{renderer: r, used: map[string]bool{}}
+	homes := map[string][]*yaml.Node{}
+	for _, s := range r.stages {
+		homes[s.home] = append(homes[s.home], w.stage(s))
+	}
+	substitutions := w.substitutions()
+	homes[substitutions.home] = []*yaml.Node{w.stage(substitutions)}
+
+	tops := map[string][]string{}
+	for _, home := range slices.Sorted(maps.Keys(homes)) {
+		w.put(home+"/ks.yaml", homes[home]...)
+		top, rest, _ := strings.Cut(home, "/")
+		tops[top] = append(tops[top], rest+"/ks.yaml")
+	}
+	entry := []string{"sync.yaml"}
+	for _, top := range slices.Sorted(maps.Keys(tops)) {
+		w.put(top+"/kustomization.yaml", w.node(kustomization{Resources: tops[top]}.complete()))
+		entry = append(entry, "../"+top)
+	}
+	w.put("flux/kustomization.yaml", w.node(kustomization{Resources: entry}.complete()))
+	w.put("flux/sync.yaml", w.flux(sourceName, fluxSpec{Path: "./flux", Prune: true}))
+	return w.files
+}
+
+func (w *writer) put(path string, documents ...*yaml.Node) {
+	content, err := encode(documents...)
+	w.fail(err)
+	w.files = append(w.files, checkout.File{Path: path, Content: content})
+}
+
+func (w *writer) node(value any) *yaml.Node {
+	node, err := toNode(value)
+	w.fail(err)
+	return cmp.Or(node, &yaml.Node{})
+}
+
+func (w *writer) substitutions() *stage {
+	secret := sealedSecret{SecretObject: plan.SecretObject{Namespace: fluxNamespace, Name: valuesSecret}}
+	for _, name := range slices.Sorted(maps.Keys(w.used)) {
+		secret.entries = append(secret.entries, entry{name, mark{kind: variableMark, name: name}.String()})
+	}
+	s := w.ownStage(plan.Substitutions)
+	s.sealed = []sealedSecret{secret}
+	return s
+}
+
+// stage writes a stage's folder, and returns its Flux Kustomization.
+func (w *writer) stage(s *stage) *yaml.Node {
+	folder := path.Join(s.home, s.folder)
+	spec := fluxSpec{Path: "./" + folder, Prune: true, Wait: true, Timeout: fmt.Sprintf("%.0fm", s.timeout.Minutes())}
+	if len(s.sealed) > 0 {
+		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: keySecret}}
+	}
+	for _, kind := range slices.SortedFunc(maps.Keys(s.ready), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		spec.HealthCheckExprs = append(spec.HealthCheckExprs, healthExpression{APIVersion: kind[0], Kind: kind[1], Current: s.ready[kind]})
+	}
+
+	switch folder := s.external; {
+	case folder == nil:
+		if w.folder(s) {
+			spec.PostBuild = &postBuild{SubstituteFrom: []reference{{Kind: "Secret", Name: valuesSecret}}}
+			s.dependsOn[plan.Substitutions] = true
+		}
+	case folder.Source == "":
+		spec.Path, spec.TargetNamespace, spec.Patches = "./"+folder.Path, s.component.Namespace, s.patches
+		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: keySecret}}
+	default:
+		// Deleting a CRD would delete every object of its kind.
+		spec.Path, spec.SourceRef.Name, spec.Patches, spec.Prune = "./"+folder.Path, folder.Source, s.patches, false
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.dependsOn)) {
+		spec.DependsOn = append(spec.DependsOn, reference{Name: name})
+	}
+	return w.flux(s.name, spec)
+}
+
+// folder writes a stage's objects, and reports whether they need substitution. If they do not, Flux leaves their
+// dollars alone, so those are not escaped.
+func (w *writer) folder(s *stage) (substituted bool) {
+	folder := path.Join(s.home, s.folder)
+	index := kustomization{Resources: []string{}, Patches: s.patches}
+	for _, secret := range s.sealed {
+		index.Resources = append(index.Resources, secret.file())
+		w.files = append(w.files, w.seal(path.Join(folder, secret.file()), secret))
+	}
+	documents := map[string]*yaml.Node{}
+	for _, m := range s.manifests {
+		if documents[m.file] != nil {
+			w.fail(fmt.Errorf("%s would hold two objects of the kind %s named %s", folder, m.Kind, m.Name))
+		}
+		index.Resources, documents[m.file] = append(index.Resources, m.file), m.node
+	}
+	slices.Sort(index.Resources)
+	documents["kustomization.yaml"] = w.node(index.complete())
+
+	// Only what ends up in an object is substituted.
+	objects := slices.Collect(maps.Values(documents))
+	objects = slices.DeleteFunc(objects, func(node *yaml.Node) bool { return node == documents["kustomization.yaml"] })
+	if patches := find(documents["kustomization.yaml"], "patches"); patches != nil {
+		for _, patch := range patches.Content {
+			objects = append(objects, find(patch, "patch"))
+		}
+	}
+	for _, node := range objects {
+		rewrite(node, func(text string) string {
+			if !s.verbatim {
+				text = w.hidden.Replace(text)
+			}
+			substituted = substituted || strings.Contains(text, "\x00")
+			return text
+		})
+	}
+	if substituted && s.verbatim {
+		w.fail(fmt.Errorf("%s needs a substitution, and may have none", s.name))
+	}
+	for _, node := range objects {
+		if substituted {
+			rewrite(node, func(text string) string { return forFlux(text, func(name string) { w.used[name] = true }) })
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(documents)) {
+		w.put(path.Join(folder, file), documents[file])
+	}
+	return substituted
+}
+
+func (w *writer) flux(name string, spec fluxSpec) *yaml.Node {
+	spec.Interval, spec.RetryInterval = "30m", "30s"
+	spec.SourceRef = reference{Kind: "GitRepository", Name: cmp.Or(spec.SourceRef.Name, sourceName)}
+	text, err := plan.Object{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization", Namespace: fluxNamespace, Name: name, Spec: spec}.JSON()
+	w.fail(err)
+	node, err := parseObject(string(text))
+	w.fail(err)
+	return cmp.Or(node, &yaml.Node{})
+}
