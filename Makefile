@@ -3,6 +3,8 @@
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/croft-tools
 LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+SOPS_VERSION := 3.13.1
+SOPS := $(TOOLS)/go-sops-$(SOPS_VERSION)/bin/sops
 
 .PHONY: build lint test test-full bench
 
@@ -19,12 +21,17 @@ lint: $(LINT)
 test:
 	go test -timeout 30m ./...
 
-test-full:
-	go test -timeout 60m -tags full -run '^TestFull' ./...
+test-full: $(SOPS)
+	PATH="$(dir $(SOPS)):$$PATH" go test -timeout 60m -tags full -run '^TestFull' ./...
 
 bench:
 	go test -timeout 60m -run '^$$' -bench . ./...
 
+# $(call install,PACKAGE,VERSION)
+install = micromamba create --yes --quiet --prefix $(TOOLS)/$1-$2 --override-channels --channel conda-forge $1=$2
+
 $(LINT):
-	micromamba create --yes --quiet --prefix $(TOOLS)/golangci-lint-$(LINT_VERSION) \
-		--override-channels --channel conda-forge golangci-lint=$(LINT_VERSION)
+	$(call install,golangci-lint,$(LINT_VERSION))
+
+$(SOPS):
+	$(call install,go-sops,$(SOPS_VERSION))

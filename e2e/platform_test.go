@@ -105,7 +105,7 @@ func (p *platform) edit(old, replacement string) {
 func (p *platform) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(binary("croft"), args...)
 	cmd.Dir = p.dir
-	cmd.Env = slices.Concat(os.Environ(), []string{"CROFT_STATE=" + p.state, "CROFT_CACHE=" + cache}, p.env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"CROFT_STATE=" + p.state, "CROFT_CACHE=" + cache, "SOPS_AGE_KEY_FILE=" + p.dir + ".key"}, p.env)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
 	return cmd
 }

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -17,10 +19,20 @@ func TestScripts(t *testing.T) {
 			root, err := newFolder()
 			env.Setenv("CROFT_STATE", filepath.Join(root, "state"))
 			env.Setenv("CROFT_CACHE", filepath.Join(root, "cache"))
+			env.Setenv("XDG_CONFIG_HOME", filepath.Join(root, "config"))
 			env.Setenv("BIN", filepath.Dir(binary("croft")))
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// replace FILE OLD NEW, where \n in either is a line break
+			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+				content, lines := ts.ReadFile(args[0]), strings.NewReplacer(`\n`, "\n")
+				old := lines.Replace(args[1])
+				if !strings.Contains(content, old) {
+					ts.Fatalf("%s has no %q", args[0], old)
+				}
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(content, old, lines.Replace(args[2]), 1)), 0o644))
+			},
 			// exits CODE COMMAND...
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
 				code := 0

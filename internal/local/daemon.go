@@ -250,6 +250,7 @@ func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
 	d.mu.Lock()
 	d.order = o
 	d.mu.Unlock()
+	defer trimMemory()
 	return d.supervisor.Apply(o.Processes), nil
 }
 

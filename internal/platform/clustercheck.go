@@ -29,6 +29,12 @@ func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
 	definitions := Definitions(s)
 	for _, d := range definitions {
 		ingress := d.Role == plan.InternalIngress || d.Role == plan.EdgeIngress
+		if runs := d.Cluster != nil && !d.Off; !runs && len(s.Patches[d.Name]) > 0 {
+			report(spec.Path{"patches", d.Name}, d.Name+" does not run in the cluster, so there is nothing to patch")
+		}
+		if _, given := s.Versions[d.Name]; given && (d.Cluster == nil || d.Role == plan.NameServer) {
+			report(spec.Path{"versions", d.Name}, d.Name+" has no image or chart of its own")
+		}
 		switch {
 		case ingress && d.Node != s.IngressNode():
 			report(spec.Path{"components", d.Name, "node"}, "both ingresses run on the node with the public address, or else on the server")

@@ -10,7 +10,9 @@ package sopsfile
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -42,6 +44,9 @@ type Store struct {
 // Open reads the secrets file in dir, which needs no key. If there is none, the error is fs.ErrNotExist.
 func Open(dir string) (*Store, error) {
 	file, err := read(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; croft init makes it, and its keys", err)
+	}
 	if err != nil {
 		return nil, err
 	}
