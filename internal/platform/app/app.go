@@ -50,7 +50,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	case app.Image != "":
 		d.Cluster = build(app, plan.Program{Image: app.Image}, app.Command)
 	case app.Chart != nil || app.Manifests != "":
-		d.Cluster = packaged(name, app)
+		d.Cluster = packaged(s, name)
 		service := cmp.Or(app.Service, &spec.Service{})
 		d.Service = &plan.Service{Name: cmp.Or(service.Name, name), Port: cmp.Or(service.Port, app.Port)}
 	}

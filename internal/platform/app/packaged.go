@@ -10,7 +10,8 @@ import (
 )
 
 // packaged builds an app whose pods come from its chart or its own manifests.
-func packaged(name string, app spec.App) plan.Build {
+func packaged(s *spec.Spec, name string) plan.Build {
+	app := s.Apps[name]
 	return func(g *plan.Graph) (plan.Body, error) {
 		var main plan.Stage
 		if len(app.Env) > 0 {
@@ -19,6 +20,11 @@ func packaged(name string, app spec.App) plan.Build {
 				env.Data = append(env.Data, plan.File{Name: variable, Content: app.Env[variable]})
 			}
 			main.Secrets = append(main.Secrets, env)
+		}
+		if app.OIDC != nil && s.Certificates == nil {
+			// It calls the provider over HTTPS, and croft cannot know which of its containers does.
+			ca := plan.File{Name: "ca.crt", Content: plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())}
+			main.Secrets = append(main.Secrets, plan.SecretObject{Namespace: name, Name: name + "-ca", Data: []plan.File{ca}})
 		}
 		if app.Chart == nil {
 			return plan.Body{Stages: []plan.Stage{main, {Name: "manifests", Folder: &plan.Folder{Path: app.Manifests}}}}, nil
