@@ -60,7 +60,7 @@ func (p *pod) forKubelet(text string) string {
 			return m.String()
 		case podMark:
 			variable.ValueFrom = &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}
-		case secretMark:
+		case secretMark, characterMark:
 			variable.ValueFrom = p.fromSecret(m)
 			variable.Name = "CROFT_SECRET_" + strings.ReplaceAll(variable.ValueFrom.SecretKeyRef.Key, ".", "_")
 		}

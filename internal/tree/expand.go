@@ -32,7 +32,7 @@ func hostBlocks(bits int) []string {
 
 // expand fills in a unit's text, leaving marks. quoting applies to what references stand for.
 func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) string {
-	return r.expandWith(unit, text, func(part plan.Part) string {
+	return markCharacters(r.expandWith(unit, text, func(part plan.Part) string {
 		if part.Kind == plan.SecretValue {
 			return mark{secretMark, part.Secret.Name, quoting}.String()
 		}
@@ -42,7 +42,7 @@ func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) 
 			return value
 		}
 		return quoting.Quote(value)
-	})
+	}))
 }
 
 // expandObject fills in an object's JSON. The object is in the clear, so a secret in it has to be substituted.

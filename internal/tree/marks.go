@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -29,6 +30,8 @@ const (
 	variableMark markKind = "variable" // one of cluster-values, for Flux to substitute
 	secretMark   markKind = "secret"
 	podMark      markKind = "pod" // an environment variable, for the kubelet to substitute
+	// characterMark is a character that is no secret, but can reach a pod only as one. Its name is its number.
+	characterMark markKind = "character"
 )
 
 var markPattern = regexp.MustCompile("\x00([a-z]+) ([0-9]+) ([^\x00]+)\x00")
@@ -51,8 +54,16 @@ func marksIn(text string) (marks []mark) {
 	return marks
 }
 
+// holdsSecret reports whether text has to be kept in a Secret.
 func holdsSecret(text string) bool {
-	return slices.ContainsFunc(marksIn(text), func(m mark) bool { return m.kind == secretMark })
+	return slices.ContainsFunc(marksIn(text), func(m mark) bool { return m.kind == secretMark || m.kind == characterMark })
+}
+
+// markCharacters marks the characters that survive Flux only in base64.
+func markCharacters(text string) string {
+	return unprintable.ReplaceAllStringFunc(text, func(char string) string {
+		return mark{kind: characterMark, name: fmt.Sprintf("character/%04X", []rune(char)[0])}.String()
+	})
 }
 
 // A variable is one entry of cluster-values. None can hold a character that means anything to YAML in the middle of a
@@ -144,6 +155,10 @@ func (r *renderer) reveal(text string, values secrets.Values) (revealed string, 
 	revealed = replaceMarks(text, func(m mark) string {
 		if m.kind == secretMark {
 			return m.quoting.Quote(values[m.name])
+		}
+		if m.kind == characterMark {
+			number, _ := strconv.ParseInt(path.Base(m.name), 16, 32) // markCharacters wrote it
+			return string(rune(number))
 		}
 		value, failure := r.variables[m.name].value(values)
 		err = cmp.Or(err, failure)

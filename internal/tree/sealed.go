@@ -3,6 +3,7 @@ package tree
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"strings"
 
@@ -43,7 +44,11 @@ func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, erro
 		if err != nil {
 			return nil, err
 		}
-		set(node, filled, "stringData", e.key)
+		if unprintable.MatchString(filled) {
+			set(node, base64.StdEncoding.EncodeToString([]byte(filled)), "data", e.key)
+		} else {
+			set(node, filled, "stringData", e.key)
+		}
 	}
 	return encode(node)
 }

@@ -35,6 +35,8 @@ func parseObject(text string) (*yaml.Node, error) {
 	return root, nil
 }
 
+// unprintable matches what JSON leaves unescaped and YAML cannot hold. Flux reads every object's JSON as YAML, so it
+// fails on such a string or, for U+0085, turns that into a space.
 var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
 
 // toNode returns the YAML for a value's JSON.
