@@ -33,7 +33,7 @@ type Component struct {
 	Role    Role
 	// Ports begins with the main port, which is the one that ((port)) and ((apps.NAME.url)) mean.
 	Ports []Port
-	// Service is set when something other than croft, such as a chart, makes the Service for the main port.
+	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the component's name.
 	Service  *Service
 	Route    *Route
 	Volumes  []Volume

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/croft/croft/internal/suggest"
 )
@@ -36,6 +37,10 @@ func NewGraph(definitions []Definition) (*Graph, []*Error) {
 	for _, definition := range definitions {
 		c := definition.Component
 		c.Namespace = cmp.Or(c.Namespace, c.Name)
+		if c.Service == nil && len(c.Ports) > 0 && strings.IndexFunc(c.Name, unicode.IsDigit) == 0 {
+			// A Service's name has to start with a letter, and an app's, such as 2fauth, need not.
+			c.Service = &Service{Name: "app-" + c.Name, Port: c.Ports[0].Number}
+		}
 		if g.byName[c.Name] != nil {
 			mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)})
 			continue

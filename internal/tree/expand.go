@@ -104,7 +104,7 @@ func (r *renderer) value(unit plan.Unit, part plan.Part) string {
 		if !hasService(c) {
 			return use(string(port.Network)+"_host", c.Node)
 		}
-		return cmp.Or(c.Service, &plan.Service{Name: c.Name}).Name + "." + c.Namespace + ".svc.cluster.local"
+		return serviceName(c) + "." + c.Namespace + ".svc.cluster.local"
 	case plan.BindHost:
 		return map[plan.Network]string{
 			"": "0.0.0.0", plan.Public: use("public_host", c.Node),
@@ -130,6 +130,10 @@ func (r *renderer) value(unit plan.Unit, part plan.Part) string {
 // hasService is false for a component that is reached at its one node's own address.
 func hasService(c *plan.Component) bool {
 	return !c.OnHost() || c.EveryNode
+}
+
+func serviceName(c *plan.Component) string {
+	return cmp.Or(c.Service, &plan.Service{Name: c.Name}).Name
 }
 
 func filePath(name string) string {

@@ -172,7 +172,7 @@ func (p *pod) listen() {
 	}
 	if len(ports) > 0 && hasService(unit.Component) {
 		p.add(p.stage, "", plan.Object{
-			APIVersion: "v1", Kind: "Service", Namespace: unit.Namespace, Name: unit.Name,
+			APIVersion: "v1", Kind: "Service", Namespace: unit.Namespace, Name: serviceName(unit.Component),
 			Spec: corev1.ServiceSpec{Selector: map[string]string{nameLabel: unit.Name}, Ports: ports},
 		})
 	}
