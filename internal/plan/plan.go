@@ -79,6 +79,10 @@ func (g *Graph) build(c *Component, build Build) (Unit, error) {
 	for _, name := range c.Calls {
 		reaches[Call{name, g.byName[name].Ports[0].Name}] = true
 	}
+	// A tenant may learn the server's address some other way than by a reference, as its own manifests do.
+	if server := g.Performer(DatabaseServer); c.Database != nil && g.Has(server.Name) {
+		reaches[Call{server.Name, server.Ports[0].Name}] = true
+	}
 	for _, text := range body.Texts() {
 		parts, err := g.Resolve(c.Name, text)
 		if err != nil {
