@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -84,24 +85,39 @@ func YAMLFile(name string, config any, quoting ...Quoting) (File, error) {
 	for _, layer := range quoting {
 		own |= layer
 	}
-	var root yaml.Node
-	if err := root.Encode(config); err != nil {
+	root, err := toNode(config)
+	if err != nil {
 		return File{}, fmt.Errorf("encode %s: %w", name, err)
 	}
-	settle(&root, own)
+	pad := rand.Text()
+	settle(root, own, pad)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(&root); err != nil {
+	if err := encoder.Encode(root); err != nil {
 		return File{}, fmt.Errorf("encode %s: %w", name, err)
 	}
-	return File{Name: name, Content: Text(out.String()), Quoting: YAMLString | own}, nil
+	return File{Name: name, Content: Text(strings.ReplaceAll(out.String(), pad, "")), Quoting: YAMLString | own}, nil
 }
 
-// settle turns every scalar into plain YAML whose text is a valid Text.
-func settle(node *yaml.Node, own Quoting) {
+func toNode(config any) (*yaml.Node, error) {
+	var node yaml.Node
+	if node.Encode(config) == nil {
+		return &node, nil
+	}
+	// The library cannot read back its own block scalar that starts with a tab. Flow style has no block scalars.
+	if err := node.Encode(struct {
+		Config any `yaml:",flow"`
+	}{config}); err != nil {
+		return nil, err
+	}
+	return node.Content[1], nil
+}
+
+// settle turns every scalar into plain YAML whose text is a valid Text, once pad is taken out again.
+func settle(node *yaml.Node, own Quoting, pad string) {
 	for _, child := range node.Content {
-		settle(child, own)
+		settle(child, own, pad)
 	}
 	switch node.Tag {
 	case textTag:
@@ -112,6 +128,10 @@ func settle(node *yaml.Node, own Quoting) {
 		node.Tag, node.Style, node.Value = "!!str", yaml.DoubleQuotedStyle, "${"+node.Value+"}"
 	case "!!str":
 		node.Value = own.Quote(string(Literal(node.Value)))
+	}
+	// The encoder escapes every character of a string that starts with a byte order mark, a reference's brackets too.
+	if strings.HasPrefix(node.Value, "\ufeff") {
+		node.Value = pad + node.Value
 	}
 }
 
