@@ -133,7 +133,14 @@ func (w *writer) folder(s *stage) (substituted bool) {
 	objects = slices.DeleteFunc(objects, func(node *yaml.Node) bool { return node == documents["kustomization.yaml"] })
 	if patches := find(documents["kustomization.yaml"], "patches"); patches != nil {
 		for _, patch := range patches.Content {
-			objects = append(objects, find(patch, "patch"))
+			text := find(patch, "patch")
+			if w.hidden.Replace(text.Value) != text.Value {
+				// Kustomize reads the patch before Flux substitutes, and a variable's braces would end a flow mapping.
+				block, err := inBlockStyle(text.Value)
+				w.fail(err)
+				text.Value = block
+			}
+			objects = append(objects, text)
 		}
 	}
 	for _, node := range objects {

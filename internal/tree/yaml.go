@@ -3,7 +3,9 @@ package tree
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -103,6 +105,35 @@ func encode(documents ...*yaml.Node) ([]byte, error) {
 		}
 	}
 	return out.Bytes(), encoder.Close()
+}
+
+// inBlockStyle returns the same YAML with no collection in flow style.
+func inBlockStyle(text string) (string, error) {
+	var unfold func(*yaml.Node)
+	unfold = func(node *yaml.Node) {
+		node.Style &^= yaml.FlowStyle
+		for _, child := range node.Content {
+			unfold(child)
+		}
+	}
+	var out strings.Builder
+	decoder, encoder := yaml.NewDecoder(strings.NewReader(text)), yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			err = encoder.Close()
+			return out.String(), err
+		}
+		if err == nil {
+			unfold(&document)
+			err = encoder.Encode(&document)
+		}
+		if err != nil {
+			return "", fmt.Errorf("rewrite a patch: %w", err)
+		}
+	}
 }
 
 var (
