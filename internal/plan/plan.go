@@ -114,7 +114,7 @@ func (g *Graph) build(c *Component, build Build) (Unit, error) {
 func (p *Plan) Secrets() []Secret {
 	var secrets []Secret
 	for _, unit := range p.Units {
-		secrets = slices.Concat(secrets, unit.Secrets, unit.Reads)
+		secrets = append(append(secrets, unit.Secrets...), unit.Reads...)
 	}
 	slices.SortFunc(secrets, bySecretName)
 	return slices.Compact(secrets)

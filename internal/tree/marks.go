@@ -61,8 +61,8 @@ func holdsSecret(text string) bool {
 
 // markCharacters marks the characters that survive Flux only in base64.
 func markCharacters(text string) string {
-	return unprintable.ReplaceAllStringFunc(text, func(char string) string {
-		return mark{kind: characterMark, name: fmt.Sprintf("character/%04X", []rune(char)[0])}.String()
+	return replaceUnprintable(text, func(char rune) string {
+		return mark{kind: characterMark, name: fmt.Sprintf("character/%04X", char)}.String()
 	})
 }
 

@@ -44,7 +44,7 @@ func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, erro
 		if err != nil {
 			return nil, err
 		}
-		if unprintable.MatchString(filled) {
+		if strings.ContainsFunc(filled, unprintable) {
 			set(node, base64.StdEncoding.EncodeToString([]byte(filled)), "data", e.key)
 		} else {
 			set(node, filled, "stringData", e.key)

@@ -145,8 +145,8 @@ func (w *writer) folder(s *stage) (substituted bool) {
 	}
 	for _, node := range objects {
 		rewrite(node, func(text string) string {
-			if char := unprintable.FindString(text); char != "" {
-				w.fail(fmt.Errorf("%s: Flux cannot carry the character %U in an object; take it out, or supply that value as a ((secret.NAME))", s.name, []rune(char)[0]))
+			if i := strings.IndexFunc(text, unprintable); i >= 0 {
+				w.fail(fmt.Errorf("%s: Flux cannot carry the character %U in an object; take it out, or supply that value as a ((secret.NAME))", s.name, []rune(text[i:])[0]))
 			}
 			if !s.verbatim {
 				text = w.hidden.Replace(text)

@@ -21,7 +21,7 @@ var unset = []string{"strategy", "updateStrategy"}
 // parseObject reads JSON in which strings may use YAML's escapes.
 func parseObject(text string) (*yaml.Node, error) {
 	// YAML has no place for these characters unescaped, and JSON does not escape them.
-	text = unprintable.ReplaceAllStringFunc(text, func(char string) string { return fmt.Sprintf(`\u%04x`, []rune(char)[0]) })
+	text = replaceUnprintable(text, func(char rune) string { return fmt.Sprintf(`\u%04x`, char) })
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, fmt.Errorf("read a generated object: %w", err)
@@ -37,9 +37,26 @@ func parseObject(text string) (*yaml.Node, error) {
 	return root, nil
 }
 
-// unprintable matches what JSON leaves unescaped and YAML cannot hold. Flux reads every object's JSON as YAML, so it
+// unprintable is true of what JSON leaves unescaped and YAML cannot hold. Flux reads every object's JSON as YAML, so it
 // fails on such a string or, for U+0085, turns that into a space.
-var unprintable = regexp.MustCompile(`[\x{7f}-\x{9f}\x{feff}\x{fffe}\x{ffff}]`)
+func unprintable(char rune) bool {
+	return 0x7f <= char && char <= 0x9f || char == 0xfeff || char == 0xfffe || char == 0xffff
+}
+
+func replaceUnprintable(text string, replace func(rune) string) string {
+	if !strings.ContainsFunc(text, unprintable) {
+		return text
+	}
+	var out strings.Builder
+	for _, char := range text {
+		if unprintable(char) {
+			out.WriteString(replace(char))
+		} else {
+			out.WriteRune(char)
+		}
+	}
+	return out.String()
+}
 
 // toNode returns the YAML for a value's JSON.
 func toNode(value any) (*yaml.Node, error) {
