@@ -1,0 +1,250 @@
+package rendered
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+const middlewaresKey = "traefik.ingress.kubernetes.io/router.middlewares"
+
+// checkSound checks what must hold of any cluster. Reconciling has already checked the stages' order, their sources
+// and variables, and the objects' names, namespaces and kinds.
+func (c *cluster) checkSound() {
+	c.checkPods()
+	c.checkServices()
+	c.checkRoutes()
+	c.checkCustomResources()
+	c.checkHostPorts()
+}
+
+// insideAddress matches a Service's name and port, wherever a program is told them.
+var insideAddress = regexp.MustCompile(`([a-z0-9-]+)\.([a-z0-9-]+)\.svc\.cluster\.local:([0-9]+)`)
+
+func (c *cluster) checkPods() {
+	for _, p := range c.pods() {
+		if account := p.Spec.ServiceAccountName; account != "" {
+			c.need(p.owner.stage, "ServiceAccount", p.owner.Namespace, account)
+		}
+		for _, container := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
+			for _, match := range insideAddress.FindAllStringSubmatch(fmt.Sprint(c.start(p, container)), -1) {
+				c.checkBackend(p.owner, match[2], match[1], intstr.Parse(match[3]).IntVal)
+			}
+			for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
+				if probe != nil && probe.HTTPGet != nil && !p.listensOn(probe.HTTPGet.Port) || probe != nil && probe.TCPSocket != nil && !p.listensOn(probe.TCPSocket.Port) {
+					c.t.Errorf("%s probes a port that it lacks", p.owner)
+				}
+			}
+		}
+	}
+	for _, o := range c.all("ClusterRoleBinding") {
+		binding := as[rbacv1.ClusterRoleBinding](c.t, o)
+		c.need(o.stage, binding.RoleRef.Kind, "", binding.RoleRef.Name)
+		for _, subject := range binding.Subjects {
+			c.need(o.stage, subject.Kind, subject.Namespace, subject.Name)
+		}
+	}
+}
+
+func (p pod) listensOn(port intstr.IntOrString) bool {
+	return slices.ContainsFunc(p.Spec.Containers[0].Ports, func(own corev1.ContainerPort) bool {
+		return port == intstr.FromString(own.Name) || port == intstr.FromInt32(own.ContainerPort)
+	})
+}
+
+func (c *cluster) checkServices() {
+	pods := c.pods()
+	for _, o := range c.all("Service") {
+		service := as[corev1.Service](c.t, o)
+		for _, port := range service.Spec.Ports {
+			if !slices.ContainsFunc(pods, func(p pod) bool {
+				return p.owner.Namespace == o.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.Labels)) && p.listensOn(port.TargetPort)
+			}) {
+				c.t.Errorf("no pod is behind port %d of %s", port.Port, o)
+			}
+		}
+	}
+}
+
+func (c *cluster) checkBackend(caller *object, namespace, name string, port int32) {
+	switch {
+	case c.find("HelmRelease", namespace, namespace) != nil: // the chart makes the Service
+	case c.find("Cluster", namespace, strings.TrimSuffix(name, "-rw")) != nil:
+		equal(c.t, "the operator's Service", fmt.Sprint(name, ":", port), "postgres-rw:5432")
+	case !slices.ContainsFunc(as[corev1.Service](c.t, c.get("Service", namespace, name)).Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port }):
+		c.t.Errorf("%s calls port %d of the Service %s/%s, which has no such port", caller, port, namespace, name)
+	}
+}
+
+func (c *cluster) checkRoutes() {
+	middlewares, hosts := map[string]bool{}, map[string]*object{}
+	for _, o := range c.all("Middleware") {
+		id := o.Namespace + "-" + o.Name + "@kubernetescrd"
+		if middlewares[id] {
+			c.t.Errorf("Traefik would know two middlewares as %s", id)
+		}
+		middlewares[id] = true
+	}
+	for _, o := range c.all("Ingress") {
+		for _, id := range guardsOf(o) {
+			if !middlewares[id] {
+				c.t.Errorf("%s names the middleware %s, which does not exist", o, id)
+			}
+		}
+		ingress := as[networkingv1.Ingress](c.t, o)
+		c.get("IngressClass", "", *ingress.Spec.IngressClassName)
+		for _, rule := range ingress.Spec.Rules {
+			if other := hosts[rule.Host]; other != nil && other.Namespace != o.Namespace {
+				c.t.Errorf("%s and %s both serve %s", o, other, rule.Host)
+			}
+			hosts[rule.Host] = o
+			for _, route := range rule.HTTP.Paths {
+				c.checkBackend(o, o.Namespace, route.Backend.Service.Name, route.Backend.Service.Port.Number)
+			}
+		}
+	}
+}
+
+func guardsOf(ingress *object) []string {
+	return strings.FieldsFunc(ingress.Annotations[middlewaresKey], func(r rune) bool { return r == ',' })
+}
+
+type helmRelease struct {
+	Chart struct {
+		Spec struct {
+			Version   string
+			SourceRef reference
+		}
+	}
+	ChartRef   *reference
+	ValuesFrom []reference
+}
+
+type certificate struct {
+	SecretName string
+	DNSNames   []string
+	IssuerRef  reference
+}
+
+type issuer struct {
+	CA   *struct{ SecretName string }
+	ACME *struct {
+		Email   string
+		Solvers []struct {
+			DNS01 struct {
+				Cloudflare *struct{ APITokenSecretRef reference }
+				RFC2136    *struct{ TSIGSecretSecretRef reference }
+				Route53    *struct{ SecretAccessKeySecretRef reference }
+			}
+		}
+	}
+}
+
+// credential returns the value of the Secret that an issuer signs or answers challenges with.
+func (c *cluster) credential(o *object) string {
+	var key reference
+	if spec := specOf[issuer](c.t, o); spec.CA != nil {
+		key = reference{Name: spec.CA.SecretName, Key: "tls.key"}
+	} else if dns := spec.ACME.Solvers[0].DNS01; dns.Cloudflare != nil {
+		key = dns.Cloudflare.APITokenSecretRef
+	} else if dns.RFC2136 != nil {
+		key = dns.RFC2136.TSIGSecretSecretRef
+	} else {
+		key = dns.Route53.SecretAccessKeySecretRef
+	}
+	// A ClusterIssuer reads from cert-manager's own namespace.
+	reader := *o
+	reader.Namespace = "cert-manager"
+	return c.entry(&reader, "Secret", key.Name, key.Key)
+}
+
+func (c *cluster) checkCustomResources() {
+	for _, o := range c.objects {
+		switch o.Kind {
+		case "HelmRelease":
+			release := specOf[helmRelease](c.t, o)
+			source := release.Chart.Spec.SourceRef
+			if release.ChartRef != nil {
+				source = *release.ChartRef
+			}
+			c.need(o.stage, source.Kind, o.Namespace, source.Name)
+			for _, values := range release.ValuesFrom {
+				c.entry(o, values.Kind, values.Name, "values.yaml")
+			}
+		case "Database", "DatabaseRole":
+			spec := specOf[struct{ Cluster, PasswordSecret reference }](c.t, o)
+			c.need(o.stage, "Cluster", o.Namespace, spec.Cluster.Name)
+			if o.Kind == "DatabaseRole" {
+				c.entry(o, "Secret", spec.PasswordSecret.Name, "password")
+			}
+		case "ClusterIssuer":
+			c.credential(o)
+		case "Certificate":
+			from := specOf[certificate](c.t, o).IssuerRef
+			c.need(o.stage, from.Kind, "", from.Name)
+		case "TLSStore":
+			secret := specOf[struct{ DefaultCertificate struct{ SecretName string } }](c.t, o).DefaultCertificate.SecretName
+			equal(c.t, "the Secret of "+o.String(), secret, specOf[certificate](c.t, c.get("Certificate", o.Namespace, "wildcard")).SecretName)
+		}
+	}
+}
+
+var listenFlag = regexp.MustCompile(`^--(?:entryPoints\.\w+\.address|web\.listen-address)=(.*)$`)
+
+// sockets lists the addresses that a program on its node's network binds.
+func (c *cluster) sockets(p pod) (sockets []string) {
+	for _, arg := range c.start(p, p.Spec.Containers[0]).Args {
+		if match := listenFlag.FindStringSubmatch(arg); match != nil {
+			sockets = append(sockets, match[1])
+		}
+	}
+	return sockets
+}
+
+// checkHostPorts takes all such programs to be on one node, as they are on the ingress node.
+func (c *cluster) checkHostPorts() {
+	owners := map[string]*object{}
+	for _, p := range c.pods() {
+		if !p.Spec.HostNetwork {
+			continue
+		}
+		claims := c.sockets(p)
+		if claims == nil {
+			c.t.Errorf("the reader cannot tell what %s binds", p.owner)
+		}
+		// To the scheduler, a declared port is taken on all of the node's addresses.
+		for _, port := range p.Spec.Containers[0].Ports {
+			claims = append(claims, fmt.Sprint("host port ", port.ContainerPort))
+		}
+		for _, claim := range claims {
+			if other := owners[claim]; other != nil {
+				c.t.Errorf("%s and %s both take %s", p.owner, other, claim)
+			}
+			owners[claim] = p.owner
+		}
+	}
+}
+
+// checkHidden looks for values in the clear.
+func (r repository) checkHidden(t tester, values ...string) {
+	t.Helper()
+	for name, content := range r {
+		content = ciphertext.ReplaceAll(content, nil)
+		for _, value := range values {
+			if strings.Contains(name, value) || bytes.Contains(content, []byte(value)) {
+				t.Errorf("%s gives away %q", name, value)
+			}
+		}
+	}
+}
+
+// ciphertext is random, and could spell a short value by chance.
+var ciphertext = regexp.MustCompile(`ENC\[AES256_GCM,[^\]]*\]|(?s:-----BEGIN AGE.*?-----END AGE)|age1\w{58}`)
