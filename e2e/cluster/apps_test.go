@@ -1,0 +1,86 @@
+//go:build full
+
+package cluster
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/e2e/echo/report"
+	"github.com/croft/croft/e2e/lab"
+)
+
+//go:embed testdata/notes.yaml
+var notesApp string
+
+func TestFullDollarsArriveAsTyped(t *testing.T) {
+	got := await[report.Report](t, shared(t).administrator(t), internal("echo"))
+	must(t, differs(
+		[]string{typed, typed, typed, typed, "${X} " + typed + " $(X)"},
+		append(got.Args, got.Env["TYPED"], got.Files["TYPED_FILE"], got.Env["SUPPLIED"], got.Env["COMPOSED"]),
+	))
+}
+
+func TestFullAnAppCallsAnotherByItsReference(t *testing.T) {
+	out, err := shared(t).Exec(t.Context(), "echo", "deployment/echo", "sh", "-c", `wget -q -O - "$INNER/from-echo"`)
+	must(t, err)
+	if !strings.Contains(out, `"URI":"/from-echo"`) {
+		t.Errorf("the inner app answered %q", out)
+	}
+}
+
+func TestFullAConfigEditRestartsOnlyItsPod(t *testing.T) {
+	p := shared(t)
+	before, err := p.pods(t.Context())
+	must(t, err)
+	must(t, p.change(t.Context(), strings.Replace(croftYAML, "first edition", "second edition", 1)))
+
+	v := p.administrator(t)
+	eventually(t, "the app reads the new file", func(ctx context.Context) error {
+		got, err := fetch[report.Report](ctx, v, internal("echo"))
+		return errors.Join(err, differs("second edition", got.Files["EDITED_FILE"]))
+	})
+	after, err := p.pods(t.Context())
+	must(t, err)
+	var restarted []string
+	for _, old := range before {
+		if !slices.ContainsFunc(after, func(pod corev1.Pod) bool { return pod.UID == old.UID }) {
+			restarted = append(restarted, old.Namespace)
+		}
+	}
+	must(t, differs([]string{"echo"}, restarted))
+}
+
+func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
+	p, ctx := shared(t), t.Context()
+	must(t, p.change(ctx, croftYAML+notesApp))
+	await[report.Report](t, p.administrator(t), internal("notes"))
+	_, err := p.psql(ctx, "notes", "notes", "create table notes as select 'a row' as text")
+	must(t, err)
+	_, err = p.Exec(ctx, "notes", "deployment/notes", "sh", "-c", `printf 'a file' >"$NOTE_FILE"`)
+	must(t, err)
+
+	must(t, p.change(ctx, croftYAML))
+	eventually(t, "the app is removed", func(ctx context.Context) error {
+		left, err := lab.List[appsv1.Deployment](ctx, p.Lab, "/apis/apps/v1/namespaces/notes/deployments")
+		if len(left) > 0 {
+			return fmt.Errorf("deployment %s remains", left[0].Name)
+		}
+		return err
+	})
+
+	must(t, p.change(ctx, croftYAML+notesApp))
+	file := await[report.Report](t, p.administrator(t), internal("notes")).Files["NOTE_FILE"]
+	row, err := p.psql(ctx, "notes", "notes", "select text from notes")
+	must(t, err)
+	must(t, differs([]string{"a file", "a row"}, []string{file, row}))
+	must(t, p.change(ctx, croftYAML))
+}

@@ -1,0 +1,142 @@
+//go:build full
+
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// webhook is the one port that admits every pod, because no selector matches the API server.
+const webhook = "cnpg-system:9443"
+
+// pod returns the one running pod in a namespace.
+func (p *platform) pod(t *testing.T, namespace string) corev1.Pod {
+	t.Helper()
+	pods, err := p.pods(t.Context())
+	must(t, err)
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Namespace != namespace })
+	if len(pods) != 1 {
+		t.Fatalf("%s has %d running pods, want 1", namespace, len(pods))
+	}
+	return pods[0]
+}
+
+func portsOf(pod corev1.Pod) []int32 {
+	var ports []int32
+	for _, container := range pod.Spec.Containers {
+		for _, port := range container.Ports {
+			ports = append(ports, port.ContainerPort)
+		}
+	}
+	return ports
+}
+
+// reachability connects from every pod to every port of every pod in another namespace. It returns, by the caller's
+// namespace, each NAMESPACE:PORT that accepted.
+func (p *platform) reachability(ctx context.Context) (map[string][]string, error) {
+	pods, err := p.pods(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// NetworkPolicy does not apply to a node's own network.
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.HostNetwork })
+
+	var (
+		probes sync.WaitGroup
+		mu     sync.Mutex
+		calls  = map[string][]string{}
+	)
+	defer probes.Wait()
+	for _, from := range pods {
+		network, err := p.PodNetwork(from)
+		if err != nil {
+			return nil, err
+		}
+		for _, to := range pods {
+			// The tree does not own the last two.
+			if slices.Contains([]string{from.Namespace, "kube-system", "flux-system"}, to.Namespace) {
+				continue
+			}
+			for _, port := range portsOf(to) {
+				target := fmt.Sprintf("%s:%d", to.Namespace, port)
+				probes.Go(func() {
+					if target != webhook && connects(ctx, network, to.Status.PodIP, port) {
+						mu.Lock()
+						defer mu.Unlock()
+						calls[from.Namespace] = append(calls[from.Namespace], target)
+						slices.Sort(calls[from.Namespace])
+					}
+				})
+			}
+		}
+	}
+	return calls, nil
+}
+
+func TestFullOnlyDeclaredCallsPass(t *testing.T) {
+	p := shared(t)
+	want := map[string][]string{
+		"cnpg-system": {"postgres:5432", "postgres:8000"},
+		"dex":         {"postgres:5432"},
+		"echo":        {"inner:8080"},
+		"gatus": {
+			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "inner:8080", "kube-state-metrics:8080",
+			"own-login:8080", "postgres:5432", "reader:8080", "site:8080", "victoria-logs:9428", "victoria-metrics:8428",
+			"vmagent:8429",
+		},
+		"glance": {"gatus:8080", "victoria-logs:9428", "victoria-metrics:8428"},
+		"reader": {"postgres:5432"},
+		"vmagent": {
+			"auth:44180", "cert-manager:9402", "cnpg-system:8080", "dex:5558", "echo:8080", "gatus:8080",
+			"kube-state-metrics:8080", "postgres:9187", "victoria-logs:9428", "victoria-metrics:8428",
+		},
+	}
+	// A node takes some seconds to apply the policies to a new pod.
+	eventually(t, "exactly the declared calls pass", func(ctx context.Context) error {
+		got, err := p.reachability(ctx)
+		return errors.Join(err, differs(want, got))
+	})
+}
+
+func TestFullAPodCannotAssertAnIdentityToCopyparty(t *testing.T) {
+	p := shared(t)
+	type listing struct{ Acct string }
+	if got := await[listing](t, p.administrator(t), internal("files")+"/?ls"); got.Acct != "admin" {
+		t.Fatalf("through the ingress, the administrator is %q", got.Acct)
+	}
+
+	// The policy admits Gatus, for its probe.
+	gatus, err := p.PodNetwork(p.pod(t, "gatus"))
+	must(t, err)
+	r, err := p.visitor(gatus, p.pod(t, "copyparty").Status.PodIP).send(t.Context(), http.MethodGet,
+		"http://copyparty:3923/?ls", "", http.Header{
+			"X-Auth-Request-Preferred-Username": {"admin"},
+			"X-Auth-Request-Groups":             {"administrators"},
+		})
+	must(t, err)
+	if strings.Contains(r.body, "admin") {
+		t.Error(r.unexpected())
+	}
+}
+
+func TestFullATenantCannotOpenAnothersDatabase(t *testing.T) {
+	p := shared(t)
+	const query = "select current_database()"
+	own, err := p.psql(t.Context(), "reader", "reader", query)
+	must(t, err)
+	must(t, differs("reader", own))
+	for _, other := range []string{"dex", "gatus", "postgres"} {
+		if out, err := p.psql(t.Context(), "reader", other, query); err == nil || !strings.Contains(err.Error(), "pg_hba.conf rejects") {
+			t.Errorf("opening %s gave %q and %v, want a refusal", other, out, err)
+		}
+	}
+}

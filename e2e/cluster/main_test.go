@@ -1,0 +1,73 @@
+//go:build full
+
+// Package cluster tests the rendered repository on the lab's cluster. The tests share one, and run in turn.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/croft/croft/e2e/lab"
+)
+
+// started is the lab, once a test has asked for it.
+var started *lab.Lab
+
+func TestMain(m *testing.M) {
+	code := m.Run()
+	if started != nil {
+		if err := started.Close(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			code = 1
+		}
+	}
+	os.Exit(code)
+}
+
+var deployed = sync.OnceValues(func() (p *platform, err error) {
+	ctx := context.Background()
+	if started, err = lab.Start(ctx, os.Stderr); err != nil {
+		return nil, err
+	}
+	return deploy(ctx, started)
+})
+
+// shared returns the platform, converged. A test that changes it leaves it converged.
+func shared(t *testing.T) *platform {
+	t.Helper()
+	p, err := deployed()
+	must(t, err)
+	return p
+}
+
+// patience is how long a test waits for something that should happen. It is long because machines are busy.
+const patience = 3 * time.Minute
+
+func eventually(t *testing.T, what string, check func(context.Context) error) {
+	t.Helper()
+	if err := lab.Await(t.Context(), patience, check); err != nil {
+		t.Fatalf("never seen: %s: %v", what, err)
+	}
+}
+
+// differs returns an error that shows how got differs from want, or nil.
+func differs[T any](want, got T) error {
+	if diff := cmp.Diff(want, got); diff != "" {
+		return errors.New("(-want +got)\n" + diff)
+	}
+	return nil
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,212 @@
+//go:build full
+
+package cluster
+
+import (
+	"context"
+	"crypto/x509"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/croft/croft/e2e/lab"
+)
+
+//go:embed testdata/croft.yaml
+var croftYAML string
+
+const (
+	repository = "ssh://git@" + lab.GitHost + "/ops/home.git"
+	// typed is in croft.yaml several times, and is also the secret TYPED. Each layer would expand some part of it.
+	typed = "$X ${X} $$ $(X) $$(X) ${} {{ x }}"
+	// rollout is how long the cluster may take to follow a commit.
+	rollout = 10 * time.Minute
+)
+
+// A platform is an operator's checkout, and the cluster that follows it.
+type platform struct {
+	*lab.Lab
+	checkout string
+	croft    string // the executable
+	roots    *x509.CertPool
+}
+
+// deploy goes from an empty folder and an empty cluster to a converged platform.
+func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
+	checkout, checkoutErr := l.TempDir()
+	bin, binErr := l.TempDir()
+	if err := errors.Join(checkoutErr, binErr); err != nil {
+		return nil, err
+	}
+	p := &platform{Lab: l, checkout: checkout, croft: filepath.Join(bin, "croft"), roots: x509.NewCertPool()}
+	if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", p.croft, "../../cmd/croft")); err != nil {
+		return nil, fmt.Errorf("build croft: %w", err)
+	}
+	if err := p.initialise(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.push(ctx, croftYAML); err != nil {
+		return nil, err
+	}
+	ca, err := p.secret(ctx, "ca/certificate")
+	if err != nil {
+		return nil, err
+	}
+	p.roots.AppendCertsFromPEM([]byte(ca))
+
+	start := time.Now()
+	if err := p.bootstrap(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.converge(ctx); err != nil {
+		return nil, err
+	}
+	log.Printf("every Kustomization is Ready, %s after the bootstrap began", time.Since(start).Round(time.Second))
+	return p, nil
+}
+
+// run runs a command in the checkout, on the workstation.
+func (p *platform) run(ctx context.Context, input, name string, args ...string) (string, error) {
+	cmd := p.Workstation.Command(ctx, name, args...)
+	cmd.Dir, cmd.Stdin = p.checkout, strings.NewReader(input)
+	out, err := lab.Output(cmd)
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w", filepath.Base(name), strings.Join(args, " "), err)
+	}
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+func (p *platform) runAll(ctx context.Context, commands ...[]string) error {
+	for _, command := range commands {
+		if _, err := p.run(ctx, "", command[0], command[1:]...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *platform) secret(ctx context.Context, name string) (string, error) {
+	return p.run(ctx, "", p.croft, "secrets", "get", name, "--cluster")
+}
+
+func (p *platform) write(config string) error {
+	return os.WriteFile(filepath.Join(p.checkout, "croft.yaml"), []byte(config), 0o644)
+}
+
+func (p *platform) initialise(ctx context.Context) error {
+	err := p.runAll(ctx,
+		[]string{"git", "init"},
+		[]string{"git", "remote", "add", "origin", repository},
+		[]string{p.croft, "init"})
+	if err != nil {
+		return err
+	}
+	if err := p.write(croftYAML); err != nil {
+		return err
+	}
+	_, err = p.run(ctx, typed, p.croft, "secrets", "set", "TYPED", "--cluster")
+	return err
+}
+
+// push is all that an operator does to change the platform.
+func (p *platform) push(ctx context.Context, config string) error {
+	if err := p.write(config); err != nil {
+		return err
+	}
+	return p.runAll(ctx,
+		[]string{p.croft, "render"},
+		[]string{"git", "add", "."},
+		[]string{"git", "commit", "--message", "Change the platform"},
+		[]string{"git", "push", "origin", "main"})
+}
+
+// change pushes a new croft.yaml and waits for the cluster to follow. Like a webhook, it tells Flux to fetch at once.
+func (p *platform) change(ctx context.Context, config string) error {
+	if err := p.push(ctx, config); err != nil {
+		return err
+	}
+	_, err := p.Kubectl(ctx, "annotate", "--overwrite", "--namespace=flux-system", "gitrepository/flux-system",
+		"reconcile.fluxcd.io/requestedAt="+time.Now().Format(time.RFC3339Nano))
+	if err != nil {
+		return err
+	}
+	return p.converge(ctx)
+}
+
+type kustomization struct {
+	Metadata metav1.ObjectMeta
+	Spec     struct {
+		SourceRef struct{ Name string }
+	}
+	Status struct {
+		ObservedGeneration  int64
+		LastAppliedRevision string
+		Conditions          []metav1.Condition
+	}
+}
+
+func (p *platform) kustomizations(ctx context.Context) ([]kustomization, error) {
+	return lab.List[kustomization](ctx, p.Lab, "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations")
+}
+
+// converge waits until every Kustomization is Ready with the checkout's commit.
+func (p *platform) converge(ctx context.Context) error {
+	commit, err := p.run(ctx, "", "git", "rev-parse", "HEAD")
+	if err != nil {
+		return err
+	}
+	err = lab.Await(ctx, rollout, func(ctx context.Context) error {
+		all, err := p.kustomizations(ctx)
+		errs := []error{err}
+		for _, k := range all {
+			errs = append(errs, k.readyAt(commit))
+		}
+		return errors.Join(errs...)
+	})
+	if err != nil {
+		pods, podsErr := p.Kubectl(ctx, "get", "pods", "--all-namespaces", "--output=wide")
+		return errors.Join(err, podsErr, errors.New(pods))
+	}
+	return nil
+}
+
+func (k kustomization) readyAt(commit string) error {
+	ready := meta.FindStatusCondition(k.Status.Conditions, "Ready")
+	switch {
+	case ready != nil && ready.Status != metav1.ConditionTrue:
+		return fmt.Errorf("%s: %s", k.Metadata.Name, ready.Message)
+	case ready == nil || k.Status.ObservedGeneration != k.Metadata.Generation:
+		return fmt.Errorf("%s: not reconciled yet", k.Metadata.Name)
+	case k.Spec.SourceRef.Name == "flux-system" && !strings.HasSuffix(k.Status.LastAppliedRevision, commit):
+		return fmt.Errorf("%s: still at %s", k.Metadata.Name, k.Status.LastAppliedRevision)
+	}
+	return nil
+}
+
+// pods returns those that are running, and not being ended.
+func (p *platform) pods(ctx context.Context) ([]corev1.Pod, error) {
+	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?fieldSelector=status.phase=Running")
+	return slices.DeleteFunc(all, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
+}
+
+// psql runs a statement through the network, with the credentials of a tenant.
+func (p *platform) psql(ctx context.Context, tenant, database, statement string) (string, error) {
+	secret, err := lab.Get[corev1.Secret](ctx, p.Lab, "/api/v1/namespaces/postgres/secrets/tenant-"+tenant)
+	if err != nil {
+		return "", err
+	}
+	target := fmt.Sprintf("postgres://%s:%s@postgres-rw.postgres/%s", secret.Data["username"], secret.Data["password"], database)
+	out, err := p.Exec(ctx, "postgres", "postgres-1", "psql", "--no-align", "--tuples-only", "--command", statement, target)
+	return strings.TrimSpace(out), err
+}
