@@ -101,11 +101,11 @@ func (r *renderer) declareVariables() {
 		r.variables[variableName("public_host", name)] = variable{cmp.Or(node.Bind, node.Public), "address", inURL}
 	}
 
-	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An IPv6
-	// address is not: at the end of a YAML scalar, its colon would start a mapping.
+	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An address
+	// that ends in a colon is not: at the end of a YAML scalar, that would start a mapping.
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(r.variables)) {
-		if v := r.variables[name]; v.spell == nil && secretName(v.source) == "" && strings.Contains(string(v.source), ".") && !strings.Contains(string(v.source), ":") {
+		if v := r.variables[name]; v.spell == nil && secretName(v.source) == "" && strings.ContainsAny(string(v.source), ".:") && !strings.HasSuffix(string(v.source), ":") {
 			pairs = append(pairs, string(v.source), mark{kind: variableMark, name: name}.String())
 		}
 	}
