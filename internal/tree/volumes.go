@@ -43,6 +43,9 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.VolumeMount) {
 	p.spec.Volumes = append(p.spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	for _, mount := range mounts {
+		if slices.ContainsFunc(p.container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
+			p.fail(fmt.Errorf("%s: a file and a volume would both be at %s; give one another path", p.unit.Name, mount.MountPath))
+		}
 		mount.Name = name
 		p.container.VolumeMounts = append(p.container.VolumeMounts, mount)
 	}
