@@ -103,3 +103,8 @@ func TestAnAppsOwnManifestsArriveUnsubstitutedOnItsNode(t *testing.T) {
 	equal(t, "node", c.pod("web").Spec.NodeSelector, map[string]string{corev1.LabelHostname: "solo"})
 	equal(t, "arguments", c.run("web").Args, []string{"${UNSET}"})
 }
+
+func TestAFileAndAVolumeCannotShareAPath(t *testing.T) {
+	refused(t, bare+notes+"    files: {/data: text}\n", "notes", "/data")
+	refused(t, bare+edit(t, notes, "/data", "/etc/croft/files")+"    files: {a.conf: text}\n", "notes", "/etc/croft/files")
+}

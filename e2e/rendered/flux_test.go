@@ -164,7 +164,7 @@ func (r reconciler) build(s *stage) []*resource.Resource {
 	}
 	index.Patches = append(index.Patches, s.Spec.Patches...)
 	if len(index.Resources) == 0 {
-		return nil
+		index.BuildMetadata = []string{types.OriginAnnotations} // as Flux does, since kustomize refuses an empty file
 	}
 	text, err := yaml.Marshal(index)
 	check(r.t, err)

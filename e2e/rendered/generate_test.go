@@ -84,8 +84,8 @@ func (f *drawnFile) identifying(name, value string) string {
 		f.secrets[name] = value
 		return "((secret." + name + "))"
 	}
-	// An IPv6 address that the user types elsewhere stays as it is, and so does the label.
-	if strings.Contains(value, ".") {
+	// Typed anywhere else, the label stays in the clear, and so does an address that ends in a colon.
+	if strings.ContainsAny(value, ".:") && !strings.HasSuffix(value, ":") {
 		f.pieces = append(f.pieces, value, value, value)
 	}
 	return value

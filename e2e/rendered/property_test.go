@@ -82,6 +82,14 @@ func TestAChartValueThatFluxWouldSpoilIsRefused(t *testing.T) {
 	}
 }
 
+func TestAChartsHiddenValuesMayStartWithAByteOrderMarkOrATab(t *testing.T) {
+	c := reconcile(t, render(t, bare+`apps:
+  wiki:
+    chart: {repository: "https://charts.test", name: wiki, version: 1.0.0, values: {"\t\n": "\ufeff((secret.KEY))"}}
+`, nil), sharedKey, "wiki")
+	equal(t, "values", c.chartValues("wiki"), map[string]string{"\t\n": "\ufeff" + madeUp("KEY")})
+}
+
 // checkReceived compares what an app's containers receive with what was typed. croft may add variables and files.
 func (c *cluster) checkReceived(name string, want process, init []string) {
 	receives := func(what string, got process) {
