@@ -23,6 +23,8 @@ const (
 	Token Recipe = "token"
 	// Bcrypt is the hash of another secret.
 	Bcrypt Recipe = "bcrypt"
+	// SSHKey is a private key in OpenSSH's format.
+	SSHKey Recipe = "ssh key"
 	// PrivateKey and Authority are the two halves of a certificate authority for the platform's domain.
 	PrivateKey Recipe = "private key"
 	Authority  Recipe = "authority"
@@ -33,6 +35,9 @@ var (
 	AuthorityKey         = Secret{Name: "ca/key", Recipe: PrivateKey}
 	AuthorityCertificate = Secret{Name: "ca/certificate", Recipe: Authority, From: AuthorityKey.Name}
 )
+
+// DeployKey is the key with which a cluster reads its repository over SSH.
+var DeployKey = Secret{Name: "git/deploy-key", Recipe: SSHKey}
 
 // RandomSecret returns the secret that ((random.NAME)) means in a component.
 func RandomSecret(component, name string, recipe Recipe) Secret {

@@ -2,11 +2,15 @@
 package secrets
 
 import (
+	"crypto/ed25519"
 	"crypto/rand"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/croft/croft/internal/plan"
 )
@@ -29,6 +33,10 @@ func generate(recipe plan.Recipe) string {
 		return random(passwordLength)
 	case plan.Random, plan.Token:
 		return random(tokenLength)
+	case plan.SSHKey:
+		_, key, _ := ed25519.GenerateKey(nil)           // never fails
+		block, _ := ssh.MarshalPrivateKey(key, "croft") // nor does this, for such a key
+		return string(pem.EncodeToMemory(block))
 	default:
 		return ""
 	}
@@ -64,6 +72,10 @@ func validate(secret plan.Secret, value string) error {
 		return fmt.Errorf("a password is one line of %d to %d bytes", minPassword, maxPassword)
 	case secret.Recipe == plan.Token && (len(value) != tokenLength || strings.Trim(value, alphabet) != ""):
 		return fmt.Errorf("it must be exactly %d letters and digits", tokenLength)
+	case secret.Recipe == plan.SSHKey:
+		if _, err := ssh.ParsePrivateKey([]byte(value)); err != nil {
+			return errors.New("it must be an SSH private key with no passphrase")
+		}
 	}
 	return nil
 }

@@ -93,8 +93,9 @@ func (u User) In(groups ...string) bool {
 
 // Git is where the rendered repository is pushed.
 type Git struct {
-	URL    string `yaml:"url" required:"true" form:"git" doc:"The repository. git@host:path is read as ssh://git@host/path."`
-	Branch string `yaml:"branch" form:"branch" default:"main" doc:"The branch that the cluster follows."`
+	URL    string    `yaml:"url" required:"true" form:"git" doc:"The repository. git@host:path is read as ssh://git@host/path."`
+	Branch string    `yaml:"branch" form:"branch" default:"main" doc:"The branch that the cluster follows."`
+	Token  plan.Text `yaml:"token" refs:"credential" doc:"For a private repository at an https URL, a token that can read it. An ssh URL gets a deploy key."`
 }
 
 // Auth chooses the identity provider.

@@ -16,19 +16,7 @@ const (
 	filesFolder = "/etc/croft/files"
 	// nodeIP is the environment variable in which a pod on its node's network gets the mesh address.
 	nodeIP = "CROFT_NODE_IP"
-	// subnets is how many nodes' pod subnets are provided for. They are assigned as nodes join.
-	subnets = 32
 )
-
-// hostBlocks lists the addresses from which a process on a node reaches pods. Under flannel, one on another node is
-// seen as the first address of its own node's pod subnet, and one on the same node as the second. Pods hold neither.
-func hostBlocks(bits int) []string {
-	blocks := make([]string, subnets)
-	for i := range blocks {
-		blocks[i] = fmt.Sprintf("10.42.%d.0/%d", i, bits)
-	}
-	return blocks
-}
 
 // expand fills in a unit's text, leaving marks. quoting applies to what references stand for.
 func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) string {
@@ -82,15 +70,16 @@ func (r *renderer) value(unit plan.Unit, part plan.Part) string {
 	case plan.Known:
 		return part.Text
 	case plan.Domain:
-		return use(domainVariable)
+		return use(plan.DomainVariable)
 	case plan.InternalLabel:
-		return use(internalVariable)
+		return use(plan.InternalVariable)
 	case plan.MeshAddress:
 		return use("mesh_ip", c.Node)
 	case plan.MeshRecordType:
 		return use("mesh_type", c.Node)
 	case plan.IngressSources:
-		return strings.Join(hostBlocks(31), ",")
+		// From its own node, the ingress is seen as the second address of the subnet. No pod holds either.
+		return strings.Join(plan.PodSubnets(31), ",")
 	case plan.OutsidePort:
 		return strings.TrimSuffix(":"+strconv.Itoa(port.Number), ":443")
 	case plan.PortNumber:

@@ -77,19 +77,14 @@ type variable struct {
 	spell func(netip.Addr) string
 }
 
-const (
-	domainVariable   = "DOMAIN"
-	internalVariable = "INTERNAL"
-)
-
 func variableName(words ...string) string {
 	// Node names have no underscore, so two cannot become one.
 	return strings.ToUpper(strings.NewReplacer("-", "_", "/", "_").Replace(strings.Join(words, "_")))
 }
 
 func (r *renderer) declareVariables() {
-	r.variables[domainVariable] = variable{source: r.Spec.Domain, form: "domain"}
-	r.variables[internalVariable] = variable{source: r.Spec.Internal, form: "label"}
+	r.variables[plan.DomainVariable] = variable{source: r.Spec.Domain, form: "domain"}
+	r.variables[plan.InternalVariable] = variable{source: r.Spec.Internal, form: "label"}
 	inURL := func(a netip.Addr) string { return strings.TrimSuffix(netip.AddrPortFrom(a, 0).String(), ":0") }
 	recordType := func(a netip.Addr) string { return map[bool]string{true: "A", false: "AAAA"}[a.Is4()] }
 	for name, node := range r.Spec.Nodes {

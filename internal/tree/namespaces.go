@@ -84,7 +84,8 @@ func (r *renderer) addPolicies() {
 	}
 }
 
-// peers admits a caller. No selector matches a pod on its node's network.
+// peers admits a caller. No selector matches a pod on its node's network: under flannel, other nodes' pods see it as
+// the first address of its node's pod subnet.
 func peers(caller *plan.Component) []networkingv1.NetworkPolicyPeer {
 	if !caller.OnHost() {
 		return []networkingv1.NetworkPolicyPeer{{
@@ -92,7 +93,7 @@ func peers(caller *plan.Component) []networkingv1.NetworkPolicyPeer {
 		}}
 	}
 	var peers []networkingv1.NetworkPolicyPeer
-	for _, block := range hostBlocks(32) {
+	for _, block := range plan.PodSubnets(32) {
 		peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: block}})
 	}
 	return peers

@@ -61,8 +61,11 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	}
 
 	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}
+	// A Namespace among the manifests would take over croft's, and be deleted with the app.
+	namespace := setting{"delete", []string{"$patch"}}
 	if r.Spec.Apps[unit.Name].Chart != nil {
 		keep = setting{"keep", []string{"metadata", "annotations", "helm.sh/resource-policy"}}
+		namespace = keep
 	}
 	var pod []setting
 	for label, value := range unit.NodeSelector() {
@@ -71,5 +74,8 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	for _, secret := range r.mainStage(unit.Component).sealed {
 		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
 	}
-	return []patch{merge("v1", "PersistentVolumeClaim", keep), merge("apps/v1", "Deployment", pod...), merge("apps/v1", "StatefulSet", pod...)}
+	return []patch{
+		merge("v1", "Namespace", namespace), merge("v1", "PersistentVolumeClaim", keep),
+		merge("apps/v1", "Deployment", pod...), merge("apps/v1", "StatefulSet", pod...),
+	}
 }

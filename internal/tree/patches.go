@@ -44,6 +44,10 @@ func (r *renderer) addPatches(unit plan.Unit) {
 		if err == nil && !matched && passOn == nil {
 			err = errors.New("it matches none of the component's objects; croft diff lists them")
 		}
+		if err == nil && !matched && r.Spec.Apps[unit.Name].Manifests != "" && r.hidden.Replace(p.Patch) != p.Patch {
+			err = errors.New("it would put the domain or a node's address in the tree in the clear, since nothing is substituted " +
+				"in your own manifests; pass the value through the app's env")
+		}
 		if err != nil {
 			r.fail(&PatchError{spec.Path{"patches", unit.Name, strconv.Itoa(i)}, err})
 		} else if !matched {

@@ -16,6 +16,9 @@ import (
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
+// Entry is the file with the Kustomization that applies the tree.
+const Entry = "flux/sync.yaml"
+
 // A Repository is the folder that a cluster is rendered into.
 type Repository struct {
 	Cluster
@@ -106,4 +109,15 @@ func (r Repository) Render(options checkout.Options) (result Result, err error) 
 		err = errors.Join(err, renameio.WriteFile(path, before, 0o644, renameio.WithTempDir(r.Dir), renameio.WithExistingPermissions()))
 	}
 	return result, err
+}
+
+// Paths lists what in the folder the cluster reads.
+func (r Repository) Paths() []string {
+	paths := []string{"flux", "infra", "nodes", "config"}
+	for _, app := range r.Spec.Apps {
+		if app.Manifests != "" {
+			paths = append(paths, app.Manifests)
+		}
+	}
+	return paths
 }

@@ -63,7 +63,7 @@ func (r *renderer) seal(path string, s sealedSecret) checkout.File {
 	r.fail(err)
 	inputs := sha256.Sum256([]byte(string(outline) + r.checksum(s.entries) + strings.Join(r.vault.Recipients(), " ")))
 	return checkout.File{Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: func() ([]byte, error) {
-		values, err := r.vault.Load()
+		values, err := r.values()
 		if err != nil {
 			return nil, err
 		}

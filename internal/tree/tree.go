@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
@@ -33,7 +34,9 @@ type Cluster struct {
 type renderer struct {
 	Cluster
 	vault Vault
-	lock  imagelock.Lock
+	// values decrypts the vault once, when first asked.
+	values func() (secrets.Values, error)
+	lock   imagelock.Lock
 
 	stages    []*stage
 	byName    map[string]*stage
@@ -56,6 +59,7 @@ func (c Cluster) Files(vault Vault, lock imagelock.Lock) ([]checkout.File, error
 	if err != nil {
 		return nil, err
 	}
+	r.values = sync.OnceValues(vault.Load)
 	files := r.write()
 	return files, r.err
 }
@@ -111,10 +115,16 @@ func (c Cluster) Order() (map[string][]string, error) {
 	return order, err
 }
 
-// Secrets lists the plan's secrets, and those that stand for the domain or an address.
+// Secrets lists the plan's secrets, those that stand for the domain or an address, and the one that reads the repository.
 func (c Cluster) Secrets() []plan.Secret {
 	all := c.Plan.Secrets()
 	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
+	if git := c.Spec.Git; git != nil {
+		texts = append(texts, git.Token)
+		if strings.HasPrefix(git.URL, "ssh://") {
+			all = append(all, plan.DeployKey)
+		}
+	}
 	for _, node := range c.Spec.Nodes {
 		texts = append(texts, node.Mesh, node.Public, node.Bind)
 	}
@@ -146,9 +156,15 @@ func (c Cluster) Holdings() []checkout.Holding {
 	for _, unit := range c.Plan.Units {
 		holding := checkout.Holding{Component: unit.Name, Node: unit.Node, Volumes: map[string]string{}}
 		for _, volume := range unit.Volumes {
-			if volume.Size != "" {
+			switch {
+			case volume.Size != "":
 				holding.Volumes[volume.Name] = volume.Path
+			case volume.Host != "" && unit.App:
+				holding.Volumes[volume.Name+" (a folder of the node)"] = volume.Path
 			}
+		}
+		if unit.App && unit.Workload == nil {
+			holding.Volumes["(any that its chart or manifests make)"] = "*"
 		}
 		if unit.Database != nil {
 			holding.Database = unit.DatabaseName()
@@ -174,6 +190,26 @@ func imageName(image string) string {
 	}
 	name, _, _ := strings.Cut(image, ":")
 	return name
+}
+
+// Disclosed returns c with the secrets that stand for the domain and the addresses filled in, as far as values has
+// them. It is for showing and checking: to render it would put them in the hashes.
+func (c Cluster) Disclosed(values secrets.Values) Cluster {
+	disclose := func(text *plan.Text, form string) {
+		if value, err := (variable{source: *text, form: form}).value(values); err == nil {
+			*text = plan.Text(value)
+		}
+	}
+	s := *c.Spec
+	disclose(&s.Domain, "domain")
+	disclose(&s.Internal, "label")
+	s.Nodes = maps.Clone(s.Nodes)
+	for name, node := range s.Nodes {
+		disclose(&node.Mesh, "address")
+		disclose(&node.Public, "address")
+		s.Nodes[name] = node
+	}
+	return Cluster{&s, c.Plan}
 }
 
 // A Record is a DNS record that the operator has to create.

@@ -114,6 +114,11 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 	// Two pods at once would write to one volume, or want one port of the node.
 	if p.unit.OnHost() || slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return !v.Scratch }) {
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
+	} else {
+		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.
+		d.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: &appsv1.RollingUpdateDeployment{
+			MaxUnavailable: new(intstr.FromInt(0)), MaxSurge: new(intstr.FromInt(1)),
+		}}
 	}
 	if start := p.unit.Workload.Start; start > defaultStart {
 		// Pulling the image comes on top.

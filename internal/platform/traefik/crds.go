@@ -29,10 +29,10 @@ func DefineCRDs(s *spec.Spec) plan.Definition {
 	}
 	source.Ref.Tag = cmp.Or(s.Versions[name], chartTag)
 	return plan.Definition{
-		Component: plan.Component{Name: name, Title: "Traefik's CRDs", Namespace: "flux-system"},
+		Component: plan.Component{Name: name, Title: "Traefik's CRDs", Namespace: plan.FluxNamespace},
 		Cluster: func(*plan.Graph) (plan.Body, error) {
 			return plan.Body{Stages: []plan.Stage{
-				{Objects: []plan.Object{{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: "flux-system", Name: name, Spec: source}}},
+				{Objects: []plan.Object{{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: plan.FluxNamespace, Name: name, Spec: source}}},
 				{Name: "definitions", Folder: &plan.Folder{Source: name, Path: "traefik/crds"}, Defines: []string{group}},
 			}}, nil
 		},

@@ -66,6 +66,9 @@ func (s *Store) Revision(name string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// ClusterRecipient returns the public half of the cluster's key.
+func (s *Store) ClusterRecipient() string { return s.file.cluster }
+
 // Recipients returns the public keys that Seal encrypts to, sorted: the operators' and the cluster's.
 func (s *Store) Recipients() []string {
 	return slices.Sorted(slices.Values(append([]string{s.file.cluster}, s.file.operators...)))

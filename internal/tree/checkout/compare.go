@@ -30,7 +30,7 @@ type File struct {
 	// Inputs is set for a sealed (encrypted) file. It is a hash of all that decides its plaintext and recipients.
 	Inputs string
 	// Seal makes the ciphertext, and needs the key. Only Write calls it, and only when Inputs differs from the
-	// record or the file is missing or edited.
+	// record or the file is missing or edited. Several run at once.
 	Seal func() ([]byte, error)
 }
 

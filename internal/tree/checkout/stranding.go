@@ -40,8 +40,8 @@ func (s Stranding) String() string {
 	if s.Left.Database != "" {
 		left = append(left, "database "+s.Left.Database+" in PostgreSQL")
 	}
-	return fmt.Sprintf("%s: %s, but its data stays in %s. To carry the data over, see docs/moving-data.md of croft's manual; "+
-		"once that is done, or to start empty, render with --leave-data %s",
+	return fmt.Sprintf("%s: %s, but its data stays in %s. Follow docs/moving-data.md in croft's manual, "+
+		"whether to carry the data over or to start empty, and then render with --leave-data %s",
 		s.Component, s.Cause, strings.Join(left, " and "), s.Component)
 }
 

@@ -75,7 +75,7 @@ func TestStrandings(t *testing.T) {
 			c := compared(t, dir, nil, test.renders[last]...)
 			var got, leave []string
 			for _, s := range c.Stranded() {
-				what, _, _ := strings.Cut(s.String(), ". To carry")
+				what, _, _ := strings.Cut(s.String(), ". Follow")
 				got, leave = append(got, what), append(leave, s.Component)
 				wantRefusal(t, c, force, what, "docs/moving-data.md", "--leave-data "+s.Component)
 			}

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/croft/croft/internal/suggest"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Options say which of Write's refusals the user overrides.
@@ -96,16 +99,26 @@ func (c *Comparison) dataRefusals(leave []string) []string {
 
 // contents returns what to write, by path.
 func (c *Comparison) contents() (map[string][]byte, error) {
+	sealed, errs := make([][]byte, len(c.Changes)), make([]error, len(c.Changes))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, change := range c.Changes {
+		if change.Sealed && change.Kind != Removed {
+			group.Go(func() error {
+				sealed[i], errs[i] = c.files[change.Path].Seal()
+				return nil
+			})
+		}
+	}
+	_ = group.Wait() // errs is kept in order, so that the same failure is always reported
 	contents := map[string][]byte{}
-	for _, change := range c.Changes {
+	for i, change := range c.Changes {
 		switch {
+		case errs[i] != nil:
+			return nil, fmt.Errorf("encrypt %s: %w", change.Path, errs[i])
 		case change.Kind == Removed:
 		case change.Sealed:
-			ciphertext, err := c.files[change.Path].Seal()
-			if err != nil {
-				return nil, fmt.Errorf("encrypt %s: %w", change.Path, err)
-			}
-			contents[change.Path] = ciphertext
+			contents[change.Path] = sealed[i]
 		default:
 			contents[change.Path] = change.New
 		}

@@ -22,3 +22,9 @@ metadata:
 spec:
   selector: {app: web}
   ports: [{port: 80, targetPort: 8000}]
+---
+# Upstream manifests often have one. It must not take the place of the one that croft keeps.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: upstream
