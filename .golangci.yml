@@ -41,13 +41,14 @@ linters:
       #   local, tree, cluster, backup, platform, check
       #   spec, secrets, programs, fluxbuild
       #   plan
-      #   suggest
+      #   health, suggest
       # The longest matching prefix decides, so each rule denies all of internal/ and allows what lies below it.
       rules:
         local:
           list-mode: lax
           files: ["**/internal/local/**"]
           allow:
+            - github.com/croft/croft/internal/health
             - github.com/croft/croft/internal/local
             - github.com/croft/croft/internal/spec
             - github.com/croft/croft/internal/secrets
@@ -71,6 +72,7 @@ linters:
           list-mode: lax
           files: ["**/internal/cluster/**"]
           allow:
+            - github.com/croft/croft/internal/health
             - github.com/croft/croft/internal/cluster
             - github.com/croft/croft/internal/spec
             - github.com/croft/croft/internal/secrets
@@ -151,6 +153,10 @@ linters:
           files: ["**/internal/suggest/**"]
           allow:
             - github.com/croft/croft/internal/suggest
+          deny: *upwards
+        health:
+          list-mode: lax
+          files: ["**/internal/health/**"]
           deny: *upwards
 
 formatters:

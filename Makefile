@@ -1,4 +1,4 @@
-# `make test` needs Go and micromamba. `make test-full` also needs PyPI and Chromium.
+# `make test` needs Go and micromamba. `make test-full` needs more; docs/testing.md says what.
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/croft-tools
 LINT_VERSION := 2.12.2
@@ -21,11 +21,13 @@ lint: $(LINT)
 test:
 	go test -timeout 30m ./...
 
+# The packages that have such tests run one at a time, so that the cluster has the machine to itself.
+FULL = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestFull' .)))
 test-full: $(SOPS)
-	PATH="$(dir $(SOPS)):$$PATH" go test -timeout 60m -tags full -run '^TestFull' ./...
+	PATH="$(dir $(SOPS)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^TestFull' $(FULL)
 
 bench:
-	go test -timeout 60m -run '^$$' -bench . ./...
+	go test -timeout 60m -p 1 -run '^$$' -bench . ./...
 
 # $(call install,PACKAGE,VERSION)
 install = micromamba create --yes --quiet --prefix $(TOOLS)/$1-$2 --override-channels --channel conda-forge $1=$2

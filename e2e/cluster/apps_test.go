@@ -61,7 +61,8 @@ func TestFullAConfigEditRestartsOnlyItsPod(t *testing.T) {
 
 func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 	p, ctx := shared(t), t.Context()
-	must(t, p.change(ctx, croftYAML+notesApp))
+	// A running app gets its first volume in the same commit, which changes how its pods are replaced.
+	must(t, p.change(ctx, strings.Replace(croftYAML, "    expose: none\n", "    expose: none\n    volumes: {data: {path: /data}}\n", 1)+notesApp))
 	await[report.Report](t, p.administrator(t), internal("notes"))
 	_, err := p.psql(ctx, "notes", "notes", "create table notes as select 'a row' as text")
 	must(t, err)

@@ -3,49 +3,100 @@
 package cluster
 
 import (
+	"bufio"
 	"context"
-	_ "embed"
+	"errors"
+	"fmt"
 	"io/fs"
+	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/croft/croft/e2e/lab"
+	"golang.org/x/crypto/ssh"
 )
 
-//go:embed testdata/source.yaml
-var source string
+// An outcome is what one run of croft printed, on both streams, and its exit code.
+type outcome struct {
+	output string
+	code   int
+}
 
-// bootstrap installs Flux, gives it the two keys that the repository cannot hold, and points it at the repository.
-func (p *platform) bootstrap(ctx context.Context) error {
-	if err := p.InstallFlux(ctx); err != nil {
-		return err
+func (p *platform) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := p.Workstation.Command(ctx, p.croft, args...)
+	cmd.Dir, cmd.Env = p.checkout, append(cmd.Env, "CROFT_CACHE="+p.cache)
+	return cmd
+}
+
+func (p *platform) try(ctx context.Context, args ...string) outcome {
+	cmd := p.command(ctx, args...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState == nil {
+		return outcome{err.Error(), -1}
 	}
-	ageKey, err := p.secret(ctx, "cluster/age-key")
+	return outcome{string(out), cmd.ProcessState.ExitCode()}
+}
+
+// shows returns an error unless the exit code is the one given and the output holds all of wanted.
+func (o outcome) shows(code int, wanted ...string) error {
+	if o.code != code || slices.ContainsFunc(wanted, func(want string) bool { return !strings.Contains(o.output, want) }) {
+		return fmt.Errorf("want exit %d and %q, got exit %d and:\n%s", code, wanted, o.code, o.output)
+	}
+	return nil
+}
+
+// watch runs croft until it prints a line that holds text, and then kills it.
+func (p *platform) watch(ctx context.Context, text string, args ...string) error {
+	ctx, kill := context.WithTimeout(ctx, rollout)
+	defer kill()
+	cmd := p.command(ctx, args...)
+	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	deployKey, identity, err := lab.NewSSHKey()
-	if err != nil {
+	cmd.Stderr = cmd.Stdout
+	if err := cmd.Start(); err != nil {
 		return err
 	}
-	p.AddDeployKey(deployKey.PublicKey())
-	for name, data := range map[string]map[string]string{
-		"sops-age":    {"age.agekey": ageKey},
-		"flux-system": {"identity": string(identity), "known_hosts": p.KnownHosts()},
-	} {
-		secret := corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, StringData: data}
-		if err := p.Create(ctx, "/api/v1/namespaces/flux-system/secrets", secret); err != nil {
-			return err
+	var seen []string
+	for lines := bufio.NewScanner(output); lines.Scan(); seen = append(seen, lines.Text()) {
+		if strings.Contains(lines.Text(), text) {
+			kill()
+			_ = cmd.Wait() // it was killed
+			return nil
 		}
 	}
-	_, err = p.run(ctx, source, "kubectl", "apply", "--server-side", "--filename=-", "--filename=flux/sync.yaml")
-	return err
+	return errors.Join(cmd.Wait(), fmt.Errorf("croft %s never printed %q:\n%s", args[0], text, strings.Join(seen, "\n")))
+}
+
+// bootstrap does what a new operator does: learns the deploy key from a first try, adds it, and tries again. That
+// try is killed part-way, and a third finishes.
+func (p *platform) bootstrap(ctx context.Context) error {
+	first := p.try(ctx, "bootstrap")
+	if err := first.shows(1, "*.in.example.com", "203.0.113.10", "it refuses the deploy key", "nothing was changed"); err != nil {
+		return err
+	}
+	if _, err := p.Kubectl(ctx, "get", "namespace", "flux-system"); err == nil {
+		return errors.New("a bootstrap whose checks failed has installed Flux")
+	}
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(regexp.MustCompile(`ssh-ed25519 \S+`).FindString(first.output)))
+	if err != nil {
+		return fmt.Errorf("read the deploy key: %w", err)
+	}
+	p.AddDeployKey(key)
+
+	start := time.Now()
+	if err := p.watch(ctx, "is ready (", "bootstrap"); err != nil {
+		return err
+	}
+	last := p.try(ctx, "bootstrap", "--timeout="+rollout.String())
+	log.Printf("bootstrap took %s:\n%s", time.Since(start).Round(time.Second), last.output)
+	return last.shows(0, "https://home.in.example.com\n", "admin@example.com", "croft secrets get users/admin --cluster")
 }
 
 func TestFullEveryKustomizationInTheTreeIsReady(t *testing.T) {
@@ -73,4 +124,31 @@ func TestFullEveryKustomizationInTheTreeIsReady(t *testing.T) {
 	}
 	slices.Sort(ready)
 	must(t, differs(rendered, ready))
+}
+
+func TestFullASecondBootstrapRestartsNothing(t *testing.T) {
+	p := shared(t)
+	names := func() (names []string) {
+		pods, err := p.pods(t.Context())
+		must(t, err)
+		for _, pod := range pods {
+			names = append(names, pod.Name)
+		}
+		return names
+	}
+	before := names()
+	must(t, p.try(t.Context(), "bootstrap").shows(0, "The platform is ready."))
+	must(t, differs(before, names()))
+}
+
+func TestFullAnotherPlatformIsRefused(t *testing.T) {
+	other := *shared(t)
+	var err error
+	other.checkout, err = other.TempDir()
+	must(t, err)
+	must(t, other.try(t.Context(), "init").shows(0))
+	must(t, other.try(t.Context(), "render").shows(0))
+	for _, command := range []string{"bootstrap", "status", "logs"} {
+		must(t, other.try(t.Context(), command).shows(2, "was bootstrapped from another platform"))
+	}
 }

@@ -8,7 +8,6 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/e2e/lab"
+	"github.com/croft/croft/internal/programs"
 )
 
 //go:embed testdata/croft.yaml
@@ -39,6 +39,7 @@ type platform struct {
 	*lab.Lab
 	checkout string
 	croft    string // the executable
+	cache    string // croft's programs
 	roots    *x509.CertPool
 }
 
@@ -46,10 +47,11 @@ type platform struct {
 func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 	checkout, checkoutErr := l.TempDir()
 	bin, binErr := l.TempDir()
-	if err := errors.Join(checkoutErr, binErr); err != nil {
+	cache, cacheErr := programs.DefaultDir()
+	if err := errors.Join(checkoutErr, binErr, cacheErr); err != nil {
 		return nil, err
 	}
-	p := &platform{Lab: l, checkout: checkout, croft: filepath.Join(bin, "croft"), roots: x509.NewCertPool()}
+	p := &platform{Lab: l, checkout: checkout, croft: filepath.Join(bin, "croft"), cache: cache, roots: x509.NewCertPool()}
 	if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", p.croft, "../../cmd/croft")); err != nil {
 		return nil, fmt.Errorf("build croft: %w", err)
 	}
@@ -65,15 +67,7 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 	}
 	p.roots.AppendCertsFromPEM([]byte(ca))
 
-	start := time.Now()
-	if err := p.bootstrap(ctx); err != nil {
-		return nil, err
-	}
-	if err := p.converge(ctx); err != nil {
-		return nil, err
-	}
-	log.Printf("every Kustomization is Ready, %s after the bootstrap began", time.Since(start).Round(time.Second))
-	return p, nil
+	return p, p.bootstrap(ctx)
 }
 
 // run runs a command in the checkout, on the workstation.

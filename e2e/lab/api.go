@@ -17,13 +17,6 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// Kubeconfig returns the path of an administrator's kubeconfig. It works only on the lab's hosts, and is the default
-// for commands on the workstation.
-func (l *Lab) Kubeconfig() string { return l.kubeconfig }
-
-// Config returns an administrator's configuration, which connects from the workstation.
-func (l *Lab) Config() *rest.Config { return rest.CopyConfig(l.config) }
-
 func (l *Lab) connectToAPI(ctx context.Context) (err error) {
 	if l.kubeconfig, err = l.credentials("admin", administrators); err != nil {
 		return err

@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"maps"
 	"os/exec"
 	"path/filepath"
 
@@ -27,8 +28,12 @@ func ObtainControlPlane(ctx context.Context) (ControlPlane, error) {
 		return ControlPlane{}, err
 	}
 	etcd, flux, kubernetes := plan.Program{Pin: "etcd"}, plan.Program{Pin: "flux"}, plan.Program{Pin: "kubernetes"}
-	results, err := programs.Cache{Dir: cache}.ObtainFrom(ctx, files, []plan.Program{etcd, flux, kubernetes}, func(programs.Event) {})
-	if err := errors.Join(err, results[etcd].Err, results[flux].Err, results[kubernetes].Err); err != nil {
+	results, err := programs.Cache{Dir: cache}.ObtainFrom(ctx, files, []plan.Program{etcd, kubernetes}, nil)
+	if err != nil {
+		return ControlPlane{}, err
+	}
+	maps.Copy(results, programs.Cache{Dir: cache}.Obtain(ctx, []plan.Program{flux}, nil))
+	if err := errors.Join(results[etcd].Err, results[flux].Err, results[kubernetes].Err); err != nil {
 		return ControlPlane{}, err
 	}
 	c := ControlPlane{Etcd: results[etcd].Command[0], APIServer: filepath.Join(filepath.Dir(results[kubernetes].Command[0]), "kube-apiserver")}

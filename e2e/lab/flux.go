@@ -11,29 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// InstallFlux installs Flux's source and kustomize controllers, and the HelmRelease CRD, and waits for them.
-func (l *Lab) InstallFlux(ctx context.Context) error {
-	exported, err := l.Workstation.Run(ctx, "flux", "install", "--export",
-		"--components=source-controller,kustomize-controller,helm-controller")
-	if err != nil {
-		return err
-	}
-	if err := l.applyAdapted(ctx, "flux", exported); err != nil {
-		return err
-	}
-	// The command is a release older than the controllers, and so are its CRDs.
-	for _, controller := range []string{"source-controller", "kustomize-controller"} {
-		crds, err := moduleManifests(ctx, fixtures[controller], "config/crd/bases/*.yaml")
-		if err != nil {
-			return err
-		}
-		if err := l.Apply(ctx, crds); err != nil {
-			return err
-		}
-	}
-	return l.awaitDeployments(ctx, "flux-system")
-}
-
 // A chart is one that the lab can install without Helm: from a module's manifests, as the folder of the same name in
 // manifests/ adapts them.
 type chart struct {

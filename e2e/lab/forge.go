@@ -42,13 +42,13 @@ func (l *Lab) AddDeployKey(key ssh.PublicKey) {
 	l.forge.deployKeys.Store(ssh.FingerprintSHA256(key), true)
 }
 
-// KnownHosts returns GitHost's line for a known_hosts file.
-func (l *Lab) KnownHosts() string {
+// knownHosts returns GitHost's line for a known_hosts file.
+func (l *Lab) knownHosts() string {
 	return knownhosts.Line([]string{GitHost}, l.forge.hostKey.PublicKey()) + "\n"
 }
 
-// NewSSHKey returns a new key, and the text of a file that holds it.
-func NewSSHKey() (ssh.Signer, []byte, error) {
+// newSSHKey returns a new key, and the text of a file that holds it.
+func newSSHKey() (ssh.Signer, []byte, error) {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, nil, err
@@ -62,8 +62,8 @@ func NewSSHKey() (ssh.Signer, []byte, error) {
 }
 
 func (l *Lab) startForge(ctx context.Context) error {
-	hostKey, _, hostErr := NewSSHKey()
-	operator, identity, operatorErr := NewSSHKey()
+	hostKey, _, hostErr := newSSHKey()
+	operator, identity, operatorErr := newSSHKey()
 	if err := errors.Join(hostErr, operatorErr); err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (l *Lab) setUpGit(identity []byte) error {
 	l.Workstation.env = append(l.Workstation.env, "GIT_CONFIG_GLOBAL="+config, "GIT_CONFIG_NOSYSTEM=1")
 	return errors.Join(err,
 		os.WriteFile(filepath.Join(home, "identity"), identity, 0o600),
-		os.WriteFile(filepath.Join(home, "known_hosts"), []byte(l.KnownHosts()), 0o600))
+		os.WriteFile(filepath.Join(home, "known_hosts"), []byte(l.knownHosts()), 0o600))
 }
 
 func (f *forge) serve(listener net.Listener) {

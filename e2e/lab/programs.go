@@ -39,7 +39,7 @@ var debianPackages = map[string]string{
 }
 
 // ownPins are the folders in pins/.
-var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "flux"}, {Pin: "kubernetes"}}
+var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "kubernetes"}}
 
 // fixtures are the programs that are built in the module fixtures/, whose go.sum pins them.
 var fixtures = map[string]string{
@@ -66,6 +66,7 @@ func (l *Lab) obtainPrograms(ctx context.Context) error {
 		return err
 	}
 	l.programs["echo"] = filepath.Join(l.dir, "croft-echo")
+	l.programs["helm-controller"] = l.programs["echo"]
 	_, err = goCommand(ctx, "", "build", "-o", l.programs["echo"], self+"/echo")
 	return err
 }
@@ -94,7 +95,8 @@ func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
 	if err != nil {
 		return err
 	}
-	var shipped []plan.Program
+	// The workstation has no registry to get flux from when bootstrap asks for it.
+	shipped := []plan.Program{{Pin: "flux"}}
 	for program, image := range images {
 		if image.Name == "" {
 			shipped = append(shipped, plan.Program{Pin: program})
@@ -137,7 +139,7 @@ func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
 // path is the PATH on every host.
 func (l *Lab) path() string {
 	var dirs []string
-	for _, program := range []string{"kubernetes", "etcd", "flux", "network-policy"} {
+	for _, program := range []string{"kubernetes", "etcd", "network-policy"} {
 		if executable, ok := l.programs[program]; ok {
 			dirs = append(dirs, filepath.Dir(executable))
 		}

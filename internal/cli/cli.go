@@ -86,6 +86,7 @@ func newRoot() *cobra.Command {
 		newStatus(folder),
 		newLogs(folder),
 		newRender(folder),
+		newBootstrap(folder),
 		newDiff(folder),
 		newGraph(folder),
 		newPin(folder),

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spf13/cobra"
-
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
@@ -102,9 +100,4 @@ func (p *project) locate(err error) error {
 	}
 	_, located := spec.Load(p.dir, func(_ *spec.Spec, report func(spec.Path, string)) { report(mistake.At, mistake.Err.Error()) })
 	return cmp.Or(located, err)
-}
-
-// addLocalFlag is for a command that has no other target yet.
-func addLocalFlag(cmd *cobra.Command) {
-	cmd.Flags().Bool("local", false, "work on the platform that croft up runs")
 }

@@ -72,12 +72,8 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 	fmt.Fprintf(out, "Files: %d added, %d changed, %d removed.\n", counts[checkout.Added], counts[checkout.Changed], counts[checkout.Removed])
 	// Anything new may have brought a host.
 	if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return c.Kind == checkout.Added }) || result.NewCA {
-		fmt.Fprintln(out, "\nYour DNS needs these records:")
-		var rows [][]string
-		for _, record := range repository.Records() {
-			rows = append(rows, []string{record.Name, record.Address})
-		}
-		printRows(out, "  ", rows)
+		fmt.Fprintln(out)
+		printRecords(out, repository.Cluster)
 	}
 	return nil
 }
@@ -99,4 +95,13 @@ func checkRender(out io.Writer, p *project, repository tree.Repository) error {
 		fmt.Fprintf(out, "%s: %s\n", change.Path, verb)
 	}
 	return unhealthy("the tree is stale; run " + p.croft() + " render, and commit the result")
+}
+
+func printRecords(w io.Writer, c tree.Cluster) {
+	fmt.Fprintln(w, "Your DNS needs these records:")
+	var rows [][]string
+	for _, record := range c.Records() {
+		rows = append(rows, []string{record.Name, record.Address})
+	}
+	printRows(w, "  ", rows)
 }

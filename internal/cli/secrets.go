@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -17,19 +14,17 @@ import (
 )
 
 func newSecrets(p *project) *cobra.Command {
-	var local, cluster bool
+	var choice target
 	cmd := &cobra.Command{
 		Use:   "secrets",
 		Short: "List, show and set the platform's secrets",
 		Args:  takes(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().BoolVar(&local, "local", false, "those of the platform that croft up runs")
-	cmd.PersistentFlags().BoolVar(&cluster, "cluster", false, "those of the cluster, in "+sopsfile.FileName)
-	cmd.MarkFlagsMutuallyExclusive("local", "cluster")
+	choice.addFlags(cmd)
 	with := func(run func(*cobra.Command, secretsTarget, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			target, err := chooseSecrets(p, local, cluster)
+			target, err := chooseSecrets(p, choice)
 			if err != nil {
 				return err
 			}
@@ -72,16 +67,10 @@ type secretStore interface {
 	Has(name string) bool
 }
 
-func chooseSecrets(p *project, local, cluster bool) (secretsTarget, error) {
-	state, err := p.state()
+func chooseSecrets(p *project, choice target) (secretsTarget, error) {
+	state, cluster, err := choice.choose(p, sopsfile.FileName)
 	if err != nil {
 		return secretsTarget{}, err
-	}
-	if _, err := os.Stat(filepath.Join(p.dir, sopsfile.FileName)); err == nil && !local && !cluster {
-		if state.Exists() {
-			return secretsTarget{}, usageError{errors.New("there are secrets both for croft up and for the cluster; choose with --local or --cluster")}
-		}
-		cluster = true
 	}
 	if !cluster {
 		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", planned: func() (*plan.Plan, []plan.Secret, error) {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,38 +12,56 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/tree"
 )
 
+type statusOptions struct {
+	target
+	kube
+	json bool
+}
+
 func newStatus(p *project) *cobra.Command {
-	var asJSON bool
+	var options statusOptions
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, and for what does not, why",
-		Long:  "Probe each component and show its state. Exit 1 if the platform is down, or something is starting or has failed.",
+		Long:  "Show each component's state. Exit 1 if the platform is down, or something is starting or has failed.",
 		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, p, asJSON) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, p, options) },
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	addLocalFlag(cmd)
+	cmd.Flags().BoolVar(&options.json, "json", false, "print JSON")
+	options.target.addFlags(cmd)
+	options.kube.addFlags(cmd)
 	return cmd
 }
 
-// statusReport is the output of status --json. Fields may be added to a version, but never changed or removed.
-type statusReport struct {
+// reportHead opens the output of status --json. Fields may be added to a version, but never changed or removed.
+type reportHead struct {
 	Version int    `json:"version"`
 	CA      string `json:"ca"`
-	Folder  string `json:"folder"`
-	local.Status
 }
 
-func runStatus(cmd *cobra.Command, p *project, asJSON bool) error {
-	out := cmd.OutOrStdout()
-	state, err := p.state()
+func printJSON(w io.Writer, report any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(report)
+}
+
+func runStatus(cmd *cobra.Command, p *project, options statusOptions) error {
+	options.cluster = options.cluster || options.kube.given()
+	state, onCluster, err := options.choose(p, tree.Entry)
 	if err != nil {
 		return err
 	}
+	if onCluster {
+		return clusterStatus(cmd, p, options)
+	}
+	out := cmd.OutOrStdout()
 	var verdict error
 	status, err := state.Status(cmd.Context())
 	switch {
@@ -52,18 +71,19 @@ func runStatus(cmd *cobra.Command, p *project, asJSON bool) error {
 		verdict = unhealthy(err.Error())
 	case err != nil:
 		return err
-	case !status.Healthy():
+	case !status.Components.Healthy():
 		verdict = unhealthy("not everything is ready; croft logs NAME says more")
 	}
 
-	if asJSON {
+	if options.json {
 		if status.Components == nil {
-			status.Components = []local.Component{}
+			status.Components = health.Components{}
 		}
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return errors.Join(encoder.Encode(statusReport{Version: 1, CA: state.CA(), Folder: state.Dir, Status: status}), verdict)
+		return errors.Join(printJSON(out, struct {
+			reportHead
+			Folder string `json:"folder"`
+			local.Status
+		}{reportHead{1, state.CA()}, state.Dir, status}), verdict)
 	}
 	if len(status.Components) > 0 {
 		printComponents(out, "", status.Components)
@@ -75,12 +95,43 @@ func runStatus(cmd *cobra.Command, p *project, asJSON bool) error {
 	return verdict
 }
 
-var stateColours = map[supervisor.State]string{
-	supervisor.Ready: green, supervisor.Starting: yellow, supervisor.Failed: red,
-	local.Unavailable: yellow, local.ClusterOnly: faint,
+func clusterStatus(cmd *cobra.Command, p *project, options statusOptions) error {
+	out := cmd.OutOrStdout()
+	deployment, err := p.deployment(options.kube)
+	if err != nil {
+		return err
+	}
+	status, err := deployment.client.Status(cmd.Context(), deployment.platform)
+	if err != nil {
+		return err
+	}
+	if problem := deployment.staleness(p); problem != "" {
+		status.Problems = append(status.Problems, problem)
+	}
+	if options.json {
+		err = printJSON(out, struct {
+			reportHead
+			cluster.Status
+		}{reportHead{Version: 1}, status})
+	} else {
+		printComponents(out, "", status.Components)
+		fmt.Fprintf(out, "\nThe cluster %s follows commit %.7s.\n", deployment.client.Context, cmp.Or(status.Commit, "(none)"))
+		for _, problem := range status.Problems {
+			fmt.Fprintln(out, paletteFor(out).paint(red, "problem:"), printable(problem))
+		}
+	}
+	if err != nil || status.Healthy() {
+		return err
+	}
+	return unhealthy("")
 }
 
-func printComponents(w io.Writer, indent string, components []local.Component) {
+var stateColours = map[health.State]string{
+	health.Ready: green, health.Starting: yellow, health.Failed: red,
+	health.Unavailable: yellow, health.ClusterOnly: faint,
+}
+
+func printComponents(w io.Writer, indent string, components health.Components) {
 	colours := paletteFor(w)
 	var rows [][]string
 	for _, c := range components {
@@ -89,7 +140,7 @@ func printComponents(w io.Writer, indent string, components []local.Component) {
 			pid = "pid " + strconv.Itoa(c.PID)
 		}
 		detail := c.URL
-		if c.State != supervisor.Ready {
+		if c.State != health.Ready {
 			detail = printable(strings.Join(strings.Fields(c.Reason), " "))
 		}
 		rows = append(rows, []string{c.Name, colours.paint(stateColours[c.State], string(c.State)), pid, detail})

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/spec"
@@ -75,7 +75,7 @@ func runUp(cmd *cobra.Command, p *project, detach bool) error {
 		defer context.AfterFunc(cmd.Context(), func() { fmt.Fprintln(stderr, "\nStopping.") })()
 		return <-run.Ended
 	}
-	if !run.Status.Healthy() {
+	if !run.Status.Components.Healthy() {
 		return unhealthy("the platform is running, but not all of it is ready; croft logs NAME says more")
 	}
 	return nil
@@ -92,7 +92,7 @@ func reportSlowStart(w io.Writer) func(local.Status) {
 			next = now.Add(30 * time.Second)
 			var names []string
 			for _, c := range status.Components {
-				if c.State == supervisor.Starting {
+				if c.State == health.Starting {
 					names = append(names, c.Name)
 				}
 			}

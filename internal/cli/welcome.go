@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/spec"
@@ -18,12 +18,12 @@ import (
 func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run local.Run) error {
 	colours := paletteFor(w)
 	headline := "The platform is up."
-	if !run.Status.Healthy() {
+	if !run.Status.Components.Healthy() {
 		headline = "The platform is up in part."
 	}
 	fmt.Fprintln(w, colours.paint(bold, headline)+describeChanges(run))
 
-	links, troubles := destinations(s, run.Status)
+	links, troubles := destinations(s, run.Status.Components)
 	fmt.Fprintln(w)
 	printRows(w, "  ", links)
 	if len(troubles) > 0 {
@@ -31,7 +31,7 @@ func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run loc
 		printComponents(w, "  ", troubles)
 	}
 
-	user := s.UserOrder[slices.IndexFunc(s.UserOrder, func(name string) bool { return s.Users[name].In(spec.Administrators, spec.Users) })]
+	user := firstUser(s)
 	secret := plan.UserPassword(user).Name
 	values, err := state.Secrets().Load()
 	if err != nil {
@@ -50,6 +50,11 @@ func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run loc
 		printRows(w, "  ", trustHints(state.CA()))
 	}
 	return nil
+}
+
+// firstUser returns the first who can sign in. There is always an administrator.
+func firstUser(s *spec.Spec) string {
+	return s.UserOrder[slices.IndexFunc(s.UserOrder, func(name string) bool { return s.Users[name].In(spec.Administrators, spec.Users) })]
 }
 
 func describeChanges(run local.Run) string {
@@ -75,16 +80,16 @@ func describeChanges(run local.Run) string {
 }
 
 // destinations sorts the components into pages worth visiting and those that are not ready.
-func destinations(s *spec.Spec, status local.Status) (links [][]string, troubles []local.Component) {
+func destinations(s *spec.Spec, components health.Components) (links [][]string, troubles health.Components) {
 	titles := map[string]string{}
 	for _, d := range platform.Definitions(s) {
 		if d.Linked() {
 			titles[d.Name] = d.Title
 		}
 	}
-	for _, c := range status.Components {
+	for _, c := range components {
 		switch {
-		case c.State != supervisor.Ready:
+		case c.State != health.Ready:
 			troubles = append(troubles, c)
 		case titles[c.Name] != "":
 			links = append(links, []string{titles[c.Name], c.URL})

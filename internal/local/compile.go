@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -115,7 +116,7 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 
 func (m *machine) order(p *plan.Plan, unavailable map[string]string) (order, error) {
 	o := order{Logs: logs.Config{Secrets: slices.Collect(maps.Values(m.secrets))}}
-	running := map[string]Component{}
+	running := map[string]health.Component{}
 	for _, unit := range p.Units {
 		e := &expander{machine: m, plan: p, unit: unit}
 		if c := unit.Collector; c != nil {
@@ -135,16 +136,16 @@ func (m *machine) order(p *plan.Plan, unavailable map[string]string) (order, err
 		case running[c.Name].Name != "":
 			o.Roster = append(o.Roster, running[c.Name])
 		case unavailable[c.Name] != "":
-			o.Roster = append(o.Roster, Component{Name: c.Name, State: Unavailable, Reason: unavailable[c.Name]})
+			o.Roster = append(o.Roster, health.Component{Name: c.Name, State: health.Unavailable, Reason: unavailable[c.Name]})
 		case c.App && !p.Has(c.Name):
-			o.Roster = append(o.Roster, Component{Name: c.Name, State: ClusterOnly, Reason: "it has no local key in croft.yaml"})
+			o.Roster = append(o.Roster, health.Component{Name: c.Name, State: health.ClusterOnly, Reason: "it has no local key in croft.yaml"})
 		}
 	}
 	return o, nil
 }
 
-func (e *expander) listing() Component {
-	c := Component{Name: e.unit.Name, Ports: map[string]int{}}
+func (e *expander) listing() health.Component {
+	c := health.Component{Name: e.unit.Name, Ports: map[string]int{}}
 	if e.unit.Route != nil {
 		c.URL = e.text("((url))")
 	}

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/supervisor"
 )
@@ -35,7 +36,7 @@ const (
 // An order is everything that the daemon is to run.
 type order struct {
 	// Roster lists every component. One with no process has its State set.
-	Roster    []Component
+	Roster    health.Components
 	Processes []supervisor.Process
 	Logs      logs.Config
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
@@ -206,7 +207,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		if c.State != "" {
 			continue
 		}
-		c.State = supervisor.Starting
+		c.State = health.Starting
 		if process, ok := processes[c.Name]; ok {
 			c.State, c.PID, c.Reason = process.State, process.PID, process.Reason
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
@@ -162,7 +163,7 @@ func (m *machine) apply(ctx context.Context, p *plan.Plan) (changes supervisor.C
 // settle waits until nothing is still starting.
 func (s State) settle(ctx context.Context, waiting func(Status)) (status Status, err error) {
 	err = poll(ctx, func() (bool, error) {
-		if status, err = s.status(ctx, false); err != nil || !status.Any(supervisor.Starting) {
+		if status, err = s.status(ctx, false); err != nil || !status.Components.Any(health.Starting) {
 			return true, err
 		}
 		waiting(status)

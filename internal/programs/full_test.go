@@ -14,7 +14,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-func TestPinnedProgramsRun(t *testing.T) {
+func TestFullPinnedProgramsRun(t *testing.T) {
 	dir, err := DefaultDir()
 	must(t, err)
 	var wanted []plan.Program
@@ -43,7 +43,7 @@ func TestPinnedProgramsRun(t *testing.T) {
 	}
 }
 
-func TestWheelFailures(t *testing.T) {
+func TestFullWheelFailures(t *testing.T) {
 	requirement := strings.Fields(builtin()["copyparty"].Conda.requirements)[0]
 	wheel := strings.Replace(requirement, "==", "-", 1) + "-py3-none-any.whl"
 	changed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

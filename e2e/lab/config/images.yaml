@@ -73,8 +73,14 @@ echo:
   path: /usr/local/bin/croft-echo
   shell: true
   config: {Entrypoint: [croft-echo], User: "65534"}
+# Flux's images have the names that the pinned flux gives them. The lab answers for releases itself, so in place of
+# helm-controller there is only something that passes the probes.
+helm-controller:
+  name: ghcr.io/fluxcd/helm-controller:v1.5.5
+  path: /usr/local/bin/croft-echo
+  config: {Entrypoint: [croft-echo, "-listen=:9440", "--"], User: "65534:65534"}
 kustomize-controller:
-  name: ghcr.io/fluxcd/kustomize-controller:v1.9.6
+  name: ghcr.io/fluxcd/kustomize-controller:v1.8.5
   path: /usr/local/bin/kustomize-controller
   config: {Entrypoint: [kustomize-controller], User: "65534:65534"}
 manager:
@@ -83,6 +89,6 @@ manager:
   links: {/manager: operator/manager_amd64}
   config: {Entrypoint: [/manager], User: "65532:65532"}
 source-controller:
-  name: ghcr.io/fluxcd/source-controller:v1.9.6
+  name: ghcr.io/fluxcd/source-controller:v1.8.5
   path: /usr/local/bin/source-controller
   config: {Entrypoint: [source-controller], User: "65534:65534"}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/croft/croft/internal/health"
 )
 
 // attempt runs the process once, and returns when nothing of it is left. Unless ctx has ended, the error says why.
@@ -24,8 +26,8 @@ func (u *unit) attempt(ctx context.Context) (readyFor time.Duration, err error) 
 	readyFor, err = u.live(ctx, p, out.writer)
 	u.update(func() {
 		u.pid = 0
-		if u.state == Ready {
-			u.state = Starting
+		if u.state == health.Ready {
+			u.state = health.Starting
 		}
 	})
 	out.close()
@@ -96,7 +98,7 @@ func (u *unit) prepare(ctx context.Context, p Process, out *os.File) error {
 	}
 	u.update(func() {
 		if len(u.reloaded) == 0 {
-			u.state, u.reason = Ready, ""
+			u.state, u.reason = health.Ready, ""
 		}
 	})
 	return nil

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/croft/croft/internal/health"
 )
 
 // A Process is everything needed to run one program.
@@ -60,20 +62,9 @@ type Probe struct {
 	Command []string
 }
 
-// State is where a process is in its life.
-type State string
-
-// The states.
-const (
-	Starting State = "starting"
-	Ready    State = "ready"
-	// Failed means that the process keeps crashing, or that something it needs does. Attempts go on.
-	Failed State = "failed"
-)
-
 // Status describes one process.
 type Status struct {
-	State State
+	State health.State
 	PID   int
 	// Reason is the first cause of a state other than Ready.
 	Reason string

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/croft/croft/internal/health"
 )
 
 // Output takes what the processes print.
@@ -79,7 +81,7 @@ func (s *Supervisor) Apply(processes []Process) Changes {
 		switch {
 		case u == nil:
 			changes.Started, fresh = append(changes.Started, p.Name), append(fresh, p)
-		case statuses[p.Name].State == Failed || compare(u.process, p) == restart:
+		case statuses[p.Name].State == health.Failed || compare(u.process, p) == restart:
 			changes.Restarted, fresh = append(changes.Restarted, p.Name), append(fresh, p)
 		case compare(u.process, p) == refresh:
 			changes.Reloaded, reloads = append(changes.Reloaded, p.Name), append(reloads, p)
@@ -165,7 +167,7 @@ func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
 	s.mu.Lock()
 	var ready []Process
 	for _, u := range s.units {
-		if u.state == Ready {
+		if u.state == health.Ready {
 			ready = append(ready, u.process)
 		}
 	}
@@ -180,8 +182,8 @@ func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
 
 	statuses := s.Status()
 	for i, p := range ready {
-		if status := statuses[p.Name]; results[i] != nil && status.State == Ready {
-			statuses[p.Name] = Status{State: Failed, PID: status.PID, Reason: "runs, but " + results[i].Error()}
+		if status := statuses[p.Name]; results[i] != nil && status.State == health.Ready {
+			statuses[p.Name] = Status{State: health.Failed, PID: status.PID, Reason: "runs, but " + results[i].Error()}
 		}
 	}
 	return statuses
@@ -194,9 +196,9 @@ func (s *Supervisor) status(u *unit) Status {
 		return status
 	}
 	if cause := s.blocker(u); cause != nil {
-		status.State, status.Reason = Starting, "waiting for "+cause.process.Name
-		if cause.state == Failed {
-			status.State, status.Reason = Failed, status.Reason+", which has failed"
+		status.State, status.Reason = health.Starting, "waiting for "+cause.process.Name
+		if cause.state == health.Failed {
+			status.State, status.Reason = health.Failed, status.Reason+", which has failed"
 		}
 	}
 	return status
@@ -207,13 +209,13 @@ func (s *Supervisor) blocker(u *unit) *unit {
 	var found *unit
 	for _, name := range u.process.Needs {
 		need := s.units[name]
-		if need == nil || need.state == Ready {
+		if need == nil || need.state == health.Ready {
 			continue
 		}
 		if root := s.blocker(need); root != nil {
 			need = root
 		}
-		if found == nil || need.state == Failed {
+		if found == nil || need.state == health.Failed {
 			found = need
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/croft/croft/internal/health"
 )
 
 // A rig is a supervisor whose processes are shell scripts in one folder.
@@ -75,7 +77,7 @@ func (r *rig) journal() []string {
 	return strings.Split(strings.TrimSpace(string(content)), "\n")
 }
 
-func (r *rig) awaitState(name string, state State) Status {
+func (r *rig) awaitState(name string, state health.State) Status {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
 		if status := r.Status()[name]; status.State == state {
@@ -92,7 +94,7 @@ func TestItStartsInDependencyOrderAndStopsInReverse(t *testing.T) {
 	watcher := r.process("watcher")
 	watcher.Watcher = true
 	r.Apply([]Process{watcher, r.process("c", "b"), r.process("b", "a"), r.process("a")})
-	r.awaitState("watcher", Ready)
+	r.awaitState("watcher", health.Ready)
 	r.Stop()
 	want := []string{
 		"start a", "ready a", "start b", "ready b", "start c", "ready c", "start watcher", "ready watcher",
@@ -111,8 +113,8 @@ func TestIndependentProcessesStartTogether(t *testing.T) {
 	a.Setup = []Step{{Command: shell("until grep -q 'start b' journal; do sleep 0.01; done")}}
 	b.Setup = []Step{{Command: shell("until grep -q 'start a' journal; do sleep 0.01; done")}}
 	r.Apply([]Process{a, b})
-	r.awaitState("a", Ready)
-	r.awaitState("b", Ready)
+	r.awaitState("a", health.Ready)
+	r.awaitState("b", health.Ready)
 }
 
 func TestAFailureIsTheFirstCauseOfWhatWaitsOnItAndHealsByItself(t *testing.T) {
@@ -121,16 +123,16 @@ func TestAFailureIsTheFirstCauseOfWhatWaitsOnItAndHealsByItself(t *testing.T) {
 	db := r.process("db")
 	db.Init = []Step{{Command: shell("test -e disk || { echo 'FATAL: no disk'; echo 'failed to start'; exit 7; }")}}
 	r.Apply([]Process{db, r.process("login", "db"), r.process("app", "login")})
-	if got := r.awaitState("db", Failed).Reason; got != "sh exited with status 7: FATAL: no disk" {
+	if got := r.awaitState("db", health.Failed).Reason; got != "sh exited with status 7: FATAL: no disk" {
 		t.Errorf("db's reason is %q", got)
 	}
-	if got := r.awaitState("app", Failed).Reason; got != "waiting for db, which has failed" {
+	if got := r.awaitState("app", health.Failed).Reason; got != "waiting for db, which has failed" {
 		t.Errorf("app's reason is %q", got)
 	}
 	if err := os.WriteFile(filepath.Join(r.dir, "disk"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	r.awaitState("app", Ready)
+	r.awaitState("app", health.Ready)
 }
 
 func TestAProgramThatNeverAnswersFails(t *testing.T) {
@@ -139,7 +141,7 @@ func TestAProgramThatNeverAnswersFails(t *testing.T) {
 	p := r.process("mute")
 	p.Probe, p.Start = Probe{Address: "127.0.0.1:0"}, 50*time.Millisecond
 	r.Apply([]Process{p})
-	if got := r.awaitState("mute", Failed).Reason; !strings.Contains(got, "nothing accepts connections at 127.0.0.1:0") {
+	if got := r.awaitState("mute", health.Failed).Reason; !strings.Contains(got, "nothing accepts connections at 127.0.0.1:0") {
 		t.Errorf("the reason is %q", got)
 	}
 }
@@ -150,7 +152,7 @@ func TestAStepThatHangsFails(t *testing.T) {
 	p := r.process("stuck")
 	p.Init, p.Start = []Step{{Command: shell("sleep 600")}}, 50*time.Millisecond
 	r.Apply([]Process{p})
-	if got := r.awaitState("stuck", Failed).Reason; !strings.Contains(got, "sh did not finish") {
+	if got := r.awaitState("stuck", health.Failed).Reason; !strings.Contains(got, "sh did not finish") {
 		t.Errorf("the reason is %q", got)
 	}
 }
@@ -170,7 +172,7 @@ func TestACorrectedProbeTakesOverAndAProgramThatStopsAnsweringIsRestarted(t *tes
 	r.await(t.Context(), func() bool { return r.units["web"].pid != 0 })
 	p.Probe.Path = "/ok"
 	r.Apply([]Process{p})
-	r.awaitState("web", Ready)
+	r.awaitState("web", health.Ready)
 
 	server.Close()
 	if diff := cmp.Diff(Changes{Restarted: []string{"web"}}, r.Apply([]Process{p})); diff != "" {
@@ -199,7 +201,7 @@ func TestALiveFileAndASetupChangeWithoutARestart(t *testing.T) {
 		if diff := cmp.Diff(step.want, r.Apply(version(step.live, step.fixed))); diff != "" {
 			t.Errorf("%+v (-want +got):\n%s", step, diff)
 		}
-		r.awaitState("p", Ready)
+		r.awaitState("p", health.Ready)
 	}
 	if diff := cmp.Diff([]string{"start p", "one one", "two two", "stop p", "start p", "two two"}, r.journal()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -212,7 +214,7 @@ func TestAProgramThatIgnoresItsStopSignalIsKilled(t *testing.T) {
 	p := r.process("stubborn")
 	p.Command = shell(`trap "" TERM; sleep 600`)
 	r.Apply([]Process{p})
-	pid := r.awaitState("stubborn", Ready).PID
+	pid := r.awaitState("stubborn", health.Ready).PID
 	r.Stop()
 	if running(pid) || len(marked(r.dir)) > 0 {
 		t.Error("it still runs")

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/croft/croft/internal/health"
 )
 
 const (
@@ -28,14 +30,14 @@ type unit struct {
 
 	// The supervisor's mu guards these.
 	process Process
-	state   State
+	state   health.State
 	reason  string
 	pid     int
 }
 
 func startUnit(s *Supervisor, p Process) *unit {
 	ctx, cancel := context.WithCancel(context.Background())
-	u := &unit{supervisor: s, cancel: cancel, done: make(chan struct{}), reloaded: make(chan struct{}, 1), process: p, state: Starting}
+	u := &unit{supervisor: s, cancel: cancel, done: make(chan struct{}), reloaded: make(chan struct{}, 1), process: p, state: health.Starting}
 	go func() {
 		defer close(u.done)
 		u.run(ctx, p)
@@ -45,7 +47,7 @@ func startUnit(s *Supervisor, p Process) *unit {
 
 // reload hands the running program a version of its process that needs no restart. The caller holds mu.
 func (u *unit) reload(p Process) {
-	u.process, u.state = p, Starting
+	u.process, u.state = p, health.Starting
 	select {
 	case u.reloaded <- struct{}{}:
 	default:
@@ -74,9 +76,9 @@ func (u *unit) run(ctx context.Context, first Process) {
 		delay := backoff(crashes)
 		s.output.Note(first.Name, "error", fmt.Sprintf("%v; starting again in %v", err, delay))
 		u.update(func() {
-			u.state, u.reason = Starting, err.Error()
+			u.state, u.reason = health.Starting, err.Error()
 			if crashes >= failedAfter {
-				u.state = Failed
+				u.state = health.Failed
 			}
 		})
 		select {
@@ -94,7 +96,7 @@ func backoff(crashes int) time.Duration {
 // othersSettled reports whether everything but the watchers is ready or has failed. The caller holds mu.
 func (s *Supervisor) othersSettled() bool {
 	for _, u := range s.units {
-		if !u.process.Watcher && s.status(u).State == Starting {
+		if !u.process.Watcher && s.status(u).State == health.Starting {
 			return false
 		}
 	}

@@ -1,3 +1,0 @@
-conda:
-  packages: [flux==2.8.8]
-  command: [flux]

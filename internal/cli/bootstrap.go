@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/programs"
+	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree"
+)
+
+type bootstrapOptions struct {
+	kube
+	cluster.Options
+}
+
+func newBootstrap(p *project) *cobra.Command {
+	var options bootstrapOptions
+	cmd := &cobra.Command{
+		Use:   "bootstrap",
+		Short: "Take an empty cluster to a ready platform",
+		Long: "Check the nodes and the repository, install Flux, give it its keys, and follow the rollout.\n" +
+			"Render, commit and push first. It is safe to interrupt, and to run again.",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runBootstrap(cmd, p, options) },
+	}
+	cmd.Flags().DurationVar(&options.Timeout, "timeout", 30*time.Minute, "how long to follow the rollout")
+	cmd.Flags().DurationVar(&options.Patience, "patience", 3*time.Minute, "how long a failure may last while nothing else becomes ready")
+	options.addFlags(cmd)
+	return cmd
+}
+
+func runBootstrap(cmd *cobra.Command, p *project, options bootstrapOptions) error {
+	out, stderr := cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if _, err := p.repository(platform.CheckCluster, needsGit); err != nil {
+		return err
+	}
+	d, err := p.deployment(options.kube)
+	if err != nil {
+		return err
+	}
+	if d.keyErr != nil {
+		return d.keyErr
+	}
+	options.Entry, err = os.ReadFile(filepath.Join(p.dir, tree.Entry))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("there is no tree yet; run %s render, then commit and push", p.croft())
+	}
+	if err != nil {
+		return err
+	}
+
+	printRecords(out, d.repository.Disclosed(d.values))
+	if key := d.platform.Repository.PublicKey(); key != "" {
+		fmt.Fprintf(out, "\n%s needs this deploy key, read-only:\n  %s\n", d.platform.Repository.URL, key)
+	}
+	fmt.Fprintln(out)
+
+	if options.Flux, err = obtainFlux(cmd); err != nil {
+		return err
+	}
+	var problems []string
+	if problem := d.staleness(p); problem != "" {
+		problems = append(problems, problem)
+	}
+	options.ClusterKey, options.Progress = d.values[sopsfile.ClusterKey], stderr
+	status, err := d.client.Bootstrap(cmd.Context(), d.platform, options.Options, problems)
+	if notReady, ok := errors.AsType[*cluster.NotReadyError](err); ok {
+		return unhealthy(notReady.Error())
+	}
+	if err != nil {
+		return err
+	}
+	welcomeToCluster(out, p.croft(), d.repository.Spec, status)
+	return nil
+}
+
+func needsGit(s *spec.Spec, report func(spec.Path, string)) {
+	if s.Git == nil {
+		report(spec.Path{"git"}, "is missing; say which repository the cluster follows, as in git: {url: ssh://git@HOST/OWNER/NAME.git}")
+	}
+}
+
+func obtainFlux(cmd *cobra.Command) ([]string, error) {
+	cache, err := programs.DefaultDir()
+	if err != nil {
+		return nil, err
+	}
+	display := programs.NewDisplay(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
+	defer display.Close()
+	flux := plan.Program{Pin: "flux"}
+	result := programs.Cache{Dir: cache}.Obtain(cmd.Context(), []plan.Program{flux}, display.Report)[flux]
+	return result.Command, result.Err
+}
+
+func welcomeToCluster(w io.Writer, croft string, s *spec.Spec, status cluster.Status) {
+	colours := paletteFor(w)
+	fmt.Fprintln(w, colours.paint(bold, "The platform is ready.")+"\n")
+	links, _ := destinations(s, status.Components)
+	printRows(w, "  ", links)
+	user := firstUser(s)
+	fmt.Fprintf(w, "\nSign in as %s, from a machine on the mesh.\n", colours.paint(bold, s.Users[user].Email))
+	fmt.Fprintf(w, "  To print the password: %s secrets get %s --cluster\n", croft, plan.UserPassword(user).Name)
+	if s.Certificates == nil {
+		fmt.Fprintf(w, "  To print the CA for your devices to trust: %s secrets get %s --cluster\n", croft, plan.AuthorityCertificate.Name)
+	}
+}

@@ -1,0 +1,148 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/croft/croft/internal/health"
+)
+
+// Options says how to bootstrap.
+type Options struct {
+	// Flux is the command that runs the pinned flux.
+	Flux []string
+	// ClusterKey opens the tree's Secrets, and Entry is the Kustomization that applies the tree.
+	ClusterKey string
+	Entry      []byte
+	// Timeout bounds the rollout, and Patience how long a failure may last while nothing else becomes ready.
+	Timeout, Patience time.Duration
+	Progress          io.Writer
+}
+
+// A NotReadyError lists what stands between a cluster and a ready platform.
+type NotReadyError struct {
+	Summary string
+	Causes  []string
+}
+
+func (e *NotReadyError) Error() string {
+	return e.Summary + ":\n  " + strings.Join(e.Causes, "\n  ")
+}
+
+// Bootstrap checks what it can, installs Flux, seeds the keys, and follows the rollout until the platform is ready.
+// problems holds what the caller's own checks found; with any problem, nothing is changed.
+func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, problems []string) (Status, error) {
+	if err := c.checkOwner(ctx, p, false); err != nil {
+		return Status{}, err
+	}
+	s, err := c.snapshot(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	problems = append(problems, s.nodeProblems(p)...)
+	head, git, gitProblems := checkRepository(ctx, p.Repository)
+	if problems = append(problems, gitProblems...); len(problems) > 0 {
+		return Status{}, &NotReadyError{"nothing was changed; put these right, and run bootstrap again", problems}
+	}
+	fmt.Fprintf(options.Progress, "The nodes are ready, and commit %.7s is pushed. Installing Flux on %s.\n", head, c.Context)
+	if git.unverified != "" {
+		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, which is not in your known_hosts.\n", git.unverified)
+	}
+	if err := c.install(ctx, p, options, git); err != nil {
+		return Status{}, err
+	}
+	status, err := c.follow(ctx, p, head, options)
+	if err != nil {
+		return status, err
+	}
+	return status, c.addURLs(ctx, p, status.Components)
+}
+
+func checkRepository(ctx context.Context, r Repository) (head string, git remote, problems []string) {
+	head, err := r.head(ctx)
+	if err != nil {
+		problems = append(problems, err.Error())
+	}
+	switch git, err = r.visit(ctx); {
+	case err != nil:
+		problems = append(problems, fmt.Sprintf("%s cannot be read: %v", r.URL, err))
+	case git.commit == "":
+		problems = append(problems, fmt.Sprintf("%s has no branch %s; push it", r.URL, r.Branch))
+	case head != "" && git.commit != head:
+		problems = append(problems, fmt.Sprintf("%s is at %.7s on the server, and this checkout at %.7s; push, or pull", r.Branch, git.commit, head))
+	}
+	return head, git, problems
+}
+
+// follow reports each component as it becomes ready.
+func (c *Client) follow(ctx context.Context, p Platform, head string, options Options) (status Status, err error) {
+	began := time.Now()
+	progressed, ready, told := began, map[string]bool{}, map[string]bool{}
+	say := func(format string, args ...any) {
+		fmt.Fprintf(options.Progress, "%6s  %s\n", time.Since(began).Round(time.Second), fmt.Sprintf(format, args...))
+	}
+	var fetched string
+	for troubled := began; pause(ctx, time.Second); {
+		s, err := c.snapshot(ctx)
+		if err != nil {
+			// A small server may stop answering for a moment under the load of a first start.
+			status.causes = []string{err.Error()}
+		} else {
+			status = s.explain(p)
+		}
+		if status.Commit != head && status.Commit != fetched {
+			// Someone may have pushed a fix meanwhile.
+			if git, err := p.Repository.visit(ctx); err == nil {
+				head = git.commit
+			}
+		}
+		fetched = status.Commit
+		if status.Commit == head && status.settled && status.Healthy() && err == nil {
+			return status, nil
+		}
+		for _, component := range status.Components {
+			if component.State == health.Ready && status.Commit == head && !ready[component.Name] {
+				ready[component.Name], progressed = true, time.Now()
+				say("%s is ready (%d of %d)", component.Name, len(ready), len(status.Components))
+			}
+		}
+		if len(status.causes) == 0 {
+			troubled = time.Now()
+		}
+		stuck := min(time.Since(troubled), time.Since(progressed))
+		for _, cause := range status.causes {
+			// Most first attempts that fail are followed by one that works.
+			if stuck > options.Patience/4 && !told[cause] {
+				told[cause] = true
+				say("%s", cause)
+			}
+		}
+		if stuck > options.Patience || time.Since(began) > options.Timeout {
+			return status, &NotReadyError{"the platform is not ready; Flux goes on trying, and bootstrap can be run again", status.firstCauses(head)}
+		}
+	}
+	return status, ctx.Err()
+}
+
+// firstCauses says why the platform is not ready, leaving out all that merely waits.
+func (s Status) firstCauses(head string) []string {
+	if len(s.causes) > 0 {
+		return s.causes
+	}
+	if s.Commit != head {
+		return []string{fmt.Sprintf("Flux has not fetched commit %.7s", head)}
+	}
+	var causes []string
+	for _, c := range s.Components {
+		if c.State != health.Ready && !strings.HasPrefix(c.Reason, "waiting for") {
+			causes = append(causes, c.Name+": "+c.Reason)
+		}
+	}
+	if len(causes) == 0 {
+		return []string{"Flux is still applying the tree"}
+	}
+	return causes
+}

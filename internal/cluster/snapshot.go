@@ -1,0 +1,96 @@
+package cluster
+
+import (
+	"context"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+const (
+	inFlux      = "/namespaces/" + plan.FluxNamespace
+	sourcesPath = "/apis/source.toolkit.fluxcd.io/v1" + inFlux + "/gitrepositories"
+)
+
+// A fluxObject is what croft reads of a Kustomization, a GitRepository or a HelmRelease.
+type fluxObject struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		URL       string
+		Suspend   bool
+		SourceRef struct{ Name string }
+		DependsOn []struct{ Name string }
+	}
+	Status struct {
+		ObservedGeneration  int64
+		LastAppliedRevision string
+		Artifact            struct{ Revision string }
+		Conditions          []metav1.Condition
+	}
+}
+
+// ready returns the Ready condition, which is Unknown until the controller has seen the object as it is now.
+func (o *fluxObject) ready() metav1.Condition {
+	if c := meta.FindStatusCondition(o.Status.Conditions, "Ready"); c != nil && (c.Status != metav1.ConditionTrue || o.Status.ObservedGeneration == o.Generation) {
+		return *c
+	}
+	return metav1.Condition{Status: metav1.ConditionUnknown}
+}
+
+// commitOf returns the commit in a revision such as main@sha1:0123abc.
+func commitOf(revision string) string {
+	return revision[strings.LastIndex(revision, ":")+1:]
+}
+
+// A snapshot is the state of a cluster at about one moment.
+type snapshot struct {
+	nodes                             []corev1.Node
+	pods                              []corev1.Pod
+	claims                            []corev1.PersistentVolumeClaim
+	deployments                       []appsv1.Deployment
+	kustomizations, sources, releases []fluxObject
+}
+
+func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
+	s := &snapshot{}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(listInto(ctx, c, &s.nodes, "/api/v1/nodes"))
+	group.Go(listInto(ctx, c, &s.pods, "/api/v1/pods"))
+	group.Go(listInto(ctx, c, &s.claims, "/api/v1/persistentvolumeclaims"))
+	group.Go(listInto(ctx, c, &s.deployments, "/apis/apps/v1/deployments"))
+	group.Go(listInto(ctx, c, &s.kustomizations, "/apis/kustomize.toolkit.fluxcd.io/v1"+inFlux+"/kustomizations"))
+	group.Go(listInto(ctx, c, &s.sources, sourcesPath))
+	group.Go(listInto(ctx, c, &s.releases, "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"))
+	return s, group.Wait()
+}
+
+func listInto[T any](ctx context.Context, c *Client, into *[]T, path string) func() error {
+	return func() (err error) {
+		*into, err = list[T](ctx, c, path)
+		return err
+	}
+}
+
+func named(objects []fluxObject, name string) *fluxObject {
+	for i := range objects {
+		if objects[i].Name == name {
+			return &objects[i]
+		}
+	}
+	return nil
+}
+
+// commit returns the commit that Flux has fetched from the platform's repository, or "".
+func (s *snapshot) commit() string {
+	if source := named(s.sources, plan.FluxSource); source != nil {
+		return commitOf(source.Status.Artifact.Revision)
+	}
+	return ""
+}

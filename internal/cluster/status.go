@@ -1,0 +1,197 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/plan"
+)
+
+// A Platform is what should run on the cluster.
+type Platform struct {
+	Plan *plan.Plan
+	// ID tells this platform from any other. It is no secret.
+	ID string
+	// Nodes holds each node's mesh address by name, or "" where that is a secret and there is no key.
+	Nodes      map[string]string
+	Repository Repository
+}
+
+// Status describes the platform on a cluster.
+type Status struct {
+	// Commit is the one that Flux has fetched.
+	Commit string `json:"commit,omitempty"`
+	// Problems lists what is wrong beyond any one component.
+	Problems   []string          `json:"problems,omitempty"`
+	Components health.Components `json:"components"`
+
+	// causes lists the failures that are not the result of another.
+	causes []string
+	// settled is set once every Kustomization has applied Commit and is ready.
+	settled bool
+}
+
+// Healthy reports whether nothing is wrong.
+func (s Status) Healthy() bool { return len(s.Problems) == 0 && s.Components.Healthy() }
+
+// Status examines the cluster, and whether it has caught up with the checkout.
+func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
+	if err := c.checkOwner(ctx, p, true); err != nil {
+		return Status{}, err
+	}
+	s, err := c.snapshot(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	status := s.explain(p)
+	if problem := p.Repository.lag(ctx, status.Commit); problem != "" {
+		status.Problems = append(status.Problems, problem)
+	}
+	return status, c.addURLs(ctx, p, status.Components)
+}
+
+// addURLs takes the domain from the cluster, so that no key is needed if it is a secret.
+func (c *Client) addURLs(ctx context.Context, p Platform, components health.Components) error {
+	values, err := get[corev1.Secret](ctx, c, "/api/v1"+inFlux+"/secrets/"+plan.FluxValues)
+	if values == nil {
+		return err
+	}
+	for i, component := range components {
+		route := p.Plan.Component(component.Name).Route
+		if route == nil {
+			continue
+		}
+		host := route.Host + "."
+		if route.Exposure == plan.Internal {
+			host += string(values.Data[plan.InternalVariable]) + "."
+		}
+		port := p.Plan.Performer(route.Exposure.Ingress()).Ports[0].Number
+		components[i].URL = strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, values.Data[plan.DomainVariable], port), ":443")
+	}
+	return nil
+}
+
+func (s *snapshot) explain(p Platform) Status {
+	status := Status{Commit: s.commit(), Problems: s.nodeProblems(p), settled: named(s.kustomizations, plan.FluxSource) != nil}
+	problem := func(what string, v verdict) {
+		if v.state == health.Failed && !v.blocked {
+			status.Problems = append(status.Problems, what+": "+v.reason)
+		}
+	}
+	problem("Flux", s.workloads(plan.FluxNamespace))
+	if source := named(s.sources, plan.FluxSource); source != nil && source.ready().Status == metav1.ConditionFalse {
+		problem("Flux cannot fetch the repository", failed("%s", source.ready().Message))
+	}
+	for i := range s.kustomizations {
+		k := &s.kustomizations[i]
+		v := s.stage(p, k)
+		status.settled = status.settled && v.state == ""
+		if p.Plan.Component(owner(k.Name)) == nil {
+			problem("the Kustomization "+k.Name, v)
+		}
+	}
+	status.causes = slices.Clone(status.Problems)
+
+	for _, unit := range p.Plan.Units {
+		v := s.component(p, unit.Component)
+		status.Components = append(status.Components, health.Component{Name: unit.Name, State: cmp.Or(v.state, health.Ready), Reason: v.reason})
+		if v.state == health.Failed && !v.blocked {
+			status.causes = append(status.causes, unit.Name+": "+v.reason)
+		}
+	}
+	return status
+}
+
+// owner returns the name of the component that a Kustomization belongs to.
+func owner(kustomization string) string {
+	name, _, _ := strings.Cut(kustomization, ".")
+	return name
+}
+
+func (s *snapshot) component(p Platform, c *plan.Component) verdict {
+	var verdicts []verdict
+	// Flux looks again only now and then, and says no more than that something timed out. The pods know better.
+	if !plan.BorrowedNamespace(c.Namespace) {
+		verdicts = append(verdicts, s.workloads(c.Namespace))
+	}
+	for _, release := range s.releases {
+		if ready := release.ready(); release.Namespace == c.Namespace && ready.Status == metav1.ConditionFalse {
+			verdicts = append(verdicts, failed("its Helm release failed: %s", ready.Message))
+		}
+	}
+	if named(s.kustomizations, c.Name) == nil {
+		verdicts = append(verdicts, starting("it is not in the commit that Flux has applied"))
+	}
+	for i, k := range s.kustomizations {
+		if owner(k.Name) == c.Name {
+			verdicts = append(verdicts, s.stage(p, &s.kustomizations[i]))
+		}
+	}
+	return worst(verdicts)
+}
+
+// stage explains one Kustomization. One that waits is given the cause at the end of the chain.
+func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
+	if k.Spec.Suspend {
+		return failed("it is suspended; resume it with: flux resume kustomization %s", k.Name)
+	}
+	if s.done(k) {
+		return verdict{}
+	}
+	if root := s.blocker(k); root != nil {
+		v := s.stage(p, root)
+		if c := p.Plan.Component(owner(root.Name)); c != nil && owner(root.Name) != owner(k.Name) && !plan.BorrowedNamespace(c.Namespace) {
+			v = worst([]verdict{s.workloads(c.Namespace), v})
+		}
+		if v.state == health.Failed {
+			return verdict{health.Failed, "waiting for " + root.Name + ", which has failed", true}
+		}
+		return verdict{health.Starting, "waiting for " + root.Name, true}
+	}
+	source := named(s.sources, k.Spec.SourceRef.Name)
+	switch ready := k.ready(); {
+	case source == nil || source.Status.Artifact.Revision == "":
+		if source != nil && source.Name != plan.FluxSource && source.ready().Status == metav1.ConditionFalse {
+			return failed("Flux cannot fetch %s: %s", source.Spec.URL, source.ready().Message)
+		}
+		return verdict{health.Starting, "waiting for Flux to fetch the repository", true}
+	case ready.Status == metav1.ConditionFalse && ready.Reason != "DependencyNotReady" && ready.Reason != "ArtifactFailed":
+		return failed("%s", ready.Message)
+	}
+	return starting("Flux is applying it")
+}
+
+// done reports whether a Kustomization is ready with what its source holds now.
+func (s *snapshot) done(k *fluxObject) bool {
+	source := named(s.sources, k.Spec.SourceRef.Name)
+	return source != nil && k.ready().Status == metav1.ConditionTrue && k.Status.LastAppliedRevision == source.Status.Artifact.Revision
+}
+
+// blocker returns a Kustomization that k waits for and that waits for no other, preferring one that has failed. It is
+// nil if there is none, as in a loop among hand-written ones.
+func (s *snapshot) blocker(k *fluxObject) (found *fluxObject) {
+	seen := map[string]bool{k.Name: true}
+	for queue := []*fluxObject{k}; len(queue) > 0; queue = queue[1:] {
+		waits := false
+		for _, dependency := range queue[0].Spec.DependsOn {
+			other := named(s.kustomizations, dependency.Name)
+			if other == nil || s.done(other) {
+				continue
+			}
+			if waits = true; !seen[other.Name] {
+				seen[other.Name], queue = true, append(queue, other)
+			}
+		}
+		if root := queue[0]; !waits && root != k && (found == nil || root.ready().Status == metav1.ConditionFalse) {
+			found = root
+		}
+	}
+	return found
+}

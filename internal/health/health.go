@@ -1,0 +1,44 @@
+// Package health is how either target describes its components.
+package health
+
+import "slices"
+
+// State is where a component is in its life.
+type State string
+
+// The states.
+const (
+	Starting State = "starting"
+	Ready    State = "ready"
+	// Failed means that it does not work, or that something it needs does not. Attempts go on.
+	Failed State = "failed"
+	// Unavailable means that something it needs is missing from this machine.
+	Unavailable State = "unavailable"
+	// ClusterOnly means that croft.yaml does not say how to run it on this machine.
+	ClusterOnly State = "cluster-only"
+)
+
+// A Component is one line of a status.
+type Component struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	URL   string `json:"url,omitempty"`
+	PID   int    `json:"pid,omitempty"`
+	// Ports holds its ports on loopback, by name.
+	Ports map[string]int `json:"ports,omitempty"`
+	// Reason is the first cause of a state other than ready.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Components is a platform's components.
+type Components []Component
+
+// Any reports whether some component is in one of states.
+func (cs Components) Any(states ...State) bool {
+	return slices.ContainsFunc(cs, func(c Component) bool { return slices.Contains(states, c.State) })
+}
+
+// Healthy reports whether everything that can run is ready.
+func (cs Components) Healthy() bool {
+	return !cs.Any(Starting, Failed)
+}
