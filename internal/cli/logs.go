@@ -39,7 +39,7 @@ func newLogs(p *project) *cobra.Command {
 }
 
 func runLogs(cmd *cobra.Command, p *project, names []string, options logsOptions) error {
-	options.cluster = options.cluster || options.kube.given()
+	options.cluster = options.cluster || options.given()
 	state, onCluster, err := options.choose(p, tree.Entry)
 	switch {
 	case err != nil:

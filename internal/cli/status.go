@@ -53,7 +53,7 @@ func printJSON(w io.Writer, report any) error {
 }
 
 func runStatus(cmd *cobra.Command, p *project, options statusOptions) error {
-	options.cluster = options.cluster || options.kube.given()
+	options.cluster = options.cluster || options.given()
 	state, onCluster, err := options.choose(p, tree.Entry)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,7 +50,7 @@ const kustomizeFlags = `"--requeue-dependency=3s","--concurrent=16","--feature-g
 
 // exportFlux returns Flux's own objects, as its command prints them with no network or cluster.
 func exportFlux(ctx context.Context, flux []string) ([][]byte, error) {
-	args := append(flux[1:len(flux):len(flux)], "install", "--export", "--components=source-controller,kustomize-controller,helm-controller")
+	args := slices.Concat(flux[1:], []string{"install", "--export", "--components=source-controller,kustomize-controller,helm-controller"})
 	cmd := exec.CommandContext(ctx, flux[0], args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
