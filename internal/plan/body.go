@@ -12,6 +12,10 @@ type Body struct {
 	Collector *Collector
 	// Stages holds what a cluster needs besides the workload.
 	Stages []Stage
+	// Seeds holds Secrets that the tree must not, and that bootstrap puts in the cluster.
+	Seeds []SecretObject
+	// Tier is set for a component that delivers other components' Secrets.
+	Tier *Tier
 	// Calls lists connections that no reference in the body shows.
 	Calls []Call
 }
@@ -78,12 +82,21 @@ type Collector struct {
 	Script, Function string
 }
 
+// A Tier is a group of namespaces whose Secrets come from one part of a store outside the repository.
+type Tier struct {
+	// Folders holds each namespace's folder in the store.
+	Folders map[string]string
+	// Auth names the object, in the namespace of the tier's component, that signs in to the store.
+	Auth string
+}
+
 // Texts lists every Text in the body.
 func (b Body) Texts() []Text {
 	var texts []Text
 	for _, stage := range b.Stages {
 		texts = append(texts, stage.texts()...)
 	}
+	texts = append(texts, Stage{Secrets: b.Seeds}.texts()...)
 	if b.Collector != nil {
 		texts = append(texts, b.Collector.URL)
 	}

@@ -30,7 +30,9 @@ type Component struct {
 	// Watcher marks a component that records the health of the others. It starts after them and stops before
 	// them, without depending on any, so that the platform's own start is not recorded as an outage.
 	Watcher bool
-	Role    Role
+	// Privileged marks a component whose chart runs pods that need the node itself.
+	Privileged bool
+	Role       Role
 	// Ports begins with the main port, which is the one that ((port)) and ((apps.NAME.url)) mean.
 	Ports []Port
 	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the component's name.
@@ -60,24 +62,6 @@ func (c *Component) NodeSelector() map[string]string {
 func (c *Component) Linked() bool {
 	return c.Route != nil && (c.App || c.Summary != "")
 }
-
-// Role is a service that one component performs for all the others.
-type Role string
-
-// The roles.
-const (
-	DatabaseServer   Role = "database server"
-	IdentityProvider Role = "identity provider"
-	LoginGate        Role = "login"
-	InternalIngress  Role = "internal ingress"
-	EdgeIngress      Role = "edge ingress"
-	MetricsStore     Role = "metrics store"
-	LogStore         Role = "log store"
-	// These exist only in a cluster.
-	DatabaseOperator  Role = "database operator"
-	CertificateIssuer Role = "certificate issuer"
-	NameServer        Role = "DNS stub"
-)
 
 // A Port is a TCP port that a component listens on.
 type Port struct {
@@ -114,51 +98,6 @@ type Service struct {
 // An Endpoint is an HTTP path on one of a component's ports or, with no Path, just the port.
 type Endpoint struct {
 	Port, Path string
-}
-
-// Exposure says which ingress serves a route.
-type Exposure string
-
-// The exposures. An Unexposed app has no Route.
-const (
-	Internal  Exposure = "internal"
-	Edge      Exposure = "edge"
-	Unexposed Exposure = "none"
-)
-
-// Ingress returns the role of the component that serves routes with this exposure.
-func (e Exposure) Ingress() Role {
-	if e == Edge {
-		return EdgeIngress
-	}
-	return InternalIngress
-}
-
-// Login says who signs people in to a route.
-type Login string
-
-// The kinds of login.
-const (
-	ProxyLogin Login = "proxy"
-	OIDCLogin  Login = "oidc"
-	NoLogin    Login = "none"
-)
-
-// A Route is a hostname on one of the ingresses.
-type Route struct {
-	// Host is the first label of the hostname.
-	Host     string
-	Exposure Exposure
-	Port     string
-	Login    Login
-	// Groups narrows who may sign in. Empty means everyone whom the login admits.
-	Groups []string
-	// Open lists path prefixes that skip the login.
-	Open []string
-	// Landing is the path that links go to, when the root is not the page that people want.
-	Landing string
-	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.
-	Proof Text
 }
 
 // A Volume is a folder that a component writes to.

@@ -10,22 +10,6 @@ import (
 
 // CheckCluster finds the mistakes that matter only to a cluster. It is a [spec.Check].
 func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
-	for _, unbuilt := range []struct {
-		asked     bool
-		at        spec.Path
-		what, fix string
-	}{
-		{s.Auth.Provider == spec.PocketID, spec.Path{"auth", "provider"}, "Pocket ID", "use dex"},
-		{s.Secrets.Store == "infisical", spec.Path{"secrets", "store"}, "the Infisical store", "use sops"},
-		{len(s.Remotes) > 0, spec.Path{"remotes"}, "remotes", "use volumes with a size"},
-		{s.Backup != nil, spec.Path{"backup"}, "backups", "take this out, and back up the nodes some other way"},
-		{s.Monitoring.Alerts != spec.Alerts{}, spec.Path{"monitoring", "alerts"}, "alerts", "take this out"},
-	} {
-		if unbuilt.asked {
-			report(unbuilt.at, fmt.Sprintf("this croft cannot render %s yet; %s", unbuilt.what, unbuilt.fix))
-		}
-	}
-
 	definitions := Definitions(s)
 	for _, d := range definitions {
 		ingress := d.Role == plan.InternalIngress || d.Role == plan.EdgeIngress

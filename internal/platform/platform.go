@@ -14,12 +14,14 @@ import (
 	"github.com/croft/croft/internal/platform/collector"
 	"github.com/croft/croft/internal/platform/copyparty"
 	"github.com/croft/croft/internal/platform/coredns"
+	"github.com/croft/croft/internal/platform/csirclone"
 	"github.com/croft/croft/internal/platform/dex"
 	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/glance"
 	"github.com/croft/croft/internal/platform/kubestatemetrics"
 	"github.com/croft/croft/internal/platform/nodeexporter"
 	"github.com/croft/croft/internal/platform/oauth2proxy"
+	"github.com/croft/croft/internal/platform/pocketid"
 	"github.com/croft/croft/internal/platform/postgres"
 	"github.com/croft/croft/internal/platform/traefik"
 	"github.com/croft/croft/internal/platform/victorialogs"
@@ -37,6 +39,7 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 	victorialogs.Define,
 	traefik.DefineInternal,
 	traefik.DefineEdge,
+	pocketid.Define,
 	dex.Define,
 	oauth2proxy.Define,
 	postgres.Define,
@@ -46,6 +49,7 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 	kubestatemetrics.Define,
 	certmanager.Define,
 	cloudnativepg.Define,
+	csirclone.Define,
 	coredns.Define,
 	traefik.DefineCRDs,
 }

@@ -46,40 +46,6 @@ type Spec struct {
 	UserOrder []string `yaml:"-"`
 }
 
-// Server returns the name of the node that runs the Kubernetes server.
-func (s *Spec) Server() string {
-	for name, node := range s.Nodes {
-		if node.Server {
-			return name
-		}
-	}
-	return ""
-}
-
-// IngressNode returns the name of the node that runs both ingresses.
-func (s *Spec) IngressNode() string {
-	for name, node := range s.Nodes {
-		if node.Public != "" {
-			return name
-		}
-	}
-	return s.Server()
-}
-
-// Node is one machine.
-type Node struct {
-	Mesh   plan.Text `yaml:"mesh" required:"true" form:"address" refs:"whole" doc:"Its address on the mesh."`
-	Public plan.Text `yaml:"public" form:"address" refs:"whole" doc:"Its address on the internet. At most one node has one, and that node runs both ingresses."`
-	Bind   plan.Text `yaml:"bind" form:"address" refs:"whole" doc:"Behind NAT, the local address that the public one is forwarded to."`
-	Server bool      `yaml:"server" doc:"Marks the one node that runs the Kubernetes server and whatever names no node. A sole node is the server."`
-}
-
-// Mesh describes the private network between the nodes.
-type Mesh struct {
-	Interface string `yaml:"interface" form:"interface" doc:"The mesh's network interface on every node."`
-	Port      int    `yaml:"port" min:"1" max:"65535" doc:"The mesh's own port, which the firewall leaves open."`
-}
-
 // User is a person who can sign in.
 type User struct {
 	Email  string   `yaml:"email" required:"true" form:"email" doc:"Their address, which no other user has."`
@@ -97,20 +63,6 @@ type Git struct {
 	Branch string    `yaml:"branch" form:"branch" default:"main" doc:"The branch that the cluster follows."`
 	Token  plan.Text `yaml:"token" refs:"credential" doc:"For a private repository at an https URL, a token that can read it. An ssh URL gets a deploy key."`
 }
-
-// Auth chooses the identity provider.
-type Auth struct {
-	Provider Provider `yaml:"provider" choices:"pocket-id dex" doc:"The identity provider. Only Dex can be rendered so far, and it is the default."`
-}
-
-// Provider is an identity provider.
-type Provider string
-
-// The identity providers.
-const (
-	PocketID Provider = "pocket-id"
-	Dex      Provider = "dex"
-)
 
 // Ingress holds what both ingresses share.
 type Ingress struct {
@@ -139,6 +91,9 @@ type RFC2136 struct {
 	KeyName    string `yaml:"keyName" required:"true" form:"word" doc:"The name of the TSIG key."`
 	Algorithm  string `yaml:"algorithm" choices:"HMACMD5 HMACSHA1 HMACSHA256 HMACSHA512" default:"HMACSHA256" doc:"The key's algorithm."`
 }
+
+// Infisical is the secrets store that is not the default.
+const Infisical = "infisical"
 
 // Secrets chooses where a cluster's secrets are kept.
 type Secrets struct {
@@ -219,23 +174,6 @@ type Keep struct {
 	Weekly  int `yaml:"weekly" default:"8" doc:"Weekly snapshots."`
 	Monthly int `yaml:"monthly" default:"6" doc:"Monthly snapshots."`
 }
-
-// Remote is an rclone remote, which croft wraps in crypt.
-type Remote struct {
-	Type    string               `yaml:"type" required:"true" form:"backend" doc:"The kind of storage."`
-	Options map[string]plan.Text `yaml:"options" names:"word" refs:"secrets" doc:"The backend's options, as in rclone.conf. Passwords, keys and tokens must be secret references."`
-	Files   Access               `yaml:"files" choices:"read-write read-only hidden" default:"read-write" doc:"What the file manager may do with it."`
-}
-
-// Access is what the file manager may do with a remote.
-type Access string
-
-// The kinds of access.
-const (
-	ReadWrite Access = "read-write"
-	ReadOnly  Access = "read-only"
-	Hidden    Access = "hidden"
-)
 
 // Component moves, sizes or turns off a part of the platform.
 type Component struct {

@@ -129,7 +129,7 @@ func (v *validator) secrets() {
 	if v.doubtful(Path{"secrets", "store"}) {
 		return
 	}
-	infisical := v.spec.Secrets.Store == "infisical"
+	infisical := v.spec.Secrets.Store == Infisical
 	for _, key := range []string{"address", "project", "environment"} {
 		switch at := (Path{"secrets", key}); {
 		case infisical && !v.written(at):
@@ -206,22 +206,5 @@ func defaultCondition(url plan.Text) string {
 func (v *validator) backup() {
 	if v.spec.Backup != nil && v.spec.Backup.Keep == (Keep{}) {
 		v.fail(Path{"backup", "keep"}, "keeps no snapshot at all")
-	}
-}
-
-// credentialOptions are the options of rclone's common backends that hold a credential.
-var credentialOptions = []string{
-	"api_key", "bearer_token", "client_secret", "key", "key_file_pass", "key_pem", "pass", "password", "sas_url",
-	"secret_access_key", "service_account_credentials", "token",
-}
-
-func (v *validator) remotes() {
-	for _, name := range v.namesIn("remotes") {
-		for _, option := range credentialOptions {
-			at, value := Path{"remotes", name, "options", option}, v.spec.Remotes[name].Options[option]
-			if value != "" && len(value.References()) == 0 && !v.doubtful(at) {
-				v.fail(at, "%v", errCredential)
-			}
-		}
 	}
 }

@@ -46,10 +46,10 @@ func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
 	for _, secret := range r.Secrets() {
 		switch {
 		case store.Revision(secret.Name) != "":
-		case secret.Recipe == plan.Supplied:
-			commands = append(commands, fmt.Sprintf("  %s secrets set %s --cluster", r.Croft, secret.Name))
-		default:
+		case secret.Recipe != plan.Supplied:
 			complete = false
+		case r.renderNeeds(secret):
+			commands = append(commands, fmt.Sprintf("  %s secrets set %s --cluster", r.Croft, secret.Name))
 		}
 	}
 	if len(commands) > 0 {

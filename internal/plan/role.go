@@ -1,0 +1,21 @@
+package plan
+
+// Role is a service that one component performs for all the others.
+type Role string
+
+// The roles.
+const (
+	DatabaseServer   Role = "database server"
+	IdentityProvider Role = "identity provider"
+	LoginGate        Role = "login"
+	InternalIngress  Role = "internal ingress"
+	EdgeIngress      Role = "edge ingress"
+	MetricsStore     Role = "metrics store"
+	LogStore         Role = "log store"
+	// These exist only in a cluster.
+	DatabaseOperator  Role = "database operator"
+	CertificateIssuer Role = "certificate issuer"
+	NameServer        Role = "DNS stub"
+	RemoteDriver      Role = "driver for remotes"
+	BackupOperator    Role = "backup operator"
+)

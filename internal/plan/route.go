@@ -1,0 +1,46 @@
+package plan
+
+// Exposure says which ingress serves a route.
+type Exposure string
+
+// The exposures. An Unexposed app has no Route.
+const (
+	Internal  Exposure = "internal"
+	Edge      Exposure = "edge"
+	Unexposed Exposure = "none"
+)
+
+// Ingress returns the role of the component that serves routes with this exposure.
+func (e Exposure) Ingress() Role {
+	if e == Edge {
+		return EdgeIngress
+	}
+	return InternalIngress
+}
+
+// Login says who signs people in to a route.
+type Login string
+
+// The kinds of login.
+const (
+	ProxyLogin Login = "proxy"
+	OIDCLogin  Login = "oidc"
+	NoLogin    Login = "none"
+)
+
+// A Route is a hostname on one of the ingresses.
+type Route struct {
+	// Host is the first label of the hostname.
+	Host     string
+	Exposure Exposure
+	Port     string
+	Login    Login
+	// Groups narrows who may sign in. Empty means everyone whom the login admits.
+	Groups []string
+	// Open lists path prefixes that skip the login.
+	Open []string
+	// Landing is the path that links go to, when the root is not the page that people want.
+	Landing string
+	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.
+	Proof Text
+}
