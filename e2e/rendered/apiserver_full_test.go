@@ -38,6 +38,8 @@ const patience = 3 * time.Minute
 type apiServer struct {
 	url, token string
 	client     *http.Client
+	// as names a user to act as, in place of the administrator.
+	as string
 }
 
 func obtainControlPlane(t *testing.T) lab.ControlPlane {
@@ -169,7 +171,12 @@ func (s apiServer) request(ctx context.Context, method, path string, body []byte
 		return nil, err
 	}
 	request.Header.Set("Authorization", "Bearer "+s.token)
-	request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	if method == http.MethodPatch {
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	}
+	if s.as != "" {
+		request.Header.Set("Impersonate-User", s.as)
+	}
 	response, err := s.client.Do(request)
 	if err != nil {
 		return nil, err

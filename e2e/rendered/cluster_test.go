@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -46,16 +47,17 @@ var definers = map[string]string{
 	"helm.toolkit.fluxcd.io":      fluxSystem,
 	"cert-manager.io":             "cert-manager",
 	"postgresql.cnpg.io":          "cloudnative-pg",
+	"secrets.infisical.com":       "infisical-infra",
 	"traefik.io":                  "traefik-crds.definitions",
 }
 
 var (
-	clusterScoped = []string{"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer"}
+	clusterScoped = []string{"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
 	preexisting   = []string{fluxSystem, "kube-system"}
 	strictDecoder = func() runtime.Decoder {
 		scheme := runtime.NewScheme()
 		if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme),
-			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme)); err != nil {
+			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme)); err != nil {
 			panic(err)
 		}
 		return serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()

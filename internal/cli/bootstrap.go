@@ -73,6 +73,9 @@ func runBootstrap(cmd *cobra.Command, p *project, options bootstrapOptions) erro
 	var problems []string
 	if problem := d.staleness(p); problem != "" {
 		problems = append(problems, problem)
+	} else if problems, err = infisicalProblems(cmd, p, d.repository, d.values); err != nil {
+		// The cluster may reach what this machine cannot, and the rollout names a key that is missing.
+		fmt.Fprintf(stderr, "warning: the secrets in Infisical were not checked: %v\n", err)
 	}
 	options.ClusterKey, options.Progress = d.values[sopsfile.ClusterKey], stderr
 	status, err := d.client.Bootstrap(cmd.Context(), d.platform, options.Options, problems)

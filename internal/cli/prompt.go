@@ -20,12 +20,25 @@ func confirm(cmd *cobra.Command, action string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return fmt.Errorf("this would %s; add --yes to go ahead", action)
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "This will %s.\nGo ahead? [y/N] ", action)
-	answer, err := interruptibly(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+	if yes, err := ask(cmd, "This will "+action+".\nGo ahead?"); err != nil || !yes {
 		return errors.New("nothing was changed")
 	}
 	return nil
+}
+
+// ask puts a question whose answer is no by default, at the end of the input, and away from a terminal.
+func ask(cmd *cobra.Command, question string) (bool, error) {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return false, nil
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), question+" [y/N] ")
+	answer, err := interruptibly(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	if errors.Is(err, io.EOF) {
+		fmt.Fprintln(cmd.ErrOrStderr())
+		return false, nil
+	}
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return err == nil && (answer == "y" || answer == "yes"), err
 }
 
 // readSecret reads a value from standard input or, on a terminal, from a prompt that does not echo.

@@ -70,6 +70,9 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 		counts[change.Kind]++
 	}
 	fmt.Fprintf(out, "Files: %d added, %d changed, %d removed.\n", counts[checkout.Added], counts[checkout.Changed], counts[checkout.Removed])
+	if slices.ContainsFunc(result.Changes, tree.ReadsInfisical) {
+		fmt.Fprintf(out, "Before you push, run: %s secrets sync\n", p.croft())
+	}
 	// Anything new may have brought a host.
 	if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return c.Kind == checkout.Added }) || result.NewCA {
 		fmt.Fprintln(out)

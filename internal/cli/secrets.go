@@ -10,6 +10,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
 )
 
@@ -17,7 +18,7 @@ func newSecrets(p *project) *cobra.Command {
 	var choice target
 	cmd := &cobra.Command{
 		Use:   "secrets",
-		Short: "List, show and set the platform's secrets",
+		Short: "List, show, set and sync the platform's secrets",
 		Args:  takes(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
@@ -47,17 +48,24 @@ func newSecrets(p *project) *cobra.Command {
 		Long:  "Set a secret from standard input or a prompt. A value of several lines is kept whole.",
 		Args:  takes(1, 1),
 		RunE:  with(runSecretsSet),
-	})
+	}, newSecretsSync(p, &choice))
 	return cmd
 }
 
 // A secretsTarget is the secrets of the local platform or of the cluster.
 type secretsTarget struct {
-	store secretStore
-	// planned returns the plan and every secret that it needs.
-	planned func() (*plan.Plan, []plan.Secret, error)
+	store   secretStore
+	planned func() (inventory, error)
 	// flag chooses this target, and command makes and applies its secrets.
 	flag, command string
+}
+
+// An inventory is a plan and every secret that it needs.
+type inventory struct {
+	plan *plan.Plan
+	all  []plan.Secret
+	// filed holds those that the cluster reads from Infisical. It is nil with any other store.
+	filed map[plan.Secret]bool
 }
 
 type secretStore interface {
@@ -73,41 +81,54 @@ func chooseSecrets(p *project, choice target) (secretsTarget, error) {
 		return secretsTarget{}, err
 	}
 	if !cluster {
-		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", planned: func() (*plan.Plan, []plan.Secret, error) {
+		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", planned: func() (inventory, error) {
 			planned, err := p.localPlan()
 			if err != nil {
-				return nil, nil, err
+				return inventory{}, err
 			}
-			return planned, planned.Secrets(), nil
+			return inventory{plan: planned, all: planned.Secrets()}, nil
 		}}, nil
 	}
 	store, err := sopsfile.Open(p.dir)
-	return secretsTarget{store: store, flag: "--cluster", command: "render", planned: func() (*plan.Plan, []plan.Secret, error) {
-		repository, err := p.repository()
-		if err != nil {
-			return nil, nil, err
-		}
-		return repository.Plan, repository.Secrets(), nil
-	}}, err
+	return secretsTarget{store: store, flag: "--cluster", command: "render", planned: p.clusterInventory}, err
+}
+
+func (p *project) clusterInventory() (inventory, error) {
+	repository, err := p.repository()
+	if err != nil {
+		return inventory{}, err
+	}
+	needed := inventory{plan: repository.Plan, all: repository.Secrets()}
+	if repository.Spec.Secrets.Store != spec.Infisical {
+		return needed, nil
+	}
+	filings, err := repository.Filings()
+	needed.filed = map[plan.Secret]bool{}
+	for _, filing := range filings {
+		needed.filed[filing.Secret] = true
+	}
+	return needed, p.locate(err)
 }
 
 func runSecretsList(cmd *cobra.Command, target secretsTarget, _ []string) error {
-	planned, all, err := target.planned()
+	needed, err := target.planned()
 	if err != nil {
 		return err
 	}
 	rows := [][]string{{"NAME", "KIND", "STATE", "READ BY"}}
-	for _, secret := range all {
+	for _, secret := range needed.all {
 		set := "set"
 		switch {
 		case target.store.Has(secret.Name):
+		case secret.Recipe == plan.Supplied && needed.filed[secret]:
+			set = "left to Infisical"
 		case secret.Recipe == plan.Supplied:
 			set = "missing"
 		default:
 			set = "not yet made"
 		}
 		var readers []string
-		for _, unit := range planned.Units {
+		for _, unit := range needed.plan.Units {
 			if slices.Contains(unit.Reads, secret) {
 				readers = append(readers, unit.Name)
 			}
@@ -115,6 +136,9 @@ func runSecretsList(cmd *cobra.Command, target secretsTarget, _ []string) error 
 		rows = append(rows, []string{secret.Name, string(secret.Recipe), set, strings.Join(readers, ", ")})
 	}
 	printRows(cmd.OutOrStdout(), "", rows)
+	if needed.filed != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "These are the states in %s. To compare Infisical's: croft secrets sync --check\n", sopsfile.FileName)
+	}
 	return nil
 }
 
@@ -129,9 +153,11 @@ func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) erro
 		fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSuffix(value, "\n"))
 		return nil
 	}
-	switch secret, _, err := target.find(name); {
+	switch secret, needed, err := target.find(name); {
 	case err != nil:
 		return err
+	case secret.Recipe == plan.Supplied && needed.filed[secret]:
+		return fmt.Errorf("%s is not in %s; look in Infisical's console, or run: croft secrets set %s %s", name, sopsfile.FileName, name, target.flag)
 	case secret.Recipe == plan.Supplied:
 		return fmt.Errorf("%s is not set; run: croft secrets set %s %s", name, name, target.flag)
 	}
@@ -139,7 +165,7 @@ func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) erro
 }
 
 func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) error {
-	secret, all, err := target.find(args[0])
+	secret, needed, err := target.find(args[0])
 	if err != nil {
 		return err
 	}
@@ -147,23 +173,37 @@ func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) erro
 	if err != nil {
 		return err
 	}
-	if _, err := target.store.Update(func(values secrets.Values) error { return values.Set(secret, value, all) }); err != nil {
+	if _, err := target.store.Update(func(values secrets.Values) error { return values.Set(secret, value, needed.all) }); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. The next croft %s passes it on.\n", secret.Name, target.command)
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. %s\n", secret.Name, target.nextStep(secret, needed))
 	return nil
 }
 
+// nextStep says how a new value takes effect.
+func (t secretsTarget) nextStep(secret plan.Secret, needed inventory) string {
+	derivedIsFiled := slices.ContainsFunc(needed.all, func(other plan.Secret) bool { return other.From == secret.Name && needed.filed[other] })
+	switch {
+	case derivedIsFiled:
+		return "The next croft render, and then croft secrets sync, pass it on."
+	case needed.filed[secret]:
+		return "The next croft secrets sync passes it on."
+	case needed.filed != nil && (secret.Name == syncClientID || secret.Name == syncClientSecret):
+		return "The next croft secrets sync signs in with it."
+	}
+	return "The next croft " + t.command + " passes it on."
+}
+
 // find returns the secret with a name, and all of them.
-func (t secretsTarget) find(name string) (plan.Secret, []plan.Secret, error) {
-	_, all, err := t.planned()
+func (t secretsTarget) find(name string) (plan.Secret, inventory, error) {
+	needed, err := t.planned()
 	if err != nil {
-		return plan.Secret{}, nil, err
+		return plan.Secret{}, inventory{}, err
 	}
 	var names []string
-	for _, secret := range all {
+	for _, secret := range needed.all {
 		if secret.Name == name {
-			return secret, all, nil
+			return secret, needed, nil
 		}
 		names = append(names, secret.Name)
 	}
@@ -171,5 +211,5 @@ func (t secretsTarget) find(name string) (plan.Secret, []plan.Secret, error) {
 	if best, ok := suggest.Closest(name, names); ok {
 		hint = fmt.Sprintf(" (did you mean %q?)", best)
 	}
-	return plan.Secret{}, nil, fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", t.command, name, hint)
+	return plan.Secret{}, inventory{}, fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", t.command, name, hint)
 }

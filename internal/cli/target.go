@@ -74,6 +74,7 @@ func (p *project) deployment(k kube) (*deployment, error) {
 	d.values, d.keyErr = store.Load()
 	d.platform = cluster.Platform{
 		Plan: repository.Plan, ID: store.ClusterRecipient(), Nodes: map[string]string{},
+		Values:     d.values,
 		Repository: cluster.Repository{Dir: repository.Dir, Paths: repository.Paths()},
 	}
 	for name, node := range repository.Disclosed(d.values).Spec.Nodes {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +43,7 @@ func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, pro
 	if err != nil {
 		return Status{}, err
 	}
-	problems = append(problems, s.nodeProblems(p)...)
+	problems = slices.Concat(problems, s.nodeProblems(p), unsetSeeds(p.Plan, p.Values))
 	head, git, gitProblems := checkRepository(ctx, p.Repository)
 	if problems = append(problems, gitProblems...); len(problems) > 0 {
 		return Status{}, &NotReadyError{"nothing was changed; put these right, and run bootstrap again", problems}

@@ -109,6 +109,9 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 		object("ConfigMap", markerName, data{Data: map[string]string{"platform": p.ID}}),
 		object("Secret", plan.FluxKey, data{StringData: map[string]string{"age.agekey": clusterKey}}),
 	}
+	for _, seed := range plannedSeeds(p.Plan, p.Values) {
+		objects = append(objects, seed.objects()...)
+	}
 	source := sourceSpec{URL: p.Repository.URL, Interval: "1m"}
 	source.Ref.Branch = p.Repository.Branch
 	if git.credentials != nil {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
@@ -56,6 +57,7 @@ type snapshot struct {
 	claims                            []corev1.PersistentVolumeClaim
 	deployments                       []appsv1.Deployment
 	kustomizations, sources, releases []fluxObject
+	connections, logins, deliveries   []operated
 }
 
 func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
@@ -68,6 +70,9 @@ func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
 	group.Go(listInto(ctx, c, &s.kustomizations, "/apis/kustomize.toolkit.fluxcd.io/v1"+inFlux+"/kustomizations"))
 	group.Go(listInto(ctx, c, &s.sources, sourcesPath))
 	group.Go(listInto(ctx, c, &s.releases, "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"))
+	group.Go(listInto(ctx, c, &s.connections, "/apis/"+infisical.APIVersion+"/infisicalconnections"))
+	group.Go(listInto(ctx, c, &s.logins, "/apis/"+infisical.APIVersion+"/infisicalauths"))
+	group.Go(listInto(ctx, c, &s.deliveries, "/apis/"+infisical.APIVersion+"/infisicalstaticsecrets"))
 	return s, group.Wait()
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
 )
 
 // A Platform is what should run on the cluster.
@@ -22,6 +23,8 @@ type Platform struct {
 	// Nodes holds each node's mesh address by name, or "" where that is a secret and there is no key.
 	Nodes      map[string]string
 	Repository Repository
+	// Values holds the operator's secrets, and is nil if there is no key.
+	Values secrets.Values
 }
 
 // Status describes the platform on a cluster.
@@ -54,6 +57,11 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 	if problem := p.Repository.lag(ctx, status.Commit); problem != "" {
 		status.Problems = append(status.Problems, problem)
 	}
+	stale, err := c.staleSeeds(ctx, p.Plan, p.Values)
+	if err != nil {
+		return Status{}, err
+	}
+	status.Problems = append(status.Problems, stale...)
 	return status, c.addURLs(ctx, p, status.Components)
 }
 
@@ -119,7 +127,7 @@ func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 	var verdicts []verdict
 	// Flux looks again only now and then, and says no more than that something timed out. The pods know better.
 	if !plan.BorrowedNamespace(c.Namespace) {
-		verdicts = append(verdicts, s.workloads(c.Namespace))
+		verdicts = append(verdicts, s.delivery(p, c.Namespace), s.workloads(c.Namespace))
 	}
 	for _, release := range s.releases {
 		if ready := release.ready(); release.Namespace == c.Namespace && ready.Status == metav1.ConditionFalse {
@@ -148,7 +156,7 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	if root := s.blocker(k); root != nil {
 		v := s.stage(p, root)
 		if c := p.Plan.Component(owner(root.Name)); c != nil && owner(root.Name) != owner(k.Name) && !plan.BorrowedNamespace(c.Namespace) {
-			v = worst([]verdict{s.workloads(c.Namespace), v})
+			v = worst([]verdict{s.delivery(p, c.Namespace), s.workloads(c.Namespace), v})
 		}
 		if v.state == health.Failed {
 			return verdict{health.Failed, "waiting for " + root.Name + ", which has failed", true}

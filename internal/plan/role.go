@@ -17,5 +17,6 @@ const (
 	CertificateIssuer Role = "certificate issuer"
 	NameServer        Role = "DNS stub"
 	RemoteDriver      Role = "driver for remotes"
+	SecretsOperator   Role = "secrets operator"
 	BackupOperator    Role = "backup operator"
 )

@@ -26,7 +26,12 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 		report(at, mistake.Message)
 	}
 
-	own := Names()
+	var own []string
+	for _, d := range definitions {
+		if !d.App {
+			own = append(own, d.Name)
+		}
+	}
 	all := slices.AppendSeq(slices.Clone(own), maps.Keys(s.Apps))
 	checkKeys("components", s.Components, own, report)
 	checkKeys("versions", s.Versions, own, report)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/infisical"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -27,6 +28,7 @@ func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
 		}
 	}
 	checkHostPorts(s, definitions, report)
+	infisical.Check(s, report)
 }
 
 // checkHostPorts finds two programs that would bind one port of one node.

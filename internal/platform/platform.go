@@ -18,6 +18,7 @@ import (
 	"github.com/croft/croft/internal/platform/dex"
 	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/glance"
+	"github.com/croft/croft/internal/platform/infisical"
 	"github.com/croft/croft/internal/platform/kubestatemetrics"
 	"github.com/croft/croft/internal/platform/nodeexporter"
 	"github.com/croft/croft/internal/platform/oauth2proxy"
@@ -58,13 +59,16 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 func Definitions(s *spec.Spec) []plan.Definition {
 	var definitions []plan.Definition
 	for _, define := range builtIn {
-		d := define(s)
+		definitions = append(definitions, define(s))
+	}
+	definitions = append(definitions, infisical.Define(s)...)
+	for i := range definitions {
+		d := &definitions[i]
 		setting := s.Components[d.Name]
 		d.Off = setting.Enabled != nil && !*setting.Enabled
 		d.Node = cmp.Or(setting.Node, d.Node, s.Server())
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
 		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
-		definitions = append(definitions, d)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		definitions = append(definitions, app.Define(s, name))
@@ -72,7 +76,7 @@ func Definitions(s *spec.Spec) []plan.Definition {
 	return definitions
 }
 
-// Names lists the platform's own components.
+// Names lists the platform's own components, except those that exist only for some files.
 func Names() []string {
 	var names []string
 	for _, d := range Definitions(&spec.Spec{}) {

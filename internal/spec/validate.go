@@ -138,6 +138,8 @@ func (v *validator) secrets() {
 			v.fail(at, `is only for "store: infisical"`)
 		}
 	}
+	// Infisical's own guides end the address in /api, which its operator would double.
+	v.spec.Secrets.Address = strings.TrimSuffix(strings.TrimSuffix(v.spec.Secrets.Address, "/"), "/api")
 }
 
 func (v *validator) certificates() {

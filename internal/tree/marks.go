@@ -66,6 +66,11 @@ func markCharacters(text string) string {
 	})
 }
 
+func (m mark) character() rune {
+	number, _ := strconv.ParseInt(path.Base(m.name), 16, 32) // markCharacters wrote it
+	return rune(number)
+}
+
 // A variable is one entry of cluster-values. None can hold a character that means anything to YAML in the middle of a
 // string, which is what makes it safe for Flux to paste.
 type variable struct {
@@ -152,8 +157,7 @@ func (r *renderer) reveal(text string, values secrets.Values) (revealed string, 
 			return m.quoting.Quote(values[m.name])
 		}
 		if m.kind == characterMark {
-			number, _ := strconv.ParseInt(path.Base(m.name), 16, 32) // markCharacters wrote it
-			return string(rune(number))
+			return string(m.character())
 		}
 		value, failure := r.variables[m.name].value(values)
 		err = cmp.Or(err, failure)

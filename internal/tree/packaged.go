@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 // receiver returns the function that passes patches on to a component's chart or folder of manifests, or nil if it
@@ -71,7 +72,10 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	for label, value := range unit.NodeSelector() {
 		pod = append(pod, setting{value, []string{"spec", "template", "spec", "nodeSelector", label}})
 	}
-	for _, secret := range r.mainStage(unit.Component).sealed {
+	for _, secret := range r.mainStage(unit.Component).secrets {
+		if r.delivered(secret) {
+			pod = append(pod, setting{"true", []string{"metadata", "annotations", infisical.ReloadKey}})
+		}
 		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
 	}
 	return []patch{

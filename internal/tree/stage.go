@@ -22,8 +22,9 @@ type stage struct {
 	phase        phase
 
 	manifests []manifest
-	sealed    []sealedSecret
-	patches   []patch
+	// secrets holds all its Secrets, and sealed those that are encrypted in the tree.
+	secrets, sealed []sealedSecret
+	patches         []patch
 	// external takes the objects from a folder that croft does not write.
 	external *plan.Folder
 	// verbatim forbids substitution.
@@ -110,7 +111,7 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 		for _, file := range secret.Data {
 			sealed.entries = append(sealed.entries, entry{file.Name, r.expand(unit, file.Content, file.Quoting)})
 		}
-		s.sealed = append(s.sealed, sealed)
+		r.addSecret(s, sealed)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -44,7 +45,11 @@ type renderer struct {
 	hidden    *strings.Replacer
 	// images maps each image, as the plan spells it, to true.
 	images map[string]bool
-	err    error
+	// secrets returns the plan's by name.
+	secrets func() map[string]plan.Secret
+	tierOf  map[string]plan.Unit
+	filings map[string]infisical.Filing
+	err     error
 }
 
 func (r *renderer) fail(err error) {
@@ -67,6 +72,7 @@ func (c Cluster) Files(vault Vault, lock imagelock.Lock) ([]checkout.File, error
 // arrange does all but the writing.
 func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 	r := &renderer{Cluster: c, vault: vault, lock: lock, byName: map[string]*stage{}, variables: map[string]variable{}, images: map[string]bool{}}
+	r.secrets, r.tierOf, r.filings = sync.OnceValue(c.secretsByName), c.tiers(), map[string]infisical.Filing{}
 	r.declareVariables()
 	r.addNamespaces()
 	r.addPolicies()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
+	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
@@ -62,14 +63,20 @@ func (r *renderer) addWorkload(unit plan.Unit) {
 	p.spec.Containers = []corev1.Container{p.container}
 
 	labels := map[string]string{nameLabel: unit.Name}
+	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: unit.Name, Labels: labels}
+	secret := sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: unit.Name}, p.secret}
+	if len(p.secret) > 0 {
+		r.addSecret(p.stage, secret)
+	}
+	if r.delivered(secret) {
+		object.Annotations = map[string]string{infisical.ReloadKey: "true"}
+		// The operator does not look into a projected volume for the readers of a Secret. Nothing mounts this one.
+		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}})
+	}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
 	if len(p.inputs) > 0 {
 		template.Annotations = map[string]string{checksumKey: r.checksum(p.inputs)}
 	}
-	if len(p.secret) > 0 {
-		p.stage.sealed = append(p.stage.sealed, sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: unit.Name}, p.secret})
-	}
-	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: unit.Name, Labels: labels}
 	selector := &metav1.LabelSelector{MatchLabels: labels}
 	if unit.EveryNode {
 		object.Kind, object.Spec = "DaemonSet", appsv1.DaemonSetSpec{Selector: selector, Template: template}

@@ -1,0 +1,50 @@
+package cluster
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/croft/croft/internal/secrets/infisical"
+)
+
+// An operated is what croft reads of one of the Infisical operator's objects.
+type operated struct {
+	metav1.ObjectMeta `json:"metadata"`
+
+	Status struct{ Conditions []metav1.Condition }
+}
+
+// failures returns, by namespace, the first complaint of the operator about one of objects.
+func failures(objects ...[]operated) map[string]string {
+	found := map[string]string{}
+	for _, o := range slices.Backward(slices.Concat(objects...)) {
+		if message := infisical.Failure(o.Status.Conditions); message != "" {
+			found[o.Namespace] = message
+		}
+	}
+	return found
+}
+
+// delivery explains why a namespace does not get its Secrets from Infisical. Its pods and Flux could say only that
+// they wait.
+func (s *snapshot) delivery(p Platform, namespace string) verdict {
+	signIn, fetch := failures(s.connections, s.logins), failures(s.deliveries)[namespace]
+	if message := signIn[namespace]; message != "" {
+		return failed("it cannot sign in to Infisical: %s", message)
+	}
+	if fetch == "" {
+		return verdict{}
+	}
+	for _, unit := range p.Plan.Units {
+		if unit.Tier != nil && unit.Tier.Folders[namespace] != "" && signIn[unit.Namespace] != "" {
+			v := failed("waiting for %s, which has failed", unit.Name)
+			v.blocked = true
+			return v
+		}
+	}
+	if missing := infisical.MissingKey(fetch); missing != "" {
+		return failed("%s in Infisical; run croft secrets sync", missing)
+	}
+	return failed("its Secret cannot be had from Infisical: %s", fetch)
+}

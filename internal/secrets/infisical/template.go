@@ -1,0 +1,67 @@
+package infisical
+
+import (
+	"fmt"
+	"go/token"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+// Verbatim returns the operator's template that gives exactly text, whatever template follows it.
+func Verbatim(text string) string {
+	text = strings.ReplaceAll(text, "{{", `{{ "{{" }}`)
+	if rest, found := strings.CutSuffix(text, "{"); found {
+		return rest + `{{ "{" }}`
+	}
+	return text
+}
+
+// Character returns the template, itself all ASCII, that gives one character.
+func Character(char rune) string {
+	return "{{ " + strconv.QuoteToASCII(string(char)) + " }}"
+}
+
+// quotings has the Sprig functions that do what [plan.Quoting.Quote] does, in the same order.
+var quotings = []struct {
+	layer     plan.Quoting
+	functions string
+}{
+	{plan.YAMLString, ` | quote | trimPrefix "\"" | trimSuffix "\""`},
+	{plan.DoubledDollars, ` | replace "$" "$$"`},
+}
+
+// Template returns the template that gives the filed value. If that is missing or empty the template fails, where a
+// plain field would give "<no value>" and let that become a password.
+func (f Filing) Template(quoting plan.Quoting) (string, error) {
+	field := "." + f.Key
+	if !token.IsIdentifier(f.Key) {
+		field = fmt.Sprintf("(index . %q)", f.Key)
+	}
+	guarded := fmt.Sprintf("or %s.Value (fail %q)", field, f.Key+" is missing from "+f.Folder)
+	if f.Secret.Recipe == plan.Token { // it needs neither encoding nor quoting
+		return "{{ " + guarded + " }}", nil
+	}
+	value := fmt.Sprintf("ternary (trimPrefix %q . | b64dec) . (hasPrefix %[1]q .)", encodedPrefix)
+	for _, q := range quotings {
+		if quoting&q.layer != 0 {
+			value, quoting = value+q.functions, quoting&^q.layer
+		}
+	}
+	if quoting != 0 {
+		return "", fmt.Errorf("Infisical's operator cannot quote %s as its reader needs", f.Secret.Name)
+	}
+	return "{{ with " + guarded + " }}{{ " + value + " }}{{ end }}", nil
+}
+
+var guardFailed = regexp.MustCompile(`error calling fail: (\S+ is missing from [/\w-]+)`)
+
+// MissingKey returns what a template's guard said, if that is why the operator complains, and otherwise "".
+func MissingKey(complaint string) string {
+	if match := guardFailed.FindStringSubmatch(complaint); match != nil {
+		return match[1]
+	}
+	return ""
+}
