@@ -68,9 +68,8 @@ func immich(r rendered) {
 	r.decode("nodes/core.k8s/immich/database/database-immich.yaml", &database)
 	r.equal("extensions", database.Spec.Extensions, []extension{{"vector"}, {"vchord"}, {"cube"}, {"earthdistance"}})
 
-	const url = "https://photos.in.example.com"
 	r.equal("route", r.route("immich", "internal"), route{Host: "photos.${INTERNAL}.${DOMAIN}", Port: 2283})
-	r.equal("callbacks", r.callbacks("immich"), []string{url + "/auth/login", url + "/user-settings", "app.immich:///oauth-callback"})
+	r.equal("callbacks", r.callbacks("immich"), []string{"/auth/login", "/user-settings", "app.immich:///oauth-callback"})
 	r.equal("callers of the cache", r.callers("immich-cache"), []string{"gatus", "immich"})
 	r.equal("callers of the learning service", r.callers("immich-learning"), []string{"gatus", "immich"})
 
@@ -87,7 +86,7 @@ func immich(r rendered) {
 		OAuth struct{ IssuerURL, ClientSecret string }
 	}
 	r.must(json.Unmarshal([]byte(r.secret(appFile("immich", "secret-immich.sops"))["immich.json"]), &config))
-	r.equal("issuer", config.OAuth.IssuerURL, r.dex().Issuer)
+	r.equal("issuer", config.OAuth.IssuerURL, "https://auth.example.com")
 	r.equal("client secret", config.OAuth.ClientSecret, r.values["oidc/immich"])
 }
 
@@ -109,7 +108,7 @@ func paperless(r rendered) {
 
 func forgejo(r rendered) {
 	r.equal("route", r.route("forgejo", "edge"), route{Host: "git.${DOMAIN}", Port: 3000})
-	r.equal("callbacks", r.callbacks("forgejo"), []string{"https://git.example.com/user/oauth2/sso/callback"})
+	r.equal("callbacks", r.callbacks("forgejo"), []string{"/user/oauth2/sso/callback"})
 
 	pod := r.pod("forgejo")
 	setup := pod.InitContainers[0]
@@ -355,28 +354,4 @@ func (r rendered) callers(app string) (names []string) {
 	return names
 }
 
-type dexClient struct {
-	ID           string
-	RedirectURIs []string
-}
-
-type dexConfig struct {
-	Issuer        string
-	StaticClients []dexClient
-}
-
-func (r rendered) dex() (config dexConfig) {
-	r.Helper()
-	r.must(yaml.Unmarshal([]byte(r.secret("infra/dex/app/secret-dex.sops.yaml")["dex.yaml"]), &config))
-	return config
-}
-
-func (r rendered) callbacks(app string) []string {
-	r.Helper()
-	clients := r.dex().StaticClients
-	i := slices.IndexFunc(clients, func(c dexClient) bool { return c.ID == app })
-	if i < 0 {
-		r.Fatalf("Dex has no client for %s", app)
-	}
-	return clients[i].RedirectURIs
-}
+func (r rendered) callbacks(app string) []string { return r.Plan.Component(app).Client.Callbacks }

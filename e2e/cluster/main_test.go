@@ -39,11 +39,15 @@ var deployed = sync.OnceValues(func() (p *platform, err error) {
 	return deploy(ctx, started)
 })
 
-// shared returns the platform, converged. A test that changes it leaves it converged.
+// shared returns the platform, converged. A test that changes it leaves it converged, or marks it altered.
 func shared(t *testing.T) *platform {
 	t.Helper()
 	p, err := deployed()
 	must(t, err)
+	if p.altered {
+		p.altered = false
+		must(t, p.change(t.Context(), croftYAML))
+	}
 	return p
 }
 

@@ -41,6 +41,8 @@ type platform struct {
 	croft    string // the executable
 	cache    string // croft's programs
 	roots    *x509.CertPool
+	// altered is set by a test that leaves another croft.yaml deployed.
+	altered bool
 }
 
 // deploy goes from an empty folder and an empty cluster to a converged platform.
@@ -125,14 +127,19 @@ func (p *platform) push(ctx context.Context, config string) error {
 		[]string{"git", "push", "origin", "main"})
 }
 
-// change pushes a new croft.yaml and waits for the cluster to follow. Like a webhook, it tells Flux to fetch at once.
+// fetchNow tells Flux to fetch at once, as a webhook would.
+func (p *platform) fetchNow(ctx context.Context) error {
+	_, err := p.Kubectl(ctx, "annotate", "--overwrite", "--namespace=flux-system", "gitrepository/flux-system",
+		"reconcile.fluxcd.io/requestedAt="+time.Now().Format(time.RFC3339Nano))
+	return err
+}
+
+// change pushes a new croft.yaml and waits for the cluster to follow.
 func (p *platform) change(ctx context.Context, config string) error {
 	if err := p.push(ctx, config); err != nil {
 		return err
 	}
-	_, err := p.Kubectl(ctx, "annotate", "--overwrite", "--namespace=flux-system", "gitrepository/flux-system",
-		"reconcile.fluxcd.io/requestedAt="+time.Now().Format(time.RFC3339Nano))
-	if err != nil {
+	if err := p.fetchNow(ctx); err != nil {
 		return err
 	}
 	return p.converge(ctx)

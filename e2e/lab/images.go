@@ -18,6 +18,8 @@ import (
 type image struct {
 	// Name is empty for a program that croft pins.
 	Name string
+	// Fake marks a pinned program that the lab has only a stand-in for.
+	Fake bool
 	// Path is where the executable goes. With Prefix, its whole conda prefix goes in instead, where it is on this
 	// machine, because a prefix cannot be moved.
 	Path   string

@@ -67,8 +67,13 @@ func (l *Lab) obtainPrograms(ctx context.Context) error {
 	}
 	l.programs["echo"] = filepath.Join(l.dir, "croft-echo")
 	l.programs["helm-controller"] = l.programs["echo"]
-	_, err = goCommand(ctx, "", "build", "-o", l.programs["echo"], self+"/echo")
-	return err
+	l.programs["pocket-id"] = filepath.Join(l.dir, "fake-pocket-id")
+	for program, pkg := range map[string]string{"echo": "/echo", "pocket-id": "/pocketid"} {
+		if _, err := goCommand(ctx, "", "build", "-o", l.programs[program], self+pkg); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l *Lab) findDebianPrograms() error {
@@ -98,7 +103,7 @@ func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
 	// The workstation has no registry to get flux from when bootstrap asks for it.
 	shipped := []plan.Program{{Pin: "flux"}}
 	for program, image := range images {
-		if image.Name == "" {
+		if image.Name == "" && !image.Fake {
 			shipped = append(shipped, plan.Program{Pin: program})
 		}
 	}

@@ -161,7 +161,7 @@ func TestTheClustersKeyDoesNotOpenTheOperatorsFile(t *testing.T) {
 	files := f.deploy(bare).files
 	var key sopsage.ParsedIdentities
 	check(t, key.Import(f.key))
-	for name, want := range map[string]bool{"infra/dex/app/secret-dex.sops.yaml": true, sopsfile.FileName: false} {
+	for name, want := range map[string]bool{"infra/pocket-id/app/secret-pocket-id.sops.yaml": true, sopsfile.FileName: false} {
 		document, err := new(sopsyaml.Store).LoadEncryptedFile(files[name])
 		check(t, err)
 		_, err = openDataKey(document.Metadata, key)

@@ -63,6 +63,7 @@ type drawnFile struct {
 	writer
 	nodes          []string
 	domain, inside string
+	provider       string
 }
 
 func (f *drawnFile) line(format string, args ...any) { fmt.Fprintf(f, format+"\n", args...) }
@@ -135,7 +136,8 @@ func (f *drawnFile) drawComponents() {
 	if f.maybe("ACME") {
 		f.line("certificates: {email: admin@mail.test, dns: cloudflare}")
 	}
-	f.line("components:")
+	f.provider = pick(f.t, "provider", "pocket-id", "dex")
+	f.line("auth: {provider: %s}\ncomponents:", f.provider)
 	for _, name := range pickSome(f.t, "components", 0, 4, "glance", "gatus", "copyparty", "node-exporter", "kube-state-metrics", "vmagent") {
 		if name == "node-exporter" || f.maybe("off") {
 			f.line("  %s: {enabled: false}", name)
@@ -228,7 +230,10 @@ func (f *drawnFile) drawRoute(app drawnApp) []text {
 		return nil
 	}
 	f.calls = append(f.calls, call{fromIngress, app.name, app.port})
-	logins, zone := []string{"none", "oidc\n    oidc: {callback: /back}"}, f.domain
+	logins, zone := []string{"none"}, f.domain
+	if f.provider == "dex" || len(app.name) > 1 {
+		logins = append(logins, "oidc\n    oidc: {callback: /back}")
+	}
 	if expose == "internal" {
 		logins, zone = append(logins, "proxy", "proxy\n    groups: [family]\n    open: [/api]"), f.inside+"."+zone
 	}

@@ -78,13 +78,14 @@ func (c caller) is(peer networkingv1.NetworkPolicyPeer, callee string) bool {
 // platformCalls is what the platform's own programs ask of each other.
 func platformCalls() []call {
 	calls := []call{
-		{"dex", "postgres", 5432}, {"cnpg-system", "postgres", 5432}, {"cnpg-system", "postgres", 8000},
+		{"dex", "postgres", 5432}, {"pocket-id", "postgres", 5432}, {"cnpg-system", "postgres", 5432}, {"cnpg-system", "postgres", 8000},
 		{fromAnyone, "cert-manager", 10250}, {fromAnyone, "cnpg-system", 9443},
 		{"glance", "gatus", 8080}, {"glance", "victoria-metrics", 8428}, {"glance", "victoria-logs", 9428},
 		{"gatus", "postgres", 5432}, {"gatus", "vmagent", 8429}, {"gatus", "kube-state-metrics", 8080},
 	}
 	for to, port := range map[string]int{
-		"auth": 4180, "copyparty": 3923, "dex": 5556, "gatus": 8080, "glance": 8080, "victoria-logs": 9428, "victoria-metrics": 8428,
+		"auth": 4180, "copyparty": 3923, "dex": 5556, "pocket-id": 1411,
+		"gatus": 8080, "glance": 8080, "victoria-logs": 9428, "victoria-metrics": 8428,
 	} {
 		calls = append(calls, call{fromIngress, to, port}, call{"gatus", to, port})
 	}

@@ -13,7 +13,7 @@ import (
 func TestEachComponentAndAppHasItsFolder(t *testing.T) {
 	c := deploy(t, bare+edit(t, notes, "    port:", "    node: gate\n    port:"))
 	for name, folder := range map[string]string{
-		"dex": "infra/dex/app", "cert-manager": "infra/cert-manager/app", "cert-manager.config": "infra/cert-manager/config", "notes": "nodes/gate.k8s/notes/app",
+		"pocket-id": "infra/pocket-id/app", "cert-manager": "infra/cert-manager/app", "cert-manager.config": "infra/cert-manager/config", "notes": "nodes/gate.k8s/notes/app",
 	} {
 		equal(t, name+"'s path", c.stages[name].Spec.Path, "./"+folder)
 		home := folder[:strings.LastIndex(folder, "/")]

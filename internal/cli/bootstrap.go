@@ -31,6 +31,7 @@ func newBootstrap(p *project) *cobra.Command {
 		Use:   "bootstrap",
 		Short: "Take an empty cluster to a ready platform",
 		Long: "Check the nodes and the repository, install Flux, give it its keys, and follow the rollout.\n" +
+			"Bring Pocket ID's users and clients in step with croft.yaml.\n" +
 			"Render, commit and push first. It is safe to interrupt, and to run again.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runBootstrap(cmd, p, options) },
@@ -113,8 +114,13 @@ func welcomeToCluster(w io.Writer, croft string, s *spec.Spec, status cluster.St
 	links, _ := destinations(s, status.Components)
 	printRows(w, "  ", links)
 	user := firstUser(s)
-	fmt.Fprintf(w, "\nSign in as %s, from a machine on the mesh.\n", colours.paint(bold, s.Users[user].Email))
-	fmt.Fprintf(w, "  To print the password: %s secrets get %s --cluster\n", croft, plan.UserPassword(user).Name)
+	if s.Auth.Provider == spec.Dex {
+		fmt.Fprintf(w, "\nSign in as %s, from a machine on the mesh.\n", colours.paint(bold, s.Users[user].Email))
+		fmt.Fprintf(w, "  To print the password: %s secrets get %s --cluster\n", croft, plan.UserPassword(user).Name)
+	} else {
+		fmt.Fprintf(w, "\nSign in as %s with a passkey, from a machine on the mesh.\n", colours.paint(bold, user))
+		fmt.Fprintf(w, "  To add the passkey, open the link from: %s users link %s\n", croft, user)
+	}
 	if s.Certificates == nil {
 		fmt.Fprintf(w, "  To print the CA for your devices to trust: %s secrets get %s --cluster\n", croft, plan.AuthorityCertificate.Name)
 	}

@@ -90,6 +90,7 @@ func newRoot() *cobra.Command {
 		newDiff(folder),
 		newGraph(folder),
 		newPin(folder),
+		newUsers(folder),
 		newSecrets(folder),
 		newSchema(),
 		newVersion(),

@@ -108,6 +108,9 @@ func clusterStatus(cmd *cobra.Command, p *project, options statusOptions) error 
 	if problem := deployment.staleness(p); problem != "" {
 		status.Problems = append(status.Problems, problem)
 	}
+	if provider := deployment.platform.Provider(); provider != nil && deployment.keyErr != nil {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: without your key, the users and clients of %s are not compared\n", provider.Title)
+	}
 	if options.json {
 		err = printJSON(out, struct {
 			reportHead

@@ -72,12 +72,13 @@ func (p *project) deployment(k kube) (*deployment, error) {
 	}
 	d := &deployment{repository: repository}
 	d.values, d.keyErr = store.Load()
+	disclosed := repository.Disclosed(d.values).Spec
 	d.platform = cluster.Platform{
 		Plan: repository.Plan, ID: store.ClusterRecipient(), Nodes: map[string]string{},
-		Values:     d.values,
+		Values: d.values, Domain: string(disclosed.Domain), Internal: string(disclosed.Internal),
 		Repository: cluster.Repository{Dir: repository.Dir, Paths: repository.Paths()},
 	}
-	for name, node := range repository.Disclosed(d.values).Spec.Nodes {
+	for name, node := range disclosed.Nodes {
 		if d.platform.Nodes[name] = ""; len(node.Mesh.References()) == 0 {
 			d.platform.Nodes[name] = string(node.Mesh)
 		}

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -78,7 +79,7 @@ func checkRepository(ctx context.Context, r Repository) (head string, git remote
 	return head, git, problems
 }
 
-// follow reports each component as it becomes ready.
+// follow reports each component as it becomes ready, and provisions the identity provider as soon as that runs.
 func (c *Client) follow(ctx context.Context, p Platform, head string, options Options) (status Status, err error) {
 	began := time.Now()
 	progressed, ready, told := began, map[string]bool{}, map[string]bool{}
@@ -86,6 +87,7 @@ func (c *Client) follow(ctx context.Context, p Platform, head string, options Op
 		fmt.Fprintf(options.Progress, "%6s  %s\n", time.Since(began).Round(time.Second), fmt.Sprintf(format, args...))
 	}
 	var fetched string
+	provisioned := p.Provider() == nil
 	for troubled := began; pause(ctx, time.Second); {
 		s, err := c.snapshot(ctx)
 		if err != nil {
@@ -101,7 +103,18 @@ func (c *Client) follow(ctx context.Context, p Platform, head string, options Op
 			}
 		}
 		fetched = status.Commit
-		if status.Commit == head && status.settled && status.Healthy() && err == nil {
+		if pod := s.providerPod(p); !provisioned && pod != nil && status.Commit == head && err == nil {
+			err = c.provision(ctx, p, pod, func(change string) { say("%s", change) })
+			if _, final := errors.AsType[*NotReadyError](err); final {
+				return status, err
+			}
+			if provisioned = err == nil; provisioned {
+				continue
+			}
+			// The pod may be about to give way to one with a new key.
+			status.causes = []string{err.Error()}
+		}
+		if status.Commit == head && status.settled && status.Healthy() && provisioned && err == nil {
 			return status, nil
 		}
 		for _, component := range status.Components {

@@ -1,5 +1,5 @@
 // Package cluster installs Flux on a Kubernetes cluster, points it at the rendered repository, and says how the
-// platform there is doing. Flux does all the applying after that.
+// platform there is doing. Flux does all the applying after that, but for the identity provider's users and clients.
 //
 // Everything that it reports comes from one [snapshot] of the cluster, which pure functions then explain.
 package cluster
@@ -31,6 +31,7 @@ type Client struct {
 	// Context is the kubeconfig's name for the cluster.
 	Context string
 	server  string
+	config  *rest.Config
 	http    *http.Client
 }
 
@@ -59,7 +60,7 @@ func Connect(kubeconfig, context string) (*Client, error) {
 		return nil, err
 	}
 	client, err := rest.HTTPClientFor(config)
-	return &Client{Context: context, server: strings.TrimSuffix(server.String(), "/"), http: client}, err
+	return &Client{Context: context, server: strings.TrimSuffix(server.String(), "/"), config: config, http: client}, err
 }
 
 // open makes a request, and returns the body of a successful answer. A refusal is an [apierrors.StatusError].

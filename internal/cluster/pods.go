@@ -74,14 +74,12 @@ func (s *snapshot) workloads(namespace string) verdict {
 }
 
 func (s *snapshot) pod(pod corev1.Pod) verdict {
-	ready := false
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 			return s.unscheduled(pod, condition.Message)
 		}
-		ready = ready || condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	}
-	if ready {
+	if podReady(pod) {
 		return verdict{}
 	}
 	if node := s.node(pod.Spec.NodeName); node != nil && !nodeReady(node) {
@@ -98,6 +96,12 @@ func (s *snapshot) pod(pod corev1.Pod) verdict {
 		return starting("its volume %s is not bound yet", claim)
 	}
 	return starting("its pod %s is not ready yet", pod.Name)
+}
+
+func podReady(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
 }
 
 func (s *snapshot) unscheduled(pod corev1.Pod, message string) verdict {

@@ -55,6 +55,7 @@ type snapshot struct {
 	nodes                             []corev1.Node
 	pods                              []corev1.Pod
 	claims                            []corev1.PersistentVolumeClaim
+	markers                           []corev1.ConfigMap
 	deployments                       []appsv1.Deployment
 	kustomizations, sources, releases []fluxObject
 	connections, logins, deliveries   []operated
@@ -66,6 +67,7 @@ func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
 	group.Go(listInto(ctx, c, &s.nodes, "/api/v1/nodes"))
 	group.Go(listInto(ctx, c, &s.pods, "/api/v1/pods"))
 	group.Go(listInto(ctx, c, &s.claims, "/api/v1/persistentvolumeclaims"))
+	group.Go(listInto(ctx, c, &s.markers, "/api/v1/configmaps?fieldSelector=metadata.name="+plan.ProvisionedMarker))
 	group.Go(listInto(ctx, c, &s.deployments, "/apis/apps/v1/deployments"))
 	group.Go(listInto(ctx, c, &s.kustomizations, "/apis/kustomize.toolkit.fluxcd.io/v1"+inFlux+"/kustomizations"))
 	group.Go(listInto(ctx, c, &s.sources, sourcesPath))

@@ -25,6 +25,18 @@ type Platform struct {
 	Repository Repository
 	// Values holds the operator's secrets, and is nil if there is no key.
 	Values secrets.Values
+	// Domain and Internal make the routes' hostnames. They can be relied on only with Values.
+	Domain, Internal string
+}
+
+// url returns the address of a component's route.
+func (p Platform) url(c *plan.Component) string {
+	host := c.Route.Host + "."
+	if c.Route.Exposure == plan.Internal {
+		host += p.Internal + "."
+	}
+	port := p.Plan.Performer(c.Route.Exposure.Ingress()).Ports[0].Number
+	return strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, p.Domain, port), ":443")
 }
 
 // Status describes the platform on a cluster.
@@ -54,6 +66,7 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 		return Status{}, err
 	}
 	status := s.explain(p)
+	status.Problems = append(status.Problems, c.drift(ctx, p, s)...)
 	if problem := p.Repository.lag(ctx, status.Commit); problem != "" {
 		status.Problems = append(status.Problems, problem)
 	}
@@ -71,17 +84,11 @@ func (c *Client) addURLs(ctx context.Context, p Platform, components health.Comp
 	if values == nil {
 		return err
 	}
-	for i, component := range components {
-		route := p.Plan.Component(component.Name).Route
-		if route == nil {
-			continue
+	p.Domain, p.Internal = string(values.Data[plan.DomainVariable]), string(values.Data[plan.InternalVariable])
+	for i := range components {
+		if component := p.Plan.Component(components[i].Name); component.Route != nil {
+			components[i].URL = p.url(component)
 		}
-		host := route.Host + "."
-		if route.Exposure == plan.Internal {
-			host += string(values.Data[plan.InternalVariable]) + "."
-		}
-		port := p.Plan.Performer(route.Exposure.Ingress()).Ports[0].Number
-		components[i].URL = strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, values.Data[plan.DomainVariable], port), ":443")
 	}
 	return nil
 }
@@ -128,6 +135,9 @@ func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 	// Flux looks again only now and then, and says no more than that something timed out. The pods know better.
 	if !plan.BorrowedNamespace(c.Namespace) {
 		verdicts = append(verdicts, s.delivery(p, c.Namespace), s.workloads(c.Namespace))
+	}
+	if c == p.Provider() && s.providerPod(p) != nil && !s.provisioned(c) {
+		verdicts = append(verdicts, failed("its route is held back until its users exist; run croft bootstrap"))
 	}
 	for _, release := range s.releases {
 		if ready := release.ready(); release.Namespace == c.Namespace && ready.Status == metav1.ConditionFalse {

@@ -21,6 +21,8 @@ type Component struct {
 	Node      string
 	// EveryNode runs it on all nodes, and not only on Node.
 	EveryNode bool
+	// Alone forbids two instances at once, even while one replaces the other.
+	Alone bool
 	// App marks one of the user's apps.
 	App bool
 	// Optional lets the platform run without this component when its program cannot be had.
@@ -42,6 +44,8 @@ type Component struct {
 	Secrets  []Secret
 	Database *Database
 	Client   *OIDCClient
+	// Directory is set for an identity provider that bootstrap has to provision.
+	Directory *Directory
 	// Health is how the others can tell that this component works.
 	Health *Endpoint
 	// Metrics is where it serves Prometheus metrics.

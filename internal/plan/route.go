@@ -39,6 +39,10 @@ type Route struct {
 	Groups []string
 	// Open lists path prefixes that skip the login.
 	Open []string
+	// Refused is a path prefix that the ingress passes on for nobody.
+	Refused string
+	// Late keeps the route out of a cluster until the rest of its component is ready.
+	Late bool
 	// Landing is the path that links go to, when the root is not the page that people want.
 	Landing string
 	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.

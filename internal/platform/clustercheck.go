@@ -6,6 +6,7 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/infisical"
+	"github.com/croft/croft/internal/platform/pocketid"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -29,6 +30,7 @@ func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
 	}
 	checkHostPorts(s, definitions, report)
 	infisical.Check(s, report)
+	pocketid.Check(s, report)
 }
 
 // checkHostPorts finds two programs that would bind one port of one node.

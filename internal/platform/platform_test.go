@@ -52,7 +52,7 @@ func TestNothingOfProductionReachesTheLocalPlan(t *testing.T) {
 
 func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 	neededBy := map[string]string{
-		"traefik-internal": "glance", "traefik-edge": "dex", "dex": "oauth2-proxy", "oauth2-proxy": "reader",
+		"traefik-internal": "glance", "traefik-edge": "pocket-id", "pocket-id": "oauth2-proxy", "oauth2-proxy": "reader",
 		"postgres": "reader", "victoria-metrics": "vmagent", "victoria-logs": "log-collector",
 		"cert-manager": "traefik-edge", "cloudnative-pg": "postgres", "coredns": "gatus",
 	}

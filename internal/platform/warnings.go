@@ -41,7 +41,7 @@ func Warnings(s *spec.Spec) []string {
 
 // outsiders lists the users whom an app does not admit and the provider does.
 func outsiders(s *spec.Spec, app spec.App) []string {
-	if s.Auth.Provider == spec.PocketID || app.Login != plan.OIDCLogin {
+	if s.Auth.Provider != spec.Dex || app.Login != plan.OIDCLogin {
 		return nil
 	}
 	allowed := app.Groups

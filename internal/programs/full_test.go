@@ -18,8 +18,10 @@ func TestFullPinnedProgramsRun(t *testing.T) {
 	dir, err := DefaultDir()
 	must(t, err)
 	var wanted []plan.Program
-	for name := range builtin() {
-		wanted = append(wanted, plan.Program{Pin: name})
+	for name, p := range builtin() {
+		if !p.ImageOnly {
+			wanted = append(wanted, plan.Program{Pin: name})
+		}
 	}
 	for program, result := range (Cache{dir}).Obtain(t.Context(), wanted, nil) {
 		t.Run(program.Pin, func(t *testing.T) {

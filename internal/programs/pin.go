@@ -49,10 +49,11 @@ func Entrypoint(pin string) []string {
 	return builtin()[pin].Entrypoint
 }
 
-// A pin is a pin.yaml: a program's image, and exactly one source for running it on this machine.
+// A pin is a pin.yaml: a program's image, and exactly one source for running it on this machine, unless it is ImageOnly.
 type pin struct {
 	Image      string       `yaml:"image"`
 	Entrypoint []string     `yaml:"entrypoint"`
+	ImageOnly  bool         `yaml:"imageOnly"`
 	Go         *goSource    `yaml:"go"`
 	Conda      *condaSource `yaml:"conda"`
 }
@@ -89,6 +90,10 @@ func loadPin(name string, dir fs.FS) (pin, error) {
 	var p pin
 	switch err = decoder.Decode(&p); {
 	case err != nil:
+	case p.ImageOnly:
+		if p.Image == "" || p.Go != nil || p.Conda != nil {
+			err = errors.New("imageOnly needs an image, and neither go nor conda")
+		}
 	case (p.Go == nil) == (p.Conda == nil):
 		err = errors.New("pin.yaml needs either go or conda")
 	case p.Go != nil:
@@ -111,6 +116,9 @@ func (c catalog) find(name string) (pin, error) {
 func (c catalog) resolve(program plan.Program) (string, source, error) {
 	if program.Pin != "" {
 		p, err := c.find(program.Pin)
+		if p.ImageOnly {
+			return program.Pin, nil, fmt.Errorf("%s is pinned only as an image, so only a cluster can run it", program.Pin)
+		}
 		if p.Go != nil {
 			return program.Pin, p.Go, nil
 		}

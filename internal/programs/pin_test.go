@@ -22,6 +22,9 @@ func TestPinsAreExact(t *testing.T) {
 		if image, err := Image(name); err != nil || name != "flux" && !taggedImage.MatchString(image) {
 			t.Errorf("%s: image %q (%v), want a registry and a version", name, image, err)
 		}
+		if p.ImageOnly {
+			continue
+		}
 		if p.Conda != nil {
 			checkCondaPin(t, name, p.Conda)
 			continue
@@ -72,10 +75,16 @@ func TestImageOfUnknownPin(t *testing.T) {
 	}
 }
 
+func TestAnImageAloneCannotBeObtained(t *testing.T) {
+	program := plan.Program{Pin: "pocket-id"}
+	wantFailure(t, Cache{t.TempDir()}.Obtain(t.Context(), []plan.Program{program}, nil)[program], "only a cluster can run it")
+}
+
 func TestBrokenPinIsRefused(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"field imgae not found": {"pin.yaml": "imgae: x"},
 		"either go or conda":    {"pin.yaml": "image: x"},
+		"neither go nor conda":  {"pin.yaml": "{image: x, imageOnly: true, go: {}}"},
 		"go.sum.txt":            {"pin.yaml": "go: {}", "go.mod.txt": ""},
 		"NAME VERSION BUILD":    {"pin.yaml": "conda: {}", condaPlatform + ".lock": "hello 1.0 0\n"},
 	} {

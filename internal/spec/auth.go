@@ -2,7 +2,7 @@ package spec
 
 // Auth chooses the identity provider.
 type Auth struct {
-	Provider Provider `yaml:"provider" choices:"pocket-id dex" doc:"The identity provider. Only Dex can be rendered so far, and it is the default."`
+	Provider Provider `yaml:"provider" choices:"pocket-id dex" default:"pocket-id" doc:"The cluster's identity provider: Pocket ID has passkeys, and Dex passwords. croft up always runs Dex."`
 }
 
 // Provider is an identity provider.

@@ -13,6 +13,7 @@ nodes:
   gate: {mesh: 100.64.0.12, public: 203.0.113.10}  # runs both ingresses
 
 # Members of administrators and users pass the login. To see a password: croft secrets get users/admin --local
+# A cluster has passkeys instead. To add one: croft users link admin
 users:
   admin: {email: admin@example.com, groups: [administrators]}
   guest: {email: guest@example.com, groups: [users]}

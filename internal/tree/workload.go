@@ -119,7 +119,7 @@ func requirements(r plan.Resources) corev1.ResourceRequirements {
 func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemplateSpec) appsv1.DeploymentSpec {
 	d := appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: selector, Template: template}
 	// Two pods at once would write to one volume, or want one port of the node.
-	if p.unit.OnHost() || slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return !v.Scratch }) {
+	if p.unit.Alone || p.unit.OnHost() || slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return !v.Scratch }) {
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	} else {
 		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.

@@ -35,6 +35,11 @@ node-exporter:
 oauth2-proxy:
   path: /bin/oauth2-proxy
   config: {Entrypoint: [/bin/oauth2-proxy], User: "65532"}
+pocket-id:
+  fake: true
+  path: /app/pocket-id
+  shell: true
+  config: {Cmd: [/app/pocket-id], WorkingDir: /app}
 postgres:
   prefix: true
   shell: true

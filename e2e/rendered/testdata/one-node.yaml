@@ -9,6 +9,7 @@ users:
   kim: {email: kim@mail.test, groups: [users, family]}
 git:
   url: ssh://git@git.example.com/ops/home.git
+auth: {provider: dex}
 ingress:
   rateLimit: {average: 50, burst: 120}
 certificates: {email: admin@example.com, dns: cloudflare}

@@ -9,8 +9,13 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-// Define returns Dex.
+const name, title = "dex", "Dex"
+
+// Define returns Dex, or only its name where Pocket ID is the provider.
 func Define(s *spec.Spec) plan.Definition {
+	if s.Auth.Provider != spec.Dex {
+		return plan.Definition{Component: plan.Component{Name: name, Title: title}}
+	}
 	var secrets []plan.Secret
 	for _, user := range s.UserOrder {
 		secrets = append(secrets, plan.UserPassword(user), passwordHash(user))
@@ -25,7 +30,7 @@ func Define(s *spec.Spec) plan.Definition {
 		}}, err
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
-		Name: "dex", Title: "Dex",
+		Name: name, Title: title,
 		Node:  s.IngressNode(),
 		Role:  plan.IdentityProvider,
 		Ports: []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},

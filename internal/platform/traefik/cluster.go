@@ -28,7 +28,11 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 			onHost = append(onHost, c)
 			continue
 		}
-		body.Stages = append(body.Stages, plan.Stage{For: c.Name, Objects: routeObjects(g, c)})
+		stage := plan.Stage{For: c.Name, Objects: routeObjects(g, c)}
+		if c.Route.Late {
+			stage.Name = "route"
+		}
+		body.Stages = append(body.Stages, stage)
 		body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
 	}
 	config := routes(g, self, onHost, limit)
@@ -108,9 +112,14 @@ type ingressRouteSpec struct {
 }
 
 type ingressRoute struct {
-	Kind     string         `json:"kind"`
-	Match    plan.Text      `json:"match"`
-	Services []routeBackend `json:"services"`
+	Kind        string            `json:"kind"`
+	Match       plan.Text         `json:"match"`
+	Middlewares []routeMiddleware `json:"middlewares,omitempty"`
+	Services    []routeBackend    `json:"services"`
+}
+
+type routeMiddleware struct {
+	Name string `json:"name"`
 }
 
 type routeBackend struct {
@@ -148,13 +157,24 @@ func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
 	if len(chain) > 0 {
 		ingress.Annotations = map[string]string{"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(chain, ",")}
 	}
-	if len(c.Route.Open) > 0 {
-		// An Ingress cannot say which paths are not to match.
-		objects = append(objects, plan.Object{
-			APIVersion: apiVersion, Kind: "IngressRoute", Namespace: c.Namespace, Name: c.Name + "-open",
+	// An Ingress cannot say which paths are not to match.
+	byRule := func(name string, match plan.Text, chain ...string) plan.Object {
+		route := ingressRoute{Kind: "Rule", Match: match, Services: []routeBackend{backend}}
+		for _, id := range chain {
+			route.Middlewares = append(route.Middlewares, routeMiddleware{id})
+		}
+		return plan.Object{
+			APIVersion: apiVersion, Kind: "IngressRoute", Namespace: c.Namespace, Name: name,
 			Annotations: map[string]string{"kubernetes.io/ingress.class": class},
-			Spec:        ingressRouteSpec{[]ingressRoute{{Kind: "Rule", Match: openRule(c), Services: []routeBackend{backend}}}},
-		})
+			Spec:        ingressRouteSpec{[]ingressRoute{route}},
+		}
+	}
+	if len(c.Route.Open) > 0 {
+		objects = append(objects, byRule(c.Name+"-open", openRule(c)))
+	}
+	if c.Route.Refused != "" {
+		// A second route that refused the path would let it through whenever only the first was loaded.
+		ingress = byRule(ingress.Name, hostRule(c), chain...)
 	}
 	return append(objects, ingress)
 }

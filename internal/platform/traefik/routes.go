@@ -2,6 +2,7 @@ package traefik
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,8 +108,14 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 	return config
 }
 
+// hostRule matches all of a route but what it refuses. Traefik decodes the letters of a path before it routes, but not
+// the slashes, which a backend may.
 func hostRule(c *plan.Component) plan.Text {
-	return "Host(`" + plan.As(c.Name, "((host))") + "`)"
+	rule := "Host(`" + plan.As(c.Name, "((host))") + "`)"
+	if c.Route.Refused != "" {
+		rule += plan.Literal(" && !PathRegexp(`(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(c.Route.Refused), "/", "(/|%2f)+") + "`)")
+	}
+	return rule
 }
 
 // openRule wins over the route's own rule by being longer. It matches whole path segments, so that opening /api does
