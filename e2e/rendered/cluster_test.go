@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -52,12 +53,15 @@ var definers = map[string]string{
 }
 
 var (
-	clusterScoped = []string{"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+	clusterScoped = []string{
+		"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer", "StorageClass", "PersistentVolume",
+		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+	}
 	preexisting   = []string{fluxSystem, "kube-system"}
 	strictDecoder = func() runtime.Decoder {
 		scheme := runtime.NewScheme()
 		if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme),
-			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme)); err != nil {
+			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), storagev1.AddToScheme(scheme)); err != nil {
 			panic(err)
 		}
 		return serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()

@@ -28,6 +28,7 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 	check(t, err)
 	starter := func(t *testing.T) *cluster { t.Helper(); return reconcile(t, render(t, twoNodes(), ca), sharedKey) }
 
+	t.Run("remotes", func(t *testing.T) { s.accepts(t.Context(), reconcile(t, render(t, withRemotes, ca), sharedKey)) })
 	t.Run("one node", func(t *testing.T) { s.accepts(t.Context(), household(t)) })
 	t.Run("two nodes", func(t *testing.T) { s.accepts(t.Context(), starter(t)) })
 	for name, solver := range solvers {

@@ -34,6 +34,8 @@ const (
 	YAMLString Quoting = 1 << iota
 	// DoubledDollars means that the program expands $NAME, and reads $$ as one dollar.
 	DoubledDollars
+	// OneLine means that references stand in a line of rclone's configuration, which nothing may end early.
+	OneLine
 )
 
 // Quote writes value so that the program reads it back unchanged.
@@ -46,7 +48,19 @@ func (q Quoting) Quote(value string) string {
 	if q&DoubledDollars != 0 {
 		value = strings.ReplaceAll(value, "$", "$$")
 	}
+	if q&OneLine != 0 {
+		value = oneLine(value)
+	}
 	return value
+}
+
+// oneLine writes line breaks as rclone reads them back: as spaces in JSON, and as \n in a key.
+func oneLine(value string) string {
+	value = strings.ReplaceAll(strings.TrimSpace(value), "\r", "")
+	if strings.HasPrefix(value, "{") {
+		return strings.ReplaceAll(value, "\n", " ")
+	}
+	return strings.ReplaceAll(value, "\n", `\n`)
 }
 
 // Number is a Text that a YAML file holds as a number, such as ((port)).

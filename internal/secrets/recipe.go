@@ -31,7 +31,7 @@ func generate(recipe plan.Recipe) string {
 	switch recipe {
 	case plan.Password:
 		return random(passwordLength)
-	case plan.Random, plan.Token:
+	case plan.Random, plan.Token, plan.CryptKey:
 		return random(tokenLength)
 	case plan.SSHKey:
 		_, key, _ := ed25519.GenerateKey(nil)           // never fails
@@ -58,7 +58,7 @@ func random(length int) string {
 // validate says why value cannot be a secret's. The error never holds the value.
 func validate(secret plan.Secret, value string) error {
 	switch {
-	case secret.Recipe == plan.Bcrypt:
+	case secret.Recipe == plan.Bcrypt || isObscured(secret):
 		return fmt.Errorf("it is derived from %s; set that instead", secret.From)
 	case secret.Recipe == plan.PrivateKey || secret.Recipe == plan.Authority:
 		return errors.New("croft makes the CA for the platform's domain; for other certificates, see certificates in croft.yaml")

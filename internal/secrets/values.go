@@ -15,7 +15,7 @@ import (
 type Values map[string]string
 
 // Fill gives every secret that has no value the one that its recipe makes. A supplied secret stays
-// unset. Values that secrets does not list are kept, since data may depend on them.
+// unset, and so does its obscured form. Values that secrets does not list are kept, since data may depend on them.
 func (v Values) Fill(secrets []plan.Secret) error {
 	var made []string
 	for _, secret := range secrets {
@@ -36,7 +36,17 @@ func (v Values) Fill(secrets []plan.Secret) error {
 		}
 		v[secret.Name] = string(hash)
 	}
+	v.fillObscured(secrets)
 	return nil
+}
+
+// fillObscured also follows a source that was edited with sops, and not through Set.
+func (v Values) fillObscured(secrets []plan.Secret) {
+	for _, secret := range secrets {
+		if source := v[secret.From]; isObscured(secret) && source != "" && reveal(v[secret.Name]) != source {
+			v[secret.Name] = obscure(source)
+		}
+	}
 }
 
 // Set changes one secret's value, and forgets those of secrets that were derived from it.
@@ -46,6 +56,10 @@ func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) err
 	}
 	if v[secret.Name] == value {
 		return nil
+	}
+	if v[secret.Name] != "" && slices.Contains(secrets, secret.AsCryptKey()) && v[secret.AsCryptKey().Name] != "" {
+		return fmt.Errorf("cannot set %s: a remote's files may be encrypted with it, and no other value opens them; "+
+			"to use another, give the remote's password or salt a new ((secret.NAME)) in croft.yaml", secret.Name)
 	}
 	v[secret.Name] = value
 	for _, other := range secrets {

@@ -1,12 +1,18 @@
 package tree
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
-// Holdings says where each component keeps data.
+// Holdings says where each component and each remote keeps data.
 func (c Cluster) Holdings() []checkout.Holding {
 	var holdings []checkout.Holding
 	for _, unit := range c.Plan.Units {
@@ -17,6 +23,12 @@ func (c Cluster) Holdings() []checkout.Holding {
 				holding.Volumes[volume.Name] = volume.Path
 			case volume.Host != "" && unit.App:
 				holding.Volumes[volume.Name+" (a folder of the node)"] = volume.Path
+			case volume.Whole:
+				// Together they can take the place of a volume on the node.
+				holding.Volumes["(the roots of the remotes)"] = path.Dir(volume.Path)
+			case volume.Remote != "":
+				// What has not been uploaded yet is on the node.
+				holding.Volumes[volume.Name+" (on the remote "+volume.Remote+", and in a cache)"] = volume.Path
 			}
 		}
 		if unit.App && unit.Workload == nil {
@@ -35,7 +47,21 @@ func (c Cluster) Holdings() []checkout.Holding {
 		}
 		holdings = append(holdings, holding)
 	}
+	for _, name := range slices.Sorted(maps.Keys(c.Spec.Remotes)) {
+		holdings = append(holdings, remoteHolding(name, c.Spec.Remotes[name]))
+	}
 	return holdings
+}
+
+// remoteHolding has only digests, since a host or a bucket may be named after the domain. That of the keys covers the
+// references to them, and no value.
+func remoteHolding(name string, remote spec.Remote) checkout.Holding {
+	digest := func(words ...string) string { return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words))) }
+	return checkout.Holding{
+		Component: "remotes." + name,
+		Source:    remote.Type + "-" + digest(remote.Place()...),
+		Keys:      digest(string(remote.Password), string(remote.Salt)),
+	}
 }
 
 // imageName leaves out the version, and the registry, whose name may hold the domain.

@@ -33,7 +33,7 @@ func (r *renderer) addNamespaces() {
 
 func securityLevel(unit plan.Unit) string {
 	switch {
-	case unit.OnHost() || slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Host != "" }):
+	case unit.Privileged || unit.OnHost() || slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Host != "" }):
 		return "privileged"
 	case restricted(unit):
 		return "restricted"

@@ -42,7 +42,7 @@ func postRender(release *yaml.Node, patches []patch) error {
 }
 
 // packagePatches does for the objects of a chart or of the user's manifests what croft does for its own: it keeps
-// their volumes, puts their pods on the app's node, and restarts those when the app's Secret changes.
+// their volumes, puts their pods on the app's node, and restarts those when the app's Secret or a remote changes.
 func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	type setting struct {
 		value string
@@ -77,6 +77,9 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 			pod = append(pod, setting{"true", []string{"metadata", "annotations", infisical.ReloadKey}})
 		}
 		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
+	}
+	if inputs := r.remoteInputs(unit); inputs != nil {
+		pod = append(pod, setting{r.checksum(inputs), []string{"spec", "template", "metadata", "annotations", checksumKey + ".remotes"}})
 	}
 	return []patch{
 		merge("v1", "Namespace", namespace), merge("v1", "PersistentVolumeClaim", keep),

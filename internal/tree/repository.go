@@ -46,6 +46,7 @@ func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
 	for _, secret := range r.Secrets() {
 		switch {
 		case store.Revision(secret.Name) != "":
+		case secret.From != "" && store.Revision(secret.From) == "": // its source decides
 		case secret.Recipe != plan.Supplied:
 			complete = false
 		case r.renderNeeds(secret):

@@ -12,9 +12,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-func claimName(unit plan.Unit, volume plan.Volume) string { return unit.Name + "-" + volume.Name }
-
-// addVolumes adds a claim for each volume on the node. An operator makes its own.
+// addVolumes adds a claim for each volume on the node. An operator makes its own, and the driver those on remotes.
 func (r *renderer) addVolumes(unit plan.Unit) {
 	if unit.Workload == nil && !unit.App {
 		return
@@ -29,7 +27,7 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 			s = r.stageOf(unit.Component, "volumes", late)
 		}
 		r.add(s, "", plan.Object{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: claimName(unit, volume), Keep: true,
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: unit.ClaimName(volume), Keep: true,
 			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later update.
 			Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"},
 			Spec: corev1.PersistentVolumeClaimSpec{
@@ -76,10 +74,39 @@ func (p *pod) mountVolumes() {
 			// A disk that is mounted there later then shows in the pod.
 			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
 		default:
-			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(p.unit, volume)}
+			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.unit.ClaimName(volume), ReadOnly: volume.ReadOnly}
 		}
 		p.mount(volume.Name, source, mount)
 	}
+	p.inputs = append(p.inputs, p.remoteInputs(p.unit)...)
+}
+
+// remoteInputs returns what a unit's mounts of remotes depend on. A mount reads its remote's Secret only once, and ends
+// with the driver's process, so the pod has to start again when either changes.
+func (r *renderer) remoteInputs(unit plan.Unit) (inputs []entry) {
+	if !slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
+		return nil
+	}
+	driver := r.Plan.Units[slices.IndexFunc(r.Plan.Units, func(u plan.Unit) bool { return u.Role == plan.RemoteDriver })]
+	for _, patch := range r.Spec.Patches[driver.Name] {
+		inputs = append(inputs, entry{"patch", patch.Patch})
+	}
+	for _, s := range driver.Stages {
+		for _, object := range s.Objects {
+			if object.Chart {
+				text, _ := object.Text() // adding its stage reports the error
+				inputs = append(inputs, entry{object.Name, string(text)})
+			}
+		}
+		for _, secret := range s.Secrets {
+			if slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return plan.RemoteObject(v.Remote) == secret.Name }) {
+				for _, file := range secret.Data {
+					inputs = append(inputs, entry{file.Name, r.expand(driver, file.Content, file.Quoting)})
+				}
+			}
+		}
+	}
+	return inputs
 }
 
 // maxObjectSize is the most that Kubernetes keeps in a ConfigMap or a Secret.

@@ -43,6 +43,9 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Client = &plan.OIDCClient{Callbacks: app.OIDC.Callback}
 		d.Needs = []plan.Role{plan.NameServer}
 	}
+	if slices.ContainsFunc(d.Volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
+		d.Needs = append(d.Needs, plan.RemoteDriver)
+	}
 	if app.Local != nil {
 		d.Local = build(app, plan.Program{Go: app.Local.Go}, app.Local.Command)
 	}

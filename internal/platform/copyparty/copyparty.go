@@ -11,7 +11,11 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-const name = "copyparty"
+const (
+	name = "copyparty"
+	// root is the folder of its own volume, or the one with the remotes in it.
+	root = "/files"
+)
 
 //go:embed global.conf
 var global plan.Text
@@ -20,15 +24,17 @@ var global plan.Text
 func Define(s *spec.Spec) plan.Definition {
 	volumes := []plan.Volume{{Name: "index", Path: "/index", Size: "2Gi"}}
 	config := global
+	var needs []plan.Role
 	for _, remote := range slices.Sorted(maps.Keys(s.Remotes)) {
 		if access := s.Remotes[remote].Files; access != spec.Hidden {
-			volume := plan.Volume{Name: "remote-" + remote, Path: "/remotes/" + remote, Remote: remote, Whole: true}
-			volumes, config = append(volumes, volume), config+share("/"+remote, volume, access)
+			volume := plan.Volume{Name: "remote-" + remote, Path: root + "/" + remote, Remote: remote, Whole: true, ReadOnly: access == spec.ReadOnly}
+			needs = []plan.Role{plan.RemoteDriver}
+			volumes, config = append(volumes, volume), config+share("/"+remote, volume)
 		}
 	}
 	if config == global {
-		volume := plan.Volume{Name: "files", Path: "/files", Size: "10Gi", Backup: true}
-		volumes, config = append(volumes, volume), config+share("/", volume, spec.ReadWrite)
+		volume := plan.Volume{Name: "files", Path: root, Size: "10Gi", Backup: true}
+		volumes, config = append(volumes, volume), config+share("/", volume)
 	}
 
 	build := func(*plan.Graph) (plan.Body, error) {
@@ -49,15 +55,16 @@ func Define(s *spec.Spec) plan.Definition {
 		},
 		Secrets:   []plan.Secret{plan.RandomSecret(name, "PROOF", plan.Token)},
 		Volumes:   volumes,
+		Needs:     needs,
 		Health:    &plan.Endpoint{Port: "http", Path: "/?reset"},
 		Resources: plan.Resources{Memory: "512Mi"},
 	}}
 }
 
 // share returns the section that serves a volume at a path.
-func share(path string, volume plan.Volume, access spec.Access) plan.Text {
+func share(path string, volume plan.Volume) plan.Text {
 	administrators := "rwmd"
-	if access == spec.ReadOnly {
+	if volume.ReadOnly {
 		administrators = "r"
 	}
 	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", volume.Name) + plan.Literal("\n  accs:\n"+

@@ -106,7 +106,8 @@ func encodeHoldings(out *bytes.Buffer, key string, holdings []Holding) {
 	}
 	lines := make([]string, len(holdings))
 	for i, h := range holdings {
-		line := fmt.Sprintf("  - {component: %q", h.Component) + field("node", h.Node) + field("source", h.Source) + field("database", h.Database)
+		line := fmt.Sprintf("  - {component: %q", h.Component) + field("node", h.Node) + field("source", h.Source) + field("database", h.Database) +
+			field("keys", h.Keys)
 		if len(h.Volumes) > 0 {
 			var volumes []string
 			for _, name := range h.volumeNames() {

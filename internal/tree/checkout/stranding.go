@@ -7,16 +7,17 @@ import (
 	"strings"
 )
 
-// A Holding is the data that one component keeps, and where.
+// A Holding is the data that one component or remote keeps, and where.
 type Holding struct {
 	Component string            `yaml:"component"`
 	Node      string            `yaml:"node"`
 	Source    string            `yaml:"source"`  // image repository, chart or manifests folder; "" for the platform's own
-	Volumes   map[string]string `yaml:"volumes"` // node-local volumes: name to mount path
+	Volumes   map[string]string `yaml:"volumes"` // name, then a space and its kind unless it is node-local, to mount path
 	Database  string            `yaml:"database"`
+	Keys      string            `yaml:"keys"` // of a remote only, whose Source is its place
 }
 
-func (h Holding) hasData() bool { return len(h.Volumes) > 0 || h.Database != "" }
+func (h Holding) hasData() bool { return len(h.Volumes) > 0 || h.Database != "" || h.Keys != "" }
 
 func (h Holding) volumeNames() []string { return slices.Sorted(maps.Keys(h.Volumes)) }
 
@@ -29,6 +30,10 @@ type Stranding struct {
 
 // String names the component, what stays where, and the way out.
 func (s Stranding) String() string {
+	if s.Left.Keys != "" {
+		return fmt.Sprintf("%[1]s: %[2]s, but its files stay where they are, encrypted as they were. Follow docs/remotes.md in croft's manual, "+
+			"whether to carry them over or to start empty, and then render with --leave-data %[1]s", s.Component, s.Cause)
+	}
 	var left []string
 	if names := s.Left.volumeNames(); len(names) > 0 {
 		noun := "volume"
@@ -65,7 +70,7 @@ func strandings(last record, holdings []Holding) []Stranding {
 		h := now[name]
 		all = append(all, moves(remembered[name], h)...)
 		if old, existed := before[name]; existed {
-			all = append(all, volumeRenames(old, h)...)
+			all = slices.Concat(all, volumeRenames(old, h), remoteChanges(old, h))
 			continue
 		}
 		for _, old := range vanished[h.Source] {
@@ -109,13 +114,28 @@ func volumeRenames(old, h Holding) []Stranding {
 		}
 		mount := old.Volumes[former]
 		for _, name := range h.volumeNames() {
-			if _, existed := old.Volumes[name]; !existed && h.Volumes[name] == mount {
+			if _, existed := old.Volumes[name]; !existed && (h.Volumes[name] == mount || withoutKind(name) == withoutKind(former)) {
 				left := Holding{Component: h.Component, Node: old.Node, Volumes: map[string]string{former: mount}}
-				all = append(all, Stranding{h.Component, fmt.Sprintf("mounts a new volume %s at %s", name, mount), left})
+				all = append(all, Stranding{h.Component, fmt.Sprintf("mounts a new volume %s at %s", name, h.Volumes[name]), left})
 			}
 		}
 	}
 	return all
+}
+
+func withoutKind(volume string) string {
+	name, _, _ := strings.Cut(volume, " ")
+	return name
+}
+
+func remoteChanges(old, h Holding) []Stranding {
+	switch {
+	case old.Keys != "" && old.Source != h.Source:
+		return []Stranding{{h.Component, "points to another place", old}}
+	case old.Keys != h.Keys:
+		return []Stranding{{h.Component, "gets another password or salt", old}}
+	}
+	return nil
 }
 
 // leftBehind returns the data that the record knows of and that no component holds any more. Volumes left by a move
@@ -133,6 +153,9 @@ func leftBehind(last record, holdings []Holding) []Holding {
 		})
 		if old.Database == h.Database {
 			old.Database = ""
+		}
+		if h.Keys != "" {
+			old.Keys = ""
 		}
 		if old.hasData() {
 			left = append(left, old)

@@ -1,0 +1,3 @@
+conda:
+  packages: [rclone==1.73.3]
+  command: [rclone]

@@ -1,0 +1,34 @@
+package plan
+
+// The recipes for remotes.
+const (
+	// CryptKey is a generated password or salt that a remote's files are encrypted with.
+	CryptKey Recipe = "crypt key"
+	// Obscured is another secret in the form in which rclone takes a password. Anyone can reverse it.
+	Obscured Recipe = "obscured"
+	// ObscuredKey is the same for a secret that files are encrypted with. Once it is made, its source cannot be set.
+	ObscuredKey Recipe = "obscured key"
+)
+
+// AsPassword returns s as rclone takes a backend's password. It is named after s, so that it cannot be left over from
+// another source.
+func (s Secret) AsPassword() Secret {
+	return Secret{Name: "obscured/" + s.Name, Recipe: Obscured, From: s.Name}
+}
+
+// AsCryptKey returns s as rclone takes the password or the salt of a crypt remote.
+func (s Secret) AsCryptKey() Secret {
+	return Secret{Name: "obscured-key/" + s.Name, Recipe: ObscuredKey, From: s.Name}
+}
+
+// RemoteObject is the name of a remote's StorageClass and of its Secret.
+func RemoteObject(remote string) string { return "remote-" + remote }
+
+// ClaimName is the name of the claim for one of c's volumes. A claim's class cannot change, so a volume that moves to or
+// between remotes gets another claim, and the old one stays with its data. No name in croft.yaml has a dot.
+func (c *Component) ClaimName(volume Volume) string {
+	if volume.Remote != "" && !volume.Whole {
+		return volume.Name + "." + volume.Remote
+	}
+	return c.Name + "-" + volume.Name
+}
