@@ -3,13 +3,17 @@ package cli
 import (
 	"fmt"
 	"io"
+	"maps"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
+	"github.com/croft/croft/internal/tree/hosts"
 )
 
 type renderOptions struct {
@@ -22,7 +26,7 @@ func newRender(p *project) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "render",
 		Short: "Write the Flux repository for a cluster",
-		Long: "Write flux/, infra/, nodes/ and config/ from croft.yaml, making any generated secret that is missing.\n" +
+		Long: "Write flux/, infra/, nodes/, config/ and hosts/ from croft.yaml, making any generated secret that is missing.\n" +
 			"It changes everything or nothing, and never a file that croft did not write.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runRender(cmd, p, options) },
@@ -73,6 +77,7 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 	if slices.ContainsFunc(result.Changes, tree.ReadsInfisical) {
 		fmt.Fprintf(out, "Before you push, run: %s secrets sync\n", p.croft())
 	}
+	printHosts(out, repository, result)
 	// Anything new may have brought a host.
 	if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return c.Kind == checkout.Added }) || result.NewCA {
 		fmt.Fprintln(out)
@@ -98,6 +103,23 @@ func checkRender(out io.Writer, p *project, repository tree.Repository) error {
 		fmt.Fprintf(out, "%s: %s\n", change.Path, verb)
 	}
 	return unhealthy("the tree is stale; run " + p.croft() + " render, and commit the result")
+}
+
+// printHosts names the nodes whose files have changed, since no push brings those to them.
+func printHosts(w io.Writer, repository tree.Repository, result tree.Result) {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(repository.Spec.Nodes)) {
+		if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return path.Dir(c.Path) == path.Join(hosts.Folder, name) }) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "\nCopy %s/NODE to each of these nodes, and run its install.sh as root, on the server first: %s\n", hosts.Folder, strings.Join(names, ", "))
+	if result.Keyless {
+		fmt.Fprintln(w, "Before that, render with the key, which writes their private values.")
+	}
 }
 
 func printRecords(w io.Writer, c tree.Cluster) {

@@ -14,6 +14,7 @@ import (
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/tree/checkout"
+	"github.com/croft/croft/internal/tree/hosts"
 )
 
 // Entry is the file with the Kustomization that applies the tree.
@@ -68,7 +69,11 @@ func (r Repository) compare(store *sopsfile.Store) (*checkout.Comparison, error)
 	if err != nil {
 		return nil, err
 	}
-	return checkout.Compare(r.Dir, files, r.Holdings())
+	hostFiles, err := r.hostFiles(store)
+	if err != nil {
+		return nil, err
+	}
+	return checkout.Compare(r.Dir, append(files, hostFiles...), r.Holdings())
 }
 
 // A Result says what a render did.
@@ -76,10 +81,12 @@ type Result struct {
 	Changes []checkout.Change
 	// NewCA is set if the private CA was replaced, because the domain has changed.
 	NewCA bool
+	// Keyless is set if there was no key, and so the nodes' private values were left as they are.
+	Keyless bool
 }
 
 // Render makes the missing generated secrets and writes the tree, or changes nothing. It needs the key only if a
-// Secret has to be encrypted again.
+// Secret has to be encrypted again. With the key it then writes the nodes' private values.
 func (r Repository) Render(options checkout.Options) (result Result, err error) {
 	store, complete, err := r.open()
 	if err != nil {
@@ -90,9 +97,10 @@ func (r Repository) Render(options checkout.Options) (result Result, err error) 
 	if err != nil {
 		return result, err
 	}
+	var values secrets.Values
 	if _, keyErr := store.Load(); keyErr == nil || !complete {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
-		if _, err := store.Update(func(values secrets.Values) error {
+		if values, err = store.Update(func(values secrets.Values) error {
 			made, err := r.Fill(values)
 			result.NewCA = made && hadCA
 			return err
@@ -101,18 +109,37 @@ func (r Repository) Render(options checkout.Options) (result Result, err error) 
 		}
 	}
 	filled, _ := os.ReadFile(path) // if it cannot be read, it is not put back either
+	result.Keyless = values == nil
 
-	comparison, err := r.compare(store)
-	if err == nil {
-		result.Changes, err = comparison.Changes, comparison.Write(options)
+	private := checkout.Private{Parent: hosts.Folder}
+	if private.Contents, err = r.hostValues(store, values); err == nil {
+		result.Changes, err = r.write(store, private, options)
 	}
 	if now, _ := os.ReadFile(path); err != nil && string(now) == string(filled) && string(now) != string(before) {
 		err = errors.Join(err, renameio.WriteFile(path, before, 0o644, renameio.WithTempDir(r.Dir), renameio.WithExistingPermissions()))
 	}
-	return result, err
+	if err != nil {
+		return result, err
+	}
+	if err := private.Write(r.Dir); err != nil {
+		return result, fmt.Errorf("the tree is written, but not the nodes' private values: %w; render again", err)
+	}
+	return result, nil
 }
 
-// Paths lists what in the folder the cluster reads.
+// write writes the tree, unless it or the private files that follow would be refused.
+func (r Repository) write(store *sopsfile.Store, private checkout.Private, options checkout.Options) ([]checkout.Change, error) {
+	comparison, err := r.compare(store)
+	if err != nil {
+		return nil, err
+	}
+	if err := private.Check(r.Dir); err != nil {
+		return nil, fmt.Errorf("nothing was written: %w", err)
+	}
+	return comparison.Changes, comparison.Write(options)
+}
+
+// Paths lists what in the folder the cluster reads, which hosts/ is not.
 func (r Repository) Paths() []string {
 	paths := []string{"flux", "infra", "nodes", "config"}
 	for _, app := range r.Spec.Apps {

@@ -121,9 +121,10 @@ func (c Cluster) Order() (map[string][]string, error) {
 	return order, err
 }
 
-// Secrets lists the plan's secrets, those that stand for the domain or an address, and the one that reads the repository.
+// Secrets lists the plan's secrets, those that stand for the domain or an address, the one that reads the repository,
+// and the one that joins a node.
 func (c Cluster) Secrets() []plan.Secret {
-	all := c.Plan.Secrets()
+	all := append(c.Plan.Secrets(), plan.AgentToken)
 	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
 	if git := c.Spec.Git; git != nil {
 		texts = append(texts, git.Token)

@@ -34,6 +34,8 @@ func inPod(g *plan.Graph) (plan.Body, error) {
 		"--path.rootfs=((volumes.root))",
 		// This path does not follow the root.
 		"--path.udev.data=((volumes.root))/run/udev/data",
+		// If the folder is missing, only this collector fails.
+		"--collector.textfile.directory=((volumes.root))"+plan.Textfiles,
 		// Each pod brings mounts and an interface that say nothing about the machine.
 		"--collector.filesystem.mount-points-exclude=^/(dev|proc|sys|run|var/lib/(kubelet|containerd|rancher/k3s/agent)/.+)($|/)",
 		"--collector.netdev.device-exclude=^veth",

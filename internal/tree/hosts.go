@@ -1,0 +1,97 @@
+package tree
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/tree/checkout"
+	"github.com/croft/croft/internal/tree/hosts"
+)
+
+// A host is a node, and the addresses that it has to be told, as croft.yaml spells them.
+type host struct {
+	hosts.Node
+	mesh, edge, server plan.Text
+}
+
+func (c Cluster) hosts(vault Vault) []host {
+	var all []host
+	for _, name := range slices.Sorted(maps.Keys(c.Spec.Nodes)) {
+		node := c.Spec.Nodes[name]
+		h := host{mesh: node.Mesh, Node: hosts.Node{
+			Name: name, Server: node.Server, Ingress: name == c.Spec.IngressNode(), Mesh: c.Spec.Mesh, PublicPorts: c.publicPorts(name),
+		}}
+		if len(h.PublicPorts) > 0 {
+			h.edge = cmp.Or(node.Bind, node.Public)
+		}
+		if !node.Server {
+			h.server = c.Spec.Nodes[c.Spec.Server()].Mesh
+		}
+		inputs := []string{vault.Revision(plan.AgentToken.Name)}
+		for _, address := range []plan.Text{h.mesh, h.edge, h.server} {
+			inputs = append(inputs, string(address), vault.Revision(secretName(address)))
+		}
+		h.Revision = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
+		all = append(all, h)
+	}
+	return all
+}
+
+func (c Cluster) publicPorts(node string) (ports []int) {
+	for _, unit := range c.Plan.Units {
+		for _, port := range unit.Ports {
+			if unit.Node == node && port.Network == plan.Public {
+				ports = append(ports, port.Number)
+			}
+		}
+	}
+	return ports
+}
+
+// hostFiles returns the committed part of hosts/. Flux reads none of it.
+func (c Cluster) hostFiles(vault Vault) ([]checkout.File, error) {
+	var all []checkout.File
+	for _, h := range c.hosts(vault) {
+		files, err := h.Files()
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
+	}
+	return all, nil
+}
+
+// hostValues returns the private part, by node. Without the key values is nil, and so is each node's content.
+func (c Cluster) hostValues(vault Vault, values secrets.Values) (map[string][]byte, error) {
+	contents := map[string][]byte{}
+	for _, h := range c.hosts(vault) {
+		if contents[h.Name] = nil; values == nil {
+			continue
+		}
+		var err error
+		if contents[h.Name], err = h.private(values); err != nil {
+			return nil, err
+		}
+	}
+	return contents, nil
+}
+
+func (h host) private(values secrets.Values) (_ []byte, err error) {
+	address := func(source plan.Text) string {
+		value, failure := variable{source: source, form: "address"}.value(values)
+		err = cmp.Or(err, failure)
+		return value
+	}
+	token := values[plan.AgentToken.Name]
+	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: token}
+	// The secrets file can be edited with sops, and a shell reads this one as root.
+	if err := cmp.Or(err, secrets.Values{}.Set(plan.AgentToken, token, nil)); err != nil {
+		return nil, err
+	}
+	return h.Private(filled)
+}

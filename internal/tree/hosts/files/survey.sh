@@ -1,0 +1,156 @@
+# shellcheck shell=bash
+# The part of install.sh that looks at the machine, and changes nothing.
+
+interface_with() {
+	ip -oneline address show to "$1" | awk 'NR == 1 { print $2 }'
+}
+
+# Prints wireguard or tun, or nothing for a link that is no tunnel.
+tunnel_kind() {
+	ip -details link show dev "$1" | awk '$1 == "wireguard" || $1 == "tun" { print $1 }'
+}
+
+# Joins the ports on its input by commas.
+port_list() {
+	awk '/^[1-9][0-9]*$/' | sort --numeric-sort --unique | paste --serial --delimiters=,
+}
+
+# Sets EDGE_FAMILY, and EDGE_INTERFACE if the node has a public address.
+survey_edge() {
+	EDGE_FAMILY=ip EDGE_INTERFACE=
+	[[ $EDGE_IP ]] || return 0
+	[[ $EDGE_IP != *:* ]] || EDGE_FAMILY=ip6
+	EDGE_INTERFACE=$(interface_with "$EDGE_IP")
+	[[ $EDGE_INTERFACE ]] ||
+		fail "no interface has $EDGE_IP, so the edge could not bind it; behind NAT, give the local address as nodes.$NODE.bind in croft.yaml"
+}
+
+# Sets MESH_INTERFACE, and FROM_MESH to the rule that recognises the mesh.
+survey_mesh() {
+	[[ $MESH_IP$SERVER_IP != *:* ]] ||
+		fail "the pod network is IPv4, and k3s needs the nodes' addresses to match; give the mesh's IPv4 addresses in croft.yaml"
+	local found
+	found=$(interface_with "$MESH_IP")
+	[[ $found ]] || fail "no interface has $MESH_IP, the mesh address of $NODE; check that this is that machine, and that the mesh is up"
+	[[ ${MESH_INTERFACE:=$found} == "$found" ]] ||
+		fail "$MESH_IP is on $found, and croft.yaml says $MESH_INTERFACE; correct mesh.interface, or leave it out"
+	FROM_MESH="iifname \"$found\"" MESH_SUBNET=
+}
+
+# If that interface faces the internet as well, as on a plain LAN, only MESH_SUBNET on it counts as the mesh.
+survey_mesh_subnet() {
+	[[ ! $(tunnel_kind "$MESH_INTERFACE") ]] || return 0
+	local defaults
+	defaults=$(ip -4 -oneline route show default; ip -6 -oneline route show default)
+	[[ $MESH_INTERFACE == "$EDGE_INTERFACE" || $defaults == *" dev $MESH_INTERFACE "* ]] || return 0
+	[[ $MESH_IP =~ ^(10|192\.168|172\.(1[6-9]|2[0-9]|3[01])|100\.(6[4-9]|[7-9][0-9]|1[01][0-9]|12[0-7]))\. ]] ||
+		fail "$MESH_IP is no private address, and $MESH_INTERFACE faces the internet; give nodes.$NODE.mesh an address on a mesh"
+	MESH_SUBNET=$(ip -4 route show dev "$MESH_INTERFACE" scope link match "$MESH_IP" | awk '$1 != "default" { last = $1 } END { print last }')
+	FROM_MESH+=" ip saddr ${MESH_SUBNET:=$MESH_IP}"
+}
+
+# Sets MESH_PORTS, unless croft.yaml did. A mesh that is no tunnel has none.
+survey_mesh_ports() {
+	[[ ! $MESH_PORTS ]] || return 0
+	local owners
+	case $(tunnel_kind "$MESH_INTERFACE") in
+	wireguard)
+		MESH_PORTS=$(wg show "$MESH_INTERFACE" listen-port 2>/dev/null | port_list) || true
+		;;
+	tun)
+		# The mesh's daemon is the process that holds the device open.
+		owners=$(grep -rlsxF "iff:"$'\t'"$MESH_INTERFACE" /proc/[0-9]*/fdinfo | cut -d/ -f3 | paste --serial --delimiters='|') || true
+		MESH_PORTS=$(ss --no-header --numeric --listening --processes --udp |
+			awk -v owned="pid=(${owners:-none})," '$0 ~ owned && sub(/^(0\.0\.0\.0|\*|\[::\]):/, "", $4) { print $4 }' | port_list)
+		;;
+	*) return 0 ;;
+	esac
+	[[ $MESH_PORTS ]] || fail "cannot tell which port the mesh on $MESH_INTERFACE uses; give it as mesh.port in croft.yaml"
+}
+
+# Prints SSH_CONNECTION. sudo and su drop it, but the processes above them still have it.
+ssh_connection() {
+	local pid=$$ variable
+	while ((pid > 1)); do
+		if variable=$(grep -zsm1 '^SSH_CONNECTION=' "/proc/$pid/environ" | tr -d '\0'); then
+			echo "${variable#*=}"
+			return
+		fi
+		pid=$(awk '$1 == "PPid:" { print $2 }' "/proc/$pid/status")
+	done
+}
+
+# Prints each place where SSH listens, or will after a restart, as ADDRESS:PORT.
+ssh_listeners() {
+	ss --no-header --numeric --listening --processes --tcp | awk '/\("(sshd|dropbear)",/ { print $4 }'
+	sshd -T 2>/dev/null | awk '$1 == "listenaddress" { print $2 }' || true
+	# With socket activation it is systemd that listens, and sshd_config need not agree.
+	local socket
+	for socket in ssh.socket sshd.socket; do
+		if systemctl is-active --quiet "$socket" 2>/dev/null; then
+			systemctl show --property=Listen --value "$socket" | awk '{ print $1 }'
+		fi
+	done
+}
+
+# Sets SSH_PORTS, and if this runs over SSH, that connection's OPERATOR_IP and SSH_PORT.
+survey_ssh() {
+	read -r OPERATOR_IP _ _ SSH_PORT <<<"$(ssh_connection)"
+	OPERATOR_IP=${OPERATOR_IP%\%*} # a link-local address's zone
+	[[ $OPERATOR_IP =~ ^[0-9a-f.:]+$ ]] || OPERATOR_IP=
+	# What sshd has on loopback is a forwarded port or display.
+	SSH_PORTS=$({ ssh_listeners; echo "$SSH_PORT"; } | awk -F: '!/^(127\.|\[::1\])/ { print $NF }' | port_list)
+	: "${SSH_PORTS:=22}"
+}
+
+survey() {
+	survey_mesh
+	survey_edge
+	survey_mesh_subnet
+	survey_mesh_ports
+	survey_ssh
+}
+
+# Sets FAMILY, and K3S_FILE and K3S_SHA256 for this processor.
+survey_system() {
+	# shellcheck source=/dev/null
+	case $(. /etc/os-release && echo " ${ID:-} ${ID_LIKE:-} ") in
+	*" debian "* | *" ubuntu "*) FAMILY=debian ;;
+	" fedora "*) FAMILY=fedora ;;
+	*) fail "this script knows only Debian, Ubuntu and Fedora; croft's docs/hosts.md says what to set up by hand" ;;
+	esac
+	[[ -d /run/systemd/system ]] || fail "systemd is not running, and the node's services need it"
+	case $(uname -m) in
+	x86_64) K3S_FILE=k3s K3S_SHA256=$K3S_SHA256_AMD64 ;;
+	aarch64) K3S_FILE=k3s-arm64 K3S_SHA256=$K3S_SHA256_ARM64 ;;
+	*) fail "k3s is pinned only for x86_64 and aarch64, and this is $(uname -m)" ;;
+	esac
+}
+
+# Refuses to spoil a k3s that is there already.
+check_installed_k3s() {
+	local file name version
+	for file in "$K3S_CONFIG" "$UNITS"/k3s{,-agent}.service; do
+		[[ ! -e $file ]] || grep -q '^# Generated by croft' "$file" ||
+			fail "$file is not croft's; move it away, and put any settings that you need in $K3S_CONFIG.d/"
+	done
+	for file in "$UNITS"/k3s{,-agent}.service; do
+		[[ ! -e $file || $file == "$UNITS/$K3S_UNIT" ]] ||
+			fail "this machine has ${file##*/}, and croft.yaml makes it the $ROLE; a node cannot change its role in place"
+	done
+	if [[ -e $K3S_CONFIG ]]; then
+		name=$(awk -F'"' '/^node-name:/ { print $2 }' "$K3S_CONFIG")
+		[[ $name == "$NODE" ]] ||
+			fail "this machine is the node $name, and its volumes would not follow it to $NODE; to rename it anyway, remove $K3S_CONFIG"
+	fi
+	version=$("$K3S" --version 2>/dev/null | awk 'NR == 1 { print $3 }') || true
+	printf '%s\n' "$version" "$K3S_VERSION" | sort --version-sort --check=quiet ||
+		fail "k3s $version is installed, and cannot go back to $K3S_VERSION; render with a newer croft"
+}
+
+# An agent that cannot reach its server would wait for ever.
+check_server() {
+	[[ $ROLE == agent ]] || return 0
+	timeout 10 bash -c ": </dev/tcp/$SERVER_IP/6443" 2>/dev/null ||
+		fail "the server does not answer at $SERVER_IP:6443; install it first, and check the mesh"
+}
