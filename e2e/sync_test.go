@@ -144,3 +144,27 @@ func TestSyncHasNothingToDoWithoutInfisical(t *testing.T) {
 		t.Errorf("--local sent %q", requests)
 	}
 }
+
+func TestARemotesPasswordIsFiledObscuredOrLeftToTheConsole(t *testing.T) {
+	t.Parallel()
+	p := newSyncPlatform(t)
+	p.edit("", "remotes: {box: {type: sftp, options: {host: box.test, pass: ((secret.BOX_PASS))}}}\n")
+	p.set("INFISICAL_SYNC_CLIENT_ID", infisicaltest.ClientID)
+	p.set("INFISICAL_SYNC_CLIENT_SECRET", infisicaltest.ClientSecret)
+	p.set("API_KEY", "an API key")
+	p.croft("render")
+	const filed = "/infra/csi-driver-rclone/OBSCURED_BOX_PASS"
+	want := "missing at " + filed + "; enter what rclone obscure makes of BOX_PASS in Infisical's console, or run croft secrets set BOX_PASS --cluster, render and sync"
+	if output := p.sync(1); !strings.Contains(output, want) {
+		t.Errorf("with no password: %s", output)
+	}
+	p.set("BOX_PASS", "as typed")
+	if output := p.sync(2); !strings.Contains(output, "run croft render first") {
+		t.Errorf("before a render: %s", output)
+	}
+	p.croft("render")
+	p.sync(0)
+	if value := p.infisical.Values()[filed]; value == "" || strings.Contains(value, "as typed") {
+		t.Errorf("it is filed as %q", value)
+	}
+}

@@ -70,26 +70,19 @@ func TestFullOnlyEdgeHostsAnswerInPublic(t *testing.T) {
 	}
 }
 
-func TestFullThePlatformOpensOnlyPort443InPublic(t *testing.T) {
+func TestFullThePlatformBindsOnlyPort443InPublic(t *testing.T) {
 	p := shared(t)
 	sockets, err := p.Gate.Run(t.Context(), "ss", "--listening", "--tcp", "--numeric", "--processes", "--no-header")
 	must(t, err)
-	ports := []int32{80}
-	for _, socket := range regexp.MustCompile(`:(\d+) .*users:\(\("([^"]+)"`).FindAllStringSubmatch(sockets, -1) {
-		// Closing these is up to the node's firewall.
+	// This is what would be open without the firewall.
+	var open []string
+	public := regexp.MustCompile(` (?:\*|0\.0\.0\.0|\[::\]|` + regexp.QuoteMeta(p.Gate.Public) + `):(\d+) .*users:\(\("([^"]+)"`)
+	for _, socket := range public.FindAllStringSubmatch(sockets, -1) {
 		if program := socket[2]; program != "kubelet" && program != "kube-proxy" {
-			port, err := strconv.ParseInt(socket[1], 10, 32)
-			must(t, err)
-			ports = append(ports, int32(port))
+			open = append(open, socket[1])
 		}
 	}
-	open := map[int32]bool{}
-	for _, port := range ports {
-		if connects(t.Context(), p.Outsider.Network, p.Gate.Public, port) {
-			open[port] = true
-		}
-	}
-	must(t, differs(map[int32]bool{443: true}, open))
+	must(t, differs([]string{"443"}, open))
 }
 
 // connects reports whether a connection is accepted.

@@ -69,6 +69,12 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 	}
 	p.roots.AppendCertsFromPEM([]byte(ca))
 
+	for _, node := range []*lab.Node{l.Core, l.Gate} {
+		script := filepath.Join(checkout, "hosts", node.Name, "install.sh")
+		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", `bash "$0" firewall | nft --file /dev/stdin`, script); err != nil {
+			return nil, err
+		}
+	}
 	return p, p.bootstrap(ctx)
 }
 

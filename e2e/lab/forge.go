@@ -71,7 +71,7 @@ func (l *Lab) startForge(ctx context.Context) error {
 	if err := l.setUpGit(identity); err != nil {
 		return err
 	}
-	listener, err := l.Workstation.listen(forgeAddress + ":22")
+	listener, err := l.Workstation.Listen(forgeAddress + ":22")
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,17 @@ func Start(ctx context.Context, w io.Writer) (*Lab, error) {
 	return l, nil
 }
 
+// StartNetwork returns a lab that has only its hosts and their network.
+func StartNetwork(ctx context.Context) (*Lab, error) {
+	l := new(Lab)
+	for _, step := range []func(context.Context) error{l.reserve, l.startHosts, l.connect} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, l.Close())
+		}
+	}
+	return l, nil
+}
+
 // Close ends every process in the lab, and removes its namespaces, cgroups and files.
 func (l *Lab) Close() error {
 	var errs []error

@@ -17,17 +17,6 @@ import (
 	"time"
 )
 
-// startNetwork returns a lab that has only its hosts and their network. The tests in e2e/cluster cover the rest.
-func startNetwork(ctx context.Context) (*Lab, error) {
-	l := new(Lab)
-	for _, step := range []func(context.Context) error{l.reserve, l.startHosts, l.connect} {
-		if err := step(ctx); err != nil {
-			return nil, errors.Join(err, l.Close())
-		}
-	}
-	return l, nil
-}
-
 const ownerVariable = "LAB_TEST_OWNER"
 
 func TestMain(m *testing.M) {
@@ -42,7 +31,7 @@ func TestMain(m *testing.M) {
 
 // ownALab starts one with a daemon, prints the paths that exist because of it, and waits to be killed.
 func ownALab() error {
-	l, err := startNetwork(context.Background())
+	l, err := StartNetwork(context.Background())
 	if err != nil {
 		return err
 	}
@@ -89,7 +78,7 @@ func TestFullNothingOutlivesAKilledOwner(t *testing.T) {
 }
 
 func TestFullHostsAreConfined(t *testing.T) {
-	l, err := startNetwork(t.Context())
+	l, err := StartNetwork(t.Context())
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
 
@@ -102,7 +91,7 @@ func TestFullHostsAreConfined(t *testing.T) {
 		}
 	}
 
-	listener, err := l.Gate.listen(":443")
+	listener, err := l.Gate.Listen(":443")
 	must(t, err)
 	defer listener.Close()
 	for _, c := range []struct {

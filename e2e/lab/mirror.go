@@ -44,7 +44,7 @@ func (l *Lab) startMirror(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	listener, err := l.Workstation.listen(forgeAddress + ":443")
+	listener, err := l.Workstation.Listen(forgeAddress + ":443")
 	if err != nil {
 		return err
 	}

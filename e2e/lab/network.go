@@ -5,9 +5,7 @@ package lab
 import (
 	"context"
 	"fmt"
-	"net"
 	"os"
-	"strings"
 )
 
 const (
@@ -33,27 +31,6 @@ type Node struct {
 func (n *Node) pods() string      { return n.tunnel() + "/24" }
 func (n *Node) tunnel() string    { return fmt.Sprintf("10.42.%d.0", n.subnet) }
 func (n *Node) tunnelMAC() string { return fmt.Sprintf("02:00:0a:2a:%02x:00", n.subnet) }
-
-// NetworkOf returns the network that a process is in, for tests that make namespaces without a lab.
-func NetworkOf(pid int) Network { return Network{fmt.Sprintf("/proc/%d/ns/net", pid)} }
-
-// Listen opens a TCP port in the network.
-func (n Network) Listen(address string) (net.Listener, error) {
-	return within(n, func() (net.Listener, error) { return net.Listen(family("tcp", address), address) })
-}
-
-// ListenPacket opens a UDP port in the network.
-func (n Network) ListenPacket(address string) (net.PacketConn, error) {
-	return within(n, func() (net.PacketConn, error) { return net.ListenPacket(family("udp", address), address) })
-}
-
-// family names the IP version, which Go would otherwise choose by what the machine's own network supports.
-func family(protocol, address string) string {
-	if strings.HasPrefix(address, "[") {
-		return protocol + "6"
-	}
-	return protocol + "4"
-}
 
 // connect lays the cables. Each is made inside a host, so none ever appears in the machine's own network.
 func (l *Lab) connect(ctx context.Context) (err error) {

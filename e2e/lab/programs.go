@@ -32,6 +32,7 @@ var debianPackages = map[string]string{
 	"ip":                   "iproute2",
 	"ipset":                "ipset",
 	"iptables":             "iptables",
+	"nft":                  "nftables",
 	"nsenter":              "util-linux",
 	"runc":                 "runc",
 	"ssh":                  "openssh-client",

@@ -31,8 +31,14 @@ func (n Network) DialContext(ctx context.Context, network, address string) (net.
 	return within(n, func() (net.Conn, error) { return new(net.Dialer).DialContext(ctx, network, address) })
 }
 
-func (n Network) listen(address string) (net.Listener, error) {
+// Listen opens a TCP port in the network.
+func (n Network) Listen(address string) (net.Listener, error) {
 	return within(n, func() (net.Listener, error) { return net.Listen("tcp4", address) })
+}
+
+// ListenPacket opens a UDP port in the network.
+func (n Network) ListenPacket(address string) (net.PacketConn, error) {
+	return within(n, func() (net.PacketConn, error) { return net.ListenPacket("udp4", address) })
 }
 
 // PodNetwork returns the network of a running pod, so that a test can connect as that pod whatever its image holds.

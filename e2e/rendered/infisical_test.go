@@ -177,6 +177,10 @@ func TestEveryAwkwardStringSurvivesInfisical(t *testing.T) {
 		"  wiki: {chart: {repository: 'https://charts.test', name: wiki, version: 1.0.0, values: {"+list+"}}, port: 80}\n", chosen)
 }
 
+func TestARemotesConfigurationIsTheSameUnderBothStores(t *testing.T) {
+	checkBothStores(t, withRemotes, secrets.Values{"BOX_KEY": "-----BEGIN\r\nhush\r\n-----END\r\n", "DRIVE_TOKEN": " {\n  \"a\": \"hush\\n\"\n}\n"})
+}
+
 func TestAMissingOrEmptyKeyFailsTheSync(t *testing.T) {
 	c, filed := shared(t, fullExample(t)), synced(t, fullExample(t), nil)
 	for folder, keys := range filed {

@@ -64,8 +64,8 @@ type secretsTarget struct {
 type inventory struct {
 	plan *plan.Plan
 	all  []plan.Secret
-	// filed holds those that the cluster reads from Infisical. It is nil with any other store.
-	filed map[plan.Secret]bool
+	// filed names those that the cluster reads from Infisical, in any form. It is nil with any other store.
+	filed map[string]bool
 }
 
 type secretStore interface {
@@ -103,9 +103,9 @@ func (p *project) clusterInventory() (inventory, error) {
 		return needed, nil
 	}
 	filings, err := repository.Filings()
-	needed.filed = map[plan.Secret]bool{}
+	needed.filed = map[string]bool{}
 	for _, filing := range filings {
-		needed.filed[filing.Secret] = true
+		needed.filed[filing.Secret.Name], needed.filed[filing.Secret.Given()] = true, true
 	}
 	return needed, p.locate(err)
 }
@@ -120,7 +120,7 @@ func runSecretsList(cmd *cobra.Command, target secretsTarget, _ []string) error 
 		set := "set"
 		switch {
 		case target.store.Has(secret.Name):
-		case secret.Recipe == plan.Supplied && needed.filed[secret]:
+		case secret.Recipe == plan.Supplied && needed.filed[secret.Name]:
 			set = "left to Infisical"
 		case secret.Recipe == plan.Supplied:
 			set = "missing"
@@ -156,7 +156,7 @@ func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) erro
 	switch secret, needed, err := target.find(name); {
 	case err != nil:
 		return err
-	case secret.Recipe == plan.Supplied && needed.filed[secret]:
+	case secret.Recipe == plan.Supplied && needed.filed[secret.Name]:
 		return fmt.Errorf("%s is not in %s; look in Infisical's console, or run: croft secrets set %s %s", name, sopsfile.FileName, name, target.flag)
 	case secret.Recipe == plan.Supplied:
 		return fmt.Errorf("%s is not set; run: croft secrets set %s %s", name, name, target.flag)
@@ -186,7 +186,7 @@ func (t secretsTarget) nextStep(secret plan.Secret, needed inventory) string {
 	switch {
 	case derivedIsFiled:
 		return "The next croft render, and then croft secrets sync, pass it on."
-	case needed.filed[secret]:
+	case needed.filed[secret.Name]:
 		return "The next croft secrets sync passes it on."
 	case needed.filed != nil && (secret.Name == syncClientID || secret.Name == syncClientSecret):
 		return "The next croft secrets sync signs in with it."

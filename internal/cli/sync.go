@@ -108,7 +108,7 @@ func infisicalProblems(cmd *cobra.Command, p *project, repository tree.Repositor
 	}
 	// A supplied value that was changed in the console, in every copy, serves the cluster as well as the file's.
 	return remedies(p, slices.DeleteFunc(survey.Entries, func(e *infisical.Entry) bool {
-		return e.Secret.Recipe == plan.Supplied && !e.Split() && len(e.Paths(infisical.Missing)) == 0
+		return e.Secret.Given() != "" && !e.Split() && len(e.Paths(infisical.Missing)) == 0
 	})), nil
 }
 
@@ -118,7 +118,7 @@ func surveyInfisical(cmd *cobra.Command, p *project, repository tree.Repository,
 		return nil, nil, p.locate(err)
 	}
 	for _, filing := range filings {
-		if secret := filing.Secret; secret.Recipe != plan.Supplied && values[secret.Name] == "" {
+		if secret := filing.Secret; values[secret.Name] == "" && (secret.Given() == "" || values[secret.Given()] != "") {
 			return nil, nil, fmt.Errorf("%s has not been made yet; run %s render first", secret.Name, p.croft())
 		}
 	}
@@ -170,7 +170,10 @@ func remedies(p *project, entries []*infisical.Entry) []string {
 	sync := p.croft() + " secrets sync"
 	for _, entry := range entries {
 		name := entry.Secret.Name
-		set := fmt.Sprintf("%s secrets set %s --cluster", p.croft(), name)
+		set, entered := fmt.Sprintf("%s secrets set %s --cluster", p.croft(), entry.Secret.Given()), "it"
+		if entry.Secret.Recipe != plan.Supplied {
+			set, entered = set+", render", "what rclone obscure makes of "+entry.Secret.Given()
+		}
 		missing, differs := strings.Join(entry.Paths(infisical.Missing), " and "), strings.Join(entry.Paths(infisical.Differs), " and ")
 		switch {
 		case len(entry.Paths(infisical.Held)) > 0:
@@ -183,7 +186,7 @@ func remedies(p *project, entries []*infisical.Entry) []string {
 				lines[len(lines)-1] += ", or " + set + " changes the file's"
 			}
 		case missing != "" && !entry.Known():
-			lines = append(lines, fmt.Sprintf("%s is missing at %s; enter it in Infisical's console, or run %s and sync", name, missing, set))
+			lines = append(lines, fmt.Sprintf("%s is missing at %s; enter %s in Infisical's console, or run %s and sync", name, missing, entered, set))
 		case missing != "":
 			unfiled = append(unfiled, name)
 		}

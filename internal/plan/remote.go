@@ -1,5 +1,7 @@
 package plan
 
+import "strings"
+
 // The recipes for remotes.
 const (
 	// CryptKey is a generated password or salt that a remote's files are encrypted with.
@@ -19,6 +21,17 @@ func (s Secret) AsPassword() Secret {
 // AsCryptKey returns s as rclone takes the password or the salt of a crypt remote.
 func (s Secret) AsCryptKey() Secret {
 	return Secret{Name: "obscured-key/" + s.Name, Recipe: ObscuredKey, From: s.Name}
+}
+
+// Given returns the name of the supplied secret that s is, or is an obscured form of. It is "" for what croft generates.
+func (s Secret) Given() string {
+	switch {
+	case s.Recipe == Supplied:
+		return s.Name
+	case (s.Recipe == Obscured || s.Recipe == ObscuredKey) && !strings.Contains(s.From, "/"):
+		return s.From
+	}
+	return ""
 }
 
 // RemoteObject is the name of a remote's StorageClass and of its Secret.

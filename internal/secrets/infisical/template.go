@@ -50,7 +50,10 @@ func (f Filing) Template(quoting plan.Quoting) (string, error) {
 			value, quoting = value+q.functions, quoting&^q.layer
 		}
 	}
-	if quoting != 0 {
+	if quoting&plan.OneLine != 0 {
+		value = "with " + value + ` | trim | replace "\r" "" }}{{ replace "\n" (ternary " " "\\n" (hasPrefix "{" .)) . }}{{ end`
+	}
+	if quoting&^plan.OneLine != 0 {
 		return "", fmt.Errorf("Infisical's operator cannot quote %s as its reader needs", f.Secret.Name)
 	}
 	return "{{ with " + guarded + " }}{{ " + value + " }}{{ end }}", nil

@@ -1,0 +1,68 @@
+package rendered
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/tree"
+	"github.com/croft/croft/internal/tree/checkout"
+)
+
+// committed returns what git would commit of the folder's hosts/.
+func (f folder) committed() repository {
+	git := func(args ...string) string {
+		out, err := exec.Command("git", append([]string{"-C", f.dir}, args...)...).Output()
+		check(f.t, err)
+		return string(out)
+	}
+	git("init")
+	all, kept := readFolder(f.t, f.dir, "hosts"), repository{}
+	for _, name := range strings.Fields(git("ls-files", "--others", "--exclude-standard", "hosts")) {
+		kept[name] = all[name]
+	}
+	return kept
+}
+
+func TestANodesAddressesAndTokenAreOnlyInAFileThatGitIgnores(t *testing.T) {
+	f := newFolder(t, bare)
+	f.render(bare)
+	token, committed := f.set(nil)[plan.AgentToken.Name], f.committed()
+	committed.checkHidden(t, token, "100.64.0.1", "203.0.113.10", "example.com")
+	equal(t, "the ingress's sysctl", []bool{committed["hosts/gate/sysctl.conf"] != nil, committed["hosts/core/sysctl.conf"] != nil}, []bool{true, false})
+
+	const private = "hosts/gate/private/values.conf"
+	includes(t, private, strings.Split(string(readFolder(t, f.dir, "hosts")[private]), "\n"),
+		"MESH_IP='100.64.0.12'", "EDGE_IP='203.0.113.10'", "SERVER_IP='100.64.0.11'", "AGENT_TOKEN='"+token+"'")
+	info, err := os.Stat(filepath.Join(f.dir, private))
+	check(t, err)
+	equal(t, "its mode", info.Mode(), 0o600)
+
+	// A clone has no private files, and is not stale for that.
+	check(t, os.RemoveAll(filepath.Join(f.dir, filepath.Dir(private))))
+	equal(t, "changes", len(f.render(bare)), 0)
+	equal(t, "it is written again", readFolder(t, f.dir, "hosts")[private] != nil, true)
+}
+
+func TestANodesFolderGoesWithIt(t *testing.T) {
+	f := newFolder(t, bare)
+	f.render(edit(t, bare, "nodes:\n", "nodes:\n  attic: {mesh: 100.64.0.13}\n"))
+	f.render(bare)
+	entries, err := os.ReadDir(filepath.Join(f.dir, "hosts"))
+	check(t, err)
+	equal(t, "folders", len(entries), 2)
+}
+
+func TestNothingButATokenReachesTheShell(t *testing.T) {
+	f := newFolder(t, bare)
+	f.set(secrets.Values{plan.AgentToken.Name: "'; reboot; '"})
+	c, err := planned(bare)
+	check(t, err)
+	if _, err = (tree.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), plan.AgentToken.Name) {
+		t.Errorf("got %v", err)
+	}
+}
