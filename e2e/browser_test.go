@@ -113,6 +113,13 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 		must(t, chromedp.Do(browser, chromedp.Navigate(page.url)))
 		shows(page.name, page.text)
 	}
+	for page, text := range map[string]string{"home": "reader", "apps": " ms", "cluster": "postgres", "network": "oauth2-proxy"} {
+		must(t, chromedp.Do(browser, chromedp.EmulateViewport(390, 844), chromedp.Navigate(home+"/"+page)))
+		shows("phone-"+page, text)
+		if width, err := chromedp.Run(browser, chromedp.Evaluate[int]("document.documentElement.scrollWidth")); err != nil || width > 390 {
+			t.Errorf("on a phone, the %s page is %d wide (%v)", page, width, err)
+		}
+	}
 	mu.Lock()
 	defer mu.Unlock()
 	if len(troubles) > 0 {

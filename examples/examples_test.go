@@ -86,7 +86,7 @@ func immich(r rendered) {
 		OAuth struct{ IssuerURL, ClientSecret string }
 	}
 	r.must(json.Unmarshal([]byte(r.secret(appFile("immich", "secret-immich.sops"))["immich.json"]), &config))
-	r.equal("issuer", config.OAuth.IssuerURL, "https://auth.example.com")
+	r.equal("issuer", config.OAuth.IssuerURL, "https://auth.example.com:8443")
 	r.equal("client secret", config.OAuth.ClientSecret, r.values["oidc/immich"])
 }
 
@@ -129,7 +129,7 @@ func forgejo(r rendered) {
 
 func vaultwarden(r rendered) {
 	r.equal("route", r.route("vaultwarden", "internal"), route{Host: "vault.${INTERNAL}.${DOMAIN}", Port: 80})
-	r.equal("callbacks", r.callbacks("vaultwarden"), []string{"https://vault.in.example.com/identity/connect/oidc-signin"})
+	r.equal("callbacks", r.callbacks("vaultwarden"), []string{"/identity/connect/oidc-signin"})
 	var policy networkingv1.NetworkPolicy
 	r.decode("infra/policies/app/vaultwarden/netpol-allow-from-traefik-internal.yaml", &policy)
 	r.equal("the admitted port", policy.Spec.Ingress[0].Ports[0].Port.IntValue(), 8080)
@@ -288,7 +288,8 @@ func (r rendered) secret(path string) map[string]string {
 
 func (r rendered) noSecretInTheClear() {
 	r.must(fs.WalkDir(os.DirFS(r.Dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		// Git ignores the nodes' private values.
+		if err != nil || entry.IsDir() || strings.Contains(path, "/private/") {
 			return err
 		}
 		content := r.read(path)

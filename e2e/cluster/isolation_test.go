@@ -89,12 +89,15 @@ func TestFullOnlyDeclaredCallsPass(t *testing.T) {
 		"dex":         {"postgres:5432"},
 		"echo":        {"inner:8080"},
 		"gatus": {
-			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "inner:8080", "kube-state-metrics:8080",
+			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "grafana:3000", "inner:8080", "kube-state-metrics:8080",
 			"own-login:8080", "postgres:5432", "reader:8080", "site:8080", "victoria-logs:9428", "victoria-metrics:8428",
 			"vmagent:8429",
 		},
-		"glance": {"gatus:8080", "victoria-logs:9428", "victoria-metrics:8428"},
-		"reader": {"postgres:5432"},
+		"glance":  {"gatus:8080", "victoria-logs:9428", "victoria-metrics:8428"},
+		"grafana": {"postgres:5432", "victoria-logs:9428", "victoria-metrics:8428"},
+		// It has a pod on each node.
+		"log-collector": {"victoria-logs:9428", "victoria-logs:9428"},
+		"reader":        {"postgres:5432"},
 		"vmagent": {
 			"auth:44180", "cert-manager:9402", "cnpg-system:8080", "dex:5558", "echo:8080", "gatus:8080",
 			"kube-state-metrics:8080", "postgres:9187", "victoria-logs:9428", "victoria-metrics:8428",

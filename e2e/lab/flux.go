@@ -12,7 +12,7 @@ import (
 )
 
 // A chart is one that the lab can install without Helm: from a module's manifests, as the folder of the same name in
-// manifests/ adapts them.
+// manifests/ adapts them. With no module, that folder has only a placeholder for the program.
 type chart struct {
 	version, namespace string
 	module, manifests  string
@@ -21,6 +21,8 @@ type chart struct {
 var charts = map[string]chart{
 	"cert-manager":   {"v1.21.1", "cert-manager", "github.com/cert-manager/cert-manager", "deploy/crds/*.yaml"},
 	"cloudnative-pg": {"0.29.0", "cnpg-system", "github.com/cloudnative-pg/cloudnative-pg", "releases/cnpg-1.30.2.yaml"},
+	"fluent-bit":     {version: "0.58.1", namespace: "log-collector"},
+	"grafana":        {version: "12.11.1", namespace: "grafana"},
 }
 
 const helmAPI = "/apis/helm.toolkit.fluxcd.io/v2"
@@ -62,9 +64,12 @@ func (l *Lab) installRelease(ctx context.Context, release helmRelease) error {
 		return l.report(ctx, release, metav1.ConditionFalse, "InstallFailed",
 			fmt.Sprintf("the lab has no stand-in for chart %s %s in %s", wanted.Chart, wanted.Version, namespace))
 	}
-	upstream, err := moduleManifests(ctx, c.module, c.manifests)
-	if err != nil {
-		return err
+	var upstream string
+	if c.module != "" {
+		var err error
+		if upstream, err = moduleManifests(ctx, c.module, c.manifests); err != nil {
+			return err
+		}
 	}
 	if err := l.applyAdapted(ctx, wanted.Chart, upstream); err != nil {
 		return err

@@ -9,7 +9,7 @@
 //  3. network: join them by a mesh, a public link and a VXLAN. No host has a default route.
 //  4. forge: serve git on the mesh, for the tests' repositories and in place of the outside sources.
 //  5. Kubernetes: start the control plane and the nodes' daemons, and give each node every image.
-//  6. stand-ins: provision volumes and answer for HelmReleases, until Close.
+//  6. stand-ins: provision volumes, answer for HelmReleases and ship logs, until Close.
 //
 // The lab lives as long as a pipe from the process that started it, so it is removed even if that process is killed.
 package lab
@@ -82,6 +82,7 @@ func Start(ctx context.Context, w io.Writer) (*Lab, error) {
 	}
 	l.keep("provision volumes", l.provisionVolumes)
 	l.keep("install releases", l.installReleases)
+	l.keep("ship logs", shipper{l, map[string]int64{}}.ship)
 	return l, nil
 }
 

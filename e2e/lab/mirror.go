@@ -10,8 +10,9 @@ import (
 	"time"
 )
 
-// mirroredHosts are the outside hosts that a tree names. The forge answers for them over HTTPS.
-var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io"}
+// mirroredHosts are the outside hosts that a tree names. The forge answers for them over HTTPS: for the first with git,
+// and for the others with an index of charts.
+var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io", "fluent.github.io", "grafana-community.github.io"}
 
 const (
 	traefikChart    = "traefik/traefik-helm-chart"
@@ -37,8 +38,11 @@ func (l *Lab) startMirror(ctx context.Context) error {
 		Env: []string{"GIT_PROJECT_ROOT=" + repositories, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	index := func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "config/charts.yaml") }
-	mux.HandleFunc("charts.jetstack.io/index.yaml", index)
-	mux.HandleFunc("cloudnative-pg.github.io/charts/index.yaml", index)
+	for _, repository := range []string{
+		"charts.jetstack.io", "cloudnative-pg.github.io/charts", "fluent.github.io/helm-charts", "grafana-community.github.io/helm-charts",
+	} {
+		mux.HandleFunc(repository+"/index.yaml", index)
+	}
 
 	certificate, err := l.authority.server(mirroredHosts...)
 	if err != nil {

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +62,21 @@ func (l *Lab) PodNetwork(pod corev1.Pod) (Network, error) {
 		}
 	}
 	return Network{}, errors.Join(fmt.Errorf("pod %s/%s has no network on %s", pod.Namespace, pod.Name, node.Name), err)
+}
+
+// PodClient returns a client that connects as a pod, to the Service that a URL names.
+func (l *Lab) PodClient(pod corev1.Pod) (*http.Client, error) {
+	network, err := l.PodNetwork(pod)
+	dial := func(ctx context.Context, protocol, address string) (net.Conn, error) {
+		host, port, _ := strings.Cut(address, ":")
+		name, rest, _ := strings.Cut(host, ".")
+		service, err := Get[corev1.Service](ctx, l, "/api/v1/namespaces/"+strings.TrimSuffix(rest, ".svc.cluster.local")+"/services/"+name)
+		if err != nil {
+			return nil, err
+		}
+		return network.DialContext(ctx, protocol, net.JoinHostPort(service.Spec.ClusterIP, port))
+	}
+	return &http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}, err
 }
 
 // within calls open on a thread that is in the network. A socket stays in the network where it was opened.

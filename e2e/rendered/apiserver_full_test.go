@@ -14,25 +14,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/croft/croft/e2e/lab"
 )
-
-const patience = 3 * time.Minute
 
 // An apiServer is a real one on loopback, with no nodes and no controllers.
 type apiServer struct {
@@ -52,27 +46,6 @@ func obtainControlPlane(t *testing.T) lab.ControlPlane {
 	plane, err := lab.ObtainControlPlane(t.Context())
 	check(t, err)
 	return plane
-}
-
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
-func daemon(t *testing.T, program string, args ...string) {
-	t.Helper()
-	var log bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &log, &log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(t, cmd.Start())
-	t.Cleanup(func() {
-		if err := cmd.Wait(); cmd.ProcessState.Exited() {
-			t.Errorf("%s ended by itself: %v\n%s", program, err, &log)
-		}
-	})
 }
 
 func startAPIServer(t *testing.T) apiServer {

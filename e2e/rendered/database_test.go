@@ -45,7 +45,7 @@ func TestATenantStartsOnlyOnceItsDatabaseExists(t *testing.T) {
 	c, tenants := household(t), []string{}
 	for _, o := range c.all("Database") {
 		tenants = append(tenants, o.Name)
-		equal(t, o.Name+" waits", c.stages[c.pod(o.Name).owner.stage].after[o.stage], true)
+		equal(t, o.Name+" waits", c.stages[o.Name].after[o.stage], true)
 	}
 	includes(t, "tenants", tenants, "dex", "gatus", "photos", "git-forge")
 

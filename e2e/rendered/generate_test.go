@@ -213,6 +213,9 @@ func (f *drawnFile) drawApp(app drawnApp, all []drawnApp) {
 		f.line("    manifests: manifests\n    service: {name: web, port: 80}")
 		f.envs[app.name] = env
 	default:
+		if app.name[0] <= '9' {
+			f.line("    service: {name: web}")
+		}
 		f.drawChart(app.name, w)
 		f.envs[app.name] = env
 	}

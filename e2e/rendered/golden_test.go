@@ -21,6 +21,10 @@ func TestGoldenTrees(t *testing.T) {
 			check(t, err)
 			archive := txtar.Archive{Comment: []byte("Rewrite with: go test ./e2e/rendered -run Golden -update\n")}
 			for _, file := range files {
+				// The dashboards are long, and nearly the same in both.
+				if name == "one-node" && strings.Contains(file.Path, "configmap-dashboard-") {
+					continue
+				}
 				archive.Files = append(archive.Files, txtar.File{Name: file.Path, Data: file.Content})
 			}
 			slices.SortFunc(archive.Files, func(a, b txtar.File) int { return strings.Compare(a.Name, b.Name) })

@@ -13,7 +13,7 @@ import (
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
-// committed returns what git would commit of the folder's hosts/.
+// committed returns what git would commit of the folder.
 func (f folder) committed() repository {
 	git := func(args ...string) string {
 		out, err := exec.Command("git", append([]string{"-C", f.dir}, args...)...).Output()
@@ -21,8 +21,8 @@ func (f folder) committed() repository {
 		return string(out)
 	}
 	git("init")
-	all, kept := readFolder(f.t, f.dir, "hosts"), repository{}
-	for _, name := range strings.Fields(git("ls-files", "--others", "--exclude-standard", "hosts")) {
+	all, kept := readFolder(f.t, f.dir, "."), repository{}
+	for _, name := range strings.Fields(git("ls-files", "--others", "--exclude-standard")) {
 		kept[name] = all[name]
 	}
 	return kept

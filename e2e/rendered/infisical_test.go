@@ -250,6 +250,10 @@ func TestAnOperatorsObjectIsHealthyOnlyOnceItsPresentFormHasWorked(t *testing.T)
 	}
 }
 
+func TestInfisicalCannotBeUnderTheInternalSubdomain(t *testing.T) {
+	refused(t, bare+edit(t, withInfisical, "infisical.test", "vault.in.example.com"), "secrets.address: in the cluster, every name under")
+}
+
 func TestWhatWouldBreakATierIsRefused(t *testing.T) {
 	const app = "apps:\n  notes: {image: registry.test/notes:1.0.0, node: gate, database: true, env: {URL: ((database.url)), OWN: ((secret.%s))}}\n"
 	for want, source := range map[string]string{

@@ -202,7 +202,7 @@ func TestARouteIsBehindTheLoginUnlessItSaysOtherwise(t *testing.T) {
 	}
 	equal(t, "guarded", got, map[string]bool{
 		"glance": true, "gatus": true, "copyparty": true, "victoria-metrics": true, "victoria-logs": true, "photos": true, "board": true,
-		"auth": false, "dex": false, "git-forge": false, "wiki": false,
+		"auth": false, "dex": false, "git-forge": false, "grafana": false, "wiki": false,
 	})
 	refused(t, bare+"apps:\n  blog: {image: registry.test/blog:1.0.0, port: 80, expose: edge}\n", "login: oidc", "login: none")
 }

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"sigs.k8s.io/yaml"
@@ -31,7 +32,7 @@ import (
 func TestFullHostScriptsPassShellCheck(t *testing.T) {
 	f := newFolder(t, bare)
 	f.render(bare)
-	args := []string{"--external-sources", "--check-sourced", "install.sh", "await-mesh.sh", "egress.sh"}
+	args := []string{"--external-sources", "install.sh", "survey.sh", "await-mesh.sh", "egress.sh"}
 	cmd := exec.CommandContext(t.Context(), "shellcheck", args...)
 	cmd.Dir = filepath.Join(f.dir, "hosts", "gate")
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -50,8 +51,7 @@ install -D /dev/stdin /home/kim/.ssh/authorized_keys <<END
 END
 echo 'kim ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/kim
 echo 'Port 2222' >/etc/ssh/sshd_config.d/port.conf
-echo "127.0.0.1 localhost $(hostname)" >/etc/hosts
-systemctl enable ssh.service
+systemctl enable ssh.service 2>/dev/null
 install -D --mode=644 /dev/stdin /etc/systemd/system/croft-egress.service.d/sources.conf <<END
 [Service]
 Environment="SOURCES=http://` + internet + `/portal http://` + internet + `/address"
@@ -136,7 +136,9 @@ func (m *machine) run(command string) string {
 
 func (m *machine) await(command string) {
 	m.t.Helper()
-	check(m.t, lab.Await(m.t.Context(), patience, func(context.Context) error { _, err := m.try(command); return err }))
+	if err := lab.Await(m.t.Context(), time.Minute, func(context.Context) error { _, err := m.try(command); return err }); err != nil {
+		m.t.Fatal(err, "\n", m.run("sudo journalctl --lines=30 _PID=1 + _COMM=bash + _COMM=curl + PRIORITY=3"))
+	}
 }
 
 // receive copies the node's folder to it, with the stand-in for k3s as its release.
@@ -170,7 +172,8 @@ type k3sConfig struct {
 func (m *machine) k3sConfig() (config k3sConfig) {
 	const file = "/etc/rancher/k3s/config.yaml"
 	equal(m.t, "the mode of "+file, m.run("stat --format=%a "+file), "600")
-	check(m.t, yaml.UnmarshalStrict([]byte(m.run("sudo cat "+file)), &config))
+	text := m.run("sudo cat " + file)
+	check(m.t, wrap(text, yaml.UnmarshalStrict([]byte(text), &config)))
 	return config
 }
 

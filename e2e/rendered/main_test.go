@@ -102,7 +102,10 @@ func (v fixedVault) Revision(name string) string {
 
 // planned plans a croft.yaml as croft render does. The files that it names are in testdata.
 func planned(source string) (tree.Cluster, error) {
-	s, err := spec.Parse([]byte(source), "testdata", platform.CheckCluster, platform.Check)
+	return planOf(spec.Parse([]byte(source), "testdata", platform.CheckCluster, platform.Check))
+}
+
+func planOf(s *spec.Spec, err error) (tree.Cluster, error) {
 	if err != nil {
 		return tree.Cluster{}, err
 	}
@@ -115,6 +118,10 @@ func renderFiles(source string, chosen secrets.Values) ([]checkout.File, error) 
 	if err != nil {
 		return nil, err
 	}
+	return filesOf(c, chosen)
+}
+
+func filesOf(c tree.Cluster, chosen secrets.Values) ([]checkout.File, error) {
 	vault := fixedVault{sharedStore, secrets.Values{}}
 	for _, secret := range c.Secrets() {
 		vault.values[secret.Name] = madeUp(secret.Name)
@@ -131,12 +138,18 @@ func render(t tester, source string, chosen secrets.Values) repository {
 	t.Helper()
 	files, err := renderFiles(source, chosen)
 	check(t, err)
+	return pushed(t, files)
+}
+
+func pushed(t tester, files []checkout.File) repository {
+	t.Helper()
 	r := readFolder(t, "testdata", "manifests")
 	for _, file := range files {
 		if r[file.Path] != nil {
 			t.Fatalf("%s is rendered twice", file.Path)
 		}
 		if r[file.Path] = file.Content; file.Seal != nil {
+			var err error
 			r[file.Path], err = file.Seal()
 			check(t, err)
 		}

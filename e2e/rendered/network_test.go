@@ -82,10 +82,12 @@ func platformCalls() []call {
 		{fromAnyone, "cert-manager", 10250}, {fromAnyone, "cnpg-system", 9443},
 		{"glance", "gatus", 8080}, {"glance", "victoria-metrics", 8428}, {"glance", "victoria-logs", 9428},
 		{"gatus", "postgres", 5432}, {"gatus", "vmagent", 8429}, {"gatus", "kube-state-metrics", 8080},
+		{"grafana", "postgres", 5432}, {"grafana", "victoria-metrics", 8428}, {"grafana", "victoria-logs", 9428},
+		{"log-collector", "victoria-logs", 9428},
 	}
 	for to, port := range map[string]int{
 		"auth": 4180, "copyparty": 3923, "dex": 5556, "pocket-id": 1411,
-		"gatus": 8080, "glance": 8080, "victoria-logs": 9428, "victoria-metrics": 8428,
+		"gatus": 8080, "glance": 8080, "grafana": 3000, "victoria-logs": 9428, "victoria-metrics": 8428,
 	} {
 		calls = append(calls, call{fromIngress, to, port}, call{"gatus", to, port})
 	}

@@ -24,8 +24,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
-	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/spec"
 )
@@ -38,17 +36,7 @@ type rclone struct {
 
 func obtainRclone(t *testing.T) rclone {
 	t.Helper()
-	// The caches and the settings of micromamba are in the user's own folders.
-	for name, value := range userFolders {
-		defer t.Setenv(name, os.Getenv(name))
-		t.Setenv(name, value)
-	}
-	dir, err := programs.DefaultDir()
-	check(t, err)
-	pin := plan.Program{Pin: "rclone"}
-	results, err := programs.Cache{Dir: dir}.ObtainFrom(t.Context(), os.DirFS("../lab"), []plan.Program{pin}, nil)
-	check(t, cmp.Or(err, results[pin].Err))
-	return rclone{t: t, program: results[pin].Command[0]}.with("")
+	return rclone{t: t, program: obtain(t, os.DirFS("../lab"), "rclone")}.with("")
 }
 
 func (r rclone) with(config string) rclone {
@@ -80,7 +68,7 @@ var sftpListening = regexp.MustCompile(`listening on 127\.0\.0\.1:(\d+)`)
 // serve starts an SFTP server on loopback, and returns its folder and its port.
 func (r rclone) serve(env ...string) (dir, port string) {
 	dir = r.t.TempDir()
-	cmd := r.command("serve", "sftp", "--addr=127.0.0.1:0", dir)
+	cmd := r.command("serve", "sftp", "--addr=127.0.0.1:0", "--dir-cache-time=0", dir)
 	cmd.Env = append(cmd.Env, env...)
 	log, err := cmd.StderrPipe()
 	check(r.t, err)

@@ -15,6 +15,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs"
+	"github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree"
@@ -78,6 +79,7 @@ func runBootstrap(cmd *cobra.Command, p *project, options bootstrapOptions) erro
 		// The cluster may reach what this machine cannot, and the rollout names a key that is missing.
 		fmt.Fprintf(stderr, "warning: the secrets in Infisical were not checked: %v\n", err)
 	}
+	problems = append(problems, refusedIdentities(cmd, p, d)...)
 	options.ClusterKey, options.Progress = d.values[sopsfile.ClusterKey], stderr
 	status, err := d.client.Bootstrap(cmd.Context(), d.platform, options.Options, problems)
 	if notReady, ok := errors.AsType[*cluster.NotReadyError](err); ok {
@@ -88,6 +90,24 @@ func runBootstrap(cmd *cobra.Command, p *project, options bootstrapOptions) erro
 	}
 	welcomeToCluster(out, p.croft(), d.repository.Spec, status)
 	return nil
+}
+
+// refusedIdentities tries each tier's credentials once. Its operator would try until Infisical locked the identity.
+func refusedIdentities(cmd *cobra.Command, p *project, d *deployment) (problems []string) {
+	tried := map[string]bool{}
+	for _, unit := range d.repository.Plan.Units {
+		if unit.Tier == nil || tried[unit.Tier.ID] {
+			continue
+		}
+		tried[unit.Tier.ID] = true
+		id, secret := d.values[unit.Tier.ID], d.values[unit.Tier.Secret]
+		options := infisical.Options{Address: d.repository.Spec.Secrets.Address, ClientID: id, ClientSecret: secret, Progress: cmd.ErrOrStderr()}
+		if id != "" && secret != "" && infisical.Refuses(cmd.Context(), options) {
+			problems = append(problems, fmt.Sprintf("Infisical refuses %s and %s; correct them with %s secrets set, and let this machine's address use them",
+				unit.Tier.ID, unit.Tier.Secret, p.croft()))
+		}
+	}
+	return problems
 }
 
 func needsGit(s *spec.Spec, report func(spec.Path, string)) {

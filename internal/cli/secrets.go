@@ -182,7 +182,7 @@ func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) erro
 
 // nextStep says how a new value takes effect.
 func (t secretsTarget) nextStep(secret plan.Secret, needed inventory) string {
-	derivedIsFiled := slices.ContainsFunc(needed.all, func(other plan.Secret) bool { return other.From == secret.Name && needed.filed[other] })
+	derivedIsFiled := slices.ContainsFunc(needed.all, func(other plan.Secret) bool { return other.From == secret.Name && needed.filed[other.Name] })
 	switch {
 	case derivedIsFiled:
 		return "The next croft render, and then croft secrets sync, pass it on."

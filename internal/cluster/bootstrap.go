@@ -53,7 +53,7 @@ func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, pro
 	if git.unverified != "" {
 		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, which is not in your known_hosts.\n", git.unverified)
 	}
-	if err := c.install(ctx, p, options, git); err != nil {
+	if err := c.install(ctx, options, append(seeds(p, options.ClusterKey, git), s.retries(time.Now())...)); err != nil {
 		return Status{}, err
 	}
 	status, err := c.follow(ctx, p, head, options)

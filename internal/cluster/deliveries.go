@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets/infisical"
 )
 
@@ -26,6 +28,20 @@ func failures(objects ...[]operated) map[string]string {
 	return found
 }
 
+// retries returns a change to each delivery that has failed, at which its operator tries again. By itself it would wait
+// for up to 17 minutes.
+func (s *snapshot) retries(now time.Time) (objects []plan.Object) {
+	for _, o := range s.deliveries {
+		if infisical.Failure(o.Status.Conditions) != "" {
+			objects = append(objects, plan.Object{
+				APIVersion: infisical.APIVersion, Kind: "InfisicalStaticSecret", Namespace: o.Namespace, Name: o.Name,
+				Annotations: map[string]string{"croft/retried": now.Format(time.RFC3339)},
+			})
+		}
+	}
+	return objects
+}
+
 // delivery explains why a namespace does not get its Secrets from Infisical. Its pods and Flux could say only that
 // they wait.
 func (s *snapshot) delivery(p Platform, namespace string) verdict {
@@ -44,7 +60,7 @@ func (s *snapshot) delivery(p Platform, namespace string) verdict {
 		}
 	}
 	if missing := infisical.MissingKey(fetch); missing != "" {
-		return failed("%s in Infisical; run croft secrets sync", missing)
+		return failed("%s in Infisical; run croft secrets sync, and then croft bootstrap", missing)
 	}
 	return failed("its Secret cannot be had from Infisical: %s", fetch)
 }

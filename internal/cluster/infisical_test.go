@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,7 +42,11 @@ func TestTheOperatorsFirstComplaintIsTheCause(t *testing.T) {
 		}
 	}
 	s.deliveries = complaint("app", "LastReconcileStatus", `executing "URL" at <fail "KEY is missing from /nodes/core/app">: error calling fail: KEY is missing from /nodes/core/app`)
-	want("app: KEY is missing from /nodes/core/app in Infisical; run croft secrets sync")
+	want("app: KEY is missing from /nodes/core/app in Infisical; run croft secrets sync, and then croft bootstrap")
+	s.deliveries = append(s.deliveries, operated{})
+	if retries := s.retries(time.Now()); len(retries) != 1 || retries[0].Namespace != "app" {
+		t.Errorf("bootstrap would have these tried again: %v", retries)
+	}
 	s.deliveries = complaint("app", "LastReconcileStatus", "403")
 	want("app: its Secret cannot be had from Infisical: 403")
 	s.logins = complaint("db", "IsReady", "401")

@@ -126,12 +126,12 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 }
 
 // install is safe to repeat, and to interrupt: each step applies an object as it should be.
-func (c *Client) install(ctx context.Context, p Platform, options Options, git remote) error {
+func (c *Client) install(ctx context.Context, options Options, objects []plan.Object) error {
 	documents, err := exportFlux(ctx, options.Flux)
 	if err != nil {
 		return err
 	}
-	for _, object := range seeds(p, options.ClusterKey, git) {
+	for _, object := range objects {
 		document, err := object.JSON()
 		if err != nil {
 			return err

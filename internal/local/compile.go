@@ -209,7 +209,7 @@ func (e *expander) process() (supervisor.Process, error) {
 func (e *expander) files() []supervisor.File {
 	var files []supervisor.File
 	for _, file := range e.unit.Workload.Files {
-		files = append(files, supervisor.File{Path: file.Name, Content: []byte(e.quoted(file.Content, file.Quoting)), Live: file.Live})
+		files = append(files, supervisor.File{Path: file.Name, Content: append([]byte(e.quoted(file.Content, file.Quoting)), file.Binary...), Live: file.Live})
 	}
 	zone, ok := map[plan.Role]string{
 		plan.InternalIngress: e.platform.Internal + "." + e.platform.Domain,

@@ -14,6 +14,8 @@ type Body struct {
 	Stages []Stage
 	// Seeds holds Secrets that the tree must not, and that bootstrap puts in the cluster.
 	Seeds []SecretObject
+	// ChartReadsSecrets restarts the pods of the component's chart when a Secret of its main stage changes.
+	ChartReadsSecrets bool
 	// Tier is set for a component that delivers other components' Secrets.
 	Tier *Tier
 	// Calls lists connections that no reference in the body shows.
@@ -88,6 +90,8 @@ type Tier struct {
 	Folders map[string]string
 	// Auth names the object, in the namespace of the tier's component, that signs in to the store.
 	Auth string
+	// ID and Secret name the supplied secrets that it signs in with.
+	ID, Secret string
 }
 
 // Texts lists every Text in the body.

@@ -44,6 +44,8 @@ type Component struct {
 	Secrets  []Secret
 	Database *Database
 	Client   *OIDCClient
+	// Issuer is set for the identity provider.
+	Issuer *Issuer
 	// Directory is set for an identity provider that bootstrap has to provision.
 	Directory *Directory
 	// Health is how the others can tell that this component works.
@@ -123,6 +125,11 @@ type Volume struct {
 // A Database is a component's own database on the shared server.
 type Database struct {
 	Extensions []string
+}
+
+// An Issuer holds the paths of an identity provider's endpoints, for a client that does not discover them.
+type Issuer struct {
+	Authorize, Token, UserInfo string
 }
 
 // An OIDCClient is a component's registration with the identity provider.

@@ -19,6 +19,8 @@ type File struct {
 	// Name is an absolute path in a container, or a bare name. Files with bare names share one folder.
 	Name    string
 	Content Text
+	// Binary takes the place of Content in a file that need not be text.
+	Binary []byte
 	// Quoting is how the value of a reference has to be written in Content.
 	Quoting Quoting
 	// Live marks a file that the program watches, so that a change needs no restart.
@@ -150,10 +152,11 @@ func settle(node *yaml.Node, own Quoting, pad string) {
 }
 
 // FindFile returns the one of names that ((files.NAME)) means: the name itself, or the only path that ends in it.
+// A name that ends in a slash is the folder of the files whose names start with it.
 func FindFile(names []string, name string) (string, error) {
 	var matches, bases []string
 	for _, candidate := range names {
-		if candidate == name {
+		if candidate == name || strings.HasSuffix(name, "/") && strings.HasPrefix(candidate, name) {
 			return name, nil
 		}
 		if path.Base(candidate) == name {

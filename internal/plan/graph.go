@@ -80,6 +80,21 @@ func (g *Graph) Performer(role Role) *Component {
 	return g.byRole[role]
 }
 
+// Running returns the component with a role if it runs on this target, or else nil.
+func (g *Graph) Running(role Role) *Component {
+	if c := g.byRole[role]; c != nil && !g.absent[c.Name] {
+		return c
+	}
+	return nil
+}
+
+// Keepers lists the components with data that a backup covers.
+func (g *Graph) Keepers() []*Component {
+	return slices.DeleteFunc(g.Components(), func(c *Component) bool {
+		return c.Role != DatabaseServer && !slices.ContainsFunc(c.Volumes, func(v Volume) bool { return v.Backup })
+	})
+}
+
 // Needs lists what must be ready before c starts.
 func (g *Graph) Needs(c *Component) []string {
 	roles := slices.Clone(c.Needs)
@@ -88,7 +103,7 @@ func (g *Graph) Needs(c *Component) []string {
 	}
 	var needs []string
 	for _, role := range roles {
-		if other := g.byRole[role]; other != nil && !g.absent[other.Name] {
+		if other := g.Running(role); other != nil {
 			needs = append(needs, other.Name)
 		}
 	}

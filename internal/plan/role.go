@@ -16,6 +16,7 @@ const (
 	DatabaseOperator  Role = "database operator"
 	CertificateIssuer Role = "certificate issuer"
 	NameServer        Role = "DNS stub"
+	Dashboards        Role = "dashboards"
 	RemoteDriver      Role = "driver for remotes"
 	SecretsOperator   Role = "secrets operator"
 	BackupOperator    Role = "backup operator"

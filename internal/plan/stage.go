@@ -14,9 +14,11 @@ type Stage struct {
 	// Name is empty for the main stage, which also holds the workload.
 	Name string
 	// Early puts the stage before the main one, and not after it.
-	Early   bool
-	Objects []Object
-	Secrets []SecretObject
+	Early bool
+	// Verbatim marks objects with a ${NAME} syntax of their own, which nothing may substitute.
+	Verbatim bool
+	Objects  []Object
+	Secrets  []SecretObject
 	// Folder takes the objects from a folder in git that croft does not write.
 	Folder *Folder
 	// Defines lists the API groups that exist once the stage is ready.

@@ -18,6 +18,7 @@ import (
 	"github.com/croft/croft/internal/platform/dex"
 	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/glance"
+	"github.com/croft/croft/internal/platform/grafana"
 	"github.com/croft/croft/internal/platform/infisical"
 	"github.com/croft/croft/internal/platform/kubestatemetrics"
 	"github.com/croft/croft/internal/platform/nodeexporter"
@@ -36,6 +37,7 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 	glance.Define,
 	gatus.Define,
 	copyparty.Define,
+	grafana.Define,
 	victoriametrics.Define,
 	victorialogs.Define,
 	traefik.DefineInternal,

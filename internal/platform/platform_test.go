@@ -63,6 +63,11 @@ func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), name+" cannot be turned off") || !strings.Contains(err.Error(), user) {
 				t.Errorf("turning off %s gives %v, want it to name %s", name, err, user)
 			}
+		} else if name == "dex" {
+			// Only croft up needs it here.
+			if _, err := plan.New(platform.Definitions(platform.LocalForm(parse(t, content))), plan.Local); err == nil || !strings.Contains(err.Error(), "oauth2-proxy") {
+				t.Errorf("turning off dex gives %v", err)
+			}
 		} else if localPlan(t, parse(t, content)).Has(name) {
 			t.Errorf("%s still runs", name)
 		}

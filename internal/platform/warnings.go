@@ -17,9 +17,6 @@ func Warnings(s *spec.Spec) []string {
 	if s.Backup != nil {
 		warnings = append(warnings, "this croft makes no backups yet, whatever backup says; back up the nodes some other way")
 	}
-	if s.Monitoring.Alerts != (spec.Alerts{}) {
-		warnings = append(warnings, "this croft sends no alerts yet, whatever monitoring.alerts says")
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		app := s.Apps[name]
 		if outsiders := outsiders(s, app); len(outsiders) > 0 {

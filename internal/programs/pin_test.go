@@ -16,7 +16,7 @@ import (
 func TestPinsAreExact(t *testing.T) {
 	pins, err := loadCatalog(pinFiles)
 	must(t, err)
-	taggedImage := regexp.MustCompile(`^[a-z]+\.[a-z.]+/[a-z0-9/-]+:v?\d+\.\d+`)
+	taggedImage := regexp.MustCompile(`^[a-z]+\.[a-z0-9.]+/[a-z0-9/-]+:v?\d+\.\d+`)
 	toolchains := map[string][]string{}
 	for name, p := range pins {
 		if image, err := Image(name); err != nil || name != "flux" && !taggedImage.MatchString(image) {

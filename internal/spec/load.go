@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,8 +15,8 @@ import (
 // currentVersion is the newest version of the format that this croft reads.
 const currentVersion = 1
 
-// Load reads the croft.yaml in dir. The error is [os.ErrNotExist] only when that file itself is absent; mistakes in
-// it are [Problems].
+// Load reads the croft.yaml in dir, and its [Extras]. The error is [os.ErrNotExist] only when that file itself is
+// absent; mistakes are [Problems].
 func Load(dir string, checks ...Check) (*Spec, error) {
 	file, err := os.Open(filepath.Join(dir, FileName))
 	if err != nil {
@@ -26,7 +27,16 @@ func Load(dir string, checks ...Check) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(data, dir, checks...)
+	s, err := Parse(data, dir, checks...)
+	extras, problems := readExtras(dir)
+	if len(problems) > 0 {
+		earlier, _ := errors.AsType[Problems](err)
+		return nil, append(earlier, problems...)
+	}
+	if err == nil {
+		s.Extras = extras
+	}
+	return s, err
 }
 
 // Parse reads the content of a croft.yaml, and from dir the files that it names. Any error is [Problems].
@@ -37,8 +47,12 @@ func Parse(data []byte, dir string, checks ...Check) (*Spec, error) {
 	}
 	l := newLedger()
 	lines := splitLines(text)
-	root := parseYAML(l, lines)
+	root := parseYAML(l, lines, "version, domain, nodes and users")
 	if root == nil {
+		return nil, l.err()
+	}
+	if root.Kind != yaml.MappingNode {
+		l.report(placeOf(root), nil, `expected keys and values, such as "version: 1", not %s`, kindOf(root))
 		return nil, l.err()
 	}
 	if problem := newerVersion(root); problem != nil {

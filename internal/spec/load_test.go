@@ -73,7 +73,7 @@ func TestFullExample(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	equal(t, &Spec{
-		Version: 1, Name: "croft", Domain: "example.com", Internal: "in",
+		Version: 1, Name: "croft", Domain: "example.com", Internal: "in", Auth: Auth{Provider: "pocket-id"},
 		Nodes:      map[string]Node{"core": {Mesh: "100.64.0.11", Server: true}},
 		Users:      map[string]User{"admin": {Email: "admin@example.com", Groups: []string{Administrators}}},
 		UserOrder:  []string{"admin"},

@@ -35,6 +35,7 @@ type Spec struct {
 	Postgres     Postgres             `yaml:"postgres" doc:"The shared database."`
 	Monitoring   Monitoring           `yaml:"monitoring" doc:"Metrics, logs and alerts."`
 	Status       Status               `yaml:"status" doc:"The status page."`
+	Home         Home                 `yaml:"home" doc:"The home page."`
 	Backup       *Backup              `yaml:"backup" doc:"The S3 bucket that snapshots go to."`
 	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
 	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes or turns off parts of the platform, by name."`
@@ -44,6 +45,8 @@ type Spec struct {
 
 	// UserOrder is the users' names as the file orders them.
 	UserOrder []string `yaml:"-"`
+	// Extras holds the files in the folders beside croft.yaml.
+	Extras Extras `yaml:"-"`
 }
 
 // User is a person who can sign in.
@@ -130,8 +133,14 @@ type Store struct {
 
 // Alerts names the receivers of alerts.
 type Alerts struct {
-	Slack     plan.Text `yaml:"slack" refs:"credential" doc:"A Slack webhook's URL."`
-	Heartbeat plan.Text `yaml:"heartbeat" refs:"credential" doc:"A URL that is called every minute while alerting works."`
+	Slack     plan.Text            `yaml:"slack" refs:"credential" doc:"A Slack webhook's URL."`
+	Heartbeat plan.Text            `yaml:"heartbeat" refs:"credential" doc:"A URL that is called every minute while alerting works."`
+	Env       map[string]plan.Text `yaml:"env" names:"capitals" refs:"secrets" doc:"Variables for Grafana, which the files in alerts/ can use."`
+}
+
+// Home configures the home page.
+type Home struct {
+	Env map[string]plan.Text `yaml:"env" names:"capitals" refs:"watch" doc:"Variables for Glance, which the files in widgets/ can use."`
 }
 
 // ScrapeJob is a source of metrics besides the platform and its apps.

@@ -12,8 +12,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parseYAML returns the file's top node, or nil once it has reported why there is none.
-func parseYAML(l *ledger, lines []string) *yaml.Node {
+// parseYAML returns the file's top node, or nil once it has reported why there is none. An empty file lacks needs.
+func parseYAML(l *ledger, lines []string, needs string) *yaml.Node {
 	for i, line := range lines {
 		if at := strings.IndexFunc(line, isInvisible); at >= 0 {
 			r, _ := utf8.DecodeRuneInString(line[at:])
@@ -27,15 +27,11 @@ func parseYAML(l *ledger, lines []string) *yaml.Node {
 		return nil
 	}
 	if len(roots) == 0 {
-		l.report(top, nil, "the file is empty; it needs version, domain, nodes and users")
+		l.report(top, nil, "the file is empty; it needs %s", needs)
 		return nil
 	}
 	if len(roots) > 1 {
 		l.report(placeOf(roots[1]), nil, `a second document starts here; remove the "---" above it`)
-		return nil
-	}
-	if roots[0].Kind != yaml.MappingNode {
-		l.report(placeOf(roots[0]), nil, `expected keys and values, such as "version: 1", not %s`, kindOf(roots[0]))
 		return nil
 	}
 	return roots[0]

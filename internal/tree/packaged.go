@@ -81,6 +81,9 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	if inputs := r.remoteInputs(unit); inputs != nil {
 		pod = append(pod, setting{r.checksum(inputs), []string{"spec", "template", "metadata", "annotations", checksumKey + ".remotes"}})
 	}
+	if !unit.App {
+		return []patch{merge("apps/v1", "Deployment", pod...)}
+	}
 	return []patch{
 		merge("v1", "Namespace", namespace), merge("v1", "PersistentVolumeClaim", keep),
 		merge("apps/v1", "Deployment", pod...), merge("apps/v1", "StatefulSet", pod...),

@@ -86,6 +86,9 @@ func (r *renderer) stageOf(c *plan.Component, name string, when phase) *stage {
 	return r.newStage(s)
 }
 
+// keepVerbatim forbids substitution, and moves the stage to where such files are.
+func (s *stage) keepVerbatim() { s.home, s.verbatim = "config/"+s.component.Name, true }
+
 func (r *renderer) mainStage(c *plan.Component) *stage { return r.stageOf(c, "", main) }
 
 func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
@@ -95,6 +98,9 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 	}
 	s := r.stageOf(r.Plan.Component(cmp.Or(planned.For, unit.Name)), planned.Name, when)
 	s.defines = append(s.defines, planned.Defines...)
+	if planned.Verbatim {
+		s.keepVerbatim()
+	}
 	if planned.Folder != nil {
 		s.external = planned.Folder
 	}

@@ -17,6 +17,10 @@ for device in null zero full random urandom tty; do
 	touch $root/dev/$device
 	mount --bind /dev/$device $root/dev/$device
 done
+mkdir $root/dev/pts $root/dev/shm
+mount -t devpts -o newinstance,ptmxmode=666 devpts $root/dev/pts
+ln -s pts/ptmx $root/dev/ptmx
+ln -s /proc/self/fd/0 $root/dev/stdin
 mount -t proc proc $root/proc
 mount --bind -o ro $root/proc/sys $root/proc/sys
 mount --bind /proc/sys/net $root/proc/sys/net
@@ -28,6 +32,8 @@ umount --lazy /mnt
 if [ "$first" ]; then
 	# None of the machine's own services starts.
 	rm -rf /etc/systemd/system/* /etc/rc?.d/* /etc/fstab /.dockerenv
+	hostname >/etc/hostname
+	echo "127.0.0.1 localhost $(hostname)" >/etc/hosts
 	sh -euc "$first"
 fi
 exec unshare --cgroup sh -euc '

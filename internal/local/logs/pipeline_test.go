@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -359,4 +360,29 @@ func BenchmarkPipeline(b *testing.B) {
 		b.Fatalf("dropped %d lines", p.Dropped())
 	}
 	b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "lines/s")
+}
+
+// BenchmarkFlood measures the heap after a program has printed far more than a hung sink takes.
+func BenchmarkFlood(b *testing.B) {
+	for _, megabytes := range []int{50, 500} {
+		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
+			ended := make(chan struct{})
+			server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-ended }))
+			defer server.Close()
+			defer close(ended)
+			p, _ := open(b)
+			configure(b, p, server.URL)
+			megabyte := strings.Repeat(strings.Repeat("x", 99)+"\n", 10_000)
+			for b.Loop() {
+				for range megabytes {
+					p.Capture("app", strings.NewReader(megabyte))
+				}
+			}
+			var memory runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&memory)
+			b.ReportMetric(float64(memory.HeapAlloc)/1e6, "MB-heap")
+			b.ReportMetric(float64(p.Dropped())/float64(b.N), "drops/op")
+		})
+	}
 }

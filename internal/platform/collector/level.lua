@@ -46,6 +46,9 @@ local COPYPARTY = { LOG = "info", BTW = "info", WARN = "warn", CRIT = "error" }
 -- A date, a time or both, with the space after it.
 local TIMESTAMP = "^%[?%d+[-/:]%d[-/:.,+%dTZAPM]*%]?%s+"
 
+-- The date of a line from Pocket ID or syslog.
+local MONTH_AND_DAY = "^%u%l%l +%d%d? +"
+
 -- Each captures a level word from what follows the timestamp, if there is one. A word in lower case needs
 -- punctuation to tell it from prose. PostgreSQL's DETAIL, HINT and STATEMENT are left at info, so that the error they
 -- belong to counts once.
@@ -53,7 +56,7 @@ local LABELS = {
   "^(%u+)[%s:]", -- zerolog's WRN, slog's default, Python's WARNING:root:
   "^(%a+)\t", -- zap, VictoriaMetrics and its kin
   "^(%a+): ", -- "panic: ", "warning: "
-  "^%[(%a+) *%]", -- nginx
+  "^%[ *(%a+) *%]", -- nginx, CoreDNS, Fluent Bit
   "^%S+ +%[%d+%]:? (%u+)[ :]", -- PostgreSQL after its time zone, fail2ban after its logger
   "^%[[^%]]*%] (%u+)[ :]", -- oauth2-proxy and Gatus, after [source]
   "^[-|] (%u+) +[-|] ", -- Python, as time - LEVEL - message
@@ -170,6 +173,9 @@ local function from_text(text)
   line = line .. " "
 
   local _, date = line:find(TIMESTAMP)
+  if not date and line:find(MONTH_AND_DAY .. "%d%d:") then
+    _, date = line:find(MONTH_AND_DAY)
+  end
   if not date then
     return from_logfmt(line) or KLOG[line:match("^(%u)%d%d%d%d %d%d:") or ""] or from_label(line) or from_python(line)
   end
@@ -178,12 +184,19 @@ local function from_text(text)
   return from_label(message) or from_copyparty(message) or from_logfmt(message) or from_opening(message)
 end
 
+-- CloudNativePG wraps each of PostgreSQL's messages in a line of its own, which is always at info.
+---@param record table<string, any>
+---@return Level?
+local function from_wrapped(record)
+  return record.logger == "postgres" and type(record.record) == "table" and from_value(record.record.error_severity) or nil
+end
+
 -- The entry point. Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
 ---@param _tag string
 ---@param timestamp number
 ---@param record table<string, any>
 ---@return integer code, number timestamp, table<string, any> record
 function set_level(_tag, timestamp, record)
-  record.level = from_fields(record) or type(record.log) == "string" and from_text(record.log) or "info"
+  record.level = from_wrapped(record) or from_fields(record) or type(record.log) == "string" and from_text(record.log) or "info"
   return 2, timestamp, record
 end

@@ -76,6 +76,25 @@ var levelCases = []levelCase{
 	text("warn", `10:19:47.682 fd00:1234:5678:9abc:def0::1 33944 WARN: http404: not found`),
 	text("info", `10:19:47.682 127.0.0.1 33944        LOG: GET  /a CRIT: b @*`),
 
+	// Pocket ID.
+	text("warn", `Dec 25 10:19:04 WRN Failed to refresh the GeoLite database app=pocket-id error="no key"`),
+	text("error", `Dec  5 10:19:04 ERR Error #01: record not found app=pocket-id status=500`),
+	text("info", `Dec 25 10:19:04 INF Incoming request status=200 error=none`),
+	text("info", `May 12 ERROR reports were filed`),
+	// Grafana, and its sidecars.
+	text("error", `logger=ngalert.scheduler t=2026-12-25T10:19:04.1Z level=error msg="Failed to evaluate rule"`),
+	{"warn", `{time = "2026-12-25T10:19:04Z", level = "WARNING", msg = "Retrying"}`},
+	// Fluent Bit.
+	text("warn", `[2026/12/25 10:19:04.123] [ warn] [engine] failed to flush chunk '1-1.flb', retry in 7 seconds`),
+	text("error", `[2026/12/25 10:19:04.123] [error] [output:http:http.0] no upstream connections available`),
+	text("info", `[2026/12/25 10:19:04.123] [ info] [input:tail:tail.0] inotify_fs_add(): name=/var/log/error.log`),
+	// CoreDNS and rclone.
+	text("error", `[ERROR] plugin/errors: 2 example.com. A: read udp: i/o timeout`),
+	text("error", `2026/12/25 10:19:04 ERROR : photo.jpg: vfs cache: failed to upload try #1`),
+	// CloudNativePG.
+	{"error", `{level = "info", logger = "postgres", record = {error_severity = "ERROR"}}`},
+	{"info", `{level = "info", logger = "postgres", record = {error_severity = "LOG"}}`},
+	{"warn", `{level = "warning", logger = "postgres", record = "ERROR"}`},
 	// klog.
 	text("info", `I0812 10:19:04.123456       1 server.go:12] "Started" errors=0`),
 	text("warn", `W0812 10:19:04.123456       1 reflector.go:561] failed to list`),

@@ -31,10 +31,11 @@ func Define(s *spec.Spec) plan.Definition {
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: title,
-		Node:  s.IngressNode(),
-		Role:  plan.IdentityProvider,
-		Ports: []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},
-		Route: &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin},
+		Node:   s.IngressNode(),
+		Role:   plan.IdentityProvider,
+		Issuer: &plan.Issuer{Authorize: "/auth", Token: "/token", UserInfo: "/userinfo"},
+		Ports:  []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},
+		Route:  &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin},
 		// It holds the signing keys, so tokens outlive a restart.
 		Database:  &plan.Database{},
 		Secrets:   secrets,

@@ -1,10 +1,9 @@
-// Package glance defines the home page. It links to everything with a route and shows what the status page knows;
-// it probes nothing itself, stores nothing, and loads nothing from the internet.
+// Package glance defines the home page. It links to everything with a route and shows what the status page and the
+// two stores know; it probes nothing itself, stores nothing, and loads nothing from the internet.
 package glance
 
 import (
-	"fmt"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -17,10 +16,9 @@ const name = "glance"
 // Define returns Glance.
 func Define(s *spec.Spec) plan.Definition {
 	build := func(g *plan.Graph) (plan.Body, error) {
-		b := &builder{graph: g, env: map[string]plan.Text{}}
-		b.site(s)
-		if b.err == nil {
-			b.err = checkVariables(b.files, b.env)
+		b := &builder{graph: g, env: map[string]plan.Text{}, absent: map[string]bool{}}
+		if b.site(s); len(b.problems) > 0 {
+			b.err = b.problems
 		}
 		return plan.Body{Workload: &plan.Workload{
 			Program:      plan.Program{Pin: "glance"},
@@ -44,10 +42,13 @@ type site struct {
 		Host    plan.Text   `yaml:"host"`
 		Port    plan.Number `yaml:"port"`
 		Proxied bool        `yaml:"proxied"`
+		Assets  plan.Text   `yaml:"assets-path,omitempty"`
 	} `yaml:"server"`
 	Branding struct {
 		AppName    string `yaml:"app-name"`
 		LogoText   string `yaml:"logo-text"`
+		Logo       string `yaml:"logo-url,omitempty"`
+		Favicon    string `yaml:"favicon-url,omitempty"`
 		HideFooter bool   `yaml:"hide-footer"`
 	} `yaml:"branding"`
 	Pages []include `yaml:"pages"`
@@ -75,7 +76,11 @@ type builder struct {
 	graph *plan.Graph
 	files []plan.File
 	env   map[string]plan.Text
-	err   error
+	// absent holds the variables that have a value only on the other target.
+	absent map[string]bool
+	// problems holds the mistakes in the user's files.
+	problems spec.Problems
+	err      error
 }
 
 func (b *builder) site(s *spec.Spec) {
@@ -86,29 +91,39 @@ func (b *builder) site(s *spec.Spec) {
 	apps := b.links("apps", "Apps", func(c *plan.Component) bool { return c.App })
 	platform := b.links("platform", "Platform", func(c *plan.Component) bool { return !c.App && c.Name != name && c.Route.Groups == nil })
 	tools := b.links("tools", "For administrators", func(c *plan.Component) bool { return !c.App && c.Route.Groups != nil })
-	summary := b.summary()
 	var others include
 	if len(s.Status.Endpoints) > 0 {
 		others = b.health(gatus.Others, "Elsewhere")
 	}
-	root.Pages = present(
-		b.page("Home", full(apps, platform, tools), small(summary, b.widget("calendar", calendar{Type: "calendar"}))),
-		b.page("Apps", full(apps, b.health(gatus.Apps, "Health"))),
-		b.page("Cluster", full(b.health(gatus.Platform, "Platform"))),
-		b.page("Network", full(b.health(gatus.Routes, "Routes"), others)),
-	)
-	b.add("glance.yml", root)
-
-	// For widgets that query the stores.
+	failures := b.errors()
+	layout := map[place][]include{
+		{"home", true}:     {apps, platform, tools},
+		{"home", false}:    {b.summary(), b.widget("calendar", calendar{Type: "calendar"})},
+		{"apps", true}:     {apps, b.health(gatus.Apps, "Health")},
+		{"apps", false}:    {failures, b.backups(s)},
+		{"cluster", true}:  {b.nodes(), b.pods(), b.health(gatus.Platform, "Platform")},
+		{"cluster", false}: {b.flux(), failures, b.volumes()},
+		{"network", true}:  {b.traffic(), b.health(gatus.Routes, "Routes"), others},
+		{"network", false}: {b.egress(), b.certificates()},
+	}
+	// For the user's widgets.
 	for variable, role := range map[string]plan.Role{"metrics-url": plan.MetricsStore, "logs-url": plan.LogStore} {
-		if store := b.graph.Performer(role); store != nil && b.graph.Has(store.Name) {
+		if store := b.graph.Running(role); store != nil {
 			b.variable(variable, store.URL())
 		}
 	}
+	b.ownVariables(s.Home.Env)
+	own := b.ownWidgets(s.Extras.Widgets)
+	for _, name := range pageNames {
+		column := func(wide bool) []include {
+			return present(slices.Concat(layout[place{name, wide}], own[place{name, wide}])...)
+		}
+		root.Pages = append(root.Pages, present(b.page(name, column(true), column(false)))...)
+	}
+	root.Server.Assets, root.Branding.Logo = b.assets(s.Extras.Assets)
+	root.Branding.Favicon = root.Branding.Logo
+	b.add("glance.yml", root)
 }
-
-func full(widgets ...include) column  { return column{"full", present(widgets...)} }
-func small(widgets ...include) column { return column{"small", present(widgets...)} }
 
 func present(includes ...include) []include {
 	var kept []include
@@ -120,12 +135,14 @@ func present(includes ...include) []include {
 	return kept
 }
 
-// page leaves out a page whose first column is empty.
-func (b *builder) page(name string, columns ...column) include {
-	if len(columns[0].Widgets) == 0 {
+// page leaves out what is empty. Glance wants a full column on every page.
+func (b *builder) page(name string, main, side []include) include {
+	columns := slices.DeleteFunc([]column{{"full", main}, {"small", side}}, func(c column) bool { return len(c.Widgets) == 0 })
+	if len(columns) == 0 {
 		return include{}
 	}
-	return b.add("page-"+strings.ToLower(name)+".yml", []page{{name, "slim", columns}})
+	columns[0].Size = "full"
+	return b.add("page-"+name+".yml", []page{{strings.ToUpper(name[:1]) + name[1:], "slim", columns}})
 }
 
 func (b *builder) widget(name string, widget any) include {
@@ -141,25 +158,10 @@ func (b *builder) add(name string, content any) include {
 	return include{name}
 }
 
-// variable passes a value through the environment, so that the files hold no domain.
+// variable passes a value through the environment, so that the files hold no domain. Naming one is what sets it.
 func (b *builder) variable(name string, value plan.Text) plan.Variable {
-	name = strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-	b.env[name] = value
-	return plan.Variable(name)
+	b.env[variableName(name)] = value
+	return plan.Variable(variableName(name))
 }
 
-// Glance expands these in comments too, and refuses to start over one that is not set.
-var variablePattern = regexp.MustCompile(`(?:^|[^\\])\$\{(?:env:)?([A-Z0-9_]+)\}`)
-
-func checkVariables(files []plan.File, env map[string]plan.Text) error {
-	for _, file := range files {
-		for i, line := range strings.Split(string(file.Content), "\n") {
-			for _, match := range variablePattern.FindAllStringSubmatch(line, -1) {
-				if _, ok := env[match[1]]; !ok {
-					return fmt.Errorf("%s:%d: ${%s} is not in Glance's environment", file.Name, i+1, match[1])
-				}
-			}
-		}
-	}
-	return nil
-}
+func variableName(name string) string { return strings.ToUpper(strings.ReplaceAll(name, "-", "_")) }

@@ -55,15 +55,3 @@ func TestWidgetsWithoutASourceAreLeftOut(t *testing.T) {
 		}
 	}
 }
-
-func TestAVariableThatIsNotSetIsNamed(t *testing.T) {
-	env := map[string]plan.Text{"SET": "x"}
-	file := plan.File{Name: "widget-x.yml", Content: "- url: ${SET} \\${ESCAPED} ${lower}\n"}
-	if err := checkVariables([]plan.File{file}, env); err != nil {
-		t.Error(err)
-	}
-	file.Content += "  # as in ${UNSET}\n"
-	if err := checkVariables([]plan.File{file}, env); err == nil || !strings.HasPrefix(err.Error(), "widget-x.yml:2: ${UNSET}") {
-		t.Errorf("got %v", err)
-	}
-}

@@ -17,6 +17,11 @@ type Release struct {
 	ValuesSecret string
 }
 
+// A Switch is a part of a chart that is only on or off.
+type Switch struct {
+	Enabled bool `json:"enabled"`
+}
+
 // Resources is a container's resources, as nearly every chart takes them.
 type Resources struct {
 	Requests map[string]string `json:"requests"`

@@ -115,12 +115,13 @@ func (t tier) build(s *spec.Spec, g *plan.Graph, all []tier) plan.Body {
 	for _, namespace := range namespaces {
 		folders[namespace] = path.Join(t.folder, namespace)
 	}
+	delivered := &plan.Tier{Folders: folders, Auth: identityName, ID: t.identity + "_CLIENT_ID", Secret: t.identity + "_CLIENT_SECRET"}
 	return plan.Body{
 		Stages: []plan.Stage{main, config},
-		Tier:   &plan.Tier{Folders: folders, Auth: identityName},
+		Tier:   delivered,
 		Seeds: []plan.SecretObject{{Namespace: t.name, Name: identityName, Data: []plan.File{
-			{Name: store.ClientIDKey, Content: plan.Ref("secret", t.identity+"_CLIENT_ID")},
-			{Name: store.ClientSecretKey, Content: plan.Ref("secret", t.identity+"_CLIENT_SECRET")},
+			{Name: store.ClientIDKey, Content: plan.Ref("secret", delivered.ID)},
+			{Name: store.ClientSecretKey, Content: plan.Ref("secret", delivered.Secret)},
 		}}},
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-// Flux's controllers publish no readiness of their own.
+// Flux's controllers publish no readiness of their own, and K8up forgets its backups' times when it restarts.
 //
-//go:embed flux.yaml
-var flux string
+//go:embed resources.yaml
+var custom string
 
 var read = []string{"list", "watch"}
 
@@ -44,14 +44,15 @@ func build(*plan.Graph) (plan.Body, error) {
 		Args: []plan.Text{
 			"--port=((port))",
 			"--resources=" + plan.Text(strings.Join(resources, ",")),
-			"--custom-resource-state-config-file=((files.flux.yaml))",
+			"--custom-resource-state-config-file=((files.resources.yaml))",
 		},
-		Files: []plan.File{{Name: "flux.yaml", Content: plan.Literal(flux)}},
+		Files: []plan.File{{Name: "resources.yaml", Content: plan.Literal(custom)}},
 		Rules: append([]plan.Rule{
 			{Group: "apiextensions.k8s.io", Resources: []string{"customresourcedefinitions"}, Verbs: read},
 			{Group: "kustomize.toolkit.fluxcd.io", Resources: []string{"kustomizations"}, Verbs: read},
 			{Group: "helm.toolkit.fluxcd.io", Resources: []string{"helmreleases"}, Verbs: read},
 			{Group: "source.toolkit.fluxcd.io", Resources: []string{"gitrepositories"}, Verbs: read},
+			{Group: "k8up.io", Resources: []string{"snapshots"}, Verbs: read},
 		}, builtIn...),
 	}}, nil
 }

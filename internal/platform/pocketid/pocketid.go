@@ -36,9 +36,10 @@ func Define(s *spec.Spec) plan.Definition {
 		Name: name, Title: title, Summary: "Your account and passkeys",
 		Node: s.IngressNode(),
 		// A second instance on the same database exits.
-		Alone: true,
-		Role:  plan.IdentityProvider,
-		Ports: []plan.Port{{Name: "http", Number: 1411}},
+		Alone:  true,
+		Role:   plan.IdentityProvider,
+		Issuer: &plan.Issuer{Authorize: "/authorize", Token: "/api/oidc/token", UserInfo: "/api/oidc/userinfo"},
+		Ports:  []plan.Port{{Name: "http", Number: 1411}},
 		Route: &plan.Route{
 			Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin,
 			// While there is no user, this makes any caller an administrator. That is so before the first bootstrap, and
@@ -65,6 +66,8 @@ func workload(s *spec.Spec) *plan.Workload {
 			"STATIC_API_KEY":       "((random.API_KEY))",
 			// Pictures and logos go there too, so it needs no volume.
 			"FILE_BACKEND": "database",
+			// It makes this file's folder at every start.
+			"GEOLITE_DB_PATH": "/tmp/GeoLite2-City.mmdb",
 			// The port for other replicas, of which there are none.
 			"ACTORS_HOST": "127.0.0.1",
 

@@ -14,6 +14,8 @@ func Define(s *spec.Spec) plan.Definition {
 			Args: []plan.Text{
 				"-httpListenAddr=((listen))",
 				"-storageDataPath=((volumes.data))",
+				// A JSON line arrives twice over, as text and as fields. This is close to the most that it can store.
+				"-insert.maxLineSizeBytes=1900KiB",
 				"-retentionPeriod=" + plan.Literal(s.Monitoring.Logs.Retention),
 			},
 		}}, nil

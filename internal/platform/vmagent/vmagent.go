@@ -68,10 +68,11 @@ func staticJobs(g *plan.Graph) []job {
 			continue
 		}
 		if port, _ := c.Port(c.Metrics.Port); !port.Sidecar {
-			jobs = append(jobs, job{Name: c.Name, Path: c.Metrics.Path, Static: []staticConfig{{
-				Targets: []plan.Text{c.Address(c.Metrics.Port)},
-				Labels:  map[string]string{"instance": c.Name},
-			}}})
+			target := staticConfig{Targets: []plan.Text{c.Address(c.Metrics.Port)}, Labels: map[string]string{"instance": c.Name}}
+			if c.EveryNode {
+				target.Labels["node"] = "localhost"
+			}
+			jobs = append(jobs, job{Name: c.Name, Path: c.Metrics.Path, Static: []staticConfig{target}})
 		}
 	}
 	return jobs

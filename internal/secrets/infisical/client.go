@@ -43,14 +43,23 @@ type Client struct {
 	refused error
 }
 
-// Connect signs in, and finds the project and its environment.
-func Connect(ctx context.Context, options Options) (*Client, error) {
+func newClient(options Options) *Client {
 	options.Address = strings.TrimRight(options.Address, "/")
-	c := &Client{options: options, pause: pause, http: &http.Client{
+	return &Client{options: options, pause: pause, http: &http.Client{
 		Timeout: requestTimeout,
 		// Following a redirect would send its target the body, which holds credentials or values.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
+}
+
+// Refuses reports whether Infisical answers, and turns an identity's credentials down.
+func Refuses(ctx context.Context, options Options) bool {
+	return errors.Is(newClient(options).signIn(ctx), ErrCredentials)
+}
+
+// Connect signs in, and finds the project and its environment.
+func Connect(ctx context.Context, options Options) (*Client, error) {
+	c := newClient(options)
 	if exposed(options.Address) {
 		fmt.Fprintf(options.Progress, "warning: secrets travel to %s unencrypted; use https:// unless the mesh carries them\n", options.Address)
 	}

@@ -223,3 +223,13 @@ func TestAWaitCanBeInterrupted(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestOnlyAnAnswerCountsAsRefusingAnIdentity(t *testing.T) {
+	server := infisicaltest.New(t)
+	refuses := func(address, secret string) bool {
+		return Refuses(t.Context(), Options{Address: address, ClientID: infisicaltest.ClientID, ClientSecret: secret, Progress: io.Discard})
+	}
+	if refuses(server.URL, infisicaltest.ClientSecret) || !refuses(server.URL, "a typo") || refuses(server.URL+"/elsewhere", "a typo") {
+		t.Error("want a refusal of the wrong secret alone")
+	}
+}

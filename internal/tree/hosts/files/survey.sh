@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # the files that install.sh fills in use the variables
 # The part of install.sh that looks at the machine, and changes nothing.
 
 interface_with() {
@@ -65,7 +65,7 @@ survey_mesh_ports() {
 		;;
 	*) return 0 ;;
 	esac
-	[[ $MESH_PORTS ]] || fail "cannot tell which port the mesh on $MESH_INTERFACE uses; give it as mesh.port in croft.yaml"
+	[[ $MESH_PORTS ]] || fail "cannot tell which port the mesh on $MESH_INTERFACE uses; give it as mesh.port in croft.yaml, or for WireGuard and NetBird install wireguard-tools"
 }
 
 # Prints SSH_CONNECTION. sudo and su drop it, but the processes above them still have it.

@@ -21,3 +21,16 @@ spec:
     - groupVersionKind: {group: source.toolkit.fluxcd.io, version: v1, kind: GitRepository}
       metricNamePrefix: gotk
       metrics: *readiness
+    - groupVersionKind: {group: k8up.io, version: v1, kind: Snapshot}
+      metricNamePrefix: k8up
+      metrics:
+        - name: snapshot_timestamp_seconds
+          help: When a snapshot was taken.
+          each:
+            type: Gauge
+            gauge:
+              path: [spec, date]
+          labelsFromPath:
+            namespace: [metadata, namespace]
+            name: [metadata, name]
+            path: [spec, paths, "0"]

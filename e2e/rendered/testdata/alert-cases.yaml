@@ -1,0 +1,158 @@
+# For each rule of the full example, 90 minutes of series and the alerts that fire at the end of them.
+# store.load in alerts_test.go has the notation.
+watchdog:
+  - {case: while there are metrics, series: 'up{job="a"} 0', fires: [Alerting works]}
+  - {case: once they have stopped, series: 'up{job="a"} 1 -@80'}
+blind:
+  - {case: when they have stopped, series: 'up{job="a"} 1 -@75', fires: [No other alert can fire]}
+  - {case: when a target is only down, series: 'up{job="a"} 0'}
+node-down:
+  - case: one of two
+    series: |
+      kube_node_status_condition{node="core",condition="Ready",status="true"} 1
+      kube_node_status_condition{node="core",condition="Ready",status="false"} 0
+      kube_node_status_condition{node="core",condition="DiskPressure",status="true"} 0
+      kube_node_status_condition{node="gate",condition="Ready",status="true"} 1 0@85
+      kube_node_status_condition{node="gate",condition="Ready",status="unknown"} 0 1@85
+    fires: [gate]
+  - {case: a reboot, series: 'kube_node_status_condition{node="gate",condition="Ready",status="true"} 1 0@88'}
+disk-space:
+  - case: a disk that is mounted twice
+    series: |
+      node_filesystem_size_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/"} 100
+      node_filesystem_free_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/"} 50 15@70
+      node_filesystem_avail_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/"} 45 10@70
+      node_filesystem_size_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/srv"} 100
+      node_filesystem_free_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/srv"} 50 15@70
+      node_filesystem_avail_bytes{node="core",device="/dev/sda1",fstype="ext4",mountpoint="/srv"} 45 10@70
+    fires: [/dev/sda1 on core]
+  - case: a snap, which is always full, and a disk with much reserved
+    series: |
+      node_filesystem_size_bytes{node="core",device="/dev/loop0",fstype="squashfs"} 100
+      node_filesystem_free_bytes{node="core",device="/dev/loop0",fstype="squashfs"} 0
+      node_filesystem_avail_bytes{node="core",device="/dev/loop0",fstype="squashfs"} 0
+      node_filesystem_size_bytes{node="core",device="/dev/sda1",fstype="ext4"} 100
+      node_filesystem_free_bytes{node="core",device="/dev/sda1",fstype="ext4"} 90
+      node_filesystem_avail_bytes{node="core",device="/dev/sda1",fstype="ext4"} 10
+disk-inodes:
+  - case: few left
+    series: |
+      node_filesystem_files{node="core",device="/dev/sda1",fstype="ext4"} 100
+      node_filesystem_files_free{node="core",device="/dev/sda1",fstype="ext4"} 5
+    fires: [/dev/sda1 on core]
+  - case: a file system that does not count them
+    series: |
+      node_filesystem_files{node="core",device="/dev/sda1",fstype="btrfs"} 0
+      node_filesystem_files_free{node="core",device="/dev/sda1",fstype="btrfs"} 0
+memory:
+  - case: little available
+    series: |
+      node_memory_MemTotal_bytes{node="core"} 100
+      node_memory_MemAvailable_bytes{node="core"} 50 5@75
+    fires: [core]
+  - case: a short peak
+    series: |
+      node_memory_MemTotal_bytes{node="core"} 100
+      node_memory_MemAvailable_bytes{node="core"} 50 5@85
+crash-loop:
+  - case: at the longest back-off
+    series: |
+      kube_pod_info{namespace="notes",pod="a"} 1
+      kube_pod_container_status_restarts_total{namespace="notes",pod="a",container="c"} 200 201@52 202@58 203@63 204@69 205@74 206@80 207@85
+    fires: [notes/a]
+  - case: old restarts, a few at the start, and a pod that has been replaced
+    series: |
+      kube_pod_info{namespace="notes",pod="a"} 1
+      kube_pod_container_status_restarts_total{namespace="notes",pod="a",container="c"} 200
+      kube_pod_info{namespace="notes",pod="b"} 1@70
+      kube_pod_container_status_restarts_total{namespace="notes",pod="b",container="c"} 0@70 2@71
+      kube_pod_info{namespace="notes",pod="gone"} 1 -@78
+      kube_pod_container_status_restarts_total{namespace="notes",pod="gone",container="c"} 0 9@75 -@78
+pod-unready:
+  - case: one that cannot be scheduled, and one whose probe fails
+    series: |
+      kube_pod_info{namespace="notes",pod="a"} 1
+      kube_pod_status_phase{namespace="notes",pod="a",phase="Pending"} 1
+      kube_pod_status_phase{namespace="notes",pod="a",phase="Running"} 0
+      kube_pod_info{namespace="notes",pod="b"} 1
+      kube_pod_status_phase{namespace="notes",pod="b",phase="Running"} 1
+      kube_pod_status_ready{namespace="notes",pod="b",condition="true"} 1 0@70
+    fires: [notes/a, notes/b]
+  - case: one that is ready, and a job that has finished
+    series: |
+      kube_pod_info{namespace="notes",pod="a"} 1
+      kube_pod_status_phase{namespace="notes",pod="a",phase="Running"} 1
+      kube_pod_status_ready{namespace="notes",pod="a",condition="true"} 1
+      kube_pod_info{namespace="notes",pod="job"} 1
+      kube_pod_status_phase{namespace="notes",pod="job",phase="Running"} 0
+      kube_pod_status_phase{namespace="notes",pod="job",phase="Succeeded"} 1
+      kube_pod_status_ready{namespace="notes",pod="job",condition="true"} 0
+volume-space:
+  - case: nearly full
+    series: |
+      kubelet_volume_stats_used_bytes{namespace="notes",persistentvolumeclaim="data"} 80
+      kubelet_volume_stats_available_bytes{namespace="notes",persistentvolumeclaim="data"} 10
+    fires: [notes/data]
+  - case: with a fifth left
+    series: |
+      kubelet_volume_stats_used_bytes{namespace="notes",persistentvolumeclaim="data"} 80
+      kubelet_volume_stats_available_bytes{namespace="notes",persistentvolumeclaim="data"} 20
+flux:
+  - case: one that fails and tries again, and one that no controller has seen
+    series: |
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="notes",ready="False"} 1 -@80 1@85
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="notes",ready="Unknown"} 1@80 -@85
+      gotk_resource_info{customresource_kind="HelmRelease",namespace="wiki",name="wiki"} 1
+    fires: [HelmRelease wiki, Kustomization notes]
+  - case: one that is ready, one that is suspended, and a rollout
+    series: |
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="a",ready="True"} 1
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="b",ready="False",suspended="true"} 1
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="c",ready="True"} 1 -@82
+      gotk_resource_info{customresource_kind="Kustomization",namespace="flux-system",name="c",ready="Unknown"} 1@82
+certificate:
+  - case: one with ten days left, and one that was never issued
+    series: |
+      certmanager_certificate_expiration_timestamp_seconds{namespace="traefik-edge",name="a"} NOW+240
+      certmanager_certificate_expiration_timestamp_seconds{namespace="traefik-edge",name="b"} 0
+    fires: [traefik-edge/a, traefik-edge/b]
+  - {case: one that is due for renewal, series: 'certmanager_certificate_expiration_timestamp_seconds{namespace="traefik-edge",name="a"} NOW+700'}
+database:
+  - {case: it does not answer its exporter, series: "up{job=\"a\"} 1\ncnpg_collector_up 1 0@86", fires: [PostgreSQL]}
+  - {case: its pod is gone, series: "up{job=\"a\"} 1\ncnpg_collector_up 1 -@80", fires: [PostgreSQL]}
+  - {case: a restart, series: "up{job=\"a\"} 1\ncnpg_collector_up 1 0@88 1@89"}
+  - {case: when nothing at all is scraped, series: "up{job=\"a\"} 1 -@70\ncnpg_collector_up 1 -@70"}
+target:
+  - {case: down for long, series: 'up{job="gatus",instance="gatus-1"} 1 0@70', fires: [gatus at gatus-1]}
+  - {case: down for a moment, series: 'up{job="gatus",instance="gatus-1"} 1 0@85'}
+unreachable:
+  - case: neither port answers
+    series: |
+      up{job="kubelet",node="gate"} 1 0@85
+      up{job="node-exporter",node="gate"} 1 0@85
+    fires: [gate]
+  - case: only the exporter is down
+    series: |
+      up{job="kubelet",node="gate"} 1
+      up{job="node-exporter",node="gate"} 0
+backup-failed:
+  - case: the first failure, which is the counter's first value
+    series: |
+      k8up_jobs_total{namespace="links",jobType="backup"} 7 8@80
+      k8up_jobs_failed_counter{namespace="links",jobType="backup"} 1@80
+    fires: [backup in links]
+  - {case: only successes, series: 'k8up_jobs_total{namespace="links",jobType="backup"} 7 8@80'}
+backup-old:
+  - case: one that is old, and one with no series
+    series: |
+      k8up_snapshot_timestamp_seconds{namespace="postgres",name="a"} NOW-27
+      k8up_snapshot_timestamp_seconds{namespace="links",name="b"} NOW-3
+    fires: [open-webui, postgres]
+  - {case: no series at all, series: "", fires: [links, open-webui, postgres]}
+  - case: older snapshots beside new ones, and those of an app that is gone
+    series: |
+      k8up_snapshot_timestamp_seconds{namespace="postgres",name="a"} NOW-49
+      k8up_snapshot_timestamp_seconds{namespace="postgres",name="b"} NOW-25
+      k8up_snapshot_timestamp_seconds{namespace="links",name="c"} NOW-3
+      k8up_snapshot_timestamp_seconds{namespace="open-webui",name="d"} NOW-3
+      k8up_snapshot_timestamp_seconds{namespace="gone",name="e"} NOW-900

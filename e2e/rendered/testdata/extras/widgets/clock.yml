@@ -1,0 +1,4 @@
+# The time here.
+---
+- type: clock
+  hour-format: 24h

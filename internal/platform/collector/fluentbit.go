@@ -1,0 +1,70 @@
+package collector
+
+import (
+	_ "embed"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/helm"
+)
+
+const chartVersion = "0.58.1"
+
+var (
+	//go:embed inputs.conf
+	inputs plan.Text
+	//go:embed filters.conf
+	filters plan.Text
+	//go:embed outputs.conf
+	outputs string
+)
+
+type values struct {
+	Config struct {
+		Inputs  plan.Text `json:"inputs"`
+		Filters plan.Text `json:"filters"`
+		Outputs plan.Text `json:"outputs"`
+	} `json:"config"`
+	LuaScripts map[string]plan.Text `json:"luaScripts"`
+	// LogLevel is above info, at which it logs a line for every batch, and then ships that line.
+	LogLevel        string                 `json:"logLevel"`
+	Env             []corev1.EnvVar        `json:"env"`
+	Volumes         []corev1.Volume        `json:"daemonSetVolumes"`
+	Mounts          []corev1.VolumeMount   `json:"daemonSetVolumeMounts"`
+	SecurityContext corev1.SecurityContext `json:"securityContext"`
+	Tolerations     []corev1.Toleration    `json:"tolerations"`
+	Resources       helm.Resources         `json:"resources"`
+	TestFramework   helm.Switch            `json:"testFramework"`
+}
+
+// fluentBit runs on every node, as root, whose files the logs are. It needs none of root's capabilities.
+func fluentBit(g *plan.Graph, version string) plan.Body {
+	hostPath := func(name, path string, kind corev1.HostPathType) corev1.Volume {
+		return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path, Type: &kind}}}
+	}
+	v := values{
+		LuaScripts: map[string]plan.Text{"level.lua": plan.Literal(levelScript)},
+		LogLevel:   "warn",
+		Env:        []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}},
+		Volumes: []corev1.Volume{
+			hostPath("logs", "/var/log", corev1.HostPathDirectory),
+			hostPath("offsets", "/var/lib/croft/fluent-bit", corev1.HostPathDirectoryOrCreate),
+		},
+		Mounts: []corev1.VolumeMount{{Name: "logs", MountPath: "/var/log", ReadOnly: true}, {Name: "offsets", MountPath: "/offsets"}},
+		SecurityContext: corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		Resources:   helm.Sized(g.Component(name).Resources),
+	}
+	v.Config.Inputs, v.Config.Filters = inputs, filters
+	v.Config.Outputs = plan.Text(strings.NewReplacer("STORE", g.Performer(plan.LogStore).Name, "INSERT", insertPath).Replace(outputs))
+	release := helm.Release{
+		Namespace: name, Name: "fluent-bit", Repository: "https://fluent.github.io/helm-charts", Chart: "fluent-bit", Version: version, Values: v,
+	}
+	return plan.Body{Stages: []plan.Stage{{Objects: release.Objects()}}}
+}

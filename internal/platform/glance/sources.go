@@ -1,0 +1,168 @@
+package glance
+
+import (
+	"embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/gatus"
+	"github.com/croft/croft/internal/platform/measure"
+	"github.com/croft/croft/internal/spec"
+)
+
+// Every template is set in frame.html, which makes the request. If Glance made it, a widget whose source went down would
+// keep showing its last answer.
+//
+//go:embed templates
+var templates embed.FS
+
+type apiWidget struct {
+	Type     string        `yaml:"type"`
+	Title    string        `yaml:"title"`
+	TitleURL plan.Variable `yaml:"title-url,omitempty"`
+	Cache    string        `yaml:"cache"`
+	Options  options       `yaml:"options"`
+	Template string        `yaml:"template"`
+}
+
+type options struct {
+	URL   plan.Variable `yaml:"url"`
+	Query string        `yaml:"query,omitempty"`
+	// Rows is the path of the list in the answer. Source is who answers, and Origin whom that has the data from.
+	Rows   string `yaml:"rows,omitempty"`
+	Source string `yaml:"source"`
+	Origin string `yaml:"origin"`
+
+	Group     string        `yaml:"group,omitempty"`
+	Levels    string        `yaml:"levels,omitempty"`
+	Dashboard plan.Variable `yaml:"dashboard,omitempty"`
+	Store     plan.Variable `yaml:"store,omitempty"`
+}
+
+func (b *builder) api(name, title, template string, titleURL plan.Variable, o options) include {
+	frame, _ := templates.ReadFile("templates/frame.html") // it is embedded
+	body, err := templates.ReadFile("templates/" + template + ".html")
+	if err != nil {
+		b.err = err
+	}
+	return b.widget(name, apiWidget{
+		Type: "custom-api", Title: title, TitleURL: titleURL, Cache: "10s", Options: o,
+		Template: strings.Replace(string(frame), "BODY\n", string(body), 1),
+	})
+}
+
+func (b *builder) summary() include { return b.fromGatus("health-summary", "Health", "summary", "") }
+
+func (b *builder) health(group, title string) include {
+	return b.fromGatus("health-"+group, title, "health", group)
+}
+
+func (b *builder) fromGatus(name, title, template, group string) include {
+	if !b.graph.Has(gatus.Name) {
+		return include{}
+	}
+	return b.api(name, title, template, b.link(b.graph.Component(gatus.Name)), options{
+		// A page of one result holds each endpoint's newest.
+		URL:    b.variable("gatus-statuses", plan.Ref("apps", gatus.Name, "url")+"/api/v1/endpoints/statuses?page=1&pageSize=1"),
+		Source: "Gatus", Origin: "Gatus", Group: group,
+	})
+}
+
+// measured returns a widget that has a template of its own name, if the component that it measures runs.
+func (b *builder) measured(name, title, origin, query string) include {
+	if !b.graph.Has(origin) || !b.graph.Has(measure.Scraper) {
+		return include{}
+	}
+	return b.api(name, title, name, "", options{
+		URL:   b.variable("metrics-query", b.graph.Performer(plan.MetricsStore).URL()+"/api/v1/query"),
+		Query: query, Rows: "data.result", Source: "VictoriaMetrics", Origin: origin,
+	})
+}
+
+// parts makes one query of several, whose results the label part tells apart.
+func parts(queries map[string]string) string {
+	var all []string
+	for _, part := range slices.Sorted(maps.Keys(queries)) {
+		all = append(all, fmt.Sprintf(`label_set(%s, "part", %q)`, queries[part], part))
+	}
+	return strings.Join(all, "\nor ")
+}
+
+func (b *builder) nodes() include {
+	return b.measured("nodes", "Nodes", measure.NodeExporter, parts(map[string]string{
+		"up":     "(" + measure.NodeReady + ") < 1 or " + measure.NodeReachable,
+		"uptime": measure.NodeUptime, "cpu": measure.NodeCPU, "memory": measure.NodeMemory, "disk": "max by (node) (" + measure.DiskSpace + ")",
+	}))
+}
+
+func (b *builder) pods() include {
+	return b.measured("pods", "Pods", measure.KubeState, parts(map[string]string{"unready": measure.PodUnready, "restarts": measure.PodRestarts("1h")}))
+}
+
+func (b *builder) flux() include {
+	return b.measured("flux", "Flux", measure.KubeState, measure.FluxUnready)
+}
+
+func (b *builder) certificates() include {
+	return b.measured("certificates", "Certificates", measure.CertManager, measure.CertificateDays)
+}
+
+func (b *builder) traffic() include {
+	ingress := b.graph.Running(plan.InternalIngress)
+	if ingress == nil {
+		return include{}
+	}
+	count := func(selector string) string {
+		return "sum by (service) (" + measure.Named("increase(traefik_service_requests_total{"+selector+"}[1h])") + ")"
+	}
+	// The store remembers the last hour, whether or not an ingress still reports.
+	return b.measured("traffic", "Traffic", ingress.Name, fmt.Sprintf("(%s)\n"+`and on () max(up{job=~"traefik-.*"}) == 1`,
+		parts(map[string]string{"all": count(""), "failed": count(`code=~"5.."`) + " or 0 * " + count("")})))
+}
+
+// ofNodes returns a widget whose data comes from the nodes of a cluster, which only there has a DNS stub.
+func (b *builder) ofNodes(name, title, origin, query string) include {
+	if b.graph.Running(plan.NameServer) == nil {
+		return include{}
+	}
+	return b.measured(name, title, origin, query)
+}
+
+func (b *builder) volumes() include {
+	return b.ofNodes("volumes", "Volumes", measure.Scraper, measure.VolumeSpace)
+}
+
+func (b *builder) egress() include {
+	return b.ofNodes("egress", "Outside address", measure.NodeExporter, measure.Egress)
+}
+
+func (b *builder) backups(s *spec.Spec) include {
+	if s.Backup == nil || len(b.graph.Keepers()) == 0 {
+		return include{}
+	}
+	return b.measured("backups", "Backups", measure.KubeState, fmt.Sprintf("(%s)\nand on () count(kube_node_info)",
+		parts(map[string]string{"age": measure.BackupHours(b.graph), "failures": measure.BackupFailures})))
+}
+
+// errors counts for every pod that has logged, so that no errors can be told from no logs.
+func (b *builder) errors() include {
+	store := b.graph.Running(plan.LogStore)
+	if store == nil {
+		return include{}
+	}
+	o := options{
+		URL: b.variable("logs-query", store.URL()+"/select/logsql/stats_query"),
+		Query: fmt.Sprintf(`_time:15m {kubernetes.pod_name!=""} | rename kubernetes.namespace_name as namespace, kubernetes.pod_name as pod`+
+			` | stats by (namespace, pod) count() if (level:~%q) errors | sort by (errors desc) | limit 8`, measure.ErrorLevels),
+		Rows: "data.result", Source: "VictoriaLogs", Origin: "the log collector in the last 15 minutes", Levels: measure.ErrorLevels,
+	}
+	if grafana := b.graph.Running(plan.Dashboards); grafana != nil {
+		o.Dashboard = b.variable("logs-dashboard", plan.As(grafana.Name, "((url))")+"/d/"+measure.PodLogs)
+	} else {
+		o.Store = b.link(store)
+	}
+	return b.api("errors", "Errors in 15 minutes", "errors", "", o)
+}
