@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,7 +46,9 @@ func TestFullTheFirewallAdmitsOnlySSHTheMeshAndTheEdge(t *testing.T) {
 	all := []string{"tcp/10250", "tcp/22", "tcp/443", "tcp/51820", "tcp/6443", "tcp/80", "tcp/8081", "tcp/8082", "tcp/9100", "udp/22", "udp/443", "udp/5000", "udp/51820"}
 	must(t, differs(all, answering(ctx, p.Workstation, p.Gate.Mesh, all)))
 	must(t, differs([]string{"tcp/22", "tcp/443", "udp/51820"}, answering(ctx, p.Outsider, p.Gate.Public, all)))
-	must(t, differs([]string{"tcp/22", "udp/51820"}, answering(ctx, p.Outsider, p.Gate.Mesh, all)))
+	// An answer over UDP would come from the public address, and be taken for silence.
+	tcp := slices.DeleteFunc(all, func(port string) bool { return strings.HasPrefix(port, "udp") })
+	must(t, differs([]string{"tcp/22"}, answering(ctx, p.Outsider, p.Gate.Mesh, tcp)))
 
 	// The pod's own policy would hide whether the firewall holds.
 	must(t, p.Apply(ctx, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: stray, namespace: site}, spec: {podSelector: {}, ingress: [{}]}}"))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -75,6 +76,15 @@ func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given spec.Patch) (
 		p.Target = target{Kind: object.Kind, Name: regexp.QuoteMeta(object.Name)}
 	}
 	p.Patch = given.Patch
+	// kustomize reads a patch that starts with a bracket as JSON, and not as YAML.
+	if node.Kind == yaml.SequenceNode && node.Style == yaml.FlowStyle {
+		node.Style = 0
+		text, err := yaml.Marshal(node)
+		if err != nil {
+			return p, false, err
+		}
+		p.Patch = string(text)
+	}
 	for _, s := range stages {
 		before, err := build(s)
 		if err != nil {
@@ -93,7 +103,12 @@ func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given spec.Patch) (
 		}
 		s.patches, matched = append(s.patches, p), true
 		if _, err := build(s); err != nil {
-			return p, false, fmt.Errorf("kustomize cannot apply it: %w", err)
+			// Some of its errors quote the whole patch first.
+			cause := err.Error()
+			if i := strings.LastIndex(cause, "`: "); i >= 0 {
+				cause = cause[i+3:]
+			}
+			return p, false, errors.New("kustomize cannot apply it: " + strings.Join(strings.Fields(cause), " "))
 		}
 	}
 	return p, matched, nil

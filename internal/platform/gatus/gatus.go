@@ -40,6 +40,7 @@ func Define(s *spec.Spec) plan.Definition {
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: Name, Title: "Status", Summary: "What is up, and what was down",
 		Watcher:   true,
+		Alone:     true, // it forgets removed probes as it starts, and an older one would bring them back
 		Ports:     []plan.Port{{Name: "http", Number: 8080}},
 		Route:     &plan.Route{Host: "status", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
 		Database:  &plan.Database{},
