@@ -22,7 +22,7 @@ func (f folder) committed() repository {
 	}
 	git("init")
 	all, kept := readFolder(f.t, f.dir, "."), repository{}
-	for _, name := range strings.Fields(git("ls-files", "--others", "--exclude-standard")) {
+	for name := range strings.FieldsSeq(git("ls-files", "--others", "--exclude-standard")) {
 		kept[name] = all[name]
 	}
 	return kept

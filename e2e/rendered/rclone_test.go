@@ -74,14 +74,14 @@ func (r rclone) serve(env ...string) (dir, port string) {
 	check(r.t, err)
 	check(r.t, cmd.Start())
 	r.t.Cleanup(func() { _ = cmd.Wait() })
-	var said string
-	for lines := bufio.NewScanner(log); lines.Scan(); said += lines.Text() + "\n" {
+	var said []string
+	for lines := bufio.NewScanner(log); lines.Scan(); said = append(said, lines.Text()) {
 		if match := sftpListening.FindStringSubmatch(lines.Text()); match != nil {
 			go func() { _, _ = io.Copy(io.Discard, log) }()
 			return dir, match[1]
 		}
 	}
-	r.t.Fatalf("the server did not start:\n%s", said)
+	r.t.Fatalf("the server did not start: %q", said)
 	return "", ""
 }
 

@@ -122,14 +122,14 @@ func surveyInfisical(cmd *cobra.Command, p *project, repository tree.Repository,
 			return nil, nil, fmt.Errorf("%s has not been made yet; run %s render first", secret.Name, p.croft())
 		}
 	}
-	var unset string
+	var unset strings.Builder
 	for _, name := range []string{syncClientID, syncClientSecret} {
 		if values[name] == "" {
-			unset += fmt.Sprintf("\n  %s secrets set %s --cluster", p.croft(), name)
+			fmt.Fprintf(&unset, "\n  %s secrets set %s --cluster", p.croft(), name)
 		}
 	}
-	if unset != "" {
-		return nil, nil, errors.New("croft signs in to Infisical as a machine identity with Universal Auth; make one that may write, then run:" + unset)
+	if unset.Len() > 0 {
+		return nil, nil, errors.New("croft signs in to Infisical as a machine identity with Universal Auth; make one that may write, then run:" + unset.String())
 	}
 	store := repository.Spec.Secrets
 	client, err := infisical.Connect(cmd.Context(), infisical.Options{

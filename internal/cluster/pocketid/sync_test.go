@@ -111,11 +111,11 @@ func (s *site) outline() (lines []string) {
 		}
 	}
 	for _, c := range s.Clients {
-		line := fmt.Sprintf("%s %v %v pkce=%t restricted=%t", c.ID, c.CallbackURLs, names(c.Groups), c.PKCEEnabled, c.IsGroupRestricted)
+		words := []string{fmt.Sprintf("%s %v %v pkce=%t restricted=%t", c.ID, c.CallbackURLs, names(c.Groups), c.PKCEEnabled, c.IsGroupRestricted)}
 		for _, secret := range c.Secrets {
-			line += " " + secret.Value
+			words = append(words, secret.Value)
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }

@@ -50,11 +50,12 @@ func (b *builder) ownVariables(env map[string]plan.Text) {
 	}
 	for _, variable := range slices.Sorted(maps.Keys(env)) {
 		parts, _ := b.graph.Resolve(name, env[variable]) // the check of croft.yaml reports a mistake
-		if b.env[variable] != "" {
+		switch {
+		case b.env[variable] != "":
 			b.err = fmt.Errorf("home.env.%s: croft sets this variable itself; choose another name", variable)
-		} else if slices.ContainsFunc(parts, func(p plan.Part) bool { return p.Component != "" && !b.graph.Has(p.Component) }) {
+		case slices.ContainsFunc(parts, func(p plan.Part) bool { return p.Component != "" && !b.graph.Has(p.Component) }):
 			b.absent[variable] = true
-		} else {
+		default:
 			b.env[variable] = env[variable]
 		}
 	}

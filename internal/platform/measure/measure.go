@@ -12,8 +12,10 @@ import (
 
 // The uids of Grafana's data sources, and the types of their plugins.
 const (
-	MetricsUID, MetricsType = "victoriametrics", "prometheus"
-	LogsUID, LogsType       = "victorialogs", "victoriametrics-logs-datasource"
+	MetricsUID  = "victoriametrics"
+	MetricsType = "prometheus"
+	LogsUID     = "victorialogs"
+	LogsType    = "victoriametrics-logs-datasource"
 )
 
 // The components that measures come from.

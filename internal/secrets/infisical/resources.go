@@ -20,7 +20,7 @@ const (
 	reconciled = Group + "/LastReconcileStatus"
 )
 
-// ReloadKey, set to "true" on a Deployment, has the operator restart it when a Secret that it reads changes.
+// ReloadKey has the operator restart a Deployment on which it is "true", when a Secret that it reads changes.
 const ReloadKey = Group + "/auto-reload"
 
 // The keys of the Secret that holds a machine identity.

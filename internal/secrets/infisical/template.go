@@ -54,7 +54,7 @@ func (f Filing) Template(quoting plan.Quoting) (string, error) {
 		value = "with " + value + ` | trim | replace "\r" "" }}{{ replace "\n" (ternary " " "\\n" (hasPrefix "{" .)) . }}{{ end`
 	}
 	if quoting&^plan.OneLine != 0 {
-		return "", fmt.Errorf("Infisical's operator cannot quote %s as its reader needs", f.Secret.Name)
+		return "", fmt.Errorf("the Infisical operator cannot quote %s as its reader needs", f.Secret.Name)
 	}
 	return "{{ with " + guarded + " }}{{ " + value + " }}{{ end }}", nil
 }

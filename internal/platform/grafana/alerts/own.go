@@ -92,7 +92,7 @@ func (o *own) keys(n *yaml.Node, what, required, optional string) bool {
 			o.fail(key, "%s has no key %q%s", what, key.Value, suggest.Hint(key.Value, known))
 		}
 	}
-	for _, key := range strings.Fields(required) {
+	for key := range strings.FieldsSeq(required) {
 		if value := field(n, key); value == nil || value.Value == "" && len(value.Content) == 0 {
 			o.fail(n, "%s needs %s", what, key)
 		}
@@ -180,7 +180,7 @@ func (o *own) read(root *yaml.Node) {
 		} else if o.route(policy, "receiver") {
 			o.policy = policy
 		}
-		for _, key := range strings.Fields(narrowing) {
+		for key := range strings.FieldsSeq(narrowing) {
 			if value := field(policy, key); value != nil && len(value.Content) > 0 {
 				o.fail(value, "the top policy takes every alert, so it cannot have %s; put that in one of its routes", key)
 			}

@@ -38,16 +38,16 @@ func toPod() links {
 func cluster(rules []alerts.Rule) board {
 	toNode := links{to("This node", prefix+"nodes", "node")}
 	return board{name: Home, title: "Cluster", panels: []panel{
-		figure("Nodes down", plain, "sum(1 - "+measure.NodeReady+")", badFrom(1)),
-		figure("Pods not ready", plain, "sum("+measure.PodUnready+")", badFrom(1)),
-		figure("Restarts in the last hour", plain, "sum("+measure.PodRestarts("1h")+")", badFrom(1)),
-		figure("Flux objects not ready", plain, "sum("+measure.FluxUnready+")", badFrom(1)),
+		figure("Nodes down", plain, "sum(1 - "+measure.NodeReady+")", badIfAny()),
+		figure("Pods not ready", plain, "sum("+measure.PodUnready+")", badIfAny()),
+		figure("Restarts in the last hour", plain, "sum("+measure.PodRestarts("1h")+")", badIfAny()),
+		figure("Flux objects not ready", plain, "sum("+measure.FluxUnready+")", badIfAny()),
 		figure("Fullest disk", share, "max("+measure.DiskSpace+")", fullness()),
 		figure("Days left on a certificate", plain, "floor(min("+measure.CertificateDays+"))", badBelow(14)),
-		troubles("What is wrong, and since when", conditions(rules)...).Height(11),
+		troubles(conditions(rules)...).Height(11),
 		graph("Processor", share, series{measure.NodeCPU, "{{node}}"}).Max(1).DataLinks(toNode),
 		graph("Memory", share, series{measure.NodeMemory, "{{node}}"}).Max(1).DataLinks(toNode),
-		ranking("Restarts in this time", plain, series{measure.PodRestarts("$__range"), podName}, badFrom(1)).DataLinks(toPod()),
+		ranking("Restarts in this time", plain, series{measure.PodRestarts("$__range"), podName}, badIfAny()).DataLinks(toPod()),
 		ranking("Fullest volumes", share, series{measure.VolumeSpace, "{{namespace}}/{{persistentvolumeclaim}}"}, fullness()),
 	}}
 }
@@ -60,13 +60,13 @@ func nodes(rules []alerts.Rule) board {
 	}
 	const disk, link = `device!~"loop.*|ram.*"`, `device!~"lo|cni0|veth.*"`
 	return board{name: "nodes", title: "Nodes", variables: []cog.Builder[dashboard.VariableModel]{list("node", "Node", "node_uname_info")}, panels: []panel{
-		figure("Down", plain, "sum(1 - "+on(measure.NodeReady)+")", badFrom(1)),
-		figure("Unreachable", plain, "sum(1 - "+on(measure.NodeReachable)+")", badFrom(1)),
+		figure("Down", plain, "sum(1 - "+on(measure.NodeReady)+")", badIfAny()),
+		figure("Unreachable", plain, "sum(1 - "+on(measure.NodeReachable)+")", badIfAny()),
 		figure("Since the last boot", seconds, "min("+on(measure.NodeUptime)+")", steps([]string{"orange", "green"}, 3600)),
 		figure("Busiest processor", share, "max("+on(measure.NodeCPU)+")", fullness()),
 		figure("Fullest memory", share, "max("+on(measure.NodeMemory)+")", fullness()),
 		figure("Fullest disk", share, "max("+on(measure.DiskSpace)+")", fullness()),
-		troubles("What is wrong, and since when", conditions(rules, "node")...).Height(6),
+		troubles(conditions(rules, "node")...).Height(6),
 		graph("Processor", share, series{on(measure.NodeCPU), "{{node}}"}).Max(1),
 		graph("Memory", share, series{on(measure.NodeMemory), "{{node}}"}).Max(1),
 		graph("Load for each core", plain,

@@ -15,12 +15,18 @@ import (
 )
 
 const (
-	// Folder holds the platform's dashboards, of which Home is the first that people see.
-	Folder, Home = "Platform", "cluster"
-	// MetricsName and LogsName are what the data sources are called.
-	MetricsName, LogsName = "VictoriaMetrics", "VictoriaLogs"
+	// Folder holds the platform's dashboards.
+	Folder = "Platform"
+	// Home is the one that people see first.
+	Home = "cluster"
 
 	prefix = "croft-"
+)
+
+// What the data sources are called.
+const (
+	MetricsName = "VictoriaMetrics"
+	LogsName    = "VictoriaLogs"
 )
 
 // A File is one dashboard.

@@ -24,13 +24,13 @@ func ingress() board {
 		name: "ingress", title: "Ingress",
 		variables: []cog.Builder[dashboard.VariableModel]{list("job", "Ingress", "traefik_config_reloads_total")},
 		panels: []panel{
-			figure("Ingresses down", plain, `sum(1 - up{job=~"traefik-.*",`+chosen+`})`, badFrom(1)),
+			figure("Ingresses down", plain, `sum(1 - up{job=~"traefik-.*",`+chosen+`})`, badIfAny()),
 			figure("Failing", share, answered("5..")+" / "+answered(".*"), steps([]string{"green", "orange", "red"}, 0.001, 0.05)),
 			figure("Rate limited", requests, answered("429"), steps([]string{"green", "orange"}, 0.001)),
 			figure("Requests", requests, answered(".*"), neutral()),
 			figure("Open connections", plain, `sum(traefik_open_connections{`+entry+`})`, neutral()),
 			figure("Days left on a certificate", plain, `floor((min(max by (job, cn, sans) (traefik_tls_certs_not_after{`+chosen+`})) - time()) / 86400)`, badBelow(14)),
-			troubles("What is wrong, and since when",
+			troubles(
 				series{"(" + failing + ") > 0", "Failing: {{service}}"},
 				series{`(min by (job) (up{job=~"traefik-.*",` + chosen + `})) < 1`, "Down: {{job}}"},
 			),

@@ -1,6 +1,8 @@
 package dashboards
 
 import (
+	"strings"
+
 	"strconv"
 
 	"github.com/grafana/grafana-foundation-sdk/go/bargauge"
@@ -63,9 +65,7 @@ func steps(colours []string, limits ...float64) *dashboard.ThresholdsConfigBuild
 
 func neutral() *dashboard.ThresholdsConfigBuilder { return steps([]string{"blue"}) }
 
-func badFrom(limit float64) *dashboard.ThresholdsConfigBuilder {
-	return steps([]string{"green", "red"}, limit)
-}
+func badIfAny() *dashboard.ThresholdsConfigBuilder { return steps([]string{"green", "red"}, 1) }
 
 func badBelow(limit float64) *dashboard.ThresholdsConfigBuilder {
 	return steps([]string{"red", "green"}, limit)
@@ -112,8 +112,8 @@ func ranking(title, unit string, s series, colours *dashboard.ThresholdsConfigBu
 }
 
 // troubles draws a red bar for as long as each query returns a series.
-func troubles(title string, all ...series) *statetimeline.PanelBuilder {
-	return statetimeline.NewPanelBuilder().Title(title).Span(fullWidth).Height(8).Datasource(metrics).Targets(overTime(all...)).
+func troubles(all ...series) *statetimeline.PanelBuilder {
+	return statetimeline.NewPanelBuilder().Title("What is wrong, and since when").Span(fullWidth).Height(8).Datasource(metrics).Targets(overTime(all...)).
 		Description("A bar starts when the trouble did. An empty panel means none in this time.").NoValue("None").
 		Thresholds(steps([]string{"red"})).ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds)).
 		MergeValues(true).ShowValue(common.VisibilityModeNever).Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false))
@@ -121,10 +121,11 @@ func troubles(title string, all ...series) *statetimeline.PanelBuilder {
 
 // to links a series to a dashboard, with some of its labels as that one's variables.
 func to(title, uid string, labels ...string) *dashboard.DashboardLinkBuilder {
-	url := "/d/" + uid + "?${__url_time_range}"
+	query := []string{"${__url_time_range}"}
 	for _, label := range labels {
-		url += "&var-" + label + "=${__field.labels." + label + "}"
+		query = append(query, "var-"+label+"=${__field.labels."+label+"}")
 	}
+	url := "/d/" + uid + "?" + strings.Join(query, "&")
 	return dashboard.NewDashboardLinkBuilder(title).Type(dashboard.DashboardLinkTypeLink).Url(url)
 }
 

@@ -31,13 +31,13 @@ func namespaces() board {
 	toPods := links{to("Its pods", prefix+"pods", "namespace"), to("Its logs", measure.PodLogs, "namespace")}
 	short := `max by (namespace, deployment) (kube_deployment_spec_replicas - kube_deployment_status_replicas_available)`
 	return board{name: "namespaces", title: "Namespaces", variables: []cog.Builder[dashboard.VariableModel]{namespaceList()}, panels: []panel{
-		figure("Pods not ready", plain, "sum("+in(measure.PodUnready)+")", badFrom(1)),
-		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badFrom(1)),
+		figure("Pods not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
+		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inNamespace)+")", fullness()),
 		figure("Pods running", plain, `sum(kube_pod_status_phase{phase="Running",`+inNamespace+`})`, neutral()),
 		figure("Cores in use", plain, "sum("+in(measure.PodCPU)+")", neutral()),
 		figure("Memory in use", bytes, "sum("+in(measure.PodMemory)+")", neutral()),
-		troubles("What is wrong, and since when",
+		troubles(
 			series{"(" + in(short) + ") > 0", "Short of pods: {{namespace}}/{{deployment}}"},
 			series{"(" + each(measure.PodRestarts("5m")).query + ") > 0", "Restarting: {{namespace}}"},
 			series{`(max by (namespace, persistentvolumeclaim) (kube_persistentvolumeclaim_status_phase{phase!="Bound",` + inNamespace + `})) > 0`,
@@ -61,13 +61,13 @@ func pods() board {
 		return series{fmt.Sprintf(`sum by (namespace, pod) (rate(%s{interface="eth0",%s}[$__rate_interval]))`, metric, inPod), podName + " " + legend}
 	}
 	return board{name: "pods", title: "Pods", variables: []cog.Builder[dashboard.VariableModel]{namespaceList(), podList()}, panels: []panel{
-		figure("Not ready", plain, "sum("+in(measure.PodUnready)+")", badFrom(1)),
-		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badFrom(1)),
-		figure("Last killed for memory", plain, "sum("+oomKilled+" or 0 * kube_pod_info{"+inPod+"})", badFrom(1)),
+		figure("Not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
+		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
+		figure("Last killed for memory", plain, "sum("+oomKilled+" or 0 * kube_pod_info{"+inPod+"})", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inPod)+")", fullness()),
 		figure("Since the last start", seconds, "time() - max(kube_pod_container_state_started{"+inPod+"})", steps([]string{"orange", "green"}, 600)),
 		figure("Memory in use", bytes, "sum("+in(measure.PodMemory)+")", neutral()),
-		troubles("What is wrong, and since when",
+		troubles(
 			series{"(" + in(measure.PodUnready) + ") > 0", "Not ready: " + podName},
 			series{why("kube_pod_container_status_waiting_reason"), "{{reason}}: " + podName},
 			series{why("kube_pod_container_status_last_terminated_reason") + " and on (namespace, pod) (" + measure.PodRestarts("5m") + ") > 0",
