@@ -14,7 +14,6 @@ import (
 	"github.com/croft/croft/internal/cluster"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
-	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/spec"
@@ -69,9 +68,11 @@ func runBootstrap(cmd *cobra.Command, p *project, options bootstrapOptions) erro
 	}
 	fmt.Fprintln(out)
 
-	if options.Flux, err = obtainFlux(cmd); err != nil {
+	flux, err := obtain(cmd, "flux")
+	if err != nil {
 		return err
 	}
+	options.Flux = flux.Command
 	var problems []string
 	if problem := d.staleness(p); problem != "" {
 		problems = append(problems, problem)
@@ -114,18 +115,6 @@ func needsGit(s *spec.Spec, report func(spec.Path, string)) {
 	if s.Git == nil {
 		report(spec.Path{"git"}, "is missing; say which repository the cluster follows, as in git: {url: ssh://git@HOST/OWNER/NAME.git}")
 	}
-}
-
-func obtainFlux(cmd *cobra.Command) ([]string, error) {
-	cache, err := programs.DefaultDir()
-	if err != nil {
-		return nil, err
-	}
-	display := programs.NewDisplay(cmd.ErrOrStderr(), isTerminal(cmd.ErrOrStderr()))
-	defer display.Close()
-	flux := plan.Program{Pin: "flux"}
-	result := programs.Cache{Dir: cache}.Obtain(cmd.Context(), []plan.Program{flux}, display.Report)[flux]
-	return result.Command, result.Err
 }
 
 func welcomeToCluster(w io.Writer, croft string, s *spec.Spec, status cluster.Status) {

@@ -91,6 +91,7 @@ func newRoot() *cobra.Command {
 		newGraph(folder),
 		newPin(folder),
 		newUsers(folder),
+		newBackup(folder),
 		newSecrets(folder),
 		newSchema(),
 		newVersion(),

@@ -54,7 +54,7 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 	if err != nil {
 		return p.locate(err)
 	}
-	for _, warning := range platform.Warnings(repository.Spec) {
+	for _, warning := range append(platform.Warnings(repository.Spec), platform.Gaps(repository.Spec, repository.Plan.Graph)...) {
 		fmt.Fprintln(stderr, "warning:", warning)
 	}
 	for _, c := range repository.Plan.Declared() {
@@ -117,7 +117,7 @@ func printHosts(w io.Writer, repository tree.Repository, result tree.Result) {
 		return
 	}
 	fmt.Fprintf(w, "\nCopy %s/NODE to each of these nodes, and run its install.sh as root, on the server first: %s\n", hosts.Folder, strings.Join(names, ", "))
-	if result.Keyless {
+	if result.Values == nil {
 		fmt.Fprintln(w, "Before that, render with the key, which writes their private values.")
 	}
 }

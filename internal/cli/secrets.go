@@ -48,7 +48,7 @@ func newSecrets(p *project) *cobra.Command {
 		Long:  "Set a secret from standard input or a prompt. A value of several lines is kept whole.",
 		Args:  takes(1, 1),
 		RunE:  with(runSecretsSet),
-	}, newSecretsSync(p, &choice))
+	}, newSecretsRotate(p, &choice), newSecretsSync(p, &choice))
 	return cmd
 }
 
@@ -86,7 +86,7 @@ func chooseSecrets(p *project, choice target) (secretsTarget, error) {
 			if err != nil {
 				return inventory{}, err
 			}
-			return inventory{plan: planned, all: planned.Secrets()}, nil
+			return inventory{plan: planned, all: append([]plan.Secret{plan.BackupPassword}, planned.Secrets()...)}, nil
 		}}, nil
 	}
 	store, err := sopsfile.Open(p.dir)

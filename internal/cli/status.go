@@ -15,6 +15,7 @@ import (
 	"github.com/croft/croft/internal/cluster"
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/tree"
 )
 
@@ -110,6 +111,9 @@ func clusterStatus(cmd *cobra.Command, p *project, options statusOptions) error 
 	}
 	if provider := deployment.platform.Provider(); provider != nil && deployment.keyErr != nil {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: without your key, the users and clients of %s are not compared\n", provider.Title)
+	}
+	for _, gap := range platform.Gaps(deployment.repository.Spec, deployment.platform.Plan.Graph) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", gap)
 	}
 	if options.json {
 		err = printJSON(out, struct {

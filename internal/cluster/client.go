@@ -64,12 +64,12 @@ func Connect(kubeconfig, context string) (*Client, error) {
 }
 
 // open makes a request, and returns the body of a successful answer. A refusal is an [apierrors.StatusError].
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (io.ReadCloser, error) {
+func (c *Client) open(ctx context.Context, method, path, kind string, body []byte) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.server+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	request.Header.Set("Content-Type", kind)
 	response, err := c.http.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("reach the cluster %s: %w", c.Context, err)
@@ -83,11 +83,36 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (io
 	return nil, &apierrors.StatusError{ErrStatus: status}
 }
 
+// send encodes in, as a merge patch if that is the method, and decodes the answer into out. Either may be nil.
+func (c *Client) send(ctx context.Context, method, path string, in, out any) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	var document []byte
+	if in != nil {
+		if document, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
+	kind := "application/json"
+	if method == http.MethodPatch {
+		kind = "application/merge-patch+json"
+	}
+	body, err := c.open(ctx, method, path, kind, document)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	if out == nil {
+		return nil
+	}
+	return json.NewDecoder(body).Decode(out)
+}
+
 // get returns the object at a path, or nil if there is none.
 func get[T any](ctx context.Context, c *Client, path string) (*T, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	body, err := c.open(ctx, http.MethodGet, path, nil)
+	body, err := c.open(ctx, http.MethodGet, path, "", nil)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -127,7 +152,7 @@ func (c *Client) apply(ctx context.Context, document []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for {
-		body, err := c.open(ctx, http.MethodPatch, at, document)
+		body, err := c.open(ctx, http.MethodPatch, at, "application/apply-patch+yaml", document)
 		if err == nil {
 			return body.Close()
 		}

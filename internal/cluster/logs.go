@@ -135,7 +135,7 @@ func (c *Client) streams(ctx context.Context, p Platform, names []string) (strea
 
 func (c *Client) read(ctx context.Context, s stream, query url.Values, each func(Line) error) error {
 	at := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?timestamps=true&container=%s&%s", s.namespace, s.pod, s.container, query.Encode())
-	body, err := c.open(ctx, http.MethodGet, at, nil)
+	body, err := c.open(ctx, http.MethodGet, at, "", nil)
 	if err != nil {
 		return err
 	}

@@ -54,13 +54,17 @@ func (s *snapshot) workloads(namespace string) verdict {
 	for _, pod := range s.pods {
 		// A pod that has ended is a job's, or has been replaced.
 		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if pod.Namespace == namespace && pod.DeletionTimestamp == nil && !ended {
+		// A backup's trouble is not its app's.
+		passing := pod.Labels[k8upJobLabel] != "" || pod.Labels[helperLabel] != ""
+		if pod.Namespace == namespace && pod.DeletionTimestamp == nil && !ended && !passing {
 			verdicts = append(verdicts, s.pod(pod))
 		}
 	}
 	for _, d := range s.deployments {
 		switch {
 		case d.Namespace != namespace || d.Status.AvailableReplicas > 0:
+		case d.Annotations[heldKey] != "":
+			verdicts = append(verdicts, failed("a restore has stopped it; if that was cut short, run croft backup restore again"))
 		case d.Spec.Replicas != nil && *d.Spec.Replicas == 0:
 			// A chart may have others that are off on purpose.
 			if d.Name == namespace {

@@ -58,6 +58,8 @@ type daemon struct {
 
 	mu    sync.Mutex
 	order order
+	// held names the processes of the order that a restore has stopped.
+	held []string
 }
 
 // Serve runs the daemon until ctx ends or a client says to stop, and then stops the platform.
@@ -89,6 +91,7 @@ func (s State) Serve(ctx context.Context) error {
 	defer quit()
 	d := &daemon{state: s, supervisor: processes, logs: pipeline, life: ctx, quit: quit, ports: portTable{claims: map[int]io.Closer{}}}
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
+	_ = s.readJSON(heldFile, &d.held)           // without it, none is
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	s.watch(ctx, server, control)
@@ -160,6 +163,8 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /status", handle(d.status))
 	mux.Handle("POST /reserve", handle(d.reserve))
 	mux.Handle("POST /apply", handle(d.apply))
+	mux.Handle("POST /hold", handle(d.hold))
+	mux.Handle("POST /process", handle(d.process))
 	mux.Handle("POST /stop", handle(func(context.Context, struct{}) (struct{}, error) {
 		d.quit()
 		return struct{}{}, nil
@@ -200,10 +205,13 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		processes = d.supervisor.Examine(ctx)
 	}
 	d.mu.Lock()
-	components := slices.Clone(d.order.Roster)
+	components, held := slices.Clone(d.order.Roster), d.held
 	d.mu.Unlock()
 	for i := range components {
 		c := &components[i]
+		if slices.Contains(held, c.Name) {
+			c.State, c.Reason = health.Failed, heldReason
+		}
 		if c.State != "" {
 			continue
 		}
@@ -252,7 +260,7 @@ func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
 	d.order = o
 	d.mu.Unlock()
 	defer trimMemory()
-	return d.supervisor.Apply(o.Processes), nil
+	return d.run(), nil
 }
 
 func (d *daemon) stop() {

@@ -24,6 +24,8 @@ const (
 	recordFile  = "croft-state.json"
 	secretsFile = "secrets.json"
 	portsFile   = "ports.json"
+	heldFile    = "held.json" // what a restore has stopped
+	backupsDir  = "backups"
 	tlsDir      = "tls"     // the authority and the ingresses' certificates
 	configDir   = "config"  // each program's files
 	dataDir     = "data"    // each program's volumes
@@ -36,8 +38,8 @@ const (
 
 // The record is last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
-	dataDir, remotesDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
-	secretsFile, secretsFile + ".lock", portsFile, recordFile,
+	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
+	secretsFile, secretsFile + ".lock", portsFile, heldFile, recordFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.

@@ -91,7 +91,7 @@ func (g *Graph) Running(role Role) *Component {
 // Keepers lists the components with data that a backup covers.
 func (g *Graph) Keepers() []*Component {
 	return slices.DeleteFunc(g.Components(), func(c *Component) bool {
-		return c.Role != DatabaseServer && !slices.ContainsFunc(c.Volumes, func(v Volume) bool { return v.Backup })
+		return c.Role != DatabaseServer && len(c.Kept()) == 0
 	})
 }
 

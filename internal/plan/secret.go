@@ -6,6 +6,8 @@ type Secret struct {
 	Recipe Recipe
 	// From names the secret that this one is derived from.
 	From string
+	// Fixed says why a new value would lose something, if it would.
+	Fixed string
 }
 
 // Recipe says where a secret's value comes from and what it may be.
@@ -42,6 +44,12 @@ var DeployKey = Secret{Name: "git/deploy-key", Recipe: SSHKey}
 // RandomSecret returns the secret that ((random.NAME)) means in a component.
 func RandomSecret(component, name string, recipe Recipe) Secret {
 	return Secret{Name: "random/" + component + "/" + name, Recipe: recipe}
+}
+
+// FixedBecause returns s as one that cannot be rotated.
+func (s Secret) FixedBecause(reason string) Secret {
+	s.Fixed = reason
+	return s
 }
 
 // UserPassword returns the secret that holds a user's password.

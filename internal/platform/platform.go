@@ -20,6 +20,7 @@ import (
 	"github.com/croft/croft/internal/platform/glance"
 	"github.com/croft/croft/internal/platform/grafana"
 	"github.com/croft/croft/internal/platform/infisical"
+	"github.com/croft/croft/internal/platform/k8up"
 	"github.com/croft/croft/internal/platform/kubestatemetrics"
 	"github.com/croft/croft/internal/platform/nodeexporter"
 	"github.com/croft/croft/internal/platform/oauth2proxy"
@@ -53,6 +54,7 @@ var builtIn = []func(*spec.Spec) plan.Definition{
 	certmanager.Define,
 	cloudnativepg.Define,
 	csirclone.Define,
+	k8up.Define,
 	coredns.Define,
 	traefik.DefineCRDs,
 }

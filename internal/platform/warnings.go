@@ -14,9 +14,6 @@ import (
 func Warnings(s *spec.Spec) []string {
 	g, _ := plan.NewGraph(Definitions(s)) // Check reports the mistakes
 	var warnings []string
-	if s.Backup != nil {
-		warnings = append(warnings, "this croft makes no backups yet, whatever backup says; back up the nodes some other way")
-	}
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		app := s.Apps[name]
 		if outsiders := outsiders(s, app); len(outsiders) > 0 {

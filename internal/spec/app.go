@@ -95,5 +95,5 @@ type Volume struct {
 // VolumeBackup says what of a volume is left out of backups.
 type VolumeBackup struct {
 	Off     bool     `yaml:"-"`
-	Exclude []string `yaml:"exclude" form:"line" doc:"What backups leave out."`
+	Exclude []string `yaml:"exclude" form:"pattern" doc:"What backups leave out, as restic's patterns. One that starts with / counts from the top of the volume."`
 }

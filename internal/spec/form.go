@@ -80,6 +80,7 @@ var forms = map[string]*form{
 	"group":     {what: `a name of letters, digits, "_" and "-"`, pattern: whole(`[A-Za-z0-9_-]{1,63}`), settle: settleGroup},
 	"word":      {what: `a name of letters, digits, ".", "_" and "-"`, pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]*`)},
 	"title":     {what: `a name of letters and digits, with spaces, ".", "_" or "-" between them`, pattern: whole(`[A-Za-z0-9](?:[A-Za-z0-9 ._-]*[A-Za-z0-9])?`)},
+	"pattern":   {what: `one line with no comma, for which "?" can stand`, pattern: whole(`[^,\n]+`)},
 	"capitals":  {what: `a name of capitals, digits and "_"`, pattern: whole(`[A-Z_][A-Z0-9_]*`)},
 	"variable":  {what: `a name of letters, digits, "_", "." and "-" that starts with a letter or "_"`, pattern: whole(`[A-Za-z_][A-Za-z0-9_.-]*`)},
 	"header":    {what: "a header's name, such as X-Api-Key", pattern: whole(`[A-Za-z0-9][A-Za-z0-9_-]*`)},

@@ -179,10 +179,13 @@ type Backup struct {
 
 // Keep is how many snapshots of each age are kept.
 type Keep struct {
-	Daily   int `yaml:"daily" default:"14" doc:"Daily snapshots."`
+	Daily   int `yaml:"daily" min:"1" default:"14" doc:"Daily snapshots."`
 	Weekly  int `yaml:"weekly" default:"8" doc:"Weekly snapshots."`
 	Monthly int `yaml:"monthly" default:"6" doc:"Monthly snapshots."`
 }
+
+// DefaultKeep is what croft up keeps.
+var DefaultKeep = Keep{Daily: 14, Weekly: 8, Monthly: 6}
 
 // Component moves, sizes or turns off a part of the platform.
 type Component struct {

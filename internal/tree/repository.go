@@ -81,13 +81,18 @@ type Result struct {
 	Changes []checkout.Change
 	// NewCA is set if the private CA was replaced, because the domain has changed.
 	NewCA bool
-	// Keyless is set if there was no key, and so the nodes' private values were left as they are.
-	Keyless bool
+	// Values holds the secrets. It is nil if there was no key, and so the nodes' private values were left as they are.
+	Values secrets.Values
 }
 
 // Render makes the missing generated secrets and writes the tree, or changes nothing. It needs the key only if a
 // Secret has to be encrypted again. With the key it then writes the nodes' private values.
-func (r Repository) Render(options checkout.Options) (result Result, err error) {
+func (r Repository) Render(options checkout.Options) (Result, error) {
+	return r.RenderWith(nil, options)
+}
+
+// RenderWith is [Repository.Render] after a change to the secrets, which is undone if the render fails.
+func (r Repository) RenderWith(change func(secrets.Values) error, options checkout.Options) (result Result, err error) {
 	store, complete, err := r.open()
 	if err != nil {
 		return result, err
@@ -98,9 +103,14 @@ func (r Repository) Render(options checkout.Options) (result Result, err error) 
 		return result, err
 	}
 	var values secrets.Values
-	if _, keyErr := store.Load(); keyErr == nil || !complete {
+	if _, keyErr := store.Load(); keyErr == nil || !complete || change != nil {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
 		if values, err = store.Update(func(values secrets.Values) error {
+			if change != nil {
+				if err := change(values); err != nil {
+					return err
+				}
+			}
 			made, err := r.Fill(values)
 			result.NewCA = made && hadCA
 			return err
@@ -109,7 +119,7 @@ func (r Repository) Render(options checkout.Options) (result Result, err error) 
 		}
 	}
 	filled, _ := os.ReadFile(path) // if it cannot be read, it is not put back either
-	result.Keyless = values == nil
+	result.Values = values
 
 	private := checkout.Private{Parent: hosts.Folder}
 	if private.Contents, err = r.hostValues(store, values); err == nil {

@@ -27,6 +27,7 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 		}
 		r.add(s, "", plan.Object{
 			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: unit.ClaimName(volume), Keep: true,
+			Labels: map[string]string{plan.VolumeLabel: volume.Name},
 			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later update.
 			Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"},
 			Spec: corev1.PersistentVolumeClaimSpec{

@@ -100,7 +100,7 @@ func (b *builder) site(s *spec.Spec) {
 		{"home", true}:     {apps, platform, tools},
 		{"home", false}:    {b.summary(), b.widget("calendar", calendar{Type: "calendar"})},
 		{"apps", true}:     {apps, b.health(gatus.Apps, "Health")},
-		{"apps", false}:    {failures, b.backups(s)},
+		{"apps", false}:    {failures, b.backups()},
 		{"cluster", true}:  {b.nodes(), b.pods(), b.health(gatus.Platform, "Platform")},
 		{"cluster", false}: {b.flux(), failures, b.volumes()},
 		{"network", true}:  {b.traffic(), b.health(gatus.Routes, "Routes"), others},

@@ -10,7 +10,6 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/measure"
-	"github.com/croft/croft/internal/spec"
 )
 
 // Every template is set in frame.html, which makes the request. If Glance made it, a widget whose source went down would
@@ -139,8 +138,8 @@ func (b *builder) egress() include {
 	return b.ofNodes("egress", "Outside address", measure.NodeExporter, measure.Egress)
 }
 
-func (b *builder) backups(s *spec.Spec) include {
-	if s.Backup == nil || len(b.graph.Keepers()) == 0 {
+func (b *builder) backups() include {
+	if b.graph.Running(plan.BackupOperator) == nil {
 		return include{}
 	}
 	return b.measured("backups", "Backups", measure.KubeState, fmt.Sprintf("(%s)\nand on () count(kube_node_info)",

@@ -47,7 +47,10 @@ func Define(s *spec.Spec) plan.Definition {
 		Route:    &plan.Route{Host: name, Exposure: plan.Internal, Port: "http", Login: plan.OIDCLogin},
 		Client:   &plan.OIDCClient{Callbacks: []string{"/login/generic_oauth"}},
 		Database: &plan.Database{},
-		Secrets:  []plan.Secret{plan.RandomSecret(name, "ADMIN_PASSWORD", plan.Token), plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token)},
+		Secrets: []plan.Secret{
+			plan.RandomSecret(name, "ADMIN_PASSWORD", plan.Token).FixedBecause("Grafana reads it only at its first start, and its sidecars would be locked out"),
+			plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).FixedBecause("the credentials in Grafana's database are encrypted with it"),
+		},
 		// Alerting has to work when signing in does not, so it does not wait for the provider.
 		Needs:     []plan.Role{plan.MetricsStore},
 		Health:    &plan.Endpoint{Port: "http", Path: "/api/health"},
@@ -105,7 +108,7 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 	if err != nil {
 		return nil, err
 	}
-	boards, err := dashboards.Platform(g, alerts.Rules(s, g))
+	boards, err := dashboards.Platform(g, alerts.Rules(g))
 	if err != nil {
 		return nil, err
 	}

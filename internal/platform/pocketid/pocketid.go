@@ -48,7 +48,7 @@ func Define(s *spec.Spec) plan.Definition {
 		},
 		Database:  &plan.Database{},
 		Directory: directory,
-		Secrets:   []plan.Secret{directory.Key, plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token)},
+		Secrets:   []plan.Secret{directory.Key, plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).FixedBecause("the signing keys in Pocket ID's database are encrypted with it")},
 		Health:    &plan.Endpoint{Port: "http", Path: "/healthz"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}}

@@ -31,6 +31,10 @@ type clusterSpec struct {
 	Affinity             struct {
 		NodeSelector map[string]string `json:"nodeSelector"`
 	} `json:"affinity"`
+	// Inherited goes on the server's pod and on its claim.
+	Inherited struct {
+		Annotations map[string]string `json:"annotations"`
+	} `json:"inheritedMetadata"`
 	Bootstrap struct {
 		InitDB struct {
 			Database string `json:"database"`
@@ -75,6 +79,10 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		ImageName: cmp.Or(s.Postgres.Image, programs.WithVersion(image, s.Versions[name])),
 	}
 	c.Affinity.NodeSelector = self.NodeSelector()
+	// A copy of the live folder would not be consistent, so K8up takes a dump in its place.
+	c.Inherited.Annotations = map[string]string{
+		"k8up.io/backup": "false", "k8up.io/backupcommand": strings.Join(plan.DumpCommand(), " "), "k8up.io/file-extension": ".sql",
+	}
 	// The operator insists on one database, and its usual name is one that an app could want.
 	c.Bootstrap.InitDB.Database = "cnpg-unused"
 	c.PostgreSQL.Parameters = map[string]string{"max_connections": maxConnections}

@@ -101,7 +101,7 @@ func Files(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (map[string]st
 	for _, r := range all(g) {
 		f := cmp.Or(files[r.Group], &file{})
 		switch files[r.Group] = f; {
-		case !r.applies(s, g):
+		case !r.applies(g):
 			f.DeleteRules = append(f.DeleteRules, deletion{org, prefix + r.UID})
 		case f.Groups == nil:
 			f.Groups = []group{{Name: r.Group, Folder: "Platform", Interval: "1m", Rules: []rule{r.provisioned()}}}

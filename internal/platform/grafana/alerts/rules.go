@@ -7,7 +7,6 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/measure"
-	"github.com/croft/croft/internal/spec"
 )
 
 // A Rule fires for each series of its query that is beyond a limit.
@@ -106,23 +105,23 @@ func all(g *plan.Graph) []Rule {
 		},
 		{
 			Group: backup, UID: "backup-failed", Title: "Backup failed", Query: measure.BackupFailures, Above: true, For: "0s", Source: measure.Scraper,
-			Subject: "{{jobType}} in {{namespace}}", Next: "Read the job's output in the Pod logs dashboard, and check the bucket and its key.",
+			Subject: "{{jobType}} in {{namespace}}", Next: "Read the job's output in the Pod logs dashboard, and once that is put right, run croft backup now.",
 		},
 		{
 			Group: backup, UID: "backup-old", Title: "Backup too old", Query: measure.BackupHours(g), Above: true, Limit: 26, For: "30m", Source: measure.KubeState,
-			Subject: "{{namespace}}", Next: "It has no snapshot from the last 26 hours. Run kubectl get schedules,backups,jobs --namespace {{namespace}} to see why.",
+			Subject: "{{namespace}}", Next: "It has no snapshot from the last 26 hours. Run croft backup now, which makes one or says why it cannot.",
 		},
 	}
 }
 
 // Rules lists those that apply to a platform.
-func Rules(s *spec.Spec, g *plan.Graph) []Rule {
-	return slices.DeleteFunc(all(g), func(r Rule) bool { return !r.applies(s, g) })
+func Rules(g *plan.Graph) []Rule {
+	return slices.DeleteFunc(all(g), func(r Rule) bool { return !r.applies(g) })
 }
 
 // Names reports whether a label is part of the rule's subject.
 func (r Rule) Names(label string) bool { return strings.Contains(r.Subject, "{{"+label+"}}") }
 
-func (r Rule) applies(s *spec.Spec, g *plan.Graph) bool {
-	return g.Has(r.Source) && (r.Group != backup || s.Backup != nil && len(g.Keepers()) > 0)
+func (r Rule) applies(g *plan.Graph) bool {
+	return g.Has(r.Source) && (r.Group != backup || g.Running(plan.BackupOperator) != nil)
 }

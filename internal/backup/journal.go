@@ -1,0 +1,87 @@
+package backup
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+)
+
+// A journal is a restore whose copies are verified, and whose swap may have begun.
+type journal struct {
+	Version int    `json:"version"`
+	Swaps   []swap `json:"swaps"`
+}
+
+// A swap has the three names of one part's data: of databases, or of folders.
+type swap struct {
+	Part
+	Copy, Live, Kept string
+}
+
+const journalVersion = 1
+
+func (b Backups) readJournal(ctx context.Context) (*journal, error) {
+	words, err := b.query(ctx, "SELECT to_regclass('croft_restore') IS NOT NULL AS pending \\gset\n\\if :pending\nSELECT journal FROM croft_restore;\n\\endif\n")
+	if err != nil || len(words) == 0 {
+		return nil, err
+	}
+	text, err := base64.StdEncoding.DecodeString(words[0])
+	j := new(journal)
+	if err := errors.Join(err, json.Unmarshal(text, j)); err != nil || j.Version > journalVersion {
+		return nil, errors.New("a restore by a newer croft was cut short; finish it with that one")
+	}
+	for _, s := range j.Swaps {
+		if !b.Graph.Has(s.Component) {
+			return nil, fmt.Errorf("a restore of %s was cut short; put that back in croft.yaml, and run the restore again", s.Component)
+		}
+	}
+	return j, nil
+}
+
+func (b Backups) writeJournal(ctx context.Context, swaps []swap) error {
+	text, err := json.Marshal(journal{journalVersion, swaps})
+	if err == nil {
+		_, err = b.query(ctx, "CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal", "journal="+base64.StdEncoding.EncodeToString(text))
+	}
+	return err
+}
+
+func (b Backups) dropJournal(ctx context.Context) error {
+	_, err := b.query(ctx, "DROP TABLE croft_restore")
+	return err
+}
+
+// lock keeps out any other restore or drill. It is the server's, so it ends with this process however that ends.
+func (b Backups) lock(ctx context.Context) (unlock func(), err error) {
+	const script = "SET lock_timeout = '10s';\nSELECT pg_advisory_lock(hashtext('croft restore'));\n\\echo locked\n"
+	rest, open := io.Pipe()
+	held, ended := make(chan struct{}), make(chan error, 1)
+	hold := sync.OnceFunc(func() { close(held) })
+	answers := &lineWriter{each: func(line string) {
+		if line == "locked" {
+			hold()
+		}
+	}}
+	go func() {
+		ended <- b.Target.Postgres(context.WithoutCancel(ctx), io.MultiReader(strings.NewReader(script), rest), answers, psql("--quiet")...)
+	}()
+	select {
+	case <-held:
+		return func() {
+			open.Close()
+			<-ended
+		}, nil
+	case err = <-ended:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if open.Close(); strings.Contains(fmt.Sprint(err), "lock timeout") {
+		return nil, errors.New("another restore or drill is running; wait for it")
+	}
+	return nil, fmt.Errorf("reach the database server: %w", err)
+}

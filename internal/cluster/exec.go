@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/util/exec"
+)
+
+// An exitError is that of a command in a pod.
+type exitError struct {
+	code   int
+	output string
+}
+
+func (e exitError) Error() string { return fmt.Sprintf("%s (exit status %d)", e.output, e.code) }
+func (e exitError) ExitCode() int { return e.code }
+
+// exec runs a command in a pod's first container. Either stream may be nil.
+func (c *Client) exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stdout io.Writer, command []string) error {
+	query := url.Values{
+		"container": {pod.Spec.Containers[0].Name}, "command": command,
+		"stdin": {strconv.FormatBool(stdin != nil)}, "stdout": {"true"}, "stderr": {"true"},
+	}
+	at, err := url.Parse(fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s/exec?%s", c.server, pod.Namespace, pod.Name, query.Encode()))
+	if err != nil {
+		return err
+	}
+	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, at)
+	if err != nil {
+		return err
+	}
+	var stderr bytes.Buffer
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: cmp.Or(stdout, io.Discard), Stderr: &stderr})
+	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
+		return exitError{exit.Code, strings.TrimSpace(stderr.String())}
+	}
+	if err != nil {
+		return fmt.Errorf("run %s in %s: %w", command[0], pod.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+// Package k8up defines the operator that backs a cluster up to a restic repository, and a Schedule for each namespace
+// that has something to keep.
+package k8up
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/helm"
+	"github.com/croft/croft/internal/spec"
+)
+
+const (
+	name         = "k8up"
+	chartVersion = "4.9.0"
+)
+
+type values struct {
+	K8up struct {
+		Env []corev1.EnvVar `json:"envVars"`
+	} `json:"k8up"`
+	PodSecurityContext corev1.PodSecurityContext `json:"podSecurityContext"`
+	SecurityContext    *corev1.SecurityContext   `json:"securityContext"`
+	Resources          helm.Resources            `json:"resources"`
+}
+
+// Define returns K8up, which runs only if there is a bucket.
+func Define(s *spec.Spec) plan.Definition {
+	d := plan.Definition{Component: plan.Component{
+		Name: name, Title: "K8up", Role: plan.BackupOperator,
+		// A restore's helper pods run here.
+		Privileged: true,
+		Ports:      []plan.Port{{Name: "metrics", Number: 8080}},
+		Metrics:    &plan.Endpoint{Port: "metrics", Path: "/metrics"},
+		Secrets:    []plan.Secret{plan.BackupPassword},
+		Resources:  plan.Resources{Memory: "256Mi"},
+	}}
+	if s.Backup != nil {
+		d.Cluster = func(g *plan.Graph) (plan.Body, error) { return build(s, g), nil }
+	}
+	return d
+}
+
+// build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a Secret.
+func build(s *spec.Spec, g *plan.Graph) plan.Body {
+	endpoint, bucket := plan.Literal(strings.TrimRight(s.Backup.Endpoint, "/")), plan.Literal(s.Backup.Bucket)
+	secret := plan.SecretObject{Namespace: name, Name: plan.BackupSecret, Data: []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}}}
+	v := values{PodSecurityContext: podContext(nobody), SecurityContext: containerContext(nobody), Resources: helm.Sized(g.Component(name).Resources)}
+	// Two first backups at once would each create the repository.
+	v.K8up.Env = []corev1.EnvVar{{Name: "BACKUP_GLOBAL_CONCURRENT_BACKUP_JOBS_LIMIT", Value: "1"}}
+	for _, setting := range []struct {
+		variable, key string
+		value         plan.Text
+	}{
+		{"BACKUP_GLOBALREPOPASSWORD", "RESTIC_PASSWORD", plan.BackupPassword.Ref()},
+		{"BACKUP_GLOBALACCESSKEYID", "AWS_ACCESS_KEY_ID", s.Backup.KeyID},
+		{"BACKUP_GLOBALSECRETACCESSKEY", "AWS_SECRET_ACCESS_KEY", s.Backup.Key},
+		{"BACKUP_GLOBALS3ENDPOINT", "S3_ENDPOINT", endpoint},
+		{"BACKUP_GLOBALS3BUCKET", "S3_BUCKET", bucket},
+	} {
+		secret.Data = append(secret.Data, plan.File{Name: setting.key, Content: setting.value})
+		v.K8up.Env = append(v.K8up.Env, corev1.EnvVar{Name: setting.variable, ValueFrom: &corev1.EnvVarSource{
+			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name}, Key: setting.key},
+		}})
+	}
+	release := helm.Release{
+		Namespace: name, Name: name, Values: v,
+		Repository: "https://k8up-io.github.io/k8up", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),
+	}
+	// In their components' own folders, the schedules would have each wait for the backups to work.
+	schedules := plan.Stage{Name: "config"}
+	for _, c := range g.Keepers() {
+		schedules.Objects = append(schedules.Objects, schedule(s, c)...)
+	}
+	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
+		{Objects: release.Objects(), Secrets: []plan.SecretObject{secret}, Defines: []string{"k8up.io"}}, schedules,
+	}}
+}

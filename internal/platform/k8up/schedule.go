@@ -1,0 +1,102 @@
+package k8up
+
+import (
+	"fmt"
+	"hash/crc32"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+// nobody is the user of K8up's image, and of the platform's own programs.
+const nobody = 65532
+
+type scheduleSpec struct {
+	Backup job  `json:"backup"`
+	Prune  job  `json:"prune"`
+	Check  *job `json:"check,omitempty"`
+}
+
+type job struct {
+	Schedule  string                      `json:"schedule"`
+	Pod       corev1.LocalObjectReference `json:"podConfigRef"`
+	Selectors []metav1.LabelSelector      `json:"labelSelectors,omitempty"`
+	Retention *retention                  `json:"retention,omitempty"`
+	// Deadline ends a job that hangs, which would hold up every other.
+	Deadline  int `json:"activeDeadlineSeconds"`
+	Failed    int `json:"failedJobsHistoryLimit"`
+	Succeeded int `json:"successfulJobsHistoryLimit"`
+}
+
+type retention struct {
+	Last    int `json:"keepLast"`
+	Daily   int `json:"keepDaily"`
+	Weekly  int `json:"keepWeekly"`
+	Monthly int `json:"keepMonthly"`
+}
+
+// schedule returns c's Schedule, and the PodConfig of its jobs.
+func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
+	at := func(hour int, weekday string) job {
+		// A minute of its own, which no other app's coming or going changes.
+		minute := crc32.ChecksumIEEE([]byte(c.Name)) % 60
+		return job{Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name}, Deadline: 20 * 3600, Failed: 2, Succeeded: 1}
+	}
+	// A prune forgets only its own namespace's snapshots.
+	spec := scheduleSpec{Backup: at(2, "*"), Prune: at(4, "*")}
+	keep := s.Backup.Keep
+	spec.Prune.Retention = &retention{plan.KeepLast, keep.Daily, keep.Weekly, keep.Monthly}
+
+	var volumes, excludes []string
+	for _, volume := range c.Kept() {
+		volumes, excludes = append(volumes, volume.Name), append(excludes, volume.Excludes("/data/"+c.ClaimName(volume))...)
+	}
+	if c.Role == plan.DatabaseServer {
+		// The repository is one, so one check is enough.
+		spec.Check = new(at(6, "0"))
+	} else {
+		// Flux never updates a claim, so what can change is not said by its annotations.
+		spec.Backup.Selectors = []metav1.LabelSelector{{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: plan.VolumeLabel, Operator: metav1.LabelSelectorOpIn, Values: volumes},
+		}}}
+	}
+
+	// K8up passes over a file that it cannot read, and reports success.
+	user := int64(nobody)
+	if app, isApp := s.Apps[c.Name]; isApp {
+		if user = 0; app.User != nil {
+			user = int64(*app.User)
+		}
+	}
+	container := corev1.Container{Name: "restic", SecurityContext: containerContext(user), Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}}}
+	if excludes != nil {
+		// The kubelet would read $(NAME).
+		value := strings.ReplaceAll(strings.Join(excludes, ","), "$", "$$")
+		container.Env = append(container.Env, corev1.EnvVar{Name: "RESTIC_EXCLUDE", Value: string(plan.Literal(value))})
+	}
+	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{SecurityContext: new(podContext(user)), Containers: []corev1.Container{container}}}
+	return []plan.Object{
+		{APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name, Spec: spec, Ready: plan.ReadyCondition},
+		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: map[string]corev1.PodTemplateSpec{"template": template}},
+	}
+}
+
+func podContext(user int64) corev1.PodSecurityContext {
+	return corev1.PodSecurityContext{
+		RunAsUser: &user, RunAsGroup: &user, RunAsNonRoot: new(user != 0),
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}
+
+// containerContext leaves root the capability with which it reads other users' files.
+func containerContext(user int64) *corev1.SecurityContext {
+	capabilities := &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}
+	if user == 0 {
+		capabilities.Add = []corev1.Capability{"DAC_OVERRIDE"}
+	}
+	return &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: capabilities}
+}
