@@ -7,8 +7,8 @@
 //  3. It stops the components concerned, renames what is live to what is kept, and each copy to what is live.
 //  4. It starts them again, and drops the journal.
 //
-// Each rename can be repeated, and has an exact inverse. So a run that finds a journal does 3 and 4 again, and one that
-// fails in 3 undoes it.
+// Each rename can be repeated, and has an exact inverse. So a run that finds a journal does what is left of 3 and 4,
+// and one that fails in 3 undoes it.
 package backup
 
 import (
@@ -30,7 +30,8 @@ type Target interface {
 	Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
 	// Run runs a command where restic opens the repository, and where c's volumes are.
 	Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error
-	// Folder returns the path at which Run finds a volume. Its parent can be written to.
+	// Folder returns the path at which Run finds a volume. Its parent can be written to. If there is none, the
+	// error is an fs.ErrNotExist.
 	Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error)
 	// Snapshot backs up c's volumes or, if it is the database server, every database.
 	Snapshot(ctx context.Context, c *plan.Component) error
@@ -45,6 +46,8 @@ type Backups struct {
 	Target Target
 	// Progress is told of each step before it is taken.
 	Progress io.Writer
+	// Spare is the percentage of a disk that a copy has to leave free, if that is more than PostgreSQL needs.
+	Spare int64
 }
 
 // A Part is a component's database, or one of its volumes.

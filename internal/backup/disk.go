@@ -3,6 +3,7 @@ package backup
 import (
 	"context"
 	"fmt"
+	"io"
 	"regexp"
 	"strconv"
 )
@@ -12,14 +13,14 @@ var usage = regexp.MustCompile(` (\d+) +\d+ +(\d+) +\d+% `)
 
 // checkRoom fails if, by a line of df's, a disk cannot take some more bytes and keep a reserve. PostgreSQL stops on a
 // full disk, and then cannot drop the copy that filled it.
-func checkRoom(line string, needed int64) error {
+func (b Backups) checkRoom(line string, needed int64) error {
 	match := usage.FindStringSubmatch(line)
 	if match == nil {
 		return nil
 	}
 	size, _ := strconv.ParseInt(match[1], 10, 64) // they are all digits
 	free, _ := strconv.ParseInt(match[2], 10, 64)
-	if reserve := min(size/5, 512<<10); free-needed>>10 < reserve {
+	if reserve := max(min(size/5, 512<<10), size*b.Spare/100); free-needed>>10 < reserve {
 		return fmt.Errorf("the disk has no room for a copy beside the live data: %d MiB are free, of which %d have to stay so", free>>10, reserve>>10)
 	}
 	return nil
@@ -29,10 +30,13 @@ func checkRoom(line string, needed int64) error {
 // known until it is loaded.
 func (b Backups) watchDisk(ctx context.Context, stop func(error)) {
 	report := &lineWriter{each: func(line string) {
-		if err := checkRoom(line, 0); err != nil {
+		if err := b.checkRoom(line, 0); err != nil {
 			stop(err)
 		}
 	}}
+	// A command in a pod learns that its caller has gone only from the end of its input.
+	input, end := io.Pipe()
+	context.AfterFunc(ctx, func() { end.Close() })
 	// It fails only with the server, and then so does the load.
-	_ = b.Target.Postgres(ctx, nil, report, "sh", "-c", `while df -Pk "$PGDATA"; do sleep 0.1; done`)
+	_ = b.Target.Postgres(ctx, input, report, "sh", "-c", `while df -Pk "$PGDATA"; do sleep 0.1; done & read -r _; kill $!`)
 }

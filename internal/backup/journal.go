@@ -13,8 +13,12 @@ import (
 
 // A journal is a restore whose copies are verified, and whose swap may have begun.
 type journal struct {
-	Version int    `json:"version"`
+	Version int `json:"version"`
+	// Request is the caller's own description of the restore.
+	Request string `json:"request"`
 	Swaps   []swap `json:"swaps"`
+	// Swapped is set before the components start again. From then on they may have written, so nothing is undone.
+	Swapped bool `json:"swapped"`
 }
 
 // A swap has the three names of one part's data: of databases, or of folders.
@@ -43,10 +47,11 @@ func (b Backups) readJournal(ctx context.Context) (*journal, error) {
 	return j, nil
 }
 
-func (b Backups) writeJournal(ctx context.Context, swaps []swap) error {
-	text, err := json.Marshal(journal{journalVersion, swaps})
+func (b Backups) writeJournal(ctx context.Context, j journal) error {
+	const script = "BEGIN; DROP TABLE IF EXISTS croft_restore; CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal; COMMIT"
+	text, err := json.Marshal(j)
 	if err == nil {
-		_, err = b.query(ctx, "CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal", "journal="+base64.StdEncoding.EncodeToString(text))
+		_, err = b.query(ctx, script, "journal="+base64.StdEncoding.EncodeToString(text))
 	}
 	return err
 }

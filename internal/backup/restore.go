@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/croft/croft/internal/plan"
 )
 
 // An Outcome is how one part came back from its snapshot.
@@ -42,6 +39,8 @@ type Session struct {
 	// stamp tells this session's copies from others'.
 	stamp   string
 	journal *journal
+	// began is set if the journal is this session's.
+	began bool
 }
 
 // Open waits briefly for any other session to end.
@@ -58,14 +57,16 @@ func (b Backups) Open(ctx context.Context) (*Session, error) {
 	return s, nil
 }
 
-// Pending lists the parts of a restore that was cut short, which [Session.Finish] has to come before anything else.
-func (s *Session) Pending() (parts []Part) {
-	if s.journal != nil {
-		for _, swap := range s.journal.Swaps {
-			parts = append(parts, swap.Part)
-		}
+// Pending returns the request and the parts of a restore that was cut short, which [Session.Finish] has to complete
+// before anything else.
+func (s *Session) Pending() (request string, parts []Part) {
+	if s.journal == nil {
+		return "", nil
 	}
-	return parts
+	for _, swap := range s.journal.Swaps {
+		parts = append(parts, swap.Part)
+	}
+	return s.journal.Request, parts
 }
 
 var errPending = errors.New("a restore was cut short; finish it first, with croft backup restore")
@@ -105,7 +106,8 @@ func (s *Session) sweep(ctx context.Context, parts []Part) error {
 	return nil
 }
 
-func partsOf(choices []Choice) (parts []Part) {
+// PartsOf lists the parts that choices are for.
+func PartsOf(choices []Choice) (parts []Part) {
 	for _, choice := range choices {
 		parts = append(parts, choice.Part)
 	}
@@ -113,11 +115,11 @@ func partsOf(choices []Choice) (parts []Part) {
 }
 
 // Restore replaces all of the parts that have a snapshot, or none. What it replaces is kept.
-func (s *Session) Restore(ctx context.Context, choices []Choice) (outcomes []Outcome, err error) {
+func (s *Session) Restore(ctx context.Context, request string, choices []Choice) (outcomes []Outcome, err error) {
 	if s.journal != nil {
 		return nil, errPending
 	}
-	if err := s.sweep(ctx, partsOf(choices)); err != nil {
+	if err := s.sweep(ctx, PartsOf(choices)); err != nil {
 		return nil, err
 	}
 	var swaps []swap
@@ -141,80 +143,15 @@ func (s *Session) Restore(ctx context.Context, choices []Choice) (outcomes []Out
 		err = errors.New("no snapshot holds any of it")
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("nothing was replaced: %w", err), s.sweep(ctx, partsOf(choices)))
+		return nil, errors.Join(fmt.Errorf("nothing was replaced: %w", err), s.sweep(ctx, PartsOf(choices)))
 	}
-	if err := s.writeJournal(context.WithoutCancel(ctx), swaps); err != nil {
+	s.journal = &journal{Version: journalVersion, Request: request, Swaps: swaps}
+	if err := s.writeJournal(context.WithoutCancel(ctx), *s.journal); err != nil {
 		// It may have been written all the same, so the copies stay.
 		return nil, fmt.Errorf("nothing was replaced: %w", err)
 	}
-	s.journal = &journal{Swaps: swaps}
+	s.began = true
 	return outcomes, s.Finish(ctx)
-}
-
-// Finish does the journal's swaps, or undoes them if one fails, and starts the components again either way. An
-// interrupt does not stop it.
-func (s *Session) Finish(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Minute)
-	defer cancel()
-	parts := s.Pending()
-	var components []*plan.Component
-	var names []string
-	for _, part := range parts {
-		if !slices.Contains(names, part.Component) {
-			components, names = append(components, s.Graph.Component(part.Component)), append(names, part.Component)
-		}
-	}
-
-	s.say("Stopping %s", strings.Join(names, ", "))
-	failure := s.Target.Hold(ctx, components)
-	for i := 0; failure == nil && i < len(parts); i++ {
-		s.say("Swapping %s", parts[i])
-		failure = s.forward(ctx, s.journal.Swaps[i])
-	}
-	var stuck error
-	if failure != nil {
-		s.say("Putting everything back")
-		for _, done := range slices.Backward(s.journal.Swaps) {
-			stuck = errors.Join(stuck, s.exchange(ctx, done.Part, done.Kept, done.Live, done.Copy))
-		}
-	}
-	s.say("Starting %s", strings.Join(names, ", "))
-	if stuck = errors.Join(stuck, s.Target.Release(ctx)); stuck == nil {
-		stuck = s.dropJournal(ctx)
-	}
-	if stuck != nil {
-		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w", errors.Join(failure, stuck))
-	}
-	if s.journal = nil; failure != nil {
-		failure = fmt.Errorf("nothing was replaced: %w", failure)
-	}
-	return errors.Join(failure, s.sweep(ctx, parts))
-}
-
-// forward checks that the swap has happened, now or earlier: with no copy, an exchange does nothing.
-func (s *Session) forward(ctx context.Context, w swap) error {
-	if err := s.exchange(ctx, w.Part, w.Copy, w.Live, w.Kept); err != nil {
-		return fmt.Errorf("swap %s: %w", w.Part, err)
-	}
-	var kept []string
-	var err error
-	if w.Volume == "" {
-		kept, err = s.databases(ctx, replaced)
-	} else {
-		kept, err = s.eachVolume(ctx, []Part{w.Part}, "copies", replaced)
-	}
-	if err == nil && !slices.Contains(kept, w.Kept) {
-		err = fmt.Errorf("the copy of %s has gone", w.Part)
-	}
-	return err
-}
-
-func (s *Session) exchange(ctx context.Context, p Part, from, to, aside string) error {
-	if p.Volume == "" {
-		return s.exchangeDatabases(ctx, from, to, aside)
-	}
-	_, err := s.shell(ctx, p, "exchange", from, to, aside)
-	return err
 }
 
 // Drill loads a copy of each part, and removes it again. Its error is for a drill that could not be held.
@@ -222,7 +159,7 @@ func (s *Session) Drill(ctx context.Context, choices []Choice) (outcomes []Outco
 	if s.journal != nil {
 		return nil, errPending
 	}
-	if err := s.sweep(ctx, partsOf(choices)); err != nil {
+	if err := s.sweep(ctx, PartsOf(choices)); err != nil {
 		return nil, err
 	}
 	// One copy at a time needs the least room.

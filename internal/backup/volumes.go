@@ -3,7 +3,9 @@ package backup
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strconv"
@@ -46,7 +48,7 @@ func (b Backups) loadVolume(ctx context.Context, choice Choice, stamp string) (O
 	}
 	disk, err := b.shell(ctx, choice.Part, "df", "-Pk", path.Dir(folder))
 	if err == nil {
-		err = checkRoom(disk, choice.From.Summary.Bytes)
+		err = b.checkRoom(disk, choice.From.Summary.Bytes)
 	}
 	if err != nil {
 		return fail(err)
@@ -69,8 +71,10 @@ func (b Backups) eachVolume(ctx context.Context, parts []Part, function, age str
 			continue
 		}
 		folder, err := b.folder(ctx, part)
-		if err != nil {
-			continue // a volume with no folder has no copies
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", part, err)
 		}
 		out, err := b.shell(ctx, part, function, scratchFolder(folder, age, ""))
 		if err != nil {

@@ -13,6 +13,7 @@ load() {
 # exchange FROM TO ASIDE gives FROM the name TO, and what had that name the name ASIDE. With no FROM it does nothing.
 exchange() {
 	[ -e "$1" ] || return 0
+	[ -e "$2" ] || [ -e "$3" ] || mkdir "$2"
 	# An earlier run may have ended between the two moves, and something may have made TO again since.
 	aside=$3
 	while [ -e "$aside" ]; do aside=$aside+; done

@@ -23,6 +23,8 @@ type backupRun struct {
 	place, flag string
 	// alone is called once no other restore can be running.
 	alone func() error
+	// born is when a cluster was made.
+	born time.Time
 }
 
 func newBackup(p *project) *cobra.Command {
@@ -56,6 +58,8 @@ func newBackup(p *project) *cobra.Command {
 	}, func(r backupRun, app string) error { return r.restore(app, options) })
 	restore.Flags().BoolVar(&options.all, "all", false, "restore every database and volume, as onto a new cluster")
 	restore.Flags().StringVar(&options.snapshot, "snapshot", "", "restore the snapshot `ID`, and the others nearest to it in time, instead of the newest")
+	restore.Flags().BoolVar(&options.database, "database", false, "restore only the database")
+	restore.Flags().StringVar(&options.volume, "volume", "", "restore only the volume `NAME`")
 	add(&cobra.Command{
 		Use:   "drill [APP]",
 		Short: "Restore the newest snapshots into scratch copies, and exit 1 if any would not come back",
@@ -87,7 +91,11 @@ func withBackups(cmd *cobra.Command, p *project, choice target, k kube, run func
 		}
 		r.Graph, r.Target, r.place, r.flag = d.platform.Plan.Graph, keeper, "the cluster "+d.client.Context, "--cluster"
 		r.alone = func() error { return keeper.EndOtherHelpers(ctx) }
-		err = run(r)
+		// The kubelet evicts pods at 5%.
+		r.Spare = 7
+		if r.born, err = keeper.Born(ctx); err == nil {
+			err = run(r)
+		}
 		if closeErr := keeper.Close(ctx); closeErr != nil {
 			fmt.Fprintln(cmd.ErrOrStderr(), "warning: a helper pod is left, and ends within a day:", closeErr)
 		}

@@ -19,7 +19,7 @@ func newDown(p *project) *cobra.Command {
 		Args:  takes(0, 0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return runDown(cmd, p, options) },
 	}
-	cmd.Flags().BoolVar(&options.purge, "purge", false, "also delete its databases, files, logs, secrets and CA")
+	cmd.Flags().BoolVar(&options.purge, "purge", false, "also delete its databases, files, backups, logs, secrets and CA")
 	cmd.Flags().BoolVar(&options.yes, "yes", false, "do not ask before deleting")
 	return cmd
 }
@@ -31,7 +31,7 @@ func runDown(cmd *cobra.Command, p *project, options downOptions) error {
 	}
 	purge := options.purge && state.Exists()
 	if purge && !options.yes {
-		if err := confirm(cmd, "delete the databases, files, logs, secrets and CA in "+state.Dir); err != nil {
+		if err := confirm(cmd, "delete the databases, files, backups, logs, secrets and CA in "+state.Dir); err != nil {
 			return err
 		}
 	}

@@ -12,8 +12,24 @@ import (
 )
 
 type restoreOptions struct {
-	all, yes bool
-	snapshot string
+	all, yes, database bool
+	snapshot, volume   string
+}
+
+// narrow leaves the parts that --database and --volume name, if either is given.
+func (o restoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
+	if !o.database && o.volume == "" {
+		return parts, nil
+	}
+	has := func(volume string) bool {
+		return slices.ContainsFunc(parts, func(p backup.Part) bool { return p.Volume == volume })
+	}
+	if o.database && !has("") || !has(o.volume) {
+		return nil, fmt.Errorf("backups hold no such part; there is only %v", parts)
+	}
+	return slices.DeleteFunc(parts, func(p backup.Part) bool {
+		return p.Volume == "" && !o.database || p.Volume != "" && p.Volume != o.volume
+	}), nil
 }
 
 // exclusively runs a command that no other restore or drill may overlap.
@@ -39,21 +55,22 @@ func (r backupRun) restore(app string, options restoreOptions) error {
 		return usageError{errors.New("name an app or give --all, not both")}
 	}
 	return r.exclusively(app, func(session *backup.Session, parts []backup.Part) error {
-		if pending := session.Pending(); pending != nil {
+		request := fmt.Sprintf("%q %t %t %q %q", app, options.all, options.database, options.volume, options.snapshot)
+		if earlier, pending := session.Pending(); pending != nil {
 			fmt.Fprintln(out, "Finishing the restore that was cut short.")
 			if err := session.Finish(ctx); err != nil {
 				return err
 			}
 			r.conclude(pending)
-			if app != "" && pending[0].Component != app {
-				return fmt.Errorf("that was another restore; run this one again for %s", app)
+			if (app != "" || options.all) && earlier != request {
+				return errors.New("that was another restore; run this one again")
 			}
 			return nil
 		}
 		if !options.all && app == "" {
 			return usageError{errors.New("name an app, or give --all")}
 		}
-		choices, err := r.Choose(ctx, parts, options.snapshot)
+		choices, err := r.choose(parts, options)
 		if err != nil {
 			return err
 		}
@@ -63,14 +80,32 @@ func (r backupRun) restore(app string, options restoreOptions) error {
 				return err
 			}
 		}
-		outcomes, err := session.Restore(ctx, choices)
+		outcomes, err := session.Restore(ctx, request, choices)
 		if err != nil {
 			return err
 		}
 		r.report(outcomes)
-		r.conclude(parts)
+		r.conclude(backup.PartsOf(choices))
 		return nil
 	})
+}
+
+func (r backupRun) choose(parts []backup.Part, options restoreOptions) ([]backup.Choice, error) {
+	parts, err := options.narrow(parts)
+	if err != nil {
+		return nil, err
+	}
+	if options.all && options.snapshot == "" && !r.born.IsZero() {
+		older, err := r.Straddled(r.cmd.Context(), r.born)
+		if older != nil {
+			err = fmt.Errorf("the newest snapshots are this cluster's own, and may be empty; say which to restore: "+
+				"--snapshot %s is the last from before it was made, and %s backup list shows all", older.ID, r.croft)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return r.Choose(r.cmd.Context(), parts, options.snapshot)
 }
 
 func (r backupRun) preview(choices []backup.Choice) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
@@ -32,6 +33,17 @@ func newSecrets(p *project) *cobra.Command {
 			return run(cmd, target, args)
 		}
 	}
+	var yes bool
+	set := &cobra.Command{
+		Use:   "set NAME",
+		Short: "Set a secret from standard input or a prompt",
+		Long:  "Set a secret from standard input or a prompt. A value of several lines is kept whole.",
+		Args:  takes(1, 1),
+		RunE: with(func(cmd *cobra.Command, target secretsTarget, args []string) error {
+			return runSecretsSet(cmd, target, args[0], yes)
+		}),
+	}
+	set.Flags().BoolVar(&yes, "yes", false, "do not ask before replacing a key that data is encrypted with")
 	cmd.AddCommand(&cobra.Command{
 		Use:   "list",
 		Short: "List the secrets, without their values",
@@ -42,13 +54,7 @@ func newSecrets(p *project) *cobra.Command {
 		Short: "Print a secret's value",
 		Args:  takes(1, 1),
 		RunE:  with(runSecretsGet),
-	}, &cobra.Command{
-		Use:   "set NAME",
-		Short: "Set a secret from standard input or a prompt",
-		Long:  "Set a secret from standard input or a prompt. A value of several lines is kept whole.",
-		Args:  takes(1, 1),
-		RunE:  with(runSecretsSet),
-	}, newSecretsRotate(p, &choice), newSecretsSync(p, &choice))
+	}, set, newSecretsRotate(p, &choice), newSecretsSync(p, &choice))
 	return cmd
 }
 
@@ -86,7 +92,7 @@ func chooseSecrets(p *project, choice target) (secretsTarget, error) {
 			if err != nil {
 				return inventory{}, err
 			}
-			return inventory{plan: planned, all: append([]plan.Secret{plan.BackupPassword}, planned.Secrets()...)}, nil
+			return inventory{plan: planned, all: local.SecretsOf(planned)}, nil
 		}}, nil
 	}
 	store, err := sopsfile.Open(p.dir)
@@ -164,8 +170,8 @@ func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) erro
 	return fmt.Errorf("%s has not been made yet; croft %s makes it", name, target.command)
 }
 
-func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) error {
-	secret, needed, err := target.find(args[0])
+func runSecretsSet(cmd *cobra.Command, target secretsTarget, name string, yes bool) error {
+	secret, needed, err := target.find(name)
 	if err != nil {
 		return err
 	}
@@ -173,7 +179,15 @@ func runSecretsSet(cmd *cobra.Command, target secretsTarget, args []string) erro
 	if err != nil {
 		return err
 	}
-	if _, err := target.store.Update(func(values secrets.Values) error { return values.Set(secret, value, needed.all) }); err != nil {
+	_, err = target.store.Update(func(values secrets.Values) error {
+		if old := values[secret.Name]; secret.Fixed != "" && old != "" && old != value && !yes {
+			if err := confirm(cmd, "replace "+name+", although "+secret.Fixed); err != nil {
+				return err
+			}
+		}
+		return values.Set(secret, value, needed.all)
+	})
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. %s\n", secret.Name, target.nextStep(secret, needed))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"path"
 	"slices"
@@ -35,6 +36,8 @@ type Keeper struct {
 
 const (
 	helperLabel = "croft/backup-helper"
+	// withVolumes is its value on a helper that mounts them.
+	withVolumes = "volumes"
 	// helperLife bounds that of a helper whose croft was killed.
 	helperLife = 24 * time.Hour
 )
@@ -77,6 +80,8 @@ func (k *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, c
 	for _, volume := range c.Kept() {
 		if folder, err := k.Folder(ctx, c, volume); err == nil && !slices.Contains(parents, path.Dir(folder)) {
 			parents = append(parents, path.Dir(folder))
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	pod, err := k.helper(ctx, c.Node, parents)
@@ -94,18 +99,40 @@ func (k *Keeper) Folder(ctx context.Context, c *plan.Component, volume plan.Volu
 		return "", err
 	}
 	if claim == nil || claim.Spec.VolumeName == "" {
-		return "", fmt.Errorf("its claim %s has no folder yet; croft status says why", name)
+		return "", noFolderError{name, "has no folder yet; croft status says why"}
 	}
 	bound, err := get[corev1.PersistentVolume](ctx, k.client, "/api/v1/persistentvolumes/"+claim.Spec.VolumeName)
 	switch {
 	case err != nil:
 		return "", err
+	case bound != nil && elsewhere(bound, c.Node):
+		return "", noFolderError{name, "is not on " + c.Node + "; see docs/moving-data.md in croft's manual"}
 	case bound != nil && bound.Spec.Local != nil:
 		return path.Clean(bound.Spec.Local.Path), nil
 	case bound != nil && bound.Spec.HostPath != nil:
 		return path.Clean(bound.Spec.HostPath.Path), nil
 	}
-	return "", fmt.Errorf("its claim %s is not a folder of a node; restore it with restic, as in docs/recovery.md in croft's manual", name)
+	return "", noFolderError{name, "is not a folder of a node; restore it with restic, as in docs/recovery.md in croft's manual"}
+}
+
+// elsewhere is true of a volume that is tied to other nodes.
+func elsewhere(volume *corev1.PersistentVolume, node string) bool {
+	affinity := volume.Spec.NodeAffinity
+	return affinity != nil && affinity.Required != nil && !slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool { return slices.Contains(r.Values, node) })
+	})
+}
+
+type noFolderError struct{ claim, why string }
+
+func (e noFolderError) Error() string { return "its claim " + e.claim + " " + e.why }
+func (noFolderError) Unwrap() error   { return fs.ErrNotExist }
+
+// Born returns when the cluster was made.
+func (k *Keeper) Born(ctx context.Context) (time.Time, error) {
+	var system corev1.Namespace
+	err := k.client.send(ctx, http.MethodGet, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil, &system)
+	return system.CreationTimestamp.Time, err
 }
 
 func (k *Keeper) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
@@ -139,7 +166,7 @@ func (k *Keeper) helper(ctx context.Context, node string, folders []string) (*co
 
 func helperPod(image, node string, folders []string) *corev1.Pod {
 	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{GenerateName: "croft-", Labels: map[string]string{helperLabel: "true"}},
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "croft-", Labels: map[string]string{helperLabel: "reader"}},
 		Spec: corev1.PodSpec{
 			NodeName: node, Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(0)),
@@ -155,6 +182,7 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 	}
 	for i, folder := range folders {
 		name := fmt.Sprint("volumes-", i)
+		pod.Labels[helperLabel] = withVolumes
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: folder}}})
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: folder})
 	}
@@ -162,11 +190,7 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 	return pod
 }
 
-// EndOtherHelpers deletes those that a killed croft left, which may still be writing a copy.
+// EndOtherHelpers deletes those that a killed croft left, which may still be writing a copy. It has to come before Run.
 func (k *Keeper) EndOtherHelpers(ctx context.Context) error {
-	selector := "?labelSelector=" + helperLabel + "&fieldSelector=metadata.name!="
-	for _, pod := range k.helpers {
-		selector += ",metadata.name!=" + pod.Name
-	}
-	return k.client.send(ctx, http.MethodDelete, podsOf(k.operator.Namespace)+selector, nil, nil)
+	return k.client.send(ctx, http.MethodDelete, podsOf(k.operator.Namespace)+"?labelSelector="+helperLabel+"="+withVolumes, nil, nil)
 }

@@ -30,6 +30,11 @@ type Keeper struct {
 	env []string
 }
 
+// SecretsOf lists a plan's, and the password of the backups, which no component here reads.
+func SecretsOf(p *plan.Plan) []plan.Secret {
+	return append([]plan.Secret{plan.BackupPassword}, p.Secrets()...)
+}
+
 // Keeper needs the platform to be running, and restic.
 func (s State) Keeper(ctx context.Context, g *plan.Graph, restic programs.Result, keep spec.Keep) (*Keeper, error) {
 	server, err := call[supervisor.Process](ctx, s, "process", g.Performer(plan.DatabaseServer).Name)

@@ -143,7 +143,7 @@ func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Progra
 }
 
 func (m *machine) apply(ctx context.Context, p *plan.Plan) (changes supervisor.Changes, err error) {
-	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error { return values.Fill(p.Secrets()) })
+	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error { return values.Fill(SecretsOf(p)) })
 	if err != nil {
 		return changes, err
 	}
