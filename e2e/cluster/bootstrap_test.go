@@ -28,9 +28,7 @@ type outcome struct {
 }
 
 func (p *platform) command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := p.Workstation.Command(ctx, p.croft, args...)
-	cmd.Dir, cmd.Env = p.checkout, append(cmd.Env, "CROFT_CACHE="+p.cache)
-	return cmd
+	return p.inCheckout(ctx, p.croft, args...)
 }
 
 func (p *platform) try(ctx context.Context, args ...string) outcome {

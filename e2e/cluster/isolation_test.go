@@ -90,17 +90,18 @@ func TestFullOnlyDeclaredCallsPass(t *testing.T) {
 		"echo":        {"inner:8080"},
 		"gatus": {
 			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "grafana:3000", "inner:8080", "kube-state-metrics:8080",
-			"own-login:8080", "postgres:5432", "reader:8080", "site:8080", "victoria-logs:9428", "victoria-metrics:8428",
+			"ledger:8080", "own-login:8080", "postgres:5432", "reader:8080", "site:8080", "victoria-logs:9428", "victoria-metrics:8428",
 			"vmagent:8429",
 		},
 		"glance":  {"gatus:8080", "victoria-logs:9428", "victoria-metrics:8428"},
 		"grafana": {"postgres:5432", "victoria-logs:9428", "victoria-metrics:8428"},
 		// It has a pod on each node.
 		"log-collector": {"victoria-logs:9428", "victoria-logs:9428"},
+		"ledger":        {"postgres:5432"},
 		"reader":        {"postgres:5432"},
 		"vmagent": {
 			"auth:44180", "cert-manager:9402", "cnpg-system:8080", "dex:5558", "echo:8080", "gatus:8080",
-			"kube-state-metrics:8080", "postgres:9187", "victoria-logs:9428", "victoria-metrics:8428",
+			"k8up:8080", "kube-state-metrics:8080", "postgres:9187", "victoria-logs:9428", "victoria-metrics:8428",
 		},
 	}
 	// A node takes some seconds to apply the policies to a new pod.

@@ -17,22 +17,31 @@ import (
 	"github.com/croft/croft/e2e/lab"
 )
 
-// started is the lab, once a test has asked for it.
-var started *lab.Lab
+var (
+	// started is the lab, once a test has asked for it.
+	started *lab.Lab
+	// safe is the folder of what outlives a lab.
+	safe string
+)
 
 func TestMain(m *testing.M) {
 	code := m.Run()
+	var err error
 	if started != nil {
-		if err := started.Close(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			code = 1
-		}
+		err = started.Close()
+	}
+	if err := errors.Join(err, os.RemoveAll(safe)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
 	}
 	os.Exit(code)
 }
 
 var deployed = sync.OnceValues(func() (p *platform, err error) {
 	ctx := context.Background()
+	if safe, err = os.MkdirTemp("", "croft-operator-"); err != nil {
+		return nil, err
+	}
 	if started, err = lab.Start(ctx, os.Stderr); err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func TestFullEveryScrapeTargetIsUp(t *testing.T) {
 	v := p.administrator(t)
 	want := map[string][]string{}
 	for _, job := range []string{
-		"cert-manager", "cloudnative-pg", "dex", "echo", "gatus", "kube-state-metrics", "oauth2-proxy", "postgres",
+		"cert-manager", "cloudnative-pg", "dex", "echo", "gatus", "k8up", "kube-state-metrics", "oauth2-proxy", "postgres",
 		"traefik-edge", "traefik-internal", "victoria-logs", "victoria-metrics", "vmagent",
 	} {
 		want[job] = []string{"1"}

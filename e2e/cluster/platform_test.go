@@ -19,12 +19,15 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/e2e/backups"
 	"github.com/croft/croft/e2e/lab"
 	"github.com/croft/croft/internal/programs"
 )
 
 //go:embed testdata/croft.yaml
-var croftYAML string
+var otherApps string
+
+var croftYAML = otherApps + backups.App + "    image: lab.test/echo:1.0\n    node: gate\n"
 
 const (
 	repository = "ssh://git@" + lab.GitHost + "/ops/home.git"
@@ -32,6 +35,8 @@ const (
 	typed = "$X ${X} $$ $(X) $$(X) ${} {{ x }}"
 	// rollout is how long the cluster may take to follow a commit.
 	rollout = 10 * time.Minute
+
+	bucketKeyID, bucketKey = "the-lab", "a/secret+key"
 )
 
 // A platform is an operator's checkout, and the cluster that follows it.
@@ -47,13 +52,11 @@ type platform struct {
 
 // deploy goes from an empty folder and an empty cluster to a converged platform.
 func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
-	checkout, checkoutErr := l.TempDir()
-	bin, binErr := l.TempDir()
-	cache, cacheErr := programs.DefaultDir()
-	if err := errors.Join(checkoutErr, binErr, cacheErr); err != nil {
+	cache, err := programs.DefaultDir()
+	p := &platform{Lab: l, checkout: filepath.Join(safe, "checkout"), croft: filepath.Join(safe, "croft"), cache: cache, roots: x509.NewCertPool()}
+	if err := errors.Join(err, os.Mkdir(p.checkout, 0o755)); err != nil {
 		return nil, err
 	}
-	p := &platform{Lab: l, checkout: checkout, croft: filepath.Join(bin, "croft"), cache: cache, roots: x509.NewCertPool()}
 	if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", p.croft, "../../cmd/croft")); err != nil {
 		return nil, fmt.Errorf("build croft: %w", err)
 	}
@@ -68,20 +71,33 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 		return nil, err
 	}
 	p.roots.AppendCertsFromPEM([]byte(ca))
-
-	for _, node := range []*lab.Node{l.Core, l.Gate} {
-		script := filepath.Join(checkout, "hosts", node.Name, "install.sh")
-		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", `bash "$0" firewall | nft --file /dev/stdin`, script); err != nil {
-			return nil, err
-		}
-	}
-	return p, p.bootstrap(ctx)
+	return p, p.install(ctx)
 }
 
-// run runs a command in the checkout, on the workstation.
-func (p *platform) run(ctx context.Context, input, name string, args ...string) (string, error) {
+// install brings what has been pushed onto an empty cluster.
+func (p *platform) install(ctx context.Context) error {
+	if err := p.ServeBucket(ctx, filepath.Join(safe, "buckets", "home"), bucketKeyID, bucketKey); err != nil {
+		return err
+	}
+	for _, node := range []*lab.Node{p.Core, p.Gate} {
+		script := filepath.Join(p.checkout, "hosts", node.Name, "install.sh")
+		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", `bash "$0" firewall | nft --file /dev/stdin`, script); err != nil {
+			return err
+		}
+	}
+	return p.bootstrap(ctx)
+}
+
+// inCheckout returns a command for the workstation.
+func (p *platform) inCheckout(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := p.Workstation.Command(ctx, name, args...)
-	cmd.Dir, cmd.Stdin = p.checkout, strings.NewReader(input)
+	cmd.Dir, cmd.Env = p.checkout, append(cmd.Env, "CROFT_CACHE="+p.cache, "SOPS_AGE_KEY_FILE="+filepath.Join(safe, "age.key"))
+	return cmd
+}
+
+func (p *platform) run(ctx context.Context, input, name string, args ...string) (string, error) {
+	cmd := p.inCheckout(ctx, name, args...)
+	cmd.Stdin = strings.NewReader(input)
 	out, err := lab.Output(cmd)
 	if err != nil {
 		err = fmt.Errorf("%s %s: %w", filepath.Base(name), strings.Join(args, " "), err)
@@ -117,8 +133,12 @@ func (p *platform) initialise(ctx context.Context) error {
 	if err := p.write(croftYAML); err != nil {
 		return err
 	}
-	_, err = p.run(ctx, typed, p.croft, "secrets", "set", "TYPED", "--cluster")
-	return err
+	for name, value := range map[string]string{"TYPED": typed, "BUCKET_KEY_ID": bucketKeyID, "BUCKET_KEY": bucketKey} {
+		if _, err := p.run(ctx, value, p.croft, "secrets", "set", name, "--cluster"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // push is all that an operator does to change the platform.
@@ -201,9 +221,9 @@ func (k kustomization) readyAt(commit string) error {
 	return nil
 }
 
-// pods returns those that are running, and not being ended.
+// pods returns those that are running, and not being ended, but for those of backups.
 func (p *platform) pods(ctx context.Context) ([]corev1.Pod, error) {
-	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?fieldSelector=status.phase=Running")
+	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?fieldSelector=status.phase=Running&labelSelector=!k8upjob,!croft/backup-helper")
 	return slices.DeleteFunc(all, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
 }
 

@@ -183,18 +183,13 @@ func (p *platform) boards(t *testing.T) map[string]board {
 	return boards
 }
 
-// k8upSeries has the names and labels of K8up's operator/monitoring, and of what kube-state-metrics makes of a Snapshot.
-const k8upSeries = `k8up_jobs_total{namespace="postgres",jobType="backup"} 1
-k8up_snapshot_timestamp_seconds{namespace="postgres",name="0a1b2c3d",path="/postgres-postgres.sql"} %d
-`
-
 // checkQueries runs every query of every dashboard, alert and widget. It needs apps that are broken in the usual ways.
 func (p *platform) checkQueries(t *testing.T) {
 	t.Helper()
 	g := p.grafana(t)
 	_, err := p.Gate.Run(t.Context(), "sh", "-ec", `mkdir -p "$1"; echo 198.51.100.7 >/run/address; bash "$0" "$1" file:///run/address`,
 		filepath.Join(p.checkout, "hosts/gate/egress.sh"), plan.Textfiles)
-	must(t, err)
+	must(t, errors.Join(err, p.try(t.Context(), "backup", "now", "ledger").shows(0)))
 
 	var targets []target
 	boards := p.boards(t)
@@ -218,8 +213,7 @@ func (p *platform) checkQueries(t *testing.T) {
 	}
 	visitor := p.administrator(t)
 	eventually(t, "data for everything", func(ctx context.Context) error {
-		_, err := g.post(ctx, "victoriametrics", "/api/v1/import/prometheus", "text/plain", fmt.Sprintf(k8upSeries, time.Now().Unix()-3*3600))
-		errs := []error{err, checkWidgets(ctx, visitor)}
+		errs := []error{checkWidgets(ctx, visitor)}
 		for _, q := range slices.Concat(targets, rules) {
 			errs = append(errs, g.returnsData(ctx, q))
 		}
@@ -257,7 +251,7 @@ func (p *platform) ruleQueries(t *testing.T) (targets []target) {
 func checkWidgets(ctx context.Context, v *visitor) (err error) {
 	for page, wanted := range map[string][]string{
 		"home": {"checks fail", `href="https://grafana.in.example.com"`},
-		"apps": {"3 h ago", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`, "&var-level=error%7cfatal&from=now-15m&to=now"},
+		"apps": {" ago<", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`, "&var-level=error%7cfatal&from=now-15m&to=now"},
 		"cluster": {
 			">core<", ">gate<", "booted ", ">cpu<", ">memory<", ">disk<", ">up<", ">not ready</span>", " restarts</span>", " not ready</p>", ">crasher<", "postgres-1",
 		},

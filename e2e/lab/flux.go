@@ -4,6 +4,7 @@ package lab
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -23,9 +24,19 @@ var charts = map[string]chart{
 	"cloudnative-pg": {"0.29.0", "cnpg-system", "github.com/cloudnative-pg/cloudnative-pg", "releases/cnpg-1.30.2.yaml"},
 	"fluent-bit":     {version: "0.58.1", namespace: "log-collector"},
 	"grafana":        {version: "12.11.1", namespace: "grafana"},
+	"k8up":           {"4.9.0", "k8up", "github.com/k8up-io/k8up/v2", "config/crd/apiextensions.k8s.io/v1/k8up.io_*.yaml"},
 }
 
-const helmAPI = "/apis/helm.toolkit.fluxcd.io/v2"
+const (
+	helmAPI = "/apis/helm.toolkit.fluxcd.io/v2"
+	// kustomize reads this, and leaves it out.
+	valuesObject = `---
+apiVersion: lab.test/v1
+kind: Values
+metadata: {name: values, annotations: {config.kubernetes.io/local-config: "true"}}
+values: %s
+`
+)
 
 type helmRelease struct {
 	Metadata metav1.ObjectMeta
@@ -33,6 +44,7 @@ type helmRelease struct {
 		Chart struct {
 			Spec struct{ Chart, Version string }
 		}
+		Values json.RawMessage
 	}
 	Status releaseStatus
 }
@@ -42,7 +54,8 @@ type releaseStatus struct {
 	Conditions         []metav1.Condition `json:"conditions"`
 }
 
-// installReleases stands in for helm-controller. It ignores values, and uninstalls nothing.
+// installReleases stands in for helm-controller. It uninstalls nothing, and uses only the values that a folder in
+// manifests/ picks out.
 func (l *Lab) installReleases(ctx context.Context) error {
 	releases, err := List[helmRelease](ctx, l, helmAPI+"/helmreleases")
 	if refusal, ok := errors.AsType[refusalError](err); ok && refusal.status == http.StatusNotFound {
@@ -71,6 +84,7 @@ func (l *Lab) installRelease(ctx context.Context, release helmRelease) error {
 			return err
 		}
 	}
+	upstream += fmt.Sprintf(valuesObject, release.Spec.Values)
 	if err := l.applyAdapted(ctx, wanted.Chart, upstream); err != nil {
 		return err
 	}

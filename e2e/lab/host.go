@@ -118,7 +118,7 @@ func Output(cmd *exec.Cmd) (string, error) {
 
 // daemon starts a program that runs for as long as the host does, and logs to the host's folder.
 func (h *Host) daemon(name string, args ...string) error {
-	output, err := os.Create(filepath.Join(h.dir, name+".log"))
+	output, err := os.Create(filepath.Join(h.dir, filepath.Base(name)+".log"))
 	if err != nil {
 		return err
 	}

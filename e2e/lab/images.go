@@ -26,10 +26,10 @@ type image struct {
 	Prefix bool
 	// Shell adds BusyBox, where the real image has a shell.
 	Shell bool
-	// Files maps paths to embedded files, and Links to their targets.
-	Files, Links map[string]string
-	Folders      []string
-	Config       imageConfig
+	// Files maps paths to embedded files, Links to their targets, and Programs to other programs.
+	Files, Links, Programs map[string]string
+	Folders                []string
+	Config                 imageConfig
 }
 
 // An imageConfig says how a container starts, in the words of the OCI.
@@ -114,6 +114,9 @@ func (l *Lab) makeImage(program string, im image, applets []string) (archive []b
 	}
 	for name, source := range im.Files {
 		root.copy(name, l.file(source))
+	}
+	for name, other := range im.Programs {
+		root.copy(name, l.programs[other])
 	}
 	for name, target := range im.Links {
 		root.link(name, target)

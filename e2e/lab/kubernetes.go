@@ -18,6 +18,9 @@ func (l *Lab) startKubernetes(ctx context.Context) error {
 	if err := l.startAPIServer(); err != nil {
 		return err
 	}
+	if _, err := l.Gate.Run(ctx, "mount", "--mkdir", "--types=tmpfs", "--options=size=1g", "tmpfs", VolumesFolder); err != nil {
+		return err
+	}
 	if err := l.onEachNode(func(n *Node) error { return n.startRuntime(ctx) }); err != nil {
 		return err
 	}

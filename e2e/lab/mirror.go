@@ -12,7 +12,7 @@ import (
 
 // mirroredHosts are the outside hosts that a tree names. The forge answers for them over HTTPS: for the first with git,
 // and for the others with an index of charts.
-var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io", "fluent.github.io", "grafana-community.github.io"}
+var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io", "fluent.github.io", "grafana-community.github.io", "k8up-io.github.io"}
 
 const (
 	traefikChart    = "traefik/traefik-helm-chart"
@@ -40,6 +40,7 @@ func (l *Lab) startMirror(ctx context.Context) error {
 	index := func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "config/charts.yaml") }
 	for _, repository := range []string{
 		"charts.jetstack.io", "cloudnative-pg.github.io/charts", "fluent.github.io/helm-charts", "grafana-community.github.io/helm-charts",
+		"k8up-io.github.io/k8up",
 	} {
 		mux.HandleFunc(repository+"/index.yaml", index)
 	}

@@ -40,11 +40,12 @@ var debianPackages = map[string]string{
 }
 
 // ownPins are the folders in pins/.
-var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "kubernetes"}}
+var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "kubernetes"}, {Pin: "rclone"}}
 
 // fixtures are the programs that are built in the module fixtures/, whose go.sum pins them.
 var fixtures = map[string]string{
 	"cert-manager":         "./cert-manager",
+	"k8up":                 "github.com/k8up-io/k8up/v2/cmd/k8up",
 	"kustomize-controller": "github.com/fluxcd/kustomize-controller",
 	"manager":              "github.com/cloudnative-pg/cloudnative-pg/cmd/manager",
 	"network-policy":       "./network-policy",
@@ -102,7 +103,7 @@ func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
 		return err
 	}
 	// The workstation has no registry to get flux from when bootstrap asks for it.
-	shipped := []plan.Program{{Pin: "flux"}}
+	shipped := []plan.Program{{Pin: "flux"}, {Pin: "restic"}}
 	for program, image := range images {
 		if image.Name == "" && !image.Fake {
 			shipped = append(shipped, plan.Program{Pin: program})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -17,8 +16,8 @@ import (
 const (
 	volumesPath  = "/api/v1/persistentvolumes"
 	storageClass = "local-path"
-	// volumesFolder is on each node.
-	volumesFolder = "/var/lib/storage"
+	// VolumesFolder is on each node. Gate's is a tmpfs, which a test can shrink.
+	VolumesFolder = "/var/lib/storage"
 )
 
 // provisionVolumes stands in for local-path: a claim gets a folder on the node that the scheduler chose for its first
@@ -54,7 +53,7 @@ func volumeName(claim corev1.PersistentVolumeClaim) string { return "pvc-" + str
 
 func (n *Node) provision(ctx context.Context, claim corev1.PersistentVolumeClaim) error {
 	name := volumeName(claim)
-	folder := filepath.Join(volumesFolder, name)
+	folder := filepath.Join(VolumesFolder, name)
 	if _, err := n.Run(ctx, "mkdir", "--parents", "--mode=0777", folder); err != nil {
 		return err
 	}
@@ -80,7 +79,7 @@ func (n *Node) provision(ctx context.Context, claim corev1.PersistentVolumeClaim
 
 func (l *Lab) reclaim(ctx context.Context, volume corev1.PersistentVolume) error {
 	for _, node := range l.nodes() {
-		if err := os.RemoveAll(filepath.Join(node.dir, volumesFolder, volume.Name)); err != nil {
+		if _, err := node.Run(ctx, "rm", "-rf", filepath.Join(VolumesFolder, volume.Name)); err != nil {
 			return err
 		}
 	}

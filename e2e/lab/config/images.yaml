@@ -84,6 +84,12 @@ helm-controller:
   name: ghcr.io/fluxcd/helm-controller:v1.5.5
   path: /usr/local/bin/croft-echo
   config: {Entrypoint: [croft-echo, "-listen=:9440", "--"], User: "65534:65534"}
+k8up:
+  name: ghcr.io/k8up-io/k8up:v2.15.0
+  path: /usr/local/bin/k8up
+  shell: true
+  programs: {/usr/local/bin/restic: restic}
+  config: {Entrypoint: [k8up], Env: [RESTIC_BINARY=/usr/local/bin/restic], User: "65532"}
 kustomize-controller:
   name: ghcr.io/fluxcd/kustomize-controller:v1.8.5
   path: /usr/local/bin/kustomize-controller

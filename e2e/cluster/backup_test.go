@@ -1,0 +1,128 @@
+//go:build full
+
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/e2e/backups"
+	"github.com/croft/croft/e2e/lab"
+)
+
+func (p *platform) backups(t *testing.T) backups.Target {
+	t.Helper()
+	claim, err := lab.Get[corev1.PersistentVolumeClaim](t.Context(), p.Lab, "/api/v1/namespaces/ledger/persistentvolumeclaims/ledger-data")
+	must(t, err)
+	password, err := p.secret(t.Context(), "backup/password")
+	must(t, err)
+	return backups.Target{
+		Neighbour: "reader",
+		Croft:     p.command,
+		Psql: func(ctx context.Context, args ...string) *exec.Cmd {
+			return p.Workstation.Command(ctx, "kubectl", append([]string{"exec", "--quiet", "--stdin", "--namespace=postgres", "postgres-1", "--", "psql"}, args...)...)
+		},
+		Shell: func(ctx context.Context, script string) *exec.Cmd {
+			cmd := p.Gate.Command(ctx, "sh", "-ec", `cd "$0"; PATH=$1:$PATH; `+script, filepath.Join(lab.VolumesFolder, claim.Spec.VolumeName), filepath.Dir(p.Program("restic")))
+			cmd.Env = append(cmd.Env, "RESTIC_REPOSITORY=s3:"+lab.S3+"/home", "RESTIC_PASSWORD="+password, "AWS_ACCESS_KEY_ID="+bucketKeyID, "AWS_SECRET_ACCESS_KEY="+bucketKey)
+			return cmd
+		},
+		Instances: func(t *testing.T) map[string]string {
+			pods, err := p.pods(t.Context())
+			must(t, err)
+			instances := map[string]string{}
+			for _, pod := range pods {
+				instances[pod.Namespace] += fmt.Sprint(pod.UID, pod.Status.ContainerStatuses[0].RestartCount)
+			}
+			return instances
+		},
+		URL: func(_ *testing.T, component string) string {
+			return internal(strings.Replace(component, "glance", "home", 1))
+		},
+		SignIn: func(t *testing.T, url string) *http.Client {
+			v := p.onTheMesh()
+			p.signIn(t, v, "admin", url)
+			return &v.Client
+		},
+		Deploy: func(t *testing.T) { must(t, p.change(t.Context(), croftYAML)) },
+		Expire: func(t *testing.T, namespace string) func() {
+			schedule := func(args ...string) string {
+				out, err := p.Kubectl(t.Context(), append(args, "--namespace="+namespace, "schedules.k8up.io/"+namespace)...)
+				must(t, err)
+				return out
+			}
+			set := func(when string) {
+				schedule("patch", "--type=merge", `--patch={"spec": {"prune": {"schedule": "`+when+`"}}}`)
+			}
+			nightly := schedule("get", "--output=jsonpath={.spec.prune.schedule}")
+			set("@every 5s")
+			return func() {
+				set(nightly)
+				// Those that are waiting would hold up the next.
+				_, err := p.Kubectl(t.Context(), "delete", "prunes.k8up.io", "--all", "--namespace="+namespace)
+				must(t, err)
+			}
+		},
+	}
+}
+
+func TestFullARestoreThatWouldFillTheDiskReplacesNothing(t *testing.T) {
+	p := shared(t)
+	resize := func(size string) {
+		_, err := p.Gate.Run(t.Context(), "mount", "-o", "remount,size="+size, lab.VolumesFolder)
+		must(t, err)
+	}
+	backups.FullDisk(t, p.backups(t), func(string) func() {
+		_, err := p.Gate.Run(t.Context(), "fallocate", "--length=15M", lab.VolumesFolder+"/ballast")
+		must(t, err)
+		resize("16m")
+		return func() { resize("1g") }
+	}, "the volume")
+}
+
+func TestFullBackupsRestoreAndSecretsRotate(t *testing.T) {
+	backups.Run(t, shared(t).backups(t))
+}
+
+// Only the checkout, its key and the bucket are left of the first cluster. The tests that follow use the second.
+func TestFullALostClusterComesBackFromGitAndTheBucket(t *testing.T) {
+	p, ctx := shared(t), t.Context()
+	const title = "The Weekly Crofter"
+	p.signIn(t, p.onTheMesh(), "admin", internal("reader"))
+	_, err := p.psql(ctx, "reader", "reader", `INSERT INTO feeds (user_id, category_id, title, feed_url, site_url, disabled)
+		SELECT user_id, id, '`+title+`', 'https://www.example.com/feed', 'https://www.example.com', true FROM categories`)
+	must(t, err)
+	_, err = p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `printf 'from the first' >"$MARKER_FILE"`)
+	must(t, errors.Join(err, p.try(ctx, "backup", "now").shows(0)))
+
+	must(t, started.Close())
+	started, err = lab.Start(ctx, os.Stderr)
+	must(t, err)
+	p.Lab = started
+	must(t, p.runAll(ctx, []string{"git", "push", "origin", "main"}))
+	must(t, p.install(ctx))
+	feeds := func() string { return p.signIn(t, p.onTheMesh(), "admin", internal("reader")+"/feeds").body }
+	if strings.Contains(feeds(), title) {
+		t.Fatal("the new cluster has the feed already")
+	}
+
+	must(t, p.try(ctx, "backup", "restore", "--all", "--yes").shows(0, "the database of reader", "Restored"))
+	eventually(t, "a healthy status", func(ctx context.Context) error { return p.try(ctx, "status").shows(0) })
+	if page := feeds(); !strings.Contains(page, title) {
+		t.Errorf("Miniflux shows:\n%s", page)
+	}
+	marker, err := p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `cat "$MARKER_FILE" && touch "$MARKER_FILE" /data/new`)
+	must(t, errors.Join(err, differs("from the first", marker)))
+
+	must(t, p.try(ctx, "backup", "now", "ledger").shows(0))
+	must(t, p.try(ctx, "backup", "restore", "--all", "--yes").shows(2, "this cluster's own", "--snapshot"))
+}
