@@ -16,7 +16,7 @@ var (
 	errTruncated    = errors.New("the dump is truncated")
 	errUnrestricted = errors.New(`the dump has no \restrict lines, without which its data cannot be told from its commands; see docs/recovery.md in croft's manual`)
 
-	sectionStart = regexp.MustCompile(`^-- Database "(.*)" dump\n$`)
+	sectionStart = regexp.MustCompile(`^-- Database "(.+)" dump\n$`)
 	// aboutDatabase matches the statements in which pg_dump names the database, up to that name.
 	aboutDatabase = regexp.MustCompile(`^((?:CREATE|ALTER|COMMENT ON|SECURITY LABEL FOR \S+ ON|ALTER ROLE \S+ IN|(?:GRANT|REVOKE) [A-Z, ]+ ON) DATABASE )(?:"[^"]*"|\w+)`)
 	dollarQuote   = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*)?\$`)
@@ -66,13 +66,25 @@ func (d *dump) section(each func(piece []byte, startsLine, restricted bool)) err
 			if !restricted {
 				return errUnrestricted
 			}
-			if d.Database = ""; sectionStart.Match(piece) {
-				d.Database = string(sectionStart.FindSubmatch(piece)[1])
+			if match := sectionStart.FindSubmatch(piece); match != nil {
+				d.Database = string(match[1])
+				return nil
 			}
-			return nil
+			d.Database = ""
+			return d.end()
 		}
 		each(piece, starts, inside)
 	}
+}
+
+// end reads the last bytes, so that a dump is whole here exactly if List takes it to be.
+func (d *dump) end() error {
+	const rest = "--\n\n"
+	got, err := d.in.Peek(len(rest))
+	if string(got) != rest && (err == nil || errors.Is(err, io.EOF)) {
+		return errTruncated
+	}
+	return err
 }
 
 // Copy writes the section as a script that makes a database of another name, and returns the rows of each table. It
