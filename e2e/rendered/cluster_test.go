@@ -47,6 +47,7 @@ var definers = map[string]string{
 	"source.toolkit.fluxcd.io":    fluxSystem,
 	"helm.toolkit.fluxcd.io":      fluxSystem,
 	"cert-manager.io":             "cert-manager",
+	"k8up.io":                     "k8up",
 	"postgresql.cnpg.io":          "cloudnative-pg",
 	"secrets.infisical.com":       "infisical-infra",
 	"traefik.io":                  "traefik-crds.definitions",

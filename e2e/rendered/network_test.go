@@ -92,8 +92,8 @@ func platformCalls() []call {
 		calls = append(calls, call{fromIngress, to, port}, call{"gatus", to, port})
 	}
 	for to, port := range map[string]int{
-		"auth": 44180, "cert-manager": 9402, "cnpg-system": 8080, "dex": 5558, "gatus": 8080, "kube-state-metrics": 8080,
-		"postgres": 9187, "victoria-logs": 9428, "victoria-metrics": 8428,
+		"auth": 44180, "cert-manager": 9402, "cnpg-system": 8080, "dex": 5558, "gatus": 8080, "k8up": 8080,
+		"kube-state-metrics": 8080, "postgres": 9187, "victoria-logs": 9428, "victoria-metrics": 8428,
 	} {
 		calls = append(calls, call{"vmagent", to, port})
 	}

@@ -33,7 +33,7 @@ func TestAKustomizationIsReadyOnlyWhenItsObjectsWork(t *testing.T) {
 		// The entry point would otherwise wait for every other Kustomization.
 		equal(t, name+" waits", s.Spec.Wait, name != fluxSystem)
 	}
-	for _, o := range c.all("Database", "DatabaseRole", "Cluster", "ClusterIssuer", "Certificate") {
+	for _, o := range c.all("Database", "DatabaseRole", "Cluster", "ClusterIssuer", "Certificate", "Schedule") {
 		found := false
 		for _, e := range c.stages[o.stage].Spec.HealthCheckExprs {
 			found = found || e.APIVersion == o.APIVersion && e.Kind == o.Kind && e.Current != "" && e.InProgress+e.Failed == ""
@@ -100,6 +100,9 @@ func TestEachNamespaceGetsOnlyItsOwnSecrets(t *testing.T) {
 		"oidc/git-forge":         {"dex", "git-forge"},
 		"random/cache/PASSWORD":  {"cache", "photos"},
 		"random/copyparty/PROOF": {"copyparty", fluxSystem},
+		"backup/password":        {"k8up"},
+		"S3_KEY":                 {"k8up"},
+		"S3_KEY_ID":              {"k8up"},
 		"users/admin":            nil,
 	} {
 		holders := map[string]bool{}

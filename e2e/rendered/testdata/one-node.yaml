@@ -14,6 +14,12 @@ ingress:
   rateLimit: {average: 50, burst: 120}
 certificates: {email: admin@example.com, dns: cloudflare}
 postgres: {size: 20Gi, preload: [pg_stat_statements]}
+backup:
+  endpoint: https://s3.test/
+  bucket: household
+  keyID: ((secret.S3_KEY_ID))
+  key: ((secret.S3_KEY))
+  keep: {daily: 7}
 monitoring:
   metrics: {retention: 90d, size: 30Gi}
   logs: {retention: 7d, size: 5Gi}

@@ -4,9 +4,11 @@ package k8up
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
@@ -39,9 +41,22 @@ func Define(s *spec.Spec) plan.Definition {
 		Resources:  plan.Resources{Memory: "256Mi"},
 	}}
 	if s.Backup != nil {
-		d.Cluster = func(g *plan.Graph) (plan.Body, error) { return build(s, g), nil }
+		d.Cluster = func(g *plan.Graph) (plan.Body, error) { return build(s, g), checkClaims(g) }
 	}
 	return d
+}
+
+// checkClaims refuses a claim that no job could mount, because K8up names a pod's volume after it.
+func checkClaims(g *plan.Graph) error {
+	for _, c := range g.Keepers() {
+		for _, volume := range c.Kept() {
+			if excess := len(c.ClaimName(volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
+				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; shorten it to %d characters, or set backup: false on it",
+					volume.Name, c.Name, len(volume.Name)-excess)
+			}
+		}
+	}
+	return nil
 }
 
 // build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a Secret.

@@ -39,6 +39,22 @@ type retention struct {
 	Monthly int `json:"keepMonthly"`
 }
 
+// podConfig has only what is set, where Kubernetes' own types would write empty fields too.
+type podConfig struct {
+	Template struct {
+		Spec struct {
+			Containers      []container               `json:"containers"`
+			SecurityContext corev1.PodSecurityContext `json:"securityContext"`
+		} `json:"spec"`
+	} `json:"template"`
+}
+
+type container struct {
+	Name            string                  `json:"name"`
+	Env             []corev1.EnvVar         `json:"env"`
+	SecurityContext *corev1.SecurityContext `json:"securityContext"`
+}
+
 // schedule returns c's Schedule, and the PodConfig of its jobs.
 func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	at := func(hour int, weekday string) job {
@@ -72,16 +88,17 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 			user = int64(*app.User)
 		}
 	}
-	container := corev1.Container{Name: "restic", SecurityContext: containerContext(user), Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}}}
+	restic := container{Name: "restic", SecurityContext: containerContext(user), Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}}}
 	if excludes != nil {
 		// The kubelet would read $(NAME).
 		value := strings.ReplaceAll(strings.Join(excludes, ","), "$", "$$")
-		container.Env = append(container.Env, corev1.EnvVar{Name: "RESTIC_EXCLUDE", Value: string(plan.Literal(value))})
+		restic.Env = append(restic.Env, corev1.EnvVar{Name: "RESTIC_EXCLUDE", Value: string(plan.Literal(value))})
 	}
-	template := corev1.PodTemplateSpec{Spec: corev1.PodSpec{SecurityContext: new(podContext(user)), Containers: []corev1.Container{container}}}
+	var pod podConfig
+	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
 	return []plan.Object{
 		{APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name, Spec: spec, Ready: plan.ReadyCondition},
-		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: map[string]corev1.PodTemplateSpec{"template": template}},
+		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: pod},
 	}
 }
 

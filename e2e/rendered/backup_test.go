@@ -1,0 +1,181 @@
+package rendered
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/croft/croft/internal/platform"
+)
+
+const (
+	bucket = `backup:
+  endpoint: https://s3.test/
+  bucket: home
+  keyID: ((secret.S3_KEY_ID))
+  key: ((secret.S3_KEY))
+  keep: {daily: 7, monthly: 0}
+`
+	withBackups = bare + bucket + `apps:
+  album:
+    image: registry.test/album:1.0.0
+    node: core
+    user: 1000
+    volumes:
+      library: {path: /library, backup: {exclude: [thumbs, /tmp/*.part, "$(HOME)", "${HOME}"]}}
+      settings: {path: /settings}
+      models: {path: /models, backup: false}
+      work: {path: /work, scratch: true}
+  forge:
+    image: registry.test/forge:1.0.0
+    node: core
+    volumes: {data: {path: /data}}
+  cache:
+    image: registry.test/cache:1.0.0
+    node: core
+    database: true
+    volumes: {data: {path: /data, backup: false}}
+`
+)
+
+type scheduledJob struct {
+	Schedule       string
+	PodConfigRef   corev1.LocalObjectReference
+	LabelSelectors []metav1.LabelSelector
+	Retention      retention
+}
+
+type retention struct{ KeepLast, KeepDaily, KeepWeekly, KeepMonthly int }
+
+type schedule struct{ Backup, Prune, Check *scheduledJob }
+
+func (c *cluster) jobPod(schedule *object, job *scheduledJob) pod {
+	o := c.need(schedule.stage, "PodConfig", schedule.Namespace, job.PodConfigRef.Name)
+	return pod{o, specOf[struct{ Template corev1.PodTemplateSpec }](c.t, o).Template}
+}
+
+// copied lists the claims in a Schedule's namespace that K8up would mount.
+func (c *cluster) copied(o *object) (names []string) {
+	selectors := specOf[schedule](c.t, o).Backup.LabelSelectors
+	for _, claim := range c.all("PersistentVolumeClaim") {
+		if claim.Namespace == o.Namespace && (selectors == nil || slices.ContainsFunc(selectors, func(s metav1.LabelSelector) bool {
+			selector, err := metav1.LabelSelectorAsSelector(&s)
+			check(c.t, err)
+			return selector.Matches(labels.Set(claim.Labels))
+		})) {
+			names = append(names, claim.Name)
+		}
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
+func TestOnlyWhatIsToBeKeptHasASchedule(t *testing.T) {
+	const onRemote = "      uploads: {path: /uploads, remote: box}\n      work:"
+	for source, want := range map[string]map[string][]string{
+		bare:        nil,
+		withBackups: {"postgres": nil, "album": {"album-library", "album-settings"}, "forge": {"forge-data"}, "copyparty": {"copyparty-files"}},
+		edit(t, withBackups, "      work:", onRemote) + twoRemotes: {"postgres": nil, "album": {"album-library", "album-settings"}, "forge": {"forge-data"}},
+	} {
+		c, got := shared(t, source), map[string][]string{}
+		c.checkSound()
+		for _, o := range c.all("Schedule") {
+			got[o.Namespace] = c.copied(o)
+		}
+		equal(t, "the claims that are copied", got, want)
+		equal(t, "K8up is installed", c.find("HelmRelease", "k8up", "k8up") != nil, want != nil)
+	}
+}
+
+func TestEachScheduleBacksUpAndPrunesEveryNight(t *testing.T) {
+	c := shared(t, withBackups)
+	var checkers []string
+	for _, o := range c.all("Schedule") {
+		s := specOf[schedule](t, o)
+		equal(t, o.String()+" keeps", s.Prune.Retention, retention{KeepLast: 3, KeepDaily: 7, KeepWeekly: 8})
+		equal(t, o.String()+" backs up at", strings.Fields(s.Backup.Schedule)[1:], []string{"2", "*", "*", "*"})
+		equal(t, o.String()+" prunes at", strings.Fields(s.Prune.Schedule)[1:], []string{"4", "*", "*", "*"})
+		c.jobPod(o, s.Prune)
+		if s.Check != nil {
+			checkers = append(checkers, c.jobPod(o, s.Check).owner.Namespace)
+		}
+	}
+	equal(t, "who checks the repository", checkers, []string{"postgres"})
+}
+
+func TestPostgresIsDumpedAndItsFolderIsNotCopied(t *testing.T) {
+	c := shared(t, withBackups)
+	server := specOf[struct{ InheritedMetadata metav1.ObjectMeta }](t, c.get("Cluster", "postgres", "postgres"))
+	equal(t, "the annotations of its pod and its claim", server.InheritedMetadata.Annotations, map[string]string{
+		"k8up.io/backup":         "false",
+		"k8up.io/backupcommand":  "pg_dumpall --no-role-passwords --exclude-database=croft_*",
+		"k8up.io/file-extension": ".sql",
+	})
+	// They would choose among pods too.
+	equal(t, "selectors", specOf[schedule](t, c.get("Schedule", "postgres", "postgres")).Backup.LabelSelectors, nil)
+}
+
+func TestAJobCanReadEveryFileAndLeavesOutWhatItIsTold(t *testing.T) {
+	c := shared(t, withBackups)
+	for name, want := range map[string]struct {
+		user     int64
+		added    []corev1.Capability
+		excluded string
+	}{
+		"album":     {1000, nil, "/data/album-library/**/thumbs,/data/album-library/tmp/*.part,/data/album-library/**/$(HOME),/data/album-library/**/${HOME}"},
+		"forge":     {0, []corev1.Capability{"DAC_OVERRIDE"}, ""},
+		"copyparty": {*c.pod("copyparty").Spec.SecurityContext.RunAsUser, nil, ""},
+	} {
+		o := c.get("Schedule", name, name)
+		p := c.jobPod(o, specOf[schedule](t, o).Backup)
+		equal(t, name+"'s user", *p.Spec.SecurityContext.RunAsUser, want.user)
+		equal(t, name+"'s capabilities", p.Spec.Containers[0].SecurityContext.Capabilities.Add, want.added)
+		equal(t, name+"'s excludes", c.start(p, p.Spec.Containers[0]).Env["RESTIC_EXCLUDE"], want.excluded)
+	}
+}
+
+func TestTheOperatorIsGivenTheRepository(t *testing.T) {
+	c := shared(t, withBackups)
+	type values struct {
+		K8up struct{ EnvVars []corev1.EnvVar }
+	}
+	release := c.get("HelmRelease", "k8up", "k8up")
+	env := c.start(pod{owner: release}, corev1.Container{Env: specOf[struct{ Values values }](t, release).Values.K8up.EnvVars}).Env
+	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasSuffix(name, "_LIMIT") })
+	equal(t, "its variables", env, map[string]string{
+		"BACKUP_GLOBALS3ENDPOINT": "https://s3.test", "BACKUP_GLOBALS3BUCKET": "home", "BACKUP_GLOBALREPOPASSWORD": madeUp("backup/password"),
+		"BACKUP_GLOBALACCESSKEYID": madeUp("S3_KEY_ID"), "BACKUP_GLOBALSECRETACCESSKEY": madeUp("S3_KEY"),
+	})
+	equal(t, "restic's repository", c.get("Secret", "k8up", "restic").data(t)["RESTIC_REPOSITORY"], "s3:https://s3.test/home")
+}
+
+func TestAVolumeWhoseClaimNoJobCouldMountIsRefused(t *testing.T) {
+	named := func(length int) string { return edit(t, withBackups, "settings:", strings.Repeat("x", length)+":") }
+	refused(t, named(58), "shorten it to 57 characters")
+	c := deploy(t, named(57))
+	includes(t, "the claims that are copied", c.copied(c.get("Schedule", "album", "album")), "album-"+strings.Repeat("x", 57))
+}
+
+func TestWhatNoBackupCoversAndAlertsThatReachNobodyAreNamed(t *testing.T) {
+	const slack = "monitoring: {alerts: {slack: ((secret.SLACK))}}\n"
+	for source, want := range map[string][]string{
+		bare + bucket + slack: nil,
+		bare + slack:          {"no backup covers any database or volume; see backup in croft.yaml"},
+		bare + bucket:         {"no alert has a receiver; see monitoring.alerts in croft.yaml"},
+		bare + bucket + "components: {grafana: {enabled: false}}\n": {"there are no alerts while grafana is turned off"},
+		withBackups + slack: {"no backup covers the volume models of album, the volume data of cache"},
+		withRemotes + bucket + slack: {"no backup covers the remote box, the remote drive, the volume uploads of album, " +
+			"the volume books of shelf, any claim that shelf makes itself"},
+		edit(t, oneNode(t), "monitoring:\n", "monitoring:\n  alerts: {slack: ((secret.SLACK))}\n"): {
+			"no backup covers any claim that board makes itself, the volume archive of git-forge, any claim that wiki makes itself",
+		},
+	} {
+		c, err := planned(source)
+		check(t, err)
+		equal(t, "the gaps", platform.Gaps(c.Spec, c.Plan.Graph), want)
+	}
+}
