@@ -36,7 +36,7 @@ func TestFullPinnedProgramsRun(t *testing.T) {
 				if out, _ := exec.Command(result.Command[0]).CombinedOutput(); !strings.Contains(string(out), "configuration") {
 					t.Errorf("printed %q, want a word about its configuration", out)
 				}
-			case "dex", "traefik":
+			case "dex", "kube-state-metrics", "restic", "traefik":
 				wantOutput(t, result, version, "version")
 			default:
 				wantOutput(t, result, version, "--version")
