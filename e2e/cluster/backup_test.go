@@ -101,7 +101,7 @@ func TestFullALostClusterComesBackFromGitAndTheBucket(t *testing.T) {
 	_, err := p.psql(ctx, "reader", "reader", `INSERT INTO feeds (user_id, category_id, title, feed_url, site_url, disabled)
 		SELECT user_id, id, '`+title+`', 'https://www.example.com/feed', 'https://www.example.com', true FROM categories`)
 	must(t, err)
-	_, err = p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `printf 'from the first' >"$MARKER_FILE"`)
+	_, err = p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `rm -f "$MARKER_FILE"; printf 'from the first' >"$MARKER_FILE"`)
 	must(t, errors.Join(err, p.try(ctx, "backup", "now").shows(0)))
 
 	must(t, started.Close())

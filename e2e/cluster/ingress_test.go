@@ -27,7 +27,7 @@ func TestFullSignInToMinifluxOnTheOtherNode(t *testing.T) {
 	if page.url.String() != internal("reader")+"/unread" {
 		t.Errorf("want the unread entries, but %v", page.unexpected())
 	}
-	users, err := p.psql(t.Context(), "reader", "reader", "select username from users")
+	users, err := p.psql(t.Context(), "reader", "reader", "select username from users where username <> 'admin'")
 	must(t, err)
 	must(t, differs("guest", users))
 }

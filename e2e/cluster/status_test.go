@@ -17,16 +17,16 @@ var brokenApps string
 
 func TestFullStatusShowsEveryComponentReady(t *testing.T) {
 	p := shared(t)
-	var o outcome
-	eventually(t, "a healthy status", func(ctx context.Context) error {
-		o = p.try(ctx, "status", "--json")
-		return o.shows(0)
+	var output string
+	eventually(t, "a healthy status", func(ctx context.Context) (err error) {
+		output, err = p.run(ctx, "", p.croft, "status", "--json")
+		return err
 	})
 	var status struct {
 		Version    int
 		Components []struct{ Name, State, URL string }
 	}
-	must(t, json.Unmarshal([]byte(o.output), &status))
+	must(t, json.Unmarshal([]byte(output), &status))
 	got := map[string]string{}
 	for _, c := range status.Components {
 		got[c.Name] = c.State + " " + c.URL

@@ -46,7 +46,9 @@ func ObtainControlPlane(ctx context.Context) (ControlPlane, error) {
 		traefikModule:                    "docs/content/reference/dynamic-configuration/traefik.io_*.yaml",
 	}
 	for _, chart := range charts {
-		sources[chart.module] = chart.manifests
+		if chart.module != "" {
+			sources[chart.module] = chart.manifests
+		}
 	}
 	for module, pattern := range sources {
 		manifests, err := moduleManifests(ctx, module, pattern)

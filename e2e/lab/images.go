@@ -117,6 +117,7 @@ func (l *Lab) makeImage(program string, im image, applets []string) (archive []b
 	}
 	for name, other := range im.Programs {
 		root.copy(name, l.programs[other])
+		root.copyLibcFor(l.programs[other])
 	}
 	for name, target := range im.Links {
 		root.link(name, target)

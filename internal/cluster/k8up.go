@@ -50,7 +50,7 @@ func (k *Keeper) Snapshot(ctx context.Context, c *plan.Component) error {
 		return err
 	}
 	at := api + "/backups/" + backup.Name
-	// K8up runs one backup at a time, so this may have to wait for another, however long that takes.
+	// This may have to wait for a prune or a check, however long that takes.
 	for pause(ctx, 250*time.Millisecond) {
 		if err := k.client.send(ctx, http.MethodGet, at, nil, backup); err != nil {
 			return err

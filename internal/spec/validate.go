@@ -29,7 +29,6 @@ func (v *validator) platform() {
 	v.patches()
 	v.scrapeJobs()
 	v.endpoints()
-	v.backup()
 	v.remotes()
 	v.exists(Path{"postgres", "node"}, "node", s.Postgres.Node)
 	s.Postgres.Node = cmp.Or(s.Postgres.Node, s.Server())
@@ -203,10 +202,4 @@ func defaultCondition(url plan.Text) string {
 		return "[STATUS] == 200"
 	}
 	return "[CONNECTED] == true"
-}
-
-func (v *validator) backup() {
-	if v.spec.Backup != nil && v.spec.Backup.Keep == (Keep{}) {
-		v.fail(Path{"backup", "keep"}, "keeps no snapshot at all")
-	}
 }

@@ -64,8 +64,6 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	endpoint, bucket := plan.Literal(strings.TrimRight(s.Backup.Endpoint, "/")), plan.Literal(s.Backup.Bucket)
 	secret := plan.SecretObject{Namespace: name, Name: plan.BackupSecret, Data: []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}}}
 	v := values{PodSecurityContext: podContext(nobody), SecurityContext: containerContext(nobody), Resources: helm.Sized(g.Component(name).Resources)}
-	// Two first backups at once would each create the repository.
-	v.K8up.Env = []corev1.EnvVar{{Name: "BACKUP_GLOBAL_CONCURRENT_BACKUP_JOBS_LIMIT", Value: "1"}}
 	for _, setting := range []struct {
 		variable, key string
 		value         plan.Text

@@ -26,7 +26,8 @@ type job struct {
 	Pod       corev1.LocalObjectReference `json:"podConfigRef"`
 	Selectors []metav1.LabelSelector      `json:"labelSelectors,omitempty"`
 	Retention *retention                  `json:"retention,omitempty"`
-	// Deadline ends a job that hangs, which would hold up every other.
+	// Deadline ends a job that hangs, and so holds up prunes. It lets a new namespace's prune wait for the first backup,
+	// which makes the account that it runs as.
 	Deadline  int `json:"activeDeadlineSeconds"`
 	Failed    int `json:"failedJobsHistoryLimit"`
 	Succeeded int `json:"successfulJobsHistoryLimit"`
@@ -60,7 +61,7 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	at := func(hour int, weekday string) job {
 		// A minute of its own, which no other app's coming or going changes.
 		minute := crc32.ChecksumIEEE([]byte(c.Name)) % 60
-		return job{Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name}, Deadline: 20 * 3600, Failed: 2, Succeeded: 1}
+		return job{Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name}, Deadline: 23 * 3600, Failed: 2, Succeeded: 1}
 	}
 	// A prune forgets only its own namespace's snapshots.
 	spec := scheduleSpec{Backup: at(2, "*"), Prune: at(4, "*")}
@@ -72,8 +73,8 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		volumes, excludes = append(volumes, volume.Name), append(excludes, volume.Excludes("/data/"+c.ClaimName(volume))...)
 	}
 	if c.Role == plan.DatabaseServer {
-		// The repository is one, so one check is enough.
-		spec.Check = new(at(6, "0"))
+		// It goes first, since two first backups at once would each create the repository. One check covers all of that.
+		spec.Backup, spec.Check = at(1, "*"), new(at(6, "0"))
 	} else {
 		// Flux never updates a claim, so what can change is not said by its annotations.
 		spec.Backup.Selectors = []metav1.LabelSelector{{MatchExpressions: []metav1.LabelSelectorRequirement{
