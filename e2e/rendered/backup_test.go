@@ -97,7 +97,11 @@ func TestEachScheduleBacksUpAndPrunesEveryNight(t *testing.T) {
 	for _, o := range c.all("Schedule") {
 		s := specOf[schedule](t, o)
 		equal(t, o.String()+" keeps", s.Prune.Retention, retention{KeepLast: 3, KeepDaily: 7, KeepWeekly: 8})
-		equal(t, o.String()+" backs up at", strings.Fields(s.Backup.Schedule)[1:], []string{"2", "*", "*", "*"})
+		hour := "2"
+		if o.Namespace == "postgres" {
+			hour = "1"
+		}
+		equal(t, o.String()+" backs up at", strings.Fields(s.Backup.Schedule)[1:], []string{hour, "*", "*", "*"})
 		equal(t, o.String()+" prunes at", strings.Fields(s.Prune.Schedule)[1:], []string{"4", "*", "*", "*"})
 		c.jobPod(o, s.Prune)
 		if s.Check != nil {
