@@ -70,10 +70,7 @@ func (p *platform) upWithBackups() backups.Target {
 			return &http.Client{Jar: v.jar, Transport: v.transport}
 		},
 		Deploy: func(t *testing.T) { in(t).awaitHealthy() },
-		Expire: func(t *testing.T, _ string) func() {
-			in(t).croft("backup", "now")
-			return func() {}
-		},
+		Expire: func(t *testing.T, _ string) { in(t).croft("backup", "now") },
 	}
 }
 

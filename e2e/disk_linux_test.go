@@ -19,7 +19,9 @@ func TestFullARestoreThatWouldFillTheDiskReplacesNothing(t *testing.T) {
 		p.croft("down")
 		must(t, syscall.Unmount(p.state, syscall.MNT_DETACH))
 	})
-	resize := func(bytes int64) { must(t, syscall.Mount("", p.state, "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes))) }
+	resize := func(bytes int64) {
+		must(t, syscall.Mount("", p.state, "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes)))
+	}
 	// croft leaves a fifth of a small disk free. Beyond that, the database gets room for a part of its rows.
 	room := map[string]int64{"the volume": -8 << 20, "the snapshot": 24 << 20}
 	backups.FullDisk(t, p.upWithBackups(), func(cause string) func() {

@@ -3,7 +3,6 @@ package backups
 import (
 	_ "embed"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -265,14 +264,9 @@ func (s suite) retention() {
 		s.shell(`for hour in 1 2 3 4 5; do
 			echo old | restic backup --quiet --host ` + namespace + ` --tag old --stdin --time "2020-01-01 0$hour:00:00"
 		done`)
-		stop := s.Expire(s.t, namespace)
-		s.eventually(func() error {
-			if left := strings.Count(s.shell("restic --no-lock snapshots --json --tag old --host "+namespace), `"short_id"`); left != 4 {
-				return fmt.Errorf("%s has %d old snapshots", namespace, left)
-			}
-			return nil
-		})
-		stop()
+		s.Expire(s.t, namespace)
+		left := strings.Count(s.shell("restic snapshots --json --tag old --host "+namespace), `"short_id"`)
+		s.equal("the number of old snapshots of "+namespace, strconv.Itoa(left), "4")
 	}
-	s.shell("restic --retry-lock=2m forget --quiet --tag old --unsafe-allow-remove-all")
+	s.shell("restic forget --quiet --tag old --unsafe-allow-remove-all")
 }

@@ -43,8 +43,8 @@ type Target struct {
 	SignIn func(t *testing.T, url string) *http.Client
 	// Deploy does what is left to do after a rotation.
 	Deploy func(t *testing.T)
-	// Expire has a namespace's old snapshots expire, until the function that it returns is called.
-	Expire func(t *testing.T, namespace string) (stop func())
+	// Expire has a namespace's old snapshots expire now.
+	Expire func(t *testing.T, namespace string)
 }
 
 // A run is one test's hold on the target.

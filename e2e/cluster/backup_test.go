@@ -54,25 +54,32 @@ func (p *platform) backups(t *testing.T) backups.Target {
 			return &v.Client
 		},
 		Deploy: func(t *testing.T) { must(t, p.change(t.Context(), croftYAML)) },
-		Expire: func(t *testing.T, namespace string) func() {
-			schedule := func(args ...string) string {
-				out, err := p.Kubectl(t.Context(), append(args, "--namespace="+namespace, "schedules.k8up.io/"+namespace)...)
-				must(t, err)
-				return out
-			}
-			set := func(when string) {
-				schedule("patch", "--type=merge", `--patch={"spec": {"prune": {"schedule": "`+when+`"}}}`)
-			}
-			nightly := schedule("get", "--output=jsonpath={.spec.prune.schedule}")
-			set("@every 5s")
-			return func() {
-				set(nightly)
-				// Those that are waiting would hold up the next.
-				_, err := p.Kubectl(t.Context(), "delete", "prunes.k8up.io", "--all", "--namespace="+namespace)
-				must(t, err)
-			}
-		},
+		Expire: p.prune,
 	}
+}
+
+// prune brings the hour of a Schedule's prune forward, and waits for it.
+func (p *platform) prune(t *testing.T, namespace string) {
+	t.Helper()
+	kubectl := func(args ...string) string {
+		out, err := p.Kubectl(t.Context(), append(args, "--namespace="+namespace)...)
+		must(t, err)
+		return out
+	}
+	schedule := "schedules.k8up.io/" + namespace
+	set := func(when string) {
+		kubectl("patch", schedule, "--type=merge", `--patch={"spec": {"prune": {"schedule": "`+when+`"}}}`)
+	}
+	nightly := kubectl("get", schedule, "--output=jsonpath={.spec.prune.schedule}")
+	set("@every 5s")
+	eventually(t, "a prune", func(context.Context) error {
+		return differs(true, kubectl("get", "prunes.k8up.io", "--output=name") != "")
+	})
+	set(nightly)
+	eventually(t, "its end", func(context.Context) error {
+		reasons := kubectl("get", "prunes.k8up.io", `--output=jsonpath={range .items[*]}{.status.conditions[?(@.type=="Completed")].reason};{end}`)
+		return differs("", strings.ReplaceAll(reasons, "Succeeded;", ""))
+	})
 }
 
 func TestFullARestoreThatWouldFillTheDiskReplacesNothing(t *testing.T) {
