@@ -117,7 +117,14 @@ func TestFullALostClusterComesBackFromGitAndTheBucket(t *testing.T) {
 	p.Lab = started
 	must(t, p.runAll(ctx, []string{"git", "push", "origin", "main"}))
 	must(t, p.install(ctx))
-	feeds := func() string { return p.signIn(t, p.onTheMesh(), "admin", internal("reader")+"/feeds").body }
+	feeds := func() string {
+		v := p.onTheMesh()
+		p.signIn(t, v, "admin", internal("reader"))
+		page, err := v.get(ctx, internal("reader")+"/feeds")
+		must(t, err)
+		must(t, differs("/feeds", page.url.Path))
+		return page.body
+	}
 	if strings.Contains(feeds(), title) {
 		t.Fatal("the new cluster has the feed already")
 	}
