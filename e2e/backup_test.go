@@ -37,6 +37,7 @@ func (p *platform) upWithBackups() backups.Target {
 		return cmd
 	}
 	in := func(t *testing.T) *platform {
+		t.Helper()
 		own := *p
 		own.tb = t
 		return &own
@@ -55,22 +56,33 @@ func (p *platform) upWithBackups() backups.Target {
 			return command(ctx, filepath.Join(p.state, "data", "ledger", "data"), "sh", "-c", script)
 		},
 		Instances: func(t *testing.T) map[string]string {
+			t.Helper()
 			instances := map[string]string{}
 			for name, pid := range in(t).pids() {
 				instances[name] = strconv.Itoa(pid)
 			}
 			return instances
 		},
-		URL: func(t *testing.T, component string) string { return in(t).url(component) },
+		URL: func(t *testing.T, component string) string {
+			t.Helper()
+			return in(t).url(component)
+		},
 		SignIn: func(t *testing.T, url string) *http.Client {
+			t.Helper()
 			v := in(t).visitor()
 			if r := in(t).signIn(v, "admin", url); r.status != http.StatusOK {
 				t.Fatalf("signing in at %s ended in %d: %s", url, r.status, r.body)
 			}
 			return &http.Client{Jar: v.jar, Transport: v.transport}
 		},
-		Deploy: func(t *testing.T) { in(t).awaitHealthy() },
-		Expire: func(t *testing.T, _ string) { in(t).croft("backup", "now") },
+		Deploy: func(t *testing.T) {
+			t.Helper()
+			in(t).awaitHealthy()
+		},
+		Expire: func(t *testing.T, _ string) {
+			t.Helper()
+			in(t).croft("backup", "now")
+		},
 	}
 }
 

@@ -67,11 +67,11 @@ func (s suite) body(response *http.Response, err error) string {
 }
 
 func (s suite) asksToSignIn(client *http.Client) bool {
-	return strings.Contains(s.body(client.Get(s.URL(s.t, "glance"))), `name="password"`) //nolint:bodyclose // body closes it
+	return strings.Contains(s.body(client.Get(s.URL(s.t, "glance"))), `name="password"`)
 }
 
 // provesClient is true if the provider gets as far as refusing a code.
 func (s suite) provesClient(env map[string]string) bool {
 	form := url.Values{"grant_type": {"authorization_code"}, "code": {"none"}, "client_id": {env["CLIENT_ID"]}, "client_secret": {env["CLIENT_SECRET"]}}
-	return strings.Contains(s.body(s.client.PostForm(env["ISSUER"]+"/token", form)), "invalid_grant") //nolint:bodyclose // body closes it
+	return strings.Contains(s.body(s.client.PostForm(env["ISSUER"]+"/token", form)), "invalid_grant")
 }

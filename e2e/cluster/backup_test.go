@@ -37,6 +37,7 @@ func (p *platform) backups(t *testing.T) backups.Target {
 			return cmd
 		},
 		Instances: func(t *testing.T) map[string]string {
+			t.Helper()
 			pods, err := p.pods(t.Context())
 			must(t, err)
 			instances := map[string]string{}
@@ -49,11 +50,15 @@ func (p *platform) backups(t *testing.T) backups.Target {
 			return internal(strings.Replace(component, "glance", "home", 1))
 		},
 		SignIn: func(t *testing.T, url string) *http.Client {
+			t.Helper()
 			v := p.onTheMesh()
 			p.signIn(t, v, "admin", url)
 			return &v.Client
 		},
-		Deploy: func(t *testing.T) { must(t, p.change(t.Context(), croftYAML)) },
+		Deploy: func(t *testing.T) {
+			t.Helper()
+			must(t, p.change(t.Context(), croftYAML))
+		},
 		Expire: p.prune,
 	}
 }

@@ -71,14 +71,15 @@ func TestACopyOfARealDumpDiffersOnlyInTheDatabasesName(t *testing.T) {
 	must(t, err)
 	var databases []string
 	var rows [][]int64
-	joined := dumpAll[:strings.Index(dumpAll, `-- Database "template1" dump`)]
+	globals, _, _ := strings.Cut(dumpAll, `-- Database "template1" dump`)
+	pieces := []string{globals}
 	for _, s := range sections {
 		databases, rows = append(databases, s.Database), append(rows, s.Rows)
-		joined += `-- Database "` + s.Database + "\" dump\n" + s.Script
+		pieces = append(pieces, `-- Database "`+s.Database+"\" dump\n"+s.Script)
 	}
 	equal(t, "databases", databases, []string{"template1", "notes", "postgres", "user"})
 	equal(t, "rows", rows, [][]int64{nil, {10, 0, 2, 1, 0}, nil, {1, 0}})
-	equal(t, "the scripts", joined+strings.TrimPrefix(dumpEnd, "--\n"), strings.NewReplacer(
+	equal(t, "the scripts", strings.Join(pieces, "")+strings.TrimPrefix(dumpEnd, "--\n"), strings.NewReplacer(
 		"\\connect template1\n", "\\connect scratch\n",
 		"\\connect postgres\n\n", "\\connect scratch\n\n",
 		"\\connect notes\n", "\\connect scratch\n",

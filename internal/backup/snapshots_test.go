@@ -9,21 +9,19 @@ import (
 	"testing"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/platform"
-	"github.com/croft/croft/internal/spec"
 )
 
 // A listing is a Target that can only answer restic snapshots.
 type listing struct {
 	Target
 	output string
-	exit   exitCode
+	exit   exitError
 }
 
-type exitCode int
+type exitError int
 
-func (e exitCode) Error() string { return fmt.Sprint("exit status ", int(e)) }
-func (e exitCode) ExitCode() int { return int(e) }
+func (e exitError) Error() string { return fmt.Sprint("exit status ", int(e)) }
+func (e exitError) ExitCode() int { return int(e) }
 
 func (l listing) Run(_ context.Context, _ *plan.Component, stdout io.Writer, command ...string) error {
 	if !slices.Equal(command, []string{"restic", "--no-lock", "snapshots", "--json"}) {
@@ -37,19 +35,13 @@ func (l listing) Run(_ context.Context, _ *plan.Component, stdout io.Writer, com
 }
 
 func TestChoose(t *testing.T) {
-	s, err := spec.Parse([]byte(`version: 1
-domain: example.com
-nodes:
-  core: {mesh: 100.64.0.11}
-users:
-  admin: {email: admin@example.com, groups: [administrators]}
-apps:
-  notes: &app {image: registry.test/app:1.0.0, database: true, volumes: {data: {path: /data}}}
-  photos: *app
-  wiki: *app
-`), ".")
-	must(t, err)
-	g, mistakes := plan.NewGraph(platform.Definitions(s))
+	definitions := []plan.Definition{{Component: plan.Component{Name: "postgres", Role: plan.DatabaseServer}}}
+	for _, name := range []string{"notes", "photos", "wiki"} {
+		definitions = append(definitions, plan.Definition{Component: plan.Component{
+			Name: name, App: true, Database: &plan.Database{}, Volumes: []plan.Volume{{Name: "data", Backup: true}},
+		}})
+	}
+	g, mistakes := plan.NewGraph(definitions)
 	equal(t, "mistakes", mistakes, nil)
 	// They are out of order, and those of photos are as croft up makes them.
 	all := listing{output: `[

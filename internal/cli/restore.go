@@ -117,7 +117,7 @@ func (r backupRun) preview(choices []backup.Choice) {
 				from += " (empty)"
 			}
 		}
-		rows = append(rows, []string{choice.Part.String(), from})
+		rows = append(rows, []string{choice.String(), from})
 	}
 	fmt.Fprintf(r.cmd.OutOrStdout(), "On %s:\n", r.place)
 	printRows(r.cmd.OutOrStdout(), "  ", rows)
@@ -134,7 +134,7 @@ func (r backupRun) report(outcomes []backup.Outcome) (failures int) {
 		} else if o.Volume != "" {
 			result = fmt.Sprintf("%d files", o.Files)
 		}
-		rows = append(rows, []string{o.Part.String(), o.From.ID, o.Took.Round(100 * time.Millisecond).String(), result})
+		rows = append(rows, []string{o.String(), o.From.ID, o.Took.Round(100 * time.Millisecond).String(), result})
 	}
 	printRows(out, "", rows)
 	return failures

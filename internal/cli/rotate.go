@@ -98,7 +98,7 @@ func rotateInCluster(cmd *cobra.Command, p *project, secret plan.Secret, needed 
 			survey.Unread, err = nil, client.Sync(cmd.Context(), survey, func(*infisical.Entry) (bool, error) { return true, nil })
 		}
 		if err != nil || !printSurvey(out, survey) {
-			return errors.Join(err, fmt.Errorf("Infisical does not have it yet; before you push, run: %s secrets sync --overwrite", p.croft()))
+			return errors.Join(err, fmt.Errorf("it is not in Infisical yet; before you push, run: %s secrets sync --overwrite", p.croft()))
 		}
 	}
 	if readers != nil {
