@@ -87,7 +87,8 @@ func (k *Keeper) jobTrouble(ctx context.Context, c *plan.Component, backup strin
 			cause := "its job failed, and ended with:"
 			_ = k.client.read(ctx, stream{namespace: pod.Namespace, pod: pod.Name, container: status.Name}, // the failure stands without them
 				url.Values{"previous": {"true"}, "tailLines": {"25"}}, func(line Line) error {
-					if strings.Contains(line.Text, "ERROR") {
+					// K8up logs what the dump's command says on standard error as mere information.
+					if strings.Contains(line.Text, "ERROR") || strings.Contains(line.Text, ".stderr") {
 						cause += fmt.Sprintf("\n  %.300s", line.Text)
 					}
 					return nil
