@@ -166,9 +166,19 @@ func (r *renderer) reveal(text string, values secrets.Values) (revealed string, 
 	return revealed, err
 }
 
+// dollars fits a run of dollar signs, with the character after it.
+var dollars = regexp.MustCompile(`\$+[^$]?`)
+
 // forFlux returns text as a stage with substitution has to hold it, and calls use with each variable in it.
 func forFlux(text string, use func(name string)) string {
-	return replaceMarks(strings.ReplaceAll(text, "$", "$$"), func(m mark) string {
+	escaped := dollars.ReplaceAllStringFunc(text, func(run string) string {
+		// Flux leaves a lone dollar alone, unless a brace follows, or a mark that will start with one more.
+		if !strings.ContainsAny(run[1:], "${\x00") {
+			return run
+		}
+		return strings.ReplaceAll(run, "$", "$$")
+	})
+	return replaceMarks(escaped, func(m mark) string {
 		use(m.name)
 		return "${" + m.name + "}"
 	})

@@ -29,7 +29,7 @@ func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, erro
 	text, err := plan.Object{
 		APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace, Name: s.Name, Labels: s.Labels,
 		// Flux substitutes after it decrypts. The values are complete already, and may hold any dollar.
-		Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/substitute": "disabled"},
+		Annotations: map[string]string{substituteMarker: "disabled"},
 	}.JSON()
 	if err != nil {
 		return nil, err

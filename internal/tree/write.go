@@ -151,6 +151,9 @@ func (w *writer) folder(s *stage) (substituted bool) {
 	for _, node := range objects {
 		if substituted {
 			rewrite(node, func(text string) string { return forFlux(text, func(name string) { w.used[name] = true }) })
+		} else if node.Kind == yaml.MappingNode && w.namesVariable(node) {
+			// This tells a reader, and croft check, that the placeholder is meant as it stands.
+			set(node, "disabled", "metadata", "annotations", substituteMarker)
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(documents)) {
@@ -167,4 +170,18 @@ func (w *writer) flux(name string, spec fluxSpec) *yaml.Node {
 	node, err := parseObject(string(text))
 	w.fail(err)
 	return cmp.Or(node, &yaml.Node{})
+}
+
+const substituteMarker = "kustomize.toolkit.fluxcd.io/substitute"
+
+// namesVariable reports whether an object has text that looks like a placeholder for one of the cluster's variables.
+func (w *writer) namesVariable(node *yaml.Node) bool {
+	for _, rest := range strings.Split(node.Value, "${")[1:] {
+		for name := range w.variables {
+			if strings.HasPrefix(rest, name) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(node.Content, w.namesVariable)
 }
