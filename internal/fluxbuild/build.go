@@ -1,0 +1,235 @@
+package fluxbuild
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provider"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+)
+
+// A build is what kustomize makes of a recipe, before substitution.
+type build struct {
+	*recipe
+	results []*result
+	// complete is false if some results, or all, are lacking because of a problem or a gap.
+	complete bool
+	// broken lists the manifests that are built as if they were empty.
+	broken []string
+
+	origins func() map[int]string
+	idle    func() []patch // the patches that match nothing
+}
+
+// A result is one object of a build.
+type result struct {
+	data map[string]any
+	// file is where the object was read from, in the artifact. After kustomize it is empty, and index is its place
+	// among what kustomize gave.
+	file                 string
+	index                int
+	generated, encrypted bool
+	// hasDollar saves most objects from the substitution.
+	hasDollar bool
+}
+
+func newBuild(a *artifact, r request) *build {
+	b := &build{recipe: newRecipe(a, r)}
+	b.origins, b.idle = sync.OnceValue(b.traceOrigins), sync.OnceValue(b.idlePatches)
+	if b.unbuildable {
+		// A file that cannot be parsed is worth knowing of in the same run.
+		b.problems = append(b.problems, b.brokenManifests()...)
+		return b
+	}
+	// Flux applies nothing of a build with a missing or broken file, but the rest of it can still be checked.
+	err := b.attempt()
+	if err != nil {
+		if broken := b.brokenManifests(); len(broken) > 0 {
+			b.problems = append(b.problems, broken...)
+			err = b.attempt()
+		}
+	}
+	// A patch may be for something that was left out.
+	for err != nil && (len(b.gaps) > 0 || b.failed()) && b.dropFailingPatch() {
+		err = b.attempt()
+	}
+	if err != nil && !b.failed() {
+		b.diagnose(err)
+	}
+	b.complete = err == nil && !b.failed() && len(b.gaps) == 0
+	return b
+}
+
+func (b *build) attempt() (err error) {
+	if b.plain() {
+		err = b.gather()
+	} else {
+		err = b.kustomize()
+	}
+	if err != nil {
+		b.results = nil
+	}
+	return err
+}
+
+var resources = provider.NewDefaultDepProvider().GetResourceFactory()
+
+// gather does what kustomize would for a plain recipe. Kustomize compares every object with every other, several times
+// over, and this takes time in proportion to their number.
+func (b *build) gather() (err error) {
+	defer recoverFrom(&err)
+	files, seen := b.fileSystem(nil), map[string]bool{}
+	for _, file := range b.manifests {
+		content, err := files.ReadFile(path.Join(mount, file))
+		if err != nil {
+			return err
+		}
+		found, err := resources.SliceFromBytes(content)
+		if err != nil {
+			return err
+		}
+		for _, r := range found {
+			id := identity(r)
+			if seen[id] {
+				return fmt.Errorf("%s: %s", alreadyRegistered, r.CurId())
+			}
+			seen[id] = true
+			if local, ok := r.GetAnnotations()[konfig.IgnoredByKustomizeAnnotation]; ok && local != "false" {
+				continue
+			}
+			r.RemoveBuildAnnotations()
+			if err := b.add(r, &result{file: file}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (b *build) kustomize() (err error) {
+	found, done := b.inBatches()
+	if !done {
+		if found, err = b.run(nil); err != nil {
+			return err
+		}
+	}
+	for i, r := range found {
+		if err := b.add(r, &result{index: i, generated: b.generates(r.GetKind(), r.GetName())}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// generates reports whether one of the build's generators makes an object.
+func (b *build) generates(kind, name string) bool {
+	if kind != "ConfigMap" && kind != "Secret" {
+		return false
+	}
+	return slices.ContainsFunc(b.layers, func(l *layer) bool {
+		return slices.ContainsFunc(generatorsOf(&l.spec, kind), func(g types.GeneratorArgs) bool {
+			return g.Name == name || g.Name == hashSuffix.ReplaceAllString(name, "") || strings.Contains(name, g.Name) && b.renames()
+		})
+	})
+}
+
+// traceOrigins builds again, for the file of each result. Kustomize takes several times as long when it keeps track.
+func (b *build) traceOrigins() map[int]string {
+	found, _ := b.run(func(l *layer, spec *types.Kustomization) bool {
+		spec.BuildMetadata = []string{types.OriginAnnotations}
+		return l == b.top
+	})
+	files := map[int]string{}
+	for i, r := range found {
+		if origin, _ := r.GetOrigin(); origin != nil && origin.Path != "" {
+			files[i] = path.Join(b.top.folder, origin.Path)
+		}
+	}
+	return files
+}
+
+func (b *build) add(r *resource.Resource, made *result) error {
+	var err error
+	if made.data, err = decodeMap(r.YNode(), true); err != nil {
+		return fmt.Errorf("%s %s: %w", r.GetKind(), r.GetName(), err)
+	}
+	if r.GetApiVersion() == "" {
+		return fmt.Errorf("%s %s has no apiVersion", r.GetKind(), r.GetName())
+	}
+	if strings.HasPrefix(r.GetApiVersion(), "kustomize.config.k8s.io/") && r.GetKind() == types.KustomizationKind {
+		return nil // Flux does not apply these
+	}
+	if _, made.encrypted = made.data["sops"].(map[string]any); made.encrypted {
+		delete(made.data, "sops")
+		withoutCiphertext(made.data)
+	}
+	made.hasDollar = containsString(made.data, "$")
+	b.results = append(b.results, made)
+	return nil
+}
+
+// kustomizeLock guards the OpenAPI schema, which kustomize keeps in a global.
+var kustomizeLock sync.Mutex
+
+// run calls kustomize. edit, if not nil, may change a copy of each kustomization, and reports whether it did.
+func (b *build) run(edit func(*layer, *types.Kustomization) bool) (found []*resource.Resource, err error) {
+	files := b.fileSystem(edit)
+	kustomizeLock.Lock()
+	defer kustomizeLock.Unlock()
+	defer recoverFrom(&err)
+	if slices.ContainsFunc(b.layers, func(l *layer) bool { return len(l.spec.OpenAPI) > 0 }) {
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	options := &krusty.Options{Reorder: krusty.ReorderOptionNone, LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	built, err := krusty.MakeKustomizer(options).Run(files, path.Join(mount, b.top.folder))
+	if err != nil {
+		return nil, err
+	}
+	return built.Resources(), nil
+}
+
+func (b *build) fileSystem(edit func(*layer, *types.Kustomization) bool) buildFS {
+	files := buildFS{filesys.MakeFsInMemory(), b.artifact, map[string][]byte{}}
+	for _, file := range b.broken {
+		files.replaced[file] = []byte{}
+	}
+	for _, l := range b.layers {
+		spec := l.spec
+		if edited := edit != nil && edit(l, &spec); edited || b.changed[l] {
+			// This keeps a kustomization without entries from being refused as empty, and changes nothing.
+			spec.MetaData = &types.ObjectMeta{Name: "edited"}
+			files.replaced[l.file] = toJSON(spec)
+		}
+	}
+	return files
+}
+
+// recoverFrom turns a panic into an error, as Flux does: some invalid manifests make kustomize panic.
+func recoverFrom(err *error) {
+	if reason := recover(); reason != nil {
+		*err = errors.New(fmt.Sprint("kustomize gave up: ", reason))
+	} else if *err != nil {
+		// So does spelling some of its errors, which fmt survives.
+		*err = errors.New(fmt.Sprint(*err))
+	}
+}
+
+// toJSON is for data that was decoded from YAML or JSON. What JSON cannot hold, such as .inf, gives null.
+func toJSON(data any) []byte {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		return []byte("null")
+	}
+	return encoded
+}

@@ -1,0 +1,283 @@
+package fluxbuild
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+)
+
+const (
+	// maxRounds is how often a cluster is built while its variables and sources settle.
+	maxRounds = 10
+	// maxDepth and maxKustomizations stop a Kustomization that applies renamed copies of itself.
+	maxDepth          = 40
+	maxKustomizations = 20000
+)
+
+// A Cluster is all that one entry point reaches.
+type Cluster struct {
+	*Index
+	// Entry is the folder of the checkout that the root applies.
+	Entry string
+	// DeclaredIn is the file that says so, if one does.
+	DeclaredIn string
+	// Kustomizations starts with the root, and has parents before their children.
+	Kustomizations []*Kustomization
+	// Strict reports whether an undefined variable fails a build. Otherwise it is blanked.
+	Strict bool
+	// Source is the root's source, which is taken to exist even if it is not in git.
+	Source ID
+
+	byID map[ID]*Kustomization
+}
+
+// A Kustomization is one of Flux's, as its parent applies it, and what came of building it.
+type Kustomization struct {
+	*Object
+	// Parent is nil for the root.
+	Parent *Kustomization
+	// Assumed is set for a root that is declared nowhere, of which only the path is known.
+	Assumed   bool
+	Variables Variables
+	// Objects holds what it applies, which is all of that if Complete is set.
+	Objects  []*Object
+	Complete bool
+	Problems []Problem
+	Gaps     []Gap
+
+	depth  int
+	source resolvedSource
+	build  *build
+}
+
+// Root returns the Kustomization at the entry point.
+func (c *Cluster) Root() *Kustomization { return c.Kustomizations[0] }
+
+// Kustomization returns the one with an ID, or nil.
+func (c *Cluster) Kustomization(id ID) *Kustomization { return c.byID[id] }
+
+// Reads lists the files of the checkout that the build reads.
+func (k *Kustomization) Reads() []string {
+	if k.build == nil {
+		return nil
+	}
+	return k.build.reads
+}
+
+// KustomizationFiles lists those of them that are kustomization files.
+func (k *Kustomization) KustomizationFiles() []string {
+	if k.build == nil {
+		return nil
+	}
+	var files []string
+	for _, l := range k.build.layers {
+		if file := k.build.artifact.files[l.file]; file != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Hides reports whether a file of the checkout is left out of the Kustomization's artifact.
+func (k *Kustomization) Hides(file string) bool {
+	return k.build != nil && k.build.artifact.leftOut(file)
+}
+
+// adopt turns a place in [inSpec] into the same place in this Kustomization's spec.
+func (k *Kustomization) adopt(v Value) Value {
+	if v.home != inSpec.home {
+		return v
+	}
+	own := k.Spec()
+	for _, s := range v.steps() {
+		if s.index >= 0 {
+			own = own.Index(s.index)
+		} else {
+			own = own.Get(s.key)
+		}
+	}
+	if i := slices.IndexFunc(own.Items(), v.Equal); i >= 0 {
+		return own.Index(i)
+	}
+	return own
+}
+
+// A round is one pass over a cluster. What it has not applied yet, it looks up in the round before.
+type round struct {
+	*Cluster
+	repository *Repository
+	entry      *entry
+	earlier    *Index
+	guessed    map[ID]bool // the sources that are taken for this checkout by their paths
+}
+
+func (r *Repository) buildCluster(e *entry) *Cluster {
+	root, earlier, strict := e.root, newIndex(r.outside), true
+	assumed := e.assumed
+	for n := 1; ; n++ {
+		current := round{&Cluster{Index: newIndex(r.outside), Entry: e.folder(), DeclaredIn: e.file, Strict: strict, byID: map[ID]*Kustomization{}}, r, e, earlier, map[ID]bool{}}
+		current.Source = sourceOf(root)
+		current.run(&Kustomization{Object: root, Assumed: assumed})
+
+		// From its second run on, a root that applies itself is what it applied.
+		settled := true
+		if own := current.ownCopy(); own != nil {
+			settled = !assumed && own.Spec().Equal(root.Spec())
+			root, assumed = own, false
+		}
+		strict = isStrict(current.Index, e.instance)
+		if settled && current.settled(strict) || n == maxRounds {
+			current.finish(root)
+			return current.Cluster
+		}
+		earlier = current.Index
+	}
+}
+
+// ownCopy returns the root as it applies itself, if it does.
+func (r round) ownCopy() *Object {
+	root := r.Root()
+	for _, o := range r.OfType(KustomizationType) {
+		if o.ID == root.ID || root.Assumed && o.Owner == root && cleanPath(o.Get("spec", "path").Text()) == r.entry.path && o.Destination() == "" {
+			return o
+		}
+	}
+	return nil
+}
+
+func cleanPath(name string) string { return path.Join(".", path.Clean("/"+name)) }
+
+// settled reports whether each Kustomization was built with what the finished round provides.
+func (r round) settled(strict bool) bool {
+	r.earlier, r.guessed = r.Index, map[ID]bool{}
+	return !slices.ContainsFunc(r.Kustomizations, func(k *Kustomization) bool {
+		if strict != r.Strict && slices.ContainsFunc(k.Objects, func(o *Object) bool { return len(o.Mishaps) > 0 }) {
+			return true
+		}
+		variables, _ := variablesOf(k.Object, r.store)
+		source := r.resolve(k)
+		return !k.Assumed && (variables.Open != k.Variables.Open || !maps.Equal(variables.Values, k.Variables.Values)) ||
+			source.artifact != k.source.artifact || source.gap != k.source.gap
+	})
+}
+
+func (r round) finish(root *Object) {
+	r.Strict = isStrict(r.Index, r.entry.instance)
+	k := r.Root()
+	if root.ID == k.ID {
+		k.Object = root
+	}
+	// The root is built at the entry point whatever it says of itself, so that a wrong path hides nothing else.
+	if own := root.Get("spec", "path"); root.Owner != nil && own.Known() && k.source.artifact != nil && !k.source.artifact.isFolder(cleanPath(own.Text())) {
+		for _, problem := range newRecipe(k.source.artifact, request{Path: own.Text()}).problems {
+			problem.At = own
+			k.Problems = append(k.Problems, problem)
+		}
+	}
+}
+
+func (r round) find(id ID) *Object {
+	if o := r.Find(id); o != nil {
+		return o
+	}
+	return r.earlier.Find(id)
+}
+
+func (r round) store(id ID) *Store {
+	if store := r.earlier.Store(id); store != nil {
+		return store
+	}
+	return r.Store(id)
+}
+
+func (r round) run(root *Kustomization) {
+	r.Kustomizations, r.byID[root.ID] = []*Kustomization{root}, root
+	for i := 0; i < len(r.Kustomizations); i++ {
+		k := r.Kustomizations[i]
+		r.apply(k)
+		for _, o := range k.Objects {
+			r.add(o)
+			if o.Type == KustomizationType && r.byID[o.ID] == nil {
+				child := &Kustomization{Object: o, Parent: k, depth: k.depth + 1}
+				r.Kustomizations, r.byID[o.ID] = append(r.Kustomizations, child), child
+			}
+		}
+	}
+}
+
+// apply builds one Kustomization, and substitutes in the results.
+func (r round) apply(k *Kustomization) {
+	k.Variables, k.Gaps = variablesOf(k.Object, r.store)
+	if k.Assumed {
+		k.Variables = Variables{Open: true, Runs: true}
+	}
+	k.source = r.resolve(k)
+	wanted, err := requestOf(k.Spec())
+	if k.Parent == nil {
+		wanted.Path = r.entry.path
+	}
+	switch {
+	case k.depth > maxDepth || len(r.Kustomizations) > maxKustomizations:
+		k.Problems = []Problem{{BuildFailed, k.Get("metadata", "name"), "Kustomizations keep applying further ones, without end", "Stop this one from applying a renamed copy of itself."}}
+		return
+	case k.source.problem != nil:
+		k.Problems = []Problem{*k.source.problem}
+		return
+	case k.source.artifact == nil:
+		k.Gaps = []Gap{{k.Get("spec", "sourceRef"), k.source.gap}}
+		return
+	case err != nil:
+		k.Gaps = []Gap{{k.Spec(), "its spec cannot be read: " + err.Error()}}
+		return
+	case !Known(wanted.Path):
+		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "path"), "its path depends on an unknown variable"})
+		return
+	}
+	if source := sourceOf(k.Object); r.guessed[source] {
+		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "sourceRef"), fmt.Sprintf("%s is taken to be this checkout, because the paths fit", source)})
+	}
+	k.build = r.repository.build(k.source.artifact, wanted)
+	k.Complete = k.build.complete
+	for _, gap := range k.build.gaps {
+		k.Gaps = append(k.Gaps, Gap{k.adopt(gap.At), gap.Reason})
+	}
+	for _, problem := range k.build.problems {
+		if problem.At = k.adopt(problem.At); k.Get("spec", "suspend").True() {
+			k.Gaps = append(k.Gaps, Gap{problem.At, "it is suspended, and does not build: " + problem.Message})
+		} else {
+			k.Problems = append(k.Problems, problem)
+		}
+	}
+	for _, built := range k.build.results {
+		k.Objects = append(k.Objects, k.object(built, r.Strict))
+	}
+}
+
+func (k *Kustomization) object(built *result, strict bool) *Object {
+	// Positions in the mishaps need the object before its data is final.
+	o := new(Object)
+	var data any = built.data
+	top := Value{data: data, home: o}
+	s := substitution{Variables: k.Variables, strict: strict}
+	substituted := k.Variables.Runs &&
+		top.Get("metadata", "labels", SubstituteMarker).Text() != "disabled" && top.Get("metadata", "annotations", SubstituteMarker).Text() != "disabled"
+	if substituted && built.hasDollar {
+		data = s.apply(top)
+	}
+	*o = *newObject(withMetadata(data, k.Get("spec", "commonMetadata")), k.Destination())
+	o.Owner, o.result, o.Substituted = k, built, substituted
+	if !k.Assumed {
+		o.Mishaps = s.mishaps
+	}
+	return o
+}
+
+func requestOf(spec Value) (request, error) {
+	var r request
+	if err := json.Unmarshal(toJSON(spec.data), &r); err != nil {
+		return r, fmt.Errorf("a field has the wrong type: %w", err)
+	}
+	return r, nil
+}

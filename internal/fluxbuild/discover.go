@@ -1,0 +1,239 @@
+package fluxbuild
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	mentionsSync = regexp.MustCompile(`(?m)^\s+sync:`)
+	namesRoot    = regexp.MustCompile(`(?m)^\s{1,4}name: *["']?flux-system["']? *(#.*)?\r?$`)
+)
+
+// candidates reads the files that may declare a root, and returns those that say they are one, and the other
+// Kustomizations. The second list is made only when asked for, since it means parsing much of the repository.
+func (r *Repository) candidates() (declared []*entry, others func() []*entry) {
+	var files []string
+	for _, file := range r.files {
+		if !IsYAML(file) || strings.HasPrefix(file, ".") {
+			continue
+		}
+		text := r.read(file).content
+		hasKustomization := strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") && !strings.Contains(text, "kind: CustomResourceDefinition")
+		if hasKustomization {
+			files = append(files, file)
+		}
+		if hasKustomization && (namesRoot.MatchString(text) || path.Base(file) == "gotk-sync.yaml") ||
+			(strings.Contains(text, "kind: FluxInstance") || strings.Contains(text, "instance:")) && strings.Contains(text, "sync:") && mentionsSync.MatchString(text) {
+			declared = append(declared, slices.DeleteFunc(r.entriesIn(file), func(e *entry) bool { return !e.declared() })...)
+		}
+	}
+	return declared, func() []*entry {
+		read := r.filesRead()
+		var entries []*entry
+		for _, file := range files {
+			if !read[file] {
+				entries = append(entries, slices.DeleteFunc(r.entriesIn(file), (*entry).declared)...)
+			}
+		}
+		return entries
+	}
+}
+
+// declared reports whether an entry is what flux bootstrap or the Flux operator makes, and not a patch for that.
+func (e *entry) declared() bool {
+	return e.instance.Exists() || e.root.Get("spec", "sourceRef").Exists() && (e.root.Name == fluxSystem || path.Base(e.file) == "gotk-sync.yaml")
+}
+
+// filesRead returns what the clusters so far have read.
+func (r *Repository) filesRead() map[string]bool {
+	read := map[string]bool{}
+	for _, c := range r.Clusters {
+		for _, k := range c.Kustomizations {
+			for _, file := range k.Reads() {
+				read[file] = true
+			}
+		}
+	}
+	return read
+}
+
+func (r *Repository) start(e *entry) {
+	if !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.Entry == e.folder() }) {
+		r.Clusters = append(r.Clusters, r.buildCluster(e))
+	}
+}
+
+// discover finds the entry points, from the surest kind to the least sure. What one has reached cannot start another.
+func (r *Repository) discover() {
+	declared, others := r.candidates()
+	// An instance knows more of its root than a sync file that is left over from before it.
+	slices.SortStableFunc(declared, func(a, b *entry) int { return len(b.instance.Keys()) - len(a.instance.Keys()) })
+	var lost []*entry
+	for _, e := range declared {
+		if !r.place(e) {
+			lost = append(lost, e)
+		} else if e.instance.Exists() || !r.filesRead()[e.file] {
+			r.start(e)
+		}
+	}
+	for _, e := range r.bootstrapFolders() {
+		r.start(e)
+	}
+	unreached := slices.DeleteFunc(others(), func(e *entry) bool {
+		kind := e.root.Get("spec", "sourceRef", "kind").Text()
+		return e.path == "" || kind == "" || kind == "ExternalArtifact" || !r.place(e)
+	})
+	for _, e := range unreached {
+		if r.appliesItself(e) && !r.filesRead()[e.file] {
+			r.start(e)
+		}
+	}
+	for _, e := range r.clusterFolders("toolkit.fluxcd.io/") {
+		r.start(e)
+	}
+	r.dropParts()
+	if len(r.Clusters) == 0 {
+		r.guess(unreached)
+	}
+	if len(r.Clusters) == 0 {
+		for _, e := range r.clusterFolders("apiVersion") {
+			r.start(e)
+		}
+	}
+	read := r.filesRead()
+	for _, e := range lost {
+		if !read[e.file] || e.instance.Exists() && len(r.Clusters) == 0 {
+			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), fmt.Sprintf("a cluster starts at %s, which is not a folder of this checkout", e.path)})
+		}
+	}
+}
+
+// dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to apply.
+func (r *Repository) dropParts() {
+	applied := map[string]bool{}
+	for _, c := range r.Clusters {
+		for _, k := range c.Kustomizations[1:] {
+			if folder := cleanPath(k.Get("spec", "path").Text()); folder != c.Entry {
+				applied[folder] = true
+			}
+		}
+	}
+	if parts := func(c *Cluster) bool { return c.Root().Assumed && applied[c.Entry] }; slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return !parts(c) }) {
+		r.Clusters = slices.DeleteFunc(r.Clusters, parts)
+	}
+}
+
+func (r *Repository) readsOf(e *entry) []string {
+	return newRecipe(r.artifact(packingOf(e.base, e.source)), request{Path: e.path}).reads
+}
+
+func (r *Repository) appliesItself(e *entry) bool {
+	return within(e.file, e.folder()) && slices.Contains(r.readsOf(e), e.file)
+}
+
+// bootstrapFolders returns the folders with a flux-system/gotk-sync.yaml that declares no root here: it is still to be
+// filled in by flux bootstrap, or its path is wrong.
+func (r *Repository) bootstrapFolders() []*entry {
+	var entries []*entry
+	read := r.filesRead()
+	for _, file := range r.files {
+		folder, ok := strings.CutSuffix("./"+file, "/flux-system/gotk-sync.yaml")
+		if ok && !read[file] && !slices.Contains(sharedNames, path.Base(folder)) && !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.DeclaredIn == file }) {
+			entries = append(entries, r.assumedEntry(".", path.Clean(folder)))
+		}
+	}
+	return entries
+}
+
+// sharedNames are folders under clusters/ that by custom hold what clusters share.
+var sharedNames = []string{"base", "bases", "common", "shared", "components", "template", "templates"}
+
+// clusterFolders returns the folders under clusters/ that have some text in a file, and that nothing else builds.
+func (r *Repository) clusterFolders(mark string) []*entry {
+	whole, read := r.artifact(packing{base: "."}), r.filesRead()
+	var entries []*entry
+	var search func(base, folder string, levels int)
+	search = func(base, folder string, levels int) {
+		for _, name := range whole.list(folder) {
+			switch {
+			case !whole.isFolder(name) || slices.Contains(sharedNames, path.Base(name)) || strings.HasPrefix(path.Base(name), "."):
+			case slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return within(name, c.Entry) || within(c.Entry, name) }):
+			case slices.ContainsFunc(whole.folders[name], IsYAML) || whole.isFolder(path.Join(name, fluxSystem)):
+				entries = append(entries, r.assumedEntry(base, name))
+			case levels > 1:
+				search(base, name, levels-1)
+			}
+		}
+	}
+	for _, folder := range r.folders {
+		if path.Base(folder) == "clusters" && strings.Count(folder, "/") < 3 && !strings.HasPrefix(folder, ".") {
+			search(".", folder, 3)
+		}
+	}
+	included := map[string]bool{}
+	entries = slices.DeleteFunc(entries, func(e *entry) bool {
+		reads := r.readsOf(e)
+		for _, file := range reads {
+			included[file] = included[file] || !within(file, e.folder())
+		}
+		return slices.ContainsFunc(reads, func(file string) bool { return read[file] && within(file, e.folder()) }) ||
+			!slices.ContainsFunc(reads, func(file string) bool { return strings.Contains(r.read(file).content, mark) })
+	})
+	return slices.DeleteFunc(entries, func(e *entry) bool { return included[path.Join(e.folder(), "kustomization.yaml")] })
+}
+
+// guess is the last resort: the cluster starts at the folder of the Kustomizations that no other one applies.
+func (r *Repository) guess(entries []*entry) {
+	applied := map[string]bool{}
+	for _, e := range entries {
+		for _, file := range r.readsOf(e) {
+			applied[file] = true
+		}
+	}
+	entries = slices.DeleteFunc(entries, func(e *entry) bool { return applied[e.file] })
+	if len(entries) == 0 {
+		return
+	}
+	first := slices.MinFunc(entries, func(a, b *entry) int { return strings.Count(a.file, "/") - strings.Count(b.file, "/") })
+	if e := r.assumedEntry(first.base, path.Dir(first.file)); !within(first.folder(), e.folder()) {
+		r.start(e)
+	}
+}
+
+// entriesAt returns the entry points at a path that the user gave.
+func (r *Repository) entriesAt(name string) ([]*entry, error) {
+	name = path.Clean(name)
+	if slices.Contains(r.files, name) {
+		entries := r.entriesIn(name)
+		if declared := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.declared() }); len(declared) > 0 {
+			entries = declared
+		}
+		switch {
+		case len(entries) == 0:
+			return nil, errors.New("the file has no Flux Kustomization and no FluxInstance; name the folder that Flux applies")
+		case len(entries) > 1 && !entries[0].declared():
+			return nil, errors.New("the file has several Kustomizations; name the folder that holds it")
+		}
+		for _, e := range entries {
+			if !r.place(e) {
+				return nil, fmt.Errorf("it applies %s, which is not a folder of this checkout", e.path)
+			}
+		}
+		return entries, nil
+	}
+	if !slices.Contains(r.folders, name) {
+		return nil, errors.New("there is no such file or folder in the checkout")
+	}
+	declared, _ := r.candidates()
+	for _, e := range declared {
+		if r.place(e) && e.folder() == name {
+			return []*entry{e}, nil
+		}
+	}
+	return []*entry{r.assumedEntry(".", name)}, nil
+}

@@ -1,0 +1,193 @@
+package fluxbuild
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/types"
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A layer is a folder's kustomization file.
+type layer struct {
+	folder, file string // in the artifact
+	// document is the file, for positions. It is absent if Flux generates the file.
+	document func() Value
+	spec     types.Kustomization
+	// problem is why kustomize cannot read the file.
+	problem *Problem
+}
+
+// kustomizationFiles returns those of the names that kustomize knows which are in a folder.
+func (a *artifact) kustomizationFiles(folder string) []string {
+	var files []string
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if file := path.Join(folder, name); a.isFile(file) {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// layer returns nil for a folder without a kustomization file.
+func (a *artifact) layer(folder string) *layer {
+	if l, ok := a.layers[folder]; ok {
+		return l
+	}
+	files := a.kustomizationFiles(folder)
+	if len(files) == 0 {
+		return nil
+	}
+	source := a.files[files[0]]
+	text, err := a.checkout.Text(source)
+	l := &layer{folder: folder, file: files[0], document: func() Value {
+		if documents, _ := a.checkout.Documents(source); len(documents) > 0 {
+			return documents[0]
+		}
+		return text
+	}}
+	a.layers[folder] = l
+	if len(files) > 1 {
+		err = fmt.Errorf("the folder has %s too, and kustomize takes only one", path.Base(files[1]))
+	}
+	if err == nil {
+		err = checkAliases(text.Text())
+	}
+	if err == nil {
+		err = l.spec.Unmarshal([]byte(text.Text()))
+	}
+	if err != nil {
+		l.problem = l.explain(a.checkout, source, err)
+	}
+	l.spec.FixKustomization()
+	return l
+}
+
+var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
+
+func (l *layer) explain(c *Checkout, source string, err error) *Problem {
+	problem := &Problem{Kind: BuildFailed, At: l.document(), Message: "kustomize cannot read this file: " + lastCause(err), Fix: "Correct the file."}
+	_, parseErr := c.Documents(source)
+	if syntax, ok := errors.AsType[*SyntaxError](parseErr); ok {
+		return syntaxProblem(syntax)
+	}
+	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
+		var known []string
+		for field := range reflect.TypeFor[types.Kustomization]().Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			known = append(known, name)
+		}
+		problem.Message, problem.Fix = fmt.Sprintf("a kustomization has no field %q%s", match[1], suggest.Hint(match[1], known)), "Correct the field's name, or remove it."
+		for _, pattern := range []string{"", "*.*.", "*.", "*.*.*."} {
+			if found := problem.At.Select(pattern + match[1]); len(found) > 0 {
+				problem.At = found[0]
+				break
+			}
+		}
+	}
+	return problem
+}
+
+// A request is the part of a Flux Kustomization's spec that decides what kustomize builds.
+type request struct {
+	Path                    string
+	TargetNamespace         string
+	NamePrefix, NameSuffix  string
+	Patches                 []types.Patch
+	Images                  []types.Image
+	Components              []string
+	IgnoreMissingComponents bool
+	BuildMetadata           []string
+	// These two are from API versions before v1.
+	PatchesStrategicMerge []any
+	PatchesJSON6902       []struct {
+		Target *types.Selector
+		Patch  any
+	}
+}
+
+// topLayer returns the kustomization that Flux writes at a request's path. Flux reads an existing file leniently and
+// writes it again, so a field that would fail the build in any other folder is only dropped here.
+func (a *artifact) topLayer(folder string, r request) (top *layer, dropped *Problem) {
+	top = &layer{folder: folder, file: path.Join(folder, konfig.DefaultKustomizationFileName()), document: func() Value { return Value{} }}
+	if own := a.layer(folder); own == nil {
+		top.spec.Resources = a.scan(folder, folder)
+	} else if *top = *own; own.problem != nil {
+		content := a.checkout.read(a.files[own.file])
+		top.spec = types.Kustomization{}
+		if content.err != nil || len(a.kustomizationFiles(folder)) > 1 || checkAliases(content.content) != nil || sigsyaml.Unmarshal([]byte(content.content), &top.spec) != nil {
+			return top, nil
+		}
+		if top.problem = nil; strings.Contains(own.problem.Message, "has no field") {
+			dropped = &Problem{Kind: FieldDropped, At: own.problem.At, Message: own.problem.Message + "; Flux drops it here, but kustomize itself refuses the file", Fix: own.problem.Fix}
+		}
+	}
+	spec := &top.spec
+	spec.FixKustomization()
+	for field, value := range map[*string]string{&spec.Namespace: r.TargetNamespace, &spec.NamePrefix: r.NamePrefix, &spec.NameSuffix: r.NameSuffix} {
+		if value != "" {
+			*field = value
+		}
+	}
+	spec.Patches = slices.Concat(spec.Patches, r.Patches)
+	spec.Components = slices.Clone(spec.Components)
+	for _, component := range r.Components {
+		if !r.IgnoreMissingComponents || a.isFolder(path.Join(folder, component)) {
+			spec.Components = append(spec.Components, component)
+		}
+	}
+	spec.Images = slices.Clone(spec.Images)
+	for _, image := range r.Images {
+		spec.Images = withImage(spec.Images, image)
+	}
+	addLegacyPatches(spec, r)
+	if len(r.BuildMetadata) > 0 {
+		spec.BuildMetadata = r.BuildMetadata
+	}
+	return top, dropped
+}
+
+func withImage(images []types.Image, image types.Image) []types.Image {
+	i := slices.IndexFunc(images, func(other types.Image) bool { return other.Name == image.Name })
+	if i < 0 {
+		return append(images, image)
+	}
+	if image.NewName != "" {
+		images[i].NewName = image.NewName
+	}
+	if image.NewTag != "" || image.Digest != "" {
+		images[i].NewTag, images[i].Digest = image.NewTag, image.Digest
+	}
+	return images
+}
+
+//nolint:staticcheck // Flux still passes these deprecated fields on.
+func addLegacyPatches(spec *types.Kustomization, r request) {
+	for _, patch := range r.PatchesStrategicMerge {
+		spec.PatchesStrategicMerge = append(slices.Clip(spec.PatchesStrategicMerge), types.PatchStrategicMerge(toJSON(patch)))
+	}
+	for _, patch := range r.PatchesJSON6902 {
+		spec.PatchesJson6902 = append(slices.Clip(spec.PatchesJson6902), types.Patch{Patch: string(toJSON(patch.Patch)), Target: patch.Target})
+	}
+}
+
+// scan lists what Flux takes from a folder without a kustomization file.
+func (a *artifact) scan(folder, top string) []string {
+	var entries []string
+	for _, name := range a.list(folder) {
+		if a.isFolder(name) && len(a.kustomizationFiles(name)) == 0 {
+			entries = append(entries, a.scan(name, top)...)
+		} else if a.isFolder(name) || IsYAML(name) {
+			entries = append(entries, "./"+relative(name, top))
+		}
+	}
+	return entries
+}

@@ -1,0 +1,156 @@
+package fluxbuild
+
+import (
+	"maps"
+	"regexp"
+	"strings"
+)
+
+// The types that this package follows, each as Kind.group.
+const (
+	KustomizationType     = "Kustomization.kustomize.toolkit.fluxcd.io"
+	HelmReleaseType       = "HelmRelease.helm.toolkit.fluxcd.io"
+	GitRepositoryType     = "GitRepository." + SourceGroup
+	ArtifactGeneratorType = "ArtifactGenerator.source.extensions.fluxcd.io"
+	FluxInstanceType      = "FluxInstance.fluxcd.controlplane.io"
+
+	// SourceGroup is the API group of Flux's sources.
+	SourceGroup = "source.toolkit.fluxcd.io"
+)
+
+// An ID names an object.
+type ID struct {
+	// Target is the cluster that the object is in. It is empty for the one that Flux runs in, and otherwise names a kubeconfig.
+	Target string
+	// Type is Kind.group, or the kind alone in the core group.
+	Type            string
+	Namespace, Name string
+}
+
+// String gives the kind, the namespace and the name.
+func (id ID) String() string {
+	kind, _, _ := strings.Cut(id.Type, ".")
+	return kind + " " + strings.TrimPrefix(id.Namespace+"/"+id.Name, "/")
+}
+
+// An Object is what Flux would send to the API server.
+type Object struct {
+	ID
+	Group, Version, Kind string
+	// Owner is the Kustomization that applies it. It is nil only for a root that does not apply itself.
+	Owner *Kustomization
+	// Substituted reports whether Flux substitutes variables in it, and Mishaps lists what was notable then.
+	Substituted bool
+	Mishaps     []Mishap
+
+	data any
+	// An object comes from a build, or else was written in a file that nothing builds.
+	result  *result
+	written Value
+}
+
+func newObject(data any, target string) *Object {
+	o := &Object{data: data}
+	top := Value{data: data}
+	o.Kind, o.Version = top.Get("kind").Text(), top.Get("apiVersion").Text()
+	if group, version, ok := strings.Cut(o.Version, "/"); ok {
+		o.Group, o.Version = group, version
+	}
+	// SOPS encrypts the kind too, unless told otherwise.
+	if !Known(o.Kind) && (top.Get("data").Exists() || top.Get("stringData").Exists()) {
+		o.Kind, o.Version = "Secret", "v1"
+	}
+	o.ID = ID{target, strings.TrimSuffix(o.Kind+"."+o.Group, "."), top.Get("metadata", "namespace").Text(), top.Get("metadata", "name").Text()}
+	return o
+}
+
+// Get follows keys from the top of the object. With none, it returns the whole.
+func (o *Object) Get(keys ...string) Value { return Value{data: o.data, home: o}.Get(keys...) }
+
+// Select is [Value.Select] from the top of the object.
+func (o *Object) Select(path string) []Value { return o.Get().Select(path) }
+
+// AsBuilt returns the object as it was before substitution.
+func (o *Object) AsBuilt() Value {
+	if o.result == nil {
+		return o.Get()
+	}
+	return Value{data: o.result.data, home: o}
+}
+
+// Spec returns the object's spec.
+func (o *Object) Spec() Value { return o.Get("spec") }
+
+// Label returns one of the object's labels.
+func (o *Object) Label(key string) Value { return o.Get("metadata", "labels", key) }
+
+// Annotation returns one of the object's annotations.
+func (o *Object) Annotation(key string) Value { return o.Get("metadata", "annotations", key) }
+
+// Encrypted reports whether the object was built with SOPS's metadata.
+func (o *Object) Encrypted() bool { return o.result != nil && o.result.encrypted }
+
+// Generated reports whether one of kustomize's generators made the object.
+func (o *Object) Generated() bool { return o.result != nil && o.result.generated }
+
+var hashSuffix = regexp.MustCompile(`-[24-9bcdfghkmt]{10}$`)
+
+// Unhashed returns the name that a generated object had before kustomize added a hash, if it did.
+func (o *Object) Unhashed() (string, bool) {
+	if !o.Generated() || !hashSuffix.MatchString(o.Name) {
+		return "", false
+	}
+	return o.Name[:strings.LastIndex(o.Name, "-")], true
+}
+
+// Refer returns the ID that a reference in this object means. The reference has a name and may have a namespace, which
+// is otherwise the object's own.
+func (o *Object) Refer(objectType string, reference Value) ID {
+	id := ID{o.Target, objectType, reference.Get("namespace").Text(), reference.Get("name").Text()}
+	if id.Namespace == "" {
+		id.Namespace = o.Namespace
+	}
+	return id
+}
+
+// Destination returns the cluster that a Kustomization or a HelmRelease applies to, as an ID's Target.
+func (o *Object) Destination() string {
+	for _, name := range o.Select("spec.kubeConfig.*.name") {
+		return o.Target + "/" + o.Namespace + "/" + name.Text()
+	}
+	return o.Target
+}
+
+// withMetadata returns an object's data with a Kustomization's commonMetadata added.
+func withMetadata(data any, common Value) any {
+	top, _ := data.(map[string]any)
+	metadata, ok := top["metadata"].(map[string]any)
+	if !ok || !common.Exists() {
+		return data
+	}
+	top, metadata = maps.Clone(top), maps.Clone(metadata)
+	top["metadata"] = metadata
+	for _, field := range []string{"labels", "annotations"} {
+		if added, ok := common.Get(field).data.(map[string]any); ok {
+			own, _ := metadata[field].(map[string]any)
+			all := make(map[string]any, len(own)+len(added))
+			maps.Copy(all, own)
+			maps.Copy(all, added)
+			metadata[field] = all
+		}
+	}
+	return top
+}
+
+// InSecret reports whether a value is part of a Secret's data, or of a document that was parsed from that.
+func (v Value) InSecret() bool {
+	switch home := v.home.(type) {
+	case *Object:
+		return home.Kind == "Secret" && (v.path == nil || v.steps()[0].key != "metadata")
+	case *textHome:
+		return home.text.InSecret()
+	case *mergedHome:
+		return home.source(v.steps()).InSecret()
+	}
+	return false
+}

@@ -1,0 +1,46 @@
+package fluxbuild
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const remoteReason = "it has remote entries, and croft uses no network"
+
+var download = regexp.MustCompile(`(?i)^https?:`)
+
+// remoteEntry fits whatever kustomize would download or clone.
+var remoteEntry = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|https?:|[a-z][a-z0-9-]*@|github\.com[/:])`)
+
+// standIn is a file that every build has, and that holds an unknown.
+const standIn = mount + "/.croft-download"
+
+// standInForDownloads lets a ConfigMap's generator run without the files that it would download.
+func (r *recipe) standInForDownloads(l *layer) {
+	l.spec.ConfigMapGenerator = slices.Clone(l.spec.ConfigMapGenerator)
+	for i := range l.spec.ConfigMapGenerator {
+		sources := &l.spec.ConfigMapGenerator[i].FileSources
+		*sources = slices.Clone(*sources)
+		for j, source := range *sources {
+			if key, file := splitFileSource(source); strings.Contains(file, "://") {
+				(*sources)[j], r.changed[l] = key+"="+standIn, true
+				r.gaps = append(r.gaps, Gap{l.entry(file), remoteReason})
+			}
+		}
+	}
+}
+
+// checkPlugins looks through the configuration of generators or transformers for what kustomize would download, which
+// may stand in many a field. If the configuration is itself built, a patch may put a URL there too.
+func (r *recipe) checkPlugins(text Value, built bool) {
+	documents, _ := text.Documents()
+	for _, document := range documents {
+		for _, field := range document.Strings("") {
+			if _, file := splitFileSource(field.Text()); download.MatchString(file) || built && strings.Contains(field.Text(), "://") {
+				r.gaps, r.unbuildable = append(r.gaps, Gap{field, remoteReason}), true
+			}
+			r.checkInline(field.Text(), func() Value { return field })
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package fluxbuild
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Options say what cannot be found in the files.
+type Options struct {
+	// Entries are folders that a root Kustomization applies, or files that declare one. With none, they are searched for.
+	Entries []string
+	Outside []Outside
+}
+
+// A Repository is a checkout, built.
+type Repository struct {
+	*Checkout
+	Clusters []*Cluster
+	// Gaps lists the entry points that could not be followed.
+	Gaps []Gap
+
+	outside   []Outside
+	remotes   []string // the addresses that the checkout was cloned from
+	artifacts map[packing]*artifact
+	generated map[string]map[string]resolvedSource
+	builds    map[buildKey]*build
+}
+
+type buildKey struct {
+	artifact *artifact
+	request  string
+}
+
+// ErrNoEntry means that a checkout has nothing that looks like the start of a cluster.
+var ErrNoEntry = errors.New("found no entry point: no Flux sync file, no FluxInstance and no folder under clusters/")
+
+// Build follows each entry point of a checkout. A mistake in the repository is a [Problem], and never an error.
+func Build(c *Checkout, options Options) (*Repository, error) {
+	r := &Repository{
+		Checkout: c, outside: options.Outside,
+		artifacts: map[packing]*artifact{}, generated: map[string]map[string]resolvedSource{}, builds: map[buildKey]*build{},
+	}
+	if info, err := fs.Lstat(c.fsys, ".git"); err == nil && info.IsDir() {
+		for _, url := range gitSettings(c.read(".git/config").content, "url") {
+			r.remotes = append(r.remotes, addressOf(url))
+		}
+	}
+	if len(options.Entries) == 0 {
+		r.discover()
+	}
+	for _, name := range options.Entries {
+		entries, err := r.entriesAt(name)
+		if err != nil {
+			return nil, fmt.Errorf("entry point %s: %w", name, err)
+		}
+		for _, e := range entries {
+			r.Clusters = append(r.Clusters, r.buildCluster(e))
+		}
+	}
+	if len(r.Clusters) == 0 {
+		if len(r.Gaps) > 0 {
+			return nil, fmt.Errorf("found no entry point to follow: %s: %s", r.Gaps[0].At.Position(), r.Gaps[0].Reason)
+		}
+		return nil, ErrNoEntry
+	}
+	slices.SortStableFunc(r.Clusters, func(a, b *Cluster) int { return strings.Compare(a.Entry, b.Entry) })
+	return r, nil
+}
+
+func (r *Repository) artifact(p packing) *artifact {
+	if r.artifacts[p] == nil {
+		r.artifacts[p] = r.pack(p)
+	}
+	return r.artifacts[p]
+}
+
+func (r *Repository) build(a *artifact, wanted request) *build {
+	key := buildKey{a, string(toJSON(wanted))}
+	if r.builds[key] == nil {
+		r.builds[key] = newBuild(a, wanted)
+	}
+	return r.builds[key]
+}

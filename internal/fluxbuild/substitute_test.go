@@ -1,0 +1,89 @@
+package fluxbuild
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/fluxcd/pkg/envsubst"
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/util/json"
+	"pgregory.net/rapid"
+	sigsyaml "sigs.k8s.io/yaml"
+)
+
+func TestMishaps(t *testing.T) {
+	values := map[string]string{"SET": "v", "EMPTY": "", "NUMBER": "0123", "STAR": "*.test", "SECRET": unknownSecret}
+	for _, c := range []struct {
+		text   string
+		open   bool
+		want   any
+		mishap string
+	}{
+		{text: "a${SET}b $SET $(SET)", want: "avb $SET $(SET)"},
+		{text: "a${X}b", want: "a<X>b", mishap: "0 X"},
+		{text: "${X:=d} ${EMPTY:-d} ${X:?d}", want: "d d d"},
+		{text: "${SET:=${X}}", want: "<X>", mishap: "0 X"},
+		{text: "${X^^}", want: "<X>", mishap: "0 X"},
+		{text: "$${X} $$${SET}", want: "${X} $v", mishap: "4 ,4 "},
+		{text: "${a[@]} ${SET}", want: "<value> v", mishap: "1 missing closing brace"},
+		{text: "${NUMBER}", want: int64(83), mishap: "3 "},
+		{text: "${EMPTY}", want: nil, mishap: "3 "},
+		{text: "${STAR}", want: "<value>", mishap: "2 did not find expected alphabetic or numeric character"},
+		{text: "${SECRET:0:2}.${SET}", want: "<SECRET>.v"},
+		{text: "${X:=d}.${SET}", open: true, want: "<X>.v"},
+	} {
+		s := substitution{Variables: Variables{Values: values, Open: c.open}, strict: true}
+		got := s.apply(Value{data: c.text})
+		if text, ok := got.(string); ok {
+			got = Readable(text)
+		}
+		var mishaps []string
+		for _, m := range s.mishaps {
+			mishaps = append(mishaps, fmt.Sprint(int(m.Kind), " ", m.Detail))
+		}
+		if got != c.want || strings.Join(mishaps, ",") != c.mishap {
+			t.Errorf("%s: got %#v with %q, want %#v with %q", c.text, got, mishaps, c.want, c.mishap)
+		}
+	}
+}
+
+// Substituting string by string must give what Flux gets from the whole object.
+func TestSubstitutionIsFluxs(t *testing.T) {
+	pieces := []string{"${A}", "${B}", "${UNSET}", "${UNSET:=a b}", "${A^^}", "$$", "$", "x", " ", "\n", ": ", " #", "'", `"`, "-", strings.Repeat("word ", 20)}
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5), func(parts []string) any { return strings.Join(parts, "") })
+	value := rapid.SampledFrom([]string{"", "v", "1.10", "yes", "null", "[a, b]", "a #b", "a: b", `"8"`, "a b", "@x"})
+	rapid.Check(t, func(t *rapid.T) {
+		values := map[string]string{"A": value.Draw(t, "A"), "B": value.Draw(t, "B")}
+		// There is one such string, since a quote that one left open could be closed by the next.
+		drawn := text.Draw(t, "text")
+		if rapid.Bool().Draw(t, "in a list") {
+			drawn = []any{drawn}
+		}
+		object := map[string]any{"nested": map[string]any{"field": drawn, "last": "x"}}
+		// Where a value turns a folded string into something else, the result depends on the column of each fold.
+		if containsString(object, "word") && (strings.ContainsAny(values["A"]+values["B"], `:#["`) || values["A"] == "" || values["B"] == "") {
+			return
+		}
+		s := substitution{Variables: Variables{Values: values}}
+		got := s.apply(Value{data: object})
+
+		written, _ := sigsyaml.Marshal(object)
+		substituted, err := envsubst.Eval(string(written), func(name string) (string, bool) { return values[name], true })
+		var want any
+		if err == nil {
+			var encoded []byte
+			if encoded, err = sigsyaml.YAMLToJSON([]byte(substituted)); err == nil {
+				err = json.Unmarshal(encoded, &want)
+			}
+		}
+		refused := slices.ContainsFunc(s.mishaps, func(m Mishap) bool { return m.Kind == Unparsable || m.Kind == BreaksYAML })
+		if refused != (err != nil) {
+			t.Fatalf("refused is %v, and Flux says: %v\n%s", refused, err, substituted)
+		}
+		if difference := cmp.Diff(want, got); !refused && difference != "" {
+			t.Fatal(difference)
+		}
+	})
+}
