@@ -88,6 +88,8 @@ func newRoot() *cobra.Command {
 		newRender(folder),
 		newBootstrap(folder),
 		newDiff(folder),
+		newCheck(folder),
+		newExplain(),
 		newGraph(folder),
 		newPin(folder),
 		newUsers(folder),

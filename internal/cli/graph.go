@@ -4,32 +4,44 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/report"
+	"github.com/croft/croft/internal/fluxbuild"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/spec"
 )
 
 func newGraph(p *project) *cobra.Command {
 	var format string
+	var entries []string
 	cmd := &cobra.Command{
-		Use:   "graph",
+		Use:   "graph [DIR]",
 		Short: "Show what depends on what",
-		Long:  "Show the order in which a cluster starts, the calls that its policies admit, and what an outage takes down.",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runGraph(cmd, p, format) },
+		Long: "Show the order in which a cluster starts, the calls that its policies admit, and what an outage takes down.\n" +
+			"In a folder without croft.yaml, or with --entry, show the Kustomizations and releases of any Flux repository.",
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runGraph(cmd, p.within(args), format, entries) },
 	}
+	addEntryFlag(cmd, &entries)
 	cmd.Flags().StringVar(&format, "format", "text", "text or mermaid")
 	return cmd
 }
 
-func runGraph(cmd *cobra.Command, p *project, format string) error {
+func runGraph(cmd *cobra.Command, p *project, format string, entries []string) error {
 	draw, ok := map[string]func(io.Writer, *plan.Plan, map[string][]string){"text": graphText, "mermaid": graphMermaid}[format]
 	if !ok {
 		return usageError{errors.New("--format is text or mermaid")}
+	}
+	if _, err := os.Lstat(filepath.Join(p.dir, spec.FileName)); err != nil || len(entries) > 0 {
+		return graphFlux(cmd, p, format, entries)
 	}
 	repository, err := p.repository(platform.CheckCluster)
 	if err != nil {
@@ -41,6 +53,26 @@ func runGraph(cmd *cobra.Command, p *project, format string) error {
 	}
 	draw(cmd.OutOrStdout(), repository.Plan, order)
 	return nil
+}
+
+func graphFlux(cmd *cobra.Command, p *project, format string, entries []string) error {
+	dir, err := p.path()
+	if err != nil {
+		return err
+	}
+	repository, err := building(cmd, func() (*fluxbuild.Repository, error) {
+		repository, _, err := check.Build(os.DirFS(dir), entriesWithin(dir, entries))
+		return repository, err
+	})
+	if errors.Is(err, fluxbuild.ErrNoEntry) {
+		return fmt.Errorf("there is no %s here, and %w", spec.FileName, err)
+	} else if err != nil {
+		return err
+	}
+	if format == "mermaid" {
+		return report.GraphMermaid(cmd.OutOrStdout(), repository)
+	}
+	return report.GraphText(cmd.OutOrStdout(), repository)
 }
 
 func graphText(w io.Writer, p *plan.Plan, order map[string][]string) {

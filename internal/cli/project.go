@@ -28,6 +28,17 @@ func (p *project) path() (string, error) {
 	return filepath.Abs(p.dir)
 }
 
+// within returns the folder that a command's argument names, if it has one.
+func (p *project) within(args []string) *project {
+	switch {
+	case len(args) == 0:
+		return p
+	case filepath.IsAbs(args[0]):
+		return &project{args[0]}
+	}
+	return &project{filepath.Join(p.dir, args[0])}
+}
+
 // croft spells the command so that it works on this folder when pasted.
 func (p *project) croft() string {
 	if p.dir == "." {

@@ -1,0 +1,163 @@
+package checked
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+func parse(t *testing.T, text []byte) []fluxbuild.Value {
+	t.Helper()
+	checkout, err := fluxbuild.Open(fstest.MapFS{"out.yaml": {Data: text}})
+	must(t, err)
+	documents, err := checkout.Documents("out.yaml")
+	must(t, err)
+	return documents
+}
+
+func TestObjectsAreThoseOfFluxBuild(t *testing.T) {
+	flux, dirs := obtainFlux(t), repositories(t)
+	archive, err := txtar.ParseFile("testdata/features.txtar")
+	must(t, err)
+	dirs["features"], dirs["fleet"] = t.TempDir(), fleet(t, 6)
+	must(t, txtar.Write(archive, dirs["features"]))
+	for name, dir := range dirs {
+		t.Run(name, func(t *testing.T) {
+			own, builds, objects := name == "features" || name == "fleet", 0, 0
+			for _, k := range buildable(t, dir) {
+				cmd := fluxBuild(t, flux, k)
+				switch out, err := cmd.Output(); {
+				case err != nil && own:
+					t.Errorf("%s: %v: %s", k.ID, err, cmd.Stderr)
+				case err != nil:
+					t.Logf("flux cannot build %s: %s", k.ID, cmd.Stderr)
+				default:
+					builds, objects = builds+1, objects+len(k.Objects)
+					compareObjects(t, k.Kustomization, parse(t, out))
+				}
+			}
+			if t.Logf("compared %d objects in %d builds", objects, builds); builds < map[string]int{"features": 6, "fleet": 6}[name] {
+				t.Error("too few were built")
+			}
+		})
+	}
+}
+
+func compareObjects(t *testing.T, k *fluxbuild.Kustomization, theirs []fluxbuild.Value) {
+	t.Helper()
+	if len(theirs) != len(k.Objects) {
+		t.Errorf("%s: %d objects, and flux has %d", k.ID, len(k.Objects), len(theirs))
+		return
+	}
+	for _, o := range k.Objects {
+		var closest []string
+		for _, other := range theirs {
+			if other.Get("kind").Text() == o.Kind && fluxbuild.MayEqual(o.Name, other.Get("metadata", "name").Text()) {
+				if found := differences(o, o.Get(), other); closest == nil || len(found) < len(closest) {
+					closest = found
+				}
+			}
+		}
+		if closest == nil || len(closest) > 0 {
+			t.Errorf("%s: %s differs from what flux builds: %.600q", k.ID, o.ID, closest)
+		}
+	}
+}
+
+// differences never returns nil.
+func differences(o *fluxbuild.Object, ours, theirs fluxbuild.Value) []string {
+	found, path := []string{}, ours.Path()
+	switch {
+	case ours.Equal(theirs), !fluxbuild.Known(ours.Text()):
+	// The command adds its owner's labels, masks what is encrypted, and may leave a map empty that the controller leaves out.
+	case strings.HasPrefix(path, "metadata.labels.kustomize.toolkit.fluxcd.io/name"), path == "sops", strings.Contains(theirs.Text(), "**SOPS**"),
+		strings.Contains(theirs.Text(), "KipTT1BTKio="), o.Encrypted() && o.Kind == "Secret" && !strings.HasPrefix(path, "metadata") && path != "":
+	case theirs.Type() == fluxbuild.Map && (ours.Type() == fluxbuild.Map || !ours.Exists()), ours.Type() == fluxbuild.Map && !theirs.Exists():
+		for _, key := range slices.Compact(slices.Sorted(slices.Values(append(ours.Keys(), theirs.Keys()...)))) {
+			found = append(found, differences(o, ours.Get(key), theirs.Get(key))...)
+		}
+	case ours.Type() == fluxbuild.List && len(ours.Items()) == len(theirs.Items()):
+		for i, item := range ours.Items() {
+			found = append(found, differences(o, item, theirs.Index(i))...)
+		}
+	default:
+		found = append(found, fmt.Sprintf("%s: %#v, and flux has %#v", path, ours.Data(), theirs.Data()))
+	}
+	return found
+}
+
+// What croft adds to Flux's Go types must refuse nothing that Flux's own CRDs accept.
+func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), obtainFlux(t), "install", "--export", "--components-extra", "image-reflector-controller,image-automation-controller,source-watcher").Output()
+	must(t, err)
+	var manifests []string
+	for _, definition := range parse(t, out) {
+		for _, version := range definition.Select("spec.versions.*") {
+			for variant := range 12 {
+				for _, full := range []bool{false, true} {
+					spec := example(version.Get("schema", "openAPIV3Schema", "properties", "spec"), variant, full)
+					manifests = append(manifests, fmt.Sprintf(`{apiVersion: %s/%s, kind: %s, metadata: {name: n%d, namespace: default}, spec: %s}`,
+						definition.Get("spec", "group").Text(), version.Get("name").Text(), definition.Get("spec", "names", "kind").Text(), len(manifests), spec))
+				}
+			}
+		}
+	}
+	dir := t.TempDir()
+	must(t, os.WriteFile(dir+"/all.yaml", []byte(strings.Join(manifests, "\n---\n")), 0o600))
+	checkout, err := fluxbuild.Open(os.DirFS(dir))
+	must(t, err)
+	repository, err := fluxbuild.Build(checkout, fluxbuild.Options{Entries: []string{"."}})
+	must(t, err)
+	cluster, validated := repository.Clusters[0], map[string]bool{}
+	set := schema.NewSet(cluster, nil)
+	for _, o := range cluster.Objects {
+		violations, described := set.Validate(o)
+		for _, v := range violations {
+			t.Errorf("%s %s: %s %s", o.Type, o.Version, v.At.Path(), v.Message)
+		}
+		if described {
+			validated[o.Kind] = true
+		}
+	}
+	if len(validated) < 15 {
+		t.Errorf("only these kinds were validated: %v", validated)
+	}
+}
+
+// example writes a value that a schema accepts, with every field or only the required ones. variant picks among choices.
+func example(s fluxbuild.Value, variant int, full bool) string {
+	if choices := s.Get("enum").Items(); len(choices) > 0 {
+		return fmt.Sprintf("%q", choices[variant%len(choices)].Text())
+	}
+	switch s.Get("type").Text() {
+	case "object":
+		var fields []string
+		for name, property := range s.Get("properties").Fields() {
+			if full || !property.Get("default").Exists() && slices.ContainsFunc(s.Get("required").Items(), func(v fluxbuild.Value) bool { return v.Text() == name }) {
+				fields = append(fields, name+": "+example(property, variant, full))
+			}
+		}
+		return "{" + strings.Join(fields, ", ") + "}"
+	case "array":
+		return "[" + example(s.Get("items"), variant, full) + "]"
+	case "boolean":
+		return "true"
+	case "integer":
+		return "1"
+	}
+	if pattern := s.Get("pattern").Text(); strings.Contains(pattern, "^oci") {
+		return `"oci://a"`
+	} else if strings.Contains(pattern, "http") {
+		return `"https://a"`
+	}
+	return "1m"
+}

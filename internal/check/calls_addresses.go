@@ -1,0 +1,206 @@
+package check
+
+import (
+	"iter"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// An address is a name in some configuration that may be a Service's.
+type address struct {
+	text   fluxbuild.Value
+	offset int
+	// namespace is empty for a bare name, and port if it is not known.
+	name, namespace, port string
+	// qualified is set if the name can be nothing but a Service's.
+	qualified bool
+}
+
+var (
+	// hostKey matches the names of the settings that hold a host without its port.
+	hostKey = regexp.MustCompile(`(?i)(host|hostname|server|addr|address|endpoint)$`)
+	// idleKey matches those whose addresses are shown, compared or announced, and not dialled.
+	idleKey     = regexp.MustCompile(`(?i)no_?proxy|advertise|origin|allowed|trusted|redirect|callback|audience|description|annotations|dnsnames|(external|public|root)_?url`)
+	schemePorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443"}
+)
+
+func inHostName(c byte) bool {
+	return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.'
+}
+
+// addressesIn finds the hosts in a text that are in a URL or have a port. If the text is known to be a host, it needs neither.
+func addressesIn(v fluxbuild.Value, isHost bool) []address {
+	var found []address
+	text, offset := v.Text(), 0
+	for line := range strings.Lines(text) {
+		for start := 0; start < len(line); {
+			if line[start] == '#' && (start == 0 || line[start-1] == ' ') {
+				break
+			}
+			end := start
+			for end < len(line) && inHostName(line[end]) {
+				end++
+			}
+			if a, ok := addressAt(line[:start], line[start:end], line[end:], isHost && end-start == len(text)); ok && !idleKey.MatchString(settingOf(line[:start])) {
+				a.text, a.offset = v, offset+start
+				found = append(found, a)
+			}
+			start = end + 1
+		}
+		offset += len(line)
+	}
+	return found
+}
+
+// settingOf returns the name of the setting that a line starts with.
+func settingOf(line string) string {
+	return line[:max(strings.IndexAny(line[:min(len(line), 100)], ":="), 0)]
+}
+
+func addressAt(before, host, after string, isHost bool) (address, bool) {
+	if host == "" || after != "" && !strings.ContainsRune(":/?,;)]\"'` \t\r\n", rune(after[0])) {
+		return address{}, false
+	}
+	var a address
+	inURL := strings.HasSuffix(before, "://") || strings.HasSuffix(before, "@")
+	if rest, ok := strings.CutPrefix(after, ":"); ok {
+		a.port = rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
+		// Digits that go on are an image's tag or a password, or run into an unknown.
+		if next := rest[len(a.port):]; a.port == "" || next != "" && (inHostName(next[0]) || next[0] == '@' || next[0] >= utf8.RuneSelf) {
+			return address{}, false
+		}
+	} else if scheme, ok := strings.CutSuffix(before, "://"); ok {
+		a.port = schemePorts[scheme[len(strings.TrimRight(scheme, "htpsw")):]]
+	} else if !isHost && (!strings.Contains(host, ".svc") || !inURL && !hostKey.MatchString(strings.TrimRight(before, " \t:=\"'"))) {
+		return address{}, false
+	}
+	if !inURL && before != "" && !strings.ContainsRune("=,;([\"'` \t", rune(before[len(before)-1])) {
+		return address{}, false
+	}
+	host, a.qualified = strings.CutSuffix(strings.TrimSuffix(strings.TrimSuffix(host, "."), ".cluster.local"), ".svc")
+	labels := strings.Split(host, ".")
+	if a.qualified && len(labels) == 3 {
+		labels = labels[1:] // one pod of a headless Service
+	}
+	if a.name = labels[0]; len(labels) == 2 {
+		a.namespace = labels[1]
+	}
+	_, err := strconv.Atoi(a.name)
+	return a, len(labels) <= 2 && err != nil
+}
+
+// callsIn turns addresses into calls, for those that are a Service's. A bare name is looked up beside the callers.
+func (n *network) callsIn(addresses []address, by *fluxbuild.Object, from []*podSet) []netCall {
+	if len(from) == 0 {
+		return nil
+	}
+	var calls []netCall
+	for _, a := range addresses {
+		if a.namespace == "" {
+			a.namespace = from[0].namespace
+		}
+		s := n.service(from[0].target, a.namespace, a.name)
+		if s == nil || !a.qualified && n.services[s.ID] == nil || slices.ContainsFunc(s.pods, func(pods *podSet) bool { return pods.by == by }) {
+			continue
+		}
+		calls = append(calls, callTo(s, a.port, a.text.At(a.offset), by.String()+" is set to call", from)...)
+	}
+	return calls
+}
+
+// addressesBelow finds the addresses in values, or in a container's variables and arguments.
+func addressesBelow(top fluxbuild.Value) []address {
+	var found []address
+	visitValues(top, func(v fluxbuild.Value) bool {
+		key, value := v.Key(), v
+		if isText(v.Get("name")) && isText(v.Get("value")) {
+			key, value = v.Get("name").Text(), v.Get("value")
+		}
+		if flag, _, ok := strings.Cut(value.Text(), "="); ok && strings.HasPrefix(flag, "-") {
+			key = flag
+		}
+		// The addresses in an embedded manifest are for that object's controller.
+		embedded := v.Get("apiVersion").Exists() && v.Get("kind").Exists() && v.Get("kind").Text() != "ConfigMap"
+		if embedded || idleKey.MatchString(key) || switchedOn(v.Get("enabled"), true) != surely {
+			return false
+		}
+		if isText(value) {
+			found = append(found, addressesIn(value, hostKey.MatchString(key))...)
+		}
+		return !isText(value)
+	})
+	return found
+}
+
+// addressCalls lists the connections that variables, arguments, ConfigMaps and Helm values ask for. It reads no Secret.
+func (p *Pass) addressCalls() []netCall {
+	n := p.network()
+	var calls []netCall
+	type entry struct {
+		store fluxbuild.ID
+		key   string
+	}
+	read := map[entry][]address{}
+	for _, w := range p.workloads() {
+		from := n.podsOf[w.Object]
+		if len(from) == 0 || from[0].replicas == 0 {
+			continue
+		}
+		uses := usesIn(w.Object, w.pod(), podUses)
+		for _, container := range w.containers() {
+			uses = append(uses, usesIn(w.Object, container, containerUses)...)
+			for _, field := range []string{"env", "command", "args"} {
+				calls = append(calls, n.callsIn(addressesBelow(container.Get(field)), w.Object, from)...)
+			}
+		}
+		for _, u := range uses {
+			for key, text := range p.configTexts(u) {
+				addresses, seen := read[entry{u.store, key}]
+				if !seen && !idleKey.MatchString(key) {
+					addresses = addressesIn(text, hostKey.MatchString(key))
+				}
+				read[entry{u.store, key}] = addresses
+				calls = append(calls, n.callsIn(addresses, w.Object, from)...)
+				if !seen && strings.Contains(text.Text(), "kubernetes_sd_configs") {
+					calls = append(calls, n.discoveryCalls(text, from[0])...)
+				}
+			}
+		}
+	}
+	for _, r := range p.releases() {
+		for _, layer := range r.layers {
+			if !layer.InSecret() {
+				// A later layer may replace the address.
+				addresses := slices.DeleteFunc(addressesBelow(layer), func(a address) bool {
+					path, _, inList := strings.Cut(a.text.Path(), "[")
+					final := r.value(strings.TrimPrefix(path, "spec.values."))
+					return final.Exists() && (inList && len(final.Strings(a.text.Text())) == 0 || !inList && !final.Equal(a.text))
+				})
+				calls = append(calls, n.callsIn(addresses, r.Object, n.podsOf[r.Object])...)
+			}
+		}
+	}
+	return calls
+}
+
+// configTexts yields the entries of a ConfigMap that a pod uses.
+func (p *Pass) configTexts(u use) iter.Seq2[string, fluxbuild.Value] {
+	return func(yield func(string, fluxbuild.Value) bool) {
+		store := p.Store(u.store)
+		if store == nil || store.Type != "ConfigMap" {
+			return
+		}
+		for _, key := range slices.Sorted(maps.Keys(store.Data)) {
+			used := len(u.keys) == 0 || slices.ContainsFunc(u.keys, func(k fluxbuild.Value) bool { return k.Text() == key })
+			if used && store.Maker != nil && !yield(key, store.Data[key]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+const victoriaGroup = ".operator.victoriametrics.com"
+
+// scrapeCalls lists the connections that monitors ask for.
+func (p *Pass) scrapeCalls() []netCall {
+	n := p.network()
+	var calls []netCall
+	for _, o := range p.OfType("ServiceMonitor."+monitoringGroup, "PodMonitor."+monitoringGroup, "VMServiceScrape"+victoriaGroup, "VMPodScrape"+victoriaGroup) {
+		from, selector, why := n.withRole(o.Target, scraperRole), selectorFrom(o.Get("spec", "selector")), o.String()+" scrapes"
+		for _, space := range n.monitored(o) {
+			services, _ := space.services.find(selector)
+			for _, endpoint := range o.Select("spec.endpoints.*") {
+				port := endpoint.Get("port")
+				for _, s := range services {
+					if port.Exists() {
+						calls = append(calls, callTo(s, port.Text(), port, why, from)...)
+					} else {
+						calls = append(calls, podCalls(s.pods, endpoint.Get("targetPort"), why, from)...)
+					}
+				}
+			}
+			for _, endpoint := range o.Select("spec.podMetricsEndpoints.*") {
+				pods, _ := space.pods.find(selector)
+				calls = append(calls, podCalls(pods, firstWritten(endpoint.Get("port"), endpoint.Get("portNumber"), endpoint.Get("targetPort")), why, from)...)
+			}
+		}
+	}
+	for _, o := range p.OfType("ScrapeConfig."+monitoringGroup, "VMScrapeConfig"+victoriaGroup, "VMStaticScrape"+victoriaGroup) {
+		for _, target := range append(o.Select("spec.staticConfigs.*.targets.*"), o.Select("spec.targetEndpoints.*.targets.*")...) {
+			calls = append(calls, n.callsIn(addressesIn(target, false), o, n.withRole(o.Target, scraperRole))...)
+		}
+	}
+	return calls
+}
+
+// monitored returns the namespaces that a monitor looks in, and that have policies.
+func (n *network) monitored(o *fluxbuild.Object) []*netSpace {
+	var spaces []*netSpace
+	if o.Get("spec", "namespaceSelector", "any").True() {
+		spaces = slices.Clone(n.ordered)
+	} else if names := scalarsOf(o.Get("spec", "namespaceSelector", "matchNames")); len(names) == 0 {
+		spaces = append(spaces, n.space(o.Target, o.Namespace))
+	} else {
+		for _, name := range names {
+			spaces = append(spaces, n.space(o.Target, name))
+		}
+	}
+	return slices.DeleteFunc(spaces, func(space *netSpace) bool { return space.target != o.Target || len(space.policies) == 0 })
+}
+
+// podCalls returns a call to each set of pods that declares a port, given by name or number.
+func podCalls(sets []*podSet, port fluxbuild.Value, why string, from []*podSet) []netCall {
+	var calls []netCall
+	for _, s := range sets {
+		for _, own := range s.ports {
+			if port.Exists() && (port.Text() == own.name || port.Text() == strconv.Itoa(own.number)) {
+				calls = append(calls, netCall{port, why, from, "the pods of " + s.by.String(), []podEnd{{s, own}}})
+			}
+		}
+	}
+	return calls
+}
+
+// discoveryCalls reads the jobs of a Prometheus configuration that find the pods of named namespaces by a port alone.
+func (n *network) discoveryCalls(text fluxbuild.Value, from *podSet) []netCall {
+	documents, _ := text.Documents()
+	var calls []netCall
+	for _, document := range documents {
+		for _, job := range document.Select("scrape_configs.*") {
+			port := keptPort(job)
+			for _, discovery := range job.Select("kubernetes_sd_configs.*") {
+				if discovery.Get("role").Text() != "pod" || discovery.Get("selectors").Exists() || discovery.Get("api_server").Exists() {
+					continue
+				}
+				for _, namespace := range scalarsOf(discovery.Get("namespaces", "names")) {
+					pods, _ := n.space(from.target, namespace).pods.find(nil)
+					calls = append(calls, podCalls(pods, port, from.by.String()+" scrapes", []*podSet{from})...)
+				}
+			}
+		}
+	}
+	return calls
+}
+
+// keptPort returns the port to which a job's relabelling narrows the pods. It is absent if the job does more than that.
+func keptPort(job fluxbuild.Value) fluxbuild.Value {
+	var port fluxbuild.Value
+	for _, step := range job.Select("relabel_configs.*") {
+		source := scalarsOf(step.Get("source_labels"))
+		switch action := cmp.Or(step.Get("action").Text(), "replace"); {
+		case action == "labelmap", action == "replace" && step.Get("target_label").Text() != "__address__":
+		case action != "keep" || len(source) != 1:
+			return fluxbuild.Value{}
+		case source[0] == "__meta_kubernetes_pod_container_port_number" || source[0] == "__meta_kubernetes_pod_container_port_name":
+			port = step.Get("regex")
+		case source[0] != "__meta_kubernetes_pod_phase":
+			return fluxbuild.Value{}
+		}
+	}
+	return port
+}

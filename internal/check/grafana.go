@@ -1,0 +1,112 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// grafanaExpanded lists the parts of a provisioning file in which Grafana expands variables.
+var grafanaExpanded = strings.Fields(`datasources groups.*.name groups.*.folder groups.*.rules.*.title groups.*.rules.*.labels
+contactPoints policies`)
+
+// grafanaOwnVariable matches the names that are meant for Grafana's templates and links.
+var grafanaOwnVariable = regexp.MustCompile(`^(labels|values?)$|^__`)
+
+// grafanaPreset lists the variables that the image and the chart set.
+var grafanaPreset = strings.Fields(`GF_PATHS_CONFIG GF_PATHS_DATA GF_PATHS_HOME GF_PATHS_LOGS GF_PATHS_PLUGINS GF_PATHS_PROVISIONING
+GF_SECURITY_ADMIN_USER GF_SECURITY_ADMIN_PASSWORD GF_SMTP_USER GF_SMTP_PASSWORD POD_IP`)
+
+func (p *Pass) checkGrafanaVariables(c *process, labelled labelledStores) {
+	e := expander{c, "Grafana", p.environment(c), blanked, doubledDollars}
+	var files []mountedFile
+	if folder, ok := e.env.path("GF_PATHS_PROVISIONING", "/etc/grafana/provisioning"); ok {
+		view := p.filesOf(c)
+		files = slices.Concat(view.yamlUnder(path.Join(folder, "alerting")), view.yamlUnder(path.Join(folder, "datasources")))
+	}
+	e.env.assume(grafanaPreset...)
+	// The image's script turns GF_NAME__FILE into GF_NAME.
+	for _, name := range slices.Collect(maps.Keys(e.env.variables)) {
+		e.env.assume(strings.TrimSuffix(name, "__FILE"))
+	}
+	check := func(document fluxbuild.Value, templated bool) {
+		for _, part := range grafanaExpanded {
+			p.checkShellVariables(e, templated, document.Select(part)...)
+		}
+	}
+	for _, file := range slices.Concat(files, p.collectedBy(c, "alerts", "grafana_alert", labelled), p.collectedBy(c, "datasources", "grafana_datasource", labelled)) {
+		documents, _ := file.text.Documents()
+		for _, document := range documents {
+			check(document, file.templated)
+		}
+	}
+	for _, section := range []string{"alerting", "datasources"} {
+		for _, name := range c.values.Get(section).Keys() {
+			if isYAMLName(name) {
+				check(c.values.Get(section, name), true)
+				check(c.values.Get(section, name, "secret"), true)
+			}
+		}
+	}
+	p.checkShellVariables(e, true, c.values.Get("additionalDataSources"))
+}
+
+// labelledStores holds the ConfigMaps and Secrets that have a label, whose key is the ID's name. Under an empty namespace
+// are those of all.
+type labelledStores map[fluxbuild.ID][]*fluxbuild.Object
+
+func (l labelledStores) fill(p *Pass) {
+	l[fluxbuild.ID{}] = nil
+	for _, o := range p.OfType("ConfigMap", "Secret") {
+		for _, label := range o.Get("metadata", "labels").Keys() {
+			for _, namespace := range slices.Compact([]string{"", o.Namespace}) {
+				id := fluxbuild.ID{Target: o.Target, Namespace: namespace, Name: label}
+				l[id] = append(l[id], o)
+			}
+		}
+	}
+}
+
+// collectedBy lists the files that one of the chart's sidecars hands to Grafana.
+func (p *Pass) collectedBy(c *process, name, defaultLabel string, labelled labelledStores) []mountedFile {
+	sidecar := c.values.Get("sidecar", name)
+	// The stacks, in whose values the chart's are under a key, turn on the sidecar for data sources.
+	inStack := c.values.Key() == "grafana"
+	if !sidecar.Get("enabled").True() && (!inStack || name != "datasources" || disabled(sidecar)) {
+		return nil
+	}
+	if len(labelled) == 0 {
+		labelled.fill(p)
+	}
+	var namespaces []string
+	for _, entry := range itemsOrOne(sidecar.Get("searchNamespace")) {
+		namespaces = append(namespaces, strings.Split(entry.Text(), ",")...)
+	}
+	if slices.Contains(namespaces, "ALL") {
+		namespaces = []string{""}
+	} else if len(namespaces) == 0 {
+		namespaces = []string{c.namespace}
+	}
+	label, want := cmp.Or(sidecar.Get("label").Text(), defaultLabel), sidecar.Get("labelValue").Text()
+	kind := cmp.Or(sidecar.Get("resource").Text(), "both")
+	var files []mountedFile
+	for _, namespace := range namespaces {
+		for _, o := range labelled[fluxbuild.ID{Target: c.target, Namespace: namespace, Name: label}] {
+			store := p.Store(o.ID)
+			if store == nil || want != "" && o.Label(label).Text() != want || kind != "both" && !strings.EqualFold(kind, o.Kind) {
+				continue
+			}
+			for key, text := range store.Data {
+				if isYAMLName(key) {
+					files = append(files, mountedFile{path: key, text: text})
+				}
+			}
+		}
+	}
+	return files
+}

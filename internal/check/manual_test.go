@@ -1,0 +1,47 @@
+package check
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var update = flag.Bool("update", false, "rewrite the manual's page of rules")
+
+// code fits the words of a rule's plain text that Markdown would take for its own.
+var code = regexp.MustCompile("\"?\\$\\{\\{ x \\}\\}|[^\\s(]*[$*_<\\\\]\\S*[^\\s.,;)]|\\$")
+
+func TestManualListsEveryRule(t *testing.T) {
+	const path = "../../docs/check-rules.md"
+	var page strings.Builder
+	page.WriteString("# The rules of check\n\n<!-- Generated from internal/check: go test ./internal/check -update -->\n\n")
+	page.WriteString("`croft explain RULE` prints the same. [croft check](check.md) says how to ignore a finding.\n")
+	for _, rule := range Rules {
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Name, code.ReplaceAllString(rule.Summary+"\n\n"+rule.Doc, "`$0`"))
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(page.String()), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	written, _ := os.ReadFile(path)
+	if diff := cmp.Diff(page.String(), string(written)); diff != "" {
+		t.Errorf("%s is stale; run go test ./internal/check -update (-want +got):\n%s", path, diff)
+	}
+}
+
+func TestManualsConfigurationLoads(t *testing.T) {
+	page, _ := os.ReadFile("../../docs/check.md")
+	_, example, _ := strings.Cut(string(page), "```yaml\nversion: 1")
+	example, _, _ = strings.Cut(example, "```")
+	_, config, err := Build(fstest.MapFS{ConfigName: {Data: []byte("version: 1" + example)}, "clusters/live/README": {}}, nil)
+	if err != nil || len(config.Outside) == 0 || len(config.ignores) == 0 {
+		t.Errorf("got %+v, %v", config, err)
+	}
+}

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// dependenciesOf returns what a Kustomization or a release depends on.
+func dependenciesOf(o *fluxbuild.Object) []fluxbuild.ID {
+	var ids []fluxbuild.ID
+	for _, dependency := range o.Select("spec.dependsOn.*") {
+		ids = append(ids, o.Refer(o.Type, dependency))
+	}
+	return ids
+}
+
+// childrenOf returns the Kustomizations and the releases that one applies, other than itself.
+func childrenOf(c *fluxbuild.Cluster, k *fluxbuild.Kustomization) []*fluxbuild.Object {
+	var children []*fluxbuild.Object
+	for _, o := range k.Objects {
+		if o.Type == fluxbuild.HelmReleaseType || o.Type == fluxbuild.KustomizationType && c.Kustomization(o.ID).Parent == k {
+			children = append(children, o)
+		}
+	}
+	return children
+}
+
+func label(id fluxbuild.ID) string { return printable(fluxbuild.Readable(id.String())) }
+
+// GraphText writes each cluster as a tree of what applies what, with each one's dependencies.
+func GraphText(w io.Writer, r *fluxbuild.Repository) error {
+	var out strings.Builder
+	for i, c := range r.Clusters {
+		var write func(o *fluxbuild.Object, indent string)
+		write = func(o *fluxbuild.Object, indent string) {
+			var after []string
+			for _, id := range dependenciesOf(o) {
+				after = append(after, printable(fluxbuild.Readable(strings.TrimPrefix(id.Namespace+"/"+id.Name, o.Namespace+"/"))))
+			}
+			out.WriteString(indent + label(o.ID))
+			if len(after) > 0 {
+				out.WriteString(", after " + strings.Join(after, ", "))
+			}
+			k := c.Kustomization(o.ID)
+			if k != nil && !k.Complete {
+				out.WriteString(" (not built in full)")
+			}
+			if out.WriteString("\n"); k != nil {
+				for _, child := range childrenOf(c, k) {
+					write(child, indent+"  ")
+				}
+			}
+		}
+		if i > 0 {
+			out.WriteString("\n")
+		}
+		out.WriteString(printable(c.Entry) + "\n")
+		write(c.Root().Object, "  ")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+var mermaidEscapes = strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;")
+
+// GraphMermaid draws an arrow to each dependency, and a dotted one to what applies each.
+func GraphMermaid(w io.Writer, r *fluxbuild.Repository) error {
+	var out strings.Builder
+	out.WriteString("flowchart LR\n")
+	for i, c := range r.Clusters {
+		fmt.Fprintf(&out, "  subgraph c%d[\"%s\"]\n", i, mermaidEscapes.Replace(printable(c.Entry)))
+		names := map[fluxbuild.ID]string{}
+		node := func(id fluxbuild.ID) string {
+			if names[id] == "" {
+				names[id] = fmt.Sprintf("c%d_%d", i, len(names))
+				fmt.Fprintf(&out, "    %s[\"%s\"]\n", names[id], mermaidEscapes.Replace(label(id)))
+			}
+			return names[id]
+		}
+		for _, k := range c.Kustomizations {
+			parent := node(k.ID)
+			for _, child := range childrenOf(c, k) {
+				fmt.Fprintf(&out, "    %s -.-> %s\n", node(child.ID), parent)
+				for _, id := range dependenciesOf(child) {
+					fmt.Fprintf(&out, "    %s --> %s\n", node(child.ID), node(id))
+				}
+			}
+		}
+		out.WriteString("  end\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}

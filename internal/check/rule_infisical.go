@@ -1,0 +1,139 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+const infisicalGroup = "secrets.infisical.com"
+
+var secretScope = &Rule{
+	Name:    "secret-scope",
+	Summary: "An Infisical resource is outside every operator's namespaces, or an operator lists one that is never made.",
+	Doc: `With scopedRBAC, Infisical's operator sees only the namespaces under scopedNamespaces, and its chart puts a Role in each.
+A resource elsewhere is never synced and gets no status. A listed namespace that does not exist fails the release.
+
+It is an error if no operator lists a resource's namespace, if the operator that does cannot reach its InfisicalAuth or
+one of its targets, or if nothing makes a listed namespace. The last is a warning when other objects go into that
+namespace, since it may have been made by hand. A list without scopedRBAC, which limits nothing, is a note.`,
+	Run: runSecretScope,
+}
+
+// infisicalScopes tells, in one cluster, which operators see each namespace.
+type infisicalScopes struct {
+	watchers map[string][]*release
+	// open is set if some operator may see any namespace.
+	open bool
+}
+
+func runSecretScope(p *Pass) {
+	scopes := map[string]*infisicalScopes{}
+	in := func(target string) *infisicalScopes {
+		if scopes[target] == nil {
+			scopes[target] = &infisicalScopes{watchers: map[string][]*release{}}
+		}
+		return scopes[target]
+	}
+	inhabited := sync.OnceValue(p.inhabitedNamespaces)
+	for _, r := range p.releases() {
+		if r.chart != "secrets-operator" && (r.chart != "" || !r.value("scopedRBAC").Exists()) {
+			continue
+		}
+		s, listed, scoped := in(r.target), scopedNamespaces(r), r.value("scopedRBAC")
+		known := r.valuesKnown && scoped.Known() && !slices.ContainsFunc(r.Select("spec.valuesFrom.*.targetPath"), func(v fluxbuild.Value) bool {
+			return strings.HasPrefix(v.Text(), "scoped")
+		})
+		s.open = s.open || !known || !scoped.True() || len(listed) == 0
+		for _, name := range slices.Sorted(maps.Keys(listed)) {
+			if known && !scoped.True() {
+				p.Report(Note, listed[name], "Set scopedRBAC: true.", "%s lists namespaces, but without scopedRBAC it sees them all", r.ID)
+				break
+			}
+			s.watchers[name], s.open = append(s.watchers[name], r), s.open || !literal(name)
+			if scoped.True() && literal(name) {
+				p.checkListedNamespace(r, name, listed[name], inhabited)
+			}
+		}
+	}
+	for _, c := range p.processes() {
+		if c.runs("infisical/kubernetes-operator") {
+			in(c.target).open = true
+		}
+	}
+	for _, o := range p.Objects {
+		if s := scopes[o.Target]; o.Group == infisicalGroup && s != nil && !s.open && o.Namespace != "" && fluxbuild.Known(o.Namespace) && o.Kind != "ClusterGenerator" {
+			p.checkInScope(o, s)
+		}
+	}
+}
+
+// scopedNamespaces reads a list, a string with commas, or the older value that names one.
+func scopedNamespaces(r *release) map[string]fluxbuild.Value {
+	entries := itemsOrOne(r.value("scopedNamespaces"))
+	if len(entries) == 0 {
+		entries = itemsOrOne(r.value("scopedNamespace"))
+	}
+	listed := map[string]fluxbuild.Value{}
+	for _, entry := range entries {
+		for name := range strings.SplitSeq(entry.Text(), ",") {
+			listed[strings.TrimSpace(name)] = entry
+		}
+	}
+	return listed
+}
+
+func (p *Pass) inhabitedNamespaces() map[fluxbuild.ID]bool {
+	inhabited := map[fluxbuild.ID]bool{}
+	for _, o := range p.Objects {
+		inhabited[fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}] = true
+	}
+	for _, r := range p.releases() {
+		inhabited[fluxbuild.ID{Target: r.target, Type: "Namespace", Name: r.namespace}] = true
+	}
+	return inhabited
+}
+
+func (p *Pass) checkListedNamespace(r *release, name string, at fluxbuild.Value, inhabited func() map[fluxbuild.ID]bool) {
+	id := fluxbuild.ID{Target: r.target, Type: "Namespace", Name: name}
+	if slices.Contains(standingNamespaces, name) || name == r.namespace || len(p.namespaces()[id]) > 0 || p.MayExist(id) || p.unseen().failed {
+		return
+	}
+	severity := Error
+	if !p.whole() {
+		severity = Note
+	} else if inhabited()[id] {
+		severity = Warning
+	}
+	p.Report(severity, at, "Add the Namespace, or take it off the list. "+declareOutside,
+		"%s puts a Role in the namespace %s, which nothing in git is known to make", r.ID, shown(at, name))
+}
+
+func (p *Pass) checkInScope(o *fluxbuild.Object, s *infisicalScopes) {
+	severity := Error
+	if p.unseen().failed {
+		return
+	} else if !p.whole() {
+		severity = Note
+	}
+	watchers := s.watchers[o.Namespace]
+	if len(watchers) == 0 {
+		p.Report(severity, o.Get("metadata", "namespace"), "Add "+o.Namespace+" to an operator's scopedNamespaces.",
+			"%s is in a namespace that no Infisical operator lists, so it is never synced", o.ID)
+		return
+	}
+	for _, path := range []string{
+		"spec.infisicalAuthRef.namespace", "spec.targets.*.namespace",
+		"spec.managedSecretReference.secretNamespace", "spec.managedKubeSecretReferences.*.secretNamespace",
+	} {
+		for _, namespace := range o.Select(path) {
+			if name := namespace.Text(); name != "" && namespace.Known() && !slices.ContainsFunc(s.watchers[name], func(r *release) bool { return slices.Contains(watchers, r) }) {
+				p.Report(severity, namespace, "Add "+name+" to that operator's scopedNamespaces.",
+					"%s needs the namespace %s, which its operator, %s, does not list", o.ID, name, watchers[0].ID)
+			}
+		}
+	}
+}

@@ -1,0 +1,229 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
+)
+
+var middlewareMissing = &Rule{
+	Name:    "middleware-missing",
+	Summary: "A route names a Traefik Middleware that does not exist under that name.",
+	Doc: `Traefik drops a router whose middleware it cannot find, so the site answers 404 while every object looks healthy. An
+annotation or an entry point must spell a Middleware as NAMESPACE-NAME@kubernetescrd. An IngressRoute, a chain or an
+HTTPRoute gives its plain name, by default in its own namespace.
+
+It is an error, with the likely spelling. The rule reads Helm values too, and ignores other providers such as @file.
+Where a chart or a part of the cluster that could not be built may make the Middleware, it is a note.`,
+	Run: runMiddlewareMissing,
+}
+
+const (
+	middlewareAnnotation = "traefik.ingress.kubernetes.io/router.middlewares"
+	crdProvider          = "@kubernetescrd"
+)
+
+// A middlewareUse is a reference to a Middleware or a MiddlewareTCP.
+type middlewareUse struct {
+	by                      *fluxbuild.Object
+	at                      fluxbuild.Value
+	target, kind, namespace string
+	name                    string
+	// flat is set where a name cannot have a namespace beside it, and so needs the provider.
+	flat bool
+}
+
+func (p *Pass) middlewareUses() []middlewareUse {
+	var uses []middlewareUse
+	addList := func(by *fluxbuild.Object, target, namespace string, list fluxbuild.Value) {
+		for name := range strings.SplitSeq(list.Text(), ",") {
+			uses = append(uses, middlewareUse{by, list, target, "Middleware", namespace, strings.TrimSpace(name), true})
+		}
+	}
+	addReferences := func(o *fluxbuild.Object, kind string, references []fluxbuild.Value) {
+		for _, reference := range references {
+			id := o.Refer(kind, reference)
+			uses = append(uses, middlewareUse{o, reference.Get("name"), o.Target, kind, id.Namespace, id.Name, false})
+		}
+	}
+	for _, o := range p.OfType("Ingress.networking.k8s.io") {
+		// Another controller ignores the annotation.
+		class := ingressClassOf(o)
+		from := p.ingressControllers(o.Target, class)
+		if len(from) == 0 && (class == "" || strings.Contains(class, "traefik")) || slices.ContainsFunc(from, func(s *podSet) bool { return s.role == traefikRole }) {
+			addList(o, o.Target, o.Namespace, o.Annotation(middlewareAnnotation))
+		}
+	}
+	for _, o := range p.OfType(traefikTypes("IngressRoute", "Middleware")...) {
+		addReferences(o, "Middleware", append(o.Select("spec.routes.*.middlewares.*"), o.Select("spec.chain.middlewares.*")...))
+	}
+	for _, o := range p.OfType(traefikTypes("IngressRouteTCP")...) {
+		addReferences(o, "MiddlewareTCP", o.Select("spec.routes.*.middlewares.*"))
+	}
+	for _, o := range p.OfType("HTTPRoute" + gatewayGroup) {
+		addReferences(o, "Middleware", slices.DeleteFunc(o.Select("spec.rules.*.filters.*.extensionRef"), func(reference fluxbuild.Value) bool {
+			return reference.Get("kind").Text() != "Middleware" || !strings.HasPrefix(reference.Get("group").Text(), "traefik.")
+		}))
+	}
+	for _, r := range p.releases() {
+		visitMiddlewareAnnotations(valueScope{release: r}, func(annotations valueScope) {
+			for _, layer := range slices.Backward(r.layers) {
+				if list := layer.Get(annotations.keys...).Get(middlewareAnnotation); list.Exists() {
+					addList(r.Object, r.target, r.namespace, list)
+					break
+				}
+			}
+		})
+		if r.chart == "traefik" {
+			ports := valueScope{r, []string{"ports"}}
+			for _, name := range ports.names() {
+				for _, item := range append(ports.in(name).get("middlewares").Items(), ports.in(name).get("http.middlewares").Items()...) {
+					addList(r.Object, r.target, r.namespace, item)
+				}
+			}
+		}
+	}
+	return uses
+}
+
+// visitMiddlewareAnnotations calls visit for each map in the values that has the annotation, unless a part above it is turned off.
+func visitMiddlewareAnnotations(v valueScope, visit func(valueScope)) {
+	if !v.on("enabled", true) {
+		return
+	}
+	for _, name := range v.names() {
+		if name == middlewareAnnotation {
+			visit(v)
+		} else {
+			visitMiddlewareAnnotations(v.in(name), visit)
+		}
+	}
+}
+
+var punctuation = regexp.MustCompile(`[^\pL\pN]+`)
+
+func runMiddlewareMissing(p *Pass) {
+	// Traefik knows a Middleware by one name, so the namespace of these IDs is empty.
+	known, byName := map[fluxbuild.ID]bool{}, map[fluxbuild.ID][]*fluxbuild.Object{}
+	spellings := map[fluxbuild.ID][]string{}
+	var vague []*fluxbuild.Object
+	for _, o := range p.OfType(traefikTypes("Middleware", "MiddlewareTCP")...) {
+		if !fluxbuild.Known(o.Namespace + o.Name) {
+			vague = append(vague, o)
+		}
+		all, named := fluxbuild.ID{Target: o.Target, Type: o.Kind}, fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Name}
+		known[fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: flatName(o)}] = true
+		known[fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Namespace + "-" + o.Name}] = true
+		byName[named], spellings[all] = append(byName[named], o), append(spellings[all], flatName(o))
+	}
+	for _, u := range p.middlewareUses() {
+		name, qualified := strings.CutSuffix(u.name, crdProvider)
+		// Traefik's safe naming joins the parts with an underscore.
+		flat := strings.ReplaceAll(name, "_", "-")
+		if !qualified && !u.flat {
+			flat = u.namespace + "-" + name
+		}
+		if name == "" || strings.Contains(name, "@") || strings.Contains(u.at.Text(), "{{") || strings.Contains(name, "${") || !fluxbuild.Known(flat) || u.namespace == "" {
+			continue
+		}
+		found := known[fluxbuild.ID{Target: u.target, Type: u.kind, Name: flat}]
+		if (qualified || !u.flat) && (found || p.middlewareOutside(u, flat) || slices.ContainsFunc(vague, func(o *fluxbuild.Object) bool {
+			return o.Target == u.target && fluxbuild.MayEqual(o.Namespace+"-"+o.Name, flat)
+		})) {
+			continue
+		}
+		var meant *fluxbuild.Object
+		for _, rest := range append([]string{name}, tailsOf(name)...) {
+			for _, o := range byName[fluxbuild.ID{Target: u.target, Type: u.kind, Name: rest}] {
+				if meant == nil || meant.Name == rest && o.Namespace == u.namespace {
+					meant = o
+				}
+			}
+		}
+		p.reportMiddleware(u, flat, meant, spellings[fluxbuild.ID{Target: u.target, Type: u.kind}])
+	}
+}
+
+func flatName(o *fluxbuild.Object) string {
+	return punctuation.ReplaceAllString(o.Namespace+"-"+o.Name, "-")
+}
+
+// tailsOf returns what follows each separator in a name, the longest first.
+func tailsOf(name string) []string {
+	var tails []string
+	for _, separator := range punctuation.FindAllStringIndex(name, -1) {
+		tails = append(tails, name[separator[1]:])
+	}
+	return tails
+}
+
+func (p *Pass) middlewareOutside(u middlewareUse, flat string) bool {
+	return slices.ContainsFunc(tailsOf(flat), func(name string) bool {
+		return p.Outside(fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Namespace: flat[:len(flat)-len(name)-1], Name: name})
+	})
+}
+
+// middlewareChart returns a release that may make a Middleware: one whose values define it, or whose name it bears.
+func (p *Pass) middlewareChart(target, flat string) (maker *release, defined bool) {
+	for _, r := range p.releases() {
+		name, beside := strings.CutPrefix(flat, r.namespace+"-")
+		if r.target != target {
+			continue
+		}
+		if r.embeds("Middleware") && slices.ContainsFunc(tailsOf(flat), func(tail string) bool {
+			return slices.ContainsFunc(r.layers, func(layer fluxbuild.Value) bool {
+				return slices.ContainsFunc(layer.Strings(tail), func(v fluxbuild.Value) bool {
+					return v.Key() == "name" && v.Text() == tail || strings.Contains(v.Text(), "name: "+tail+"\n")
+				})
+			})
+		}) {
+			return r, true
+		}
+		local := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
+		if beside && (!r.valuesKnown || r.embeds("Middleware") || chartPods[r.chart] == nil && (local || strings.Contains(name, r.Name) || strings.Contains(r.chart, "traefik") || r.turnsOn("middleware"))) {
+			maker = r
+		}
+	}
+	return maker, false
+}
+
+func (p *Pass) reportMiddleware(u middlewareUse, flat string, meant *fluxbuild.Object, spellings []string) {
+	shown, qualified := fmt.Sprintf("the %s %q", u.kind, u.name), strings.HasSuffix(u.name, crdProvider)
+	if u.at.InSecret() {
+		shown = "a " + u.kind
+	}
+	message, fix := fmt.Sprintf("%s names %s, which nothing makes", u.by.ID, shown), "Correct the name, or add it. "+declareOutside
+	near, isNear := suggest.Closest(flat, spellings)
+	switch {
+	case u.flat && !qualified:
+		// No Middleware could mend this, so it does not matter what else there is.
+		if fix = "Write it as NAMESPACE-NAME" + crdProvider + "."; slices.Contains(spellings, flat) && !u.at.InSecret() {
+			fix = "Write " + flat + crdProvider + "."
+		} else if meant != nil {
+			fix = "Write " + flatName(meant) + crdProvider + "."
+		}
+		p.Report(Error, u.at, fix, "%s names %s without a provider, so Traefik does not look among the Middleware objects", u.by.ID, shown)
+		return
+	case meant != nil && qualified:
+		message, fix = message+fmt.Sprintf(" (did you mean %q?)", flatName(meant)+crdProvider), "Write "+flatName(meant)+crdProvider+"."
+	case meant != nil && meant.Name == u.name:
+		message, fix = message+" in "+u.namespace+"; there is a "+meant.String(), "Add one to "+u.namespace+", or refer to the other namespace, which needs Traefik's allowCrossNamespace."
+	case isNear && qualified:
+		message += fmt.Sprintf(" (did you mean %q?)", near+crdProvider)
+	case isNear && strings.HasPrefix(near, u.namespace+"-"):
+		message += fmt.Sprintf(" (did you mean %q?)", strings.TrimPrefix(near, u.namespace+"-"))
+	}
+	switch maker, defined := p.middlewareChart(u.target, flat); {
+	case defined || p.unseen().failed:
+	case maker != nil:
+		p.Report(Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
+	case p.mayBeUnseen("Middleware", "") && meant == nil || u.target != "" && len(spellings) == 0:
+		p.Report(Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
+	default:
+		p.Report(Error, u.at, fix, "%s", message)
+	}
+}

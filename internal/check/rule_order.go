@@ -1,0 +1,223 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// A provider brings a CRD: it is the CRD itself, or a release.
+type provider struct {
+	*fluxbuild.Object
+	// done is when the CRD is there. It is zero if the CRD also comes in a way that croft cannot follow.
+	done moment
+}
+
+// providers maps a type or a group, in a target cluster, to what brings its CRDs.
+type providers map[fluxbuild.ID][]provider
+
+func (p *Pass) findProviders() providers {
+	found := providers{}
+	add := func(target, name string, by provider) {
+		key := fluxbuild.ID{Target: target, Type: name}
+		found[key] = append(found[key], by)
+	}
+	for _, o := range p.OfType(schema.CRDType) {
+		// Flux's own are there before it runs.
+		if group := o.Get("spec", "group").Text(); !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
+			add(o.Target, schema.TypeOf(o.Get()), provider{o, start(o.Owner.ID)})
+			add(o.Target, "*."+group, provider{o, start(o.Owner.ID)})
+		}
+	}
+	for _, r := range p.releases() {
+		for _, name := range r.installs() {
+			done := ready(r.ID)
+			if p.preinstalled()[r.chart] || p.preinstalled()[r.Name] || p.hasUpstreamCRDs(name, r.chart) {
+				done = moment{}
+			}
+			add(r.target, name, provider{r.Object, done})
+		}
+	}
+	return found
+}
+
+// providersOf returns the providers of a type, or of any type in a group if the kind is *. It returns none if the CRD
+// may come in some other way, or is declared as outside git.
+func (p *Pass) providersOf(target, kind, group string) []provider {
+	all := slices.Concat(p.providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}], p.providers()[fluxbuild.ID{Target: target, Type: group}])
+	if slices.ContainsFunc(all, func(by provider) bool { return by.done == moment{} }) || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
+		return nil
+	}
+	return all
+}
+
+// firstOfEachType lists a Kustomization's custom resources, one for each type.
+func firstOfEachType(k *fluxbuild.Kustomization) []*fluxbuild.Object {
+	var first []*fluxbuild.Object
+	for _, o := range k.Objects {
+		if strings.Contains(o.Group, ".") && !slices.ContainsFunc(first, func(other *fluxbuild.Object) bool { return other.Type == o.Type }) {
+			first = append(first, o)
+		}
+	}
+	return first
+}
+
+var crdNotOrdered = &Rule{
+	Name:    "crd-not-ordered",
+	Summary: "A custom resource may be applied before its CRD exists.",
+	Doc: `Flux tries all of a Kustomization's objects before it applies any. A plain CRD may stand beside its resources, but a
+release that brings the CRD may not: it is never applied. Only a fresh cluster shows this, which is to say a recovery.
+
+It is an error if the CRD comes from a release in the same Kustomization, or from something that waits for this one. It
+is a warning if the two are unordered, which heals on a retry, and a note if the dependency does not wait for the release.
+Nothing is said if the provider is unknown, if a helmfile or Terraform in the checkout installs its chart, or if a remote
+source is named after it.`,
+	Run: runCRDNotOrdered,
+}
+
+func runCRDNotOrdered(p *Pass) {
+	for _, k := range p.Kustomizations {
+		begins := start(k.ID)
+		for _, o := range firstOfEachType(k) {
+			all := p.providersOf(o.Target, o.Kind, o.Group)
+			if len(all) == 0 || slices.ContainsFunc(all, func(by provider) bool { return by.done == begins || p.order().before(by.done, begins) }) {
+				continue
+			}
+			at, by := o.Get("kind"), all[0]
+			free := slices.IndexFunc(all, func(by provider) bool { return !p.order().before(begins, by.done) })
+			if free >= 0 {
+				by = all[free]
+			}
+			switch {
+			case free < 0 && p.unseen().anything:
+				p.Report(Warning, at, moveOut(o), "%s needs the CRD from %s, which cannot be applied before it, unless what could not be checked has that CRD too", o.ID, by.ID)
+			case free < 0 && by.Owner == k:
+				p.Report(Error, at, moveOut(o), "%s is in the same Kustomization as %s, which installs its CRD, so on a fresh cluster neither is applied", o.ID, by.ID)
+			case free < 0:
+				p.Report(Error, at, moveOut(o), "%s needs the CRD from %s, but %s applies that only after %s", o.ID, by.ID, by.Owner.ID, k.ID)
+			case p.order().before(start(by.Owner.ID), begins):
+				p.Report(Note, at, fmt.Sprintf("Set wait: true in %s, or give it a health check for the release.", by.Owner.ID),
+					"%s needs the CRD from %s, and %s is ready before that is installed", o.ID, by.ID, by.Owner.ID)
+			default:
+				p.Report(Warning, at, fmt.Sprintf("Add %s to the dependsOn of %s.", by.Owner.Name, k.ID),
+					"%s needs the CRD from %s, and nothing orders %s after it", o.ID, by.ID, k.ID)
+			}
+		}
+	}
+}
+
+func moveOut(o *fluxbuild.Object) string {
+	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD.", o.Kind)
+}
+
+// standingNamespaces exist before Flux runs.
+var standingNamespaces = []string{"", "default", "kube-system", "kube-public", "kube-node-lease", "flux-system"}
+
+// namespaceMakers returns the moments at which a namespace is made, or none if it exists before Flux runs or nothing makes it.
+func (p *Pass) namespaceMakers(target, name string) []provider {
+	id := fluxbuild.ID{Target: target, Type: "Namespace", Name: name}
+	if slices.Contains(standingNamespaces, name) || name == p.Root().Namespace || p.Outside(id) {
+		return nil
+	}
+	return p.namespaces()[id]
+}
+
+func (p *Pass) findNamespaces() providers {
+	found := providers{}
+	for _, o := range p.OfType("Namespace") {
+		id := fluxbuild.ID{Target: o.Target, Type: o.Type, Name: o.Name}
+		found[id] = append(found[id], provider{o, start(o.Owner.ID)})
+	}
+	for _, r := range p.releases() {
+		if r.Get("spec", "install", "createNamespace").True() && r.namespace != r.Namespace {
+			id := fluxbuild.ID{Target: r.target, Type: "Namespace", Name: r.namespace}
+			found[id] = append(found[id], provider{r.Object, start(r.ID)})
+		}
+	}
+	return found
+}
+
+// firstInEachNamespace lists a Kustomization's objects, one for each namespace that it puts something in.
+func (p *Pass) firstInEachNamespace(k *fluxbuild.Kustomization) []*fluxbuild.Object {
+	var first []*fluxbuild.Object
+	seen := map[string]bool{}
+	for _, o := range k.Objects {
+		if !seen[o.Namespace] && p.schemas().Namespaced(o.ID) {
+			first, seen[o.Namespace] = append(first, o), true
+		}
+	}
+	return first
+}
+
+var namespaceNotOrdered = &Rule{
+	Name:    "namespace-not-ordered",
+	Summary: "An object may be applied before its namespace exists.",
+	Doc: `The namespace is made by another Kustomization, which is neither a parent of this one nor among its dependencies, however
+indirectly. On a fresh cluster this one may fail first, and wait for its retry.
+
+It is a warning, since it heals. A namespace that nothing makes is a note, in a cluster that keeps its others in git.`,
+	Run: func(p *Pass) {
+		for _, k := range p.Kustomizations {
+			begins := start(k.ID)
+			for _, o := range p.firstInEachNamespace(k) {
+				makers := p.namespaceMakers(o.Target, o.Namespace)
+				if slices.ContainsFunc(makers, func(by provider) bool { return by.done == begins || p.order().before(start(by.Owner.ID), begins) }) {
+					continue
+				}
+				if id := (fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}); len(p.namespaces()[id]) == 0 && len(p.namespaces()) > 0 && p.whole() &&
+					!p.unseen().programs && !p.MayExist(id) && !slices.Contains(standingNamespaces, id.Name) && id.Name != p.Root().Namespace {
+					p.Report(Note, o.Get("metadata", "namespace"), "Add the Namespace. "+declareOutside, "%s goes into the namespace %s, which nothing in git is known to make", o.ID, id.Name)
+				}
+				// If every maker comes after, it is a deadlock.
+				if i := slices.IndexFunc(makers, func(by provider) bool { return !p.order().before(begins, by.done) }); i >= 0 {
+					p.Report(Warning, o.Get("metadata", "namespace"), fmt.Sprintf("Add %s to the dependsOn of %s.", makers[i].Owner.Name, k.ID),
+						"%s goes into a namespace that %s makes, and nothing orders %s after that", o.ID, makers[i].Owner.ID, k.ID)
+				}
+			}
+		}
+	},
+}
+
+// withoutReady lists kinds whose controllers take time, and whose status Flux cannot read without an expression.
+var withoutReady = strings.Fields(`Database.postgresql.cnpg.io DatabaseRole.postgresql.cnpg.io Publication.postgresql.cnpg.io
+	Subscription.postgresql.cnpg.io Pooler.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com InfisicalSecret.secrets.infisical.com
+	SealedSecret.bitnami.com CephCluster.ceph.rook.io ObjectBucketClaim.objectbucket.io Gateway.gateway.networking.k8s.io
+	Elasticsearch.elasticsearch.k8s.elastic.co Prometheus.monitoring.coreos.com VMSingle.operator.victoriametrics.com
+	VMCluster.operator.victoriametrics.com Provider.pkg.crossplane.io`)
+
+var waitWithoutStatus = &Rule{
+	Name:    "wait-without-status",
+	Summary: "wait is on for a kind whose readiness Flux cannot read.",
+	Doc: `Flux takes a custom resource without a Ready condition for healthy as soon as it exists, so what depends on the
+Kustomization starts early.
+
+It is a note, for a table of such kinds, when something depends on the Kustomization and healthCheckExprs has no
+expression for the kind.`,
+	Run: runWaitWithoutStatus,
+}
+
+func runWaitWithoutStatus(p *Pass) {
+	awaited := map[fluxbuild.ID]bool{}
+	for _, k := range p.Kustomizations {
+		for _, dependency := range k.Select("spec.dependsOn.*") {
+			awaited[k.Refer(k.Type, dependency)] = true
+		}
+	}
+	for _, k := range p.Kustomizations {
+		if !k.Get("spec", "wait").True() || !awaited[k.ID] {
+			continue
+		}
+		for _, o := range firstOfEachType(k) {
+			described := slices.ContainsFunc(k.Select("spec.healthCheckExprs.*"), func(e fluxbuild.Value) bool {
+				return (e.Get("kind").Text() == o.Kind || !e.Get("kind").Exists()) && strings.HasPrefix(e.Get("apiVersion").Text(), o.Group+"/")
+			})
+			if slices.Contains(withoutReady, o.Type) && !described {
+				p.Report(Note, k.Get("spec", "wait"), "Add an entry for the kind to spec.healthCheckExprs.",
+					"%s waits for %s, which has no Ready condition, so its dependants start early", k.ID, o.ID)
+			}
+		}
+	}
+}

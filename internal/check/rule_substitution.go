@@ -1,0 +1,220 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// mishaps yields those of one kind in the cluster, each with its object.
+func (p *Pass) mishaps(kind fluxbuild.MishapKind) func(yield func(*fluxbuild.Object, fluxbuild.Mishap) bool) {
+	return func(yield func(*fluxbuild.Object, fluxbuild.Mishap) bool) {
+		for _, o := range p.Objects {
+			for _, m := range o.Mishaps {
+				if m.Kind == kind && !yield(o, m) {
+					return
+				}
+			}
+		}
+	}
+}
+
+const exemption = "or exempt the object with the annotation " + fluxbuild.SubstituteMarker + ": disabled."
+
+var substitutionUndefined = &Rule{
+	Name:    "substitution-undefined",
+	Summary: "A placeholder has neither a value nor a default.",
+	Doc: `Flux takes every ${NAME} in an object for its own, even one that is meant for a shell or for Grafana, and even in a
+comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the build. Before that, or with the feature
+gate StrictPostBuildSubstitutions off, it is replaced with nothing.
+
+It is an error where the repository's Flux is strict or its version is unknown, and otherwise a warning. Nothing is
+reported for a Kustomization with a source of variables that cannot be read; declare its keys in ` + ConfigName + `.`,
+	Run: runSubstitutionUndefined,
+}
+
+func runSubstitutionUndefined(p *Pass) {
+	severity, outcome := Error, "so the build fails"
+	if !p.Strict {
+		severity, outcome = Warning, "so it is blanked, and from Flux 2.9 the build fails"
+	}
+	for o, m := range p.mishaps(fluxbuild.Undefined) {
+		var hint string
+		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
+			hint = fmt.Sprintf(" (did you mean %q?)", near)
+		}
+		p.Report(severity, m.At, fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption),
+			"%s defines no variable %s%s, %s", o.Owner.ID, m.Detail, hint, outcome)
+	}
+}
+
+var substitutionSyntax = &Rule{
+	Name:    "substitution-syntax",
+	Summary: "Flux cannot parse a placeholder.",
+	Doc: `Flux knows only some of the shell's expansions. An array's ${a[@]}, Grafana's ${__field.name}, GitHub's ${{ x }} and
+${a-b} all fail the build, whatever the variables are.
+
+It is an error. It is a warning if every source of variables is optional and none is in git, since Flux substitutes
+nothing when it has no variables.`,
+	Run: func(p *Pass) {
+		for o, m := range p.mishaps(fluxbuild.Unparsable) {
+			p.Report(errorUnless(!o.Owner.Variables.Certain), m.At, "Double the dollar sign, "+exemption, "Flux cannot parse %s: %s", placeholderText(m), m.Detail)
+		}
+	},
+}
+
+// placeholderText is safe to print: in a Secret, what follows ${ may be part of a password.
+func placeholderText(m fluxbuild.Mishap) string {
+	const limit = 60
+	if m.At.InSecret() || len(m.Text) > limit {
+		return "the placeholder in " + m.At.Path()
+	}
+	return m.Text
+}
+
+var substitutionType = &Rule{
+	Name:    "substitution-type",
+	Summary: "A variable's value turns a string into something else.",
+	Doc: `Kustomize drops the quotes around "${X}" before Flux substitutes in the text, so a value such as 8080, 1.10 or yes is
+then read as a number or a boolean, and one such as *.example.com is not YAML at all.
+
+It is an error where the field must be a string, and where the YAML breaks. In Helm values, which have no schema here,
+it is a warning if the placeholder was written in quotes, or if the value reads differently as a number.`,
+	Run: runSubstitutionType,
+}
+
+const keepString = `Put the quotes inside the variable's value, as in '"8080"', or put a variable that holds a quote on both sides.`
+
+func runSubstitutionType(p *Pass) {
+	for _, v := range p.violations() {
+		// Where the variable is undefined, that is the mistake.
+		if v.retyped != nil && !slices.ContainsFunc(v.object.Mishaps, func(m fluxbuild.Mishap) bool { return m.Kind == fluxbuild.Undefined && m.At.Path() == v.At.Path() }) {
+			p.Report(errorUnless(mayBeOverridden(v.object, *v.retyped)), v.retyped.At, keepString, "%s: after %s is substituted, %s %s", v.object.ID, placeholderText(*v.retyped), v.At.Path(), v.Message)
+		}
+	}
+	for o, m := range p.mishaps(fluxbuild.BreaksYAML) {
+		p.Report(errorUnless(mayBeOverridden(o, m)), m.At, keepString, "%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
+	}
+	for o, m := range p.mishaps(fluxbuild.Retyped) {
+		scalar := m.Result.Text() != ""
+		if o.Type != fluxbuild.HelmReleaseType || !strings.HasPrefix(m.At.Path(), "spec.values.") || !scalar {
+			continue
+		}
+		value, whole := o.Owner.Variables.Values[strings.Trim(m.Text, "${}")], m.Text == m.At.Text()
+		line := lineOf(p.Repository.Checkout, m.At.Position())
+		quoted := strings.Contains(line, `"`+m.At.Text()+`"`) || strings.Contains(line, "'"+m.At.Text()+"'")
+		if quoted || whole && value != "" && m.Result.Type() != fluxbuild.Boolean && value != m.Result.Text() {
+			p.Report(Warning, m.At, keepString+" If the chart wants it so, remove the quotes.",
+				"%s: after %s is substituted, %s is %s and not a string", o.ID, m.Text, m.At.Path(), schema.Describe(m.Result))
+		}
+	}
+}
+
+// mayBeOverridden reports whether a source that cannot be read comes after the one with a placeholder's variable.
+func mayBeOverridden(o *fluxbuild.Object, m fluxbuild.Mishap) bool {
+	return slices.ContainsFunc(fluxbuild.Placeholders(m.Text), func(p fluxbuild.Placeholder) bool {
+		return slices.ContainsFunc(p.Names, func(name string) bool { return o.Owner.Variables.Unsure[name] })
+	})
+}
+
+var substitutionNotRun = &Rule{
+	Name:    "substitution-not-run",
+	Summary: "A placeholder reaches the cluster as it is.",
+	Doc: `Flux substitutes only if the Kustomization that applies an object has a variable; a parent's do not pass down, and
+without any, even a default stays as written. Nor does it look inside a Secret's base64, which is all that a
+secretGenerator makes.
+
+It is an error in a name or another field that the API server validates. Elsewhere it is a warning, if some other
+Kustomization in the cluster defines the variable.`,
+	Run: runSubstitutionNotRun,
+}
+
+func runSubstitutionNotRun(p *Pass) {
+	refused := map[*fluxbuild.Object][]string{}
+	for _, v := range p.violations() {
+		if v.leftover {
+			refused[v.object] = append(refused[v.object], v.At.Path())
+			cause, fix := whyNotSubstituted(v.object)
+			p.Report(Error, v.At, fix, "%s: %s keeps its placeholder, because %s, and %s", v.object.ID, v.At.Path(), cause, v.Message)
+		}
+	}
+	defined := map[string]bool{}
+	for _, k := range p.Kustomizations {
+		for name := range k.Variables.Values {
+			defined[name] = true
+		}
+	}
+	warn := func(text fluxbuild.Value, cause, fix string) {
+		for _, placeholder := range fluxbuild.Placeholders(text.Text()) {
+			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] {
+				p.Report(Warning, text.At(placeholder.Offset), fix, "${%s} is not substituted here, because %s", placeholder.Names[0], cause)
+			}
+		}
+	}
+	for _, o := range p.Objects {
+		if len(defined) == 0 || exempt(o) || o.Type == resourceSetType || o.Type == schema.CRDType {
+			continue
+		}
+		if o.Type == "Secret" && o.Generated() {
+			for _, text := range p.Store(o.ID).Data {
+				warn(text, "secretGenerator has encoded it as base64", "Write the Secret as a manifest with stringData, or use configMapGenerator.")
+			}
+		} else if !o.Substituted {
+			for _, text := range o.Get().Strings("${") {
+				if !slices.Contains(refused[o], text.Path()) && !forChild(o, text) {
+					cause, fix := whyNotSubstituted(o)
+					warn(text, cause, fix)
+				}
+			}
+		}
+	}
+}
+
+func exempt(o *fluxbuild.Object) bool {
+	return o.Label(fluxbuild.SubstituteMarker).Text() == "disabled" || o.Annotation(fluxbuild.SubstituteMarker).Text() == "disabled"
+}
+
+// forChild reports whether a text goes into a Kustomization's own build, and so is substituted with that one's variables.
+func forChild(o *fluxbuild.Object, text fluxbuild.Value) bool {
+	return o.Type == fluxbuild.KustomizationType && slices.ContainsFunc([]string{"spec.patches", "spec.images", "spec.targetNamespace", "spec.name"},
+		func(prefix string) bool { return strings.HasPrefix(text.Path(), prefix) })
+}
+
+func whyNotSubstituted(o *fluxbuild.Object) (cause, fix string) {
+	if o.Owner.Variables.Runs {
+		return "the object has substitution disabled", "Remove " + fluxbuild.SubstituteMarker + " from it, or write the value out."
+	}
+	return o.Owner.String() + " has no variables", "Give that Kustomization a spec.postBuild with the variable."
+}
+
+var substitutionDollarCollapse = &Rule{
+	Name:    "substitution-dollar-collapse",
+	Summary: "Flux turns $$ into $.",
+	Doc: `Wherever it substitutes, Flux reads $$ as an escaped dollar sign. That breaks SQL's dollar quoting and a shell's
+process id.
+
+It is a warning, unless a brace, a parenthesis or a name follows, where the escape is clearly meant. Write $$$$ to keep
+two. A single dollar sign needs no escape, unless a brace follows.`,
+	Run: runSubstitutionDollarCollapse,
+}
+
+func runSubstitutionDollarCollapse(p *Pass) {
+	for o, m := range p.mishaps(fluxbuild.Collapsed) {
+		text := m.At.Text()
+		// Next to another dollar sign, it is part of an escaped run.
+		if after := text[m.Offset+2:]; o.Type == schema.CRDType || strings.HasSuffix(text[:m.Offset], "$") || strings.IndexFunc(after, startsExpansion) == 0 {
+			continue
+		}
+		p.Report(Warning, m.At, "Write $ for one and $$$$ for two, "+exemption, "Flux turns this $$ into a single $")
+	}
+}
+
+func startsExpansion(r rune) bool {
+	return strings.ContainsRune("{(_$", r) || unicode.IsLetter(r) || unicode.IsDigit(r)
+}

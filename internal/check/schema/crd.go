@@ -1,0 +1,92 @@
+package schema
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// CRDType is the type of a CustomResourceDefinition.
+const CRDType = "CustomResourceDefinition.apiextensions.k8s.io"
+
+// Load returns the CRDs in some folders, at any depth.
+func Load(folders []fs.FS) ([]fluxbuild.Value, error) {
+	var definitions []fluxbuild.Value
+	for _, folder := range folders {
+		checkout, err := fluxbuild.Open(folder)
+		if err != nil {
+			return nil, fmt.Errorf("read schemas: %w", err)
+		}
+		before := len(definitions)
+		for _, file := range checkout.Files() {
+			if !fluxbuild.IsYAML(file) && path.Ext(file) != ".json" {
+				continue
+			}
+			documents, err := checkout.Documents(file)
+			if err != nil {
+				return nil, fmt.Errorf("read schemas: %w", err)
+			}
+			// kubectl get prints a List.
+			for _, document := range documents {
+				definitions = append(definitions, slices.DeleteFunc(append(document.Get("items").Items(), document), func(v fluxbuild.Value) bool {
+					return v.Get("kind").Text() != "CustomResourceDefinition"
+				})...)
+			}
+		}
+		if len(definitions) == before {
+			return nil, fmt.Errorf("read schemas: %v has no CustomResourceDefinition", folder)
+		}
+	}
+	return definitions, nil
+}
+
+// TypeOf returns the type that a CRD defines, as Kind.group.
+func TypeOf(definition fluxbuild.Value) string {
+	return definition.Get("spec", "names", "kind").Text() + "." + definition.Get("spec", "group").Text()
+}
+
+func fromOpenAPI(v fluxbuild.Value) *Schema {
+	if !v.Exists() {
+		return nil
+	}
+	s := &Schema{items: fromOpenAPI(v.Get("items")), minimum: numberIn(v.Get("minimum")), maximum: numberIn(v.Get("maximum"))}
+	if v.Get("x-kubernetes-int-or-string").True() {
+		s.types = []fluxbuild.Type{fluxbuild.Integer, fluxbuild.String}
+	} else if name := v.Get("type"); name.Exists() {
+		s.types = []fluxbuild.Type{fluxbuild.Type(name.Text())}
+	}
+	for _, choice := range v.Get("enum").Items() {
+		s.enum = append(s.enum, choice.Text())
+	}
+	if pattern := v.Get("pattern"); pattern.Exists() && pattern.Known() {
+		s.form = matching(pattern.Text())
+	}
+	if properties := v.Get("properties"); properties.Exists() {
+		s.fields = map[string]*Schema{}
+		for name, property := range properties.Fields() {
+			s.fields[name] = fromOpenAPI(property)
+		}
+	}
+	for _, name := range v.Get("required").Items() {
+		if property := v.Get("properties", name.Text()); !property.Get("default").Exists() && !property.Get("nullable").True() {
+			s.required = append(s.required, name.Text())
+		}
+	}
+	if others := v.Get("additionalProperties"); others.Type() == fluxbuild.Map {
+		s.others = fromOpenAPI(others)
+	} else if others.True() || v.Get("x-kubernetes-preserve-unknown-fields").True() || v.Get("x-kubernetes-embedded-resource").True() {
+		s.others = new(Schema)
+	}
+	return s
+}
+
+func numberIn(v fluxbuild.Value) *float64 {
+	if n, err := strconv.ParseFloat(v.Text(), 64); err == nil {
+		return &n
+	}
+	return nil
+}

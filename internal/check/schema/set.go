@@ -1,0 +1,181 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// A Set holds the schemas of one cluster. A CRD in the cluster comes first, then one from a folder, then the Go types.
+type Set struct {
+	definitions map[definitionKey]fluxbuild.Value
+	compiled    map[definitionKey]*Schema
+}
+
+type definitionKey struct{ target, name string }
+
+// anyTarget is where the CRDs from folders are.
+const anyTarget = "*"
+
+// NewSet gathers a cluster's CRDs, and adds others.
+func NewSet(c *fluxbuild.Cluster, others []fluxbuild.Value) *Set {
+	s := &Set{map[definitionKey]fluxbuild.Value{}, map[definitionKey]*Schema{}}
+	for _, definition := range others {
+		s.definitions[definitionKey{anyTarget, TypeOf(definition)}] = definition
+	}
+	for _, o := range c.OfType(CRDType) {
+		s.definitions[definitionKey{o.Target, TypeOf(o.Get())}] = o.Get()
+	}
+	return s
+}
+
+func (s *Set) definition(o fluxbuild.ID) (fluxbuild.Value, bool) {
+	if definition, ok := s.definitions[definitionKey{o.Target, o.Type}]; ok {
+		return definition, true
+	}
+	definition, ok := s.definitions[definitionKey{anyTarget, o.Type}]
+	return definition, ok
+}
+
+// Namespaced reports whether an object's kind is known to need a namespace.
+func (s *Set) Namespaced(id fluxbuild.ID) bool {
+	if definition, ok := s.definition(id); ok {
+		return definition.Get("spec", "scope").Text() == "Namespaced"
+	}
+	kind, _, _ := strings.Cut(id.Type, ".")
+	return goTypes()[id.Type] != nil && !slices.Contains(clusterScoped, kind) || slices.Contains(wellKnownNamespaced, id.Type)
+}
+
+// ClusterScoped reports whether an object's kind is known to have no namespace.
+func (s *Set) ClusterScoped(o *fluxbuild.Object) bool {
+	if definition, ok := s.definition(o.ID); ok {
+		return definition.Get("spec", "scope").Text() == "Cluster"
+	}
+	return goTypes()[o.Type] != nil && slices.Contains(clusterScoped, o.Kind)
+}
+
+// BuiltIn reports whether an object is of one of Kubernetes' own kinds.
+func BuiltIn(o *fluxbuild.Object) bool {
+	return goTypes()[o.Type] != nil && !strings.HasSuffix(o.Group, "fluxcd.io")
+}
+
+// Validate checks an object. If its kind has no schema, that is only its metadata, and described is false.
+func (s *Set) Validate(o *fluxbuild.Object) (found []Violation, described bool) {
+	found = validateMetadata(o)
+	body, served := s.schemaOf(o)
+	if len(served) > 0 {
+		found = append(found, Violation{WrongValue, o.Get("apiVersion"), "names a version that the CRD does not serve" + suggest.Hint(o.Version, served)})
+	}
+	if body == nil && len(served) == 0 {
+		if wrong := misspelt(o); wrong != nil {
+			return append(found, *wrong), true
+		}
+	}
+	if body == nil {
+		return found, len(served) > 0 || o.Type == CRDType
+	}
+	// Flux removes the status.
+	top := *body
+	top.fields = maps.Clone(body.fields)
+	top.required = slices.DeleteFunc(slices.Clone(top.required), func(name string) bool { return name == "status" })
+	for _, name := range []string{"apiVersion", "kind", "metadata", "status"} {
+		if top.fields != nil {
+			top.fields[name] = nil
+		}
+	}
+	top.validate(o.Get(), &found)
+	return found, true
+}
+
+// schemaOf returns an object's schema, or else the versions that its CRD serves instead.
+func (s *Set) schemaOf(o *fluxbuild.Object) (body *Schema, served []string) {
+	definition, ok := s.definition(o.ID)
+	if !ok {
+		if goType := goTypes()[o.Type][o.Version]; goType != nil {
+			return fromGo(goType), nil
+		}
+		return nil, nil
+	}
+	key := definitionKey{o.Target, o.Type + "/" + o.Version}
+	if body, ok := s.compiled[key]; ok {
+		return body, nil
+	}
+	for _, version := range definition.Select("spec.versions.*") {
+		if !version.Get("served").True() {
+			continue
+		}
+		if served = append(served, version.Get("name").Text()); fluxbuild.MayEqual(version.Get("name").Text(), o.Version) {
+			s.compiled[key] = fromOpenAPI(version.Get("schema", "openAPIV3Schema"))
+			return s.compiled[key], nil
+		}
+	}
+	return nil, served
+}
+
+// misspelt looks for a slip in the kind or the version of an object in one of the groups of Kubernetes or Flux. An alpha
+// or a beta may be served, depending on the cluster's age, and a kind that is like no other may be newer than croft.
+func misspelt(o *fluxbuild.Object) *Violation {
+	if versions := goTypes()[o.Type]; versions != nil {
+		if strings.Contains(o.Version, "alpha") || strings.Contains(o.Version, "beta") || !fluxbuild.Known(o.Version) {
+			return nil
+		}
+		return &Violation{WrongValue, o.Get("apiVersion"), "names a version that does not exist" + suggest.Hint(o.Version, slices.Collect(maps.Keys(versions)))}
+	}
+	var kinds, homes []string
+	for name := range goTypes() {
+		if kind, group, _ := strings.Cut(name, "."); group == o.Group {
+			kinds = append(kinds, kind)
+		} else if kind == o.Kind {
+			homes = append(homes, cmp.Or(group, "the core group"))
+		}
+	}
+	if len(kinds) > 0 && len(homes) > 0 {
+		return &Violation{WrongValue, o.Get("apiVersion"), "names the wrong group: the kind is in " + slices.Min(homes)}
+	}
+	if near, ok := suggest.Closest(o.Kind, kinds); ok && levenshtein.ComputeDistance(strings.ToLower(near), strings.ToLower(o.Kind)) <= 2 {
+		return &Violation{WrongValue, o.Get("kind"), fmt.Sprintf("cannot be %q (did you mean %q?)", o.Kind, near)}
+	}
+	return nil
+}
+
+func validateMetadata(o *fluxbuild.Object) []Violation {
+	var found []Violation
+	metadata := o.Get("metadata")
+	fromGo(reflect.TypeFor[metav1.ObjectMeta]()).validate(metadata, &found)
+	check := func(v fluxbuild.Value, valid func(string) []string, wanted string) {
+		if v.Type() == fluxbuild.String && v.Known() && len(valid(v.Text())) > 0 {
+			found = append(found, Violation{WrongValue, v, "must be " + wanted})
+		}
+	}
+	const label = "at most 63 lower-case letters, digits and hyphens"
+	switch {
+	case o.Type == "Namespace" || o.Type == "Service":
+		check(metadata.Get("name"), validation.IsDNS1123Label, label)
+	case o.Group != "rbac.authorization.k8s.io" && o.Kind != "APIService" && o.Kind != "IPAddress" && o.Kind != "CSIDriver":
+		check(metadata.Get("name"), validation.IsDNS1123Subdomain, "lower-case letters, digits, hyphens and dots")
+	}
+	if o.Namespace != "" {
+		check(metadata.Get("namespace"), validation.IsDNS1123Label, label)
+	}
+	for _, value := range metadata.Select("labels.*") {
+		check(value, validation.IsValidLabelValue, "at most 63 letters, digits, hyphens, underscores and dots")
+	}
+	return found
+}
+
+func hostForm(text string) string {
+	if text != "" && len(validation.IsDNS1123Subdomain(strings.TrimPrefix(text, "*."))) > 0 {
+		return "must be a host name in lower case"
+	}
+	return ""
+}
