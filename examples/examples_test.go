@@ -3,6 +3,7 @@ package examples_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
@@ -227,7 +229,13 @@ func render(t *testing.T, name string) rendered {
 		return nil
 	})
 	r.must(err)
-	_, err = r.Render(checkout.Options{})
+	_, err = r.Render(checkout.Options{Verify: func(files fs.FS) error {
+		result, err := check.Run(files, check.Options{})
+		if err == nil && result.Fails(check.Warning) {
+			err = fmt.Errorf("croft check finds: %+v", result.Findings)
+		}
+		return err
+	}})
 	r.must(err)
 
 	store, err = sopsfile.Open(r.Dir)

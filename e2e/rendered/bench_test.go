@@ -18,8 +18,8 @@ func withApps(count int) string {
 	return strings.Join(source, "")
 }
 
-// BenchmarkRender times all of a render, from parsing croft.yaml to writing the files. The first one also makes and
-// encrypts the secrets. 30 apps should take under half a second, and 300 at most 12 times as long.
+// BenchmarkRender times all of a render, from parsing croft.yaml to checking and writing the files. The first one also
+// makes and encrypts the secrets. 30 apps should take under half a second, and 300 at most 12 times as long.
 func BenchmarkRender(b *testing.B) {
 	for _, name := range []string{"first", "unchanged"} {
 		b.Run(name, func(b *testing.B) {

@@ -57,7 +57,7 @@ func (f folder) set(changed secrets.Values) secrets.Values {
 func (f folder) render(source string) []checkout.Change {
 	c, err := planned(source)
 	check(f.t, err)
-	result, err := tree.Repository{Cluster: c, Dir: f.dir, Croft: "croft"}.Render(checkout.Options{})
+	result, err := tree.Repository{Cluster: c, Dir: f.dir, Croft: "croft"}.Render(checkout.Options{Verify: findNothing})
 	check(f.t, err)
 	return result.Changes
 }

@@ -2,16 +2,23 @@ package rendered
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	croftcheck "github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/report"
+	"github.com/croft/croft/internal/tree"
 )
 
 const middlewaresKey = "traefik.ingress.kubernetes.io/router.middlewares"
@@ -24,6 +31,20 @@ func (c *cluster) checkSound() {
 	c.checkRoutes()
 	c.checkCustomResources()
 	c.checkHostPorts()
+	files := fstest.MapFS{}
+	for name, content := range c.files {
+		files[name] = &fstest.MapFile{Data: content}
+	}
+	check(c.t, findNothing(files))
+}
+
+// findNothing runs croft check on a tree, and fails even on a warning.
+func findNothing(files fs.FS) error {
+	result, err := croftcheck.Run(files, croftcheck.Options{Entries: []string{tree.Entry}})
+	if err == nil && result.Fails(croftcheck.Warning) {
+		err = errors.New(report.Findings(result, func(_ croftcheck.Severity, text string) string { return text }))
+	}
+	return err
 }
 
 // insideAddress matches a Service's name and port, wherever a program is told them.

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/report"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
@@ -18,7 +21,7 @@ import (
 
 type renderOptions struct {
 	checkout.Options
-	check bool
+	check, noCheck bool
 }
 
 func newRender(p *project) *cobra.Command {
@@ -27,11 +30,13 @@ func newRender(p *project) *cobra.Command {
 		Use:   "render",
 		Short: "Write the Flux repository for a cluster",
 		Long: "Write flux/, infra/, nodes/, config/ and hosts/ from croft.yaml, making any generated secret that is missing.\n" +
-			"It changes everything or nothing, and never a file that croft did not write.",
+			"It changes everything or nothing, and never a file that croft did not write.\n" +
+			"It first runs croft check on the result, and writes nothing if that finds an error.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runRender(cmd, p, options) },
 	}
 	cmd.Flags().BoolVar(&options.check, "check", false, "write nothing, and exit 1 if the tree is stale; needs no key")
+	cmd.Flags().BoolVar(&options.noCheck, "no-check", false, "write the tree without running croft check on it")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "overwrite hand edits to generated files")
 	cmd.Flags().StringArrayVar(&options.LeaveData, "leave-data", nil, "move or rename the component `NAME` though its data stays behind")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
@@ -49,6 +54,9 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 	}
 	if options.check {
 		return checkRender(out, p, repository)
+	}
+	if !options.noCheck {
+		options.Verify = func(folder fs.FS) error { return checkResult(cmd, folder) }
 	}
 	result, err := repository.Render(options.Options)
 	if err != nil {
@@ -82,6 +90,20 @@ func runRender(cmd *cobra.Command, p *project, options renderOptions) error {
 	if slices.ContainsFunc(result.Changes, func(c checkout.Change) bool { return c.Kind == checkout.Added }) || result.NewCA {
 		fmt.Fprintln(out)
 		printRecords(out, repository.Cluster)
+	}
+	return nil
+}
+
+// checkResult prints the errors and warnings in a tree that is about to be written, and fails on an error.
+func checkResult(cmd *cobra.Command, folder fs.FS) error {
+	result, err := building(cmd, func() (*check.Report, error) { return check.Run(folder, check.Options{Entries: []string{tree.Entry}}) })
+	if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	result.Findings = slices.DeleteFunc(result.Findings, func(f check.Finding) bool { return f.Severity == check.Note })
+	fmt.Fprint(cmd.ErrOrStderr(), report.Findings(result, paintSeverity(cmd.ErrOrStderr())))
+	if result.Fails(check.Error) {
+		return unhealthy("nothing was written, because Flux would fail on the result; mend the above, or write it anyway with --no-check")
 	}
 	return nil
 }

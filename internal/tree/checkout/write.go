@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"reflect"
 	"runtime"
@@ -22,6 +23,8 @@ type Options struct {
 	Force bool
 	// LeaveData accepts the strandings of these components, each by its new or its old name.
 	LeaveData []string
+	// Verify, if set, is shown the folder as it would be, and can refuse it.
+	Verify func(fs.FS) error
 }
 
 var errOvertaken = errors.New("the generated files changed while this render ran, so it wrote nothing; render again")
@@ -35,12 +38,12 @@ func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
 	if reasons := slices.Concat(c.fileRefusals(options.Force), c.dataRefusals(options.LeaveData)); len(reasons) > 0 {
 		return errors.New("nothing was written:\n  " + strings.Join(reasons, "\n  "))
 	}
-	if !c.Stale() {
-		return nil
-	}
 	// Sealing may wait for a passphrase, so it comes before the lock and the last look at the files.
 	contents, err := c.contents()
-	if err != nil {
+	if err == nil && options.Verify != nil {
+		err = options.Verify(c.preview(contents))
+	}
+	if err != nil || !c.Stale() {
 		return err
 	}
 	f, err := openFolder(c.dir, syscall.LOCK_EX)

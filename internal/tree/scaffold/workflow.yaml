@@ -1,4 +1,4 @@
-# Fails when the generated files are out of step with croft.yaml. It needs no decryption key.
+# Fails when the generated files are out of step with croft.yaml, or Flux would fail on any file. It needs no key.
 #
 # croft is built from a clone, which two repository variables name:
 #   CROFT_REPOSITORY  a URL that the runner can fetch
@@ -45,3 +45,7 @@ jobs:
       - name: Check the generated files
         working-directory: platform
         run: croft render --check
+
+      - name: Check what Flux would apply
+        working-directory: platform
+        run: croft check --format github
