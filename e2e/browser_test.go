@@ -74,7 +74,13 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 	}))
 	shows := func(name, text string) {
 		t.Helper()
+		loaded := time.Now()
 		eventually(t, name+" shows "+text, func() error {
+			// The stores' pages ask once, which may be before the first sample has arrived.
+			if (name == "metrics" || name == "logs") && time.Since(loaded) > 5*time.Second {
+				must(t, chromedp.Do(browser, chromedp.Reload()))
+				loaded = time.Now()
+			}
 			page, err := chromedp.Run(browser, chromedp.Evaluate[string]("document.body.innerText"))
 			if err == nil && !strings.Contains(strings.ToLower(page), strings.ToLower(text)) {
 				err = errors.New(page)
