@@ -189,9 +189,7 @@ func (p *platform) checkQueries(t *testing.T) {
 	g := p.grafana(t)
 	_, err := p.Gate.Run(t.Context(), "sh", "-ec", `mkdir -p "$1"; echo 198.51.100.7 >/run/address; bash "$0" "$1" file:///run/address`,
 		filepath.Join(p.checkout, "hosts/gate/egress.sh"), plan.Textfiles)
-	must(t, err)
-	// Only its metrics are wanted here, and the broken apps keep the nodes busy.
-	eventually(t, "a backup", func(ctx context.Context) error { return p.try(ctx, "backup", "now", "ledger").shows(0) })
+	must(t, errors.Join(err, p.try(t.Context(), "backup", "now", "ledger").shows(0)))
 
 	var targets []target
 	boards := p.boards(t)
