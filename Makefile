@@ -5,8 +5,11 @@ LINT_VERSION := 2.12.2
 LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 SOPS_VERSION := 3.13.1
 SOPS := $(TOOLS)/go-sops-$(SOPS_VERSION)/bin/sops
+GORELEASER_VERSION := 2.11.2
+GORELEASER := $(TOOLS)/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
+VULNCHECK_VERSION := v1.10.0
 
-.PHONY: build lint test test-full bench
+.PHONY: build lint test test-full bench release vulncheck
 
 build:
 	CGO_ENABLED=0 go build -o bin/croft ./cmd/croft
@@ -23,11 +26,18 @@ test:
 
 # The packages that have such tests run one at a time, so that the cluster has the machine to itself.
 FULL = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestFull' .)))
-test-full: $(SOPS)
-	PATH="$(dir $(SOPS)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^TestFull' $(FULL)
+test-full: $(SOPS) $(GORELEASER)
+	PATH="$(dir $(SOPS)):$(dir $(GORELEASER)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^TestFull' $(FULL)
 
 bench:
 	go test -timeout 60m -p 1 -run '^$$' -bench . ./...
+
+release: $(GORELEASER)
+	$(GORELEASER) release --clean
+
+# It asks Go's vulnerability database, so it is not among the checks.
+vulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@$(VULNCHECK_VERSION) ./...
 
 # $(call install,PACKAGE,VERSION)
 install = micromamba create --yes --quiet --prefix $(TOOLS)/$1-$2 --override-channels --channel conda-forge $1=$2
@@ -37,3 +47,6 @@ $(LINT):
 
 $(SOPS):
 	$(call install,go-sops,$(SOPS_VERSION))
+
+$(GORELEASER):
+	$(call install,goreleaser,$(GORELEASER_VERSION))
