@@ -38,7 +38,7 @@ func TestManualListsEveryRule(t *testing.T) {
 
 func TestManualsConfigurationLoads(t *testing.T) {
 	page, _ := os.ReadFile("../../docs/check.md")
-	_, example, _ := strings.Cut(string(page), "```yaml\nversion: 1")
+	_, example, _ := strings.Cut(string(page), ".croftcheck\nversion: 1")
 	example, _, _ = strings.Cut(example, "```")
 	_, config, err := Build(fstest.MapFS{ConfigName: {Data: []byte("version: 1" + example)}, "clusters/live/README": {}}, nil)
 	if err != nil || len(config.Outside) == 0 || len(config.ignores) == 0 {
