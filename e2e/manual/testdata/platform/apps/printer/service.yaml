@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: Service
+metadata: {name: printer}
+spec:
+  selector: {app: printer}
+  ports: [{port: 631}]
