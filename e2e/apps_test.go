@@ -59,6 +59,21 @@ func TestReferencesLeadWhereTheySay(t *testing.T) {
 	}
 }
 
+func TestExecRunsACommandAsAComponentRuns(t *testing.T) {
+	p := shared(t)
+	app := p.report("echo-app")
+	r := p.try(`printf '%s|' "$COMPOSED" "$INHERITED" "$(id -u)" "$(pwd)"; exit 7`, "exec", "echo-app")
+	must(t, differs(fmt.Sprintf("7 %s||%d|%s|", app.Env["COMPOSED"], app.UID, p.dir), fmt.Sprint(r.code, " ", r.stdout+r.stderr)))
+	must(t, differs("reader|postgres\n", p.croft("exec", "postgres", "psql", "reader", "-Atc", "SELECT current_database(), user")))
+	for command, cause := range map[string]string{
+		"raeder":          `did you mean "reader"`,
+		"elsewhere":       "no local key",
+		"reader -- nohow": `no command "nohow"`,
+	} {
+		p.refused("exec "+command, cause)
+	}
+}
+
 func TestNoProgramRunsAsRoot(t *testing.T) {
 	for name, pid := range shared(t).pids() {
 		if uid := procStatus(pid, "Uid"); uid == "0" || uid == "" {

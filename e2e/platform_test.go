@@ -139,6 +139,16 @@ func (p *platform) croft(args ...string) string {
 	return r.stdout
 }
 
+// refused demands that a command cannot run, and says all that is wanted.
+func (p *platform) refused(command string, wanted ...string) {
+	p.tb.Helper()
+	r := p.try("a value", strings.Fields(command)...)
+	if r.code != 2 {
+		p.tb.Errorf("croft %s: exit %d, want 2\n%s%s", command, r.code, r.stdout, r.stderr)
+	}
+	contains(p.tb, r.stderr, wanted...)
+}
+
 func (p *platform) up() string {
 	p.tb.Helper()
 	return p.croft("up", "--detach")

@@ -85,6 +85,7 @@ func newRoot() *cobra.Command {
 		newDown(folder),
 		newStatus(folder),
 		newLogs(folder),
+		newExec(folder),
 		newRender(folder),
 		newBootstrap(folder),
 		newDiff(folder),

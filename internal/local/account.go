@@ -31,6 +31,14 @@ func programsAccount() (account, error) {
 	return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, errors.Join(uidErr, gidErr)
 }
 
+// become makes this process the account's for good.
+func (a account) become() error {
+	if a.credential == nil {
+		return nil
+	}
+	return errors.Join(syscall.Setgroups(nil), syscall.Setgid(int(a.credential.Gid)), syscall.Setuid(int(a.credential.Uid)))
+}
+
 // admit lets the account into one of croft's own folders. It changes nothing above the folder.
 func (a account) admit(dir, variable string) error {
 	if a.credential == nil {

@@ -29,14 +29,3 @@ func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, er
 func (d *daemon) run() supervisor.Changes {
 	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.order.Processes), func(p supervisor.Process) bool { return slices.Contains(d.held, p.Name) }))
 }
-
-// process returns how one of the order's processes is run.
-func (d *daemon) process(_ context.Context, name string) (supervisor.Process, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	i := slices.IndexFunc(d.order.Processes, func(p supervisor.Process) bool { return p.Name == name })
-	if i < 0 {
-		return supervisor.Process{}, ErrNotRunning
-	}
-	return d.order.Processes[i], nil
-}
