@@ -136,6 +136,16 @@ func solve(ctx context.Context, j *job, specs []string) ([]condaPackage, error) 
 	}
 	defer lock.release()
 
+	_, absent := os.Stat(index)
+	packages, err := solveWith(ctx, j, index, lock, specs)
+	if err != nil && absent == nil && ctx.Err() == nil && os.RemoveAll(index) == nil {
+		// micromamba does not get over a damaged copy by itself.
+		return solveWith(ctx, j, index, lock, specs)
+	}
+	return packages, err
+}
+
+func solveWith(ctx context.Context, j *job, index string, lock *lock, specs []string) ([]condaPackage, error) {
 	args := []string{"--dry-run", "--json", "--no-pin", "--override-channels", "--channel", "conda-forge"}
 	in, err := create(j, index, append(args, specs...))
 	if err != nil {

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -46,6 +48,9 @@ func (e entry) executable() string { return filepath.Join(e.bin(), e.source.comm
 // marker is the file that says the entry is complete. It holds the size of the executable.
 func (e entry) marker() string { return filepath.Join(e.dir, ".complete") }
 
+// contents is the file that lists the entry's others.
+func (e entry) contents() string { return filepath.Join(e.dir, ".contents") }
+
 // scratch is the installer's working folder.
 func (e entry) scratch() string { return e.dir + ".scratch" }
 
@@ -59,7 +64,17 @@ func (e entry) complete() bool {
 		return false
 	}
 	size, err := e.executableSize()
-	return err == nil && size == string(recorded)
+	return err == nil && size == string(recorded) && !e.damaged()
+}
+
+// damaged reports whether a file has gone or changed. The list came after the marker, so an entry may have none.
+func (e entry) damaged() bool {
+	list, err := os.ReadFile(e.contents())
+	if errors.Is(err, fs.ErrNotExist) {
+		return false
+	}
+	var files []file
+	return err != nil || json.Unmarshal(list, &files) != nil || slices.ContainsFunc(files, func(f file) bool { return !f.intact(e.dir) })
 }
 
 func (e entry) executableSize() (string, error) {
@@ -92,7 +107,15 @@ func (e entry) seal() error {
 	if err != nil {
 		return err
 	}
-	if err := share(e.dir); err != nil {
+	files, err := listFiles(e.dir)
+	if err != nil {
+		return err
+	}
+	list, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(os.WriteFile(e.contents(), list, 0o644), share(e.dir)); err != nil {
 		return err
 	}
 	return renameio.WriteFile(e.marker(), []byte(size), 0o644,

@@ -3,10 +3,10 @@
 // Each program goes through these steps, independently of the others:
 //
 //  1. resolve: its folder under pins/, or an app's PACKAGE@VERSION, becomes a source.
-//  2. look up: the source's hash names a cache entry. If that is complete, nothing more happens.
+//  2. look up: the source's hash names a cache entry. If that is complete and undamaged, nothing more happens.
 //  3. lock: one process at a time makes an entry, and starts by removing what an earlier one left.
 //  4. install: go, or micromamba and pip, download and verify the program and put it in place.
-//  5. seal: the entry is made readable by all and, last, marked complete.
+//  5. seal: the entry's files are listed and made readable by all, and it is, last, marked complete.
 package programs
 
 import (

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -77,6 +78,14 @@ func TestDamagedEntryIsMadeAgain(t *testing.T) {
 			"no executable":  func() error { return os.Remove(e.executable()) },
 			"truncated":      func() error { return os.Truncate(e.executable(), 4) },
 			"not executable": func() error { return os.Chmod(e.executable(), 0o644) },
+			"a bad marker":   func() error { return os.WriteFile(e.marker(), []byte("\x00{"), 0o644) },
+			"a bad list":     func() error { return os.WriteFile(e.contents(), []byte("\x00{"), 0o644) },
+			"altered": func() error {
+				content, err := os.ReadFile(e.executable())
+				must(t, err)
+				content[len(content)/2] ^= 1
+				return os.WriteFile(e.executable(), content, 0o755)
+			},
 		} {
 			must(t, damage())
 			result, phases := r.obtain(program)
@@ -86,6 +95,31 @@ func TestDamagedEntryIsMadeAgain(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEveryFileCountsButNotItsTime(t *testing.T) {
+	r := newRegistry(t)
+	result, _ := r.obtain(condaPin)
+	must(t, result.Err)
+	other := filepath.Join(r.entry(condaPin).dir, "conda-meta", "hello-1.0-0.json")
+	must(t, os.Chtimes(other, time.Time{}, time.Unix(1, 0)))
+	must(t, os.Chmod(other, 0o444))
+	if _, phases := r.obtain(condaPin); phases != nil {
+		t.Errorf("a read-only copy went through %q", phases)
+	}
+
+	must(t, os.Remove(other))
+	// The channel's index is damaged too.
+	index := filepath.Join(r.cache.Dir, "conda-index")
+	for _, name := range listTree(t, index) {
+		if info, err := os.Stat(filepath.Join(index, name)); err == nil && !info.IsDir() {
+			must(t, os.WriteFile(filepath.Join(index, name), []byte("\x00{"), 0o644))
+		}
+	}
+	result, _ = r.obtain(condaPin)
+	wantOutput(t, result, "hello")
+	_, err := os.Stat(other)
+	must(t, err)
 }
 
 func TestChangedPackageIsRefused(t *testing.T) {
