@@ -31,6 +31,7 @@ func TestTheStarterRunsWithNoFileAtAll(t *testing.T) {
 	p.croft("init")
 	again := p.up()
 	contains(t, again, "Nothing has changed", "croft secrets get users/admin --local")
+	p.refused("users link admin", "croft secrets get users/admin --local")
 	p.croft("down")
 	if strings.Contains(again+p.up(), password) {
 		t.Error("the password was shown twice")
@@ -42,11 +43,12 @@ func TestUpAgainRestartsOnlyWhatChanged(t *testing.T) {
 	p := newPlatform(t, "small")
 	p.up()
 	admin, guest := p.signedIn("admin"), p.signedIn("guest")
+	var output string
 	change := func(what string, do func(), want ...string) {
 		t.Helper()
 		before := p.pids()
 		do()
-		p.up()
+		output = p.up()
 		after := p.pids()
 		var got []string
 		for name := range before {
@@ -96,6 +98,7 @@ func TestUpAgainRestartsOnlyWhatChanged(t *testing.T) {
 	change("demoting an administrator", func() {
 		p.edit("groups: [administrators]}", "groups: [users]}\n  heir: {email: heir@example.com, groups: [administrators]}")
 	}, "dex", "oauth2-proxy")
+	contains(t, output, "For heir@example.com, who is new: croft secrets get users/heir --local")
 	admin.expect(http.StatusFound, p.url("victoria-logs"))
 
 	before := p.pids()

@@ -86,7 +86,7 @@ func (b Backups) lock(ctx context.Context) (unlock func(), err error) {
 		err = ctx.Err()
 	}
 	if open.Close(); strings.Contains(fmt.Sprint(err), "lock timeout") {
-		return nil, errors.New("another restore or drill is running; wait for it")
+		return nil, errors.New("another backup, restore or drill is running; wait for it")
 	}
 	return nil, fmt.Errorf("reach the database server: %w", err)
 }

@@ -23,6 +23,8 @@ type backupRun struct {
 	place, flag string
 	// alone is called once no other restore can be running.
 	alone func() error
+	// local is set for the platform on this machine.
+	local bool
 	// born is when a cluster was made.
 	born time.Time
 }
@@ -31,12 +33,7 @@ func newBackup(p *project) *cobra.Command {
 	var choice target
 	var cluster kube
 	var options restoreOptions
-	cmd := &cobra.Command{
-		Use:   "backup",
-		Short: "Make, list and restore snapshots, and prove that they restore",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("backup", "Make, list and restore snapshots, and prove that they restore")
 	choice.addFlags(cmd)
 	add := func(sub *cobra.Command, run func(r backupRun, app string) error) *cobra.Command {
 		sub.RunE = func(cmd *cobra.Command, args []string) error {
@@ -109,7 +106,7 @@ func withBackups(cmd *cobra.Command, p *project, choice target, k kube, run func
 	if err != nil {
 		return err
 	}
-	r.Graph, r.place, r.flag = planned.Graph, "the platform on this machine", "--local"
+	r.Graph, r.place, r.flag, r.local = planned.Graph, "the platform on this machine", "--local", true
 	if r.Target, err = state.Keeper(ctx, planned.Graph, restic, spec.DefaultKeep); errors.Is(err, local.ErrNotRunning) {
 		return fmt.Errorf("%w; start it with: %s up --detach", err, p.croft())
 	} else if err != nil {
@@ -119,10 +116,24 @@ func withBackups(cmd *cobra.Command, p *project, choice target, k kube, run func
 }
 
 func (r backupRun) now(app string) error {
-	parts, err := backup.Parts(r.Graph, app)
-	if err != nil {
-		return err
+	if !r.local {
+		// A cluster's are K8up's jobs, which run every night whatever else does.
+		parts, err := backup.Parts(r.Graph, app)
+		if err != nil {
+			return err
+		}
+		return r.snapshot(parts)
 	}
+	// A snapshot from the middle of a swap would hold half of each side, and expiring may delete what a restore reads.
+	return r.exclusively(app, func(session *backup.Session, parts []backup.Part) error {
+		if _, pending := session.Pending(); pending != nil {
+			return fmt.Errorf("a restore was cut short; finish it first, with: %s backup restore %s", r.croft, r.flag)
+		}
+		return r.snapshot(parts)
+	})
+}
+
+func (r backupRun) snapshot(parts []backup.Part) error {
 	made, err := r.Now(r.cmd.Context(), parts)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -102,6 +103,24 @@ func newRoot() *cobra.Command {
 		newSweep(),
 	)
 	return root
+}
+
+// newGroup returns a command that only holds others.
+func newGroup(name, short string) *cobra.Command {
+	return &cobra.Command{
+		Use:   name,
+		Short: short,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				names = append(names, sub.Name())
+			}
+			return usageError{fmt.Errorf("usage: %s %s", cmd.CommandPath(), strings.Join(names, "|"))}
+		},
+	}
 }
 
 // takes accepts between least and most arguments.

@@ -46,7 +46,7 @@ func runLogs(cmd *cobra.Command, p *project, names []string, options logsOptions
 	case onCluster:
 		err = clusterLogs(cmd, p, names, options)
 	default:
-		err = localLogs(cmd, state, names, options)
+		err = localLogs(cmd, p, state, names, options)
 	}
 	if options.follow && errors.Is(err, context.Canceled) {
 		return nil
@@ -54,9 +54,9 @@ func runLogs(cmd *cobra.Command, p *project, names []string, options logsOptions
 	return err
 }
 
-func localLogs(cmd *cobra.Command, state local.State, names []string, options logsOptions) error {
+func localLogs(cmd *cobra.Command, p *project, state local.State, names []string, options logsOptions) error {
 	if !state.Exists() {
-		return errors.New("there are no logs, since this platform has not run here; start it with croft up")
+		return errors.New("there are no logs, since this platform has not run here; start it with " + p.croft() + " up")
 	}
 	known, err := logs.Names(state.LogsDir())
 	if err != nil {

@@ -47,6 +47,9 @@ func (p *project) croft() string {
 	return "croft -C " + shellWord(p.dir)
 }
 
+// logsHint says how to learn more of a component on this machine.
+func (p *project) logsHint() string { return p.croft() + " logs NAME --local says more" }
+
 // localSpec returns croft.yaml in its local form, or the starter if there is no such file.
 func (p *project) localSpec() (s *spec.Spec, starter bool, err error) {
 	dir, err := p.path()

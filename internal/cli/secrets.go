@@ -17,12 +17,7 @@ import (
 
 func newSecrets(p *project) *cobra.Command {
 	var choice target
-	cmd := &cobra.Command{
-		Use:   "secrets",
-		Short: "List, show, set and sync the platform's secrets",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("secrets", "List, show, set, rotate and sync the platform's secrets")
 	choice.addFlags(cmd)
 	with := func(run func(*cobra.Command, secretsTarget, []string) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
@@ -64,6 +59,8 @@ type secretsTarget struct {
 	planned func() (inventory, error)
 	// flag chooses this target, and command makes and applies its secrets.
 	flag, command string
+	// croft spells the command for this folder.
+	croft string
 }
 
 // An inventory is a plan and every secret that it needs.
@@ -87,7 +84,7 @@ func chooseSecrets(p *project, choice target) (secretsTarget, error) {
 		return secretsTarget{}, err
 	}
 	if !cluster {
-		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", planned: func() (inventory, error) {
+		return secretsTarget{store: state.Secrets(), flag: "--local", command: "up", croft: p.croft(), planned: func() (inventory, error) {
 			planned, err := p.localPlan()
 			if err != nil {
 				return inventory{}, err
@@ -96,7 +93,7 @@ func chooseSecrets(p *project, choice target) (secretsTarget, error) {
 		}}, nil
 	}
 	store, err := sopsfile.Open(p.dir)
-	return secretsTarget{store: store, flag: "--cluster", command: "render", planned: p.clusterInventory}, err
+	return secretsTarget{store: store, flag: "--cluster", command: "render", croft: p.croft(), planned: p.clusterInventory}, err
 }
 
 func (p *project) clusterInventory() (inventory, error) {
@@ -143,7 +140,7 @@ func runSecretsList(cmd *cobra.Command, target secretsTarget, _ []string) error 
 	}
 	printRows(cmd.OutOrStdout(), "", rows)
 	if needed.filed != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "These are the states in %s. To compare Infisical's: croft secrets sync --check\n", sopsfile.FileName)
+		fmt.Fprintf(cmd.ErrOrStderr(), "These are the states in %s. To compare Infisical's: %s secrets sync --check\n", sopsfile.FileName, target.croft)
 	}
 	return nil
 }
@@ -163,9 +160,9 @@ func runSecretsGet(cmd *cobra.Command, target secretsTarget, args []string) erro
 	case err != nil:
 		return err
 	case secret.Recipe == plan.Supplied && needed.filed[secret.Name]:
-		return fmt.Errorf("%s is not in %s; look in Infisical's console, or run: croft secrets set %s %s", name, sopsfile.FileName, name, target.flag)
+		return fmt.Errorf("%s is not in %s; look in Infisical's console, or run: %s secrets set %s %s", name, sopsfile.FileName, target.croft, name, target.flag)
 	case secret.Recipe == plan.Supplied:
-		return fmt.Errorf("%s is not set; run: croft secrets set %s %s", name, name, target.flag)
+		return fmt.Errorf("%s is not set; run: %s secrets set %s %s", name, target.croft, name, target.flag)
 	}
 	return fmt.Errorf("%s has not been made yet; croft %s makes it", name, target.command)
 }
@@ -221,7 +218,7 @@ func (t secretsTarget) find(name string) (plan.Secret, inventory, error) {
 		}
 		names = append(names, secret.Name)
 	}
-	hint := "; croft secrets list " + t.flag + " shows the names"
+	hint := "; " + t.croft + " secrets list " + t.flag + " shows the names"
 	if best, ok := suggest.Closest(name, names); ok {
 		hint = fmt.Sprintf(" (did you mean %q?)", best)
 	}

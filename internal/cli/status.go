@@ -67,13 +67,15 @@ func runStatus(cmd *cobra.Command, p *project, options statusOptions) error {
 	status, err := state.Status(cmd.Context())
 	switch {
 	case errors.Is(err, local.ErrNotRunning):
-		verdict = unhealthy("the platform is not running; start it with croft up")
+		verdict = unhealthy("the platform is not running; start it with " + p.croft() + " up")
 	case errors.Is(err, local.ErrStopping):
 		verdict = unhealthy(err.Error())
 	case err != nil:
 		return err
 	case !status.Components.Healthy():
-		verdict = unhealthy("not everything is ready; croft logs NAME says more")
+		verdict = unhealthy("not everything is ready; " + p.logsHint())
+	case !status.Healthy():
+		verdict = unhealthy("")
 	}
 
 	if options.json {
@@ -91,8 +93,9 @@ func runStatus(cmd *cobra.Command, p *project, options statusOptions) error {
 		fmt.Fprintf(out, "\nState is kept in %s.\n", state.Dir)
 	}
 	if status.DroppedLines > 0 {
-		fmt.Fprintf(out, "%d log lines were dropped because they came faster than they could be stored.\n", status.DroppedLines)
+		fmt.Fprintf(out, "%d log lines were dropped, because they came too fast or could not be written.\n", status.DroppedLines)
 	}
+	printProblems(out, status.Problems)
 	return verdict
 }
 
@@ -123,14 +126,18 @@ func clusterStatus(cmd *cobra.Command, p *project, options statusOptions) error 
 	} else {
 		printComponents(out, "", status.Components)
 		fmt.Fprintf(out, "\nThe cluster %s follows commit %.7s.\n", deployment.client.Context, cmp.Or(status.Commit, "(none)"))
-		for _, problem := range status.Problems {
-			fmt.Fprintln(out, paletteFor(out).paint(red, "problem:"), printable(problem))
-		}
+		printProblems(out, status.Problems)
 	}
 	if err != nil || status.Healthy() {
 		return err
 	}
 	return unhealthy("")
+}
+
+func printProblems(w io.Writer, problems []string) {
+	for _, problem := range problems {
+		fmt.Fprintln(w, paletteFor(w).paint(red, "problem:"), printable(problem))
+	}
 }
 
 var stateColours = map[health.State]string{

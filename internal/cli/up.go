@@ -76,7 +76,7 @@ func runUp(cmd *cobra.Command, p *project, detach bool) error {
 		return <-run.Ended
 	}
 	if !run.Status.Components.Healthy() {
-		return unhealthy("the platform is running, but not all of it is ready; croft logs NAME says more")
+		return unhealthy("the platform is running, but not all of it is ready; " + p.logsHint())
 	}
 	return nil
 }

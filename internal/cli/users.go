@@ -11,6 +11,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
+	"github.com/croft/croft/internal/tree"
 )
 
 type linkOptions struct {
@@ -23,19 +24,15 @@ func newUsers(p *project) *cobra.Command {
 	link := &cobra.Command{
 		Use:   "link NAME",
 		Short: "Print a one-time sign-in link, for a new user or a lost passkey",
-		Long:  "Print a link that signs a user in to the cluster's Pocket ID once, where they can add a passkey.",
-		Args:  takes(1, 1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return runLink(cmd, p, args[0], options) },
+		Long: "Print a link that signs a user in to the cluster's Pocket ID once, where they can add a passkey.\n" +
+			"Under croft up, and with Dex, there are passwords instead: croft secrets get users/NAME",
+		Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runLink(cmd, p, args[0], options) },
 	}
 	link.Flags().DurationVar(&options.ttl, "ttl", time.Hour, "how long the link lasts, from 1m to 744h")
 	options.addFlags(link)
 
-	cmd := &cobra.Command{
-		Use:   "users",
-		Short: "Help the users in croft.yaml to sign in",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := newGroup("users", "Help the users in croft.yaml to sign in")
 	cmd.AddCommand(link)
 	return cmd
 }
@@ -43,6 +40,9 @@ func newUsers(p *project) *cobra.Command {
 func runLink(cmd *cobra.Command, p *project, name string, options linkOptions) error {
 	if options.ttl < time.Minute || options.ttl > pocketid.MaxLinkLife {
 		return usageError{errors.New("--ttl must be from 1m to 744h, which is 31 days")}
+	}
+	if state, onCluster, err := (target{cluster: options.given()}).choose(p, tree.Entry); err == nil && !onCluster && state.Exists() {
+		return fmt.Errorf("under croft up there are passwords, and no links; print one with: %s secrets get %s --local", p.croft(), plan.UserPassword(name).Name)
 	}
 	repository, err := p.repository()
 	if err != nil {

@@ -21,13 +21,14 @@ func (s State) CA() string { return s.path(tlsDir, "ca.crt") }
 func (s State) trustBundle() string { return s.path(tlsDir, "bundle.crt") }
 
 // authority returns the local authority, making a new one if there is none that is good for much longer.
-func (s State) authority(domain string, now time.Time) (ca authority.Pair, err error) {
-	if ca = s.loadPair("ca"); !ca.Fresh(now) {
+func (s State) authority(domain string, now time.Time) (ca authority.Pair, made bool, err error) {
+	ca = s.loadPair("ca")
+	if made = !ca.Fresh(now); made {
 		if ca, err = authority.New(domain, now); err != nil {
-			return ca, err
+			return ca, made, err
 		}
 		if err := s.savePair("ca", ca); err != nil {
-			return ca, err
+			return ca, made, err
 		}
 	}
 	var public []byte
@@ -38,9 +39,9 @@ func (s State) authority(domain string, now time.Time) (ca authority.Pair, err e
 	}
 	bundle := slices.Concat(ca.Certificate, public)
 	if old, _ := os.ReadFile(s.trustBundle()); bytes.Equal(old, bundle) {
-		return ca, nil
+		return ca, made, nil
 	}
-	return ca, writeFile(s.trustBundle(), bundle, 0o644)
+	return ca, made, writeFile(s.trustBundle(), bundle, 0o644)
 }
 
 // certificate returns an ingress's certificate for a name, issuing a new one if need be.

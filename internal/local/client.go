@@ -74,6 +74,9 @@ func (s State) Status(ctx context.Context) (Status, error) {
 		// The up that started this daemon ended before it handed anything over.
 		return status, ErrNotRunning
 	}
+	if err == nil {
+		status.Problems = s.problems()
+	}
 	return status, err
 }
 
@@ -89,10 +92,7 @@ func (s State) Down(ctx context.Context, purge bool) (wasRunning bool, err error
 	if !s.Exists() {
 		return false, nil
 	}
-	if err := s.Create(); err != nil {
-		return false, err
-	}
-	changing, err := s.lock(ctx, changeLock)
+	changing, err := s.change(ctx)
 	if err != nil {
 		return false, err
 	}

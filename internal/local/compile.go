@@ -115,12 +115,12 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 }
 
 func (m *machine) order(p *plan.Plan, unavailable map[string]string) (order, error) {
-	o := order{Logs: logs.Config{Secrets: slices.Collect(maps.Values(m.secrets))}}
+	o := order{Secrets: m.secrets}
 	running := map[string]health.Component{}
 	for _, unit := range p.Units {
 		e := &expander{machine: m, plan: p, unit: unit}
 		if c := unit.Collector; c != nil {
-			o.Logs.Sink = &logs.Sink{URL: e.text(c.URL), Script: c.Script, Function: c.Function}
+			o.Sink = &logs.Sink{URL: e.text(c.URL), Script: c.Script, Function: c.Function}
 			o.LogStore = p.Performer(plan.LogStore).Name
 		}
 		if unit.Workload != nil {
@@ -203,7 +203,20 @@ func (e *expander) process() (supervisor.Process, error) {
 	if probe := e.unit.Readiness(); probe != nil {
 		p.Probe = supervisor.Probe{Address: address(e.port(p.Name, probe.Port)), Path: probe.Path, Command: command(probe.Command)}
 	}
+	if zone := e.zone(); zone != "" {
+		p.Probe.Certificate = supervisor.Certificate{
+			Address: address(e.port(p.Name, e.unit.Ports[0].Name)), Name: p.Name + "." + zone, Authority: e.state.CA(),
+		}
+	}
 	return p, e.err
+}
+
+// zone returns the domain whose hosts the unit serves, or "" if it is no ingress.
+func (e *expander) zone() string {
+	return map[plan.Role]string{
+		plan.InternalIngress: e.platform.Internal + "." + e.platform.Domain,
+		plan.EdgeIngress:     e.platform.Domain,
+	}[e.unit.Role]
 }
 
 func (e *expander) files() []supervisor.File {
@@ -211,14 +224,13 @@ func (e *expander) files() []supervisor.File {
 	for _, file := range e.unit.Workload.Files {
 		files = append(files, supervisor.File{Path: file.Name, Content: append([]byte(e.quoted(file.Content, file.Quoting)), file.Binary...), Live: file.Live})
 	}
-	zone, ok := map[plan.Role]string{
-		plan.InternalIngress: e.platform.Internal + "." + e.platform.Domain,
-		plan.EdgeIngress:     e.platform.Domain,
-	}[e.unit.Role]
-	if !ok {
+	if e.unit.Workload.CallsRoutes {
+		files = append(files, supervisor.File{Path: authorityFile, Content: e.ca.Certificate})
+	}
+	if e.zone() == "" {
 		return files
 	}
-	pair, err := e.state.certificate(e.ca, e.unit.Name, "*."+zone, time.Now())
+	pair, err := e.state.certificate(e.ca, e.unit.Name, "*."+e.zone(), time.Now())
 	e.fail(err)
 	return append(files, supervisor.File{Path: certificateFile, Content: pair.Certificate}, supervisor.File{Path: keyFile, Content: pair.Key})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/secrets"
 )
 
 // The hidden commands with which croft runs itself. ServeCommand calls [State.Serve] on the folder that follows it,
@@ -38,7 +40,8 @@ type order struct {
 	// Roster lists every component. One with no process has its State set.
 	Roster    health.Components
 	Processes []supervisor.Process
-	Logs      logs.Config
+	Secrets   secrets.Values
+	Sink      *logs.Sink
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
 }
@@ -94,20 +97,23 @@ func (s State) Serve(ctx context.Context) error {
 	_ = s.readJSON(heldFile, &d.held)           // without it, none is
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
-	s.watch(ctx, server, control)
+	d.watch(server, control)
 	quit()
+	d.keepSecrets()
 	d.stop()
 	return server.Shutdown(context.Background())
 }
 
-// watch keeps the daemon within reach of croft down. It returns when ctx ends, or when the state has been deleted.
-func (s State) watch(ctx context.Context, server *http.Server, control net.Listener) {
+// watch keeps the daemon within reach of croft down. It returns when its life ends, or the state has been deleted.
+func (d *daemon) watch(server *http.Server, control net.Listener) {
+	s := d.state
 	for ticks := time.Tick(2 * time.Second); s.Exists(); {
 		select {
-		case <-ctx.Done():
+		case <-d.life.Done():
 			return
 		case <-ticks:
 		}
+		d.keepSecrets()
 		// Something that tidies /tmp may have taken the socket.
 		if _, err := os.Lstat(s.controlSocket()); errors.Is(err, fs.ErrNotExist) && s.Exists() {
 			_ = control.Close() // nobody can reach it
@@ -119,10 +125,27 @@ func (s State) watch(ctx context.Context, server *http.Server, control net.Liste
 	}
 }
 
+// keepSecrets puts back a deleted secrets file. Nothing else has the password of the backups, or the apps' own keys.
+func (d *daemon) keepSecrets() {
+	d.mu.Lock()
+	running := d.order.Secrets
+	d.mu.Unlock()
+	if len(running) == 0 || d.state.has(secretsFile) || !d.state.Exists() {
+		return
+	}
+	// After a failure, the next call tries again.
+	_, _ = d.state.Secrets().File.Update(func(values secrets.Values) error {
+		if len(values) == 0 {
+			maps.Copy(values, running)
+		}
+		return nil
+	})
+}
+
 // lockDaemon waits for whatever an earlier daemon left to be gone.
 func (s State) lockDaemon(ctx context.Context) (*os.File, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, sweepTime,
-		fmt.Errorf("another croft holds %s and does not answer; end that process", s.path(runDir, daemonLock)))
+		fmt.Errorf("another croft holds %s and does not answer; end that process", s.path(daemonLock)))
 	defer cancel()
 	return s.lock(ctx, daemonLock)
 }
@@ -200,6 +223,8 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if d.life.Err() != nil {
 		return Status{}, ErrStopping
 	}
+	// Every up asks this before it makes the secrets that are missing.
+	d.keepSecrets()
 	processes := d.supervisor.Status()
 	if examine {
 		processes = d.supervisor.Examine(ctx)
@@ -253,7 +278,7 @@ func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
 	if d.life.Err() != nil {
 		return supervisor.Changes{}, ErrStopping
 	}
-	if err := d.logs.Configure(o.Logs); err != nil {
+	if err := d.logs.Configure(logs.Config{Sink: o.Sink, Secrets: slices.Collect(maps.Values(o.Secrets))}); err != nil {
 		return supervisor.Changes{}, err
 	}
 	d.mu.Lock()

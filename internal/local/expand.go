@@ -11,8 +11,10 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// An ingress's certificate and key are among its files, so that a new one restarts it.
+// An ingress's certificate and key are among its files, so that a new one restarts it. So is the authority
+// among those of a program that has to trust it.
 const (
+	authorityFile   = "tls/authority.crt"
 	certificateFile = "tls/server.crt"
 	keyFile         = "tls/server.key"
 )
@@ -120,7 +122,7 @@ func (e *expander) environment() map[string]string {
 		proxy := "http://" + address(e.ports[proxyKey])
 		env["HTTPS_PROXY"], env["https_proxy"], env["NODE_USE_ENV_PROXY"] = proxy, proxy, "1"
 		env["SSL_CERT_FILE"], env["REQUESTS_CA_BUNDLE"] = e.state.trustBundle(), e.state.trustBundle()
-		env["NODE_EXTRA_CA_CERTS"] = e.state.CA()
+		env["NODE_EXTRA_CA_CERTS"] = e.state.path(configDir, e.unit.Name, authorityFile)
 	}
 	for name, value := range e.unit.Workload.Env {
 		env[name] = e.text(value)

@@ -93,6 +93,21 @@ func (k *Keeper) Folder(_ context.Context, c *plan.Component, volume plan.Volume
 	return k.account.give(k.state.path(dataDir), filepath.Join(c.Name, volume.Name))
 }
 
+// makeRepository makes it beside its place, since restic can neither open nor finish one that was left half made.
+func (k *Keeper) makeRepository(ctx context.Context) error {
+	if k.state.has(filepath.Join(backupsDir, "repository", "config")) {
+		return nil
+	}
+	repository := k.state.path(backupsDir, "repository")
+	if err := os.RemoveAll(repository + ".new"); err != nil {
+		return err
+	}
+	if err := k.run(ctx, "/", nil, nil, "restic", "init", "--repo", repository+".new"); err != nil {
+		return err
+	}
+	return os.Rename(repository+".new", repository)
+}
+
 // Snapshot lays its snapshots out as K8up does, and then expires the component's old ones.
 func (k *Keeper) Snapshot(ctx context.Context, c *plan.Component) error {
 	// From here, a volume has the path data/NAME.
@@ -103,10 +118,10 @@ func (k *Keeper) Snapshot(ctx context.Context, c *plan.Component) error {
 	if err := os.Symlink(filepath.Join("..", "..", "..", dataDir, c.Name), filepath.Join(view, "data")); err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}
-	commands := [][]string{{"unlock"}}
-	if _, err := os.Stat(k.state.path(backupsDir, "repository", "config")); err != nil {
-		commands = [][]string{{"init"}}
+	if err := k.makeRepository(ctx); err != nil {
+		return err
 	}
+	commands := [][]string{{"unlock"}}
 	backup := []string{"backup", "--host", c.Namespace}
 	if c.Role == plan.DatabaseServer {
 		commands = append(commands, slices.Concat(backup, []string{"--stdin-filename", c.DumpPath(), "--stdin-from-command", "--"}, plan.DumpCommand()))

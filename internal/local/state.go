@@ -22,6 +22,7 @@ const stateVersion = 1
 // other uses.
 const (
 	recordFile  = "croft-state.json"
+	lockFile    = "croft-state.lock" // lets one up or down run at a time
 	secretsFile = "secrets.json"
 	portsFile   = "ports.json"
 	heldFile    = "held.json" // what a restore has stopped
@@ -36,10 +37,10 @@ const (
 	runDir      = "run" // locks, pipes and sockets
 )
 
-// The record is last, so that an interrupted purge can be repeated.
+// The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
 	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
-	secretsFile, secretsFile + ".lock", portsFile, heldFile, recordFile,
+	secretsFile, secretsFile + ".lock", portsFile, heldFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
@@ -94,9 +95,11 @@ func (s State) path(elements ...string) string {
 	return filepath.Join(s.Dir, filepath.Join(elements...))
 }
 
-// Exists reports whether the platform has any state.
-func (s State) Exists() bool {
-	_, err := os.Stat(s.path(recordFile))
+// Exists reports whether the platform has any state. Either of two files says so, and Create puts back a lost record.
+func (s State) Exists() bool { return s.has(recordFile) || s.has(lockFile) }
+
+func (s State) has(name string) bool {
+	_, err := os.Lstat(s.path(name))
 	return err == nil
 }
 
@@ -129,13 +132,13 @@ type record struct {
 
 // Create makes the state folder, or checks that the one there can be used.
 func (s State) Create() error {
-	if !s.Exists() {
-		if err := s.claim(); err != nil {
-			return err
-		}
-	}
-	if _, err := s.record(); err != nil {
+	if err := s.claim(); err != nil {
 		return err
+	}
+	if !s.has(recordFile) {
+		if err := s.writeJSON(recordFile, record{Version: stateVersion}); err != nil {
+			return fmt.Errorf("%w; set CROFT_STATE to a place you can write to", err)
+		}
 	}
 	// The programs' user has to pass through most of these, and must list none.
 	for dir, mode := range map[string]fs.FileMode{
@@ -148,16 +151,28 @@ func (s State) Create() error {
 	return nil
 }
 
+// claim makes the folder alone, and refuses one that is someone else's or a newer croft's.
 func (s State) claim() error {
+	if err := s.checkRecord(); err != nil {
+		return err
+	}
 	for _, entry := range stateEntries {
-		if _, err := os.Lstat(s.path(entry)); err == nil && !s.Exists() {
+		if s.has(entry) && !s.Exists() {
 			return fmt.Errorf("%s is not croft's and already holds %q; point CROFT_STATE at an empty folder", s.Dir, entry)
 		}
 	}
 	if err := makeParents(s.Dir); err != nil {
 		return fmt.Errorf("make the state folder: %w; set CROFT_STATE to a place you can write to", err)
 	}
-	return s.writeJSON(recordFile, record{Version: stateVersion})
+	return nil
+}
+
+// checkRecord accepts a record that is missing.
+func (s State) checkRecord() error {
+	if _, err := s.record(); s.has(recordFile) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }
 
 func (s State) record() (record, error) {
@@ -278,7 +293,7 @@ func (s State) readJSON(name string, value any) error {
 		return err
 	}
 	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s is damaged: %w", s.path(name), err)
+		return fmt.Errorf("%s is damaged (%w); delete it, and croft writes it again", s.path(name), err)
 	}
 	return nil
 }
@@ -293,5 +308,10 @@ func (s State) writeJSON(name string, value any) error {
 
 // writeFile replaces a file whole or not at all.
 func writeFile(path string, data []byte, mode fs.FileMode) error {
-	return renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		// It would name a temporary file.
+		return &fs.PathError{Op: "write", Path: path, Err: failure.Err}
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/health"
@@ -41,6 +42,10 @@ type Run struct {
 	Changes supervisor.Changes
 	// Fresh is false if the platform was running already.
 	Fresh bool
+	// NewSecrets names those that this up has made, and NewCA says that it has made the local authority. Both are
+	// empty until the user has been shown earlier ones.
+	NewSecrets []string
+	NewCA      bool
 	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
 	// It then gets the daemon's result.
 	Ended <-chan error
@@ -57,7 +62,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		return run, err
 	}
 
-	changing, err := s.lock(ctx, changeLock)
+	changing, err := s.change(ctx)
 	if err != nil {
 		return run, err
 	}
@@ -70,10 +75,17 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 	if err != nil {
 		return run, err
 	}
-	if run.Changes, err = m.apply(ctx, p); err == nil {
+	if err = m.apply(ctx, p, &run); err == nil {
 		// A down must not have to wait for a slow starter.
 		_ = changing.Close()
 		run.Status, err = s.settle(ctx, options.Waiting)
+	}
+	if errors.Is(err, ErrStopping) || errors.Is(err, ErrNotRunning) {
+		// Any daemon that answers from now on is another up's.
+		if run.Ended != nil && !options.Detach {
+			<-run.Ended
+		}
+		return run, errors.New("the platform was stopped before it was ready")
 	}
 	if err != nil && run.Ended != nil {
 		if _, stopErr := call[struct{}](context.Background(), s, "stop", struct{}{}); stopErr == nil || !options.Detach {
@@ -103,10 +115,13 @@ func (m *machine) prepare(ctx context.Context, p *plan.Plan, options Options) (e
 	if m.account, err = programsAccount(); err != nil {
 		return err
 	}
-	if err := m.state.Create(); err != nil {
+	changing, err := m.state.change(ctx)
+	if err != nil {
 		return err
 	}
-	if err := errors.Join(m.account.admit(m.state.Dir, "CROFT_STATE"), m.account.admit(options.Cache.Dir, "CROFT_CACHE")); err != nil {
+	// The lock is not held for as long as obtaining may take.
+	err = errors.Join(m.state.checkRoom(), m.account.admit(m.state.Dir, "CROFT_STATE"), changing.Close())
+	if err := errors.Join(err, m.account.admit(options.Cache.Dir, "CROFT_CACHE")); err != nil {
 		return err
 	}
 	m.programs, err = obtain(ctx, p, options)
@@ -142,22 +157,38 @@ func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Progra
 	return results, nil
 }
 
-func (m *machine) apply(ctx context.Context, p *plan.Plan) (changes supervisor.Changes, err error) {
-	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error { return values.Fill(SecretsOf(p)) })
+// apply hands the plan to the daemon, and notes in run what that has changed.
+func (m *machine) apply(ctx context.Context, p *plan.Plan, run *Run) error {
+	record, err := m.state.record()
 	if err != nil {
-		return changes, err
+		return err
 	}
-	if m.ca, err = m.state.authority(m.platform.Domain, time.Now()); err != nil {
-		return changes, fmt.Errorf("make the local CA: %w", err)
+	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
+		for _, secret := range SecretsOf(p) {
+			if record.Introduced && values[secret.Name] == "" {
+				run.NewSecrets = append(run.NewSecrets, secret.Name)
+			}
+		}
+		return values.Fill(SecretsOf(p))
+	})
+	if err != nil {
+		return err
 	}
+	run.NewSecrets = slices.DeleteFunc(run.NewSecrets, func(name string) bool { return m.secrets[name] == "" })
+	var made bool
+	if m.ca, made, err = m.state.authority(m.platform.Domain, time.Now()); err != nil {
+		return fmt.Errorf("make the local CA: %w", err)
+	}
+	run.NewCA = made && record.Introduced
 	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", portWishes(p)); err != nil {
-		return changes, err
+		return err
 	}
 	o, err := m.compile()
 	if err != nil {
-		return changes, err
+		return err
 	}
-	return call[supervisor.Changes](ctx, m.state, "apply", o)
+	run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", o)
+	return err
 }
 
 // settle waits until nothing is still starting.

@@ -2,10 +2,13 @@ package supervisor
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -56,10 +59,31 @@ func (s *Supervisor) probe(ctx context.Context, p Process) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if err := reach(ctx, p.Probe); err != nil || p.Probe.Command == nil {
+	if err := reach(ctx, p.Probe); err != nil {
+		return err
+	}
+	if err := p.Probe.Certificate.verify(ctx); err != nil || p.Probe.Command == nil {
 		return err
 	}
 	return s.spawner.runSteps(ctx, p, []Step{{Command: p.Probe.Command}}, nil)
+}
+
+func (c Certificate) verify(ctx context.Context) error {
+	if c.Address == "" {
+		return nil
+	}
+	roots := x509.NewCertPool()
+	if authority, _ := os.ReadFile(c.Authority); !roots.AppendCertsFromPEM(authority) {
+		return fmt.Errorf("%s is missing or damaged; croft up makes a new CA", c.Authority)
+	}
+	conn, err := (&tls.Dialer{Config: &tls.Config{ServerName: c.Name, RootCAs: roots}}).DialContext(ctx, "tcp", c.Address)
+	if refusal, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("its certificate is refused (%w); croft up issues a new one", refusal.Err)
+	} else if err != nil {
+		return fmt.Errorf("%s does not answer", c.Address)
+	}
+	_ = conn.Close() // the handshake was all that was asked
+	return nil
 }
 
 func reach(ctx context.Context, probe Probe) error {

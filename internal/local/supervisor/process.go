@@ -60,6 +60,13 @@ type Probe struct {
 	// Path, if set, must then answer a GET with a status below 400, and Command must succeed.
 	Path    string
 	Command []string
+	// Certificate is checked too, if it has an Address.
+	Certificate Certificate
+}
+
+// A Certificate is what a process must show at Address: one for Name that is valid now, from the authority in a file.
+type Certificate struct {
+	Address, Name, Authority string
 }
 
 // Status describes one process.

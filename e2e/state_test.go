@@ -1,0 +1,115 @@
+package e2e
+
+import (
+	"errors"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/croft/croft/internal/secrets/authority"
+)
+
+func (p *platform) writeState(name string, content []byte) {
+	p.tb.Helper()
+	must(p.tb, os.WriteFile(filepath.Join(p.state, name), content, 0o600))
+}
+
+func (p *platform) readState(name string) []byte {
+	p.tb.Helper()
+	content, err := os.ReadFile(filepath.Join(p.state, name))
+	must(p.tb, err)
+	return content
+}
+
+// awaitFinding waits until status exits 1 and says what is wanted.
+func (p *platform) awaitFinding(wanted string) {
+	p.tb.Helper()
+	eventually(p.tb, "status says "+wanted, func() error {
+		if r := p.try("", "status"); r.code != 1 || !strings.Contains(r.stdout, wanted) {
+			return errors.New(r.stdout + r.stderr)
+		}
+		return nil
+	})
+}
+
+func TestAnExpiredCertificateIsFoundAndReplaced(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.up()
+	save := func(name string, pair authority.Pair) {
+		p.writeState(name+".key", pair.Key)
+		p.writeState(name+".crt", pair.Certificate)
+	}
+	// serve leaves things as they would be had the internal ingress been given its certificate then.
+	serve := func(ca authority.Pair, issued time.Time) {
+		leaf, err := ca.Issue("*.in.croft.localhost", issued)
+		must(t, err)
+		save("tls/ca", ca)
+		save("tls/traefik-internal", leaf)
+		save("config/traefik-internal/tls/server", leaf)
+		// Traefik reads the certificate again with its routes.
+		const routes = "config/traefik-internal/routes.yml"
+		file, err := os.OpenFile(filepath.Join(p.state, routes), os.O_WRONLY|os.O_APPEND, 0)
+		must(t, err)
+		_, err = file.WriteString("\n")
+		must(t, errors.Join(err, file.Close()))
+	}
+
+	ca := authority.Pair{Certificate: p.readState("tls/ca.crt"), Key: p.readState("tls/ca.key")}
+	serve(ca, time.Now().AddDate(-2, 0, 0))
+	p.awaitFinding("certificate has expired")
+	if out := p.up(); !strings.Contains(out, "Restarted traefik-internal.") || strings.Contains(out, "CA") {
+		t.Errorf("with an expired certificate, up said:\n%s", out)
+	}
+	must(t, differs(ca.Certificate, p.readState("tls/ca.crt")))
+	p.signedIn("admin")
+
+	ancient, err := authority.New("croft.localhost", time.Now().AddDate(-11, 0, 0))
+	must(t, err)
+	serve(ancient, time.Now())
+	p.awaitFinding("certificate has expired")
+	contains(t, p.up(), "The local CA is new", "--cacert")
+	// The login reaches the provider through the edge, so it has to trust the new one too.
+	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))
+
+	must(t, os.Remove(p.status().CA))
+	p.awaitFinding("ca.crt is missing")
+	p.croft("down")
+	serve(ancient, time.Now().AddDate(-11, 0, 0))
+	contains(t, p.up(), "The local CA is new")
+	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))
+}
+
+func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.up()
+	keepNote(t, p)
+	secrets, password := p.readState("secrets.json"), p.secret("users/admin")
+
+	for _, name := range []string{"secrets.json", "croft-state.json", "ports.json"} {
+		p.writeState(name, []byte("\x00{"))
+		if name != "ports.json" {
+			p.awaitFinding(name + " is damaged")
+			p.refused("up --detach", name+" is damaged", "delete it")
+		}
+		must(t, os.Remove(filepath.Join(p.state, name)))
+		contains(t, p.up(), "Nothing has changed")
+	}
+	must(t, differs(secrets, p.readState("secrets.json")))
+
+	// While the platform is down, nothing else has the secrets.
+	p.croft("down")
+	for _, name := range []string{"secrets.json", "config", "logs", "run"} {
+		must(t, os.RemoveAll(filepath.Join(p.state, name)))
+	}
+	contains(t, p.up(), "were gone, so all are new")
+	if p.secret("users/admin") == password {
+		t.Error("the password is the same")
+	}
+	checkNote(t, p)
+	p.signedIn("admin")
+}
