@@ -41,7 +41,7 @@ linters:
       #   local, tree, cluster, backup, platform, check
       #   spec, secrets, programs, fluxbuild
       #   plan
-      #   health, suggest
+      #   health, suggest, textfile
       # The longest matching prefix decides, so each rule denies all of internal/ and allows what lies below it.
       rules:
         local:
@@ -67,6 +67,7 @@ linters:
             - github.com/croft/croft/internal/programs
             - github.com/croft/croft/internal/plan
             - github.com/croft/croft/internal/suggest
+            - github.com/croft/croft/internal/textfile
           deny: *upwards
         cluster:
           list-mode: lax
@@ -101,6 +102,7 @@ linters:
             - github.com/croft/croft/internal/programs
             - github.com/croft/croft/internal/plan
             - github.com/croft/croft/internal/suggest
+            - github.com/croft/croft/internal/textfile
           deny: *upwards
         check:
           list-mode: lax
@@ -117,6 +119,7 @@ linters:
             - github.com/croft/croft/internal/spec
             - github.com/croft/croft/internal/plan
             - github.com/croft/croft/internal/suggest
+            - github.com/croft/croft/internal/textfile
           deny: *upwards
         secrets:
           list-mode: lax
@@ -125,6 +128,7 @@ linters:
             - github.com/croft/croft/internal/secrets
             - github.com/croft/croft/internal/plan
             - github.com/croft/croft/internal/suggest
+            - github.com/croft/croft/internal/textfile
           deny: *upwards
         programs:
           list-mode: lax
@@ -133,6 +137,7 @@ linters:
             - github.com/croft/croft/internal/programs
             - github.com/croft/croft/internal/plan
             - github.com/croft/croft/internal/suggest
+            - github.com/croft/croft/internal/textfile
           deny: *upwards
         fluxbuild:
           list-mode: lax
@@ -157,6 +162,10 @@ linters:
         health:
           list-mode: lax
           files: ["**/internal/health/**"]
+          deny: *upwards
+        textfile:
+          list-mode: lax
+          files: ["**/internal/textfile/**"]
           deny: *upwards
 
 formatters:

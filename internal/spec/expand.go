@@ -6,16 +6,15 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // Limits on the file once its aliases are expanded.
 const (
-	maxDepth    = 64
 	maxValues   = 100_000
 	maxTextSize = 8 << 20
 )
-
-var tooDeep = fmt.Sprintf("values are nested more than %d deep, which is the limit", maxDepth)
 
 // coreTags are the tags that change nothing about how croft reads a value.
 var coreTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}
@@ -73,8 +72,8 @@ func (e *expander) admit(written, n *yaml.Node, depth int) bool {
 	e.textSize += len(n.Value)
 	switch {
 	case e.refusal != nil:
-	case depth > maxDepth:
-		e.refusal = new(placeOf(written).problem(nil, tooDeep))
+	case depth > textfile.MaxDepth:
+		e.refusal = new(placeOf(written).problem(nil, textfile.TooDeep))
 	case e.values > maxValues || e.textSize > maxTextSize:
 		e.refusal = new(placeOf(written).problem(nil, fmt.Sprintf(
 			"with its aliases expanded, the file is past the limit of %d values or %d MiB", maxValues, maxTextSize>>20)))

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // Extras is the user's files in the folders beside croft.yaml, each list by path. They keep the syntax of the program
@@ -34,7 +36,7 @@ func (e Extra) At(line, column int, format string, args ...any) Problem {
 
 // AtOffset returns a mistake at a byte of the content.
 func (e Extra) AtOffset(offset int, format string, args ...any) Problem {
-	line, column := advance(0, 0, e.Content[:min(max(offset, 0), len(e.Content))])
+	line, column := textfile.Advance(0, 0, e.Content[:min(max(offset, 0), len(e.Content))])
 	return e.At(line+1, column+1, format, args...)
 }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // files reads the content of an app's files that come from the platform's folder.
@@ -67,7 +68,7 @@ func readInside(dir, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return readLimited(file)
+	return textfile.Read(file, maxFileSize)
 }
 
 func unreadable(name string, err error) string {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // currentVersion is the newest version of the format that this croft reads.
@@ -23,7 +25,7 @@ func Load(dir string, checks ...Check) (*Spec, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := readLimited(file)
+	data, err := textfile.Read(file, maxFileSize)
 	if err != nil {
 		return nil, err
 	}

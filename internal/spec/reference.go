@@ -9,6 +9,7 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/suggest"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // A scope is the references that a text may hold. Their upper-case words are the keys of [placeholders].
@@ -50,7 +51,7 @@ func mentions(text plan.Text) iter.Seq[mention] {
 	return func(yield func(mention) bool) {
 		var line, column, offset int
 		for _, span := range opening.FindAllStringIndex(string(text), -1) {
-			line, column = advance(line, column, string(text[offset:span[0]]))
+			line, column = textfile.Advance(line, column, string(text[offset:span[0]]))
 			offset = span[0]
 			piece := text[span[0]:span[1]]
 			if _, err := piece.Segments(); err != nil && !yield(mention{"", line, column}) {

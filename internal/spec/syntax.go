@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // parseYAML returns the file's top node, or nil once it has reported why there is none. An empty file lacks needs.
@@ -84,7 +86,7 @@ var syntaxHints = []struct {
 	{"expected key", firstWord, misaligned},
 	{"expected '-'", firstWord, misaligned},
 	{"document start", firstWord, misaligned},
-	{"max depth", firstWord, tooDeep},
+	{"max depth", firstWord, textfile.TooDeep},
 }
 
 const (

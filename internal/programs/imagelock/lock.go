@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // FileName is the lock file, beside croft.yaml.
@@ -38,15 +39,18 @@ type fileContent struct {
 
 // Load reads the lock file in dir. Without one, nothing is locked.
 func Load(dir string) (Lock, error) {
-	data, err := os.ReadFile(filepath.Join(dir, FileName))
+	text, err := textfile.Load(filepath.Join(dir, FileName), textfile.MiB)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Lock{}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	if _, err := textfile.PlainYAML(text); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w; %s", FileName, err, repairHint)
+	}
 	var content fileContent
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder := yaml.NewDecoder(strings.NewReader(text))
 	decoder.KnownFields(true)
 	// A newer format may well not decode, so its version is looked at first.
 	switch err := decoder.Decode(&content); {

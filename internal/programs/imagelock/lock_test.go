@@ -37,17 +37,21 @@ func TestSaveAndLoad(t *testing.T) {
 
 func TestLoadRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 2\nimages: [new]\nmore: 1\n":   "use a newer croft",
-		"":                                       "damaged",
-		"images: {}\n":                           "damaged",
-		"version: 1\nimage: {}\n":                "damaged",
-		"version: 1\n<<<<<<< HEAD\nimages: {}\n": "damaged",
-		"version: 1\nimages: {web:1: latest}\n":  `web:1: "latest" is not a digest`,
+		"version: 2\nimages: [new]\nmore: 1\n": "use a newer croft",
+		"":                                     "damaged",
+		"images: {}\n":                         "damaged",
+		"version: 1\n---\nimages: {}\n":        "line 3: a second document",
+		"version: &a 1\nimages: *a\n":          "line 2: an alias is not allowed",
+		"images: " + strings.Repeat("[", 70) + strings.Repeat("]", 70): "nested more than 64 deep",
+		strings.Repeat("#", 1<<20+1):                                   "larger than the limit of 1 MiB",
+		"version: 1\nimage: {}\n":                                      "damaged",
+		"version: 1\n<<<<<<< HEAD\nimages: {}\n":                       "damaged",
+		"version: 1\nimages: {web:1: latest}\n":                        `web:1: "latest" is not a digest`,
 	} {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, FileName), []byte(text), 0o644))
 		if _, err := Load(dir); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("loading %q: got %v, want %q", text, err, want)
+			t.Errorf("loading %.80q: got %v, want %q", text, err, want)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package sopsfile
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -12,10 +11,13 @@ import (
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/config"
 	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 const (
-	format = 1
+	format      = 1
+	maxFileSize = 16 * textfile.MiB
 
 	formatEntry    = "croft/format"
 	recipientEntry = "croft/cluster-recipient"
@@ -41,11 +43,11 @@ type document struct {
 }
 
 func read(dir string) (*document, error) {
-	content, err := os.ReadFile(filepath.Join(dir, FileName))
+	text, err := textfile.Load(filepath.Join(dir, FileName), maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return parse(content)
+	return parse(text)
 }
 
 // write saves tree, unless it would not be read back.
@@ -54,7 +56,10 @@ func write(dir string, tree sops.Tree) (*document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", FileName, err)
 	}
-	file, err := parse(content)
+	if len(content) > maxFileSize {
+		return nil, fmt.Errorf("%s would be larger than the limit of %d MiB", FileName, maxFileSize/textfile.MiB)
+	}
+	file, err := parse(string(content))
 	if err != nil {
 		return nil, err
 	}
@@ -62,8 +67,16 @@ func write(dir string, tree sops.Tree) (*document, error) {
 }
 
 // parse never passes on a library's error, since those quote the input.
-func parse(content []byte) (*document, error) {
-	tree, err := yamlStore.LoadEncryptedFile(content)
+func parse(text string) (*document, error) {
+	// SOPS expands aliases without a limit, and writes none.
+	_, err := textfile.PlainYAML(text)
+	if refusal, ok := errors.AsType[*textfile.Error](err); ok {
+		return nil, fmt.Errorf("%s: %w; %s", FileName, refusal, restoreHint)
+	}
+	var tree sops.Tree
+	if err == nil {
+		tree, err = yamlStore.LoadEncryptedFile([]byte(text))
+	}
 	switch {
 	case errors.Is(err, sops.MetadataNotFound):
 		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: sops encrypt --in-place %[1]s", FileName)

@@ -17,6 +17,7 @@ import (
 	"github.com/getsops/sops/v3/config"
 
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/textfile"
 )
 
 //go:embed rules.yaml.tmpl
@@ -87,6 +88,10 @@ func soleOperator(dir string) (operators []string, keyPath string, err error) {
 
 // ruledOperators returns whom the existing rules would encrypt the secrets file to. The user must be among them.
 func ruledOperators(dir string) ([]string, error) {
+	// SOPS would read a file of any size.
+	if text, err := textfile.Load(filepath.Join(dir, RulesName), textfile.MiB); err != nil && text == "" {
+		return nil, err
+	}
 	rule, err := config.LoadCreationRuleForFile(filepath.Join(dir, RulesName), FileName, nil)
 	if err == nil && rule == nil {
 		err = errors.New("there are no creation_rules")

@@ -1,6 +1,7 @@
 package sopsfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,8 @@ import (
 	"filippo.io/age"
 	"github.com/getsops/sops/v3"
 	sopsage "github.com/getsops/sops/v3/age"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // A keyring holds the operator's private keys from the places where SOPS looks, in order.
@@ -32,10 +35,11 @@ func findKeys() keyring {
 		ring.note("$"+sopsage.SopsAgeKeyFileEnv, "not set")
 	}
 	for _, path := range keyFiles() {
-		if text, err := os.ReadFile(path); err != nil {
-			ring.note(path, errors.Unwrap(err).Error())
+		// A key is ASCII, so it does not matter if a comment beside it is not UTF-8.
+		if text, err := textfile.Load(path, textfile.MiB); err != nil && text == "" {
+			ring.note(path, cmp.Or(errors.Unwrap(err), err).Error())
 		} else {
-			ring.add(path, string(text))
+			ring.add(path, text)
 		}
 	}
 	return ring
@@ -61,7 +65,8 @@ func keyFiles() []string {
 // add takes the plain age keys in text, and passes over those that need a plugin or a passphrase.
 func (r *keyring) add(place, text string) {
 	had := len(r.recipients)
-	for line := range strings.Lines(text) {
+	// The variable may have been filled from a file with a byte order mark.
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			if key, err := age.ParseX25519Identity(word); err == nil {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -144,6 +146,16 @@ func TestWithoutAKeyTheErrorSaysWhereItLooked(t *testing.T) {
 	refused(t, err, "$SOPS_AGE_KEY: not set", "$SOPS_AGE_KEY_FILE: not set", path+": no such file", "sops updatekeys")
 }
 
+func TestAKeyFileThatIsNotAllUTF8(t *testing.T) {
+	store, want := newStore(t, nil)
+	path := keyFiles()[0]
+	writeText(t, filepath.Dir(path), filepath.Base(path), "# caf\xe9\n"+readText(t, path))
+	equal(t, want, load(t, store.dir))
+	check(t, os.Truncate(path, 1<<40))
+	_, err := open(t, store.dir).Load()
+	refused(t, err, "keys.txt:1:1: the file is larger than the limit of 1 MiB")
+}
+
 func TestDamageIsRefused(t *testing.T) {
 	store, _ := newStore(t, secrets.Values{"a": canary, "b": canary})
 	good := readText(t, store.dir, FileName)
@@ -170,6 +182,10 @@ func TestDamageIsRefused(t *testing.T) {
 		{"default selection", `unencrypted_regex: .*`, "unencrypted_suffix: _unencrypted", "must be encrypted with"},
 		{"decrypted in place", `(?s).*`, "a: " + canary, "sops encrypt"},
 		{"conflict", `^a:`, "<<<<<<< HEAD\na:", "not a valid SOPS file"},
+		{"alias", `^a: (.*)\nb: .*`, "a: &a $1\nb: *a", "an alias is not allowed"},
+		{"second document", `\z`, "---\nc: " + canary + "\n", "a second document"},
+		{"nesting", `^a: .*`, "a: " + strings.Repeat("[", 70) + strings.Repeat("]", 70), "nested more than 64 deep"},
+		{"size", `\z`, strings.Repeat("#", maxFileSize), "larger than the limit of 16 MiB"},
 		{"only a value", `(?s).*`, canary, "not a valid SOPS file"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -1,7 +1,6 @@
 package checkout
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -13,10 +12,15 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // generatedFolders are the only places where croft writes or deletes, whatever a record says.
 var generatedFolders = []string{"flux", "infra", "nodes", "config", "hosts"}
+
+// maxFileSize is far more than the record or any generated file needs.
+const maxFileSize = 32 * textfile.MiB
 
 func checkPath(name string) error {
 	top, _, nested := strings.Cut(name, "/")
@@ -82,12 +86,14 @@ func (f *folder) look(name string) (found, error) {
 		return found{}, err
 	case !info.Mode().IsRegular():
 		return found{obstacle: inTheWay(name, info, "a file")}, nil
+	case info.Size() > maxFileSize:
+		return found{obstacle: fmt.Sprintf("%s: is larger than the limit of %d MiB; move it away", name, maxFileSize/textfile.MiB)}, nil
 	}
 	content, err := f.root.ReadFile(name)
 	if err != nil {
 		return found{}, err
 	}
-	return found{content: withLF(content), hash: hash(content), mode: info.Mode().Perm()}, nil
+	return found{content: []byte(textfile.WithLF(string(content))), hash: hash(content), mode: info.Mode().Perm()}, nil
 }
 
 func (f *folder) lookAtDir(dir string) (exists bool, obstacle string, err error) {
@@ -125,14 +131,6 @@ func inTheWay(name string, info fs.FileInfo, expected string) string {
 
 // hash ignores line endings, which git may convert on checkout.
 func hash(content []byte) string {
-	sum := sha256.Sum256(withLF(content))
+	sum := sha256.Sum256([]byte(textfile.WithLF(string(content))))
 	return hex.EncodeToString(sum[:])
-}
-
-// withLF drops every CR before an LF, so that applying it twice changes nothing more.
-func withLF(content []byte) []byte {
-	for crlf := []byte("\r\n"); bytes.Contains(content, crlf); {
-		content = bytes.ReplaceAll(content, crlf, []byte("\n"))
-	}
-	return content
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // RecordName is the file that lists what croft owns, and where each component's data is.
@@ -44,7 +44,11 @@ func readRecord(f *folder) (record, []byte, error) {
 	case there.isVacant():
 		return record{files: map[string]entry{}}, nil, nil
 	}
-	r, err := decodeRecord(there.content)
+	text, err := textfile.Decode(RecordName, there.content, maxFileSize)
+	if err != nil {
+		return record{}, nil, err
+	}
+	r, err := decodeRecord([]byte(text))
 	switch {
 	case errors.Is(err, errNewerRecord):
 		return record{}, nil, fmt.Errorf("%s: %w; upgrade croft", RecordName, err)
@@ -52,7 +56,7 @@ func readRecord(f *folder) (record, []byte, error) {
 		return record{}, nil, fmt.Errorf("%s: %w; restore it from git (after a merge conflict, keep the lines of both sides), "+
 			"or delete it and render with --force", RecordName, err)
 	}
-	return r, there.content, nil
+	return r, []byte(text), nil
 }
 
 func decodeRecord(text []byte) (record, error) {
@@ -62,8 +66,12 @@ func decodeRecord(text []byte) (record, error) {
 		Holdings []Holding `yaml:"holdings"`
 		Removed  []Holding `yaml:"removed"`
 	}
+	root, err := textfile.PlainYAML(string(text))
+	if err != nil {
+		return record{}, err
+	}
 	// The version is read even if the rest has another shape.
-	err := yaml.Unmarshal(text, &document)
+	err = root.Decode(&document)
 	switch {
 	case document.Version > recordVersion:
 		return record{}, fmt.Errorf("%w, in format %d where this one reads %d", errNewerRecord, document.Version, recordVersion)

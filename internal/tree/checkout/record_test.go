@@ -2,6 +2,9 @@ package checkout
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -52,8 +55,10 @@ func TestRecordKeepsAnyText(t *testing.T) {
 
 func TestUnreadableRecord(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 2\nfiles: {another: shape}\n":      "in format 2 where this one reads 1; upgrade croft",
-		"version: 1\nfiles:\n<<<<<<< HEAD\n  - {}\n": "merge conflict",
+		"version: 2\nfiles: {another: shape}\n":                       "in format 2 where this one reads 1; upgrade croft",
+		"version: 1\nfiles:\n<<<<<<< HEAD\n  - {}\n":                  "merge conflict",
+		"version: &a 1\nfiles: *a\n":                                  "line 2: an alias is not allowed",
+		"files: " + strings.Repeat("[", 70) + strings.Repeat("]", 70): "nested more than 64 deep",
 		"":                                      "has no format version",
 		"version: 1\nfiles: [{path: flux/a}]\n": "flux/a has no hash",
 	} {
@@ -62,6 +67,16 @@ func TestUnreadableRecord(t *testing.T) {
 		_, err := Compare(dir, nil, nil)
 		wantError(t, err, RecordName+": ", want)
 	}
+}
+
+func TestAFilePastTheLimitIsNotRead(t *testing.T) {
+	files := []File{plain("flux/a", "1")}
+	dir := rendered(t, files)
+	must(t, os.Truncate(filepath.Join(dir, "flux/a"), 1<<40))
+	wantError(t, compared(t, dir, files).Write(force), "flux/a: is larger than the limit of 32 MiB")
+	must(t, os.Truncate(filepath.Join(dir, RecordName), 1<<40))
+	_, err := Compare(dir, files, nil)
+	wantError(t, err, RecordName+": is larger than the limit of 32 MiB")
 }
 
 func TestPathsStayInTheGeneratedFolders(t *testing.T) {
