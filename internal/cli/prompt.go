@@ -45,15 +45,7 @@ func ask(cmd *cobra.Command, question string) (bool, error) {
 func readSecret(cmd *cobra.Command, name string) (string, error) {
 	fd := int(os.Stdin.Fd())
 	if !term.IsTerminal(fd) {
-		value, err := interruptibly(cmd.Context(), func() (string, error) {
-			data, err := io.ReadAll(io.LimitReader(os.Stdin, secrets.MaxSize+3))
-			return string(data), err
-		})
-		// The line ending after a single line is echo's or an editor's. Several lines, such as a key, are kept whole.
-		if line := strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"); !strings.Contains(line, "\n") {
-			value = line
-		}
-		return value, err
+		return interruptibly(cmd.Context(), func() (string, error) { return secrets.Read(os.Stdin) })
 	}
 	before, err := term.GetState(fd)
 	if err != nil {

@@ -174,7 +174,7 @@ func runSecretsSet(cmd *cobra.Command, target secretsTarget, name string, yes bo
 	}
 	value, err := readSecret(cmd, secret.Name)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot set %s: %w", secret.Name, err)
 	}
 	_, err = target.store.Update(func(values secrets.Values) error {
 		if old := values[secret.Name]; secret.Fixed != "" && old != "" && old != value && !yes {
@@ -186,6 +186,9 @@ func runSecretsSet(cmd *cobra.Command, target secretsTarget, name string, yes bo
 	})
 	if err != nil {
 		return err
+	}
+	if !strings.Contains(value, "\n") && strings.TrimSpace(value) != value {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning: the value starts or ends with a space, which is kept")
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s is set. %s\n", secret.Name, target.nextStep(secret, needed))
 	return nil

@@ -22,8 +22,6 @@ const (
 	minPassword    = 8
 	// maxPassword is the most that bcrypt reads.
 	maxPassword = 72
-	// MaxSize keeps a value within what Linux passes in one environment variable.
-	MaxSize = 100 << 10
 )
 
 // generate returns a new value for a recipe that is random, and otherwise "".
@@ -64,10 +62,10 @@ func validate(secret plan.Secret, value string) error {
 		return errors.New("croft makes the CA for the platform's domain; for other certificates, see certificates in croft.yaml")
 	case value == "":
 		return errors.New("the value is empty")
-	case len(value) > MaxSize:
-		return fmt.Errorf("the value is longer than %d KiB", MaxSize>>10)
+	case len(value) > maxSize:
+		return errTooLong
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
-		return errors.New("the value is not UTF-8 text; encode binary data, for example with base64")
+		return errNotText
 	case secret.Recipe == plan.Password && (len(value) < minPassword || len(value) > maxPassword || strings.ContainsAny(value, "\r\n")):
 		return fmt.Errorf("a password is one line of %d to %d bytes", minPassword, maxPassword)
 	case secret.Recipe == plan.Token && (len(value) != tokenLength || strings.Trim(value, alphabet) != ""):

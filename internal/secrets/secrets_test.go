@@ -1,7 +1,9 @@
 package secrets_test
 
 import (
+	"crypto/rand"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -55,7 +57,7 @@ func TestAValueThatWouldBreakItsReaderIsRefused(t *testing.T) {
 		{supplied, "", "empty"},
 		{supplied, "hunter2\x00", "not UTF-8 text"},
 		{supplied, "hunter2\xff", "not UTF-8 text"},
-		{supplied, strings.Repeat("x", secrets.MaxSize+1), "longer than"},
+		{supplied, strings.Repeat("x", 100<<10+1), "longer than"},
 		{password, "hunter2", "8 to 72"},
 		{password, strings.Repeat("x", 73), "8 to 72"},
 		{token, "hunter2'" + strings.Repeat("x", 24), "letters and digits"},
@@ -65,6 +67,30 @@ func TestAValueThatWouldBreakItsReaderIsRefused(t *testing.T) {
 		err := values.Set(test.secret, test.value, all)
 		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") || len(values) > 0 {
 			t.Errorf("setting %s to %.20q: %v, want %q", test.secret.Name, test.value, err, test.want)
+		}
+	}
+}
+
+func TestAValueIsReadHoweverItsFileWasSaved(t *testing.T) {
+	for saved, want := range map[string]string{
+		"hunter2":                      "hunter2",
+		" hunter2 \n":                  " hunter2 ",
+		"hunter2\r\n\r\n":              "hunter2",
+		"\ufeffhunter2\r\n":            "hunter2",
+		"\xff\xfe\xe9\x00\r\x00\n\x00": "é",
+		"BEGIN\r\n\r\nEND\r\n":         "BEGIN\n\nEND\n",
+		"BEGIN\nEND":                   "BEGIN\nEND",
+	} {
+		if got, err := secrets.Read(strings.NewReader(saved)); got != want || err != nil {
+			t.Errorf("%q reads as %q (%v), want %q", saved, got, err, want)
+		}
+	}
+	for want, input := range map[string]io.Reader{
+		"not UTF-8 text":      strings.NewReader("hunter2\xe9"),
+		"longer than 100 KiB": rand.Reader,
+	} {
+		if _, err := secrets.Read(input); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
