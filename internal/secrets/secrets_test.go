@@ -71,6 +71,13 @@ func TestAValueThatWouldBreakItsReaderIsRefused(t *testing.T) {
 	}
 }
 
+func TestATokenThatWasEditedInItsFileIsRefused(t *testing.T) {
+	err := secrets.Values{token.Name: "hunter2' \\! x"}.Fill(all)
+	if err == nil || !strings.Contains(err.Error(), "the secret token: it must be exactly 32 letters and digits") || strings.Contains(err.Error(), "hunter2") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAValueIsReadHoweverItsFileWasSaved(t *testing.T) {
 	for saved, want := range map[string]string{
 		"hunter2":                      "hunter2",

@@ -19,7 +19,11 @@ type Values map[string]string
 func (v Values) Fill(secrets []plan.Secret) error {
 	var made []string
 	for _, secret := range secrets {
-		if v[secret.Name] != "" {
+		if value := v[secret.Name]; value != "" {
+			// A token stands unquoted in SQL, a shell's variables and YAML, and its file can be edited without Set.
+			if secret.Recipe == plan.Token && validate(secret, value) != nil {
+				return fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %[1]s", secret.Name, validate(secret, value))
+			}
 			continue
 		}
 		if value := generate(secret.Recipe); value != "" {

@@ -87,10 +87,8 @@ func (h host) private(values secrets.Values) (_ []byte, err error) {
 		err = cmp.Or(err, failure)
 		return value
 	}
-	token := values[plan.AgentToken.Name]
-	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: token}
-	// The secrets file can be edited with sops, and a shell reads this one as root.
-	if err := cmp.Or(err, secrets.Values{}.Set(plan.AgentToken, token, nil)); err != nil {
+	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: values[plan.AgentToken.Name]}
+	if err != nil {
 		return nil, err
 	}
 	return h.Private(filled)
