@@ -197,6 +197,9 @@ func (d *decoder) fillFree(sh *shape, n *yaml.Node, at Path, out reflect.Value) 
 			d.noteOrigin(n, at)
 			checkReferences(d.ledger, sh.scope, plan.Text(n.Value), at)
 		}
+		if doubt := ambiguity(n); doubt != "" {
+			d.report(placeOf(n), at, "%s", doubt)
+		}
 		return true
 	})
 	out.Set(reflect.ValueOf(*n))

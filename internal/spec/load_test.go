@@ -265,6 +265,30 @@ more: [{debug: true, extra: null, url: ((url)), tag: "1.10"}]
 `, string(values))
 }
 
+func TestAChartValueThatCouldBeReadInTwoWaysIsRefused(t *testing.T) {
+	with := func(value string) string { return strings.Replace(withChart, "replicas: 2", "replicas: "+value, 1) }
+	for want, values := range map[string][]string{
+		"write true or false":   {"yes", "No", "ON", "off", "y"},
+		"respelled as a number": {"1.10", "2.0", "0755", "089", "0x1F", "1e3", "12e45", "1_000", "+1", ".5", ".inf", "123456789012345678901"},
+	} {
+		for _, value := range values {
+			if got := report(t, with(value)); !strings.HasPrefix(got, "croft.yaml:12:19: apps.b.chart.values.replicas: ") || !strings.Contains(got, want) {
+				t.Errorf("%s gives %s", value, got)
+			}
+		}
+	}
+	for value, want := range map[string]any{
+		"0": 0, "-12": -12, "1.5": 1.5, "0.05": 0.05, "0o755": 0o755, "!!float 2.0": 2.0, "True": true,
+		`"1.10"`: plan.Text("1.10"), "'no'": plan.Text("no"), "1.10.0": plan.Text("1.10.0"), "2026-01-02": plan.Text("2026-01-02"),
+	} {
+		values, err := plan.Value(new(parse(t, with(value)).Apps["b"].Chart.Values))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, want, values.(map[string]any)["replicas"])
+	}
+}
+
 func TestTexts(t *testing.T) {
 	s := parse(t, withChart)
 	var all []string

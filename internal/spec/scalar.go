@@ -78,6 +78,24 @@ func readBool(sh *shape, text string) (bool, error) {
 	return false, expected(sh)
 }
 
+// plainNumber matches the spellings that come out of JSON as they went in, and the one of an octal number that cannot
+// be a slip.
+var plainNumber = regexp.MustCompile(`^(0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,7})\.[0-9]{0,6}[1-9]|0o[0-7]+)$`)
+
+// ambiguity says why a value that keeps YAML's types may not reach its reader as it was meant, if it may not.
+func ambiguity(n *yaml.Node) string {
+	if n.Kind != yaml.ScalarNode || n.Style != 0 {
+		return ""
+	}
+	if slices.Contains([]string{"yes", "y", "on", "no", "n", "off"}, strings.ToLower(n.Value)) {
+		return "is a switch to some readers of YAML and text to others; write true or false, or put it in quotes"
+	}
+	if (n.Tag == "!!int" || n.Tag == "!!float") && !plainNumber.MatchString(n.Value) {
+		return "would be respelled as a number, as 1.10 is to 1.1 and 0755 to 493; put text in quotes, and write a number as 1.1, 493 or 0o755"
+	}
+	return ""
+}
+
 func readDuration(sh *shape, text string) (time.Duration, error) {
 	d, err := time.ParseDuration(text)
 	if err != nil || d < time.Second || !duration.MatchString(text) {
