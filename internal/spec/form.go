@@ -92,8 +92,8 @@ var forms = map[string]*form{
 
 	// Addresses.
 	"domain":  {what: "a domain, such as example.com", settle: settleDomain},
-	"address": {what: "an IP address", pattern: whole(`[0-9A-Fa-f:.]+`), settle: settleAddress},
-	"email":   {what: "an email address", pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`)},
+	"address": {what: "an IP address", pattern: whole(`[0-9A-Fa-f:.]+`), settle: settleAddress, repair: repairAddress},
+	"email":   {what: "an email address", pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`), repair: repairEmail},
 	"url":     {what: "an http:// or https:// URL", pattern: whole(`https?://\S+`), settle: settlePlainURL},
 	"git": {
 		what:    "an ssh:// or https:// URL, or git@host:path",
@@ -106,7 +106,7 @@ var forms = map[string]*form{
 		pattern: whole(`(?:[A-Za-z][A-Za-z0-9+.-]*:)?` + urlPathPattern),
 		repair:  repairPath,
 	},
-	"target": {what: "an address such as nas.lan:9100", pattern: whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`)},
+	"target": {what: "an address such as nas.lan:9100", pattern: whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`), settle: settleTarget},
 	"probe": {
 		what:    "a URL with one of the schemes http, https, tcp, udp, sctp, icmp, tls, starttls, ws, wss, grpc, grpcs and ssh",
 		pattern: whole(`(?:https?|tcp|udp|sctp|icmp|tls|starttls|wss?|grpcs?|ssh)://\S+`),

@@ -172,6 +172,34 @@ git: {url: git@git.example.com:ops/home.git}
 	equal(t, []string{"zoe", "al.b"}, s.UserOrder)
 }
 
+func TestAGitURLIsReadAsItIsCopied(t *testing.T) {
+	for typed, want := range map[string]string{
+		"git@git.example.com:ops/home.git":       "ssh://git@git.example.com/ops/home.git",
+		"git@git.example.com:/srv/home.git":      "ssh://git@git.example.com/srv/home.git",
+		"git@git.example.com:~/home.git":         "ssh://git@git.example.com/~/home.git",
+		"git@[fd7a::1]:ops/home.git":             "ssh://git@[fd7a::1]/ops/home.git",
+		"git@Bücher.example:ops/home.git":        "ssh://git@xn--bcher-kva.example/ops/home.git",
+		"https://bücher.example:8443/bücher.git": "https://xn--bcher-kva.example:8443/bücher.git",
+		"ssh://git@[fd7a::1]:2222/ops/home.git":  "ssh://git@[fd7a::1]:2222/ops/home.git",
+	} {
+		equal(t, want, parse(t, head+"git:\n  url: "+typed).Git.URL)
+	}
+}
+
+func TestAnAddressThatIsNearlyRightIsCorrected(t *testing.T) {
+	for _, test := range []struct{ old, typed, meant string }{
+		{"100.64.0.11", "100.64.0.11/32", "100.64.0.11"},
+		{"100.64.0.11", "'[FD7A::1]'", "fd7a::1"},
+		{"100.64.0.11", "fd7a::1%wg0", "fd7a::1"},
+		{"admin@example.com", "admin@Bücher.example", "admin@xn--bcher-kva.example"},
+		{"admin@example.com", "admin@example.com.", "admin@example.com"},
+	} {
+		if got := report(t, strings.Replace(head, test.old, test.typed, 1)); !strings.HasSuffix(got, didYouMean(test.meant)) {
+			t.Errorf("%s gives %s", test.typed, got)
+		}
+	}
+}
+
 func TestAnchorsAndMergeKeys(t *testing.T) {
 	equal(t, parse(t, head+`apps:
   a: {image: a:1, port: 80, env: {A: 1, B: 1}}

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/mod/module"
 	"golang.org/x/net/idna"
@@ -56,6 +57,25 @@ func settleAddress(text string) (string, error) {
 	return address.String(), nil
 }
 
+// repairAddress takes off brackets, a prefix length or a zone.
+func repairAddress(text string) string {
+	address, _, _ := strings.Cut(strings.NewReplacer("[", "", "]", "/", "%", "/").Replace(text), "/")
+	return address
+}
+
+func repairEmail(text string) string {
+	user, domain, _ := strings.Cut(text, "@")
+	domain, _ = settleDomain(domain) // with none, nothing fits
+	return user + "@" + domain
+}
+
+func settleTarget(text string) (string, error) {
+	if strings.Contains(text, "%{") {
+		return "", errors.New(`vmagent would replace the %{NAME} in it; write "{" as %7B`)
+	}
+	return text, nil
+}
+
 func settleURL(text string) (string, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" {
@@ -66,15 +86,25 @@ func settleURL(text string) (string, error) {
 
 // settlePlainURL is for a URL that cannot refer to a secret, so that a password in it would be in the clear.
 func settlePlainURL(text string) (string, error) {
-	if u, err := url.Parse(text); err == nil && u.User != nil {
-		if _, ok := u.User.Password(); ok {
-			return "", errors.New("must not hold a password")
+	u, err := url.Parse(text)
+	if err != nil {
+		return "", errMisfit
+	}
+	if _, ok := u.User.Password(); ok {
+		return "", errors.New("must not hold a password")
+	}
+	// Not every client converts an accented host itself: ssh does not.
+	if host := u.Hostname(); strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		ascii, err := settleDomain(host)
+		if err != nil {
+			return "", err
 		}
+		text = strings.Replace(text, host, ascii, 1)
 	}
 	return settleURL(text)
 }
 
-const scpPattern = `([\w.-]+@[\w.-]+):/?([^\s/]\S*)`
+const scpPattern = `([\w.-]+@(?:[^\s/:@\[\]]+|\[[0-9A-Fa-f:.]+\])):/?([^\s/]\S*)`
 
 var scpAddress = whole(scpPattern)
 
