@@ -9,8 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/croft/croft/internal/textfile"
 )
@@ -25,7 +27,7 @@ type Extras struct {
 type Extra struct {
 	// Path is relative to the platform's folder, and Name to the file's own top folder.
 	Path, Name string
-	// Content is UTF-8 with plain line ends, except in an asset, which is as it was.
+	// Content is UTF-8 with plain line ends, except in an asset that is not UTF-8 text, which is as it was.
 	Content string
 }
 
@@ -70,37 +72,37 @@ func readExtras(dir string) (extras Extras, problems Problems) {
 	return extras, problems
 }
 
-// readFolder passes over hidden files, notes and editors' copies. With no extensions, it takes any file as it is.
+// maxExtras bounds the files in one folder.
+const maxExtras = 1000
+
+// litter matches what is no content of a folder: hidden files, notes, editors' copies and what Windows leaves.
+var litter = regexp.MustCompile(`(?i)^\.|\.md$|~$|^#.*#$|^(thumbs\.db|desktop\.ini)$|:zone\.identifier$`)
+
+// readFolder takes, with no extensions, any file.
 func readFolder(dir, folder string, extensions []string) (files []Extra, problems Problems) {
 	if info, err := statInside(dir, folder); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 		return nil, nil
 	}
 	_ = fs.WalkDir(os.DirFS(dir), folder, func(name string, entry fs.DirEntry, err error) error { // it returns no error
-		file := Extra{Path: name, Name: strings.TrimPrefix(name, folder+"/")}
-		extension, hidden := strings.ToLower(path.Ext(name)), strings.HasPrefix(path.Base(name), ".")
-		var data []byte
-		switch {
-		case err != nil:
-		case entry.IsDir() && hidden:
-			return fs.SkipDir
-		case entry.IsDir() || hidden || extension == ".md" || strings.HasSuffix(name, "~"):
-			return nil
-		case extensions != nil && !slices.Contains(extensions, extension):
-			problems = append(problems, file.At(1, 1, "%s/ takes only %s files; rename this one, or move it away", folder, extensions[0]))
-			return nil
-		default:
-			data, err = readInside(dir, name)
-		}
-		text, problem := string(data), (*Problem)(nil)
+		// macOS may spell an accent as two characters where git has one.
+		file := Extra{Path: name, Name: norm.NFC.String(strings.TrimPrefix(name, folder+"/"))}
+		var problem *Problem
 		switch {
 		case err != nil:
 			problem = new(file.At(1, 1, "%s", unreadable(name, err)))
-		case extensions != nil || len(data) > maxFileSize:
-			text, problem = toText(name, data)
-		case !assetName.MatchString(name):
-			problem = new(file.At(1, 1, "an asset's name is part of a URL; keep to letters, digits and . _ - + @"))
+		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+			return fs.SkipDir
+		case entry.IsDir() || litter.MatchString(entry.Name()):
+			return nil
+		case len(files)+len(problems) == maxExtras:
+			files, problems = nil, Problems{file.At(1, 1, "%s/ holds more than the limit of %d files", folder, maxExtras)}
+			return fs.SkipAll
+		case extensions != nil && !slices.Contains(extensions, strings.ToLower(path.Ext(name))):
+			problem = new(file.At(1, 1, "%s/ takes only %s files; rename this one, or move it away", folder, extensions[0]))
+		default:
+			problem = file.read(dir, extensions == nil)
 		}
-		if file.Content = text; problem != nil {
+		if problem != nil {
 			problems = append(problems, *problem)
 		} else {
 			files = append(files, file)
@@ -108,4 +110,22 @@ func readFolder(dir, folder string, extensions []string) (files []Extra, problem
 		return nil
 	})
 	return files, problems
+}
+
+func (e *Extra) read(dir string, asset bool) (problem *Problem) {
+	data, err := readInside(dir, e.Path)
+	switch {
+	case err != nil:
+		return new(e.At(1, 1, "%s", unreadable(e.Path, err)))
+	case !asset || len(data) > maxFileSize:
+		e.Content, problem = toText(e.Path, data)
+	case !assetName.MatchString(e.Path):
+		return new(e.At(1, 1, "an asset's name is part of a URL; keep to letters, digits and . _ - + @"))
+	case utf8.Valid(data) && !slices.Contains(data, 0):
+		// git converts the line ends of an SVG or a style sheet, and every checkout has to give the same tree.
+		e.Content = textfile.WithLF(string(data))
+	default:
+		e.Content = string(data)
+	}
+	return problem
 }

@@ -31,6 +31,7 @@ var (
 	variablePattern = regexp.MustCompile(`(^|[^\\])\$\{(?:(?:env:)?([A-Z0-9_]+)|((?:secret|readFileFromEnv):[\w-]+))\}`)
 	includePattern  = regexp.MustCompile(`(?m)^[ \t]*(?:-[ \t]*)?[!$]include:`)
 	preamble        = regexp.MustCompile(`\A(?:[ \t]*(?:#.*)?\n|---.*\n)*`)
+	ending          = regexp.MustCompile(`(?ms)^(?:---|\.\.\.)(?:\s.*)?\z`)
 	templateError   = regexp.MustCompile(`^template: :(\d+): (.*)`)
 	notInName       = regexp.MustCompile(`[^a-z0-9]+`)
 )
@@ -82,7 +83,9 @@ func (b *builder) ownWidgets(files []spec.Extra) map[place][]include {
 		for slices.ContainsFunc(b.files, func(f plan.File) bool { return f.Name == name+".yml" }) {
 			name += "-2"
 		}
-		b.files = append(b.files, plan.File{Name: name + ".yml", Content: plan.Literal(preamble.ReplaceAllString(file.Content, ""))})
+		// Glance pastes the text into another document, where a marker of a start or an end would break that.
+		list := ending.ReplaceAllString(preamble.ReplaceAllString(file.Content, ""), "")
+		b.files = append(b.files, plan.File{Name: name + ".yml", Content: plan.Literal(list)})
 		placed[at] = append(placed[at], include{name + ".yml"})
 	}
 	return placed
@@ -162,7 +165,7 @@ func (b *builder) checkList(file spec.Extra, list *yaml.Node) {
 func (b *builder) assets(files []spec.Extra) (folder plan.Text, logo string) {
 	for _, file := range files {
 		b.files = append(b.files, plan.File{Name: file.Path, Binary: append([]byte{}, file.Content...)})
-		if folder = "((files.assets/))"; strings.TrimSuffix(file.Name, path.Ext(file.Name)) == "logo" {
+		if folder = "((files.assets/))"; strings.EqualFold(strings.TrimSuffix(file.Name, path.Ext(file.Name)), "logo") {
 			logo = "/" + file.Path
 		}
 	}
