@@ -16,6 +16,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/measure"
 	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // An object is part of a user's dashboard, whose shape depends on its age and its plugins.
@@ -73,7 +74,9 @@ func Own(extras []spec.Extra, g *plan.Graph) (files []File, problems spec.Proble
 		if len(extra.Content) < indentUpTo {
 			encoder.SetIndent("", "  ")
 		}
-		_ = encoder.Encode(p.pin(root)) // it came from JSON
+		if pinned := p.pin(root, 0); !p.refused {
+			_ = encoder.Encode(pinned) // it came from JSON
+		}
 		file.JSON = out.String()
 		files, problems = append(files, file), append(problems, p.problems...)
 	}
@@ -91,6 +94,10 @@ type pinner struct {
 	// library holds the shared panels that came with an export, by uid.
 	library  object
 	problems spec.Problems
+
+	// size counts toward maxExpanded, and refused is set past a limit.
+	size, longestConstant int
+	refused               bool
 }
 
 // fail reports a mistake at the first place that has a string.
@@ -103,6 +110,10 @@ func (p *pinner) fail(about, format string, args ...any) {
 
 // open takes a classic dashboard, an answer from the API with one in it, or a resource of any version.
 func (p *pinner) open(fallback string) (root object, uid, title string) {
+	if offset, found := tooDeepAt(p.file.Content); found {
+		p.problems = append(p.problems, p.file.AtOffset(offset, "%s", textfile.TooDeep))
+		return nil, "", ""
+	}
 	var whole json.RawMessage
 	if mistake, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(p.file.Content), &whole)); ok {
 		p.problems = append(p.problems, p.file.AtOffset(int(mistake.Offset)-1, "this is not JSON: %v", mistake))
@@ -146,6 +157,7 @@ func (p *pinner) readInputs(body object) {
 			learn(text(input, "name"), text(input, "pluginId"))
 		} else {
 			constants = append(constants, "${"+text(input, "name")+"}", text(input, "value"))
+			p.longestConstant = max(p.longestConstant, len(text(input, "value")))
 		}
 	}
 	for _, variable := range children(child(body, "templating"), "list") {
@@ -181,16 +193,21 @@ func (p *pinner) ours(plugin string) (source, bool) {
 	return source{}, false
 }
 
-func (p *pinner) pin(value any) any {
+func (p *pinner) pin(value any, depth int) any {
+	if panel, ok := value.(object); ok {
+		p.inline(panel)
+	}
+	if !p.admit(value, depth) {
+		return nil
+	}
 	switch value := value.(type) {
 	case string:
 		return p.constants.Replace(value)
 	case []any:
 		for i, item := range value {
-			value[i] = p.pin(item)
+			value[i] = p.pin(item, depth+1)
 		}
 	case object:
-		p.inline(value)
 		if kind := text(value, "type"); kind == "row" || kind == "text" {
 			// These query nothing, whatever they have kept from being another kind of panel.
 			delete(value, "datasource")
@@ -199,7 +216,7 @@ func (p *pinner) pin(value any) any {
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			// There, datasource would be the name of a column.
 			if key != "transformations" {
-				value[key] = p.pin(value[key])
+				value[key] = p.pin(value[key], depth+1)
 			}
 		}
 		p.pinObject(value)
