@@ -116,14 +116,10 @@ func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given spec.Patch) (
 
 // readObject parses the user's YAML, and returns as much of an object's identity as it has.
 func readObject(text string) (object plan.Object, node *yaml.Node, err error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return object, nil, fmt.Errorf("its text is not YAML: %w", err)
+	node, problems := spec.Extra{Content: text}.YAML()
+	if problems != nil {
+		return object, nil, fmt.Errorf("line %d of its text: %s", problems[0].Line, problems[0].Message)
 	}
-	if len(document.Content) == 0 {
-		return object, nil, errors.New("it is empty")
-	}
-	node = document.Content[0]
 	field := func(keys ...string) string {
 		if found := find(node, keys...); found != nil {
 			return found.Value
