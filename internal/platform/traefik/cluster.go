@@ -77,7 +77,7 @@ func passToEdge(g *plan.Graph) *tcp {
 	if !g.Has(edge.Name) || edge.Ports[0].Network != plan.Public {
 		return nil
 	}
-	route := tcpRouter{EntryPoints: []string{websecure}, Rule: "HostSNIRegexp(`^[^.]+\\.((domain))$`)", Service: "edge"}
+	route := tcpRouter{EntryPoints: []string{websecure}, Rule: "HostSNIRegexp(`^[^.]+\\.\\Q((domain))\\E$`)", Service: "edge"}
 	route.TLS.Passthrough = true
 	var backend tcpService
 	backend.LoadBalancer.Servers[0].Address = edge.Address(websecure)
