@@ -22,7 +22,7 @@ func newInit(p *project) *cobra.Command {
 		Use:   "init",
 		Short: "Write a starter croft.yaml, keys and the secrets file",
 		Long: "Write a commented starter croft.yaml and its schema, the encrypted secrets file with its keys and a private CA,\n" +
-			"a .gitignore, a CI workflow and a Renovate configuration. Whatever exists is kept.",
+			"a .gitignore, a .gitattributes, a CI workflow and a Renovate configuration. Whatever exists is kept.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runInit(cmd, p) },
 	}

@@ -4,6 +4,8 @@ package scaffold
 import _ "embed"
 
 var (
+	//go:embed gitattributes
+	gitattributes string
 	//go:embed gitignore
 	gitignore string
 	//go:embed workflow.yaml
@@ -21,6 +23,7 @@ type File struct {
 // Files returns the files in order of path.
 func Files() []File {
 	return []File{
+		{".gitattributes", []byte(gitattributes)},
 		{".github/workflows/croft.yaml", []byte(workflow)},
 		{".gitignore", []byte(gitignore)},
 		{"renovate.json", []byte(renovate)},

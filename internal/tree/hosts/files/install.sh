@@ -3,6 +3,7 @@
 #
 #   sudo bash install.sh            install or update
 #   sudo bash install.sh firewall   print the rules that it would load, and change nothing
+! grep -q "$(printf '\r')" "$0" || { printf '%s\n' "install.sh: these files have CRLF line ends; in their folder, run: sed -i 's/\\r\$//' *.*" >&2; exit 1; } # hides a CR
 [ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -euo pipefail
 umask 022
