@@ -36,8 +36,13 @@ func (b Backups) readJournal(ctx context.Context) (*journal, error) {
 	}
 	text, err := base64.StdEncoding.DecodeString(words[0])
 	j := new(journal)
-	if err := errors.Join(err, json.Unmarshal(text, j)); err != nil || j.Version > journalVersion {
-		return nil, errors.New("a restore by a newer croft was cut short; finish it with that one")
+	switch err := errors.Join(err, json.Unmarshal(text, j)); {
+	case j.Version > journalVersion:
+		return nil, fmt.Errorf("a restore by a newer croft was cut short, and its journal has format %d where this one knows up to %d; finish it with that croft",
+			j.Version, journalVersion)
+	case err != nil || j.Version != journalVersion:
+		return nil, errors.New("a restore was cut short, and its journal, the table croft_restore in the database postgres, is damaged; " +
+			"nothing is lost, but its renames have to be finished or undone by hand before that table is dropped")
 	}
 	for _, s := range j.Swaps {
 		if !b.Graph.Has(s.Component) {

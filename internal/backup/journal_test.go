@@ -1,0 +1,51 @@
+package backup
+
+import (
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+// firstJournal is of the first format, which every later croft has to finish. Never change it.
+//
+//go:embed testdata/journal-1.json
+var firstJournal string
+
+// storedJournal is a server whose table holds a journal.
+type storedJournal struct {
+	Target
+	text string
+}
+
+func (s storedJournal) Postgres(_ context.Context, _ io.Reader, stdout io.Writer, _ ...string) error {
+	_, err := fmt.Fprintln(stdout, base64.StdEncoding.EncodeToString([]byte(s.text)))
+	return err
+}
+
+func TestAJournalOfTheFirstFormatIsReadAndANewerOneRefused(t *testing.T) {
+	graph, _ := plan.NewGraph([]plan.Definition{{Component: plan.Component{Name: "notes"}}})
+	read := func(text string) (*journal, error) {
+		return Backups{Graph: graph, Target: storedJournal{text: text}}.readJournal(t.Context())
+	}
+	got, err := read(firstJournal)
+	must(t, err)
+	equal(t, "the journal", got, &journal{Version: 1, Request: "notes", Swapped: true, Swaps: []swap{
+		{Part{"notes", ""}, "croft_new_261226071500_notes", "notes", "croft_old_261226071500_notes"},
+		{Part{"notes", "data"}, "/volumes/data.croft-new-261226071500/data/notes-data", "/volumes/data", "/volumes/data.croft-old-261226071500"},
+	}})
+	for text, want := range map[string]string{
+		`{"version": 2, "swaps": {"another": "shape"}}`: "has format 2 where this one knows up to 1",
+		firstJournal[:40]: "is damaged",
+		`{}`:              "is damaged",
+	} {
+		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", text, err, want)
+		}
+	}
+}
