@@ -2,8 +2,11 @@ package plan_test
 
 import (
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
 	"go.yaml.in/yaml/v3"
@@ -68,31 +71,81 @@ func TestAnyLiteralSurvivesBesideAReference(t *testing.T) {
 }
 
 func TestAYAMLFileGivesItsProgramEveryValueUnchanged(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		checkYAMLFile(t, awkward().Draw(t, "plain"), awkward().Draw(t, "typed"), awkward().Draw(t, "value"))
+	})
+}
+
+func FuzzYAMLFile(f *testing.F) {
+	f.Add("\ta\n$X", "\ufeff((", `"\$$`)
+	f.Fuzz(func(t *testing.T, plain, typed, value string) {
+		if !slices.ContainsFunc([]string{plain, typed, value}, func(s string) bool { return !utf8.ValidString(s) || strings.Contains(s, "\x00") }) {
+			checkYAMLFile(t, plain, typed, value)
+		}
+	})
+}
+
+// checkYAMLFile reads a file as Gatus does.
+func checkYAMLFile(t rapid.TB, plain, typed, value string) {
 	type config struct {
 		Plain, Text, Variable string
 		Port                  int
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		plain, typed, value := awkward().Draw(t, "plain"), awkward().Draw(t, "typed"), awkward().Draw(t, "value")
-		file, err := plan.YAMLFile("config.yaml", struct {
-			Plain    string
-			Text     plan.Text
-			Variable plan.Variable
-			Port     plan.Number
-		}{plain, plan.Literal(typed) + "((secret.X))", "HOME", "((port))"}, plan.DoubledDollars)
-		if err != nil {
-			t.Fatal(err)
+	file, err := plan.YAMLFile("config.yaml", struct {
+		Plain    string
+		Text     plan.Text
+		Variable plan.Variable
+		Port     plan.Number
+	}{plain, plan.Literal(typed) + "((secret.X))", "HOME", "((port))"}, plan.DoubledDollars)
+	if err != nil {
+		t.Fatal(err)
+	}
+	content := fill(t, file.Content, func(r plan.Reference) string {
+		return file.Quoting.Quote(map[plan.Reference]string{"secret.X": value, "port": "80"}[r])
+	})
+	expanded := os.Expand(content, func(name string) string { return map[string]string{"$": "$", "HOME": "/home"}[name] })
+	var got config
+	if err := yaml.Unmarshal([]byte(expanded), &got); err != nil {
+		t.Fatalf("%v in:\n%s", err, expanded)
+	}
+	if diff := cmp.Diff(config{plain, typed + value, "/home", 80}, got); diff != "" {
+		t.Fatalf("(-want +got):\n%s", diff)
+	}
+}
+
+// FuzzSegments holds the parser to the rule as the manual gives it, which is to read from the left.
+func FuzzSegments(f *testing.F) {
+	for _, seed := range []string{"((url))/x(( port ))", "(((url)))", "$((((1+2))", "((((((url))", "((a\nb))", "((", "\xff((files./a@b))"} {
+		f.Add(seed)
+	}
+	token := regexp.MustCompile(`(?s)^(?:\(\(\(\(|\(?\(\( *([A-Za-z][\w./@-]*) *\)\)|\(\(|.)`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := fill(t, plan.Literal(text), angled); got != text {
+			t.Errorf("as a literal, %q reads as %q", text, got)
 		}
-		content := fill(t, file.Content, func(r plan.Reference) string {
-			return file.Quoting.Quote(map[plan.Reference]string{"secret.X": value, "port": "80"}[r])
-		})
-		expanded := os.Expand(content, func(name string) string { return map[string]string{"$": "$", "HOME": "/home"}[name] })
-		var got config
-		if err := yaml.Unmarshal([]byte(expanded), &got); err != nil {
-			t.Fatalf("%v in:\n%s", err, expanded)
+		var want strings.Builder
+		for rest := text; rest != ""; {
+			match := token.FindStringSubmatch(rest)
+			switch rest = rest[len(match[0]):]; {
+			case match[0] == "((":
+				if _, err := plan.Text(text).Segments(); err == nil {
+					t.Errorf("%q is accepted", text)
+				}
+				return
+			case match[0] == "((((":
+				want.WriteString("((")
+			case match[1] != "":
+				want.WriteString(strings.Repeat("(", strings.Count(match[0], "(")-2) + "<" + match[1] + ">")
+			default:
+				want.WriteString(match[0])
+			}
 		}
-		if diff := cmp.Diff(config{plain, typed + value, "/home", 80}, got); diff != "" {
-			t.Fatalf("(-want +got):\n%s", diff)
+		if got := fill(t, plan.Text(text), angled); got != want.String() {
+			t.Errorf("%q reads as %q, want %q", text, got, &want)
+		}
+		inner := func(r plan.Reference) string { return angled(r[len("as.app."):]) }
+		if got := fill(t, plan.As("app", plan.Text(text)), inner); got != want.String() {
+			t.Errorf("in another component, %q reads as %q, want %q", text, got, &want)
 		}
 	})
 }

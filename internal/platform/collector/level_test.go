@@ -2,6 +2,7 @@ package collector
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,6 +63,49 @@ func TestLevelsUnderGopherLua(t *testing.T) {
 		t.Fatal(err)
 	}
 	checkLevels(t, results)
+}
+
+// fuzzLevels gives check any line, and the levels that it gets as text and as the value of a JSON line's field.
+func fuzzLevels(f *testing.F, check func(t *testing.T, line, ofText, ofField string)) {
+	f.Helper()
+	state := lua.NewState()
+	defer state.Close()
+	if err := state.DoString(levelScript); err != nil {
+		f.Fatal(err)
+	}
+	for _, c := range levelCases {
+		if err := state.DoString("seed = (" + c.record + ").log"); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(state.GetGlobal("seed").String())
+	}
+	f.Fuzz(func(t *testing.T, line string) {
+		level := func(field, value string) string {
+			record := state.NewTable()
+			record.RawSetString(field, lua.LString(value))
+			if err := state.CallByParam(lua.P{Fn: state.GetGlobal(levelFunction), Protect: true}, lua.LString("kube.app"), lua.LNumber(0), record); err != nil {
+				t.Fatalf("%q as %s: %v", value, field, err)
+			}
+			if got := record.RawGetString(field).String(); got != value {
+				t.Errorf("%q became %q", value, got)
+			}
+			return record.RawGetString("level").String()
+		}
+		ofText := level("log", line)
+		if front := line[:min(len(line), 256)]; level("log", front) != ofText {
+			t.Errorf("the end of %q decides its level", line)
+		}
+		check(t, line, ofText, level("severity", line))
+	})
+}
+
+func FuzzLevel(f *testing.F) {
+	fuzzLevels(f, func(t *testing.T, line, ofText, ofField string) {
+		t.Helper()
+		if levels := strings.Fields("trace debug info warn error fatal"); !slices.Contains(levels, ofText) || !slices.Contains(levels, ofField) {
+			t.Errorf("%q gets the levels %q and %q", line, ofText, ofField)
+		}
+	})
 }
 
 func TestLevelScriptHoldsNothingThatHelmOrFluxExpands(t *testing.T) {
