@@ -16,6 +16,9 @@ const (
 	InternalVariable = "INTERNAL"
 )
 
+// MaxData is the most that Kubernetes keeps in a ConfigMap or a Secret.
+const MaxData = 1 << 20
+
 // PodSubnets lists the first address of each pod subnet that the tree provides for, with a prefix length. k3s assigns
 // them as nodes join.
 func PodSubnets(bits int) []string {

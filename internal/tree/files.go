@@ -11,9 +11,6 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// maxObjectSize is the most that Kubernetes keeps in a ConfigMap or a Secret.
-const maxObjectSize = 1 << 20
-
 // mountFiles puts the files that hold a secret in the pod's Secret and the rest in its ConfigMap. One volume shows both.
 func (p *pod) mountFiles() {
 	w := p.unit.Workload
@@ -55,7 +52,7 @@ func (p *pod) mountFiles() {
 		// It is no secret, but it names the domain.
 		project(trustFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
 	}
-	if size > maxObjectSize {
+	if size > plan.MaxData {
 		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; put large ones in the image or on a volume", p.unit.Name))
 	}
 

@@ -17,11 +17,7 @@ import (
 // renderNeeds reports whether a supplied secret has to be in the operator's file. With Infisical, the tree holds
 // only the domain and the addresses.
 func (c Cluster) renderNeeds(secret plan.Secret) bool {
-	identifying := []plan.Text{c.Spec.Domain, c.Spec.Internal}
-	for _, node := range c.Spec.Nodes {
-		identifying = append(identifying, node.Mesh, node.Public, node.Bind)
-	}
-	return c.Spec.Secrets.Store != spec.Infisical || slices.ContainsFunc(identifying, func(t plan.Text) bool { return secretName(t) == secret.Name })
+	return c.Spec.Secrets.Store != spec.Infisical || slices.ContainsFunc(c.identifying(), func(t plan.Text) bool { return secretName(t) == secret.Name })
 }
 
 // Filings lists where in Infisical the tree expects each secret, by folder and key.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets/infisical"
+	"github.com/croft/croft/internal/tree/checkout"
 )
 
 // receiver returns the function that passes patches on to a component's chart or folder of manifests, or nil if it
@@ -58,7 +59,7 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 		}
 		content, err := encode(node)
 		r.fail(err)
-		return patch{target{Kind: kind}, string(content[len(header):])}
+		return patch{target{Kind: kind}, string(content[len(checkout.Header):])}
 	}
 
 	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}

@@ -125,15 +125,12 @@ func (c Cluster) Order() (map[string][]string, error) {
 // and the one that joins a node.
 func (c Cluster) Secrets() []plan.Secret {
 	all := append(c.Plan.Secrets(), plan.AgentToken)
-	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
+	texts := c.identifying()
 	if git := c.Spec.Git; git != nil {
 		texts = append(texts, git.Token)
 		if strings.HasPrefix(git.URL, "ssh://") {
 			all = append(all, plan.DeployKey)
 		}
-	}
-	for _, node := range c.Spec.Nodes {
-		texts = append(texts, node.Mesh, node.Public, node.Bind)
 	}
 	for _, text := range texts {
 		if name := secretName(text); name != "" {
@@ -142,6 +139,15 @@ func (c Cluster) Secrets() []plan.Secret {
 	}
 	slices.SortFunc(all, func(a, b plan.Secret) int { return strings.Compare(a.Name, b.Name) })
 	return slices.Compact(all)
+}
+
+// identifying lists the domain and the addresses.
+func (c Cluster) identifying() []plan.Text {
+	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
+	for _, node := range c.Spec.Nodes {
+		texts = append(texts, node.Mesh, node.Public, node.Bind)
+	}
+	return texts
 }
 
 // Fill makes the generated secrets that values lacks. It reports whether that included a new CA.

@@ -99,9 +99,6 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	}}, nil
 }
 
-// maxData is the most that Kubernetes keeps in a ConfigMap.
-const maxData = 1 << 20
-
 // configMaps returns what the sidecars load. The alert files refer to each other, and so arrive together.
 func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects []plan.Object, err error) {
 	files, problems, err := alerts.Files(s, g, env)
@@ -121,7 +118,7 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 		for file, text := range files {
 			data[file], size = plan.Literal(text), size+len(text)
 		}
-		if size > maxData {
+		if size > plan.MaxData {
 			err = fmt.Errorf("the ConfigMap %s would hold more than the 1 MiB that Kubernetes allows", object)
 		}
 		objects = append(objects, plan.Object{
