@@ -29,8 +29,12 @@ func (t *target) addFlags(cmd *cobra.Command) {
 
 // choose goes by the flags, or else by which of the two exists. The cluster's does if the folder has the file sign.
 func (t target) choose(p *project, sign string) (state local.State, cluster bool, err error) {
-	if state, err = p.state(); err != nil || t.local || t.cluster {
-		return state, t.cluster, err
+	if t.cluster {
+		_, err = p.path()
+		return state, true, err
+	}
+	if state, err = p.state(); err != nil || t.local {
+		return state, false, err
 	}
 	info, _ := os.Stat(filepath.Join(p.dir, sign))
 	if info != nil && state.Exists() {

@@ -62,7 +62,19 @@ func StateFor(project string) (State, error) {
 		dir = filepath.Join(base, fmt.Sprintf("%.24s-%.4x", filepath.Base(project), sha256.Sum256([]byte(project))))
 	}
 	dir, err := realPath(dir)
-	return State{dir}, err
+	if err != nil {
+		return State{}, err
+	}
+	return State{dir}, State{dir}.refuseNewer()
+}
+
+// refuseNewer reads the version alone, since the rest of a newer record may have any shape.
+func (s State) refuseNewer() error {
+	var r struct{ Version int }
+	if s.readJSON(recordFile, &r) == nil && r.Version > stateVersion {
+		return fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", s.Dir, r.Version, stateVersion)
+	}
+	return nil
 }
 
 func stateBase() (string, error) {
@@ -184,13 +196,11 @@ func (s State) record() (record, error) {
 	if owner := ownerOf(info); owner != os.Geteuid() {
 		return r, fmt.Errorf("%s belongs to the user with id %d; run croft as that user, or set CROFT_STATE", s.Dir, owner)
 	}
-	if err := s.readJSON(recordFile, &r); err != nil {
+	if err := s.refuseNewer(); err != nil {
 		return r, err
 	}
-	if r.Version > stateVersion {
-		return r, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", s.Dir, r.Version, stateVersion)
-	}
-	return r, nil
+	err = s.readJSON(recordFile, &r)
+	return r, err
 }
 
 // Introduce calls show unless it has been called for this state before.
