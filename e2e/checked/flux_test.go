@@ -10,6 +10,7 @@ import (
 	"testing/fstest"
 
 	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -30,6 +31,11 @@ func TestObjectsAreThoseOfFluxBuild(t *testing.T) {
 	must(t, err)
 	dirs["features"], dirs["fleet"] = t.TempDir(), fleet(t, 6)
 	must(t, txtar.Write(archive, dirs["features"]))
+	// Flux takes the first document of such a file, and no more.
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
+		"{apiVersion: v1, kind: Namespace, metadata: {name: kept}}\r\n---\r\n{apiVersion: v1, kind: Namespace, metadata: {name: lost}}\r\n")
+	must(t, err)
+	must(t, os.WriteFile(dirs["features"]+"/scanned/utf-16.yaml", []byte(wide), 0o600))
 	for name, dir := range dirs {
 		t.Run(name, func(t *testing.T) {
 			own, builds, objects := name == "features" || name == "fleet", 0, 0

@@ -69,6 +69,9 @@ func (r *configReader) text(v fluxbuild.Value) string {
 
 func loadConfig(checkout *fluxbuild.Checkout) (*Config, error) {
 	config := new(Config)
+	if slices.Contains(checkout.Links(), ConfigName) {
+		return nil, fmt.Errorf("%s is a symbolic link, and croft follows none; put the file itself there", ConfigName)
+	}
 	if !slices.Contains(checkout.Files(), ConfigName) {
 		return config, nil
 	}

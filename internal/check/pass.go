@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -129,7 +130,8 @@ func lineOf(checkout *fluxbuild.Checkout, at fluxbuild.Position) string {
 	text, _ := checkout.Text(at.File)
 	n := 0
 	for line := range strings.Lines(text.Text()) {
-		if n++; n == at.Line {
+		// What is in another encoding would be garbled, and could be a Secret that nothing has recognised.
+		if n++; n == at.Line && utf8.ValidString(line) && !strings.Contains(line, "\x00") {
 			return strings.TrimRight(line, "\r\n")
 		}
 	}

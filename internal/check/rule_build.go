@@ -16,11 +16,12 @@ var buildFailed = &Rule{
 YAML, a file that is no manifest in a folder that Flux scans, a patch that does not fit, and a variable in a
 resources entry, where none is substituted.
 
-Each is an error at the offending line, and the other Kustomizations are still checked. An unknown field in the
-kustomization.yaml at spec.path itself is only a warning, because Flux drops it there.`,
+Each is an error at the offending line, and the other Kustomizations are still checked. What Flux drops without
+failing is a warning: an unknown field in the kustomization.yaml at spec.path itself, and every document but the first
+of a file that was saved as UTF-16.`,
 	Run: func(p *Pass) {
 		p.reportProblems(fluxbuild.BuildFailed, Error)
-		p.reportProblems(fluxbuild.FieldDropped, Warning)
+		p.reportProblems(fluxbuild.Dropped, Warning)
 	},
 }
 
@@ -85,7 +86,8 @@ func runUnlistedFile(p *Pass) {
 		if mentioned == nil {
 			mentioned = mentionedFiles(p.Repository.Checkout)
 		}
-		if !mentioned[file] {
+		// The search for names stops at a space.
+		if list, _ := p.Repository.Text(lists[path.Dir(file)]); !mentioned[file] && (!strings.Contains(path.Base(file), " ") || !strings.Contains(list.Text(), path.Base(file))) {
 			p.Report(Warning, documents[i].Get("apiVersion"), "List it there, or delete it. To keep it unused, list it in a comment.",
 				"%s does not list %s, so Flux never applies it", lists[path.Dir(file)], path.Base(file))
 		}

@@ -19,9 +19,6 @@ var (
 
 // mayHaveAliases is a quick look for a name that follows both an ampersand and an asterisk.
 func mayHaveAliases(text string) bool {
-	if strings.Contains(text, "\x00") {
-		return true // it is UTF-16
-	}
 	anchors := map[string]bool{}
 	for {
 		i := strings.IndexAny(text, "&*")

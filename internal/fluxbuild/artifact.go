@@ -140,7 +140,7 @@ func (c *Checkout) rulesFor(p packing) []ignoreRule {
 	var rules []ignoreRule
 	for _, file := range files {
 		domain := strings.Split(relative(file, p.base), "/")
-		rules = append(rules, ignoreRules(c.read(file).content, domain[:len(domain)-1], func(line int) string { return Position{file, line}.String() })...)
+		rules = append(rules, ignoreRules(c.read(file).raw, domain[:len(domain)-1], func(line int) string { return Position{file, line}.String() })...)
 	}
 	rules = append(rules, ignoreRules(p.ignore, nil, func(int) string { return "the source's spec.ignore" })...)
 	// One pattern of the user's switches the defaults off.
@@ -186,6 +186,11 @@ func (c *Checkout) pack(p packing) *artifact {
 	for _, link := range c.links {
 		if within(link, p.base) {
 			a.hidden[relative(link, p.base)] = func() string { return link + " is a symbolic link, and Flux leaves those out" }
+		}
+	}
+	for folder, err := range c.unlisted {
+		if within(folder, p.base) && a.isFolder(relative(folder, p.base)) {
+			a.opaque[relative(folder, p.base)] = err.Error()
 		}
 	}
 	for folder := range strings.Lines(p.included) {

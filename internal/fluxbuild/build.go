@@ -52,8 +52,11 @@ func newBuild(a *artifact, r request) *build {
 		return b
 	}
 	// Flux applies nothing of a build with a missing or broken file, but the rest of it can still be checked.
+	if slices.ContainsFunc(b.manifests, func(file string) bool { return mayBeUnwieldy(b.text(file).content) }) {
+		b.problems = append(b.problems, b.brokenManifests()...)
+	}
 	err := b.attempt()
-	if err != nil {
+	if err != nil && b.broken == nil {
 		if broken := b.brokenManifests(); len(broken) > 0 {
 			b.problems = append(b.problems, broken...)
 			err = b.attempt()
@@ -66,9 +69,13 @@ func newBuild(a *artifact, r request) *build {
 	if err != nil && !b.failed() {
 		b.diagnose(err)
 	}
+	b.problems = append(b.problems, b.lostDocuments()...)
 	b.complete = err == nil && !b.failed() && len(b.gaps) == 0
 	return b
 }
+
+// text returns a file of the artifact.
+func (b *build) text(file string) *fileText { return b.artifact.checkout.read(b.artifact.files[file]) }
 
 func (b *build) attempt() (err error) {
 	if b.plain() {

@@ -17,27 +17,35 @@ type Checkout struct {
 	files   []string // the regular ones, in lexical order by folder
 	folders []string
 	links   []string
+	// unlisted says why some of the folders could not be listed.
+	unlisted map[string]error
 
 	mu    sync.Mutex
 	texts map[string]*fileText
 }
 
 type fileText struct {
-	content string
-	err     error
+	// raw is for the code that is Flux's or kustomize's own. The others are as [decode] gives them.
+	raw, content, form string
+	err                error
 	// documents parses the content once.
 	documents func() ([]Value, error)
+	// objects is filled by [build.namesakesIn].
+	objects map[[2]string][]Value
+	indexed sync.Once
 }
 
 // Open lists a checkout. It follows no symbolic link, so nothing outside is ever read.
 func Open(fsys fs.FS) (*Checkout, error) {
-	c := &Checkout{fsys: fsys, texts: map[string]*fileText{}}
+	c := &Checkout{fsys: fsys, unlisted: map[string]error{}, texts: map[string]*fileText{}}
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil && name == ".":
 			return err
-		case err != nil, entry.IsDir() && entry.Name() == ".git":
-			// A build that needs what cannot be listed reports it as missing.
+		case err != nil:
+			c.unlisted[name] = err
+			return fs.SkipDir
+		case entry.IsDir() && entry.Name() == ".git":
 			return fs.SkipDir
 		case entry.IsDir():
 			c.folders = append(c.folders, name)
@@ -54,7 +62,10 @@ func Open(fsys fs.FS) (*Checkout, error) {
 // Files lists the regular files.
 func (c *Checkout) Files() []string { return c.files }
 
-// Text returns a file as a string value.
+// Links lists the symbolic links.
+func (c *Checkout) Links() []string { return c.links }
+
+// Text returns a file as a string value, in UTF-8.
 func (c *Checkout) Text(file string) (Value, error) {
 	text := c.read(file)
 	return Value{data: text.content, home: fileHome(file)}, text.err
@@ -72,7 +83,8 @@ func (c *Checkout) read(file string) *fileText {
 		return text
 	}
 	text := new(fileText)
-	text.content, text.err = readLimited(c.fsys, file)
+	text.raw, text.err = readLimited(c.fsys, file)
+	text.content, text.form = decode(text.raw)
 	text.documents = sync.OnceValues(func() ([]Value, error) {
 		if text.err != nil {
 			return nil, &SyntaxError{Position{file, 1}, text.err.Error(), 1}

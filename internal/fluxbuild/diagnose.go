@@ -20,11 +20,11 @@ type Problem struct {
 // A ProblemKind sorts problems.
 type ProblemKind int
 
-// The kinds of problem. Only after FieldDropped does the build go on.
+// The kinds of problem. Only after Dropped does the build go on.
 const (
 	BuildFailed ProblemKind = iota
 	NotInArtifact
-	FieldDropped
+	Dropped
 )
 
 // A Gap is something that cannot be known offline.
@@ -94,7 +94,7 @@ func (b *build) diagnose(err error) {
 func (b *build) brokenManifests() []Problem {
 	var problems []Problem
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(b.manifests))) {
-		documents, err := b.artifact.checkout.Documents(b.artifact.files[file])
+		documents, err := b.text(file).documents()
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
 			problems, b.broken = append(problems, *syntaxProblem(syntax)), append(b.broken, file)
 			continue

@@ -1,6 +1,7 @@
 package fluxbuild
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,17 @@ func parseNodes(text string) ([]*yaml.Node, error) {
 			return nodes, nil
 		}
 		if err != nil {
-			return nodes, &lineError{failingLine(text, err), reasonOf(err)}
+			lines := strings.SplitAfter(text, "\n")
+			// The search parses the text many times over, so it starts at the last document that is sound.
+			start := 0
+			if len(nodes) > 0 {
+				start = min(nodes[len(nodes)-1].Line, len(lines)) - 1
+			}
+			line := start + failingLine(lines[start:], err)
+			return nodes, &lineError{line, cmp.Or(editorsFault(lines[line-1]), reasonOf(err))}
+		}
+		if err := checkShape(&document, 0); err != nil {
+			return nodes, err
 		}
 		if aliased {
 			if err := checkExpansion(&document); err != nil {
@@ -86,8 +97,7 @@ func reasonOf(err error) string {
 
 // failingLine finds the first line with which a text fails as it does in whole. The parser often names the start of the
 // enclosing block instead, or no line at all.
-func failingLine(text string, failure error) int {
-	lines := strings.SplitAfter(text, "\n")
+func failingLine(lines []string, failure error) int {
 	return 1 + sort.Search(len(lines)-1, func(last int) bool {
 		for decoder := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:last+1], ""))); ; {
 			if err := decoder.Decode(new(yaml.Node)); err != nil {

@@ -83,7 +83,7 @@ func (r *Repository) instanceEntry(instance Value, namespace, file string) *entr
 	_ = json.Unmarshal([]byte(manifests), &list.data) // it is made of JSON's own strings
 	root, source := newObject(list.Get("items").Index(0).data, ""), list.Get("items").Index(1)
 	if len(wanted.Patches) > 0 {
-		a := newArtifact(&Checkout{texts: map[string]*fileText{"sync.yaml": {content: manifests, documents: func() ([]Value, error) { return nil, nil }}}})
+		a := newArtifact(&Checkout{texts: map[string]*fileText{"sync.yaml": {raw: manifests, content: manifests, documents: func() ([]Value, error) { return nil, nil }}}})
 		a.addFile("sync.yaml", "sync.yaml")
 		for _, patched := range newBuild(a, wanted).results {
 			if o := newObject(patched.data, ""); o.Type == KustomizationType {

@@ -62,7 +62,7 @@ func (f buildFS) ReadFile(name string) ([]byte, error) {
 	if text.err != nil {
 		return nil, text.err
 	}
-	return []byte(text.content), checkAliases(text.content)
+	return []byte(text.raw), checkAliases(text.content)
 }
 
 func notFound(name string) error {

@@ -127,7 +127,7 @@ func (a *artifact) topLayer(folder string, r request) (top *layer, dropped *Prob
 			return top, nil
 		}
 		if top.problem = nil; strings.Contains(own.problem.Message, "has no field") {
-			dropped = &Problem{Kind: FieldDropped, At: own.problem.At, Message: own.problem.Message + "; Flux drops it here, but kustomize itself refuses the file", Fix: own.problem.Fix}
+			dropped = &Problem{Kind: Dropped, At: own.problem.At, Message: own.problem.Message + "; Flux drops it here, but kustomize itself refuses the file", Fix: own.problem.Fix}
 		}
 	}
 	spec := &top.spec
@@ -179,11 +179,12 @@ func addLegacyPatches(spec *types.Kustomization, r request) {
 	}
 }
 
-// scan lists what Flux takes from a folder without a kustomization file.
+// scan lists what Flux takes from a folder without a kustomization file. A folder whose contents cannot be known is
+// listed whole, and so becomes a gap.
 func (a *artifact) scan(folder, top string) []string {
 	var entries []string
 	for _, name := range a.list(folder) {
-		if a.isFolder(name) && len(a.kustomizationFiles(name)) == 0 {
+		if a.isFolder(name) && len(a.kustomizationFiles(name)) == 0 && a.opaque[name] == "" {
 			entries = append(entries, a.scan(name, top)...)
 		} else if a.isFolder(name) || IsYAML(name) {
 			entries = append(entries, "./"+relative(name, top))

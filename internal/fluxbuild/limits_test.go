@@ -40,11 +40,23 @@ func TestLimits(t *testing.T) {
 	for i := range 40 {
 		doubling[fmt.Sprintf("level%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../level%d, ../level%[1]d]", i+1)
 	}
+	const object = "apiVersion: example.test/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n"
+	var keys, stairs strings.Builder
+	for i := range maxKeys + 1 {
+		fmt.Fprintf(&keys, " k%d: v\n", i)
+	}
+	for i := range maxNesting {
+		fmt.Fprintf(&stairs, "%*sa:\n", i+1, "")
+	}
 	for want, files := range map[string]map[string]string{
 		"again more than 2000 times": doubling,
 		"top/a.yaml:1: the YAML cannot be read: the file is larger than 32 MiB": {"top/a.yaml": strings.Repeat("#", maxFileSize+1)},
 		"inside its own anchor": {"top/a.yaml": "\xff\xfe&\x00a\x00 \x00[\x00*\x00a\x00]\x00"},
-		"top/kustomization.yaml:1: the YAML cannot be read: an alias": {"top/kustomization.yaml": `patches: [{patch: "\u0026a [*a]"}]`},
+		"top/kustomization.yaml:1: the YAML cannot be read: an alias":              {"top/kustomization.yaml": `patches: [{patch: "\u0026a [*a]"}]`},
+		"top/a.yaml:5: the YAML cannot be read: it is nested more than 500 deep":   {"top/a.yaml": object + " " + strings.Repeat("{a: ", 9000) + strings.Repeat("}", 9000)},
+		"top/a.yaml:503: the YAML cannot be read: it is nested more than 500 deep": {"top/a.yaml": object + stairs.String()},
+		"top/a.yaml:5: the YAML cannot be read: a map has more than 10000 keys":    {"top/a.yaml": object + keys.String()},
+		"top/a.yaml:15: the YAML cannot be read: mapping values":                   {"top/a.yaml": strings.Repeat(object+"---\n", 2) + object + " a: b: c\n d: e\n"},
 		"exceeded max depth": {"top/a.yaml": "a: " + strings.Repeat("[", 20000)},
 	} {
 		if got := problemsIn(t, files); !strings.Contains(got, want) {

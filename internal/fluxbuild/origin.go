@@ -104,7 +104,7 @@ func sameItem(list, wanted Value, index int) Value {
 
 // documentsIn returns the objects in a file of the artifact, with those inside a List.
 func (b *build) documentsIn(file string) []Value {
-	documents, _ := b.artifact.checkout.Documents(b.artifact.files[file])
+	documents, _ := b.text(file).documents()
 	var objects []Value
 	for _, document := range documents {
 		if items := document.Get("items"); strings.HasSuffix(document.Get("kind").Text(), "List") && items.Exists() {
@@ -114,6 +114,19 @@ func (b *build) documentsIn(file string) []Value {
 		}
 	}
 	return objects
+}
+
+// namesakesIn returns those of a file's objects that have the kind and the name of one.
+func (b *build) namesakesIn(file string, object Value) []Value {
+	key := func(v Value) [2]string { return [2]string{v.Get("kind").Text(), v.Get("metadata", "name").Text()} }
+	text := b.text(file)
+	text.indexed.Do(func() {
+		text.objects = map[[2]string][]Value{}
+		for _, document := range b.documentsIn(file) {
+			text.objects[key(document)] = append(text.objects[key(document)], document)
+		}
+	})
+	return text.objects[key(object)]
 }
 
 // origin returns the document, or the generator's entry, that the object started as.
@@ -139,25 +152,30 @@ func (o *Object) origin() Value {
 func (o *Object) likeliestIn(files []string) (best Value, sure bool) {
 	b, built := o.Owner.build, o.AsBuilt()
 	name := built.Get("metadata", "name").Text()
-	best, bestScore, namesakes := o.Owner.Spec().Get("path"), -1, 0
+	var candidates []Value
 	for _, file := range files {
-		for _, document := range b.documentsIn(file) {
-			own, sameKind := document.Get("metadata", "name").Text(), document.Get("kind").Equal(built.Get("kind"))
-			score := 0
-			for weight, holds := range []bool{document.Get("metadata", "namespace").Equal(built.Get("metadata", "namespace")), strings.Contains(name, own), name == own, sameKind} {
-				if holds {
-					score += 1 << weight
-				}
-			}
-			if score > bestScore {
-				best, bestScore = document, score
-			}
-			if sameKind && name == own {
-				namesakes++
-			}
+		candidates = append(candidates, b.namesakesIn(file, built)...)
+	}
+	sure = len(candidates) == 1 && !b.renames()
+	if candidates == nil {
+		for _, file := range files {
+			candidates = append(candidates, b.documentsIn(file)...)
 		}
 	}
-	return best, namesakes == 1 && !b.renames()
+	best, bestScore := o.Owner.Spec().Get("path"), -1
+	for _, document := range candidates {
+		own, sameKind := document.Get("metadata", "name").Text(), document.Get("kind").Equal(built.Get("kind"))
+		score := 0
+		for weight, holds := range []bool{document.Get("metadata", "namespace").Equal(built.Get("metadata", "namespace")), strings.Contains(name, own), name == own, sameKind} {
+			if holds {
+				score += 1 << weight
+			}
+		}
+		if score > bestScore {
+			best, bestScore = document, score
+		}
+	}
+	return best, sure
 }
 
 // inPatch follows a path through each part of a patch that is for this object.

@@ -149,7 +149,7 @@ func (b *build) idlePatches() []patch {
 // awaitsBootstrap reports whether the build has an empty file that flux bootstrap is still to fill.
 func (b *build) awaitsBootstrap() bool {
 	return slices.ContainsFunc(b.manifests, func(file string) bool {
-		return strings.HasPrefix(path.Base(file), "gotk-") && !strings.Contains(b.artifact.checkout.read(b.artifact.files[file]).content, "kind:")
+		return strings.HasPrefix(path.Base(file), "gotk-") && !strings.Contains(b.text(file).content, "kind:")
 	})
 }
 

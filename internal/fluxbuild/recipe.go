@@ -72,7 +72,7 @@ func newRecipe(a *artifact, r request) *recipe {
 }
 
 func (r *recipe) failed() bool {
-	return slices.ContainsFunc(r.problems, func(p Problem) bool { return p.Kind != FieldDropped })
+	return slices.ContainsFunc(r.problems, func(p Problem) bool { return p.Kind != Dropped })
 }
 
 // visit follows a layer's entries, and returns the layer as it is to be built. above holds the folders that led to it.
