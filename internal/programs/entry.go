@@ -13,10 +13,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/mod/module"
 )
+
+// leastRoom is about what the largest download takes, which its tool deletes when it fails.
+const leastRoom = 100 << 20
 
 // An entry is the folder in the cache that holds what one source installs. It is made in place, because a conda
 // prefix cannot be moved, and counts only once it has its marker.
@@ -167,6 +171,15 @@ func prepare(cache string) error {
 		return unwritable(err)
 	}
 	return nil
+}
+
+// blameDisk says so if the cache's disk is full, which a tool may have taken for a failed download.
+func blameDisk(cache string, err error) error {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(cache, &disk) != nil || disk.Blocks == 0 || disk.Bavail*uint64(disk.Bsize) > leastRoom {
+		return err
+	}
+	return fmt.Errorf("the disk that holds %s is full; free some space, or set CROFT_CACHE to a folder on another: %w", cache, err)
 }
 
 func unwritable(err error) error {

@@ -167,6 +167,9 @@ func (j *job) install(ctx context.Context) error {
 	if err = j.source.install(ctx, j); err == nil {
 		err = j.seal()
 	}
+	if err != nil && ctx.Err() == nil {
+		err = blameDisk(j.cache, err)
+	}
 	// Whatever cannot be removed now is removed by the next reset.
 	_ = os.RemoveAll(j.scratch())
 	if err != nil {
