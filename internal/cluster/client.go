@@ -48,8 +48,12 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	}
 	// Left to itself, the library would fall back to localhost:8080, or to the cluster that this process runs in.
 	if raw.Contexts[context] == nil {
-		return nil, fmt.Errorf("the kubeconfig has no context %q; set KUBECONFIG to a copy of the server's /etc/rancher/k3s/k3s.yaml, "+
-			"with its mesh address in place of 127.0.0.1", context)
+		cause := fmt.Sprintf("the kubeconfig has no context %q", context)
+		if context == "" {
+			cause = "there is no kubeconfig with a current context"
+		}
+		return nil, errors.New(cause + "; set KUBECONFIG to a copy of the server's /etc/rancher/k3s/k3s.yaml, " +
+			"with its mesh address in place of 127.0.0.1")
 	}
 	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
 	if err != nil {
