@@ -27,6 +27,8 @@ type object struct {
 	keys   []string // if sealed
 	sealed bool
 	kept   bool // Flux leaves it in the cluster when it leaves the tree
+	// retained is set for a Database whose operator leaves the database itself when the object is deleted.
+	retained bool
 }
 
 type manifest struct {
@@ -72,6 +74,12 @@ func parseObject(root *yaml.Node, sealed bool) (object, bool) {
 		sealed: take(root, "sops") != nil || sealed,
 		kept:   strings.EqualFold(m.Metadata.Annotations[pruneAnnotation], "disabled"),
 	}
+	var database struct {
+		Spec struct {
+			ReclaimPolicy string `yaml:"databaseReclaimPolicy"`
+		} `yaml:"spec"`
+	}
+	o.retained = m.Kind == "Database" && root.Decode(&database) == nil && database.Spec.ReclaimPolicy == "retain"
 	if o.sealed {
 		for _, field := range []string{"data", "stringData"} {
 			var values map[string]yaml.Node

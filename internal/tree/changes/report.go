@@ -125,9 +125,12 @@ func (r *report) addObjects(before, after []object) {
 		}
 	}
 	for _, old := range before {
-		if old.kept {
+		switch {
+		case old.kept:
 			r.kept = append(r.kept, item{title: old.String()})
-		} else {
+		case old.retained:
+			r.deleted = append(r.deleted, item{title: old.String() + ", whose data stays in PostgreSQL"})
+		default:
 			r.deleted = append(r.deleted, item{title: old.String()})
 		}
 	}
