@@ -106,6 +106,10 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	if _, keyErr := store.Load(); keyErr == nil || !complete || change != nil {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
 		if values, err = store.Update(func(values secrets.Values) error {
+			// Read again under the lock, so that undoing this does not undo another croft's change.
+			if before, err = os.ReadFile(path); err != nil {
+				return err
+			}
 			if change != nil {
 				if err := change(values); err != nil {
 					return err
