@@ -125,8 +125,11 @@ func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
 	return nil
 }
 
-// buildFixtures leaves it to go to tell whether the programs in dir are current. They are not optimised, which halves
-// the first build.
+// optimised holds the packages in which the fixtures spend their time. Not optimising the rest, which is mostly clouds'
+// SDKs and generated clients, saves minutes of the first build.
+var optimised = []string{"std", "go.yaml.in/...", "golang.org/x/...", "k8s.io/apimachinery/...", "sigs.k8s.io/...", "github.com/fluxcd/pkg/..."}
+
+// buildFixtures leaves it to go to tell whether the programs in dir are current.
 func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
 	module, err := fixturesModule(ctx)
 	if err != nil {
@@ -134,6 +137,9 @@ func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
 	}
 	args := []string{
 		"build", "-tags=full", "-trimpath", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", "-o", dir + "/",
+	}
+	for _, pattern := range optimised {
+		args = append(args, "-gcflags="+pattern+"=-dwarf=false")
 	}
 	for program, pkg := range fixtures {
 		args = append(args, pkg)
