@@ -1,0 +1,147 @@
+//go:build full
+
+// Package release tests croft as people get it: from an archive, or by go install in a clone.
+package release
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+)
+
+const version = "1.2.3"
+
+func TestFullReleasedAndInstalledCroftsNeedNoCheckout(t *testing.T) {
+	scratch := openFolder(t)
+	source := t.TempDir()
+	clone := cloneCheckout(t, source)
+
+	config := filepath.Join(source, "goreleaser.yaml")
+	narrowConfig(t, filepath.Join(clone, ".goreleaser.yaml"), config)
+	run(t, clone, nil, "goreleaser", "release", "--config", config)
+	name := strings.Join([]string{"croft", version, runtime.GOOS, runtime.GOARCH}, "_")
+	run(t, scratch, nil, "tar", "-xzf", filepath.Join(clone, "dist", name+".tar.gz"))
+	unpacked := filepath.Join(scratch, name)
+
+	// The last is Go's default, which a machine's own settings may have changed.
+	installed := filepath.Join(scratch, "bin")
+	run(t, clone, []string{"GOBIN=" + installed, "CGO_ENABLED=0", "GOFLAGS=-buildvcs=auto"}, "go", "install", "./cmd/croft")
+	must(t, os.RemoveAll(source))
+
+	for file, want := range map[string]string{
+		"LICENSE":                "Apache License",
+		"README.md":              "# croft",
+		"completions/croft.bash": "__start_croft",
+		"completions/_croft":     "#compdef croft",
+		"completions/croft.fish": "complete -c croft",
+	} {
+		if content, err := os.ReadFile(filepath.Join(unpacked, file)); !strings.Contains(string(content), want) {
+			t.Errorf("the archive's %s lacks %q (%v)", file, want, err)
+		}
+	}
+	t.Run("archive", func(t *testing.T) { use(t, filepath.Join(unpacked, "croft")) })
+	t.Run("clone", func(t *testing.T) { use(t, filepath.Join(installed, "croft")) })
+}
+
+// cloneCheckout tags the checkout as it is on disk, in a repository of its own, and clones that.
+func cloneCheckout(t *testing.T, dir string) string {
+	t.Helper()
+	origin, clone := filepath.Join(dir, "origin.git"), filepath.Join(dir, "croft")
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	run(t, dir, nil, "git", "init", "--bare", origin)
+	for _, args := range [][]string{{"add", "--all"}, {"commit", "--message", "Release"}, {"tag", "v" + version}} {
+		run(t, "../..", []string{"GIT_DIR=" + origin, "GIT_WORK_TREE=."}, "git",
+			append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	}
+	run(t, dir, nil, "git", "clone", "file://"+origin, clone)
+	return clone
+}
+
+// narrowConfig keeps only this machine's target, and leaves out -trimpath. Another target, or that flag, would compile
+// every dependency again.
+func narrowConfig(t *testing.T, from, to string) {
+	t.Helper()
+	config, err := yaml.ReadFile(from)
+	must(t, err)
+	build, err := config.Pipe(yaml.Lookup("builds", "0"))
+	must(t, err)
+	var settings struct{ Targets, Flags []string }
+	must(t, build.YNode().Decode(&settings))
+	if diff := cmp.Diff([]string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}, settings.Targets); diff != "" {
+		t.Errorf("the targets (-want +got):\n%s", diff)
+	}
+	flags := slices.DeleteFunc(settings.Flags, func(flag string) bool { return flag == "-trimpath" })
+	must(t, build.SetMapField(yaml.NewListRNode(flags...), "flags"))
+	must(t, build.SetMapField(yaml.NewListRNode(runtime.GOOS+"_"+runtime.GOARCH), "targets"))
+	must(t, yaml.WriteFile(config, to))
+}
+
+// use runs and renders the starter in an empty folder.
+func use(t *testing.T, program string) {
+	t.Helper()
+	home := openFolder(t)
+	dir := filepath.Join(home, "platform")
+	must(t, os.Mkdir(dir, 0o755))
+	croft := func(args ...string) string {
+		t.Helper()
+		return run(t, dir, []string{"CROFT_STATE=" + filepath.Join(home, "state"), "SOPS_AGE_KEY_FILE=" + filepath.Join(home, "key")}, program, args...)
+	}
+	if got := croft("version"); !strings.HasPrefix(got, "croft v"+version+" ") {
+		t.Errorf("croft version prints %q, and the tag is v%s", got, version)
+	}
+
+	t.Cleanup(func() { croft("down", "--purge", "--yes") })
+	croft("up", "--detach")
+	type component struct{ Name, State string }
+	var status struct{ Components []component }
+	must(t, json.Unmarshal([]byte(croft("status", "--json")), &status))
+	if !slices.Contains(status.Components, component{"reader", "ready"}) {
+		t.Errorf("the starter's app is not ready: %v", status.Components)
+	}
+
+	croft("init")
+	croft("render")
+	croft("render", "--check")
+	for _, file := range []string{"flux/sync.yaml", "nodes/core.k8s/reader/ks.yaml", "hosts/core/install.sh"} {
+		_, err := os.Stat(filepath.Join(dir, file))
+		must(t, err)
+	}
+}
+
+// openFolder returns a folder that every user can pass through, which the programs must when the tests run as root.
+func openFolder(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	must(t, os.Chmod(dir, 0o755))
+	return dir
+}
+
+// run returns the standard output of a command that must succeed.
+func run(t *testing.T, dir string, env []string, name string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = append(cmd.Environ(), env...)
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+	}
+	return string(out)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
