@@ -9,10 +9,13 @@ GORELEASER_VERSION := 2.11.2
 GORELEASER := $(TOOLS)/goreleaser-$(GORELEASER_VERSION)/bin/goreleaser
 VULNCHECK_VERSION := v1.10.0
 
+# As croft is released. The tests and the crofts that they build then share their compiled packages.
+export CGO_ENABLED := 0
+
 .PHONY: build lint test test-full bench release vulncheck
 
 build:
-	CGO_ENABLED=0 go build -o bin/croft ./cmd/croft
+	go build -o bin/croft ./cmd/croft
 
 lint: $(LINT)
 	go mod tidy -diff
