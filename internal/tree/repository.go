@@ -3,11 +3,7 @@ package tree
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
@@ -97,19 +93,11 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	if err != nil {
 		return result, err
 	}
-	path := filepath.Join(r.Dir, sopsfile.FileName)
-	before, err := os.ReadFile(path)
-	if err != nil {
-		return result, err
-	}
 	var values secrets.Values
+	undo := func() error { return nil }
 	if _, keyErr := store.Load(); keyErr == nil || !complete || change != nil {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
-		if values, err = store.Update(func(values secrets.Values) error {
-			// Read again under the lock, so that undoing this does not undo another croft's change.
-			if before, err = os.ReadFile(path); err != nil {
-				return err
-			}
+		if values, undo, err = store.Try(func(values secrets.Values) error {
 			if change != nil {
 				if err := change(values); err != nil {
 					return err
@@ -122,15 +110,15 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 			return result, err
 		}
 	}
-	filled, _ := os.ReadFile(path) // if it cannot be read, it is not put back either
 	result.Values = values
 
 	private := checkout.Private{Parent: hosts.Folder}
 	if private.Contents, err = r.hostValues(store, values); err == nil {
 		result.Changes, err = r.write(store, private, options)
 	}
-	if now, _ := os.ReadFile(path); err != nil && string(now) == string(filled) && string(now) != string(before) {
-		err = errors.Join(err, renameio.WriteFile(path, before, 0o644, renameio.WithTempDir(r.Dir), renameio.WithExistingPermissions()))
+	// Files that have been written may hold the new values.
+	if err != nil && !errors.Is(err, checkout.ErrUnfinished) {
+		err = errors.Join(err, undo())
 	}
 	if err != nil {
 		return result, err

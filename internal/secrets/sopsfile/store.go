@@ -8,6 +8,7 @@
 package sopsfile
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -94,6 +95,39 @@ func (s *Store) Update(change func(secrets.Values) error) (secrets.Values, error
 		return nil, err
 	}
 	defer lock.Close()
+	return s.update(change)
+}
+
+// Try is [Store.Update], and returns a function that puts the file back as it was, unless it has changed again since.
+func (s *Store) Try(change func(secrets.Values) error) (values secrets.Values, undo func() error, err error) {
+	lock, err := lockFolder(s.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer lock.Close()
+	path := filepath.Join(s.dir, FileName)
+	before, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if values, err = s.update(change); err != nil {
+		return nil, nil, err
+	}
+	after, err := os.ReadFile(path)
+	return values, func() error {
+		lock, err := lockFolder(s.dir)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		if now, err := os.ReadFile(path); err != nil || !bytes.Equal(now, after) || bytes.Equal(now, before) {
+			return err
+		}
+		return replaceFile(s.dir, FileName, before)
+	}, err
+}
+
+func (s *Store) update(change func(secrets.Values) error) (secrets.Values, error) {
 	file, err := read(s.dir)
 	if err != nil {
 		return nil, err

@@ -110,6 +110,26 @@ func TestUpdateStoresAllOrNothing(t *testing.T) {
 	equal(t, want, got)
 }
 
+func TestATryIsUndoneOnlyIfNothingHasChangedSince(t *testing.T) {
+	store, _ := newStore(t, nil)
+	set := func(name string) func(secrets.Values) error {
+		return func(values secrets.Values) error { values[name] = "1"; return nil }
+	}
+	before := readText(t, store.dir, FileName)
+	_, undo, err := store.Try(set("tried"))
+	check(t, err)
+	check(t, undo())
+	equal(t, before, readText(t, store.dir, FileName))
+
+	_, undo, err = store.Try(set("tried"))
+	check(t, err)
+	_, err = store.Update(set("meanwhile"))
+	check(t, err)
+	both := readText(t, store.dir, FileName)
+	check(t, undo())
+	equal(t, both, readText(t, store.dir, FileName))
+}
+
 func TestConcurrentUpdatesLoseNothing(t *testing.T) {
 	store, _ := newStore(t, nil)
 	const writers = 12

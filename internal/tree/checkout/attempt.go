@@ -22,6 +22,9 @@ type disk interface {
 	RemoveAll(name string) error
 }
 
+// ErrUnfinished marks a failure after which some or all of the files are the new ones.
+var ErrUnfinished = errors.New("render again to finish it")
+
 // An attempt applies one comparison. It syncs nothing to disk: that would take longer than the whole render, and
 // what a power cut loses can be rendered again.
 type attempt struct {
@@ -50,12 +53,12 @@ func (a *attempt) run() error {
 	}
 	if err != nil {
 		if undoErr := a.rollBack(); undoErr != nil {
-			return fmt.Errorf("%w; undoing the render failed too (%w), so render again to finish it", err, undoErr)
+			return fmt.Errorf("%w; undoing the render failed too (%w), so %w", err, undoErr, ErrUnfinished)
 		}
 		return fmt.Errorf("nothing was written: %w", err)
 	}
 	if err := a.tidy(); err != nil {
-		return fmt.Errorf("the files are written, but tidying up failed: %w; render again", err)
+		return fmt.Errorf("the files are written, but tidying up failed: %w; %w", err, ErrUnfinished)
 	}
 	return nil
 }

@@ -123,6 +123,8 @@ func TestFailureAtEveryStep(t *testing.T) {
 			t.Fatal(err)
 		case strings.HasPrefix(err.Error(), "nothing was written"):
 			wantSnapshot(t, dir, before)
+		case !errors.Is(err, ErrUnfinished):
+			t.Fatal(err)
 		default:
 			wantError(t, err, "the files are written")
 			if c := compared(t, dir, version("b")); len(c.Changes) > 0 || !c.Stale() {
