@@ -101,12 +101,19 @@ func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	}
 	must(t, differs(secrets, p.readState("secrets.json")))
 
-	// While the platform is down, nothing else has the secrets.
+	must(t, os.Remove(filepath.Join(p.state, "secrets.json")))
+	p.setSecret("users/guest", "set while the file was gone")
+	must(t, differs(password, p.secret("users/admin")))
+
+	p.writeState("secrets.json", []byte("{"))
 	p.croft("down")
-	for _, name := range []string{"secrets.json", "config", "logs", "run"} {
+	must(t, differs([]string{string(secrets), "{"}, []string{string(p.readState("secrets.json")), string(p.readState("secrets.json.damaged"))}))
+
+	// While the platform is down, nothing else has the secrets.
+	for _, name := range []string{"secrets.json", "croft-state.json", "config", "logs", "run"} {
 		must(t, os.RemoveAll(filepath.Join(p.state, name)))
 	}
-	contains(t, p.up(), "were gone, so all are new")
+	contains(t, p.try("", "up", "--detach").stderr, "were gone, so all are new")
 	if p.secret("users/admin") == password {
 		t.Error("the password is the same")
 	}

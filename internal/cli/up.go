@@ -64,6 +64,12 @@ func runUp(cmd *cobra.Command, p *project, detach bool) error {
 			Cache: programs.Cache{Dir: cache}, Display: programs.NewDisplay(stderr, isTerminal(stderr)),
 			Detach: detach, Waiting: reportSlowStart(stderr),
 		})
+	// No later up could tell, so this is said even if the rest failed.
+	if run.LostSecrets() {
+		fmt.Fprintf(stderr, "%s the secrets in %s were gone, so all are new. The databases are kept, but earlier backups,\n"+
+			"and whatever an app has encrypted, open only with the old ones. If you have a copy of secrets.json, put it back.\n\n",
+			paletteFor(stderr).paint(red, "warning:"), state.Dir)
+	}
 	if err != nil {
 		return err
 	}

@@ -37,12 +37,6 @@ func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run loc
 	if err != nil {
 		return err
 	}
-	lost := slices.Contains(run.NewSecrets, plan.BackupPassword.Name)
-	if lost {
-		fmt.Fprintf(w, "\n%s the secrets in %s were gone, so all are new. The databases are kept, but earlier backups,\n"+
-			"and whatever an app has encrypted, open only with the old ones. If you have a copy of secrets.json, put it back.\n",
-			colours.paint(red, "warning:"), state.Dir)
-	}
 	fmt.Fprintf(w, "\nSign in as %s.\n", colours.paint(bold, s.Users[user].Email))
 	if err := state.Introduce(func() {
 		fmt.Fprintf(w, "  Password, shown this once: %s\n", colours.paint(bold, values[secret]))
@@ -51,7 +45,7 @@ func welcome(w io.Writer, croft string, s *spec.Spec, state local.State, run loc
 	}
 	fmt.Fprintf(w, "  To print the password: %s secrets get %s --local\n", croft, secret)
 	for _, name := range s.UserOrder {
-		if secret := plan.UserPassword(name).Name; !lost && name != user && slices.Contains(run.NewSecrets, secret) {
+		if secret := plan.UserPassword(name).Name; !run.LostSecrets() && name != user && slices.Contains(run.NewSecrets, secret) {
 			fmt.Fprintf(w, "  For %s, who is new: %s secrets get %s --local\n", s.Users[name].Email, croft, secret)
 		}
 	}

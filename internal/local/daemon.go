@@ -99,6 +99,10 @@ func (s State) Serve(ctx context.Context) error {
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	d.watch(server, control)
 	quit()
+	// Until now, someone may have been in the middle of editing it.
+	if _, err := s.Secrets().Load(); errors.Is(err, secrets.ErrDamaged) {
+		_ = os.Rename(s.path(secretsFile), s.path(damagedSecretsFile)) // if it stays, the next up names it
+	}
 	d.keepSecrets()
 	d.stop()
 	return server.Shutdown(context.Background())

@@ -99,13 +99,16 @@ func (k *Keeper) makeRepository(ctx context.Context) error {
 		return nil
 	}
 	repository := k.state.path(backupsDir, "repository")
+	if left, _ := os.ReadDir(repository); len(left) > 0 {
+		return fmt.Errorf("%s has lost its file config, and no snapshot in it opens; put that back, or move the folder away", repository)
+	}
 	if err := os.RemoveAll(repository + ".new"); err != nil {
 		return err
 	}
 	if err := k.run(ctx, "/", nil, nil, "restic", "init", "--repo", repository+".new"); err != nil {
 		return err
 	}
-	return os.Rename(repository+".new", repository)
+	return syscall.Rename(repository+".new", repository) // unlike os.Rename, it replaces an empty folder
 }
 
 // Snapshot lays its snapshots out as K8up does, and then expires the component's old ones.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -21,26 +22,27 @@ const stateVersion = 1
 // What a state folder holds. Purge deletes these and nothing else, since CROFT_STATE may name a folder that has
 // other uses.
 const (
-	recordFile  = "croft-state.json"
-	lockFile    = "croft-state.lock" // lets one up or down run at a time
-	secretsFile = "secrets.json"
-	portsFile   = "ports.json"
-	heldFile    = "held.json" // what a restore has stopped
-	backupsDir  = "backups"
-	tlsDir      = "tls"     // the authority and the ingresses' certificates
-	configDir   = "config"  // each program's files
-	dataDir     = "data"    // each program's volumes
-	remotesDir  = "remotes" // folders that stand in for the remotes
-	homeDir     = "home"    // each program's home
-	scratchDir  = "scratch" // emptied whenever the daemon starts
-	logsDir     = "logs"
-	runDir      = "run" // locks, pipes and sockets
+	recordFile         = "croft-state.json"
+	lockFile           = "croft-state.lock" // lets one up or down run at a time
+	secretsFile        = "secrets.json"
+	damagedSecretsFile = secretsFile + ".damaged"
+	portsFile          = "ports.json"
+	heldFile           = "held.json" // what a restore has stopped
+	backupsDir         = "backups"
+	tlsDir             = "tls"     // the authority and the ingresses' certificates
+	configDir          = "config"  // each program's files
+	dataDir            = "data"    // each program's volumes
+	remotesDir         = "remotes" // folders that stand in for the remotes
+	homeDir            = "home"    // each program's home
+	scratchDir         = "scratch" // emptied whenever the daemon starts
+	logsDir            = "logs"
+	runDir             = "run" // locks, pipes and sockets
 )
 
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
 	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
-	secretsFile, secretsFile + ".lock", portsFile, heldFile, recordFile, lockFile,
+	secretsFile, secretsFile + ".lock", damagedSecretsFile, portsFile, heldFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
@@ -131,6 +133,10 @@ type Secrets struct {
 func (s Secrets) Update(change func(secrets.Values) error) (secrets.Values, error) {
 	if err := s.state.Create(); err != nil {
 		return nil, err
+	}
+	if !s.state.has(secretsFile) {
+		// A daemon that is asked puts back a deleted file, which it would not do over a new one.
+		_, _ = s.state.status(context.Background(), false)
 	}
 	return s.File.Update(change)
 }

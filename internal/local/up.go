@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -43,13 +44,16 @@ type Run struct {
 	// Fresh is false if the platform was running already.
 	Fresh bool
 	// NewSecrets names those that this up has made, and NewCA says that it has made the local authority. Both are
-	// empty until the user has been shown earlier ones.
+	// empty on the first run, and hold even if Up fails.
 	NewSecrets []string
 	NewCA      bool
 	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
 	// It then gets the daemon's result.
 	Ended <-chan error
 }
+
+// LostSecrets reports whether this up had to make every secret again.
+func (r Run) LostSecrets() bool { return slices.Contains(r.NewSecrets, plan.BackupPassword.Name) }
 
 // Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
 func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
@@ -163,18 +167,20 @@ func (m *machine) apply(ctx context.Context, p *plan.Plan, run *Run) error {
 	if err != nil {
 		return err
 	}
+	data, _ := os.ReadDir(m.state.path(dataDir)) // it tells of an earlier run if the record was lost too
+	ranBefore := record.Introduced || len(data) > 0
 	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
 		for _, secret := range SecretsOf(p) {
-			if record.Introduced && values[secret.Name] == "" {
+			if ranBefore && values[secret.Name] == "" {
 				run.NewSecrets = append(run.NewSecrets, secret.Name)
 			}
 		}
 		return values.Fill(SecretsOf(p))
 	})
+	run.NewSecrets = slices.DeleteFunc(run.NewSecrets, func(name string) bool { return m.secrets[name] == "" })
 	if err != nil {
 		return err
 	}
-	run.NewSecrets = slices.DeleteFunc(run.NewSecrets, func(name string) bool { return m.secrets[name] == "" })
 	var made bool
 	if m.ca, made, err = m.state.authority(m.platform.Domain, time.Now()); err != nil {
 		return fmt.Errorf("make the local CA: %w", err)

@@ -15,6 +15,9 @@ import (
 
 const fileVersion = 1
 
+// ErrDamaged means that a file of secrets is in no format of croft's.
+var ErrDamaged = errors.New("is damaged")
+
 // File is the path of an unencrypted store that only its owner can read.
 type File string
 
@@ -39,7 +42,7 @@ func (f File) Load() (Values, error) {
 	case content.Version > fileVersion:
 		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", f, content.Version, fileVersion)
 	case damaged:
-		return nil, fmt.Errorf("%s is damaged; restore it from a copy, or delete it to have new secrets generated", f)
+		return nil, fmt.Errorf("%s %w; restore it from a copy, or delete it: a running platform then puts its values back, and otherwise all are made anew", f, ErrDamaged)
 	}
 	return content.Secrets, nil
 }
