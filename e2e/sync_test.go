@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/infisical/infisicaltest"
+	"github.com/croft/croft/internal/secrets/sopsfile"
 )
 
 // Where the app of syncPlatform has its secrets.
@@ -167,4 +169,29 @@ func TestARemotesPasswordIsFiledObscuredOrLeftToTheConsole(t *testing.T) {
 	if value := p.infisical.Values()[filed]; value == "" || strings.Contains(value, "as typed") {
 		t.Errorf("it is filed as %q", value)
 	}
+}
+
+func TestARotatedPasswordIsFiledForTheDatabaseAndItsAppTogether(t *testing.T) {
+	t.Parallel()
+	p := newSyncedPlatform(t)
+	want := p.infisical.Values()
+	old := want[appCopy]
+	p.croft("secrets", "rotate", "database/notes")
+	password := strings.TrimSpace(p.croft("secrets", "get", "database/notes"))
+	want[appCopy], want[databaseCopy] = password, password
+	if got := p.infisical.Values(); password == old || !maps.Equal(got, want) {
+		t.Errorf("after the rotation: %v", differs(want, got))
+	}
+}
+
+func TestSyncFilesNoPasswordThatWasEditedIntoSomethingElse(t *testing.T) {
+	p := newSyncedPlatform(t)
+	before := p.infisical.Values()
+	t.Setenv("SOPS_AGE_KEY_FILE", p.dir+".key")
+	store, err := sopsfile.Open(p.dir)
+	must(t, err)
+	_, err = store.Update(func(values secrets.Values) error { values["database/notes"] = "it's mine"; return nil })
+	must(t, err)
+	p.refused("secrets sync --overwrite", "database/notes", "set it again")
+	must(t, differs(before, p.infisical.Values()))
 }

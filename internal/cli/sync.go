@@ -121,6 +121,9 @@ func surveyInfisical(cmd *cobra.Command, p *project, repository tree.Repository,
 		if secret := filing.Secret; values[secret.Name] == "" && (secret.Given() == "" || values[secret.Given()] != "") {
 			return nil, nil, fmt.Errorf("%s has not been made yet; run %s render first", secret.Name, p.croft())
 		}
+		if err := values.Check(filing.Secret); err != nil {
+			return nil, nil, err
+		}
 	}
 	var unset strings.Builder
 	for _, name := range []string{syncClientID, syncClientSecret} {

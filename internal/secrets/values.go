@@ -19,11 +19,10 @@ type Values map[string]string
 func (v Values) Fill(secrets []plan.Secret) error {
 	var made []string
 	for _, secret := range secrets {
-		if value := v[secret.Name]; value != "" {
-			// A token stands unquoted in SQL, a shell's variables and YAML, and its file can be edited without Set.
-			if secret.Recipe == plan.Token && validate(secret, value) != nil {
-				return fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %[1]s", secret.Name, validate(secret, value))
-			}
+		if err := v.Check(secret); err != nil {
+			return err
+		}
+		if v[secret.Name] != "" {
 			continue
 		}
 		if value := generate(secret.Recipe); value != "" {
@@ -41,6 +40,16 @@ func (v Values) Fill(secrets []plan.Secret) error {
 		v[secret.Name] = string(hash)
 	}
 	v.fillObscured(secrets)
+	return nil
+}
+
+// Check refuses a token that was edited, without Set, into what cannot stand unquoted in SQL, a shell's variables and YAML.
+func (v Values) Check(secret plan.Secret) error {
+	if value := v[secret.Name]; value != "" && secret.Recipe == plan.Token {
+		if err := validate(secret, value); err != nil {
+			return fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %[1]s", secret.Name, err)
+		}
+	}
 	return nil
 }
 
