@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -166,6 +169,17 @@ func TestTheStatusPageIsAllGreen(t *testing.T) {
 	if got := probes(p)["routes/reader"][0].Status; got != http.StatusFound {
 		t.Errorf("a route behind the login passed with status %d", got)
 	}
+}
+
+func TestARouteThatTheIngressLacksTurnsRed(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.edit("    health: /health\n", "    login: none\n")
+	p.up()
+	awaitProbes(p)
+	const routes = "config/traefik-internal/routes.yml"
+	must(t, os.WriteFile(filepath.Join(p.state, routes), bytes.ReplaceAll(p.readState(routes), []byte("`notes."), []byte("`other.")), 0))
+	awaitProbes(p, "routes/notes")
 }
 
 func TestAStoppedAppTurnsRedAndTheHistoryIsKept(t *testing.T) {

@@ -4,6 +4,7 @@ package gatus
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/plan"
@@ -143,17 +144,18 @@ func backendProbe(c *plan.Component) endpoint {
 
 // routeProbe goes by the real hostname, and so covers DNS, the router and the certificate.
 func routeProbe(c *plan.Component) endpoint {
-	path, status := "", "[STATUS] < 500"
+	// An app may have nothing at its root, so only its text tells the 404 of an ingress without the route.
+	path, answer := "", []string{"[STATUS] < 500", "[BODY] != 404 page not found"}
 	switch {
 	case c.Route.Login == plan.ProxyLogin:
 		// Any other answer, a 200 above all, means that the login is not enforced.
-		status = "[STATUS] == 302"
+		answer = []string{"[STATUS] == 302"}
 	case c.Health != nil && c.Health.Port == c.Route.Port && c.Health.Path != "":
-		path, status = c.Health.Path, "[STATUS] < 400"
+		path, answer = c.Health.Path, []string{"[STATUS] < 400"}
 	}
 	return endpoint{
 		Name: c.Name, Group: Routes,
 		URL:        plan.As(c.Name, "((url))") + plan.Literal(cmp.Or(path, "/")),
-		Conditions: []string{connected, status, "[CERTIFICATE_EXPIRATION] > 168h"},
+		Conditions: slices.Concat([]string{connected}, answer, []string{"[CERTIFICATE_EXPIRATION] > 168h"}),
 	}
 }
