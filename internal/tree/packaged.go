@@ -73,6 +73,7 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	for label, value := range unit.NodeSelector() {
 		pod = append(pod, setting{value, []string{"spec", "template", "spec", "nodeSelector", label}})
 	}
+	placement := len(pod)
 	for _, secret := range r.mainStage(unit.Component).secrets {
 		if r.delivered(secret) {
 			pod = append(pod, setting{"true", []string{"metadata", "annotations", infisical.ReloadKey}})
@@ -85,8 +86,12 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	if !unit.App {
 		return []patch{merge("apps/v1", "Deployment", pod...)}
 	}
-	return []patch{
+	patches := []patch{
 		merge("v1", "Namespace", namespace), merge("v1", "PersistentVolumeClaim", keep),
 		merge("apps/v1", "Deployment", pod...), merge("apps/v1", "StatefulSet", pod...),
 	}
+	if restarts := pod[placement:]; len(restarts) > 0 {
+		patches = append(patches, merge("apps/v1", "DaemonSet", restarts...))
+	}
+	return patches
 }

@@ -9,11 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
 )
 
 // nobody is the user of K8up's image, and of the platform's own programs.
 const nobody = 65532
+
+// restic's memory grows with the repository's index. The request is small, so that a full node still takes the job.
+var jobResources = helm.Resources{Requests: map[string]string{"cpu": "10m", "memory": "64Mi"}, Limits: map[string]string{"memory": "2Gi"}}
 
 type scheduleSpec struct {
 	Backup job  `json:"backup"`
@@ -25,6 +29,7 @@ type job struct {
 	Schedule  string                      `json:"schedule"`
 	Pod       corev1.LocalObjectReference `json:"podConfigRef"`
 	Selectors []metav1.LabelSelector      `json:"labelSelectors,omitempty"`
+	Resources helm.Resources              `json:"resources"`
 	Retention *retention                  `json:"retention,omitempty"`
 	// Deadline ends a job that hangs, and so holds up prunes. It lets a new namespace's prune wait for the first backup,
 	// which makes the account that it runs as.
@@ -61,7 +66,10 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	at := func(hour int, weekday string) job {
 		// A minute of its own, which no other app's coming or going changes.
 		minute := crc32.ChecksumIEEE([]byte(c.Name)) % 60
-		return job{Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name}, Deadline: 23 * 3600, Failed: 2, Succeeded: 1}
+		return job{
+			Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name},
+			Resources: jobResources, Deadline: 23 * 3600, Failed: 2, Succeeded: 1,
+		}
 	}
 	// A prune forgets only its own namespace's snapshots.
 	spec := scheduleSpec{Backup: at(2, "*"), Prune: at(4, "*")}

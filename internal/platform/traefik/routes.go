@@ -103,7 +103,7 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 	config.HTTP.Routers["dashboard"] = router{
 		EntryPoints: []string{admin}, Service: "api@internal",
 		Rule:        "Path(`/`) || PathPrefix(`/api`) || PathPrefix(`/dashboard`)",
-		Middlewares: guard(self),
+		Middlewares: append([]string{"rate-limit"}, guard(self)...),
 	}
 	return config
 }

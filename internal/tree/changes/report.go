@@ -129,7 +129,7 @@ func (r *report) addObjects(before, after []object) {
 		case old.kept:
 			r.kept = append(r.kept, item{title: old.String()})
 		case old.retained:
-			r.deleted = append(r.deleted, item{title: old.String() + ", whose data stays in PostgreSQL"})
+			r.deleted = append(r.deleted, item{title: old.String() + ", whose data stays"})
 		default:
 			r.deleted = append(r.deleted, item{title: old.String()})
 		}
