@@ -12,7 +12,7 @@ VULNCHECK_VERSION := v1.10.0
 # As croft is released. The tests and the crofts that they build then share their compiled packages.
 export CGO_ENABLED := 0
 
-.PHONY: build lint test test-full bench release vulncheck
+.PHONY: build lint test test-full fuzz bench release vulncheck
 
 build:
 	go build -o bin/croft ./cmd/croft
@@ -20,7 +20,7 @@ build:
 lint: $(LINT)
 	go mod tidy -diff
 	go vet -tags full ./...
-	GOOS=darwin go vet ./cmd/...
+	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
 	$(LINT) run
 
 # The first run obtains the platform's programs, which takes minutes.
@@ -30,7 +30,14 @@ test:
 # The packages that have such tests run one at a time, so that the cluster has the machine to itself.
 FULL = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestFull' .)))
 test-full: $(SOPS) $(GORELEASER)
-	PATH="$(dir $(SOPS)):$(dir $(GORELEASER)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^TestFull' $(FULL)
+	PATH="$(dir $(SOPS)):$(dir $(GORELEASER)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^(Test|Fuzz)Full' $(FULL)
+
+# The tests run only the targets' seeds, and what they have found.
+FUZZTIME ?= 30s
+fuzz:
+	grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | while IFS=' ' read -r file target; do \
+		go test -tags full -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; \
+	done
 
 bench:
 	go test -timeout 60m -p 1 -run '^$$' -bench . ./...

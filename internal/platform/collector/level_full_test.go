@@ -23,8 +23,8 @@ func TestFullLevelsUnderLuaJIT(t *testing.T) {
 	checkLevels(t, strings.Split(strings.TrimSpace(string(output)), "\n"))
 }
 
-// FuzzLevelUnderLuaJIT demands that a line gets the same level in a cluster as under croft up.
-func FuzzLevelUnderLuaJIT(f *testing.F) {
+// FuzzFullLevelUnderLuaJIT demands that a line gets the same level in a cluster as under croft up.
+func FuzzFullLevelUnderLuaJIT(f *testing.F) {
 	luajit := exec.CommandContext(f.Context(), "luajit", "-e", levelScript+`
 		for source in io.lines() do
 			local record = loadstring("return " .. source)()
