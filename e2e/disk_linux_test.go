@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -11,23 +12,111 @@ import (
 	"github.com/croft/croft/e2e/backups"
 )
 
+// mount puts a disk of its own at a folder, and returns a function that changes its flags and size.
+func mount(t *testing.T, dir string) (remount func(flags uintptr, bytes int64)) {
+	t.Helper()
+	must(t, os.MkdirAll(dir, 0o755))
+	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, fmt.Sprint("mode=755,size=", roomy)))
+	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return func(flags uintptr, bytes int64) {
+		must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT|flags, fmt.Sprint("size=", bytes)))
+	}
+}
+
+const roomy int64 = 2 << 30
+
+func used(t *testing.T, dir string) int64 {
+	t.Helper()
+	var disk syscall.Statfs_t
+	must(t, syscall.Statfs(dir, &disk))
+	return int64(disk.Blocks-disk.Bfree) * disk.Bsize
+}
+
+// fill takes every byte that is left on the disk of a folder, and returns a function that gives them back.
+func fill(t *testing.T, dir string) (relieve func()) {
+	t.Helper()
+	ballast, err := os.CreateTemp(dir, "ballast")
+	must(t, err)
+	for block := make([]byte, 4096); err == nil; {
+		_, err = ballast.Write(block)
+	}
+	if !errors.Is(err, syscall.ENOSPC) {
+		t.Fatal(err)
+	}
+	return func() { must(t, errors.Join(ballast.Close(), os.Remove(ballast.Name()))) }
+}
+
+func TestFullAFullOrReadOnlyStateIsNamedAndLosesNothing(t *testing.T) {
+	p := makePlatform(t, "small")
+	remount := mount(t, p.state)
+	t.Cleanup(func() { p.croft("down") })
+	p.up()
+	keepNote(t, p)
+	secrets, database := p.readState("secrets.json"), connect(t, p.report("notes").Env["DATABASE_URL"])
+
+	remount(0, used(t, p.state)+64<<20)
+	relieve := fill(t, p.state)
+	if _, err := database.Exec(t.Context(), "CREATE TABLE bulk AS SELECT generate_series(1, 1000000)"); err == nil {
+		t.Error("PostgreSQL still has room")
+	}
+	p.awaitFinding("is full")
+	p.refused("up --detach", "is full", "free some space")
+	p.refused("secrets set TOKEN --local", "secrets.json", "no space left")
+	relieve()
+	p.up()
+	checkNote(t, p)
+
+	relieve = fill(t, p.state)
+	p.croft("down")
+	p.refused("up --detach", "is full")
+	relieve()
+
+	remount(syscall.MS_RDONLY, roomy)
+	p.refused("up --detach", p.state, "read-only")
+	p.refused("secrets set TOKEN --local", p.state, "read-only")
+	remount(0, roomy)
+	p.up()
+	checkNote(t, p)
+	must(t, differs(secrets, p.readState("secrets.json")))
+}
+
+func TestFullAFullOrReadOnlyRepositoryIsNamedAndLeftAsItWas(t *testing.T) {
+	p := newPlatform(t, "")
+	remount := mount(t, p.dir)
+	remount(syscall.MS_RDONLY, roomy)
+	p.refused("init", "read-only")
+	p.up()
+	p.croft("down")
+
+	remount(0, 16<<20)
+	p.croft("init")
+	p.croft("render")
+	p.edit("domain: example.com", "domain: example.org")
+	before := snapshot(t, p.dir)
+	refusals := func(cause string) {
+		p.refused("render", cause)
+		p.refused("secrets set TOKEN --cluster", cause)
+	}
+	relieve := fill(t, p.dir)
+	refusals("no space left")
+	relieve()
+	remount(syscall.MS_RDONLY, roomy)
+	refusals("read-only")
+	must(t, differs(before, snapshot(t, p.dir)))
+
+	remount(0, roomy)
+	p.croft("render")
+	p.croft("render", "--check")
+}
+
 func TestFullARestoreThatWouldFillTheDiskReplacesNothing(t *testing.T) {
 	p := makePlatform(t, "small")
-	must(t, os.Mkdir(p.state, 0o755))
-	must(t, syscall.Mount("tmpfs", p.state, "tmpfs", 0, "size=2g,mode=755"))
-	t.Cleanup(func() {
-		p.croft("down")
-		must(t, syscall.Unmount(p.state, syscall.MNT_DETACH))
-	})
-	resize := func(bytes int64) {
-		must(t, syscall.Mount("", p.state, "", syscall.MS_REMOUNT, fmt.Sprint("size=", bytes)))
-	}
+	remount := mount(t, p.state)
+	t.Cleanup(func() { p.croft("down") })
 	// croft leaves a fifth of a small disk free. Beyond that, the database gets room for a part of its rows.
 	room := map[string]int64{"the volume": -8 << 20, "the snapshot": 24 << 20}
 	backups.FullDisk(t, p.upWithBackups(), func(cause string) func() {
-		var disk syscall.Statfs_t
-		must(t, syscall.Statfs(p.state, &disk))
-		resize((int64(disk.Blocks-disk.Bfree)*disk.Bsize + room[cause]) * 5 / 4)
-		return func() { resize(2 << 30) }
+		remount(0, (used(t, p.state)+room[cause])*5/4)
+		return func() { remount(0, roomy) }
 	}, "the volume", "the snapshot")
 }

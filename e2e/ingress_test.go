@@ -64,7 +64,7 @@ func TestEveryRouteIsRateLimited(t *testing.T) {
 	p.edit("    health:", "    open: [/api]\n    health:")
 	p.up()
 	v := p.visitor()
-	for _, target := range []string{p.url("glance"), p.url("notes") + "/api", p.url("dex") + "/healthz"} {
+	for _, target := range []string{p.url("glance"), p.url("notes") + "/api", p.url("dex") + "/healthz", p.direct("traefik-edge", "admin") + "/api/overview"} {
 		var statuses []int
 		for i := range 40 {
 			request := v.request(http.MethodGet, target, nil)

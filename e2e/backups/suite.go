@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,6 +60,7 @@ func Run(t *testing.T, target Target) {
 		{"a failed swap is undone", suite.failedSwap},
 		{"a truncated dump replaces nothing", suite.truncated},
 		{"a wrong password replaces nothing", suite.wrongPassword},
+		{"Ctrl-C in a swap brings the tenant back", suite.interrupted},
 		{"a killed restore loses nothing", suite.killed},
 		{"old values fail after rotation", suite.rotation},
 		{"old snapshots expire", suite.retention},
@@ -233,6 +235,13 @@ func (s suite) wrongPassword() {
 	s.croft(1, "backup drill", "backup/password does not open")
 	s.untouched()
 	s.shell(`echo "$RESTIC_PASSWORD" | RESTIC_PASSWORD=other restic key passwd --new-password-file /dev/stdin`)
+}
+
+func (s suite) interrupted() {
+	_ = s.signal(os.Interrupt, "Stopping", restore) // it finishes the swap, and may then report the interrupt
+	s.restored()
+	s.discard()
+	s.writeLater()
 }
 
 func (s suite) killed() {

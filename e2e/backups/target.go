@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -90,21 +91,26 @@ func (r run) croft(code int, command string, wanted ...string) string {
 // kill runs croft until it prints a line that starts with step.
 func (r run) kill(step, command string) {
 	r.t.Helper()
-	ctx, kill := context.WithCancel(r.t.Context())
-	defer kill()
-	cmd := r.Croft(ctx, strings.Fields(command)...)
+	if r.signal(os.Kill, step, command) == nil {
+		r.t.Fatalf("croft %s ended before it could be killed", command)
+	}
+}
+
+// signal sends one to croft when it prints a line that starts with step, and returns how croft then ends.
+func (r run) signal(signal os.Signal, step, command string) error {
+	r.t.Helper()
+	cmd := r.Croft(r.t.Context(), strings.Fields(command)...)
 	progress, err := cmd.StderrPipe()
 	r.must(errors.Join(err, cmd.Start()))
 	var seen []string
 	for lines := bufio.NewScanner(progress); lines.Scan(); seen = append(seen, lines.Text()) {
 		if strings.HasPrefix(lines.Text(), step) {
-			if kill(); cmd.Wait() == nil {
-				r.t.Fatalf("croft %s ended before it could be killed", command)
-			}
-			return
+			r.must(cmd.Process.Signal(signal))
+			return cmd.Wait()
 		}
 	}
 	r.t.Fatalf("croft %s never printed %q: %v\n%s", command, step, cmd.Wait(), strings.Join(seen, "\n"))
+	return nil
 }
 
 func (r run) psql(database string) *exec.Cmd {

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -78,10 +79,53 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 		return err
 	})
 
+	kept := func(t *testing.T) {
+		t.Helper()
+		file := await[report.Report](t, p.administrator(t), internal("notes")).Files["NOTE_FILE"]
+		row, err := p.psql(ctx, "notes", "notes", "select text from notes")
+		must(t, err)
+		must(t, differs([]string{"a file", "a row"}, []string{file, row}))
+	}
+	p.altered = true
 	must(t, p.change(ctx, croftYAML+notesApp))
-	file := await[report.Report](t, p.administrator(t), internal("notes")).Files["NOTE_FILE"]
-	row, err := p.psql(ctx, "notes", "notes", "select text from notes")
-	must(t, err)
-	must(t, differs([]string{"a file", "a row"}, []string{file, row}))
-	must(t, p.change(ctx, croftYAML))
+	kept(t)
+
+	t.Run("and moves with it to another node", func(t *testing.T) {
+		p.move(t, "notes", croftYAML+notesApp+"    node: gate\n")
+		must(t, differs("gate", p.pod(t, "notes").Spec.NodeName))
+		kept(t)
+	})
+}
+
+// move takes the steps of docs/moving-data.md, for an app with a backup and one volume.
+func (p *platform) move(t *testing.T, app, config string) {
+	t.Helper()
+	ctx := t.Context()
+	kubectl := func(args ...string) {
+		t.Helper()
+		_, err := p.Kubectl(ctx, args...)
+		must(t, err)
+	}
+	suspend := func(suspended string) {
+		kubectl("-n", "flux-system", "patch", "kustomization", app, "--type=merge", `--patch={"spec": {"suspend": `+suspended+`}}`)
+	}
+	must(t, p.write(config))
+	must(t, p.try(ctx, "render").shows(2, "--leave-data "+app))
+
+	suspend("true")
+	kubectl("-n", app, "scale", "deployment,statefulset", "--all", "--replicas=0")
+	backup := p.try(ctx, "backup", "now", app)
+	must(t, backup.shows(0, "the volume data of "+app))
+	must(t, p.try(ctx, "backup", "drill", app).shows(0))
+	id := regexp.MustCompile(`(?m)^(\w+) .*the volume data of ` + app).FindStringSubmatch(backup.output)[1]
+	kubectl("-n", app, "delete", "pod", "--all")
+	kubectl("-n", app, "delete", "pvc", app+"-data")
+
+	must(t, p.try(ctx, "render", "--leave-data", app).shows(0))
+	must(t, p.push(ctx, config))
+	must(t, p.fetchNow(ctx))
+	suspend("false")
+	must(t, p.converge(ctx))
+	must(t, p.try(ctx, "backup", "restore", app, "--snapshot", id, "--yes").shows(0, "Restored"))
+	must(t, p.try(ctx, "backup", "discard", "--yes").shows(0))
 }

@@ -251,7 +251,7 @@ func (p *platform) ruleQueries(t *testing.T) (targets []target) {
 func checkWidgets(ctx context.Context, v *visitor) (err error) {
 	for page, wanted := range map[string][]string{
 		"home": {"checks fail", `href="https://grafana.in.example.com"`},
-		"apps": {" ago<", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`, "&var-level=error%7cfatal&from=now-15m&to=now"},
+		"apps": {" ago<", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`, "&var-pod=", "&var-level=error%7cfatal&from=now-15m&to=now"},
 		"cluster": {
 			">core<", ">gate<", "booted ", ">cpu<", ">memory<", ">disk<", ">up<", ">not ready</span>", " restarts</span>", " not ready</p>", ">crasher<", "postgres-1",
 		},

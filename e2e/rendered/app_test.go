@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 )
@@ -73,7 +75,7 @@ func TestTwelveLinesGiveAnAppADatabaseALoginAndAVolume(t *testing.T) {
 	}
 
 	equal(t, "home page link", c.run("glance").Env["LINK_NOTES"], "https://notes.in.example.com")
-	includes(t, "route probe", c.probes()["https://notes.in.example.com/"], "[STATUS] == 302")
+	includes(t, "route probe", c.probes()["https://notes.in.example.com/"], "[STATUS] == 302", "[CERTIFICATE_EXPIRATION] > 168h")
 	includes(t, "direct probe", c.probes()["http://notes.notes.svc.cluster.local:8080/healthz"], "[STATUS] < 400")
 	equal(t, "scrape job", c.scrapeJobs()["notes"].Path, "/metrics")
 }
@@ -107,4 +109,26 @@ func TestAnAppsOwnManifestsArriveUnsubstitutedOnItsNode(t *testing.T) {
 func TestAFileAndAVolumeCannotShareAPath(t *testing.T) {
 	refused(t, bare+notes+"    files: {/data: text}\n", "notes", "/data")
 	refused(t, bare+edit(t, notes, "/data", "/etc/croft/files")+"    files: {a.conf: text}\n", "notes", "/etc/croft/files")
+}
+
+func TestWhatHoldsDataOutlivesItsEntryInCroftYAML(t *testing.T) {
+	c := household(t)
+	for _, o := range c.all("Namespace", "PersistentVolumeClaim", "Cluster") {
+		equal(t, "pruning "+o.String(), o.Annotations[pruneKey], "disabled")
+	}
+
+	type renderer struct {
+		Kustomize struct{ Patches []types.Patch }
+	}
+	kept := specOf[struct{ PostRenderers []renderer }](t, c.get("HelmRelease", "wiki", "wiki")).PostRenderers[0].Kustomize.Patches
+	for _, kind := range []string{"Namespace", "PersistentVolumeClaim"} {
+		equal(t, "Helm keeps a chart's "+kind, slices.ContainsFunc(kept, func(p types.Patch) bool {
+			return p.Target.Kind == kind && strings.Contains(p.Patch, "helm.sh/resource-policy: keep")
+		}), true)
+	}
+
+	files := render(t, bare+"apps:\n  board: {manifests: manifests}\n", nil)
+	files["manifests/claim.yaml"] = []byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: own}}")
+	claim := reconcile(t, files, sharedKey, "board.manifests").get("PersistentVolumeClaim", "board", "own")
+	equal(t, "pruning a claim among an app's manifests", claim.Annotations[pruneKey], "disabled")
 }

@@ -48,6 +48,7 @@ type scheduledJob struct {
 	PodConfigRef   corev1.LocalObjectReference
 	LabelSelectors []metav1.LabelSelector
 	Retention      retention
+	Resources      corev1.ResourceRequirements
 }
 
 type retention struct{ KeepLast, KeepDaily, KeepWeekly, KeepMonthly int }
@@ -136,6 +137,9 @@ func TestAJobCanReadEveryFileAndLeavesOutWhatItIsTold(t *testing.T) {
 	} {
 		o := c.get("Schedule", name, name)
 		p := c.jobPod(o, specOf[schedule](t, o).Backup)
+		for _, job := range []*scheduledJob{specOf[schedule](t, o).Backup, specOf[schedule](t, o).Prune} {
+			equal(t, name+"'s job is sized", !job.Resources.Requests.Memory().IsZero() && !job.Resources.Limits.Memory().IsZero(), true)
+		}
 		equal(t, name+"'s user", *p.Spec.SecurityContext.RunAsUser, want.user)
 		equal(t, name+"'s capabilities", p.Spec.Containers[0].SecurityContext.Capabilities.Add, want.added)
 		equal(t, name+"'s excludes", c.start(p, p.Spec.Containers[0]).Env["RESTIC_EXCLUDE"], want.excluded)

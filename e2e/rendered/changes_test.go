@@ -13,6 +13,7 @@ import (
 
 	sopsage "github.com/getsops/sops/v3/age"
 	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
@@ -86,6 +87,7 @@ func TestAChangeRestartsAndEncryptsOnlyWhatReadsIt(t *testing.T) {
 		{name: "a database's password", secret: "database/gatus", restarted: []string{"gatus"}, encrypted: []string{"gatus", "tenant-gatus"}},
 		{name: "the secret of an app's manifests", secret: "random/board/KEY", restarted: []string{"web"}, encrypted: []string{"board-env"}},
 		{name: "Copyparty's header", secret: "random/copyparty/PROOF", restarted: []string{"copyparty"}, encrypted: []string{"cluster-values", "copyparty"}},
+		{name: "the bucket's key", secret: "S3_KEY", restarted: []string{"k8up"}, encrypted: []string{"restic"}},
 		{name: "a secret that no pod is given", secret: "CLOUDFLARE_API_TOKEN", encrypted: []string{"dns-credentials"}},
 		{name: "an unused secret", secret: "UNUSED"},
 		{name: "an address that is only printed", old: "203.0.113.10", replacement: "203.0.113.20"},
@@ -167,4 +169,15 @@ func TestTheClustersKeyDoesNotOpenTheOperatorsFile(t *testing.T) {
 		_, err = openDataKey(document.Metadata, key)
 		equal(t, "the key opens "+name, err == nil, want)
 	}
+}
+
+func TestADaemonSetAmongAnAppsManifestsRestartsWithItsSecretAndStaysOnEveryNode(t *testing.T) {
+	agent := func(key string) corev1.PodTemplateSpec {
+		files := render(t, bare+"apps:\n  board: {manifests: manifests, env: {KEY: "+key+"}}\n", nil)
+		files["manifests/agent.yaml"] = []byte("{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {template: {spec: {containers: []}}}}")
+		return reconcile(t, files, sharedKey, "board.manifests").pod("agent").PodTemplateSpec
+	}
+	before, after := agent("((random.ONE))"), agent("((random.OTHER))")
+	equal(t, "it restarts", maps.Equal(before.Annotations, after.Annotations), false)
+	equal(t, "its nodes", after.Spec.NodeSelector, nil)
 }

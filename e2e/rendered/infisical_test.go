@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/cel-go/cel"
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
@@ -213,35 +212,21 @@ func TestTheOperatorRestartsThePodsThatReadASecret(t *testing.T) {
 		reloads := found && p.owner.Annotations["secrets.infisical.com/auto-reload"] == "true"
 		equal(t, p.owner.String()+" is restarted", reloads, c.find("InfisicalStaticSecret", p.owner.Namespace, p.owner.Name) != nil)
 	}
+	for _, release := range []string{"grafana", "k8up"} {
+		equal(t, release+"'s chart is restarted", strings.Contains(string(c.get("HelmRelease", release, release).json), "secrets.infisical.com/auto-reload"), true)
+	}
 }
 
 func TestAnOperatorsObjectIsHealthyOnlyOnceItsPresentFormHasWorked(t *testing.T) {
-	type status = map[string][]map[string]any // as Flux passes an object to CEL
-	env, err := cel.NewEnv(cel.Variable("status", cel.DynType), cel.Variable("metadata", cel.DynType))
-	check(t, err)
 	c := tiered(t)
 	for _, o := range c.all("InfisicalConnection", "InfisicalAuth", "InfisicalStaticSecret") {
 		success := "secrets.infisical.com/IsReady"
 		if o.Kind == "InfisicalStaticSecret" {
 			success = "secrets.infisical.com/LastReconcileStatus"
 		}
-		var expression string
-		for _, e := range c.stages[o.stage].Spec.HealthCheckExprs {
-			if e.Kind == o.Kind && e.APIVersion == o.APIVersion {
-				expression = e.Current
-			}
-		}
-		ast, issues := env.Compile(expression)
-		check(t, wrap(o.String(), issues.Err()))
-		program, err := env.Program(ast)
-		check(t, err)
-		healthy := func(s status) bool {
-			result, _, err := program.Eval(map[string]any{"status": s, "metadata": map[string]int{"generation": 2}})
-			check(t, err)
-			return result.Value() == true
-		}
+		healthy := c.healthOf(o)
 		with := func(kind, state string, generation int) status {
-			return status{"conditions": {{"type": kind, "status": state, "observedGeneration": generation}}}
+			return status{"conditions": []status{{"type": kind, "status": state, "observedGeneration": generation}}}
 		}
 		equal(t, o.String(), []bool{
 			healthy(with(success, "True", 2)), healthy(status{}), healthy(with(success, "False", 2)), healthy(with(success, "True", 1)),
@@ -265,4 +250,8 @@ func TestWhatWouldBreakATierIsRefused(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func TestTheBackupTierHoldsOnlyItselfAndK8up(t *testing.T) {
+	equal(t, "its namespaces", shared(t, fullExample(t)).operators()["infisical-backup"].ScopedNamespaces, []string{"infisical-backup", "k8up"})
 }

@@ -153,15 +153,15 @@ func TestTheOperatorIsToldWhichRecordsToCreate(t *testing.T) {
 	})
 }
 
-var solvers = map[string]struct{ certificates, secret string }{
-	"cloudflare": {"certificates: {email: a@example.com, dns: cloudflare}\n", "CLOUDFLARE_API_TOKEN"},
-	"rfc2136":    {"certificates: {email: a@example.com, dns: rfc2136, rfc2136: {nameserver: 'ns.example.com:53', keyName: croft}}\n", "TSIG_SECRET"},
+var solvers = map[string]struct{ certificates, secret, want string }{
+	"cloudflare": {"certificates: {email: a@example.com, dns: cloudflare}\n", "CLOUDFLARE_API_TOKEN", `"cloudflare":`},
+	"rfc2136":    {"certificates: {email: a@example.com, dns: rfc2136, rfc2136: {nameserver: 'ns.example.com:53', keyName: croft}}\n", "TSIG_SECRET", `"nameserver":"ns.example.com:53","tsigAlgorithm":"HMACSHA256","tsigKeyName":"croft"`},
 	"verbatim": {`certificates:
   email: a@example.com
   dns: solver
   solver: {route53: {region: eu-west-1, accessKeyID: id, secretAccessKeySecretRef: {name: dns-credentials, key: aws}}}
   credentials: {aws: ((secret.AWS_KEY))}
-`, "AWS_KEY"},
+`, "AWS_KEY", `"dns01":{"route53":{"accessKeyID":"id","region":"eu-west-1","secretAccessKeySecretRef":{"key":"aws","name":"dns-credentials"}}}`},
 }
 
 func TestEachACMESolverGetsItsCredential(t *testing.T) {
@@ -170,6 +170,9 @@ func TestEachACMESolverGetsItsCredential(t *testing.T) {
 		o := c.get("ClusterIssuer", "", "platform")
 		equal(t, name+"'s contact", specOf[issuer](t, o).ACME.Email, "a@example.com")
 		equal(t, name+"'s credential", c.credential(o), madeUp(solver.secret))
+		if !strings.Contains(string(o.json), solver.want) {
+			t.Errorf("%s lacks %s: %s", name, solver.want, o.json)
+		}
 	}
 }
 

@@ -209,6 +209,12 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	gate.receive(f, k3s)
 	gate.refuses("install it first")
 
+	t.Log("a mesh on another interface than croft.yaml says")
+	misnamed := newFolder(t, bare)
+	misnamed.render(edit(t, source, "port: 51820", "port: 51820, interface: wg0"))
+	core.receive(misnamed, k3s)
+	core.refuses("croft.yaml says wg0")
+
 	t.Log("the server")
 	core.receive(f, k3s)
 	if out := core.run(install); !strings.Contains(out, "ssh -p 2222 kim@100.64.0.11 'sudo sed s/127.0.0.1/100.64.0.11/ /etc/rancher/k3s/k3s.yaml'") {
@@ -263,6 +269,7 @@ const portStart = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 func (m *machine) checkIngress(l *lab.Lab) {
 	m.await("systemctl is-active k3s-agent && systemctl is-active fail2ban && grep -x agent /run/k3s-guarded && grep -x 443 " + portStart)
 	m.await(`grep -xF 'croft_egress_ip_info{ip="198.51.100.7"} 1' ` + plan.Textfiles + "/croft-egress.prom")
+	m.run("systemctl show croft-egress.timer --property=TimersMonotonic | grep OnUnitActiveUSec")
 	reached := map[string]*lab.Host{m.Public + ":443": l.Outsider, m.Mesh + ":10250": l.Workstation}
 	for _, address := range slices.Sorted(maps.Keys(reached)) {
 		listener, err := m.Listen(address)

@@ -1,52 +1,18 @@
 package rendered
 
 import (
-	"encoding/json"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree"
 )
-
-type grafanaValues struct {
-	Settings map[string]map[string]string `json:"grafana.ini"`
-	RBAC     struct {
-		Namespaced      bool
-		UseExistingRole string
-	}
-	ExtraSecretMounts []struct{ SecretName, MountPath string }
-}
-
-func (c *cluster) grafana() grafanaValues {
-	return specOf[struct{ Values grafanaValues }](c.t, c.get("HelmRelease", "grafana", "grafana")).Values
-}
-
-func TestGrafanaSignsInThroughTheProviderAndKeepsItsStateInTheDatabase(t *testing.T) {
-	for source, endpoint := range map[string]string{bare: "/api/oidc/token", bare + "auth: {provider: dex}\n": "/token"} {
-		c := shared(t, source)
-		v, env := c.grafana(), c.need("grafana", "Secret", "grafana", "grafana-env").data(t)
-		oauth := v.Settings["auth.generic_oauth"]
-		equal(t, "signing in", []string{v.Settings["server"]["root_url"], oauth["token_url"], oauth["use_pkce"], oauth["role_attribute_strict"], env["GF_AUTH_GENERIC_OAUTH_CLIENT_SECRET"]},
-			[]string{"https://grafana.in.example.com", "https://auth.example.com" + endpoint, "true", "true", madeUp("oidc/grafana")})
-		equal(t, "the database", []string{v.Settings["database"]["host"], env["GF_DATABASE_PASSWORD"]},
-			[]string{"postgres-rw.postgres.svc.cluster.local:5432", c.need("grafana", "Secret", "postgres", "tenant-grafana").data(t)["password"]})
-		mount := v.ExtraSecretMounts[0]
-		equal(t, "the CA", c.get("Secret", "grafana", mount.SecretName).data(t)[strings.TrimPrefix(oauth["tls_client_ca"], mount.MountPath+"/")], madeUp("ca/certificate"))
-		equal(t, "the sidecars are held to their namespace", v.RBAC.Namespaced, true)
-		equal(t, "their rights", as[rbacv1.Role](t, c.get("Role", "grafana", v.RBAC.UseExistingRole)).Rules,
-			[]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch"}}})
-	}
-}
 
 func TestFluentBitReadsEveryLogThroughAReadOnlyMount(t *testing.T) {
 	release := starter(t).get("HelmRelease", "log-collector", "fluent-bit")
@@ -54,10 +20,18 @@ func TestFluentBitReadsEveryLogThroughAReadOnlyMount(t *testing.T) {
 		Values struct {
 			Config                struct{ Inputs, Filters string }
 			DaemonSetVolumeMounts []corev1.VolumeMount
+			DaemonSetVolumes      []corev1.Volume
+			Env                   []corev1.EnvVar
+			Tolerations           []corev1.Toleration
 		}
 	}](t, release).Values
 	includes(t, "the configuration", strings.Split(v.Config.Inputs+v.Config.Filters, "\n    "),
 		"Path /var/log/containers/*.log", "Path /var/log/fail2ban.log", "Record app fail2ban", "Record hostname ${NODE_NAME}\n\n[FILTER]")
+	includes(t, "what reads and names the lines", strings.Split(v.Config.Inputs+v.Config.Filters, "\n    "),
+		"multiline.parser cri", "Tag kube.*", "Name kubernetes", "Match kube.*", "Merge_Log On", "Tag host.fail2ban", "Match host.fail2ban")
+	equal(t, "the node's name", []string{v.Env[0].Name, v.Env[0].ValueFrom.FieldRef.FieldPath}, []string{"NODE_NAME", "spec.nodeName"})
+	equal(t, "it runs on every node", v.Tolerations, []corev1.Toleration{{Operator: corev1.TolerationOpExists}})
+	equal(t, "the folder", []string{v.DaemonSetVolumes[0].Name, v.DaemonSetVolumes[0].HostPath.Path}, []string{"logs", "/var/log"})
 	equal(t, "the mount", v.DaemonSetVolumeMounts[0], corev1.VolumeMount{Name: "logs", MountPath: "/var/log", ReadOnly: true})
 	equal(t, "there is something for Helm's tpl to expand", strings.Contains(string(release.json), "{{"), false)
 }
@@ -91,64 +65,6 @@ func deployExtras(t *testing.T, edits ...string) *cluster {
 	files, err := filesOf(c, nil)
 	check(t, err)
 	return reconcile(t, pushed(t, files), sharedKey)
-}
-
-func TestADashboardFromElsewhereIsPinnedToOurDataSources(t *testing.T) {
-	c, boards := deployExtras(t), map[string]string{}
-	c.checkSound()
-	for _, o := range c.all("ConfigMap") {
-		for _, text := range o.data(t) {
-			if o.Labels["grafana_dashboard"] == "1" {
-				boards[o.Annotations["grafana_folder"]] += strings.Join(strings.Fields(text), "")
-				equal(t, o.String()+" is JSON, and not substituted", json.Valid([]byte(text)) && c.stages[o.stage].Spec.PostBuild == nil, true)
-			}
-		}
-	}
-	equal(t, "folders", slices.Sorted(maps.Keys(boards)), []string{"Custom", "Garden", "Platform"})
-	const ours, current = `"datasource":{"type":"prometheus","uid":"victoriametrics"}`, `"current":{"text":"VictoriaMetrics","value":"victoriametrics"}`
-	equal(t, "a classic one", boards["Garden"], `{"annotations":{"list":[{"datasource":{"type":"grafana","uid":"--Grafana--"}}]},"panels":[`+
-		`{`+ours+`,"id":9007199254740993,"targets":[{"expr":"((soil{bed=\"north\",row=\"${row}\"}))>$$"}]},{`+ours+`},{"panels":[{`+ours+`}]},`+
-		`{"datasource":{"type":"victoriametrics-logs-datasource","uid":"victorialogs"}},{`+ours+`,"id":2},{"transformations":[{"datasource":"Source"}],"type":"row"}],`+
-		`"templating":{"list":[{`+current+`,"name":"ds","options":[],"query":"prometheus","regex":"","type":"datasource"}]},"title":"Soil","uid":"own-garden-soil-rain-c96eff"}`)
-	equal(t, "a resource", boards["Custom"], `{"apiVersion":"dashboard.grafana.app/v2","kind":"Dashboard","metadata":{"name":"adx7k2p"},"spec":{`+
-		`"elements":{"panel-1":{"query":{"datasource":{"name":"victoriametrics"},"group":"prometheus","kind":"DataQuery"}}},"title":"Newer",`+
-		`"variables":[{"kind":"DatasourceVariable","spec":{`+current+`,"name":"ds","options":[],"pluginId":"prometheus","regex":""}}]}}`)
-}
-
-func TestAUsersAlertFileArrivesAsWrittenAndItsPolicyKeepsTheWatchdog(t *testing.T) {
-	c := deployExtras(t)
-	all := c.provisioning()
-	rule := all.Groups[slices.IndexFunc(all.Groups, func(g alertGroup) bool { return g.Name == "garden" })].Rules[0]
-	equal(t, "the rule", []string{rule.Annotations["summary"], rule.Data[0].Model.Expr}, []string{"Water {{ $labels.bed }}", "((soil))"})
-	equal(t, "trees", len(all.Policies), 1)
-	equal(t, "receivers", []string{all.Policies[0].Receiver, all.Policies[0].Routes[0].Receiver}, []string{"phone", "heartbeat"})
-	equal(t, "its variable", c.get("Secret", "grafana", "grafana-env").data(t)["PHONE_URL"], madeUp("PHONE"))
-
-	equal(t, "a changed rule restarts", restarted(c, deployExtras(t, "alerts/garden.yaml", "for: 1h", "for: 2h")), nil)
-	equal(t, "a changed address restarts", restarted(c, deployExtras(t, spec.FileName, "secret.PHONE", "secret.PAGER")), []string{"grafana"})
-}
-
-func TestGlanceAcceptsItsFilesInACluster(t *testing.T) {
-	glance := obtain(t, nil, "glance")
-	own := deployExtras(t)
-	for _, c := range []*cluster{starter(t), tiered(t), own} {
-		p, root := c.run("glance"), t.TempDir()
-		for name, content := range p.Files {
-			check(t, os.MkdirAll(filepath.Dir(root+name), 0o755))
-			check(t, os.WriteFile(root+name, []byte(strings.ReplaceAll(content, `"/etc/croft/`, `"`+root+"/etc/croft/")), 0o644))
-		}
-		cmd := exec.CommandContext(t.Context(), glance, p.Args[0], root+p.Args[1], "config:validate")
-		for name, value := range p.Env {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-		if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
-			t.Errorf("%v: %s", err, out)
-		}
-	}
-	files := own.run("glance").Files
-	equal(t, "the logo", files["/etc/croft/files/assets/logo.png"], string(readFolder(t, "testdata/extras", "assets")["assets/logo.png"]))
-	includes(t, "the network page", strings.Fields(files["/etc/croft/files/page-network.yml"]), "widget-own-network-soil-wide.yml")
-	equal(t, "a widget", files["/etc/croft/files/widget-own-clock.yml"], "- type: clock\n  hour-format: 24h\n")
 }
 
 func TestAMistakeInAUsersFileIsNamedByFileAndLine(t *testing.T) {
@@ -188,4 +104,19 @@ func TestAMistakeInAUsersFileIsNamedByFileAndLine(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestFluentBitGivesEveryLineALevelAndShipsItToTheStore(t *testing.T) {
+	v := specOf[struct {
+		Values struct {
+			Config     struct{ Filters, Outputs string }
+			LuaScripts map[string]string
+		}
+	}](t, starter(t).get("HelmRelease", "log-collector", "fluent-bit")).Values
+	_, filter, _ := strings.Cut(v.Config.Filters, "Name lua")
+	equal(t, "the filter", strings.Join(strings.Fields(filter), " "), "Match * script /fluent-bit/scripts/level.lua call set_level")
+	script := readFolder(t, "../../internal/platform/collector", "level.lua")["level.lua"]
+	equal(t, "its script", v.LuaScripts["level.lua"], string(script))
+	equal(t, "outputs", strings.Count(v.Config.Outputs, "[OUTPUT]"), 1)
+	includes(t, "the output", strings.Split(v.Config.Outputs, "\n    "), "Match *", "Host victoria-logs.victoria-logs.svc.cluster.local", "Port 9428")
 }

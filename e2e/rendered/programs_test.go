@@ -208,3 +208,8 @@ func TestAChartsSecretValuesAreKeptApart(t *testing.T) {
 	check(t, yaml.Unmarshal([]byte(c.get("Secret", "wiki", "wiki-values").data(t)["values.yaml"]), &hidden))
 	equal(t, "encrypted", hidden, values{Mail: map[string]string{"password": madeUp("SMTP_PASSWORD")}})
 }
+
+func TestCopypartyAdmitsTheTwoGroupsAndNobodyElse(t *testing.T) {
+	_, rights, _ := strings.Cut(strings.Join(starter(t).copypartyLines(), "\n"), "\naccs:\n")
+	equal(t, "the rights", rights, "rwmd: @administrators\nr: @users")
+}

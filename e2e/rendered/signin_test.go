@@ -52,3 +52,10 @@ func TestPocketIDsRouteWaitsForTheMarkerAndNeverServesTheSetup(t *testing.T) {
 		equal(t, path+" is refused", regexp.MustCompile(rule[1]).MatchString(path), want)
 	}
 }
+
+func TestAChartThatSignsPeopleInIsGivenThePrivateCA(t *testing.T) {
+	c := reconcile(t, render(t, bare+`apps:
+  wiki: {chart: {repository: "https://charts.test", name: wiki, version: 1.0.0}, port: 80, login: oidc, oidc: {callback: /back}}
+`, nil), sharedKey, "wiki")
+	equal(t, "its Secret", c.need("wiki", "Secret", "wiki", "wiki-ca").data(t), map[string]string{"ca.crt": madeUp("ca/certificate")})
+}

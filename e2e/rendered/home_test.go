@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -115,4 +117,27 @@ func TestTheErrorsWidgetRanksEightPodsOverFifteenMinutes(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s/%s %s", r.Metric.Namespace, r.Metric.Pod, r.Value[1]))
 	}
 	equal(t, "the pods and their errors", slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want[:8])))
+}
+
+func TestGlanceAcceptsItsFilesInACluster(t *testing.T) {
+	glance := obtain(t, nil, "glance")
+	own := deployExtras(t)
+	for _, c := range []*cluster{starter(t), tiered(t), own} {
+		p, root := c.run("glance"), t.TempDir()
+		for name, content := range p.Files {
+			check(t, os.MkdirAll(filepath.Dir(root+name), 0o755))
+			check(t, os.WriteFile(root+name, []byte(strings.ReplaceAll(content, `"/etc/croft/`, `"`+root+"/etc/croft/")), 0o644))
+		}
+		cmd := exec.CommandContext(t.Context(), glance, p.Args[0], root+p.Args[1], "config:validate")
+		for name, value := range p.Env {
+			cmd.Env = append(cmd.Env, name+"="+value)
+		}
+		if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
+			t.Errorf("%v: %s", err, out)
+		}
+	}
+	files := own.run("glance").Files
+	equal(t, "the logo", files["/etc/croft/files/assets/logo.png"], string(readFolder(t, "testdata/extras", "assets")["assets/logo.png"]))
+	includes(t, "the network page", strings.Fields(files["/etc/croft/files/page-network.yml"]), "widget-own-network-soil-wide.yml")
+	equal(t, "a widget", files["/etc/croft/files/widget-own-clock.yml"], "- type: clock\n  hour-format: 24h\n")
 }

@@ -1,19 +1,22 @@
-package rendered
+package manual
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 )
 
 func TestTheManualWarnsOfWhatNoCodeCanPrevent(t *testing.T) {
-	pages := readFolder(t, "../../docs", ".")
 	for _, c := range []struct{ page, warning string }{
 		{"remotes.md", `SQLite does not belong on`},
 		{"remotes.md", `exposes every app's folder`},
 		{"security.md", `read pods or jobs.*Flux.*kube-state-metrics`},
 	} {
-		if !regexp.MustCompile(c.warning).MatchString(strings.Join(strings.Fields(string(pages[c.page])), " ")) {
+		page, err := os.ReadFile(filepath.Join(checkout, "docs", c.page))
+		must(t, err)
+		if !regexp.MustCompile(c.warning).MatchString(strings.Join(strings.Fields(string(page)), " ")) {
 			t.Errorf("%s has nothing like %q", c.page, c.warning)
 		}
 	}

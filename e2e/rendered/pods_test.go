@@ -2,12 +2,10 @@ package rendered
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"sigs.k8s.io/kustomize/api/types"
 )
 
 func TestEveryChartOfThePlatformIsExactAndSized(t *testing.T) {
@@ -63,40 +61,28 @@ func TestAnAppHasNoServiceLinksAndAWritableTmp(t *testing.T) {
 	}
 }
 
-func TestAChartThatSignsPeopleInIsGivenThePrivateCA(t *testing.T) {
-	c := reconcile(t, render(t, bare+`apps:
-  wiki: {chart: {repository: "https://charts.test", name: wiki, version: 1.0.0}, port: 80, login: oidc, oidc: {callback: /back}}
-`, nil), sharedKey, "wiki")
-	equal(t, "its Secret", c.need("wiki", "Secret", "wiki", "wiki-ca").data(t), map[string]string{"ca.crt": madeUp("ca/certificate")})
+func TestPodsHaveRequestsALimitAndProbes(t *testing.T) {
+	for _, p := range starter(t).pods() {
+		c := p.Spec.Containers[0]
+		if r := c.Resources; r.Requests.Cpu().IsZero() || r.Requests.Memory().IsZero() || r.Limits.Memory().IsZero() {
+			t.Errorf("%s has the resources %v", p.owner, r)
+		}
+		if c.ReadinessProbe == nil || c.LivenessProbe == nil {
+			t.Errorf("%s lacks a probe", p.owner)
+		}
+	}
 }
 
-func TestTheBackupTierHoldsOnlyItselfAndK8up(t *testing.T) {
-	equal(t, "its namespaces", shared(t, fullExample(t)).operators()["infisical-backup"].ScopedNamespaces, []string{"infisical-backup", "k8up"})
-}
-
-func TestCopypartyAdmitsTheTwoGroupsAndNobodyElse(t *testing.T) {
-	_, rights, _ := strings.Cut(strings.Join(starter(t).copypartyLines(), "\n"), "\naccs:\n")
-	equal(t, "the rights", rights, "rwmd: @administrators\nr: @users")
-}
-
-func TestWhatHoldsDataOutlivesItsEntryInCroftYAML(t *testing.T) {
+func TestPodsAreAsRestrictedAsTheyCanBe(t *testing.T) {
 	c := household(t)
-	for _, o := range c.all("Namespace", "PersistentVolumeClaim", "Cluster") {
-		equal(t, "pruning "+o.String(), o.Annotations[pruneKey], "disabled")
+	baseline := []string{"cache", "git-forge", "web", "sweep"}
+	for _, p := range c.pods() {
+		pod, container := p.Spec.SecurityContext, p.Spec.Containers[0].SecurityContext
+		restricted := pod != nil && container != nil && *pod.RunAsNonRoot && pod.SeccompProfile.Type == corev1.SeccompProfileTypeRuntimeDefault &&
+			!*container.AllowPrivilegeEscalation && slices.Contains(container.Capabilities.Drop, "ALL")
+		equal(t, p.owner.String()+" is restricted", restricted, !slices.Contains(baseline, p.owner.Name))
 	}
-
-	type renderer struct {
-		Kustomize struct{ Patches []types.Patch }
+	for name, level := range map[string]string{"reader": "restricted", "gatus": "restricted", "traefik-edge": "privileged"} {
+		equal(t, name+"'s level", starter(t).get("Namespace", "", name).Labels["pod-security.kubernetes.io/enforce"], level)
 	}
-	kept := specOf[struct{ PostRenderers []renderer }](t, c.get("HelmRelease", "wiki", "wiki")).PostRenderers[0].Kustomize.Patches
-	for _, kind := range []string{"Namespace", "PersistentVolumeClaim"} {
-		equal(t, "Helm keeps a chart's "+kind, slices.ContainsFunc(kept, func(p types.Patch) bool {
-			return p.Target.Kind == kind && strings.Contains(p.Patch, "helm.sh/resource-policy: keep")
-		}), true)
-	}
-
-	files := render(t, bare+"apps:\n  board: {manifests: manifests}\n", nil)
-	files["manifests/claim.yaml"] = []byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: own}}")
-	claim := reconcile(t, files, sharedKey, "board.manifests").get("PersistentVolumeClaim", "board", "own")
-	equal(t, "pruning a claim among an app's manifests", claim.Annotations[pruneKey], "disabled")
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"path"
@@ -77,18 +76,5 @@ func TestEveryClusterCommandRefusesAnotherPlatformsCluster(t *testing.T) {
 		if r := p.try("", strings.Fields(command)...); r.code != 2 || !strings.Contains(r.stderr, "was bootstrapped from another platform") {
 			t.Errorf("croft %s: %+v", command, r)
 		}
-	}
-}
-
-func TestARotatedPasswordIsFiledForTheDatabaseAndItsAppTogether(t *testing.T) {
-	t.Parallel()
-	p := newSyncedPlatform(t)
-	want := p.infisical.Values()
-	old := want[appCopy]
-	p.croft("secrets", "rotate", "database/notes")
-	password := strings.TrimSpace(p.croft("secrets", "get", "database/notes"))
-	want[appCopy], want[databaseCopy] = password, password
-	if got := p.infisical.Values(); password == old || !maps.Equal(got, want) {
-		t.Errorf("after the rotation: %v", differs(want, got))
 	}
 }
