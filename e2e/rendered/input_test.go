@@ -72,11 +72,11 @@ func TestALogosNameMayBeInCapitals(t *testing.T) {
 
 // aliasBomb is a list that expands to ten thousand million values.
 func aliasBomb() string {
-	bomb := "[&a0 x"
+	levels := []string{"&a0 x"}
 	for i := range 10 {
-		bomb += fmt.Sprintf(", &a%d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
+		levels = append(levels, fmt.Sprintf("&a%d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10)))
 	}
-	return bomb + "]"
+	return "[" + strings.Join(levels, ", ") + "]"
 }
 
 func TestAUsersFilePastALimitIsRefused(t *testing.T) {

@@ -81,7 +81,7 @@ func TestATokenThatWasEditedInItsFileIsRefused(t *testing.T) {
 func TestAValueIsReadHoweverItsFileWasSaved(t *testing.T) {
 	for saved, want := range map[string]string{
 		"hunter2":                      "hunter2",
-		" hunter2 \n":                  " hunter2 ",
+		" hunter2 \n":                  " hunter2 ", //nolint:gocritic // the spaces are the case
 		"hunter2\r\n\r\n":              "hunter2",
 		"\ufeffhunter2\r\n":            "hunter2",
 		"\xff\xfe\xe9\x00\r\x00\n\x00": "é",
