@@ -111,7 +111,7 @@ func TestADashboardIsOnTheMeshAndForAdministrators(t *testing.T) {
 	for _, name := range ingresses {
 		file := c.traefikFile(name)
 		equal(t, name+"'s dashboard", file.Routers["dashboard"].EntryPoints, []string{"admin"})
-		equal(t, name+"'s guards", file.Routers["dashboard"].Middlewares, []string{"auth-sso", name + "-groups"})
+		equal(t, name+"'s guards", file.Routers["dashboard"].Middlewares, []string{"rate-limit", "auth-sso", name + "-groups"})
 		equal(t, name+"'s groups", file.Middlewares[name+"-groups"].ForwardAuth.Address,
 			"http://oauth2-proxy.auth.svc.cluster.local:4180/oauth2/auth?allowed_groups=administrators")
 		includes(t, name, c.run(name).Args, "--metrics.prometheus.entryPoint=admin")
