@@ -68,7 +68,7 @@ var sftpListening = regexp.MustCompile(`listening on 127\.0\.0\.1:(\d+)`)
 // serve starts an SFTP server on loopback, and returns its folder and its port.
 func (r rclone) serve(env ...string) (dir, port string) {
 	dir = r.t.TempDir()
-	cmd := r.command("serve", "sftp", "--addr=127.0.0.1:0", "--dir-cache-time=0", dir)
+	cmd := r.command("serve", "sftp", "--addr=127.0.0.1:0", "--dir-cache-time=50ms", dir)
 	cmd.Env = append(cmd.Env, env...)
 	log, err := cmd.StderrPipe()
 	check(r.t, err)
