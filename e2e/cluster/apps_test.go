@@ -109,9 +109,6 @@ func (p *platform) move(t *testing.T, app, config string) {
 	suspend := func(suspended string) {
 		kubectl("-n", "flux-system", "patch", "kustomization", app, "--type=merge", `--patch={"spec": {"suspend": `+suspended+`}}`)
 	}
-	must(t, p.write(config))
-	must(t, p.try(ctx, "render").shows(2, "--leave-data "+app))
-
 	suspend("true")
 	kubectl("-n", app, "scale", "deployment,statefulset", "--all", "--replicas=0")
 	backup := p.try(ctx, "backup", "now", app)
@@ -121,6 +118,8 @@ func (p *platform) move(t *testing.T, app, config string) {
 	kubectl("-n", app, "delete", "pod", "--all")
 	kubectl("-n", app, "delete", "pvc", app+"-data")
 
+	must(t, p.write(config))
+	must(t, p.try(ctx, "render").shows(2, "--leave-data "+app))
 	must(t, p.try(ctx, "render", "--leave-data", app).shows(0))
 	must(t, p.push(ctx, config))
 	must(t, p.fetchNow(ctx))
