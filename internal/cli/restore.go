@@ -3,8 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/croft/croft/internal/backup"
@@ -50,6 +53,8 @@ func (r backupRun) exclusively(app string, run func(*backup.Session, []backup.Pa
 }
 
 func (r backupRun) restore(app string, options restoreOptions) error {
+	// Ctrl-C also ends a program that reads the output, which must not leave the apps stopped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, out := r.cmd.Context(), r.cmd.OutOrStdout()
 	if options.all && app != "" {
 		return usageError{errors.New("name an app or give --all, not both")}
