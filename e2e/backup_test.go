@@ -28,9 +28,10 @@ func (p *platform) upWithBackups() backups.Target {
 	content, err := os.ReadFile(filepath.Join(p.state, "data", "postgres", "data", "cluster", "postmaster.pid"))
 	must(p.tb, err)
 	lock := strings.Split(string(content), "\n")
+	repository := filepath.Join(p.state, "backups", "repository")
 	env := append(os.Environ(),
 		"PATH="+obtained[restic].Bin+":"+obtained[postgres].Bin+":"+os.Getenv("PATH"), "PGPORT="+lock[3], "PGHOST="+lock[4], "PGUSER=postgres",
-		"RESTIC_REPOSITORY="+filepath.Join(p.state, "backups", "repository"), "RESTIC_CACHE_DIR="+p.dir+".cache", "RESTIC_PASSWORD="+p.secret("backup/password"))
+		"RESTIC_REPOSITORY="+repository, "RESTIC_CACHE_DIR="+p.dir+".cache", "RESTIC_PASSWORD="+p.secret("backup/password"))
 	command := func(ctx context.Context, dir, name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, name, args...)
 		cmd.Dir, cmd.Env = dir, env
@@ -43,7 +44,9 @@ func (p *platform) upWithBackups() backups.Target {
 		return &own
 	}
 	return backups.Target{
-		Neighbour: "notes",
+		Neighbour:  "notes",
+		Repository: repository,
+		Signal:     (*os.Process).Signal,
 		Croft: func(ctx context.Context, args ...string) *exec.Cmd {
 			cmd := command(ctx, p.dir, binary("croft"), args...)
 			cmd.Env = p.command().Env

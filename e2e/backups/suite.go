@@ -43,6 +43,7 @@ func prepare(t *testing.T, target Target) suite {
 	s.seeded = s.sql(s.url, contents)
 	s.shell(`rm -rf ./*; mkdir cache 'a folder'; printf before >marker; echo x >cache/big; echo y >"a folder/it's"; ln -s marker link`)
 	s.croft(0, "backup now", "every database", "the volume data of "+app)
+	s.weakenKey()
 	return s
 }
 
@@ -235,6 +236,7 @@ func (s suite) wrongPassword() {
 	s.croft(1, "backup drill", "backup/password does not open")
 	s.untouched()
 	s.shell(`echo "$RESTIC_PASSWORD" | RESTIC_PASSWORD=other restic key passwd --new-password-file /dev/stdin`)
+	s.weakenKey()
 }
 
 func (s suite) interrupted() {

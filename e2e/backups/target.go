@@ -30,8 +30,12 @@ const app = "ledger"
 type Target struct {
 	// Neighbour is the database of another tenant.
 	Neighbour string
+	// Repository is the folder of restic's, on this machine.
+	Repository string
 	// Croft returns a command that works on this target, and that gets SIGKILL when ctx ends.
 	Croft func(ctx context.Context, args ...string) *exec.Cmd
+	// Signal sends one to the croft of such a command.
+	Signal func(*os.Process, os.Signal) error
 	// Psql returns a command that connects as the superuser, unless its arguments have a URL.
 	Psql func(ctx context.Context, args ...string) *exec.Cmd
 	// Shell returns a command that runs a script in the app's volume, where restic opens the repository.
@@ -105,7 +109,8 @@ func (r run) signal(signal os.Signal, step, command string) error {
 	var seen []string
 	for lines := bufio.NewScanner(progress); lines.Scan(); seen = append(seen, lines.Text()) {
 		if strings.HasPrefix(lines.Text(), step) {
-			r.must(cmd.Process.Signal(signal))
+			// Ctrl-C also ends whatever reads the output, such as tee.
+			r.must(errors.Join(r.Signal(cmd.Process, signal), progress.Close()))
 			return cmd.Wait()
 		}
 	}

@@ -26,8 +26,10 @@ func (p *platform) backups(t *testing.T) backups.Target {
 	password, err := p.secret(t.Context(), "backup/password")
 	must(t, err)
 	return backups.Target{
-		Neighbour: "reader",
-		Croft:     p.command,
+		Neighbour:  "reader",
+		Repository: bucket(),
+		Croft:      p.command,
+		Signal:     lab.Signal,
 		Psql: func(ctx context.Context, args ...string) *exec.Cmd {
 			return p.Workstation.Command(ctx, "kubectl", append([]string{"exec", "--quiet", "--stdin", "--namespace=postgres", "postgres-1", "--", "psql"}, args...)...)
 		},

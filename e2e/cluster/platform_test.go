@@ -74,9 +74,11 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 	return p, p.install(ctx)
 }
 
+func bucket() string { return filepath.Join(safe, "buckets", "home") }
+
 // install brings what has been pushed onto an empty cluster.
 func (p *platform) install(ctx context.Context) error {
-	if err := p.ServeBucket(ctx, filepath.Join(safe, "buckets", "home"), bucketKeyID, bucketKey); err != nil {
+	if err := p.ServeBucket(ctx, bucket(), bucketKeyID, bucketKey); err != nil {
 		return err
 	}
 	for _, node := range []*lab.Node{p.Core, p.Gate} {

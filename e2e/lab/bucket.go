@@ -11,12 +11,14 @@ import (
 // S3 is where ServeBucket answers.
 const S3 = "http://" + forgeAddress + ":9000"
 
-// ServeBucket has rclone serve a folder as a bucket of the same name. The folder outlives the lab.
+// ServeBucket has rclone serve a folder as a bucket of the same name. The folder outlives the lab, and a test may
+// change its files.
 func (l *Lab) ServeBucket(ctx context.Context, folder, keyID, key string) error {
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
-	err := l.Workstation.daemon(l.programs["rclone"], "serve", "s3", "--config=", "--addr="+forgeAddress+":9000", "--auth-key="+keyID+","+key, filepath.Dir(folder))
+	err := l.Workstation.daemon(l.programs["rclone"], "serve", "s3", "--config=", "--dir-cache-time=50ms",
+		"--addr="+forgeAddress+":9000", "--auth-key="+keyID+","+key, filepath.Dir(folder))
 	if err != nil {
 		return err
 	}

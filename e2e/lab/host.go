@@ -98,6 +98,23 @@ func (h *Host) Command(ctx context.Context, name string, args ...string) *exec.C
 	return cmd
 }
 
+// Signal sends one to the program of a host's command that has started. The command then ends as that program does.
+func Signal(nsenter *os.Process, signal os.Signal) error {
+	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", nsenter.Pid))
+	if err != nil {
+		return err
+	}
+	pid, err := strconv.Atoi(string(bytes.TrimSpace(children)))
+	if err != nil {
+		return fmt.Errorf("find the one child of process %d: %w", nsenter.Pid, err)
+	}
+	program, err := os.FindProcess(pid)
+	if err != nil {
+		return err
+	}
+	return program.Signal(signal)
+}
+
 // Run runs a command on the host, and returns what it prints.
 func (h *Host) Run(ctx context.Context, name string, args ...string) (string, error) {
 	out, err := Output(h.Command(ctx, name, args...))
