@@ -106,10 +106,8 @@ func (p *platform) move(t *testing.T, app, config string) {
 		_, err := p.Kubectl(ctx, args...)
 		must(t, err)
 	}
-	suspend := func(suspended string) {
-		kubectl("-n", "flux-system", "patch", "kustomization", app, "--type=merge", `--patch={"spec": {"suspend": `+suspended+`}}`)
-	}
-	suspend("true")
+	flux := p.Program("flux")
+	must(t, p.runAll(ctx, []string{flux, "suspend", "kustomization", app}))
 	kubectl("-n", app, "scale", "deployment,statefulset", "--all", "--replicas=0")
 	backup := p.try(ctx, "backup", "now", app)
 	must(t, backup.shows(0, "the volume data of "+app))
@@ -122,8 +120,9 @@ func (p *platform) move(t *testing.T, app, config string) {
 	must(t, p.try(ctx, "render").shows(2, "--leave-data "+app))
 	must(t, p.try(ctx, "render", "--leave-data", app).shows(0))
 	must(t, p.push(ctx, config))
-	must(t, p.fetchNow(ctx))
-	suspend("false")
+	must(t, p.runAll(ctx,
+		[]string{flux, "reconcile", "kustomization", "flux-system", "--with-source"},
+		[]string{flux, "resume", "kustomization", app}))
 	must(t, p.converge(ctx))
 	must(t, p.try(ctx, "backup", "restore", app, "--snapshot", id, "--yes").shows(0, "Restored"))
 	must(t, p.try(ctx, "backup", "discard", "--yes").shows(0))
