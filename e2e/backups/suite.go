@@ -263,9 +263,12 @@ func (s suite) killed() {
 
 func (s suite) retention() {
 	hosts := regexp.MustCompile(`"hostname":"([^"]+)"`).FindAllStringSubmatch(s.shell("restic snapshots --json"), -1)
-	namespaces := map[string]bool{}
+	namespaces, running := map[string]bool{}, s.Instances(s.t)
 	for _, host := range hosts {
-		namespaces[host[1]] = true
+		// An app that was removed keeps its snapshots.
+		if running[host[1]] != "" {
+			namespaces[host[1]] = true
+		}
 	}
 	if !namespaces[app] || !namespaces["postgres"] {
 		s.t.Fatalf("there are snapshots of %v", namespaces)
