@@ -61,7 +61,7 @@ func TestFullAFullOrReadOnlyStateIsNamedAndLosesNothing(t *testing.T) {
 	}
 	p.awaitFinding("is full")
 	p.refused("up --detach", "is full", "free some space")
-	p.refused("secrets set TOKEN --local", "secrets.json", "no space left")
+	p.refused("secrets set database/gatus --local", "secrets.json", "no space left")
 	relieve()
 	p.up()
 	checkNote(t, p)
@@ -73,7 +73,7 @@ func TestFullAFullOrReadOnlyStateIsNamedAndLosesNothing(t *testing.T) {
 
 	remount(syscall.MS_RDONLY, roomy)
 	p.refused("up --detach", p.state, "read-only")
-	p.refused("secrets set TOKEN --local", p.state, "read-only")
+	p.refused("secrets set database/gatus --local", p.state, "read-only")
 	remount(0, roomy)
 	p.up()
 	checkNote(t, p)
@@ -95,7 +95,7 @@ func TestFullAFullOrReadOnlyRepositoryIsNamedAndLeftAsItWas(t *testing.T) {
 	before := snapshot(t, p.dir)
 	refusals := func(cause string) {
 		p.refused("render", cause)
-		p.refused("secrets set TOKEN --cluster", cause)
+		p.refused("secrets set database/gatus --cluster", cause)
 	}
 	relieve := fill(t, p.dir)
 	refusals("no space left")

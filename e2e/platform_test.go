@@ -142,7 +142,7 @@ func (p *platform) croft(args ...string) string {
 // refused demands that a command cannot run, and says all that is wanted.
 func (p *platform) refused(command string, wanted ...string) {
 	p.tb.Helper()
-	r := p.try("a value", strings.Fields(command)...)
+	r := p.try(strings.Repeat("x", 32), strings.Fields(command)...) // a value that fits a database's password
 	if r.code != 2 {
 		p.tb.Errorf("croft %s: exit %d, want 2\n%s%s", command, r.code, r.stdout, r.stderr)
 	}
