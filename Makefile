@@ -23,14 +23,15 @@ lint: $(LINT)
 	GOOS=darwin GOARCH=arm64 go vet ./cmd/...
 	$(LINT) run
 
-# The first run obtains the platform's programs, which takes minutes.
+# The first run obtains the platform's programs, which takes minutes. The longest tests mostly wait, so more of them
+# run at once than a small machine has cores.
 test:
-	go test -timeout 30m ./...
+	go test -timeout 30m -parallel 4 ./...
 
-# The packages that have such tests run one at a time, so that the cluster has the machine to itself.
+# The lab mostly waits, so the other packages take turns beside it. More at once would starve it.
 FULL = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestFull' .)))
 test-full: $(SOPS) $(GORELEASER)
-	PATH="$(dir $(SOPS)):$(dir $(GORELEASER)):$$PATH" go test -p 1 -timeout 60m -tags full -run '^(Test|Fuzz)Full' $(FULL)
+	PATH="$(dir $(SOPS)):$(dir $(GORELEASER)):$$PATH" go test -p 2 -timeout 60m -tags full -run '^(Test|Fuzz)Full' $(FULL)
 
 # The tests run only the targets' seeds, and what they have found.
 FUZZTIME ?= 30s

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/croft/croft/internal/programs"
 )
@@ -63,22 +64,27 @@ func (l *Lab) loadImagesIntoNodes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var group errgroup.Group
+	group.SetLimit(3) // an import mostly waits for the disk, and holds its image in memory
 	for program, image := range images {
-		archive, err := l.makeImage(program, image, strings.Fields(applets))
-		if err != nil {
-			return fmt.Errorf("make the image of %s: %w", program, err)
-		}
-		err = l.onEachNode(func(n *Node) error {
-			cmd := n.Command(ctx, "ctr", "--namespace=k8s.io", "images", "import", "-")
-			cmd.Stdin = bytes.NewReader(archive)
-			_, err := Output(cmd)
-			return err
-		})
-		if err != nil {
+		group.Go(func() error { return l.loadImage(ctx, program, image, strings.Fields(applets)) })
+	}
+	return group.Wait()
+}
+
+func (l *Lab) loadImage(ctx context.Context, program string, im image, applets []string) error {
+	archive, err := l.makeImage(program, im, applets)
+	if err != nil {
+		return fmt.Errorf("make the image of %s: %w", program, err)
+	}
+	return l.onEachNode(func(n *Node) error {
+		cmd := n.Command(ctx, "ctr", "--namespace=k8s.io", "images", "import", "-")
+		cmd.Stdin = bytes.NewReader(archive)
+		if _, err := Output(cmd); err != nil {
 			return fmt.Errorf("import the image of %s: %w", program, err)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (l *Lab) makeImage(program string, im image, applets []string) (archive []byte, err error) {
