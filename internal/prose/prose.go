@@ -1,0 +1,44 @@
+// Package prose prepares text for people to read: it joins words as a sentence does, and makes text that came from
+// elsewhere safe to show in a terminal.
+package prose
+
+import (
+	"strings"
+	"unicode"
+)
+
+// List joins words as in "a, b and c".
+func List(words []string) string { return join(words, "and") }
+
+// Alternatives joins words as in "a, b or c".
+func Alternatives(words []string) string { return join(words, "or") }
+
+func join(words []string, conjunction string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
+// Printable keeps a line of a program's output from driving the terminal. It replaces each control character but the
+// tab with U+FFFD, so that the reader sees that something was there.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// OneLine makes text from elsewhere fit inside one of croft's own sentences. It puts a space in place of each
+// character that could move the cursor, start a line or change the direction of the text.
+func OneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			return ' '
+		}
+		return r
+	}, text)
+}
