@@ -45,7 +45,7 @@ func portWishes(p *plan.Plan) []portWish {
 	deaf := map[string]bool{}
 	for _, unit := range p.Units {
 		for _, port := range unit.Ports {
-			deaf[portKey(unit.Name, port.Name)] = !slices.Contains(unit.Told, port.Name)
+			deaf[portKey(unit.Name, port.Name)] = !slices.Contains(unit.Wiring[port.Workload].PassedPorts, port.Name)
 		}
 	}
 	var wishes []portWish
@@ -99,10 +99,10 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 	if len(commands) > 0 {
 		return fmt.Errorf("it reads a secret that is not set; run: %s", strings.Join(commands, "; "))
 	}
-	if unit.Workload == nil || !unit.Optional {
+	if unit.Main() == nil || !unit.Optional {
 		return nil
 	}
-	if err := m.programs[unit.Workload.Program].Err; err != nil {
+	if err := m.programs[unit.Main().Program].Err; err != nil {
 		return err
 	}
 	for _, port := range unit.Ports {
@@ -123,7 +123,7 @@ func (m *machine) order(p *plan.Plan, unavailable map[string]string) (order, err
 			o.Sink = &logs.Sink{URL: e.text(c.URL), Script: c.Script, Function: c.Function}
 			o.LogStore = p.Performer(plan.LogStore).Name
 		}
-		if unit.Workload != nil {
+		if unit.Main() != nil {
 			process, _ := e.process() // e keeps the error
 			o.Processes, running[unit.Name] = append(o.Processes, process), e.listing()
 		}
@@ -158,7 +158,7 @@ func (e *expander) listing() health.Component {
 }
 
 func (e *expander) process() (supervisor.Process, error) {
-	w, program := e.unit.Workload, e.programs[e.unit.Workload.Program]
+	w, program := e.unit.Main(), e.programs[e.unit.Main().Program]
 	env := e.environment()
 	p := supervisor.Process{
 		Name:    e.unit.Name,
@@ -200,7 +200,7 @@ func (e *expander) process() (supervisor.Process, error) {
 	}
 	p.Command = slices.Concat(p.Command, e.texts(w.Args))
 	p.Init, p.Setup = steps(w.Init), steps(w.Setup)
-	if probe := e.unit.Readiness(); probe != nil {
+	if probe := e.unit.Readiness(w); probe != nil {
 		p.Probe = supervisor.Probe{Address: address(e.port(p.Name, probe.Port)), Path: probe.Path, Command: command(probe.Command)}
 	}
 	if zone := e.zone(); zone != "" {
@@ -221,10 +221,10 @@ func (e *expander) zone() string {
 
 func (e *expander) files() []supervisor.File {
 	var files []supervisor.File
-	for _, file := range e.unit.Workload.Files {
+	for _, file := range e.unit.Main().Files {
 		files = append(files, supervisor.File{Path: file.Name, Content: append([]byte(e.quoted(file.Content, file.Quoting)), file.Binary...), Live: file.Live})
 	}
-	if e.unit.Workload.CallsRoutes {
+	if e.unit.Main().CallsRoutes {
 		files = append(files, supervisor.File{Path: authorityFile, Content: e.ca.Certificate})
 	}
 	if e.zone() == "" {

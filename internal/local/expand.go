@@ -44,7 +44,7 @@ func (e *expander) texts(ts []plan.Text) []string {
 }
 
 func (e *expander) quoted(t plan.Text, quoting plan.Quoting) string {
-	parts, err := e.plan.Resolve(e.unit.Name, t)
+	parts, err := e.plan.ResolveFor(e.unit.Component, e.unit.Main(), t)
 	e.fail(err)
 	var out strings.Builder
 	for _, part := range parts {
@@ -83,8 +83,7 @@ func (e *expander) value(part plan.Part) (string, error) {
 	case plan.VolumePath:
 		return e.volume(part.Name)
 	case plan.FilePath:
-		name, err := plan.FindFile(e.unit.Workload.FileNames(), part.Name)
-		return e.state.path(configDir, e.unit.Name, name), err
+		return e.state.path(configDir, e.unit.Name, part.Name), nil
 	case plan.SocketFolder:
 		return e.account.give(e.state.sockets(), e.unit.Name)
 	case plan.CertificatePath:
@@ -118,13 +117,13 @@ func (e *expander) environment() map[string]string {
 	tmp, err := e.account.give(e.state.path(scratchDir), filepath.Join(e.unit.Name, ".tmp"))
 	e.fail(err)
 	env := map[string]string{"HOME": home, "TMPDIR": tmp, "LANG": "C.UTF-8"}
-	if e.unit.Workload.CallsRoutes {
+	if e.unit.Main().CallsRoutes {
 		proxy := "http://" + address(e.ports[proxyKey])
 		env["HTTPS_PROXY"], env["https_proxy"], env["NODE_USE_ENV_PROXY"] = proxy, proxy, "1"
 		env["SSL_CERT_FILE"], env["REQUESTS_CA_BUNDLE"] = e.state.trustBundle(), e.state.trustBundle()
 		env["NODE_EXTRA_CA_CERTS"] = e.state.path(configDir, e.unit.Name, authorityFile)
 	}
-	for name, value := range e.unit.Workload.Env {
+	for name, value := range e.unit.Main().Env {
 		env[name] = e.text(value)
 	}
 	return env

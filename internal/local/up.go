@@ -137,7 +137,7 @@ func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Progra
 	var wanted []plan.Program
 	required := map[plan.Program]bool{}
 	for _, unit := range p.Units {
-		if w := unit.Workload; w != nil && w.Program != (plan.Program{}) {
+		if w := unit.Main(); w != nil && w.Program != (plan.Program{}) {
 			wanted = append(wanted, w.Program)
 			required[w.Program] = required[w.Program] || !unit.Optional
 		}

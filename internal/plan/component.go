@@ -35,7 +35,7 @@ type Component struct {
 	// Privileged marks a component whose chart runs pods that need the node itself.
 	Privileged bool
 	Role       Role
-	// Ports begins with the main port, which is the one that ((port)) and ((apps.NAME.url)) mean.
+	// Ports begins with the main port, which is the one that ((apps.NAME.url)) means.
 	Ports []Port
 	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the component's name.
 	Service  *Service
@@ -69,16 +69,37 @@ func (c *Component) Linked() bool {
 	return c.Route != nil && (c.App || c.Summary != "")
 }
 
-// A Port is a TCP port that a component listens on.
+// A Port is a port that a component listens on.
 type Port struct {
-	Name   string
-	Number int
+	// Name is unique in the component.
+	Name string
+	// Workload names the workload that listens. It is empty for the main one.
+	Workload string
+	Number   int
+	Protocol Protocol
 	// Network is set for a port on the node itself. Such a component has all its ports there.
 	Network Network
 	// Webhook marks a port that the Kubernetes API server calls.
 	Webhook bool
 	// Sidecar marks a port that an operator adds to the pod, and that the program alone does not have.
 	Sidecar bool
+}
+
+// Protocol is a port's transport protocol.
+type Protocol int
+
+// The protocols. TCP is the default.
+const (
+	TCP Protocol = iota
+	UDP
+)
+
+// String returns "tcp" or "udp".
+func (p Protocol) String() string {
+	if p == UDP {
+		return "udp"
+	}
+	return "tcp"
 }
 
 // Network names one of a node's addresses.
@@ -106,18 +127,15 @@ type Endpoint struct {
 	Port, Path string
 }
 
-// A Volume is a folder that a component writes to.
+// A Volume is a folder of a component's data. A workload that uses it has a [Mount].
 type Volume struct {
 	Name string
-	// Path is where it is mounted in a container.
-	Path string
 	// At most one of Size, Remote, Host and Scratch is set.
 	Size, Remote, Host string
 	Scratch            bool
 	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
-	Whole    bool
-	ReadOnly bool
-	Backup   bool
+	Whole  bool
+	Backup bool
 	// Exclude lists what a backup leaves out.
 	Exclude []string
 }

@@ -12,6 +12,9 @@ import (
 
 // A Graph is every component's declaration: the result of the first pass.
 type Graph struct {
+	// Site is where the platform stands.
+	Site Site
+
 	declared []*Component
 	byName   map[string]*Component
 	byRole   map[Role]*Component
@@ -122,6 +125,20 @@ func (c *Component) Port(name string) (Port, bool) {
 		return Port{}, false
 	}
 	return c.Ports[i], true
+}
+
+// PortsOf lists the ports on which one of c's workloads listens. The first is the one that its ((port)) means.
+func (c *Component) PortsOf(workload string) []Port {
+	return slices.DeleteFunc(slices.Clone(c.Ports), func(p Port) bool { return p.Workload != workload })
+}
+
+// Volume returns c's volume with a name.
+func (c *Component) Volume(name string) (Volume, bool) {
+	i := slices.IndexFunc(c.Volumes, func(v Volume) bool { return v.Name == name })
+	if i < 0 {
+		return Volume{}, false
+	}
+	return c.Volumes[i], true
 }
 
 func (g *Graph) lookup(name string) (*Component, error) {

@@ -12,7 +12,7 @@ import (
 func define(c plan.Component, args ...plan.Text) plan.Definition {
 	c.Ports = append([]plan.Port{{Name: "main", Number: 80}}, c.Ports...)
 	return plan.Definition{Component: c, Local: func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workload: &plan.Workload{Args: args}}, nil
+		return plan.Body{Workloads: []plan.Workload{{Args: args}}}, nil
 	}}
 }
 
@@ -35,7 +35,7 @@ func TestCallsSecretsAndOrderAreDerived(t *testing.T) {
 		"secrets":                   {app.Reads, []plan.Secret{{Name: "TOKEN", Recipe: plan.Supplied}, password, key}},
 		"all secrets":               {p.Secrets(), app.Reads},
 		"needs":                     {p.Needs(app.Component), []string{"db"}},
-		"ports that it is told":     {app.Told, []string{"main"}},
+		"ports that it is passed":   {app.Wiring[""].PassedPorts, []string{"main"}},
 		"the server's secrets":      {db.Reads, []plan.Secret{password}},
 		"how many the server calls": {len(db.Reaches), 0},
 	} {

@@ -38,7 +38,7 @@ const (
 	BindHost                    // the address on which Component binds port Name
 	PortNumber                  // the number of port Name of Component
 	VolumePath                  // the folder of volume Name of Component
-	FilePath                    // the path of Component's file Name, as [File.Name] or its last element
+	FilePath                    // the path of Component's file Name; for a workload, Name is a [File.Name]
 	SocketFolder                // a folder for Component with a path short enough for a Unix socket
 	CertificatePath             // the certificate for the hostnames that the ingress Component serves
 	KeyPath                     // and its key
@@ -90,6 +90,13 @@ func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
 	if err != nil {
 		return nil, err
 	}
+	return g.ResolveFor(c, nil, t)
+}
+
+// ResolveFor is [Graph.Resolve] for a Text that one of c's workloads reads. There, ((port)) and its kin mean the
+// workload's own first port, a volume has to be among its mounts, and a file among its files. The reader is nil for a
+// Text that belongs to no workload.
+func (g *Graph) ResolveFor(c *Component, reader *Workload, t Text) ([]Part, error) {
 	segments, err := t.Segments()
 	if err != nil {
 		return nil, err
@@ -101,7 +108,7 @@ func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
 			parts = append(parts, Part{Kind: Typed, Text: segment.Literal})
 			continue
 		}
-		resolved, err := g.resolve(c, segment.Reference)
+		resolved, err := g.resolveRead(c, reader, segment.Reference)
 		if err != nil {
 			failures = append(failures, fmt.Errorf("((%s)): %w", segment.Reference, err))
 		}
@@ -111,6 +118,38 @@ func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
 }
 
 var errUnknown = errors.New("no such reference")
+
+// resolveRead resolves a reference, and then narrows what depends on the workload that reads it.
+func (g *Graph) resolveRead(c *Component, reader *Workload, r Reference) ([]Part, error) {
+	if reader == nil {
+		return g.resolve(c, r)
+	}
+	if slices.Contains([]Reference{"port", "bind", "listen", "address"}, r) {
+		ports := c.PortsOf(reader.Name)
+		if len(ports) == 0 {
+			return nil, fmt.Errorf("%s has no port; give it one", c.WorkloadName(reader.Name))
+		}
+		return resolvePort(c, Reference(ports[0].Name)+"."+r)
+	}
+	parts, err := g.resolve(c, r)
+	if err != nil {
+		return nil, err
+	}
+	for i, part := range parts {
+		switch part.Kind {
+		case VolumePath:
+			if _, mounted := reader.Mount(part.Name); !mounted || part.Component != c.Name {
+				return nil, fmt.Errorf("%s does not mount that volume", c.WorkloadName(reader.Name))
+			}
+		case FilePath:
+			parts[i].Name, err = FindFile(reader.FileNames(), part.Name)
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return parts, nil
+}
 
 func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	word, rest := r.Cut()

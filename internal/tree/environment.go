@@ -18,11 +18,11 @@ const trustFile = "/etc/croft/ca.crt"
 
 // privateCA reports whether the pod has to be told to trust the platform's certificates.
 func (p *pod) privateCA() bool {
-	return p.unit.Workload.CallsRoutes && p.Spec.Certificates == nil
+	return p.workload.CallsRoutes && p.Spec.Certificates == nil
 }
 
 func (p *pod) setCommand() {
-	w := p.unit.Workload
+	w := p.workload
 	p.container.Command, p.container.Args = p.words(w.Command), p.words(w.Args)
 	if w.Command == nil {
 		p.container.Command = programs.Entrypoint(w.Program.Pin)
@@ -34,7 +34,7 @@ func (p *pod) setCommand() {
 	}
 	maps.Copy(env, w.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		variable, value := corev1.EnvVar{Name: name}, p.expand(p.unit, env[name], 0)
+		variable, value := corev1.EnvVar{Name: name}, p.expand(p.unit, p.workload, env[name], 0)
 		if marks := marksIn(value); len(marks) == 1 && marks[0].kind == secretMark && value == marks[0].String() {
 			variable.ValueFrom = p.fromSecret(marks[0])
 		} else {
@@ -46,7 +46,7 @@ func (p *pod) setCommand() {
 
 func (p *pod) words(texts []plan.Text) (words []string) {
 	for _, text := range texts {
-		words = append(words, p.forKubelet(p.expand(p.unit, text, 0)))
+		words = append(words, p.forKubelet(p.expand(p.unit, p.workload, text, 0)))
 	}
 	return words
 }

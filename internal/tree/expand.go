@@ -19,13 +19,13 @@ const (
 )
 
 // expand fills in a unit's text, leaving marks. quoting applies to what references stand for.
-func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) string {
-	return markCharacters(r.expandWith(unit, text, func(part plan.Part) string {
+func (r *renderer) expand(unit plan.Unit, reader *plan.Workload, text plan.Text, quoting plan.Quoting) string {
+	return markCharacters(r.expandWith(unit, reader, text, func(part plan.Part) string {
 		if part.Kind == plan.SecretValue {
 			return mark{secretMark, part.Secret.Name, quoting}.String()
 		}
 		// No value has both a mark and anything to quote.
-		value := r.value(unit, part)
+		value := r.value(unit, reader, part)
 		if strings.Contains(value, "\x00") {
 			return value
 		}
@@ -35,9 +35,9 @@ func (r *renderer) expand(unit plan.Unit, text plan.Text, quoting plan.Quoting) 
 
 // expandObject fills in an object's JSON. The object is in the clear, so a secret in it has to be substituted.
 func (r *renderer) expandObject(unit plan.Unit, text plan.Text) string {
-	return r.expandWith(unit, text, func(part plan.Part) string {
+	return r.expandWith(unit, nil, text, func(part plan.Part) string {
 		if part.Kind != plan.SecretValue {
-			return plan.YAMLString.Quote(r.value(unit, part))
+			return plan.YAMLString.Quote(r.value(unit, nil, part))
 		}
 		if part.Secret.Recipe != plan.Token {
 			r.fail(fmt.Errorf("%s: the secret %s cannot be substituted into an object safely", unit.Name, part.Secret.Name))
@@ -48,8 +48,10 @@ func (r *renderer) expandObject(unit plan.Unit, text plan.Text) string {
 	})
 }
 
-func (r *renderer) expandWith(unit plan.Unit, text plan.Text, value func(plan.Part) string) string {
-	parts, err := r.Plan.Resolve(unit.Name, text)
+func (r *renderer) expandWith(
+	unit plan.Unit, reader *plan.Workload, text plan.Text, value func(plan.Part) string,
+) string {
+	parts, err := r.Plan.ResolveFor(unit.Component, reader, text)
 	r.fail(err)
 	var out strings.Builder
 	for _, part := range parts {
@@ -62,7 +64,7 @@ func (r *renderer) expandWith(unit plan.Unit, text plan.Text, value func(plan.Pa
 	return out.String()
 }
 
-func (r *renderer) value(unit plan.Unit, part plan.Part) string {
+func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) string {
 	use := func(words ...string) string { return mark{kind: variableMark, name: variableName(words...)}.String() }
 	c := cmp.Or(r.Plan.Component(part.Component), unit.Component)
 	port, _ := c.Port(part.Name)
@@ -101,19 +103,32 @@ func (r *renderer) value(unit plan.Unit, part plan.Part) string {
 			plan.Mesh: "[" + mark{kind: podMark, name: nodeIP}.String() + "]",
 		}[port.Network]
 	case plan.VolumePath:
-		return c.Volumes[slices.IndexFunc(c.Volumes, func(v plan.Volume) bool { return v.Name == part.Name })].Path
+		return mountPath(unit, reader, part.Name)
 	case plan.FilePath:
-		if unit.Workload == nil {
+		if reader == nil {
 			r.fail(fmt.Errorf("%s: ((files.%s)) has no place in a cluster, where the app's chart or manifests make its pods", unit.Name, part.Name))
 			return ""
 		}
-		name, err := plan.FindFile(unit.Workload.FileNames(), part.Name)
-		r.fail(err)
-		return filePath(name)
+		return filePath(part.Name)
 	default:
 		r.fail(fmt.Errorf("%s: a cluster has no value for a reference of kind %d", unit.Name, part.Kind))
 		return ""
 	}
+}
+
+// mountPath returns where a workload mounts a volume or, with no workload, where the unit's package does.
+func mountPath(unit plan.Unit, w *plan.Workload, volume string) string {
+	var mounts []plan.Mount
+	switch {
+	case w != nil:
+		mounts = w.Mounts
+	case unit.Package != nil:
+		mounts = unit.Package.Mounts
+	}
+	if i := slices.IndexFunc(mounts, func(m plan.Mount) bool { return m.Volume == volume }); i >= 0 {
+		return mounts[i].Path
+	}
+	return ""
 }
 
 // hasService is false for a component that is reached at its one node's own address.

@@ -13,7 +13,7 @@ import (
 
 // mountFiles puts the files that hold a secret in the pod's Secret and the rest in its ConfigMap. One volume shows both.
 func (p *pod) mountFiles() {
-	w := p.unit.Workload
+	w := p.workload
 	var open []entry
 	var configMap corev1.ConfigMapProjection
 	var secret corev1.SecretProjection
@@ -45,7 +45,7 @@ func (p *pod) mountFiles() {
 		if file.Binary != nil {
 			binary[project(file.Name, base64.StdEncoding.EncodeToString(file.Binary))] = true
 		} else {
-			project(file.Name, p.expand(p.unit, file.Content, file.Quoting))
+			project(file.Name, p.expand(p.unit, p.workload, file.Content, file.Quoting))
 		}
 	}
 	if p.privateCA() {
@@ -84,7 +84,7 @@ func (p *pod) addConfigMap(entries []entry, binary map[string]bool) {
 		}
 	}
 	s := p.stage
-	if p.unit.Workload.OwnVariables {
+	if p.workload.OwnVariables {
 		s = p.stageOf(p.unit.Component, "files", early)
 		s.keepVerbatim()
 	}

@@ -18,20 +18,21 @@ func (c Cluster) Holdings() []checkout.Holding {
 	for _, unit := range c.Plan.Units {
 		holding := checkout.Holding{Component: unit.Name, Node: unit.Node, Volumes: map[string]string{}}
 		for _, volume := range unit.Volumes {
+			mountPath := mountPath(unit, unit.Main(), volume.Name)
 			switch {
 			case volume.Size != "":
-				holding.Volumes[volume.Name] = volume.Path
+				holding.Volumes[volume.Name] = mountPath
 			case volume.Host != "" && unit.App:
-				holding.Volumes[volume.Name+" (a folder of the node)"] = volume.Path
+				holding.Volumes[volume.Name+" (a folder of the node)"] = mountPath
 			case volume.Whole:
 				// Together they can take the place of a volume on the node.
-				holding.Volumes["(the roots of the remotes)"] = path.Dir(volume.Path)
+				holding.Volumes["(the roots of the remotes)"] = path.Dir(mountPath)
 			case volume.Remote != "":
 				// What has not been uploaded yet is on the node.
-				holding.Volumes[volume.Name+" (on the remote "+volume.Remote+", and in a cache)"] = volume.Path
+				holding.Volumes[volume.Name+" (on the remote "+volume.Remote+", and in a cache)"] = mountPath
 			}
 		}
-		if unit.App && unit.Workload == nil {
+		if unit.Package != nil {
 			holding.Volumes["(any that its chart or manifests make)"] = "*"
 		}
 		if unit.Database != nil {

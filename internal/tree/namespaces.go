@@ -20,7 +20,7 @@ func (r *renderer) addNamespaces() {
 			continue
 		}
 		mode := "enforce"
-		if unit.Workload == nil && unit.App || len(r.Spec.Patches[unit.Name]) > 0 {
+		if unit.Package != nil || len(r.Spec.Patches[unit.Name]) > 0 {
 			// Its pods are the user's to define, and may need a device or the node's network.
 			mode = "warn"
 		}
@@ -43,7 +43,7 @@ func securityLevel(unit plan.Unit) string {
 
 // restricted reports whether a unit's pods can do without root and its capabilities.
 func restricted(unit plan.Unit) bool {
-	return !unit.App || unit.Workload != nil && unit.Workload.User != nil && *unit.Workload.User != 0
+	return !unit.App || unit.Main() != nil && unit.Main().User != nil && *unit.Main().User != 0
 }
 
 func (r *renderer) addPolicies() {

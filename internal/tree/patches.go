@@ -31,7 +31,7 @@ func (e *PatchError) Error() string { return e.At.String() + ": " + e.Err.Error(
 // matches nothing in silence; here that is an error, unless the component has objects that croft cannot see.
 func (r *renderer) addPatches(unit plan.Unit) {
 	var unseen []patch
-	packaged := unit.App && unit.Workload == nil || unit.ChartReadsSecrets
+	packaged := unit.Package != nil || unit.ChartReadsSecrets
 	if packaged {
 		unseen = r.packagePatches(unit)
 	}

@@ -115,7 +115,7 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 	for _, secret := range planned.Secrets {
 		sealed := sealedSecret{SecretObject: secret}
 		for _, file := range secret.Data {
-			sealed.entries = append(sealed.entries, entry{file.Name, r.expand(unit, file.Content, file.Quoting)})
+			sealed.entries = append(sealed.entries, entry{file.Name, r.expand(unit, nil, file.Content, file.Quoting)})
 		}
 		r.addSecret(s, sealed)
 	}

@@ -78,8 +78,8 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 	r.addPolicies()
 	for _, unit := range c.Plan.Units {
 		r.addVolumes(unit)
-		if unit.Workload != nil {
-			r.addWorkload(unit)
+		if w := unit.Main(); w != nil {
+			r.addWorkload(unit, w)
 		}
 		for _, s := range unit.Stages {
 			r.addStage(unit, s)

@@ -13,7 +13,7 @@ import (
 
 // addVolumes adds a claim for each volume on the node. An operator makes its own, and the driver those on remotes.
 func (r *renderer) addVolumes(unit plan.Unit) {
-	if unit.Workload == nil && !unit.App {
+	if len(unit.Workloads) == 0 && unit.Package == nil {
 		return
 	}
 	for _, volume := range unit.Volumes {
@@ -59,13 +59,15 @@ func (p *pod) ownVolume(name string) string {
 
 func (p *pod) mountVolumes() {
 	// An outer folder has to be mounted before one inside it.
-	volumes := slices.SortedFunc(slices.Values(p.unit.Volumes), func(a, b plan.Volume) int { return strings.Compare(a.Path, b.Path) })
-	if !slices.ContainsFunc(volumes, func(v plan.Volume) bool { return v.Path == "/tmp" }) {
+	mounts := slices.Clone(p.workload.Mounts)
+	slices.SortFunc(mounts, func(a, b plan.Mount) int { return strings.Compare(a.Path, b.Path) })
+	if !slices.ContainsFunc(mounts, func(m plan.Mount) bool { return m.Path == "/tmp" }) {
 		p.mount(p.ownVolume("tmp"), corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}, corev1.VolumeMount{MountPath: "/tmp"})
 	}
-	for _, volume := range volumes {
+	for _, m := range mounts {
+		volume, _ := p.unit.Volume(m.Volume)
 		var source corev1.VolumeSource
-		mount := corev1.VolumeMount{MountPath: volume.Path, ReadOnly: volume.ReadOnly}
+		mount := corev1.VolumeMount{MountPath: m.Path, ReadOnly: m.ReadOnly}
 		switch {
 		case volume.Scratch:
 			source.EmptyDir = &corev1.EmptyDirVolumeSource{}
@@ -74,7 +76,7 @@ func (p *pod) mountVolumes() {
 			// A disk that is mounted there later then shows in the pod.
 			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
 		default:
-			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.unit.ClaimName(volume), ReadOnly: volume.ReadOnly}
+			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.unit.ClaimName(volume), ReadOnly: m.ReadOnly}
 		}
 		p.mount(volume.Name, source, mount)
 	}
@@ -101,7 +103,7 @@ func (r *renderer) remoteInputs(unit plan.Unit) (inputs []entry) {
 		for _, secret := range s.Secrets {
 			if slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return plan.RemoteObject(v.Remote) == secret.Name }) {
 				for _, file := range secret.Data {
-					inputs = append(inputs, entry{file.Name, r.expand(driver, file.Content, file.Quoting)})
+					inputs = append(inputs, entry{file.Name, r.expand(driver, nil, file.Content, file.Quoting)})
 				}
 			}
 		}

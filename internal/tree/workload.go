@@ -32,6 +32,7 @@ const (
 type pod struct {
 	*renderer
 	unit      plan.Unit
+	workload  *plan.Workload
 	stage     *stage
 	spec      corev1.PodSpec
 	container corev1.Container
@@ -39,9 +40,8 @@ type pod struct {
 	secret, inputs []entry
 }
 
-func (r *renderer) addWorkload(unit plan.Unit) {
-	w := unit.Workload
-	p := &pod{renderer: r, unit: unit, stage: r.mainStage(unit.Component)}
+func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
+	p := &pod{renderer: r, unit: unit, workload: w, stage: r.mainStage(unit.Component)}
 	p.container = corev1.Container{Name: unit.Name, Image: r.image(p.programImage()), Resources: requirements(unit.Resources)}
 	p.place()
 	p.restrict()
@@ -95,7 +95,7 @@ func (r *renderer) checksum(entries []entry) string {
 }
 
 func (p *pod) programImage() string {
-	program := p.unit.Workload.Program
+	program := p.workload.Program
 	if program.Pin == "" {
 		return program.Image
 	}
@@ -127,7 +127,7 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 			MaxUnavailable: new(intstr.FromInt(0)), MaxSurge: new(intstr.FromInt(1)),
 		}}
 	}
-	if start := p.unit.Workload.Start; start > defaultStart {
+	if start := p.workload.Start; start > defaultStart {
 		// Pulling the image comes on top.
 		p.stage.timeout = start + 10*time.Minute
 		d.ProgressDeadlineSeconds = new(int32(p.stage.timeout.Seconds()))
@@ -138,7 +138,7 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 func (p *pod) place() {
 	// The variables that service links add collide with programs' own, such as IMMICH_PORT.
 	p.spec.EnableServiceLinks = new(false)
-	p.spec.AutomountServiceAccountToken = new(len(p.unit.Workload.Rules) > 0)
+	p.spec.AutomountServiceAccountToken = new(len(p.workload.Rules) > 0)
 	if p.unit.EveryNode {
 		p.spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	} else {
@@ -147,11 +147,11 @@ func (p *pod) place() {
 	if p.unit.OnHost() {
 		p.spec.HostNetwork, p.spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
 	}
-	p.spec.HostPID = p.unit.Workload.SeesProcesses
+	p.spec.HostPID = p.workload.SeesProcesses
 }
 
 func (p *pod) restrict() {
-	user := p.unit.Workload.User
+	user := p.workload.User
 	if !p.unit.App {
 		user = cmp.Or(user, new(int64(platformUser)))
 	}
@@ -189,7 +189,7 @@ func (p *pod) listen() {
 		})
 	}
 
-	probe := unit.Readiness()
+	probe := unit.Readiness(p.workload)
 	if probe == nil {
 		return
 	}
@@ -199,7 +199,7 @@ func (p *pod) listen() {
 		works = corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: probe.Path, Port: intstr.FromString(probe.Port)}}
 	}
 	const period = 2
-	attempts := int32(cmp.Or(unit.Workload.Start, defaultStart).Seconds())/period + 1
+	attempts := int32(cmp.Or(p.workload.Start, defaultStart).Seconds())/period + 1
 	p.container.StartupProbe = &corev1.Probe{ProbeHandler: works, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: attempts}
 	p.container.ReadinessProbe = &corev1.Probe{ProbeHandler: works, TimeoutSeconds: 5}
 	// A health path often covers the database, and restarting the app would not bring that back.
@@ -211,7 +211,7 @@ func (p *pod) grant() {
 	var fields struct {
 		Rules []rbacv1.PolicyRule `json:"rules"`
 	}
-	for _, rule := range unit.Workload.Rules {
+	for _, rule := range p.workload.Rules {
 		fields.Rules = append(fields.Rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: rule.Resources, Verbs: rule.Verbs})
 	}
 	p.spec.ServiceAccountName = unit.Name

@@ -62,11 +62,12 @@ func Define(s *spec.Spec, name string) plan.Definition {
 
 func build(app spec.App, program plan.Program, command []plan.Text) plan.Build {
 	return func(*plan.Graph) (plan.Body, error) {
-		w := &plan.Workload{
+		w := plan.Workload{
 			Program:     program,
 			Command:     command,
 			Args:        app.Args,
 			Env:         app.Env,
+			Mounts:      mounts(app),
 			Start:       app.Health.Start,
 			CallsRoutes: app.OIDC != nil,
 			User:        (*int64)(app.User),
@@ -77,7 +78,7 @@ func build(app spec.App, program plan.Program, command []plan.Text) plan.Build {
 		for _, command := range app.Init {
 			w.Init = append(w.Init, plan.Step{Command: command})
 		}
-		return plan.Body{Workload: w}, nil
+		return plan.Body{Workloads: []plan.Workload{w}}, nil
 	}
 }
 
@@ -86,12 +87,20 @@ func volumes(app spec.App) []plan.Volume {
 	for _, name := range slices.Sorted(maps.Keys(app.Volumes)) {
 		v := app.Volumes[name]
 		volumes = append(volumes, plan.Volume{
-			Name: name, Path: v.Path,
+			Name: name,
 			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Scratch: v.Scratch,
 			Backup: v.Size != "" && !v.Backup.Off, Exclude: v.Backup.Exclude,
 		})
 	}
 	return volumes
+}
+
+func mounts(app spec.App) []plan.Mount {
+	var mounts []plan.Mount
+	for _, name := range slices.Sorted(maps.Keys(app.Volumes)) {
+		mounts = append(mounts, plan.Mount{Volume: name, Path: app.Volumes[name].Path})
+	}
+	return mounts
 }
 
 // randoms declares a secret for each ((random.NAME)) that the app uses.

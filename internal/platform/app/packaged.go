@@ -27,7 +27,10 @@ func packaged(s *spec.Spec, name string) plan.Build {
 			main.Secrets = append(main.Secrets, plan.SecretObject{Namespace: name, Name: name + "-ca", Data: []plan.File{ca}})
 		}
 		if app.Chart == nil {
-			return plan.Body{Stages: []plan.Stage{main, {Name: "manifests", Folder: &plan.Folder{Path: app.Manifests}}}}, nil
+			return plan.Body{
+				Package: &plan.Package{Manifests: app.Manifests, Mounts: mounts(app)},
+				Stages:  []plan.Stage{main, {Name: "manifests", Folder: &plan.Folder{Path: app.Manifests}}},
+			}, nil
 		}
 
 		release := helm.Release{Namespace: name, Name: name, Repository: app.Chart.Repository, Chart: app.Chart.Name, Version: app.Chart.Version}
@@ -51,7 +54,10 @@ func packaged(s *spec.Spec, name string) plan.Build {
 			}
 		}
 		main.Objects = release.Objects()
-		return plan.Body{Stages: []plan.Stage{main}}, nil
+		return plan.Body{
+			Package: &plan.Package{Chart: app.Chart.Name, Mounts: mounts(app)},
+			Stages:  []plan.Stage{main},
+		}, nil
 	}
 }
 

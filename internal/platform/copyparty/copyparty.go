@@ -22,28 +22,34 @@ var global plan.Text
 
 // Define returns Copyparty.
 func Define(s *spec.Spec) plan.Definition {
-	volumes := []plan.Volume{{Name: "index", Path: "/index", Size: "2Gi"}}
+	volumes := []plan.Volume{{Name: "index", Size: "2Gi"}}
+	mounts := []plan.Mount{{Volume: "index", Path: "/index"}}
 	config := global
 	var needs []plan.Role
 	for _, remote := range slices.Sorted(maps.Keys(s.Remotes)) {
 		if access := s.Remotes[remote].Files; access != spec.Hidden {
-			volume := plan.Volume{Name: "remote-" + remote, Path: root + "/" + remote, Remote: remote, Whole: true, ReadOnly: access == spec.ReadOnly}
+			volume := plan.Volume{Name: "remote-" + remote, Remote: remote, Whole: true}
+			mount := plan.Mount{Volume: volume.Name, Path: root + "/" + remote, ReadOnly: access == spec.ReadOnly}
 			needs = []plan.Role{plan.RemoteDriver}
-			volumes, config = append(volumes, volume), config+share("/"+remote, volume)
+			volumes, mounts = append(volumes, volume), append(mounts, mount)
+			config += share("/"+remote, mount)
 		}
 	}
 	if config == global {
-		volume := plan.Volume{Name: "files", Path: root, Size: "10Gi", Backup: true}
-		volumes, config = append(volumes, volume), config+share("/", volume)
+		volume := plan.Volume{Name: "files", Size: "10Gi", Backup: true}
+		mount := plan.Mount{Volume: volume.Name, Path: root}
+		volumes, mounts = append(volumes, volume), append(mounts, mount)
+		config += share("/", mount)
 	}
 
 	build := func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "copyparty"},
 			Args:    []plan.Text{"-c", "((files.copyparty.conf))"},
 			Env:     map[string]plan.Text{"XDG_CONFIG_HOME": "((volumes.index))", "PYTHONUNBUFFERED": "1"},
+			Mounts:  mounts,
 			Files:   []plan.File{{Name: "copyparty.conf", Content: config}},
-		}}, nil
+		}}}, nil
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: "Files", Summary: "Browse, upload and share files",
@@ -62,12 +68,12 @@ func Define(s *spec.Spec) plan.Definition {
 }
 
 // share returns the section that serves a volume at a path.
-func share(path string, volume plan.Volume) plan.Text {
+func share(path string, mount plan.Mount) plan.Text {
 	administrators := "rwmd"
-	if volume.ReadOnly {
+	if mount.ReadOnly {
 		administrators = "r"
 	}
-	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", volume.Name) + plan.Literal("\n  accs:\n"+
+	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", mount.Volume) + plan.Literal("\n  accs:\n"+
 		"    "+administrators+": @"+spec.Administrators+"\n"+
 		"    r: @"+spec.Users+"\n")
 }

@@ -22,12 +22,12 @@ func Define(s *spec.Spec) plan.Definition {
 	}
 	build := func(g *plan.Graph) (plan.Body, error) {
 		file, err := plan.YAMLFile("dex.yaml", configure(s, g))
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "dex"},
 			Args:    []plan.Text{"serve", "((files.dex.yaml))"},
 			Env:     map[string]plan.Text{"DEX_EXPAND_ENV": "false"},
 			Files:   []plan.File{file},
-		}}, err
+		}}}, err
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: title,

@@ -26,7 +26,7 @@ const Name = "gatus"
 func Define(s *spec.Spec) plan.Definition {
 	build := func(g *plan.Graph) (plan.Body, error) {
 		file, err := plan.YAMLFile("config.yaml", configure(s, g), plan.DoubledDollars)
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program:     plan.Program{Pin: "gatus"},
 			CallsRoutes: true,
 			Files:       []plan.File{file},
@@ -36,7 +36,7 @@ func Define(s *spec.Spec) plan.Definition {
 				// At the default level it logs a line for every probe.
 				"GATUS_LOG_LEVEL": "WARN",
 			},
-		}}, err
+		}}}, err
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: Name, Title: "Status", Summary: "What is up, and what was down",

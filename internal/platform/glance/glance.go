@@ -20,13 +20,13 @@ func Define(s *spec.Spec) plan.Definition {
 		if b.site(s); len(b.problems) > 0 {
 			b.err = b.problems
 		}
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program:      plan.Program{Pin: "glance"},
 			Args:         []plan.Text{"--config", "((files.glance.yml))"},
 			Env:          b.env,
 			Files:        b.files,
 			OwnVariables: true,
-		}}, b.err
+		}}}, b.err
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: "Home", Summary: "Links to everything, and its health",

@@ -22,7 +22,7 @@ func workload(t *testing.T, withGatus bool) *plan.Workload {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return body.Workload
+	return body.Main()
 }
 
 func TestFilesAreFlatIncludedAndOpenWithTheirListMarker(t *testing.T) {

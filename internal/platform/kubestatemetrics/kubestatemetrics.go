@@ -39,7 +39,7 @@ func build(*plan.Graph) (plan.Body, error) {
 	for _, rule := range builtIn {
 		resources = append(resources, rule.Resources...)
 	}
-	return plan.Body{Workload: &plan.Workload{
+	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "kube-state-metrics"},
 		Args: []plan.Text{
 			"--port=((port))",
@@ -54,5 +54,5 @@ func build(*plan.Graph) (plan.Body, error) {
 			{Group: "source.toolkit.fluxcd.io", Resources: []string{"gitrepositories"}, Verbs: read},
 			{Group: "k8up.io", Resources: []string{"snapshots"}, Verbs: read},
 		}, builtIn...),
-	}}, nil
+	}}}, nil
 }

@@ -13,7 +13,7 @@ func Define(*spec.Spec) plan.Definition {
 		EveryNode: true,
 		// In a network of its own it would report the pod's interfaces.
 		Ports:     []plan.Port{{Name: "metrics", Number: 9100, Network: plan.Mesh}},
-		Volumes:   []plan.Volume{{Name: "root", Path: "/host", Host: "/", ReadOnly: true}},
+		Volumes:   []plan.Volume{{Name: "root", Host: "/"}},
 		Health:    &plan.Endpoint{Port: "metrics", Path: "/"},
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "64Mi"},
@@ -21,16 +21,18 @@ func Define(*spec.Spec) plan.Definition {
 }
 
 func asProcess(*plan.Graph) (plan.Body, error) {
-	return plan.Body{Workload: &plan.Workload{
+	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "node-exporter"},
 		Args:    []plan.Text{"--web.listen-address=((listen))"},
-	}}, nil
+	}}}, nil
 }
 
 func inPod(g *plan.Graph) (plan.Body, error) {
 	body, err := asProcess(g)
-	body.Workload.SeesProcesses = true
-	body.Workload.Args = append(body.Workload.Args,
+	w := body.Main()
+	w.SeesProcesses = true
+	w.Mounts = []plan.Mount{{Volume: "root", Path: "/host", ReadOnly: true}}
+	w.Args = append(w.Args,
 		"--path.rootfs=((volumes.root))",
 		// This path does not follow the root.
 		"--path.udev.data=((volumes.root))/run/udev/data",

@@ -19,7 +19,9 @@ const (
 
 // Define returns oauth2-proxy.
 func Define(s *spec.Spec) plan.Definition {
-	build := func(*plan.Graph) (plan.Body, error) { return plan.Body{Workload: workload(s)}, nil }
+	build := func(*plan.Graph) (plan.Body, error) {
+		return plan.Body{Workloads: []plan.Workload{workload(s)}}, nil
+	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: "oauth2-proxy", Namespace: "auth",
 		Node:    s.IngressNode(),
@@ -36,7 +38,7 @@ func Define(s *spec.Spec) plan.Definition {
 	}}
 }
 
-func workload(s *spec.Spec) *plan.Workload {
+func workload(s *spec.Spec) plan.Workload {
 	// A session is only a signed cookie. This list is checked on every request, so that taking someone out of
 	// croft.yaml, or out of both groups, does not have to wait for their cookie to expire.
 	var members strings.Builder
@@ -45,7 +47,7 @@ func workload(s *spec.Spec) *plan.Workload {
 			members.WriteString(s.Users[user].Email + "\n")
 		}
 	}
-	return &plan.Workload{
+	return plan.Workload{
 		Program:     plan.Program{Pin: "oauth2-proxy"},
 		CallsRoutes: true,
 		Files:       []plan.File{{Name: "members", Content: plan.Literal(members.String())}},

@@ -30,7 +30,10 @@ func Define(s *spec.Spec) plan.Definition {
 		directory.Users = append(directory.Users, plan.User{Name: username, Email: user.Email, Groups: user.Groups, Admin: user.In(spec.Administrators)})
 	}
 	build := func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workload: workload(s), Stages: []plan.Stage{{Objects: []plan.Object{marker()}}}}, nil
+		return plan.Body{
+			Workloads: []plan.Workload{workload(s)},
+			Stages:    []plan.Stage{{Objects: []plan.Object{marker()}}},
+		}, nil
 	}
 	return plan.Definition{Cluster: build, Component: plan.Component{
 		Name: name, Title: title, Summary: "Your account and passkeys",
@@ -54,8 +57,8 @@ func Define(s *spec.Spec) plan.Definition {
 	}}
 }
 
-func workload(s *spec.Spec) *plan.Workload {
-	return &plan.Workload{
+func workload(s *spec.Spec) plan.Workload {
+	return plan.Workload{
 		Program: plan.Program{Pin: name},
 		Env: map[string]plan.Text{
 			"APP_URL":              "((url))",

@@ -54,8 +54,9 @@ func asProcess(g *plan.Graph) (plan.Body, error) {
 		tenants += plan.As(c.Name, "\\set name ((database.name))\n\\set password ((database.password))\n") +
 			plan.Literal("\\set extensions '"+strings.Join(c.Database.Extensions, ",")+"'\n"+tenant)
 	}
-	return plan.Body{Workload: &plan.Workload{
+	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "postgres"},
+		Mounts:  []plan.Mount{{Volume: "data"}},
 		Env: map[string]plan.Text{
 			"PGDATA": "((volumes.data))/cluster",
 			"PGHOST": "((sockets))",
@@ -81,5 +82,5 @@ func asProcess(g *plan.Graph) (plan.Body, error) {
 		Setup: []plan.Step{{Command: []plan.Text{"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"}, Stdin: tenants}},
 		// SIGTERM would wait for every client to leave, and SIGKILL would leave the backends behind.
 		Stop: "SIGINT", Abort: "SIGQUIT",
-	}}, nil
+	}}}, nil
 }

@@ -46,7 +46,7 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 	file, err := plan.YAMLFile(routesFile, config)
 
 	class, read := plan.Text(exposure), []string{"get", "list", "watch"}
-	body.Workload = &plan.Workload{
+	body.Workloads = []plan.Workload{{
 		Program: plan.Program{Pin: "traefik"},
 		Files:   []plan.File{file},
 		Args: append(commonArgs(),
@@ -66,7 +66,7 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 				"serverstransports", "serverstransporttcps", "tlsoptions", "tlsstores", "traefikservices",
 			}},
 		},
-	}
+	}}
 	return body, err
 }
 

@@ -80,12 +80,12 @@ func fromFile(config dynamic) (plan.Body, error) {
 		return plan.Body{}, err
 	}
 	file.Live = true
-	return plan.Body{Workload: &plan.Workload{
+	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "traefik"},
 		Args:    append(commonArgs(), "--providers.providersThrottleDuration=10ms"),
 		Files:   []plan.File{file},
 		Ready:   &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
-	}}, nil
+	}}}, nil
 }
 
 func commonArgs() []plan.Text {

@@ -9,8 +9,9 @@ import (
 // Define returns VictoriaLogs.
 func Define(s *spec.Spec) plan.Definition {
 	build := func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "victoria-logs"},
+			Mounts:  []plan.Mount{{Volume: "data", Path: "/storage"}},
 			Args: []plan.Text{
 				"-httpListenAddr=((listen))",
 				"-storageDataPath=((volumes.data))",
@@ -18,7 +19,7 @@ func Define(s *spec.Spec) plan.Definition {
 				"-insert.maxLineSizeBytes=1900KiB",
 				"-retentionPeriod=" + plan.Literal(s.Monitoring.Logs.Retention),
 			},
-		}}, nil
+		}}}, nil
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: "victoria-logs", Title: "Logs", Summary: "Search every program's output",
@@ -29,7 +30,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Host: "logs", Exposure: plan.Internal, Port: "http", Landing: "/select/vmui/",
 			Login: plan.ProxyLogin, Groups: []string{spec.Administrators},
 		},
-		Volumes:   []plan.Volume{{Name: "data", Path: "/storage", Size: string(s.Monitoring.Logs.Size)}},
+		Volumes:   []plan.Volume{{Name: "data", Size: string(s.Monitoring.Logs.Size)}},
 		Health:    &plan.Endpoint{Port: "http", Path: "/health"},
 		Metrics:   &plan.Endpoint{Port: "http", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "512Mi"},

@@ -9,8 +9,9 @@ import (
 // Define returns VictoriaMetrics.
 func Define(s *spec.Spec) plan.Definition {
 	build := func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workload: &plan.Workload{
+		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "victoria-metrics"},
+			Mounts:  []plan.Mount{{Volume: "data", Path: "/storage"}},
 			Args: []plan.Text{
 				"-httpListenAddr=((listen))",
 				"-storageDataPath=((volumes.data))",
@@ -18,7 +19,7 @@ func Define(s *spec.Spec) plan.Definition {
 				// By default queries do not see the last 30 seconds.
 				"-search.latencyOffset=5s",
 			},
-		}}, nil
+		}}}, nil
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: "victoria-metrics", Title: "Metrics", Summary: "Query and graph VictoriaMetrics",
@@ -29,7 +30,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Host: "metrics", Exposure: plan.Internal, Port: "http", Landing: "/vmui/",
 			Login: plan.ProxyLogin, Groups: []string{spec.Administrators},
 		},
-		Volumes:   []plan.Volume{{Name: "data", Path: "/storage", Size: string(s.Monitoring.Metrics.Size)}},
+		Volumes:   []plan.Volume{{Name: "data", Size: string(s.Monitoring.Metrics.Size)}},
 		Health:    &plan.Endpoint{Port: "http", Path: "/health"},
 		Metrics:   &plan.Endpoint{Port: "http", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "1Gi"},

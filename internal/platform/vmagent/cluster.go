@@ -50,7 +50,7 @@ func inCluster(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	}
 	body, err := build(s, g, jobs)
 	body.Calls = calls
-	body.Workload.Rules = []plan.Rule{
+	body.Main().Rules = []plan.Rule{
 		{Resources: []string{"nodes", "pods"}, Verbs: []string{"get", "list", "watch"}},
 		// nodes/proxy would also allow running commands in any container.
 		{Resources: []string{"nodes/metrics"}, Verbs: []string{"get"}},

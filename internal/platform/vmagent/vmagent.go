@@ -23,7 +23,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Component: plan.Component{
 			Name: name, Title: "vmagent",
 			Ports:     []plan.Port{{Name: "http", Number: 8429}},
-			Volumes:   []plan.Volume{{Name: "buffer", Path: "/buffer", Scratch: true}},
+			Volumes:   []plan.Volume{{Name: "buffer", Scratch: true}},
 			Needs:     []plan.Role{plan.MetricsStore},
 			Health:    &plan.Endpoint{Port: "http", Path: "/health"},
 			Metrics:   &plan.Endpoint{Port: "http", Path: "/metrics"},
@@ -96,8 +96,9 @@ func build(s *spec.Spec, g *plan.Graph, jobs []job) (plan.Body, error) {
 	c.Global.ScrapeInterval = scrapeInterval
 	c.Global.ExternalLabels.Cluster = s.Name
 	file, err := plan.YAMLFile("scrape.yml", c)
-	return plan.Body{Workload: &plan.Workload{
+	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "vmagent"},
+		Mounts:  []plan.Mount{{Volume: "buffer", Path: "/buffer"}},
 		Args: []plan.Text{
 			"-httpListenAddr=((listen))",
 			"-promscrape.config=((files.scrape.yml))",
@@ -107,5 +108,5 @@ func build(s *spec.Spec, g *plan.Graph, jobs []job) (plan.Body, error) {
 			"-remoteWrite.maxDiskUsagePerURL=1GiB",
 		},
 		Files: append(files, file),
-	}}, err
+	}}}, err
 }

@@ -1,0 +1,45 @@
+package plan
+
+import "slices"
+
+// A Site is where a platform stands: what a target has to know besides the components.
+type Site struct {
+	// Domain and Internal make the hostnames: NAME.Domain on the edge, and NAME.Internal.Domain inside. Each is
+	// literal, or is one reference to a supplied secret. In a rehearsal both are literal.
+	Domain, Internal Text
+	// Nodes is sorted by name.
+	Nodes []Node
+	// Retention says how many snapshots the backups keep.
+	Retention Retention
+	// Rehearsal marks a platform that runs on loopback and has nothing of production, as under croft up.
+	Rehearsal bool
+}
+
+// A Node is one machine. Each of its addresses is literal, or is one reference to a supplied secret.
+type Node struct {
+	Name string
+	// Mesh is its address on the private network between the nodes.
+	Mesh Text
+	// Public is its address on the internet, if it has one, and Bind the local address that NAT forwards that to.
+	Public, Bind Text
+	// Server marks the node that runs the cluster's control plane, and Ingress the one that runs both ingresses.
+	Server, Ingress bool
+}
+
+// Retention is how many snapshots of each age are kept.
+type Retention struct {
+	Daily, Weekly, Monthly int
+}
+
+// ServerNode returns the node that runs the cluster's control plane.
+func (s Site) ServerNode() Node { return s.findNode(func(n Node) bool { return n.Server }) }
+
+// IngressNode returns the node that runs both ingresses.
+func (s Site) IngressNode() Node { return s.findNode(func(n Node) bool { return n.Ingress }) }
+
+func (s Site) findNode(matches func(Node) bool) Node {
+	if i := slices.IndexFunc(s.Nodes, matches); i >= 0 {
+		return s.Nodes[i]
+	}
+	return Node{}
+}

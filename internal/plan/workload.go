@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Workload is one long-running program of a component.
+type Workload struct {
+	// Name is empty for the main workload, which goes by its component's name.
+	Name    string
+	Program Program
+	// Command replaces the program's own entry point.
+	Command []Text
+	Args    []Text
+	Env     map[string]Text
+	Files   []File
+	// Mounts lists the volumes of the component that this workload can use.
+	Mounts []Mount
+	// Init runs before every start.
+	Init []Step
+	// Setup runs once the program answers, and the workload is ready only afterwards. When nothing else has changed,
+	// a changed Setup runs again without a restart.
+	Setup []Step
+	// Ready replaces the component's Health as the test of readiness.
+	Ready *Probe
+	// Start is how long the program may take to become ready. Zero leaves it to the target.
+	Start time.Duration
+	// Stop asks the program to finish, and Abort ends it at once. The defaults are TERM and KILL.
+	Stop, Abort Signal
+	// CallsRoutes marks a workload that opens the platform's routes by hostname, and so must be able to resolve
+	// those names and trust their certificates.
+	CallsRoutes bool
+	// User is the uid in a container. Nil leaves it to the image.
+	User *int64
+	// Rules is what it may do with the Kubernetes API, in every namespace.
+	Rules []Rule
+	// SeesProcesses lets it see all of its node's processes.
+	SeesProcesses bool
+	// OwnVariables marks files with a ${NAME} syntax of their own, which nothing else may substitute. They can hold
+	// no reference to the domain, an address or a secret.
+	OwnVariables bool
+}
+
+// A Mount gives a workload one of its component's volumes.
+type Mount struct {
+	// Volume is the name of the volume.
+	Volume string
+	// Path is where a container sees the volume. A process sees it wherever the target keeps it, and needs no path.
+	Path     string
+	ReadOnly bool
+}
+
+// A Rule allows verbs on resources of one API group.
+type Rule struct {
+	Group            string
+	Resources, Verbs []string
+}
+
+// A Step is a command that runs to completion, with its workload's environment.
+type Step struct {
+	Command []Text
+	Stdin   Text
+}
+
+// A Probe passes when its endpoint answers and then its command, if any, succeeds.
+type Probe struct {
+	Endpoint
+	Command []Text
+}
+
+// Signal is a signal's name, such as SIGINT.
+type Signal string
+
+// FileNames lists the names of the workload's files.
+func (w *Workload) FileNames() []string {
+	var names []string
+	for _, file := range w.Files {
+		names = append(names, file.Name)
+	}
+	return names
+}
+
+// Mount returns the workload's mount of the volume with a name.
+func (w *Workload) Mount(volume string) (Mount, bool) {
+	i := slices.IndexFunc(w.Mounts, func(m Mount) bool { return m.Volume == volume })
+	if i < 0 {
+		return Mount{}, false
+	}
+	return w.Mounts[i], true
+}
+
+func (w *Workload) texts() []Text {
+	texts := slices.Concat(w.Command, w.Args)
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		texts = append(texts, w.Env[name])
+	}
+	for _, file := range w.Files {
+		texts = append(texts, file.Content)
+	}
+	for _, step := range slices.Concat(w.Init, w.Setup) {
+		texts = append(append(texts, step.Command...), step.Stdin)
+	}
+	if w.Ready != nil {
+		texts = append(texts, w.Ready.Command...)
+	}
+	return texts
+}
+
+// WorkloadName is how people and targets name one of c's workloads: "wiki" for the main one, and "wiki.db" for
+// another. No component's name has a dot, so the name is unique in the platform.
+func (c *Component) WorkloadName(workload string) string {
+	if workload == "" {
+		return c.Name
+	}
+	return c.Name + "." + workload
+}

@@ -1,0 +1,38 @@
+package platform
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
+)
+
+// Production returns the platform as s describes it.
+func Production(s *spec.Spec) plan.Platform {
+	return plan.Platform{Site: site(s), Definitions: Definitions(s)}
+}
+
+// Rehearsal returns the platform as croft up runs it: the [LocalForm] of s, which s may be already.
+func Rehearsal(s *spec.Spec) plan.Platform {
+	platform := Production(LocalForm(s))
+	platform.Site.Rehearsal = true
+	platform.Site.Nodes = nil
+	return platform
+}
+
+func site(s *spec.Spec) plan.Site {
+	site := plan.Site{Domain: s.Domain, Internal: s.Internal, Retention: plan.Retention(spec.DefaultKeep)}
+	if s.Backup != nil {
+		site.Retention = plan.Retention(s.Backup.Keep)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {
+		node := s.Nodes[name]
+		site.Nodes = append(site.Nodes, plan.Node{
+			Name: name,
+			Mesh: node.Mesh, Public: node.Public, Bind: node.Bind,
+			Server: node.Server, Ingress: name == s.IngressNode(),
+		})
+	}
+	return site
+}
