@@ -10,18 +10,21 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/croft/croft/e2e/procfs"
 )
 
 func TestValuesArriveAsTyped(t *testing.T) {
 	p := shared(t)
-	got := p.report("echo-app")
+	got := p.Report("echo-app")
 	const typed = `$X ${X} $$ $(X) {{ x }} %{X} \n ((x))`
+	const file = "$X ${X} $$ $(X) {{ x }} ((not.a.reference)) " + oddSecret + "\n"
 	for name, pair := range map[string][2]string{
 		"an argument":              {strings.Join(got.Args, "|"), "$X ${X} $$ $(X) {{ x }}"},
 		"a variable":               {got.Env["TYPED"], typed},
 		"a number":                 {got.Env["NUMBER"], "1.10"},
 		"a secret in a variable":   {got.Env["COMPOSED"], "before " + oddSecret + " after"},
-		"a file":                   {got.Files["TYPED_FILE"], "$X ${X} $$ $(X) {{ x }} ((not.a.reference)) " + oddSecret + "\n"},
+		"a file":                   {got.Files["TYPED_FILE"], file},
 		"what init wrote":          {got.Files["MADE_FILE"], typed},
 		"the shell's own variable": {got.Env["INHERITED"], ""},
 	} {
@@ -32,7 +35,7 @@ func TestValuesArriveAsTyped(t *testing.T) {
 	// Gatus expands variables in its own file. The app prints the header that it sends, in hexadecimal.
 	want := fmt.Sprintf("token %x\n", `typed $X ${X} $$ "q" `+oddSecret)
 	eventually(t, "Gatus has sent its header", func() error {
-		if logs := p.croft("logs", "inner"); !strings.Contains(logs, want) {
+		if logs := p.Croft("logs", "inner"); !strings.Contains(logs, want) {
 			return fmt.Errorf("want %q in:\n%s", want, logs)
 		}
 		return nil
@@ -41,42 +44,45 @@ func TestValuesArriveAsTyped(t *testing.T) {
 
 func TestReferencesLeadWhereTheySay(t *testing.T) {
 	p := shared(t)
-	env := p.report("echo-app").Env
-	if env["URL"] != p.url("echo-app") || env["HOST"] != "echo.in.croft.localhost" {
+	env := p.Report("echo-app").Env
+	if env["URL"] != p.URL("echo-app") || env["HOST"] != "echo.in.croft.localhost" {
 		t.Errorf("url is %q and host is %q", env["URL"], env["HOST"])
 	}
-	if env["INNER"] != p.direct("inner", "http") {
+	if env["INNER"] != p.Direct("inner", "http") {
 		t.Errorf("the other app's url is %q", env["INNER"])
 	}
-	if own, other := env["OWN"], p.report("family").Env["SHARED"]; own != other || own != p.secret("random/echo-app/KEY") {
+	own, other := env["OWN"], p.Report("family").Env["SHARED"]
+	if own != other || own != p.Secret("random/echo-app/KEY") {
 		t.Errorf("the random value is %q in its app and %q in the other", own, other)
 	}
-	if c := p.component("inner"); c.URL != "" {
+	if c := p.Component("inner"); c.URL != "" {
 		t.Errorf("an app with expose: none is at %s", c.URL)
 	}
-	if c := p.component("elsewhere"); c.State != "cluster-only" || c.PID != 0 {
+	if c := p.Component("elsewhere"); c.State != "cluster-only" || c.PID != 0 {
 		t.Errorf("an app without local is %+v", c)
 	}
 }
 
 func TestExecRunsACommandAsAComponentRuns(t *testing.T) {
 	p := shared(t)
-	app := p.report("echo-app")
-	r := p.try(`printf '%s|' "$COMPOSED" "$INHERITED" "$(id -u)" "$(pwd)"; exit 7`, "exec", "echo-app")
-	must(t, differs(fmt.Sprintf("7 %s||%d|%s|", app.Env["COMPOSED"], app.UID, p.dir), fmt.Sprint(r.code, " ", r.stdout+r.stderr)))
-	must(t, differs("reader|postgres\n", p.croft("exec", "postgres", "psql", "reader", "-Atc", "SELECT current_database(), user")))
+	app := p.Report("echo-app")
+	r := p.Try(`printf '%s|' "$COMPOSED" "$INHERITED" "$(id -u)" "$(pwd)"; exit 7`, "exec", "echo-app")
+	want := fmt.Sprintf("7 %s||%d|%s|", app.Env["COMPOSED"], app.UID, p.Dir)
+	must(t, differs(want, fmt.Sprint(r.Code, " ", r.Stdout+r.Stderr)))
+	session := p.Croft("exec", "postgres", "psql", "reader", "-Atc", "SELECT current_database(), user")
+	must(t, differs("reader|postgres\n", session))
 	for command, cause := range map[string]string{
 		"raeder":          `did you mean "reader"`,
 		"elsewhere":       "no local key",
 		"reader -- nohow": `no command "nohow"`,
 	} {
-		p.refused("exec "+command, cause)
+		p.Refused("exec "+command, cause)
 	}
 }
 
 func TestNoProgramRunsAsRoot(t *testing.T) {
-	for name, pid := range shared(t).pids() {
-		if uid := procStatus(pid, "Uid"); uid == "0" || uid == "" {
+	for name, pid := range shared(t).PIDs() {
+		if uid := procfs.Status(pid, "Uid"); uid == "0" || uid == "" {
 			t.Errorf("%s runs as uid %q", name, uid)
 		}
 	}
@@ -84,9 +90,9 @@ func TestNoProgramRunsAsRoot(t *testing.T) {
 
 func TestNoSecretIsInAnArgumentListOrALog(t *testing.T) {
 	p := shared(t)
-	v := p.signedIn("admin")
-	leak := "leaked " + p.report("echo-app").Env["DATABASE_URL"] + "\n"
-	v.do(v.request(http.MethodPost, p.url("echo-app")+"/print", strings.NewReader(leak)))
+	v := p.SignedIn("admin")
+	leak := "leaked " + p.Report("echo-app").Env["DATABASE_URL"] + "\n"
+	v.Do(v.Request(http.MethodPost, p.URL("echo-app")+"/print", strings.NewReader(leak)))
 	eventually(t, "the line is stored", func() error {
 		if len(searchLogs(p, `leaked "[redacted]"`)) == 0 {
 			return fmt.Errorf("not among %v", searchLogs(p, "leaked"))
@@ -94,20 +100,18 @@ func TestNoSecretIsInAnArgumentListOrALog(t *testing.T) {
 		return nil
 	})
 
-	places := map[string]string{"croft logs": p.croft("logs", "-n", "-1"), "croft status": p.croft("status", "--json")}
-	for _, pid := range family(p.status().PID) {
-		places["the argument lists"] += commandLine(pid)
+	places := map[string]string{"croft logs": p.Croft("logs", "-n", "-1"), "croft status": p.Croft("status", "--json")}
+	for _, pid := range procfs.Family(p.Status().PID) {
+		places["the argument lists"] += procfs.CommandLine(pid)
 	}
 	for _, line := range searchLogs(p, "*") {
 		places["VictoriaLogs"] += line.Message
 	}
-	rows := strings.Split(strings.TrimSpace(p.croft("secrets", "list")), "\n")[1:]
-	if len(rows) < 10 {
-		t.Fatalf("only these secrets are listed: %q", rows)
+	secrets := p.Secrets()
+	if len(secrets) < 10 {
+		t.Fatalf("only %d secrets are listed", len(secrets))
 	}
-	for _, row := range rows {
-		name := strings.Fields(row)[0]
-		value := p.secret(name)
+	for name, value := range secrets {
 		for place, text := range places {
 			if strings.Contains(text, value) {
 				t.Errorf("%s is in %s", name, place)
@@ -133,7 +137,7 @@ func queryText(tb testing.TB, conn *pgx.Conn, sql string) string {
 
 func TestATenantOwnsItsDatabaseAndCannotOpenAnother(t *testing.T) {
 	p := shared(t)
-	own := p.report("echo-app").Env["DATABASE_URL"]
+	own := p.Report("echo-app").Env["DATABASE_URL"]
 	if !regexp.MustCompile(`^postgresql://echoapp:[A-Za-z0-9]{32}@127\.0\.0\.1:\d+/echoapp\?`).MatchString(own) {
 		t.Fatalf("the database's URL is %s", own)
 	}
@@ -154,21 +158,23 @@ func TestATenantOwnsItsDatabaseAndCannotOpenAnother(t *testing.T) {
 			t.Errorf("opening %s: %v, want a rejection", other, err)
 		}
 	}
-	if _, err := pgx.Connect(t.Context(), strings.ReplaceAll(own, "echoapp", "reader")); err == nil || !strings.Contains(err.Error(), "password authentication failed") {
+	_, err := pgx.Connect(t.Context(), strings.ReplaceAll(own, "echoapp", "reader"))
+	if err == nil || !strings.Contains(err.Error(), "password authentication failed") {
 		t.Errorf("posing as another tenant: %v", err)
 	}
 }
 
 func TestTheSuperuserHasNoPasswordAndComesInOverTheSocket(t *testing.T) {
 	p := shared(t)
-	port := p.component("postgres").Ports["postgres"]
+	port := p.Component("postgres").Ports["postgres"]
 	_, err := pgx.Connect(t.Context(), fmt.Sprintf("postgresql://postgres@127.0.0.1:%d/postgres?sslmode=disable", port))
 	if err == nil || !strings.Contains(err.Error(), "pg_hba.conf rejects") {
 		t.Errorf("the superuser over TCP: %v, want a rejection", err)
 	}
-	folder := strings.ReplaceAll(filepath.Join(p.state, "run", "postgres"), "'", `\'`)
+	folder := strings.ReplaceAll(filepath.Join(p.State, "run", "postgres"), "'", `\'`)
 	conn := connect(t, fmt.Sprintf("host='%s' port=%d user=postgres", folder, port))
-	if got := queryText(t, conn, "SELECT system_user || ' ' || (rolpassword IS NULL) FROM pg_authid WHERE rolname = user"); !regexp.MustCompile(`^peer:\S+ true$`).MatchString(got) {
+	got := queryText(t, conn, "SELECT system_user || ' ' || (rolpassword IS NULL) FROM pg_authid WHERE rolname = user")
+	if !regexp.MustCompile(`^peer:\S+ true$`).MatchString(got) {
 		t.Errorf("method and lack of password: %q", got)
 	}
 }

@@ -19,19 +19,25 @@ import (
 
 // upWithBackups starts a small platform with the app that the tests of backups need.
 func (p *platform) upWithBackups() backups.Target {
-	p.tb.Helper()
-	p.edit("", backups.App+"    local: {command: [croft-echo]}\n")
-	p.up()
+	p.TB.Helper()
+	p.Edit("", backups.App+"    local: {command: [croft-echo]}\n")
+	p.Up()
 	restic, postgres := plan.Program{Pin: "restic"}, plan.Program{Pin: "postgres"}
-	obtained := programs.Cache{Dir: cache}.Obtain(p.tb.Context(), []plan.Program{restic, postgres}, nil)
-	must(p.tb, obtained[restic].Err)
-	content, err := os.ReadFile(filepath.Join(p.state, "data", "postgres", "data", "cluster", "postmaster.pid"))
-	must(p.tb, err)
+	obtained := programs.Cache{Dir: workspace.Cache}.Obtain(p.TB.Context(), []plan.Program{restic, postgres}, nil)
+	must(p.TB, obtained[restic].Err)
+	content, err := os.ReadFile(filepath.Join(p.State, "data", "postgres", "data", "cluster", "postmaster.pid"))
+	must(p.TB, err)
 	lock := strings.Split(string(content), "\n")
-	repository := filepath.Join(p.state, "backups", "repository")
+	repository := filepath.Join(p.State, "backups", "repository")
 	env := append(os.Environ(),
-		"PATH="+obtained[restic].Bin+":"+obtained[postgres].Bin+":"+os.Getenv("PATH"), "PGPORT="+lock[3], "PGHOST="+lock[4], "PGUSER=postgres",
-		"RESTIC_REPOSITORY="+repository, "RESTIC_CACHE_DIR="+p.dir+".cache", "RESTIC_PASSWORD="+p.secret("backup/password"))
+		"PATH="+obtained[restic].Bin+":"+obtained[postgres].Bin+":"+os.Getenv("PATH"),
+		"PGPORT="+lock[3],
+		"PGHOST="+lock[4],
+		"PGUSER=postgres",
+		"RESTIC_REPOSITORY="+repository,
+		"RESTIC_CACHE_DIR="+p.Dir+".cache",
+		"RESTIC_PASSWORD="+p.Secret("backup/password"),
+	)
 	command := func(ctx context.Context, dir, name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, name, args...)
 		cmd.Dir, cmd.Env = dir, env
@@ -40,7 +46,7 @@ func (p *platform) upWithBackups() backups.Target {
 	in := func(t *testing.T) *platform {
 		t.Helper()
 		own := *p
-		own.tb = t
+		own.TB = t
 		return &own
 	}
 	return backups.Target{
@@ -48,43 +54,43 @@ func (p *platform) upWithBackups() backups.Target {
 		Repository: repository,
 		Signal:     (*os.Process).Signal,
 		Croft: func(ctx context.Context, args ...string) *exec.Cmd {
-			cmd := command(ctx, p.dir, binary("croft"), args...)
-			cmd.Env = p.command().Env
+			cmd := command(ctx, p.Dir, workspace.Binary("croft"), args...)
+			cmd.Env = p.Command().Env
 			return cmd
 		},
 		Psql: func(ctx context.Context, args ...string) *exec.Cmd {
 			return command(ctx, "/", filepath.Join(obtained[postgres].Bin, "psql"), args...)
 		},
 		Shell: func(ctx context.Context, script string) *exec.Cmd {
-			return command(ctx, filepath.Join(p.state, "data", "ledger", "data"), "sh", "-c", script)
+			return command(ctx, filepath.Join(p.State, "data", "ledger", "data"), "sh", "-c", script)
 		},
 		Instances: func(t *testing.T) map[string]string {
 			t.Helper()
 			instances := map[string]string{}
-			for name, pid := range in(t).pids() {
+			for name, pid := range in(t).PIDs() {
 				instances[name] = strconv.Itoa(pid)
 			}
 			return instances
 		},
 		URL: func(t *testing.T, component string) string {
 			t.Helper()
-			return in(t).url(component)
+			return in(t).URL(component)
 		},
 		SignIn: func(t *testing.T, url string) *http.Client {
 			t.Helper()
-			v := in(t).visitor()
-			if r := in(t).signIn(v, "admin", url); r.status != http.StatusOK {
-				t.Fatalf("signing in at %s ended in %d: %s", url, r.status, r.body)
+			v := in(t).Visitor()
+			if r := in(t).SignIn(v, "admin", url); r.Status != http.StatusOK {
+				t.Fatalf("signing in at %s ended in %d: %s", url, r.Status, r.Body)
 			}
-			return &http.Client{Jar: v.jar, Transport: v.transport}
+			return &http.Client{Jar: v.Jar, Transport: v.Transport}
 		},
 		Deploy: func(t *testing.T) {
 			t.Helper()
-			in(t).awaitHealthy()
+			in(t).AwaitHealthy()
 		},
 		Expire: func(t *testing.T, _ string) {
 			t.Helper()
-			in(t).croft("backup", "now")
+			in(t).Croft("backup", "now")
 		},
 	}
 }
@@ -106,9 +112,12 @@ func BenchmarkRestore(b *testing.B) {
 		return (b.Elapsed() - began).Seconds()
 	}
 	shell := func(script string) float64 { return run(target.Shell(b.Context(), script)) }
-	shell(`psql notes -c "CREATE TABLE bulk AS SELECT n, repeat(md5(n::text), 8) AS text FROM generate_series(1, 3500000) n; ALTER TABLE bulk ADD PRIMARY KEY (n)"`)
-	b.Log("the database has", queryText(b, connect(b, p.report("notes").Env["DATABASE_URL"]), "SELECT pg_size_pretty(pg_database_size('notes'))"))
-	p.croft("backup", "now", "notes")
+	shell(`psql notes -c "
+		CREATE TABLE bulk AS SELECT n, repeat(md5(n::text), 8) AS text FROM generate_series(1, 3500000) n;
+		ALTER TABLE bulk ADD PRIMARY KEY (n)"`)
+	database := connect(b, p.Report("notes").Env["DATABASE_URL"])
+	b.Log("the database has", queryText(b, database, "SELECT pg_size_pretty(pg_database_size('notes'))"))
+	p.Croft("backup", "now", "notes")
 	// The baseline has a snapshot of this database alone, which it need not pick out of the others.
 	shell("restic backup --host baseline --stdin-from-command -- pg_dump notes")
 
@@ -118,7 +127,7 @@ func BenchmarkRestore(b *testing.B) {
 		baseline += shell("createdb baseline && restic dump --host baseline latest stdin | psql --quiet baseline")
 		shell("dropdb baseline && psql -c CHECKPOINT")
 		began := b.Elapsed()
-		restore := p.command("backup", "restore", "notes", "--yes")
+		restore := p.Command("backup", "restore", "notes", "--yes")
 		must(b, restore.Start())
 		ended := make(chan error, 1)
 		go func() { ended <- restore.Wait() }()
@@ -133,7 +142,7 @@ func BenchmarkRestore(b *testing.B) {
 		}
 		must(b, <-ended)
 		own += (b.Elapsed() - began).Seconds()
-		p.croft("backup", "discard", "--yes")
+		p.Croft("backup", "discard", "--yes")
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(own/float64(b.N), "restore-s")

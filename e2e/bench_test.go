@@ -1,12 +1,11 @@
 package e2e
 
 import (
-	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/croft/croft/e2e/procfs"
 )
 
 // BenchmarkUp times croft up on the starter, until it returns with everything ready.
@@ -14,12 +13,12 @@ func BenchmarkUp(b *testing.B) {
 	for name, down := range map[string][]string{"restart": {"down"}, "empty-state": {"down", "--purge", "--yes"}} {
 		b.Run(name, func(b *testing.B) {
 			p := newPlatform(b, "")
-			p.up()
+			p.Up()
 			for b.Loop() {
 				b.StopTimer()
-				p.croft(down...)
+				p.Croft(down...)
 				b.StartTimer()
-				p.up()
+				p.Up()
 			}
 		})
 	}
@@ -28,32 +27,21 @@ func BenchmarkUp(b *testing.B) {
 // BenchmarkIdleMemory adds up the starter's processes after a sign-in and two idle minutes.
 func BenchmarkIdleMemory(b *testing.B) {
 	p := newPlatform(b, "")
-	p.up()
-	p.signedIn("admin")
+	p.Up()
+	p.SignedIn("admin")
 	for b.Loop() {
 		time.Sleep(2 * time.Minute)
 	}
-	daemon := p.status().PID
+	daemon := p.Status().PID
 	var rss, pss, own float64
-	for _, pid := range family(daemon) {
-		rss, pss = rss+megabytes(pid, "Rss"), pss+megabytes(pid, "Pss")
-		if pid == daemon || strings.Contains(commandLine(pid), "croft-guard") {
-			own += megabytes(pid, "Rss")
+	for _, pid := range procfs.Family(daemon) {
+		rss, pss = rss+procfs.Megabytes(pid, "Rss"), pss+procfs.Megabytes(pid, "Pss")
+		if pid == daemon || strings.Contains(procfs.CommandLine(pid), "croft-guard") {
+			own += procfs.Megabytes(pid, "Rss")
 		}
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(rss, "RSS-MB")
 	b.ReportMetric(pss, "PSS-MB")
 	b.ReportMetric(own, "croft-RSS-MB")
-}
-
-func megabytes(pid int, field string) float64 {
-	content, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
-	for line := range strings.Lines(string(content)) {
-		if f := strings.Fields(line); f[0] == field+":" {
-			kilobytes, _ := strconv.ParseFloat(f[1], 64)
-			return kilobytes * 1024 / 1e6
-		}
-	}
-	return 0
 }

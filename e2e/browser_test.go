@@ -19,6 +19,8 @@ import (
 
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+
+	"github.com/croft/croft/e2e/testbed"
 )
 
 var screenshots = flag.String("screenshots", "", "save a screenshot of each page in `DIR`")
@@ -28,13 +30,14 @@ func newBrowser(t *testing.T, p *platform) context.Context {
 	t.Helper()
 	var keys []string
 	for _, ingress := range []string{"traefik-internal", "traefik-edge"} {
-		conn, err := tls.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", p.component(ingress).Ports["websecure"]), &tls.Config{InsecureSkipVerify: true})
+		address := fmt.Sprintf("127.0.0.1:%d", p.Component(ingress).Ports["websecure"])
+		conn, err := tls.Dial("tcp", address, &tls.Config{InsecureSkipVerify: true})
 		must(t, err)
 		sum := sha256.Sum256(conn.ConnectionState().PeerCertificates[0].RawSubjectPublicKeyInfo)
 		keys = append(keys, base64.StdEncoding.EncodeToString(sum[:]))
 		must(t, conn.Close())
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*testbed.Patience)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.Flag("ignore-certificate-errors-spki-list", strings.Join(keys, ",")),
@@ -51,7 +54,7 @@ func newBrowser(t *testing.T, p *platform) context.Context {
 
 func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 	p := newPlatform(t, "")
-	p.up()
+	p.Up()
 	awaitProbes(p)
 	browser := newBrowser(t, p)
 
@@ -63,7 +66,10 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
 			// Traefik's dashboard is upstream's own page, for administrators, and is not held to this.
-			if strings.HasPrefix(e.Request.URL, "http") && !strings.Contains(e.Request.URL, ".croft.localhost:") && !strings.Contains(e.DocumentURL, "traefik") {
+			isUpstreamPage := strings.Contains(e.DocumentURL, "traefik")
+			leavesPlatform := strings.HasPrefix(e.Request.URL, "http") &&
+				!strings.Contains(e.Request.URL, ".croft.localhost:")
+			if leavesPlatform && !isUpstreamPage {
 				troubles = append(troubles, e.DocumentURL+" loads "+e.Request.URL)
 			}
 		case *network.EventResponseReceived:
@@ -95,12 +101,12 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 		}
 	}
 
-	home := p.url("glance")
+	home := p.URL("glance")
 	must(t, chromedp.Do(browser, chromedp.EmulateViewport(1280, 640), chromedp.Navigate(home)))
 	shows("sign-in", "Log in to Your Account")
 	must(t, chromedp.Do(browser,
 		chromedp.SendKeys(chromedp.CSS("#login"), "admin@example.com"),
-		chromedp.SendKeys(chromedp.CSS("#password"), p.secret("users/admin")),
+		chromedp.SendKeys(chromedp.CSS("#password"), p.Secret("users/admin")),
 		chromedp.Click(chromedp.CSS("#submit-login")),
 	))
 	shows("home", "Everything is up")
@@ -108,21 +114,23 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 		{"home-apps", home + "/apps", " ms"},
 		{"home-cluster", home + "/cluster", "postgres"},
 		{"home-network", home + "/network", "oauth2-proxy"},
-		{"status", p.url("gatus"), "routes"},
-		{"files", p.url("copyparty"), "Read-Write-Move-Delete access"},
-		{"metrics", p.url("victoria-metrics") + "/vmui/#/?g0.expr=node_load1", `cluster="croft"`},
-		{"logs", p.url("victoria-logs") + "/select/vmui/#/?query=postgres", "kubernetes.container_name"},
-		{"traefik-internal", p.url("traefik-internal"), "websecure"},
-		{"traefik-edge", p.url("traefik-edge"), "websecure"},
-		{"reader", p.url("reader"), "There are no unread entries"},
+		{"status", p.URL("gatus"), "routes"},
+		{"files", p.URL("copyparty"), "Read-Write-Move-Delete access"},
+		{"metrics", p.URL("victoria-metrics") + "/vmui/#/?g0.expr=node_load1", `cluster="croft"`},
+		{"logs", p.URL("victoria-logs") + "/select/vmui/#/?query=postgres", "kubernetes.container_name"},
+		{"traefik-internal", p.URL("traefik-internal"), "websecure"},
+		{"traefik-edge", p.URL("traefik-edge"), "websecure"},
+		{"reader", p.URL("reader"), "There are no unread entries"},
 	} {
 		must(t, chromedp.Do(browser, chromedp.Navigate(page.url)))
 		shows(page.name, page.text)
 	}
-	for page, text := range map[string]string{"home": "reader", "apps": " ms", "cluster": "postgres", "network": "oauth2-proxy"} {
+	textByPage := map[string]string{"home": "reader", "apps": " ms", "cluster": "postgres", "network": "oauth2-proxy"}
+	for page, text := range textByPage {
 		must(t, chromedp.Do(browser, chromedp.EmulateViewport(390, 844), chromedp.Navigate(home+"/"+page)))
 		shows("phone-"+page, text)
-		if width, err := chromedp.Run(browser, chromedp.Evaluate[int]("document.documentElement.scrollWidth")); err != nil || width > 390 {
+		width, err := chromedp.Run(browser, chromedp.Evaluate[int]("document.documentElement.scrollWidth"))
+		if err != nil || width > 390 {
 			t.Errorf("on a phone, the %s page is %d wide (%v)", page, width, err)
 		}
 	}

@@ -16,14 +16,18 @@ import (
 // pointAtCluster gives a platform a stand-in for an API server. It has one ready node, whose pod subnet is the 33rd,
 // and the marker of the platform with an id.
 func (p *platform) pointAtCluster(id string) {
-	p.tb.Helper()
+	p.TB.Helper()
 	answers := map[string]string{
 		"croft": fmt.Sprintf(`{"data": {"platform": %q}}`, id),
-		"nodes": `{"items": [{"metadata": {"name": "core"}, "spec": {"podCIDR": "10.42.32.0/24"}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`,
+		"nodes": `{"items": [{
+			"metadata": {"name": "core"},
+			"spec": {"podCIDR": "10.42.32.0/24"},
+			"status": {"conditions": [{"type": "Ready", "status": "True"}]}
+		}]}`,
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet {
-			p.tb.Errorf("the cluster was sent %s %s", r.Method, r.URL)
+			p.TB.Errorf("the cluster was sent %s %s", r.Method, r.URL)
 		}
 		if answer, ok := answers[path.Base(r.URL.Path)]; ok {
 			fmt.Fprint(w, answer)
@@ -31,12 +35,16 @@ func (p *platform) pointAtCluster(id string) {
 			http.NotFound(w, r)
 		}
 	}))
-	p.tb.Cleanup(server.Close)
-	p.write("kubeconfig", fmt.Sprintf("{current-context: test, contexts: [{name: test, context: {cluster: test}}], clusters: [{name: test, cluster: {server: %q}}]}", server.URL))
-	p.env = []string{"KUBECONFIG=" + path.Join(p.dir, "kubeconfig")}
+	p.TB.Cleanup(server.Close)
+	const kubeconfig = "current-context: test\n" +
+		"contexts: [{name: test, context: {cluster: test}}]\n" +
+		"clusters: [{name: test, cluster: {server: %q}}]\n"
+	p.Write("kubeconfig", fmt.Sprintf(kubeconfig, server.URL))
+	p.Env = []string{"KUBECONFIG=" + path.Join(p.Dir, "kubeconfig")}
 }
 
-// renderedPlatform returns a cluster's repository, and its id. The server of its git.url is on loopback, and is not trusted.
+// renderedPlatform returns a cluster's repository, and its id. The server of its git.url is on loopback, and is not
+// trusted.
 func renderedPlatform(t *testing.T) (*platform, string) {
 	t.Helper()
 	forge := httptest.NewUnstartedServer(http.NotFoundHandler())
@@ -44,11 +52,11 @@ func renderedPlatform(t *testing.T) (*platform, string) {
 	forge.StartTLS()
 	t.Cleanup(forge.Close)
 	p := makePlatform(t, "small")
-	p.edit("  notes:\n", "  notes:\n    image: example.com/notes:1.0\n")
-	p.edit("", "git: {url: '"+forge.URL+"/home.git'}\n")
-	p.croft("init")
-	p.croft("render")
-	store, err := sopsfile.Open(p.dir)
+	p.Edit("  notes:\n", "  notes:\n    image: example.com/notes:1.0\n")
+	p.Edit("", "git: {url: '"+forge.URL+"/home.git'}\n")
+	p.Croft("init")
+	p.Croft("render")
+	store, err := sopsfile.Open(p.Dir)
 	must(t, err)
 	return p, store.ClusterRecipient()
 }
@@ -58,22 +66,24 @@ func TestStatusAndBootstrapNameWhatAClusterLacks(t *testing.T) {
 	p, id := renderedPlatform(t)
 	p.pointAtCluster(id)
 	const subnet = `the ingress node core has the pod subnet "10.42.32.0/24"`
-	status, bootstrap := p.try("", "status"), p.try("", "bootstrap")
-	if status.code != 1 || bootstrap.code != 1 {
+	status, bootstrap := p.Try("", "status"), p.Try("", "bootstrap")
+	if status.Code != 1 || bootstrap.Code != 1 {
 		t.Errorf("status: %+v\nbootstrap: %+v", status, bootstrap)
 	}
-	contains(t, status.stdout, subnet)
-	contains(t, status.stderr, "no backup covers any database or volume", "no alert has a receiver")
-	contains(t, bootstrap.stderr, "nothing was changed", subnet)
+	contains(t, status.Stdout, subnet)
+	contains(t, status.Stderr, "no backup covers any database or volume", "no alert has a receiver")
+	contains(t, bootstrap.Stderr, "nothing was changed", subnet)
 }
 
 func TestEveryClusterCommandRefusesAnotherPlatformsCluster(t *testing.T) {
 	t.Parallel()
 	p, _ := renderedPlatform(t)
-	p.edit("", "backup: {endpoint: 'https://s3.test', bucket: home, keyID: ((secret.ID)), key: ((secret.KEY))}\n")
+	p.Edit("", "backup: {endpoint: 'https://s3.test', bucket: home, keyID: ((secret.ID)), key: ((secret.KEY))}\n")
 	p.pointAtCluster("another")
-	for _, command := range []string{"status", "logs", "bootstrap", "users link admin", "backup list", "backup restore notes --yes"} {
-		if r := p.try("", strings.Fields(command)...); r.code != 2 || !strings.Contains(r.stderr, "was bootstrapped from another platform") {
+	commands := []string{"status", "logs", "bootstrap", "users link admin", "backup list", "backup restore notes --yes"}
+	for _, command := range commands {
+		r := p.Try("", strings.Fields(command)...)
+		if r.Code != 2 || !strings.Contains(r.Stderr, "was bootstrapped from another platform") {
 			t.Errorf("croft %s: %+v", command, r)
 		}
 	}

@@ -16,79 +16,100 @@ func firstFormats(t *testing.T) *platform {
 	p := newPlatform(t, "")
 	archive, err := txtar.ParseFile("testdata/formats/1.txtar")
 	must(t, err)
-	must(t, txtar.Write(archive, p.dir))
-	must(t, os.Rename(filepath.Join(p.dir, "state"), p.state))
-	must(t, os.Chmod(p.state, 0o711))
-	must(t, os.Rename(filepath.Join(p.dir, "operator-key"), p.dir+".key"))
+	must(t, txtar.Write(archive, p.Dir))
+	must(t, os.Rename(filepath.Join(p.Dir, "state"), p.State))
+	must(t, os.Chmod(p.State, 0o711))
+	must(t, os.Rename(filepath.Join(p.Dir, "operator-key"), p.Dir+".key"))
 	return p
 }
 
 func TestARepositoryOfTheFirstFormatsOpens(t *testing.T) {
 	t.Parallel()
 	p := firstFormats(t)
-	must(t, differs("first\nof two lines: é\n", p.croft("secrets", "get", "KEY", "--cluster")))
-	secrets := p.read("secrets.sops.yaml")
+	must(t, differs("first\nof two lines: é\n", p.Croft("secrets", "get", "KEY", "--cluster")))
+	secrets := p.Read("secrets.sops.yaml")
 
 	// The record knows where the data is, and which files are croft's.
-	p.edit("node: core", "node: attic")
-	contains(t, p.try("", "render").stderr, "--leave-data notes")
-	p.edit("node: attic", "node: core")
-	contains(t, p.try("", "render", "--check").stdout, "nodes/core.k8s/old/ks.yaml: to be removed\n")
-	p.croft("render")
-	contains(t, p.read("croft.owned.yaml"), "removed:\n  - {component: \"old\"")
+	p.Edit("node: core", "node: attic")
+	contains(t, p.Try("", "render").Stderr, "--leave-data notes")
+	p.Edit("node: attic", "node: core")
+	contains(t, p.Try("", "render", "--check").Stdout, "nodes/core.k8s/old/ks.yaml: to be removed\n")
+	p.Croft("render")
+	contains(t, p.Read("croft.owned.yaml"), "removed:\n  - {component: \"old\"")
 
-	contains(t, p.read("nodes/core.k8s/notes/app/deployment-notes.yaml"), "image: registry.test/notes:1.10@sha256:"+strings.Repeat("1", 64))
-	contains(t, p.read("nodes/core.k8s/notes/app/configmap-notes.yaml"), "port = 8080")
+	lockedImage := "registry.test/notes:1.10@sha256:" + strings.Repeat("1", 64)
+	contains(t, p.Read("nodes/core.k8s/notes/app/deployment-notes.yaml"), "image: "+lockedImage)
+	contains(t, p.Read("nodes/core.k8s/notes/app/configmap-notes.yaml"), "port = 8080")
 	for line := range strings.Lines(secrets) {
 		if name, _, _ := strings.Cut(line, ": ENC["); name != line && !strings.HasPrefix(name, " ") {
-			contains(t, p.read("secrets.sops.yaml"), line)
+			contains(t, p.Read("secrets.sops.yaml"), line)
 		}
 	}
 
 	// The manifests need a Secret that only .croftcheck declares.
-	p.croft("check", "--fail-on", "note")
-	must(t, os.Remove(filepath.Join(p.dir, ".croftcheck")))
-	contains(t, p.try("", "check").stdout, "made-by-hand")
+	p.Croft("check", "--fail-on", "note")
+	must(t, os.Remove(filepath.Join(p.Dir, ".croftcheck")))
+	contains(t, p.Try("", "check").Stdout, "made-by-hand")
 }
 
 func TestAStateOfTheFirstFormatStarts(t *testing.T) {
 	t.Parallel()
 	p := firstFormats(t)
 	const password = "the first password"
-	if out := p.up(); strings.Contains(out, password) {
+	if out := p.Up(); strings.Contains(out, password) {
 		t.Errorf("the password has been shown before, and is shown again:\n%s", out)
 	}
-	must(t, differs(password, p.secret("users/admin")))
-	must(t, differs("local value", p.report("notes").Env["KEY"]))
-	must(t, differs(29317, p.component("notes").Ports["http"]))
-	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))
+	must(t, differs(password, p.Secret("users/admin")))
+	must(t, differs("local value", p.Report("notes").Env["KEY"]))
+	must(t, differs(29317, p.Component("notes").Ports["http"]))
+	p.SignedIn("admin").Expect(http.StatusOK, p.URL("notes"))
 }
 
 func TestANewerFormatIsRefusedAndLeftAsItIs(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct{ file, version, commands, want string }{
-		{"croft.yaml", "version: ", "render, up --detach", "croft.yaml:1:1: version: this file is version 2, and this croft reads only version 1; upgrade croft"},
-		{"croft.lock", "version: ", "render, pin", "croft.lock has format 2, and this croft knows up to 1; use a newer croft"},
-		{"croft.owned.yaml", "version: ", "render --force, diff", "croft.owned.yaml: written by a newer croft, in format 2 where this one reads 1"},
-		{"secrets.sops.yaml", "croft/format: ", "render, init, secrets set KEY --cluster", "secrets.sops.yaml has format 2, and this croft knows up to 1"},
-		{".croftcheck", "version: ", "check", ".croftcheck:1: the file is of version 2, and this croft reads 1; upgrade croft"},
-		{"../it's state/secrets.json", `"version": `, "secrets get KEY --local, secrets set KEY --local", "secrets.json has format 2, and this croft knows up to 1"},
 		{
-			"../it's state/croft-state.json", `"version": `, "up --detach, secrets set KEY --local, secrets get KEY --local, status --local, down --purge --yes",
+			"croft.yaml", "version: ", "render, up --detach",
+			"croft.yaml:1:1: version: this file is version 2, and this croft reads only version 1; upgrade croft",
+		},
+		{
+			"croft.lock", "version: ", "render, pin",
+			"croft.lock has format 2, and this croft knows up to 1; use a newer croft",
+		},
+		{
+			"croft.owned.yaml", "version: ", "render --force, diff",
+			"croft.owned.yaml: written by a newer croft, in format 2 where this one reads 1",
+		},
+		{
+			"secrets.sops.yaml", "croft/format: ", "render, init, secrets set KEY --cluster",
+			"secrets.sops.yaml has format 2, and this croft knows up to 1",
+		},
+		{
+			".croftcheck", "version: ", "check",
+			".croftcheck:1: the file is of version 2, and this croft reads 1; upgrade croft",
+		},
+		{
+			"../it's state/secrets.json", `"version": `, "secrets get KEY --local, secrets set KEY --local",
+			"secrets.json has format 2, and this croft knows up to 1",
+		},
+		{
+			"../it's state/croft-state.json", `"version": `,
+			"up --detach, secrets set KEY --local, secrets get KEY --local, status --local, down --purge --yes",
 			"has format 2, and this croft knows up to 1",
 		},
 	} {
 		t.Run(filepath.Base(test.file), func(t *testing.T) {
 			p := firstFormats(t)
-			first := p.read(test.file)
+			first := p.Read(test.file)
 			newer := strings.Replace(first, test.version+"1", test.version+"2", 1)
-			p.write(test.file, newer)
-			defer p.write(test.file, first)
+			p.Write(test.file, newer)
+			defer p.Write(test.file, first)
 			for command := range strings.SplitSeq(test.commands, ", ") {
-				if r := p.try("value", strings.Fields(command)...); r.code != 2 || !strings.Contains(r.stderr, test.want) {
-					t.Errorf("croft %s: exit %d, %s", command, r.code, r.stderr)
+				r := p.Try("value", strings.Fields(command)...)
+				if r.Code != 2 || !strings.Contains(r.Stderr, test.want) {
+					t.Errorf("croft %s: exit %d, %s", command, r.Code, r.Stderr)
 				}
-				must(t, differs(newer, p.read(test.file)))
+				must(t, differs(newer, p.Read(test.file)))
 			}
 		})
 	}

@@ -48,75 +48,75 @@ func fill(t *testing.T, dir string) (relieve func()) {
 
 func TestFullAFullOrReadOnlyStateIsNamedAndLosesNothing(t *testing.T) {
 	p := makePlatform(t, "small")
-	remount := mount(t, p.state)
-	t.Cleanup(func() { p.croft("down") })
-	p.up()
+	remount := mount(t, p.State)
+	t.Cleanup(func() { p.Croft("down") })
+	p.Up()
 	keepNote(t, p)
-	secrets, database := p.readState("secrets.json"), connect(t, p.report("notes").Env["DATABASE_URL"])
+	secrets, database := p.readState("secrets.json"), connect(t, p.Report("notes").Env["DATABASE_URL"])
 
-	remount(0, used(t, p.state)+64<<20)
-	relieve := fill(t, p.state)
+	remount(0, used(t, p.State)+64<<20)
+	relieve := fill(t, p.State)
 	if _, err := database.Exec(t.Context(), "CREATE TABLE bulk AS SELECT generate_series(1, 1000000)"); err == nil {
 		t.Error("PostgreSQL still has room")
 	}
 	p.awaitFinding("is full")
-	p.refused("up --detach", "is full", "free some space")
-	p.refused("secrets set database/gatus --local", "secrets.json", "no space left")
+	p.Refused("up --detach", "is full", "free some space")
+	p.Refused("secrets set database/gatus --local", "secrets.json", "no space left")
 	relieve()
-	p.up()
+	p.Up()
 	checkNote(t, p)
 
-	relieve = fill(t, p.state)
-	p.croft("down")
-	p.refused("up --detach", "is full")
+	relieve = fill(t, p.State)
+	p.Croft("down")
+	p.Refused("up --detach", "is full")
 	relieve()
 
 	remount(syscall.MS_RDONLY, roomy)
-	p.refused("up --detach", p.state, "read-only")
-	p.refused("secrets set database/gatus --local", p.state, "read-only")
+	p.Refused("up --detach", p.State, "read-only")
+	p.Refused("secrets set database/gatus --local", p.State, "read-only")
 	remount(0, roomy)
-	p.up()
+	p.Up()
 	checkNote(t, p)
 	must(t, differs(secrets, p.readState("secrets.json")))
 }
 
 func TestFullAFullOrReadOnlyRepositoryIsNamedAndLeftAsItWas(t *testing.T) {
 	p := newPlatform(t, "")
-	remount := mount(t, p.dir)
+	remount := mount(t, p.Dir)
 	remount(syscall.MS_RDONLY, roomy)
-	p.refused("init", "read-only")
-	p.up()
-	p.croft("down")
+	p.Refused("init", "read-only")
+	p.Up()
+	p.Croft("down")
 
 	remount(0, 16<<20)
-	p.croft("init")
-	p.croft("render")
-	p.edit("domain: example.com", "domain: example.org")
-	before := snapshot(t, p.dir)
+	p.Croft("init")
+	p.Croft("render")
+	p.Edit("domain: example.com", "domain: example.org")
+	before := snapshot(t, p.Dir)
 	refusals := func(cause string) {
-		p.refused("render", cause)
-		p.refused("secrets set database/gatus --cluster", cause)
+		p.Refused("render", cause)
+		p.Refused("secrets set database/gatus --cluster", cause)
 	}
-	relieve := fill(t, p.dir)
+	relieve := fill(t, p.Dir)
 	refusals("no space left")
 	relieve()
 	remount(syscall.MS_RDONLY, roomy)
 	refusals("read-only")
-	must(t, differs(before, snapshot(t, p.dir)))
+	must(t, differs(before, snapshot(t, p.Dir)))
 
 	remount(0, roomy)
-	p.croft("render")
-	p.croft("render", "--check")
+	p.Croft("render")
+	p.Croft("render", "--check")
 }
 
 func TestFullARestoreThatWouldFillTheDiskReplacesNothing(t *testing.T) {
 	p := makePlatform(t, "small")
-	remount := mount(t, p.state)
-	t.Cleanup(func() { p.croft("down") })
+	remount := mount(t, p.State)
+	t.Cleanup(func() { p.Croft("down") })
 	// croft leaves a fifth of a small disk free. Beyond that, the database gets room for a part of its rows.
 	room := map[string]int64{"the volume": -8 << 20, "the snapshot": 24 << 20}
 	backups.FullDisk(t, p.upWithBackups(), func(cause string) func() {
-		remount(0, (used(t, p.state)+room[cause])*5/4)
+		remount(0, (used(t, p.State)+room[cause])*5/4)
 		return func() { remount(0, roomy) }
 	}, "the volume", "the snapshot")
 }

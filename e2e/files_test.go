@@ -12,69 +12,67 @@ import (
 func withFiles(t *testing.T, extra string) *platform {
 	t.Helper()
 	p := newPlatform(t, "small")
-	p.edit("components:\n  copyparty: {enabled: false}\n", extra)
+	p.Edit("components:\n  copyparty: {enabled: false}\n", extra)
 	return p
-}
-
-func (v *visitor) send(method, target, body string) int {
-	v.tb.Helper()
-	return v.do(v.request(method, target, strings.NewReader(body))).status
 }
 
 func TestFullAdministratorsWriteFilesAndUsersOnlyRead(t *testing.T) {
 	t.Parallel()
 	p := withFiles(t, "")
-	p.up()
-	if c := p.component("copyparty"); c.State != "ready" {
+	p.Up()
+	if c := p.Component("copyparty"); c.State != "ready" {
 		t.Fatalf("%+v", c)
 	}
-	admin, guest, files := p.signedIn("admin"), p.signedIn("guest"), p.url("copyparty")
-	if status := admin.send(http.MethodPut, files+"/page.html", "<script>alert(1)</script>"); status != http.StatusCreated {
+	admin, guest, files := p.SignedIn("admin"), p.SignedIn("guest"), p.URL("copyparty")
+	const script = "<script>alert(1)</script>"
+	if status := admin.Send(http.MethodPut, files+"/page.html", script); status != http.StatusCreated {
 		t.Fatalf("the administrator's upload got %d", status)
 	}
-	page := guest.expect(http.StatusOK, files+"/page.html")
-	contains(t, page.body, "alert(1)")
-	contains(t, page.header.Get("Content-Security-Policy"), "script-src 'none'")
+	page := guest.Expect(http.StatusOK, files+"/page.html")
+	contains(t, page.Body, "alert(1)")
+	contains(t, page.Header.Get("Content-Security-Policy"), "script-src 'none'")
 
 	// More refusals than would get the ingress's address, and so everyone, banned by default.
 	for range 15 {
 		for method, path := range map[string]string{http.MethodPut: "/mine.txt", http.MethodDelete: "/page.html"} {
-			if status := guest.send(method, files+path, "x"); status != http.StatusForbidden && status != http.StatusUnauthorized {
+			status := guest.Send(method, files+path, "x")
+			if status != http.StatusForbidden && status != http.StatusUnauthorized {
 				t.Fatalf("the user's %s got %d", method, status)
 			}
 		}
 	}
-	guest.expect(http.StatusNotFound, files+"/mine.txt")
+	guest.Expect(http.StatusNotFound, files+"/mine.txt")
 
 	// Another local process has the ingress's address, but not its secret header.
-	v := p.visitor()
-	forged := v.request(http.MethodGet, p.direct("copyparty", "http")+"/page.html", nil)
+	v := p.Visitor()
+	forged := v.Request(http.MethodGet, p.Direct("copyparty", "http")+"/page.html", nil)
 	forged.Header.Set("X-Auth-Request-Preferred-Username", "admin")
 	forged.Header.Set("X-Auth-Request-Groups", "administrators")
-	if r := v.do(forged); r.status != http.StatusUnauthorized {
-		t.Errorf("forged headers got %d", r.status)
+	if r := v.Do(forged); r.Status != http.StatusUnauthorized {
+		t.Errorf("forged headers got %d", r.Status)
 	}
-	proof := p.secret("random/copyparty/PROOF")
+	proof := p.Secret("random/copyparty/PROOF")
 	forged.Header.Set(proof, "yes")
-	if r := v.do(forged); r.status != http.StatusOK {
-		t.Errorf("with the secret header the same request got %d", r.status)
+	if r := v.Do(forged); r.Status != http.StatusOK {
+		t.Errorf("with the secret header the same request got %d", r.Status)
 	}
 	// Copyparty names the header, in lower case, when it is missing.
-	if logs := p.croft("logs", "copyparty"); !strings.Contains(logs, "idp-h-key") || strings.Contains(strings.ToLower(logs), strings.ToLower(proof)) {
+	logs := p.Croft("logs", "copyparty")
+	if !strings.Contains(logs, "idp-h-key") || strings.Contains(strings.ToLower(logs), strings.ToLower(proof)) {
 		t.Errorf("want the complaint without the secret:\n%s", logs)
 	}
 
-	p.croft("down")
-	p.up()
-	files = p.url("copyparty")
-	guest.expect(http.StatusOK, files+"/page.html")
-	if listing := admin.get(files + "/?ls&dots").body; strings.Contains(listing, ".hist") {
+	p.Croft("down")
+	p.Up()
+	files = p.URL("copyparty")
+	guest.Expect(http.StatusOK, files+"/page.html")
+	if listing := admin.Get(files + "/?ls&dots").Body; strings.Contains(listing, ".hist") {
 		t.Errorf("the index is among the files: %s", listing)
 	}
-	if r := admin.do(admin.request(http.MethodDelete, files+"/page.html", nil)); r.status != http.StatusOK {
-		t.Errorf("the administrator's delete got %d: %s", r.status, r.body)
+	if r := admin.Do(admin.Request(http.MethodDelete, files+"/page.html", nil)); r.Status != http.StatusOK {
+		t.Errorf("the administrator's delete got %d: %s", r.Status, r.Body)
 	}
-	guest.expect(http.StatusNotFound, files+"/page.html")
+	guest.Expect(http.StatusNotFound, files+"/page.html")
 	awaitProbes(p)
 }
 
@@ -85,22 +83,22 @@ func TestFullRemotesAreLocalFoldersThatAppsAndTheFileManagerShare(t *testing.T) 
   archive: {type: sftp, files: read-only}
   private: {type: sftp, files: hidden}
 `)
-	p.edit("", `    volumes:
+	p.Edit("", `    volumes:
       uploads: {remote: box}
       diary: {remote: private}
     init: [[touch, ((volumes.uploads))/photo.jpg, ((volumes.diary))/monday.txt]]
 `)
-	p.up()
-	admin, files := p.signedIn("admin"), p.url("copyparty")
-	admin.expect(http.StatusOK, files+"/box/notes/uploads/photo.jpg")
-	if status := admin.get(files + "/private/notes/diary/monday.txt").status; status == http.StatusOK {
+	p.Up()
+	admin, files := p.SignedIn("admin"), p.URL("copyparty")
+	admin.Expect(http.StatusOK, files+"/box/notes/uploads/photo.jpg")
+	if status := admin.Get(files + "/private/notes/diary/monday.txt").Status; status == http.StatusOK {
 		t.Error("a hidden remote is served")
 	}
-	if status := admin.send(http.MethodPut, files+"/box/new.txt", "x"); status != http.StatusCreated {
+	if status := admin.Send(http.MethodPut, files+"/box/new.txt", "x"); status != http.StatusCreated {
 		t.Errorf("an upload got %d", status)
 	}
-	admin.expect(http.StatusOK, files+"/archive/")
-	if status := admin.send(http.MethodPut, files+"/archive/new.txt", "x"); status/100 != 4 {
+	admin.Expect(http.StatusOK, files+"/archive/")
+	if status := admin.Send(http.MethodPut, files+"/archive/new.txt", "x"); status/100 != 4 {
 		t.Errorf("an upload to a read-only remote got %d", status)
 	}
 }

@@ -5,71 +5,79 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/croft/croft/e2e/procfs"
 )
 
 func TestTheEdgeServesNoInternalHost(t *testing.T) {
 	p := shared(t)
-	edge := p.component("traefik-edge").Ports["websecure"]
-	admin := p.signedIn("admin")
-	admin.expect(http.StatusOK, p.url("site"))
-	admin.transport.TLSClientConfig.InsecureSkipVerify = true
+	edge := p.Component("traefik-edge").Ports["websecure"]
+	admin := p.SignedIn("admin")
+	admin.Expect(http.StatusOK, p.URL("site"))
+	admin.Transport.TLSClientConfig.InsecureSkipVerify = true
 	for _, target := range internalURLs(p) {
 		u, err := url.Parse(target)
 		must(t, err)
-		admin.expect(http.StatusNotFound, fmt.Sprintf("https://%s:%d", u.Hostname(), edge))
+		admin.Expect(http.StatusNotFound, fmt.Sprintf("https://%s:%d", u.Hostname(), edge))
 
 		// The right name in the handshake, and another in the request.
-		request := admin.request(http.MethodGet, p.url("site"), nil)
+		request := admin.Request(http.MethodGet, p.URL("site"), nil)
 		request.Host = u.Host
-		if r := admin.do(request); r.status != http.StatusNotFound && r.status != http.StatusMisdirectedRequest {
-			t.Errorf("the edge answered %d for Host %s", r.status, u.Host)
+		if r := admin.Do(request); r.Status != http.StatusNotFound && r.Status != http.StatusMisdirectedRequest {
+			t.Errorf("the edge answered %d for Host %s", r.Status, u.Host)
 		}
 	}
 	for _, path := range []string{"/metrics", "/ping", "/api/rawdata", "/dashboard/"} {
-		admin.expect(http.StatusNotFound, fmt.Sprintf("https://127.0.0.1:%d%s", edge, path))
+		admin.Expect(http.StatusNotFound, fmt.Sprintf("https://127.0.0.1:%d%s", edge, path))
 	}
 
-	conn, err := tls.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", edge), &tls.Config{ServerName: "home.in.croft.localhost", InsecureSkipVerify: true})
+	askForInternalHost := &tls.Config{ServerName: "home.in.croft.localhost", InsecureSkipVerify: true}
+	conn, err := tls.Dial("tcp", fmt.Sprintf("127.0.0.1:%d", edge), askForInternalHost)
 	must(t, err)
 	defer conn.Close()
-	if names := conn.ConnectionState().PeerCertificates[0].DNSNames; !slices.Equal(names, []string{"*.croft.localhost"}) {
+	names := conn.ConnectionState().PeerCertificates[0].DNSNames
+	if !slices.Equal(names, []string{"*.croft.localhost"}) {
 		t.Errorf("the edge shows a certificate for %v", names)
 	}
 }
 
 func TestTheInternalIngressShowsItsWildcardForAnyName(t *testing.T) {
 	p := shared(t)
-	port := p.component("traefik-internal").Ports["websecure"]
-	p.visitor().expect(http.StatusNotFound, fmt.Sprintf("https://unknown.in.croft.localhost:%d", port))
+	port := p.Component("traefik-internal").Ports["websecure"]
+	p.Visitor().Expect(http.StatusNotFound, fmt.Sprintf("https://unknown.in.croft.localhost:%d", port))
 }
 
 func TestDashboardsNeedAnAdministratorEvenOnTheirOwnPorts(t *testing.T) {
 	p := shared(t)
-	admin := p.signedIn("admin")
+	admin := p.SignedIn("admin")
 	for _, name := range []string{"traefik-internal", "traefik-edge"} {
-		contains(t, admin.expect(http.StatusOK, p.url(name)+"/api/http/middlewares").body, "rate-limit")
-		p.visitor().expect(http.StatusFound, p.direct(name, "admin")+"/api/http/middlewares")
-		p.visitor().expect(http.StatusFound, p.url(name)+"/metrics")
+		contains(t, admin.Expect(http.StatusOK, p.URL(name)+"/api/http/middlewares").Body, "rate-limit")
+		p.Visitor().Expect(http.StatusFound, p.Direct(name, "admin")+"/api/http/middlewares")
+		p.Visitor().Expect(http.StatusFound, p.URL(name)+"/metrics")
 	}
 }
 
 func TestEveryRouteIsRateLimited(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.edit("status:\n  interval: 1s", "ingress:\n  rateLimit: {average: 1, burst: 5}")
-	p.edit("    health:", "    open: [/api]\n    health:")
-	p.up()
-	v := p.visitor()
-	for _, target := range []string{p.url("glance"), p.url("notes") + "/api", p.url("dex") + "/healthz", p.direct("traefik-edge", "admin") + "/api/overview"} {
+	p.Edit("status:\n  interval: 1s", "ingress:\n  rateLimit: {average: 1, burst: 5}")
+	p.Edit("    health:", "    open: [/api]\n    health:")
+	p.Up()
+	v := p.Visitor()
+	for _, target := range []string{
+		p.URL("glance"),
+		p.URL("notes") + "/api",
+		p.URL("dex") + "/healthz",
+		p.Direct("traefik-edge", "admin") + "/api/overview",
+	} {
 		var statuses []int
 		for i := range 40 {
-			request := v.request(http.MethodGet, target, nil)
+			request := v.Request(http.MethodGet, target, nil)
 			request.Header.Set("X-Forwarded-For", fmt.Sprintf("192.0.2.%d", i))
-			statuses = append(statuses, v.do(request).status)
+			statuses = append(statuses, v.Do(request).Status)
 		}
 		if statuses[0] == http.StatusTooManyRequests || !slices.Contains(statuses, http.StatusTooManyRequests) {
 			t.Errorf("%s answered %v", target, statuses)
@@ -79,10 +87,10 @@ func TestEveryRouteIsRateLimited(t *testing.T) {
 
 func TestEverythingListensOnLoopbackOnly(t *testing.T) {
 	p := shared(t)
-	pids := p.pids()
-	pids["croft"] = p.status().PID
+	pids := p.PIDs()
+	pids["croft"] = p.Status().PID
 	for name, pid := range pids {
-		addresses := listeners(t, pid)
+		addresses := procfs.Listeners(pid)
 		if len(addresses) == 0 {
 			t.Errorf("%s listens nowhere", name)
 		}
@@ -92,21 +100,4 @@ func TestEverythingListensOnLoopbackOnly(t *testing.T) {
 			}
 		}
 	}
-}
-
-// listeners returns the TCP addresses that a process listens on, as /proc writes them.
-func listeners(t *testing.T, pid int) []string {
-	t.Helper()
-	files := openFiles(pid)
-	var addresses []string
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		content, _ := os.ReadFile(table) // a machine may have no IPv6
-		for line := range strings.Lines(string(content)) {
-			const listening = "0A"
-			if f := strings.Fields(line); f[3] == listening && slices.Contains(files, "socket:["+f[9]+"]") {
-				addresses = append(addresses, f[1])
-			}
-		}
-	}
-	return addresses
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/croft/croft/e2e/testbed"
 )
 
 const crowdSize = 200
@@ -15,33 +17,37 @@ const crowdSize = 200
 func upForACrowd(tb testing.TB) *platform {
 	tb.Helper()
 	p := newPlatform(tb, "small")
-	p.edit("status:", "ingress:\n  rateLimit: {average: 100000, burst: 100000}\nstatus:")
-	p.up()
+	p.Edit("status:", "ingress:\n  rateLimit: {average: 100000, burst: 100000}\nstatus:")
+	p.Up()
 	return p
 }
 
-// crowd has signed-in visitors ask for an app, each over a connection of its own, for as long as more says. It returns the
-// number of requests, and fails unless the app answered them all.
+// crowd has signed-in visitors ask for an app, each over a connection of its own, for as long as more says.
+// It returns the number of requests, and fails unless the app answered them all.
 func (p *platform) crowd(more func(sent int) bool) (requests int) {
-	p.tb.Helper()
-	v, target, before := p.signedIn("admin"), p.url("notes"), p.pids()
+	p.TB.Helper()
+	v, target, before := p.SignedIn("admin"), p.URL("notes"), p.PIDs()
 	var mu sync.Mutex
 	troubles := map[string]int{}
 	var visitors sync.WaitGroup
 	for range crowdSize {
-		client, transport := v.client(), &http.Transport{TLSClientConfig: &tls.Config{RootCAs: v.transport.TLSClientConfig.RootCAs}, DialContext: dialHere}
+		client := v.Client()
+		transport := &http.Transport{
+			TLSClientConfig: &tls.Config{RootCAs: v.Transport.TLSClientConfig.RootCAs},
+			DialContext:     testbed.DialLoopback,
+		}
 		client.Transport = transport
-		request := v.request(http.MethodGet, target, nil)
+		request := v.Request(http.MethodGet, target, nil)
 		visitors.Go(func() {
 			defer transport.CloseIdleConnections()
 			for sent := 0; more(sent); sent++ {
-				r, err := send(client, request.Clone(request.Context()))
+				r, err := testbed.Send(client, request.Clone(request.Context()))
 				mu.Lock()
 				requests++
 				if err != nil {
 					troubles[err.Error()]++
-				} else if r.status != http.StatusOK {
-					troubles[http.StatusText(r.status)]++
+				} else if r.Status != http.StatusOK {
+					troubles[http.StatusText(r.Status)]++
 				}
 				mu.Unlock()
 			}
@@ -49,10 +55,10 @@ func (p *platform) crowd(more func(sent int) bool) (requests int) {
 	}
 	visitors.Wait()
 	if len(troubles) > 0 {
-		p.tb.Errorf("of %d requests: %v", requests, troubles)
+		p.TB.Errorf("of %d requests: %v", requests, troubles)
 	}
-	if after := p.pids(); !maps.Equal(before, after) {
-		p.tb.Errorf("a program restarted: %v", differs(before, after))
+	if after := p.PIDs(); !maps.Equal(before, after) {
+		p.TB.Errorf("a program restarted: %v", differs(before, after))
 	}
 	return requests
 }

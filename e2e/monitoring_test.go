@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
+	"github.com/croft/croft/e2e/testbed"
 )
 
 type logLine struct {
@@ -26,23 +26,16 @@ type logLine struct {
 }
 
 func searchLogs(p *platform, query string) []logLine {
-	p.tb.Helper()
-	r := p.visitor().expect(http.StatusOK, p.direct("victoria-logs", "http")+"/select/logsql/query?query="+url.QueryEscape(query))
+	p.TB.Helper()
+	target := p.Direct("victoria-logs", "http") + "/select/logsql/query?query=" + url.QueryEscape(query)
+	r := p.Visitor().Expect(http.StatusOK, target)
 	var lines []logLine
-	for text := range strings.Lines(r.body) {
+	for text := range strings.Lines(r.Body) {
 		var line logLine
-		must(p.tb, json.Unmarshal([]byte(text), &line))
+		must(p.TB, json.Unmarshal([]byte(text), &line))
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-// differs returns an error that shows how got differs from want, or nil.
-func differs(want, got any) error {
-	if diff := cmp.Diff(want, got); diff != "" {
-		return errors.New("(-want +got)\n" + diff)
-	}
-	return nil
 }
 
 func TestOutputReachesTheLogStoreWithALevel(t *testing.T) {
@@ -54,8 +47,8 @@ func TestOutputReachesTheLogStoreWithALevel(t *testing.T) {
 		"2026-08-12T10:00:00Z DBG sample":                   "debug",
 		"sample finished with errors=0 and one fatal error": "info",
 	}
-	v := p.visitor()
-	v.do(v.request(http.MethodPost, p.url("site")+"/print", strings.NewReader(strings.Join(slices.Collect(maps.Keys(want)), "\n")+"\n")))
+	v := p.Visitor()
+	v.Send(http.MethodPost, p.URL("site")+"/print", strings.Join(slices.Collect(maps.Keys(want)), "\n")+"\n")
 	eventually(t, "the lines are stored", func() error {
 		got := map[string]string{}
 		for _, line := range searchLogs(p, "kubernetes.container_name:site sample") {
@@ -68,22 +61,11 @@ func TestOutputReachesTheLogStoreWithALevel(t *testing.T) {
 		"traefik-internal", "traefik-edge", "dex", "oauth2-proxy", "postgres", "victoria-metrics", "vmagent",
 		"victoria-logs", "node-exporter", "gatus", "glance", "reader",
 	} {
-		if len(searchLogs(p, fmt.Sprintf(`kubernetes.container_name:=%q level:info -"source=croft" | limit 1`, name))) == 0 {
+		query := fmt.Sprintf(`kubernetes.container_name:=%q level:info -"source=croft" | limit 1`, name)
+		if len(searchLogs(p, query)) == 0 {
 			t.Errorf("the store has no line from %s", name)
 		}
 	}
-}
-
-type sample struct {
-	Metric map[string]string `json:"metric"`
-}
-
-func queryMetrics(p *platform, query string) []sample {
-	p.tb.Helper()
-	type answer struct {
-		Data struct{ Result []sample }
-	}
-	return decode[answer](p.tb, p.visitor().get(p.direct("victoria-metrics", "http")+"/api/v1/query?query="+url.QueryEscape(query))).Data.Result
 }
 
 func TestEverythingWithMetricsIsScraped(t *testing.T) {
@@ -95,16 +77,17 @@ func TestEverythingWithMetricsIsScraped(t *testing.T) {
 	}
 	eventually(t, "every target is up", func() error {
 		var got []string
-		for _, s := range queryMetrics(p, `up{cluster="homestead"} == 1`) {
+		for _, s := range p.QueryMetrics(`up{cluster="homestead"} == 1`) {
 			got = append(got, s.Metric["job"])
 		}
 		slices.Sort(got)
 		return differs(want, got)
 	})
-	if stray := queryMetrics(p, `count({__name__!="", cluster!="homestead"})`); len(stray) > 0 {
+	if stray := p.QueryMetrics(`count({__name__!="", cluster!="homestead"})`); len(stray) > 0 {
 		t.Error("some series have no cluster label")
 	}
-	if got := queryMetrics(p, `echo_info{job="with-token"}`); len(got) != 1 || got[0].Metric["authorization"] != "Bearer "+tokenSecret {
+	got := p.QueryMetrics(`echo_info{job="with-token"}`)
+	if len(got) != 1 || got[0].Metric["authorization"] != "Bearer "+tokenSecret {
 		t.Errorf("the added job sent %v", got)
 	}
 }
@@ -117,13 +100,14 @@ type probeResult struct {
 
 // probes returns Gatus's results by "group/name", oldest first.
 func probes(p *platform) map[string][]probeResult {
-	p.tb.Helper()
+	p.TB.Helper()
 	type endpoint struct {
 		Name, Group string
 		Results     []probeResult
 	}
 	results := map[string][]probeResult{}
-	for _, e := range decode[[]endpoint](p.tb, p.visitor().get(p.direct("gatus", "http")+"/api/v1/endpoints/statuses?pageSize=100")) {
+	reply := p.Visitor().Get(p.Direct("gatus", "http") + "/api/v1/endpoints/statuses?pageSize=100")
+	for _, e := range testbed.Decode[[]endpoint](p.TB, reply) {
 		results[e.Group+"/"+e.Name] = e.Results
 	}
 	return results
@@ -131,9 +115,9 @@ func probes(p *platform) map[string][]probeResult {
 
 // awaitProbes waits until Gatus has probed every backend and route, and exactly those in red fail.
 func awaitProbes(p *platform, red ...string) {
-	p.tb.Helper()
+	p.TB.Helper()
 	want := map[string]bool{}
-	for _, c := range p.status().Components {
+	for _, c := range p.Status().Components {
 		if c.URL != "" {
 			want["routes/"+c.Name] = true
 		}
@@ -145,7 +129,7 @@ func awaitProbes(p *platform, red ...string) {
 		want[name] = false
 	}
 	backends := strings.NewReplacer("apps/", "backend/", "platform/", "backend/")
-	eventually(p.tb, "Gatus shows what is up", func() error {
+	eventually(p.TB, "Gatus shows what is up", func() error {
 		got := map[string]bool{}
 		for name, results := range probes(p) {
 			if len(results) > 0 && !strings.HasPrefix(name, "others/") {
@@ -174,36 +158,37 @@ func TestTheStatusPageIsAllGreen(t *testing.T) {
 func TestARouteThatTheIngressLacksTurnsRed(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.edit("    health: /health\n", "    login: none\n")
-	p.up()
+	p.Edit("    health: /health\n", "    login: none\n")
+	p.Up()
 	awaitProbes(p)
 	const routes = "config/traefik-internal/routes.yml"
-	must(t, os.WriteFile(filepath.Join(p.state, routes), bytes.ReplaceAll(p.readState(routes), []byte("`notes."), []byte("`other.")), 0))
+	misrouted := bytes.ReplaceAll(p.readState(routes), []byte("`notes."), []byte("`other."))
+	must(t, os.WriteFile(filepath.Join(p.State, routes), misrouted, 0))
 	awaitProbes(p, "routes/notes")
 }
 
 func TestAStoppedAppTurnsRedAndTheHistoryIsKept(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.up()
+	p.Up()
 	awaitProbes(p)
 
-	must(t, syscall.Kill(p.component("notes").PID, syscall.SIGSTOP))
+	must(t, syscall.Kill(p.Component("notes").PID, syscall.SIGSTOP))
 	awaitProbes(p, "backend/notes")
-	if c := p.component("notes"); c.State != "failed" || !strings.Contains(c.Reason, "does not answer") {
+	if c := p.Component("notes"); c.State != "failed" || !strings.Contains(c.Reason, "does not answer") {
 		t.Errorf("status shows the stopped app as %+v", c)
 	}
-	home := p.signedIn("guest")
+	home := p.SignedIn("guest")
 	eventually(t, "the home page shows it", func() error {
-		if page := home.get(p.url("glance") + "/api/pages/home/content/").body; !strings.Contains(page, "checks fail") {
+		if page := home.Get(p.URL("glance") + "/api/pages/home/content/").Body; !strings.Contains(page, "checks fail") {
 			return errors.New(page)
 		}
 		return nil
 	})
 
 	before := probes(p)["apps/notes"]
-	p.croft("down")
-	p.up()
+	p.Croft("down")
+	p.Up()
 	after := probes(p)["apps/notes"]
 	if len(after) < len(before) || differs(before, after[:len(before)]) != nil {
 		t.Errorf("the history was %v, and is now %v", before, after)
@@ -214,18 +199,24 @@ func TestAStoppedAppTurnsRedAndTheHistoryIsKept(t *testing.T) {
 func TestTheHomePageLinksToEverythingAndShowsItsHealth(t *testing.T) {
 	t.Parallel()
 	p := shared(t)
-	v := p.signedIn("guest")
+	v := p.SignedIn("guest")
 	page := func(name string) string {
-		return v.expect(http.StatusOK, p.url("glance")+"/api/pages/"+name+"/content/").body
+		return v.Expect(http.StatusOK, p.URL("glance")+"/api/pages/"+name+"/content/").Body
 	}
 	home := page("home")
-	for _, name := range []string{"reader", "echo-app", "site", "own-login", "gatus", "victoria-metrics", "victoria-logs"} {
-		contains(t, home, `href="`+p.url(name))
+	linked := []string{"reader", "echo-app", "site", "own-login", "gatus", "victoria-metrics", "victoria-logs"}
+	for _, name := range linked {
+		contains(t, home, `href="`+p.URL(name))
 	}
 	if strings.Contains(home, "elsewhere") {
 		t.Error("the page links to an app that does not run here")
 	}
-	for name, wanted := range map[string]string{"home": "Everything is up", "apps": ">inner<", "cluster": ">postgres<", "network": ">with-token<"} {
+	for name, wanted := range map[string]string{
+		"home":    "Everything is up",
+		"apps":    ">inner<",
+		"cluster": ">postgres<",
+		"network": ">with-token<",
+	} {
 		eventually(t, "the "+name+" page has its data", func() error {
 			if content := page(name); !strings.Contains(content, wanted) || strings.Contains(content, "widget-error") {
 				return errors.New(content)

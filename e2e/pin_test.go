@@ -34,27 +34,28 @@ func TestAPinnedDigestReachesTheTree(t *testing.T) {
 
 	// With the platform's own components off, the only registry to ask is the test's.
 	p := makePlatform(t, "small")
-	p.edit("  copyparty: {enabled: false}\n", "  "+strings.Join(builtin.Names(), ": {enabled: false}\n  ")+": {enabled: false}\n")
-	p.edit("  notes:\n", "  notes:\n    image: "+image+"\n    expose: none\n")
-	p.edit("    database: true\n", "")
-	p.edit("      DATABASE_URL: ((database.url))\n", "")
-	p.croft("init")
+	const off = ": {enabled: false}\n"
+	p.Edit("  copyparty"+off, "  "+strings.Join(builtin.Names(), off+"  ")+off)
+	p.Edit("  notes:\n", "  notes:\n    image: "+image+"\n    expose: none\n")
+	p.Edit("    database: true\n", "")
+	p.Edit("      DATABASE_URL: ((database.url))\n", "")
+	p.Croft("init")
 	deployment := func() string {
-		p.croft("render")
-		content, err := os.ReadFile(filepath.Join(p.dir, "nodes/core.k8s/notes/app/deployment-notes.yaml"))
+		p.Croft("render")
+		content, err := os.ReadFile(filepath.Join(p.Dir, "nodes/core.k8s/notes/app/deployment-notes.yaml"))
 		must(t, err)
 		return string(content)
 	}
 	contains(t, deployment(), "image: "+image+"\n")
 
 	first := push()
-	contains(t, p.croft("pin"), first)
-	if r := p.try("", "render", "--check"); r.code != 1 {
+	contains(t, p.Croft("pin"), first)
+	if r := p.Try("", "render", "--check"); r.Code != 1 {
 		t.Errorf("after pin the tree is not stale: %+v", r)
 	}
 	second := push()
-	p.croft("pin")
+	p.Croft("pin")
 	contains(t, deployment(), "image: "+image+"@"+first+"\n")
-	p.croft("pin", "--update")
+	p.Croft("pin", "--update")
 	contains(t, deployment(), "image: "+image+"@"+second+"\n")
 }

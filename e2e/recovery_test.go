@@ -12,18 +12,21 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/croft/croft/e2e/procfs"
 )
 
 // keepNote stores a row in the database of the notes app.
 func keepNote(t *testing.T, p *platform) {
 	t.Helper()
-	_, err := connect(t, p.report("notes").Env["DATABASE_URL"]).Exec(t.Context(), "CREATE TABLE notes AS SELECT 'kept' AS note")
+	database := connect(t, p.Report("notes").Env["DATABASE_URL"])
+	_, err := database.Exec(t.Context(), "CREATE TABLE notes AS SELECT 'kept' AS note")
 	must(t, err)
 }
 
 func checkNote(t *testing.T, p *platform) {
 	t.Helper()
-	if got := queryText(t, connect(t, p.report("notes").Env["DATABASE_URL"]), "SELECT note FROM notes"); got != "kept" {
+	if got := queryText(t, connect(t, p.Report("notes").Env["DATABASE_URL"]), "SELECT note FROM notes"); got != "kept" {
 		t.Errorf("the note is %q", got)
 	}
 }
@@ -31,10 +34,10 @@ func checkNote(t *testing.T, p *platform) {
 // keepBusy gives PostgreSQL a backend that is too busy to notice its postmaster die.
 func keepBusy(t *testing.T, p *platform) (pid int) {
 	t.Helper()
-	conn := connect(t, p.report("notes").Env["DATABASE_URL"]).PgConn()
+	conn := connect(t, p.Report("notes").Env["DATABASE_URL"]).PgConn()
 	conn.Exec(t.Context(), "DO 'BEGIN LOOP END LOOP; END'")
 	eventually(t, "the backend is busy", func() error {
-		if title := commandLine(int(conn.PID())); !strings.Contains(title, " DO") {
+		if title := procfs.CommandLine(int(conn.PID())); !strings.Contains(title, " DO") {
 			return errors.New(title)
 		}
 		return nil
@@ -45,32 +48,32 @@ func keepBusy(t *testing.T, p *platform) (pid int) {
 func TestThePlatformRecoversFromEachProgramBeingKilled(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.up()
+	p.Up()
 	keepNote(t, p)
-	v := p.signedIn("admin")
-	names := slices.Sorted(maps.Keys(p.pids()))
+	v := p.SignedIn("admin")
+	names := slices.Sorted(maps.Keys(p.PIDs()))
 	if len(names) != 12 {
 		t.Fatalf("these run: %v", names)
 	}
 	for _, name := range names {
-		doomed := []int{p.component(name).PID}
+		doomed := []int{p.Component(name).PID}
 		if name == "postgres" {
 			doomed = append(doomed, keepBusy(t, p))
 		}
 		must(t, syscall.Kill(doomed[0], syscall.SIGKILL))
 		eventually(t, name+" runs again", func() error {
-			if c := p.component(name); c.PID == doomed[0] || c.State != "ready" {
+			if c := p.Component(name); c.PID == doomed[0] || c.State != "ready" {
 				return fmt.Errorf("%+v", c)
 			}
 			return nil
 		})
-		must(t, allGone(doomed))
-		p.awaitHealthy()
-		v.expect(http.StatusOK, p.url("notes"))
+		must(t, procfs.AllGone(doomed))
+		p.AwaitHealthy()
+		v.Expect(http.StatusOK, p.URL("notes"))
 	}
 	checkNote(t, p)
-	p.signedIn("guest")
-	contains(t, p.croft("logs", "dex"), "was ended by SIGKILL")
+	p.SignedIn("guest")
+	contains(t, p.Croft("logs", "dex"), "was ended by SIGKILL")
 }
 
 // foreground starts croft up without --detach, and waits until it reports.
@@ -83,7 +86,7 @@ func foreground(t *testing.T, p *platform) (cmd *exec.Cmd, output func() string)
 		content, _ := os.ReadFile(file.Name())
 		return string(content)
 	}
-	cmd = p.command("up")
+	cmd = p.Command("up")
 	cmd.Stdout, cmd.Stderr = file, file
 	must(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Process.Kill() })
@@ -106,36 +109,37 @@ func TestKillingCroftLeavesNoOrphanAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	shared(t) // obtains the programs, which takes longer than a test waits
 	p := newPlatform(t, "small")
-	p.edit("", sprawl)
+	p.Edit("", sprawl)
 	cmd, _ := foreground(t, p)
 	keepNote(t, p)
 	keepBusy(t, p)
-	v, notes := p.signedIn("admin"), p.url("notes")
+	v, notes := p.SignedIn("admin"), p.URL("notes")
 
-	processes := family(cmd.Process.Pid)
+	processes := procfs.Family(cmd.Process.Pid)
 	if len(processes) < 20 {
 		t.Fatalf("croft has only %d processes", len(processes))
 	}
 	must(t, cmd.Process.Kill())
-	eventually(t, "nothing is left", func() error { return allGone(processes) })
-	if r := p.try("", "status"); r.code != 1 || !strings.Contains(r.stderr, "not running") {
+	eventually(t, "nothing is left", func() error { return procfs.AllGone(processes) })
+	if r := p.Try("", "status"); r.Code != 1 || !strings.Contains(r.Stderr, "not running") {
 		t.Errorf("status: %+v", r)
 	}
-	p.up()
+	p.Up()
 
 	// Again, with no pause before up, and with the guard killed first.
 	for _, guardToo := range []bool{false, true} {
-		processes = family(p.status().PID)
+		processes = procfs.Family(p.Status().PID)
 		if guardToo {
-			guard := processes[slices.IndexFunc(processes, func(pid int) bool { return strings.Contains(commandLine(pid), "croft-guard") })]
+			isGuard := func(pid int) bool { return strings.Contains(procfs.CommandLine(pid), "croft-guard") }
+			guard := processes[slices.IndexFunc(processes, isGuard)]
 			must(t, syscall.Kill(guard, syscall.SIGKILL))
 		}
 		must(t, syscall.Kill(processes[0], syscall.SIGKILL))
-		p.up()
-		must(t, allGone(processes))
+		p.Up()
+		must(t, procfs.AllGone(processes))
 	}
 	checkNote(t, p)
-	v.expect(http.StatusOK, notes)
+	v.Expect(http.StatusOK, notes)
 }
 
 func TestCtrlCStopsEverythingCleanly(t *testing.T) {
@@ -143,14 +147,14 @@ func TestCtrlCStopsEverythingCleanly(t *testing.T) {
 	shared(t) // obtains the programs, which takes longer than a test waits
 	p := newPlatform(t, "small")
 	cmd, output := foreground(t, p)
-	contains(t, p.croft("up"), "Nothing has changed")
-	processes := family(cmd.Process.Pid)
+	contains(t, p.Croft("up"), "Nothing has changed")
+	processes := procfs.Family(cmd.Process.Pid)
 	must(t, cmd.Process.Signal(os.Interrupt))
 	if err := cmd.Wait(); err != nil {
 		t.Errorf("up ended with %v:\n%s", err, output())
 	}
-	must(t, allGone(processes))
-	logs := p.croft("logs", "postgres")
+	must(t, procfs.AllGone(processes))
+	logs := p.Croft("logs", "postgres")
 	contains(t, logs, "database system is shut down")
 	// The server says this to every tenant that is still connected.
 	if strings.Contains(logs, "terminating connection") {
@@ -161,10 +165,10 @@ func TestCtrlCStopsEverythingCleanly(t *testing.T) {
 func TestThePlatformStaysWithinReachOrStops(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.up()
-	processes := family(p.status().PID)
-	must(t, os.RemoveAll(filepath.Join(p.state, "run", ".control")))
-	p.awaitHealthy()
-	must(t, os.Rename(p.state, p.state+".gone"))
-	eventually(t, "it has stopped without its state", func() error { return allGone(processes) })
+	p.Up()
+	processes := procfs.Family(p.Status().PID)
+	must(t, os.RemoveAll(filepath.Join(p.State, "run", ".control")))
+	p.AwaitHealthy()
+	must(t, os.Rename(p.State, p.State+".gone"))
+	eventually(t, "it has stopped without its state", func() error { return procfs.AllGone(processes) })
 }

@@ -16,11 +16,11 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata/scripts",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			root, err := newFolder()
+			root, err := workspace.NewFolder()
 			env.Setenv("CROFT_STATE", filepath.Join(root, "state"))
 			env.Setenv("CROFT_CACHE", filepath.Join(root, "cache"))
 			env.Setenv("XDG_CONFIG_HOME", filepath.Join(root, "config"))
-			env.Setenv("BIN", filepath.Dir(binary("croft")))
+			env.Setenv("BIN", filepath.Dir(workspace.Binary("croft")))
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -31,7 +31,8 @@ func TestScripts(t *testing.T) {
 				if !strings.Contains(content, old) {
 					ts.Fatalf("%s has no %q", args[0], old)
 				}
-				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(content, old, lines.Replace(args[2]), 1)), 0o644))
+				content = strings.Replace(content, old, lines.Replace(args[2]), 1)
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(content), 0o644))
 			},
 			// exits CODE COMMAND...
 			"exits": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -13,27 +13,28 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/croft/croft/e2e/echo/report"
+	"github.com/croft/croft/e2e/testbed"
 )
 
 // internalURLs returns the URL of every internal host, by component.
 func internalURLs(p *platform) map[string]string {
 	urls := map[string]string{}
-	for _, c := range p.status().Components {
+	for _, c := range p.Status().Components {
 		if strings.Contains(c.URL, ".in.croft.localhost:") {
 			urls[c.Name] = c.URL
 		}
 	}
 	if len(urls) < 10 {
-		p.tb.Fatalf("only these internal hosts are listed: %v", urls)
+		p.TB.Fatalf("only these internal hosts are listed: %v", urls)
 	}
 	return urls
 }
 
 func TestAnonymousRequestsAreSentToTheProvider(t *testing.T) {
 	p := shared(t)
-	provider := p.url("dex")
+	provider := p.URL("dex")
 	for name, target := range internalURLs(p) {
-		location := p.visitor().expect(http.StatusFound, target).header.Get("Location")
+		location := p.Visitor().Expect(http.StatusFound, target).Header.Get("Location")
 		if !strings.HasPrefix(location, provider+"/") || !strings.Contains(location, "code_challenge_method=S256") {
 			t.Errorf("%s redirects to %s, want the provider with an S256 challenge", name, location)
 		}
@@ -42,37 +43,38 @@ func TestAnonymousRequestsAreSentToTheProvider(t *testing.T) {
 
 func TestOneSignInOpensEveryInternalHost(t *testing.T) {
 	p := shared(t)
-	v := p.visitor()
-	start := p.url("echo-app") + "/deep/page?a=1&b=two"
-	if r := p.signIn(v, "admin", start); r.status != http.StatusOK || r.url.String() != start {
-		t.Fatalf("the sign-in ended with %d at %s, want %s", r.status, r.url, start)
+	v := p.Visitor()
+	start := p.URL("echo-app") + "/deep/page?a=1&b=two"
+	if r := p.SignIn(v, "admin", start); r.Status != http.StatusOK || r.URL.String() != start {
+		t.Fatalf("the sign-in ended with %d at %s, want %s", r.Status, r.URL, start)
 	}
 	for name, target := range internalURLs(p) {
-		r := v.follow(v.request(http.MethodGet, target, nil))
-		if r.status/100 != 2 || !strings.HasPrefix(r.url.String(), target) {
-			t.Errorf("%s: ended with %d at %s", name, r.status, r.url)
+		r := v.Follow(v.Request(http.MethodGet, target, nil))
+		if r.Status/100 != 2 || !strings.HasPrefix(r.URL.String(), target) {
+			t.Errorf("%s: ended with %d at %s", name, r.Status, r.URL)
 		}
 	}
 	checkReader(p, v, "admin")
 }
 
 // checkReader checks that Miniflux knows the visitor, with no login of its own.
-func checkReader(p *platform, v *visitor, user string) {
-	p.tb.Helper()
-	if r := v.follow(v.request(http.MethodGet, p.url("reader"), nil)); r.url.Path != "/unread" {
-		p.tb.Errorf("Miniflux led to %s", r.url)
+func checkReader(p *platform, v *testbed.Visitor, user string) {
+	p.TB.Helper()
+	if r := v.Follow(v.Request(http.MethodGet, p.URL("reader"), nil)); r.URL.Path != "/unread" {
+		p.TB.Errorf("Miniflux led to %s", r.URL)
 	}
-	conn := connect(p.tb, fmt.Sprintf("postgresql://reader:%s@127.0.0.1:%d/reader", p.secret("database/reader"), p.component("postgres").Ports["postgres"]))
-	contains(p.tb, queryText(p.tb, conn, "SELECT string_agg(username, ' ') FROM users"), user)
+	password, port := p.Secret("database/reader"), p.Component("postgres").Ports["postgres"]
+	conn := connect(p.TB, fmt.Sprintf("postgresql://reader:%s@127.0.0.1:%d/reader", password, port))
+	contains(p.TB, queryText(p.TB, conn, "SELECT string_agg(username, ' ') FROM users"), user)
 }
 
 func TestTheSessionCookieStaysInside(t *testing.T) {
 	p := shared(t)
-	v := p.signedIn("guest")
+	v := p.SignedIn("guest")
 	cookies := func(target string) (names []string) {
 		u, err := url.Parse(target)
 		must(t, err)
-		for _, cookie := range v.jar.Cookies(u) {
+		for _, cookie := range v.Jar.Cookies(u) {
 			names = append(names, cookie.Name)
 		}
 		return names
@@ -80,63 +82,64 @@ func TestTheSessionCookieStaysInside(t *testing.T) {
 	if got := cookies("https://any.in.croft.localhost"); len(got) != 1 || !strings.HasPrefix(got[0], "__Secure-") {
 		t.Errorf("an internal host gets the cookies %v", got)
 	}
-	if got := append(cookies(p.url("site")), cookies("http://any.in.croft.example")...); got != nil {
+	if got := append(cookies(p.URL("site")), cookies("http://any.in.croft.example")...); got != nil {
 		t.Errorf("other hosts get the cookies %v", got)
 	}
 }
 
 func TestTwoTabsCanSignInAtOnce(t *testing.T) {
 	p := shared(t)
-	v := p.visitor()
-	first := v.get(p.url("glance")).header.Get("Location")
-	v.expect(http.StatusFound, p.url("gatus"))
-	if r := p.signIn(v, "guest", first); r.status != http.StatusOK {
-		t.Errorf("the first tab ended with %d at %s", r.status, r.url)
+	v := p.Visitor()
+	first := v.Get(p.URL("glance")).Header.Get("Location")
+	v.Expect(http.StatusFound, p.URL("gatus"))
+	if r := p.SignIn(v, "guest", first); r.Status != http.StatusOK {
+		t.Errorf("the first tab ended with %d at %s", r.Status, r.URL)
 	}
 }
 
 func TestAUserInNeitherGroupIsRefused(t *testing.T) {
 	p := shared(t)
-	v := p.visitor()
-	if r := p.signIn(v, "outsider", p.url("glance")); r.status != http.StatusForbidden {
-		t.Errorf("the sign-in ended with %d at %s, want 403", r.status, r.url)
+	v := p.Visitor()
+	if r := p.SignIn(v, "outsider", p.URL("glance")); r.Status != http.StatusForbidden {
+		t.Errorf("the sign-in ended with %d at %s, want 403", r.Status, r.URL)
 	}
 	for _, target := range internalURLs(p) {
-		v.expect(http.StatusFound, target)
+		v.Expect(http.StatusFound, target)
 	}
 }
 
 func TestGroupsLimitAnApp(t *testing.T) {
 	p := shared(t)
-	admin, cousin, guest := p.signedIn("admin"), p.signedIn("cousin"), p.signedIn("guest")
-	admin.expect(http.StatusOK, p.url("family"))
-	cousin.expect(http.StatusOK, p.url("family"))
-	guest.expect(http.StatusForbidden, p.url("family"))
-	guest.expect(http.StatusForbidden, p.url("family")+"/?allowed_groups=users")
-	guest.expect(http.StatusOK, p.url("family")+"/public")
+	admin, cousin, guest := p.SignedIn("admin"), p.SignedIn("cousin"), p.SignedIn("guest")
+	admin.Expect(http.StatusOK, p.URL("family"))
+	cousin.Expect(http.StatusOK, p.URL("family"))
+	guest.Expect(http.StatusForbidden, p.URL("family"))
+	guest.Expect(http.StatusForbidden, p.URL("family")+"/?allowed_groups=users")
+	guest.Expect(http.StatusOK, p.URL("family")+"/public")
 	for _, name := range []string{"victoria-metrics", "victoria-logs", "traefik-internal", "traefik-edge"} {
-		cousin.expect(http.StatusForbidden, p.url(name))
+		cousin.Expect(http.StatusForbidden, p.URL(name))
 	}
 }
 
 func TestOpenPathsSkipTheLoginAndNothingElseDoes(t *testing.T) {
 	p := shared(t)
-	v, app := p.visitor(), p.url("echo-app")
+	v, app := p.Visitor(), p.URL("echo-app")
 	for _, path := range []string{"/api", "/api/", "/api/v1/items?x=..", "/api/a..b", "/feed.xml"} {
-		v.expect(http.StatusOK, app+path)
+		v.Expect(http.StatusOK, app+path)
 	}
 	for _, path := range []string{
 		"/", "/apix", "/api-admin", "/API", "/x/api", "/?/api/", "/feedaxml", "/public",
-		"/api/../admin", "/api/%2e%2e/admin", "/api/..%2fadmin", "/api/%2F../admin", "/api/..;/admin", "/api/..%5cadmin",
+		"/api/../admin", "/api/%2e%2e/admin", "/api/..%2fadmin",
+		"/api/%2F../admin", "/api/..;/admin", "/api/..%5cadmin",
 	} {
-		v.expect(http.StatusFound, app+path)
+		v.Expect(http.StatusFound, app+path)
 	}
 }
 
 func TestBackendsGetTheTrueIdentityAndNoOther(t *testing.T) {
 	p := shared(t)
-	forge := func(v *visitor, target string) *http.Request {
-		request := v.request(http.MethodGet, target, nil)
+	forge := func(v *testbed.Visitor, target string) *http.Request {
+		request := v.Request(http.MethodGet, target, nil)
 		for _, name := range []string{
 			"X-Auth-Request-User", "x-auth-request-email", "X-AUTH-REQUEST-PREFERRED-USERNAME", "X-Auth-Request-Groups",
 			"X_Auth_Request_User", "x-auth_request-groups", "X.Auth.Request.Email", "X-Auth-Request-Preferred_Username",
@@ -147,9 +150,9 @@ func TestBackendsGetTheTrueIdentityAndNoOther(t *testing.T) {
 		request.Header.Set("Connection", "X-Auth-Request-Groups")
 		return request
 	}
-	identity := func(r reply) map[string]string {
+	identity := func(r testbed.Reply) map[string]string {
 		found := map[string]string{}
-		for name, values := range decode[report.Report](t, r).Header {
+		for name, values := range testbed.Decode[report.Report](t, r).Header {
 			if strings.Contains(strings.ToLower(name), "auth") {
 				found[name] = strings.Join(values, "|")
 			}
@@ -157,24 +160,26 @@ func TestBackendsGetTheTrueIdentityAndNoOther(t *testing.T) {
 		return found
 	}
 
-	anonymous := p.visitor()
-	if r := anonymous.do(forge(anonymous, p.url("echo-app"))); r.status != http.StatusFound {
-		t.Errorf("forged headers without a session got %d", r.status)
+	anonymous := p.Visitor()
+	if r := anonymous.Do(forge(anonymous, p.URL("echo-app"))); r.Status != http.StatusFound {
+		t.Errorf("forged headers without a session got %d", r.Status)
 	}
-	for _, target := range []string{p.url("echo-app") + "/api", p.url("site")} {
-		if got := identity(anonymous.do(forge(anonymous, target))); len(got) > 0 {
+	for _, target := range []string{p.URL("echo-app") + "/api", p.URL("site")} {
+		if got := identity(anonymous.Do(forge(anonymous, target))); len(got) > 0 {
 			t.Errorf("%s received %v", target, got)
 		}
 	}
 
-	cousin := p.signedIn("cousin")
-	got := identity(cousin.do(forge(cousin, p.url("echo-app"))))
+	cousin := p.SignedIn("cousin")
+	got := identity(cousin.Do(forge(cousin, p.URL("echo-app"))))
 	if id := got["X-Auth-Request-User"]; id == "" || strings.Contains(id, "forged") {
 		t.Errorf("the user's id is %q", id)
 	}
 	delete(got, "X-Auth-Request-User")
 	want := map[string]string{
-		"X-Auth-Request-Email": "cousin@example.com", "X-Auth-Request-Preferred-Username": "cousin", "X-Auth-Request-Groups": "users,family",
+		"X-Auth-Request-Email":              "cousin@example.com",
+		"X-Auth-Request-Preferred-Username": "cousin",
+		"X-Auth-Request-Groups":             "users,family",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("identity (-want +got):\n%s", diff)
@@ -183,49 +188,52 @@ func TestBackendsGetTheTrueIdentityAndNoOther(t *testing.T) {
 
 func TestASignInNeverLeadsToAForeignHost(t *testing.T) {
 	p := shared(t)
-	login := p.url("oauth2-proxy")
+	login := p.URL("oauth2-proxy")
 	port := login[strings.LastIndex(login, ":"):]
 	for _, foreign := range []string{
 		"https://foreign.example/", "//foreign.example/", "https://in.croft.localhost.foreign.example" + port,
-		"https://notin.croft.localhost" + port, p.url("site"),
+		"https://notin.croft.localhost" + port, p.URL("site"),
 	} {
-		r := p.signIn(p.visitor(), "guest", login+"/oauth2/start?rd="+url.QueryEscape(foreign))
-		if !strings.HasPrefix(r.url.String(), login) {
-			t.Errorf("asking for %s led to %s", foreign, r.url)
+		r := p.SignIn(p.Visitor(), "guest", login+"/oauth2/start?rd="+url.QueryEscape(foreign))
+		if !strings.HasPrefix(r.URL.String(), login) {
+			t.Errorf("asking for %s led to %s", foreign, r.URL)
 		}
 	}
-	v := p.visitor()
-	request := v.request(http.MethodGet, p.url("glance"), nil)
+	v := p.Visitor()
+	request := v.Request(http.MethodGet, p.URL("glance"), nil)
 	request.Header.Set("X-Forwarded-Host", "foreign.example")
 	request.Header.Set("X-Auth-Request-Redirect", "https://foreign.example/")
-	if r := p.signIn(v, "guest", v.do(request).header.Get("Location")); !strings.HasPrefix(r.url.String(), p.url("glance")) {
-		t.Errorf("forged forwarding headers led to %s", r.url)
+	provider := v.Do(request).Header.Get("Location")
+	if r := p.SignIn(v, "guest", provider); !strings.HasPrefix(r.URL.String(), p.URL("glance")) {
+		t.Errorf("forged forwarding headers led to %s", r.URL)
 	}
 }
 
 func TestAnAppCanSignPeopleInItself(t *testing.T) {
 	p := shared(t)
-	start := p.url("own-login") + "/oidc/start"
+	start := p.URL("own-login") + "/oidc/start"
 	type claims struct {
 		Email  string
 		Groups []string
 	}
-	got := decode[claims](t, p.signIn(p.visitor(), "guest", start))
+	got := testbed.Decode[claims](t, p.SignIn(p.Visitor(), "guest", start))
 	if diff := cmp.Diff(claims{"guest@example.com", []string{"users"}}, got); diff != "" {
 		t.Errorf("claims (-want +got):\n%s", diff)
 	}
-	v := p.visitor()
-	contains(t, v.follow(v.request(http.MethodGet, start+"?no-pkce", nil)).body, "PKCE is required")
+	v := p.Visitor()
+	contains(t, v.Follow(v.Request(http.MethodGet, start+"?no-pkce", nil)).Body, "PKCE is required")
 }
 
 func TestAWebsocketPassesThroughTheLogin(t *testing.T) {
 	p := shared(t)
-	target := p.url("echo-app") + "/socket"
+	target := p.URL("echo-app") + "/socket"
 	//nolint:bodyclose // the library owns the body
-	if _, response, err := websocket.Dial(t.Context(), target, &websocket.DialOptions{HTTPClient: p.visitor().client()}); err == nil || response.StatusCode != http.StatusFound {
+	_, response, err := websocket.Dial(t.Context(), target, &websocket.DialOptions{HTTPClient: p.Visitor().Client()})
+	if err == nil || response.StatusCode != http.StatusFound {
 		t.Errorf("without a session the handshake gave %v, want a redirect", err)
 	}
-	conn, _, err := websocket.Dial(t.Context(), target, &websocket.DialOptions{HTTPClient: p.signedIn("guest").client()}) //nolint:bodyclose // as above
+	asGuest := &websocket.DialOptions{HTTPClient: p.SignedIn("guest").Client()}
+	conn, _, err := websocket.Dial(t.Context(), target, asGuest) //nolint:bodyclose // as above
 	must(t, err)
 	defer conn.Close(websocket.StatusNormalClosure, "")
 	must(t, conn.Write(t.Context(), websocket.MessageText, []byte("hello")))
@@ -253,8 +261,8 @@ func TestASlowUploadPassesThroughTheLogin(t *testing.T) {
 			}
 		}
 	}()
-	v := p.signedIn("guest")
-	got := decode[report.Report](t, v.do(v.request(http.MethodPut, p.url("echo-app")+"/upload", body)))
+	v := p.SignedIn("guest")
+	got := testbed.Decode[report.Report](t, v.Do(v.Request(http.MethodPut, p.URL("echo-app")+"/upload", body)))
 	if got.BodySize != chunks*chunkSize {
 		t.Errorf("%d bytes arrived, want %d", got.BodySize, chunks*chunkSize)
 	}

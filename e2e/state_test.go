@@ -13,23 +13,23 @@ import (
 )
 
 func (p *platform) writeState(name string, content []byte) {
-	p.tb.Helper()
-	must(p.tb, os.WriteFile(filepath.Join(p.state, name), content, 0o600))
+	p.TB.Helper()
+	must(p.TB, os.WriteFile(filepath.Join(p.State, name), content, 0o600))
 }
 
 func (p *platform) readState(name string) []byte {
-	p.tb.Helper()
-	content, err := os.ReadFile(filepath.Join(p.state, name))
-	must(p.tb, err)
+	p.TB.Helper()
+	content, err := os.ReadFile(filepath.Join(p.State, name))
+	must(p.TB, err)
 	return content
 }
 
 // awaitFinding waits until status exits 1 and says what is wanted.
 func (p *platform) awaitFinding(wanted string) {
-	p.tb.Helper()
-	eventually(p.tb, "status says "+wanted, func() error {
-		if r := p.try("", "status"); r.code != 1 || !strings.Contains(r.stdout, wanted) {
-			return errors.New(r.stdout + r.stderr)
+	p.TB.Helper()
+	eventually(p.TB, "status says "+wanted, func() error {
+		if r := p.Try("", "status"); r.Code != 1 || !strings.Contains(r.Stdout, wanted) {
+			return errors.New(r.Stdout + r.Stderr)
 		}
 		return nil
 	})
@@ -38,7 +38,7 @@ func (p *platform) awaitFinding(wanted string) {
 func TestAnExpiredCertificateIsFoundAndReplaced(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.up()
+	p.Up()
 	save := func(name string, pair authority.Pair) {
 		p.writeState(name+".key", pair.Key)
 		p.writeState(name+".crt", pair.Certificate)
@@ -52,7 +52,7 @@ func TestAnExpiredCertificateIsFoundAndReplaced(t *testing.T) {
 		save("config/traefik-internal/tls/server", leaf)
 		// Traefik reads the certificate again with its routes.
 		const routes = "config/traefik-internal/routes.yml"
-		file, err := os.OpenFile(filepath.Join(p.state, routes), os.O_WRONLY|os.O_APPEND, 0)
+		file, err := os.OpenFile(filepath.Join(p.State, routes), os.O_WRONLY|os.O_APPEND, 0)
 		must(t, err)
 		_, err = file.WriteString("\n")
 		must(t, errors.Join(err, file.Close()))
@@ -61,62 +61,63 @@ func TestAnExpiredCertificateIsFoundAndReplaced(t *testing.T) {
 	ca := authority.Pair{Certificate: p.readState("tls/ca.crt"), Key: p.readState("tls/ca.key")}
 	serve(ca, time.Now().AddDate(-2, 0, 0))
 	p.awaitFinding("certificate has expired")
-	if out := p.up(); !strings.Contains(out, "Restarted traefik-internal.") || strings.Contains(out, "CA") {
+	if out := p.Up(); !strings.Contains(out, "Restarted traefik-internal.") || strings.Contains(out, "CA") {
 		t.Errorf("with an expired certificate, up said:\n%s", out)
 	}
 	must(t, differs(ca.Certificate, p.readState("tls/ca.crt")))
-	p.signedIn("admin")
+	p.SignedIn("admin")
 
 	ancient, err := authority.New("croft.localhost", time.Now().AddDate(-11, 0, 0))
 	must(t, err)
 	serve(ancient, time.Now())
 	p.awaitFinding("certificate has expired")
-	contains(t, p.up(), "The local CA is new", "--cacert")
+	contains(t, p.Up(), "The local CA is new", "--cacert")
 	// The login reaches the provider through the edge, so it has to trust the new one too.
-	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))
+	p.SignedIn("admin").Expect(http.StatusOK, p.URL("notes"))
 
-	must(t, os.Remove(p.status().CA))
+	must(t, os.Remove(p.Status().CA))
 	p.awaitFinding("ca.crt is missing")
-	p.croft("down")
+	p.Croft("down")
 	serve(ancient, time.Now().AddDate(-11, 0, 0))
-	contains(t, p.up(), "The local CA is new")
-	p.signedIn("admin").expect(http.StatusOK, p.url("notes"))
+	contains(t, p.Up(), "The local CA is new")
+	p.SignedIn("admin").Expect(http.StatusOK, p.URL("notes"))
 }
 
 func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.up()
+	p.Up()
 	keepNote(t, p)
-	secrets, password := p.readState("secrets.json"), p.secret("users/admin")
+	secrets, password := p.readState("secrets.json"), p.Secret("users/admin")
 
 	for _, name := range []string{"secrets.json", "croft-state.json", "ports.json"} {
 		p.writeState(name, []byte("\x00{"))
 		if name != "ports.json" {
 			p.awaitFinding(name + " is damaged")
-			p.refused("up --detach", name+" is damaged", "delete it")
+			p.Refused("up --detach", name+" is damaged", "delete it")
 		}
-		must(t, os.Remove(filepath.Join(p.state, name)))
-		contains(t, p.up(), "Nothing has changed")
+		must(t, os.Remove(filepath.Join(p.State, name)))
+		contains(t, p.Up(), "Nothing has changed")
 	}
 	must(t, differs(secrets, p.readState("secrets.json")))
 
-	must(t, os.Remove(filepath.Join(p.state, "secrets.json")))
-	p.setSecret("users/guest", "set while the file was gone")
-	must(t, differs(password, p.secret("users/admin")))
+	must(t, os.Remove(filepath.Join(p.State, "secrets.json")))
+	p.SetSecret("users/guest", "set while the file was gone")
+	must(t, differs(password, p.Secret("users/admin")))
 
 	p.writeState("secrets.json", []byte("{"))
-	p.croft("down")
-	must(t, differs([]string{string(secrets), "{"}, []string{string(p.readState("secrets.json")), string(p.readState("secrets.json.damaged"))}))
+	p.Croft("down")
+	must(t, differs(string(secrets), string(p.readState("secrets.json"))))
+	must(t, differs("{", string(p.readState("secrets.json.damaged"))))
 
 	// While the platform is down, nothing else has the secrets.
 	for _, name := range []string{"secrets.json", "croft-state.json", "config", "logs", "run"} {
-		must(t, os.RemoveAll(filepath.Join(p.state, name)))
+		must(t, os.RemoveAll(filepath.Join(p.State, name)))
 	}
-	contains(t, p.try("", "up", "--detach").stderr, "were gone, so all are new")
-	if p.secret("users/admin") == password {
+	contains(t, p.Try("", "up", "--detach").Stderr, "were gone, so all are new")
+	if p.Secret("users/admin") == password {
 		t.Error("the password is the same")
 	}
 	checkNote(t, p)
-	p.signedIn("admin")
+	p.SignedIn("admin")
 }

@@ -33,12 +33,14 @@ func TestSyncAsksAboutEachSecretOnATerminal(t *testing.T) {
 	for _, key := range []string{apiKeyCopy, databaseCopy, appCopy} {
 		p.infisical.Set(key, "changed")
 	}
-	cmd := p.command("secrets", "sync")
+	cmd := p.Command("secrets", "sync")
 	cmd.Stdin = terminalWith(t, "\ny\n")
 	output, _ := cmd.CombinedOutput()
 	contains(t, string(output), "API_KEY has another value", "database/notes has another value", "[y/N]")
 	values := p.infisical.Values()
-	if cmd.ProcessState.ExitCode() != 1 || values[apiKeyCopy] != "changed" || values[databaseCopy] != password || values[appCopy] != password {
+	followedAnswers := values[apiKeyCopy] == "changed" && values[databaseCopy] == password &&
+		values[appCopy] == password
+	if cmd.ProcessState.ExitCode() != 1 || !followedAnswers {
 		t.Errorf("after no and yes: %s\n%s", cmd.ProcessState, output)
 	}
 }
