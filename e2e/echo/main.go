@@ -29,6 +29,9 @@ func main() {
 	mux.HandleFunc("/metrics", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "echo_info{authorization=%q} 1\n", r.Header.Get("Authorization"))
 	})
+	if os.Getenv("ERRANDS") != "" {
+		handleErrands(mux)
+	}
 	// The mux would clean the path before echo saw it.
 	log.Fatal(http.ListenAndServe(*listen, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler, pattern := mux.Handler(r); pattern != "" {
@@ -46,8 +49,15 @@ func echo(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	out := report.Report{
-		URI: r.RequestURI, Header: r.Header, BodySize: size, Args: flag.Args(), UID: os.Getuid(),
-		Env: map[string]string{}, Files: map[string]string{},
+		URI:      r.RequestURI,
+		Remote:   r.RemoteAddr,
+		Header:   r.Header,
+		BodySize: size,
+		Args:     flag.Args(),
+		UID:      os.Getuid(),
+		GID:      os.Getgid(),
+		Env:      map[string]string{},
+		Files:    map[string]string{},
 	}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
@@ -74,5 +84,6 @@ func socket(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	_ = conn.Write(r.Context(), kind, fmt.Appendf(nil, "%s: %s", r.Header.Get("X-Auth-Request-Preferred-Username"), message))
+	user := r.Header.Get("X-Auth-Request-Preferred-Username")
+	_ = conn.Write(r.Context(), kind, fmt.Appendf(nil, "%s: %s", user, message))
 }

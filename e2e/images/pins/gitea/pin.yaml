@@ -1,0 +1,3 @@
+conda:
+  packages: [gitea==1.25.5]
+  command: [gitea]

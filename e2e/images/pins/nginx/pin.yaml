@@ -1,0 +1,3 @@
+conda:
+  packages: [nginx==1.30.0]
+  command: [nginx]
