@@ -2,7 +2,6 @@
 package textfile
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -56,21 +55,30 @@ func Decode(name string, data []byte, limit int) (string, error) {
 	if len(data) > limit {
 		return "", &Error{name, 1, 1, fmt.Sprintf("the file is larger than the limit of %d MiB", limit/MiB)}
 	}
-	if bytes.HasPrefix(data, []byte{0xfe, 0xff}) || bytes.HasPrefix(data, []byte{0xff, 0xfe}) {
-		decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(data)
-		if err != nil || bytes.ContainsRune(decoded, utf8.RuneError) {
-			return "", &Error{name, 1, 1, "the file is not valid UTF-16; save it as UTF-8"}
-		}
-		data = decoded
+	text, wasUTF16 := ToUTF8(string(data))
+	if wasUTF16 && strings.ContainsRune(text, utf8.RuneError) {
+		return "", &Error{name, 1, 1, "the file is not valid UTF-16; save it as UTF-8"}
 	}
-	text := WithLF(strings.TrimPrefix(string(data), "\ufeff"))
+	text = WithLF(text)
 	for i, r := range text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+		invalid := r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError))
+		if r == 0 || invalid {
 			line, column := Advance(0, 0, text[:i])
 			return text, &Error{name, line + 1, column + 1, "this is not UTF-8 text; save the file as UTF-8"}
 		}
 	}
 	return text, nil
+}
+
+// ToUTF8 drops a byte order mark, and converts the text if the mark is that of UTF-16. It refuses nothing: what is not
+// valid UTF-16 becomes U+FFFD, and any other text keeps its bytes.
+func ToUTF8(raw string) (text string, wasUTF16 bool) {
+	wasUTF16 = strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff")
+	if wasUTF16 {
+		// The mark gives the byte order, and the decoder fails only without one.
+		raw, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(raw)
+	}
+	return strings.TrimPrefix(raw, "\ufeff"), wasUTF16
 }
 
 // WithLF drops every CR before an LF, so that a file that was converted twice reads the same too.

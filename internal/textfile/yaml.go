@@ -22,7 +22,7 @@ func PlainYAML(text string) (*yaml.Node, error) {
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-			return root, checkPlain(root, 0)
+			return root, checkPlain(root)
 		} else if err != nil {
 			return nil, err
 		}
@@ -36,16 +36,13 @@ func PlainYAML(text string) (*yaml.Node, error) {
 	}
 }
 
-func checkPlain(n *yaml.Node, depth int) error {
-	switch {
-	case n.Kind == yaml.AliasNode:
-		return &Error{"", n.Line, n.Column, "an alias is not allowed in this file"}
-	case depth > MaxDepth:
-		return &Error{"", n.Line, n.Column, TooDeep}
-	}
-	for _, child := range n.Content {
-		if err := checkPlain(child, depth+1); err != nil {
-			return err
+func checkPlain(root *yaml.Node) error {
+	for visit := range Walk(root) {
+		switch written := visit.Written; {
+		case written.Kind == yaml.AliasNode:
+			return &Error{"", written.Line, written.Column, "an alias is not allowed in this file"}
+		case visit.Depth() > MaxDepth:
+			return &Error{"", written.Line, written.Column, TooDeep}
 		}
 	}
 	return nil
