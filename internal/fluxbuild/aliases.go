@@ -3,9 +3,12 @@ package fluxbuild
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/textfile"
 )
 
 // maxExpansion is how much a document's aliases may add to it, counting each node as its text and eight bytes more.
@@ -13,7 +16,8 @@ import (
 const maxExpansion = 8 << 20
 
 var (
-	errExpansion = fmt.Errorf("the aliases expand to more than %d MiB, which is the most that croft builds", maxExpansion>>20)
+	errExpansion = fmt.Errorf("the aliases expand to more than %d MiB, which is the most that croft builds",
+		maxExpansion>>20)
 	errAliasLoop = errors.New("an alias stands inside its own anchor")
 )
 
@@ -39,7 +43,9 @@ func mayHaveAliases(text string) bool {
 }
 
 func isAnchorRune(r rune) bool {
-	return r == '_' || r == '-' || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'
+	isDigit := '0' <= r && r <= '9'
+	isLetter := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+	return isDigit || isLetter || r == '_' || r == '-'
 }
 
 // checkAliases fails if a text is YAML whose aliases cannot be expanded safely. Other mistakes are left to its reader.
@@ -48,46 +54,34 @@ func checkAliases(text string) error {
 		return nil
 	}
 	_, err := parseNodes(text)
-	if mistake, ok := errors.AsType[*lineError](err); ok && (mistake.reason == errExpansion.Error() || mistake.reason == errAliasLoop.Error()) {
+	mistake, ok := errors.AsType[*lineError](err)
+	if ok && (mistake.reason == errExpansion.Error() || mistake.reason == errAliasLoop.Error()) {
 		return mistake
 	}
 	return nil
 }
 
+// checkExpansion fails if a document's aliases loop, add too much to it or lead out of it. Its error is a *lineError.
 func checkExpansion(document *yaml.Node) error {
-	const open = -1
-	sizes, added := map[*yaml.Node]int{}, 0
-	var measure func(*yaml.Node) (int, error)
-	measure = func(node *yaml.Node) (int, error) {
-		if node.Kind == yaml.AliasNode {
-			size := sizes[node.Alias]
-			if added += size; size == open {
-				return 0, &lineError{node.Line, errAliasLoop.Error()}
-			} else if added > maxExpansion {
-				return 0, &lineError{node.Line, errExpansion.Error()}
+	anchors, added := map[*yaml.Node]bool{}, 0
+	for visit := range textfile.Walk(document) {
+		alias := visit.Alias
+		if alias == nil {
+			if visit.Node.Anchor != "" {
+				anchors[visit.Node] = true
 			}
-			if size == 0 {
-				// The parser lets an alias reach into an earlier document, which kustomize does not.
-				return 0, &lineError{node.Line, fmt.Sprintf("the anchor %q is in another document", node.Value)}
-			}
-			return size, nil
+			continue
 		}
-		if node.Anchor != "" {
-			sizes[node] = open
+		added += 8 + len(visit.Node.Value)
+		switch atAlias := visit.Written == alias; {
+		case atAlias && slices.Contains(visit.Parents, visit.Node):
+			return &lineError{alias.Line, errAliasLoop.Error()}
+		case atAlias && !anchors[visit.Node]:
+			// The parser lets an alias reach into an earlier document, which kustomize does not.
+			return &lineError{alias.Line, fmt.Sprintf("the anchor %q is in another document", alias.Value)}
+		case added > maxExpansion:
+			return &lineError{alias.Line, errExpansion.Error()}
 		}
-		size := 8 + len(node.Value)
-		for _, part := range node.Content {
-			n, err := measure(part)
-			if err != nil {
-				return 0, err
-			}
-			size += n
-		}
-		if node.Anchor != "" {
-			sizes[node] = size
-		}
-		return size, nil
 	}
-	_, err := measure(document)
-	return err
+	return nil
 }

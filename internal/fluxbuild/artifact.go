@@ -13,8 +13,8 @@ import (
 // An artifact is what a source hands to a build. Its paths start at its own top.
 type artifact struct {
 	checkout *Checkout
-	files    map[string]string   // to the file in the checkout
-	folders  map[string][]string // to the names in each
+	files    map[string]string   // gives the file in the checkout for each file here
+	folders  map[string][]string // gives the names in each folder
 	// hidden says why something in the checkout is not here. A link hides all that is reached through it.
 	hidden map[string]func() string
 	// opaque says why the contents of a folder cannot be known.
@@ -85,8 +85,8 @@ func nearest[T any](entries map[string]T, name string) (T, bool) {
 type packing struct {
 	base     string // the folder of the checkout that is the top of the source
 	ignore   string
-	sparse   string // folders, one on a line
-	included string // likewise, those that other sources fill
+	sparse   string // the folders of a sparse checkout, one on a line
+	included string // the folders that other sources fill, one on a line
 }
 
 func packingOf(base string, source Value) packing {
@@ -125,7 +125,8 @@ func ignoreRules(text string, domain []string, origin func(line int) string) []i
 }
 
 func builtInRules(lists ...string) []ignoreRule {
-	return ignoreRules(strings.ReplaceAll(strings.Join(lists, ","), ",", "\n"), nil, func(int) string { return "Flux's default excludes" })
+	patterns := strings.ReplaceAll(strings.Join(lists, ","), ",", "\n")
+	return ignoreRules(patterns, nil, func(int) string { return "Flux's default excludes" })
 }
 
 func (c *Checkout) rulesFor(p packing) []ignoreRule {
@@ -140,12 +141,15 @@ func (c *Checkout) rulesFor(p packing) []ignoreRule {
 	var rules []ignoreRule
 	for _, file := range files {
 		domain := strings.Split(relative(file, p.base), "/")
-		rules = append(rules, ignoreRules(c.read(file).raw, domain[:len(domain)-1], func(line int) string { return Position{file, line}.String() })...)
+		origin := func(line int) string { return Position{file, line}.String() }
+		rules = append(rules, ignoreRules(c.read(file).raw, domain[:len(domain)-1], origin)...)
 	}
 	rules = append(rules, ignoreRules(p.ignore, nil, func(int) string { return "the source's spec.ignore" })...)
 	// One pattern of the user's switches the defaults off.
 	if len(rules) == 0 {
-		return builtInRules(sourceignore.ExcludeVCS, sourceignore.ExcludeExt, sourceignore.ExcludeCI, sourceignore.ExcludeExtra)
+		return builtInRules(
+			sourceignore.ExcludeVCS, sourceignore.ExcludeExt, sourceignore.ExcludeCI, sourceignore.ExcludeExtra,
+		)
 	}
 	return append(builtInRules(sourceignore.ExcludeVCS), rules...)
 }
@@ -165,7 +169,9 @@ func (c *Checkout) pack(p packing) *artifact {
 		parts := strings.Split(name, "/")
 		for _, rule := range slices.Backward(rules) {
 			if result := rule.Match(parts, isFolder); result == gitignore.Exclude {
-				a.hidden[name] = func() string { return fmt.Sprintf("the pattern %q in %s hides it", rule.text, rule.origin) }
+				a.hidden[name] = func() string {
+					return fmt.Sprintf("the pattern %q in %s hides it", rule.text, rule.origin)
+				}
 				return false
 			} else if result == gitignore.Include {
 				break
@@ -185,7 +191,9 @@ func (c *Checkout) pack(p packing) *artifact {
 	}
 	for _, link := range c.links {
 		if within(link, p.base) {
-			a.hidden[relative(link, p.base)] = func() string { return link + " is a symbolic link, and Flux leaves those out" }
+			a.hidden[relative(link, p.base)] = func() string {
+				return link + " is a symbolic link, and Flux leaves those out"
+			}
 		}
 	}
 	for folder, err := range c.unlisted {

@@ -35,8 +35,9 @@ func (b *build) inBatches() ([]*resource.Resource, bool) {
 		}
 		for _, r := range found {
 			group := r.GetGvk().Group
-			custom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
-			if seen[identity(r)] || !custom && !slices.Contains([]string{"Namespace", "ConfigMap", "Secret"}, r.GetKind()) {
+			isCustom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
+			refersToNothing := isCustom || slices.Contains([]string{"Namespace", "ConfigMap", "Secret"}, r.GetKind())
+			if seen[identity(r)] || !refersToNothing {
 				return nil, false
 			}
 			seen[identity(r)] = true
@@ -51,12 +52,14 @@ func (b *build) inBatches() ([]*resource.Resource, bool) {
 //nolint:staticcheck // Repositories still use the deprecated fields.
 func (b *build) separable() bool {
 	rest := b.top.spec
-	rest.TypeMeta, rest.Resources, rest.Namespace, rest.Patches, rest.Labels, rest.Components, rest.Images = types.TypeMeta{}, nil, "", nil, nil, nil, nil
-	return reflect.DeepEqual(rest, types.Kustomization{}) && len(b.top.spec.Components) == 0 &&
-		!slices.ContainsFunc(b.top.spec.Patches, func(p types.Patch) bool { return p.Target == nil }) &&
-		!slices.ContainsFunc(b.layers, func(l *layer) bool {
-			return len(l.spec.Configurations)+len(l.spec.Crds)+len(l.spec.Vars)+len(l.spec.OpenAPI) > 0
-		})
+	rest.TypeMeta, rest.Resources, rest.Namespace = types.TypeMeta{}, nil, ""
+	rest.Patches, rest.Labels, rest.Components, rest.Images = nil, nil, nil, nil
+	onlyPatches := reflect.DeepEqual(rest, types.Kustomization{}) && len(b.top.spec.Components) == 0
+	patchLacksTarget := slices.ContainsFunc(b.top.spec.Patches, func(p types.Patch) bool { return p.Target == nil })
+	rulesReachFurther := slices.ContainsFunc(b.layers, func(l *layer) bool {
+		return len(l.spec.Configurations)+len(l.spec.Crds)+len(l.spec.Vars)+len(l.spec.OpenAPI) > 0
+	})
+	return onlyPatches && !patchLacksTarget && !rulesReachFurther
 }
 
 // identity is equal for two objects that kustomize refuses to have in one build.

@@ -27,8 +27,8 @@ type build struct {
 	// broken lists the manifests that are built as if they were empty.
 	broken []string
 
-	origins func() map[int]string
-	idle    func() []patch // the patches that match nothing
+	origins          func() map[int]string
+	unmatchedPatches func() []patch
 }
 
 // A result is one object of a build.
@@ -45,14 +45,15 @@ type result struct {
 
 func newBuild(a *artifact, r request) *build {
 	b := &build{recipe: newRecipe(a, r)}
-	b.origins, b.idle = sync.OnceValue(b.traceOrigins), sync.OnceValue(b.idlePatches)
+	b.origins, b.unmatchedPatches = sync.OnceValue(b.traceOrigins), sync.OnceValue(b.findUnmatchedPatches)
 	if b.unbuildable {
 		// A file that cannot be parsed is worth knowing of in the same run.
 		b.problems = append(b.problems, b.brokenManifests()...)
 		return b
 	}
 	// Flux applies nothing of a build with a missing or broken file, but the rest of it can still be checked.
-	if slices.ContainsFunc(b.manifests, func(file string) bool { return mayBeUnwieldy(b.text(file).content) }) {
+	suspect := func(file string) bool { return mayExceedShapeLimits(b.text(file).content) }
+	if slices.ContainsFunc(b.manifests, suspect) {
 		b.problems = append(b.problems, b.brokenManifests()...)
 	}
 	err := b.attempt()
@@ -63,7 +64,10 @@ func newBuild(a *artifact, r request) *build {
 		}
 	}
 	// A patch may be for something that was left out.
-	for err != nil && (len(b.gaps) > 0 || b.failed()) && b.dropFailingPatch() {
+	for err != nil && (len(b.gaps) > 0 || b.failed()) {
+		if dropped := b.dropFailingPatch(); !dropped {
+			break
+		}
 		err = b.attempt()
 	}
 	if err != nil && !b.failed() {
@@ -145,7 +149,8 @@ func (b *build) generates(kind, name string) bool {
 	}
 	return slices.ContainsFunc(b.layers, func(l *layer) bool {
 		return slices.ContainsFunc(generatorsOf(&l.spec, kind), func(g types.GeneratorArgs) bool {
-			return g.Name == name || g.Name == hashSuffix.ReplaceAllString(name, "") || strings.Contains(name, g.Name) && b.renames()
+			sameName := g.Name == name || g.Name == hashSuffix.ReplaceAllString(name, "")
+			return sameName || strings.Contains(name, g.Name) && b.renames()
 		})
 	})
 }
@@ -176,7 +181,8 @@ func (b *build) add(r *resource.Resource, made *result) error {
 	if strings.HasPrefix(r.GetApiVersion(), "kustomize.config.k8s.io/") && r.GetKind() == types.KustomizationKind {
 		return nil // Flux does not apply these
 	}
-	if _, made.encrypted = made.data["sops"].(map[string]any); made.encrypted {
+	_, made.encrypted = made.data["sops"].(map[string]any)
+	if made.encrypted {
 		delete(made.data, "sops")
 		withoutCiphertext(made.data)
 	}
@@ -198,7 +204,11 @@ func (b *build) run(edit func(*layer, *types.Kustomization) bool) (found []*reso
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
 	}
-	options := &krusty.Options{Reorder: krusty.ReorderOptionNone, LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	options := &krusty.Options{
+		Reorder:          krusty.ReorderOptionNone,
+		LoadRestrictions: types.LoadRestrictionsNone,
+		PluginConfig:     types.DisabledPluginConfig(),
+	}
 	built, err := krusty.MakeKustomizer(options).Run(files, path.Join(mount, b.top.folder))
 	if err != nil {
 		return nil, err
@@ -213,7 +223,8 @@ func (b *build) fileSystem(edit func(*layer, *types.Kustomization) bool) buildFS
 	}
 	for _, l := range b.layers {
 		spec := l.spec
-		if edited := edit != nil && edit(l, &spec); edited || b.changed[l] {
+		edited := edit != nil && edit(l, &spec)
+		if edited || b.changed[l] {
 			// This keeps a kustomization without entries from being refused as empty, and changes nothing.
 			spec.MetaData = &types.ObjectMeta{Name: "edited"}
 			files.replaced[l.file] = toJSON(spec)
@@ -227,7 +238,7 @@ func recoverFrom(err *error) {
 	if reason := recover(); reason != nil {
 		*err = errors.New(fmt.Sprint("kustomize gave up: ", reason))
 	} else if *err != nil {
-		// So does spelling some of its errors, which fmt survives.
+		// Some of kustomize's errors panic when asked for their text, which fmt survives.
 		*err = errors.New(fmt.Sprint(*err))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"sync"
 )
 
@@ -25,7 +26,7 @@ type Checkout struct {
 }
 
 type fileText struct {
-	// raw is for the code that is Flux's or kustomize's own. The others are as [decode] gives them.
+	// raw is for the code that is Flux's or kustomize's own. content and form are as [decode] gives them.
 	raw, content, form string
 	err                error
 	// documents parses the content once.
@@ -116,7 +117,8 @@ func IsYAML(file string) bool {
 
 // within reports whether name is the folder, or lies in it.
 func within(name, folder string) bool {
-	return folder == "." || name == folder || len(name) > len(folder) && name[len(folder)] == '/' && name[:len(folder)] == folder
+	rest, found := strings.CutPrefix(name, folder)
+	return folder == "." || found && (rest == "" || rest[0] == '/')
 }
 
 // relative returns a name that is within a folder, as seen from there.

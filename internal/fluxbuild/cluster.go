@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxRounds is how often a cluster is built while its variables and sources settle.
+	// maxRounds is the most times that a cluster is built until its variables and sources stop changing.
 	maxRounds = 10
 	// maxDepth and maxKustomizations stop a Kustomization that applies renamed copies of itself.
 	maxDepth          = 40
@@ -117,18 +117,26 @@ func (r *Repository) buildCluster(e *entry) *Cluster {
 	root, earlier, strict := e.root, newIndex(r.outside), true
 	assumed := e.assumed
 	for n := 1; ; n++ {
-		current := round{&Cluster{Index: newIndex(r.outside), Entry: e.folder(), DeclaredIn: e.file, Strict: strict, byID: map[ID]*Kustomization{}}, r, e, earlier, map[ID]bool{}}
+		cluster := &Cluster{
+			Index:      newIndex(r.outside),
+			Entry:      e.folder(),
+			DeclaredIn: e.file,
+			Strict:     strict,
+			byID:       map[ID]*Kustomization{},
+		}
+		current := round{Cluster: cluster, repository: r, entry: e, earlier: earlier, guessed: map[ID]bool{}}
 		current.Source = sourceOf(root)
 		current.run(&Kustomization{Object: root, Assumed: assumed})
 
 		// From its second run on, a root that applies itself is what it applied.
-		settled := true
+		sameRoot := true
 		if own := current.ownCopy(); own != nil {
-			settled = !assumed && own.Spec().Equal(root.Spec())
+			sameRoot = !assumed && own.Spec().Equal(root.Spec())
 			root, assumed = own, false
 		}
 		strict = isStrict(current.Index, e.instance)
-		if settled && current.settled(strict) || n == maxRounds {
+		converged := sameRoot && current.converged(strict)
+		if converged || n == maxRounds {
 			current.finish(root)
 			return current.Cluster
 		}
@@ -140,7 +148,9 @@ func (r *Repository) buildCluster(e *entry) *Cluster {
 func (r round) ownCopy() *Object {
 	root := r.Root()
 	for _, o := range r.OfType(KustomizationType) {
-		if o.ID == root.ID || root.Assumed && o.Owner == root && cleanPath(o.Get("spec", "path").Text()) == r.entry.path && o.Destination() == "" {
+		appliesEntry := cleanPath(o.Get("spec", "path").Text()) == r.entry.path && o.Destination() == ""
+		replacesAssumed := root.Assumed && o.Owner == root && appliesEntry
+		if o.ID == root.ID || replacesAssumed {
 			return o
 		}
 	}
@@ -149,8 +159,8 @@ func (r round) ownCopy() *Object {
 
 func cleanPath(name string) string { return path.Join(".", path.Clean("/"+name)) }
 
-// settled reports whether each Kustomization was built with what the finished round provides.
-func (r round) settled(strict bool) bool {
+// converged reports whether each Kustomization was built with what the finished round provides.
+func (r round) converged(strict bool) bool {
 	r.earlier, r.guessed = r.Index, map[ID]bool{}
 	return !slices.ContainsFunc(r.Kustomizations, func(k *Kustomization) bool {
 		if strict != r.Strict && slices.ContainsFunc(k.Objects, func(o *Object) bool { return len(o.Mishaps) > 0 }) {
@@ -158,8 +168,9 @@ func (r round) settled(strict bool) bool {
 		}
 		variables, _ := variablesOf(k.Object, r.store)
 		source := r.resolve(k)
-		return !k.Assumed && (variables.Open != k.Variables.Open || !maps.Equal(variables.Values, k.Variables.Values)) ||
-			source.artifact != k.source.artifact || source.gap != k.source.gap
+		sameVariables := variables.Open == k.Variables.Open && maps.Equal(variables.Values, k.Variables.Values)
+		sameSource := source.artifact == k.source.artifact && source.gap == k.source.gap
+		return !k.Assumed && !sameVariables || !sameSource
 	})
 }
 
@@ -170,7 +181,9 @@ func (r round) finish(root *Object) {
 		k.Object = root
 	}
 	// The root is built at the entry point whatever it says of itself, so that a wrong path hides nothing else.
-	if own := root.Get("spec", "path"); root.Owner != nil && own.Known() && k.source.artifact != nil && !k.source.artifact.isFolder(cleanPath(own.Text())) {
+	own := root.Get("spec", "path")
+	checkable := root.Owner != nil && own.Known() && k.source.artifact != nil
+	if checkable && !k.source.artifact.isFolder(cleanPath(own.Text())) {
 		for _, problem := range newRecipe(k.source.artifact, request{Path: own.Text()}).problems {
 			problem.At = own
 			k.Problems = append(k.Problems, problem)
@@ -220,7 +233,12 @@ func (r round) apply(k *Kustomization) {
 	}
 	switch {
 	case k.depth > maxDepth || len(r.Kustomizations) > maxKustomizations:
-		k.Problems = []Problem{{BuildFailed, k.Get("metadata", "name"), "Kustomizations keep applying further ones, without end", "Stop this one from applying a renamed copy of itself."}}
+		k.Problems = []Problem{{
+			Kind:    BuildFailed,
+			At:      k.Get("metadata", "name"),
+			Message: "Kustomizations keep applying further ones, without end",
+			Fix:     "Stop this one from applying a renamed copy of itself.",
+		}}
 		return
 	case k.source.problem != nil:
 		k.Problems = []Problem{*k.source.problem}
@@ -236,7 +254,8 @@ func (r round) apply(k *Kustomization) {
 		return
 	}
 	if source := sourceOf(k.Object); r.guessed[source] {
-		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "sourceRef"), fmt.Sprintf("%s is taken to be this checkout, because the paths fit", source)})
+		reason := fmt.Sprintf("%s is taken to be this checkout, because the paths fit", source)
+		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "sourceRef"), reason})
 	}
 	k.build = r.repository.build(k.source.artifact, wanted)
 	k.Complete = k.build.complete
@@ -244,7 +263,8 @@ func (r round) apply(k *Kustomization) {
 		k.Gaps = append(k.Gaps, Gap{k.adopt(gap.At), gap.Reason})
 	}
 	for _, problem := range k.build.problems {
-		if problem.At = k.adopt(problem.At); k.Get("spec", "suspend").True() {
+		problem.At = k.adopt(problem.At)
+		if k.Get("spec", "suspend").True() {
 			k.Gaps = append(k.Gaps, Gap{problem.At, "it is suspended, and does not build: " + problem.Message})
 		} else {
 			k.Problems = append(k.Problems, problem)
@@ -261,8 +281,9 @@ func (k *Kustomization) object(built *result, strict bool) *Object {
 	var data any = built.data
 	top := Value{data: data, home: o}
 	s := substitution{Variables: k.Variables, strict: strict}
-	substituted := k.Variables.Runs &&
-		top.Get("metadata", "labels", SubstituteMarker).Text() != "disabled" && top.Get("metadata", "annotations", SubstituteMarker).Text() != "disabled"
+	exempt := top.Get("metadata", "labels", SubstituteMarker).Text() == "disabled" ||
+		top.Get("metadata", "annotations", SubstituteMarker).Text() == "disabled"
+	substituted := k.Variables.Runs && !exempt
 	if substituted && built.hasDollar {
 		data = s.apply(top)
 	}

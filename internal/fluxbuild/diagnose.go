@@ -42,7 +42,12 @@ func (specHome) locate([]*step, spot) Position { return Position{} }
 
 func syntaxProblem(err *SyntaxError) *Problem {
 	at := Value{home: fileHome(err.At.File)}.Line(err.At.Line)
-	return &Problem{Kind: BuildFailed, At: at, Message: "the YAML cannot be read: " + err.Reason, Fix: "Correct the file."}
+	return &Problem{
+		Kind:    BuildFailed,
+		At:      at,
+		Message: "the YAML cannot be read: " + err.Reason,
+		Fix:     "Correct the file.",
+	}
 }
 
 const alreadyRegistered = "may not add resource with an already registered id"
@@ -50,10 +55,16 @@ const alreadyRegistered = "may not add resource with an already registered id"
 // diagnose finds the place that made a build fail. Kustomize's own error has no line, and often no file.
 func (b *build) diagnose(err error) {
 	if len(b.gaps) > 0 {
-		b.gaps = append(b.gaps, Gap{b.gaps[0].At, "it cannot be built without the entries that are left out: " + lastCause(err)})
+		reason := "it cannot be built without the entries that are left out: " + lastCause(err)
+		b.gaps = append(b.gaps, Gap{b.gaps[0].At, reason})
 		return
 	}
-	problem := Problem{Kind: BuildFailed, At: b.top.document(), Message: "kustomize fails: " + lastCause(err), Fix: "Run kustomize build on the folder for the whole error."}
+	problem := Problem{
+		Kind:    BuildFailed,
+		At:      b.top.document(),
+		Message: "kustomize fails: " + lastCause(err),
+		Fix:     "Run kustomize build on the folder for the whole error.",
+	}
 	if !problem.At.Exists() {
 		problem.At = inSpec.Get("path")
 	}
@@ -70,10 +81,13 @@ func (b *build) diagnose(err error) {
 		culprit := b.patches[i]
 		text := culprit.text(b.artifact)
 		if strings.Contains(text.Text(), ciphertextMark) {
-			b.gaps = append(b.gaps, Gap{culprit.entry(), "the patch is encrypted, and cannot be applied without the key"})
+			const reason = "the patch is encrypted, and cannot be applied without the key"
+			b.gaps = append(b.gaps, Gap{culprit.entry(), reason})
 			return
 		}
-		problem.At, problem.Message, problem.Fix = culprit.entry(), "the patch fails: "+lastCause(err), "Make the patch fit the object, or give it a target."
+		problem.At = culprit.entry()
+		problem.Message = "the patch fails: " + lastCause(err)
+		problem.Fix = "Make the patch fit the object, or give it a target."
 		if strings.Contains(err.Error(), "unable to parse") {
 			problem.Message = "the patch is neither an object with a kind and a name, nor a list of operations"
 		}
@@ -121,8 +135,13 @@ func checkManifest(document Value) *Problem {
 		}
 	}
 	if len(lacks) > 0 {
-		return &Problem{Kind: BuildFailed, At: document, Message: "this is built as a Kubernetes object, but has no " + strings.Join(lacks, ", "),
-			Fix: "Complete it. If it is no manifest, list the real ones in a kustomization.yaml, or hide it with .sourceignore."}
+		return &Problem{
+			Kind:    BuildFailed,
+			At:      document,
+			Message: "this is built as a Kubernetes object, but has no " + strings.Join(lacks, ", "),
+			Fix: "Complete it. If it is no manifest, list the real ones in a kustomization.yaml, " +
+				"or hide it with .sourceignore.",
+		}
 	}
 	home := document.home.(*textHome)
 	if _, err := decodeNode(home.top, true); err != nil {
@@ -139,8 +158,17 @@ func (b *build) failingGenerator() (Value, bool) {
 		for field, kind := range map[string]string{"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"} {
 			for i, generator := range generatorsOf(&l.spec, kind) {
 				generator.Behavior = ""
-				alone := &layer{folder: l.folder, file: l.file, spec: types.Kustomization{ConfigMapGenerator: []types.ConfigMapArgs{{GeneratorArgs: generator}}}}
-				trial := &build{recipe: &recipe{artifact: b.artifact, top: alone, layers: []*layer{alone}, changed: map[*layer]bool{alone: true}}}
+				alone := &layer{
+					folder: l.folder,
+					file:   l.file,
+					spec:   types.Kustomization{ConfigMapGenerator: []types.ConfigMapArgs{{GeneratorArgs: generator}}},
+				}
+				trial := &build{recipe: &recipe{
+					artifact: b.artifact,
+					top:      alone,
+					layers:   []*layer{alone},
+					changed:  map[*layer]bool{alone: true},
+				}}
 				if _, err := trial.run(nil); err != nil {
 					return l.document().Get(field).Index(i), true
 				}
@@ -153,7 +181,9 @@ func (b *build) failingGenerator() (Value, bool) {
 // failingPatch builds with fewer and fewer patches, to find the first with which the build fails.
 func (b *build) failingPatch() (index int, found bool) {
 	failsWith := func(count int) bool {
-		_, err := b.run(func(l *layer, spec *types.Kustomization) bool { return dropPatches(l, spec, b.patches[count:]) })
+		_, err := b.run(func(l *layer, spec *types.Kustomization) bool {
+			return dropPatches(l, spec, b.patches[count:])
+		})
 		return err != nil
 	}
 	if len(b.patches) == 0 || failsWith(0) {
@@ -170,7 +200,8 @@ func (b *build) failingPatch() (index int, found bool) {
 	return bad - 1, true
 }
 
-var repeatedID = regexp.MustCompile(`(?:` + alreadyRegistered + `: |ID conflict: \[.*?)(\w+)\.v\w+\.[^/]+/(.+)\.[^.\s]+$`)
+var repeatedID = regexp.MustCompile(`(?:` + alreadyRegistered + `: |ID conflict: \[.*?)` +
+	`(\w+)\.v\w+\.[^/]+/(.+)\.[^.\s]+$`)
 
 func (b *build) repeatedObject(message string) *Problem {
 	match := repeatedID.FindStringSubmatch(strings.TrimRight(message, `"\`))
@@ -192,7 +223,12 @@ func (b *build) repeatedObject(message string) *Problem {
 	if copies[0].Position() == copies[len(copies)-1].Position() {
 		message = fmt.Sprintf("%s %s is in the build twice, because this file is included twice", match[1], match[2])
 	}
-	return &Problem{Kind: BuildFailed, At: copies[len(copies)-1], Message: message, Fix: "Remove or rename one of them."}
+	return &Problem{
+		Kind:    BuildFailed,
+		At:      copies[len(copies)-1],
+		Message: message,
+		Fix:     "Remove or rename one of them.",
+	}
 }
 
 // layerNamedIn returns the innermost layer that an error passed through.
@@ -206,7 +242,9 @@ func (b *build) layerNamedIn(message string) *layer {
 }
 
 // wrapping is what kustomize adds to an error for each folder that it passes through.
-var wrapping = regexp.MustCompile(`(?s)^.*(?:recursed (?:accumulation of|merging from) path|couldn't make target for path) '[^']*': |^invalid Kustomization: (?:json: )?`)
+var wrapping = regexp.MustCompile(
+	`(?s)^.*(?:recursed (?:accumulation of|merging from) path|couldn't make target for path) '[^']*': |` +
+		`^invalid Kustomization: (?:json: )?`)
 
 func lastCause(err error) string {
 	const limit = 400

@@ -23,13 +23,16 @@ func (r *Repository) candidates() (declared []*entry, others func() []*entry) {
 			continue
 		}
 		text := r.read(file).content
-		hasKustomization := strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") && !strings.Contains(text, "kind: CustomResourceDefinition")
+		hasKustomization := strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") &&
+			!strings.Contains(text, "kind: CustomResourceDefinition")
 		if hasKustomization {
 			files = append(files, file)
 		}
-		if hasKustomization && (namesRoot.MatchString(text) || path.Base(file) == "gotk-sync.yaml") ||
-			(strings.Contains(text, "kind: FluxInstance") || strings.Contains(text, "instance:")) && strings.Contains(text, "sync:") && mentionsSync.MatchString(text) {
-			declared = append(declared, slices.DeleteFunc(r.entriesIn(file), func(e *entry) bool { return !e.declared() })...)
+		mayBeBootstrap := hasKustomization && (namesRoot.MatchString(text) || path.Base(file) == "gotk-sync.yaml")
+		mentionsInstance := strings.Contains(text, "kind: FluxInstance") || strings.Contains(text, "instance:")
+		mayBeInstance := mentionsInstance && strings.Contains(text, "sync:") && mentionsSync.MatchString(text)
+		if mayBeBootstrap || mayBeInstance {
+			declared = append(declared, onlyDeclared(r.entriesIn(file))...)
 		}
 	}
 	return declared, func() []*entry {
@@ -46,7 +49,12 @@ func (r *Repository) candidates() (declared []*entry, others func() []*entry) {
 
 // declared reports whether an entry is what flux bootstrap or the Flux operator makes, and not a patch for that.
 func (e *entry) declared() bool {
-	return e.instance.Exists() || e.root.Get("spec", "sourceRef").Exists() && (e.root.Name == fluxSystem || path.Base(e.file) == "gotk-sync.yaml")
+	namedLikeRoot := e.root.Name == fluxSystem || path.Base(e.file) == "gotk-sync.yaml"
+	return e.instance.Exists() || e.root.Get("spec", "sourceRef").Exists() && namedLikeRoot
+}
+
+func onlyDeclared(entries []*entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.declared() })
 }
 
 // filesRead returns what the clusters so far have read.
@@ -73,10 +81,10 @@ func (r *Repository) discover() {
 	declared, others := r.candidates()
 	// An instance knows more of its root than a sync file that is left over from before it.
 	slices.SortStableFunc(declared, func(a, b *entry) int { return len(b.instance.Keys()) - len(a.instance.Keys()) })
-	var lost []*entry
+	var unplaced []*entry
 	for _, e := range declared {
 		if !r.place(e) {
-			lost = append(lost, e)
+			unplaced = append(unplaced, e)
 		} else if e.instance.Exists() || !r.filesRead()[e.file] {
 			r.start(e)
 		}
@@ -86,7 +94,8 @@ func (r *Repository) discover() {
 	}
 	unreached := slices.DeleteFunc(others(), func(e *entry) bool {
 		kind := e.root.Get("spec", "sourceRef", "kind").Text()
-		return e.path == "" || kind == "" || kind == "ExternalArtifact" || !r.place(e)
+		cannotBeRoot := e.path == "" || kind == "" || kind == "ExternalArtifact"
+		return cannotBeRoot || !r.place(e)
 	})
 	for _, e := range unreached {
 		if r.appliesItself(e) && !r.filesRead()[e.file] {
@@ -106,14 +115,16 @@ func (r *Repository) discover() {
 		}
 	}
 	read := r.filesRead()
-	for _, e := range lost {
+	for _, e := range unplaced {
 		if !read[e.file] || e.instance.Exists() && len(r.Clusters) == 0 {
-			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), fmt.Sprintf("a cluster starts at %s, which is not a folder of this checkout", e.path)})
+			reason := fmt.Sprintf("a cluster starts at %s, which is not a folder of this checkout", e.path)
+			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 		}
 	}
 }
 
-// dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to apply.
+// dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to
+// apply.
 func (r *Repository) dropParts() {
 	applied := map[string]bool{}
 	for _, c := range r.Clusters {
@@ -123,8 +134,9 @@ func (r *Repository) dropParts() {
 			}
 		}
 	}
-	if parts := func(c *Cluster) bool { return c.Root().Assumed && applied[c.Entry] }; slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return !parts(c) }) {
-		r.Clusters = slices.DeleteFunc(r.Clusters, parts)
+	isPart := func(c *Cluster) bool { return c.Root().Assumed && applied[c.Entry] }
+	if slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return !isPart(c) }) {
+		r.Clusters = slices.DeleteFunc(r.Clusters, isPart)
 	}
 }
 
@@ -143,7 +155,10 @@ func (r *Repository) bootstrapFolders() []*entry {
 	read := r.filesRead()
 	for _, file := range r.files {
 		folder, ok := strings.CutSuffix("./"+file, "/flux-system/gotk-sync.yaml")
-		if ok && !read[file] && !slices.Contains(sharedNames, path.Base(folder)) && !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.DeclaredIn == file }) {
+		if !ok || read[file] || slices.Contains(sharedNames, path.Base(folder)) {
+			continue
+		}
+		if !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.DeclaredIn == file }) {
 			entries = append(entries, r.assumedEntry(".", path.Clean(folder)))
 		}
 	}
@@ -160,9 +175,11 @@ func (r *Repository) clusterFolders(mark string) []*entry {
 	var search func(base, folder string, levels int)
 	search = func(base, folder string, levels int) {
 		for _, name := range whole.list(folder) {
+			sharedOrHidden := slices.Contains(sharedNames, path.Base(name)) || strings.HasPrefix(path.Base(name), ".")
+			overlaps := func(c *Cluster) bool { return within(name, c.Entry) || within(c.Entry, name) }
 			switch {
-			case !whole.isFolder(name) || slices.Contains(sharedNames, path.Base(name)) || strings.HasPrefix(path.Base(name), "."):
-			case slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return within(name, c.Entry) || within(c.Entry, name) }):
+			case !whole.isFolder(name) || sharedOrHidden:
+			case slices.ContainsFunc(r.Clusters, overlaps):
 			case slices.ContainsFunc(whole.folders[name], IsYAML) || whole.isFolder(path.Join(name, fluxSystem)):
 				entries = append(entries, r.assumedEntry(base, name))
 			case levels > 1:
@@ -184,7 +201,9 @@ func (r *Repository) clusterFolders(mark string) []*entry {
 		return slices.ContainsFunc(reads, func(file string) bool { return read[file] && within(file, e.folder()) }) ||
 			!slices.ContainsFunc(reads, func(file string) bool { return strings.Contains(r.read(file).content, mark) })
 	})
-	return slices.DeleteFunc(entries, func(e *entry) bool { return included[path.Join(e.folder(), "kustomization.yaml")] })
+	return slices.DeleteFunc(entries, func(e *entry) bool {
+		return included[path.Join(e.folder(), "kustomization.yaml")]
+	})
 }
 
 // guess is the last resort: the cluster starts at the folder of the Kustomizations that no other one applies.
@@ -199,7 +218,9 @@ func (r *Repository) guess(entries []*entry) {
 	if len(entries) == 0 {
 		return
 	}
-	first := slices.MinFunc(entries, func(a, b *entry) int { return strings.Count(a.file, "/") - strings.Count(b.file, "/") })
+	first := slices.MinFunc(entries, func(a, b *entry) int {
+		return strings.Count(a.file, "/") - strings.Count(b.file, "/")
+	})
 	if e := r.assumedEntry(first.base, path.Dir(first.file)); !within(first.folder(), e.folder()) {
 		r.start(e)
 	}
@@ -210,12 +231,13 @@ func (r *Repository) entriesAt(name string) ([]*entry, error) {
 	name = path.Clean(name)
 	if slices.Contains(r.files, name) {
 		entries := r.entriesIn(name)
-		if declared := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !e.declared() }); len(declared) > 0 {
+		if declared := onlyDeclared(entries); len(declared) > 0 {
 			entries = declared
 		}
 		switch {
 		case len(entries) == 0:
-			return nil, errors.New("the file has no Flux Kustomization and no FluxInstance; name the folder that Flux applies")
+			return nil, errors.New("the file has no Flux Kustomization and no FluxInstance; " +
+				"name the folder that Flux applies")
 		case len(entries) > 1 && !entries[0].declared():
 			return nil, errors.New("the file has several Kustomizations; name the folder that holds it")
 		}

@@ -2,7 +2,8 @@
 // and line that any of its fields came from. It writes nothing, uses no network and needs no key.
 //
 //  1. The checkout is listed once, and its entry points are found. Each is a cluster.
-//  2. A Kustomization's source becomes an artifact: the checkout less what Flux leaves out, or an ArtifactGenerator's copy.
+//  2. A Kustomization's source becomes an artifact: the checkout less what Flux leaves out, or an ArtifactGenerator's
+//     copy.
 //  3. The kustomization files under its path are read into a recipe, which finds missing and remote entries.
 //  4. Kustomize builds the recipe. Kustomizations that ask for the same build share it.
 //  5. Variables are substituted. Whatever is encrypted or comes from outside git becomes an unknown.

@@ -107,8 +107,8 @@ func failingLine(lines []string, failure error) int {
 	})
 }
 
-// decodeNode turns a node into the data of a [Value]. With asKustomize it has the quirks of kustomize's own way to JSON,
-// which is to write the node as YAML and read that again. Its error is a *lineError.
+// decodeNode turns a node into the data of a [Value]. With asKustomize it has the quirks of kustomize's own way to
+// JSON, which is to write the node as YAML and read that again. Its error is a *lineError.
 func decodeNode(node *yaml.Node, asKustomize bool) (any, error) {
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -128,7 +128,11 @@ func decodeNode(node *yaml.Node, asKustomize bool) (any, error) {
 		// Writing a folded block adds an empty line before each indented one.
 		if asKustomize && node.Style&yaml.FoldedStyle != 0 && strings.Contains(node.Value, "\n") {
 			var text string
-			if written, err := yaml.Marshal(&yaml.Node{Kind: node.Kind, Style: node.Style, Value: node.Value}); err == nil && yaml.Unmarshal(written, &text) == nil {
+			written, err := yaml.Marshal(&yaml.Node{Kind: node.Kind, Style: node.Style, Value: node.Value})
+			if err == nil {
+				err = yaml.Unmarshal(written, &text)
+			}
+			if err == nil {
 				return text, nil
 			}
 		}

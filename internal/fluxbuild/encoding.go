@@ -6,22 +6,20 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // decode returns a file as a YAML parser reads it: UTF-8, with no byte order mark and a line feed at the end of each
 // line. form names how it was saved, if that keeps kustomize from finding the separators of its documents.
 func decode(raw string) (text, form string) {
-	text = raw
-	if strings.HasPrefix(raw, "\xff\xfe") || strings.HasPrefix(raw, "\xfe\xff") {
-		// The mark gives the order, and what is invalid is replaced.
-		text, _ = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().String(raw)
+	text, wasUTF16 := textfile.ToUTF8(raw)
+	if wasUTF16 {
 		form = "is UTF-16"
 	}
 	if !strings.Contains(text, "\n") && strings.Contains(text, "\r") {
 		text, form = strings.ReplaceAll(text, "\r", "\n"), "has a bare CR at the end of each line"
 	}
-	return strings.TrimPrefix(text, "\ufeff"), form
+	return text, form
 }
 
 // lostDocuments reports the manifests of which kustomize reads only the start. It splits a file at the bytes of
@@ -37,8 +35,12 @@ func (b *build) lostDocuments() []Problem {
 		documents, _ := text.documents()
 		if i := slices.IndexFunc(documents, func(d Value) bool { return d.Position().Line > nodes[0].Line }); i >= 0 {
 			problems = append(problems, Problem{
-				Kind: Dropped, At: documents[i], Fix: "Save it as UTF-8, with LF or CRLF.",
-				Message: fmt.Sprintf("the file %s, so Flux applies only its first document and drops the rest from here on", text.form),
+				Kind: Dropped,
+				At:   documents[i],
+				Fix:  "Save it as UTF-8, with LF or CRLF.",
+				Message: fmt.Sprintf("the file %s, so Flux applies only its first document and drops the rest "+
+					"from here on",
+					text.form),
 			})
 		}
 	}

@@ -39,13 +39,16 @@ func (r *Repository) entriesIn(file string) []*entry {
 			o.Namespace = cmp.Or(o.Namespace, fluxSystem)
 			e := &entry{root: o, path: o.Get("spec", "path").Text(), file: file}
 			for _, other := range documents {
-				if source := sourceOf(o); other.Get("metadata", "name").Text() == source.Name && other.Get("kind").Text()+"."+SourceGroup == source.Type {
+				source := sourceOf(o)
+				otherType := other.Get("kind").Text() + "." + SourceGroup
+				if other.Get("metadata", "name").Text() == source.Name && otherType == source.Type {
 					e.source = other
 				}
 			}
 			entries = append(entries, e)
 		case instance.Get("sync", "path").Exists() || instance.Get("sync", "url").Exists():
-			entries = append(entries, r.instanceEntry(follow(document, document, instance.steps()).Value, cmp.Or(o.Namespace, fluxSystem), file))
+			written := follow(document, document, instance.steps()).Value
+			entries = append(entries, r.instanceEntry(written, cmp.Or(o.Namespace, fluxSystem), file))
 		}
 	}
 	return entries
@@ -65,7 +68,8 @@ func instanceIn(o *Object) Value {
 }
 
 const instanceObjects = `{"apiVersion": "v1", "kind": "List", "items": [
-	{"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": {"name": %[1]s, "namespace": %[2]s},
+	{"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization",
+	 "metadata": {"name": %[1]s, "namespace": %[2]s},
 	 "spec": {"interval": "10m", "prune": true, "path": %[3]s, "sourceRef": {"kind": %[4]s, "name": %[1]s}}},
 	{"apiVersion": "source.toolkit.fluxcd.io/v1", "kind": %[4]s, "metadata": {"name": %[1]s, "namespace": %[2]s},
 	 "spec": {"interval": "1m", "url": %[5]s, "ref": {"name": %[6]s}}}]}`
@@ -73,17 +77,27 @@ const instanceObjects = `{"apiVersion": "v1", "kind": "List", "items": [
 // instanceEntry derives the root and its source as the Flux operator does, with the instance's patches.
 func (r *Repository) instanceEntry(instance Value, namespace, file string) *entry {
 	sync := instance.Get("sync")
-	manifests := fmt.Sprintf(instanceObjects, toJSON(cmp.Or(sync.Get("name").Text(), namespace)), toJSON(namespace), toJSON(sync.Get("path").Text()),
-		toJSON(cmp.Or(sync.Get("kind").Text(), "GitRepository")), toJSON(sync.Get("url").Text()), toJSON(sync.Get("ref").Text()))
+	manifests := fmt.Sprintf(
+		instanceObjects,
+		toJSON(cmp.Or(sync.Get("name").Text(), namespace)),
+		toJSON(namespace),
+		toJSON(sync.Get("path").Text()),
+		toJSON(cmp.Or(sync.Get("kind").Text(), "GitRepository")),
+		toJSON(sync.Get("url").Text()),
+		toJSON(sync.Get("ref").Text()),
+	)
 	wanted, _ := requestOf(instance.Get("kustomize"))
 	// The other patches are for the controllers.
-	wanted = request{Patches: slices.DeleteFunc(wanted.Patches, func(p types.Patch) bool { return p.Target == nil || p.Path != "" })}
+	wanted = request{Patches: slices.DeleteFunc(wanted.Patches, func(p types.Patch) bool {
+		return p.Target == nil || p.Path != ""
+	})}
 
 	var list Value
 	_ = json.Unmarshal([]byte(manifests), &list.data) // it is made of JSON's own strings
 	root, source := newObject(list.Get("items").Index(0).data, ""), list.Get("items").Index(1)
 	if len(wanted.Patches) > 0 {
-		a := newArtifact(&Checkout{texts: map[string]*fileText{"sync.yaml": {raw: manifests, content: manifests, documents: func() ([]Value, error) { return nil, nil }}}})
+		text := &fileText{raw: manifests, content: manifests, documents: func() ([]Value, error) { return nil, nil }}
+		a := newArtifact(&Checkout{texts: map[string]*fileText{"sync.yaml": text}})
 		a.addFile("sync.yaml", "sync.yaml")
 		for _, patched := range newBuild(a, wanted).results {
 			if o := newObject(patched.data, ""); o.Type == KustomizationType {
@@ -99,7 +113,8 @@ func (r *Repository) instanceEntry(instance Value, namespace, file string) *entr
 
 // assumedEntry stands in for a root of which only the folder is known.
 func (r *Repository) assumedEntry(base, folder string) *entry {
-	e := r.instanceEntry(Value{data: map[string]any{"sync": map[string]any{"path": relative(folder, base)}}}, fluxSystem, "")
+	instance := Value{data: map[string]any{"sync": map[string]any{"path": relative(folder, base)}}}
+	e := r.instanceEntry(instance, fluxSystem, "")
 	e.base, e.assumed, e.source, e.instance = base, true, Value{}, Value{}
 	e.root.written = Value{home: fileHome(folder)}
 	return e
@@ -113,7 +128,8 @@ func (r *Repository) place(e *entry) bool {
 	e.path = cleanPath(e.path)
 	parts := strings.Split(path.Dir(e.file), "/")
 	for i := range len(parts) + 1 {
-		if e.base = path.Join(append([]string{"."}, parts[:i]...)...); slices.Contains(r.folders, e.folder()) {
+		e.base = path.Join(append([]string{"."}, parts[:i]...)...)
+		if slices.Contains(r.folders, e.folder()) {
 			return true
 		}
 	}

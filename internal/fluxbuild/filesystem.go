@@ -20,7 +20,8 @@ type buildFS struct {
 }
 
 func inArtifact(name string) (string, bool) {
-	if name = path.Clean(name); !within(name, mount) {
+	name = path.Clean(name)
+	if !within(name, mount) {
 		return "", false
 	}
 	return relative(name, mount), true

@@ -71,7 +71,9 @@ func splitAlias(text string) (alias, rest string, ok bool) {
 }
 
 // replay carries out the copies as source-watcher does. It gives the artifact, or a problem, or why it cannot tell.
-func (g generatedArtifact) replay(c *Checkout, source func(alias string) *artifact) (made *artifact, problem *Problem, unknowable string) {
+func (g generatedArtifact) replay(
+	c *Checkout, source func(alias string) *artifact,
+) (made *artifact, problem *Problem, unknowable string) {
 	made = newArtifact(c)
 	for _, operation := range g.copies {
 		from, to := g.captures.Replace(operation.Get("from").Text()), g.captures.Replace(operation.Get("to").Text())
@@ -88,10 +90,18 @@ func (g generatedArtifact) replay(c *Checkout, source func(alias string) *artifa
 			return nil, nil, "its artifact's copy rules depend on an unknown variable"
 		case operation.Get("strategy").Text() == "Extract":
 			return nil, nil, "its artifact is unpacked from an archive"
-		case !copier.copy(pattern, destination, strings.HasSuffix(to, "/")):
-			return nil, &Problem{Kind: BuildFailed, At: operation.Get("from"), Message: fmt.Sprintf("%s matches nothing in the source, so the artifact %s is never made", from, g.name),
-				Fix: "Correct the path, or stop the source from ignoring it."}, ""
-		case copier.merged:
+		}
+		matched := copier.copy(pattern, destination, strings.HasSuffix(to, "/"))
+		if !matched {
+			return nil, &Problem{
+				Kind: BuildFailed,
+				At:   operation.Get("from"),
+				Message: fmt.Sprintf("%s matches nothing in the source, so the artifact %s is never made",
+					from, g.name),
+				Fix: "Correct the path, or stop the source from ignoring it.",
+			}, ""
+		}
+		if copier.merged {
 			return nil, nil, "its artifact merges YAML files"
 		}
 	}

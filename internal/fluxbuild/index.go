@@ -3,6 +3,7 @@ package fluxbuild
 import (
 	"cmp"
 	"slices"
+	"strings"
 )
 
 // An Index finds the objects of a cluster.
@@ -27,7 +28,11 @@ type Outside struct {
 }
 
 func (o Outside) is(id ID) bool {
-	return o.Name == id.Name && (o.Namespace == "" || o.Namespace == id.Namespace) && (id.Type == o.Kind || len(id.Type) > len(o.Kind) && id.Type[:len(o.Kind)+1] == o.Kind+".")
+	if o.Name != id.Name {
+		return false
+	}
+	sameType := id.Type == o.Kind || strings.HasPrefix(id.Type, o.Kind+".")
+	return sameType && (o.Namespace == "" || o.Namespace == id.Namespace)
 }
 
 func newIndex(outside []Outside) *Index {
@@ -73,7 +78,8 @@ func (x *Index) Store(id ID) *Store {
 	}
 	store := &Store{ID: id, Data: map[string]Value{}, Closed: x.outside[i].Data != nil}
 	for key, value := range x.outside[i].Data {
-		if store.Data[key] = (Value{data: unknownSecret}); value != nil {
+		store.Data[key] = Value{data: unknownSecret}
+		if value != nil {
 			store.Data[key] = Value{data: *value}
 		}
 	}
@@ -94,13 +100,14 @@ func (x *Index) Stores() []*Store {
 	return stores
 }
 
-// MayExist reports whether an object is applied, made by one that is, or declared as outside git; or whether it could be
-// any of those, because a name is unknown.
+// MayExist reports whether an object is applied, made by one that is, or declared as outside git; or whether it could
+// be any of those, because a name is unknown.
 func (x *Index) MayExist(id ID) bool {
 	if x.byID[id] != nil || x.Store(id) != nil || !Known(id.Name+id.Namespace+id.Type) {
 		return true
 	}
 	return slices.ContainsFunc(x.vague, func(other ID) bool {
-		return other.Target == id.Target && MayEqual(other.Type, id.Type) && MayEqual(other.Namespace, id.Namespace) && MayEqual(other.Name, id.Name)
+		sameType := other.Target == id.Target && MayEqual(other.Type, id.Type)
+		return sameType && MayEqual(other.Namespace, id.Namespace) && MayEqual(other.Name, id.Name)
 	})
 }

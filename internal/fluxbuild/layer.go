@@ -74,7 +74,12 @@ func (a *artifact) layer(folder string) *layer {
 var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
 
 func (l *layer) explain(c *Checkout, source string, err error) *Problem {
-	problem := &Problem{Kind: BuildFailed, At: l.document(), Message: "kustomize cannot read this file: " + lastCause(err), Fix: "Correct the file."}
+	problem := &Problem{
+		Kind:    BuildFailed,
+		At:      l.document(),
+		Message: "kustomize cannot read this file: " + lastCause(err),
+		Fix:     "Correct the file.",
+	}
 	_, parseErr := c.Documents(source)
 	if syntax, ok := errors.AsType[*SyntaxError](parseErr); ok {
 		return syntaxProblem(syntax)
@@ -85,7 +90,8 @@ func (l *layer) explain(c *Checkout, source string, err error) *Problem {
 			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 			known = append(known, name)
 		}
-		problem.Message, problem.Fix = fmt.Sprintf("a kustomization has no field %q%s", match[1], suggest.Hint(match[1], known)), "Correct the field's name, or remove it."
+		problem.Message = fmt.Sprintf("a kustomization has no field %q%s", match[1], suggest.Hint(match[1], known))
+		problem.Fix = "Correct the field's name, or remove it."
 		for _, pattern := range []string{"", "*.*.", "*.", "*.*.*."} {
 			if found := problem.At.Select(pattern + match[1]); len(found) > 0 {
 				problem.At = found[0]
@@ -117,22 +123,32 @@ type request struct {
 // topLayer returns the kustomization that Flux writes at a request's path. Flux reads an existing file leniently and
 // writes it again, so a field that would fail the build in any other folder is only dropped here.
 func (a *artifact) topLayer(folder string, r request) (top *layer, dropped *Problem) {
-	top = &layer{folder: folder, file: path.Join(folder, konfig.DefaultKustomizationFileName()), document: func() Value { return Value{} }}
+	top = &layer{
+		folder:   folder,
+		file:     path.Join(folder, konfig.DefaultKustomizationFileName()),
+		document: func() Value { return Value{} },
+	}
 	if own := a.layer(folder); own == nil {
 		top.spec.Resources = a.scan(folder, folder)
-	} else if *top = *own; own.problem != nil {
-		content := a.checkout.read(a.files[own.file])
-		top.spec = types.Kustomization{}
-		if content.err != nil || len(a.kustomizationFiles(folder)) > 1 || checkAliases(content.content) != nil || sigsyaml.Unmarshal([]byte(content.content), &top.spec) != nil {
-			return top, nil
-		}
-		if top.problem = nil; strings.Contains(own.problem.Message, "has no field") {
-			dropped = &Problem{Kind: Dropped, At: own.problem.At, Message: own.problem.Message + "; Flux drops it here, but kustomize itself refuses the file", Fix: own.problem.Fix}
+	} else {
+		*top = *own
+		if own.problem != nil {
+			var readable bool
+			top.spec, readable = a.readLeniently(own)
+			if !readable {
+				return top, nil
+			}
+			top.problem, dropped = nil, droppedField(own.problem)
 		}
 	}
 	spec := &top.spec
 	spec.FixKustomization()
-	for field, value := range map[*string]string{&spec.Namespace: r.TargetNamespace, &spec.NamePrefix: r.NamePrefix, &spec.NameSuffix: r.NameSuffix} {
+	overrides := map[*string]string{
+		&spec.Namespace:  r.TargetNamespace,
+		&spec.NamePrefix: r.NamePrefix,
+		&spec.NameSuffix: r.NameSuffix,
+	}
+	for field, value := range overrides {
 		if value != "" {
 			*field = value
 		}
@@ -155,6 +171,29 @@ func (a *artifact) topLayer(folder string, r request) (top *layer, dropped *Prob
 	return top, dropped
 }
 
+// readLeniently reads a layer's file as Flux does, without minding unknown fields, and reports whether it could.
+func (a *artifact) readLeniently(l *layer) (spec types.Kustomization, ok bool) {
+	text := a.checkout.read(a.files[l.file])
+	if text.err != nil || len(a.kustomizationFiles(l.folder)) > 1 || checkAliases(text.content) != nil {
+		return spec, false
+	}
+	err := sigsyaml.Unmarshal([]byte(text.content), &spec)
+	return spec, err == nil
+}
+
+// droppedField turns kustomize's refusal of an unknown field into what happens under Flux. It is nil for any other.
+func droppedField(refusal *Problem) *Problem {
+	if !strings.Contains(refusal.Message, "has no field") {
+		return nil
+	}
+	return &Problem{
+		Kind:    Dropped,
+		At:      refusal.At,
+		Message: refusal.Message + "; Flux drops it here, but kustomize itself refuses the file",
+		Fix:     refusal.Fix,
+	}
+}
+
 func withImage(images []types.Image, image types.Image) []types.Image {
 	i := slices.IndexFunc(images, func(other types.Image) bool { return other.Name == image.Name })
 	if i < 0 {
@@ -172,10 +211,12 @@ func withImage(images []types.Image, image types.Image) []types.Image {
 //nolint:staticcheck // Flux still passes these deprecated fields on.
 func addLegacyPatches(spec *types.Kustomization, r request) {
 	for _, patch := range r.PatchesStrategicMerge {
-		spec.PatchesStrategicMerge = append(slices.Clip(spec.PatchesStrategicMerge), types.PatchStrategicMerge(toJSON(patch)))
+		inline := types.PatchStrategicMerge(toJSON(patch))
+		spec.PatchesStrategicMerge = append(slices.Clip(spec.PatchesStrategicMerge), inline)
 	}
 	for _, patch := range r.PatchesJSON6902 {
-		spec.PatchesJson6902 = append(slices.Clip(spec.PatchesJson6902), types.Patch{Patch: string(toJSON(patch.Patch)), Target: patch.Target})
+		inline := types.Patch{Patch: string(toJSON(patch.Patch)), Target: patch.Target}
+		spec.PatchesJson6902 = append(slices.Clip(spec.PatchesJson6902), inline)
 	}
 }
 

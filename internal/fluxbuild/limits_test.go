@@ -36,9 +36,13 @@ func problemsIn(tb testing.TB, files map[string]string) string {
 }
 
 func TestLimits(t *testing.T) {
-	doubling := map[string]string{"top/kustomization.yaml": "resources: [../level0]", "level40/kustomization.yaml": "resources: []"}
+	doubling := map[string]string{
+		"top/kustomization.yaml":     "resources: [../level0]",
+		"level40/kustomization.yaml": "resources: []",
+	}
 	for i := range 40 {
-		doubling[fmt.Sprintf("level%d/kustomization.yaml", i)] = fmt.Sprintf("resources: [../level%d, ../level%[1]d]", i+1)
+		file := fmt.Sprintf("level%d/kustomization.yaml", i)
+		doubling[file] = fmt.Sprintf("resources: [../level%d, ../level%[1]d]", i+1)
 	}
 	const object = "apiVersion: example.test/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n"
 	var keys, stairs strings.Builder
@@ -50,13 +54,25 @@ func TestLimits(t *testing.T) {
 	}
 	for want, files := range map[string]map[string]string{
 		"again more than 2000 times": doubling,
-		"top/a.yaml:1: the YAML cannot be read: the file is larger than 32 MiB": {"top/a.yaml": strings.Repeat("#", maxFileSize+1)},
+		"top/a.yaml:1: the YAML cannot be read: the file is larger than 32 MiB": {
+			"top/a.yaml": strings.Repeat("#", maxFileSize+1),
+		},
 		"inside its own anchor": {"top/a.yaml": "\xff\xfe&\x00a\x00 \x00[\x00*\x00a\x00]\x00"},
-		"top/kustomization.yaml:1: the YAML cannot be read: an alias":              {"top/kustomization.yaml": `patches: [{patch: "\u0026a [*a]"}]`},
-		"top/a.yaml:5: the YAML cannot be read: it is nested more than 500 deep":   {"top/a.yaml": object + " " + strings.Repeat("{a: ", 9000) + strings.Repeat("}", 9000)},
-		"top/a.yaml:503: the YAML cannot be read: it is nested more than 500 deep": {"top/a.yaml": object + stairs.String()},
-		"top/a.yaml:5: the YAML cannot be read: a map has more than 10000 keys":    {"top/a.yaml": object + keys.String()},
-		"top/a.yaml:15: the YAML cannot be read: mapping values":                   {"top/a.yaml": strings.Repeat(object+"---\n", 2) + object + " a: b: c\n d: e\n"},
+		"top/kustomization.yaml:1: the YAML cannot be read: an alias": {
+			"top/kustomization.yaml": `patches: [{patch: "\u0026a [*a]"}]`,
+		},
+		"top/a.yaml:5: the YAML cannot be read: it is nested more than 500 deep": {
+			"top/a.yaml": object + " " + strings.Repeat("{a: ", 9000) + strings.Repeat("}", 9000),
+		},
+		"top/a.yaml:503: the YAML cannot be read: it is nested more than 500 deep": {
+			"top/a.yaml": object + stairs.String(),
+		},
+		"top/a.yaml:5: the YAML cannot be read: a map has more than 10000 keys": {
+			"top/a.yaml": object + keys.String(),
+		},
+		"top/a.yaml:15: the YAML cannot be read: mapping values": {
+			"top/a.yaml": strings.Repeat(object+"---\n", 2) + object + " a: b: c\n d: e\n",
+		},
 		"exceeded max depth": {"top/a.yaml": "a: " + strings.Repeat("[", 20000)},
 	} {
 		if got := problemsIn(t, files); !strings.Contains(got, want) {
@@ -72,8 +88,10 @@ func FuzzBuild(f *testing.F) {
 	f.Add("{resources: [a.yaml], namePrefix: x, patches: [{path: a.yaml}]}", "{kind: List, items: ["+namespace+"]}")
 	f.Add("configMapGenerator: [{name: a, envs: [a.yaml]}]", "A=${B}")
 	f.Add("resources: [a.yaml]", "&a {<<: *a}")
-	f.Add("resources: [a.yaml]", "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: b, namespace: flux-system}, "+
-		"spec: {path: top, sourceRef: {kind: GitRepository, name: flux-system}, namePrefix: '${A:1:-9}', postBuild: {substitute: {A: b}}}}")
+	f.Add("resources: [a.yaml]", "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, "+
+		"metadata: {name: b, namespace: flux-system}, "+
+		"spec: {path: top, sourceRef: {kind: GitRepository, name: flux-system}, "+
+		"namePrefix: '${A:1:-9}', postBuild: {substitute: {A: b}}}}")
 	f.Fuzz(func(t *testing.T, kustomization, manifest string) {
 		problemsIn(t, map[string]string{"top/kustomization.yaml": kustomization, "top/a.yaml": manifest})
 	})

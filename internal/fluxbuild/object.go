@@ -20,7 +20,8 @@ const (
 
 // An ID names an object.
 type ID struct {
-	// Target is the cluster that the object is in. It is empty for the one that Flux runs in, and otherwise names a kubeconfig.
+	// Target is the cluster that the object is in. It is empty for the one that Flux runs in, and otherwise names a
+	// kubeconfig.
 	Target string
 	// Type is Kind.group, or the kind alone in the core group.
 	Type            string
@@ -60,7 +61,12 @@ func newObject(data any, target string) *Object {
 	if !Known(o.Kind) && (top.Get("data").Exists() || top.Get("stringData").Exists()) {
 		o.Kind, o.Version = "Secret", "v1"
 	}
-	o.ID = ID{target, strings.TrimSuffix(o.Kind+"."+o.Group, "."), top.Get("metadata", "namespace").Text(), top.Get("metadata", "name").Text()}
+	o.ID = ID{
+		Target:    target,
+		Type:      strings.TrimSuffix(o.Kind+"."+o.Group, "."),
+		Namespace: top.Get("metadata", "namespace").Text(),
+		Name:      top.Get("metadata", "name").Text(),
+	}
 	return o
 }
 

@@ -59,7 +59,8 @@ func (t trail) exact(steps []*step) bool {
 	return t.depth == len(steps) && (t.Type() == Map || t.Type() == List || t.Text() == t.built.Text())
 }
 
-// follow takes steps through a document, as far as it has them. Patches reorder lists, so items are found by what they hold.
+// follow takes steps through a document, as far as it has them. Patches reorder lists, so items are found by what they
+// hold.
 func follow(document, built Value, steps []*step) trail {
 	t := trail{document, 0, built}
 	for _, s := range steps {
@@ -90,7 +91,10 @@ func sameItem(list, wanted Value, index int) Value {
 		if id := wanted.Get(key); id.Exists() {
 			// Kustomize may have added a prefix or a hash to a name.
 			for _, fits := range []func(a, b string) bool{strings.EqualFold, strings.Contains} {
-				if i := slices.IndexFunc(items, func(item Value) bool { return item.Get(key).Exists() && fits(id.Text(), item.Get(key).Text()) }); i >= 0 {
+				named := func(item Value) bool {
+					return item.Get(key).Exists() && fits(id.Text(), item.Get(key).Text())
+				}
+				if i := slices.IndexFunc(items, named); i >= 0 {
 					return items[i]
 				}
 			}
@@ -166,7 +170,14 @@ func (o *Object) likeliestIn(files []string) (best Value, sure bool) {
 	for _, document := range candidates {
 		own, sameKind := document.Get("metadata", "name").Text(), document.Get("kind").Equal(built.Get("kind"))
 		score := 0
-		for weight, holds := range []bool{document.Get("metadata", "namespace").Equal(built.Get("metadata", "namespace")), strings.Contains(name, own), name == own, sameKind} {
+		// Each likeness outweighs all those before it.
+		likenesses := []bool{
+			document.Get("metadata", "namespace").Equal(built.Get("metadata", "namespace")),
+			strings.Contains(name, own),
+			name == own,
+			sameKind,
+		}
+		for weight, holds := range likenesses {
 			if holds {
 				score += 1 << weight
 			}
@@ -188,7 +199,9 @@ func (o *Object) inPatch(p patch, origin Value, steps []*step) []trail {
 	var trails []trail
 	documents, _ := o.Owner.adopt(p.text(o.Owner.build.artifact)).Documents()
 	for _, document := range documents {
-		if p.Target != nil || document.Get("kind").Equal(built.Get("kind")) && slices.Contains(names, document.Get("metadata", "name").Text()) {
+		sameKind := document.Get("kind").Equal(built.Get("kind"))
+		sameName := slices.Contains(names, document.Get("metadata", "name").Text())
+		if p.Target != nil || sameKind && sameName {
 			trails = append(trails, follow(document, built, steps))
 		}
 		for _, operation := range slices.Backward(document.Items()) {
@@ -211,11 +224,19 @@ func pointsAlong(pointer string, steps []*step) (int, bool) {
 		return 0, false
 	}
 	for i, part := range parts {
-		if s := steps[i]; s.index < 0 && pointerEscapes.Replace(part) != s.key || s.index >= 0 && part != "-" && part != strconv.Itoa(s.index) {
+		if !steps[i].matches(part) {
 			return 0, false
 		}
 	}
 	return len(parts), true
+}
+
+// matches reports whether one part of a JSON pointer takes this step. "-" stands for any item of a list.
+func (s *step) matches(part string) bool {
+	if s.index < 0 {
+		return pointerEscapes.Replace(part) == s.key
+	}
+	return part == "-" || part == strconv.Itoa(s.index)
 }
 
 type generatorEntry struct {

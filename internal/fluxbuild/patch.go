@@ -25,7 +25,8 @@ type patch struct {
 func patchesOf(l *layer) []patch {
 	var patches []patch
 	add := func(field string, index int, p types.Patch) {
-		patches = append(patches, patch{p, l, field, index, func() Value { return l.document().Get(field).Index(index) }})
+		entry := func() Value { return l.document().Get(field).Index(index) }
+		patches = append(patches, patch{p, l, field, index, entry})
 	}
 	for i, p := range l.spec.PatchesStrategicMerge {
 		if isInline(string(p)) {
@@ -51,7 +52,8 @@ func dropPatches(l *layer, spec *types.Kustomization, dropped []patch) (cut bool
 		if p.layer != l {
 			continue
 		}
-		switch cut = true; p.field {
+		cut = true
+		switch p.field {
 		case "patchesStrategicMerge":
 			spec.PatchesStrategicMerge = spec.PatchesStrategicMerge[:p.index]
 		case "patches":
@@ -103,27 +105,31 @@ func (p patch) text(a *artifact) Value {
 
 // namesObject reports whether a patch's target is meant for one object, and not for whatever may be of a kind.
 func (p patch) namesObject() bool {
-	return p.Target != nil && p.Target.Name != "" && !strings.ContainsAny(p.Target.Name, "*+") && Known(p.Target.String())
+	if p.Target == nil || p.Target.Name == "" {
+		return false
+	}
+	return !strings.ContainsAny(p.Target.Name, "*+") && Known(p.Target.String())
 }
 
 // selects reports whether a patch's target fits an object by its type and one of its names.
 func (p patch) selects(object Value, names ...string) bool {
 	selector, err := types.NewSelectorRegex(p.Target)
 	group, version := resid.ParseGroupVersion(object.Get("apiVersion").Text())
-	return err == nil && selector.MatchGvk(resid.Gvk{Group: group, Version: version, Kind: object.Get("kind").Text()}) &&
-		slices.ContainsFunc(names, selector.MatchName)
+	gvk := resid.Gvk{Group: group, Version: version, Kind: object.Get("kind").Text()}
+	return err == nil && selector.MatchGvk(gvk) && slices.ContainsFunc(names, selector.MatchName)
 }
 
 // probe is a patch that fails on any object.
 const probe = `[{"op": "test", "path": "/kind", "value": "never"}]`
 
-// idlePatches returns the patches that name an object and match none. What a target sees depends on all that kustomize
-// did before it, so where the results leave a doubt, kustomize is asked: it builds with a patch that fails in its place.
-func (b *build) idlePatches() []patch {
+// findUnmatchedPatches returns the patches that name an object and match none. What a target sees depends on all that
+// kustomize did before it, so where the results leave a doubt, kustomize is asked: it builds with a patch that fails in
+// its place.
+func (b *build) findUnmatchedPatches() []patch {
 	if !b.complete || b.awaitsBootstrap() {
 		return nil
 	}
-	var idle []patch
+	var unmatched []patch
 	for i, p := range b.patches {
 		if !p.namesObject() || b.surelyMatched(p) {
 			continue
@@ -133,17 +139,19 @@ func (b *build) idlePatches() []patch {
 			if l.file != p.layer.file {
 				return false
 			}
-			//nolint:staticcheck // Repositories still use the deprecated field.
-			list := map[string]*[]types.Patch{"patches": &spec.Patches, "patchesJson6902": &spec.PatchesJson6902}[p.field]
+			list := &spec.Patches
+			if p.field == "patchesJson6902" {
+				list = &spec.PatchesJson6902 //nolint:staticcheck // Repositories still use the deprecated field.
+			}
 			*list = slices.Clone(*list)
 			(*list)[p.index] = types.Patch{Patch: probe, Target: p.Target}
 			return true
 		})
 		if err == nil {
-			idle = append(idle, b.patches[i])
+			unmatched = append(unmatched, b.patches[i])
 		}
 	}
-	return idle
+	return unmatched
 }
 
 // awaitsBootstrap reports whether the build has an empty file that flux bootstrap is still to fill.
@@ -158,18 +166,22 @@ func (b *build) surelyMatched(p patch) bool {
 		return false
 	}
 	// A namespace may have been set after the patch was tried.
-	if p.Target.Namespace != "" && slices.ContainsFunc(b.layers[slices.Index(b.layers, p.layer):], func(l *layer) bool { return l.spec.Namespace != "" }) {
+	setsNamespace := func(l *layer) bool { return l.spec.Namespace != "" }
+	if p.Target.Namespace != "" && slices.ContainsFunc(b.layers[slices.Index(b.layers, p.layer):], setsNamespace) {
 		return false
 	}
 	return slices.ContainsFunc(b.results, func(r *result) bool {
 		object := Value{data: r.data}
-		return object.Get("metadata", "name").Text() == p.Target.Name && p.selects(object, p.Target.Name) && !b.renames() &&
-			(p.Target.Namespace == "" || p.Target.Namespace == object.Get("metadata", "namespace").Text())
+		sameName := object.Get("metadata", "name").Text() == p.Target.Name
+		inNamespace := p.Target.Namespace == "" || p.Target.Namespace == object.Get("metadata", "namespace").Text()
+		return sameName && inNamespace && p.selects(object, p.Target.Name) && !b.renames()
 	})
 }
 
 func (b *build) renames() bool {
-	return slices.ContainsFunc(b.layers, func(l *layer) bool { return l.spec.NamePrefix != "" || l.spec.NameSuffix != "" })
+	return slices.ContainsFunc(b.layers, func(l *layer) bool {
+		return l.spec.NamePrefix != "" || l.spec.NameSuffix != ""
+	})
 }
 
 // A TargetedPatch is a patch whose target names an object.
@@ -188,10 +200,10 @@ func (k *Kustomization) TargetedPatches() []TargetedPatch {
 	var patches []TargetedPatch
 	for _, p := range k.build.patches {
 		if p.namesObject() {
-			idle := slices.ContainsFunc(k.build.idle(), func(other patch) bool {
+			unmatched := slices.ContainsFunc(k.build.unmatchedPatches(), func(other patch) bool {
 				return other.layer == p.layer && other.field == p.field && other.index == p.index
 			})
-			patches = append(patches, TargetedPatch{k.adopt(p.entry()).Get("target"), !idle})
+			patches = append(patches, TargetedPatch{k.adopt(p.entry()).Get("target"), !unmatched})
 		}
 	}
 	return patches

@@ -21,7 +21,8 @@ const maxRepeats = 2000
 type recipe struct {
 	artifact *artifact
 	top      *layer
-	// layers are in the order that kustomize finishes them, which ends with the top. Some are copies without remote entries.
+	// layers are in the order that kustomize finishes them, which ends with the top. Some are copies without remote
+	// entries.
 	layers    []*layer
 	changed   map[*layer]bool // the layers that differ from their files
 	manifests []string        // the files of resources, in the artifact
@@ -93,9 +94,11 @@ func (r *recipe) visit(original *layer, above []string) *layer {
 		{"resources", &l.spec.Resources}, {"components", &l.spec.Components},
 		{"generators", &l.spec.Generators}, {"transformers", &l.spec.Transformers}, {"validators", &l.spec.Validators},
 	} {
-		kept := slices.DeleteFunc(slices.Clone(*field.entries), func(entry string) bool { return !r.include(l, field.name, entry, above) })
-		if len(kept) < len(*field.entries) {
-			*field.entries, r.changed[l] = kept, true
+		usable := slices.DeleteFunc(slices.Clone(*field.entries), func(entry string) bool {
+			return !r.include(l, field.name, entry, above)
+		})
+		if len(usable) < len(*field.entries) {
+			*field.entries, r.changed[l] = usable, true
 		}
 	}
 	r.standInForDownloads(l)
@@ -132,28 +135,35 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 	case !found:
 		return false
 	case r.artifact.isFile(name) && field == "components":
-		fail(entry+" is a file, but a component is a folder", "Name the folder that holds the component's kustomization.yaml.")
+		fail(entry+" is a file, but a component is a folder",
+			"Name the folder that holds the component's kustomization.yaml.")
 	case r.artifact.isFile(name):
 		r.manifests, r.reads = append(r.manifests, name), append(r.reads, r.artifact.files[name])
 	case slices.ContainsFunc(above, func(folder string) bool { return within(folder, name) }):
-		fail(entry+" leads back to a folder that includes this one, or to one above it", "Remove the entry, or move what is shared to a folder of its own.")
+		fail(entry+" leads back to a folder that includes this one, or to one above it",
+			"Remove the entry, or move what is shared to a folder of its own.")
 	case r.artifact.layer(name) == nil:
 		if why, hidden := r.artifact.whyHidden(path.Join(name, "kustomization.yaml")); hidden {
 			r.hidden(path.Join(entry, "kustomization.yaml"), why, l.entry(entry))
 			return false
 		}
-		fail(fmt.Sprintf("the folder %s has no kustomization.yaml; Flux generates one only at spec.path", entry), "Add one, or list the files.")
+		fail(fmt.Sprintf("the folder %s has no kustomization.yaml; Flux generates one only at spec.path", entry),
+			"Add one, or list the files.")
 	case r.repeats >= maxRepeats:
-		if r.repeats++; r.repeats == maxRepeats+1 {
-			fail(fmt.Sprintf("the build includes folders again more than %d times, which is the most that croft builds", maxRepeats), "Split it over several Kustomizations.")
+		r.repeats++
+		if r.repeats == maxRepeats+1 {
+			const message = "the build includes folders again more than %d times, which is the most that croft builds"
+			fail(fmt.Sprintf(message, maxRepeats), "Split it over several Kustomizations.")
 		}
 	default:
 		if r.visited[name] {
 			r.repeats++
 		}
 		r.visited[name] = true
-		if inner := r.visit(r.artifact.layer(name), above); inner != nil && (inner.spec.Kind == types.ComponentKind) != (field == "components") {
-			fail(fmt.Sprintf("%s is a %s, which cannot be listed under %s", entry, inner.spec.Kind, field), "List a Component under components, and a Kustomization under resources.")
+		inner := r.visit(r.artifact.layer(name), above)
+		if inner != nil && (inner.spec.Kind == types.ComponentKind) != (field == "components") {
+			fail(fmt.Sprintf("%s is a %s, which cannot be listed under %s", entry, inner.spec.Kind, field),
+				"List a Component under components, and a Kustomization under resources.")
 		}
 	}
 	if isPlugin {
@@ -169,7 +179,12 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 // checkInline refuses a string that kustomize will parse, if its aliases cannot be expanded safely.
 func (r *recipe) checkInline(text string, at func() Value) {
 	if err := checkAliases(text); err != nil {
-		r.problems = append(r.problems, Problem{Kind: BuildFailed, At: at(), Message: "the YAML cannot be read: " + err.Error(), Fix: "Write it out without the aliases."})
+		r.problems = append(r.problems, Problem{
+			Kind:    BuildFailed,
+			At:      at(),
+			Message: "the YAML cannot be read: " + err.Error(),
+			Fix:     "Write it out without the aliases.",
+		})
 		r.unbuildable = true
 	}
 }
@@ -183,11 +198,21 @@ func (r *recipe) find(l *layer, entry string) (string, bool) {
 	case remoteEntry.MatchString(entry):
 		r.gaps = append(r.gaps, Gap{at(), remoteReason})
 	case entry == "":
-		r.problems = append(r.problems, Problem{Kind: BuildFailed, At: l.document().Get("resources"), Message: "an entry is empty", Fix: "Remove its dash."})
+		r.problems = append(r.problems, Problem{
+			Kind:    BuildFailed,
+			At:      l.document().Get("resources"),
+			Message: "an entry is empty",
+			Fix:     "Remove its dash.",
+		})
 	case !Known(entry):
 		r.gaps = append(r.gaps, Gap{at(), entry + " depends on an unknown variable"})
 	case path.IsAbs(entry) || name == ".." || strings.HasPrefix(name, "../"):
-		r.problems = append(r.problems, Problem{Kind: BuildFailed, At: at(), Message: entry + " is outside the repository", Fix: "Use a relative path to something inside it."})
+		r.problems = append(r.problems, Problem{
+			Kind:    BuildFailed,
+			At:      at(),
+			Message: entry + " is outside the repository",
+			Fix:     "Use a relative path to something inside it.",
+		})
 	case opaque:
 		r.gaps = append(r.gaps, Gap{at(), fmt.Sprintf("%s cannot be read: %s", entry, why)})
 	case r.artifact.isFile(name) || r.artifact.isFolder(name):
@@ -203,12 +228,18 @@ func (r *recipe) missing(name, entry string, at func() Value) {
 		r.hidden(entry, why, at())
 		return
 	}
-	problem := Problem{Kind: BuildFailed, At: at(), Message: entry + " does not exist", Fix: "Correct the path, or commit what is missing."}
+	problem := Problem{
+		Kind:    BuildFailed,
+		At:      at(),
+		Message: entry + " does not exist",
+		Fix:     "Correct the path, or commit what is missing.",
+	}
 	if r.artifact.isFile(name) {
 		problem.Message, problem.Fix = entry+" is a file, but spec.path must be a folder", "Name the folder."
 	} else if strings.Contains(entry, "${") {
 		problem.Message += "; no variable is substituted in it"
-		problem.Fix = "Flux substitutes after the build. Choose the files with spec.path or spec.components, in a Kustomization whose parent has the variable."
+		problem.Fix = "Flux substitutes after the build. " +
+			"Choose the files with spec.path or spec.components, in a Kustomization whose parent has the variable."
 	} else if other, ok := suggest.Closest(path.Base(name), r.artifact.folders[path.Dir(name)]); ok {
 		problem.Message += fmt.Sprintf(" (did you mean %q?)", other)
 	}
@@ -216,8 +247,12 @@ func (r *recipe) missing(name, entry string, at func() Value) {
 }
 
 func (r *recipe) hidden(entry, why string, at Value) {
-	r.problems = append(r.problems, Problem{Kind: NotInArtifact, At: at, Message: fmt.Sprintf("%s is in the checkout but not in the artifact: %s", entry, why),
-		Fix: "Let the source include it, or put a real file in place of a link."})
+	r.problems = append(r.problems, Problem{
+		Kind:    NotInArtifact,
+		At:      at,
+		Message: fmt.Sprintf("%s is in the checkout but not in the artifact: %s", entry, why),
+		Fix:     "Let the source include it, or put a real file in place of a link.",
+	})
 }
 
 // entry returns the place where a layer names something. What is not in its file came from the Flux Kustomization.
@@ -290,6 +325,8 @@ func (r *recipe) plain() bool {
 		if len(rest.Patches)+len(rest.Components)+len(rest.Images) == 0 {
 			rest.Patches, rest.Components, rest.Images = nil, nil, nil
 		}
-		return !reflect.DeepEqual(rest, types.Kustomization{}) || len(l.spec.EnforceFields()) > 0 || l != r.top && l.spec.CheckEmpty() != nil
+		transforms := !reflect.DeepEqual(rest, types.Kustomization{})
+		invalid := len(l.spec.EnforceFields()) > 0 || l != r.top && l.spec.CheckEmpty() != nil
+		return transforms || invalid
 	})
 }

@@ -37,7 +37,8 @@ func (r *recipe) checkPlugins(text Value, built bool) {
 	documents, _ := text.Documents()
 	for _, document := range documents {
 		for _, field := range document.Strings("") {
-			if _, file := splitFileSource(field.Text()); download.MatchString(file) || built && strings.Contains(field.Text(), "://") {
+			_, file := splitFileSource(field.Text())
+			if download.MatchString(file) || built && strings.Contains(field.Text(), "://") {
 				r.gaps, r.unbuildable = append(r.gaps, Gap{field, remoteReason}), true
 			}
 			r.checkInline(field.Text(), func() Value { return field })

@@ -10,7 +10,8 @@ import (
 
 // Options say what cannot be found in the files.
 type Options struct {
-	// Entries are folders that a root Kustomization applies, or files that declare one. With none, they are searched for.
+	// Entries are folders that a root Kustomization applies, or files that declare one. With none, they are searched
+	// for.
 	Entries []string
 	Outside []Outside
 }
@@ -40,8 +41,11 @@ var ErrNoEntry = errors.New("found no entry point: no Flux sync file, no FluxIns
 // Build follows each entry point of a checkout. A mistake in the repository is a [Problem], and never an error.
 func Build(c *Checkout, options Options) (*Repository, error) {
 	r := &Repository{
-		Checkout: c, outside: options.Outside,
-		artifacts: map[packing]*artifact{}, generated: map[string]map[string]resolvedSource{}, builds: map[buildKey]*build{},
+		Checkout:  c,
+		outside:   options.Outside,
+		artifacts: map[packing]*artifact{},
+		generated: map[string]map[string]resolvedSource{},
+		builds:    map[buildKey]*build{},
 	}
 	if info, err := fs.Lstat(c.fsys, ".git"); err == nil && info.IsDir() {
 		for _, url := range gitSettings(c.read(".git/config").content, "url") {

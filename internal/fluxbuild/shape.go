@@ -13,8 +13,9 @@ const (
 	maxKeys    = 10000
 )
 
-// mayBeUnwieldy is a quick look for a document that is past one of those limits, which saves parsing the others twice.
-func mayBeUnwieldy(text string) bool {
+// mayExceedShapeLimits is a quick look for a document that is past one of those limits, which saves parsing the others
+// twice.
+func mayExceedShapeLimits(text string) bool {
 	brackets, colons := 0, 0
 	for line := range strings.Lines(text) {
 		if strings.HasPrefix(line, "---") {
@@ -42,10 +43,12 @@ func mayBeUnwieldy(text string) bool {
 // checkShape holds a node at some depth to the limits. Its error is a *lineError.
 func checkShape(node *yaml.Node, depth int) error {
 	if depth > maxNesting {
-		return &lineError{node.Line, fmt.Sprintf("it is nested more than %d deep, which is the most that croft builds", maxNesting)}
+		reason := fmt.Sprintf("it is nested more than %d deep, which is the most that croft builds", maxNesting)
+		return &lineError{node.Line, reason}
 	}
 	if node.Kind == yaml.MappingNode && len(node.Content) > 2*maxKeys {
-		return &lineError{node.Line, fmt.Sprintf("a map has more than %d keys, which is the most that croft builds", maxKeys)}
+		reason := fmt.Sprintf("a map has more than %d keys, which is the most that croft builds", maxKeys)
+		return &lineError{node.Line, reason}
 	}
 	for _, part := range node.Content {
 		if err := checkShape(part, depth+1); err != nil {

@@ -11,8 +11,12 @@ import (
 
 // Gathering and batching must give what one run of kustomize does.
 func TestShortcutsChangeNothing(t *testing.T) {
-	patched := request{Patches: []types.Patch{{Target: &types.Selector{}, Patch: `[{"op": "add", "path": "/patched", "value": true}]`}}}
-	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, subjects: [{kind: ServiceAccount, name: a}]}"
+	patched := request{Patches: []types.Patch{{
+		Target: &types.Selector{},
+		Patch:  `[{"op": "add", "path": "/patched", "value": true}]`,
+	}}}
+	const binding = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: b}, " +
+		"subjects: [{kind: ServiceAccount, name: a}]}"
 	for name, c := range map[string]struct {
 		request           request
 		extra             map[string]string
@@ -21,13 +25,16 @@ func TestShortcutsChangeNothing(t *testing.T) {
 		"plain":   {gathered: true, batched: true},
 		"patched": {request: patched, batched: true},
 		"a reference between entries": {request: patched, extra: map[string]string{
-			"a/kustomization.yaml": "{namespace: moved, resources: [a.yaml]}", "a/a.yaml": "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}", "z.yaml": binding,
+			"a/kustomization.yaml": "{namespace: moved, resources: [a.yaml]}",
+			"a/a.yaml":             "{apiVersion: v1, kind: ServiceAccount, metadata: {name: a}}",
+			"z.yaml":               binding,
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := fstest.MapFS{}
 			for i := range 2*batchSize + 1 {
-				files[fmt.Sprintf("w%d.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, "{apiVersion: example.test/v1, kind: Widget, metadata: {name: w%d, annotations: {n: 1}}}", i)}
+				const widget = "{apiVersion: example.test/v1, kind: Widget, metadata: {name: w%d, annotations: {n: 1}}}"
+				files[fmt.Sprintf("w%d.yaml", i)] = &fstest.MapFile{Data: fmt.Appendf(nil, widget, i)}
 			}
 			for name, content := range c.extra {
 				files[name] = &fstest.MapFile{Data: []byte(content)}

@@ -31,8 +31,12 @@ func (r round) resolve(k *Kustomization) resolvedSource {
 		return resolvedSource{artifact: a}
 	}
 	if source := r.find(id); source != nil && source.Get("spec", "url").Exists() {
-		verdict := map[bool]string{true: "is not", false: "is not known to be"}[a == nil]
-		return resolvedSource{gap: fmt.Sprintf("its source %s this checkout: %s", verdict, strings.TrimSpace(withoutPassword(source.Get("spec", "url").Text())+" "+revisionOf(source.Get())))}
+		verdict := "is not known to be"
+		if a == nil {
+			verdict = "is not"
+		}
+		address := withoutPassword(source.Get("spec", "url").Text()) + " " + revisionOf(source.Get())
+		return resolvedSource{gap: fmt.Sprintf("its source %s this checkout: %s", verdict, strings.TrimSpace(address))}
 	}
 	if id.Name == "" {
 		return resolvedSource{gap: "it names no source"}
@@ -46,13 +50,16 @@ func (r round) fitsPaths(id ID, a *artifact) bool {
 	if r.guessed[id] {
 		return true
 	}
-	fits, rival := false, false
+	fits, rootSourceUsed := false, false
 	for _, k := range append(r.OfType(KustomizationType), r.earlier.OfType(KustomizationType)...) {
 		folder := cleanPath(k.Get("spec", "path").Text())
-		fits = fits || sourceOf(k) == id && folder != "." && a.isFolder(folder)
-		rival = rival || sourceOf(k) == r.Source && r.find(id) != nil && r.find(id).Get("spec", "url").Known()
+		pathExists := folder != "." && a.isFolder(folder)
+		fits = fits || sourceOf(k) == id && pathExists
+		rootSourceUsed = rootSourceUsed || sourceOf(k) == r.Source
 	}
-	r.guessed[id] = fits && !rival
+	declared := r.find(id) != nil && r.find(id).Get("spec", "url").Known()
+	isAnother := declared && rootSourceUsed
+	r.guessed[id] = fits && !isAnother
 	return r.guessed[id]
 }
 
@@ -67,11 +74,13 @@ func (r round) artifactOf(id ID) (a *artifact, sure bool) {
 		own = o.Get()
 	}
 	// A root that is not in git may have any kind of source.
-	if id == r.Source || r.Root().Assumed && id.Namespace == fluxSystem && id.Name == fluxSystem {
+	isAssumedSource := r.Root().Assumed && id.Namespace == fluxSystem && id.Name == fluxSystem
+	if id == r.Source || isAssumedSource {
 		return r.repository.artifact(packingOf(r.entry.base, own)), true
 	}
 	if id.Type != GitRepositoryType {
-		if source.Exists() && source.Get("spec", "url").Equal(own.Get("spec", "url")) && revisionOf(source) == revisionOf(own) {
+		sameURL := source.Exists() && source.Get("spec", "url").Equal(own.Get("spec", "url"))
+		if sameURL && revisionOf(source) == revisionOf(own) {
 			return r.repository.artifact(packingOf(r.entry.base, source)), true
 		}
 		return nil, false
@@ -108,8 +117,14 @@ func addressOf(url string) string {
 
 func revisionOf(source Value) string {
 	ref := source.Get("spec", "ref")
-	return cmp.Or(ref.Get("commit").Text(), ref.Get("digest").Text(), strings.TrimPrefix(ref.Get("name").Text(), "refs/heads/"),
-		ref.Get("semver").Text(), ref.Get("tag").Text(), ref.Get("branch").Text())
+	return cmp.Or(
+		ref.Get("commit").Text(),
+		ref.Get("digest").Text(),
+		strings.TrimPrefix(ref.Get("name").Text(), "refs/heads/"),
+		ref.Get("semver").Text(),
+		ref.Get("tag").Text(),
+		ref.Get("branch").Text(),
+	)
 }
 
 // generated replays the ArtifactGenerator that makes an ExternalArtifact.
@@ -145,5 +160,6 @@ func (r round) generated(id ID) resolvedSource {
 
 // MakesArtifact reports whether an ArtifactGenerator may make an ExternalArtifact of some name.
 func MakesArtifact(generator *Object, name string) bool {
-	return slices.ContainsFunc(generatedArtifacts(generator.Get(), func(string) *artifact { return nil }), func(g generatedArtifact) bool { return MayEqual(g.name, name) })
+	made := generatedArtifacts(generator.Get(), func(string) *artifact { return nil })
+	return slices.ContainsFunc(made, func(g generatedArtifact) bool { return MayEqual(g.name, name) })
 }

@@ -23,9 +23,15 @@ type Store struct {
 
 // filledElsewhere lists prefixes of the annotations and labels that ask a controller to add keys.
 var filledElsewhere = []string{
-	"replicator.v1.mittwald.de/replicate-from", "reflector.v1.k8s.emberstack.com/reflects", "secret-generator.v1.mittwald.de/",
-	"fluxcd.controlplane.io/copyFrom", "kubernetes.io/service-account.name", "kustomize.toolkit.fluxcd.io/ssa",
-	"service.beta.openshift.io/inject-cabundle", "config.openshift.io/inject-trusted-cabundle", "cert-manager.io/allow-direct-injection",
+	"replicator.v1.mittwald.de/replicate-from",
+	"reflector.v1.k8s.emberstack.com/reflects",
+	"secret-generator.v1.mittwald.de/",
+	"fluxcd.controlplane.io/copyFrom",
+	"kubernetes.io/service-account.name",
+	"kustomize.toolkit.fluxcd.io/ssa",
+	"service.beta.openshift.io/inject-cabundle",
+	"config.openshift.io/inject-trusted-cabundle",
+	"cert-manager.io/allow-direct-injection",
 }
 
 // anywhere is the namespace of a store that is copied to many.
@@ -35,7 +41,8 @@ var anywhere = unknown("namespace")
 func storesOf(o *Object) []*Store {
 	spec := o.Spec()
 	made := func(kind, namespace, name string) *Store {
-		return &Store{ID: ID{o.Target, kind, cmp.Or(namespace, o.Namespace), cmp.Or(name, o.Name)}, Maker: o, Data: map[string]Value{}}
+		id := ID{o.Target, kind, cmp.Or(namespace, o.Namespace), cmp.Or(name, o.Name)}
+		return &Store{ID: id, Maker: o, Data: map[string]Value{}}
 	}
 	secret := func(name Value) *Store { return made("Secret", "", name.Text()) }
 	var stores []*Store
@@ -43,14 +50,16 @@ func storesOf(o *Object) []*Store {
 	case "ConfigMap", "Secret":
 		stores = append(stores, made(o.Kind, "", "").readFrom(o))
 		for _, key := range o.Get("metadata", "annotations").Keys() {
-			if strings.HasPrefix(key, "replicator.v1.mittwald.de/replicate-to") || strings.HasSuffix(key, "/reflection-auto-enabled") || key == "kubed.appscode.com/sync" {
+			if asksForCopies(key) {
 				stores = append(stores, made(o.Kind, anywhere, "").readFrom(o))
 			}
 		}
 	case "ExternalSecret.external-secrets.io":
 		stores = append(stores, secret(spec.Get("target", "name")).fromExternalSecret(spec))
 	case "ClusterExternalSecret.external-secrets.io":
-		stores = append(stores, made("Secret", anywhere, cmp.Or(spec.Get("externalSecretSpec", "target", "name").Text(), spec.Get("externalSecretName").Text())).fromExternalSecret(spec.Get("externalSecretSpec")))
+		template := spec.Get("externalSecretSpec")
+		name := cmp.Or(template.Get("target", "name").Text(), spec.Get("externalSecretName").Text())
+		stores = append(stores, made("Secret", anywhere, name).fromExternalSecret(template))
 	case "SealedSecret.bitnami.com":
 		s := secret(Value{}).withKeys(spec.Get("encryptedData")).withKeys(spec.Get("template", "data"))
 		s.Closed = len(s.Data) > 0 && !o.Annotation("sealedsecrets.bitnami.com/patch").True()
@@ -62,13 +71,17 @@ func storesOf(o *Object) []*Store {
 		}
 	case "InfisicalStaticSecret.secrets.infisical.com":
 		for _, target := range spec.Get("targets").Items() {
-			s := made(cmp.Or(target.Get("kind").Text(), "Secret"), target.Get("namespace").Text(), target.Get("name").Text()).withKeys(target.Get("template", "data"))
+			kind := cmp.Or(target.Get("kind").Text(), "Secret")
+			s := made(kind, target.Get("namespace").Text(), target.Get("name").Text())
+			s.withKeys(target.Get("template", "data"))
 			s.Closed = len(s.Data) > 0
 			stores = append(stores, s)
 		}
 	case "InfisicalSecret.secrets.infisical.com":
-		for _, target := range append(spec.Select("managedSecretReference"), spec.Select("managedKubeSecretReferences.*")...) {
-			stores = append(stores, made("Secret", target.Get("secretNamespace").Text(), target.Get("secretName").Text()))
+		targets := append(spec.Select("managedSecretReference"), spec.Select("managedKubeSecretReferences.*")...)
+		for _, target := range targets {
+			namespace, name := target.Get("secretNamespace").Text(), target.Get("secretName").Text()
+			stores = append(stores, made("Secret", namespace, name))
 		}
 	case "OnePasswordItem.onepassword.com":
 		stores = append(stores, secret(Value{}))
@@ -88,11 +101,19 @@ func storesOf(o *Object) []*Store {
 		}
 	default:
 		// Crossplane's resources, and those of the Terraform controller.
-		for _, target := range append(spec.Select("writeConnectionSecretToRef"), spec.Select("writeOutputsToSecret")...) {
+		targets := append(spec.Select("writeConnectionSecretToRef"), spec.Select("writeOutputsToSecret")...)
+		for _, target := range targets {
 			stores = append(stores, made("Secret", target.Get("namespace").Text(), target.Get("name").Text()))
 		}
 	}
 	return stores
+}
+
+// asksForCopies reports whether an annotation has a controller copy its object to other namespaces.
+func asksForCopies(annotation string) bool {
+	return strings.HasPrefix(annotation, "replicator.v1.mittwald.de/replicate-to") ||
+		strings.HasSuffix(annotation, "/reflection-auto-enabled") ||
+		annotation == "kubed.appscode.com/sync"
 }
 
 func (s *Store) readFrom(o *Object) *Store {
@@ -109,10 +130,11 @@ func (s *Store) readFrom(o *Object) *Store {
 		}
 	}
 	marks := append(o.Get("metadata", "annotations").Keys(), o.Get("metadata", "labels").Keys()...)
-	s.Closed = len(s.Data) > 0 && Known(strings.Join(append(o.Get("data").Keys(), o.Get("stringData").Keys()...), "")) &&
-		!slices.ContainsFunc(marks, func(mark string) bool {
-			return slices.ContainsFunc(filledElsewhere, func(prefix string) bool { return strings.HasPrefix(mark, prefix) })
-		})
+	controllerAddsKeys := slices.ContainsFunc(marks, func(mark string) bool {
+		return slices.ContainsFunc(filledElsewhere, func(prefix string) bool { return strings.HasPrefix(mark, prefix) })
+	})
+	keysKnown := Known(strings.Join(append(o.Get("data").Keys(), o.Get("stringData").Keys()...), ""))
+	s.Closed = len(s.Data) > 0 && keysKnown && !controllerAddsKeys
 	return s
 }
 
@@ -141,8 +163,9 @@ func (s *Store) fromExternalSecret(spec Value) *Store {
 			s.Data[key.Text()] = key.with(unknownSecret)
 		}
 	}
-	s.Closed = len(s.Data) > 0 && (!fetched || !spec.Get("dataFrom").Exists()) && !template.Get("templateFrom").Exists() &&
-		spec.Get("target", "creationPolicy").Text() != "Merge"
+	addsUnlistedKeys := fetched && spec.Get("dataFrom").Exists() || template.Get("templateFrom").Exists()
+	mergesIntoAnother := spec.Get("target", "creationPolicy").Text() == "Merge"
+	s.Closed = len(s.Data) > 0 && !addsUnlistedKeys && !mergesIntoAnother
 	for key := range s.Data {
 		s.Closed = s.Closed && Known(key) && !strings.Contains(key, "{{")
 	}
@@ -151,7 +174,13 @@ func (s *Store) fromExternalSecret(spec Value) *Store {
 
 // merged returns a store that two makers both write to.
 func (s *Store) merged(other *Store) *Store {
-	both := &Store{ID: s.ID, Maker: s.Maker, Data: map[string]Value{}, Closed: s.Closed && other.Closed, Encrypted: s.Encrypted || other.Encrypted}
+	both := &Store{
+		ID:        s.ID,
+		Maker:     s.Maker,
+		Data:      map[string]Value{},
+		Closed:    s.Closed && other.Closed,
+		Encrypted: s.Encrypted || other.Encrypted,
+	}
 	maps.Copy(both.Data, other.Data)
 	maps.Copy(both.Data, s.Data)
 	return both

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/croft/croft/internal/imagename"
 )
 
 var (
@@ -25,12 +27,12 @@ func isStrict(x *Index, declared Value) bool {
 	for _, o := range x.OfType("Deployment.apps") {
 		if o.Name == "kustomize-controller" && o.Target == "" {
 			container := o.Get("spec", "template", "spec", "containers").Index(0)
-			image, _, _ := strings.Cut(container.Get("image").Text(), "@")
-			found = append(found, evidence{container, image[strings.LastIndex(image, ":")+1:], 1})
+			found = append(found, evidence{container, imagename.Split(container.Get("image").Text()).Tag, 1})
 		}
 	}
 	for _, o := range x.OfType(GitRepositoryType, "OCIRepository."+SourceGroup) {
-		if address := addressOf(o.Get("spec", "url").Text()); strings.HasSuffix(address, "/fluxcd/flux2") || strings.HasSuffix(address, "/flux-manifests") {
+		address := addressOf(o.Get("spec", "url").Text())
+		if strings.HasSuffix(address, "/fluxcd/flux2") || strings.HasSuffix(address, "/flux-manifests") {
 			found = append(found, evidence{version: revisionOf(o.Get()), strictMajor: 2})
 		}
 	}
@@ -64,7 +66,8 @@ func isStrict(x *Index, declared Value) bool {
 	}
 	for _, e := range found {
 		// The operator's manifests have Flux 2.9 from their version 0.53.
-		if match := operatorManifests.FindStringSubmatch(e.settings.Get("distribution", "artifact").Text()); match != nil {
+		manifests := e.settings.Get("distribution", "artifact").Text()
+		if match := operatorManifests.FindStringSubmatch(manifests); match != nil {
 			if minor, _ := strconv.Atoi(match[1]); minor < 53 {
 				return false
 			}

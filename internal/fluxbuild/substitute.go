@@ -41,7 +41,8 @@ const (
 const SubstituteMarker = "kustomize.toolkit.fluxcd.io/substitute"
 
 // A substitution is one object's. Flux writes the whole object as YAML, substitutes in the text and parses it again.
-// Doing that to each string on its own gives the same object, and finds every mistake with its place, not only the first.
+// Doing that to each string on its own gives the same object, and finds every mistake with its place, not only the
+// first.
 type substitution struct {
 	Variables
 	strict  bool
@@ -76,7 +77,13 @@ func (s *substitution) apply(v Value) any {
 }
 
 func (s *substitution) note(kind MishapKind, v Value, p Placeholder, detail string) {
-	s.mishaps = append(s.mishaps, Mishap{Kind: kind, At: v.At(p.Offset), Text: p.Text, Offset: p.Offset, Detail: detail})
+	s.mishaps = append(s.mishaps, Mishap{
+		Kind:   kind,
+		At:     v.At(p.Offset),
+		Text:   p.Text,
+		Offset: p.Offset,
+		Detail: detail,
+	})
 }
 
 func (s *substitution) scalar(v Value, inList bool) any {
@@ -131,16 +138,18 @@ func (s *substitution) unknownResult(v Value, p Placeholder) string {
 	}
 	for _, name := range p.Names {
 		// A function of an unknown is another unknown.
-		if value, defined := s.Values[name]; !defined && s.Open || !Known(value) && p.Text != "${"+name+"}" {
-			return unknown(name)
-		} else if value == unknownSecret {
+		value, defined := s.Values[name]
+		mayBeDefinedElsewhere := !defined && s.Open
+		transformsUnknown := !Known(value) && p.Text != "${"+name+"}"
+		if mayBeDefinedElsewhere || transformsUnknown || value == unknownSecret {
 			return unknown(name)
 		}
 	}
 	result := ""
 	for _, name := range p.Required {
 		if _, defined := s.Values[name]; !defined {
-			if s.note(Undefined, v, p, name); s.strict {
+			s.note(Undefined, v, p, name)
+			if s.strict {
 				result = unknown(name)
 			}
 		}

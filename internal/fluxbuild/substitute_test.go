@@ -51,8 +51,13 @@ func TestMishaps(t *testing.T) {
 
 // Substituting string by string must give what Flux gets from the whole object.
 func TestSubstitutionIsFluxs(t *testing.T) {
-	pieces := []string{"${A}", "${B}", "${UNSET}", "${UNSET:=a b}", "${A^^}", "$$", "$", "x", " ", "\n", ": ", " #", "'", `"`, "-", strings.Repeat("word ", 20)}
-	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5), func(parts []string) any { return strings.Join(parts, "") })
+	pieces := []string{
+		"${A}", "${B}", "${UNSET}", "${UNSET:=a b}", "${A^^}",
+		"$$", "$", "x", " ", "\n", ": ", " #", "'", `"`, "-", strings.Repeat("word ", 20),
+	}
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5), func(parts []string) any {
+		return strings.Join(parts, "")
+	})
 	value := rapid.SampledFrom([]string{"", "v", "1.10", "yes", "null", "[a, b]", "a #b", "a: b", `"8"`, "a b", "@x"})
 	rapid.Check(t, func(t *rapid.T) {
 		values := map[string]string{"A": value.Draw(t, "A"), "B": value.Draw(t, "B")}
@@ -63,14 +68,16 @@ func TestSubstitutionIsFluxs(t *testing.T) {
 		}
 		object := map[string]any{"nested": map[string]any{"field": drawn, "last": "x"}}
 		// Where a value turns a folded string into something else, the result depends on the column of each fold.
-		if containsString(object, "word") && (strings.ContainsAny(values["A"]+values["B"], `:#["`) || values["A"] == "" || values["B"] == "") {
+		changesShape := strings.ContainsAny(values["A"]+values["B"], `:#["`) || values["A"] == "" || values["B"] == ""
+		if containsString(object, "word") && changesShape {
 			return
 		}
 		s := substitution{Variables: Variables{Values: values}}
 		got := s.apply(Value{data: object})
 
 		written, _ := sigsyaml.Marshal(object)
-		substituted, err := envsubst.Eval(string(written), func(name string) (string, bool) { return values[name], true })
+		lookup := func(name string) (string, bool) { return values[name], true }
+		substituted, err := envsubst.Eval(string(written), lookup)
 		var want any
 		if err == nil {
 			var encoded []byte
@@ -78,7 +85,9 @@ func TestSubstitutionIsFluxs(t *testing.T) {
 				err = json.Unmarshal(encoded, &want)
 			}
 		}
-		refused := slices.ContainsFunc(s.mishaps, func(m Mishap) bool { return m.Kind == Unparsable || m.Kind == BreaksYAML })
+		refused := slices.ContainsFunc(s.mishaps, func(m Mishap) bool {
+			return m.Kind == Unparsable || m.Kind == BreaksYAML
+		})
 		if refused != (err != nil) {
 			t.Fatalf("refused is %v, and Flux says: %v\n%s", refused, err, substituted)
 		}

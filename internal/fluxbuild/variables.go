@@ -20,7 +20,11 @@ type Variables struct {
 // variablesOf gathers a Kustomization's variables, and lists the sources that it could not read.
 func variablesOf(k *Object, store func(ID) *Store) (Variables, []Gap) {
 	post := k.Get("spec", "postBuild")
-	v := Variables{Values: map[string]string{}, Unsure: map[string]bool{}, Certain: post.Get("substituteStrategy").Text() == "Always"}
+	v := Variables{
+		Values:  map[string]string{},
+		Unsure:  map[string]bool{},
+		Certain: post.Get("substituteStrategy").Text() == "Always",
+	}
 	var gaps []Gap
 	set := func(name string, value Value) {
 		v.Values[name], v.Unsure[name] = strings.ReplaceAll(value.Text(), "\n", ""), false
@@ -34,7 +38,9 @@ func variablesOf(k *Object, store func(ID) *Store) (Variables, []Gap) {
 				v.Unsure[name] = true
 			}
 			if source == nil || source.Maker != nil {
-				gaps = append(gaps, Gap{reference, fmt.Sprintf("the variables in %s are made outside git, so what depends on them is unknown", id)})
+				reason := fmt.Sprintf("the variables in %s are made outside git, "+
+					"so what depends on them is unknown", id)
+				gaps = append(gaps, Gap{reference, reason})
 			}
 		}
 		if source != nil {
