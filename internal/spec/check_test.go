@@ -60,7 +60,8 @@ func TestFindingsThatFollowFromAProblemAreDropped(t *testing.T) {
 		{"port: 80a", "database.url", false},
 		{"database: yes", "apps.a.url", false},
 	} {
-		got := report(t, head+"apps: {a: {image: a:1, args: [(("+test.reference+"))], "+test.mistake+"}}", refuseReferences)
+		text := head + "apps: {a: {image: a:1, args: [((" + test.reference + "))], " + test.mistake + "}}"
+		got := report(t, text, refuseReferences)
 		if dropped := !strings.Contains(got, "unresolved"); dropped != test.dropped {
 			t.Errorf("((%s)) after %s gives:\n%s", test.reference, test.mistake, got)
 		}

@@ -22,40 +22,51 @@ var coreTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map"
 // expand returns a copy of a tree without aliases, merge keys, repeated keys and comments, in which every key is a
 // scalar. It returns nil once it has reported that the tree is past a limit.
 func expand(l *ledger, root *yaml.Node) *yaml.Node {
-	e := expander{ledger: l}
-	root = e.copy(root, nil, 0)
-	if e.refusal != nil {
-		l.problems = Problems{*e.refusal}
+	if refusal := checkLimits(root); refusal != nil {
+		l.problems = Problems{*refusal}
 		return nil
 	}
-	return root
+	e := expander{l}
+	return e.copy(root, nil)
 }
 
-type expander struct {
-	*ledger
-	values, textSize int
-	refusal          *Problem
+// checkLimits returns a problem if a tree is too deep or too large once its aliases are expanded. An alias that holds
+// itself ends here too, as nesting without end.
+func checkLimits(root *yaml.Node) *Problem {
+	values, textSize := 0, 0
+	for visit := range textfile.Walk(root) {
+		values++
+		textSize += len(visit.Node.Value)
+		if visit.Depth() > textfile.MaxDepth {
+			return new(placeOf(visit.Written).problem(nil, textfile.TooDeep))
+		}
+		if values > maxValues || textSize > maxTextSize {
+			message := fmt.Sprintf("with its aliases expanded, the file is past the limit of %d values or %d MiB",
+				maxValues, maxTextSize>>20)
+			return new(placeOf(visit.Written).problem(nil, message))
+		}
+	}
+	return nil
 }
 
-func (e *expander) copy(n *yaml.Node, at Path, depth int) *yaml.Node {
-	written := n
+// An expander copies a tree that is within the limits, and reports what it cannot take.
+type expander struct{ *ledger }
+
+func (e *expander) copy(n *yaml.Node, at Path) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		n = n.Alias
 	}
 	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line, Column: n.Column}
-	if !e.admit(written, n, depth) {
-		return out
-	}
 	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(coreTags, n.Tag) {
 		e.reject(n, at, `a value that starts with "!" is read as a YAML tag; put it in quotes`)
 		return out
 	}
 	if n.Kind == yaml.MappingNode {
-		out.Content = e.entries(n, at, depth)
+		out.Content = e.entries(n, at)
 		return out
 	}
 	for i, item := range n.Content {
-		out.Content = append(out.Content, e.copy(item, at.item(i), depth+1))
+		out.Content = append(out.Content, e.copy(item, at.item(i)))
 	}
 	return out
 }
@@ -66,23 +77,8 @@ func (e *expander) reject(n *yaml.Node, at Path, message string) {
 	e.discard(at)
 }
 
-// admit counts a node against the limits. An alias that holds itself ends here too, as nesting without end.
-func (e *expander) admit(written, n *yaml.Node, depth int) bool {
-	e.values++
-	e.textSize += len(n.Value)
-	switch {
-	case e.refusal != nil:
-	case depth > textfile.MaxDepth:
-		e.refusal = new(placeOf(written).problem(nil, textfile.TooDeep))
-	case e.values > maxValues || e.textSize > maxTextSize:
-		e.refusal = new(placeOf(written).problem(nil, fmt.Sprintf(
-			"with its aliases expanded, the file is past the limit of %d values or %d MiB", maxValues, maxTextSize>>20)))
-	}
-	return e.refusal == nil
-}
-
 // entries returns a mapping's own keys and values, and then those that it merges and does not override.
-func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
+func (e *expander) entries(n *yaml.Node, at Path) []*yaml.Node {
 	var content, merged []*yaml.Node
 	seen := map[string]*yaml.Node{}
 	for key, value := range pairs(n) {
@@ -90,7 +86,7 @@ func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
 			e.reject(n, at, quoteBraces)
 			return nil
 		}
-		key = e.copy(key, at, depth+1)
+		key = e.copy(key, at)
 		first, repeated := seen[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
@@ -98,16 +94,17 @@ func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
 			return nil
 		case n.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
 			// The path leaves the key out, because it may be the second half of a password.
-			e.report(placeOf(key), at, `expected "key: value" here; inside { }, a value that holds a comma needs quotes`)
+			e.report(placeOf(key), at,
+				`expected "key: value" here; inside { }, a value that holds a comma needs quotes`)
 			e.discard(at.with(key.Value))
 		case repeated:
 			e.report(placeOf(key), at.with(key.Value), "is written twice; the first is on line %d", first.Line)
 		case key.Tag == "!!merge":
 			seen[key.Value] = key
-			merged = e.merge(value, at, depth)
+			merged = e.merge(value, at)
 		default:
 			seen[key.Value] = key
-			content = append(content, key, e.copy(value, at.with(key.Value), depth+1))
+			content = append(content, key, e.copy(value, at.with(key.Value)))
 		}
 	}
 	for _, source := range merged {
@@ -122,14 +119,14 @@ func (e *expander) entries(n *yaml.Node, at Path, depth int) []*yaml.Node {
 }
 
 // merge returns the mappings that the value of a "<<" key stands for.
-func (e *expander) merge(value *yaml.Node, at Path, depth int) []*yaml.Node {
+func (e *expander) merge(value *yaml.Node, at Path) []*yaml.Node {
 	sources := []*yaml.Node{value}
 	if value.Kind == yaml.SequenceNode {
 		sources = value.Content
 	}
 	var mappings []*yaml.Node
 	for _, source := range sources {
-		mapping := e.copy(source, at, depth+1)
+		mapping := e.copy(source, at)
 		if mapping.Kind != yaml.MappingNode {
 			e.reject(source, at, `"<<" merges keys and values, such as *name, not `+kindOf(mapping))
 			continue

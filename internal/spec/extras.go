@@ -68,17 +68,23 @@ func readExtras(dir string) (extras Extras, problems Problems) {
 		problems = append(problems, found...)
 		return files
 	}
-	extras = Extras{read("dashboards", ".json"), read("alerts", ".yaml", ".yml"), read("widgets", ".yml", ".yaml"), read("assets")}
+	extras = Extras{
+		Dashboards: read("dashboards", ".json"),
+		Alerts:     read("alerts", ".yaml", ".yml"),
+		Widgets:    read("widgets", ".yml", ".yaml"),
+		Assets:     read("assets"),
+	}
 	return extras, problems
 }
 
 // maxExtras bounds the files in one folder.
 const maxExtras = 1000
 
-// litter matches what is no content of a folder: hidden files, notes, editors' copies and what Windows leaves.
-var litter = regexp.MustCompile(`(?i)^\.|\.md$|~$|^#.*#$|^(thumbs\.db|desktop\.ini)$|:zone\.identifier$`)
+// ignoredFile matches the files that are not a folder's content: hidden files, notes, editors' copies and what Windows
+// leaves.
+var ignoredFile = regexp.MustCompile(`(?i)^\.|\.md$|~$|^#.*#$|^(thumbs\.db|desktop\.ini)$|:zone\.identifier$`)
 
-// readFolder takes, with no extensions, any file.
+// readFolder reads the files with some extensions in a folder. With no extensions, it takes any file.
 func readFolder(dir, folder string, extensions []string) (files []Extra, problems Problems) {
 	if info, err := statInside(dir, folder); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
 		return nil, nil
@@ -92,13 +98,15 @@ func readFolder(dir, folder string, extensions []string) (files []Extra, problem
 			problem = new(file.At(1, 1, "%s", unreadable(name, err)))
 		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case entry.IsDir() || litter.MatchString(entry.Name()):
+		case entry.IsDir() || ignoredFile.MatchString(entry.Name()):
 			return nil
 		case len(files)+len(problems) == maxExtras:
-			files, problems = nil, Problems{file.At(1, 1, "%s/ holds more than the limit of %d files", folder, maxExtras)}
+			files = nil
+			problems = Problems{file.At(1, 1, "%s/ holds more than the limit of %d files", folder, maxExtras)}
 			return fs.SkipAll
 		case extensions != nil && !slices.Contains(extensions, strings.ToLower(path.Ext(name))):
-			problem = new(file.At(1, 1, "%s/ takes only %s files; rename this one, or move it away", folder, extensions[0]))
+			problem = new(file.At(1, 1, "%s/ takes only %s files; rename this one, or move it away",
+				folder, extensions[0]))
 		default:
 			problem = file.read(dir, extensions == nil)
 		}

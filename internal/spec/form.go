@@ -14,14 +14,14 @@ type form struct {
 	what string
 	// pattern also goes in the schema, so it keeps to what Go and JavaScript read alike.
 	pattern *regexp.Regexp
-	// settle makes the checks that a pattern cannot, and returns the value's normal spelling.
-	settle func(string) (string, error)
+	// normalize makes the checks that a pattern cannot, and returns the value's normal spelling.
+	normalize func(string) (string, error)
 	// repair guesses what a refused value was meant to be. The guess is printed, so a form whose values may hold
 	// a credential has none.
 	repair func(string) string
 }
 
-// errMisfit is for a settle function that has nothing to add to its form's description.
+// errMisfit is for a normalize function that has nothing to add to its form's description.
 var errMisfit = errors.New("does not fit its form")
 
 // read returns the normal spelling of text, or what is wrong with it.
@@ -41,10 +41,10 @@ func (f *form) fit(text string) (string, error) {
 	if strings.Contains(text, "((") || f.pattern != nil && !f.pattern.MatchString(text) {
 		return "", errMisfit
 	}
-	if f.settle == nil {
+	if f.normalize == nil {
 		return text, nil
 	}
-	return f.settle(text)
+	return f.normalize(text)
 }
 
 // whole compiles a pattern that must match all of a string.
@@ -77,78 +77,141 @@ var forms = map[string]*form{
 		pattern: whole(`[a-z0-9](?:[a-z0-9._-]{0,61}[a-z0-9])?`),
 		repair:  strings.ToLower,
 	},
-	"group":     {what: `a name of letters, digits, "_" and "-"`, pattern: whole(`[A-Za-z0-9_-]{1,63}`), settle: settleGroup},
-	"word":      {what: `a name of letters, digits, ".", "_" and "-"`, pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]*`)},
-	"title":     {what: `a name of letters and digits, with spaces, ".", "_" or "-" between them`, pattern: whole(`[A-Za-z0-9](?:[A-Za-z0-9 ._-]*[A-Za-z0-9])?`)},
-	"pattern":   {what: `one line with no comma, for which "?" can stand`, pattern: whole(`[^,\n]+`)},
-	"capitals":  {what: `a name of capitals, digits and "_"`, pattern: whole(`[A-Z_][A-Z0-9_]*`)},
-	"variable":  {what: `a name of letters, digits, "_", "." and "-" that starts with a letter or "_"`, pattern: whole(`[A-Za-z_][A-Za-z0-9_.-]*`)},
-	"header":    {what: "a header's name, such as X-Api-Key", pattern: whole(`[A-Za-z0-9][A-Za-z0-9_-]*`)},
-	"extension": {what: `a name of lower-case letters, digits, "_" and "-"`, pattern: whole(`[a-z][a-z0-9_-]{0,62}`), repair: strings.ToLower},
+	"group": {
+		what:      `a name of letters, digits, "_" and "-"`,
+		pattern:   whole(`[A-Za-z0-9_-]{1,63}`),
+		normalize: normalizeGroup,
+	},
+	"word": {what: `a name of letters, digits, ".", "_" and "-"`, pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]*`)},
+	"title": {
+		what:    `a name of letters and digits, with spaces, ".", "_" or "-" between them`,
+		pattern: whole(`[A-Za-z0-9](?:[A-Za-z0-9 ._-]*[A-Za-z0-9])?`),
+	},
+	"pattern":  {what: `one line with no comma, for which "?" can stand`, pattern: whole(`[^,\n]+`)},
+	"capitals": {what: `a name of capitals, digits and "_"`, pattern: whole(`[A-Z_][A-Z0-9_]*`)},
+	"variable": {
+		what:    `a name of letters, digits, "_", "." and "-" that starts with a letter or "_"`,
+		pattern: whole(`[A-Za-z_][A-Za-z0-9_.-]*`),
+	},
+	"header": {what: "a header's name, such as X-Api-Key", pattern: whole(`[A-Za-z0-9][A-Za-z0-9_-]*`)},
+	"extension": {
+		what:    `a name of lower-case letters, digits, "_" and "-"`,
+		pattern: whole(`[a-z][a-z0-9_-]{0,62}`),
+		repair:  strings.ToLower,
+	},
 	"interface": {what: "an interface's name, such as wg0", pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]{0,14}`)},
-	"backend":   {what: "an rclone backend, such as sftp or s3", pattern: whole(`[a-z0-9]+(?: [a-z0-9]+)*`), repair: strings.ToLower},
-	"branch":    {what: "a branch's name, such as main", pattern: whole(`[A-Za-z0-9_][A-Za-z0-9_-]*(?:[./][A-Za-z0-9_-]+)*`)},
-	"line":      {what: "one line of text", pattern: whole(linePattern)},
+	"backend": {
+		what:    "an rclone backend, such as sftp or s3",
+		pattern: whole(`[a-z0-9]+(?: [a-z0-9]+)*`),
+		repair:  strings.ToLower,
+	},
+	"branch": {
+		what:    "a branch's name, such as main",
+		pattern: whole(`[A-Za-z0-9_][A-Za-z0-9_-]*(?:[./][A-Za-z0-9_-]+)*`),
+	},
+	"line": {what: "one line of text", pattern: whole(linePattern)},
 
 	// Addresses.
-	"domain":  {what: "a domain, such as example.com", settle: settleDomain},
-	"address": {what: "an IP address", pattern: whole(`[0-9A-Fa-f:.]+`), settle: settleAddress, repair: repairAddress},
-	"email":   {what: "an email address", pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`), repair: repairEmail},
-	"url":     {what: "an http:// or https:// URL", pattern: whole(`https?://\S+`), settle: settlePlainURL},
-	"git": {
-		what:    "an ssh:// or https:// URL, or git@host:path",
-		pattern: whole(`(?:ssh|https?)://[^\s/]+/\S+|` + scpPattern),
-		settle:  settleGitURL,
+	"domain": {what: "a domain, such as example.com", normalize: normalizeDomain},
+	"address": {
+		what:      "an IP address",
+		pattern:   whole(`[0-9A-Fa-f:.]+`),
+		normalize: normalizeAddress,
+		repair:    repairAddress,
 	},
-	"repository": {what: "an https:// or oci:// URL", pattern: whole(`(?:https?|oci)://\S+`), settle: settlePlainURL},
+	"email": {
+		what:    "an email address",
+		pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`),
+		repair:  repairEmail,
+	},
+	"url": {what: "an http:// or https:// URL", pattern: whole(`https?://\S+`), normalize: normalizePlainURL},
+	"git": {
+		what:      "an ssh:// or https:// URL, or git@host:path",
+		pattern:   whole(`(?:ssh|https?)://[^\s/]+/\S+|` + scpPattern),
+		normalize: normalizeGitURL,
+	},
+	"repository": {
+		what:      "an https:// or oci:// URL",
+		pattern:   whole(`(?:https?|oci)://\S+`),
+		normalize: normalizePlainURL,
+	},
 	"callback": {
 		what:    "a path such as /oauth/callback, or a whole URL",
 		pattern: whole(`(?:[A-Za-z][A-Za-z0-9+.-]*:)?` + urlPathPattern),
 		repair:  repairPath,
 	},
-	"target": {what: "an address such as nas.lan:9100", pattern: whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`), settle: settleTarget},
+	"target": {
+		what:      "an address such as nas.lan:9100",
+		pattern:   whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`),
+		normalize: normalizeTarget,
+	},
 	"probe": {
-		what:    "a URL with one of the schemes http, https, tcp, udp, sctp, icmp, tls, starttls, ws, wss, grpc, grpcs and ssh",
-		pattern: whole(`(?:https?|tcp|udp|sctp|icmp|tls|starttls|wss?|grpcs?|ssh)://\S+`),
-		settle:  settleURL,
+		what: "a URL with one of the schemes http, https, tcp, udp, sctp, icmp, tls, starttls, ws, wss, grpc, " +
+			"grpcs and ssh",
+		pattern:   whole(`(?:https?|tcp|udp|sctp|icmp|tls|starttls|wss?|grpcs?|ssh)://\S+`),
+		normalize: normalizeURL,
 	},
 
 	// Paths.
 	"path": {what: `a URL path that starts with "/"`, pattern: whole(urlPathPattern), repair: repairPath},
 	// A prefix ends up in a Traefik rule, in a file that Traefik runs as a Go template.
 	"prefix": {
-		what:    `a path prefix such as /api, of letters, digits and . _ ~ @ -`,
-		pattern: whole(`/|(?:/[A-Za-z0-9._~@-]+)+/?`),
-		settle:  settlePrefix,
-		repair:  func(text string) string { return repairPath(strings.TrimRight(text, "*")) },
+		what:      `a path prefix such as /api, of letters, digits and . _ ~ @ -`,
+		pattern:   whole(`/|(?:/[A-Za-z0-9._~@-]+)+/?`),
+		normalize: normalizePrefix,
+		repair:    func(text string) string { return repairPath(strings.TrimRight(text, "*")) },
 	},
-	"absolute": {what: `an absolute path other than "/"`, pattern: whole(`/` + linePattern), settle: settleAbsolute},
-	"relative": {what: "a path inside the folder of " + FileName, pattern: whole(linePattern), settle: settleRelative},
+	"absolute": {
+		what:      `an absolute path other than "/"`,
+		pattern:   whole(`/` + linePattern),
+		normalize: normalizeAbsolute,
+	},
+	"relative": {
+		what:      "a path inside the folder of " + FileName,
+		pattern:   whole(linePattern),
+		normalize: normalizeRelative,
+	},
 	"file": {
-		what:    `a clean absolute path, or a bare name of letters, digits, ".", "_" and "-"`,
-		pattern: whole(`/` + linePattern + `|[A-Za-z0-9._-]+`),
-		settle:  settleFileName,
-		repair:  path.Clean,
+		what:      `a clean absolute path, or a bare name of letters, digits, ".", "_" and "-"`,
+		pattern:   whole(`/` + linePattern + `|[A-Za-z0-9._-]+`),
+		normalize: normalizeFileName,
+		repair:    path.Clean,
 	},
 
 	// Versions.
 	"image": {
-		what:    "an image with an exact tag or digest, such as docker.io/library/nginx:1.29.1",
-		pattern: whole(`(?:[A-Za-z0-9.-]+(?::[0-9]+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?`),
-		settle:  settleImage,
+		what: "an image with an exact tag or digest, such as docker.io/library/nginx:1.29.1",
+		pattern: whole(`(?:[A-Za-z0-9.-]+(?::[0-9]+)?/)?[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*` +
+			`(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?`),
+		normalize: normalizeImage,
 	},
-	"semver":  {what: "an exact version, such as 1.2.3", pattern: whole(`v?[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?`)},
-	"version": {what: "an exact version or image tag", pattern: whole(`\w[\w.+-]*(?:@sha256:[0-9a-f]{64})?`), settle: settleVersion},
-	"go":      {what: "a Go package at an exact version, such as miniflux.app/v2@v2.3.5", pattern: whole(`\S+@\S+`), settle: settleGoPackage},
+	"semver": {
+		what:    "an exact version, such as 1.2.3",
+		pattern: whole(`v?[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?`),
+	},
+	"version": {
+		what:      "an exact version or image tag",
+		pattern:   whole(`\w[\w.+-]*(?:@sha256:[0-9a-f]{64})?`),
+		normalize: normalizeVersion,
+	},
+	"go": {
+		what:      "a Go package at an exact version, such as miniflux.app/v2@v2.3.5",
+		pattern:   whole(`\S+@\S+`),
+		normalize: normalizeGoPackage,
+	},
 
 	// Amounts. Kubernetes would also take 10 for ten bytes and 512m for half of one, which nobody means.
 	"bytes": {
-		what:    "an amount such as 512Mi or 10Gi",
-		pattern: whole(`[0-9]{1,9}(?:\.[0-9]{1,3})?(?:[KMGTP]i|[kMGTP])`),
-		settle:  settlePositive,
-		repair:  repairBytes,
+		what:      "an amount such as 512Mi or 10Gi",
+		pattern:   whole(`[0-9]{1,9}(?:\.[0-9]{1,3})?(?:[KMGTP]i|[kMGTP])`),
+		normalize: normalizePositive,
+		repair:    repairBytes,
 	},
-	"cpu": {what: "a number of cores, such as 2, 0.5 or 500m", pattern: whole(`[0-9]{1,4}(?:\.[0-9]{1,3})?|[0-9]{1,7}m`), settle: settlePositive},
+	"cpu": {
+		what:      "a number of cores, such as 2, 0.5 or 500m",
+		pattern:   whole(`[0-9]{1,4}(?:\.[0-9]{1,3})?|[0-9]{1,7}m`),
+		normalize: normalizePositive,
+	},
 	"retention": {
 		what:    "a number of days, weeks or years, such as 30d, 8w or 1y",
 		pattern: whole(`[1-9][0-9]{0,3}[dw]|[1-9][0-9]?y`),
@@ -156,18 +219,18 @@ var forms = map[string]*form{
 	},
 
 	"condition": {
-		what:    `a Gatus condition such as "[STATUS] == 200", with spaces around the operator`,
-		pattern: whole(linePattern + ` (?:==|!=|<=|>=|<|>) ` + linePattern),
-		settle:  settleCondition,
+		what:      `a Gatus condition such as "[STATUS] == 200", with spaces around the operator`,
+		pattern:   whole(linePattern + ` (?:==|!=|<=|>=|<|>) ` + linePattern),
+		normalize: normalizeCondition,
 	},
 }
 
 // Settle returns the normal spelling of a "domain", a "label" or an "address" that croft.yaml left to a secret. The
 // error does not hold the value.
 func Settle(kind, value string) (string, error) {
-	settled, err := forms[kind].fit(value)
+	normal, err := forms[kind].fit(value)
 	if err != nil {
 		return "", errors.New("expected " + forms[kind].what)
 	}
-	return settled, nil
+	return normal, nil
 }

@@ -7,9 +7,10 @@ import (
 
 // Values of these forms stand, as they are, between the quotes of SQL, a shell, a Traefik rule, CEL, a query or a page.
 var inertForms = map[string]string{
-	"label": "core", "app": "notes", "user": "al.b", "group": "family", "word": "home", "title": "My NAS", "extension": "uuid-ossp",
-	"interface": "wg0", "domain": "bücher.example", "address": "fd7a::1", "prefix": "/api", "branch": "main", "backend": "sftp",
-	"capitals": "KEY", "variable": "a.b", "header": "X-Key", "retention": "30d", "bytes": "1Gi",
+	"label": "core", "app": "notes", "user": "al.b", "group": "family", "word": "home", "title": "My NAS",
+	"extension": "uuid-ossp", "interface": "wg0", "domain": "bücher.example", "address": "fd7a::1", "prefix": "/api",
+	"branch": "main", "backend": "sftp", "capitals": "KEY", "variable": "a.b", "header": "X-Key",
+	"retention": "30d", "bytes": "1Gi",
 }
 
 var inert = regexp.MustCompile(`^[A-Za-z0-9 _./:@~-]+$`)
@@ -29,7 +30,8 @@ func TestNoNameCanHoldAnotherLanguagesSyntax(t *testing.T) {
 			t.Errorf("%s: %v", good, err)
 		}
 		for _, char := range syntax {
-			for _, text := range []string{string(char) + good, good[:1] + string(char) + good[1:], good + string(char)} {
+			extra := string(char)
+			for _, text := range []string{extra + good, good[:1] + extra + good[1:], good + extra} {
 				checkInert(t, name, text)
 			}
 		}

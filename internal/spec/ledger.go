@@ -46,7 +46,7 @@ type ledger struct {
 	names map[string][]string
 	// reported holds the paths of the problems, and failed those of the values that cannot be relied on.
 	reported, failed pathSet
-	// troubled holds the paths in either, and all that is above them.
+	// troubled holds the paths in either of those, and all the paths above them.
 	troubled pathSet
 }
 

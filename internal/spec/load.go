@@ -60,7 +60,8 @@ func Parse(data []byte, dir string, checks ...Check) (*Spec, error) {
 	if problem := newerVersion(root); problem != nil {
 		return nil, Problems{*problem}
 	}
-	if root = expand(l, root); root == nil {
+	root = expand(l, root)
+	if root == nil {
 		return nil, l.err()
 	}
 
@@ -81,8 +82,9 @@ func newerVersion(root *yaml.Node) *Problem {
 	for key, value := range pairs(root) {
 		version, err := strconv.Atoi(value.Value)
 		if key.Value == "version" && err == nil && version > currentVersion {
-			return new(placeOf(key).problem(Path{"version"},
-				fmt.Sprintf("this file is version %d, and this croft reads only version %d; upgrade croft", version, currentVersion)))
+			message := fmt.Sprintf("this file is version %d, and this croft reads only version %d; upgrade croft",
+				version, currentVersion)
+			return new(placeOf(key).problem(Path{"version"}, message))
 		}
 	}
 	return nil

@@ -66,7 +66,8 @@ func TestFullExample(t *testing.T) {
 			"WEBUI_AUTH_TRUSTED_EMAIL_HEADER": "X-Auth-Request-Email",
 		},
 	}, s.Apps["open-webui"])
-	equal(t, "# ${THIS} and $$ reach the program as typed\nuse_default_settings: true\nsearch: {formats: [html, json]}\n",
+	equal(t, "# ${THIS} and $$ reach the program as typed\n"+
+		"use_default_settings: true\nsearch: {formats: [html, json]}\n",
 		s.Apps["search"].Files["/etc/searxng/settings.yml"].Content)
 	equal(t, &PatchTarget{Kind: "Deployment"}, s.Patches["links"][0].Target)
 }
@@ -108,12 +109,19 @@ apps:
 	equal(t, Component{Enabled: new(false)}, s.Components["gatus"])
 	equal(t, Store{"14d", "1Gi"}, s.Monitoring.Logs)
 	equal(t, []ScrapeJob{{
-		Name: "nas", Targets: []plan.Text{"nas.lan:9100", "((apps.a.host)):((apps.a.port))"}, Scheme: "http", Path: "/metrics",
+		Name:    "nas",
+		Targets: []plan.Text{"nas.lan:9100", "((apps.a.host)):((apps.a.port))"},
+		Scheme:  "http", Path: "/metrics",
 	}}, s.Monitoring.Scrape)
 	equal(t, []Endpoint{
 		{Name: "web", URL: "https://example.com", Conditions: []string{"[STATUS] == 200"}, Interval: time.Minute},
 		{Name: "app", URL: "((apps.a.url))/ready", Conditions: []string{"[STATUS] == 200"}, Interval: 5 * time.Second},
-		{Name: "mail", URL: "tcp://((secret.MAIL)):25", Conditions: []string{"[CONNECTED] == true"}, Interval: time.Minute},
+		{
+			Name:       "mail",
+			URL:        "tcp://((secret.MAIL)):25",
+			Conditions: []string{"[CONNECTED] == true"},
+			Interval:   time.Minute,
+		},
 	}, s.Status.Endpoints)
 	equal(t, App{
 		Image: "a:1", Node: "core", Port: 80, Host: "a", Expose: plan.Internal, Login: plan.ProxyLogin,
@@ -194,7 +202,8 @@ func TestAnAddressThatIsNearlyRightIsCorrected(t *testing.T) {
 		{"admin@example.com", "admin@Bücher.example", "admin@xn--bcher-kva.example"},
 		{"admin@example.com", "admin@example.com.", "admin@example.com"},
 	} {
-		if got := report(t, strings.Replace(head, test.old, test.typed, 1)); !strings.HasSuffix(got, didYouMean(test.meant)) {
+		got := report(t, strings.Replace(head, test.old, test.typed, 1))
+		if !strings.HasSuffix(got, didYouMean(test.meant)) {
 			t.Errorf("%s gives %s", test.typed, got)
 		}
 	}
@@ -223,7 +232,8 @@ func TestEncodingsGiveTheCleanResult(t *testing.T) {
 		return encoded
 	}
 	crlf := strings.NewReplacer("\n", "\r\n").Replace
-	good, bad := readFile(t, "testdata/full.yaml"), "extra: é\n"+head+"apps:\n  a:\n    files:\n      f: |\n        é ((\n"
+	good := readFile(t, "testdata/full.yaml")
+	bad := "extra: é\n" + head + "apps:\n  a:\n    files:\n      f: |\n        é ((\n"
 	for name, save := range map[string]func(string) string{
 		"CRLF":      crlf,
 		"CR":        strings.NewReplacer("\n", "\r").Replace,
@@ -255,7 +265,8 @@ func TestFileFromTheFolder(t *testing.T) {
 	})
 	t.Run("not text", func(t *testing.T) {
 		_, err := load(t, func(name string) { writeFile(t, name, "a\nb\x00") })
-		equal(t, "my app.conf:2:2: apps.a.files.conf: this is not UTF-8 text; save the file as UTF-8", problemsOf(t, err).Error())
+		equal(t, "my app.conf:2:2: apps.a.files.conf: this is not UTF-8 text; save the file as UTF-8",
+			problemsOf(t, err).Error())
 	})
 	t.Run("a link out of the folder", func(t *testing.T) {
 		outside := filepath.Join(t.TempDir(), "outside")
@@ -265,7 +276,8 @@ func TestFileFromTheFolder(t *testing.T) {
 				t.Fatal(err)
 			}
 		})
-		equal(t, `croft.yaml:5:39: apps.a.files.conf.from: cannot read "my app.conf": path escapes from parent`, problemsOf(t, err).Error())
+		equal(t, `croft.yaml:5:39: apps.a.files.conf.from: cannot read "my app.conf": path escapes from parent`,
+			problemsOf(t, err).Error())
 	})
 }
 
@@ -296,18 +308,22 @@ more: [{debug: true, extra: null, url: ((url)), tag: "1.10"}]
 func TestAChartValueThatCouldBeReadInTwoWaysIsRefused(t *testing.T) {
 	with := func(value string) string { return strings.Replace(withChart, "replicas: 2", "replicas: "+value, 1) }
 	for want, values := range map[string][]string{
-		"write true or false":   {"yes", "No", "ON", "off", "y"},
-		"respelled as a number": {"1.10", "2.0", "0755", "089", "0x1F", "1e3", "12e45", "1_000", "+1", ".5", ".inf", "123456789012345678901"},
+		"write true or false": {"yes", "No", "ON", "off", "y"},
+		"respelled as a number": {
+			"1.10", "2.0", "0755", "089", "0x1F", "1e3", "12e45", "1_000", "+1", ".5", ".inf", "123456789012345678901",
+		},
 	} {
 		for _, value := range values {
-			if got := report(t, with(value)); !strings.HasPrefix(got, "croft.yaml:12:19: apps.b.chart.values.replicas: ") || !strings.Contains(got, want) {
+			const place = "croft.yaml:12:19: apps.b.chart.values.replicas: "
+			if got := report(t, with(value)); !strings.HasPrefix(got, place) || !strings.Contains(got, want) {
 				t.Errorf("%s gives %s", value, got)
 			}
 		}
 	}
 	for value, want := range map[string]any{
 		"0": 0, "-12": -12, "1.5": 1.5, "0.05": 0.05, "0o755": 0o755, "!!float 2.0": 2.0, "True": true,
-		`"1.10"`: plan.Text("1.10"), "'no'": plan.Text("no"), "1.10.0": plan.Text("1.10.0"), "2026-01-02": plan.Text("2026-01-02"),
+		`"1.10"`: plan.Text("1.10"), "'no'": plan.Text("no"),
+		"1.10.0": plan.Text("1.10.0"), "2026-01-02": plan.Text("2026-01-02"),
 	} {
 		values, err := plan.Value(new(parse(t, with(value)).Apps["b"].Chart.Values))
 		if err != nil {
@@ -325,7 +341,8 @@ func TestTexts(t *testing.T) {
 	}
 	equal(t, []string{
 		"domain=example.com", "internal=in", "nodes.core.mesh=100.64.0.11",
-		"apps.a.local.command[0]=run", "apps.a.init[0][0]=i", "apps.a.env.EMPTY=", "apps.a.env.Z=z", "apps.a.files.f=text",
+		"apps.a.local.command[0]=run", "apps.a.init[0][0]=i",
+		"apps.a.env.EMPTY=", "apps.a.env.Z=z", "apps.a.files.f=text",
 		"apps.b.chart.values.base.url=((url))", "apps.b.chart.values.base.tag=1.10",
 		"apps.b.chart.values.more[0].url=((url))", "apps.b.chart.values.more[0].tag=1.10",
 	}, all)
@@ -345,7 +362,8 @@ func FuzzParse(f *testing.F) {
 	for _, name := range seeds {
 		f.Add(txtar.Parse([]byte(readFile(f, name))).Files[0].Data)
 	}
-	for _, text := range []string{readFile(f, "testdata/full.yaml"), starter, withChart, "a: &a [*a]", "\xff\xfea\x00", "\t{"} {
+	texts := []string{readFile(f, "testdata/full.yaml"), starter, withChart, "a: &a [*a]", "\xff\xfea\x00", "\t{"}
+	for _, text := range texts {
 		f.Add([]byte(text))
 	}
 	dir := f.TempDir()

@@ -94,7 +94,8 @@ func keyRows(t *testing.T, prefix string, k *key) string {
 		fallback = "`" + k.fallback + "`"
 	}
 	var rows strings.Builder
-	fmt.Fprintf(&rows, "| `%s%s` | %s | %s | %s |\n", prefix, k.name, escape(describe(k.shape)), fallback, escape(k.doc))
+	fmt.Fprintf(&rows, "| `%s%s` | %s | %s | %s |\n",
+		prefix, k.name, escape(describe(k.shape)), fallback, escape(k.doc))
 	path, inner := innerKeys(k)
 	for _, k := range inner {
 		rows.WriteString(keyRows(t, prefix+path+".", k))

@@ -121,7 +121,8 @@ func TestSyntaxErrorsHaveAPositionAndAHint(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			got := report(t, test.text)
-			if !strings.HasPrefix(got, "croft.yaml:"+test.position+": ") || !strings.Contains(got, test.hint) || strings.Contains(got, "\n") {
+			oneAtPosition := strings.HasPrefix(got, "croft.yaml:"+test.position+": ") && !strings.Contains(got, "\n")
+			if !oneAtPosition || !strings.Contains(got, test.hint) {
 				t.Errorf("got %s\nwant one problem at %s with %q", got, test.position, test.hint)
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/suggest"
 	"github.com/croft/croft/internal/textfile"
 )
@@ -33,7 +34,11 @@ var scopes = map[string]*scope{
 
 var (
 	referenceName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	placeholders  = map[string]*regexp.Regexp{"APP": referenceName, "NAME": referenceName, "FILE": regexp.MustCompile(`.`)}
+	placeholders  = map[string]*regexp.Regexp{
+		"APP":  referenceName,
+		"NAME": referenceName,
+		"FILE": regexp.MustCompile(`.`),
+	}
 )
 
 // A mention is a reference in a text, at a line and a column counted from 0. Where brackets open no reference, the
@@ -92,7 +97,8 @@ func (sc *scope) mistake(r plan.Reference) string {
 	case isAppReference(r):
 		return fmt.Sprintf("((%s)) cannot be used here, only %s", r, bracketed(sc.references))
 	case len(near) == len(scopes["app"].references):
-		return fmt.Sprintf("no reference ((%s)); a reference starts with %s; %s", r, enumerate(wordsAt(near, 0), "or"), escapeHint)
+		return fmt.Sprintf("no reference ((%s)); a reference starts with %s; %s",
+			r, prose.Alternatives(wordsAt(near, 0)), escapeHint)
 	}
 	return fmt.Sprintf("no reference ((%s)); expected %s%s", r, bracketed(near), nameHint(near))
 }
@@ -121,7 +127,9 @@ func (sc *scope) match(r plan.Reference) (meant plan.Reference, near []string) {
 			return "", near
 		}
 		words[i] = word
-		near = slices.DeleteFunc(slices.Clone(near), func(reference string) bool { return wordAt(reference, i) != word })
+		near = slices.DeleteFunc(slices.Clone(near), func(reference string) bool {
+			return wordAt(reference, i) != word
+		})
 	}
 	if wordAt(near[0], len(words)) != "" {
 		return "", near
@@ -152,7 +160,7 @@ func bracketed(references []string) string {
 	for _, reference := range references {
 		out = append(out, string(plan.Ref(reference)))
 	}
-	return enumerate(out, "or")
+	return prose.Alternatives(out)
 }
 
 func nameHint(references []string) string {

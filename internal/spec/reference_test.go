@@ -10,7 +10,11 @@ import (
 
 // FuzzMentions holds the reader that reports mistakes to the one that fills references in.
 func FuzzMentions(f *testing.F) {
-	for _, seed := range []string{"é ((url))\n(((apps.a.random.B)))", "((((x)) ((databse.url)) (( ", "((files./a.b))((secret.))"} {
+	for _, seed := range []string{
+		"é ((url))\n(((apps.a.random.B)))",
+		"((((x)) ((databse.url)) (( ",
+		"((files./a.b))((secret.))",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -26,7 +30,9 @@ func FuzzMentions(f *testing.F) {
 				}
 			}
 		}
-		if _, err := plan.Text(text).Segments(); (err != nil) != slices.Contains(found, "") || err == nil && !slices.Equal(found, plan.Text(text).References()) {
+		_, err := plan.Text(text).Segments()
+		agreeOnMalformed := (err != nil) == slices.Contains(found, "")
+		if !agreeOnMalformed || err == nil && !slices.Equal(found, plan.Text(text).References()) {
 			t.Errorf("%q mentions %q, and has the references %q (%v)", text, found, plan.Text(text).References(), err)
 		}
 	})

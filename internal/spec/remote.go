@@ -36,23 +36,27 @@ const maxRemoteName = 40
 var (
 	// passwordOptions are obscured in every backend that has them, or in the one named before a dot.
 	passwordOptions = []string{
-		"api_password", "client_certificate_password", "file_password", "folder_password", "key_file_pass", "library_key",
-		"mailbox_password", "otp_secret_key", "pass", "password", "plex_password", "filen.api_key", "netstorage.secret",
+		"api_password", "client_certificate_password", "file_password", "folder_password", "key_file_pass",
+		"library_key", "mailbox_password", "otp_secret_key", "pass", "password", "plex_password",
+		"filen.api_key", "netstorage.secret",
 	}
 	// credentialOptions are the common ones that hold any other credential.
 	credentialOptions = []string{
-		"access_grant", "api_key", "bearer_token", "client_secret", "connection_string", "key", "key_pem", "passphrase", "sas_url",
-		"secret_access_key", "service_account_credentials", "token",
+		"access_grant", "api_key", "bearer_token", "client_secret", "connection_string", "key", "key_pem",
+		"passphrase", "sas_url", "secret_access_key", "service_account_credentials", "token",
 	}
 	// placeOptions are the common ones that decide which files a backend sees.
 	placeOptions = []string{
-		"account", "drive_id", "endpoint", "host", "library", "namespace", "root_folder_id", "scope", "share_name", "team_drive",
-		"tenant", "url", "user", "username",
+		"account", "drive_id", "endpoint", "host", "library", "namespace", "root_folder_id", "scope",
+		"share_name", "team_drive", "tenant", "url", "user", "username",
 	}
 	// inlineOptions holds what to use for an option that names a file.
 	inlineOptions = map[string]string{"key_file": "key_pem", "service_account_file": "service_account_credentials"}
 	// bucketBackends keep no files at their root.
-	bucketBackends = []string{"azureblob", "b2", "gcs", "google cloud storage", "oos", "oracleobjectstorage", "qingstor", "s3", "smb", "storj", "swift"}
+	bucketBackends = []string{
+		"azureblob", "b2", "gcs", "google cloud storage", "oos", "oracleobjectstorage",
+		"qingstor", "s3", "smb", "storj", "swift",
+	}
 
 	optionName = regexp.MustCompile(`^[a-z0-9_.]+$`)
 	// interpolation is what rclone's parser replaces with another option's value. It has no escape.
@@ -81,13 +85,17 @@ func (v *validator) remotes() {
 		if len(name) > maxRemoteName {
 			v.report(v.locate(at), at, "a remote's name has at most %d characters", maxRemoteName)
 		}
+		lacksBucket := slices.Contains(bucketBackends, remote.Type) && strings.Trim(remote.Path, "/") == ""
 		switch {
 		case remote.Type == "crypt":
-			v.fail(at.with("type"), "croft adds crypt itself; name the backend under it, and give this remote its password and salt")
+			v.fail(at.with("type"),
+				"croft adds crypt itself; name the backend under it, and give this remote its password and salt")
 		case remote.Type == "local" || remote.Type == "memory":
-			v.fail(at.with("type"), "would keep files inside the driver's container, and lose them with it; for a folder of a node, give a volume a host")
-		case slices.Contains(bucketBackends, remote.Type) && strings.Trim(remote.Path, "/") == "" && !v.doubtful(at.with("path")):
-			v.fail(at.with("path"), "needs the name of a bucket or share, since %s keeps no files at its root", remote.Type)
+			v.fail(at.with("type"), "would keep files inside the driver's container, and lose them with it; "+
+				"for a folder of a node, give a volume a host")
+		case lacksBucket && !v.doubtful(at.with("path")):
+			v.fail(at.with("path"),
+				"needs the name of a bucket or share, since %s keeps no files at its root", remote.Type)
 		}
 		if remote.Salt != "" && !v.given(at.with("password")) {
 			v.fail(at.with("salt"), "needs the password that it goes with")
@@ -108,13 +116,16 @@ const cannotInterpolate = "rclone would replace the %(NAME)s in it, and has no w
 func (v *validator) remoteOption(at Path, remote Remote, option string) {
 	switch value := remote.Options[option]; {
 	case !optionName.MatchString(option):
-		v.fail(at, "rclone would ignore it; write it as in rclone.conf%s", didYouMean(strings.ToLower(strings.ReplaceAll(option, "-", "_"))))
+		meant := strings.ToLower(strings.ReplaceAll(option, "-", "_"))
+		v.fail(at, "rclone would ignore it; write it as in rclone.conf%s", didYouMean(meant))
 	case option == "type":
 		v.fail(at, "belongs beside options, not among them")
 	case inlineOptions[option] != "":
-		v.fail(at, "names a file that the driver does not have; give its content as %s: ((secret.NAME))", inlineOptions[option])
+		v.fail(at, "names a file that the driver does not have; give its content as %s: ((secret.NAME))",
+			inlineOptions[option])
 	case value == "":
-	case remote.Obscures(option) && !isOneReference(value), slices.Contains(credentialOptions, option) && len(value.References()) == 0:
+	case remote.Obscures(option) && !isOneReference(value),
+		slices.Contains(credentialOptions, option) && len(value.References()) == 0:
 		v.fail(at, "%v", errCredential)
 	case strings.ContainsAny(string(value), "\r\n"):
 		v.fail(at, "must be one line; give a longer value as ((secret.NAME))")

@@ -91,7 +91,8 @@ func ambiguity(n *yaml.Node) string {
 		return "is a switch to some readers of YAML and text to others; write true or false, or put it in quotes"
 	}
 	if (n.Tag == "!!int" || n.Tag == "!!float") && !plainNumber.MatchString(n.Value) {
-		return "would be respelled as a number, as 1.10 is to 1.1 and 0755 to 493; put text in quotes, and write a number as 1.1, 493 or 0o755"
+		return "would be respelled as a number, as 1.10 is to 1.1 and 0755 to 493; " +
+			"put text in quotes, and write a number as 1.1, 493 or 0o755"
 	}
 	return ""
 }
@@ -147,7 +148,8 @@ func (d *decoder) readReferring(sh *shape, text plan.Text, at Path) (string, err
 	return string(text), nil
 }
 
-var errCredential = errors.New(`must not be in the clear; write ((secret.NAME)) and give the value to "croft secrets set NAME"`)
+var errCredential = errors.New(
+	`must not be in the clear; write ((secret.NAME)) and give the value to "croft secrets set NAME"`)
 
 // didYouMean returns the tail of a message that offers a correction, if there is one.
 func didYouMean(meant string) string {

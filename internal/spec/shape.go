@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
 )
 
 // A shape is what may be written for a value. It comes from the Go type and from these tags, which reach through
@@ -136,8 +137,12 @@ func keysOf(typ reflect.Type) []*key {
 	for field := range typ.Fields() {
 		if name := field.Tag.Get("yaml"); name != "-" {
 			keys = append(keys, &key{
-				shape: shapeOf(field.Type, field.Tag), name: name, index: field.Index[0],
-				doc: field.Tag.Get("doc"), fallback: field.Tag.Get("default"), required: field.Tag.Get("required") != "",
+				shape:    shapeOf(field.Type, field.Tag),
+				name:     name,
+				index:    field.Index[0],
+				doc:      field.Tag.Get("doc"),
+				fallback: field.Tag.Get("default"),
+				required: field.Tag.Get("required") != "",
 			})
 		}
 	}
@@ -181,7 +186,7 @@ func (sh *shape) keyNames() []string {
 
 // isSection reports whether a shape holds other values, so that writing nothing for it can mean none.
 func (sh *shape) isSection() bool {
-	return sh.short == nil && (sh.kind == listKind || sh.kind == mapKind || sh.kind == structKind || sh.kind == freeKind)
+	return sh.short == nil && slices.Contains([]kind{listKind, mapKind, structKind, freeKind}, sh.kind)
 }
 
 // what describes a shape, to follow "expected".
@@ -225,7 +230,7 @@ func (sh *shape) whatText() string {
 	case sh.isFreeText():
 		return "text"
 	case len(sh.choices) > 0:
-		return enumerate(sh.choices, "or")
+		return prose.Alternatives(sh.choices)
 	case sh.scope == scopes["credential"]:
 		return "((secret.NAME))"
 	case sh.scope == scopes["whole"]:
@@ -242,13 +247,4 @@ func (sh *shape) whatNumber() string {
 		return fmt.Sprintf("a whole number from %d up", sh.min)
 	}
 	return fmt.Sprintf("a whole number from %d to %d", sh.min, sh.max)
-}
-
-// enumerate joins words as a sentence does: "a, b or c".
-func enumerate(words []string, conjunction string) string {
-	last := len(words) - 1
-	if last == 0 {
-		return words[0]
-	}
-	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/croft/croft/internal/textfile"
 )
 
-// parseYAML returns the file's top node, or nil once it has reported why there is none. An empty file lacks needs.
+// parseYAML returns the file's top node, or nil once it has reported why there is none. needs tells the writer of an
+// empty file what belongs in it.
 func parseYAML(l *ledger, lines []string, needs string) *yaml.Node {
 	for i, line := range lines {
 		if at := strings.IndexFunc(line, isInvisible); at >= 0 {
@@ -71,18 +72,46 @@ var syntaxHints = []struct {
 	{"", regexp.MustCompile(`^(<{7}|={7}|>{7})`), "this is the marker of a merge conflict; resolve it"},
 	{"", regexp.MustCompile("^(```)"), "this is a Markdown code fence; remove it"},
 	{"", regexp.MustCompile(`[:-] +(\{\{)`), quoteBraces},
-	{"unknown anchor", regexp.MustCompile(`(?:^|[ \[{,])(\*)`), `no anchor of this name comes before it; if this is text that starts with "*", put it in quotes`},
+	{
+		"unknown anchor",
+		regexp.MustCompile(`(?:^|[ \[{,])(\*)`),
+		`no anchor of this name comes before it; if this is text that starts with "*", put it in quotes`,
+	},
 	{"escape", backslash, useSingleQuotes},
 	{"expected hex", backslash, useSingleQuotes},
 	{openQuote, regexp.MustCompile(`(["'])`), "this quote is never closed"},
-	{"", regexp.MustCompile(`[:-] +(\[)[^\]]*\] *[^\s#,\]}]`), `a value that starts with "[" is read as a list; put it in quotes`},
-	{"", regexp.MustCompile("[:-] +([@`%*]|[&!|>][^\\s])"), "YAML gives this character a meaning at the start of a value; put the value in quotes"},
-	{"',' or '}'", regexp.MustCompile(`(\{)`), `this "{" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`},
-	{"',' or ']'", regexp.MustCompile(`(\[)`), `this "[" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`},
-	{"mapping values", regexp.MustCompile(`: .*(:)(?: |$)`), `a colon here starts another key; put the value in quotes`},
+	{
+		"",
+		regexp.MustCompile(`[:-] +(\[)[^\]]*\] *[^\s#,\]}]`),
+		`a value that starts with "[" is read as a list; put it in quotes`,
+	},
+	{
+		"",
+		regexp.MustCompile("[:-] +([@`%*]|[&!|>][^\\s])"),
+		"YAML gives this character a meaning at the start of a value; put the value in quotes",
+	},
+	{
+		"',' or '}'",
+		regexp.MustCompile(`(\{)`),
+		`this "{" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`,
+	},
+	{
+		"',' or ']'",
+		regexp.MustCompile(`(\[)`),
+		`this "[" is not closed, or a value inside it holds one of , ? [ ] { } and needs quotes`,
+	},
+	{
+		"mapping values",
+		regexp.MustCompile(`: .*(:)(?: |$)`),
+		`a colon here starts another key; put the value in quotes`,
+	},
 	{"mapping values", firstWord, `this key is indented too far, or the line above lacks ": " after its key`},
 	{"expected ':'", firstWord, `expected "key: value", with a space after the colon`},
-	{"", regexp.MustCompile(`[:-] +(?:"[^"]*"|'[^']*') *([^\s#,\]}])`), "text follows the closing quote; put the whole value in quotes of the other kind"},
+	{
+		"",
+		regexp.MustCompile(`[:-] +(?:"[^"]*"|'[^']*') *([^\s#,\]}])`),
+		"text follows the closing quote; put the whole value in quotes of the other kind",
+	},
 	{"expected key", firstWord, misaligned},
 	{"expected '-'", firstWord, misaligned},
 	{"document start", firstWord, misaligned},
@@ -126,7 +155,8 @@ func reportSyntax(l *ledger, lines []string) {
 		}
 	}
 	for _, hint := range syntaxHints {
-		if match := hint.line.FindStringSubmatchIndex(lines[i]); match != nil && strings.Contains(complaint, hint.complaint) {
+		match := hint.line.FindStringSubmatchIndex(lines[i])
+		if match != nil && strings.Contains(complaint, hint.complaint) {
 			l.report(placeIn(lines, i, match[2]), nil, "%s", hint.message)
 			return
 		}

@@ -61,7 +61,8 @@ type firstUse map[string]string
 
 // claim returns the earlier owner of a value, if it is set and has one.
 func (f firstUse) claim(value, owner string) (earlier string, taken bool) {
-	if earlier, taken = f[value]; !taken && value != "" {
+	earlier, taken = f[value]
+	if !taken && value != "" {
 		f[value] = owner
 	}
 	return earlier, taken
@@ -85,7 +86,8 @@ func (v *validator) nodes() {
 		}
 		if node.Public != "" {
 			if other, taken := roles.claim("public", name); taken {
-				v.fail(at.with("public"), "%s has a public address already, and only one node runs the ingresses", other)
+				v.fail(at.with("public"),
+					"%s has a public address already, and only one node runs the ingresses", other)
 				node.Public = ""
 			}
 		}
@@ -120,7 +122,8 @@ func (v *validator) users() {
 		administered = administered || user.In(Administrators) || v.doubtful(at.with("groups"))
 	}
 	if len(v.spec.Users) > 0 && !administered {
-		v.report(v.locate(Path{"users"}), Path{"users"}, `nobody is an administrator; give someone "groups: [%s]"`, Administrators)
+		v.report(v.locate(Path{"users"}), Path{"users"},
+			`nobody is an administrator; give someone "groups: [%s]"`, Administrators)
 	}
 }
 
@@ -191,7 +194,8 @@ func (v *validator) endpoints() {
 			endpoint.Conditions = []string{defaultCondition(endpoint.URL)}
 		}
 		// Gatus refuses to start otherwise.
-		if endpoint.Interval < 5*time.Minute && strings.Contains(strings.Join(endpoint.Conditions, ""), domainExpiration) {
+		checksDomain := strings.Contains(strings.Join(endpoint.Conditions, ""), domainExpiration)
+		if checksDomain && endpoint.Interval < 5*time.Minute {
 			v.fail(at.with("interval"), "must be at least 5m for a condition on %s", domainExpiration)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/net/idna"
 
+	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/suggest"
 )
 
@@ -23,9 +24,9 @@ func repairLabel(text string) string {
 	return strings.Trim(notLabel.ReplaceAllString(strings.ToLower(text), "-"), "-")
 }
 
-// settleGroup refuses a slip that would leave someone locked out in a group of their own. A name with another first
+// normalizeGroup refuses a slip that would leave someone locked out in a group of their own. A name with another first
 // letter, such as "peers", is taken as meant.
-func settleGroup(name string) (string, error) {
+func normalizeGroup(name string) (string, error) {
 	meant, ok := suggest.Closest(name, []string{Administrators, Users})
 	if ok && meant != name && strings.EqualFold(meant[:1], name[:1]) {
 		return "", fmt.Errorf("%q is not one of the two groups that pass the login%s", name, didYouMean(meant))
@@ -38,7 +39,7 @@ var (
 	numericEnding = regexp.MustCompile(`(^|\.)[0-9]*$`)
 )
 
-func settleDomain(text string) (string, error) {
+func normalizeDomain(text string) (string, error) {
 	domain, err := domainProfile.ToASCII(strings.TrimSuffix(text, "."))
 	if err != nil || numericEnding.MatchString(domain) {
 		return "", errMisfit
@@ -46,12 +47,13 @@ func settleDomain(text string) (string, error) {
 	return domain, nil
 }
 
-func settleAddress(text string) (string, error) {
+func normalizeAddress(text string) (string, error) {
 	address, err := netip.ParseAddr(text)
 	if err != nil {
 		return "", errMisfit
 	}
-	if address = address.Unmap(); address.IsUnspecified() {
+	address = address.Unmap()
+	if address.IsUnspecified() {
 		return "", errors.New("expected one of the node's own addresses, not the wildcard")
 	}
 	return address.String(), nil
@@ -65,18 +67,18 @@ func repairAddress(text string) string {
 
 func repairEmail(text string) string {
 	user, domain, _ := strings.Cut(text, "@")
-	domain, _ = settleDomain(domain) // with none, nothing fits
+	domain, _ = normalizeDomain(domain) // with none, nothing fits
 	return user + "@" + domain
 }
 
-func settleTarget(text string) (string, error) {
+func normalizeTarget(text string) (string, error) {
 	if strings.Contains(text, "%{") {
 		return "", errors.New(`vmagent would replace the %{NAME} in it; write "{" as %7B`)
 	}
 	return text, nil
 }
 
-func settleURL(text string) (string, error) {
+func normalizeURL(text string) (string, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" {
 		return "", errMisfit
@@ -84,8 +86,8 @@ func settleURL(text string) (string, error) {
 	return text, nil
 }
 
-// settlePlainURL is for a URL that cannot refer to a secret, so that a password in it would be in the clear.
-func settlePlainURL(text string) (string, error) {
+// normalizePlainURL is for a URL that cannot refer to a secret, so that a password in it would be in the clear.
+func normalizePlainURL(text string) (string, error) {
 	u, err := url.Parse(text)
 	if err != nil {
 		return "", errMisfit
@@ -95,33 +97,34 @@ func settlePlainURL(text string) (string, error) {
 	}
 	// Not every client converts an accented host itself: ssh does not.
 	if host := u.Hostname(); strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
-		ascii, err := settleDomain(host)
+		ascii, err := normalizeDomain(host)
 		if err != nil {
 			return "", err
 		}
 		text = strings.Replace(text, host, ascii, 1)
 	}
-	return settleURL(text)
+	return normalizeURL(text)
 }
 
 const scpPattern = `([\w.-]+@(?:[^\s/:@\[\]]+|\[[0-9A-Fa-f:.]+\])):/?([^\s/]\S*)`
 
 var scpAddress = whole(scpPattern)
 
-// settleGitURL rewrites git@host:path, which Flux does not take.
-func settleGitURL(text string) (string, error) {
-	return settlePlainURL(scpAddress.ReplaceAllString(text, "ssh://$1/$2"))
+// normalizeGitURL rewrites git@host:path, which Flux does not take.
+func normalizeGitURL(text string) (string, error) {
+	return normalizePlainURL(scpAddress.ReplaceAllString(text, "ssh://$1/$2"))
 }
 
 func repairPath(text string) string {
 	// A query or a host's user information may hold a token.
-	if strings.ContainsAny(text, "?:") || text == "" || text == "true" || text == "false" {
+	mayHoldToken := strings.ContainsAny(text, "?:")
+	if mayHoldToken || slices.Contains([]string{"", "true", "false"}, text) {
 		return ""
 	}
 	return "/" + strings.TrimPrefix(text, "/")
 }
 
-func settlePrefix(prefix string) (string, error) {
+func normalizePrefix(prefix string) (string, error) {
 	if prefix == "/" {
 		return "", errors.New(`"/" would open the whole app; write "login: none" instead`)
 	}
@@ -131,14 +134,14 @@ func settlePrefix(prefix string) (string, error) {
 	return prefix, nil
 }
 
-func settleAbsolute(text string) (string, error) {
+func normalizeAbsolute(text string) (string, error) {
 	if path.Clean(text) == "/" || slices.Contains(strings.Split(text, "/"), "..") {
 		return "", errMisfit
 	}
 	return path.Clean(text), nil
 }
 
-func settleRelative(text string) (string, error) {
+func normalizeRelative(text string) (string, error) {
 	clean := path.Clean(text)
 	if first, _, _ := strings.Cut(clean, "/"); first == "" || first == "." || first == ".." {
 		return "", errMisfit
@@ -146,35 +149,35 @@ func settleRelative(text string) (string, error) {
 	return clean, nil
 }
 
-func settleFileName(name string) (string, error) {
+func normalizeFileName(name string) (string, error) {
 	if name != path.Clean(name) || name == "." || name == ".." {
 		return "", errMisfit
 	}
 	return name, nil
 }
 
-func settleImage(image string) (string, error) {
-	_, tag, tagged := strings.Cut(path.Base(image), ":")
+func normalizeImage(image string) (string, error) {
+	name := imagename.Split(image)
 	switch {
-	case strings.Contains(image, "@"):
+	case name.Digest != "":
 		return image, nil
-	case !tagged:
+	case name.Tag == "":
 		return "", errors.New("has no tag; add an exact one, as in NAME:1.2.3, or a digest")
 	}
-	if _, err := settleVersion(tag); err != nil {
+	if _, err := normalizeVersion(name.Tag); err != nil {
 		return "", err
 	}
 	return image, nil
 }
 
-func settleVersion(version string) (string, error) {
+func normalizeVersion(version string) (string, error) {
 	if slices.Contains(strings.Split(version, "-"), "latest") && !strings.Contains(version, "@") {
 		return "", errors.New(`"latest" changes under you; name an exact version or a digest`)
 	}
 	return version, nil
 }
 
-func settleGoPackage(text string) (string, error) {
+func normalizeGoPackage(text string) (string, error) {
 	pkg, version, _ := strings.Cut(text, "@")
 	if module.CheckImportPath(pkg) != nil || module.CanonicalVersion(version) != version {
 		return "", errMisfit
@@ -182,7 +185,7 @@ func settleGoPackage(text string) (string, error) {
 	return text, nil
 }
 
-func settlePositive(amount string) (string, error) {
+func normalizePositive(amount string) (string, error) {
 	if !strings.ContainsAny(amount, "123456789") {
 		return "", errors.New("must be more than zero")
 	}
@@ -211,11 +214,12 @@ var (
 	conditionSubject = regexp.MustCompile(`\[[A-Za-z_]+\]`)
 )
 
-// settleCondition refuses a condition about nothing that Gatus measures, which it would compare as plain text.
-func settleCondition(condition string) (string, error) {
+// normalizeCondition refuses a condition about nothing that Gatus measures, which it would compare as plain text.
+func normalizeCondition(condition string) (string, error) {
 	upper := strings.ToUpper(condition)
 	if slices.ContainsFunc(conditionSubjects, func(subject string) bool { return strings.Contains(upper, subject) }) {
 		return condition, nil
 	}
-	return "", fmt.Errorf("tests nothing that Gatus measures%s", suggest.Hint(conditionSubject.FindString(condition), conditionSubjects))
+	hint := suggest.Hint(conditionSubject.FindString(condition), conditionSubjects)
+	return "", fmt.Errorf("tests nothing that Gatus measures%s", hint)
 }
