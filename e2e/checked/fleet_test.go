@@ -12,7 +12,8 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 )
 
-// fleet writes a repository with so many apps, ten to a namespace. Its folders named APP and TEAM are repeated for each.
+// fleet writes a repository with so many apps, ten to a namespace. Its folders named APP and TEAM are repeated for
+// each.
 func fleet(tb testing.TB, apps int) string {
 	tb.Helper()
 	template, err := txtar.ParseFile("testdata/fleet.txtar")
@@ -90,7 +91,9 @@ func BenchmarkScale(b *testing.B) {
 		for i, dir := range dirs {
 			cmd := exec.CommandContext(b.Context(), croft, "check", dir, "--fail-on", "warning")
 			elapsed, worked := timed(b, cmd)
-			if wall[i], processor[i] = wall[i]+elapsed, processor[i]+worked; !cmd.ProcessState.Success() {
+			wall[i] += elapsed
+			processor[i] += worked
+			if !cmd.ProcessState.Success() {
 				b.Fatal("the fleet has findings")
 			}
 		}

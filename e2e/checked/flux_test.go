@@ -33,7 +33,8 @@ func TestObjectsAreThoseOfFluxBuild(t *testing.T) {
 	must(t, txtar.Write(archive, dirs["features"]))
 	// Flux takes the first document of such a file, and no more.
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
-		"{apiVersion: v1, kind: Namespace, metadata: {name: kept}}\r\n---\r\n{apiVersion: v1, kind: Namespace, metadata: {name: lost}}\r\n")
+		"{apiVersion: v1, kind: Namespace, metadata: {name: kept}}\r\n" +
+			"---\r\n{apiVersion: v1, kind: Namespace, metadata: {name: lost}}\r\n")
 	must(t, err)
 	must(t, os.WriteFile(dirs["features"]+"/scanned/utf-16.yaml", []byte(wide), 0o600))
 	for name, dir := range dirs {
@@ -51,7 +52,8 @@ func TestObjectsAreThoseOfFluxBuild(t *testing.T) {
 					compareObjects(t, k.Kustomization, parse(t, out))
 				}
 			}
-			if t.Logf("compared %d objects in %d builds", objects, builds); builds < map[string]int{"features": 6, "fleet": 6}[name] {
+			t.Logf("compared %d objects in %d builds", objects, builds)
+			if own && builds < 6 {
 				t.Error("too few were built")
 			}
 		})
@@ -82,12 +84,12 @@ func compareObjects(t *testing.T, k *fluxbuild.Kustomization, theirs []fluxbuild
 // differences never returns nil.
 func differences(o *fluxbuild.Object, ours, theirs fluxbuild.Value) []string {
 	found, path := []string{}, ours.Path()
+	bothMaps := ours.Type() == fluxbuild.Map && theirs.Type() == fluxbuild.Map
+	// The command may leave a map empty that the controller leaves out.
+	oneMapAbsent := ours.Type() == fluxbuild.Map && !theirs.Exists() || theirs.Type() == fluxbuild.Map && !ours.Exists()
 	switch {
-	case ours.Equal(theirs), !fluxbuild.Known(ours.Text()):
-	// The command adds its owner's labels, masks what is encrypted, and may leave a map empty that the controller leaves out.
-	case strings.HasPrefix(path, "metadata.labels.kustomize.toolkit.fluxcd.io/name"), path == "sops", strings.Contains(theirs.Text(), "**SOPS**"),
-		strings.Contains(theirs.Text(), "KipTT1BTKio="), o.Encrypted() && o.Kind == "Secret" && !strings.HasPrefix(path, "metadata") && path != "":
-	case theirs.Type() == fluxbuild.Map && (ours.Type() == fluxbuild.Map || !ours.Exists()), ours.Type() == fluxbuild.Map && !theirs.Exists():
+	case ours.Equal(theirs), !fluxbuild.Known(ours.Text()), changedByCommand(o, path, theirs):
+	case bothMaps, oneMapAbsent:
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(append(ours.Keys(), theirs.Keys()...)))) {
 			found = append(found, differences(o, ours.Get(key), theirs.Get(key))...)
 		}
@@ -101,9 +103,20 @@ func differences(o *fluxbuild.Object, ours, theirs fluxbuild.Value) []string {
 	return found
 }
 
+// changedByCommand reports whether a field is one of the owner's labels that flux build adds, or one that it masks
+// because it is encrypted.
+func changedByCommand(o *fluxbuild.Object, path string, theirs fluxbuild.Value) bool {
+	ownersLabel := strings.HasPrefix(path, "metadata.labels.kustomize.toolkit.fluxcd.io/name")
+	masked := strings.Contains(theirs.Text(), "**SOPS**") || strings.Contains(theirs.Text(), "KipTT1BTKio=")
+	inBody := path != "" && !strings.HasPrefix(path, "metadata")
+	encrypted := path == "sops" || o.Encrypted() && o.Kind == "Secret" && inBody
+	return ownersLabel || masked || encrypted
+}
+
 // What croft adds to Flux's Go types must refuse nothing that Flux's own CRDs accept.
 func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
-	out, err := exec.CommandContext(t.Context(), obtainFlux(t), "install", "--export", "--components-extra", "image-reflector-controller,image-automation-controller,source-watcher").Output()
+	out, err := exec.CommandContext(t.Context(), obtainFlux(t), "install", "--export",
+		"--components-extra", "image-reflector-controller,image-automation-controller,source-watcher").Output()
 	must(t, err)
 	var manifests []string
 	for _, definition := range parse(t, out) {
@@ -111,8 +124,10 @@ func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
 			for variant := range 12 {
 				for _, full := range []bool{false, true} {
 					spec := example(version.Get("schema", "openAPIV3Schema", "properties", "spec"), variant, full)
-					manifests = append(manifests, fmt.Sprintf(`{apiVersion: %s/%s, kind: %s, metadata: {name: n%d, namespace: default}, spec: %s}`,
-						definition.Get("spec", "group").Text(), version.Get("name").Text(), definition.Get("spec", "names", "kind").Text(), len(manifests), spec))
+					manifests = append(manifests, fmt.Sprintf(
+						`{apiVersion: %s/%s, kind: %s, metadata: {name: n%d, namespace: default}, spec: %s}`,
+						definition.Get("spec", "group").Text(), version.Get("name").Text(),
+						definition.Get("spec", "names", "kind").Text(), len(manifests), spec))
 				}
 			}
 		}
@@ -139,7 +154,8 @@ func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
 	}
 }
 
-// example writes a value that a schema accepts, with every field or only the required ones. variant picks among choices.
+// example writes a value that a schema accepts, with every field or only the required ones. variant picks among
+// choices.
 func example(s fluxbuild.Value, variant int, full bool) string {
 	if choices := s.Get("enum").Items(); len(choices) > 0 {
 		return fmt.Sprintf("%q", choices[variant%len(choices)].Text())
@@ -148,7 +164,9 @@ func example(s fluxbuild.Value, variant int, full bool) string {
 	case "object":
 		var fields []string
 		for name, property := range s.Get("properties").Fields() {
-			if full || !property.Get("default").Exists() && slices.ContainsFunc(s.Get("required").Items(), func(v fluxbuild.Value) bool { return v.Text() == name }) {
+			namesIt := func(v fluxbuild.Value) bool { return v.Text() == name }
+			required := !property.Get("default").Exists() && slices.ContainsFunc(s.Get("required").Items(), namesIt)
+			if full || required {
 				fields = append(fields, name+": "+example(property, variant, full))
 			}
 		}

@@ -75,7 +75,8 @@ func buildable(tb testing.TB, dir string) []buildOf {
 // opaque is the value that flux is given for a variable that croft cannot know.
 const opaque = "opaque"
 
-// fluxBuild prepares the command that builds a Kustomization. A dry run reads no substituteFrom, so its variables go inline.
+// fluxBuild prepares the command that builds a Kustomization. A dry run reads no substituteFrom, so its variables go
+// inline.
 func fluxBuild(tb testing.TB, flux string, k buildOf) *exec.Cmd {
 	tb.Helper()
 	spec := map[string]any{}
@@ -84,19 +85,25 @@ func fluxBuild(tb testing.TB, flux string, k buildOf) *exec.Cmd {
 	}
 	variables := map[string]string{}
 	for name, value := range k.Variables.Values {
-		if variables[name] = value; !fluxbuild.Known(value) {
+		variables[name] = value
+		if !fluxbuild.Known(value) {
 			variables[name] = opaque
 		}
 	}
 	spec["postBuild"] = map[string]any{"substitute": variables}
 	manifest, err := json.Marshal(map[string]any{
-		"apiVersion": "kustomize.toolkit.fluxcd.io/v1", "kind": "Kustomization", "metadata": map[string]string{"name": "built", "namespace": "flux-system"}, "spec": spec,
+		"apiVersion": "kustomize.toolkit.fluxcd.io/v1",
+		"kind":       "Kustomization",
+		"metadata":   map[string]string{"name": "built", "namespace": "flux-system"},
+		"spec":       spec,
 	})
 	must(tb, err)
 	file := filepath.Join(tb.TempDir(), "kustomization.json")
 	must(tb, os.WriteFile(file, manifest, 0o600))
-	cmd := exec.CommandContext(tb.Context(), flux, "build", "kustomization", "built", "--dry-run", "--kustomization-file", file,
+	cmd := exec.CommandContext(tb.Context(), flux, "build", "kustomization", "built", "--dry-run",
+		"--kustomization-file", file,
 		"--path", "./"+strings.TrimPrefix(k.Get("spec", "path").Text(), "/"))
-	cmd.Dir, cmd.Env, cmd.Stderr = k.top, []string{"HOME=" + tb.TempDir(), "KUBECONFIG=" + os.DevNull}, new(bytes.Buffer)
+	cmd.Dir, cmd.Stderr = k.top, new(bytes.Buffer)
+	cmd.Env = []string{"HOME=" + tb.TempDir(), "KUBECONFIG=" + os.DevNull}
 	return cmd
 }

@@ -25,16 +25,19 @@ type address struct {
 var (
 	// hostKey matches the names of the settings that hold a host without its port.
 	hostKey = regexp.MustCompile(`(?i)(host|hostname|server|addr|address|endpoint)$`)
-	// idleKey matches those whose addresses are shown, compared or announced, and not dialled.
-	idleKey     = regexp.MustCompile(`(?i)no_?proxy|advertise|origin|allowed|trusted|redirect|callback|audience|description|annotations|dnsnames|(external|public|root)_?url`)
+	// undialledKey matches those whose addresses are shown, compared or announced, and not dialled.
+	undialledKey = regexp.MustCompile(`(?i)no_?proxy|advertise|origin|allowed|trusted|redirect|callback|audience|` +
+		`description|annotations|dnsnames|(external|public|root)_?url`)
 	schemePorts = map[string]string{"http": "80", "https": "443", "ws": "80", "wss": "443"}
 )
 
 func inHostName(c byte) bool {
-	return 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.'
+	isLetterOrDigit := 'a' <= c && c <= 'z' || '0' <= c && c <= '9'
+	return isLetterOrDigit || c == '-' || c == '.'
 }
 
-// addressesIn finds the hosts in a text that are in a URL or have a port. If the text is known to be a host, it needs neither.
+// addressesIn finds the hosts in a text that are in a URL or have a port. If the text is known to be a host, it needs
+// neither.
 func addressesIn(v fluxbuild.Value, isHost bool) []address {
 	var found []address
 	text, offset := v.Text(), 0
@@ -47,7 +50,8 @@ func addressesIn(v fluxbuild.Value, isHost bool) []address {
 			for end < len(line) && inHostName(line[end]) {
 				end++
 			}
-			if a, ok := addressAt(line[:start], line[start:end], line[end:], isHost && end-start == len(text)); ok && !idleKey.MatchString(settingOf(line[:start])) {
+			a, ok := addressAt(line[:start], line[start:end], line[end:], isHost && end-start == len(text))
+			if ok && !undialledKey.MatchString(settingOf(line[:start])) {
 				a.text, a.offset = v, offset+start
 				found = append(found, a)
 			}
@@ -72,13 +76,19 @@ func addressAt(before, host, after string, isHost bool) (address, bool) {
 	if rest, ok := strings.CutPrefix(after, ":"); ok {
 		a.port = rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
 		// Digits that go on are an image's tag or a password, or run into an unknown.
-		if next := rest[len(a.port):]; a.port == "" || next != "" && (inHostName(next[0]) || next[0] == '@' || next[0] >= utf8.RuneSelf) {
+		next := rest[len(a.port):]
+		goesOn := next != "" && (inHostName(next[0]) || next[0] == '@' || next[0] >= utf8.RuneSelf)
+		if a.port == "" || goesOn {
 			return address{}, false
 		}
 	} else if scheme, ok := strings.CutSuffix(before, "://"); ok {
 		a.port = schemePorts[scheme[len(strings.TrimRight(scheme, "htpsw")):]]
-	} else if !isHost && (!strings.Contains(host, ".svc") || !inURL && !hostKey.MatchString(strings.TrimRight(before, " \t:=\"'"))) {
-		return address{}, false
+	} else if !isHost {
+		namesService := strings.Contains(host, ".svc") &&
+			(inURL || hostKey.MatchString(strings.TrimRight(before, " \t:=\"'")))
+		if !namesService {
+			return address{}, false
+		}
 	}
 	if !inURL && before != "" && !strings.ContainsRune("=,;([\"'` \t", rune(before[len(before)-1])) {
 		return address{}, false
@@ -88,7 +98,8 @@ func addressAt(before, host, after string, isHost bool) (address, bool) {
 	if a.qualified && len(labels) == 3 {
 		labels = labels[1:] // one pod of a headless Service
 	}
-	if a.name = labels[0]; len(labels) == 2 {
+	a.name = labels[0]
+	if len(labels) == 2 {
 		a.namespace = labels[1]
 	}
 	_, err := strconv.Atoi(a.name)
@@ -106,7 +117,12 @@ func (n *network) callsIn(addresses []address, by *fluxbuild.Object, from []*pod
 			a.namespace = from[0].namespace
 		}
 		s := n.service(from[0].target, a.namespace, a.name)
-		if s == nil || !a.qualified && n.services[s.ID] == nil || slices.ContainsFunc(s.pods, func(pods *podSet) bool { return pods.by == by }) {
+		if s == nil {
+			continue
+		}
+		onlyGuessed := !a.qualified && n.services[s.ID] == nil
+		callsItself := slices.ContainsFunc(s.pods, func(pods *podSet) bool { return pods.by == by })
+		if onlyGuessed || callsItself {
 			continue
 		}
 		calls = append(calls, callTo(s, a.port, a.text.At(a.offset), by.String()+" is set to call", from)...)
@@ -127,7 +143,7 @@ func addressesBelow(top fluxbuild.Value) []address {
 		}
 		// The addresses in an embedded manifest are for that object's controller.
 		embedded := v.Get("apiVersion").Exists() && v.Get("kind").Exists() && v.Get("kind").Text() != "ConfigMap"
-		if embedded || idleKey.MatchString(key) || switchedOn(v.Get("enabled"), true) != surely {
+		if embedded || undialledKey.MatchString(key) || switchedOn(v.Get("enabled"), true) != surely {
 			return false
 		}
 		if isText(value) {
@@ -162,7 +178,7 @@ func (p *Pass) addressCalls() []netCall {
 		for _, u := range uses {
 			for key, text := range p.configTexts(u) {
 				addresses, seen := read[entry{u.store, key}]
-				if !seen && !idleKey.MatchString(key) {
+				if !seen && !undialledKey.MatchString(key) {
 					addresses = addressesIn(text, hostKey.MatchString(key))
 				}
 				read[entry{u.store, key}] = addresses
@@ -180,7 +196,10 @@ func (p *Pass) addressCalls() []netCall {
 				addresses := slices.DeleteFunc(addressesBelow(layer), func(a address) bool {
 					path, _, inList := strings.Cut(a.text.Path(), "[")
 					final := r.value(strings.TrimPrefix(path, "spec.values."))
-					return final.Exists() && (inList && len(final.Strings(a.text.Text())) == 0 || !inList && !final.Equal(a.text))
+					if inList {
+						return final.Exists() && len(final.Strings(a.text.Text())) == 0
+					}
+					return final.Exists() && !final.Equal(a.text)
 				})
 				calls = append(calls, n.callsIn(addresses, r.Object, n.podsOf[r.Object])...)
 			}
@@ -197,7 +216,8 @@ func (p *Pass) configTexts(u use) iter.Seq2[string, fluxbuild.Value] {
 			return
 		}
 		for _, key := range slices.Sorted(maps.Keys(store.Data)) {
-			used := len(u.keys) == 0 || slices.ContainsFunc(u.keys, func(k fluxbuild.Value) bool { return k.Text() == key })
+			namesKey := func(k fluxbuild.Value) bool { return k.Text() == key }
+			used := len(u.keys) == 0 || slices.ContainsFunc(u.keys, namesKey)
 			if used && store.Maker != nil && !yield(key, store.Data[key]) {
 				return
 			}

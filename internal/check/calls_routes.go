@@ -51,25 +51,33 @@ func (p *Pass) routeCalls() []netCall {
 	add := func(o *fluxbuild.Object, backend fluxbuild.Value, port string, from []*podSet) {
 		if kind := backend.Get("kind").Text(); kind == "" || kind == "Service" {
 			id := o.Refer("Service", backend)
-			calls = append(calls, callTo(n.service(id.Target, id.Namespace, id.Name), port, backend.Get("name"), o.String()+" routes to", from)...)
+			callee := n.service(id.Target, id.Namespace, id.Name)
+			calls = append(calls, callTo(callee, port, backend.Get("name"), o.String()+" routes to", from)...)
 		}
 	}
 	for _, o := range p.OfType("Ingress.networking.k8s.io") {
 		from := p.ingressControllers(o.Target, ingressClassOf(o))
-		for _, backend := range append(o.Select("spec.defaultBackend.service"), o.Select("spec.rules.*.http.paths.*.backend.service")...) {
+		backends := append(o.Select("spec.defaultBackend.service"),
+			o.Select("spec.rules.*.http.paths.*.backend.service")...)
+		for _, backend := range backends {
 			add(o, backend, cmp.Or(backend.Get("port", "number").Text(), backend.Get("port", "name").Text()), from)
 		}
 	}
-	for _, o := range p.OfType(traefikTypes("IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "TraefikService", "Middleware")...) {
+	traefikRoutes := traefikTypes("IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "TraefikService", "Middleware")
+	for _, o := range p.OfType(traefikRoutes...) {
 		from := preferClass(n.withRole(o.Target, traefikRole), ingressClassOf(o))
-		for _, path := range []string{"routes.*.services.*", "weighted.services.*", "mirroring", "mirroring.mirrors.*", "errors.service"} {
+		for _, path := range []string{
+			"routes.*.services.*", "weighted.services.*", "mirroring", "mirroring.mirrors.*", "errors.service",
+		} {
 			for _, backend := range o.Spec().Select(path) {
 				add(o, backend, backend.Get("port").Text(), from)
 			}
 		}
 		calls = append(calls, n.callsIn(addressesIn(o.Get("spec", "forwardAuth", "address"), false), o, from)...)
 	}
-	for _, o := range p.OfType("HTTPRoute"+gatewayGroup, "GRPCRoute"+gatewayGroup, "TCPRoute"+gatewayGroup, "TLSRoute"+gatewayGroup, "UDPRoute"+gatewayGroup) {
+	gatewayRoutes := p.OfType("HTTPRoute"+gatewayGroup, "GRPCRoute"+gatewayGroup,
+		"TCPRoute"+gatewayGroup, "TLSRoute"+gatewayGroup, "UDPRoute"+gatewayGroup)
+	for _, o := range gatewayRoutes {
 		for _, parent := range o.Select("spec.parentRefs.*") {
 			from := p.gatewayPods(o.Refer(cmp.Or(parent.Get("kind").Text(), "Gateway")+gatewayGroup, parent))
 			for _, backend := range o.Select("spec.rules.*.backendRefs.*") {
@@ -97,15 +105,27 @@ func (p *Pass) chartRouteCalls(r *release) []netCall {
 	}
 	var calls []netCall
 	for _, v := range scopes {
-		backends := append(v.get("rules").Select("*.backendRefs.*.name"), v.get("hosts").Select("*.paths.*.service.name")...)
-		elsewhere := slices.ContainsFunc(backends, func(name fluxbuild.Value) bool { return !strings.HasPrefix(name.Text(), r.name) })
+		backends := append(v.get("rules").Select("*.backendRefs.*.name"),
+			v.get("hosts").Select("*.paths.*.service.name")...)
+		elsewhere := slices.ContainsFunc(backends, func(name fluxbuild.Value) bool {
+			return !strings.HasPrefix(name.Text(), r.name)
+		})
 		if !v.on("enabled", byDefault) || !r.valuesKnown || elsewhere {
 			continue
 		}
 		class := firstWritten(v.get("ingressClassName"), v.get("className"), v.get("annotations").Get(classAnnotation))
-		call := netCall{at: firstWritten(class, v.get("enabled")), why: "a route in the values leads to", callee: "the pods of " + r.String()}
+		call := netCall{
+			at:     firstWritten(class, v.get("enabled")),
+			why:    "a route in the values leads to",
+			callee: "the pods of " + r.String(),
+		}
 		for _, parent := range v.get("parentRefs").Items() {
-			gateway := fluxbuild.ID{Target: r.target, Type: "Gateway" + gatewayGroup, Namespace: cmp.Or(parent.Get("namespace").Text(), r.namespace), Name: parent.Get("name").Text()}
+			gateway := fluxbuild.ID{
+				Target:    r.target,
+				Type:      "Gateway" + gatewayGroup,
+				Namespace: cmp.Or(parent.Get("namespace").Text(), r.namespace),
+				Name:      parent.Get("name").Text(),
+			}
 			call.at, call.from = parent.Get("name"), slices.Concat(call.from, p.gatewayPods(gateway))
 		}
 		if class.Exists() {
@@ -133,7 +153,9 @@ func (n *network) withRole(target string, role podRole) []*podSet {
 
 func servingClass(sets []*podSet, class string) []*podSet {
 	return slices.DeleteFunc(slices.Clone(sets), func(s *podSet) bool {
-		return class == "" || !slices.ContainsFunc(s.classes, func(own string) bool { return fluxbuild.MayEqual(own, class) })
+		return class == "" || !slices.ContainsFunc(s.classes, func(own string) bool {
+			return fluxbuild.MayEqual(own, class)
+		})
 	})
 }
 
@@ -145,14 +167,19 @@ func preferClass(sets []*podSet, class string) []*podSet {
 	return sets
 }
 
-var controllerRoles = map[string]podRole{"traefik.io/ingress-controller": traefikRole, "k8s.io/ingress-nginx": nginxRole}
+var controllerRoles = map[string]podRole{
+	"traefik.io/ingress-controller": traefikRole,
+	"k8s.io/ingress-nginx":          nginxRole,
+}
 
 // ingressControllers returns the pods that may serve an Ingress of some class.
 func (p *Pass) ingressControllers(target, class string) []*podSet {
 	n := p.network()
 	all := append(n.withRole(target, traefikRole), n.withRole(target, nginxRole)...)
 	for _, o := range p.OfType("IngressClass.networking.k8s.io") {
-		if o.Target == target && (o.Name == class || class == "" && o.Annotation("ingressclass.kubernetes.io/is-default-class").True()) {
+		isDefault := o.Annotation("ingressclass.kubernetes.io/is-default-class").True()
+		chosen := o.Name == class || class == "" && isDefault
+		if o.Target == target && chosen {
 			if serving := servingClass(all, o.Name); len(serving) > 0 {
 				return serving
 			}
@@ -176,7 +203,9 @@ func (p *Pass) gatewayPods(id fluxbuild.ID) []*podSet {
 	n, gateway := p.network(), p.Find(id)
 	if gateway == nil {
 		// Traefik's chart makes a Gateway of this name.
-		return slices.DeleteFunc(n.withRole(id.Target, traefikRole), func(s *podSet) bool { return id.Name != "traefik-gateway" || s.namespace != id.Namespace })
+		return slices.DeleteFunc(n.withRole(id.Target, traefikRole), func(s *podSet) bool {
+			return id.Name != "traefik-gateway" || s.namespace != id.Namespace
+		})
 	}
 	controller := gateway.Get("spec", "gatewayClassName").Text()
 	// Kustomize gives a namespace to a class, since it does not know that the kind has none.
@@ -187,6 +216,7 @@ func (p *Pass) gatewayPods(id fluxbuild.ID) []*podSet {
 		}
 	}
 	besideGateway := &podSet{by: gateway, target: id.Target, namespace: id.Namespace, labels: labelSet{open: true}}
+	isIstio := controller == "istio" || controller == "istio.io/gateway-controller"
 	switch {
 	case strings.HasPrefix(controller, "traefik"):
 		return n.withRole(id.Target, traefikRole)
@@ -199,7 +229,7 @@ func (p *Pass) gatewayPods(id fluxbuild.ID) []*podSet {
 			return append(controllers, besideGateway)
 		}
 		return controllers
-	case (controller == "istio" || controller == "istio.io/gateway-controller") && !gateway.Get("spec", "addresses").Exists():
+	case isIstio && !gateway.Get("spec", "addresses").Exists():
 		return []*podSet{besideGateway}
 	}
 	return nil

@@ -14,8 +14,11 @@ const victoriaGroup = ".operator.victoriametrics.com"
 func (p *Pass) scrapeCalls() []netCall {
 	n := p.network()
 	var calls []netCall
-	for _, o := range p.OfType("ServiceMonitor."+monitoringGroup, "PodMonitor."+monitoringGroup, "VMServiceScrape"+victoriaGroup, "VMPodScrape"+victoriaGroup) {
-		from, selector, why := n.withRole(o.Target, scraperRole), selectorFrom(o.Get("spec", "selector")), o.String()+" scrapes"
+	monitors := p.OfType("ServiceMonitor."+monitoringGroup, "PodMonitor."+monitoringGroup,
+		"VMServiceScrape"+victoriaGroup, "VMPodScrape"+victoriaGroup)
+	for _, o := range monitors {
+		from, why := n.withRole(o.Target, scraperRole), o.String()+" scrapes"
+		selector := selectorFrom(o.Get("spec", "selector"))
 		for _, space := range n.monitored(o) {
 			services, _ := space.services.find(selector)
 			for _, endpoint := range o.Select("spec.endpoints.*") {
@@ -30,12 +33,15 @@ func (p *Pass) scrapeCalls() []netCall {
 			}
 			for _, endpoint := range o.Select("spec.podMetricsEndpoints.*") {
 				pods, _ := space.pods.find(selector)
-				calls = append(calls, podCalls(pods, firstWritten(endpoint.Get("port"), endpoint.Get("portNumber"), endpoint.Get("targetPort")), why, from)...)
+				port := firstWritten(endpoint.Get("port"), endpoint.Get("portNumber"), endpoint.Get("targetPort"))
+				calls = append(calls, podCalls(pods, port, why, from)...)
 			}
 		}
 	}
-	for _, o := range p.OfType("ScrapeConfig."+monitoringGroup, "VMScrapeConfig"+victoriaGroup, "VMStaticScrape"+victoriaGroup) {
-		for _, target := range append(o.Select("spec.staticConfigs.*.targets.*"), o.Select("spec.targetEndpoints.*.targets.*")...) {
+	configs := p.OfType("ScrapeConfig."+monitoringGroup, "VMScrapeConfig"+victoriaGroup, "VMStaticScrape"+victoriaGroup)
+	for _, o := range configs {
+		targets := append(o.Select("spec.staticConfigs.*.targets.*"), o.Select("spec.targetEndpoints.*.targets.*")...)
+		for _, target := range targets {
 			calls = append(calls, n.callsIn(addressesIn(target, false), o, n.withRole(o.Target, scraperRole))...)
 		}
 	}
@@ -54,7 +60,9 @@ func (n *network) monitored(o *fluxbuild.Object) []*netSpace {
 			spaces = append(spaces, n.space(o.Target, name))
 		}
 	}
-	return slices.DeleteFunc(spaces, func(space *netSpace) bool { return space.target != o.Target || len(space.policies) == 0 })
+	return slices.DeleteFunc(spaces, func(space *netSpace) bool {
+		return space.target != o.Target || len(space.policies) == 0
+	})
 }
 
 // podCalls returns a call to each set of pods that declares a port, given by name or number.
@@ -76,9 +84,10 @@ func (n *network) discoveryCalls(text fluxbuild.Value, from *podSet) []netCall {
 	var calls []netCall
 	for _, document := range documents {
 		for _, job := range document.Select("scrape_configs.*") {
-			port := keptPort(job)
+			port := scrapedPort(job)
 			for _, discovery := range job.Select("kubernetes_sd_configs.*") {
-				if discovery.Get("role").Text() != "pod" || discovery.Get("selectors").Exists() || discovery.Get("api_server").Exists() {
+				findsOtherPods := discovery.Get("selectors").Exists() || discovery.Get("api_server").Exists()
+				if discovery.Get("role").Text() != "pod" || findsOtherPods {
 					continue
 				}
 				for _, namespace := range scalarsOf(discovery.Get("namespaces", "names")) {
@@ -91,8 +100,9 @@ func (n *network) discoveryCalls(text fluxbuild.Value, from *podSet) []netCall {
 	return calls
 }
 
-// keptPort returns the port to which a job's relabelling narrows the pods. It is absent if the job does more than that.
-func keptPort(job fluxbuild.Value) fluxbuild.Value {
+// scrapedPort returns the port to which a job's relabelling narrows the pods. It is absent if the job does more than
+// that.
+func scrapedPort(job fluxbuild.Value) fluxbuild.Value {
 	var port fluxbuild.Value
 	for _, step := range job.Select("relabel_configs.*") {
 		source := scalarsOf(step.Get("source_labels"))
@@ -100,7 +110,8 @@ func keptPort(job fluxbuild.Value) fluxbuild.Value {
 		case action == "labelmap", action == "replace" && step.Get("target_label").Text() != "__address__":
 		case action != "keep" || len(source) != 1:
 			return fluxbuild.Value{}
-		case source[0] == "__meta_kubernetes_pod_container_port_number" || source[0] == "__meta_kubernetes_pod_container_port_name":
+		case source[0] == "__meta_kubernetes_pod_container_port_number",
+			source[0] == "__meta_kubernetes_pod_container_port_name":
 			port = step.Get("regex")
 		case source[0] != "__meta_kubernetes_pod_phase":
 			return fluxbuild.Value{}

@@ -27,14 +27,21 @@ var chartPods = map[string]func(valueScope) []*podSet{
 }
 
 var chartRoles = map[string]podRole{
-	"traefik": traefikRole, "ingress-nginx": nginxRole, "gateway-helm": envoyRole,
-	"kube-prometheus-stack": scraperRole, "kube-prometheus": scraperRole, "victoria-metrics-k8s-stack": scraperRole,
-	"alloy": scraperRole, "grafana-agent": scraperRole, "k8s-monitoring": scraperRole, "opentelemetry-kube-stack": scraperRole,
+	"traefik":                    traefikRole,
+	"ingress-nginx":              nginxRole,
+	"gateway-helm":               envoyRole,
+	"kube-prometheus-stack":      scraperRole,
+	"kube-prometheus":            scraperRole,
+	"victoria-metrics-k8s-stack": scraperRole,
+	"alloy":                      scraperRole,
+	"grafana-agent":              scraperRole,
+	"k8s-monitoring":             scraperRole,
+	"opentelemetry-kube-stack":   scraperRole,
 }
 
 // podsOfRelease returns at least one set of pods, of which little may be known.
 func podsOfRelease(r *release) []*podSet {
-	if model := chartPods[r.chart]; model != nil && r.legible() {
+	if model := chartPods[r.chart]; model != nil && r.podsKnowable() {
 		if sets := model(valueScope{release: r}); len(sets) > 0 {
 			if r.patches("nodeSelector", "nodeName", "affinity", "tolerations") {
 				for _, s := range sets {
@@ -54,15 +61,24 @@ func opaquePods(v valueScope) *podSet {
 		s.namespace = cmp.Or(override.Text(), s.namespace)
 	}
 	s.opaque, s.role = true, chartRoles[r.chart]
-	if !r.valuesKnown && s.role != 0 || r.turnsOn("hostnetwork") || r.patches("hostNetwork") || strings.Contains(r.chart, "node-exporter") {
+	mayUseHostNetwork := r.turnsOn("hostnetwork") || r.patches("hostNetwork") ||
+		strings.Contains(r.chart, "node-exporter")
+	if !r.valuesKnown && s.role != 0 || mayUseHostNetwork {
 		s.hostNetwork = perhaps
 	}
 	switch s.role {
 	case traefikRole:
-		s.classes = []string{v.text("ingressClass.name", v.fullName("traefik")), v.text("providers.kubernetesIngress.ingressClass", ""), v.text("providers.kubernetesCRD.ingressClass", "")}
+		s.classes = []string{
+			v.text("ingressClass.name", v.fullName("traefik")),
+			v.text("providers.kubernetesIngress.ingressClass", ""),
+			v.text("providers.kubernetesCRD.ingressClass", ""),
+		}
 		s.readClasses(v.get("additionalArguments"))
 	case nginxRole:
-		s.classes = []string{v.text("controller.ingressClassResource.name", "nginx"), v.text("controller.ingressClass", "")}
+		s.classes = []string{
+			v.text("controller.ingressClassResource.name", "nginx"),
+			v.text("controller.ingressClass", ""),
+		}
 	default:
 	}
 	return s
@@ -81,7 +97,8 @@ func modelledPods(v, pod valueScope, name, kind string) *podSet {
 }
 
 func (s *podSet) readReplicas(v valueScope, path string) {
-	if s.replicas = replicasFrom(v.get(path)); v.on("autoscaling.enabled", false) {
+	s.replicas = replicasFrom(v.get(path))
+	if v.on("autoscaling.enabled", false) {
 		s.replicas = replicasFrom(v.get("autoscaling.minReplicas"))
 	}
 }
@@ -93,17 +110,22 @@ func traefikPods(v valueScope) []*podSet {
 	s := modelledPods(v, v, "traefik", v.text("deployment.kind", "Deployment"))
 	s.labels.values[appInstanceLabel] = v.text("instanceLabelOverride", v.release.name+"-"+s.namespace)
 	s.readReplicas(v, "deployment.replicas")
-	s.strategy = strategyFrom(v.get("updateStrategy"), "Set updateStrategy.rollingUpdate to maxSurge: 0 and maxUnavailable: 1 in the values.")
+	s.strategy = strategyFrom(v.get("updateStrategy"),
+		"Set updateStrategy.rollingUpdate to maxSurge: 0 and maxUnavailable: 1 in the values.")
 	s.strategy.surge, s.strategy.unavailable = cmp.Or(s.strategy.surge, "1"), cmp.Or(s.strategy.unavailable, "0")
 	// The port of the entry point named traefik is left out, since its default depends on the chart's version.
-	listens, exposes := map[string]int{"web": 8000, "websecure": 8443, "metrics": 9100}, map[string]int{"web": 80, "websecure": 443}
+	listens := map[string]int{"web": 8000, "websecure": 8443, "metrics": 9100}
+	exposes := map[string]int{"web": 80, "websecure": 443}
 	var exposed []servicePort
 	for _, name := range v.in("ports").names("web", "websecure", "metrics") {
 		entry := v.in("ports", name)
 		port := podPort{
-			name: name, protocol: strings.ToUpper(entry.text("protocol", "TCP")), hostIP: entry.text("hostIP", ""), hostPort: numberOr(entry.get("hostPort"), 0),
-			number: numberOr(entry.get("containerPort"), numberOr(entry.get("port"), listens[name])),
-			at:     firstWritten(entry.get("hostPort"), entry.get("port"), v.get("hostNetwork")),
+			name:     name,
+			protocol: strings.ToUpper(entry.text("protocol", "TCP")),
+			hostIP:   entry.text("hostIP", ""),
+			hostPort: numberOr(entry.get("hostPort"), 0),
+			number:   numberOr(entry.get("containerPort"), numberOr(entry.get("port"), listens[name])),
+			at:       firstWritten(entry.get("hostPort"), entry.get("port"), v.get("hostNetwork")),
 		}
 		s.addPort(port)
 		if number := numberOr(entry.get("exposedPort"), exposes[name]); number != 0 {
@@ -129,7 +151,8 @@ func firstWritten(values ...fluxbuild.Value) fluxbuild.Value {
 
 func (s *podSet) addChartVolume(v valueScope, classKey string, modes ...string) {
 	name := strings.ReplaceAll(v.text("existingClaim", ""), "{{ .Release.Name }}", v.release.name)
-	s.volumes = append(s.volumes, claimedVolume{firstWritten(v.get("existingClaim"), v.get("enabled"), v.get("accessMode")), name, v.text(classKey, ""), modes})
+	at := firstWritten(v.get("existingClaim"), v.get("enabled"), v.get("accessMode"))
+	s.volumes = append(s.volumes, claimedVolume{at, name, v.text(classKey, ""), modes})
 }
 
 func ingressNginxPods(v valueScope) []*podSet {
@@ -139,7 +162,12 @@ func ingressNginxPods(v valueScope) []*podSet {
 	s.readReplicas(c, "replicaCount")
 	s.strategy = strategyFrom(c.get("updateStrategy"), "Set controller.updateStrategy.type to Recreate in the values.")
 	add := func(name, protocol string, number int, hostPort, at fluxbuild.Value) {
-		port := podPort{name: name, protocol: protocol, number: number, at: firstWritten(hostPort, at, c.get("hostNetwork"), c.get("hostPort.enabled"))}
+		port := podPort{
+			name:     name,
+			protocol: protocol,
+			number:   number,
+			at:       firstWritten(hostPort, at, c.get("hostNetwork"), c.get("hostPort.enabled")),
+		}
 		if c.on("hostPort.enabled", false) {
 			port.hostPort = numberOr(hostPort, number)
 		}
@@ -157,11 +185,21 @@ func ingressNginxPods(v valueScope) []*podSet {
 		}
 	}
 	if c.on("metrics.enabled", false) {
-		s.addPort(podPort{name: "metrics", protocol: "TCP", number: numberOr(c.get("metrics.port"), 10254), at: firstWritten(c.get("metrics.port"), c.get("metrics.enabled"))})
+		s.addPort(podPort{
+			name:     "metrics",
+			protocol: "TCP",
+			number:   numberOr(c.get("metrics.port"), 10254),
+			at:       firstWritten(c.get("metrics.port"), c.get("metrics.enabled")),
+		})
 	}
 	if c.on("admissionWebhooks.enabled", true) {
 		at := c.get("admissionWebhooks.port")
-		s.addPort(podPort{name: "webhook", protocol: "TCP", number: numberOr(at, 8443), at: firstWritten(at, c.get("hostNetwork"))})
+		s.addPort(podPort{
+			name:     "webhook",
+			protocol: "TCP",
+			number:   numberOr(at, 8443),
+			at:       firstWritten(at, c.get("hostNetwork")),
+		})
 	}
 	return []*podSet{s}
 }
@@ -173,17 +211,28 @@ func nodeExporterPods(v valueScope) []*podSet {
 		s.nodes.tolerations = []toleration{{effect: "NoSchedule"}}
 	}
 	at := v.get("service.port")
-	s.addPort(podPort{protocol: "TCP", number: numberOr(at, 9100), at: firstWritten(at, v.release.Get("metadata", "name"))})
+	s.addPort(podPort{
+		protocol: "TCP",
+		number:   numberOr(at, 9100),
+		at:       firstWritten(at, v.release.Get("metadata", "name")),
+	})
 	return []*podSet{s}
 }
 
 func grafanaPods(v valueScope) []*podSet {
 	s := modelledPods(v, v, "grafana", "Deployment")
 	s.readReplicas(v, "replicas")
-	s.strategy = strategyFrom(v.get("deploymentStrategy"), "Set "+v.path("deploymentStrategy.type")+" to Recreate in the values.")
-	port := podPort{name: v.text("podPortName", "grafana"), protocol: "TCP", number: numberOr(v.get("service.targetPort"), 3000), at: v.get("hostNetwork")}
+	s.strategy = strategyFrom(v.get("deploymentStrategy"),
+		"Set "+v.path("deploymentStrategy.type")+" to Recreate in the values.")
+	port := podPort{
+		name:     v.text("podPortName", "grafana"),
+		protocol: "TCP",
+		number:   numberOr(v.get("service.targetPort"), 3000),
+		at:       v.get("hostNetwork"),
+	}
 	s.addPort(port)
-	s.offer(v.fullName("grafana"), servicePort{v.text("service.portName", "service"), "TCP", numberOr(v.get("service.port"), 80), port.name})
+	offered := servicePort{v.text("service.portName", "service"), "TCP", numberOr(v.get("service.port"), 80), port.name}
+	s.offer(v.fullName("grafana"), offered)
 	// Further containers have ports that are not read.
 	s.opaque = v.get("extraContainers").Exists()
 	if v.on("persistence.enabled", false) {
@@ -210,7 +259,11 @@ func monitoringStackPods(v valueScope) []*podSet {
 	return sets
 }
 
-var appTemplateKinds = map[string]string{"deployment": "Deployment", "daemonset": "DaemonSet", "statefulset": "StatefulSet"}
+var appTemplateKinds = map[string]string{
+	"deployment":  "Deployment",
+	"daemonset":   "DaemonSet",
+	"statefulset": "StatefulSet",
+}
 
 // appTemplatePods reads the chart from version 2 on, which has a map of controllers.
 func appTemplatePods(v valueScope) []*podSet {
@@ -224,8 +277,10 @@ func appTemplatePods(v valueScope) []*podSet {
 		pod := func(field string) fluxbuild.Value {
 			return firstWritten(c.in("pod").get(field), v.in("defaultPodOptions").get(field))
 		}
-		s := modelledPods(v, c.in("pod"), v.text("global.nameOverride", v.release.name), appTemplateKinds[c.text("type", "deployment")])
-		s.hostNetwork, s.nodes, s.replicas = switchedOn(pod("hostNetwork"), false), nodeChoiceFrom(pod), replicasFrom(c.get("replicas"))
+		kind := appTemplateKinds[c.text("type", "deployment")]
+		s := modelledPods(v, c.in("pod"), v.text("global.nameOverride", v.release.name), kind)
+		s.hostNetwork = switchedOn(pod("hostNetwork"), false)
+		s.nodes, s.replicas = nodeChoiceFrom(pod), replicasFrom(c.get("replicas"))
 		s.strategy = updateStrategy{
 			kind: c.text("strategy", "Recreate"), remedy: "Set " + c.path("strategy") + " to Recreate in the values.",
 			surge:       c.text("rollingUpdate.maxSurge", c.text("rollingUpdate.surge", "")),
@@ -237,13 +292,16 @@ func appTemplatePods(v valueScope) []*podSet {
 		for _, volume := range v.in("persistence").names() {
 			volume := v.in("persistence", volume)
 			mounted := volume.in("advancedMounts").names()
-			if volume.on("enabled", true) && volume.text("type", "persistentVolumeClaim") == "persistentVolumeClaim" &&
-				(len(mounted) == 0 || slices.Contains(mounted, name) || volume.get("globalMounts").Exists()) {
+			isClaim := volume.text("type", "persistentVolumeClaim") == "persistentVolumeClaim"
+			mountedHere := len(mounted) == 0 || slices.Contains(mounted, name) || volume.get("globalMounts").Exists()
+			if volume.on("enabled", true) && isClaim && mountedHere {
 				s.addChartVolume(volume, "storageClass", volume.text("accessMode", ""))
 			}
 		}
 		for _, key := range services {
-			if entry := v.in("service", key); entry.on("enabled", true) && (len(controllers) == 1 || entry.text("controller", "") == name) {
+			entry := v.in("service", key)
+			forThisController := len(controllers) == 1 || entry.text("controller", "") == name
+			if entry.on("enabled", true) && forThisController {
 				s.offerAppService(entry, key, len(services) == 1)
 			}
 		}
@@ -255,7 +313,8 @@ func appTemplatePods(v valueScope) []*podSet {
 func (s *podSet) offerAppService(v valueScope, key string, alone bool) {
 	top := valueScope{release: v.release}
 	name := top.text("global.fullnameOverride", v.release.name)
-	if (!alone || top.on("global.alwaysAppendIdentifierToResourceName", false)) && !strings.HasSuffix("-"+name, "-"+key) {
+	wantsSuffix := !alone || top.on("global.alwaysAppendIdentifierToResourceName", false)
+	if wantsSuffix && !strings.HasSuffix("-"+name, "-"+key) {
 		name += "-" + key
 	}
 	var ports []servicePort
@@ -265,7 +324,8 @@ func (s *podSet) offerAppService(v valueScope, key string, alone bool) {
 		if strings.HasPrefix(protocol, "HTTP") {
 			protocol = "TCP"
 		}
-		ports = append(ports, servicePort{portName, protocol, numberOr(port.get("port"), 0), port.text("targetPort", port.text("port", ""))})
+		targetPort := port.text("targetPort", port.text("port", ""))
+		ports = append(ports, servicePort{portName, protocol, numberOr(port.get("port"), 0), targetPort})
 	}
 	s.offer(v.text("forceRename", name), ports...)
 }

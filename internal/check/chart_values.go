@@ -58,25 +58,38 @@ func (v valueScope) fullName(chart string) string {
 
 // shapingKeys are parts of the names of the values that decide what the network rules read of a chart.
 var shapingKeys = []string{
-	"port", "hostnetwork", "hostip", "enabled", "strategy", "persistence", "replicas", "kind", "nodeselector", "affinity", "tolerations", "override", "labels", "class",
+	"port", "hostnetwork", "hostip", "enabled", "strategy", "persistence", "replicas", "kind",
+	"nodeselector", "affinity", "tolerations", "override", "labels", "class",
 }
 
-// legible reports whether a release's pods follow from values that croft can read, and may repeat in a message.
-func (r *release) legible() bool {
-	return r.valuesKnown && !slices.ContainsFunc(r.layers, fluxbuild.Value.InSecret) &&
-		!r.patches("port", "Port", "hostNetwork", "hostIP", "trategy", "olumes", "accessModes", "replicas", "labels", "$patch") &&
-		!r.Get("spec", "chart", "spec", "valuesFiles").Exists() &&
-		!slices.ContainsFunc(r.Select("spec.valuesFrom.*.targetPath"), func(path fluxbuild.Value) bool {
-			return slices.ContainsFunc(shapingKeys, func(key string) bool { return strings.Contains(strings.ToLower(path.Text()), key) })
-		})
+// podsKnowable reports whether a release's pods follow from values that croft can read, and may repeat in a message.
+func (r *release) podsKnowable() bool {
+	if !r.valuesKnown || slices.ContainsFunc(r.layers, fluxbuild.Value.InSecret) {
+		return false
+	}
+	// Some of these words lack their first letter, so that they fit it in either case.
+	patched := r.patches("port", "Port", "hostNetwork", "hostIP", "trategy", "olumes", "accessModes", "replicas",
+		"labels", "$patch")
+	hasValuesFiles := r.Get("spec", "chart", "spec", "valuesFiles").Exists()
+	setElsewhere := slices.ContainsFunc(r.Select("spec.valuesFrom.*.targetPath"), func(path fluxbuild.Value) bool {
+		return containsAnyOf(strings.ToLower(path.Text()), shapingKeys)
+	})
+	return !patched && !hasValuesFiles && !setElsewhere
+}
+
+func containsAnyOf(text string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // patches reports whether a release's post-renderers may touch a field that has one of some words in its name.
 func (r *release) patches(words ...string) bool {
-	patches := slices.Concat(r.Select("spec.postRenderers.*.kustomize.patches.*.patch"),
-		r.Select("spec.postRenderers.*.kustomize.patchesStrategicMerge"), r.Select("spec.postRenderers.*.kustomize.patchesJson6902"))
+	patches := slices.Concat(
+		r.Select("spec.postRenderers.*.kustomize.patches.*.patch"),
+		r.Select("spec.postRenderers.*.kustomize.patchesStrategicMerge"),
+		r.Select("spec.postRenderers.*.kustomize.patchesJson6902"),
+	)
 	return slices.ContainsFunc(patches, func(patch fluxbuild.Value) bool {
-		return !isText(patch) || slices.ContainsFunc(words, func(word string) bool { return strings.Contains(patch.Text(), word) })
+		return !isText(patch) || containsAnyOf(patch.Text(), words)
 	})
 }
 
@@ -97,7 +110,8 @@ func (r *release) turnsOn(word string) bool {
 			if !strings.Contains(strings.ToLower(v.Key()), word) {
 				return !found
 			}
-			found = found || v.Text() != "false" && v.Get("enabled").Text() != "false" && v.Get("create").Text() != "false"
+			off := v.Text() == "false" || v.Get("enabled").Text() == "false" || v.Get("create").Text() == "false"
+			found = found || !off
 			return false
 		})
 	}

@@ -27,39 +27,59 @@ const monitoringGroup = "monitoring.coreos.com"
 var charts = map[string]chart{
 	"cert-manager": {
 		groups: "cert-manager.io acme.cert-manager.io", crds: "crds.enabled installCRDs", optIn: true,
-		needs: map[string]string{"prometheus.servicemonitor.enabled": monitoringGroup, "prometheus.podmonitor.enabled": monitoringGroup},
+		needs: map[string]string{
+			"prometheus.servicemonitor.enabled": monitoringGroup,
+			"prometheus.podmonitor.enabled":     monitoringGroup,
+		},
 	},
-	"trust-manager":                {groups: "trust.cert-manager.io", crds: "crds.enabled"},
-	"cloudnative-pg":               {groups: "postgresql.cnpg.io", crds: "crds.create", needs: map[string]string{"monitoring.podMonitorEnabled": monitoringGroup}},
-	"plugin-barman-cloud":          {groups: "barmancloud.cnpg.io", crds: "crds.create", needs: map[string]string{"": "cert-manager.io"}},
-	"external-secrets":             {groups: "external-secrets.io generators.external-secrets.io", crds: "installCRDs"},
-	"sealed-secrets":               {groups: "SealedSecret.bitnami.com"},
-	"secrets-operator":             {groups: "secrets.infisical.com", crds: "installCRDs"},
-	"kube-prometheus-stack":        {groups: monitoringGroup, crds: "crds.enabled", secrets: "grafana.admin.existingSecret"},
-	"prometheus-operator-crds":     {groups: monitoringGroup},
-	"victoria-metrics-operator":    {groups: "operator.victoriametrics.com", crds: "crds.enabled"},
-	"victoria-metrics-k8s-stack":   {groups: "operator.victoriametrics.com", crds: "victoria-metrics-operator.enabled"},
-	"grafana-operator":             {groups: "grafana.integreatly.org"},
-	"grafana":                      {secrets: "admin.existingSecret envFromSecret"},
-	"traefik":                      {groups: "traefik.io traefik.containo.us"},
-	"traefik-crds":                 {groups: "traefik.io"},
-	"metallb":                      {groups: "metallb.io", crds: "crds.enabled"},
-	"longhorn":                     {groups: "longhorn.io"},
-	"rook-ceph":                    {groups: "ceph.rook.io objectbucket.io", crds: "crds.enabled"},
-	"rook-ceph-cluster":            {needs: map[string]string{"": "ceph.rook.io"}},
-	"k8up":                         {groups: "k8up.io"},
-	"volsync":                      {groups: "volsync.backube", crds: "manageCRDs"},
-	"velero":                       {groups: "velero.io"},
-	"kyverno":                      {groups: "kyverno.io policies.kyverno.io", crds: "crds.install"},
-	"kyverno-policies":             {needs: map[string]string{"": "kyverno.io"}},
-	"keda":                         {groups: "keda.sh", crds: "crds.install"},
-	"flagger":                      {groups: "flagger.app"},
-	"strimzi-kafka-operator":       {groups: "kafka.strimzi.io"},
-	"tailscale-operator":           {groups: "tailscale.com", crds: "installCRDs"},
-	"gateway-helm":                 {groups: "gateway.envoyproxy.io"},
-	"crossplane":                   {groups: "pkg.crossplane.io apiextensions.crossplane.io"},
-	"argo-cd":                      {groups: "Application.argoproj.io ApplicationSet.argoproj.io AppProject.argoproj.io", crds: "crds.install"},
-	"ingress-nginx":                {needs: map[string]string{"controller.metrics.serviceMonitor.enabled": monitoringGroup}},
+	"trust-manager": {groups: "trust.cert-manager.io", crds: "crds.enabled"},
+	"cloudnative-pg": {
+		groups: "postgresql.cnpg.io",
+		crds:   "crds.create",
+		needs:  map[string]string{"monitoring.podMonitorEnabled": monitoringGroup},
+	},
+	"plugin-barman-cloud": {
+		groups: "barmancloud.cnpg.io",
+		crds:   "crds.create",
+		needs:  map[string]string{"": "cert-manager.io"},
+	},
+	"external-secrets": {groups: "external-secrets.io generators.external-secrets.io", crds: "installCRDs"},
+	"sealed-secrets":   {groups: "SealedSecret.bitnami.com"},
+	"secrets-operator": {groups: "secrets.infisical.com", crds: "installCRDs"},
+	"kube-prometheus-stack": {
+		groups:  monitoringGroup,
+		crds:    "crds.enabled",
+		secrets: "grafana.admin.existingSecret",
+	},
+	"prometheus-operator-crds":   {groups: monitoringGroup},
+	"victoria-metrics-operator":  {groups: "operator.victoriametrics.com", crds: "crds.enabled"},
+	"victoria-metrics-k8s-stack": {groups: "operator.victoriametrics.com", crds: "victoria-metrics-operator.enabled"},
+	"grafana-operator":           {groups: "grafana.integreatly.org"},
+	"grafana":                    {secrets: "admin.existingSecret envFromSecret"},
+	"traefik":                    {groups: "traefik.io traefik.containo.us"},
+	"traefik-crds":               {groups: "traefik.io"},
+	"metallb":                    {groups: "metallb.io", crds: "crds.enabled"},
+	"longhorn":                   {groups: "longhorn.io"},
+	"rook-ceph":                  {groups: "ceph.rook.io objectbucket.io", crds: "crds.enabled"},
+	"rook-ceph-cluster":          {needs: map[string]string{"": "ceph.rook.io"}},
+	"k8up":                       {groups: "k8up.io"},
+	"volsync":                    {groups: "volsync.backube", crds: "manageCRDs"},
+	"velero":                     {groups: "velero.io"},
+	"kyverno":                    {groups: "kyverno.io policies.kyverno.io", crds: "crds.install"},
+	"kyverno-policies":           {needs: map[string]string{"": "kyverno.io"}},
+	"keda":                       {groups: "keda.sh", crds: "crds.install"},
+	"flagger":                    {groups: "flagger.app"},
+	"strimzi-kafka-operator":     {groups: "kafka.strimzi.io"},
+	"tailscale-operator":         {groups: "tailscale.com", crds: "installCRDs"},
+	"gateway-helm":               {groups: "gateway.envoyproxy.io"},
+	"crossplane":                 {groups: "pkg.crossplane.io apiextensions.crossplane.io"},
+	"argo-cd": {
+		groups: "Application.argoproj.io ApplicationSet.argoproj.io AppProject.argoproj.io",
+		crds:   "crds.install",
+	},
+	"ingress-nginx": {
+		needs: map[string]string{"controller.metrics.serviceMonitor.enabled": monitoringGroup},
+	},
 	"oauth2-proxy":                 {secrets: "config.existingSecret"},
 	"postgresql":                   {secrets: "auth.existingSecret"},
 	"redis":                        {secrets: "auth.existingSecret"},
@@ -79,7 +99,9 @@ func (r *release) selectAll(paths string) []fluxbuild.Value {
 }
 
 func (r *release) secretNames() []fluxbuild.Value {
-	return slices.DeleteFunc(r.selectAll(charts[r.chart].secrets), func(v fluxbuild.Value) bool { return strings.Contains(v.Text(), "{{") })
+	return slices.DeleteFunc(r.selectAll(charts[r.chart].secrets), func(v fluxbuild.Value) bool {
+		return strings.Contains(v.Text(), "{{")
+	})
 }
 
 // installs returns the groups and types whose CRDs a release is known to install.
@@ -103,7 +125,8 @@ func preinstalled(checkout *fluxbuild.Checkout) map[string]bool {
 		}
 		text, _ := checkout.Text(file)
 		for line := range strings.Lines(text.Text()) {
-			if words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"':=", r) }); len(words) >= 2 {
+			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"':=", r) })
+			if len(words) >= 2 {
 				if key := words[len(words)-2]; key == "name" || slices.Contains(words, "chart") {
 					found[path.Base(words[len(words)-1])] = true
 				}

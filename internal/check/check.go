@@ -87,7 +87,9 @@ type Report struct {
 
 // Fails reports whether there is a finding as bad as a severity, or worse.
 func (r *Report) Fails(limit Severity) bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return slices.Index(Severities, f.Severity) <= slices.Index(Severities, limit) })
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return slices.Index(Severities, f.Severity) <= slices.Index(Severities, limit)
+	})
 }
 
 // Options adjust a check.
@@ -160,7 +162,12 @@ func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
 	slices.SortStableFunc(report.Findings, compareFindings)
 	report.Findings = merge(report.Findings)
 	slices.SortFunc(report.Skipped, func(a, b Skip) int {
-		return cmp.Or(strings.Compare(a.Reason, b.Reason), strings.Compare(a.Subject, b.Subject), strings.Compare(a.File, b.File), a.Line-b.Line)
+		return cmp.Or(
+			strings.Compare(a.Reason, b.Reason),
+			strings.Compare(a.Subject, b.Subject),
+			strings.Compare(a.File, b.File),
+			a.Line-b.Line,
+		)
 	})
 	report.Skipped = slices.Compact(report.Skipped)
 	return report
@@ -172,7 +179,8 @@ func merge(findings []Finding) []Finding {
 	for len(findings) > 0 {
 		first, messages := findings[0], map[string]bool{}
 		for ; len(findings) > 0 && compareFindings(first, findings[0]) == 0; findings = findings[1:] {
-			first.Clusters, messages[findings[0].Message] = slices.Compact(append(first.Clusters, findings[0].Clusters...)), true
+			first.Clusters = slices.Compact(append(first.Clusters, findings[0].Clusters...))
+			messages[findings[0].Message] = true
 		}
 		if len(messages) > 1 {
 			first.Message += fmt.Sprintf("; likewise for %d more from this line", len(messages)-1)
@@ -195,20 +203,30 @@ func gapsOf(p *Pass) []Skip {
 			skipped = append(skipped, newSkip(k.String(), gap.At, gap.Reason))
 		}
 		if !k.Complete && len(k.Problems) > 0 {
-			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), "it does not build, so some or all of what it applies was not checked"))
+			const reason = "it does not build, so some or all of what it applies was not checked"
+			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
 		}
 	}
 	if p.Root().Assumed {
-		skipped = append(skipped, Skip{Subject: p.Entry, Reason: "its root Kustomization is not in git, so that one's variables and decryption are unknown"})
+		skipped = append(skipped, Skip{
+			Subject: p.Entry,
+			Reason:  "its root Kustomization is not in git, so that one's variables and decryption are unknown",
+		})
 	}
 	for _, o := range p.Objects {
 		switch {
 		case o.Type == fluxbuild.HelmReleaseType:
-			skipped = append(skipped, Skip{Subject: o.String(), Reason: "charts are not rendered, so only what croft knows of a chart's values is checked"})
+			skipped = append(skipped, Skip{
+				Subject: o.String(),
+				Reason:  "charts are not rendered, so only what croft knows of a chart's values is checked",
+			})
 		case o.Type == resourceSetType:
 			skipped = append(skipped, Skip{Subject: o.String(), Reason: "a ResourceSet's templates are not rendered"})
 		case o.Encrypted():
-			skipped = append(skipped, Skip{Subject: o.String(), Reason: "its values are encrypted, so only their keys are checked"})
+			skipped = append(skipped, Skip{
+				Subject: o.String(),
+				Reason:  "its values are encrypted, so only their keys are checked",
+			})
 		}
 	}
 	for i := range skipped {

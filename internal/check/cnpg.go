@@ -33,7 +33,8 @@ func (p *Pass) databaseRoles() []databaseRole {
 	var roles []databaseRole
 	declare := func(by *fluxbuild.Object, cluster fluxbuild.ID, spec fluxbuild.Value) {
 		if spec.Get("ensure").Text() != "absent" {
-			roles = append(roles, databaseRole{by, cluster, spec.Get("name").Text(), spec, spec.Get("passwordSecret", "name")})
+			secret := spec.Get("passwordSecret", "name")
+			roles = append(roles, databaseRole{by, cluster, spec.Get("name").Text(), spec, secret})
 		}
 	}
 	for _, o := range p.OfType(cnpgClusterType) {
@@ -66,14 +67,17 @@ func bootstrapOwner(cluster *fluxbuild.Object) databaseRole {
 // mayBringRole reports whether a Cluster starts from other data, or from SQL that may make a role.
 func mayBringRole(cluster *fluxbuild.Object, role string) bool {
 	bootstrap := cluster.Get("spec", "bootstrap")
-	if bootstrap.Get("recovery").Exists() || bootstrap.Get("pg_basebackup").Exists() || bootstrap.Get("initdb", "import").Exists() {
+	startsFromData := bootstrap.Get("recovery").Exists() || bootstrap.Get("pg_basebackup").Exists() ||
+		bootstrap.Get("initdb", "import").Exists()
+	if startsFromData {
 		return true
 	}
 	for key, sql := range bootstrap.Get("initdb").Fields() {
 		mentions := func(v fluxbuild.Value) bool {
 			return !v.Known() || strings.Contains(strings.ToLower(v.Text()), strings.ToLower(role))
 		}
-		if strings.HasSuffix(key, "SQLRefs") || strings.HasSuffix(key, "SQL") && slices.ContainsFunc(sql.Items(), mentions) {
+		mentionsRole := strings.HasSuffix(key, "SQL") && slices.ContainsFunc(sql.Items(), mentions)
+		if strings.HasSuffix(key, "SQLRefs") || mentionsRole {
 			return true
 		}
 	}
@@ -113,7 +117,8 @@ func (p *Pass) recipeOf(id fluxbuild.ID) (secretRecipe, bool) {
 	case "InfisicalStaticSecret." + infisicalGroup:
 		for _, target := range spec.Get("targets").Items() {
 			if maker.Refer(id.Type, target) == id {
-				if recipe.data = target.Get("template", "data"); target.Get("metadata").Exists() {
+				recipe.data = target.Get("template", "data")
+				if target.Get("metadata").Exists() {
 					recipe.labels = target.Get("metadata", "labels")
 				}
 				return recipe, true

@@ -35,7 +35,8 @@ func (p *Pass) indexTenants() tenantIndex {
 	}
 	for _, c := range p.processes() {
 		read := func(ref storeRef) {
-			if id := (fluxbuild.ID{Target: c.target, Type: ref.kind, Name: ref.name}); ref.kind == "Secret" && ref.name != "" {
+			if ref.kind == "Secret" && ref.name != "" {
+				id := fluxbuild.ID{Target: c.target, Type: ref.kind, Name: ref.name}
 				index.readers[id] = append(index.readers[id], c.namespace)
 			}
 		}
@@ -73,7 +74,8 @@ func (d databaseCheck) checkTenants() {
 		if d.Find(cluster) == nil || o.Get("spec", "ensure").Text() == "absent" {
 			continue
 		}
-		readers := index.readers[fluxbuild.ID{Target: o.Target, Type: "Secret", Name: d.roles[cluster][owner].secret.Text()}]
+		password := fluxbuild.ID{Target: o.Target, Type: "Secret", Name: d.roles[cluster][owner].secret.Text()}
+		readers := index.readers[password]
 		for _, namespace := range slices.Concat([]string{o.Name, o.Get("spec", "name").Text(), owner}, readers) {
 			t := tenancy{cluster, namespace}
 			if seen[t] {
@@ -87,14 +89,21 @@ func (d databaseCheck) checkTenants() {
 			if !d.whole() {
 				severity, doubt = Note, ", unless one comes from what could not be checked"
 			}
-			d.Report(severity, o.Get("spec", "cluster", "name"), fmt.Sprintf("Add a NetworkPolicy to %s that admits the namespace %s on port %d.", cluster.Namespace, namespace, postgresPort),
-				"%s seems to be for the namespace %s, and no policy admits that to %s%s", o.ID, namespace, cluster, doubt)
+			fix := fmt.Sprintf("Add a NetworkPolicy to %s that admits the namespace %s on port %d.",
+				cluster.Namespace, namespace, postgresPort)
+			d.Report(severity, o.Get("spec", "cluster", "name"), fix,
+				"%s seems to be for the namespace %s, and no policy admits that to %s%s",
+				o.ID, namespace, cluster, doubt)
 		}
 	}
 }
 
 // shutOut reports whether a namespace has pods, and policies keep all of them from a Cluster and its poolers.
 func (p *Pass) shutOut(pods []*podSet, cluster fluxbuild.ID) bool {
-	return len(pods) > 0 && !slices.ContainsFunc(pods, func(s *podSet) bool { return s.hostNetwork == surely }) &&
-		p.network().admitsNamespace(cluster.Target, cluster.Namespace, map[string]string{"cnpg.io/cluster": cluster.Name}, postgresPort, pods[0].namespace) == never
+	if len(pods) == 0 || slices.ContainsFunc(pods, func(s *podSet) bool { return s.hostNetwork == surely }) {
+		return false
+	}
+	labels := map[string]string{"cnpg.io/cluster": cluster.Name}
+	admits := p.network().admitsNamespace(cluster.Target, cluster.Namespace, labels, postgresPort, pods[0].namespace)
+	return admits == never
 }

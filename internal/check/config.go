@@ -32,7 +32,8 @@ type ignore struct{ rule, files string }
 type configReader struct{ mistakes []error }
 
 func (r *configReader) fail(at fluxbuild.Value, format string, args ...any) {
-	r.mistakes = append(r.mistakes, fmt.Errorf("%s: %s%s", at.Position(), strings.TrimPrefix(at.Path()+": ", ": "), fmt.Sprintf(format, args...)))
+	prefix := strings.TrimPrefix(at.Path()+": ", ": ")
+	r.mistakes = append(r.mistakes, fmt.Errorf("%s: %s%s", at.Position(), prefix, fmt.Sprintf(format, args...)))
 }
 
 // fields checks that a value is a map with no other keys than these, and with those that do not end in a question mark.
@@ -42,7 +43,9 @@ func (r *configReader) fields(v fluxbuild.Value, keys ...string) {
 		return
 	}
 	for i, key := range keys {
-		if keys[i] = strings.TrimSuffix(key, "?"); keys[i] == key && strings.TrimSpace(v.Get(key).Text()) == "" {
+		var optional bool
+		keys[i], optional = strings.CutSuffix(key, "?")
+		if !optional && strings.TrimSpace(v.Get(key).Text()) == "" {
 			r.fail(v, "needs %s", key)
 		}
 	}
@@ -81,7 +84,8 @@ func loadConfig(checkout *fluxbuild.Checkout) (*Config, error) {
 	}
 	r, top := new(configReader), documents[0]
 	if version, _ := top.Get("version").Int(); version > configVersion {
-		return nil, fmt.Errorf("%s: the file is of version %d, and this croft reads %d; upgrade croft", top.Get("version").Position(), version, configVersion)
+		return nil, fmt.Errorf("%s: the file is of version %d, and this croft reads %d; upgrade croft",
+			top.Get("version").Position(), version, configVersion)
 	} else if top.Get("version").Exists() && version != configVersion {
 		r.fail(top.Get("version"), "must be %d", configVersion)
 	}
@@ -110,7 +114,11 @@ func loadConfig(checkout *fluxbuild.Checkout) (*Config, error) {
 
 func (r *configReader) outside(item fluxbuild.Value) fluxbuild.Outside {
 	r.fields(item, "kind", "namespace?", "name", "keys?", "data?")
-	o := fluxbuild.Outside{Kind: r.text(item.Get("kind")), Namespace: r.text(item.Get("namespace")), Name: r.text(item.Get("name"))}
+	o := fluxbuild.Outside{
+		Kind:      r.text(item.Get("kind")),
+		Namespace: r.text(item.Get("namespace")),
+		Name:      r.text(item.Get("name")),
+	}
 	if item.Get("keys").Exists() || item.Get("data").Exists() {
 		o.Data = map[string]*string{}
 	}

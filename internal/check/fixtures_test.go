@@ -26,8 +26,8 @@ import (
 //	counts 1 4 12                          how many clusters, Kustomizations and objects were built
 //	bare                                   leaves out the sync file that otherwise applies clusters/test
 //
-// A line "- old text" with "+ new text" after it mends the mistake, and then there must be no finding at all. In either,
-// \n is a line break.
+// A line "- old text" with "+ new text" after it mends the mistake, and then there must be no finding at all. In
+// either, \n is a line break.
 //
 // A file whose name ends in " -> TARGET" is a symbolic link.
 type fixture struct {
@@ -84,7 +84,8 @@ func parseFixture(text string) fixture {
 		if name, target, isLink := strings.Cut(file.Name, " -> "); isLink {
 			f.files[name] = &fstest.MapFile{Data: []byte(target), Mode: fs.ModeSymlink}
 		} else {
-			f.files[name] = &fstest.MapFile{Data: releaseShorthand.ReplaceAll(shorthand.ReplaceAll(file.Data, []byte(expansion)), []byte(releaseExpansion))}
+			data := shorthand.ReplaceAll(file.Data, []byte(expansion))
+			f.files[name] = &fstest.MapFile{Data: releaseShorthand.ReplaceAll(data, []byte(releaseExpansion))}
 		}
 	}
 	return f
@@ -112,7 +113,8 @@ func (f fixture) expectations() []expectation {
 		lines := strings.Split(string(file.Data), "\n")
 		for i, line := range lines {
 			for _, match := range wantComment.FindAllStringSubmatch(line, -1) {
-				wanted = append(wanted, expectation{fmt.Sprintf("%s:%d", name, i+1), match[1], regexp.MustCompile(match[2])})
+				place := fmt.Sprintf("%s:%d", name, i+1)
+				wanted = append(wanted, expectation{place, match[1], regexp.MustCompile(match[2])})
 				lines[i] = strings.TrimRight(wantComment.ReplaceAllString(line, ""), " ")
 			}
 		}
@@ -136,7 +138,8 @@ func (f fixture) check(t *testing.T, wanted []expectation) *Report {
 			t.Errorf("unexpected: %s: %s: %s\n\t%s", place, kind, found.Message, found.Source)
 			continue
 		}
-		if wanted = slices.Delete(wanted, i, i+1); found.Fix == "" {
+		wanted = slices.Delete(wanted, i, i+1)
+		if found.Fix == "" {
 			t.Errorf("%s: %s has no fix", place, kind)
 		}
 	}
@@ -161,7 +164,9 @@ func runFixture(t *testing.T, file string) (fired []string, mended bool) {
 	}
 	report := f.check(t, wanted)
 	for _, match := range wantSkipped.FindAllStringSubmatch(header, -1) {
-		if !slices.ContainsFunc(report.Skipped, func(s Skip) bool { return regexp.MustCompile(match[1]).MatchString(s.Subject + ": " + s.Reason) }) {
+		pattern := regexp.MustCompile(match[1])
+		fits := func(s Skip) bool { return pattern.MatchString(s.Subject + ": " + s.Reason) }
+		if !slices.ContainsFunc(report.Skipped, fits) {
 			t.Errorf("nothing like %q among the skipped: %v", match[1], report.Skipped)
 		}
 	}
@@ -185,14 +190,16 @@ func runFixture(t *testing.T, file string) (fired []string, mended bool) {
 	return fired, true
 }
 
-// Each rule has testdata/rules/NAME.txtar, which it fails and whose near miss it passes. NAME.*.txtar are further cases.
+// Each rule has testdata/rules/NAME.txtar, which it fails and whose near miss it passes. NAME.*.txtar are further
+// cases.
 func TestRules(t *testing.T) {
 	for _, rule := range Rules {
 		t.Run(rule.Name, func(t *testing.T) {
 			if rule.Summary == "" || rule.Doc == "" {
 				t.Error("the rule has no documentation")
 			}
-			if fired, mended := runFixture(t, "testdata/rules/"+rule.Name+".txtar"); !slices.Contains(fired, rule.Name) || !mended {
+			fired, mended := runFixture(t, "testdata/rules/"+rule.Name+".txtar")
+			if !slices.Contains(fired, rule.Name) || !mended {
 				t.Error("the fixture must expect the rule, and mend the mistake")
 			}
 			others, _ := filepath.Glob("testdata/rules/" + rule.Name + ".*.txtar")

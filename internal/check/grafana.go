@@ -12,22 +12,25 @@ import (
 )
 
 // grafanaExpanded lists the parts of a provisioning file in which Grafana expands variables.
-var grafanaExpanded = strings.Fields(`datasources groups.*.name groups.*.folder groups.*.rules.*.title groups.*.rules.*.labels
-contactPoints policies`)
+var grafanaExpanded = strings.Fields(`datasources groups.*.name groups.*.folder groups.*.rules.*.title
+	groups.*.rules.*.labels contactPoints policies`)
 
 // grafanaOwnVariable matches the names that are meant for Grafana's templates and links.
 var grafanaOwnVariable = regexp.MustCompile(`^(labels|values?)$|^__`)
 
 // grafanaPreset lists the variables that the image and the chart set.
-var grafanaPreset = strings.Fields(`GF_PATHS_CONFIG GF_PATHS_DATA GF_PATHS_HOME GF_PATHS_LOGS GF_PATHS_PLUGINS GF_PATHS_PROVISIONING
-GF_SECURITY_ADMIN_USER GF_SECURITY_ADMIN_PASSWORD GF_SMTP_USER GF_SMTP_PASSWORD POD_IP`)
+var grafanaPreset = strings.Fields(`GF_PATHS_CONFIG GF_PATHS_DATA GF_PATHS_HOME GF_PATHS_LOGS GF_PATHS_PLUGINS
+	GF_PATHS_PROVISIONING GF_SECURITY_ADMIN_USER GF_SECURITY_ADMIN_PASSWORD GF_SMTP_USER GF_SMTP_PASSWORD POD_IP`)
 
 func (p *Pass) checkGrafanaVariables(c *process, labelled labelledStores) {
 	e := expander{c, "Grafana", p.environment(c), blanked, doubledDollars}
 	var files []mountedFile
 	if folder, ok := e.env.path("GF_PATHS_PROVISIONING", "/etc/grafana/provisioning"); ok {
 		view := p.filesOf(c)
-		files = slices.Concat(view.yamlUnder(path.Join(folder, "alerting")), view.yamlUnder(path.Join(folder, "datasources")))
+		files = slices.Concat(
+			view.yamlUnder(path.Join(folder, "alerting")),
+			view.yamlUnder(path.Join(folder, "datasources")),
+		)
 	}
 	e.env.assume(grafanaPreset...)
 	// The image's script turns GF_NAME__FILE into GF_NAME.
@@ -39,7 +42,9 @@ func (p *Pass) checkGrafanaVariables(c *process, labelled labelledStores) {
 			p.checkShellVariables(e, templated, document.Select(part)...)
 		}
 	}
-	for _, file := range slices.Concat(files, p.collectedBy(c, "alerts", "grafana_alert", labelled), p.collectedBy(c, "datasources", "grafana_datasource", labelled)) {
+	alerts := p.collectedBy(c, "alerts", "grafana_alert", labelled)
+	dataSources := p.collectedBy(c, "datasources", "grafana_datasource", labelled)
+	for _, file := range slices.Concat(files, alerts, dataSources) {
 		documents, _ := file.text.Documents()
 		for _, document := range documents {
 			check(document, file.templated)
@@ -56,8 +61,8 @@ func (p *Pass) checkGrafanaVariables(c *process, labelled labelledStores) {
 	p.checkShellVariables(e, true, c.values.Get("additionalDataSources"))
 }
 
-// labelledStores holds the ConfigMaps and Secrets that have a label, whose key is the ID's name. Under an empty namespace
-// are those of all.
+// labelledStores holds the ConfigMaps and Secrets that have a label, whose key is the ID's name. Under an empty
+// namespace are those of all.
 type labelledStores map[fluxbuild.ID][]*fluxbuild.Object
 
 func (l labelledStores) fill(p *Pass) {
@@ -77,7 +82,8 @@ func (p *Pass) collectedBy(c *process, name, defaultLabel string, labelled label
 	sidecar := c.values.Get("sidecar", name)
 	// The stacks, in whose values the chart's are under a key, turn on the sidecar for data sources.
 	inStack := c.values.Key() == "grafana"
-	if !sidecar.Get("enabled").True() && (!inStack || name != "datasources" || disabled(sidecar)) {
+	onByDefault := inStack && name == "datasources" && !disabled(sidecar)
+	if !sidecar.Get("enabled").True() && !onByDefault {
 		return nil
 	}
 	if len(labelled) == 0 {
@@ -98,7 +104,9 @@ func (p *Pass) collectedBy(c *process, name, defaultLabel string, labelled label
 	for _, namespace := range namespaces {
 		for _, o := range labelled[fluxbuild.ID{Target: c.target, Namespace: namespace, Name: label}] {
 			store := p.Store(o.ID)
-			if store == nil || want != "" && o.Label(label).Text() != want || kind != "both" && !strings.EqualFold(kind, o.Kind) {
+			otherValue := want != "" && o.Label(label).Text() != want
+			otherKind := kind != "both" && !strings.EqualFold(kind, o.Kind)
+			if store == nil || otherValue || otherKind {
 				continue
 			}
 			for key, text := range store.Data {

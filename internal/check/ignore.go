@@ -16,7 +16,7 @@ var ignoreComment = regexp.MustCompile(`^(.*?)(?:#|//|--|;)\s*croft:ignore\s+([\
 
 func applyIgnores(report *Report, checkout *fluxbuild.Checkout, config *Config) {
 	lines := map[string][]string{}
-	kept := report.Findings[:0]
+	remaining := report.Findings[:0]
 	for _, f := range report.Findings {
 		if lines[f.File] == nil {
 			text, _ := checkout.Text(f.File)
@@ -30,9 +30,9 @@ func applyIgnores(report *Report, checkout *fluxbuild.Checkout, config *Config) 
 		if commented {
 			f.Fix += " The croft:ignore comment counts only with a reason after the rule's name."
 		}
-		kept = append(kept, f)
+		remaining = append(remaining, f)
 	}
-	report.Findings = kept
+	report.Findings = remaining
 }
 
 // commentFor looks for a comment that names a finding's rule: on its line, or in the comments just above that.
@@ -40,7 +40,8 @@ func commentFor(f Finding, lines []string) (found, hasReason bool) {
 	for n := min(f.Line, len(lines)); n > 0; n-- {
 		line := strings.TrimSpace(lines[n-1])
 		match := ignoreComment.FindStringSubmatch(line)
-		if n < f.Line && !strings.HasPrefix(line, "#") && (match == nil || match[1] != "") {
+		isComment := strings.HasPrefix(line, "#") || match != nil && match[1] == ""
+		if n < f.Line && !isComment {
 			break
 		}
 		if match != nil && slices.Contains(strings.Split(match[2], ","), f.Rule) {
@@ -52,5 +53,9 @@ func commentFor(f Finding, lines []string) (found, hasReason bool) {
 
 func (i ignore) covers(f Finding) bool {
 	files := path.Clean(i.files)
-	return i.rule == f.Rule && (files == "." || doublestar.MatchUnvalidated(files, f.File) || doublestar.MatchUnvalidated(files+"/**", f.File))
+	if i.rule != f.Rule {
+		return false
+	}
+	return files == "." || doublestar.MatchUnvalidated(files, f.File) ||
+		doublestar.MatchUnvalidated(files+"/**", f.File)
 }

@@ -20,7 +20,8 @@ var code = regexp.MustCompile("\"?\\$\\{\\{ x \\}\\}|[^\\s(]*[$*_<\\\\]\\S*[^\\s
 func TestManualListsEveryRule(t *testing.T) {
 	const path = "../../docs/check-rules.md"
 	var page strings.Builder
-	page.WriteString("# The rules of check\n\n<!-- Generated from internal/check: go test ./internal/check -update -->\n\n")
+	page.WriteString("# The rules of check\n\n")
+	page.WriteString("<!-- Generated from internal/check: go test ./internal/check -update -->\n\n")
 	page.WriteString("`croft explain RULE` prints the same. [croft check](check.md) says how to ignore a finding.\n")
 	for _, rule := range Rules {
 		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Name, code.ReplaceAllString(rule.Summary+"\n\n"+rule.Doc, "`$0`"))
@@ -40,7 +41,8 @@ func TestManualsConfigurationLoads(t *testing.T) {
 	page, _ := os.ReadFile("../../docs/check.md")
 	_, example, _ := strings.Cut(string(page), ".croftcheck\nversion: 1")
 	example, _, _ = strings.Cut(example, "```")
-	_, config, err := Build(fstest.MapFS{ConfigName: {Data: []byte("version: 1" + example)}, "clusters/live/README": {}}, nil)
+	files := fstest.MapFS{ConfigName: {Data: []byte("version: 1" + example)}, "clusters/live/README": {}}
+	_, config, err := Build(files, nil)
 	if err != nil || len(config.Outside) == 0 || len(config.ignores) == 0 {
 		t.Errorf("got %+v, %v", config, err)
 	}

@@ -82,7 +82,11 @@ func (p *Pass) buildNetwork() *network {
 func (n *network) space(target, name string) *netSpace {
 	id := spaceID{target, name}
 	if n.spaces[id] == nil {
-		n.spaces[id] = &netSpace{spaceID: id, labels: labelSet{map[string]string{namespaceNameLabel: name}, true}, releases: map[string][]*podSet{}}
+		n.spaces[id] = &netSpace{
+			spaceID:  id,
+			labels:   labelSet{map[string]string{namespaceNameLabel: name}, true},
+			releases: map[string][]*podSet{},
+		}
 		n.ordered = append(n.ordered, n.spaces[id])
 	}
 	return n.spaces[id]
@@ -135,13 +139,23 @@ func (n *network) addService(o *fluxbuild.Object) {
 		return
 	}
 	for _, port := range o.Select("spec.ports.*") {
-		s.ports = append(s.ports, servicePort{port.Get("name").Text(), protocolOf(port), numberOr(port.Get("port"), 0), cmp.Or(port.Get("targetPort").Text(), port.Get("port").Text())})
+		targetPort := cmp.Or(port.Get("targetPort").Text(), port.Get("port").Text())
+		number := numberOr(port.Get("port"), 0)
+		s.ports = append(s.ports, servicePort{port.Get("name").Text(), protocolOf(port), number, targetPort})
 	}
 	sure, unsure := space.pods.find(selector)
-	if s.pods = sure; len(sure) == 0 {
+	s.pods = sure
+	if len(sure) == 0 {
 		// All that is known of the pods is that they have the selector's labels.
-		unseen := &podSet{by: o, target: o.Target, namespace: o.Namespace, labels: labelSet{labelsFrom(o.Get("spec", "selector")).values, true}, opaque: true}
-		if slices.ContainsFunc(unsure, func(s *podSet) bool { return s.hostNetwork != never }) || o.Namespace == "kube-system" {
+		unseen := &podSet{
+			by:        o,
+			target:    o.Target,
+			namespace: o.Namespace,
+			labels:    labelSet{labelsFrom(o.Get("spec", "selector")).values, true},
+			opaque:    true,
+		}
+		mayBeOnHost := slices.ContainsFunc(unsure, func(s *podSet) bool { return s.hostNetwork != never })
+		if mayBeOnHost || o.Namespace == "kube-system" {
 			unseen.hostNetwork = perhaps
 		}
 		space.pods.add(unseen, unseen.labels)

@@ -37,7 +37,8 @@ func TestAdmitsNamespace(t *testing.T) {
 		{"main", "whole", 8000, never},
 		{"unselected", "other", 5432, surely},
 	} {
-		if got := n.admitsNamespace("", "data", map[string]string{"cluster": test.cluster}, test.port, test.from); got != test.want {
+		got := n.admitsNamespace("", "data", map[string]string{"cluster": test.cluster}, test.port, test.from)
+		if got != test.want {
 			t.Errorf("%+v: got %v", test, got)
 		}
 	}
@@ -72,7 +73,8 @@ func BenchmarkNetworkRules(b *testing.B) {
 		var text strings.Builder
 		for i := range apps {
 			if i%10 == 0 {
-				fmt.Fprintf(&text, "-- clusters/test/part-%d.yaml --\n@kustomization part-%[1]d ./parts/%[1]d\n-- parts/%[1]d/apps.yaml --\n", i)
+				fmt.Fprintf(&text, "-- clusters/test/part-%d.yaml --\n@kustomization part-%[1]d ./parts/%[1]d\n"+
+					"-- parts/%[1]d/apps.yaml --\n", i)
 			}
 			fmt.Fprintf(&text, crowdedApp, i, (i+1)%apps)
 		}
@@ -83,7 +85,10 @@ func BenchmarkNetworkRules(b *testing.B) {
 		b.Run(fmt.Sprint(apps), func(b *testing.B) {
 			for b.Loop() {
 				p := newPass(repository, repository.Clusters[0], nil)
-				for _, rule := range []*Rule{middlewareMissing, netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic, hostPortConflict, rwoRollingUpdate} {
+				for _, rule := range []*Rule{
+					middlewareMissing, netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic,
+					hostPortConflict, rwoRollingUpdate,
+				} {
 					p.run(rule)
 				}
 			}

@@ -54,7 +54,8 @@ func (p *Pass) oauth2ProxyOf(c *process) *oauth2Proxy {
 	proxy := &oauth2Proxy{process: c, envKnown: env.complete, fileKnown: true}
 	for _, name := range slices.Sorted(maps.Keys(env.variables)) {
 		if entry := env.variables[name]; strings.HasPrefix(name, oauth2ProxyPrefix) && literal(name) {
-			proxy.options = append(proxy.options, proxyOption{asVariable, name, []string{textOrUnread(entry.value)}, entry.at})
+			values := []string{textOrUnread(entry.value)}
+			proxy.options = append(proxy.options, proxyOption{asVariable, name, values, entry.at})
 		}
 	}
 	if name := c.values.Get("config", "cookieName"); name.Text() != "" {
@@ -98,13 +99,15 @@ func (o *oauth2Proxy) addArguments(arguments []fluxbuild.Value) {
 		name, isFlag := strings.CutPrefix(name, "--")
 		if !isFlag || !literal(name) {
 			// It may become any flag, unless it is the value of the one before.
-			if before := arguments[max(i-1, 0)].Text(); !literal(name) && (isFlag || i == 0 || strings.Contains(before, "=")) {
+			mayBeFlag := isFlag || i == 0 || strings.Contains(arguments[i-1].Text(), "=")
+			if !literal(name) && mayBeFlag {
 				o.envKnown = false
 			}
 			continue
 		}
 		if !joined {
-			if value = "true"; i+1 < len(arguments) && !strings.HasPrefix(arguments[i+1].Text(), "--") {
+			value = "true"
+			if i+1 < len(arguments) && !strings.HasPrefix(arguments[i+1].Text(), "--") {
 				value = arguments[i+1].Text()
 			}
 		}
@@ -115,8 +118,9 @@ func (o *oauth2Proxy) addArguments(arguments []fluxbuild.Value) {
 const tomlStringPattern = `"""(?s:.*?)"""|'''(?s:.*?)'''|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`
 
 var (
-	tomlEntry = regexp.MustCompile(`(?m)^[ \t]*"?([\w-]+)"?[ \t]*=[ \t]*(` + tomlStringPattern + `|\[(?:` + tomlStringPattern + `|#.*|[^\]"'#])*\]|[^\n#]*)`)
-	tomlWord  = regexp.MustCompile(tomlStringPattern + `|#.*|[^\s,\[\]#]+`)
+	tomlEntry = regexp.MustCompile(`(?m)^[ \t]*"?([\w-]+)"?[ \t]*=[ \t]*(` + tomlStringPattern +
+		`|\[(?:` + tomlStringPattern + `|#.*|[^\]"'#])*\]|[^\n#]*)`)
+	tomlWord = regexp.MustCompile(tomlStringPattern + `|#.*|[^\s,\[\]#]+`)
 )
 
 // addFile reads the config file, which is TOML without tables.
@@ -142,7 +146,9 @@ func (o *oauth2Proxy) setting(flag string) proxySetting {
 	var setting proxySetting
 	for _, option := range o.options {
 		// An empty variable counts as unset.
-		if name, known := option.flag(); !known || name != flag || option.form == asVariable && option.values[0] == "" {
+		name, known := option.flag()
+		unset := option.form == asVariable && option.values[0] == ""
+		if !known || name != flag || unset {
 			continue
 		}
 		if len(setting) == 0 || option.form > setting[0].form {
@@ -170,7 +176,8 @@ func (s proxySetting) text() string {
 func (s proxySetting) list() []string {
 	var list []string
 	for _, option := range s {
-		list = append(list, strings.FieldsFunc(strings.Join(option.values, ","), func(r rune) bool { return strings.ContainsRune(`, "`, r) })...)
+		isSeparator := func(r rune) bool { return strings.ContainsRune(`, "`, r) }
+		list = append(list, strings.FieldsFunc(strings.Join(option.values, ","), isSeparator)...)
 	}
 	return list
 }

@@ -8,9 +8,10 @@ import (
 // The releases of oauth2-proxy whose options are listed here.
 var oauth2ProxyOldest, oauth2ProxyNewest = []int{7, 0}, []int{7, 15}
 
-// oauth2ProxyOptions lists the flags. The key in the config file, and in upper case the variable, is the flag's name with
-// underscores unless it follows an equals sign.
-const oauth2ProxyOptions = `acr-values allow-query-semicolons allowed-group=allowed_groups allowed-role=allowed_roles api-route=api_routes
+// oauth2ProxyOptions lists the flags. The key in the config file, and in upper case the variable, is the flag's name
+// with underscores unless it follows an equals sign.
+const oauth2ProxyOptions = `
+acr-values allow-query-semicolons allowed-group=allowed_groups allowed-role=allowed_roles api-route=api_routes
 approval-prompt auth-logging auth-logging-format auth-request-response-mode authenticated-emails-file
 azure-graph-group-field azure-tenant backend-logout-url banner basic-auth-password bearer-token-login-fallback
 bitbucket-repository bitbucket-team client-id client-secret client-secret-file code-challenge-method cookie-csrf-expire
@@ -47,7 +48,9 @@ whitelist-domain=whitelist_domains`
 // oauth2ProxyKeys maps each flag to its key, and oauth2ProxyFlags each key to its flag.
 var oauth2ProxyKeys, oauth2ProxyFlags = func() (keys, flags map[string]string) {
 	// These flags have no key, and these keys are older spellings.
-	keys = map[string]string{"config": "", "alpha-config": "", "config-test": "", "convert-config-to-alpha": "", "version": "", "help": ""}
+	keys = map[string]string{
+		"config": "", "alpha-config": "", "config-test": "", "convert-config-to-alpha": "", "version": "", "help": "",
+	}
 	flags = map[string]string{"google_group": "google-group", "show-debug-on-error": "show-debug-on-error"}
 	for option := range strings.FieldsSeq(oauth2ProxyOptions) {
 		flag, key, _ := strings.Cut(option, "=")

@@ -23,26 +23,36 @@ type wait struct {
 	unsure bool
 }
 
-// An order is what Flux has been told to wait for in a cluster.
-type order struct {
+// A waitGraph holds what Flux has been told to wait for in a cluster.
+type waitGraph struct {
 	waits   map[moment][]wait
 	earlier map[moment]map[moment]bool
 }
 
-func orderOf(c *fluxbuild.Cluster) *order {
-	o := &order{waits: map[moment][]wait{}, earlier: map[moment]map[moment]bool{}}
-	add := func(m moment, w wait) { o.waits[m] = append(o.waits[m], w) }
+func waitGraphOf(c *fluxbuild.Cluster) *waitGraph {
+	g := &waitGraph{waits: map[moment][]wait{}, earlier: map[moment]map[moment]bool{}}
+	add := func(m moment, w wait) { g.waits[m] = append(g.waits[m], w) }
 	reconciled := func(object *fluxbuild.Object, owner *fluxbuild.Kustomization) {
 		add(ready(object.ID), wait{after: start(object.ID)})
 		if owner != nil {
-			add(start(object.ID), wait{after: start(owner.ID), at: object.Get("metadata", "name"), why: "is applied by"})
+			add(start(object.ID), wait{
+				after: start(owner.ID),
+				at:    object.Get("metadata", "name"),
+				why:   "is applied by",
+			})
 		}
 		for _, dependency := range object.Get("spec", "dependsOn").Items() {
 			// A root that depends on what it applies was first applied by hand, together with that.
-			if other := c.Kustomization(object.Refer(object.Type, dependency)); owner == nil && other != nil && other.Parent == c.Root() {
+			other := c.Kustomization(object.Refer(object.Type, dependency))
+			if owner == nil && other != nil && other.Parent == c.Root() {
 				continue
 			}
-			add(start(object.ID), wait{ready(object.Refer(object.Type, dependency)), dependency, "depends on", dependency.Get("readyExpr").Exists()})
+			add(start(object.ID), wait{
+				after:  ready(object.Refer(object.Type, dependency)),
+				at:     dependency,
+				why:    "depends on",
+				unsure: dependency.Get("readyExpr").Exists(),
+			})
 		}
 	}
 	for _, release := range c.OfType(fluxbuild.HelmReleaseType) {
@@ -58,7 +68,7 @@ func orderOf(c *fluxbuild.Cluster) *order {
 			}
 		}
 	}
-	return o
+	return g
 }
 
 // watchedBy yields the objects that must be healthy before a Kustomization is ready, each with the field that says so.
@@ -81,17 +91,17 @@ func watchedBy(k *fluxbuild.Kustomization) func(yield func(fluxbuild.ID, fluxbui
 }
 
 // before reports whether one moment is sure to have passed at another.
-func (o *order) before(first, then moment) bool {
-	if o.earlier[then] == nil {
+func (g *waitGraph) before(first, then moment) bool {
+	if g.earlier[then] == nil {
 		seen := map[moment]bool{}
 		for queue := []moment{then}; len(queue) > 0; queue = queue[1:] {
-			for _, w := range o.waits[queue[0]] {
+			for _, w := range g.waits[queue[0]] {
 				if !seen[w.after] {
 					seen[w.after], queue = true, append(queue, w.after)
 				}
 			}
 		}
-		o.earlier[then] = seen
+		g.earlier[then] = seen
 	}
-	return o.earlier[then][first]
+	return g.earlier[then][first]
 }

@@ -25,14 +25,15 @@ type Pass struct {
 	releases              func() []*release
 	processes             func() []*process
 	network               func() *network
-	order                 func() *order
+	waitGraph             func() *waitGraph
 	schemas               func() *schema.Set
 	violations            func() []violation
 	providers, namespaces func() providers
 	preinstalled          func() map[string]bool
 	unseen                func() unseen
 	redactor              func() *strings.Replacer
-	// whole reports whether every object that Flux applies is known, charts aside. If not, what is missing may be elsewhere.
+	// whole reports whether every object that Flux applies is known, charts aside. If not, what is missing may be
+	// elsewhere.
 	whole func() bool
 
 	rule     *Rule
@@ -46,7 +47,7 @@ func newPass(repository *fluxbuild.Repository, cluster *fluxbuild.Cluster, extra
 	p.releases = sync.OnceValue(func() []*release { return releasesOf(cluster) })
 	p.processes = sync.OnceValue(p.findProcesses)
 	p.network = sync.OnceValue(p.buildNetwork)
-	p.order = sync.OnceValue(func() *order { return orderOf(cluster) })
+	p.waitGraph = sync.OnceValue(func() *waitGraph { return waitGraphOf(cluster) })
 	p.schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(cluster, extra) })
 	p.violations = sync.OnceValue(p.validate)
 	p.providers, p.namespaces = sync.OnceValue(p.findProviders), sync.OnceValue(p.findNamespaces)
@@ -131,7 +132,8 @@ func lineOf(checkout *fluxbuild.Checkout, at fluxbuild.Position) string {
 	n := 0
 	for line := range strings.Lines(text.Text()) {
 		// What is in another encoding would be garbled, and could be a Secret that nothing has recognised.
-		if n++; n == at.Line && utf8.ValidString(line) && !strings.Contains(line, "\x00") {
+		n++
+		if n == at.Line && utf8.ValidString(line) && !strings.Contains(line, "\x00") {
 			return strings.TrimRight(line, "\r\n")
 		}
 	}

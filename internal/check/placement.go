@@ -23,9 +23,11 @@ type toleration struct{ key, effect string }
 
 // nodeChoiceFrom reads the fields of a pod's spec, or the values of a chart that has the same names for them.
 func nodeChoiceFrom(field func(string) fluxbuild.Value) nodeChoice {
-	name, selector, affinity, tolerations := field("nodeName"), field("nodeSelector"), field("affinity"), field("tolerations")
+	name, selector := field("nodeName"), field("nodeSelector")
+	affinity, tolerations := field("affinity"), field("tolerations")
 	required := affinity.Get("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
-	if !name.Known() || !selector.Known() || !required.Known() || !tolerations.Known() || affinity.Type() == fluxbuild.String {
+	known := name.Known() && selector.Known() && required.Known() && tolerations.Known()
+	if !known || affinity.Type() == fluxbuild.String {
 		return nodeChoice{}
 	}
 	var choice nodeChoice
@@ -83,8 +85,11 @@ func (c nodeChoice) within(other nodeChoice) bool {
 func (c nodeChoice) tolerates(other nodeChoice) bool {
 	return !slices.ContainsFunc(other.tolerations, func(theirs toleration) bool {
 		return !slices.ContainsFunc(c.tolerations, func(ours toleration) bool {
+			coversKey := ours.key == "" || ours.key == theirs.key
+			coversEffect := ours.effect == "" || ours.effect == theirs.effect
 			// A toleration of any effect is nearly always there for NoSchedule.
-			return (ours.key == "" || ours.key == theirs.key) && (ours.effect == "" || ours.effect == theirs.effect || ours.effect == "NoSchedule" && theirs.effect == "")
+			coversUsualEffect := ours.effect == "NoSchedule" && theirs.effect == ""
+			return coversKey && (coversEffect || coversUsualEffect)
 		})
 	})
 }

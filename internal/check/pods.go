@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/imagename"
 )
 
 // A podSet is pods that are alike: a workload's, or those that a chart or an operator makes.
@@ -92,16 +93,27 @@ func replicasFrom(v fluxbuild.Value) int {
 
 func strategyFrom(v fluxbuild.Value, remedy string) updateStrategy {
 	limits := v.Get("rollingUpdate")
-	return updateStrategy{cmp.Or(v.Get("type").Text(), v.Text(), "RollingUpdate"), limits.Get("maxSurge").Text(), limits.Get("maxUnavailable").Text(), remedy}
+	return updateStrategy{
+		kind:        cmp.Or(v.Get("type").Text(), v.Text(), "RollingUpdate"),
+		surge:       limits.Get("maxSurge").Text(),
+		unavailable: limits.Get("maxUnavailable").Text(),
+		remedy:      remedy,
+	}
 }
 
 func podsOfWorkload(w workload) *podSet {
 	pod := w.pod()
 	s := &podSet{
-		by: w.Object, target: w.Target, namespace: w.Namespace, labels: labelsFrom(w.template.Get("metadata", "labels")), literal: true,
-		hostNetwork: switchedOn(pod.Get("hostNetwork"), false), kind: w.Kind, replicas: replicasFrom(w.Get("spec", "replicas")),
-		nodes:    nodeChoiceFrom(func(field string) fluxbuild.Value { return pod.Get(field) }),
-		strategy: strategyFrom(w.Get("spec", "strategy"), "Set spec.strategy.type to Recreate."),
+		by:          w.Object,
+		target:      w.Target,
+		namespace:   w.Namespace,
+		labels:      labelsFrom(w.template.Get("metadata", "labels")),
+		literal:     true,
+		hostNetwork: switchedOn(pod.Get("hostNetwork"), false),
+		kind:        w.Kind,
+		replicas:    replicasFrom(w.Get("spec", "replicas")),
+		nodes:       nodeChoiceFrom(func(field string) fluxbuild.Value { return pod.Get(field) }),
+		strategy:    strategyFrom(w.Get("spec", "strategy"), "Set spec.strategy.type to Recreate."),
 	}
 	for _, container := range w.containers() {
 		if container.Get("restartPolicy").Text() == "Always" || !strings.Contains(container.Path(), "initContainers") {
@@ -136,7 +148,7 @@ func (s *podSet) addPort(port podPort) {
 }
 
 func (s *podSet) readRole(container fluxbuild.Value) {
-	switch name := imageName(container); {
+	switch name := imagename.Split(container.Get("image").Text()).Base(); {
 	case name == "traefik":
 		s.role = traefikRole
 	case strings.Contains(container.Get("image").Text(), "ingress-nginx/controller"):
@@ -152,7 +164,8 @@ func (s *podSet) readRole(container fluxbuild.Value) {
 func (s *podSet) readClasses(args fluxbuild.Value) {
 	for _, arg := range scalarsOf(args) {
 		flag, class, _ := strings.Cut(arg, "=")
-		if flag = strings.ToLower(flag); flag == "--ingress-class" || strings.HasSuffix(flag, ".ingressclass") {
+		flag = strings.ToLower(flag)
+		if flag == "--ingress-class" || strings.HasSuffix(flag, ".ingressclass") {
 			s.classes = append(s.classes, class)
 		}
 	}
@@ -164,11 +177,16 @@ func podsOfOperator(o *fluxbuild.Object) *podSet {
 	switch o.Type {
 	case "Cluster.postgresql.cnpg.io":
 		s.labels.values["cnpg.io/cluster"] = o.Name
-		s.ports = []podPort{{name: "postgresql", protocol: "TCP", number: 5432}, {name: "metrics", protocol: "TCP", number: 9187}, {name: "status", protocol: "TCP", number: 8000}}
+		s.ports = []podPort{
+			{name: "postgresql", protocol: "TCP", number: 5432},
+			{name: "metrics", protocol: "TCP", number: 9187},
+			{name: "status", protocol: "TCP", number: 8000},
+		}
 		for _, suffix := range []string{"-rw", "-ro", "-r"} {
 			s.offer(o.Name+suffix, servicePort{"postgres", "TCP", 5432, "5432"})
 		}
-	case "Prometheus." + monitoringGroup, "PrometheusAgent." + monitoringGroup, "VMAgent.operator.victoriametrics.com", "OpenTelemetryCollector.opentelemetry.io":
+	case "Prometheus." + monitoringGroup, "PrometheusAgent." + monitoringGroup,
+		"VMAgent.operator.victoriametrics.com", "OpenTelemetryCollector.opentelemetry.io":
 		s.role, s.opaque, s.hostNetwork = scraperRole, true, switchedOn(o.Get("spec", "hostNetwork"), false)
 	default:
 		return nil
@@ -178,7 +196,11 @@ func podsOfOperator(o *fluxbuild.Object) *podSet {
 
 // offer adds a Service that is made along with the pods.
 func (s *podSet) offer(name string, ports ...servicePort) {
-	s.services = append(s.services, &service{ID: fluxbuild.ID{Target: s.target, Type: "Service", Namespace: s.namespace, Name: name}, ports: ports, pods: []*podSet{s}})
+	s.services = append(s.services, &service{
+		ID:    fluxbuild.ID{Target: s.target, Type: "Service", Namespace: s.namespace, Name: name},
+		ports: ports,
+		pods:  []*podSet{s},
+	})
 }
 
 // port resolves a number or a name, as a Service's targetPort has it.

@@ -63,9 +63,13 @@ const networkPolicyType = "NetworkPolicy.networking.k8s.io"
 
 func (n *network) addPolicies(p *Pass) {
 	for _, o := range p.Objects {
-		switch clusterWide, foreign := foreignPolicies[o.Type]; {
-		case clusterWide, (foreign || o.Type == networkPolicyType) && !fluxbuild.Known(o.Namespace),
-			(strings.HasSuffix(o.Group, "kyverno.io") || o.Group == "capsule.clastix.io") && len(o.Spec().Strings("etworkPolic")) > 0:
+		clusterWide, foreign := foreignPolicies[o.Type]
+		inUnknownNamespace := (foreign || o.Type == networkPolicyType) && !fluxbuild.Known(o.Namespace)
+		isPolicyEngine := strings.HasSuffix(o.Group, "kyverno.io") || o.Group == "capsule.clastix.io"
+		// The word is cut short so that it fits NetworkPolicy and networkPolicies alike.
+		makesPolicies := isPolicyEngine && len(o.Spec().Strings("etworkPolic")) > 0
+		switch {
+		case clusterWide, inUnknownNamespace, makesPolicies:
 			n.foreign[o.Target] = o
 		case foreign:
 			n.space(o.Target, o.Namespace).foreign = o
@@ -84,14 +88,21 @@ func (n *network) addPolicy(o *fluxbuild.Object) {
 	spec := o.Spec()
 	policy := &netPolicy{Object: o, selector: selectorFrom(spec.Get("podSelector"))}
 	space := n.space(o.Target, o.Namespace)
-	policy.rules = [2][]policyRule{policyRulesFrom(spec.Get("ingress"), "from"), policyRulesFrom(spec.Get("egress"), "to")}
+	policy.rules = [2][]policyRule{
+		policyRulesFrom(spec.Get("ingress"), "from"),
+		policyRulesFrom(spec.Get("egress"), "to"),
+	}
+	hasUnreadPart := slices.ContainsFunc([]fluxbuild.Value{spec, spec.Get("ingress"), spec.Get("egress")}, isText)
 	switch types := scalarsOf(spec.Get("policyTypes")); {
-	case !spec.Get("policyTypes").Known() || slices.ContainsFunc([]fluxbuild.Value{spec, spec.Get("ingress"), spec.Get("egress")}, isText):
+	case !spec.Get("policyTypes").Known() || hasUnreadPart:
 		space.foreign = o
 	case len(types) == 0:
 		policy.isolates = [2]verdict{surely, verdictOf(len(policy.rules[outbound]) > 0)}
 	default:
-		policy.isolates = [2]verdict{verdictOf(slices.Contains(types, "Ingress")), verdictOf(slices.Contains(types, "Egress"))}
+		policy.isolates = [2]verdict{
+			verdictOf(slices.Contains(types, "Ingress")),
+			verdictOf(slices.Contains(types, "Egress")),
+		}
 	}
 	space.policies = append(space.policies, policy)
 	sure, unsure := space.pods.find(policy.selector)
@@ -112,7 +123,13 @@ func policyRulesFrom(list fluxbuild.Value, peerKey string) []policyRule {
 		rule := policyRule{peerList: item.Get(peerKey), ports: item.Get("ports").Items()}
 		for _, peer := range rule.peerList.Items() {
 			namespaces := peer.Get("namespaceSelector")
-			rule.peers = append(rule.peers, policyPeer{peer, selectorFrom(peer.Get("podSelector")), selectorFrom(namespaces), !namespaces.Exists(), peer.Get("ipBlock", "cidr").Text()})
+			rule.peers = append(rule.peers, policyPeer{
+				at:         peer,
+				pods:       selectorFrom(peer.Get("podSelector")),
+				namespaces: selectorFrom(namespaces),
+				local:      !namespaces.Exists(),
+				block:      peer.Get("ipBlock", "cidr").Text(),
+			})
 		}
 		rules = append(rules, rule)
 	}
@@ -161,15 +178,17 @@ func (n *network) allows(d direction, from *podSet, to podEnd) (verdict, *netPol
 	isolated, allowed := never, never
 	for _, policy := range own.policies {
 		applies := min(policy.selects, policy.isolates[d])
+		isolated = max(isolated, applies)
 		// A policy without rules is the one that a reader knows as the default.
-		if isolated = max(isolated, applies); applies == surely && (isolating == nil || len(policy.rules[d]) == 0) {
+		if applies == surely && (isolating == nil || len(policy.rules[d]) == 0) {
 			isolating = policy.netPolicy
 		}
 		for _, rule := range policy.rules[d] {
 			allowed = max(allowed, min(applies, rule.opens(to), n.hasPeer(policy.netPolicy, rule, peer)))
 		}
 	}
-	if allowed = max(allowed, surely-isolated); allowed != never {
+	allowed = max(allowed, surely-isolated)
+	if allowed != never {
 		return allowed, nil
 	}
 	if n.foreignTo(n.spaceOf(own)) != nil {
@@ -190,7 +209,8 @@ func (n *network) isPeer(policy *netPolicy, peer policyPeer, s *podSet) verdict 
 	switch {
 	case peer.block != "":
 		// A pod's address changes, so a block of one address is meant for something else.
-		single := strings.HasSuffix(peer.block, "/128") || strings.HasSuffix(peer.block, "/32") && !strings.Contains(peer.block, ":")
+		single := strings.HasSuffix(peer.block, "/128") ||
+			strings.HasSuffix(peer.block, "/32") && !strings.Contains(peer.block, ":")
 		return min(perhaps, verdictOf(!single || s.hostNetwork != never))
 	case isText(peer.at):
 		return perhaps
@@ -221,8 +241,11 @@ func portOpens(port fluxbuild.Value, end podEnd) verdict {
 	case !port.Get("port").Exists():
 		return surely
 	case !numeric:
-		if first = end.pods.port(port.Get("port").Text(), "").number; first == 0 {
-			vague := slices.ContainsFunc(end.pods.ports, func(p podPort) bool { return p.number == 0 || !fluxbuild.Known(p.name) })
+		first = end.pods.port(port.Get("port").Text(), "").number
+		if first == 0 {
+			vague := slices.ContainsFunc(end.pods.ports, func(p podPort) bool {
+				return p.number == 0 || !fluxbuild.Known(p.name)
+			})
 			return min(perhaps, verdictOf(!end.pods.literal || vague))
 		}
 	}

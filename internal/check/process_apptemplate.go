@@ -41,7 +41,8 @@ func (t appTemplate) process(controller, container fluxbuild.Value) *process {
 	c.lasting = !strings.HasSuffix(controller.Get("type").Text(), "job")
 	c.annotations = []fluxbuild.Value{controller.Get("annotations"), controller.Get("pod", "annotations"),
 		t.values.Get("defaultPodOptions", "annotations"), t.values.Get("global", "annotations")}
-	c.partial = c.partial || slices.ContainsFunc(controller.Get("defaultContainerOptions").Keys(), shapesProcess.MatchString)
+	c.partial = c.partial ||
+		slices.ContainsFunc(controller.Get("defaultContainerOptions").Keys(), shapesProcess.MatchString)
 
 	if env := container.Get("env"); env.Type() == fluxbuild.List {
 		c.addEnvList(env)
@@ -52,7 +53,8 @@ func (t appTemplate) process(controller, container fluxbuild.Value) *process {
 		source := envSource{prefix: item.Get("prefix").Text()}
 		switch {
 		case item.Get("configMapRef").Exists():
-			source.storeRef = t.ref("ConfigMap", item.Get("configMapRef", "name"), item.Get("configMapRef", "identifier"))
+			reference := item.Get("configMapRef")
+			source.storeRef = t.ref("ConfigMap", reference.Get("name"), reference.Get("identifier"))
 		case item.Get("secretRef").Exists():
 			source.storeRef = t.ref("Secret", item.Get("secretRef", "name"), item.Get("secretRef", "identifier"))
 		case item.Get("configMap").Exists():
@@ -74,7 +76,8 @@ func itemsOrOne(v fluxbuild.Value) []fluxbuild.Value {
 
 var releaseNameAction = regexp.MustCompile(`\{\{-?\s*\$?\.Release\.Name\s*-?\}\}`)
 
-// ref resolves a reference to one of the chart's own stores, by identifier or by the name that it gets, or to any other.
+// ref resolves a reference to one of the chart's own stores, by identifier or by the name that it gets, or to any
+// other.
 func (t appTemplate) ref(kind string, name, identifier fluxbuild.Value) storeRef {
 	ref := storeRef{kind: kind, name: releaseNameAction.ReplaceAllLiteralString(name.Text(), t.name), at: name}
 	section, field := "configMaps", "data"
@@ -87,7 +90,9 @@ func (t appTemplate) ref(kind string, name, identifier fluxbuild.Value) storeRef
 		ids = append(ids, only[0])
 	}
 	for _, id := range ids {
-		if own := t.values.Get(section, id); own.Exists() && !disabled(own) && (id == identifier.Text() || id != ref.name) {
+		own := t.values.Get(section, id)
+		meansOwnStore := id == identifier.Text() || id != ref.name
+		if own.Exists() && !disabled(own) && meansOwnStore {
 			return storeRef{kind: kind, at: name, inline: own.Get(field)}
 		}
 	}
@@ -112,7 +117,8 @@ func (t appTemplate) addPersistence(c *process, controller, container string) {
 		if !global.Exists() && !volume.Get("advancedMounts").Exists() {
 			c.mounts = append(c.mounts, mount{path: "/" + name, sources: sources})
 		}
-		for _, item := range slices.Concat(global.Items(), volume.Get("advancedMounts", controller, container).Items()) {
+		advanced := volume.Get("advancedMounts", controller, container)
+		for _, item := range slices.Concat(global.Items(), advanced.Items()) {
 			m := mount{cmp.Or(item.Get("path").Text(), "/"+name), item.Get("subPath"), sources}
 			if item.Get("subPathExpr").Exists() {
 				m.subPath = item.Get("subPathExpr")

@@ -31,7 +31,8 @@ func processesOfChart(r *release) []*process {
 }
 
 // shapesProcess matches the path of a value, or the text of a patch, that may change what a program is given.
-var shapesProcess = regexp.MustCompile(`(?i)(^|[^\w-])(extra)?(env(From\w*|ValueFrom|RenderSecret)?|args|command|volume\w*|persistence|configFile|existingConfig)\b`)
+var shapesProcess = regexp.MustCompile(`(?i)(^|[^\w-])(extra)?` +
+	`(env(From\w*|ValueFrom|RenderSecret)?|args|command|volume\w*|persistence|configFile|existingConfig)\b`)
 
 func processOf(r *release) *process {
 	changes := slices.Concat(r.Select("spec.valuesFrom.*.targetPath"), r.Get("spec", "postRenderers").Strings(""))
@@ -46,7 +47,12 @@ func processOf(r *release) *process {
 func mainProcessOf(r *release, values fluxbuild.Value, image string) *process {
 	c := processOf(r)
 	c.values, c.image, c.tag = values, image, values.Get("image", "tag").Text()
-	c.annotations = []fluxbuild.Value{values.Get("annotations"), values.Get("podAnnotations"), values.Get("deploymentAnnotations"), values.Get("deployment", "annotations")}
+	c.annotations = []fluxbuild.Value{
+		values.Get("annotations"),
+		values.Get("podAnnotations"),
+		values.Get("deploymentAnnotations"),
+		values.Get("deployment", "annotations"),
+	}
 	c.command = values.Get("command").Items()
 	return c
 }
@@ -58,8 +64,8 @@ func oauth2ProxyOfChart(r *release, values fluxbuild.Value) *process {
 	c.addEnvFrom(values.Get("envFrom"))
 	c.addMounts(values.Get("extraVolumeMounts"), volumesByName(values.Get("extraVolumes")))
 	// Bitnami has a chart of the same name, with other values.
-	c.partial = c.partial || slices.ContainsFunc([]string{"configuration", "extraEnvVars", "extraEnvVarsCM", "extraEnvVarsSecret"},
-		func(key string) bool { return values.Get(key).Exists() })
+	bitnamiKeys := []string{"configuration", "extraEnvVars", "extraEnvVarsCM", "extraEnvVarsSecret"}
+	c.partial = c.partial || slices.ContainsFunc(bitnamiKeys, func(key string) bool { return values.Get(key).Exists() })
 	return c
 }
 
@@ -72,8 +78,10 @@ func gatusOfChart(r *release, values fluxbuild.Value) *process {
 	}
 	c.addEnvFrom(values.Get("envFrom"))
 	// These make the chart read a store that has the release's full name. Other charts of this name have the last two.
-	c.partial = c.partial || slices.ContainsFunc([]string{"secrets", "externalConfigSecret", "extraEnv", "extraEnvFrom"},
-		func(key string) bool { return values.Get(key).Exists() && values.Get(key).Text() != "false" })
+	storeKeys := []string{"secrets", "externalConfigSecret", "extraEnv", "extraEnvFrom"}
+	c.partial = c.partial || slices.ContainsFunc(storeKeys, func(key string) bool {
+		return values.Get(key).Exists() && values.Get(key).Text() != "false"
+	})
 	if name := values.Get("externalConfigMap"); name.Text() != "" {
 		c.mounts = append(c.mounts, mount{path: "/config", sources: []fileSource{{storeRef: refTo("ConfigMap", name)}}})
 		c.partial = c.partial || name.Text() == r.name
@@ -96,7 +104,8 @@ func grafanaOfChart(r *release, values fluxbuild.Value) *process {
 	for _, item := range values.Get("envFromConfigMaps").Items() {
 		c.envFrom = append(c.envFrom, envSource{refTo("ConfigMap", item.Get("name")), item.Get("prefix").Text()})
 	}
-	for _, item := range slices.Concat(values.Get("extraConfigmapMounts").Items(), values.Get("extraSecretMounts").Items()) {
+	mounts := slices.Concat(values.Get("extraConfigmapMounts").Items(), values.Get("extraSecretMounts").Items())
+	for _, item := range mounts {
 		source := fileSource{refTo("Secret", item.Get("secretName")), item.Get("items").Items()}
 		if item.Get("configMap").Exists() {
 			source.storeRef = refTo("ConfigMap", item.Get("configMap"))

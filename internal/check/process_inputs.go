@@ -39,7 +39,8 @@ func (p *Pass) environment(c *process) environment {
 		data, closed := p.dataOf(c, source.storeRef)
 		e.complete = e.complete && closed && literal(source.prefix)
 		for key, value := range data {
-			e.variables[source.prefix+key] = envEntry{name: source.prefix + key, at: value, value: value, from: source.storeRef, key: key}
+			name := source.prefix + key
+			e.variables[name] = envEntry{name: name, at: value, value: value, from: source.storeRef, key: key}
 		}
 	}
 	for _, entry := range c.env {
@@ -90,7 +91,8 @@ type fileView struct {
 func (p *Pass) filesOf(c *process) fileView {
 	view := fileView{map[string]mountedFile{}, map[string]bool{}, !c.partial && !c.wrapped()}
 	// A deeper mount hides what a shallower one has there.
-	for _, m := range slices.SortedStableFunc(slices.Values(c.mounts), func(a, b mount) int { return len(a.path) - len(b.path) }) {
+	shallowerFirst := func(a, b mount) int { return len(a.path) - len(b.path) }
+	for _, m := range slices.SortedStableFunc(slices.Values(c.mounts), shallowerFirst) {
 		root, subPath := path.Join("/", m.path), path.Join("/", m.subPath.Text())
 		view.complete = view.complete && literal(root)
 		maps.DeleteFunc(view.files, func(name string, _ mountedFile) bool { return under(name, root) })
@@ -99,7 +101,8 @@ func (p *Pass) filesOf(c *process) fileView {
 			files, all := p.projected(c, source)
 			closed = closed && all
 			for name, text := range files {
-				if name = path.Join("/", name); under(name, subPath) {
+				name = path.Join("/", name)
+				if under(name, subPath) {
 					name = path.Join(root, strings.TrimPrefix(name, subPath))
 					view.files[name] = mountedFile{name, text, source.inline.Exists()}
 				}
@@ -156,7 +159,9 @@ func (v fileView) mountOf(name string) string {
 
 // lacks reports whether it is sure that no volume gives a file or a folder. The image may still have it.
 func (v fileView) lacks(name string) bool {
-	if root := v.mountOf(name); !v.complete || !literal(name) || root != "" && !v.mounts[root] {
+	root := v.mountOf(name)
+	inUnknownVolume := root != "" && !v.mounts[root]
+	if !v.complete || !literal(name) || inUnknownVolume {
 		return false
 	}
 	for _, other := range slices.AppendSeq(slices.Collect(maps.Keys(v.files)), maps.Keys(v.mounts)) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/imagename"
 )
 
 // A process is a container as its program sees it, whether a workload spells it out or a well-known chart makes it.
@@ -76,13 +77,18 @@ func (p *Pass) findProcesses() []*process {
 	for _, w := range p.workloads() {
 		volumes := volumesByName(w.pod().Get("volumes"))
 		for _, container := range w.containers() {
+			image := imagename.Split(container.Get("image").Text())
 			c := &process{
-				by: w.Object, target: w.Target, namespace: w.Namespace, workingDir: container.Get("workingDir").Text(),
+				by: w.Object, target: w.Target, namespace: w.Namespace,
+				image: image.Repository, tag: image.Tag,
 				command: container.Get("command").Items(), args: container.Get("args").Items(),
-				annotations: []fluxbuild.Value{w.Get("metadata", "annotations"), w.template.Get("metadata", "annotations")},
-				lasting:     w.Group == "apps",
+				workingDir: container.Get("workingDir").Text(),
+				annotations: []fluxbuild.Value{
+					w.Get("metadata", "annotations"),
+					w.template.Get("metadata", "annotations"),
+				},
+				lasting: w.Group == "apps",
 			}
-			c.setImage(container.Get("image").Text())
 			c.addEnvList(container.Get("env"))
 			c.addEnvFrom(container.Get("envFrom"))
 			c.addMounts(container.Get("volumeMounts"), volumes)
@@ -98,16 +104,11 @@ func (p *Pass) findProcesses() []*process {
 	return processes
 }
 
-func (c *process) setImage(reference string) {
-	c.image, _, _ = strings.Cut(reference, "@")
-	if colon := strings.LastIndex(c.image, ":"); colon > strings.LastIndex(c.image, "/") {
-		c.image, c.tag = c.image[:colon], c.image[colon+1:]
-	}
-}
-
 // runs reports whether the image's name ends in one of some paths.
 func (c *process) runs(images ...string) bool {
-	return slices.ContainsFunc(images, func(image string) bool { return c.image == image || strings.HasSuffix(c.image, "/"+image) })
+	return slices.ContainsFunc(images, func(image string) bool {
+		return c.image == image || strings.HasSuffix(c.image, "/"+image)
+	})
 }
 
 // wrapped reports whether a command other than the program starts first, which may set anything.

@@ -27,7 +27,14 @@ func releasesOf(c *fluxbuild.Cluster) []*release {
 	var releases []*release
 	for _, o := range c.OfType(fluxbuild.HelmReleaseType) {
 		spec := o.Spec()
-		r := &release{Object: o, chart: chartOf(c, o), target: o.Destination(), namespace: o.Namespace, name: o.Name, valuesKnown: true}
+		r := &release{
+			Object:      o,
+			chart:       chartOf(c, o),
+			target:      o.Destination(),
+			namespace:   o.Namespace,
+			name:        o.Name,
+			valuesKnown: true,
+		}
 		if namespace := spec.Get("targetNamespace").Text(); namespace != "" {
 			r.namespace, r.name = namespace, namespace+"-"+o.Name
 		}
@@ -63,7 +70,8 @@ func chartOf(c *fluxbuild.Cluster, o *fluxbuild.Object) string {
 	name := o.Get("spec", "chart", "spec", "chart")
 	if reference := o.Get("spec", "chartRef"); reference.Exists() {
 		if source := c.Find(o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)); source != nil {
-			if name = source.Get("spec", "url"); source.Kind == "HelmChart" {
+			name = source.Get("spec", "url")
+			if source.Kind == "HelmChart" {
 				name = source.Get("spec", "chart")
 			}
 		}

@@ -12,8 +12,8 @@ import (
 var buildFailed = &Rule{
 	Name:    "build-failed",
 	Summary: "A Kustomization cannot be built.",
-	Doc: `Flux applies nothing of a Kustomization whose build fails. The usual causes are a path that does not exist, broken
-YAML, a file that is no manifest in a folder that Flux scans, a patch that does not fit, and a variable in a
+	Doc: `Flux applies nothing of a Kustomization whose build fails. The usual causes are a path that does not exist,
+broken YAML, a file that is no manifest in a folder that Flux scans, a patch that does not fit, and a variable in a
 resources entry, where none is substituted.
 
 Each is an error at the offending line, and the other Kustomizations are still checked. What Flux drops without
@@ -28,9 +28,9 @@ of a file that was saved as UTF-16.`,
 var fileNotInArtifact = &Rule{
 	Name:    "file-not-in-artifact",
 	Summary: "A file is in the checkout, but Flux never receives it.",
-	Doc: `Flux builds from an artifact, which lacks symbolic links and whatever .sourceignore or the source's spec.ignore
-hides. With no pattern at all it also lacks images, archives and CI files; a single pattern turns those defaults off.
-So a build can work on your machine and fail in the cluster.
+	Doc: `Flux builds from an artifact, which lacks symbolic links and whatever .sourceignore or the source's
+spec.ignore hides. With no pattern at all it also lacks images, archives and CI files; a single pattern turns those
+defaults off. So a build can work on your machine and fail in the cluster.
 
 It is an error, which names the pattern or the link.`,
 	Run: func(p *Pass) { p.reportProblems(fluxbuild.NotInArtifact, Error) },
@@ -78,17 +78,23 @@ func runUnlistedFile(p *Pass) {
 		}
 		documents, _ := p.Repository.Documents(file)
 		i := slices.IndexFunc(documents, func(d fluxbuild.Value) bool {
-			return d.Get("apiVersion").Exists() && d.Get("metadata", "name").Exists() && !strings.Contains(d.Get("apiVersion").Text(), "kustomize.config.k8s.io")
+			apiVersion := d.Get("apiVersion")
+			isObject := apiVersion.Exists() && d.Get("metadata", "name").Exists()
+			return isObject && !strings.Contains(apiVersion.Text(), "kustomize.config.k8s.io")
 		})
-		if i < 0 || k.Hides(file) || slices.ContainsFunc(p.Repository.Clusters, func(c *fluxbuild.Cluster) bool { return c.DeclaredIn == file }) {
+		declaresCluster := func(c *fluxbuild.Cluster) bool { return c.DeclaredIn == file }
+		if i < 0 || k.Hides(file) || slices.ContainsFunc(p.Repository.Clusters, declaresCluster) {
 			continue
 		}
 		if mentioned == nil {
 			mentioned = mentionedFiles(p.Repository.Checkout)
 		}
 		// The search for names stops at a space.
-		if list, _ := p.Repository.Text(lists[path.Dir(file)]); !mentioned[file] && (!strings.Contains(path.Base(file), " ") || !strings.Contains(list.Text(), path.Base(file))) {
-			p.Report(Warning, documents[i].Get("apiVersion"), "List it there, or delete it. To keep it unused, list it in a comment.",
+		list, _ := p.Repository.Text(lists[path.Dir(file)])
+		mentionedWithSpace := strings.Contains(path.Base(file), " ") && strings.Contains(list.Text(), path.Base(file))
+		if !mentioned[file] && !mentionedWithSpace {
+			p.Report(Warning, documents[i].Get("apiVersion"),
+				"List it there, or delete it. To keep it unused, list it in a comment.",
 				"%s does not list %s, so Flux never applies it", lists[path.Dir(file)], path.Base(file))
 		}
 	}
@@ -132,20 +138,22 @@ func runPatchMatchesNothing(p *Pass) {
 	if !slices.ContainsFunc(patches, func(patch fluxbuild.TargetedPatch) bool { return !patch.Matched }) {
 		return
 	}
-	settled := map[fluxbuild.Position]bool{}
+	// A patch needs no finding once it has matched in some build, or has been reported.
+	done := map[fluxbuild.Position]bool{}
 	for _, patch := range patches {
 		if patch.Matched {
-			settled[patch.Target.Position()] = true
+			done[patch.Target.Position()] = true
 		}
 	}
 	for _, patch := range patches {
-		if at := patch.Target.Position(); !settled[at] {
-			settled[at] = true
+		if at := patch.Target.Position(); !done[at] {
+			done[at] = true
 			var terms []string
 			for key, value := range patch.Target.Fields() {
 				terms = append(terms, key+" "+value.Text())
 			}
-			p.Report(Warning, patch.Target, "Correct the target, or remove the patch. Kind and name are usually enough.",
+			p.Report(Warning, patch.Target,
+				"Correct the target, or remove the patch. Kind and name are usually enough.",
 				"no object has %s when this patch is tried, so it does nothing", strings.Join(terms, ", "))
 		}
 	}

@@ -15,8 +15,8 @@ const reloadLabel = "cnpg.io/reload"
 var cnpgReloadLabel = &Rule{
 	Name:    "cnpg-reload-label",
 	Summary: "CloudNativePG does not watch the Secret that holds a role's password.",
-	Doc: `The operator watches only its own Secrets and those with the label cnpg.io/reload. When any other changes, clients get
-the new password and PostgreSQL keeps the old one, until something else wakes the operator.
+	Doc: `The operator watches only its own Secrets and those with the label cnpg.io/reload. When any other changes,
+clients get the new password and PostgreSQL keeps the old one, until something else wakes the operator.
 
 It is a warning, for the Secrets of managed roles, DatabaseRoles, the bootstrap owner and the superuser. Where an
 ExternalSecret, a SealedSecret or an InfisicalStaticSecret makes the Secret, the rule reads the labels that it passes
@@ -30,11 +30,13 @@ on.`,
 			}
 			seen[id] = true
 			recipe, known := p.recipeOf(id)
-			if known && recipe.labels.Type() != fluxbuild.String && !slices.ContainsFunc(recipe.labels.Keys(), func(key string) bool {
-				return key == reloadLabel || !literal(key)
-			}) {
-				p.Report(Warning, recipe.maker.Get("metadata", "name"), fmt.Sprintf(`Add %s: "true" under %s.`, reloadLabel, recipe.labels.Path()),
-					"%s holds the password of the role %s but lacks the label %s, so a new password is not applied", id, role.name, reloadLabel)
+			mayBeReloadLabel := func(key string) bool { return key == reloadLabel || !literal(key) }
+			labelsKnown := known && recipe.labels.Type() != fluxbuild.String
+			if labelsKnown && !slices.ContainsFunc(recipe.labels.Keys(), mayBeReloadLabel) {
+				fix := fmt.Sprintf(`Add %s: "true" under %s.`, reloadLabel, recipe.labels.Path())
+				p.Report(Warning, recipe.maker.Get("metadata", "name"), fix,
+					"%s holds the password of the role %s but lacks the label %s, so a new password is not applied",
+					id, role.name, reloadLabel)
 			}
 		}
 	},
@@ -68,7 +70,12 @@ type databaseCheck struct {
 }
 
 func runDatabaseIncomplete(p *Pass) {
-	d := databaseCheck{p, map[fluxbuild.ID]map[string]databaseRole{}, map[fluxbuild.ID][]string{}, sync.OnceValue(p.findUnseenMakers)}
+	d := databaseCheck{
+		Pass:   p,
+		roles:  map[fluxbuild.ID]map[string]databaseRole{},
+		vague:  map[fluxbuild.ID][]string{},
+		makers: sync.OnceValue(p.findUnseenMakers),
+	}
 	for _, role := range p.databaseRoles() {
 		if d.roles[role.cluster] == nil {
 			d.roles[role.cluster] = map[string]databaseRole{}
@@ -77,7 +84,8 @@ func runDatabaseIncomplete(p *Pass) {
 			d.roles[role.cluster][role.name] = role
 		}
 		if !fluxbuild.Known(role.name + role.cluster.Name + role.cluster.Namespace) {
-			d.vague[fluxbuild.ID{Target: role.cluster.Target}] = append(d.vague[fluxbuild.ID{Target: role.cluster.Target}], role.name)
+			key := fluxbuild.ID{Target: role.cluster.Target}
+			d.vague[key] = append(d.vague[key], role.name)
 		}
 		if role.secret.Text() != "" && role.by.Namespace != "" {
 			d.checkPassword(role)
@@ -100,13 +108,18 @@ type unseenMakers struct {
 	// words holds, as IDs without a type, each string in the releases and unknown custom resources of a namespace.
 	// The empty name marks a namespace that has a release.
 	words map[fluxbuild.ID]bool
-	// hashed holds the generated Secrets by the names that they had before, and clusters the Clusters without namespace.
+	// hashed holds the generated Secrets by the names that they had before, and clusters the Clusters without
+	// namespace.
 	hashed   map[fluxbuild.ID]bool
 	clusters map[fluxbuild.ID]*fluxbuild.Object
 }
 
 func (p *Pass) findUnseenMakers() unseenMakers {
-	u := unseenMakers{words: map[fluxbuild.ID]bool{}, hashed: map[fluxbuild.ID]bool{}, clusters: map[fluxbuild.ID]*fluxbuild.Object{}}
+	u := unseenMakers{
+		words:    map[fluxbuild.ID]bool{},
+		hashed:   map[fluxbuild.ID]bool{},
+		clusters: map[fluxbuild.ID]*fluxbuild.Object{},
+	}
 	followed := map[*fluxbuild.Object]bool{}
 	for _, store := range p.Stores() {
 		followed[store.Maker] = true
@@ -122,8 +135,7 @@ func (p *Pass) findUnseenMakers() unseenMakers {
 	for _, o := range p.Objects {
 		if o.Type == cnpgClusterType {
 			u.clusters[fluxbuild.ID{Target: o.Target, Name: o.Name}] = o
-		} else if strings.Contains(o.Group, ".") && !followed[o] && o.Group != cnpgGroup && o.Kind != "CustomResourceDefinition" &&
-			!strings.HasSuffix(o.Group, ".k8s.io") && !strings.HasSuffix(o.Group, ".fluxcd.io") {
+		} else if isThirdParty(o) && !followed[o] && o.Group != cnpgGroup {
 			add(o.Target, o.Namespace, o.Get())
 		}
 	}
@@ -136,6 +148,12 @@ func (p *Pass) findUnseenMakers() unseenMakers {
 		u.words[fluxbuild.ID{Target: r.target, Namespace: r.namespace}] = true
 	}
 	return u
+}
+
+// isThirdParty reports whether an object is a custom resource of a project other than Kubernetes and Flux.
+func isThirdParty(o *fluxbuild.Object) bool {
+	isCustom := strings.Contains(o.Group, ".") && o.Kind != "CustomResourceDefinition"
+	return isCustom && !strings.HasSuffix(o.Group, ".k8s.io") && !strings.HasSuffix(o.Group, ".fluxcd.io")
 }
 
 // mention reports whether a name stands in something of an object's namespace, or of none.
@@ -156,7 +174,8 @@ func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) 
 		d.Skip(o.String(), "its Cluster is not in git as an object, so the owners of its databases were not checked")
 		return
 	}
-	message, fix := fmt.Sprintf("%s belongs to %s, which nothing applies", o.ID, id), "Correct the name, or add it. "+declareOutside
+	message := fmt.Sprintf("%s belongs to %s, which nothing applies", o.ID, id)
+	fix := "Correct the name, or add it. " + declareOutside
 	namesake := d.makers().clusters[fluxbuild.ID{Target: id.Target, Name: id.Name}]
 	if namesake != nil {
 		fix = "Move it to the Cluster's namespace, " + namesake.Namespace + "."
@@ -167,9 +186,13 @@ func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) 
 func (d databaseCheck) checkOwner(database, cluster *fluxbuild.Object) {
 	owner := database.Get("spec", "owner")
 	name := owner.Text()
-	if _, declared := d.roles[cluster.ID][name]; declared || name == "" || !owner.Known() || strings.HasPrefix(name, "pg_") ||
-		d.Outside(beside(database, cnpgRoleType, name)) ||
-		slices.ContainsFunc(d.vague[fluxbuild.ID{Target: cluster.Target}], func(other string) bool { return fluxbuild.MayEqual(other, name) }) {
+	if name == "" || !owner.Known() {
+		return
+	}
+	_, declared := d.roles[cluster.ID][name]
+	exists := declared || strings.HasPrefix(name, "pg_") || d.Outside(beside(database, cnpgRoleType, name))
+	mayBeOwner := func(other string) bool { return fluxbuild.MayEqual(other, name) }
+	if exists || slices.ContainsFunc(d.vague[fluxbuild.ID{Target: cluster.Target}], mayBeOwner) {
 		return
 	}
 	if mayBringRole(cluster, name) {
@@ -197,23 +220,27 @@ func (d databaseCheck) checkPassword(role databaseRole) {
 		switch {
 		case d.MayExist(id):
 		case d.makers().hashed[id]:
-			d.Report(Error, role.secret, "Set disableNameSuffixHash, or add a nameReference for this field under configurations.",
+			d.Report(Error, role.secret,
+				"Set disableNameSuffixHash, or add a nameReference for this field under configurations.",
 				"%s: the generator adds a hash to that name, and kustomize does not rewrite this reference", message)
 		default:
-			d.reportMissing(!d.makers().mention(role.by, id.Name), role.secret, "Add it, or correct the name. "+declareOutside, message)
+			sure := !d.makers().mention(role.by, id.Name)
+			d.reportMissing(sure, role.secret, "Add it, or correct the name. "+declareOutside, message)
 		}
 		return
 	}
 	for _, key := range []string{"username", "password"} {
 		if _, ok := store.Data[key]; !ok && store.Closed {
-			d.Report(Error, role.secret, "Give it the keys username and password.", "%s, for the role %s, has no key %q", id, role.name, key)
+			d.Report(Error, role.secret, "Give it the keys username and password.",
+				"%s, for the role %s, has no key %q", id, role.name, key)
 		}
 	}
 	username := store.Data["username"]
 	if recipe, known := d.recipeOf(id); known && recipe.data.Get("username").Exists() {
 		username = recipe.data.Get("username")
 	}
-	if username.Exists() && literal(username.Text()) && literal(role.name) && strings.TrimSpace(username.Text()) != role.name {
+	bothKnown := username.Exists() && literal(username.Text()) && literal(role.name)
+	if bothKnown && strings.TrimSpace(username.Text()) != role.name {
 		d.Report(Error, role.secret, "Make the Secret's username the same as the role's name.",
 			"the username in %s is not %s, so the operator does not set the role's password", id, role.name)
 	}

@@ -12,26 +12,32 @@ import (
 var bootstrapDeadlock = &Rule{
 	Name:    "bootstrap-deadlock",
 	Summary: "Things wait for each other in a loop.",
-	Doc: `The loop may be in dependsOn alone, or pass through wait, a health check or a parent. It may also run through something
-that is needed without being declared: a namespace, a CRD, a source, a ConfigMap or a Secret that only a dependant
-makes. A cluster that grew step by step hides such a loop until it is built afresh.
+	Doc: `The loop may be in dependsOn alone, or pass through wait, a health check or a parent. It may also run through
+something that is needed without being declared: a namespace, a CRD, a source, a ConfigMap or a Secret that only a
+dependant makes. A cluster that grew step by step hides such a loop until it is built afresh.
 
 It is one error for each loop, which names its members, or a warning if what is needed may come from another repository.
-A dependency with a readyExpr is not counted, since it may be met early. Nor are a Kustomization's variables, if it makes
-them itself or through its children, or a Secret or a namespace that a bootstrap script names: those are put there first.`,
+A dependency with a readyExpr is not counted, since it may be met early. Nor are a Kustomization's variables, if it
+makes them itself or through its children, or a Secret or a namespace that a bootstrap script names: those are put there
+first.`,
 	Run: runBootstrapDeadlock,
 }
 
 func runBootstrapDeadlock(p *Pass) {
 	waits := map[moment][]wait{}
-	for m, declared := range p.order().waits {
+	for m, declared := range p.waitGraph().waits {
 		waits[m] = slices.DeleteFunc(slices.Clone(declared), func(w wait) bool { return w.unsure })
 	}
 	p.addNeeds(func(m moment, makers []provider, at fluxbuild.Value, what string) {
+		if len(makers) == 0 || p.seeded(makers[0].ID) {
+			return
+		}
+		made := makers[0].done
+		madeInTime := made == m || p.waitGraph().before(made, m)
 		// With a second maker, either will do.
-		if len(makers) > 0 && !p.seeded(makers[0].ID) && makers[0].done != m && !p.order().before(makers[0].done, m) &&
-			!slices.ContainsFunc(makers, func(by provider) bool { return by.done != makers[0].done }) {
-			waits[m] = append(waits[m], wait{after: makers[0].done, at: at, why: "needs " + what + " from"})
+		hasSecondMaker := slices.ContainsFunc(makers, func(by provider) bool { return by.done != made })
+		if !madeInTime && !hasSecondMaker {
+			waits[m] = append(waits[m], wait{after: made, at: at, why: "needs " + what + " from"})
 		}
 	})
 	for _, members := range loopsIn(waits) {
@@ -50,11 +56,13 @@ func (p *Pass) addNeeds(need func(m moment, makers []provider, at fluxbuild.Valu
 	for _, k := range p.Kustomizations[1:] {
 		begins := start(k.ID)
 		for _, o := range p.firstInEachNamespace(k) {
-			need(begins, p.namespaceMakers(o.Target, o.Namespace), o.Get("metadata", "namespace"), "the namespace "+o.Namespace)
+			makers := p.namespaceMakers(o.Target, o.Namespace)
+			need(begins, makers, o.Get("metadata", "namespace"), "the namespace "+o.Namespace)
 		}
 		for _, o := range firstOfEachType(k) {
 			// One that comes later by the declared order is crd-not-ordered's to report.
-			if all := p.providersOf(o.Target, o.Kind, o.Group); len(all) > 0 && !p.order().before(begins, all[0].done) {
+			all := p.providersOf(o.Target, o.Kind, o.Group)
+			if len(all) > 0 && !p.waitGraph().before(begins, all[0].done) {
 				need(begins, all, o.Get("kind"), "the CRD of "+o.Kind)
 			}
 		}
@@ -89,7 +97,8 @@ func (p *Pass) addNeeds(need func(m moment, makers []provider, at fluxbuild.Valu
 		}
 	}
 	for _, u := range p.uses() {
-		if store := p.Store(u.store); store != nil && store.Maker != nil && !u.optional && !u.mayBeOptional {
+		required := !u.optional && !u.mayBeOptional
+		if store := p.Store(u.store); required && store != nil && store.Maker != nil {
 			if m, blocked := p.blockedBy(u, store); blocked {
 				need(m, copies[store.Maker.ID], u.name, u.store.String())
 			}
@@ -101,7 +110,8 @@ func (p *Pass) addNeeds(need func(m moment, makers []provider, at fluxbuild.Valu
 func (p *Pass) blockedBy(u use, store *fluxbuild.Store) (moment, bool) {
 	switch u.by.Type {
 	case fluxbuild.HelmReleaseType:
-		return ready(u.by.ID), !u.by.Get("spec", "install", "disableWait").True() || strings.HasPrefix(u.name.Path(), "spec.valuesFrom")
+		waitsForPods := !u.by.Get("spec", "install", "disableWait").True()
+		return ready(u.by.ID), waitsForPods || strings.HasPrefix(u.name.Path(), "spec.valuesFrom")
 	case fluxbuild.KustomizationType:
 		for k := store.Maker.Owner; k != nil; k = k.Parent {
 			if k.ID == u.by.ID {
@@ -145,7 +155,8 @@ func loopsIn(waits map[moment][]wait) [][]moment {
 			for _, member := range members {
 				open[member] = false
 			}
-			if stack = stack[:bottom]; len(members) > 1 {
+			stack = stack[:bottom]
+			if len(members) > 1 {
 				loops = append(loops, members)
 			}
 		}
@@ -170,7 +181,8 @@ func shortestLoop(waits map[moment][]wait, members []moment) []link {
 	first := slices.MinFunc(members, compareMoments)
 	for _, m := range slices.SortedFunc(slices.Values(members), compareMoments) {
 		if slices.ContainsFunc(waits[m], func(w wait) bool {
-			return (strings.HasPrefix(w.why, "needs") || strings.HasPrefix(w.why, "depends")) && slices.Contains(members, w.after)
+			written := strings.HasPrefix(w.why, "needs") || strings.HasPrefix(w.why, "depends")
+			return written && slices.Contains(members, w.after)
 		}) {
 			first = m
 			break
@@ -206,6 +218,7 @@ func (p *Pass) reportLoop(loop []link) {
 	if strings.HasPrefix(loop[0].why, "needs") && (p.unseen().anything || p.unseen().programs) {
 		doubt = ", unless what could not be checked makes that too"
 	}
-	p.Report(errorUnless(doubt != ""), loop[0].at, "Remove one of these waits, or move what is needed to a Kustomization that comes first. "+declareOutside,
+	p.Report(errorUnless(doubt != ""), loop[0].at,
+		"Remove one of these waits, or move what is needed to a Kustomization that comes first. "+declareOutside,
 		"a loop never starts on a fresh cluster: %s %s%s", loop[0].from.of, strings.Join(steps, ", which "), doubt)
 }

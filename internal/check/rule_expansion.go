@@ -55,11 +55,15 @@ func (p *Pass) needVariable(e expander, at fluxbuild.Value, name, written string
 	case e.env.has(name):
 	case e.env.complete:
 		p.Report(Warning, at, "Set the variable in "+e.by.String()+", or "+e.escape+".",
-			"%s takes %s for a variable, which its pod does not have, and %s", e.program, p.quoted(at, name, written), e.outcome)
+			"%s takes %s for a variable, which its pod does not have, and %s",
+			e.program, p.quoted(at, name, written), e.outcome)
 	case e.program == "Grafana" && grafanaOwnVariable.MatchString(name):
-		p.Report(Note, at, "To keep it, "+e.escape+".", "%s takes %s for a variable of its pod, and %s unless that is set", e.program, p.quoted(at, name, written), e.outcome)
+		p.Report(Note, at, "To keep it, "+e.escape+".",
+			"%s takes %s for a variable of its pod, and %s unless that is set",
+			e.program, p.quoted(at, name, written), e.outcome)
 	default:
-		p.Skip(e.by.String(), "its environment is not fully known, so the variables in its configuration were not checked")
+		p.Skip(e.by.String(),
+			"its environment is not fully known, so the variables in its configuration were not checked")
 	}
 }
 
@@ -74,7 +78,13 @@ func (p *Pass) quoted(at fluxbuild.Value, name, written string) string {
 var glanceVariable = regexp.MustCompile(`\$\{(?:env:|readFileFromEnv:)?([A-Z0-9_]+)\}`)
 
 func (p *Pass) checkGlanceVariables(c *process) {
-	e := expander{c, "Glance", p.environment(c), "does not start", `write \${...}, which is \$${...} where Flux substitutes`}
+	e := expander{
+		process: c,
+		program: "Glance",
+		env:     p.environment(c),
+		outcome: "does not start",
+		escape:  `write \${...}, which is \$${...} where Flux substitutes`,
+	}
 	for _, file := range p.glanceOf(c).read {
 		text := file.text.Text()
 		for _, match := range glanceVariable.FindAllStringSubmatchIndex(text, -1) {
@@ -95,7 +105,8 @@ func (p *Pass) checkGatusVariables(c *process) {
 	var files []mountedFile
 	if location, ok := e.env.path(variable, "/config/config.yaml"); ok {
 		view := p.filesOf(c)
-		if files = view.yamlUnder(location); len(files) == 0 && view.lacks(location) {
+		files = view.yamlUnder(location)
+		if len(files) == 0 && view.lacks(location) {
 			files = view.yamlUnder("/config/config.yml")
 		}
 	}
@@ -121,9 +132,10 @@ func (e environment) assume(names ...string) {
 
 var (
 	// shellVariable matches what Go's os.Expand does, after $$ and Grafana's $__provider{...} are taken out.
-	shellVariable = regexp.MustCompile(`\$(?:\$|__env\{([^}]+)\}|__(?:file|vault)\{[^}]+\}|\{([^}]+)\}|([0-9*#@!?-]|\w+))`)
-	helmAction    = regexp.MustCompile(`\{\{(?:` + helmStringPattern + "|[^`\"])*?" + `\}\}`)
-	helmToken     = regexp.MustCompile(helmStringPattern + `|\$`)
+	shellVariable = regexp.MustCompile(
+		`\$(?:\$|__env\{([^}]+)\}|__(?:file|vault)\{[^}]+\}|\{([^}]+)\}|([0-9*#@!?-]|\w+))`)
+	helmAction = regexp.MustCompile(`\{\{(?:` + helmStringPattern + "|[^`\"])*?" + `\}\}`)
+	helmToken  = regexp.MustCompile(helmStringPattern + `|\$`)
 )
 
 const helmStringPattern = "`[^`]*`" + `|"(?:[^"\\]|\\.)*"`
@@ -139,7 +151,9 @@ func (p *Pass) checkShellVariables(e expander, templated bool, within ...fluxbui
 				written, rest := text[match[0]:match[1]], text[match[1]:]
 				name := string(shellVariable.ExpandString(nil, "$1$2$3", text, match))
 				// The name may go on in an unknown, which takes three bytes to start.
-				if name != "" && fluxbuild.Known(written+rest[:min(3, len(rest))]) && (!templated || !strings.Contains(written+rest[:min(2, len(rest))], "{{")) {
+				known := fluxbuild.Known(written + rest[:min(3, len(rest))])
+				leftToHelm := templated && strings.Contains(written+rest[:min(2, len(rest))], "{{")
+				if name != "" && known && !leftToHelm {
 					p.needVariable(e, v.At(match[0]), name, written)
 				}
 			}

@@ -12,10 +12,11 @@ import (
 )
 
 var glanceConfig = &Rule{
-	Name:    "glance-config",
-	Summary: "Glance's configuration names a file or a folder that is not mounted, or includes a file that does not fit.",
-	Doc: `Glance replaces the whole line of an $include, with its dash, by the text of the file. So a file that is included in a
-list must start with a dash of its own, and quotes or a comment after the name are part of the name.
+	Name: "glance-config",
+	Summary: "Glance's configuration names a file or a folder that is not mounted, " +
+		"or includes a file that does not fit.",
+	Doc: `Glance replaces the whole line of an $include, with its dash, by the text of the file. So a file that is
+included in a list must start with a dash of its own, and quotes or a comment after the name are part of the name.
 
 It is an error if the main file or an included one is not in what is mounted, if a file includes itself, if an included
 file lacks its list marker, or if assets-path is not mounted. The rule reads pods and the app-template chart. A volume
@@ -53,8 +54,9 @@ type glanceInclude struct {
 
 var (
 	glanceIncludeLine = regexp.MustCompile(`^([ \t]*)(-[ \t]*)?[$!]include:[ \t]*(\S.*)`)
-	glanceListLine    = regexp.MustCompile(`^[ \t-]*(pages|columns|widgets|head-widgets|sites|links|groups|feeds|markets|repositories|channels):\s*(#.*)?$`)
-	glanceAssetsLine  = regexp.MustCompile(`(?m)^[ \t]*(assets-path):[ \t]*["']?([^\s"'#]+)["']?[ \t]*(#.*)?\r?$`)
+	glanceListLine    = regexp.MustCompile(`^[ \t-]*` +
+		`(pages|columns|widgets|head-widgets|sites|links|groups|feeds|markets|repositories|channels):\s*(#.*)?$`)
+	glanceAssetsLine = regexp.MustCompile(`(?m)^[ \t]*(assets-path):[ \t]*["']?([^\s"'#]+)["']?[ \t]*(#.*)?\r?$`)
 )
 
 func (p *Pass) glanceOf(c *process) *glance {
@@ -96,7 +98,8 @@ func (g *glance) follow(name, list string, open map[string]bool) {
 	for i, line := range lines {
 		if match := glanceIncludeLine.FindStringSubmatch(line); match != nil {
 			include := glanceInclude{
-				at: file.text.At(offset + strings.Index(line, match[3])), path: resolveFrom(path.Dir(name), strings.TrimSpace(match[3])),
+				at:   file.text.At(offset + strings.Index(line, match[3])),
+				path: resolveFrom(path.Dir(name), strings.TrimSpace(match[3])),
 				list: enclosingList(lines[:i], len(match[1]), match[2] != "", list),
 			}
 			include.circular = open[include.path]
@@ -113,7 +116,8 @@ func enclosingList(before []string, indent int, dashed bool, outer string) strin
 	for _, line := range slices.Backward(before) {
 		text := strings.TrimLeft(line, " \t")
 		depth := len(line) - len(text)
-		if isFiller(text) || depth > indent || depth == indent && (!dashed || text[0] == '-' || glanceIncludeLine.MatchString(text)) {
+		isSibling := depth == indent && text != "" && (!dashed || text[0] == '-' || glanceIncludeLine.MatchString(text))
+		if isFiller(text) || depth > indent || isSibling {
 			continue
 		}
 		if match := glanceListLine.FindStringSubmatch(line); match != nil {
@@ -135,7 +139,8 @@ func isFiller(line string) bool {
 func (p *Pass) checkGlance(g *glance) {
 	if len(g.read) == 0 {
 		if root := g.view.mountOf(g.main); root != "" && g.lacks(g.main) {
-			p.Report(Error, g.mountedAt(root), "Correct the key, or Glance's --config.", "Glance reads %s, which is not in this volume%s", g.main, g.hint(g.main))
+			p.Report(Error, g.mountedAt(root), "Correct the key, or Glance's --config.",
+				"Glance reads %s, which is not in this volume%s", g.main, g.hint(g.main))
 		} else {
 			p.Skip(g.by.String(), "Glance's configuration is not in git, so it was not checked")
 		}
@@ -147,7 +152,8 @@ func (p *Pass) checkGlance(g *glance) {
 		case mounted && include.list != "":
 			p.checkListMarker(file, include.list)
 		case g.lacks(include.path):
-			p.Report(Error, include.at, "Add the file to the ConfigMap and the volume, or correct the name. It takes no quotes and no comment.",
+			p.Report(Error, include.at,
+				"Add the file to the ConfigMap and the volume, or correct the name. It takes no quotes and no comment.",
 				"Glance includes %s, which is not mounted%s", shown(include.at, include.path), g.hint(include.path))
 		}
 	}
@@ -155,7 +161,8 @@ func (p *Pass) checkGlance(g *glance) {
 		for _, match := range glanceAssetsLine.FindAllStringSubmatchIndex(file.text.Text(), -1) {
 			if folder := g.resolve(file.text.Text()[match[4]:match[5]]); g.lacks(folder) {
 				p.Report(Error, file.text.At(match[2]), "Mount a volume there, or remove assets-path.",
-					"nothing is mounted at %s, and Glance does not start without its assets-path", shown(file.text, folder))
+					"nothing is mounted at %s, and Glance does not start without its assets-path",
+					shown(file.text, folder))
 			}
 		}
 	}
@@ -176,7 +183,8 @@ func (p *Pass) checkListMarker(file mountedFile, list string) {
 	for line := range strings.Lines(file.text.Text()) {
 		if glanceEntryLine.MatchString(line) {
 			p.Report(Error, file.text.At(offset), `Start the file with "- ", and indent the rest by two spaces.`,
-				"%s is included in the list %s, but holds a map; Glance drops the dash before $include", path.Base(file.path), list)
+				"%s is included in the list %s, but holds a map; Glance drops the dash before $include",
+				path.Base(file.path), list)
 		}
 		if !isFiller(line) {
 			return

@@ -12,10 +12,12 @@ import (
 const infisicalGroup = "secrets.infisical.com"
 
 var secretScope = &Rule{
-	Name:    "secret-scope",
-	Summary: "An Infisical resource is outside every operator's namespaces, or an operator lists one that is never made.",
-	Doc: `With scopedRBAC, Infisical's operator sees only the namespaces under scopedNamespaces, and its chart puts a Role in each.
-A resource elsewhere is never synced and gets no status. A listed namespace that does not exist fails the release.
+	Name: "secret-scope",
+	Summary: "An Infisical resource is outside every operator's namespaces, " +
+		"or an operator lists one that is never made.",
+	Doc: `With scopedRBAC, Infisical's operator sees only the namespaces under scopedNamespaces, and its chart puts a
+Role in each. A resource elsewhere is never synced and gets no status. A listed namespace that does not exist fails the
+release.
 
 It is an error if no operator lists a resource's namespace, if the operator that does cannot reach its InfisicalAuth or
 one of its targets, or if nothing makes a listed namespace. The last is a warning when other objects go into that
@@ -40,17 +42,20 @@ func runSecretScope(p *Pass) {
 	}
 	inhabited := sync.OnceValue(p.inhabitedNamespaces)
 	for _, r := range p.releases() {
-		if r.chart != "secrets-operator" && (r.chart != "" || !r.value("scopedRBAC").Exists()) {
+		mayBeOperator := r.chart == "secrets-operator" || r.chart == "" && r.value("scopedRBAC").Exists()
+		if !mayBeOperator {
 			continue
 		}
 		s, listed, scoped := in(r.target), scopedNamespaces(r), r.value("scopedRBAC")
-		known := r.valuesKnown && scoped.Known() && !slices.ContainsFunc(r.Select("spec.valuesFrom.*.targetPath"), func(v fluxbuild.Value) bool {
+		setElsewhere := slices.ContainsFunc(r.Select("spec.valuesFrom.*.targetPath"), func(v fluxbuild.Value) bool {
 			return strings.HasPrefix(v.Text(), "scoped")
 		})
+		known := r.valuesKnown && scoped.Known() && !setElsewhere
 		s.open = s.open || !known || !scoped.True() || len(listed) == 0
 		for _, name := range slices.Sorted(maps.Keys(listed)) {
 			if known && !scoped.True() {
-				p.Report(Note, listed[name], "Set scopedRBAC: true.", "%s lists namespaces, but without scopedRBAC it sees them all", r.ID)
+				p.Report(Note, listed[name], "Set scopedRBAC: true.",
+					"%s lists namespaces, but without scopedRBAC it sees them all", r.ID)
 				break
 			}
 			s.watchers[name], s.open = append(s.watchers[name], r), s.open || !literal(name)
@@ -65,7 +70,11 @@ func runSecretScope(p *Pass) {
 		}
 	}
 	for _, o := range p.Objects {
-		if s := scopes[o.Target]; o.Group == infisicalGroup && s != nil && !s.open && o.Namespace != "" && fluxbuild.Known(o.Namespace) && o.Kind != "ClusterGenerator" {
+		if o.Group != infisicalGroup || o.Kind == "ClusterGenerator" {
+			continue
+		}
+		hasNamespace := o.Namespace != "" && fluxbuild.Known(o.Namespace)
+		if s := scopes[o.Target]; s != nil && !s.open && hasNamespace {
 			p.checkInScope(o, s)
 		}
 	}
@@ -97,9 +106,13 @@ func (p *Pass) inhabitedNamespaces() map[fluxbuild.ID]bool {
 	return inhabited
 }
 
-func (p *Pass) checkListedNamespace(r *release, name string, at fluxbuild.Value, inhabited func() map[fluxbuild.ID]bool) {
+func (p *Pass) checkListedNamespace(
+	r *release, name string, at fluxbuild.Value, inhabited func() map[fluxbuild.ID]bool,
+) {
 	id := fluxbuild.ID{Target: r.target, Type: "Namespace", Name: name}
-	if slices.Contains(standingNamespaces, name) || name == r.namespace || len(p.namespaces()[id]) > 0 || p.MayExist(id) || p.unseen().failed {
+	existsBeforehand := slices.Contains(standingNamespaces, name) || name == r.namespace
+	mayBeMade := len(p.namespaces()[id]) > 0 || p.MayExist(id) || p.unseen().failed
+	if existsBeforehand || mayBeMade {
 		return
 	}
 	severity := Error
@@ -130,7 +143,11 @@ func (p *Pass) checkInScope(o *fluxbuild.Object, s *infisicalScopes) {
 		"spec.managedSecretReference.secretNamespace", "spec.managedKubeSecretReferences.*.secretNamespace",
 	} {
 		for _, namespace := range o.Select(path) {
-			if name := namespace.Text(); name != "" && namespace.Known() && !slices.ContainsFunc(s.watchers[name], func(r *release) bool { return slices.Contains(watchers, r) }) {
+			name := namespace.Text()
+			reachable := slices.ContainsFunc(s.watchers[name], func(r *release) bool {
+				return slices.Contains(watchers, r)
+			})
+			if name != "" && namespace.Known() && !reachable {
 				p.Report(severity, namespace, "Add "+name+" to that operator's scopedNamespaces.",
 					"%s needs the namespace %s, which its operator, %s, does not list", o.ID, name, watchers[0].ID)
 			}

@@ -13,9 +13,9 @@ import (
 var middlewareMissing = &Rule{
 	Name:    "middleware-missing",
 	Summary: "A route names a Traefik Middleware that does not exist under that name.",
-	Doc: `Traefik drops a router whose middleware it cannot find, so the site answers 404 while every object looks healthy. An
-annotation or an entry point must spell a Middleware as NAMESPACE-NAME@kubernetescrd. An IngressRoute, a chain or an
-HTTPRoute gives its plain name, by default in its own namespace.
+	Doc: `Traefik drops a router whose middleware it cannot find, so the site answers 404 while every object looks
+healthy. An annotation or an entry point must spell a Middleware as NAMESPACE-NAME@kubernetescrd. An IngressRoute, a
+chain or an HTTPRoute gives its plain name, by default in its own namespace.
 
 It is an error, with the likely spelling. The rule reads Helm values too, and ignores other providers such as @file.
 Where a chart or a part of the cluster that could not be built may make the Middleware, it is a note.`,
@@ -54,19 +54,23 @@ func (p *Pass) middlewareUses() []middlewareUse {
 		// Another controller ignores the annotation.
 		class := ingressClassOf(o)
 		from := p.ingressControllers(o.Target, class)
-		if len(from) == 0 && (class == "" || strings.Contains(class, "traefik")) || slices.ContainsFunc(from, func(s *podSet) bool { return s.role == traefikRole }) {
+		assumeTraefik := len(from) == 0 && (class == "" || strings.Contains(class, "traefik"))
+		if assumeTraefik || slices.ContainsFunc(from, func(s *podSet) bool { return s.role == traefikRole }) {
 			addList(o, o.Target, o.Namespace, o.Annotation(middlewareAnnotation))
 		}
 	}
 	for _, o := range p.OfType(traefikTypes("IngressRoute", "Middleware")...) {
-		addReferences(o, "Middleware", append(o.Select("spec.routes.*.middlewares.*"), o.Select("spec.chain.middlewares.*")...))
+		references := append(o.Select("spec.routes.*.middlewares.*"), o.Select("spec.chain.middlewares.*")...)
+		addReferences(o, "Middleware", references)
 	}
 	for _, o := range p.OfType(traefikTypes("IngressRouteTCP")...) {
 		addReferences(o, "MiddlewareTCP", o.Select("spec.routes.*.middlewares.*"))
 	}
 	for _, o := range p.OfType("HTTPRoute" + gatewayGroup) {
-		addReferences(o, "Middleware", slices.DeleteFunc(o.Select("spec.rules.*.filters.*.extensionRef"), func(reference fluxbuild.Value) bool {
-			return reference.Get("kind").Text() != "Middleware" || !strings.HasPrefix(reference.Get("group").Text(), "traefik.")
+		extensions := o.Select("spec.rules.*.filters.*.extensionRef")
+		addReferences(o, "Middleware", slices.DeleteFunc(extensions, func(reference fluxbuild.Value) bool {
+			isTraefiks := strings.HasPrefix(reference.Get("group").Text(), "traefik.")
+			return !isTraefiks || reference.Get("kind").Text() != "Middleware"
 		}))
 	}
 	for _, r := range p.releases() {
@@ -81,7 +85,8 @@ func (p *Pass) middlewareUses() []middlewareUse {
 		if r.chart == "traefik" {
 			ports := valueScope{r, []string{"ports"}}
 			for _, name := range ports.names() {
-				for _, item := range append(ports.in(name).get("middlewares").Items(), ports.in(name).get("http.middlewares").Items()...) {
+				port := ports.in(name)
+				for _, item := range append(port.get("middlewares").Items(), port.get("http.middlewares").Items()...) {
 					addList(r.Object, r.target, r.namespace, item)
 				}
 			}
@@ -90,7 +95,8 @@ func (p *Pass) middlewareUses() []middlewareUse {
 	return uses
 }
 
-// visitMiddlewareAnnotations calls visit for each map in the values that has the annotation, unless a part above it is turned off.
+// visitMiddlewareAnnotations calls visit for each map in the values that has the annotation, unless a part above it is
+// turned off.
 func visitMiddlewareAnnotations(v valueScope, visit func(valueScope)) {
 	if !v.on("enabled", true) {
 		return
@@ -115,7 +121,8 @@ func runMiddlewareMissing(p *Pass) {
 		if !fluxbuild.Known(o.Namespace + o.Name) {
 			vague = append(vague, o)
 		}
-		all, named := fluxbuild.ID{Target: o.Target, Type: o.Kind}, fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Name}
+		all := fluxbuild.ID{Target: o.Target, Type: o.Kind}
+		named := fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Name}
 		known[fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: flatName(o)}] = true
 		known[fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Namespace + "-" + o.Name}] = true
 		byName[named], spellings[all] = append(byName[named], o), append(spellings[all], flatName(o))
@@ -127,13 +134,19 @@ func runMiddlewareMissing(p *Pass) {
 		if !qualified && !u.flat {
 			flat = u.namespace + "-" + name
 		}
-		if name == "" || strings.Contains(name, "@") || strings.Contains(u.at.Text(), "{{") || strings.Contains(name, "${") || !fluxbuild.Known(flat) || u.namespace == "" {
+		otherProvider := strings.Contains(name, "@")
+		unresolved := strings.Contains(u.at.Text(), "{{") || strings.Contains(name, "${") || !fluxbuild.Known(flat)
+		incomplete := name == "" || u.namespace == ""
+		if incomplete || otherProvider || unresolved {
 			continue
 		}
 		found := known[fluxbuild.ID{Target: u.target, Type: u.kind, Name: flat}]
-		if (qualified || !u.flat) && (found || p.middlewareOutside(u, flat) || slices.ContainsFunc(vague, func(o *fluxbuild.Object) bool {
+		mayBeIt := func(o *fluxbuild.Object) bool {
 			return o.Target == u.target && fluxbuild.MayEqual(o.Namespace+"-"+o.Name, flat)
-		})) {
+		}
+		mayExist := found || p.middlewareOutside(u, flat) || slices.ContainsFunc(vague, mayBeIt)
+		lacksProvider := u.flat && !qualified
+		if mayExist && !lacksProvider {
 			continue
 		}
 		var meant *fluxbuild.Object
@@ -163,7 +176,8 @@ func tailsOf(name string) []string {
 
 func (p *Pass) middlewareOutside(u middlewareUse, flat string) bool {
 	return slices.ContainsFunc(tailsOf(flat), func(name string) bool {
-		return p.Outside(fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Namespace: flat[:len(flat)-len(name)-1], Name: name})
+		namespace := flat[:len(flat)-len(name)-1]
+		return p.Outside(fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Namespace: namespace, Name: name})
 	})
 }
 
@@ -183,12 +197,24 @@ func (p *Pass) middlewareChart(target, flat string) (maker *release, defined boo
 		}) {
 			return r, true
 		}
-		local := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
-		if beside && (!r.valuesKnown || r.embeds("Middleware") || chartPods[r.chart] == nil && (local || strings.Contains(name, r.Name) || strings.Contains(r.chart, "traefik") || r.turnsOn("middleware"))) {
+		if beside && r.mayMakeMiddleware(name) {
 			maker = r
 		}
 	}
 	return maker, false
+}
+
+// mayMakeMiddleware reports whether a release may make a Middleware of some name that its values do not spell out.
+func (r *release) mayMakeMiddleware(name string) bool {
+	if !r.valuesKnown || r.embeds("Middleware") {
+		return true
+	}
+	if chartPods[r.chart] != nil {
+		return false
+	}
+	chartInGit := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
+	namesSuggestIt := strings.Contains(name, r.Name) || strings.Contains(r.chart, "traefik")
+	return chartInGit || namesSuggestIt || r.turnsOn("middleware")
 }
 
 func (p *Pass) reportMiddleware(u middlewareUse, flat string, meant *fluxbuild.Object, spellings []string) {
@@ -196,22 +222,28 @@ func (p *Pass) reportMiddleware(u middlewareUse, flat string, meant *fluxbuild.O
 	if u.at.InSecret() {
 		shown = "a " + u.kind
 	}
-	message, fix := fmt.Sprintf("%s names %s, which nothing makes", u.by.ID, shown), "Correct the name, or add it. "+declareOutside
+	message := fmt.Sprintf("%s names %s, which nothing makes", u.by.ID, shown)
+	fix := "Correct the name, or add it. " + declareOutside
 	near, isNear := suggest.Closest(flat, spellings)
 	switch {
 	case u.flat && !qualified:
 		// No Middleware could mend this, so it does not matter what else there is.
-		if fix = "Write it as NAMESPACE-NAME" + crdProvider + "."; slices.Contains(spellings, flat) && !u.at.InSecret() {
+		fix = "Write it as NAMESPACE-NAME" + crdProvider + "."
+		if slices.Contains(spellings, flat) && !u.at.InSecret() {
 			fix = "Write " + flat + crdProvider + "."
 		} else if meant != nil {
 			fix = "Write " + flatName(meant) + crdProvider + "."
 		}
-		p.Report(Error, u.at, fix, "%s names %s without a provider, so Traefik does not look among the Middleware objects", u.by.ID, shown)
+		p.Report(Error, u.at, fix,
+			"%s names %s without a provider, so Traefik does not look among the Middleware objects", u.by.ID, shown)
 		return
 	case meant != nil && qualified:
-		message, fix = message+fmt.Sprintf(" (did you mean %q?)", flatName(meant)+crdProvider), "Write "+flatName(meant)+crdProvider+"."
+		message += fmt.Sprintf(" (did you mean %q?)", flatName(meant)+crdProvider)
+		fix = "Write " + flatName(meant) + crdProvider + "."
 	case meant != nil && meant.Name == u.name:
-		message, fix = message+" in "+u.namespace+"; there is a "+meant.String(), "Add one to "+u.namespace+", or refer to the other namespace, which needs Traefik's allowCrossNamespace."
+		message += " in " + u.namespace + "; there is a " + meant.String()
+		fix = "Add one to " + u.namespace + ", or refer to the other namespace, " +
+			"which needs Traefik's allowCrossNamespace."
 	case isNear && qualified:
 		message += fmt.Sprintf(" (did you mean %q?)", near+crdProvider)
 	case isNear && strings.HasPrefix(near, u.namespace+"-"):
@@ -221,7 +253,8 @@ func (p *Pass) reportMiddleware(u middlewareUse, flat string, meant *fluxbuild.O
 	case defined || p.unseen().failed:
 	case maker != nil:
 		p.Report(Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
-	case p.mayBeUnseen("Middleware", "") && meant == nil || u.target != "" && len(spellings) == 0:
+	case p.mayBeUnseen("Middleware", "") && meant == nil,
+		u.target != "" && len(spellings) == 0:
 		p.Report(Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
 	default:
 		p.Report(Error, u.at, fix, "%s", message)

@@ -12,9 +12,9 @@ import (
 var hostPortConflict = &Rule{
 	Name:    "host-port-conflict",
 	Summary: "Two pods want the same port on a node that both must use.",
-	Doc: `A hostPort takes that port on the node, and so does every containerPort of a pod on the host network. The second pod
-that wants it stays Pending. The scheduler goes by what is declared: two programs that bind different addresses still
-clash, unless their ports have different values of hostIP.
+	Doc: `A hostPort takes that port on the node, and so does every containerPort of a pod on the host network. The
+second pod that wants it stays Pending. The scheduler goes by what is declared: two programs that bind different
+addresses still clash, unless their ports have different values of hostIP.
 
 It is an error if port, protocol and address overlap, and either both pods are pinned to one node or a DaemonSet runs on
 every node that the other may use. The same goes for several replicas pinned to one node. It is a warning if a pinned
@@ -32,7 +32,8 @@ func runHostPortConflict(p *Pass) {
 	var wanted []podEnd
 	holders := map[slot][]podEnd{}
 	for _, s := range p.network().pods {
-		if s.replicas == 0 || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod"}, s.kind) {
+		longRunning := slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod"}, s.kind)
+		if s.replicas == 0 || !longRunning {
 			continue
 		}
 		first := true
@@ -63,11 +64,13 @@ func runHostPortConflict(p *Pass) {
 	for _, w := range wanted {
 		key := slot{w.pods.target, w.port.protocol, w.port.hostPort, ""}
 		rivals := holders[key]
-		if key.node = w.pods.nodes.node(); key.node != "" {
+		key.node = w.pods.nodes.node()
+		if key.node != "" {
 			rivals = slices.Concat(rivals, holders[key])
 		}
 		for _, rival := range rivals {
-			if rival.pods == w.pods || !addressesOverlap(w.port.hostIP, rival.port.hostIP) || !mustMeet(w.pods, rival.pods) {
+			sameAddress := addressesOverlap(w.port.hostIP, rival.port.hostIP)
+			if rival.pods == w.pods || !sameAddress || !mustMeet(w.pods, rival.pods) {
 				continue
 			}
 			if !reported[clash{rival.pods, w.pods, key.port, key.protocol}] {
@@ -79,7 +82,8 @@ func runHostPortConflict(p *Pass) {
 	}
 }
 
-// reportHostPort reports at the first port, unless that is a chart's default, which has only its release's name to show.
+// reportHostPort reports at the first port, unless that is a chart's default, which has only its release's name to
+// show.
 func (p *Pass) reportHostPort(a, b podEnd) {
 	where := "on every node that it can use"
 	if node := a.pods.nodes.node(); node != "" {
@@ -100,10 +104,12 @@ func (p *Pass) checkOwnHostPort(s *podSet, port podPort) {
 	case node == "" || s.kind == "DaemonSet":
 	case s.replicas > 1:
 		p.Report(Error, port.at, "Run one replica, or let them use more nodes.",
-			"the %d replicas of %s all want port %d/%s on the node %s", s.replicas, s.by.ID, port.hostPort, port.protocol, node)
+			"the %d replicas of %s all want port %d/%s on the node %s",
+			s.replicas, s.by.ID, port.hostPort, port.protocol, node)
 	case s.overlapsOnUpdate():
 		p.Report(Warning, port.at, s.strategy.remedy,
-			"an update of %s hangs: its new pod wants port %d/%s on the node %s, which the old one keeps until then", s.by.ID, port.hostPort, port.protocol, node)
+			"an update of %s hangs: its new pod wants port %d/%s on the node %s, which the old one keeps until then",
+			s.by.ID, port.hostPort, port.protocol, node)
 	}
 }
 
@@ -118,15 +124,18 @@ func mustMeet(s, rival *podSet) bool {
 	if node := s.nodes.node(); node != "" && node == rival.nodes.node() {
 		return true
 	}
+	if rival.kind != "DaemonSet" || !s.nodes.within(rival.nodes) {
+		return false
+	}
 	// Pods that tolerate more than a DaemonSet does may have a node to themselves.
-	return rival.kind == "DaemonSet" && s.nodes.within(rival.nodes) && (rival.nodes.tolerates(s.nodes) || s.kind == "DaemonSet" && s.nodes.anywhere())
+	return rival.nodes.tolerates(s.nodes) || s.kind == "DaemonSet" && s.nodes.anywhere()
 }
 
 var rwoRollingUpdate = &Rule{
 	Name:    "rwo-rolling-update",
 	Summary: "A Deployment starts its new pod before it stops the old one, and both want a ReadWriteOnce volume.",
-	Doc: `A rolling update keeps the old pod until the new one is ready. If the new one lands on another node, it cannot attach
-the volume, and the update hangs. With ReadWriteOncePod it hangs on any node.
+	Doc: `A rolling update keeps the old pod until the new one is ready. If the new one lands on another node, it cannot
+attach the volume, and the update hangs. With ReadWriteOncePod it hangs on any node.
 
 It is a warning for a Deployment that surges and lets no pod be unavailable, which is the default up to three replicas.
 It is a note if the pods are bound to one node or the storage is not attached to one: the update then goes through, but
@@ -136,8 +145,10 @@ two pods write to the volume meanwhile. The values of well-known charts are read
 
 func runRWORollingUpdate(p *Pass) {
 	for _, r := range p.releases() {
-		if chartPods[r.chart] != nil && !r.legible() {
-			p.Skip(r.String(), "its ports and volumes are not known, since some of its values cannot be read or a post-renderer changes them")
+		if chartPods[r.chart] != nil && !r.podsKnowable() {
+			p.Skip(r.String(),
+				"its ports and volumes are not known, "+
+					"since some of its values cannot be read or a post-renderer changes them")
 		}
 	}
 	for _, s := range p.network().pods {
@@ -147,19 +158,26 @@ func runRWORollingUpdate(p *Pass) {
 		var shared []claimedVolume
 		for _, volume := range s.volumes {
 			volume = p.resolveClaim(s, volume)
-			if len(volume.modes) != 1 || !strings.HasPrefix(volume.modes[0], "ReadWriteOnce") || !fluxbuild.Known(volume.modes[0]) {
+			if len(volume.modes) != 1 {
 				continue
 			}
-			if volume.modes[0] == "ReadWriteOnce" && (!s.nodes.known() || s.nodes.node() != "" || keepsTogether(s) || p.needsNoAttaching(s.target, volume.class)) {
+			mode := volume.modes[0]
+			if !strings.HasPrefix(mode, "ReadWriteOnce") || !fluxbuild.Known(mode) {
+				continue
+			}
+			mayStayOnOneNode := !s.nodes.known() || s.nodes.node() != "" || keepsTogether(s)
+			if mode == "ReadWriteOnce" && (mayStayOnOneNode || p.needsNoAttaching(s.target, volume.class)) {
 				shared = append(shared, volume)
 				continue
 			}
-			p.Report(Warning, volume.at, s.strategy.remedy, "an update of %s can hang: its new pod starts while the old one holds %s", s.by.ID, volume)
+			p.Report(Warning, volume.at, s.strategy.remedy,
+				"an update of %s can hang: its new pod starts while the old one holds %s", s.by.ID, volume)
 			shared = nil
 			break
 		}
 		if len(shared) > 0 {
-			p.Report(Note, shared[0].at, s.strategy.remedy, "during an update of %s, two pods use %s at once", s.by.ID, shared[0])
+			p.Report(Note, shared[0].at, s.strategy.remedy,
+				"during an update of %s, two pods use %s at once", s.by.ID, shared[0])
 		}
 	}
 }
@@ -182,8 +200,10 @@ func (p *Pass) resolveClaim(s *podSet, volume claimedVolume) claimedVolume {
 		p.Skip(id.String(), "a Deployment with rolling updates mounts it, and its access modes are not in git")
 		return claimedVolume{}
 	}
-	volume.modes, volume.class = scalarsOf(claim.Get("spec", "accessModes")), claim.Get("spec", "storageClassName").Text()
-	if bound := p.Find(fluxbuild.ID{Target: s.target, Type: "PersistentVolume", Name: claim.Get("spec", "volumeName").Text()}); bound != nil {
+	volume.modes = scalarsOf(claim.Get("spec", "accessModes"))
+	volume.class = claim.Get("spec", "storageClassName").Text()
+	volumeID := fluxbuild.ID{Target: s.target, Type: "PersistentVolume", Name: claim.Get("spec", "volumeName").Text()}
+	if bound := p.Find(volumeID); bound != nil {
 		volume.class = strings.Join(append(bound.Spec().Keys(), bound.Get("spec", "csi", "driver").Text()), " ")
 	}
 	return volume
@@ -201,15 +221,20 @@ func keepsTogether(s *podSet) bool {
 
 // unattachedStorage lists parts of the names of classes, provisioners and volume sources that either tie a volume to a
 // node, so that a new pod follows it there, or can be mounted from anywhere.
-var unattachedStorage = []string{"local", "hostpath", "no-provisioner", "topolvm", "openebs-zfs", "zfs.csi.openebs.io", "nfs", "smb", "cephfs", "efs.csi", "azurefile"}
+var unattachedStorage = []string{
+	"local", "hostpath", "no-provisioner", "topolvm", "openebs-zfs", "zfs.csi.openebs.io",
+	"nfs", "smb", "cephfs", "efs.csi", "azurefile",
+}
 
 // needsNoAttaching reports whether a storage class lets two pods have a volume. The empty name is the default class.
 func (p *Pass) needsNoAttaching(target, class string) bool {
 	for _, o := range p.OfType("StorageClass.storage.k8s.io") {
-		if o.Target == target && (o.Name == class || class == "" && o.Annotation("storageclass.kubernetes.io/is-default-class").True()) {
+		isDefault := o.Annotation("storageclass.kubernetes.io/is-default-class").True()
+		chosen := o.Name == class || class == "" && isDefault
+		if o.Target == target && chosen {
 			class = o.Name + " " + o.Get("provisioner").Text()
 			break
 		}
 	}
-	return !fluxbuild.Known(class) || slices.ContainsFunc(unattachedStorage, func(part string) bool { return strings.Contains(strings.ToLower(class), part) })
+	return !fluxbuild.Known(class) || containsAnyOf(strings.ToLower(class), unattachedStorage)
 }

@@ -12,9 +12,10 @@ import (
 var oauth2ProxyConfig = &Rule{
 	Name:    "oauth2-proxy-config",
 	Summary: "oauth2-proxy is given an option that it does not know, or options that break signing in.",
-	Doc: `The rule reads arguments, variables and the config file, in a pod or in the values of the oauth2-proxy and app-template
-charts. An option that takes a list is singular as a flag and plural as a variable or a key: --whitelist-domain, but
-OAUTH2_PROXY_WHITELIST_DOMAINS. An unknown variable is ignored, and an unknown flag or key stops the program.
+	Doc: `The rule reads arguments, variables and the config file, in a pod or in the values of the oauth2-proxy and
+app-template charts. An option that takes a list is singular as a flag and plural as a variable or a key:
+--whitelist-domain, but OAUTH2_PROXY_WHITELIST_DOMAINS. An unknown variable is ignored, and an unknown flag or key stops
+the program.
 
 It is an error if browsers refuse the cookie: one named __Host- with a domain or a path, or one named __Host- or
 __Secure- that is not secure. It is a warning if a name is unknown, or if a proxy without upstreams of its own shares
@@ -26,7 +27,8 @@ asked for. It is a note if an OIDC provider is used without PKCE, or if an unkno
 				continue
 			}
 			if c.wrapped() || c.version() != nil && slices.Compare(c.version(), oauth2ProxyOldest) < 0 {
-				p.Skip(c.by.String(), "oauth2-proxy is started by a script or is older than version 7, so its options were not checked")
+				p.Skip(c.by.String(),
+					"oauth2-proxy is started by a script or is older than version 7, so its options were not checked")
 				continue
 			}
 			proxy := p.oauth2ProxyOf(c)
@@ -40,11 +42,14 @@ asked for. It is a note if an OIDC provider is used without PKCE, or if an unkno
 
 func (p *Pass) checkOptionNames(proxy *oauth2Proxy) {
 	for _, option := range proxy.options {
-		if _, known := option.flag(); known || option.form == asVariable && (proxy.alpha || proxy.refersTo(option.name)) {
+		_, known := option.flag()
+		usedOtherwise := option.form == asVariable && (proxy.alpha || proxy.refersTo(option.name))
+		if known || usedOtherwise {
 			continue
 		}
 		if name, _, spaced := strings.Cut(option.name, " "); spaced && option.form == asFlag {
-			p.Report(Warning, option.at, "Put = between them.", "oauth2-proxy takes --%s and the value after the space for one unknown flag", name)
+			p.Report(Warning, option.at, "Put = between them.",
+				"oauth2-proxy takes --%s and the value after the space for one unknown flag", name)
 			continue
 		}
 		severity, fix := Warning, "Correct the name, or remove it."
@@ -96,14 +101,20 @@ func (p *Pass) checkCookiePrefix(proxy *oauth2Proxy) {
 	}
 	hostOnly := strings.HasPrefix(name.text(), "__Host-")
 	const rename = "Start the cookie's name with __Secure- instead, or remove this option."
-	if domains := proxy.setting("cookie-domain"); hostOnly && slices.ContainsFunc(domains.list(), func(domain string) bool { return strings.Contains(domain, ".") || literal(domain) }) {
+	domains := proxy.setting("cookie-domain")
+	surelyDomain := func(domain string) bool { return strings.Contains(domain, ".") || literal(domain) }
+	if hostOnly && slices.ContainsFunc(domains.list(), surelyDomain) {
 		refuse(domains, rename, "named __Host- that has a domain")
 	}
-	if folder := proxy.setting("cookie-path"); hostOnly && folder.set() && literal(folder.text()) && folder.text() != "/" {
+	folder := proxy.setting("cookie-path")
+	belowRoot := folder.set() && literal(folder.text()) && folder.text() != "/"
+	if hostOnly && belowRoot {
 		refuse(folder, rename, "named __Host- whose path is not /")
 	}
-	if secure := proxy.setting("cookie-secure"); secure.text() == "false" && (hostOnly || strings.HasPrefix(name.text(), "__Secure-")) {
-		refuse(secure, "Remove this option, or the prefix of the cookie's name.", "named __Host- or __Secure- that is not secure")
+	mustBeSecure := hostOnly || strings.HasPrefix(name.text(), "__Secure-")
+	if secure := proxy.setting("cookie-secure"); mustBeSecure && secure.text() == "false" {
+		refuse(secure, "Remove this option, or the prefix of the cookie's name.",
+			"named __Host- or __Secure- that is not secure")
 	}
 }
 
@@ -119,17 +130,23 @@ func (p *Pass) checkRedirects(proxy *oauth2Proxy) {
 	callback, _, _ = strings.Cut(callback, "/")
 	for _, domain := range domains.list() {
 		shared := strings.HasPrefix(domain, ".") || literal(domain) && strings.HasSuffix(callback, "."+domain)
+		mayAllow := func(entry string) bool { return mayAllowUnder(entry, domain) }
 		switch {
-		case !shared || slices.ContainsFunc(allowed.list(), func(entry string) bool { return mayAllowUnder(entry, domain) }):
+		case !shared || slices.ContainsFunc(allowed.list(), mayAllow):
 			continue
 		case !proxy.sure(allowed):
-			p.Skip(proxy.by.String(), "some of oauth2-proxy's options cannot be read, so its redirect allow-list was not checked")
+			p.Skip(proxy.by.String(),
+				"some of oauth2-proxy's options cannot be read, so its redirect allow-list was not checked")
 		case allowed.set():
-			p.Report(Warning, allowed.at(), "Add the cookie's domain, with a dot in front so that it covers the hosts under it.",
+			p.Report(Warning, allowed.at(),
+				"Add the cookie's domain, with a dot in front so that it covers the hosts under it.",
 				"oauth2-proxy's redirect allow-list has no host under the domain that shares its cookie")
 		default:
-			p.Report(Warning, domains.at(), "Set --whitelist-domain, OAUTH2_PROXY_WHITELIST_DOMAINS or whitelist_domains to the domain, with a dot in front.",
-				"oauth2-proxy shares its cookie with a domain, but has no redirect allow-list, so it sends nobody back to another host")
+			p.Report(Warning, domains.at(),
+				"Set --whitelist-domain, OAUTH2_PROXY_WHITELIST_DOMAINS or whitelist_domains to the domain, "+
+					"with a dot in front.",
+				"oauth2-proxy shares its cookie with a domain, but has no redirect allow-list, "+
+					"so it sends nobody back to another host")
 		}
 		return
 	}
@@ -147,8 +164,9 @@ func mayAllowUnder(entry, domain string) bool {
 
 func (p *Pass) checkPKCE(proxy *oauth2Proxy) {
 	provider, method := proxy.setting("provider"), proxy.setting("code-challenge-method")
-	if literal(provider.text()) && strings.HasSuffix(provider.text(), "oidc") && !proxy.alpha && !method.set() && proxy.sure(method) &&
-		!proxy.setting("force-code-challenge-method").set() {
+	usesOIDC := !proxy.alpha && literal(provider.text()) && strings.HasSuffix(provider.text(), "oidc")
+	lacksPKCE := !method.set() && proxy.sure(method) && !proxy.setting("force-code-challenge-method").set()
+	if usesOIDC && lacksPKCE {
 		p.Report(Note, provider.at(), "Set the option code-challenge-method to S256.",
 			"oauth2-proxy uses no PKCE unless it is told to, and a provider that demands it refuses the sign-in")
 	}

@@ -31,12 +31,13 @@ func (p *Pass) validate() []violation {
 		}
 		for _, f := range found {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
-			if o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists() && strings.HasPrefix(f.At.Path(), "spec.chart.") {
+			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
+			if chartHasKind && strings.HasPrefix(f.At.Path(), "spec.chart.") {
 				continue
 			}
 			v := violation{Violation: f, object: o}
 			v.leftover = !o.Substituted && f.Kind != schema.UnknownField && strings.Contains(f.At.Text(), "${")
-			if i := slices.IndexFunc(o.Mishaps, func(m fluxbuild.Mishap) bool { return m.Kind == fluxbuild.Retyped && m.At.Path() == f.At.Path() }); i >= 0 {
+			if i := indexOfMishap(o, fluxbuild.Retyped, f.At); i >= 0 {
 				v.retyped = &o.Mishaps[i]
 			}
 			all = append(all, v)
@@ -45,12 +46,20 @@ func (p *Pass) validate() []violation {
 	return all
 }
 
+// indexOfMishap finds an object's first mishap of some kind in a field, or returns -1.
+func indexOfMishap(o *fluxbuild.Object, kind fluxbuild.MishapKind, field fluxbuild.Value) int {
+	return slices.IndexFunc(o.Mishaps, func(m fluxbuild.Mishap) bool {
+		return m.Kind == kind && m.At.Path() == field.Path()
+	})
+}
+
 var schemaInvalid = &Rule{
 	Name:    "schema-invalid",
 	Summary: "The API server would refuse an object.",
-	Doc: `Flux tries all of a Kustomization's objects before it applies any, so one unknown field, wrong type or invented value
-holds up the rest. Objects are validated after substitution, and an unknown value fits any field. The schemas are the
-CRDs in the cluster, then those from --schemas, then the types of Kubernetes and Flux. A CRD's CEL rules are not run.
+	Doc: `Flux tries all of a Kustomization's objects before it applies any, so one unknown field, wrong type or
+invented value holds up the rest. Objects are validated after substitution, and an unknown value fits any field. The
+schemas are the CRDs in the cluster, then those from --schemas, then the types of Kubernetes and Flux. A CRD's CEL rules
+are not run.
 
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
 warning, because Flux drops it without a word.`,
@@ -70,9 +79,10 @@ var (
 func runSchemaInvalid(p *Pass) {
 	for _, v := range p.violations() {
 		o := v.object
+		isRole := o.Kind == "Role" || o.Kind == "ClusterRole"
 		switch {
 		case v.retyped != nil || v.leftover:
-		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && o.Kind != "Role" && o.Kind != "ClusterRole":
+		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole:
 			p.Report(Warning, v.At, schemaFixes[v.Kind], "%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
 		case v.At.Text() == "" && v.Kind == schema.WrongValue && schema.BuiltIn(o):
 			// In Kubernetes' own kinds an empty string is the same as none.
@@ -82,7 +92,8 @@ func runSchemaInvalid(p *Pass) {
 	}
 	for _, o := range p.OfType(fluxbuild.HelmReleaseType) {
 		if spec := o.Spec(); spec.Get("chart").Exists() == spec.Get("chartRef").Exists() {
-			p.Report(Error, spec.Get("chartRef"), "Keep one of the two.", "%s must have exactly one of spec.chart and spec.chartRef", o.ID)
+			p.Report(Error, spec.Get("chartRef"), "Keep one of the two.",
+				"%s must have exactly one of spec.chart and spec.chartRef", o.ID)
 		}
 	}
 	for _, r := range p.releases() {
@@ -95,7 +106,8 @@ func runSchemaInvalid(p *Pass) {
 			if _, err := sigsyaml.YAMLToJSON([]byte(text.Text())); err != nil {
 				_, err = text.Documents()
 				if syntax, ok := errors.AsType[*fluxbuild.SyntaxError](err); ok {
-					p.Report(Error, text.Line(syntax.Line), "Correct the values.", "%s cannot read these values: %s", r.ID, syntax.Reason)
+					p.Report(Error, text.Line(syntax.Line), "Correct the values.",
+						"%s cannot read these values: %s", r.ID, syntax.Reason)
 				}
 			}
 		}
@@ -103,8 +115,10 @@ func runSchemaInvalid(p *Pass) {
 	for _, k := range p.Kustomizations {
 		for name := range k.Variables.Values {
 			if !variableName.MatchString(name) && fluxbuild.Known(name) && len(k.Objects) > 0 {
-				p.Report(Error, k.Get("spec", "postBuild", "substitute", name), "Rename the variable, or move it to a source that is not substituted from.",
-					"%s has the variable %q, and fails on any name that is not letters, digits and underscores", k.ID, name)
+				p.Report(Error, k.Get("spec", "postBuild", "substitute", name),
+					"Rename the variable, or move it to a source that is not substituted from.",
+					"%s has the variable %q, and fails on any name that is not letters, digits and underscores",
+					k.ID, name)
 			}
 		}
 	}
@@ -120,7 +134,8 @@ few common ones. It is a warning under a root that is not in git, which may have
 	Run: func(p *Pass) {
 		for _, o := range p.Objects {
 			if o.Namespace == "" && p.schemas().Namespaced(o.ID) {
-				p.Report(errorUnless(o.Owner.Assumed), o.Get("metadata", "name"), fmt.Sprintf("Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s.", o.Owner.ID),
+				const fix = "Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s."
+				p.Report(errorUnless(o.Owner.Assumed), o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
 					"%s has no namespace", o.ID)
 			}
 		}
@@ -130,12 +145,12 @@ few common ones. It is a warning under a root that is not in git, which may have
 var duplicateOwner = &Rule{
 	Name:    "duplicate-owner",
 	Summary: "Two Kustomizations apply the same object.",
-	Doc: `Each takes the object over in turn. If their copies differ it flaps between them, and when one of them drops it, it may
-be pruned from under the other.
+	Doc: `Each takes the object over in turn. If their copies differ it flaps between them, and when one of them drops
+it, it may be pruned from under the other.
 
-It is an error if the copies differ, and a warning if they are equal but for commonMetadata. Only Kustomizations that apply
-to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa set to IfNotPresent or
-Ignore is left out.`,
+It is an error if the copies differ, and a warning if they are equal but for commonMetadata. Only Kustomizations that
+apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa set to IfNotPresent
+or Ignore is left out.`,
 	Run: runDuplicateOwner,
 }
 
@@ -147,8 +162,9 @@ func runDuplicateOwner(p *Pass) {
 			id.Namespace = ""
 		}
 		mode := strings.ToLower(o.Annotation("kustomize.toolkit.fluxcd.io/ssa").Text())
-		if !fluxbuild.Known(id.Name+id.Namespace) || mode == "ifnotpresent" || mode == "ignore" || o.Owner.Get("spec", "suspend").True() ||
-			id.Namespace == "" && p.schemas().Namespaced(o.ID) {
+		leftAlone := mode == "ifnotpresent" || mode == "ignore" || o.Owner.Get("spec", "suspend").True()
+		lacksNamespace := id.Namespace == "" && p.schemas().Namespaced(o.ID)
+		if !fluxbuild.Known(id.Name+id.Namespace) || leftAlone || lacksNamespace {
 			continue
 		}
 		other := first[id]
@@ -156,11 +172,15 @@ func runDuplicateOwner(p *Pass) {
 		case other == nil:
 			first[id] = o
 		case other.Owner == o.Owner:
-			p.Report(Error, at, "Rename one of them.", "%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
+			p.Report(Error, at, "Rename one of them.",
+				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
 		case differ(o.Get(), other.Get()) && !differOnlyInStamps(o, other):
-			p.Report(Error, at, "Leave it to one of them.", "%s is applied by %s, and differently by %s from %s", id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
+			p.Report(Error, at, "Leave it to one of them.",
+				"%s is applied by %s, and differently by %s from %s",
+				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
 		default:
-			p.Report(Warning, at, "Leave it to one of them.", "%s is applied by both %s and %s", id, other.Owner.ID, o.Owner.ID)
+			p.Report(Warning, at, "Leave it to one of them.",
+				"%s is applied by both %s and %s", id, other.Owner.ID, o.Owner.ID)
 		}
 	}
 }
@@ -168,8 +188,11 @@ func runDuplicateOwner(p *Pass) {
 // differOnlyInStamps reports whether two copies are the same but for labels and annotations that their owners put on
 // everything, or that Flux's installer puts on its own namespace.
 func differOnlyInStamps(a, b *fluxbuild.Object) bool {
+	if a.Type == "Namespace" && a.Name == "flux-system" {
+		return true
+	}
 	stamped := a.Owner.Get("spec", "commonMetadata").Exists() || b.Owner.Get("spec", "commonMetadata").Exists()
-	return a.Type == "Namespace" && a.Name == "flux-system" || stamped && !differ(a.AsBuilt(), b.AsBuilt()) && len(a.AsBuilt().Strings("${")) == 0
+	return stamped && !differ(a.AsBuilt(), b.AsBuilt()) && len(a.AsBuilt().Strings("${")) == 0
 }
 
 // differ reports whether two values are known to differ.
@@ -186,7 +209,9 @@ func differ(a, b fluxbuild.Value) bool {
 		}
 		return len(items) != len(b.Items())
 	case a.Type() == fluxbuild.Map || b.Type() == fluxbuild.Map:
-		return slices.ContainsFunc(append(a.Keys(), b.Keys()...), func(key string) bool { return differ(a.Get(key), b.Get(key)) })
+		return slices.ContainsFunc(append(a.Keys(), b.Keys()...), func(key string) bool {
+			return differ(a.Get(key), b.Get(key))
+		})
 	}
 	return true
 }

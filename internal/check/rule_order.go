@@ -27,7 +27,8 @@ func (p *Pass) findProviders() providers {
 	}
 	for _, o := range p.OfType(schema.CRDType) {
 		// Flux's own are there before it runs.
-		if group := o.Get("spec", "group").Text(); !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
+		group := o.Get("spec", "group").Text()
+		if !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
 			add(o.Target, schema.TypeOf(o.Get()), provider{o, start(o.Owner.ID)})
 			add(o.Target, "*."+group, provider{o, start(o.Owner.ID)})
 		}
@@ -47,8 +48,11 @@ func (p *Pass) findProviders() providers {
 // providersOf returns the providers of a type, or of any type in a group if the kind is *. It returns none if the CRD
 // may come in some other way, or is declared as outside git.
 func (p *Pass) providersOf(target, kind, group string) []provider {
-	all := slices.Concat(p.providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}], p.providers()[fluxbuild.ID{Target: target, Type: group}])
-	if slices.ContainsFunc(all, func(by provider) bool { return by.done == moment{} }) || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
+	ofType := p.providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}]
+	ofGroup := p.providers()[fluxbuild.ID{Target: target, Type: group}]
+	all := slices.Concat(ofType, ofGroup)
+	comesAnotherWay := slices.ContainsFunc(all, func(by provider) bool { return by.done == moment{} })
+	if comesAnotherWay || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
 		return nil
 	}
 	return all
@@ -58,7 +62,8 @@ func (p *Pass) providersOf(target, kind, group string) []provider {
 func firstOfEachType(k *fluxbuild.Kustomization) []*fluxbuild.Object {
 	var first []*fluxbuild.Object
 	for _, o := range k.Objects {
-		if strings.Contains(o.Group, ".") && !slices.ContainsFunc(first, func(other *fluxbuild.Object) bool { return other.Type == o.Type }) {
+		sameType := func(other *fluxbuild.Object) bool { return other.Type == o.Type }
+		if strings.Contains(o.Group, ".") && !slices.ContainsFunc(first, sameType) {
 			first = append(first, o)
 		}
 	}
@@ -68,13 +73,14 @@ func firstOfEachType(k *fluxbuild.Kustomization) []*fluxbuild.Object {
 var crdNotOrdered = &Rule{
 	Name:    "crd-not-ordered",
 	Summary: "A custom resource may be applied before its CRD exists.",
-	Doc: `Flux tries all of a Kustomization's objects before it applies any. A plain CRD may stand beside its resources, but a
-release that brings the CRD may not: it is never applied. Only a fresh cluster shows this, which is to say a recovery.
+	Doc: `Flux tries all of a Kustomization's objects before it applies any. A plain CRD may stand beside its resources,
+but a release that brings the CRD may not: it is never applied. Only a fresh cluster shows this, which is to say a
+recovery.
 
 It is an error if the CRD comes from a release in the same Kustomization, or from something that waits for this one. It
-is a warning if the two are unordered, which heals on a retry, and a note if the dependency does not wait for the release.
-Nothing is said if the provider is unknown, if a helmfile or Terraform in the checkout installs its chart, or if a remote
-source is named after it.`,
+is a warning if the two are unordered, which heals on a retry, and a note if the dependency does not wait for the
+release. Nothing is said if the provider is unknown, if a helmfile or Terraform in the checkout installs its chart, or
+if a remote source is named after it.`,
 	Run: runCRDNotOrdered,
 }
 
@@ -83,23 +89,32 @@ func runCRDNotOrdered(p *Pass) {
 		begins := start(k.ID)
 		for _, o := range firstOfEachType(k) {
 			all := p.providersOf(o.Target, o.Kind, o.Group)
-			if len(all) == 0 || slices.ContainsFunc(all, func(by provider) bool { return by.done == begins || p.order().before(by.done, begins) }) {
+			inTime := func(by provider) bool { return by.done == begins || p.waitGraph().before(by.done, begins) }
+			if len(all) == 0 || slices.ContainsFunc(all, inTime) {
 				continue
 			}
 			at, by := o.Get("kind"), all[0]
-			free := slices.IndexFunc(all, func(by provider) bool { return !p.order().before(begins, by.done) })
+			free := slices.IndexFunc(all, func(by provider) bool { return !p.waitGraph().before(begins, by.done) })
 			if free >= 0 {
 				by = all[free]
 			}
 			switch {
 			case free < 0 && p.unseen().anything:
-				p.Report(Warning, at, moveOut(o), "%s needs the CRD from %s, which cannot be applied before it, unless what could not be checked has that CRD too", o.ID, by.ID)
+				p.Report(Warning, at, moveOut(o),
+					"%s needs the CRD from %s, which cannot be applied before it, "+
+						"unless what could not be checked has that CRD too",
+					o.ID, by.ID)
 			case free < 0 && by.Owner == k:
-				p.Report(Error, at, moveOut(o), "%s is in the same Kustomization as %s, which installs its CRD, so on a fresh cluster neither is applied", o.ID, by.ID)
+				p.Report(Error, at, moveOut(o),
+					"%s is in the same Kustomization as %s, which installs its CRD, "+
+						"so on a fresh cluster neither is applied",
+					o.ID, by.ID)
 			case free < 0:
-				p.Report(Error, at, moveOut(o), "%s needs the CRD from %s, but %s applies that only after %s", o.ID, by.ID, by.Owner.ID, k.ID)
-			case p.order().before(start(by.Owner.ID), begins):
-				p.Report(Note, at, fmt.Sprintf("Set wait: true in %s, or give it a health check for the release.", by.Owner.ID),
+				p.Report(Error, at, moveOut(o),
+					"%s needs the CRD from %s, but %s applies that only after %s", o.ID, by.ID, by.Owner.ID, k.ID)
+			case p.waitGraph().before(start(by.Owner.ID), begins):
+				p.Report(Note, at,
+					fmt.Sprintf("Set wait: true in %s, or give it a health check for the release.", by.Owner.ID),
 					"%s needs the CRD from %s, and %s is ready before that is installed", o.ID, by.ID, by.Owner.ID)
 			default:
 				p.Report(Warning, at, fmt.Sprintf("Add %s to the dependsOn of %s.", by.Owner.Name, k.ID),
@@ -116,7 +131,8 @@ func moveOut(o *fluxbuild.Object) string {
 // standingNamespaces exist before Flux runs.
 var standingNamespaces = []string{"", "default", "kube-system", "kube-public", "kube-node-lease", "flux-system"}
 
-// namespaceMakers returns the moments at which a namespace is made, or none if it exists before Flux runs or nothing makes it.
+// namespaceMakers returns the moments at which a namespace is made, or none if it exists before Flux runs or nothing
+// makes it.
 func (p *Pass) namespaceMakers(target, name string) []provider {
 	id := fluxbuild.ID{Target: target, Type: "Namespace", Name: name}
 	if slices.Contains(standingNamespaces, name) || name == p.Root().Namespace || p.Outside(id) {
@@ -155,8 +171,8 @@ func (p *Pass) firstInEachNamespace(k *fluxbuild.Kustomization) []*fluxbuild.Obj
 var namespaceNotOrdered = &Rule{
 	Name:    "namespace-not-ordered",
 	Summary: "An object may be applied before its namespace exists.",
-	Doc: `The namespace is made by another Kustomization, which is neither a parent of this one nor among its dependencies, however
-indirectly. On a fresh cluster this one may fail first, and wait for its retry.
+	Doc: `The namespace is made by another Kustomization, which is neither a parent of this one nor among its
+dependencies, however indirectly. On a fresh cluster this one may fail first, and wait for its retry.
 
 It is a warning, since it heals. A namespace that nothing makes is a note, in a cluster that keeps its others in git.`,
 	Run: func(p *Pass) {
@@ -164,35 +180,54 @@ It is a warning, since it heals. A namespace that nothing makes is a note, in a 
 			begins := start(k.ID)
 			for _, o := range p.firstInEachNamespace(k) {
 				makers := p.namespaceMakers(o.Target, o.Namespace)
-				if slices.ContainsFunc(makers, func(by provider) bool { return by.done == begins || p.order().before(start(by.Owner.ID), begins) }) {
+				inTime := func(by provider) bool {
+					return by.done == begins || p.waitGraph().before(start(by.Owner.ID), begins)
+				}
+				if slices.ContainsFunc(makers, inTime) {
 					continue
 				}
-				if id := (fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}); len(p.namespaces()[id]) == 0 && len(p.namespaces()) > 0 && p.whole() &&
-					!p.unseen().programs && !p.MayExist(id) && !slices.Contains(standingNamespaces, id.Name) && id.Name != p.Root().Namespace {
-					p.Report(Note, o.Get("metadata", "namespace"), "Add the Namespace. "+declareOutside, "%s goes into the namespace %s, which nothing in git is known to make", o.ID, id.Name)
+				if p.namespaceIsNeverMade(o) {
+					p.Report(Note, o.Get("metadata", "namespace"), "Add the Namespace. "+declareOutside,
+						"%s goes into the namespace %s, which nothing in git is known to make", o.ID, o.Namespace)
 				}
 				// If every maker comes after, it is a deadlock.
-				if i := slices.IndexFunc(makers, func(by provider) bool { return !p.order().before(begins, by.done) }); i >= 0 {
-					p.Report(Warning, o.Get("metadata", "namespace"), fmt.Sprintf("Add %s to the dependsOn of %s.", makers[i].Owner.Name, k.ID),
-						"%s goes into a namespace that %s makes, and nothing orders %s after that", o.ID, makers[i].Owner.ID, k.ID)
+				mayComeFirst := func(by provider) bool { return !p.waitGraph().before(begins, by.done) }
+				if i := slices.IndexFunc(makers, mayComeFirst); i >= 0 {
+					p.Report(Warning, o.Get("metadata", "namespace"),
+						fmt.Sprintf("Add %s to the dependsOn of %s.", makers[i].Owner.Name, k.ID),
+						"%s goes into a namespace that %s makes, and nothing orders %s after that",
+						o.ID, makers[i].Owner.ID, k.ID)
 				}
 			}
 		}
 	},
 }
 
+// namespaceIsNeverMade reports whether nothing makes an object's namespace, in a cluster that keeps its others in git.
+func (p *Pass) namespaceIsNeverMade(o *fluxbuild.Object) bool {
+	id := fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}
+	if len(p.namespaces()[id]) > 0 || len(p.namespaces()) == 0 {
+		return false
+	}
+	mayBeMadeUnseen := !p.whole() || p.unseen().programs || p.MayExist(id)
+	existsBeforehand := slices.Contains(standingNamespaces, id.Name) || id.Name == p.Root().Namespace
+	return !mayBeMadeUnseen && !existsBeforehand
+}
+
 // withoutReady lists kinds whose controllers take time, and whose status Flux cannot read without an expression.
-var withoutReady = strings.Fields(`Database.postgresql.cnpg.io DatabaseRole.postgresql.cnpg.io Publication.postgresql.cnpg.io
-	Subscription.postgresql.cnpg.io Pooler.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com InfisicalSecret.secrets.infisical.com
-	SealedSecret.bitnami.com CephCluster.ceph.rook.io ObjectBucketClaim.objectbucket.io Gateway.gateway.networking.k8s.io
-	Elasticsearch.elasticsearch.k8s.elastic.co Prometheus.monitoring.coreos.com VMSingle.operator.victoriametrics.com
-	VMCluster.operator.victoriametrics.com Provider.pkg.crossplane.io`)
+var withoutReady = strings.Fields(`
+	Database.postgresql.cnpg.io DatabaseRole.postgresql.cnpg.io Publication.postgresql.cnpg.io
+	Subscription.postgresql.cnpg.io Pooler.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com
+	InfisicalSecret.secrets.infisical.com SealedSecret.bitnami.com CephCluster.ceph.rook.io
+	ObjectBucketClaim.objectbucket.io Gateway.gateway.networking.k8s.io Elasticsearch.elasticsearch.k8s.elastic.co
+	Prometheus.monitoring.coreos.com VMSingle.operator.victoriametrics.com VMCluster.operator.victoriametrics.com
+	Provider.pkg.crossplane.io`)
 
 var waitWithoutStatus = &Rule{
 	Name:    "wait-without-status",
 	Summary: "wait is on for a kind whose readiness Flux cannot read.",
-	Doc: `Flux takes a custom resource without a Ready condition for healthy as soon as it exists, so what depends on the
-Kustomization starts early.
+	Doc: `Flux takes a custom resource without a Ready condition for healthy as soon as it exists, so what depends on
+the Kustomization starts early.
 
 It is a note, for a table of such kinds, when something depends on the Kustomization and healthCheckExprs has no
 expression for the kind.`,
@@ -212,7 +247,8 @@ func runWaitWithoutStatus(p *Pass) {
 		}
 		for _, o := range firstOfEachType(k) {
 			described := slices.ContainsFunc(k.Select("spec.healthCheckExprs.*"), func(e fluxbuild.Value) bool {
-				return (e.Get("kind").Text() == o.Kind || !e.Get("kind").Exists()) && strings.HasPrefix(e.Get("apiVersion").Text(), o.Group+"/")
+				coversKind := e.Get("kind").Text() == o.Kind || !e.Get("kind").Exists()
+				return coversKind && strings.HasPrefix(e.Get("apiVersion").Text(), o.Group+"/")
 			})
 			if slices.Contains(withoutReady, o.Type) && !described {
 				p.Report(Note, k.Get("spec", "wait"), "Add an entry for the kind to spec.healthCheckExprs.",

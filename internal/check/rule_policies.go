@@ -11,8 +11,8 @@ import (
 var netpolServicePort = &Rule{
 	Name:    "netpol-service-port",
 	Summary: "A network policy opens the port of a Service, and not that of its pods.",
-	Doc: `A Service's port is translated to its targetPort before any policy sees the packet, so a policy must name the port of
-the pod. That holds for egress too, and for names: a policy knows the names of container ports only.
+	Doc: `A Service's port is translated to its targetPort before any policy sees the packet, so a policy must name the
+port of the pod. That holds for egress too, and for names: a policy knows the names of container ports only.
 
 It is an error if the port is that of a Service whose target differs, no pod that the rule is about has the port, and no
 rule opens the target to the same peers.`,
@@ -63,18 +63,22 @@ func (p *Pass) checkPolicyPorts(policy *netPolicy, side direction, rule policyRu
 	sets := n.destinations(policy, side, rule)
 	for _, port := range rule.ports {
 		at := port.Get("port")
-		if !at.Exists() || !port.Known() || port.Get("endPort").Exists() || slices.ContainsFunc(sets, func(s *podSet) bool { return s.mayListen(port) }) {
+		isOnePort := at.Exists() && port.Known() && !port.Get("endPort").Exists()
+		if !isOnePort || slices.ContainsFunc(sets, func(s *podSet) bool { return s.mayListen(port) }) {
 			continue
 		}
 		s, end := mistakenService(sets, port)
 		switch {
 		case s == nil || n.opensAnyway(policy, side, rule, end):
 		case slices.ContainsFunc(sets, func(s *podSet) bool { return s.opaque && s != end.pods }):
-			p.Skip(policy.String(), "it opens the port of a Service, and only a rendered chart could tell whether another pod has that port")
+			p.Skip(policy.String(),
+				"it opens the port of a Service, "+
+					"and only a rendered chart could tell whether another pod has that port")
 		case n.foreignTo(n.space(policy.Target, policy.Namespace)) != nil:
 			p.skipForeign(n.space(policy.Target, policy.Namespace))
 		default:
-			p.Report(Error, at, fmt.Sprintf("Write port: %d.", end.port.number), "%s opens port %s, which is a port of %s; its pods take that traffic on port %d",
+			p.Report(Error, at, fmt.Sprintf("Write port: %d.", end.port.number),
+				"%s opens port %s, which is a port of %s; its pods take that traffic on port %d",
 				policy.ID, at.Text(), s.ID, end.port.number)
 		}
 	}
@@ -100,7 +104,8 @@ func mistakenService(sets []*podSet, port fluxbuild.Value) (*service, podEnd) {
 	for _, s := range sets {
 		for _, offered := range s.services {
 			for _, exposed := range offered.ports {
-				if (written == exposed.name || written == strconv.Itoa(exposed.number)) && exposed.protocol == protocolOf(port) && s.hostNetwork == never {
+				samePort := written == exposed.name || written == strconv.Itoa(exposed.number)
+				if samePort && exposed.protocol == protocolOf(port) && s.hostNetwork == never {
 					return offered, podEnd{s, s.port(exposed.target, exposed.protocol)}
 				}
 			}
@@ -113,7 +118,8 @@ func mistakenService(sets []*podSet, port fluxbuild.Value) (*service, podEnd) {
 func (n *network) opensAnyway(policy *netPolicy, side direction, rule policyRule, end podEnd) bool {
 	others := n.space(policy.Target, policy.Namespace).policies
 	return slices.ContainsFunc(others, func(other *netPolicy) bool {
-		return (side == outbound || other.selector.matches(end.pods.labels) != never) && slices.ContainsFunc(other.rules[side], func(r policyRule) bool {
+		mayApply := side == outbound || other.selector.matches(end.pods.labels) != never
+		return mayApply && slices.ContainsFunc(other.rules[side], func(r policyRule) bool {
 			return (len(r.peers) == 0 || r.peerList.Equal(rule.peerList)) && r.opens(end) != never
 		})
 	})
@@ -122,8 +128,9 @@ func (n *network) opensAnyway(policy *netPolicy, side direction, rule policyRule
 var netpolHostNetworkPeer = &Rule{
 	Name:    "netpol-hostnetwork-peer",
 	Summary: "A network policy admits a pod by its labels, although the pod is on the host network.",
-	Doc: `The traffic of a pod on the host network comes from its node's address, and most network plugins do not match it with
-a namespaceSelector or a podSelector. It gets through while both pods share a node, and is dropped from any other.
+	Doc: `The traffic of a pod on the host network comes from its node's address, and most network plugins do not match
+it with a namespaceSelector or a podSelector. It gets through while both pods share a node, and is dropped from any
+other.
 
 It is a warning, since the outcome depends on the plugin. The rule reports a peer that picks such pods by their labels,
 or picks the namespace of such an ingress controller. It is quiet if an ipBlock opens the same ports, or if both sides
@@ -152,14 +159,19 @@ func runNetpolHostNetworkPeer(p *Pass) {
 		for _, policy := range space.policies {
 			for _, rule := range policy.rules[inbound] {
 				for _, peer := range rule.peers {
-					i := slices.IndexFunc(onHost, func(s *podSet) bool { return n.meantFor(policy, peer, s, routed[s][space.name]) })
+					i := slices.IndexFunc(onHost, func(s *podSet) bool {
+						return n.meantFor(policy, peer, s, routed[s][space.name])
+					})
 					switch {
 					case i < 0 || policy.isolates[inbound] != surely || n.reachedFromHost(policy, rule, onHost[i]):
 					case n.foreignTo(space) != nil:
 						p.skipForeign(space)
 					default:
-						p.Report(Warning, peer.at, "Admit the nodes' addresses with an ipBlock, or take the caller off the host network.",
-							"%s admits %s by a selector, but its pods are on the host network, so their traffic comes from a node's address", policy.ID, onHost[i].by.ID)
+						p.Report(Warning, peer.at,
+							"Admit the nodes' addresses with an ipBlock, or take the caller off the host network.",
+							"%s admits %s by a selector, but its pods are on the host network, "+
+								"so their traffic comes from a node's address",
+							policy.ID, onHost[i].by.ID)
 					}
 				}
 			}
@@ -176,8 +188,12 @@ func (n *network) meantFor(policy *netPolicy, peer policyPeer, s *podSet, routed
 	if controller && routed {
 		return true
 	}
-	exact := slices.ContainsFunc(slices.Concat(peer.pods, peer.namespaces), func(t labelTest) bool { return t.operator == "In" })
-	if !exact || len(peer.pods) == 0 && (!controller || s.namespace == "kube-system") {
+	exact := slices.ContainsFunc(slices.Concat(peer.pods, peer.namespaces), func(t labelTest) bool {
+		return t.operator == "In"
+	})
+	// Without a podSelector, only the namespace of an ingress controller is taken to be picked for these pods.
+	picksPods := len(peer.pods) > 0 || controller && s.namespace != "kube-system"
+	if !exact || !picksPods {
 		return false
 	}
 	matched, _ := n.spaceOf(s).pods.find(peer.pods)
@@ -193,15 +209,18 @@ func (n *network) reachedFromHost(policy *netPolicy, rule policyRule, from *podS
 		return true
 	}
 	return slices.ContainsFunc(n.space(policy.Target, policy.Namespace).policies, func(other *netPolicy) bool {
-		related := other == policy || len(policy.selected) == 0 || slices.ContainsFunc(policy.selected, func(s *podSet) bool { return other.selector.matches(s.labels) != never })
+		maySelect := func(s *podSet) bool { return other.selector.matches(s.labels) != never }
+		related := other == policy || len(policy.selected) == 0 || slices.ContainsFunc(policy.selected, maySelect)
 		return related && slices.ContainsFunc(other.rules[inbound], func(r policyRule) bool {
-			return (len(r.peers) == 0 || slices.ContainsFunc(r.peers, func(peer policyPeer) bool { return peer.block != "" })) && mayShareAPort(r, rule)
+			hasIPBlock := slices.ContainsFunc(r.peers, func(peer policyPeer) bool { return peer.block != "" })
+			return (len(r.peers) == 0 || hasIPBlock) && mayShareAPort(r, rule)
 		})
 	})
 }
 
 func mayShareAPort(a, b policyRule) bool {
 	return len(b.ports) == 0 || slices.ContainsFunc(b.ports, func(port fluxbuild.Value) bool {
-		return a.opens(podEnd{&podSet{}, podPort{number: numberOr(port.Get("port"), 0), protocol: protocolOf(port)}}) != never
+		opened := podPort{number: numberOr(port.Get("port"), 0), protocol: protocolOf(port)}
+		return a.opens(podEnd{&podSet{}, opened}) != never
 	})
 }

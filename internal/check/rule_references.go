@@ -23,19 +23,23 @@ func (p *Pass) reportAbsent(at fluxbuild.Value, who, verb string, id fluxbuild.I
 			others = append(others, o.Name)
 		}
 	}
-	message, fix := fmt.Sprintf("%s %s %s, which nothing applies", who, verb, id), "Correct the name, or add it. "+declareOutside
+	message := fmt.Sprintf("%s %s %s, which nothing applies", who, verb, id)
+	fix := "Correct the name, or add it. " + declareOutside
 	if namesake != nil {
 		message += fmt.Sprintf("; there is a %s", namesake.ID)
-		if fix = "Refer to an object of the right kind."; namesake.Type == id.Type {
+		fix = "Refer to an object of the right kind."
+		if namesake.Type == id.Type {
 			fix = "Set namespace: " + namesake.Namespace + " in the reference."
 		}
 	} else if near, ok := suggest.Closest(id.Name, others); ok {
 		message += fmt.Sprintf(" (did you mean %q?)", near)
 	}
+	isSourceRef := slices.Contains(rootSources, id.Type) && strings.HasPrefix(at.Path(), "spec.sourceRef")
+	mayBeRootsSource := p.Root().Assumed && isSourceRef && !p.usesOwnSource()
 	switch {
 	case p.mayBeUnbuilt(id.Name):
 	case namesake != nil && namesake.Namespace == "": // that is the mistake
-	case namesake == nil && p.Root().Assumed && slices.Contains(rootSources, id.Type) && strings.HasPrefix(at.Path(), "spec.sourceRef") && !p.usesOwnSource():
+	case namesake == nil && mayBeRootsSource:
 		p.Report(Note, at, fix, "%s, unless it is made with the root", message)
 	case namesake != nil && namesake.Type == id.Type || !p.mayBeMade(id):
 		p.Report(Error, at, fix, "%s", message)
@@ -44,7 +48,11 @@ func (p *Pass) reportAbsent(at fluxbuild.Value, who, verb string, id fluxbuild.I
 	}
 }
 
-var rootSources = []string{fluxbuild.GitRepositoryType, "OCIRepository." + fluxbuild.SourceGroup, "Bucket." + fluxbuild.SourceGroup}
+var rootSources = []string{
+	fluxbuild.GitRepositoryType,
+	"OCIRepository." + fluxbuild.SourceGroup,
+	"Bucket." + fluxbuild.SourceGroup,
+}
 
 // usesOwnSource reports whether a Kustomization has a source by the name that Flux's installers give to the root's.
 func (p *Pass) usesOwnSource() bool {
@@ -55,15 +63,17 @@ func (p *Pass) usesOwnSource() bool {
 
 // exists reports whether a Flux object may be there.
 func (p *Pass) exists(id fluxbuild.ID) bool {
-	return p.MayExist(id) || p.Kustomization(id) != nil || id == p.Source || id.Target != "" ||
-		p.Root().Assumed && id.Namespace == "flux-system" && id.Name == "flux-system" && slices.Contains(rootSources, id.Type)
+	namedLikeRoot := id.Namespace == "flux-system" && id.Name == "flux-system"
+	isRootsSource := id == p.Source || p.Root().Assumed && namedLikeRoot && slices.Contains(rootSources, id.Type)
+	inAnotherCluster := id.Target != ""
+	return isRootsSource || inAnotherCluster || p.MayExist(id) || p.Kustomization(id) != nil
 }
 
 var dependencyMissing = &Rule{
 	Name:    "dependency-missing",
 	Summary: "dependsOn names something that does not exist.",
-	Doc: `A Kustomization can depend only on a Kustomization, and a HelmRelease only on a HelmRelease, by default in its own
-namespace. Flux waits for a missing one for ever.
+	Doc: `A Kustomization can depend only on a Kustomization, and a HelmRelease only on a HelmRelease, by default in its
+own namespace. Flux waits for a missing one for ever.
 
 It is an error, which points out an object of that name with the other kind or in another namespace. Where part of the
 cluster could not be built, so that the object may be there, it is a note.`,
@@ -94,11 +104,15 @@ func runSourceMissing(p *Pass) {
 	for _, kind := range []string{"GitRepository", "OCIRepository", "HelmRepository", "Bucket"} {
 		kin = append(kin, kind+"."+fluxbuild.SourceGroup)
 	}
-	for _, o := range p.OfType(fluxbuild.KustomizationType, fluxbuild.HelmReleaseType, fluxbuild.ArtifactGeneratorType, "HelmChart."+fluxbuild.SourceGroup) {
-		for _, path := range []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef", "spec.sources.*"} {
+	users := p.OfType(fluxbuild.KustomizationType, fluxbuild.HelmReleaseType, fluxbuild.ArtifactGeneratorType,
+		"HelmChart."+fluxbuild.SourceGroup)
+	paths := []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef", "spec.sources.*"}
+	for _, o := range users {
+		for _, path := range paths {
 			for _, reference := range o.Select(path) {
 				id := o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)
-				if reference.Get("kind").Exists() && id.Name != "" && id.Namespace != "" && !p.exists(id) && !p.isGenerated(id) {
+				complete := reference.Get("kind").Exists() && id.Name != "" && id.Namespace != ""
+				if complete && !p.exists(id) && !p.isGenerated(id) {
 					p.reportAbsent(reference.Get("name"), o.String(), "uses", id, kin...)
 				}
 			}
@@ -109,10 +123,13 @@ func runSourceMissing(p *Pass) {
 // isGenerated reports whether a controller may make a source. Any controller can make an ExternalArtifact, so those
 // are looked for only in a cluster that has ArtifactGenerators.
 func (p *Pass) isGenerated(id fluxbuild.ID) bool {
+	if !strings.HasPrefix(id.Type, "ExternalArtifact.") {
+		return false
+	}
 	generators := p.OfType(fluxbuild.ArtifactGeneratorType)
-	return strings.HasPrefix(id.Type, "ExternalArtifact.") && (len(generators) == 0 || slices.ContainsFunc(generators, func(g *fluxbuild.Object) bool {
+	return len(generators) == 0 || slices.ContainsFunc(generators, func(g *fluxbuild.Object) bool {
 		return fluxbuild.MayEqual(g.Namespace, id.Namespace) && fluxbuild.MakesArtifact(g, id.Name)
-	}))
+	})
 }
 
 var healthcheckTargetMissing = &Rule{
@@ -131,19 +148,26 @@ func runHealthcheckTargetMissing(p *Pass) {
 			switch id := healthCheckTarget(k, check); {
 			case k.Get("spec", "wait").True():
 			case id.Namespace == "" && p.schemas().Namespaced(id):
-				p.Report(Error, check.Get("name"), "Add the namespace.", "%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
+				p.Report(Error, check.Get("name"), "Add the namespace.",
+					"%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
 			case p.MayExist(id) || p.MayExist(fluxbuild.ID{Target: id.Target, Type: id.Type, Name: id.Name}):
 			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
 				p.Skip(id.String(), "a health check names it, and only a rendered chart could tell whether it is made")
 			case !p.exists(id) && !p.isGenerated(id):
-				p.reportAbsent(check.Get("name"), k.String(), "checks the health of", id, fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
+				p.reportAbsent(check.Get("name"), k.String(), "checks the health of", id,
+					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
 			}
 		}
 	}
 }
 
 func healthCheckTarget(k *fluxbuild.Kustomization, check fluxbuild.Value) fluxbuild.ID {
-	id := fluxbuild.ID{Target: k.Destination(), Type: check.Get("kind").Text(), Namespace: check.Get("namespace").Text(), Name: check.Get("name").Text()}
+	id := fluxbuild.ID{
+		Target:    k.Destination(),
+		Type:      check.Get("kind").Text(),
+		Namespace: check.Get("namespace").Text(),
+		Name:      check.Get("name").Text(),
+	}
 	// Flux takes a missing apiVersion for apps/v1.
 	if group, _, ok := strings.Cut(cmp.Or(check.Get("apiVersion").Text(), "apps/v1"), "/"); ok {
 		id.Type += "." + group

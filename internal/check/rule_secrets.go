@@ -12,18 +12,22 @@ import (
 var sopsNoDecryption = &Rule{
 	Name:    "sops-no-decryption",
 	Summary: "A Kustomization applies an encrypted object, and does not decrypt.",
-	Doc: `spec.decryption does not pass from a parent to its children; each needs its own, or a patch from the parent that adds it.
+	Doc: `spec.decryption does not pass from a parent to its children; each needs its own, or a patch from the parent
+that adds it.
 
 It is an error. A provider without a secretRef is enough, since the controller may hold the key.`,
 	Run: func(p *Pass) {
 		for _, o := range p.Objects {
 			k := o.Owner
-			if k.Assumed || k.Get("spec", "decryption", "provider").Exists() || strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/decrypt").Text(), "disabled") {
+			optsOut := strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/decrypt").Text(), "disabled")
+			if k.Assumed || k.Get("spec", "decryption", "provider").Exists() || optsOut {
 				continue
 			}
+			fromEncryptedFile := o.Type == "Secret" && o.Generated() && p.Store(o.ID).Encrypted
 			// The SOPS operator's own kind is decrypted in the cluster.
-			if o.Encrypted() && o.Kind != "SopsSecret" || o.Type == "Secret" && o.Generated() && p.Store(o.ID).Encrypted {
-				p.Report(Error, o.Get("metadata", "name"), fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
+			if o.Encrypted() && o.Kind != "SopsSecret" || fromEncryptedFile {
+				p.Report(Error, o.Get("metadata", "name"),
+					fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
 					"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)
 			}
 		}
@@ -49,9 +53,13 @@ func runSecretPlaintext(p *Pass) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(store.Data)) {
 			value := store.Data[key]
-			substituted := strings.Contains(value.Text(), "${") || strings.Contains(o.AsBuilt().Get("stringData", key).Text()+o.AsBuilt().Get("data", key).Text(), "${")
-			if strings.TrimSpace(value.Text()) != "" && fluxbuild.Known(value.Text()) && !substituted && !slices.Contains(publicKeys, key) {
-				p.Report(Warning, value, "Encrypt the file with SOPS and change the value, or use a ConfigMap if it is not secret.", "%s has %s in the clear", o.ID, key)
+			written := o.AsBuilt().Get("stringData", key).Text() + o.AsBuilt().Get("data", key).Text()
+			substituted := strings.Contains(value.Text(), "${") || strings.Contains(written, "${")
+			readable := strings.TrimSpace(value.Text()) != "" && fluxbuild.Known(value.Text())
+			if readable && !substituted && !slices.Contains(publicKeys, key) {
+				p.Report(Warning, value,
+					"Encrypt the file with SOPS and change the value, or use a ConfigMap if it is not secret.",
+					"%s has %s in the clear", o.ID, key)
 				break
 			}
 		}

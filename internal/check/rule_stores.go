@@ -22,7 +22,8 @@ type use struct {
 	optional, mayBeOptional bool
 }
 
-// A usePattern says where an object of some type refers to a store: at path, under the field name, with its keys at keys.
+// A usePattern says where an object of some type refers to a store: at path, under the field name, with its keys at
+// keys.
 type usePattern struct{ kind, path, name, keys string }
 
 var (
@@ -45,7 +46,12 @@ func usesIn(by *fluxbuild.Object, within fluxbuild.Value, patterns []usePattern)
 	for _, pattern := range patterns {
 		for _, reference := range within.Select(pattern.path) {
 			name := reference.Get(pattern.name)
-			u := use{by: by, store: beside(by, cmp.Or(pattern.kind, reference.Get("kind").Text()), name.Text()), name: name, optional: reference.Get("optional").True()}
+			u := use{
+				by:       by,
+				store:    beside(by, cmp.Or(pattern.kind, reference.Get("kind").Text()), name.Text()),
+				name:     name,
+				optional: reference.Get("optional").True(),
+			}
 			if pattern.keys != "" {
 				u.keys = reference.Select(pattern.keys)
 			}
@@ -73,7 +79,8 @@ func (p *Pass) uses() []use {
 	for _, r := range p.releases() {
 		uses = append(uses, usesIn(r.Object, r.Spec(), []usePattern{{"", "valuesFrom.*", "name", "valuesKey"}})...)
 		for _, name := range r.secretNames() {
-			uses = append(uses, use{by: r.Object, store: fluxbuild.ID{Target: r.target, Type: "Secret", Namespace: r.namespace, Name: name.Text()}, name: name})
+			secret := fluxbuild.ID{Target: r.target, Type: "Secret", Namespace: r.namespace, Name: name.Text()}
+			uses = append(uses, use{by: r.Object, store: secret, name: name})
 		}
 	}
 	for _, c := range p.processes() {
@@ -136,22 +143,29 @@ func runReferenceMissing(p *Pass) {
 			p.checkKeys(u, store)
 		case p.MayExist(u.store) || u.store.Name == "kube-root-ca.crt":
 		case hashed[u.store] != nil:
-			p.Report(errorUnless(u.optional), u.name, "Set disableNameSuffixHash, or build both together with a nameReference for this field under configurations.",
-				"%s uses %s, but the generator adds a hash to that name and kustomize does not rewrite this reference", u.by.ID, u.store)
+			p.Report(errorUnless(u.optional), u.name,
+				"Set disableNameSuffixHash, or build both together with a nameReference "+
+					"for this field under configurations.",
+				"%s uses %s, but the generator adds a hash to that name and kustomize does not rewrite this reference",
+				u.by.ID, u.store)
 		case u.optional || p.mayBeUnbuilt(u.store.Name):
 		case len(elsewhere) > 0:
 			p.Report(Warning, u.name, "Make it in "+u.store.Namespace+" too. "+declareOutside,
 				"%s uses %s, which is made only in the namespace %s", u.by.ID, u.store, slices.Min(elsewhere))
 		default:
-			p.Report(Note, u.name, "Add it, or correct the name. "+declareOutside, "%s uses %s, which nothing in git is known to make", u.by.ID, u.store)
+			p.Report(Note, u.name, "Add it, or correct the name. "+declareOutside,
+				"%s uses %s, which nothing in git is known to make", u.by.ID, u.store)
 		}
 	}
 }
 
 func (p *Pass) checkKeys(u use, store *fluxbuild.Store) {
 	need := func(key string, at fluxbuild.Value) {
-		if _, ok := store.Data[key]; !ok && store.Closed && !u.optional && fluxbuild.Known(key) {
-			p.Report(Error, at, "Correct the key, or add it.", "%s has no key %q%s", store.ID, key, suggest.Hint(key, slices.Collect(maps.Keys(store.Data))))
+		_, has := store.Data[key]
+		lacks := !has && store.Closed && fluxbuild.Known(key)
+		if lacks && !u.optional {
+			p.Report(Error, at, "Correct the key, or add it.",
+				"%s has no key %q%s", store.ID, key, suggest.Hint(key, slices.Collect(maps.Keys(store.Data))))
 		}
 	}
 	for _, key := range u.keys {

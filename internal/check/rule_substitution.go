@@ -30,8 +30,8 @@ const exemption = "or exempt the object with the annotation " + fluxbuild.Substi
 var substitutionUndefined = &Rule{
 	Name:    "substitution-undefined",
 	Summary: "A placeholder has neither a value nor a default.",
-	Doc: `Flux takes every ${NAME} in an object for its own, even one that is meant for a shell or for Grafana, and even in a
-comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the build. Before that, or with the feature
+	Doc: `Flux takes every ${NAME} in an object for its own, even one that is meant for a shell or for Grafana, and even
+in a comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the build. Before that, or with the feature
 gate StrictPostBuildSubstitutions off, it is replaced with nothing.
 
 It is an error where the repository's Flux is strict or its version is unknown, and otherwise a warning. Nothing is
@@ -49,7 +49,8 @@ func runSubstitutionUndefined(p *Pass) {
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
 		}
-		p.Report(severity, m.At, fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption),
+		p.Report(severity, m.At,
+			fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption),
 			"%s defines no variable %s%s, %s", o.Owner.ID, m.Detail, hint, outcome)
 	}
 }
@@ -57,14 +58,15 @@ func runSubstitutionUndefined(p *Pass) {
 var substitutionSyntax = &Rule{
 	Name:    "substitution-syntax",
 	Summary: "Flux cannot parse a placeholder.",
-	Doc: `Flux knows only some of the shell's expansions. An array's ${a[@]}, Grafana's ${__field.name}, GitHub's ${{ x }} and
-${a-b} all fail the build, whatever the variables are.
+	Doc: `Flux knows only some of the shell's expansions. An array's ${a[@]}, Grafana's ${__field.name}, GitHub's
+${{ x }} and ${a-b} all fail the build, whatever the variables are.
 
 It is an error. It is a warning if every source of variables is optional and none is in git, since Flux substitutes
 nothing when it has no variables.`,
 	Run: func(p *Pass) {
 		for o, m := range p.mishaps(fluxbuild.Unparsable) {
-			p.Report(errorUnless(!o.Owner.Variables.Certain), m.At, "Double the dollar sign, "+exemption, "Flux cannot parse %s: %s", placeholderText(m), m.Detail)
+			p.Report(errorUnless(!o.Owner.Variables.Certain), m.At, "Double the dollar sign, "+exemption,
+				"Flux cannot parse %s: %s", placeholderText(m), m.Detail)
 		}
 	},
 }
@@ -81,25 +83,28 @@ func placeholderText(m fluxbuild.Mishap) string {
 var substitutionType = &Rule{
 	Name:    "substitution-type",
 	Summary: "A variable's value turns a string into something else.",
-	Doc: `Kustomize drops the quotes around "${X}" before Flux substitutes in the text, so a value such as 8080, 1.10 or yes is
-then read as a number or a boolean, and one such as *.example.com is not YAML at all.
+	Doc: `Kustomize drops the quotes around "${X}" before Flux substitutes in the text, so a value such as 8080, 1.10 or
+yes is then read as a number or a boolean, and one such as *.example.com is not YAML at all.
 
 It is an error where the field must be a string, and where the YAML breaks. In Helm values, which have no schema here,
 it is a warning if the placeholder was written in quotes, or if the value reads differently as a number.`,
 	Run: runSubstitutionType,
 }
 
-const keepString = `Put the quotes inside the variable's value, as in '"8080"', or put a variable that holds a quote on both sides.`
+const keepString = `Put the quotes inside the variable's value, as in '"8080"', ` +
+	`or put a variable that holds a quote on both sides.`
 
 func runSubstitutionType(p *Pass) {
 	for _, v := range p.violations() {
 		// Where the variable is undefined, that is the mistake.
-		if v.retyped != nil && !slices.ContainsFunc(v.object.Mishaps, func(m fluxbuild.Mishap) bool { return m.Kind == fluxbuild.Undefined && m.At.Path() == v.At.Path() }) {
-			p.Report(errorUnless(mayBeOverridden(v.object, *v.retyped)), v.retyped.At, keepString, "%s: after %s is substituted, %s %s", v.object.ID, placeholderText(*v.retyped), v.At.Path(), v.Message)
+		if v.retyped != nil && indexOfMishap(v.object, fluxbuild.Undefined, v.At) < 0 {
+			p.Report(errorUnless(mayBeOverridden(v.object, *v.retyped)), v.retyped.At, keepString,
+				"%s: after %s is substituted, %s %s", v.object.ID, placeholderText(*v.retyped), v.At.Path(), v.Message)
 		}
 	}
 	for o, m := range p.mishaps(fluxbuild.BreaksYAML) {
-		p.Report(errorUnless(mayBeOverridden(o, m)), m.At, keepString, "%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
+		p.Report(errorUnless(mayBeOverridden(o, m)), m.At, keepString,
+			"%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
 	}
 	for o, m := range p.mishaps(fluxbuild.Retyped) {
 		scalar := m.Result.Text() != ""
@@ -109,9 +114,11 @@ func runSubstitutionType(p *Pass) {
 		value, whole := o.Owner.Variables.Values[strings.Trim(m.Text, "${}")], m.Text == m.At.Text()
 		line := lineOf(p.Repository.Checkout, m.At.Position())
 		quoted := strings.Contains(line, `"`+m.At.Text()+`"`) || strings.Contains(line, "'"+m.At.Text()+"'")
-		if quoted || whole && value != "" && m.Result.Type() != fluxbuild.Boolean && value != m.Result.Text() {
+		readsDifferently := value != "" && m.Result.Type() != fluxbuild.Boolean && value != m.Result.Text()
+		if quoted || whole && readsDifferently {
 			p.Report(Warning, m.At, keepString+" If the chart wants it so, remove the quotes.",
-				"%s: after %s is substituted, %s is %s and not a string", o.ID, m.Text, m.At.Path(), schema.Describe(m.Result))
+				"%s: after %s is substituted, %s is %s and not a string",
+				o.ID, m.Text, m.At.Path(), schema.Describe(m.Result))
 		}
 	}
 }
@@ -126,8 +133,8 @@ func mayBeOverridden(o *fluxbuild.Object, m fluxbuild.Mishap) bool {
 var substitutionNotRun = &Rule{
 	Name:    "substitution-not-run",
 	Summary: "A placeholder reaches the cluster as it is.",
-	Doc: `Flux substitutes only if the Kustomization that applies an object has a variable; a parent's do not pass down, and
-without any, even a default stays as written. Nor does it look inside a Secret's base64, which is all that a
+	Doc: `Flux substitutes only if the Kustomization that applies an object has a variable; a parent's do not pass down,
+and without any, even a default stays as written. Nor does it look inside a Secret's base64, which is all that a
 secretGenerator makes.
 
 It is an error in a name or another field that the API server validates. Elsewhere it is a warning, if some other
@@ -141,7 +148,8 @@ func runSubstitutionNotRun(p *Pass) {
 		if v.leftover {
 			refused[v.object] = append(refused[v.object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.object)
-			p.Report(Error, v.At, fix, "%s: %s keeps its placeholder, because %s, and %s", v.object.ID, v.At.Path(), cause, v.Message)
+			p.Report(Error, v.At, fix,
+				"%s: %s keeps its placeholder, because %s, and %s", v.object.ID, v.At.Path(), cause, v.Message)
 		}
 	}
 	defined := map[string]bool{}
@@ -153,17 +161,20 @@ func runSubstitutionNotRun(p *Pass) {
 	warn := func(text fluxbuild.Value, cause, fix string) {
 		for _, placeholder := range fluxbuild.Placeholders(text.Text()) {
 			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] {
-				p.Report(Warning, text.At(placeholder.Offset), fix, "${%s} is not substituted here, because %s", placeholder.Names[0], cause)
+				p.Report(Warning, text.At(placeholder.Offset), fix,
+					"${%s} is not substituted here, because %s", placeholder.Names[0], cause)
 			}
 		}
 	}
 	for _, o := range p.Objects {
-		if len(defined) == 0 || exempt(o) || o.Type == resourceSetType || o.Type == schema.CRDType {
+		holdsTemplates := o.Type == resourceSetType || o.Type == schema.CRDType
+		if len(defined) == 0 || exempt(o) || holdsTemplates {
 			continue
 		}
 		if o.Type == "Secret" && o.Generated() {
 			for _, text := range p.Store(o.ID).Data {
-				warn(text, "secretGenerator has encoded it as base64", "Write the Secret as a manifest with stringData, or use configMapGenerator.")
+				warn(text, "secretGenerator has encoded it as base64",
+					"Write the Secret as a manifest with stringData, or use configMapGenerator.")
 			}
 		} else if !o.Substituted {
 			for _, text := range o.Get().Strings("${") {
@@ -177,18 +188,22 @@ func runSubstitutionNotRun(p *Pass) {
 }
 
 func exempt(o *fluxbuild.Object) bool {
-	return o.Label(fluxbuild.SubstituteMarker).Text() == "disabled" || o.Annotation(fluxbuild.SubstituteMarker).Text() == "disabled"
+	return o.Label(fluxbuild.SubstituteMarker).Text() == "disabled" ||
+		o.Annotation(fluxbuild.SubstituteMarker).Text() == "disabled"
 }
 
-// forChild reports whether a text goes into a Kustomization's own build, and so is substituted with that one's variables.
+// forChild reports whether a text goes into a Kustomization's own build, and so is substituted with that one's
+// variables.
 func forChild(o *fluxbuild.Object, text fluxbuild.Value) bool {
-	return o.Type == fluxbuild.KustomizationType && slices.ContainsFunc([]string{"spec.patches", "spec.images", "spec.targetNamespace", "spec.name"},
-		func(prefix string) bool { return strings.HasPrefix(text.Path(), prefix) })
+	fields := []string{"spec.patches", "spec.images", "spec.targetNamespace", "spec.name"}
+	holdsText := func(field string) bool { return strings.HasPrefix(text.Path(), field) }
+	return o.Type == fluxbuild.KustomizationType && slices.ContainsFunc(fields, holdsText)
 }
 
 func whyNotSubstituted(o *fluxbuild.Object) (cause, fix string) {
 	if o.Owner.Variables.Runs {
-		return "the object has substitution disabled", "Remove " + fluxbuild.SubstituteMarker + " from it, or write the value out."
+		return "the object has substitution disabled",
+			"Remove " + fluxbuild.SubstituteMarker + " from it, or write the value out."
 	}
 	return o.Owner.String() + " has no variables", "Give that Kustomization a spec.postBuild with the variable."
 }
@@ -196,8 +211,8 @@ func whyNotSubstituted(o *fluxbuild.Object) (cause, fix string) {
 var substitutionDollarCollapse = &Rule{
 	Name:    "substitution-dollar-collapse",
 	Summary: "Flux turns $$ into $.",
-	Doc: `Wherever it substitutes, Flux reads $$ as an escaped dollar sign. That breaks SQL's dollar quoting and a shell's
-process id.
+	Doc: `Wherever it substitutes, Flux reads $$ as an escaped dollar sign. That breaks SQL's dollar quoting and a
+shell's process id.
 
 It is a warning, unless a brace, a parenthesis or a name follows, where the escape is clearly meant. Write $$$$ to keep
 two. A single dollar sign needs no escape, unless a brace follows.`,
@@ -208,7 +223,9 @@ func runSubstitutionDollarCollapse(p *Pass) {
 	for o, m := range p.mishaps(fluxbuild.Collapsed) {
 		text := m.At.Text()
 		// Next to another dollar sign, it is part of an escaped run.
-		if after := text[m.Offset+2:]; o.Type == schema.CRDType || strings.HasSuffix(text[:m.Offset], "$") || strings.IndexFunc(after, startsExpansion) == 0 {
+		inRun := strings.HasSuffix(text[:m.Offset], "$")
+		escapesExpansion := strings.IndexFunc(text[m.Offset+2:], startsExpansion) == 0
+		if o.Type == schema.CRDType || inRun || escapesExpansion {
 			continue
 		}
 		p.Report(Warning, m.At, "Write $ for one and $$$$ for two, "+exemption, "Flux turns this $$ into a single $")

@@ -10,10 +10,10 @@ import (
 var netpolBlocksTraffic = &Rule{
 	Name:    "netpol-blocks-traffic",
 	Summary: "A route, a scrape or an address leads to pods whose network policies do not admit the caller.",
-	Doc: `Once a policy selects a pod, the pod takes only what some policy admits, and everything else times out. The rule
-follows Ingresses, Traefik's routes and Gateway API routes from their controller; monitors and static scrapes from the
-scraper; and the addresses of Services in a pod's variables, arguments and ConfigMaps, and in Helm values. It tries the
-ingress policies of the pods that are called, and the egress policies of the caller.
+	Doc: `Once a policy selects a pod, the pod takes only what some policy admits, and everything else times out. The
+rule follows Ingresses, Traefik's routes and Gateway API routes from their controller; monitors and static scrapes from
+the scraper; and the addresses of Services in a pod's variables, arguments and ConfigMaps, and in Helm values. It tries
+the ingress policies of the pods that are called, and the egress policies of the caller.
 
 It is a warning if no policy can let the connection through. An ipBlock is taken to admit any pod, unless it is a single
 address. It is a note if the policy may come from a chart or from a part of the cluster that could not be built. Where
@@ -39,13 +39,20 @@ func runNetpolBlocksTraffic(p *Pass) {
 		if b.from.hostNetwork == surely {
 			caller += ", which is on the host network, from another node"
 		}
-		own, fix := b.to.pods, fmt.Sprintf("Add a NetworkPolicy to %s that admits the namespace %s", b.to.pods.namespace, b.from.namespace)
-		message := fmt.Sprintf("%s %s, but %s isolates it and no policy admits %s on %s", call.why, call.callee, b.policy.ID, caller, port)
+		own := b.to.pods
+		fix := fmt.Sprintf("Add a NetworkPolicy to %s that admits the namespace %s",
+			b.to.pods.namespace, b.from.namespace)
+		message := fmt.Sprintf("%s %s, but %s isolates it and no policy admits %s on %s",
+			call.why, call.callee, b.policy.ID, caller, port)
 		if b.side == outbound {
-			own, fix = b.from, fmt.Sprintf("Add a NetworkPolicy to %s that allows egress to the namespace %s", b.from.namespace, b.to.pods.namespace)
-			message = fmt.Sprintf("%s %s, but %s limits the egress of %s and no policy lets it out to those pods on %s", call.why, call.callee, b.policy.ID, caller, port)
+			own = b.from
+			fix = fmt.Sprintf("Add a NetworkPolicy to %s that allows egress to the namespace %s",
+				b.from.namespace, b.to.pods.namespace)
+			message = fmt.Sprintf("%s %s, but %s limits the egress of %s and no policy lets it out to those pods on %s",
+				call.why, call.callee, b.policy.ID, caller, port)
 		} else if b.from.hostNetwork == surely {
-			fix = fmt.Sprintf("Add a NetworkPolicy to %s that admits the nodes' addresses with an ipBlock", own.namespace)
+			fix = fmt.Sprintf("Add a NetworkPolicy to %s that admits the nodes' addresses with an ipBlock",
+				own.namespace)
 		}
 		if reported[own.target+message] {
 			continue
@@ -78,7 +85,8 @@ func (p *Pass) blockageOf(call netCall) (blockage, bool) {
 	n := p.network()
 	if len(call.from) == 0 {
 		if slices.ContainsFunc(call.ends, func(end podEnd) bool { return len(end.pods.policies) > 0 }) {
-			p.Skip(call.callee, "policies select its pods, and the controller or scraper that calls it is not one that croft knows")
+			p.Skip(call.callee,
+				"policies select its pods, and the controller or scraper that calls it is not one that croft knows")
 		}
 		return blockage{}, false
 	}

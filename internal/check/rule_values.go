@@ -10,16 +10,18 @@ import (
 var valuesFromSetSyntax = &Rule{
 	Name:    "values-from-set-syntax",
 	Summary: "A value with a targetPath does not survive Helm's --set grammar.",
-	Doc: `With a targetPath, Flux hands Helm path=value as --set would. A comma then starts another assignment, and a leading
-brace a list, so the release fails on a list of hosts or on JSON.
+	Doc: `With a targetPath, Flux hands Helm path=value as --set would. A comma then starts another assignment, and a
+leading brace a list, so the release fails on a list of hosts or on JSON.
 
 It is an error if the value is known. literal: true, from Flux 2.9, turns the grammar off.`,
 	Run: func(p *Pass) {
 		for _, r := range p.releases() {
 			for _, reference := range r.Select("spec.valuesFrom.*") {
 				value := valuesText(p.Cluster, r.Object, reference)
-				if reference.Get("targetPath").Exists() && !reference.Get("literal").True() && value.Known() && !fitsSetGrammar(value.Text()) {
-					p.Report(Error, reference.Get("targetPath"), `Set literal: true, escape each comma as \, or put the value in a values file.`,
+				parsedAsSet := reference.Get("targetPath").Exists() && !reference.Get("literal").True()
+				if parsedAsSet && value.Known() && !fitsSetGrammar(value.Text()) {
+					p.Report(Error, reference.Get("targetPath"),
+						`Set literal: true, escape each comma as \, or put the value in a values file.`,
 						"Helm cannot read the value for %s from %s %s: a comma or a brace in it is taken for syntax",
 						reference.Get("targetPath").Text(), reference.Get("kind").Text(), reference.Get("name").Text())
 				}
@@ -94,10 +96,11 @@ func (p *Pass) compareLists(r *release, earlier, later fluxbuild.Value) {
 			p.compareLists(r, earlier.Get(key), field)
 		}
 	}
-	kept := later.Items()
+	replacements := later.Items()
 	for _, item := range earlier.Items() {
-		if len(kept) > 0 && !slices.ContainsFunc(kept, item.Equal) {
-			p.Report(Warning, later, "Put the whole list in one of them.", "%s: this %s replaces the list at %s, and does not add to it", r.ID, later.Path(), earlier.Position())
+		if len(replacements) > 0 && !slices.ContainsFunc(replacements, item.Equal) {
+			p.Report(Warning, later, "Put the whole list in one of them.",
+				"%s: this %s replaces the list at %s, and does not add to it", r.ID, later.Path(), earlier.Position())
 			return
 		}
 	}

@@ -12,7 +12,9 @@ var Rules = []*Rule{
 
 	sopsNoDecryption, secretPlaintext, valuesFromSetSyntax, valuesListReplaced,
 
-	middlewareMissing, netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic, hostPortConflict, rwoRollingUpdate,
+	middlewareMissing, netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic,
+	hostPortConflict, rwoRollingUpdate,
 
-	configChangeNoRollout, oauth2ProxyConfig, appEnvExpansion, glanceConfig, cnpgReloadLabel, databaseIncomplete, secretScope,
+	configChangeNoRollout, oauth2ProxyConfig, appEnvExpansion, glanceConfig,
+	cnpgReloadLabel, databaseIncomplete, secretScope,
 }

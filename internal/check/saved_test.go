@@ -20,7 +20,8 @@ func crlf(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 
 // utf16 is what a redirection in Windows PowerShell writes.
 func utf16(text string) string {
-	encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf(text)) // the fixtures are UTF-8
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	encoded, _ := encoder.String(crlf(text)) // the fixtures are UTF-8
 	return encoded
 }
 
@@ -54,7 +55,8 @@ func TestHowFilesAreSavedChangesNoFinding(t *testing.T) {
 				for name, file := range f.files {
 					// A program's own file reaches it byte for byte, and what it makes of a BOM is its own affair.
 					text := string(file.Data)
-					manifest := name == ConfigName || fluxbuild.IsYAML(name) && (strings.Contains(text, "\nkind:") || strings.HasSuffix(name, "/kustomization.yaml"))
+					isKubernetes := strings.Contains(text, "\nkind:") || strings.HasSuffix(name, "/kustomization.yaml")
+					manifest := name == ConfigName || fluxbuild.IsYAML(name) && isKubernetes
 					saved.files[name] = &fstest.MapFile{Data: []byte(save(text, manifest)), Mode: file.Mode}
 				}
 				saved.check(t, append([]expectation(nil), wanted...))
@@ -86,23 +88,45 @@ func TestWhatIsOddAboutAFileIsNamed(t *testing.T) {
 		want  string
 	}{
 		"UTF-16 with two documents": {map[string]string{in + "a.yaml": utf16("---\n" + first + second)},
-			"a.yaml:7: warning: the file is UTF-16, so Flux applies only its first document and drops the rest from here on | apiVersion: v1"},
+			"a.yaml:7: warning: the file is UTF-16, " +
+				"so Flux applies only its first document and drops the rest from here on | apiVersion: v1"},
 		"bare CRs": {map[string]string{in + "a.yaml": strings.ReplaceAll(first+second, "\n", "\r")},
-			"a.yaml:6: warning: the file has a bare CR at the end of each line, so Flux applies only its first document and drops the rest from here on | apiVersion: v1"},
+			"a.yaml:6: warning: the file has a bare CR at the end of each line, " +
+				"so Flux applies only its first document and drops the rest from here on | apiVersion: v1"},
 		"a sync file in UTF-16": {map[string]string{sync: utf16(syncFile)},
-			"flux-system/gotk-sync.yaml:6: warning: the file is UTF-16, so Flux applies only its first document and drops the rest from here on | apiVersion: kustomize.toolkit.fluxcd.io/v1"},
-		"a broken Secret in UTF-16, whose line is not shown": {map[string]string{in + "a.yaml": utf16(secret + "  password: a: hunter2\n")},
-			"a.yaml:5: error: the YAML cannot be read: mapping values are not allowed in this context | "},
+			"flux-system/gotk-sync.yaml:6: warning: the file is UTF-16, " +
+				"so Flux applies only its first document and drops the rest from here on | apiVersion: " +
+				"kustomize.toolkit.fluxcd.io/v1"},
+		"a broken Secret in UTF-16, whose line is not shown": {
+			map[string]string{in + "a.yaml": utf16(secret + "  password: a: hunter2\n")},
+			"a.yaml:5: error: the YAML cannot be read: mapping values are not allowed in this context | ",
+		},
 		"UTF-16 with no mark": {map[string]string{in + "a.yaml": utf16(secret)[2:]},
 			"a.yaml:1: error: the YAML cannot be read: this is not UTF-8; save the file as UTF-8 | "},
 		"Latin-1": {map[string]string{in + "a.yaml": first + "# caf\xe9 noir\n"},
 			"a.yaml:5: error: the YAML cannot be read: this is not UTF-8; save the file as UTF-8 | "},
 		"a tab": {map[string]string{in + "a.yaml": strings.Replace(first, "  ", "\t", 1)},
-			"a.yaml:4: error: the YAML cannot be read: the line is indented with a tab, and YAML takes only spaces | \tname: a"},
-		"a name with a space, commented out": {map[string]string{in + "kustomization.yaml": "resources:\n  - flux-system/gotk-sync.yaml\n  # - my app.yaml\n", in + "my app.yaml": first}, ""},
-		"a folder that cannot be listed":     {map[string]string{in + "locked/a.yaml": first}, "skipped: ./locked cannot be read: open clusters/test/locked: permission denied"},
-		"links in a loop":                    {map[string]string{in + "a -> b": "", in + "b -> a": "", in + "up -> ..": ""}, ""},
-		"a link for the configuration":       {map[string]string{ConfigName + " -> shared": ""}, ".croftcheck is a symbolic link, and croft follows none; put the file itself there"},
+			"a.yaml:4: error: the YAML cannot be read: " +
+				"the line is indented with a tab, and YAML takes only spaces | \tname: a"},
+		"a name with a space, commented out": {
+			map[string]string{
+				in + "kustomization.yaml": "resources:\n  - flux-system/gotk-sync.yaml\n  # - my app.yaml\n",
+				in + "my app.yaml":        first,
+			},
+			"",
+		},
+		"a folder that cannot be listed": {
+			map[string]string{in + "locked/a.yaml": first},
+			"skipped: ./locked cannot be read: open clusters/test/locked: permission denied",
+		},
+		"links in a loop": {
+			map[string]string{in + "a -> b": "", in + "b -> a": "", in + "up -> ..": ""},
+			"",
+		},
+		"a link for the configuration": {
+			map[string]string{ConfigName + " -> shared": ""},
+			".croftcheck is a symbolic link, and croft follows none; put the file itself there",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			files := maps.Clone(parseFixture("").files)
@@ -119,7 +143,8 @@ func TestWhatIsOddAboutAFileIsNamed(t *testing.T) {
 				got, report = []string{err.Error()}, new(Report)
 			}
 			for _, f := range report.Findings {
-				got = append(got, fmt.Sprintf("%s:%d: %s: %s | %s", strings.TrimPrefix(f.File, in), f.Line, f.Severity, f.Message, f.Source))
+				file := strings.TrimPrefix(f.File, in)
+				got = append(got, fmt.Sprintf("%s:%d: %s: %s | %s", file, f.Line, f.Severity, f.Message, f.Source))
 			}
 			for _, s := range report.Skipped {
 				if len(report.Findings) == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-// A verdict is the answer to a question that git may not settle. The min of two is their "and", and the max their "or".
+// A verdict is the answer to a question that git may leave open. The min of two is their "and", and the max their "or".
 type verdict int
 
 const (
@@ -52,9 +52,14 @@ func labelsFrom(v fluxbuild.Value) labelSet {
 
 // addedLabels lists prefixes of the labels that controllers add to what is in git.
 var addedLabels = []string{
-	"pod-template-", "controller-revision-hash", "controller-uid", "job-name", "batch.kubernetes.io/", "statefulset.kubernetes.io/",
-	"apps.kubernetes.io/", "topology.kubernetes.io/", "kustomize.toolkit.fluxcd.io/", "security.istio.io/", "service.istio.io/",
+	"pod-template-", "controller-revision-hash", "controller-uid", "job-name",
+	"batch.kubernetes.io/", "statefulset.kubernetes.io/", "apps.kubernetes.io/", "topology.kubernetes.io/",
+	"kustomize.toolkit.fluxcd.io/", "security.istio.io/", "service.istio.io/",
 	"linkerd.io/", "field.cattle.io/", "capsule.clastix.io/",
+}
+
+func addedByController(label string) bool {
+	return slices.ContainsFunc(addedLabels, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
 }
 
 // A labelTest is one condition of a selector.
@@ -104,7 +109,8 @@ func scalarsOf(list fluxbuild.Value) []string {
 func (s labelSelector) matches(labels labelSet) verdict {
 	all := surely
 	for _, test := range s {
-		if all = min(all, test.matches(labels)); all == never {
+		all = min(all, test.matches(labels))
+		if all == never {
 			break
 		}
 	}
@@ -113,7 +119,8 @@ func (s labelSelector) matches(labels labelSet) verdict {
 
 func (t labelTest) matches(labels labelSet) verdict {
 	value, has := labels.values[t.key]
-	if !fluxbuild.Known(t.key) || !has && (labels.open || slices.ContainsFunc(addedLabels, func(prefix string) bool { return strings.HasPrefix(t.key, prefix) })) {
+	mayBeAdded := !has && (labels.open || addedByController(t.key))
+	if !fluxbuild.Known(t.key) || mayBeAdded {
 		return perhaps
 	}
 	in := never
@@ -166,7 +173,8 @@ type labelled[T any] struct {
 
 func (x *labelIndex[T]) add(item T, labels labelSet) {
 	entry := labelled[T]{item, labels}
-	if x.all = append(x.all, entry); labels.open {
+	x.all = append(x.all, entry)
+	if labels.open {
 		x.open = append(x.open, entry)
 		return
 	}

@@ -27,7 +27,8 @@ type unseen struct {
 	namespaces []string
 }
 
-var upstreamPart = regexp.MustCompile(`crd|/releases/|flux-manifests|fluxcd/flux2\b[^-]|gateway-api|raw\.githubusercontent`)
+var upstreamPart = regexp.MustCompile(
+	`crd|/releases/|flux-manifests|fluxcd/flux2\b[^-]|gateway-api|raw\.githubusercontent`)
 
 var crdAddress = regexp.MustCompile(`(?:https://|github\.com/)\S*crd\S*`)
 
@@ -50,7 +51,8 @@ func (p *Pass) findUnseen() unseen {
 			for _, gap := range k.Gaps {
 				part += " " + gap.At.Text() + " " + gap.Reason
 			}
-			if part = strings.ToLower(part); upstreamPart.MatchString(part) {
+			part = strings.ToLower(part)
+			if upstreamPart.MatchString(part) {
 				u.upstream, u.programs = append(u.upstream, part), u.programs || !strings.Contains(part, "crd")
 			} else {
 				u.anything = true
@@ -59,9 +61,12 @@ func (p *Pass) findUnseen() unseen {
 	}
 	for _, file := range p.Repository.Files() {
 		// A script that installs Flux often applies some CRDs first.
-		if name := strings.ToLower(file); strings.Contains(name, "bootstrap") && !read[file] && !strings.Contains(name, "helmfile") && !strings.HasSuffix(name, ".md") {
+		name := strings.ToLower(file)
+		isScript := !strings.Contains(name, "helmfile") && !strings.HasSuffix(name, ".md")
+		if strings.Contains(name, "bootstrap") && isScript && !read[file] {
 			text, _ := p.Repository.Text(file)
-			u.upstream, u.scripts = append(u.upstream, crdAddress.FindAllString(strings.ToLower(text.Text()), -1)...), append(u.scripts, text.Text())
+			u.upstream = append(u.upstream, crdAddress.FindAllString(strings.ToLower(text.Text()), -1)...)
+			u.scripts = append(u.scripts, text.Text())
 		}
 		if u.failed && fluxbuild.IsYAML(file) && !read[file] {
 			text, _ := p.Repository.Text(file)
@@ -89,7 +94,9 @@ func (p *Pass) hasUpstreamCRDs(group, chart string) bool {
 		words = append(words, "prometheus")
 	}
 	return slices.ContainsFunc(p.unseen().upstream, func(part string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return len(word) > 3 && strings.Contains(part, word) })
+		return slices.ContainsFunc(words, func(word string) bool {
+			return len(word) > 3 && strings.Contains(part, word)
+		})
 	})
 }
 
@@ -101,17 +108,22 @@ func (p *Pass) mayBeMade(id fluxbuild.ID) bool {
 			return true
 		}
 		for _, template := range set.Select("spec.resources.*") {
-			if prefix, _, templated := strings.Cut(template.Get("metadata", "name").Text(), "<<"); template.Get("kind").Text() == kind &&
-				(prefix == id.Name || templated && strings.HasPrefix(id.Name, prefix)) {
+			prefix, _, templated := strings.Cut(template.Get("metadata", "name").Text(), "<<")
+			nameFits := prefix == id.Name || templated && strings.HasPrefix(id.Name, prefix)
+			if template.Get("kind").Text() == kind && nameFits {
 				return true
 			}
 		}
 	}
 	return p.unseen().anything || slices.ContainsFunc(p.releases(), func(r *release) bool {
-		return r.chart == "flux2-sync" || r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository" && p.chartMakes(r, kind) ||
-			r.chart != "flux-instance" && slices.ContainsFunc(r.layers, func(values fluxbuild.Value) bool {
-				return len(values.Strings("toolkit.fluxcd.io/v")) > 0 && len(values.Strings(id.Name)) > 0
-			})
+		chartInGit := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
+		if r.chart == "flux2-sync" || chartInGit && p.chartMakes(r, kind) {
+			return true
+		}
+		embedsObject := func(values fluxbuild.Value) bool {
+			return len(values.Strings("toolkit.fluxcd.io/v")) > 0 && len(values.Strings(id.Name)) > 0
+		}
+		return r.chart != "flux-instance" && slices.ContainsFunc(r.layers, embedsObject)
 	})
 }
 
@@ -127,7 +139,8 @@ func (p *Pass) chartMakes(r *release, kind string) bool {
 	})
 }
 
-// mayBeUnseen reports whether an object of some kind may be in what could not be built. An empty namespace stands for any.
+// mayBeUnseen reports whether an object of some kind may be in what could not be built. An empty namespace stands for
+// any.
 func (p *Pass) mayBeUnseen(kind, namespace string) bool {
 	return slices.ContainsFunc(p.unseen().namespaces, func(confined string) bool {
 		return confined == "" || namespace == "" || fluxbuild.MayEqual(confined, namespace)

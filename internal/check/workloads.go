@@ -2,7 +2,6 @@ package check
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/croft/croft/internal/fluxbuild"
 )
@@ -44,11 +43,4 @@ func (w workload) containers() []fluxbuild.Value {
 // beside returns the ID of another object in an object's namespace.
 func beside(o *fluxbuild.Object, objectType, name string) fluxbuild.ID {
 	return fluxbuild.ID{Target: o.Target, Type: objectType, Namespace: o.Namespace, Name: name}
-}
-
-// imageName returns the last part of a container's image, without the tag.
-func imageName(container fluxbuild.Value) string {
-	image, _, _ := strings.Cut(container.Get("image").Text(), "@")
-	name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
-	return name
 }

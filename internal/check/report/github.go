@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/prose"
 )
 
 var (
@@ -21,14 +22,15 @@ func GitHub(w io.Writer, r *check.Report, prefix string) error {
 	var out strings.Builder
 	for _, f := range r.Findings {
 		fmt.Fprintf(&out, "::%s file=%s,line=%d,title=%s::%s\n",
-			commands[f.Severity], propertyEscapes.Replace(path.Join(prefix, f.File)), f.Line, f.Rule, messageEscapes.Replace(f.Message+"\n"+f.Fix))
+			commands[f.Severity], propertyEscapes.Replace(path.Join(prefix, f.File)), f.Line, f.Rule,
+			messageEscapes.Replace(f.Message+"\n"+f.Fix))
 	}
 	fmt.Fprintf(&out, "%s.\n", tally(r))
 	if len(r.Skipped) > 0 {
 		out.WriteString("::group::Not checked\n")
 		for _, s := range r.Skipped {
 			// The runner takes ##[ for a command anywhere in a line.
-			fmt.Fprintf(&out, "- %s\n", strings.ReplaceAll(printable(s.Subject+": "+s.Reason), "##[", "# #["))
+			fmt.Fprintf(&out, "- %s\n", strings.ReplaceAll(prose.OneLine(s.Subject+": "+s.Reason), "##[", "# #["))
 		}
 		out.WriteString("::endgroup::\n")
 	}

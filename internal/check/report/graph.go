@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/prose"
 )
 
 // dependenciesOf returns what a Kustomization or a release depends on.
@@ -21,14 +22,15 @@ func dependenciesOf(o *fluxbuild.Object) []fluxbuild.ID {
 func childrenOf(c *fluxbuild.Cluster, k *fluxbuild.Kustomization) []*fluxbuild.Object {
 	var children []*fluxbuild.Object
 	for _, o := range k.Objects {
-		if o.Type == fluxbuild.HelmReleaseType || o.Type == fluxbuild.KustomizationType && c.Kustomization(o.ID).Parent == k {
+		isChild := o.Type == fluxbuild.KustomizationType && c.Kustomization(o.ID).Parent == k
+		if isChild || o.Type == fluxbuild.HelmReleaseType {
 			children = append(children, o)
 		}
 	}
 	return children
 }
 
-func label(id fluxbuild.ID) string { return printable(fluxbuild.Readable(id.String())) }
+func label(id fluxbuild.ID) string { return prose.OneLine(fluxbuild.Readable(id.String())) }
 
 // GraphText writes each cluster as a tree of what applies what, with each one's dependencies.
 func GraphText(w io.Writer, r *fluxbuild.Repository) error {
@@ -38,7 +40,8 @@ func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 		write = func(o *fluxbuild.Object, indent string) {
 			var after []string
 			for _, id := range dependenciesOf(o) {
-				after = append(after, printable(fluxbuild.Readable(strings.TrimPrefix(id.Namespace+"/"+id.Name, o.Namespace+"/"))))
+				name := strings.TrimPrefix(id.Namespace+"/"+id.Name, o.Namespace+"/")
+				after = append(after, prose.OneLine(fluxbuild.Readable(name)))
 			}
 			out.WriteString(indent + label(o.ID))
 			if len(after) > 0 {
@@ -48,7 +51,8 @@ func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 			if k != nil && !k.Complete {
 				out.WriteString(" (not built in full)")
 			}
-			if out.WriteString("\n"); k != nil {
+			out.WriteString("\n")
+			if k != nil {
 				for _, child := range childrenOf(c, k) {
 					write(child, indent+"  ")
 				}
@@ -57,21 +61,23 @@ func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 		if i > 0 {
 			out.WriteString("\n")
 		}
-		out.WriteString(printable(c.Entry) + "\n")
+		out.WriteString(prose.OneLine(c.Entry) + "\n")
 		write(c.Root().Object, "  ")
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
-var mermaidEscapes = strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;")
+var mermaidEscapes = strings.NewReplacer(
+	"#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;",
+)
 
 // GraphMermaid draws an arrow to each dependency, and a dotted one to what applies each.
 func GraphMermaid(w io.Writer, r *fluxbuild.Repository) error {
 	var out strings.Builder
 	out.WriteString("flowchart LR\n")
 	for i, c := range r.Clusters {
-		fmt.Fprintf(&out, "  subgraph c%d[\"%s\"]\n", i, mermaidEscapes.Replace(printable(c.Entry)))
+		fmt.Fprintf(&out, "  subgraph c%d[\"%s\"]\n", i, mermaidEscapes.Replace(prose.OneLine(c.Entry)))
 		names := map[fluxbuild.ID]string{}
 		node := func(id fluxbuild.ID) string {
 			if names[id] == "" {

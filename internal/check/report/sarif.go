@@ -69,18 +69,30 @@ func SARIF(w io.Writer, r *check.Report, prefix, version string) error {
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "croft", Version: version}
 	for _, rule := range check.Rules {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{rule.Name, sarifText{rule.Summary}, sarifText{rule.Summary}, sarifText{rule.Doc}})
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{
+			ID:               rule.Name,
+			ShortDescription: sarifText{rule.Summary},
+			FullDescription:  sarifText{rule.Summary},
+			Help:             sarifText{rule.Doc},
+		})
 	}
 	for _, f := range r.Findings {
 		var location sarifLocation
 		location.Physical.Artifact.URI = (&url.URL{Path: path.Join(prefix, f.File)}).String()
 		location.Physical.Region.StartLine = f.Line
 		index := slices.IndexFunc(check.Rules, func(rule *check.Rule) bool { return rule.Name == f.Rule })
-		run.Results = append(run.Results, sarifResult{f.Rule, index, f.Severity, sarifText{f.Message + ". " + f.Fix}, []sarifLocation{location}})
+		run.Results = append(run.Results, sarifResult{
+			RuleID:    f.Rule,
+			RuleIndex: index,
+			Level:     f.Severity,
+			Message:   sarifText{f.Message + ". " + f.Fix},
+			Locations: []sarifLocation{location},
+		})
 	}
 	invocation := sarifInvocation{ExecutionSuccessful: true, Notifications: []sarifNotification{}}
 	for _, s := range r.Skipped {
-		invocation.Notifications = append(invocation.Notifications, sarifNotification{check.Note, sarifText{"Not checked: " + s.Subject + ": " + s.Reason}})
+		message := sarifText{"Not checked: " + s.Subject + ": " + s.Reason}
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{check.Note, message})
 	}
 	run.Invocations = []sarifInvocation{invocation}
 	return encode(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})

@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/prose"
 )
 
 const (
@@ -25,7 +25,11 @@ type Paint func(check.Severity, string) string
 func Text(w io.Writer, r *check.Report, paint Paint) error {
 	var out strings.Builder
 	out.WriteString(Findings(r, paint))
-	fmt.Fprintf(&out, "%s in %s, %s and %s", tally(r), count(len(r.Clusters), "cluster"), count(r.Kustomizations, "Kustomization"), count(r.Objects, "object"))
+	fmt.Fprintf(&out, "%s in %s", tally(r), prose.List([]string{
+		count(len(r.Clusters), "cluster"),
+		count(r.Kustomizations, "Kustomization"),
+		count(r.Objects, "object"),
+	}))
 	if r.Ignored > 0 {
 		fmt.Fprintf(&out, "; %d ignored", r.Ignored)
 	}
@@ -42,7 +46,7 @@ func Text(w io.Writer, r *check.Report, paint Paint) error {
 		for ; len(rest) > 0 && rest[0].Reason == reason; rest = rest[1:] {
 			subjects = append(subjects, rest[0].Subject)
 		}
-		fmt.Fprintf(&out, "  %s: %s\n", printable(some(slices.Compact(subjects))), printable(reason))
+		fmt.Fprintf(&out, "  %s: %s\n", prose.OneLine(some(slices.Compact(subjects))), prose.OneLine(reason))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
@@ -52,16 +56,18 @@ func Text(w io.Writer, r *check.Report, paint Paint) error {
 func Findings(r *check.Report, paint Paint) string {
 	out := new(strings.Builder)
 	for _, f := range r.Findings {
-		fmt.Fprintf(out, "%s:%d: %s %s [%s]\n", printable(f.File), f.Line, paint(f.Severity, string(f.Severity)+":"), printable(f.Message), f.Rule)
-		if line := []rune(printable(strings.TrimSpace(f.Source))); len(line) > maxLine {
+		severity := paint(f.Severity, string(f.Severity)+":")
+		fmt.Fprintf(out, "%s:%d: %s %s [%s]\n",
+			prose.OneLine(f.File), f.Line, severity, prose.OneLine(f.Message), f.Rule)
+		if line := []rune(prose.OneLine(strings.TrimSpace(f.Source))); len(line) > maxLine {
 			fmt.Fprintf(out, "  %d | %s…\n", f.Line, string(line[:maxLine]))
 		} else if len(line) > 0 {
 			fmt.Fprintf(out, "  %d | %s\n", f.Line, string(line))
 		}
 		if len(r.Clusters) > 1 && len(f.Clusters) > 0 {
-			fmt.Fprintf(out, "  in: %s\n", printable(some(f.Clusters)))
+			fmt.Fprintf(out, "  in: %s\n", prose.OneLine(some(f.Clusters)))
 		}
-		fmt.Fprintf(out, "  fix: %s\n\n", printable(f.Fix))
+		fmt.Fprintf(out, "  fix: %s\n\n", prose.OneLine(f.Fix))
 	}
 	return out.String()
 }
@@ -97,14 +103,4 @@ func some(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxSubjects], ", "), len(names)-maxSubjects)
-}
-
-// printable keeps a repository's text from moving the cursor or starting a line of its own.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

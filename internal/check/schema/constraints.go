@@ -108,15 +108,19 @@ func startingWith(prefixes ...string) func(string) string {
 }
 
 // clusterScoped lists the kinds among goTypes that have no namespace.
-var clusterScoped = strings.Fields(`Namespace Node PersistentVolume ComponentStatus ClusterRole ClusterRoleBinding IngressClass IPAddress
-	ServiceCIDR RuntimeClass PriorityClass StorageClass CSIDriver CSINode VolumeAttachment VolumeAttributesClass RangeAllocation
+var clusterScoped = strings.Fields(`
+	Namespace Node PersistentVolume ComponentStatus ClusterRole ClusterRoleBinding IngressClass IPAddress ServiceCIDR
+	RuntimeClass PriorityClass StorageClass CSIDriver CSINode VolumeAttachment VolumeAttributesClass RangeAllocation
 	MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy MutatingAdmissionPolicyBinding
 	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding`)
 
 // wellKnownNamespaced lists common kinds that have a namespace, and whose CRDs usually come in charts.
-var wellKnownNamespaced = strings.Fields(`Certificate.cert-manager.io Issuer.cert-manager.io ExternalSecret.external-secrets.io
-	SecretStore.external-secrets.io SealedSecret.bitnami.com ServiceMonitor.monitoring.coreos.com PodMonitor.monitoring.coreos.com
-	PrometheusRule.monitoring.coreos.com Gateway.gateway.networking.k8s.io HTTPRoute.gateway.networking.k8s.io Middleware.traefik.io
-	IngressRoute.traefik.io Cluster.postgresql.cnpg.io Database.postgresql.cnpg.io ScheduledBackup.postgresql.cnpg.io Schedule.k8up.io
-	CephCluster.ceph.rook.io ObjectStore.barmancloud.cnpg.io DatabaseRole.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com
-	IPAddressPool.metallb.io L2Advertisement.metallb.io FluxInstance.fluxcd.controlplane.io ResourceSet.fluxcd.controlplane.io`)
+var wellKnownNamespaced = strings.Fields(`
+	Certificate.cert-manager.io Issuer.cert-manager.io ExternalSecret.external-secrets.io
+	SecretStore.external-secrets.io SealedSecret.bitnami.com ServiceMonitor.monitoring.coreos.com
+	PodMonitor.monitoring.coreos.com PrometheusRule.monitoring.coreos.com Gateway.gateway.networking.k8s.io
+	HTTPRoute.gateway.networking.k8s.io Middleware.traefik.io IngressRoute.traefik.io Cluster.postgresql.cnpg.io
+	Database.postgresql.cnpg.io ScheduledBackup.postgresql.cnpg.io Schedule.k8up.io CephCluster.ceph.rook.io
+	ObjectStore.barmancloud.cnpg.io DatabaseRole.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com
+	IPAddressPool.metallb.io L2Advertisement.metallb.io FluxInstance.fluxcd.controlplane.io
+	ResourceSet.fluxcd.controlplane.io`)

@@ -32,7 +32,8 @@ func Load(folders []fs.FS) ([]fluxbuild.Value, error) {
 			}
 			// kubectl get prints a List.
 			for _, document := range documents {
-				definitions = append(definitions, slices.DeleteFunc(append(document.Get("items").Items(), document), func(v fluxbuild.Value) bool {
+				objects := append(document.Get("items").Items(), document)
+				definitions = append(definitions, slices.DeleteFunc(objects, func(v fluxbuild.Value) bool {
 					return v.Get("kind").Text() != "CustomResourceDefinition"
 				})...)
 			}
@@ -53,7 +54,11 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 	if !v.Exists() {
 		return nil
 	}
-	s := &Schema{items: fromOpenAPI(v.Get("items")), minimum: numberIn(v.Get("minimum")), maximum: numberIn(v.Get("maximum"))}
+	s := &Schema{
+		items:   fromOpenAPI(v.Get("items")),
+		minimum: numberIn(v.Get("minimum")),
+		maximum: numberIn(v.Get("maximum")),
+	}
 	if v.Get("x-kubernetes-int-or-string").True() {
 		s.types = []fluxbuild.Type{fluxbuild.Integer, fluxbuild.String}
 	} else if name := v.Get("type"); name.Exists() {
@@ -72,13 +77,16 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 		}
 	}
 	for _, name := range v.Get("required").Items() {
-		if property := v.Get("properties", name.Text()); !property.Get("default").Exists() && !property.Get("nullable").True() {
+		property := v.Get("properties", name.Text())
+		if !property.Get("default").Exists() && !property.Get("nullable").True() {
 			s.required = append(s.required, name.Text())
 		}
 	}
+	takesAnyField := v.Get("x-kubernetes-preserve-unknown-fields").True() ||
+		v.Get("x-kubernetes-embedded-resource").True()
 	if others := v.Get("additionalProperties"); others.Type() == fluxbuild.Map {
 		s.others = fromOpenAPI(others)
-	} else if others.True() || v.Get("x-kubernetes-preserve-unknown-fields").True() || v.Get("x-kubernetes-embedded-resource").True() {
+	} else if others.True() || takesAnyField {
 		s.others = new(Schema)
 	}
 	return s

@@ -42,11 +42,13 @@ import (
 var goTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
-		admissionv1.AddToScheme, appsv1.AddToScheme, autoscalingv1.AddToScheme, autoscalingv2.AddToScheme, batchv1.AddToScheme,
-		coordinationv1.AddToScheme, corev1.AddToScheme, discoveryv1.AddToScheme, networkingv1.AddToScheme, nodev1.AddToScheme,
-		policyv1.AddToScheme, rbacv1.AddToScheme, schedulingv1.AddToScheme, storagev1.AddToScheme,
-		helmv2.AddToScheme, automationv1.AddToScheme, reflectorv1.AddToScheme, kustomizev1.AddToScheme, notificationv1.AddToScheme,
-		notificationv1beta3.AddToScheme, sourcev1.AddToScheme, watcherv1beta1.AddToScheme,
+		admissionv1.AddToScheme, appsv1.AddToScheme, autoscalingv1.AddToScheme, autoscalingv2.AddToScheme,
+		batchv1.AddToScheme, coordinationv1.AddToScheme, corev1.AddToScheme, discoveryv1.AddToScheme,
+		networkingv1.AddToScheme, nodev1.AddToScheme, policyv1.AddToScheme, rbacv1.AddToScheme,
+		schedulingv1.AddToScheme, storagev1.AddToScheme,
+
+		helmv2.AddToScheme, automationv1.AddToScheme, reflectorv1.AddToScheme, kustomizev1.AddToScheme,
+		notificationv1.AddToScheme, notificationv1beta3.AddToScheme, sourcev1.AddToScheme, watcherv1beta1.AddToScheme,
 	)
 	if err := builder.AddToScheme(scheme); err != nil {
 		panic(err) // only if two of the packages above define the same kind
@@ -68,9 +70,12 @@ var (
 	reflectLock sync.Mutex
 	reflected   = map[reflect.Type]*Schema{
 		reflect.TypeFor[intstr.IntOrString](): {types: []fluxbuild.Type{fluxbuild.Integer, fluxbuild.String}},
-		reflect.TypeFor[resource.Quantity]():  {types: []fluxbuild.Type{fluxbuild.Number, fluxbuild.String}, form: quantityForm},
-		reflect.TypeFor[metav1.Duration]():    {types: []fluxbuild.Type{fluxbuild.String}, form: durationForm},
-		reflect.TypeFor[[]byte]():             {types: []fluxbuild.Type{fluxbuild.String}, form: base64Form},
+		reflect.TypeFor[resource.Quantity](): {
+			types: []fluxbuild.Type{fluxbuild.Number, fluxbuild.String},
+			form:  quantityForm,
+		},
+		reflect.TypeFor[metav1.Duration](): {types: []fluxbuild.Type{fluxbuild.String}, form: durationForm},
+		reflect.TypeFor[[]byte]():          {types: []fluxbuild.Type{fluxbuild.String}, form: base64Form},
 	}
 )
 

@@ -46,15 +46,21 @@ const (
 )
 
 var typeNames = map[fluxbuild.Type]string{
-	fluxbuild.Null: "null", fluxbuild.Boolean: "a boolean", fluxbuild.Integer: "a whole number", fluxbuild.Number: "a number",
-	fluxbuild.String: "a string", fluxbuild.List: "a list", fluxbuild.Map: "a map",
+	fluxbuild.Null:    "null",
+	fluxbuild.Boolean: "a boolean",
+	fluxbuild.Integer: "a whole number",
+	fluxbuild.Number:  "a number",
+	fluxbuild.String:  "a string",
+	fluxbuild.List:    "a list",
+	fluxbuild.Map:     "a map",
 }
 
 // Describe names a value's type, with its article.
 func Describe(v fluxbuild.Value) string { return typeNames[v.Type()] }
 
 func (s *Schema) accepts(t fluxbuild.Type) bool {
-	return len(s.types) == 0 || slices.Contains(s.types, t) || t == fluxbuild.Integer && slices.Contains(s.types, fluxbuild.Number)
+	fitsAsNumber := t == fluxbuild.Integer && slices.Contains(s.types, fluxbuild.Number)
+	return len(s.types) == 0 || slices.Contains(s.types, t) || fitsAsNumber
 }
 
 func (s *Schema) validate(v fluxbuild.Value, found *[]Violation) {
@@ -62,7 +68,8 @@ func (s *Schema) validate(v fluxbuild.Value, found *[]Violation) {
 		*found = append(*found, Violation{kind, at, fmt.Sprintf(format, args...)})
 	}
 	// The API server drops a null, and an unknown may turn out to be anything.
-	if s == nil || !v.Exists() || v.Type() == fluxbuild.String && !v.Known() {
+	unknown := v.Type() == fluxbuild.String && !v.Known()
+	if s == nil || !v.Exists() || unknown {
 		return
 	}
 	if !s.accepts(v.Type()) {

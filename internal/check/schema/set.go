@@ -53,7 +53,8 @@ func (s *Set) Namespaced(id fluxbuild.ID) bool {
 		return definition.Get("spec", "scope").Text() == "Namespaced"
 	}
 	kind, _, _ := strings.Cut(id.Type, ".")
-	return goTypes()[id.Type] != nil && !slices.Contains(clusterScoped, kind) || slices.Contains(wellKnownNamespaced, id.Type)
+	hasGoType := goTypes()[id.Type] != nil
+	return hasGoType && !slices.Contains(clusterScoped, kind) || slices.Contains(wellKnownNamespaced, id.Type)
 }
 
 // ClusterScoped reports whether an object's kind is known to have no namespace.
@@ -74,7 +75,8 @@ func (s *Set) Validate(o *fluxbuild.Object) (found []Violation, described bool) 
 	found = validateMetadata(o)
 	body, served := s.schemaOf(o)
 	if len(served) > 0 {
-		found = append(found, Violation{WrongValue, o.Get("apiVersion"), "names a version that the CRD does not serve" + suggest.Hint(o.Version, served)})
+		message := "names a version that the CRD does not serve" + suggest.Hint(o.Version, served)
+		found = append(found, Violation{WrongValue, o.Get("apiVersion"), message})
 	}
 	if body == nil && len(served) == 0 {
 		if wrong := misspelt(o); wrong != nil {
@@ -114,7 +116,8 @@ func (s *Set) schemaOf(o *fluxbuild.Object) (body *Schema, served []string) {
 		if !version.Get("served").True() {
 			continue
 		}
-		if served = append(served, version.Get("name").Text()); fluxbuild.MayEqual(version.Get("name").Text(), o.Version) {
+		served = append(served, version.Get("name").Text())
+		if fluxbuild.MayEqual(version.Get("name").Text(), o.Version) {
 			s.compiled[key] = fromOpenAPI(version.Get("schema", "openAPIV3Schema"))
 			return s.compiled[key], nil
 		}
@@ -122,14 +125,16 @@ func (s *Set) schemaOf(o *fluxbuild.Object) (body *Schema, served []string) {
 	return nil, served
 }
 
-// misspelt looks for a slip in the kind or the version of an object in one of the groups of Kubernetes or Flux. An alpha
-// or a beta may be served, depending on the cluster's age, and a kind that is like no other may be newer than croft.
+// misspelt looks for a slip in the kind or the version of an object in one of the groups of Kubernetes or Flux. An
+// alpha or a beta may be served, depending on the cluster's age, and a kind that is like no other may be newer than
+// croft.
 func misspelt(o *fluxbuild.Object) *Violation {
 	if versions := goTypes()[o.Type]; versions != nil {
 		if strings.Contains(o.Version, "alpha") || strings.Contains(o.Version, "beta") || !fluxbuild.Known(o.Version) {
 			return nil
 		}
-		return &Violation{WrongValue, o.Get("apiVersion"), "names a version that does not exist" + suggest.Hint(o.Version, slices.Collect(maps.Keys(versions)))}
+		hint := suggest.Hint(o.Version, slices.Collect(maps.Keys(versions)))
+		return &Violation{WrongValue, o.Get("apiVersion"), "names a version that does not exist" + hint}
 	}
 	var kinds, homes []string
 	for name := range goTypes() {
@@ -142,7 +147,8 @@ func misspelt(o *fluxbuild.Object) *Violation {
 	if len(kinds) > 0 && len(homes) > 0 {
 		return &Violation{WrongValue, o.Get("apiVersion"), "names the wrong group: the kind is in " + slices.Min(homes)}
 	}
-	if near, ok := suggest.Closest(o.Kind, kinds); ok && levenshtein.ComputeDistance(strings.ToLower(near), strings.ToLower(o.Kind)) <= 2 {
+	near, ok := suggest.Closest(o.Kind, kinds)
+	if ok && levenshtein.ComputeDistance(strings.ToLower(near), strings.ToLower(o.Kind)) <= 2 {
 		return &Violation{WrongValue, o.Get("kind"), fmt.Sprintf("cannot be %q (did you mean %q?)", o.Kind, near)}
 	}
 	return nil
@@ -158,10 +164,12 @@ func validateMetadata(o *fluxbuild.Object) []Violation {
 		}
 	}
 	const label = "at most 63 lower-case letters, digits and hyphens"
+	hasFreeName := o.Group == "rbac.authorization.k8s.io" ||
+		slices.Contains([]string{"APIService", "IPAddress", "CSIDriver"}, o.Kind)
 	switch {
 	case o.Type == "Namespace" || o.Type == "Service":
 		check(metadata.Get("name"), validation.IsDNS1123Label, label)
-	case o.Group != "rbac.authorization.k8s.io" && o.Kind != "APIService" && o.Kind != "IPAddress" && o.Kind != "CSIDriver":
+	case !hasFreeName:
 		check(metadata.Get("name"), validation.IsDNS1123Subdomain, "lower-case letters, digits, hyphens and dots")
 	}
 	if o.Namespace != "" {
