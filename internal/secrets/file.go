@@ -40,9 +40,12 @@ func (f File) Load() (Values, error) {
 	damaged := json.Unmarshal(data, &content) != nil || content.Secrets == nil
 	switch {
 	case content.Version > fileVersion:
-		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", f, content.Version, fileVersion)
+		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft",
+			f, content.Version, fileVersion)
 	case damaged:
-		return nil, fmt.Errorf("%s %w; restore it from a copy, or delete it: a running platform then puts its values back, and otherwise all are made anew", f, ErrDamaged)
+		return nil, fmt.Errorf("%s %w; restore it from a copy, or delete it: "+
+			"a running platform then puts its values back, and otherwise all are made anew",
+			f, ErrDamaged)
 	}
 	return content.Secrets, nil
 }
@@ -75,7 +78,8 @@ func (f File) Update(change func(Values) error) (Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := renameio.WriteFile(string(f), append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(string(f)))); err != nil {
+	err = renameio.WriteFile(string(f), append(data, '\n'), 0o600, renameio.WithTempDir(filepath.Dir(string(f))))
+	if err != nil {
 		return nil, fmt.Errorf("save secrets: %w", err)
 	}
 	return values, nil

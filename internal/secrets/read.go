@@ -14,7 +14,8 @@ const maxSize = 100 << 10
 
 var (
 	errTooLong = fmt.Errorf("the value is longer than %d KiB", maxSize>>10)
-	errNotText = errors.New("the value is not UTF-8 text; save it as UTF-8, or encode binary data, for example with base64")
+	errNotText = errors.New(
+		"the value is not UTF-8 text; save it as UTF-8, or encode binary data, for example with base64")
 )
 
 // Read returns the value in a file or a pipe, as UTF-8 with plain line ends. The line ends after a single line are

@@ -59,14 +59,15 @@ func validate(secret plan.Secret, value string) error {
 	case secret.Recipe == plan.Bcrypt || isObscured(secret):
 		return fmt.Errorf("it is derived from %s; set that instead", secret.From)
 	case secret.Recipe == plan.PrivateKey || secret.Recipe == plan.Authority:
-		return errors.New("croft makes the CA for the platform's domain; for other certificates, see certificates in croft.yaml")
+		return errors.New("croft makes the CA for the platform's domain; " +
+			"for other certificates, see certificates in croft.yaml")
 	case value == "":
 		return errors.New("the value is empty")
 	case len(value) > maxSize:
 		return errTooLong
 	case !utf8.ValidString(value) || strings.ContainsRune(value, 0):
 		return errNotText
-	case secret.Recipe == plan.Password && (len(value) < minPassword || len(value) > maxPassword || strings.ContainsAny(value, "\r\n")):
+	case secret.Recipe == plan.Password && !isPassword(value):
 		return fmt.Errorf("a password is one line of %d to %d bytes", minPassword, maxPassword)
 	case secret.Recipe == plan.Token && (len(value) != tokenLength || strings.Trim(value, alphabet) != ""):
 		return fmt.Errorf("it must be exactly %d letters and digits", tokenLength)
@@ -76,4 +77,8 @@ func validate(secret plan.Secret, value string) error {
 		}
 	}
 	return nil
+}
+
+func isPassword(value string) bool {
+	return len(value) >= minPassword && len(value) <= maxPassword && !strings.ContainsAny(value, "\r\n")
 }

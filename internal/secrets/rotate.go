@@ -18,7 +18,8 @@ func CheckRotation(secret plan.Secret) error {
 	case secret.Recipe == plan.PrivateKey || secret.Recipe == plan.Authority:
 		reason = "every device that trusts the CA would stop trusting the platform"
 	case secret.Recipe == plan.SSHKey:
-		reason = "the cluster could not fetch the commit that changes it; set a new one, add it at the git host, and run croft bootstrap"
+		reason = "the cluster could not fetch the commit that changes it; " +
+			"set a new one, add it at the git host, and run croft bootstrap"
 	case secret.From != "":
 		reason = "it is derived from " + secret.From
 	default:

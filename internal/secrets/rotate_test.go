@@ -15,7 +15,9 @@ import (
 var (
 	own      = plan.RandomSecret("notes", "KEY", plan.Random)
 	cryptKey = plan.Secret{Name: "remotes/box/password", Recipe: plan.CryptKey}
-	kinds    = append([]plan.Secret{own, token.AsPassword(), cryptKey, cryptKey.AsCryptKey(), plan.BackupPassword, plan.DeployKey}, all...)
+	kinds    = append([]plan.Secret{
+		own, token.AsPassword(), cryptKey, cryptKey.AsCryptKey(), plan.BackupPassword, plan.DeployKey,
+	}, all...)
 )
 
 func filled(t *testing.T) secrets.Values {
@@ -36,7 +38,9 @@ func TestRotationChangesASecretAndWhatIsDerivedFromIt(t *testing.T) {
 	} {
 		before := maps.Clone(values)
 		must(t, values.Rotate(secret, kinds))
-		changed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return values[name] == before[name] })
+		changed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool {
+			return values[name] == before[name]
+		})
 		if !slices.Equal(changed, want) {
 			t.Errorf("rotating %s changes %q, want %q", secret.Name, changed, want)
 		}
@@ -64,7 +68,8 @@ func TestARotationThatWouldLoseSomethingIsRefusedWithTheReason(t *testing.T) {
 	} {
 		values := maps.Clone(before)
 		err := values.Rotate(secret, kinds)
-		if err == nil || !strings.HasPrefix(err.Error(), secret.Name+" cannot be rotated: ") || !strings.Contains(err.Error(), want) {
+		prefix := secret.Name + " cannot be rotated: "
+		if err == nil || !strings.HasPrefix(err.Error(), prefix) || !strings.Contains(err.Error(), want) {
 			t.Errorf("rotating %s: got %v, want %q", secret.Name, err, want)
 		}
 		if !maps.Equal(values, before) {

@@ -36,7 +36,8 @@ func must(t *testing.T, err error) {
 func TestValuesAreMadeOnceAndHashesFollowTheirPasswords(t *testing.T) {
 	values := secrets.Values{"random/removed-app/KEY": "kept"}
 	must(t, values.Fill(all))
-	if !regexp.MustCompile(`^[A-Za-z0-9]{32}$`).MatchString(values["token"]) || values["KEY"] != "" || values["random/removed-app/KEY"] != "kept" {
+	generated := regexp.MustCompile(`^[A-Za-z0-9]{32}$`).MatchString(values["token"])
+	if !generated || values["KEY"] != "" || values["random/removed-app/KEY"] != "kept" {
 		t.Errorf("the values are %v", values)
 	}
 	first := maps.Clone(values)
@@ -65,15 +66,20 @@ func TestAValueThatWouldBreakItsReaderIsRefused(t *testing.T) {
 	} {
 		values := secrets.Values{}
 		err := values.Set(test.secret, test.value, all)
-		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") || len(values) > 0 {
+		if !saysWithoutLeaking(err, test.want) || len(values) > 0 {
 			t.Errorf("setting %s to %.20q: %v, want %q", test.secret.Name, test.value, err, test.want)
 		}
 	}
 }
 
+// saysWithoutLeaking reports whether there is an error that has some words, and not the tests' secret.
+func saysWithoutLeaking(err error, want string) bool {
+	return err != nil && strings.Contains(err.Error(), want) && !strings.Contains(err.Error(), "hunter2")
+}
+
 func TestATokenThatWasEditedInItsFileIsRefused(t *testing.T) {
 	err := secrets.Values{token.Name: "hunter2' \\! x"}.Fill(all)
-	if err == nil || !strings.Contains(err.Error(), "the secret token: it must be exactly 32 letters and digits") || strings.Contains(err.Error(), "hunter2") {
+	if !saysWithoutLeaking(err, "the secret token: it must be exactly 32 letters and digits") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -96,7 +102,7 @@ func TestAValueIsReadHoweverItsFileWasSaved(t *testing.T) {
 		"not UTF-8 text":      strings.NewReader("hunter2\xe9"),
 		"longer than 100 KiB": rand.Reader,
 	} {
-		if _, err := secrets.Read(input); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := secrets.Read(input); !saysWithoutLeaking(err, want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -126,7 +132,8 @@ func TestAFileThatCannotBeReadIsNotOverwritten(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "secrets.json")
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 		_, err := secrets.File(path).Update(func(v secrets.Values) error { return v.Fill(all) })
-		if after, _ := os.ReadFile(path); err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
+		after, _ := os.ReadFile(path)
+		if err == nil || !strings.Contains(err.Error(), want) || string(after) != content {
 			t.Errorf("got %v, want %q, and the file is %s", err, want, after)
 		}
 	}

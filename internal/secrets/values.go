@@ -43,7 +43,8 @@ func (v Values) Fill(secrets []plan.Secret) error {
 	return nil
 }
 
-// Check refuses a token that was edited, without Set, into what cannot stand unquoted in SQL, a shell's variables and YAML.
+// Check refuses a token that was edited, without Set, into what cannot stand unquoted in SQL, a shell's variables and
+// YAML.
 func (v Values) Check(secret plan.Secret) error {
 	if value := v[secret.Name]; value != "" && secret.Recipe == plan.Token {
 		if err := validate(secret, value); err != nil {

@@ -41,7 +41,8 @@ func TestItsKeyIsWorthlessForAnyOtherDomain(t *testing.T) {
 		t.Error(err)
 	}
 	for _, name := range []string{"example.com", "localhost", "notcroft.localhost"} {
-		if invalid, ok := errors.AsType[x509.CertificateInvalidError](verify(name, name)); !ok || invalid.Reason != x509.CANotAuthorizedForThisName {
+		invalid, ok := errors.AsType[x509.CertificateInvalidError](verify(name, name))
+		if !ok || invalid.Reason != x509.CANotAuthorizedForThisName {
 			t.Errorf("a certificate for %s gives %v", name, invalid)
 		}
 	}

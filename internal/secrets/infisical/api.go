@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/croft/croft/internal/prose"
 )
 
 // A record is a key and its value, as the API spells them.
@@ -34,16 +36,19 @@ func (c *Client) findProject(ctx context.Context) error {
 			Slug string `json:"slug"`
 		} `json:"environments"`
 	}
-	err := c.call(ctx, request{method: http.MethodGet, path: "/api/v1/projects/slug/" + url.PathEscape(c.options.Project), answer: &project})
+	address := "/api/v1/projects/slug/" + url.PathEscape(c.options.Project)
+	err := c.call(ctx, request{method: http.MethodGet, path: address, answer: &project})
 	switch status := statusOf(err); {
 	case status == http.StatusNotFound || status == http.StatusUnprocessableEntity:
-		return fmt.Errorf("find the project %s: %w; secrets.project in croft.yaml is the slug in the project's settings", c.options.Project, err)
+		return fmt.Errorf("find the project %s: %w; "+
+			"secrets.project in croft.yaml is the slug in the project's settings",
+			c.options.Project, err)
 	case err != nil:
 		return explain("find the project "+c.options.Project, err, "to be a member of it")
 	}
 	var slugs []string
 	for _, environment := range project.Environments {
-		slugs = append(slugs, printable(environment.Slug))
+		slugs = append(slugs, prose.OneLine(environment.Slug))
 	}
 	if !slices.Contains(slugs, c.options.Environment) {
 		return fmt.Errorf("the project %s has no environment %q; secrets.environment in croft.yaml is one of: %s",
@@ -63,7 +68,8 @@ func (c *Client) read(ctx context.Context, folder string) (map[string]string, er
 	values := map[string]string{}
 	for _, r := range records {
 		if r.Hidden {
-			return nil, fmt.Errorf("read %s: Infisical hides the value of %s; the identity needs %s", folder, printable(r.Key), needs)
+			return nil, fmt.Errorf("read %s: Infisical hides the value of %s; the identity needs %s",
+				folder, prose.OneLine(r.Key), needs)
 		}
 		values[r.Key] = r.Value
 	}
@@ -105,7 +111,9 @@ func (c *Client) makeFolder(ctx context.Context, folder string) error {
 func (c *Client) create(ctx context.Context, folder string, records ...record) (held bool, err error) {
 	switch held, err = c.write(ctx, http.MethodPost, folder, records); {
 	case alreadyExists(err):
-		return false, fmt.Errorf("add to %s: %w; either a key was added just now, or the identity needs Describe Secret there", folder, err)
+		return false, fmt.Errorf("add to %s: %w; either a key was added just now, "+
+			"or the identity needs Describe Secret there",
+			folder, err)
 	case err != nil:
 		return false, explain("add to "+folder, err, "Create on secrets there")
 	}
@@ -140,8 +148,11 @@ func (c *Client) write(ctx context.Context, method, folder string, records []rec
 	}
 	for _, sent := range records {
 		// A write to a key that Infisical rotates succeeds and changes nothing.
-		if !slices.ContainsFunc(answer.Secrets, func(kept record) bool { return kept.Key == sent.Key && kept.Value == sent.Value }) {
-			return false, fmt.Errorf("the value of %s did not come back as it was sent; either Infisical rotates that key, or the identity needs Read Value there", sent.Key)
+		cameBack := func(stored record) bool { return stored.Key == sent.Key && stored.Value == sent.Value }
+		if !slices.ContainsFunc(answer.Secrets, cameBack) {
+			return false, fmt.Errorf("the value of %s did not come back as it was sent; "+
+				"either Infisical rotates that key, or the identity needs Read Value there",
+				sent.Key)
 		}
 	}
 	return false, nil

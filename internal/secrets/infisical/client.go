@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -61,7 +63,9 @@ func Refuses(ctx context.Context, options Options) bool {
 func Connect(ctx context.Context, options Options) (*Client, error) {
 	c := newClient(options)
 	if exposed(options.Address) {
-		fmt.Fprintf(options.Progress, "warning: secrets travel to %s unencrypted; use https:// unless the mesh carries them\n", options.Address)
+		fmt.Fprintf(options.Progress,
+			"warning: secrets travel to %s unencrypted; use https:// unless the mesh carries them\n",
+			options.Address)
 	}
 	if err := c.signIn(ctx); err != nil {
 		return nil, err
@@ -90,10 +94,12 @@ func (c *Client) signIn(ctx context.Context) error {
 		AccessToken string `json:"accessToken"`
 	}
 	c.token = ""
-	err := c.send(ctx, request{method: http.MethodPost, path: "/api/v1/auth/universal-auth/login", answer: &answer, body: struct {
+	credentials := struct {
 		ClientID     string `json:"clientId"`
 		ClientSecret string `json:"clientSecret"`
-	}{c.options.ClientID, c.options.ClientSecret}})
+	}{c.options.ClientID, c.options.ClientSecret}
+	const path = "/api/v1/auth/universal-auth/login"
+	err := c.send(ctx, request{method: http.MethodPost, path: path, body: credentials, answer: &answer})
 	switch {
 	case statusOf(err) == http.StatusUnauthorized:
 		c.refused = fmt.Errorf("sign in to %s: %w; %w", c.options.Address, err, ErrCredentials)
@@ -118,7 +124,7 @@ type request struct {
 func (c *Client) call(ctx context.Context, r request) error {
 	if c.token != "" {
 		err := c.send(ctx, r)
-		if refusal, ok := errors.AsType[*refusal](err); !ok || !refusal.ofToken() {
+		if refusal, ok := errors.AsType[*refusal](err); !ok || !refusal.isAboutToken() {
 			return err
 		}
 	}
@@ -177,7 +183,8 @@ func (c *Client) sendOnce(ctx context.Context, r request) error {
 		return err
 	}
 	if response.StatusCode != http.StatusOK {
-		return newRefusal(response, content, append([]string{c.options.ClientID, c.options.ClientSecret, c.token}, r.private...))
+		private := append([]string{c.options.ClientID, c.options.ClientSecret, c.token}, r.private...)
+		return newRefusal(response, content, private)
 	}
 	// The decoder's own error may quote the answer.
 	if json.Unmarshal(content, r.answer) != nil {
@@ -198,11 +205,8 @@ func retryAfter(header http.Header) time.Duration {
 	return limitWindow
 }
 
+// pause lets some time pass, unless ctx ends first.
 func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	const immediate = false
+	return wait.PollUntilContextCancel(ctx, d, immediate, func(context.Context) (bool, error) { return true, nil })
 }

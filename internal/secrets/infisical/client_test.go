@@ -62,7 +62,8 @@ func TestWrongCredentialsAreSentOnce(t *testing.T) {
 	wrong.ClientSecret = "mistyped"
 	for tries := 1; tries <= 3; tries++ {
 		_, err := Connect(t.Context(), wrong)
-		if errorSays(t, err, "401", "Invalid credentials"); !errors.Is(err, ErrCredentials) || server.FailedLogins() != tries {
+		errorSays(t, err, "401", "Invalid credentials")
+		if !errors.Is(err, ErrCredentials) || server.FailedLogins() != tries {
 			t.Fatalf("%d failed logins after %d tries: %v", server.FailedLogins(), tries, err)
 		}
 	}
@@ -98,7 +99,8 @@ func TestATokenThatRunsOutIsReplaced(t *testing.T) {
 	server.Intercept(func(http.ResponseWriter, *http.Request) bool { server.ExpireTokens(); return false })
 	_, err := client.read(t.Context(), "/a")
 	errorSays(t, err, "token has expired")
-	if got, want := server.Requests(), []string{"GET /api/v4/secrets", loginRequest, "GET /api/v4/secrets"}; !slices.Equal(got, want) {
+	want := []string{"GET /api/v4/secrets", loginRequest, "GET /api/v4/secrets"}
+	if got := server.Requests(); !slices.Equal(got, want) {
 		t.Errorf("requests: %q", got)
 	}
 }
@@ -123,7 +125,9 @@ func TestAWrongSettingIsNamed(t *testing.T) {
 }
 
 func TestARedirectIsNotFollowed(t *testing.T) {
-	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the credentials went elsewhere") }))
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the credentials went elsewhere")
+	}))
 	defer elsewhere.Close()
 	server := infisicaltest.New(t)
 	server.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
@@ -136,7 +140,8 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 
 func TestOnlyPlainHTTPToAnotherMachineIsExposed(t *testing.T) {
 	for address, want := range map[string]bool{
-		"https://eu.infisical.com": false, "http://localhost:8080": false, "http://127.0.0.1:80": false, "http://[::1]:80": false,
+		"https://eu.infisical.com": false, "http://localhost:8080": false,
+		"http://127.0.0.1:80": false, "http://[::1]:80": false,
 		"http://infisical.example.com": true, "http://100.64.0.5:8080": true, "http://127.0.0.1.example.com": true,
 	} {
 		if exposed(address) != want {
@@ -152,7 +157,8 @@ func TestRefusalsAreReadableAndHoldNoSecret(t *testing.T) {
 		_, err := client.create(t.Context(), "/", record{Key: key, Value: value})
 		return err
 	}
-	errorSays(t, add("A:B"), "add to /: Infisical answered 422", "secrets.0.secretKey: Secret name cannot contain colon", "(request req-test)")
+	errorSays(t, add("A:B"), "add to /: Infisical answered 422",
+		"secrets.0.secretKey: Secret name cannot contain colon", "(request req-test)")
 
 	const withheld = ": its message is withheld, since it may quote a secret"
 	for body, want := range map[string]string{
@@ -227,9 +233,16 @@ func TestAWaitCanBeInterrupted(t *testing.T) {
 func TestOnlyAnAnswerCountsAsRefusingAnIdentity(t *testing.T) {
 	server := infisicaltest.New(t)
 	refuses := func(address, secret string) bool {
-		return Refuses(t.Context(), Options{Address: address, ClientID: infisicaltest.ClientID, ClientSecret: secret, Progress: io.Discard})
+		return Refuses(t.Context(), Options{
+			Address:      address,
+			ClientID:     infisicaltest.ClientID,
+			ClientSecret: secret,
+			Progress:     io.Discard,
+		})
 	}
-	if refuses(server.URL, infisicaltest.ClientSecret) || !refuses(server.URL, "a typo") || refuses(server.URL+"/elsewhere", "a typo") {
+	wrongSecretRefused := refuses(server.URL, "a typo")
+	otherRefused := refuses(server.URL, infisicaltest.ClientSecret) || refuses(server.URL+"/elsewhere", "a typo")
+	if !wrongSecretRefused || otherRefused {
 		t.Error("want a refusal of the wrong secret alone")
 	}
 }

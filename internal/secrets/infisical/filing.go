@@ -29,7 +29,8 @@ const encodedPrefix = "croft-base64:"
 // newline, and expands ${NAME} in them.
 func Encode(value string) string {
 	line := strings.TrimSuffix(value, "\n")
-	if strings.Trim(strings.TrimSpace(line), "\ufeff") == line && !strings.Contains(value, "${") && !strings.HasPrefix(value, encodedPrefix) {
+	survivesTrimming := strings.Trim(strings.TrimSpace(line), "\ufeff") == line
+	if survivesTrimming && !strings.Contains(value, "${") && !strings.HasPrefix(value, encodedPrefix) {
 		return value
 	}
 	return encodedPrefix + base64.StdEncoding.EncodeToString([]byte(value))

@@ -8,13 +8,15 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
+
+	"github.com/croft/croft/internal/prose"
 )
 
 // ErrCredentials is in the error of a sign-in that Infisical turned down.
 var ErrCredentials = errors.New("by default, three wrong tries lock an identity out for five minutes")
 
-var errNotInfisical = errors.New("the answer is not from Infisical's API; secrets.address in croft.yaml should be the server's origin, such as https://eu.infisical.com")
+var errNotInfisical = errors.New("the answer is not from Infisical's API; " +
+	"secrets.address in croft.yaml should be the server's origin, such as https://eu.infisical.com")
 
 // maxMessage is how many characters of the server's words an error repeats.
 const maxMessage = 300
@@ -39,13 +41,19 @@ func newRefusal(response *http.Response, content []byte, private []string) *refu
 		Message   message `json:"message"`
 	}
 	_ = json.Unmarshal(content, &body) // a proxy's page leaves only the status
-	r := &refusal{status: response.StatusCode, kind: body.Kind, detail: string(body.Message), wait: retryAfter(response.Header)}
+	r := &refusal{
+		status: response.StatusCode,
+		kind:   body.Kind,
+		detail: string(body.Message),
+		wait:   retryAfter(response.Header),
+	}
 	r.exists = r.status == http.StatusBadRequest && strings.Contains(r.detail, "already exist")
 	if body.RequestID != "" {
 		r.detail += " (request " + body.RequestID + ")"
 	}
 	if target, err := response.Location(); err == nil && r.status/100 == 3 {
-		r.detail = "croft does not follow it to " + target.Scheme + "://" + target.Host + "; if that is Infisical, make it secrets.address in croft.yaml"
+		r.detail = "croft does not follow it to " + target.Scheme + "://" + target.Host + "; if that is Infisical, " +
+			"make it secrets.address in croft.yaml"
 	}
 	// Blanking only the value would give a short one away by its gaps.
 	if slices.ContainsFunc(private, func(value string) bool {
@@ -54,7 +62,7 @@ func newRefusal(response *http.Response, content []byte, private []string) *refu
 	}) {
 		r.detail = "its message is withheld, since it may quote a secret"
 	}
-	r.detail = fmt.Sprintf("%.*s", maxMessage, printable(r.detail))
+	r.detail = fmt.Sprintf("%.*s", maxMessage, strings.TrimSpace(prose.OneLine(r.detail)))
 	return r
 }
 
@@ -66,9 +74,9 @@ func (r *refusal) Error() string {
 	return text
 }
 
-// ofToken reports whether signing in again may help. A token that has expired gets a 403, and one that is revoked or
-// used up a 401.
-func (r *refusal) ofToken() bool {
+// isAboutToken reports whether signing in again may help. A token that has expired gets a 403, and one that is revoked
+// or used up a 401.
+func (r *refusal) isAboutToken() bool {
 	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden && r.kind == "TokenError"
 }
 
@@ -106,14 +114,4 @@ func (m *message) UnmarshalJSON(data []byte) error {
 	}
 	*m = message(strings.Join(parts, "; "))
 	return nil
-}
-
-// printable keeps the server's text to one line, and from steering the terminal.
-func printable(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, text))
 }

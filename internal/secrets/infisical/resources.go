@@ -71,7 +71,14 @@ func SignIn(address string, identity Ref) []plan.Object {
 	}{plan.Literal(address)}
 
 	object := func(kind string, spec any) plan.Object {
-		return plan.Object{APIVersion: APIVersion, Kind: kind, Namespace: identity.Namespace, Name: identity.Name, Spec: spec, Ready: succeeded(isReady)}
+		return plan.Object{
+			APIVersion: APIVersion,
+			Kind:       kind,
+			Namespace:  identity.Namespace,
+			Name:       identity.Name,
+			Spec:       spec,
+			Ready:      succeeded(isReady),
+		}
 	}
 	return []plan.Object{object("InfisicalConnection", connection), object("InfisicalAuth", auth)}
 }
@@ -120,7 +127,12 @@ type target struct {
 
 // Object returns the InfisicalStaticSecret. The CRD requires both labels and annotations.
 func (d Delivery) Object() plan.Object {
-	t := target{Ref: Ref{Name: d.Name, Namespace: d.Namespace}, Kind: "Secret", SecretType: d.Type, CreationPolicy: "Owner"}
+	t := target{
+		Ref:            Ref{Name: d.Name, Namespace: d.Namespace},
+		Kind:           "Secret",
+		SecretType:     d.Type,
+		CreationPolicy: "Owner",
+	}
 	t.Metadata.Labels, t.Metadata.Annotations = d.Labels, d.Annotations
 	t.Template.EngineVersion, t.Template.Data = "v1", d.Templates
 	spec := staticSecretSpec{Auth: d.Auth, Sources: []Source{d.From}, Targets: []target{t}}

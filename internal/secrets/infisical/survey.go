@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/secrets"
 )
 
@@ -20,9 +21,10 @@ type State string
 // The states. A survey finds the first three, and a sync brings about the rest.
 const (
 	InStep State = "in step"
-	// Missing is also a key with no value, which the cluster refuses just the same.
+	// Missing also covers a key with no value, which the cluster refuses just the same.
 	Missing State = "missing"
-	// Differs is from the operator's file or, for a secret that is not in it, from another copy.
+	// Differs means that the copy differs from the operator's file or, for a secret that is not in it, from another
+	// copy.
 	Differs     State = "differs"
 	Filed       State = "filed"
 	Overwritten State = "overwritten"
@@ -38,8 +40,8 @@ type Survey struct {
 	Entries []*Entry
 	// Unread lists the keys below croft's folders that nothing reads, as paths.
 	Unread []string
-	// bare lists the folders that hold nothing, and may not exist.
-	bare []string
+	// emptyFolders lists the folders that hold nothing, and may not exist.
+	emptyFolders []string
 }
 
 // An Entry is one secret and its copies.
@@ -97,8 +99,9 @@ func (c *Client) Survey(ctx context.Context, filings []Filing, values secrets.Va
 			if err != nil {
 				return nil, err
 			}
-			if folders[filing.Folder] = stored; len(stored) == 0 {
-				survey.bare = append(survey.bare, filing.Folder)
+			folders[filing.Folder] = stored
+			if len(stored) == 0 {
+				survey.emptyFolders = append(survey.emptyFolders, filing.Folder)
 			}
 		}
 		name := filing.Secret.Name
@@ -106,11 +109,12 @@ func (c *Client) Survey(ctx context.Context, filings []Filing, values secrets.Va
 			entries[name] = &Entry{Secret: filing.Secret, want: Encode(values[name])}
 		}
 		found, exists := folders[filing.Folder][filing.Key]
-		entries[name].Copies = append(entries[name].Copies, &Copy{Folder: filing.Folder, Key: filing.Key, exists: exists, found: found})
+		place := &Copy{Folder: filing.Folder, Key: filing.Key, exists: exists, found: found}
+		entries[name].Copies = append(entries[name].Copies, place)
 		wanted[path.Join(filing.Folder, filing.Key)] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		entries[name].judge()
+		entries[name].setStates()
 		survey.Entries = append(survey.Entries, entries[name])
 	}
 
@@ -122,14 +126,14 @@ func (c *Client) Survey(ctx context.Context, filings []Filing, values secrets.Va
 	for _, r := range index {
 		key := path.Join(r.Folder, r.Key)
 		if !wanted[key] && slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(key, root) }) {
-			survey.Unread = append(survey.Unread, printable(key))
+			survey.Unread = append(survey.Unread, prose.OneLine(key))
 		}
 	}
 	slices.Sort(survey.Unread)
 	return survey, nil
 }
 
-func (e *Entry) judge() {
+func (e *Entry) setStates() {
 	for _, c := range e.Copies {
 		switch {
 		case c.found == "":

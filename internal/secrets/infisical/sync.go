@@ -33,7 +33,7 @@ func (c *Client) Sync(ctx context.Context, survey *Survey, overwrite func(*Entry
 		}
 	}
 	// A folder is made even if all of its values are to be entered in the console.
-	for _, folder := range survey.bare {
+	for _, folder := range survey.emptyFolders {
 		if err := c.makeFolder(ctx, folder); err != nil {
 			return err
 		}

@@ -28,7 +28,11 @@ const (
 func filingsAt(keys ...string) []Filing {
 	var filings []Filing
 	for _, key := range keys {
-		filings = append(filings, Filing{Folder: path.Dir(key), Key: path.Base(key), Secret: plan.Secret{Name: path.Base(key), Recipe: plan.Supplied}})
+		filings = append(filings, Filing{
+			Folder: path.Dir(key),
+			Key:    path.Base(key),
+			Secret: plan.Secret{Name: path.Base(key), Recipe: plan.Supplied},
+		})
 	}
 	return filings
 }
@@ -81,13 +85,25 @@ func TestSyncKeepsTheCopiesOfASecretTogether(t *testing.T) {
 		states states
 		err    string
 	}{
-		"both missing":  {before: pair{"-", "-"}, after: pair{"new", "new"}, states: states{Filed, Filed}},
-		"one missing":   {before: pair{"new", "-"}, after: pair{"new", "new"}, states: states{InStep, Filed}},
-		"one empty":     {before: pair{"", "new"}, after: pair{"new", "new"}, states: states{Filed, InStep}},
-		"drift is kept": {before: pair{"old", "new"}, answer: "no", after: pair{"old", "new"}, states: states{Differs, InStep}},
-		"drift that is kept holds back the missing copy": {before: pair{"old", "-"}, answer: "no", after: pair{"old", "-"}, states: states{Differs, Missing}},
-		"overwritten":           {before: pair{"old", "older"}, answer: "yes", after: pair{"new", "new"}, states: states{Overwritten, Overwritten}},
-		"overwritten and filed": {before: pair{"-", "old"}, answer: "yes", after: pair{"new", "new"}, states: states{Filed, Overwritten}},
+		"both missing": {before: pair{"-", "-"}, after: pair{"new", "new"}, states: states{Filed, Filed}},
+		"one missing":  {before: pair{"new", "-"}, after: pair{"new", "new"}, states: states{InStep, Filed}},
+		"one empty":    {before: pair{"", "new"}, after: pair{"new", "new"}, states: states{Filed, InStep}},
+		"drift is kept": {
+			before: pair{"old", "new"}, answer: "no",
+			after: pair{"old", "new"}, states: states{Differs, InStep},
+		},
+		"drift that is kept holds back the missing copy": {
+			before: pair{"old", "-"}, answer: "no",
+			after: pair{"old", "-"}, states: states{Differs, Missing},
+		},
+		"overwritten": {
+			before: pair{"old", "older"}, answer: "yes",
+			after: pair{"new", "new"}, states: states{Overwritten, Overwritten},
+		},
+		"overwritten and filed": {
+			before: pair{"-", "old"}, answer: "yes",
+			after: pair{"new", "new"}, states: states{Filed, Overwritten},
+		},
 		"the second overwrite is forbidden": {
 			before: pair{"old", "old"}, answer: "yes", setUp: deny(appFolder, infisicaltest.Edit),
 			after: pair{"old", "old"}, states: states{Differs, Differs}, err: "needs Modify",
@@ -111,15 +127,42 @@ func TestSyncKeepsTheCopiesOfASecretTogether(t *testing.T) {
 			},
 			after: pair{"old", "old"}, states: states{Missing, Missing}, err: "needs Describe Secret",
 		},
-		"filing is held":                               {before: pair{"-", "-"}, setUp: guard(appFolder), after: pair{"new", "-"}, states: states{Filed, Held}},
-		"the first overwrite is held":                  {before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder), after: pair{"old", "old"}, states: states{Held, Differs}},
-		"the second overwrite is held":                 {before: pair{"old", "old"}, answer: "yes", setUp: guard(appFolder), after: pair{"old", "old"}, states: states{Differs, Held}},
-		"both overwrites are held":                     {before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder, appFolder), after: pair{"old", "old"}, states: states{Held, Held}},
-		"a held overwrite holds back the missing copy": {before: pair{"-", "old"}, answer: "yes", setUp: guard(appFolder), after: pair{"-", "old"}, states: states{Missing, Held}},
-		"entered in the console":                       {console: true, before: pair{"a", "a"}, after: pair{"a", "a"}, states: states{InStep, InStep}},
-		"entered only once":                            {console: true, before: pair{"a", "-"}, after: pair{"a", "-"}, states: states{InStep, Missing}},
-		"entered differently":                          {console: true, before: pair{"a", "b"}, after: pair{"a", "b"}, states: states{Differs, Differs}},
-		"entered nowhere":                              {console: true, before: pair{"-", ""}, after: pair{"-", ""}, states: states{Missing, Missing}},
+		"filing is held": {
+			before: pair{"-", "-"}, setUp: guard(appFolder),
+			after: pair{"new", "-"}, states: states{Filed, Held},
+		},
+		"the first overwrite is held": {
+			before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder),
+			after: pair{"old", "old"}, states: states{Held, Differs},
+		},
+		"the second overwrite is held": {
+			before: pair{"old", "old"}, answer: "yes", setUp: guard(appFolder),
+			after: pair{"old", "old"}, states: states{Differs, Held},
+		},
+		"both overwrites are held": {
+			before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder, appFolder),
+			after: pair{"old", "old"}, states: states{Held, Held},
+		},
+		"a held overwrite holds back the missing copy": {
+			before: pair{"-", "old"}, answer: "yes", setUp: guard(appFolder),
+			after: pair{"-", "old"}, states: states{Missing, Held},
+		},
+		"entered in the console": {
+			console: true, before: pair{"a", "a"},
+			after: pair{"a", "a"}, states: states{InStep, InStep},
+		},
+		"entered only once": {
+			console: true, before: pair{"a", "-"},
+			after: pair{"a", "-"}, states: states{InStep, Missing},
+		},
+		"entered differently": {
+			console: true, before: pair{"a", "b"},
+			after: pair{"a", "b"}, states: states{Differs, Differs},
+		},
+		"entered nowhere": {
+			console: true, before: pair{"-", ""},
+			after: pair{"-", ""}, states: states{Missing, Missing},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, server := connected(t)
@@ -136,14 +179,18 @@ func TestSyncKeepsTheCopiesOfASecretTogether(t *testing.T) {
 				value = ""
 			}
 			survey, asked := surveyed(t, client, value), false
-			err := client.Sync(t.Context(), survey, func(*Entry) (bool, error) { asked = true; return test.answer == "yes", nil })
+			err := client.Sync(t.Context(), survey, func(*Entry) (bool, error) {
+				asked = true
+				return test.answer == "yes", nil
+			})
 			if test.err != "" {
 				errorSays(t, err, test.err)
 			} else if err != nil || !server.HasFolder(databaseFolder) || !server.HasFolder(appFolder) {
 				t.Errorf("the folders were not made: %v", err)
 			}
 			copies := survey.Entries[0].Copies
-			if got := (states{copies[0].State, copies[1].State}); got != test.states || stored(server) != test.after || asked != (test.answer != "") {
+			got := states{copies[0].State, copies[1].State}
+			if got != test.states || stored(server) != test.after || asked != (test.answer != "") {
 				t.Errorf("states %q, values %q, asked: %t", got, stored(server), asked)
 			}
 		})
@@ -171,7 +218,8 @@ func TestAnOverwriteThatIsCutShortIsUndone(t *testing.T) {
 		})
 		return server, client.Sync(ctx, survey, agree)
 	}
-	if server, err := cutShort(t, false); err == nil || errors.Is(err, ErrSplit) || stored(server) != [2]string{"old", "old"} {
+	server, err := cutShort(t, false)
+	if err == nil || errors.Is(err, ErrSplit) || stored(server) != [2]string{"old", "old"} {
 		t.Errorf("values %q after: %v", stored(server), err)
 	}
 	if _, err := cutShort(t, true); !errors.Is(err, ErrSplit) {
@@ -229,13 +277,20 @@ func TestAValueThatCannotBeReadStopsTheSurvey(t *testing.T) {
 
 func TestSyncWritesAFolderAtATimeAndLeavesOtherKeys(t *testing.T) {
 	client, server := connected(t)
-	want := map[string]string{"/nodes/core/notes/OLD": "${A}", "/nodes/gone/app/KEY": "x", "/infrastructure/THEIRS": "x", "/THEIRS": "x"}
+	want := map[string]string{
+		"/nodes/core/notes/OLD":  "${A}",
+		"/nodes/gone/app/KEY":    "x",
+		"/infrastructure/THEIRS": "x",
+		"/THEIRS":                "x",
+	}
 	for key, value := range want {
 		server.Set(key, value)
 	}
-	filings, values := filingsAt(inDatabase, databaseFolder+"/A", inApp, appFolder+"/A"), secrets.Values{"PASSWORD": "p", "A": "a"}
+	filings := filingsAt(inDatabase, databaseFolder+"/A", inApp, appFolder+"/A")
+	values := secrets.Values{"PASSWORD": "p", "A": "a"}
 	maps.Copy(want, map[string]string{inDatabase: "p", inApp: "p", databaseFolder + "/A": "a", appFolder + "/A": "a"})
-	for _, writes := range [][]string{{"POST /api/v2/folders", "POST /api/v4/secrets/batch", "POST /api/v4/secrets/batch"}, nil} {
+	firstWrites := []string{"POST /api/v2/folders", "POST /api/v4/secrets/batch", "POST /api/v4/secrets/batch"}
+	for _, writes := range [][]string{firstWrites, nil} {
 		survey, err := client.Survey(t.Context(), filings, values)
 		if err != nil {
 			t.Fatal(err)
@@ -264,7 +319,10 @@ func TestAReferenceIsDriftEvenIfItExpandsToTheValue(t *testing.T) {
 
 func TestAnyValueIsStoredWhole(t *testing.T) {
 	client, server := connected(t)
-	piece := rapid.SampledFrom([]string{"a", "é", " ", "\n", "\r", "\t", "\u00a0", "\u0085", "\u2028", "\ufeff", "${A}", "$", `"`, `\`, "<", encodedPrefix})
+	piece := rapid.SampledFrom([]string{
+		"a", "é", " ", "\n", "\r", "\t", "\u00a0", "\u0085", "\u2028", "\ufeff",
+		"${A}", "$", `"`, `\`, "<", encodedPrefix,
+	})
 	rapid.Check(t, func(rt *rapid.T) {
 		value := strings.Join(rapid.SliceOfN(piece, 1, 5).Draw(rt, "pieces"), "")
 		if err := client.Sync(t.Context(), surveyed(t, client, value), agree); err != nil {

@@ -51,7 +51,8 @@ func (f Filing) Template(quoting plan.Quoting) (string, error) {
 		}
 	}
 	if quoting&plan.OneLine != 0 {
-		value = "with " + value + ` | trim | replace "\r" "" }}{{ replace "\n" (ternary " " "\\n" (hasPrefix "{" .)) . }}{{ end`
+		value = "with " + value + ` | trim | replace "\r" "" }}` +
+			`{{ replace "\n" (ternary " " "\\n" (hasPrefix "{" .)) . }}{{ end`
 	}
 	if quoting&^plan.OneLine != 0 {
 		return "", fmt.Errorf("the Infisical operator cannot quote %s as its reader needs", f.Secret.Name)

@@ -27,7 +27,8 @@ func FuzzTemplate(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		parsed, err := template.New("").Funcs(functions).Parse(infisical.Verbatim(before) + action + infisical.Verbatim(after))
+		text := infisical.Verbatim(before) + action + infisical.Verbatim(after)
+		parsed, err := template.New("").Funcs(functions).Parse(text)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -33,7 +33,11 @@ func (s *Server) project(r *http.Request) any {
 	if slug := r.PathValue("slug"); slug != Project {
 		return fail(http.StatusNotFound, "NotFound", "Project with slug '%s' not found", slug)
 	}
-	return object{"id": projectID, "slug": Project, "environments": []object{{"name": "Development", "slug": "dev"}, {"name": "Production", "slug": Environment}}}
+	return object{
+		"id":           projectID,
+		"slug":         Project,
+		"environments": []object{{"name": "Development", "slug": "dev"}, {"name": "Production", "slug": Environment}},
+	}
 }
 
 type scope struct {
@@ -47,7 +51,8 @@ func (s *Server) find(in scope, folder string) *failure {
 		return fail(http.StatusNotFound, "NotFound", "Project with ID '%s' not found", in.ProjectID)
 	}
 	if in.Environment != Environment || !s.folders[folder] {
-		return fail(http.StatusNotFound, "SecretPathNotFound", "Folder with path '%s' in environment '%s' was not found.", folder, in.Environment)
+		return fail(http.StatusNotFound, "SecretPathNotFound",
+			"Folder with path '%s' in environment '%s' was not found.", folder, in.Environment)
 	}
 	return nil
 }
@@ -70,13 +75,16 @@ func (s *Server) createFolder(r *http.Request) any {
 	folder := path.Join("/", body.Parent, body.Name)
 	switch f := s.find(body.scope, "/"); {
 	case !folderName.MatchString(body.Name):
-		return invalid("Invalid folder name. Only alphanumeric characters, dashes, and underscores are allowed.", "name")
+		return invalid(
+			"Invalid folder name. Only alphanumeric characters, dashes, and underscores are allowed.", "name",
+		)
 	case f != nil:
 		return f
 	case !s.may(CreateFolder, path.Dir(folder)):
 		return forbidden(CreateFolder)
 	case s.folders[folder]:
-		return fail(http.StatusBadRequest, "BadRequest", "Folder with name '%s' already exists in path '%s'", body.Name, body.Parent)
+		return fail(http.StatusBadRequest, "BadRequest",
+			"Folder with name '%s' already exists in path '%s'", body.Name, body.Parent)
 	}
 	s.makeFolders(folder)
 	return object{"folder": object{"name": body.Name, "path": folder}}
@@ -85,7 +93,9 @@ func (s *Server) createFolder(r *http.Request) any {
 func (s *Server) list(r *http.Request) any {
 	query := r.URL.Query()
 	top := cmp.Or(query.Get("secretPath"), "/")
-	recursive, view, expand := query.Get("recursive") == "true", query.Get("viewSecretValue") != "false", query.Get("expandSecretReferences") != "false"
+	recursive := query.Get("recursive") == "true"
+	view := query.Get("viewSecretValue") != "false"
+	expand := query.Get("expandSecretReferences") != "false"
 	if f := s.find(scope{query.Get("projectId"), query.Get("environment")}, top); f != nil {
 		return f
 	}
@@ -101,7 +111,8 @@ func (s *Server) list(r *http.Request) any {
 		}
 		secret := s.show(key, view)
 		if expand {
-			secret["secretValue"] = reference.ReplaceAllStringFunc(secret["secretValue"].(string), func(name string) string {
+			value := secret["secretValue"].(string)
+			secret["secretValue"] = reference.ReplaceAllStringFunc(value, func(name string) string {
 				return s.values[path.Join(folder, strings.Trim(name, "${}"))]
 			})
 		}
@@ -115,7 +126,13 @@ func (s *Server) show(key string, view bool) object {
 	if hidden {
 		value = mask
 	}
-	return object{"secretKey": path.Base(key), "secretPath": path.Dir(key), "secretValue": value, "secretValueHidden": hidden, "type": "shared"}
+	return object{
+		"secretKey":         path.Base(key),
+		"secretPath":        path.Dir(key),
+		"secretValue":       value,
+		"secretValueHidden": hidden,
+		"type":              "shared",
+	}
 }
 
 // write creates or updates a batch in one transaction.
@@ -151,7 +168,8 @@ func (s *Server) write(r *http.Request) any {
 	for _, key := range keys {
 		switch _, exists := s.values[key]; {
 		case exists && action == Create:
-			return fail(http.StatusBadRequest, "BadRequest", "Secret already exists: '%s' in path '%s' of environment '%s'", path.Base(key), folder, Environment)
+			return fail(http.StatusBadRequest, "BadRequest",
+				"Secret already exists: '%s' in path '%s' of environment '%s'", path.Base(key), folder, Environment)
 		case !exists && action == Edit:
 			return fail(http.StatusNotFound, "NotFound", "Secret does not exist: %s in path %s", path.Base(key), folder)
 		}

@@ -67,8 +67,14 @@ type Server struct {
 func New(tb testing.TB) *Server {
 	tb.Helper()
 	s := &Server{
-		folders: map[string]bool{"/": true}, values: map[string]string{}, denied: map[string][]Action{}, guarded: map[string]bool{},
-		rotated: map[string]bool{}, pending: map[string]string{}, tokens: map[string]bool{}, allowance: -1,
+		folders:   map[string]bool{"/": true},
+		values:    map[string]string{},
+		denied:    map[string][]Action{},
+		guarded:   map[string]bool{},
+		rotated:   map[string]bool{},
+		pending:   map[string]string{},
+		tokens:    map[string]bool{},
+		allowance: -1,
 	}
 	mux := http.NewServeMux()
 	mux.Handle("POST /api/v1/auth/universal-auth/login", s.route(s.login))
@@ -185,7 +191,11 @@ func fail(status int, kind, format string, args ...any) *failure {
 
 // invalid is a schema's complaint, whose message is a list.
 func invalid(message string, place ...any) *failure {
-	return &failure{Status: http.StatusUnprocessableEntity, Kind: "ValidationFailure", Message: []object{{"code": "custom", "path": place, "message": message}}}
+	return &failure{
+		Status:  http.StatusUnprocessableEntity,
+		Kind:    "ValidationFailure",
+		Message: []object{{"code": "custom", "path": place, "message": message}},
+	}
 }
 
 // A handler returns the answer's body, which may be a *failure.
@@ -199,7 +209,8 @@ func (s *Server) route(handle handler) http.Handler {
 		if s.spent == s.allowance {
 			s.spent = 0
 			w.Header().Set("Retry-After", s.retryAfter)
-			answer = fail(http.StatusTooManyRequests, "RateLimitExceeded", "Rate limit exceeded. Please try again in %s seconds", s.retryAfter)
+			answer = fail(http.StatusTooManyRequests, "RateLimitExceeded",
+				"Rate limit exceeded. Please try again in %s seconds", s.retryAfter)
 		} else {
 			s.spent++
 			answer = handle(r)
@@ -231,7 +242,8 @@ func (s *Server) login(r *http.Request) any {
 	case body.ID != ClientID:
 		return fail(http.StatusUnauthorized, "UnauthorizedError", "Invalid credentials")
 	case s.failures >= lockoutThreshold:
-		return fail(http.StatusUnauthorized, "UnauthorizedError", "This identity auth method is temporarily locked, please try again later")
+		return fail(http.StatusUnauthorized, "UnauthorizedError",
+			"This identity auth method is temporarily locked, please try again later")
 	case body.Secret != ClientSecret:
 		s.failures++
 		return fail(http.StatusUnauthorized, "UnauthorizedError", "Invalid credentials")
