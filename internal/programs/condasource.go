@@ -136,13 +136,17 @@ func solve(ctx context.Context, j *job, specs []string) ([]condaPackage, error) 
 	}
 	defer lock.release()
 
-	_, absent := os.Stat(index)
+	_, statErr := os.Stat(index)
+	hadIndex := statErr == nil
 	packages, err := solveWith(ctx, j, index, lock, specs)
-	if err != nil && absent == nil && ctx.Err() == nil && os.RemoveAll(index) == nil {
-		// micromamba does not get over a damaged copy by itself.
-		return solveWith(ctx, j, index, lock, specs)
+	if err == nil || !hadIndex || ctx.Err() != nil {
+		return packages, err
 	}
-	return packages, err
+	// micromamba does not get over a damaged copy by itself.
+	if removeErr := os.RemoveAll(index); removeErr != nil {
+		return nil, err
+	}
+	return solveWith(ctx, j, index, lock, specs)
 }
 
 func solveWith(ctx context.Context, j *job, index string, lock *lock, specs []string) ([]condaPackage, error) {

@@ -46,7 +46,13 @@ func inspect(root, path string, known file) (file, error) {
 	if err != nil {
 		return file{}, err
 	}
-	f := file{Path: path, Size: info.Size(), Executable: info.Mode()&0o100 != 0, Modified: info.ModTime().UnixNano(), Sum: known.Sum}
+	f := file{
+		Path:       path,
+		Size:       info.Size(),
+		Executable: info.Mode()&0o100 != 0,
+		Modified:   info.ModTime().UnixNano(),
+		Sum:        known.Sum,
+	}
 	if f == known || !info.Mode().IsRegular() {
 		return f, nil
 	}

@@ -19,7 +19,8 @@ import (
 	"golang.org/x/mod/module"
 )
 
-// leastRoom is about what the largest download takes, which its tool deletes when it fails.
+// leastRoom is about the size of the largest download. A tool deletes its download when it fails, so a disk with less
+// room than this may have been full.
 const leastRoom = 100 << 20
 
 // An entry is the folder in the cache that holds what one source installs. It is made in place, because a conda
@@ -52,7 +53,7 @@ func (e entry) executable() string { return filepath.Join(e.bin(), e.source.comm
 // marker is the file that says the entry is complete. It holds the size of the executable.
 func (e entry) marker() string { return filepath.Join(e.dir, ".complete") }
 
-// contents is the file that lists the entry's others.
+// contents is the file that lists the entry's other files.
 func (e entry) contents() string { return filepath.Join(e.dir, ".contents") }
 
 // scratch is the installer's working folder.
@@ -77,8 +78,14 @@ func (e entry) damaged() bool {
 	if errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
+	if err != nil {
+		return true
+	}
 	var files []file
-	return err != nil || json.Unmarshal(list, &files) != nil || slices.ContainsFunc(files, func(f file) bool { return !f.intact(e.dir) })
+	if err := json.Unmarshal(list, &files); err != nil {
+		return true
+	}
+	return slices.ContainsFunc(files, func(f file) bool { return !f.intact(e.dir) })
 }
 
 func (e entry) executableSize() (string, error) {
@@ -158,13 +165,15 @@ func makeShared(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-// prepare creates the folder of the cache. Under root, one that was there already is opened for nobody to pass through.
+// prepare creates the folder of the cache. Under root, it lets the user nobody pass through one that was
+// there already.
 func prepare(cache string) error {
 	if err := makeShared(cache); err != nil {
 		return unwritable(err)
 	}
 	info, err := os.Stat(cache)
-	if err == nil && os.Geteuid() == 0 && info.IsDir() && info.Mode()&0o011 != 0o011 {
+	closedToOthers := err == nil && info.IsDir() && info.Mode()&0o011 != 0o011
+	if closedToOthers && os.Geteuid() == 0 {
 		err = os.Chmod(cache, info.Mode()|0o011)
 	}
 	if err != nil {
@@ -179,7 +188,8 @@ func blameDisk(cache string, err error) error {
 	if syscall.Statfs(cache, &disk) != nil || disk.Blocks == 0 || disk.Bavail*uint64(disk.Bsize) > leastRoom {
 		return err
 	}
-	return fmt.Errorf("the disk that holds %s is full; free some space, or set CROFT_CACHE to a folder on another: %w", cache, err)
+	return fmt.Errorf("the disk that holds %s is full; free some space, or set CROFT_CACHE to a folder on another: %w",
+		cache, err)
 }
 
 func unwritable(err error) error {

@@ -33,7 +33,8 @@ func TestFullPinnedProgramsRun(t *testing.T) {
 			switch program.Pin {
 			case "gatus":
 				// Gatus takes no arguments, and gets as far as looking for its configuration.
-				if out, _ := exec.Command(result.Command[0]).CombinedOutput(); !strings.Contains(string(out), "configuration") {
+				out, _ := exec.Command(result.Command[0]).CombinedOutput()
+				if !strings.Contains(string(out), "configuration") {
 					t.Errorf("printed %q, want a word about its configuration", out)
 				}
 			case "dex", "kube-state-metrics", "restic", "traefik":
@@ -60,7 +61,10 @@ func TestFullWheelFailures(t *testing.T) {
 		t.Setenv(name, "")
 	}
 	cache, program := Cache{filepath.Join(t.TempDir(), "a cache")}, plan.Program{Pin: "copyparty"}
-	for index, want := range map[string]string{closedPort(t): "cannot reach PyPI", changed.URL: "checksum mismatch: PyPI"} {
+	for index, want := range map[string]string{
+		closedPort(t): "cannot reach PyPI",
+		changed.URL:   "checksum mismatch: PyPI",
+	} {
 		t.Setenv("PIP_INDEX_URL", index)
 		wantFailure(t, cache.Obtain(t.Context(), []plan.Program{program}, nil)[program], want, "PIP_INDEX_URL")
 	}

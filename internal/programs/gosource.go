@@ -74,7 +74,8 @@ func (s *goSource) installer() tool        { return goTool }
 func (s *goSource) install(ctx context.Context, j *job) error {
 	env := append([]string{"GOTMPDIR=" + j.scratch()}, goEnv...)
 	run := func(args ...string) (string, error) {
-		return goTool.run(ctx, invocation{args: append([]string{"go"}, args...), env: env, lock: j.lock, dir: j.scratch()})
+		in := invocation{args: append([]string{"go"}, args...), env: env, lock: j.lock, dir: j.scratch()}
+		return goTool.run(ctx, in)
 	}
 
 	if s.mod == "" {

@@ -66,7 +66,8 @@ func TestTwoCroftsInstallOnce(t *testing.T) {
 
 		var phases []Phase
 		results := r.cache.obtain(t.Context(), r.pins(), []plan.Program{program}, func(e Event) {
-			if phases = append(phases, e.Phase); e.Phase == Waiting || e.Phase == Downloading {
+			phases = append(phases, e.Phase)
+			if e.Phase == Waiting || e.Phase == Downloading {
 				close(gate.open)
 			}
 		})

@@ -249,7 +249,10 @@ func TestDefaultDir(t *testing.T) {
 		usual, err = os.UserCacheDir()
 		must(t, err)
 	}
-	for env, want := range map[string]string{"relative": filepath.Join(here, "relative"), "": filepath.Join(usual, "croft")} {
+	for env, want := range map[string]string{
+		"relative": filepath.Join(here, "relative"),
+		"":         filepath.Join(usual, "croft"),
+	} {
 		t.Setenv("CROFT_CACHE", env)
 		if got, err := DefaultDir(); got != want || err != nil {
 			t.Errorf("with CROFT_CACHE=%q: %q, %v; want %q", env, got, err, want)

@@ -9,11 +9,11 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/suggest"
 )
@@ -41,7 +41,7 @@ func WithVersion(image, tag string) string {
 	if tag == "" {
 		return image
 	}
-	return image[:strings.LastIndex(image, ":")+1] + tag
+	return imagename.Name{Repository: imagename.Split(image).Repository, Tag: tag}.String()
 }
 
 // Entrypoint returns the command that replaces the entry point of a pinned program's image, if it needs one.
@@ -49,7 +49,8 @@ func Entrypoint(pin string) []string {
 	return builtin()[pin].Entrypoint
 }
 
-// A pin is a pin.yaml: a program's image, and exactly one source for running it on this machine, unless it is ImageOnly.
+// A pin is a pin.yaml: a program's image, and exactly one source for running it on this machine, unless it is
+// ImageOnly.
 type pin struct {
 	Image      string       `yaml:"image"`
 	Entrypoint []string     `yaml:"entrypoint"`
@@ -117,7 +118,8 @@ func (c catalog) resolve(program plan.Program) (string, source, error) {
 	if program.Pin != "" {
 		p, err := c.find(program.Pin)
 		if p.ImageOnly {
-			return program.Pin, nil, fmt.Errorf("%s is pinned only as an image, so only a cluster can run it", program.Pin)
+			return program.Pin, nil, fmt.Errorf("%s is pinned only as an image, so only a cluster can run it",
+				program.Pin)
 		}
 		if p.Go != nil {
 			return program.Pin, p.Go, nil

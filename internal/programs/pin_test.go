@@ -19,7 +19,9 @@ func TestPinsAreExact(t *testing.T) {
 	taggedImage := regexp.MustCompile(`^[a-z]+\.[a-z0-9.]+/[a-z0-9/-]+:v?\d+\.\d+`)
 	toolchains := map[string][]string{}
 	for name, p := range pins {
-		if image, err := Image(name); err != nil || name != "flux" && name != "restic" && name != "podman" && !taggedImage.MatchString(image) {
+		image, err := Image(name)
+		needsImage := !slices.Contains([]string{"flux", "restic", "podman"}, name)
+		if err != nil || needsImage && !taggedImage.MatchString(image) {
 			t.Errorf("%s: image %q (%v), want a registry and a version", name, image, err)
 		}
 		if p.ImageOnly {
@@ -77,7 +79,8 @@ func TestImageOfUnknownPin(t *testing.T) {
 
 func TestAnImageAloneCannotBeObtained(t *testing.T) {
 	program := plan.Program{Pin: "pocket-id"}
-	wantFailure(t, Cache{t.TempDir()}.Obtain(t.Context(), []plan.Program{program}, nil)[program], "only a cluster can run it")
+	results := Cache{t.TempDir()}.Obtain(t.Context(), []plan.Program{program}, nil)
+	wantFailure(t, results[program], "only a cluster can run it")
 }
 
 func TestBrokenPinIsRefused(t *testing.T) {

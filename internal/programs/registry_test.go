@@ -82,7 +82,8 @@ func newRegistry(t *testing.T) *registry {
 
 	r.publishModule("v2.1.0", "hello")
 	r.write("pins/hello-go/go.sum.txt", r.publishModule("v2.0.0", "hello"))
-	r.write("pins/hello-go/go.mod.txt", fmt.Sprintf("module pins/hello\ngo %s\nrequire %s v2.0.0\n", goVersion(t), helloModule))
+	r.write("pins/hello-go/go.mod.txt",
+		fmt.Sprintf("module pins/hello\ngo %s\nrequire %s v2.0.0\n", goVersion(t), helloModule))
 	r.write("pins/hello-go/pin.yaml", "go: {package: "+helloModule+", version: v2.0.0, stamp: main.version=v2.0.0}")
 	r.write("pins/hello-conda/"+condaPlatform+".lock", "hello 1.0 0 "+r.publishPackage("hello")+"\n")
 	r.write("pins/hello-conda/pin.yaml", "conda: {packages: [hello==1.0], command: [hello]}")
@@ -102,7 +103,8 @@ func goVersion(t *testing.T) string {
 // moveTo points the clients at url, and spares micromamba the kinds of index that are not served.
 func (r *registry) moveTo(url string) {
 	r.t.Setenv("GOPROXY", url)
-	r.write("home/.condarc", "use_sharded_repodata: false\nrepodata_use_zst: false\nremote_backoff_factor: 0\nmirrored_channels: {conda-forge: ['"+url+"/conda-forge']}\n")
+	r.write("home/.condarc", "use_sharded_repodata: false\nrepodata_use_zst: false\nremote_backoff_factor: 0\n"+
+		"mirrored_channels: {conda-forge: ['"+url+"/conda-forge']}\n")
 }
 
 func (r *registry) write(name, text string) {
@@ -153,8 +155,9 @@ func (r *registry) publishModule(version, greeting string) string {
 	mod := "module " + helloModule + "\n\ngo 1.24\n"
 	prefix := helloModule + "@" + version + "/"
 	files := map[string]string{
-		prefix + "go.mod":     mod,
-		prefix + "main.go":    "package main\n\nvar version string\n\nfunc main() { println(`" + greeting + "`, version) }\n",
+		prefix + "go.mod": mod,
+		prefix + "main.go": "package main\n\nvar version string\n\n" +
+			"func main() { println(`" + greeting + "`, version) }\n",
 		prefix + "lib/lib.go": "package lib\n",
 	}
 	var archive bytes.Buffer

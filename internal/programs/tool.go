@@ -50,7 +50,8 @@ func (in invocation) run(ctx context.Context) (stdout, stderr string, err error)
 	// The parent that the tool dies with is this thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if err = cmd.Run(); ctx.Err() != nil {
+	err = cmd.Run()
+	if ctx.Err() != nil {
 		err = ctx.Err()
 	} else if errors.Is(err, exec.ErrWaitDelay) {
 		err = nil // it succeeded, but left a daemon holding its output
@@ -78,7 +79,8 @@ func (t tool) explain(err error, output string) error {
 	if i := find(t.mismatch); i >= 0 {
 		// Each tool follows that line with the two checksums.
 		return fmt.Errorf("checksum mismatch: %s served something other than what is pinned, so it was not installed; "+
-			"try again, and if it persists, check any proxy and %s%s", t.registry, t.mirror, quote(lines[i:min(i+4, len(lines))]))
+			"try again, and if it persists, check any proxy and %s%s",
+			t.registry, t.mirror, quote(lines[i:min(i+4, len(lines))]))
 	}
 	if i := find(t.unreachable); i >= 0 {
 		return fmt.Errorf("cannot reach %s; check the network and HTTPS_PROXY, or name a mirror with %s%s",
@@ -98,7 +100,8 @@ var userinfo = regexp.MustCompile(`://[^/\s]+@`)
 func readable(output string) []string {
 	var lines []string
 	for line := range strings.Lines(userinfo.ReplaceAllString(output, "://***@")) {
-		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "go: downloading ") {
+		line = strings.TrimSpace(line)
+		if line != "" && !strings.HasPrefix(line, "go: downloading ") {
 			lines = append(lines, line)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/textfile"
 )
 
@@ -55,7 +56,8 @@ func Load(dir string) (Lock, error) {
 	// A newer format may well not decode, so its version is looked at first.
 	switch err := decoder.Decode(&content); {
 	case content.Version > fileVersion:
-		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", FileName, content.Version, fileVersion)
+		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft",
+			FileName, content.Version, fileVersion)
 	case err != nil || content.Version != fileVersion:
 		return nil, fmt.Errorf("%s is damaged; %s", FileName, repairHint)
 	}
@@ -75,7 +77,8 @@ func (l Lock) Save(dir string) error {
 	if err := errors.Join(encoder.Encode(fileContent{fileVersion, l}), encoder.Close()); err != nil {
 		return fmt.Errorf("encode %s: %w", FileName, err)
 	}
-	if err := renameio.WriteFile(filepath.Join(dir, FileName), data.Bytes(), 0o666, renameio.WithTempDir(dir)); err != nil {
+	err := renameio.WriteFile(filepath.Join(dir, FileName), data.Bytes(), 0o666, renameio.WithTempDir(dir))
+	if err != nil {
 		return fmt.Errorf("save %s: %w", FileName, err)
 	}
 	return nil
@@ -90,5 +93,5 @@ func (l Lock) Apply(image string) string {
 }
 
 func hasDigest(image string) bool {
-	return strings.Contains(image, "@")
+	return imagename.Split(image).Digest != ""
 }

@@ -21,7 +21,8 @@ func TestSaveAndLoad(t *testing.T) {
 	check(t, lock.Save(dir))
 	text, err := os.ReadFile(filepath.Join(dir, FileName))
 	check(t, err)
-	equal(t, header+"version: 1\nimages:\n  example.com/db:2: "+digestB+"\n  example.com/web:1: "+digestA+"\n", string(text))
+	want := header + "version: 1\nimages:\n  example.com/db:2: " + digestB + "\n  example.com/web:1: " + digestA + "\n"
+	equal(t, want, string(text))
 	loaded, err := Load(dir)
 	check(t, err)
 	equal(t, lock, loaded)

@@ -33,7 +33,8 @@ func (l Lock) Resolve(ctx context.Context, images []string, update bool) (Lock, 
 	var group errgroup.Group
 	group.SetLimit(concurrentLookups)
 	for i, image := range images {
-		if digests[i] = l[image]; digests[i] != "" && !update {
+		digests[i] = l[image]
+		if digests[i] != "" && !update {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -63,7 +64,8 @@ func lookUp(ctx context.Context, image string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 	options := []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)}
-	// Docker Hub does not count a HEAD as a pull. But not every registry answers one, and only a GET says why it failed.
+	// Docker Hub does not count a HEAD as a pull. But not every registry answers one, and only a GET says why it
+	// failed.
 	if head, err := remote.Head(tag, options...); err == nil {
 		return head.Digest.String(), nil
 	}

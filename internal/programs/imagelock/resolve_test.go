@@ -85,11 +85,16 @@ func TestResolveReportsEveryFailure(t *testing.T) {
 	r := newRegistry(t)
 	web, _ := r.push(t, "web:1")
 	before := Lock{"old:1": digestA}
-	lock, changed, err := before.Resolve(t.Context(), []string{web, r.host + "/web:2", r.host + "/gone:1", r.host + "/No Name:1"}, false)
+	images := []string{web, r.host + "/web:2", r.host + "/gone:1", r.host + "/No Name:1"}
+	lock, changed, err := before.Resolve(t.Context(), images, false)
 	equal(t, before, lock)
 	equal(t, nil, changed)
 	lines := strings.Split(fmt.Sprint(err), "\n")
-	wants := [][2]string{{"/No Name:1", "can only contain"}, {"/gone:1", "NAME_UNKNOWN"}, {"/web:2", "MANIFEST_UNKNOWN"}}
+	wants := [][2]string{
+		{"/No Name:1", "can only contain"},
+		{"/gone:1", "NAME_UNKNOWN"},
+		{"/web:2", "MANIFEST_UNKNOWN"},
+	}
 	if len(lines) != len(wants) {
 		t.Fatalf("got %v, want %d failures", err, len(wants))
 	}
@@ -149,7 +154,8 @@ func TestResolveIsConcurrentAndStopsWhenCancelled(t *testing.T) {
 		}
 		return true
 	}))
-	if _, _, err := Lock(nil).Resolve(ctx, []string{r.host + "/web:1", r.host + "/db:1"}, false); !errors.Is(err, context.Canceled) {
+	_, _, err := Lock(nil).Resolve(ctx, []string{r.host + "/web:1", r.host + "/db:1"}, false)
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want both lookups to be waiting and then cancelled", err)
 	}
 }
