@@ -38,135 +38,89 @@ linters:
     depguard:
       # Imports point down this order and never up, and packages on one line do not import each other:
       #   cli
-      #   local, tree, cluster, backup, platform, check
+      #   ops
+      #   platform, local, tree, cluster, backup, check
       #   spec, secrets, programs, fluxbuild
+      #   kube
       #   plan
-      #   health, suggest, textfile
-      # The longest matching prefix decides, so each rule denies all of internal/ and allows what lies below it.
+      #   health
+      # Each rule is named for a package, and denies it to all of internal/ but the folders after the "!". A package
+      # with no rule is open to all: ansi, imagename, newfile, prose, suggest and textfile.
       rules:
-        local:
-          list-mode: lax
-          files: ["**/internal/local/**"]
-          allow:
-            - github.com/croft/croft/internal/health
-            - github.com/croft/croft/internal/local
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-          deny: &upwards
-            - {pkg: github.com/croft/croft/internal/, desc: imports point down the layers in .golangci.yml}
-        tree:
-          list-mode: lax
-          files: ["**/internal/tree/**"]
-          allow:
-            - github.com/croft/croft/internal/tree
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-            - github.com/croft/croft/internal/textfile
-          deny: *upwards
-        cluster:
-          list-mode: lax
-          files: ["**/internal/cluster/**"]
-          allow:
-            - github.com/croft/croft/internal/health
-            - github.com/croft/croft/internal/cluster
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
-        backup:
-          list-mode: lax
-          files: ["**/internal/backup/**"]
-          allow:
-            - github.com/croft/croft/internal/backup
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
+        cli:
+          files: [&all "**/internal/**", "!**/internal/cli/**"]
+          deny: [{pkg: github.com/croft/croft/internal/cli}]
+        ops:
+          files: [*all, "!**/internal/{ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/ops}]
         platform:
-          list-mode: lax
-          files: ["**/internal/platform/**"]
-          allow:
-            - github.com/croft/croft/internal/platform
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-            - github.com/croft/croft/internal/textfile
-          deny: *upwards
+          files: [*all, "!**/internal/{platform,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/platform}]
+        local:
+          files: [*all, "!**/internal/{local,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/local}]
+        tree:
+          files: [*all, "!**/internal/{tree,ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/tree}]
+        cluster:
+          files: [*all, "!**/internal/{cluster,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/cluster}]
+        backup:
+          files: [*all, "!**/internal/{backup,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/backup}]
         check:
-          list-mode: lax
-          files: ["**/internal/check/**"]
-          allow:
-            - github.com/croft/croft/internal/check
-            - github.com/croft/croft/internal/fluxbuild
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
+          files: [*all, "!**/internal/{check,ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/check}]
         spec:
-          list-mode: lax
-          files: ["**/internal/spec/**"]
-          allow:
-            - github.com/croft/croft/internal/spec
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-            - github.com/croft/croft/internal/textfile
-          deny: *upwards
+          files: [*all, "!**/internal/{spec,platform,local,tree,cluster,backup,ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/spec}]
         secrets:
-          list-mode: lax
-          files: ["**/internal/secrets/**"]
-          allow:
-            - github.com/croft/croft/internal/secrets
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-            - github.com/croft/croft/internal/textfile
-          deny: *upwards
+          files: [*all, "!**/internal/{secrets,platform,local,tree,cluster,backup,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/secrets}]
         programs:
+          files: [*all, "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/programs}]
+        fluxbuild:
+          files: [*all, "!**/internal/{fluxbuild,check,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/fluxbuild}]
+        kube:
+          files: [*all, "!**/internal/{kube,platform,local,tree,cluster,backup,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/kube}]
+        plan:
+          files: [*all, "!**/internal/{plan,kube,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/plan}]
+        health:
+          files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/health}]
+        # cli reaches the rest through ops. It imports only what it prints, or prints with.
+        cli-only-prints:
           list-mode: lax
-          files: ["**/internal/programs/**"]
+          files: ["**/internal/cli/**"]
+          deny: [{pkg: github.com/croft/croft/internal/, desc: logic belongs in ops}]
           allow:
-            - github.com/croft/croft/internal/programs
-            - github.com/croft/croft/internal/plan
+            - github.com/croft/croft/internal/ansi
+            - github.com/croft/croft/internal/check$
+            - github.com/croft/croft/internal/check/report
+            - github.com/croft/croft/internal/cli
+            - github.com/croft/croft/internal/health
+            - github.com/croft/croft/internal/imagename
+            - github.com/croft/croft/internal/ops
+            - github.com/croft/croft/internal/programs$
+            - github.com/croft/croft/internal/prose
+            - github.com/croft/croft/internal/spec
             - github.com/croft/croft/internal/suggest
             - github.com/croft/croft/internal/textfile
-          deny: *upwards
-        fluxbuild:
-          list-mode: lax
-          files: ["**/internal/fluxbuild/**"]
-          allow:
-            - github.com/croft/croft/internal/fluxbuild
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
-        plan:
-          list-mode: lax
-          files: ["**/internal/plan/**"]
-          allow:
-            - github.com/croft/croft/internal/plan
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
-        suggest:
-          list-mode: lax
-          files: ["**/internal/suggest/**"]
-          allow:
-            - github.com/croft/croft/internal/suggest
-          deny: *upwards
-        health:
-          list-mode: lax
-          files: ["**/internal/health/**"]
-          deny: *upwards
-        textfile:
-          list-mode: lax
-          files: ["**/internal/textfile/**"]
-          deny: *upwards
+            - github.com/croft/croft/internal/tree/changes
+            - github.com/croft/croft/internal/tree/checkout
+        # Flags and printing belong in cli.
+        ops-prints-nothing:
+          files: ["**/internal/ops/**"]
+          deny:
+            - {pkg: github.com/croft/croft/internal/ansi}
+            - {pkg: github.com/croft/croft/internal/check/report}
+            - {pkg: github.com/croft/croft/internal/tree/changes}
+            - {pkg: github.com/spf13}
+            - {pkg: golang.org/x/term}
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,11 +1,12 @@
-// Package cli is croft's command line. Each command has a file, in which flags become one call and its result
-// becomes output. Results go to standard output; progress and errors go to standard error.
+// Package cli is croft's command line. Each command has a file, in which flags become a call to package ops and its
+// result becomes output. Results go to standard output; progress and errors go to standard error.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/ops"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -23,30 +25,43 @@ const (
 	exitCannotRun = 2
 )
 
-// An unhealthy is the error of a command that ran and found something wrong. It is empty if the output says it all.
-type unhealthy string
+// errUnhealthy gives exit code 1 to a command whose output has said what is wrong.
+const errUnhealthy = ops.UnhealthyError("")
 
-func (u unhealthy) Error() string { return string(u) }
+// Streams are a command's standard input, output and error. Every field must be set. Prompts and colours appear only
+// on a stream that is the [*os.File] of a terminal.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
 
-// A usageError is a mistake on the command line.
-type usageError struct{ error }
+// Main runs a command, given without the program's name, and returns its exit code. Cancelling ctx interrupts it.
+//
+// It may be called repeatedly and in parallel. These things still belong to the whole process:
+//   - The environment and the current folder, which it reads.
+//   - The offline guard of check, graph and render. While one of them builds a Flux repository, the process has no
+//     $PATH, os.Stderr or default HTTP transport, so commands that need those should not run beside it.
+//   - SIGPIPE, which does not end the process during a restore.
+//   - The executable. exec replaces the process, and up runs the executable again for its daemon and its guard.
+func Main(ctx context.Context, args []string, streams Streams) int {
+	brokenPipes := make(chan os.Signal, 1)
+	defer signal.Stop(brokenPipes)
+	surviveBrokenPipes := func() { signal.Notify(brokenPipes, syscall.SIGPIPE) }
 
-// Main runs the command in os.Args and returns the exit code.
-func Main() int {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
-	defer stop()
-	// A second signal ends croft at once.
-	context.AfterFunc(ctx, stop)
-
-	cmd, err := newRoot().ExecuteContextC(ctx)
+	root := newRoot(surviveBrokenPipes)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the process's own
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return exitOK
 	}
-	stderr := cmd.ErrOrStderr()
+	return reportError(ctx, streams.Err, cmd.CommandPath(), err)
+}
+
+// reportError prints why a command failed, and returns its exit code.
+func reportError(ctx context.Context, stderr io.Writer, command string, err error) int {
 	if problems, ok := errors.AsType[spec.Problems](err); ok {
 		// Each line starts with its place, where an editor can follow it.
 		fmt.Fprintln(stderr, problems.Error())
@@ -58,48 +73,48 @@ func Main() int {
 	if err.Error() != "" {
 		fmt.Fprintln(stderr, "croft:", err)
 	}
-	if _, ok := errors.AsType[usageError](err); ok {
-		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+	if _, ok := errors.AsType[ops.UsageError](err); ok {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command)
 	}
-	if _, ok := errors.AsType[unhealthy](err); ok {
+	if _, ok := errors.AsType[ops.UnhealthyError](err); ok {
 		return exitUnhealthy
 	}
 	return exitCannotRun
 }
 
-func newRoot() *cobra.Command {
-	folder := new(project)
+func newRoot(surviveBrokenPipes func()) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "croft",
 		Short: "Turn one file into a self-hosted platform",
-		Long: "croft turns one file, croft.yaml, into a self-hosted platform: two ingresses, single sign-on, monitoring,\n" +
+		Long: "croft turns one file, croft.yaml, into a self-hosted platform: " +
+			"two ingresses, single sign-on, monitoring,\n" +
 			"a status page, a home page, a file manager and a shared PostgreSQL. Start with: croft up",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().StringVarP(&folder.dir, "directory", "C", ".", "work on the platform in `DIR`")
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	addDirectoryFlag(root)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return ops.UsageError(err.Error()) })
 	root.AddCommand(
-		newInit(folder),
-		newUp(folder),
-		newDown(folder),
-		newStatus(folder),
-		newLogs(folder),
-		newExec(folder),
-		newRender(folder),
-		newBootstrap(folder),
-		newDiff(folder),
-		newCheck(folder),
+		newInit(),
+		newUp(),
+		newDown(),
+		newStatus(),
+		newLogs(),
+		newExec(),
+		newRender(),
+		newBootstrap(),
+		newDiff(),
+		newCheck(),
 		newExplain(),
-		newGraph(folder),
-		newPin(folder),
-		newUsers(folder),
-		newBackup(folder),
-		newSecrets(folder),
+		newGraph(),
+		newPin(),
+		newUsers(),
+		newBackup(surviveBrokenPipes),
+		newSecrets(),
 		newSchema(),
 		newVersion(),
-		newServe(),
+		newDaemon(),
 		newSweep(),
 	)
 	return root
@@ -118,7 +133,7 @@ func newGroup(name, short string) *cobra.Command {
 			for _, sub := range cmd.Commands() {
 				names = append(names, sub.Name())
 			}
-			return usageError{fmt.Errorf("usage: %s %s", cmd.CommandPath(), strings.Join(names, "|"))}
+			return ops.UsageError(fmt.Sprintf("usage: %s %s", cmd.CommandPath(), strings.Join(names, "|")))
 		},
 	}
 }
@@ -128,8 +143,16 @@ func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		// The extra argument is not repeated, since it may be a secret.
 		if len(args) < least || len(args) > most {
-			return usageError{errors.New("usage: " + cmd.UseLine())}
+			return ops.UsageError("usage: " + cmd.UseLine())
 		}
 		return nil
 	}
+}
+
+// optional returns a command's one argument, or "" if it was left out.
+func optional(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return args[0]
 }

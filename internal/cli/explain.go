@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/check"
 )
 
@@ -36,6 +37,6 @@ func runExplain(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("%w; croft explain lists them", err)
 	}
 	fmt.Fprintf(out, "%s\n%s\n\n%s\n\nTo ignore a finding, put this on or above its line: # croft:ignore %s REASON\n",
-		paletteFor(out).paint(bold, rule.Name), rule.Summary, rule.Doc, rule.Name)
+		paletteFor(out).Paint(ansi.Bold, rule.Name), rule.Summary, rule.Doc, rule.Name)
 	return nil
 }

@@ -3,25 +3,24 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/ops"
 )
 
-// newServe returns the command with which up --detach starts its daemon.
-func newServe() *cobra.Command {
+// newDaemon returns the command with which up --detach starts its daemon.
+func newDaemon() *cobra.Command {
 	return &cobra.Command{
-		Use:    local.ServeCommand + " STATE",
+		Use:    ops.DaemonCommand + " STATE",
 		Hidden: true,
 		Args:   takes(1, 1),
-		RunE:   func(cmd *cobra.Command, args []string) error { return local.State{Dir: args[0]}.Serve(cmd.Context()) },
+		RunE:   func(cmd *cobra.Command, args []string) error { return ops.RunDaemon(cmd.Context(), args[0]) },
 	}
 }
 
 // newSweep returns the command with which a killed daemon's guard cleans up.
 func newSweep() *cobra.Command {
 	return &cobra.Command{
-		Use:    local.SweepCommand,
+		Use:    ops.SweepCommand,
 		Hidden: true,
-		RunE:   func(_ *cobra.Command, args []string) error { return supervisor.Sweep(args) },
+		RunE:   func(_ *cobra.Command, args []string) error { return ops.Sweep(args) },
 	}
 }

@@ -1,115 +1,57 @@
 package cli
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/cluster"
-	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/local/logs"
-	"github.com/croft/croft/internal/suggest"
-	"github.com/croft/croft/internal/tree"
+	"github.com/croft/croft/internal/ansi"
+	"github.com/croft/croft/internal/ops"
+	"github.com/croft/croft/internal/prose"
 )
 
-type logsOptions struct {
-	target
-	kube
-	last   int
-	follow bool
-}
-
-func newLogs(p *project) *cobra.Command {
-	var options logsOptions
+func newLogs() *cobra.Command {
+	var selection ops.Selection
+	var options ops.LogOptions
 	cmd := &cobra.Command{
 		Use:   "logs [NAME]...",
 		Short: "Show what the programs have printed",
-		Long:  "Show the newest output of the named components, or of all. On this machine it works while the platform is down too.",
-		RunE:  func(cmd *cobra.Command, names []string) error { return runLogs(cmd, p, names, options) },
+		Long: "Show the newest output of the named components, or of all. " +
+			"On this machine it works while the platform is down too.",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			options.Components = names
+			return runLogs(cmd, selection, options)
+		},
 	}
-	cmd.Flags().IntVarP(&options.last, "lines", "n", 200, "show the last `N` lines, or all if N is -1")
-	cmd.Flags().BoolVarP(&options.follow, "follow", "f", false, "go on showing new lines")
-	options.target.addFlags(cmd)
-	options.kube.addFlags(cmd)
+	cmd.Flags().IntVarP(&options.Last, "lines", "n", 200, "show the last `N` lines, or all if N is -1")
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on showing new lines")
+	addTargetFlags(cmd, &selection)
+	addKubeFlags(cmd, &selection.Kube)
 	return cmd
 }
 
-func runLogs(cmd *cobra.Command, p *project, names []string, options logsOptions) error {
-	options.cluster = options.cluster || options.given()
-	state, onCluster, err := options.choose(p, tree.Entry)
-	switch {
-	case err != nil:
-	case onCluster:
-		err = clusterLogs(cmd, p, names, options)
-	default:
-		err = localLogs(cmd, p, state, names, options)
-	}
-	if options.follow && errors.Is(err, context.Canceled) {
-		return nil
-	}
-	return err
-}
-
-func localLogs(cmd *cobra.Command, p *project, state local.State, names []string, options logsOptions) error {
-	if !state.Exists() {
-		return errors.New("there are no logs, since this platform has not run here; start it with " + p.croft() + " up")
-	}
-	known, err := logs.Names(state.LogsDir())
+func runLogs(cmd *cobra.Command, selection ops.Selection, options ops.LogOptions) error {
+	target, err := projectOf(cmd).Target(selection)
 	if err != nil {
 		return err
 	}
-	show, err := linePrinter(cmd.OutOrStdout(), names, known)
+	logs, err := target.Logs()
 	if err != nil {
 		return err
-	}
-	return logs.Read(cmd.Context(), state.LogsDir(), names, options.last, options.follow, func(line logs.Line) error {
-		return show(line.Name, line.Text)
-	})
-}
-
-func clusterLogs(cmd *cobra.Command, p *project, names []string, options logsOptions) error {
-	d, err := p.deployment(options.kube)
-	if err != nil {
-		return err
-	}
-	var known []string
-	for _, unit := range d.platform.Plan.Units {
-		known = append(known, unit.Name)
-	}
-	show, err := linePrinter(cmd.OutOrStdout(), names, known)
-	if err != nil {
-		return err
-	}
-	if len(names) == 0 {
-		names = known
-	}
-	return d.client.Logs(cmd.Context(), d.platform, names, options.last, options.follow, func(line cluster.Line) error {
-		return show(line.Name, line.Text)
-	})
-}
-
-// linePrinter checks the names asked for. Lines say whose they are unless there is just one.
-func linePrinter(w io.Writer, names, known []string) (func(name, text string) error, error) {
-	for _, name := range names {
-		if !slices.Contains(known, name) {
-			return nil, fmt.Errorf("there are no logs of a component named %q%s", name, suggest.Hint(name, known))
-		}
 	}
 	width := 0
-	for _, name := range known {
+	for _, name := range logs.Components {
 		width = max(width, len(name))
 	}
-	colours := paletteFor(w)
-	return func(name, text string) error {
+	out := cmd.OutOrStdout()
+	colours := paletteFor(out)
+	return logs.Read(cmd.Context(), options, func(line ops.Line) error {
+		// Lines say whose they are unless just one component was asked for.
 		prefix := ""
-		if len(names) != 1 {
-			prefix = colours.paint(faint, fmt.Sprintf("%-*s | ", width, name))
+		if len(options.Components) != 1 {
+			prefix = colours.Paint(ansi.Faint, fmt.Sprintf("%-*s | ", width, line.Component))
 		}
-		_, err := fmt.Fprintln(w, prefix+printable(colourCode.ReplaceAllString(text, "")))
+		_, err := fmt.Fprintln(out, prefix+prose.Printable(ansi.Strip(line.Text)))
 		return err
-	}, nil
+	})
 }

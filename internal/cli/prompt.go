@@ -6,21 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/ops"
 )
 
-// confirm asks before something that cannot be undone. Away from a terminal the answer is no.
+const yesFlag = "yes"
+
+// addYesFlag lets the user answer [confirm] beforehand. Every command whose operation may ask needs it.
+func addYesFlag(cmd *cobra.Command, usage string) { cmd.Flags().Bool(yesFlag, false, usage) }
+
+// confirm asks before something that cannot be undone, unless --yes is given. Away from a terminal the answer is no.
 func confirm(cmd *cobra.Command, action string) error {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	if yes, err := cmd.Flags().GetBool(yesFlag); err != nil || yes {
+		return err
+	}
+	if _, isTerminal := terminalOf(cmd.InOrStdin()); !isTerminal {
 		return fmt.Errorf("this would %s; add --yes to go ahead", action)
 	}
-	if yes, err := ask(cmd, "This will "+action+".\nGo ahead?"); err != nil || !yes {
+	yes, err := ask(cmd, "This will "+action+".\nGo ahead?")
+	if err != nil || !yes {
 		return errors.New("nothing was changed")
 	}
 	return nil
@@ -28,11 +36,13 @@ func confirm(cmd *cobra.Command, action string) error {
 
 // ask puts a question whose answer is no by default, at the end of the input, and away from a terminal.
 func ask(cmd *cobra.Command, question string) (bool, error) {
-	if !term.IsTerminal(int(os.Stdin.Fd())) {
+	stdin := cmd.InOrStdin()
+	if _, isTerminal := terminalOf(stdin); !isTerminal {
 		return false, nil
 	}
 	fmt.Fprint(cmd.ErrOrStderr(), question+" [y/N] ")
-	answer, err := interruptibly(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
+	readLine := func() (string, error) { return bufio.NewReader(stdin).ReadString('\n') }
+	answer, err := interruptibly(cmd.Context(), readLine)
 	if errors.Is(err, io.EOF) {
 		fmt.Fprintln(cmd.ErrOrStderr())
 		return false, nil
@@ -43,9 +53,10 @@ func ask(cmd *cobra.Command, question string) (bool, error) {
 
 // readSecret reads a value from standard input or, on a terminal, from a prompt that does not echo.
 func readSecret(cmd *cobra.Command, name string) (string, error) {
-	fd := int(os.Stdin.Fd())
-	if !term.IsTerminal(fd) {
-		return interruptibly(cmd.Context(), func() (string, error) { return secrets.Read(os.Stdin) })
+	stdin := cmd.InOrStdin()
+	fd, isTerminal := terminalOf(stdin)
+	if !isTerminal {
+		return interruptibly(cmd.Context(), func() (string, error) { return ops.ReadSecret(stdin) })
 	}
 	before, err := term.GetState(fd)
 	if err != nil {

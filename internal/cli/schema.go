@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/ops"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -14,7 +14,7 @@ func newSchema() *cobra.Command {
 		Example: "  croft schema > " + spec.SchemaFileName,
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			schema, err := spec.Schema(platform.Names())
+			schema, err := ops.Schema()
 			if err != nil {
 				return err
 			}

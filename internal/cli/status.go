@@ -3,146 +3,113 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/health"
-	"github.com/croft/croft/internal/local"
-	"github.com/croft/croft/internal/platform"
-	"github.com/croft/croft/internal/tree"
+	"github.com/croft/croft/internal/ops"
+	"github.com/croft/croft/internal/prose"
 )
 
 type statusOptions struct {
-	target
-	kube
-	json bool
+	selection ops.Selection
+	json      bool
 }
 
-func newStatus(p *project) *cobra.Command {
+func newStatus() *cobra.Command {
 	var options statusOptions
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, and for what does not, why",
 		Long:  "Show each component's state. Exit 1 if the platform is down, or something is starting or has failed.",
 		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, p, options) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, options) },
 	}
 	cmd.Flags().BoolVar(&options.json, "json", false, "print JSON")
-	options.target.addFlags(cmd)
-	options.kube.addFlags(cmd)
+	addTargetFlags(cmd, &options.selection)
+	addKubeFlags(cmd, &options.selection.Kube)
 	return cmd
 }
 
-// reportHead opens the output of status --json. Fields may be added to a version, but never changed or removed.
-type reportHead struct {
-	Version int    `json:"version"`
-	CA      string `json:"ca"`
+func runStatus(cmd *cobra.Command, options statusOptions) error {
+	target, err := projectOf(cmd).Target(options.selection)
+	if err != nil {
+		return err
+	}
+	status, err := target.Status(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if options.json {
+		err = printStatusJSON(cmd.OutOrStdout(), status)
+	} else {
+		printStatus(cmd.OutOrStdout(), status)
+	}
+	return cmp.Or(err, status.Verdict)
 }
 
-func printJSON(w io.Writer, report any) error {
+// statusJSON is the output of status --json. Fields may be added to a version, but never changed or removed.
+type statusJSON struct {
+	Version      int               `json:"version"`
+	CA           string            `json:"ca"`
+	Folder       string            `json:"folder,omitempty"`
+	PID          int               `json:"pid,omitempty"`
+	Commit       string            `json:"commit,omitempty"`
+	Problems     []string          `json:"problems,omitempty"`
+	Components   health.Components `json:"components"`
+	DroppedLines *uint64           `json:"droppedLogLines,omitempty"`
+}
+
+func printStatusJSON(w io.Writer, status ops.Status) error {
+	document := statusJSON{
+		Version:    1,
+		Problems:   status.Problems,
+		Components: append(health.Components{}, status.Components...), // never null
+	}
+	if local := status.Local; local != nil {
+		document.CA = local.CA
+		document.Folder = local.StateDir
+		document.PID = local.PID
+		document.DroppedLines = &local.DroppedLines
+	}
+	if cluster := status.Cluster; cluster != nil {
+		document.Commit = cluster.Commit
+	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(report)
+	return encoder.Encode(document)
 }
 
-func runStatus(cmd *cobra.Command, p *project, options statusOptions) error {
-	options.cluster = options.cluster || options.given()
-	state, onCluster, err := options.choose(p, tree.Entry)
-	if err != nil {
-		return err
-	}
-	if onCluster {
-		return clusterStatus(cmd, p, options)
-	}
-	out := cmd.OutOrStdout()
-	var verdict error
-	status, err := state.Status(cmd.Context())
-	switch {
-	case errors.Is(err, local.ErrNotRunning):
-		verdict = unhealthy("the platform is not running; start it with " + p.croft() + " up")
-	case errors.Is(err, local.ErrStopping):
-		verdict = unhealthy(err.Error())
-	case err != nil:
-		return err
-	case !status.Components.Healthy():
-		verdict = unhealthy("not everything is ready; " + p.logsHint())
-	case !status.Healthy():
-		verdict = unhealthy("")
-	}
-
-	if options.json {
-		if status.Components == nil {
-			status.Components = health.Components{}
+func printStatus(w io.Writer, status ops.Status) {
+	printComponents(w, "", status.Components)
+	if local := status.Local; local != nil {
+		if len(status.Components) > 0 {
+			fmt.Fprintf(w, "\nState is kept in %s.\n", local.StateDir)
 		}
-		return errors.Join(printJSON(out, struct {
-			reportHead
-			Folder string `json:"folder"`
-			local.Status
-		}{reportHead{1, state.CA()}, state.Dir, status}), verdict)
+		if local.DroppedLines > 0 {
+			fmt.Fprintf(w, "%d log lines were dropped, because they came too fast or could not be written.\n",
+				local.DroppedLines)
+		}
 	}
-	if len(status.Components) > 0 {
-		printComponents(out, "", status.Components)
-		fmt.Fprintf(out, "\nState is kept in %s.\n", state.Dir)
+	if cluster := status.Cluster; cluster != nil {
+		fmt.Fprintf(w, "\nThe cluster %s follows commit %.7s.\n", cluster.Context, cmp.Or(cluster.Commit, "(none)"))
 	}
-	if status.DroppedLines > 0 {
-		fmt.Fprintf(out, "%d log lines were dropped, because they came too fast or could not be written.\n", status.DroppedLines)
-	}
-	printProblems(out, status.Problems)
-	return verdict
-}
-
-func clusterStatus(cmd *cobra.Command, p *project, options statusOptions) error {
-	out := cmd.OutOrStdout()
-	deployment, err := p.deployment(options.kube)
-	if err != nil {
-		return err
-	}
-	status, err := deployment.client.Status(cmd.Context(), deployment.platform)
-	if err != nil {
-		return err
-	}
-	if problem := deployment.staleness(p); problem != "" {
-		status.Problems = append(status.Problems, problem)
-	}
-	if provider := deployment.platform.Provider(); provider != nil && deployment.keyErr != nil {
-		fmt.Fprintf(cmd.ErrOrStderr(), "warning: without your key, the users and clients of %s are not compared\n", provider.Title)
-	}
-	for _, gap := range platform.Gaps(deployment.repository.Spec, deployment.platform.Plan.Graph) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", gap)
-	}
-	if options.json {
-		err = printJSON(out, struct {
-			reportHead
-			cluster.Status
-		}{reportHead{Version: 1}, status})
-	} else {
-		printComponents(out, "", status.Components)
-		fmt.Fprintf(out, "\nThe cluster %s follows commit %.7s.\n", deployment.client.Context, cmp.Or(status.Commit, "(none)"))
-		printProblems(out, status.Problems)
-	}
-	if err != nil || status.Healthy() {
-		return err
-	}
-	return unhealthy("")
-}
-
-func printProblems(w io.Writer, problems []string) {
-	for _, problem := range problems {
-		fmt.Fprintln(w, paletteFor(w).paint(red, "problem:"), printable(problem))
+	for _, problem := range status.Problems {
+		fmt.Fprintln(w, paletteFor(w).Paint(ansi.Red, "problem:"), prose.Printable(problem))
 	}
 }
 
-var stateColours = map[health.State]string{
-	health.Ready: green, health.Starting: yellow, health.Failed: red,
-	health.Unavailable: yellow, health.ClusterOnly: faint,
+var stateStyles = map[health.State]ansi.Style{
+	health.Ready:       ansi.Green,
+	health.Starting:    ansi.Yellow,
+	health.Failed:      ansi.Red,
+	health.Unavailable: ansi.Yellow,
+	health.ClusterOnly: ansi.Faint,
 }
 
 func printComponents(w io.Writer, indent string, components health.Components) {
@@ -155,19 +122,9 @@ func printComponents(w io.Writer, indent string, components health.Components) {
 		}
 		detail := c.URL
 		if c.State != health.Ready {
-			detail = printable(strings.Join(strings.Fields(c.Reason), " "))
+			detail = asCell(c.Reason)
 		}
-		rows = append(rows, []string{c.Name, colours.paint(stateColours[c.State], string(c.State)), pid, detail})
+		rows = append(rows, []string{c.Name, colours.Paint(stateStyles[c.State], string(c.State)), pid, detail})
 	}
 	printRows(w, indent, rows)
-}
-
-// printable keeps a program's output from driving the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }

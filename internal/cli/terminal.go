@@ -9,34 +9,29 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"github.com/croft/croft/internal/ansi"
+	"github.com/croft/croft/internal/prose"
 )
 
-func isTerminal(stream any) bool {
+// terminalOf returns the descriptor of a stream, if that is a terminal.
+func terminalOf(stream any) (fd int, ok bool) {
 	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
-}
-
-// A palette colours text, or leaves it alone if it is false.
-type palette bool
-
-// Select Graphic Rendition codes.
-const (
-	bold   = "1"
-	faint  = "2"
-	red    = "31"
-	green  = "32"
-	yellow = "33"
-)
-
-func paletteFor(stream any) palette {
-	return palette(isTerminal(stream) && os.Getenv("NO_COLOR") == "")
-}
-
-func (p palette) paint(code, text string) string {
-	if !p {
-		return text
+	if !ok {
+		return 0, false
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	fd = int(file.Fd())
+	return fd, term.IsTerminal(fd)
+}
+
+// canRedraw reports whether w is a terminal that understands escape codes.
+func canRedraw(w io.Writer) bool {
+	_, isTerminal := terminalOf(w)
+	return isTerminal && os.Getenv("TERM") != "dumb"
+}
+
+func paletteFor(w io.Writer) ansi.Palette {
+	return ansi.Palette(canRedraw(w) && os.Getenv("NO_COLOR") == "")
 }
 
 var shellSafe = regexp.MustCompile(`^[A-Za-z0-9_./:@=+-]+$`)
@@ -49,11 +44,12 @@ func shellWord(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
-var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
+// asCell makes a program's output fit one cell of a table.
+func asCell(text string) string { return prose.Printable(strings.Join(strings.Fields(text), " ")) }
 
 // printRows prints a table. Unlike text/tabwriter it does not count colour codes, and leaves out empty columns.
 func printRows(w io.Writer, indent string, rows [][]string) {
-	width := func(cell string) int { return utf8.RuneCountInString(colourCode.ReplaceAllString(cell, "")) }
+	width := func(cell string) int { return utf8.RuneCountInString(ansi.Strip(cell)) }
 	widths := map[int]int{}
 	for _, row := range rows {
 		for i, cell := range row {

@@ -14,7 +14,7 @@ func newVersion() *cobra.Command {
 		Short: "Print croft's version",
 		Args:  takes(0, 0),
 		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "croft %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Fprintln(cmd.OutOrStdout(), "croft", version(), runtime.Version(), runtime.GOOS+"/"+runtime.GOARCH)
 		},
 	}
 }

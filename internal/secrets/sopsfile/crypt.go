@@ -20,7 +20,8 @@ import (
 // sopsVersion is the version of SOPS whose format is written.
 const sopsVersion = "3.13.3"
 
-var errTampered = errors.New(FileName + " was changed without sops, by hand or by a merge, and fails its integrity check; " + restoreHint)
+var errTampered = errors.New(FileName + " was changed without sops, by hand or by a merge, " +
+	"and fails its integrity check; " + restoreHint)
 
 // newMetadata makes a data key, and the metadata that gives it to each recipient.
 func newMetadata(recipients []string) (sops.Metadata, []byte, error) {
@@ -40,7 +41,8 @@ func newMetadata(recipients []string) (sops.Metadata, []byte, error) {
 // sign records the digest of a tree's plaintext, bound to the time of the change.
 func sign(metadata *sops.Metadata, dataKey []byte, digest string) (err error) {
 	metadata.LastModified = time.Now().UTC()
-	metadata.MessageAuthenticationCode, err = aes.NewCipher().Encrypt(digest, dataKey, metadata.LastModified.Format(time.RFC3339))
+	modified := metadata.LastModified.Format(time.RFC3339)
+	metadata.MessageAuthenticationCode, err = aes.NewCipher().Encrypt(digest, dataKey, modified)
 	return err
 }
 
@@ -56,12 +58,14 @@ func (d *document) unlock() (secrets.Values, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	signed, err := aes.NewCipher().Decrypt(metadata.MessageAuthenticationCode, dataKey, metadata.LastModified.Format(time.RFC3339))
+	modified := metadata.LastModified.Format(time.RFC3339)
+	signed, err := aes.NewCipher().Decrypt(metadata.MessageAuthenticationCode, dataKey, modified)
 	if err != nil || signed != digest {
 		return nil, nil, errTampered
 	}
 	if cluster, err := clusterRecipient(values); err != nil || cluster != d.cluster {
-		return nil, nil, fmt.Errorf("%s: %s is not the private key of %s; correct one of them with: %s", FileName, ClusterKey, recipientEntry, editHint)
+		return nil, nil, fmt.Errorf("%s: %s is not the private key of %s; correct one of them with: %s",
+			FileName, ClusterKey, recipientEntry, editHint)
 	}
 	return values, dataKey, nil
 }
@@ -93,13 +97,14 @@ func revise(tree sops.Tree, dataKey []byte, before, after secrets.Values) (sops.
 	}
 	entries := put(slices.Clone(tree.Branches[0]), recipientEntry, cluster)
 	for name := range before {
-		if _, kept := after[name]; !kept {
+		if _, remains := after[name]; !remains {
 			entries = remove(entries, name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if reserved(name) {
-			return sops.Tree{}, fmt.Errorf("a secret cannot be named %q, which %s uses itself; choose another name", name, FileName)
+			return sops.Tree{}, fmt.Errorf("a secret cannot be named %q, which %s uses itself; choose another name",
+				name, FileName)
 		}
 		if old, had := before[name]; had && old == after[name] {
 			continue

@@ -79,7 +79,8 @@ func parse(text string) (*document, error) {
 	}
 	switch {
 	case errors.Is(err, sops.MetadataNotFound):
-		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: sops encrypt --in-place %[1]s", FileName)
+		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: "+
+			"sops encrypt --in-place %[1]s", FileName)
 	case err != nil || len(tree.Branches) != 1 || plaintextType(tree.Metadata.MessageAuthenticationCode) != "str":
 		return nil, fmt.Errorf("%s is not a valid SOPS file, perhaps after a merge; %s", FileName, restoreHint)
 	}
@@ -89,9 +90,11 @@ func parse(text string) (*document, error) {
 	_, err = age.ParseX25519Recipient(cluster)
 	switch {
 	case version > format:
-		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", FileName, version, format)
+		return nil, fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft",
+			FileName, version, format)
 	case tree.Metadata.UnencryptedRegex != clearEntries:
-		return nil, fmt.Errorf("%s must be encrypted with unencrypted_regex: %s; set that in %s and encrypt it again", FileName, clearEntries, RulesName)
+		return nil, fmt.Errorf("%s must be encrypted with unencrypted_regex: %s; "+
+			"set that in %s and encrypt it again", FileName, clearEntries, RulesName)
 	case version != format || err != nil:
 		return nil, fmt.Errorf("%s lacks a valid %s or %s; %s", FileName, formatEntry, recipientEntry, restoreHint)
 	}
@@ -100,7 +103,8 @@ func parse(text string) (*document, error) {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
 	if slices.Contains(operators, cluster) {
-		return nil, fmt.Errorf("%s is encrypted to the cluster's key, which must not open it; run: sops rotate --in-place --rm-age %s %[1]s", FileName, cluster)
+		return nil, fmt.Errorf("%s is encrypted to the cluster's key, which must not open it; "+
+			"run: sops rotate --in-place --rm-age %s %[1]s", FileName, cluster)
 	}
 	ciphertexts, err := ciphertextsOf(entries)
 	if err != nil {
@@ -123,10 +127,12 @@ func ciphertextsOf(entries sops.TreeBranch) (map[string]string, error) {
 		case entry.Value == nil || entry.Value == "" || kind == "str":
 			ciphertexts[name] = ciphertext
 		case isText && kind == "":
-			return nil, fmt.Errorf("%s is not encrypted; restore the file from git, and then run: croft secrets set %[1]s", name)
+			return nil, fmt.Errorf("%s is not encrypted; restore the file from git, "+
+				"and then run: croft secrets set %[1]s", name)
 		default:
 			// What was typed is lost by now: SOPS keeps 0123 as 83, and 1.10 as 1.1.
-			return nil, fmt.Errorf("%s is not text, and SOPS may have respelled it as a number, a date or the like; type it again in quotes with: %s", name, editHint)
+			return nil, fmt.Errorf("%s is not text, and SOPS may have respelled it as a number, a date or the like; "+
+				"type it again in quotes with: %s", name, editHint)
 		}
 	}
 	return ciphertexts, nil

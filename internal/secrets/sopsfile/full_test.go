@@ -91,7 +91,9 @@ func TestFullSopsSet(t *testing.T) {
 
 func TestFullSopsEdit(t *testing.T) {
 	store, values := newStore(t, nil)
-	edit(t, store.dir, func(text string) string { return "# twice\n" + text + "# twice\nTOKEN: abc # beside\nBLANK:\n" })
+	edit(t, store.dir, func(text string) string {
+		return "# twice\n" + text + "# twice\nTOKEN: abc # beside\nBLANK:\n"
+	})
 	values["TOKEN"], values["BLANK"] = "abc", ""
 	equal(t, values, load(t, store.dir))
 
@@ -118,7 +120,8 @@ func TestFullSopsAddsAnOperator(t *testing.T) {
 	store, values := newStore(t, awkward)
 	key, recipient := newKey(t)
 	first := store.file.operators[0]
-	writeText(t, store.dir, RulesName, strings.ReplaceAll(readText(t, store.dir, RulesName), first, first+"\n      - "+recipient))
+	rules := readText(t, store.dir, RulesName)
+	writeText(t, store.dir, RulesName, strings.ReplaceAll(rules, first, first+"\n      - "+recipient))
 	runSops(t, store.dir, "updatekeys", "--yes", FileName)
 
 	become(t, key)

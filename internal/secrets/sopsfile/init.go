@@ -97,7 +97,8 @@ func ruledOperators(dir string) ([]string, error) {
 		err = errors.New("there are no creation_rules")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w; give it a rule with age recipients for %s, or remove it", RulesName, err, FileName)
+		return nil, fmt.Errorf("%s: %w; give it a rule with age recipients for %s, or remove it",
+			RulesName, err, FileName)
 	}
 	operators, err := recipientsOf(rule.KeyGroups)
 	if err != nil {

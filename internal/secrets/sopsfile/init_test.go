@@ -47,7 +47,8 @@ func TestRulesKeepTheClusterFromTheSecretsFile(t *testing.T) {
 		"infra/dex/" + FileName: {store.Recipients(), secretFields},
 		"mine/tunnel.sops.yaml": {store.Recipients(), secretFields},
 	} {
-		rule, err := config.LoadCreationRuleForFile(filepath.Join(store.dir, RulesName), filepath.Join(store.dir, path), nil)
+		rules := filepath.Join(store.dir, RulesName)
+		rule, err := config.LoadCreationRuleForFile(rules, filepath.Join(store.dir, path), nil)
 		check(t, err)
 		recipients, err := recipientsOf(rule.KeyGroups)
 		check(t, err)
@@ -141,12 +142,13 @@ func TestInitRefusesRulesThatItCannotFollow(t *testing.T) {
 	key, own := newKey(t)
 	_, other := newKey(t)
 	become(t, key)
+	twoGroups := "[{age: [" + own + "]}, {age: [" + other + "]}]"
 	for rules, want := range map[string]string{
 		"": "no creation_rules",
-		"creation_rules: [{path_regex: other, age: " + own + "}]":                        "give it a rule",
-		"creation_rules: [{age: " + other + "}]":                                         "needs the age key of " + other,
-		"creation_rules: [{age: " + own + ", pgp: ABCD}]":                                "the pgp key ABCD",
-		"creation_rules: [{key_groups: [{age: [" + own + "]}, {age: [" + other + "]}]}]": "one group",
+		"creation_rules: [{path_regex: other, age: " + own + "}]": "give it a rule",
+		"creation_rules: [{age: " + other + "}]":                  "needs the age key of " + other,
+		"creation_rules: [{age: " + own + ", pgp: ABCD}]":         "the pgp key ABCD",
+		"creation_rules: [{key_groups: " + twoGroups + "}]":       "one group",
 	} {
 		dir := t.TempDir()
 		writeText(t, dir, RulesName, rules)

@@ -14,6 +14,7 @@ import (
 	"github.com/getsops/sops/v3"
 	sopsage "github.com/getsops/sops/v3/age"
 
+	"github.com/croft/croft/internal/newfile"
 	"github.com/croft/croft/internal/textfile"
 )
 
@@ -125,10 +126,9 @@ func recipientsOf(groups []sops.KeyGroup) ([]string, error) {
 	var recipients []string
 	for _, key := range groups[0] {
 		recipient := key.ToString()
-		_, classic := age.ParseX25519Recipient(recipient)
-		_, hybrid := age.ParseHybridRecipient(recipient)
-		if key.TypeToIdentifier() != sopsage.KeyTypeIdentifier || classic != nil && hybrid != nil && !strings.HasPrefix(recipient, "ssh-") {
-			return nil, fmt.Errorf("croft cannot encrypt to the %s key %s; use only age or SSH public keys that need no plugin", key.TypeToIdentifier(), recipient)
+		if key.TypeToIdentifier() != sopsage.KeyTypeIdentifier || needsPlugin(recipient) {
+			return nil, fmt.Errorf("croft cannot encrypt to the %s key %s; "+
+				"use only age or SSH public keys that need no plugin", key.TypeToIdentifier(), recipient)
 		}
 		recipients = append(recipients, recipient)
 	}
@@ -136,28 +136,41 @@ func recipientsOf(groups []sops.KeyGroup) ([]string, error) {
 	return slices.Compact(recipients), nil
 }
 
+// needsPlugin reports whether a recipient is of a kind that age itself does not know.
+func needsPlugin(recipient string) bool {
+	_, classicErr := age.ParseX25519Recipient(recipient)
+	_, hybridErr := age.ParseHybridRecipient(recipient)
+	return classicErr != nil && hybridErr != nil && !strings.HasPrefix(recipient, "ssh-")
+}
+
 // generateKey writes a new operator's key where SOPS will find it, and returns that path and the public key.
 func generateKey(repository string) (path, recipient string, err error) {
 	paths := keyFiles()
 	switch {
 	case os.Getenv(sopsage.SopsAgeKeyEnv) != "":
-		return "", "", fmt.Errorf("$%s holds no age key that works without a passphrase or a plugin; correct or unset it", sopsage.SopsAgeKeyEnv)
+		return "", "", fmt.Errorf("$%s holds no age key that works without a passphrase or a plugin; "+
+			"correct or unset it", sopsage.SopsAgeKeyEnv)
 	case len(paths) == 0:
-		return "", "", fmt.Errorf("there is no configuration folder to keep an age key in; set %s to a path for it", sopsage.SopsAgeKeyFileEnv)
+		return "", "", fmt.Errorf("there is no configuration folder to keep an age key in; "+
+			"set %s to a path for it", sopsage.SopsAgeKeyFileEnv)
 	}
 	if path, err = filepath.Abs(paths[0]); err != nil {
 		return "", "", err
 	}
 	if within(repository, path) {
-		return "", "", fmt.Errorf("a private key at %s could be committed; set %s to a path outside the repository", path, sopsage.SopsAgeKeyFileEnv)
+		return "", "", fmt.Errorf("a private key at %s could be committed; "+
+			"set %s to a path outside the repository", path, sopsage.SopsAgeKeyFileEnv)
 	}
 	key, err := age.GenerateX25519Identity()
 	if err != nil {
 		return "", "", err
 	}
-	switch err := createPrivate(path, fmt.Sprintf("# public key: %s\n%s\n", key.Recipient(), key)); {
+	content := fmt.Appendf(nil, "# public key: %s\n%s\n", key.Recipient(), key)
+	err = newfile.Write(path, content, newfile.Private)
+	switch {
 	case errors.Is(err, fs.ErrExist):
-		return "", "", fmt.Errorf("%s exists, but has no readable age key that works without a passphrase or a plugin; set %s to another path", path, sopsage.SopsAgeKeyFileEnv)
+		return "", "", fmt.Errorf("%s exists, but has no readable age key "+
+			"that works without a passphrase or a plugin; set %s to another path", path, sopsage.SopsAgeKeyFileEnv)
 	case err != nil:
 		return "", "", fmt.Errorf("save age key: %w", err)
 	}
@@ -178,20 +191,4 @@ func within(dir, path string) bool {
 			return false
 		}
 	}
-}
-
-// createPrivate writes a file that must not exist yet, and leaves none if it cannot write it all.
-func createPrivate(path, content string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
 }

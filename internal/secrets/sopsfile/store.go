@@ -57,6 +57,12 @@ func Open(dir string) (*Store, error) {
 // Has reports whether a secret is set. It needs no key.
 func (s *Store) Has(name string) bool { return s.Revision(name) != "" }
 
+// Names lists the secrets that are set, sorted. It needs no key.
+func (s *Store) Names() []string {
+	names := slices.Sorted(maps.Keys(s.file.ciphertexts))
+	return slices.DeleteFunc(names, func(name string) bool { return !s.Has(name) })
+}
+
 // Revision returns a hash of a value's ciphertext, or "" if it is unset. It changes when the value does.
 func (s *Store) Revision(name string) string {
 	ciphertext := s.file.ciphertexts[name]

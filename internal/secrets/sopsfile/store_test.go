@@ -79,11 +79,13 @@ func TestUpdateTouchesOnlyWhatChanged(t *testing.T) {
 
 func TestUpdateKeepsComments(t *testing.T) {
 	store, _ := newStore(t, secrets.Values{"d": "1", "e": "2", "f": "3"})
-	text := regexp.MustCompile(`(?m)^([de]): .*`).ReplaceAllString(readText(t, store.dir, FileName), "# above $1\n$0 # beside $1")
+	entry := regexp.MustCompile(`(?m)^([de]): .*`)
+	text := entry.ReplaceAllString(readText(t, store.dir, FileName), "# above $1\n$0 # beside $1")
 	writeText(t, store.dir, FileName, text)
 	_, err := store.Update(func(values secrets.Values) error { values["d"] = "4"; delete(values, "e"); return nil })
 	check(t, err)
-	if after := readText(t, store.dir, FileName); !regexp.MustCompile(`# above d\nd: \S+ # beside d\n# above e\nf: \S+\n`).MatchString(after) {
+	want := regexp.MustCompile(`# above d\nd: \S+ # beside d\n# above e\nf: \S+\n`)
+	if after := readText(t, store.dir, FileName); !want.MatchString(after) {
 		t.Errorf("comments moved:\n%s", after)
 	}
 }
@@ -101,7 +103,10 @@ func TestUpdateStoresAllOrNothing(t *testing.T) {
 		recipientEntry: "cannot be named",
 		ClusterKey:     "one private age key",
 	} {
-		_, err := store.Update(func(values secrets.Values) error { values["a"], values[name] = "1", canary; return nil })
+		_, err := store.Update(func(values secrets.Values) error {
+			values["a"], values[name] = "1", canary
+			return nil
+		})
 		refused(t, err, name, cause)
 	}
 	equal(t, before, readText(t, store.dir, FileName))
@@ -149,7 +154,8 @@ func TestANewClusterKeyBecomesTheRecipient(t *testing.T) {
 	store, _ := newStore(t, nil)
 	key, recipient := newKey(t)
 	set(t, store, secrets.Values{ClusterKey: key})
-	equal(t, slices.Sorted(slices.Values([]string{findKeys().recipients[0], recipient})), open(t, store.dir).Recipients())
+	recipients := []string{findKeys().recipients[0], recipient}
+	equal(t, slices.Sorted(slices.Values(recipients)), open(t, store.dir).Recipients())
 }
 
 func TestTheClustersKeyDoesNotOpenTheFile(t *testing.T) {

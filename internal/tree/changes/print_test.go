@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -64,19 +65,21 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func printed(t *testing.T, c *checkout.Comparison, colour bool) string {
+func printed(t *testing.T, c *checkout.Comparison, colours ansi.Palette) string {
 	t.Helper()
 	var out strings.Builder
-	must(t, Print(&out, c, colour))
+	must(t, Print(&out, c, colours))
 	return out.String()
 }
 
 func TestEverySection(t *testing.T) {
 	service, account := yamlOf("Service", "web", ""), yamlOf("ServiceAccount", "web", "")
+	deployment := yamlOf("Deployment", "web", "spec:\n  replicas: 1\n")
+	claim := yamlOf("PersistentVolumeClaim", "data", "  annotations:\n    "+pruneAnnotation+": disabled\n")
 	got := printed(t, scenario{
 		before: files{
-			file("flux/a.yaml", yamlOf("Deployment", "web", "spec:\n  replicas: 1\n"), service, account, yamlOf("Ingress", "web", "")),
-			file("flux/data.yaml", yamlOf("PersistentVolumeClaim", "data", "  annotations:\n    "+pruneAnnotation+": disabled\n")),
+			file("flux/a.yaml", deployment, service, account, yamlOf("Ingress", "web", "")),
+			file("flux/data.yaml", claim),
 			file("flux/kustomization.yaml", "resources: [a.yaml, data.yaml]\n"),
 			secret("1", "KEPT", "OLD"),
 			file("hosts/old.sh", "echo old\n"),
@@ -158,11 +161,19 @@ func TestPrint(t *testing.T) {
 			"    -resources: [a]\n    +resources: [b]\n", "patches",
 		},
 		"patches": {
-			scenario{files{kustomization("resources: [a]\n")}, nil, files{service, kustomization("resources: [b]\npatches:\n- path: p\n")}},
+			scenario{
+				files{kustomization("resources: [a]\n")},
+				nil,
+				files{service, kustomization("resources: [b]\npatches:\n- path: p\n")},
+			},
 			"  patches in flux/kustomization.yaml\n    @@ -0,0 +1,1 @@\n    +- path: p\n", "resources",
 		},
 		"only a comment": {
-			scenario{files{service}, map[string]string{service.Path: string(service.Content) + "# mine\n"}, files{service}},
+			scenario{
+				files{service},
+				map[string]string{service.Path: string(service.Content) + "# mine\n"},
+				files{service},
+			},
 			"    -# mine\n", "Service wiki",
 		},
 		"no longer parses": {
@@ -177,26 +188,53 @@ func TestPrint(t *testing.T) {
 			"    -data: {a: y}\n    +data: {a: z}\n\n1 deleted, 1 changed.\n", "a: x",
 		},
 		"one kind in two groups": {
-			scenario{files{service}, nil, files{file(service.Path, strings.Replace(yamlOf("Service", "web", ""), "v1", "example.org/v1", 1))}},
+			scenario{
+				files{service},
+				nil,
+				files{file(service.Path, strings.Replace(yamlOf("Service", "web", ""), "v1", "example.org/v1", 1))},
+			},
 			"1 deleted, 1 added.", "Changed",
 		},
 		"long diff": {
 			scenario{files{file("config/a")}, nil, files{file("config/a", strings.Repeat("line\n", 100)+"last\n")}},
 			"... 40 of 103 lines shown", "last",
 		},
-		"secret added":    {scenario{nil, nil, files{secret("1", "A")}}, "Added:\n  Secret wiki/env\n\n", "placeholder"},
-		"secret removed":  {scenario{files{secret("1", "A")}, nil, nil}, "Deleted:\n  Secret wiki/env\n\n", "ENC"},
-		"secret rotated":  {scenario{files{secret("1", "A")}, nil, files{secret("2", "A")}}, "Secret wiki/env will be encrypted again\n\n", "ENC"},
-		"secret unsealed": {scenario{files{secret("1", "A")}, nil, files{unsealed}}, "will no longer be encrypted", "ENC"},
+		"secret added": {
+			scenario{nil, nil, files{secret("1", "A")}},
+			"Added:\n  Secret wiki/env\n\n", "placeholder",
+		},
+		"secret removed": {
+			scenario{files{secret("1", "A")}, nil, nil},
+			"Deleted:\n  Secret wiki/env\n\n", "ENC",
+		},
+		"secret rotated": {
+			scenario{files{secret("1", "A")}, nil, files{secret("2", "A")}},
+			"Secret wiki/env will be encrypted again\n\n", "ENC",
+		},
+		"secret unsealed": {
+			scenario{files{secret("1", "A")}, nil, files{unsealed}},
+			"will no longer be encrypted", "ENC",
+		},
 		"secret decrypted by hand": {
-			scenario{files{secret("1", "A")}, map[string]string{"flux/secret.yaml": yamlOf("Secret", "env", "data: {A: hunter2}\n")}, files{secret("1", "A")}},
+			scenario{
+				files{secret("1", "A")},
+				map[string]string{"flux/secret.yaml": yamlOf("Secret", "env", "data: {A: hunter2}\n")},
+				files{secret("1", "A")},
+			},
 			"will be encrypted again", "hunter2",
 		},
-		"secret broken":              {scenario{files{secret("1", "A")}, brokenSecret, files{secret("1", "A")}}, "file flux/secret.yaml will be encrypted again", "hunter2"},
-		"secret broken and unsealed": {scenario{files{secret("1", "A")}, brokenSecret, files{unsealed}}, "file flux/secret.yaml will no longer", "ENC"},
+		"secret broken": {
+			scenario{files{secret("1", "A")}, brokenSecret, files{secret("1", "A")}},
+			"file flux/secret.yaml will be encrypted again", "hunter2",
+		},
+		"secret broken and unsealed": {
+			scenario{files{secret("1", "A")}, brokenSecret, files{unsealed}},
+			"file flux/secret.yaml will no longer", "ENC",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := printed(t, test.compare(t), false); !strings.Contains(got, test.want) || strings.Contains(got, test.never) {
+			got := printed(t, test.compare(t), false)
+			if !strings.Contains(got, test.want) || strings.Contains(got, test.never) {
 				t.Errorf("want %q and never %q in:\n%s", test.want, test.never, got)
 			}
 		})
@@ -206,18 +244,21 @@ func TestPrint(t *testing.T) {
 func TestStrandedData(t *testing.T) {
 	dir := t.TempDir()
 	on := func(node string) *checkout.Comparison {
-		c, err := checkout.Compare(dir, nil, []checkout.Holding{{Component: "wiki", Node: node, Volumes: map[string]string{"data": "/d"}}})
+		volumes := map[string]string{"data": "/d"}
+		c, err := checkout.Compare(dir, nil, []checkout.Holding{{Component: "wiki", Node: node, Volumes: volumes}})
 		must(t, err)
 		return c
 	}
 	must(t, on("core").Write(checkout.Options{}))
-	if got := printed(t, on("edge"), false); !strings.Contains(got, "wiki: moves to node edge") || !strings.HasSuffix(got, "\n1 stranded.\n") {
+	got := printed(t, on("edge"), false)
+	if !strings.Contains(got, "wiki: moves to node edge") || !strings.HasSuffix(got, "\n1 stranded.\n") {
 		t.Error(got)
 	}
 }
 
 func TestColour(t *testing.T) {
-	got := printed(t, scenario{files{file("config/a", "old\n")}, nil, files{file("config/a", "new\n")}}.compare(t), true)
+	oneLine := scenario{files{file("config/a", "old\n")}, nil, files{file("config/a", "new\n")}}
+	got := printed(t, oneLine.compare(t), true)
 	if !strings.Contains(got, "    \x1b[31m-old\x1b[0m\n    \x1b[32m+new\x1b[0m\n") {
 		t.Errorf("%q", got)
 	}

@@ -50,7 +50,12 @@ func newReport(changes []checkout.Change) *report {
 	}
 	ids := slices.AppendSeq(slices.Collect(maps.Keys(r.before)), maps.Keys(r.after))
 	slices.SortFunc(ids, func(a, b id) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name), cmp.Compare(a.group, b.group))
+		return cmp.Or(
+			cmp.Compare(a.namespace, b.namespace),
+			cmp.Compare(a.kind, b.kind),
+			cmp.Compare(a.name, b.name),
+			cmp.Compare(a.group, b.group),
+		)
 	})
 	for _, id := range slices.Compact(ids) {
 		r.addObjects(r.before[id], r.after[id])
@@ -146,7 +151,8 @@ func (r *report) addPair(old, o object) {
 	case o.sealed && !old.sealed:
 		r.changed = append(r.changed, item{title: o.String() + " will be encrypted"})
 	case o.sealed:
-		r.changed = append(r.changed, item{o.String() + encryptedAgain, slices.Concat(keysOnlyIn(old, o, "-"), keysOnlyIn(o, old, "+"))})
+		keys := slices.Concat(keysOnlyIn(old, o, "-"), keysOnlyIn(o, old, "+"))
+		r.changed = append(r.changed, item{o.String() + encryptedAgain, keys})
 	case old.sealed:
 		r.changed = append(r.changed, item{title: o.String() + noLongerEncrypted})
 	case !bytes.Equal(old.text, o.text):

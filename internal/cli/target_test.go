@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+)
+
+// platformCommands are those that reach a running platform, with how each ends if it looks for the local one.
+var platformCommands = []struct {
+	line      string
+	localCode int
+	localText string
+}{
+	{"status", exitUnhealthy, "not running"},
+	{"logs", exitCannotRun, "has not run here"},
+	{"backup now", exitCannotRun, "not running"},
+	{"backup list", exitCannotRun, "not running"},
+	{"backup restore notes", exitCannotRun, "not running"},
+	{"backup drill", exitCannotRun, "not running"},
+	{"backup discard", exitCannotRun, "not running"},
+}
+
+// secretsCommands are those that reach a store of secrets, with what each says of either store.
+var secretsCommands = []struct{ line, localText, clusterText string }{
+	{"secrets set API_KEY", "The next croft up", "The next croft render"},
+	{"secrets get API_KEY", "for --local", "for --cluster"},
+	{"secrets list", "users/admin", "ca/certificate"},
+	{"secrets rotate database/notes", "which the next", "the tree is rendered"},
+	{"secrets sync", "on this machine", "with the SOPS store"},
+}
+
+const chooseOne = "choose with --local or --cluster"
+
+func allTargetLines() (lines []string) {
+	for _, command := range platformCommands {
+		lines = append(lines, command.line)
+	}
+	for _, command := range secretsCommands {
+		lines = append(lines, command.line)
+	}
+	return lines
+}
+
+func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		for _, sub := range cmd.Commands() {
+			visit(sub)
+		}
+		name := strings.TrimPrefix(cmd.CommandPath(), "croft ")
+		hasTarget := cmd.Flag("local") != nil && !cmd.HasSubCommands()
+		isListed := slices.ContainsFunc(allTargetLines(), func(line string) bool {
+			return strings.HasPrefix(line, name)
+		})
+		if hasTarget && !isListed {
+			t.Errorf("croft %s is not tested", name)
+		}
+	}
+	visit(newRoot(func() {}))
+}
+
+func TestLocalWinsOverAKubeconfig(t *testing.T) {
+	f := newRenderedFolder(t)
+	for _, command := range platformCommands {
+		for _, flags := range []string{"--local", "--local --kubeconfig elsewhere", "--context lab --local"} {
+			f.run(command.line+" "+flags).expect(command.localCode, command.localText)
+		}
+	}
+}
+
+func TestFlagsChooseTheCluster(t *testing.T) {
+	f := newFolder(t)
+	f.pipe("hunter2", "secrets set API_KEY --local").expect(exitOK, "is set")
+	for _, command := range platformCommands {
+		f.run(command.line+" --cluster").expect(exitCannotRun, "there is no kubeconfig")
+		f.run(command.line+" --kubeconfig elsewhere").expect(exitCannotRun, "read the kubeconfig")
+		f.run(command.line+" --context lab").expect(exitCannotRun, `has no context "lab"`)
+	}
+	f.run("users link admin").expect(exitCannotRun, "under croft up there are passwords")
+	f.run("users link admin --context lab").expect(exitCannotRun, `has no context "lab"`)
+}
+
+func TestWithoutFlagsTheTreeSaysThatThereIsACluster(t *testing.T) {
+	f := newFolder(t)
+	for _, command := range platformCommands {
+		f.run(command.line).expect(command.localCode, command.localText)
+	}
+	f = newRenderedFolder(t)
+	for _, command := range platformCommands {
+		f.run(command.line).expect(exitCannotRun, "there is no kubeconfig")
+	}
+}
+
+func TestWithBothPlatformsTheUserChooses(t *testing.T) {
+	f := newRenderedFolder(t)
+	f.pipe("hunter2", "secrets set API_KEY --local").expect(exitOK, "is set")
+	for _, line := range allTargetLines() {
+		f.run(line+" --local --cluster").expect(exitCannotRun, "[local cluster]")
+		// Only a cluster has anything to sync.
+		if line != "secrets sync" {
+			f.run(line).expect(exitCannotRun, chooseOne)
+		}
+	}
+	f.run("users link admin").expect(exitCannotRun, "there is no kubeconfig")
+}
+
+func TestFlagsChooseTheStoreOfSecrets(t *testing.T) {
+	f := newRenderedFolder(t)
+	for _, command := range secretsCommands {
+		f.pipe("for --local", command.line+" --local").expect(exitOK, command.localText)
+		f.pipe("for --cluster", command.line+" --cluster").expect(exitOK, command.clusterText)
+		if strings.HasPrefix(command.line, "secrets set") {
+			f.run("render --no-check").expect(exitOK, "Files:")
+		}
+	}
+}
+
+func TestSecretsAfterInitAndUpAreTheLocalOnes(t *testing.T) {
+	f := newFolder(t)
+	f.pipe("hunter2", "secrets set API_KEY --local").expect(exitOK, "is set")
+	f.run("secrets get API_KEY").expect(exitOK, "hunter2")
+}
+
+func TestSecretsNeverChangeStoreInSilence(t *testing.T) {
+	f := newFolder(t)
+	f.pipe("first", "secrets set API_KEY").expect(exitOK, "The next croft render")
+	f.pipe("second", "secrets set API_KEY --local").expect(exitOK, "The next croft up")
+	f.pipe("third", "secrets set API_KEY").expect(exitCannotRun, chooseOne)
+	f.run("secrets get API_KEY --cluster").expect(exitOK, "first")
+	f.run("secrets get API_KEY --local").expect(exitOK, "second")
+}

@@ -1,0 +1,70 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/croft/croft/internal/check"
+)
+
+// CheckOptions says what to check, beyond the folder.
+type CheckOptions struct {
+	// Entries are where Flux starts. Each is a path from the top of the repository, or else from the current folder.
+	Entries []string
+	// Schemas are folders of CRDs.
+	Schemas []string
+}
+
+// Check finds the mistakes in the folder, which may be any Flux repository.
+func (p Project) Check(ctx context.Context, options CheckOptions) (*check.Report, error) {
+	dir, err := p.Path()
+	if err != nil {
+		return nil, err
+	}
+	settings := check.Options{Entries: entriesWithin(dir, options.Entries)}
+	for _, folder := range options.Schemas {
+		if _, err := folderPath(folder); err != nil {
+			return nil, fmt.Errorf("--schemas: %w", err)
+		}
+		settings.Schemas = append(settings.Schemas, os.DirFS(folder))
+	}
+	return checkOffline(ctx, os.DirFS(dir), settings)
+}
+
+func checkOffline(ctx context.Context, folder fs.FS, options check.Options) (*check.Report, error) {
+	return buildOffline(ctx, func() (*check.Report, error) { return check.Run(folder, options) })
+}
+
+// entriesWithin spells each entry as a path from the top of the repository, if it can.
+func entriesWithin(dir string, entries []string) []string {
+	within := slices.Clone(entries)
+	for i, entry := range entries {
+		if _, err := os.Stat(filepath.Join(dir, entry)); err == nil && !filepath.IsAbs(entry) {
+			continue
+		}
+		absolute, _ := filepath.Abs(entry)
+		if inside, err := filepath.Rel(dir, absolute); err == nil && filepath.IsLocal(inside) {
+			within[i] = inside
+		}
+	}
+	return within
+}
+
+// PathInGit returns the way to the folder from the top of the git repository that it is in, or "." if it is in none.
+func (p Project) PathInGit() (string, error) {
+	dir, err := p.Path()
+	if err != nil {
+		return "", err
+	}
+	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			prefix, err := filepath.Rel(top, dir)
+			return filepath.ToSlash(prefix), err
+		}
+	}
+	return ".", nil
+}

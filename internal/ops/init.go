@@ -1,0 +1,91 @@
+package ops
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/croft/croft/internal/newfile"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree/scaffold"
+)
+
+// An InitResult says what [Project.Init] did, even if it then failed.
+type InitResult struct {
+	Files []InitFile
+	// KeyPath is where the operator's key was saved, if one was made.
+	KeyPath string
+}
+
+// An InitFile is one that a project starts with.
+type InitFile struct {
+	Path string
+	// Existed is set if the file was left as it was.
+	Existed bool
+}
+
+// Schema returns the JSON Schema of croft.yaml.
+func Schema() ([]byte, error) { return spec.Schema(platform.Names()) }
+
+// Init writes whichever of a project's first files are missing.
+func (p Project) Init() (InitResult, error) {
+	files, err := p.writeStarterFiles()
+	result := InitResult{Files: files}
+	if err != nil {
+		return result, err
+	}
+
+	created, err := sopsfile.Init(p.Dir)
+	result.KeyPath = created.KeyPath
+	for _, name := range created.Kept {
+		result.Files = append(result.Files, InitFile{Path: name, Existed: true})
+	}
+	for _, name := range created.Wrote {
+		result.Files = append(result.Files, InitFile{Path: name})
+	}
+	if err != nil || !slices.Contains(created.Wrote, sopsfile.FileName) {
+		return result, err
+	}
+	return result, p.makeCA()
+}
+
+func (p Project) writeStarterFiles() (done []InitFile, err error) {
+	schema, err := Schema()
+	if err != nil {
+		return nil, err
+	}
+	files := []scaffold.File{
+		{Path: spec.FileName, Content: spec.Starter()},
+		{Path: spec.SchemaFileName, Content: schema},
+	}
+	for _, file := range append(files, scaffold.Files()...) {
+		err := newfile.Write(filepath.Join(p.Dir, file.Path), file.Content, newfile.Shared)
+		existed := errors.Is(err, fs.ErrExist)
+		if err != nil && !existed {
+			return done, err
+		}
+		done = append(done, InitFile{Path: file.Path, Existed: existed})
+	}
+	return done, nil
+}
+
+// makeCA makes the private CA, if croft.yaml says enough for that. Otherwise the first render does.
+func (p Project) makeCA() error {
+	s, _ := spec.Load(p.Dir) // its mistakes are for the commands that use it to report
+	if s == nil || s.Certificates != nil || len(s.Domain.References()) > 0 {
+		return nil
+	}
+	store, err := sopsfile.Open(p.Dir)
+	if err != nil {
+		return err
+	}
+	_, err = store.Update(func(values secrets.Values) error {
+		_, err := values.FillAuthority(string(s.Domain))
+		return err
+	})
+	return err
+}

@@ -1,0 +1,151 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/tree"
+	"github.com/croft/croft/internal/tree/checkout"
+	"github.com/croft/croft/internal/tree/hosts"
+)
+
+// RenderOptions says what a render may pass over.
+type RenderOptions struct {
+	// Force overwrites hand edits to generated files.
+	Force bool
+	// LeaveData names the components that may be moved or renamed though their data stays behind.
+	LeaveData []string
+	// SkipCheck writes the tree without checking it first.
+	SkipCheck bool
+}
+
+// A RenderResult says what a render did, and what is left for the user to do.
+type RenderResult struct {
+	Added, Changed, Removed int
+	// NewCA is set if the private CA was replaced, because the domain has changed.
+	NewCA bool
+	// NeedsSync is set if a file that has changed reads from Infisical.
+	NeedsSync bool
+	Hosts     ChangedHosts
+	// Records are all that the platform needs. They are listed only if there may be a new one.
+	Records []DNSRecord
+}
+
+// ChangedHosts names the nodes whose files have changed, since no push brings those to them.
+type ChangedHosts struct {
+	Nodes []string
+	// Folder has a folder for each node.
+	Folder string
+	// LackValues is set if there was no key, so the nodes' private values were not written.
+	LackValues bool
+}
+
+// A DNSRecord is one that the user has to make.
+type DNSRecord struct {
+	Name, Address string
+}
+
+// Compare says how the folder differs from a render. It writes nothing and needs no key.
+func (p Project) Compare() (*checkout.Comparison, error) {
+	r, err := p.loadRepository(platform.CheckCluster)
+	if err != nil {
+		return nil, err
+	}
+	comparison, err := r.tree.Compare()
+	return comparison, r.locate(err)
+}
+
+// Render writes the cluster's tree, or changes nothing. Before it writes, it checks the result and calls checked with
+// the errors and warnings.
+func (p Project) Render(ctx context.Context, options RenderOptions, checked func(*check.Report)) (RenderResult, error) {
+	r, err := p.loadRepository(platform.CheckCluster)
+	if err != nil {
+		return RenderResult{}, err
+	}
+	writing := checkout.Options{Force: options.Force, LeaveData: options.LeaveData}
+	if !options.SkipCheck {
+		writing.Verify = func(folder fs.FS) error { return verifyTree(ctx, folder, checked) }
+	}
+	rendered, err := r.tree.Render(writing)
+	if err != nil {
+		return RenderResult{}, r.locate(err)
+	}
+	r.warnOfGaps()
+	return r.summarise(rendered), nil
+}
+
+// verifyTree fails if a tree that is about to be written has an error.
+func verifyTree(ctx context.Context, folder fs.FS, checked func(*check.Report)) error {
+	report, err := checkOffline(ctx, folder, check.Options{Entries: []string{tree.Entry}})
+	if err != nil {
+		return fmt.Errorf("nothing was written: %w", err)
+	}
+	report.Findings = slices.DeleteFunc(report.Findings, func(f check.Finding) bool { return f.Severity == check.Note })
+	checked(report)
+	if report.Fails(check.Error) {
+		return UnhealthyError("nothing was written, because Flux would fail on the result; " +
+			"mend the above, or write it anyway with --no-check")
+	}
+	return nil
+}
+
+// warnOfGaps says what the cluster will not do, though croft.yaml might suggest that it does.
+func (r repository) warnOfGaps() {
+	r.warnAll(platform.Warnings(r.spec))
+	r.warnAll(platform.Gaps(r.spec, r.plan.Graph))
+	for _, c := range r.plan.Declared() {
+		if c.App && !r.plan.Has(c.Name) {
+			r.Frontend.Warn(c.Name + " has only local, so the cluster does not run it")
+		}
+	}
+}
+
+func (r repository) summarise(rendered tree.Result) RenderResult {
+	counts := map[checkout.Kind]int{}
+	for _, change := range rendered.Changes {
+		counts[change.Kind]++
+	}
+	result := RenderResult{
+		Added:     counts[checkout.Added],
+		Changed:   counts[checkout.Changed],
+		Removed:   counts[checkout.Removed],
+		NewCA:     rendered.NewCA,
+		NeedsSync: slices.ContainsFunc(rendered.Changes, tree.ReadsInfisical),
+		Hosts:     r.changedHosts(rendered),
+	}
+	// Anything new may have brought a hostname.
+	if result.Added > 0 || result.NewCA {
+		result.Records = r.dnsRecords(nil)
+	}
+	return result
+}
+
+func (r repository) changedHosts(rendered tree.Result) ChangedHosts {
+	changed := ChangedHosts{Folder: hosts.Folder, LackValues: rendered.Values == nil}
+	for _, node := range slices.Sorted(maps.Keys(r.spec.Nodes)) {
+		isForNode := func(c checkout.Change) bool { return path.Dir(c.Path) == path.Join(hosts.Folder, node) }
+		if slices.ContainsFunc(rendered.Changes, isForNode) {
+			changed.Nodes = append(changed.Nodes, node)
+		}
+	}
+	return changed
+}
+
+// dnsRecords spells out a domain or an address that is a secret only if it is given the values.
+func (r repository) dnsRecords(values secrets.Values) (records []DNSRecord) {
+	described := r.tree.Cluster
+	if values != nil {
+		described = r.tree.Disclosed(values)
+	}
+	for _, record := range described.Records() {
+		records = append(records, DNSRecord{Name: record.Name, Address: record.Address})
+	}
+	return records
+}

@@ -1,0 +1,260 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/croft/croft/internal/backup"
+)
+
+// RestoreOptions says what to restore. With neither App nor All, only a restore that was cut short is finished.
+type RestoreOptions struct {
+	App string
+	All bool
+	// Database and Volume, if either is set, leave out the other parts.
+	Database bool
+	Volume   string
+	// Snapshot is the ID of one to restore instead of the newest, with the others nearest to it in time.
+	Snapshot string
+}
+
+// RestoreEvents are called as [Backups.Restore] goes along. Every field must be set.
+type RestoreEvents struct {
+	// Resuming says that an earlier restore was cut short, and is being finished instead.
+	Resuming func()
+	// Chosen says what will be restored from which snapshot, before that is confirmed.
+	Chosen func([]Source)
+	// Restored says that the data has been replaced.
+	Restored func(Restored)
+}
+
+// A Source is the snapshot that a database or a volume is restored from.
+type Source struct {
+	Part string
+	// From is nil if no snapshot holds the part.
+	From *Snapshot
+}
+
+// Restored describes a finished restore.
+type Restored struct {
+	// Outcomes is empty if the copies were loaded by an earlier run.
+	Outcomes []Outcome
+	// Provider is the title of the identity provider, if its users and clients are now those of the snapshot.
+	Provider string
+}
+
+// An Outcome is how a database or a volume came back from its snapshot.
+type Outcome struct {
+	Part, SnapshotID string
+	Took             time.Duration
+	// A volume has Files, and a database has Tables and Rows.
+	IsVolume    bool
+	Tables      int
+	Rows, Files int64
+	// Err is why it did not come back.
+	Err error
+}
+
+func (o RestoreOptions) namesParts() bool { return o.App != "" || o.All }
+
+// request identifies a restore in the journal. An older croft may have written that, so its form must not change.
+func (o RestoreOptions) request() string {
+	return fmt.Sprintf("%q %t %t %q %q", o.App, o.All, o.Database, o.Volume, o.Snapshot)
+}
+
+// narrow leaves the parts that Database and Volume name, if either is set.
+func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
+	if !o.Database && o.Volume == "" {
+		return parts, nil
+	}
+	isDatabase := func(part backup.Part) bool { return o.Database && part.Volume == "" }
+	isVolume := func(part backup.Part) bool { return o.Volume != "" && part.Volume == o.Volume }
+	lacksDatabase := o.Database && !slices.ContainsFunc(parts, isDatabase)
+	lacksVolume := o.Volume != "" && !slices.ContainsFunc(parts, isVolume)
+	if lacksDatabase || lacksVolume {
+		return nil, fmt.Errorf("backups hold no such part; there is only %v", parts)
+	}
+	return slices.DeleteFunc(parts, func(part backup.Part) bool { return !isDatabase(part) && !isVolume(part) }), nil
+}
+
+// Restore replaces databases and volumes with a snapshot's. If an earlier restore was cut short, it finishes that one
+// and does nothing else.
+func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events RestoreEvents) error {
+	if options.All && options.App != "" {
+		return UsageError("name an app or give --all, not both")
+	}
+	parts, err := backup.Parts(b.engine.Graph, options.App)
+	if err != nil {
+		return err
+	}
+	session, err := b.openSession(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if _, pending := session.Pending(); pending != nil {
+		return b.resume(ctx, session, options, events)
+	}
+	if !options.namesParts() {
+		return UsageError("name an app, or give --all")
+	}
+
+	choices, err := b.chooseSnapshots(ctx, parts, options)
+	if err != nil {
+		return err
+	}
+	events.Chosen(b.sourcesOf(choices))
+	if err := b.project.Frontend.Confirm("stop them briefly, and replace their data on " + b.Place); err != nil {
+		return err
+	}
+	outcomes, err := session.Restore(ctx, options.request(), choices)
+	if err != nil {
+		return err
+	}
+	events.Restored(Restored{Outcomes: outcomesOf(outcomes), Provider: b.providerAmong(backup.PartsOf(choices))})
+	return nil
+}
+
+// resume finishes the restore in the journal, and fails afterwards if the user asked for a different one.
+func (b *Backups) resume(
+	ctx context.Context, session *backup.Session, options RestoreOptions, events RestoreEvents,
+) error {
+	request, parts := session.Pending()
+	events.Resuming()
+	if err := session.Finish(ctx); err != nil {
+		return err
+	}
+	events.Restored(Restored{Provider: b.providerAmong(parts)})
+	if options.namesParts() && request != options.request() {
+		return errors.New("that was another restore; run this one again")
+	}
+	return nil
+}
+
+func (b *Backups) chooseSnapshots(
+	ctx context.Context, parts []backup.Part, options RestoreOptions,
+) ([]backup.Choice, error) {
+	parts, err := options.narrow(parts)
+	if err != nil {
+		return nil, err
+	}
+	if options.All && options.Snapshot == "" {
+		if err := b.refuseNewClustersSnapshots(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return b.engine.Choose(ctx, parts, options.Snapshot)
+}
+
+// refuseNewClustersSnapshots fails if a cluster that replaces a lost one has already backed up its own empty data.
+func (b *Backups) refuseNewClustersSnapshots(ctx context.Context) error {
+	if b.clusterCreated.IsZero() {
+		return nil
+	}
+	older, err := b.engine.Straddled(ctx, b.clusterCreated)
+	if older == nil {
+		return err
+	}
+	return fmt.Errorf("the newest snapshots are this cluster's own, and may be empty; say which to restore: "+
+		"--snapshot %s is the last from before it was made, and %s backup list shows all", older.ID, b.project.Croft)
+}
+
+// providerAmong returns the identity provider's title if the parts include the database with its users and clients.
+func (b *Backups) providerAmong(parts []backup.Part) string {
+	provider := providerWithDirectory(b.engine.Graph)
+	if provider == nil || !slices.Contains(parts, backup.Part{Component: provider.Name}) {
+		return ""
+	}
+	return provider.Title
+}
+
+// Drill restores the newest snapshots of one app, or of all, into scratch copies. It returns the outcomes even if a
+// part would not come back, which is an [UnhealthyError].
+func (b *Backups) Drill(ctx context.Context, app string) ([]Outcome, error) {
+	parts, err := backup.Parts(b.engine.Graph, app)
+	if err != nil {
+		return nil, err
+	}
+	session, err := b.openSession(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	choices, err := b.engine.Choose(ctx, parts, "")
+	if errors.Is(err, backup.ErrUnreadable) || errors.Is(err, backup.ErrNone) {
+		return nil, UnhealthyError("nothing would come back: " + err.Error())
+	}
+	if err != nil {
+		return nil, err
+	}
+	outcomes, err := session.Drill(ctx, choices)
+	if err != nil {
+		return nil, err
+	}
+	failures := 0
+	for _, outcome := range outcomes {
+		if outcome.Err != nil {
+			failures++
+		}
+	}
+	if failures > 0 {
+		err = UnhealthyError(fmt.Sprintf("%d of %d would not come back", failures, len(outcomes)))
+	}
+	return outcomesOf(outcomes), err
+}
+
+// Discard deletes the databases and folders that restores have replaced. It calls found with their names, if only to
+// say that there are none, before it asks for confirmation.
+func (b *Backups) Discard(ctx context.Context, found func(replaced []string)) error {
+	parts, err := backup.Parts(b.engine.Graph, "")
+	if err != nil {
+		return err
+	}
+	session, err := b.openSession(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	replaced, err := session.Replaced(ctx, parts)
+	if err != nil {
+		return err
+	}
+	found(replaced)
+	if len(replaced) == 0 {
+		return nil
+	}
+	if err := b.project.Frontend.Confirm("delete them for good"); err != nil {
+		return err
+	}
+	return session.Discard(ctx, parts)
+}
+
+func (b *Backups) sourcesOf(choices []backup.Choice) (sources []Source) {
+	for _, choice := range choices {
+		source := Source{Part: choice.String()}
+		if choice.From != nil {
+			source.From = new(b.describe(*choice.From))
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+func outcomesOf(outcomes []backup.Outcome) (described []Outcome) {
+	for _, o := range outcomes {
+		described = append(described, Outcome{
+			Part:       o.String(),
+			SnapshotID: o.From.ID,
+			Took:       o.Took,
+			IsVolume:   o.Volume != "",
+			Tables:     o.Tables,
+			Rows:       o.Rows,
+			Files:      o.Files,
+			Err:        o.Err,
+		})
+	}
+	return described
+}

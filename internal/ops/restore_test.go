@@ -1,0 +1,39 @@
+package ops
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/croft/croft/internal/backup"
+)
+
+func TestRequestIsWhatJournalsHold(t *testing.T) {
+	options := RestoreOptions{App: "notes", Database: true, Volume: "data", Snapshot: "0a1b"}
+	if got, want := options.request(), `"notes" false true "data" "0a1b"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestRestoreIsNarrowed(t *testing.T) {
+	database := backup.Part{Component: "notes"}
+	data := backup.Part{Component: "notes", Volume: "data"}
+	media := backup.Part{Component: "notes", Volume: "media"}
+	all := []backup.Part{database, data, media}
+	for _, test := range []struct {
+		options RestoreOptions
+		// want is nil if the options are refused.
+		parts, want []backup.Part
+	}{
+		{RestoreOptions{}, all, all},
+		{RestoreOptions{Database: true}, all, []backup.Part{database}},
+		{RestoreOptions{Volume: "media"}, all, []backup.Part{media}},
+		{RestoreOptions{Database: true, Volume: "data"}, all, []backup.Part{database, data}},
+		{RestoreOptions{Volume: "cache"}, all, nil},
+		{RestoreOptions{Database: true, Volume: "data"}, []backup.Part{data}, nil},
+	} {
+		got, err := test.options.narrow(slices.Clone(test.parts))
+		if refused := err != nil; !slices.Equal(got, test.want) || refused != (test.want == nil) {
+			t.Errorf("%+v leaves %v with error %v, want %v", test.options, got, err, test.want)
+		}
+	}
+}

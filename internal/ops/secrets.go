@@ -1,0 +1,213 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// SecretsFile holds the cluster's secrets.
+const SecretsFile = sopsfile.FileName
+
+// Secrets lists, reads and changes the secrets of one target.
+type Secrets struct {
+	project Project
+	target  secretsTarget
+	store   secretStore
+}
+
+// A secretsTarget does for [Secrets] what differs between the targets.
+type secretsTarget interface {
+	Kind() TargetKind
+	inventory() (inventory, error)
+	// rotate replaces a secret, and passes the new value on as far as it can.
+	rotate(context.Context, plan.Secret, inventory, RotateEvents) (Rotation, error)
+}
+
+type secretStore interface {
+	Load() (secrets.Values, error)
+	Update(func(secrets.Values) error) (secrets.Values, error)
+	// Has needs no key.
+	Has(name string) bool
+}
+
+// An inventory is a plan and every secret that it needs.
+type inventory struct {
+	plan *plan.Plan
+	all  []plan.Secret
+	// If the cluster uses Infisical, inInfisical names the secrets that it reads from there, in any form.
+	usesInfisical bool
+	inInfisical   map[string]bool
+}
+
+// readers names the components that read a secret for which matches is true.
+func (i inventory) readers(matches func(plan.Secret) bool) (names []string) {
+	for _, unit := range i.plan.Units {
+		if slices.ContainsFunc(unit.Reads, matches) {
+			names = append(names, unit.Name)
+		}
+	}
+	return names
+}
+
+// A SecretState says whether a secret has a value, and if not, why.
+type SecretState string
+
+// The states of a secret.
+const (
+	SecretSet             SecretState = "set"
+	SecretMissing         SecretState = "missing"
+	SecretNotYetMade      SecretState = "not yet made"
+	SecretLeftToInfisical SecretState = "left to Infisical"
+)
+
+// stateWithoutValue says why a store may have no value for a secret.
+func (i inventory) stateWithoutValue(secret plan.Secret) SecretState {
+	switch {
+	case secret.Recipe != plan.Supplied:
+		return SecretNotYetMade
+	case i.inInfisical[secret.Name]:
+		return SecretLeftToInfisical
+	}
+	return SecretMissing
+}
+
+// A SecretList describes every secret that a target needs.
+type SecretList struct {
+	Secrets []SecretInfo
+	// UsesInfisical is set if the cluster reads from there. The states are still those in [SecretsFile].
+	UsesInfisical bool
+}
+
+// A SecretInfo is all that can be said of a secret without its value.
+type SecretInfo struct {
+	Name, Kind string
+	State      SecretState
+	Readers    []string
+}
+
+// List needs no key.
+func (s Secrets) List() (SecretList, error) {
+	needed, err := s.target.inventory()
+	if err != nil {
+		return SecretList{}, err
+	}
+	list := SecretList{UsesInfisical: needed.usesInfisical}
+	for _, secret := range needed.all {
+		state := SecretSet
+		if !s.store.Has(secret.Name) {
+			state = needed.stateWithoutValue(secret)
+		}
+		list.Secrets = append(list.Secrets, SecretInfo{
+			Name:    secret.Name,
+			Kind:    string(secret.Recipe),
+			State:   state,
+			Readers: needed.readers(func(read plan.Secret) bool { return read == secret }),
+		})
+	}
+	return list, nil
+}
+
+// Get returns a secret's value. One that is there can be had whatever is wrong with croft.yaml.
+func (s Secrets) Get(name string) (string, error) {
+	values, err := s.store.Load()
+	if err != nil {
+		return "", err
+	}
+	if value := values[name]; value != "" {
+		return value, nil
+	}
+	secret, needed, err := s.find(name)
+	if err != nil {
+		return "", err
+	}
+	set := s.project.setCommand(name, s.target.Kind())
+	switch needed.stateWithoutValue(secret) {
+	case SecretLeftToInfisical:
+		return "", fmt.Errorf("%s is not in %s; look in Infisical's console, or run: %s", name, SecretsFile, set)
+	case SecretMissing:
+		return "", fmt.Errorf("%s is not set; run: %s", name, set)
+	default:
+		return "", fmt.Errorf("%s has not been made yet; croft %s makes it", name, s.target.Kind().command())
+	}
+}
+
+// ReadSecret reads a value for [Secrets.Set]. One line loses its line ending, and several are left whole.
+func ReadSecret(r io.Reader) (string, error) { return secrets.Read(r) }
+
+// Set stores a secret, and returns a sentence on how it takes effect. It calls read only if the name is right.
+func (s Secrets) Set(name string, read func() (string, error)) (nextStep string, err error) {
+	secret, needed, err := s.find(name)
+	if err != nil {
+		return "", err
+	}
+	value, err := read()
+	if err != nil {
+		return "", fmt.Errorf("cannot set %s: %w", name, err)
+	}
+	_, err = s.store.Update(func(values secrets.Values) error {
+		replacesValue := values[name] != "" && values[name] != value
+		if replacesValue && secret.Fixed != "" {
+			if err := s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed); err != nil {
+				return err
+			}
+		}
+		return values.Set(secret, value, needed.all)
+	})
+	if err != nil {
+		return "", err
+	}
+	if !strings.Contains(value, "\n") && strings.TrimSpace(value) != value {
+		s.project.Frontend.Warn("the value starts or ends with a space, which is kept")
+	}
+	return s.nextStep(name, needed), nil
+}
+
+func (s Secrets) nextStep(name string, needed inventory) string {
+	derivedIsInInfisical := slices.ContainsFunc(needed.all, func(other plan.Secret) bool {
+		return other.From == name && needed.inInfisical[other.Name]
+	})
+	switch {
+	case derivedIsInInfisical:
+		return "The next croft render, and then croft secrets sync, pass it on."
+	case needed.inInfisical[name]:
+		return "The next croft secrets sync passes it on."
+	case needed.usesInfisical && (name == syncClientID || name == syncClientSecret):
+		return "The next croft secrets sync signs in with it."
+	}
+	return "The next croft " + s.target.Kind().command() + " passes it on."
+}
+
+// find returns the secret with a name, and the inventory that has it.
+func (s Secrets) find(name string) (plan.Secret, inventory, error) {
+	needed, err := s.target.inventory()
+	if err != nil {
+		return plan.Secret{}, inventory{}, err
+	}
+	var names []string
+	for _, secret := range needed.all {
+		if secret.Name == name {
+			return secret, needed, nil
+		}
+		names = append(names, secret.Name)
+	}
+	kind := s.target.Kind()
+	hint := fmt.Sprintf("; %s secrets list %s shows the names", s.project.Croft, kind.Flag())
+	if best, ok := suggest.Closest(name, names); ok {
+		hint = fmt.Sprintf(" (did you mean %q?)", best)
+	}
+	err = fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", kind.command(), name, hint)
+	return plan.Secret{}, inventory{}, err
+}
+
+// setCommand spells the command that sets a secret.
+func (p Project) setCommand(name string, target TargetKind) string {
+	return fmt.Sprintf("%s secrets set %s %s", p.Croft, name, target.Flag())
+}

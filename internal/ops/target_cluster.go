@@ -1,0 +1,146 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/secrets/sopsfile"
+)
+
+// clusterDiskReserve is the percentage of a node's disk that a restore leaves free. The kubelet evicts pods at 5%.
+const clusterDiskReserve = 7
+
+// A clusterTarget is the platform that Flux runs from the project's tree.
+type clusterTarget struct {
+	Project
+	kube Kube
+}
+
+// A ClusterStatus is what only a cluster has to report.
+type ClusterStatus struct {
+	// Context is the kubeconfig's name for the cluster.
+	Context string
+	// Commit is the one that Flux has fetched, if any.
+	Commit string
+}
+
+func (clusterTarget) Kind() TargetKind { return Cluster }
+
+func (t clusterTarget) connect() (*deployment, error) {
+	r, err := t.loadRepository()
+	if err != nil {
+		return nil, err
+	}
+	return r.connect(t.kube)
+}
+
+func (t clusterTarget) Status(ctx context.Context) (Status, error) {
+	d, err := t.connect()
+	if err != nil {
+		return Status{}, err
+	}
+	found, err := d.client.Status(ctx, d.platform)
+	if err != nil {
+		return Status{}, err
+	}
+	if problem := d.staleness(); problem != "" {
+		found.Problems = append(found.Problems, problem)
+	}
+	if provider := d.platform.Provider(); provider != nil && d.keyErr != nil {
+		t.Frontend.Warn(fmt.Sprintf("without your key, the users and clients of %s are not compared", provider.Title))
+	}
+	t.warnAll(platform.Gaps(d.spec, d.plan.Graph))
+
+	status := Status{
+		Components: found.Components,
+		Problems:   found.Problems,
+		Cluster:    &ClusterStatus{Context: d.client.Context, Commit: found.Commit},
+	}
+	if !found.Healthy() {
+		status.Verdict = UnhealthyError("")
+	}
+	return status, nil
+}
+
+func (t clusterTarget) Logs() (Logs, error) {
+	d, err := t.connect()
+	if err != nil {
+		return Logs{}, err
+	}
+	var all []string
+	for _, unit := range d.plan.Units {
+		all = append(all, unit.Name)
+	}
+	read := func(ctx context.Context, options LogOptions, each func(Line) error) error {
+		names := options.Components
+		if len(names) == 0 {
+			names = all
+		}
+		return d.client.Logs(ctx, d.platform, names, options.Last, options.Follow, func(line cluster.Line) error {
+			return each(Line{Component: line.Name, Text: line.Text})
+		})
+	}
+	return Logs{Components: all, read: read}, nil
+}
+
+func (t clusterTarget) Secrets() (Secrets, error) {
+	store, err := sopsfile.Open(t.Dir)
+	if err != nil {
+		return Secrets{}, err
+	}
+	return Secrets{project: t.Project, target: t, store: store}, nil
+}
+
+func (t clusterTarget) inventory() (inventory, error) {
+	r, err := t.loadRepository()
+	if err != nil {
+		return inventory{}, err
+	}
+	needed := inventory{plan: r.plan, all: r.tree.Secrets(), usesInfisical: r.usesInfisical()}
+	if !needed.usesInfisical {
+		return needed, nil
+	}
+	filings, err := r.tree.Filings()
+	if err != nil {
+		return inventory{}, r.locate(err)
+	}
+	needed.inInfisical = map[string]bool{}
+	for _, filing := range filings {
+		needed.inInfisical[filing.Secret.Name] = true
+		needed.inInfisical[filing.Secret.Given()] = true
+	}
+	return needed, nil
+}
+
+// Backups leaves snapshotsNeedSession unset: a cluster's snapshots are K8up's jobs, which run every night whatever
+// else does.
+func (t clusterTarget) Backups(ctx context.Context) (*Backups, error) {
+	d, err := t.connect()
+	if err != nil {
+		return nil, err
+	}
+	access, err := d.client.Keeper(ctx, d.platform)
+	if err != nil {
+		return nil, err
+	}
+	created, err := access.Born(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Backups{
+		Target:  Cluster,
+		Place:   "the cluster " + d.client.Context,
+		project: t.Project,
+		engine: backup.Backups{
+			Graph:    d.plan.Graph,
+			Target:   access,
+			Progress: t.Frontend.Progress,
+			Spare:    clusterDiskReserve,
+		},
+		helpers:        access,
+		clusterCreated: created,
+	}, nil
+}

@@ -1,0 +1,126 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/spec"
+)
+
+// A localTarget is the platform that croft up runs.
+type localTarget struct {
+	Project
+	state local.State
+}
+
+// A LocalStatus is what only the platform on this machine has to report.
+type LocalStatus struct {
+	// StateDir is the state folder, and CA the path of the local authority's certificate.
+	StateDir, CA string
+	// PID is the daemon's, if it is running.
+	PID int
+	// DroppedLines counts the log lines that could not be stored.
+	DroppedLines uint64
+}
+
+func (localTarget) Kind() TargetKind { return Local }
+
+func (t localTarget) Status(ctx context.Context) (Status, error) {
+	found, err := t.state.Status(ctx)
+	status := Status{
+		Components: found.Components,
+		Problems:   found.Problems,
+		Local: &LocalStatus{
+			StateDir:     t.state.Dir,
+			CA:           t.state.CA(),
+			PID:          found.PID,
+			DroppedLines: found.DroppedLines,
+		},
+	}
+	switch {
+	case errors.Is(err, local.ErrNotRunning):
+		status.Verdict = UnhealthyError("the platform is not running; start it with " + t.Croft + " up")
+	case errors.Is(err, local.ErrStopping):
+		status.Verdict = UnhealthyError(err.Error())
+	case err != nil:
+		return Status{}, err
+	case !found.Components.Healthy():
+		status.Verdict = UnhealthyError("not everything is ready; " + t.logsHint())
+	case !found.Healthy():
+		status.Verdict = UnhealthyError("")
+	}
+	return status, nil
+}
+
+func (t localTarget) Logs() (Logs, error) {
+	if !t.state.Exists() {
+		return Logs{}, fmt.Errorf(
+			"there are no logs, since this platform has not run here; start it with %s up", t.Croft)
+	}
+	dir := t.state.LogsDir()
+	names, err := logs.Names(dir)
+	if err != nil {
+		return Logs{}, err
+	}
+	read := func(ctx context.Context, options LogOptions, each func(Line) error) error {
+		return logs.Read(ctx, dir, options.Components, options.Last, options.Follow, func(line logs.Line) error {
+			return each(Line{Component: line.Name, Text: line.Text})
+		})
+	}
+	return Logs{Components: names, read: read}, nil
+}
+
+func (t localTarget) Secrets() (Secrets, error) {
+	return Secrets{project: t.Project, target: t, store: t.state.Secrets()}, nil
+}
+
+func (t localTarget) inventory() (inventory, error) {
+	planned, err := t.localPlan()
+	if err != nil {
+		return inventory{}, err
+	}
+	return inventory{plan: planned, all: local.SecretsOf(planned)}, nil
+}
+
+func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
+	planned, err := t.localPlan()
+	if err != nil {
+		return nil, err
+	}
+	if !t.state.Exists() {
+		// Obtaining restic may take minutes, and would be for nothing.
+		return nil, t.withStartHint(local.ErrNotRunning)
+	}
+	restic, err := t.obtain(ctx, "restic")
+	if err != nil {
+		return nil, err
+	}
+	access, err := t.state.Keeper(ctx, planned.Graph, restic, spec.DefaultKeep)
+	if err != nil {
+		return nil, t.withStartHint(err)
+	}
+	return &Backups{
+		Target:  Local,
+		Place:   "the platform on this machine",
+		project: t.Project,
+		engine:  backup.Backups{Graph: planned.Graph, Target: access, Progress: t.Frontend.Progress},
+		// A snapshot from the middle of a swap would hold half of each side, and expiring old snapshots may delete
+		// what a restore reads.
+		snapshotsNeedSession: true,
+	}, nil
+}
+
+// logsHint says how to learn more of a component on this machine.
+func (p Project) logsHint() string { return p.Croft + " logs NAME --local says more" }
+
+// withStartHint adds the remedy to an error that says that the platform on this machine is not running.
+func (p Project) withStartHint(err error) error {
+	if errors.Is(err, local.ErrNotRunning) {
+		return fmt.Errorf("%w; start it with: %s up --detach", err, p.Croft)
+	}
+	return err
+}

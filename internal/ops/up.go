@@ -1,0 +1,116 @@
+package ops
+
+import (
+	"context"
+
+	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/spec"
+)
+
+// UpOptions says how to run the platform on this machine.
+type UpOptions struct {
+	// Detach leaves the platform running in the background.
+	Detach bool
+}
+
+// UpEvents are called as [Project.Up] goes along. Every field must be set.
+type UpEvents struct {
+	// UsingStarter says that there is no croft.yaml, so the starter is run.
+	UsingStarter func()
+	// Waiting is called again and again, with the components that are still starting.
+	Waiting func(starting []string)
+	// SecretsLost says that the secrets in the state folder were gone, so all are new.
+	SecretsLost func(stateDir string)
+	// Started is called once each component is ready, has failed, or cannot run here.
+	Started func(Welcome)
+	// Stopping says that the context has ended, and with it a platform that runs in the foreground.
+	Stopping func()
+}
+
+// Up starts the platform on this machine, or restarts what has changed in a running one. If it starts the platform
+// without Detach, it returns only once the platform has stopped.
+func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) error {
+	s, isStarter, err := p.localSpec()
+	if err != nil {
+		return err
+	}
+	state, err := p.state()
+	if err != nil {
+		return err
+	}
+	if isStarter {
+		events.UsingStarter()
+	}
+	p.warnAll(platform.Warnings(s))
+
+	// Leaving early, for whatever reason, stops a daemon that runs in this process.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	run, err := p.start(ctx, state, s, options, events.Waiting)
+	// No later up could tell, so this is said even if the rest failed.
+	if run.LostSecrets() {
+		events.SecretsLost(state.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	if err := welcome(state, s, run, events.Started); err != nil {
+		return err
+	}
+	if run.Ended != nil {
+		return awaitDaemon(ctx, run.Ended, events.Stopping)
+	}
+	if !run.Status.Components.Healthy() {
+		return UnhealthyError("the platform is running, but not all of it is ready; " + p.logsHint())
+	}
+	return nil
+}
+
+// start obtains the programs, hands the plan to the daemon, and waits until nothing is still starting.
+func (p Project) start(
+	ctx context.Context, state local.State, s *spec.Spec, options UpOptions, waiting func(starting []string),
+) (local.Run, error) {
+	dir, err := p.Path()
+	if err != nil {
+		return local.Run{}, err
+	}
+	cache, err := programCache()
+	if err != nil {
+		return local.Run{}, err
+	}
+	wanted := local.Platform{
+		Definitions: platform.Definitions(s),
+		Domain:      string(s.Domain),
+		Internal:    string(s.Internal),
+		Dir:         dir,
+		Croft:       p.Croft,
+	}
+	return state.Up(ctx, wanted, local.Options{
+		Cache:   cache,
+		Display: p.Frontend.NewDisplay(),
+		Detach:  options.Detach,
+		Waiting: func(status local.Status) { waiting(stillStarting(status.Components)) },
+	})
+}
+
+func stillStarting(components health.Components) (names []string) {
+	for _, c := range components {
+		if c.State == health.Starting {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// awaitDaemon returns the result of a daemon that runs in this process.
+func awaitDaemon(ctx context.Context, ended <-chan error, stopping func()) error {
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		stopping()
+		return <-ended
+	}
+}
