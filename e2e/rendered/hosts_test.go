@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
@@ -31,7 +31,7 @@ func (f folder) committed() repository {
 func TestANodesAddressesAndTokenAreOnlyInAFileThatGitIgnores(t *testing.T) {
 	f := newFolder(t, bare)
 	f.render(bare)
-	token, committed := f.set(nil)[plan.AgentToken.Name], f.committed()
+	token, committed := f.set(nil)[kube.AgentToken.Name], f.committed()
 	committed.checkHidden(t, token, "100.64.0.1", "203.0.113.10", "example.com")
 	equal(t, "the ingress's sysctl", []bool{committed["hosts/gate/sysctl.conf"] != nil, committed["hosts/core/sysctl.conf"] != nil}, []bool{true, false})
 
@@ -59,10 +59,10 @@ func TestANodesFolderGoesWithIt(t *testing.T) {
 
 func TestNothingButATokenReachesTheShell(t *testing.T) {
 	f := newFolder(t, bare)
-	f.set(secrets.Values{plan.AgentToken.Name: "'; reboot; '"})
+	f.set(secrets.Values{kube.AgentToken.Name: "'; reboot; '"})
 	c, err := planned(bare)
 	check(t, err)
-	if _, err = (tree.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), plan.AgentToken.Name) {
+	if _, err = (tree.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), kube.AgentToken.Name) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/croft/croft/e2e/lab"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
@@ -199,7 +200,7 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	source := bare + "mesh: {port: 51820}\n"
 	f := newFolder(t, source)
 	f.render(source)
-	token := f.set(nil)[plan.AgentToken.Name]
+	token := f.set(nil)[kube.AgentToken.Name]
 	core, gate := boot(t, l.Core, l.Workstation, l.Core.Mesh), boot(t, l.Gate, l.Outsider, l.Gate.Public)
 
 	t.Log("a download that is not the pinned one, and an agent before its server")

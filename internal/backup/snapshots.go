@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/croft/croft/internal/kube"
 )
 
 // A Snapshot is one volume, or the dump of all databases, at one time.
@@ -47,7 +49,7 @@ func (b Backups) holds(s Snapshot, part Part) bool {
 	if part.Volume == "" {
 		return s.Namespace == c.Namespace && "/"+s.name() == c.DumpPath()
 	}
-	return s.Namespace == c.Namespace && (s.name() == c.ClaimName(b.volume(part)) || s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume)
+	return s.Namespace == c.Namespace && (s.name() == kube.ClaimName(c, b.volume(part)) || s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume)
 }
 
 func (b Backups) isDump(s Snapshot) bool { return b.holds(s, Part{}) }

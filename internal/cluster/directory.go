@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/croft/croft/internal/cluster/pocketid"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -64,7 +65,7 @@ func (s *snapshot) providerPod(p Platform) *corev1.Pod {
 // provisioned reports whether bootstrap has let the provider's route through.
 func (s *snapshot) provisioned(provider *plan.Component) bool {
 	return slices.ContainsFunc(s.markers, func(marker corev1.ConfigMap) bool {
-		return marker.Namespace == provider.Namespace && marker.Data[plan.ProvisionedKey] != ""
+		return marker.Namespace == provider.Namespace && marker.Data[kube.ProvisionedKey] != ""
 	})
 }
 
@@ -93,8 +94,8 @@ func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, rep
 		return fmt.Errorf("%s: %w", provider.Name, err)
 	}
 	marker, err := plan.Object{
-		APIVersion: "v1", Kind: "ConfigMap", Namespace: provider.Namespace, Name: plan.ProvisionedMarker,
-		Fields: map[string]map[string]string{"data": {plan.ProvisionedKey: "true"}},
+		APIVersion: "v1", Kind: "ConfigMap", Namespace: provider.Namespace, Name: kube.ProvisionedMarker,
+		Fields: map[string]map[string]string{"data": {kube.ProvisionedKey: "true"}},
 	}.JSON()
 	if err != nil {
 		return err

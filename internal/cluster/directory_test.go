@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/internal/cluster/pocketid"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 )
@@ -63,7 +64,7 @@ func TestAProviderWithoutUsersAsksForBootstrap(t *testing.T) {
 	if diff := cmp.Diff([]string{"idp: its route is held back until its users exist; run croft bootstrap"}, s.explain(p).causes); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	s.markers[0].Data[plan.ProvisionedKey] = "true"
+	s.markers[0].Data[kube.ProvisionedKey] = "true"
 	if diff := cmp.Diff([]string{"idp: because of HealthCheckFailed"}, s.explain(p).causes); diff != "" {
 		t.Errorf("once it is provisioned (-want +got):\n%s", diff)
 	}

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -58,7 +59,7 @@ func (k *Keeper) Hold(ctx context.Context, components []*plan.Component) error {
 	concerns := func(o metav1.ObjectMeta) bool {
 		return slices.ContainsFunc(components, func(c *plan.Component) bool {
 			owner, _, _ := strings.Cut(o.Name, ".")
-			return o.Namespace == c.Namespace || o.Namespace == plan.FluxNamespace && owner == c.Name
+			return o.Namespace == c.Namespace || o.Namespace == kube.FluxNamespace && owner == c.Name
 		})
 	}
 	// A reconciliation that had begun may undo this, so it is done until it holds.

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 )
@@ -63,7 +64,7 @@ func TestATiersCredentialIsSeededAfterItsNamespace(t *testing.T) {
 	p.Values = secrets.Values{"ID": "hush"}
 	var applied []string
 	for _, object := range seeds(p, "key", remote{}) {
-		if text, err := object.JSON(); err != nil || object.Namespace != plan.FluxNamespace {
+		if text, err := object.JSON(); err != nil || object.Namespace != kube.FluxNamespace {
 			applied = append(applied, string(text))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -103,11 +104,11 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 		StringData map[string]string `json:"stringData,omitempty"`
 	}
 	object := func(kind, name string, fields data) plan.Object {
-		return plan.Object{APIVersion: "v1", Kind: kind, Namespace: plan.FluxNamespace, Name: name, Fields: fields}
+		return plan.Object{APIVersion: "v1", Kind: kind, Namespace: kube.FluxNamespace, Name: name, Fields: fields}
 	}
 	objects := []plan.Object{
 		object("ConfigMap", markerName, data{Data: map[string]string{"platform": p.ID}}),
-		object("Secret", plan.FluxKey, data{StringData: map[string]string{"age.agekey": clusterKey}}),
+		object("Secret", kube.FluxKey, data{StringData: map[string]string{"age.agekey": clusterKey}}),
 	}
 	for _, seed := range plannedSeeds(p.Plan, p.Values) {
 		objects = append(objects, seed.objects()...)
@@ -115,11 +116,11 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 	source := sourceSpec{URL: p.Repository.URL, Interval: "1m"}
 	source.Ref.Branch = p.Repository.Branch
 	if git.credentials != nil {
-		source.SecretRef = &nameRef{plan.FluxSource}
-		objects = append(objects, object("Secret", plan.FluxSource, data{StringData: git.credentials}))
+		source.SecretRef = &nameRef{kube.FluxSource}
+		objects = append(objects, object("Secret", kube.FluxSource, data{StringData: git.credentials}))
 	}
 	return append(objects, plan.Object{
-		APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: plan.FluxNamespace, Name: plan.FluxSource, Spec: source,
+		APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: kube.FluxNamespace, Name: kube.FluxSource, Spec: source,
 		// A Flux that is running already then fetches at once.
 		Annotations: map[string]string{"reconcile.fluxcd.io/requestedAt": time.Now().Format(time.RFC3339Nano)},
 	})

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -93,7 +94,7 @@ func (k *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, c
 
 // Folder returns a volume's on its node, where a helper has it too.
 func (k *Keeper) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
-	name := c.ClaimName(volume)
+	name := kube.ClaimName(c, volume)
 	claim, err := get[corev1.PersistentVolumeClaim](ctx, k.client, "/api/v1/namespaces/"+c.Namespace+"/persistentvolumeclaims/"+name)
 	if err != nil {
 		return "", err
@@ -175,7 +176,7 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 	}
 	container := corev1.Container{
 		Name: "restic", Image: image, Command: []string{"sleep", fmt.Sprint(helperLife.Seconds())},
-		EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: plan.BackupSecret}}}},
+		EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: kube.BackupSecret}}}},
 		Env:     []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/tmp/cache"}},
 		// Only root can give files their owners back.
 		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0))},

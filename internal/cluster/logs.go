@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/kube"
 )
 
 // A Line is one line of a component's output.
@@ -120,7 +120,7 @@ func (c *Client) streams(ctx context.Context, p Platform, names []string) (strea
 	for _, name := range names {
 		namespace := p.Plan.Component(name).Namespace
 		for _, pod := range pods {
-			if pod.Namespace != namespace || plan.BorrowedNamespace(namespace) {
+			if pod.Namespace != namespace || kube.BorrowedNamespace(namespace) {
 				continue
 			}
 			for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {

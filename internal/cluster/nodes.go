@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -41,8 +42,8 @@ func (s *snapshot) nodeProblems(p Platform) []string {
 			problems = append(problems, fmt.Sprintf(
 				"the node %s has the address %s, and croft.yaml says %s; set node-ip in k3s's config.yaml to its mesh address", name, node.Status.Addresses[i].Address, mesh))
 		}
-		if ingress := p.Plan.Performer(plan.InternalIngress); ingress.Node == name && !slices.Contains(plan.PodSubnets(24), node.Spec.PodCIDR) {
-			subnets := plan.PodSubnets(24)
+		if ingress := p.Plan.Performer(plan.InternalIngress); ingress.Node == name && !slices.Contains(kube.PodSubnets(24), node.Spec.PodCIDR) {
+			subnets := kube.PodSubnets(24)
 			problems = append(problems, fmt.Sprintf(
 				"the ingress node %s has the pod subnet %q, and network policies admit only %s to %s; use k3s's default cluster-cidr, and join this node among the first",
 				name, node.Spec.PodCIDR, subnets[0], subnets[len(subnets)-1]))

@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
-	inFlux      = "/namespaces/" + plan.FluxNamespace
+	inFlux      = "/namespaces/" + kube.FluxNamespace
 	sourcesPath = "/apis/source.toolkit.fluxcd.io/v1" + inFlux + "/gitrepositories"
 )
 
@@ -67,7 +67,7 @@ func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
 	group.Go(listInto(ctx, c, &s.nodes, "/api/v1/nodes"))
 	group.Go(listInto(ctx, c, &s.pods, "/api/v1/pods"))
 	group.Go(listInto(ctx, c, &s.claims, "/api/v1/persistentvolumeclaims"))
-	group.Go(listInto(ctx, c, &s.markers, "/api/v1/configmaps?fieldSelector=metadata.name="+plan.ProvisionedMarker))
+	group.Go(listInto(ctx, c, &s.markers, "/api/v1/configmaps?fieldSelector=metadata.name="+kube.ProvisionedMarker))
 	group.Go(listInto(ctx, c, &s.deployments, "/apis/apps/v1/deployments"))
 	group.Go(listInto(ctx, c, &s.kustomizations, "/apis/kustomize.toolkit.fluxcd.io/v1"+inFlux+"/kustomizations"))
 	group.Go(listInto(ctx, c, &s.sources, sourcesPath))
@@ -96,7 +96,7 @@ func named(objects []fluxObject, name string) *fluxObject {
 
 // commit returns the commit that Flux has fetched from the platform's repository, or "".
 func (s *snapshot) commit() string {
-	if source := named(s.sources, plan.FluxSource); source != nil {
+	if source := named(s.sources, kube.FluxSource); source != nil {
 		return commitOf(source.Status.Artifact.Revision)
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 )
@@ -80,11 +81,11 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 
 // addURLs takes the domain from the cluster, so that no key is needed if it is a secret.
 func (c *Client) addURLs(ctx context.Context, p Platform, components health.Components) error {
-	values, err := get[corev1.Secret](ctx, c, "/api/v1"+inFlux+"/secrets/"+plan.FluxValues)
+	values, err := get[corev1.Secret](ctx, c, "/api/v1"+inFlux+"/secrets/"+kube.FluxValues)
 	if values == nil {
 		return err
 	}
-	p.Domain, p.Internal = string(values.Data[plan.DomainVariable]), string(values.Data[plan.InternalVariable])
+	p.Domain, p.Internal = string(values.Data[kube.DomainVariable]), string(values.Data[kube.InternalVariable])
 	for i := range components {
 		if component := p.Plan.Component(components[i].Name); component.Route != nil {
 			components[i].URL = p.url(component)
@@ -94,14 +95,14 @@ func (c *Client) addURLs(ctx context.Context, p Platform, components health.Comp
 }
 
 func (s *snapshot) explain(p Platform) Status {
-	status := Status{Commit: s.commit(), Problems: s.nodeProblems(p), settled: named(s.kustomizations, plan.FluxSource) != nil}
+	status := Status{Commit: s.commit(), Problems: s.nodeProblems(p), settled: named(s.kustomizations, kube.FluxSource) != nil}
 	problem := func(what string, v verdict) {
 		if v.state == health.Failed && !v.blocked {
 			status.Problems = append(status.Problems, what+": "+v.reason)
 		}
 	}
-	problem("Flux", s.workloads(plan.FluxNamespace))
-	if source := named(s.sources, plan.FluxSource); source != nil && source.ready().Status == metav1.ConditionFalse {
+	problem("Flux", s.workloads(kube.FluxNamespace))
+	if source := named(s.sources, kube.FluxSource); source != nil && source.ready().Status == metav1.ConditionFalse {
 		problem("Flux cannot fetch the repository", failed("%s", source.ready().Message))
 	}
 	for i := range s.kustomizations {
@@ -133,7 +134,7 @@ func owner(kustomization string) string {
 func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 	var verdicts []verdict
 	// Flux looks again only now and then, and says no more than that something timed out. The pods know better.
-	if !plan.BorrowedNamespace(c.Namespace) {
+	if !kube.BorrowedNamespace(c.Namespace) {
 		verdicts = append(verdicts, s.delivery(p, c.Namespace), s.workloads(c.Namespace))
 	}
 	if c == p.Provider() && s.providerPod(p) != nil && !s.provisioned(c) {
@@ -165,7 +166,7 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	}
 	if root := s.blocker(k); root != nil {
 		v := s.stage(p, root)
-		if c := p.Plan.Component(owner(root.Name)); c != nil && owner(root.Name) != owner(k.Name) && !plan.BorrowedNamespace(c.Namespace) {
+		if c := p.Plan.Component(owner(root.Name)); c != nil && owner(root.Name) != owner(k.Name) && !kube.BorrowedNamespace(c.Namespace) {
 			v = worst([]verdict{s.delivery(p, c.Namespace), s.workloads(c.Namespace), v})
 		}
 		if v.state == health.Failed {
@@ -176,7 +177,7 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	source := named(s.sources, k.Spec.SourceRef.Name)
 	switch ready := k.ready(); {
 	case source == nil || source.Status.Artifact.Revision == "":
-		if source != nil && source.Name != plan.FluxSource && source.ready().Status == metav1.ConditionFalse {
+		if source != nil && source.Name != kube.FluxSource && source.ready().Status == metav1.ConditionFalse {
 			return failed("Flux cannot fetch %s: %s", source.Spec.URL, source.ready().Message)
 		}
 		return verdict{health.Starting, "waiting for Flux to fetch the repository", true}

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -19,7 +20,7 @@ const revision = "main@sha1:abc"
 
 func stageAt(name string, ready metav1.ConditionStatus, reason string, dependsOn ...string) fluxObject {
 	k := fluxObject{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	k.Spec.SourceRef.Name = plan.FluxSource
+	k.Spec.SourceRef.Name = kube.FluxSource
 	for _, other := range dependsOn {
 		k.Spec.DependsOn = append(k.Spec.DependsOn, struct{ Name string }{other})
 	}
@@ -40,7 +41,7 @@ func converged(t *testing.T) (Platform, *snapshot) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &snapshot{sources: []fluxObject{stageAt(plan.FluxSource, "True", "")}, nodes: []corev1.Node{{
+	s := &snapshot{sources: []fluxObject{stageAt(kube.FluxSource, "True", "")}, nodes: []corev1.Node{{
 		ObjectMeta: metav1.ObjectMeta{Name: "core"},
 		Spec:       corev1.NodeSpec{PodCIDR: "10.42.31.0/24"},
 		Status: corev1.NodeStatus{
@@ -49,7 +50,7 @@ func converged(t *testing.T) (Platform, *snapshot) {
 		},
 	}}}
 	s.kustomizations = []fluxObject{
-		stageAt(plan.FluxSource, "True", ""), stageAt("ingress", "True", ""), stageAt("db", "True", ""),
+		stageAt(kube.FluxSource, "True", ""), stageAt("ingress", "True", ""), stageAt("db", "True", ""),
 		stageAt("app.database", "True", "", "db"), stageAt("app", "True", "", "app.database"),
 	}
 	return Platform{Plan: p, Nodes: map[string]string{"core": "100.64.0.11"}}, s
@@ -126,7 +127,7 @@ func TestAClusterThatTheTreeCannotWorkOnIsExplained(t *testing.T) {
 		"core is not ready":                   func(s *snapshot) { s.nodes[0].Status.Conditions = nil },
 		"has the address 192.0.2.1":           func(s *snapshot) { s.nodes[0].Status.Addresses[0].Address = "192.0.2.1" },
 		`has the pod subnet "10.42.32.0/24"`:  func(s *snapshot) { s.nodes[0].Spec.PodCIDR = "10.42.32.0/24" },
-		"Flux cannot fetch the repository: b": func(s *snapshot) { s.sources[0] = stageAt(plan.FluxSource, "False", "GitOperationFailed") },
+		"Flux cannot fetch the repository: b": func(s *snapshot) { s.sources[0] = stageAt(kube.FluxSource, "False", "GitOperationFailed") },
 		"k3s's own Traefik": func(s *snapshot) {
 			s.deployments = []appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "traefik"}}}
 		},

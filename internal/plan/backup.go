@@ -10,10 +10,6 @@ import (
 var BackupPassword = Secret{Name: "backup/password", Recipe: Token, Fixed: "every snapshot is encrypted with it"}
 
 const (
-	// BackupSecret is the Secret, beside the backup operator, with the variables by which restic opens the repository.
-	BackupSecret = "restic"
-	// VolumeLabel holds a volume's name on its claim.
-	VolumeLabel = "croft/volume"
 	// ScratchDatabases starts the name of every database that a restore makes. No tenant's name has an underscore.
 	ScratchDatabases = "croft_"
 	// KeepLast is how many of the newest snapshots stay whatever their age, so that one made by hand outlives its day.

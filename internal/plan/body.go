@@ -31,6 +31,8 @@ type Collector struct {
 
 // A Tier is a group of namespaces whose Secrets come from one part of a store outside the repository.
 type Tier struct {
+	// Project and Environment name the platform's part of the store.
+	Project, Environment string
 	// Folders holds each namespace's folder in the store.
 	Folders map[string]string
 	// Auth names the object, in the namespace of the tier's component, that signs in to the store.

@@ -6,7 +6,20 @@ type Definition struct {
 	Component
 	// Local and Cluster are usually the same function. One is nil where the component is absent.
 	Local, Cluster Build
+
+	// The rest are the component's own rules for croft.yaml. Each may be nil. One that is set is called even if the
+	// component is absent or turned off.
+
+	// CheckCluster reports the mistakes that matter only to a cluster.
+	CheckCluster func(Report)
+	// Warn reports what is less safe than it looks, on either target.
+	Warn func(*Graph, Report)
+	// Gaps reports the protection that a cluster lacks, such as data that no backup covers.
+	Gaps func(*Graph, Report)
 }
+
+// Report takes a message about a place in croft.yaml, which is given as the keys that lead to it.
+type Report func(at []string, message string)
 
 // Build is the second pass: it makes a component's body from the whole graph.
 type Build func(*Graph) (Body, error)
@@ -37,7 +50,8 @@ type Component struct {
 	Role       Role
 	// Ports begins with the main port, which is the one that ((apps.NAME.url)) means.
 	Ports []Port
-	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the component's name.
+	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the
+	// component's name.
 	Service  *Service
 	Route    *Route
 	Volumes  []Volume
@@ -57,11 +71,10 @@ type Component struct {
 	// Needs lists the roles whose components must be ready before it starts. Its database's server is implied.
 	Needs     []Role
 	Resources Resources
-}
-
-// NodeSelector returns the labels of c's node.
-func (c *Component) NodeSelector() map[string]string {
-	return map[string]string{"kubernetes.io/hostname": c.Node}
+	// Version replaces the tag of its pinned programs' images in a cluster.
+	Version string
+	// Patches holds the user's changes to its objects in a cluster.
+	Patches []Patch
 }
 
 // Linked reports whether c has a page that people want a link to.
@@ -134,7 +147,9 @@ type Volume struct {
 	Size, Remote, Host string
 	Scratch            bool
 	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
-	Whole  bool
+	Whole bool
+	// Owner is the uid of all that writes to it in a container. It is nil if that is not known, or is several.
+	Owner  *int64
 	Backup bool
 	// Exclude lists what a backup leaves out.
 	Exclude []string

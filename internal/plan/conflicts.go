@@ -3,34 +3,12 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"github.com/croft/croft/internal/prose"
 )
 
 // reservedDatabases are the names that PostgreSQL keeps for a database or a role of its own.
 var reservedDatabases = []string{"postgres", "template0", "template1", "public", "none"}
-
-// The parts of a cluster's tree that belong to no component.
-const (
-	Namespaces    = "namespaces"
-	Substitutions = "substitutions"
-	Policies      = "policies"
-)
-
-// BorrowedNamespace reports whether a namespace is Kubernetes' or Flux's own, and so not croft's to make or to fence.
-func BorrowedNamespace(namespace string) bool {
-	return slices.Contains([]string{"default", "flux-system", "kube-system", "kube-public", "kube-node-lease"}, namespace)
-}
-
-func (g *Graph) checkNamespaces() []*Error {
-	var mistakes []*Error
-	taken := map[string]bool{Namespaces: true, Substitutions: true, Policies: true}
-	for _, c := range g.declared {
-		if c.App && (taken[c.Name] || BorrowedNamespace(c.Name)) {
-			mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("a cluster has another use for the name %q; give the app another", c.Name)})
-		}
-		taken[c.Namespace] = true
-	}
-	return mistakes
-}
 
 func (g *Graph) checkHosts() []*Error {
 	type host struct {
@@ -107,7 +85,8 @@ func (g *Graph) checkRequirements() []*Error {
 	}
 	for _, c := range g.declared {
 		if len(users[c]) > 0 {
-			mistakes = append(mistakes, &Error{c.Name, "enabled", fmt.Sprintf("%s cannot be turned off: it is needed by %s", c.Name, sentence(users[c]))})
+			message := fmt.Sprintf("%s cannot be turned off: it is needed by %s", c.Name, prose.List(users[c]))
+			mistakes = append(mistakes, &Error{c.Name, "enabled", message})
 		}
 	}
 	return mistakes
@@ -129,16 +108,4 @@ func (c *Component) roles() []Role {
 		}
 	}
 	return roles
-}
-
-// sentence joins names as in "a, b and c".
-func sentence(names []string) string {
-	joined := names[0]
-	for i, name := range names[1:] {
-		if i == len(names)-2 {
-			return joined + " and " + name
-		}
-		joined += ", " + name
-	}
-	return joined
 }

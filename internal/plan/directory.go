@@ -20,13 +20,6 @@ type User struct {
 	Admin bool
 }
 
-// The ConfigMap, in the namespace of a component with a [Directory], that holds its route back. The tree makes it, and
-// bootstrap adds the key once the users exist.
-const (
-	ProvisionedMarker = "provisioned"
-	ProvisionedKey    = "done"
-)
-
 // Admits lists the groups that may use c's OIDC client.
 func (d *Directory) Admits(c *Component) []string {
 	if c.Route != nil && len(c.Route.Groups) > 0 {

@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/suggest"
 )
 
@@ -106,7 +107,7 @@ func YAMLFile(name string, config any, quoting ...Quoting) (File, error) {
 		return File{}, fmt.Errorf("encode %s: %w", name, err)
 	}
 	pad := rand.Text()
-	settle(root, own, pad)
+	escapeScalars(root, own, pad)
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
@@ -130,10 +131,10 @@ func toNode(config any) (*yaml.Node, error) {
 	return node.Content[1], nil
 }
 
-// settle turns every scalar into plain YAML whose text is a valid Text, once pad is taken out again.
-func settle(node *yaml.Node, own Quoting, pad string) {
+// escapeScalars turns every scalar into plain YAML whose text is a valid Text, once pad is taken out again.
+func escapeScalars(node *yaml.Node, own Quoting, pad string) {
 	for _, child := range node.Content {
-		settle(child, own, pad)
+		escapeScalars(child, own, pad)
 	}
 	switch node.Tag {
 	case textTag:
@@ -170,5 +171,6 @@ func FindFile(names []string, name string) (string, error) {
 	case 1:
 		return matches[0], nil
 	}
-	return "", fmt.Errorf("%s share the name %q; write the whole path, as in ((files.%s))", sentence(matches), name, matches[0])
+	return "", fmt.Errorf("%s share the name %q; write the whole path, as in ((files.%s))",
+		prose.List(matches), name, matches[0])
 }

@@ -55,7 +55,7 @@ func NewGraph(definitions []Definition) (*Graph, []*Error) {
 		}
 		g.absent[c.Name] = c.Off
 	}
-	return g, slices.Concat(mistakes, g.checkNamespaces(), g.checkHosts(), g.checkDatabases(), g.checkRequirements())
+	return g, slices.Concat(mistakes, g.checkHosts(), g.checkDatabases(), g.checkRequirements())
 }
 
 // Components lists the components that run on this target, in the order of their definitions.
@@ -91,8 +91,8 @@ func (g *Graph) Running(role Role) *Component {
 	return nil
 }
 
-// Keepers lists the components with data that a backup covers.
-func (g *Graph) Keepers() []*Component {
+// BackedUp lists the components with data that a backup covers.
+func (g *Graph) BackedUp() []*Component {
 	return slices.DeleteFunc(g.Components(), func(c *Component) bool {
 		return c.Role != DatabaseServer && len(c.Kept()) == 0
 	})

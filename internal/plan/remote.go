@@ -33,15 +33,3 @@ func (s Secret) Given() string {
 	}
 	return ""
 }
-
-// RemoteObject is the name of a remote's StorageClass and of its Secret.
-func RemoteObject(remote string) string { return "remote-" + remote }
-
-// ClaimName is the name of the claim for one of c's volumes. A claim's class cannot change, so a volume that moves to or
-// between remotes gets another claim, and the old one stays with its data. No name in croft.yaml has a dot.
-func (c *Component) ClaimName(volume Volume) string {
-	if volume.Remote != "" && !volume.Whole {
-		return volume.Name + "." + volume.Remote
-	}
-	return c.Name + "-" + volume.Name
-}

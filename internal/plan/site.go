@@ -9,6 +9,14 @@ type Site struct {
 	Domain, Internal Text
 	// Nodes is sorted by name.
 	Nodes []Node
+	Mesh  MeshNetwork
+	// PrivateCA is set if the platform's certificates come from an authority of its own, which callers have to be
+	// told to trust.
+	PrivateCA bool
+	// Git is nil if the site names no repository for a cluster to follow.
+	Git *Git
+	// Remotes is sorted by name.
+	Remotes []Remote
 	// Retention says how many snapshots the backups keep.
 	Retention Retention
 	// Rehearsal marks a platform that runs on loopback and has nothing of production, as under croft up.
@@ -24,6 +32,30 @@ type Node struct {
 	Public, Bind Text
 	// Server marks the node that runs the cluster's control plane, and Ingress the one that runs both ingresses.
 	Server, Ingress bool
+}
+
+// MeshNetwork is the private network between the nodes. Either field may be unknown.
+type MeshNetwork struct {
+	// Interface is its network interface on every node.
+	Interface string
+	// Port is its own port, which a firewall has to leave open.
+	Port int
+}
+
+// Git is the repository that a cluster follows.
+type Git struct {
+	URL, Branch string
+	// Token is empty, or is one reference to the supplied secret that can read the repository.
+	Token Text
+}
+
+// A Remote is encrypted storage outside the platform, on which volumes can lie.
+type Remote struct {
+	Name, Type string
+	// Place holds the settings that say where its files are.
+	Place []string
+	// Password and Salt refer to the secrets that its files are encrypted with. They are empty if croft makes those.
+	Password, Salt Text
 }
 
 // Retention is how many snapshots of each age are kept.

@@ -11,7 +11,7 @@ type Stage struct {
 	// For names the component that the objects serve, if it is not the one that builds them. They are kept in that
 	// one's folder, and go when it goes.
 	For string
-	// Name is empty for the main stage, which also holds the workload.
+	// Name is empty for the main stage, which also holds the workloads.
 	Name string
 	// Early puts the stage before the main one, and not after it.
 	Early bool
@@ -34,15 +34,13 @@ type Object struct {
 	Spec, Fields any
 	// Ready is a CEL expression, for a kind with no Ready condition that Flux can rely on.
 	Ready string
+	// ImageField names a field of Spec that holds an image, which is then locked like a workload's.
+	ImageField string
 	// Keep leaves the object in the cluster when it leaves the tree.
 	Keep bool
 	// Chart marks a HelmRelease, whose chart makes objects that croft does not see.
 	Chart bool
 }
-
-// ReadyCondition is the Ready expression for a kind that has no status at all until its controller has seen it, which
-// Flux would take for success.
-const ReadyCondition = "has(status.conditions) && status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')"
 
 // A SecretObject is a Kubernetes Secret.
 type SecretObject struct {

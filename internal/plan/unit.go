@@ -86,9 +86,12 @@ func (u Unit) checkWorkloads() error {
 			return fmt.Errorf("two workloads are named %s", name)
 		}
 		seen[w.Name] = true
-		for _, mount := range w.Mounts {
+		for i, mount := range w.Mounts {
 			if _, ok := u.Volume(mount.Volume); !ok {
 				return fmt.Errorf("%s mounts the volume %q, which is not declared", name, mount.Volume)
+			}
+			if slices.ContainsFunc(w.Mounts[:i], func(m Mount) bool { return m.Volume == mount.Volume }) {
+				return fmt.Errorf("%s mounts the volume %q twice", name, mount.Volume)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,6 +74,7 @@ func TestAWorkloadCannotReferToWhatIsAnothers(t *testing.T) {
 		"((port)): wiki.cron has no port":          {{}, db, {Name: "cron", Args: []plan.Text{"((port))"}}},
 		"two workloads are named wiki.db":          {{}, db, db},
 		`the port "sql" belongs to wiki.db`:        {{}},
+		`wiki mounts the volume "tables" twice`:    {{Mounts: slices.Repeat(db.Mounts, 2)}, db},
 		`wiki mounts the volume "pages"`:           {{Mounts: []plan.Mount{{Volume: "pages"}}}, db},
 	} {
 		if _, err := planWiki(workloads...); err == nil || !strings.Contains(err.Error(), want) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
@@ -15,6 +16,7 @@ import (
 func Check(s *spec.Spec, report func(spec.Path, string)) {
 	definitions := Definitions(s)
 	g, mistakes := plan.NewGraph(definitions)
+	checkAppNames(g, report)
 	for _, mistake := range mistakes {
 		at := spec.Path{"components", mistake.Component}
 		if _, ok := s.Apps[mistake.Component]; ok {
@@ -48,6 +50,19 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 				report(at, strings.TrimSpace(line))
 			}
 		}
+	}
+}
+
+// checkAppNames refuses, on either target, a name that the app could not keep in a cluster.
+func checkAppNames(g *plan.Graph, report func(spec.Path, string)) {
+	namespaces := map[string]bool{}
+	for _, c := range g.Declared() {
+		taken := namespaces[c.Name] || kube.ReservedName(c.Name)
+		if c.App && taken {
+			message := fmt.Sprintf("a cluster has another use for the name %q; give the app another", c.Name)
+			report(spec.Path{"apps", c.Name}, message)
+		}
+		namespaces[c.Namespace] = true
 	}
 }
 

@@ -4,6 +4,7 @@ package platform
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -33,51 +34,68 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-// builtIn is in the order that people see the components in.
-var builtIn = []func(*spec.Spec) plan.Definition{
-	glance.Define,
-	gatus.Define,
-	copyparty.Define,
-	grafana.Define,
-	victoriametrics.Define,
-	victorialogs.Define,
-	traefik.DefineInternal,
-	traefik.DefineEdge,
-	pocketid.Define,
-	dex.Define,
-	oauth2proxy.Define,
-	postgres.Define,
-	vmagent.Define,
-	nodeexporter.Define,
-	collector.Define,
-	kubestatemetrics.Define,
-	certmanager.Define,
-	cloudnativepg.Define,
-	csirclone.Define,
-	k8up.Define,
-	coredns.Define,
-	traefik.DefineCRDs,
+// builtIn returns the platform's own components, in the order that people see them in.
+func builtIn(s *spec.Spec) []plan.Definition {
+	return append([]plan.Definition{
+		glance.Define(s),
+		gatus.Define(s),
+		copyparty.Define(s),
+		grafana.Define(s),
+		victoriametrics.Define(s),
+		victorialogs.Define(s),
+		traefik.DefineInternal(s),
+		traefik.DefineEdge(s),
+		pocketid.Define(s),
+		dex.Define(s),
+		oauth2proxy.Define(s),
+		postgres.Define(s),
+		vmagent.Define(s),
+		nodeexporter.Define(s),
+		collector.Define(s),
+		kubestatemetrics.Define(s),
+		certmanager.Define(s),
+		cloudnativepg.Define(s),
+		csirclone.Define(s),
+		k8up.Define(s),
+		coredns.Define(s),
+		traefik.DefineCRDs(s),
+	}, infisical.Define(s)...)
 }
 
 // Definitions returns the platform's own components, moved, sized or turned off as s says, and then its apps.
 func Definitions(s *spec.Spec) []plan.Definition {
-	var definitions []plan.Definition
-	for _, define := range builtIn {
-		definitions = append(definitions, define(s))
-	}
-	definitions = append(definitions, infisical.Define(s)...)
+	definitions := builtIn(s)
 	for i := range definitions {
 		d := &definitions[i]
 		setting := s.Components[d.Name]
 		d.Off = setting.Enabled != nil && !*setting.Enabled
 		d.Node = cmp.Or(setting.Node, d.Node, s.Server())
+		d.Version = s.Versions[d.Name]
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
 		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		definitions = append(definitions, app.Define(s, name))
 	}
+	for i := range definitions {
+		definitions[i].Patches = patches(s.Patches[definitions[i].Name])
+	}
 	return definitions
+}
+
+func patches(given []spec.Patch) []plan.Patch {
+	var all []plan.Patch
+	for _, p := range given {
+		patch := plan.Patch{Text: p.Patch + p.Resource, Adds: p.Resource != ""}
+		patch.Selector = (*plan.PatchSelector)(p.Target)
+		var problems spec.Problems
+		patch.Document, problems = spec.Extra{Content: patch.Text}.YAML()
+		if problems != nil {
+			patch.Err = fmt.Errorf("line %d of its text: %s", problems[0].Line, problems[0].Message)
+		}
+		all = append(all, patch)
+	}
+	return all
 }
 
 // Names lists the platform's own components, except those that exist only for some files.

@@ -22,7 +22,14 @@ func Rehearsal(s *spec.Spec) plan.Platform {
 }
 
 func site(s *spec.Spec) plan.Site {
-	site := plan.Site{Domain: s.Domain, Internal: s.Internal, Retention: plan.Retention(spec.DefaultKeep)}
+	site := plan.Site{
+		Domain:    s.Domain,
+		Internal:  s.Internal,
+		Mesh:      plan.MeshNetwork(s.Mesh),
+		PrivateCA: s.Certificates == nil,
+		Git:       (*plan.Git)(s.Git),
+		Retention: plan.Retention(spec.DefaultKeep),
+	}
 	if s.Backup != nil {
 		site.Retention = plan.Retention(s.Backup.Keep)
 	}
@@ -32,6 +39,13 @@ func site(s *spec.Spec) plan.Site {
 			Name: name,
 			Mesh: node.Mesh, Public: node.Public, Bind: node.Bind,
 			Server: node.Server, Ingress: name == s.IngressNode(),
+		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Remotes)) {
+		remote := s.Remotes[name]
+		site.Remotes = append(site.Remotes, plan.Remote{
+			Name: name, Type: remote.Type, Place: remote.Place(),
+			Password: remote.Password, Salt: remote.Salt,
 		})
 	}
 	return site

@@ -1,10 +1,7 @@
 package platform
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
@@ -12,35 +9,44 @@ import (
 
 // Warnings lists what s asks for that is less safe than it looks.
 func Warnings(s *spec.Spec) []string {
-	g, _ := plan.NewGraph(Definitions(s)) // Check reports the mistakes
-	var warnings []string
-	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
-		app := s.Apps[name]
-		if outsiders := outsiders(s, app); len(outsiders) > 0 {
-			warnings = append(warnings, fmt.Sprintf(
-				"Dex cannot limit an OIDC client to groups, so %s can sign in to %s unless the app checks the groups claim",
-				strings.Join(outsiders, ", "), name))
-		}
-		for at, text := range app.Texts() {
-			parts, _ := g.Resolve(name, text)
-			secret := slices.ContainsFunc(parts, func(part plan.Part) bool { return part.Kind == plan.SecretValue })
-			if secret && slices.Contains([]string{"command", "args", "init", "local"}, at[0]) {
-				warnings = append(warnings, fmt.Sprintf(
-					"apps.%s.%s puts a secret in an argument list, where ps shows it to everyone on the machine; pass it in env or a file", name, at))
-			}
+	definitions := Definitions(s)
+	g, _ := plan.NewGraph(definitions) // Check reports the mistakes
+	var found remarks
+	for _, d := range definitions {
+		if d.Warn != nil {
+			d.Warn(g, found.add)
 		}
 	}
-	return warnings
+	return found.messages()
 }
 
-// outsiders lists the users whom an app does not admit and the provider does.
-func outsiders(s *spec.Spec, app spec.App) []string {
-	if s.Auth.Provider != spec.Dex || app.Login != plan.OIDCLogin {
-		return nil
+// Gaps lists the protection that a cluster lacks, such as data that no backup covers. g is the graph of its plan.
+func Gaps(s *spec.Spec, g *plan.Graph) []string {
+	var found remarks
+	for _, d := range Definitions(s) {
+		if d.Gaps != nil {
+			d.Gaps(g, found.add)
+		}
 	}
-	allowed := app.Groups
-	if len(allowed) == 0 {
-		allowed = []string{spec.Administrators, spec.Users}
+	return found.messages()
+}
+
+// A remark is a message about a place in croft.yaml.
+type remark struct {
+	at      []string
+	message string
+}
+
+type remarks []remark
+
+func (r *remarks) add(at []string, message string) { *r = append(*r, remark{at, message}) }
+
+// messages sorts by place, so that what several components say about one app stands together.
+func (r *remarks) messages() []string {
+	slices.SortStableFunc(*r, func(a, b remark) int { return slices.Compare(a.at, b.at) })
+	var messages []string
+	for _, remark := range *r {
+		messages = append(messages, remark.message)
 	}
-	return slices.DeleteFunc(slices.Clone(s.UserOrder), func(user string) bool { return s.Users[user].In(allowed...) })
+	return messages
 }

@@ -74,15 +74,15 @@ func (p *pod) forKubelet(text string) string {
 
 func (p *pod) fromSecret(m mark) *corev1.EnvVarSource {
 	return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-		LocalObjectReference: corev1.LocalObjectReference{Name: p.unit.Name},
-		Key:                  p.keep(&p.secret, strings.ReplaceAll(m.name, "/", "_"), m.String()),
+		LocalObjectReference: corev1.LocalObjectReference{Name: p.name},
+		Key:                  p.addEntry(&p.secret, strings.ReplaceAll(m.name, "/", "_"), m.String()),
 	}}
 }
 
 var notInKey = regexp.MustCompile(`[^A-Za-z0-9._-]|^\.\.+`)
 
-// keep adds a value to the entries of the pod's Secret or ConfigMap, under a key as close to name as is free.
-func (p *pod) keep(entries *[]entry, name, value string) string {
+// addEntry adds a value to the entries of the pod's Secret or ConfigMap, under a key as close to name as is free.
+func (p *pod) addEntry(entries *[]entry, name, value string) string {
 	name = notInKey.ReplaceAllString(name, "_")
 	for key, n := name, 2; ; key, n = name+"-"+strconv.Itoa(n), n+1 {
 		i := slices.IndexFunc(*entries, func(e entry) bool { return e.key == key })

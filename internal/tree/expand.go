@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -72,30 +73,27 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 	case plan.Known:
 		return part.Text
 	case plan.Domain:
-		return use(plan.DomainVariable)
+		return use(kube.DomainVariable)
 	case plan.InternalLabel:
-		return use(plan.InternalVariable)
+		return use(kube.InternalVariable)
 	case plan.MeshAddress:
 		return use("mesh_ip", c.Node)
 	case plan.MeshRecordType:
 		return use("mesh_type", c.Node)
 	case plan.IngressSources:
 		// From its own node, the ingress is seen as the second address of the subnet. No pod holds either.
-		return strings.Join(plan.PodSubnets(31), ",")
+		return strings.Join(kube.PodSubnets(31), ",")
 	case plan.OutsidePort:
 		return strings.TrimSuffix(":"+strconv.Itoa(port.Number), ":443")
 	case plan.PortNumber:
 		return strconv.Itoa(port.Number)
 	case plan.InsidePort:
-		if c.Service != nil && port == c.Ports[0] {
-			return strconv.Itoa(c.Service.Port)
-		}
-		return strconv.Itoa(port.Number)
+		return strconv.Itoa(kube.Service(c, port).Port)
 	case plan.InsideHost:
 		if !hasService(c) {
 			return use(string(port.Network)+"_host", c.Node)
 		}
-		return serviceName(c) + "." + c.Namespace + ".svc.cluster.local"
+		return kube.Service(c, port).Name + "." + c.Namespace + ".svc.cluster.local"
 	case plan.BindHost:
 		return map[plan.Network]string{
 			"": "0.0.0.0", plan.Public: use("public_host", c.Node),
@@ -134,10 +132,6 @@ func mountPath(unit plan.Unit, w *plan.Workload, volume string) string {
 // hasService is false for a component that is reached at its one node's own address.
 func hasService(c *plan.Component) bool {
 	return !c.OnHost() || c.EveryNode
-}
-
-func serviceName(c *plan.Component) string {
-	return cmp.Or(c.Service, &plan.Service{Name: c.Name}).Name
 }
 
 func filePath(name string) string {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -29,10 +30,10 @@ func (p *pod) mountFiles() {
 			mount.MountPath, mount.SubPath = name, item.Path
 		}
 		if holdsSecret(content) {
-			item.Key = p.keep(&p.secret, path.Base(name), content)
+			item.Key = p.addEntry(&p.secret, path.Base(name), content)
 			secret.Items = append(secret.Items, item)
 		} else {
-			item.Key = p.keep(&open, path.Base(name), content)
+			item.Key = p.addEntry(&open, path.Base(name), content)
 			configMap.Items = append(configMap.Items, item)
 		}
 		size += len(content)
@@ -52,12 +53,13 @@ func (p *pod) mountFiles() {
 		// It is no secret, but it names the domain.
 		project(trustFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
 	}
-	if size > plan.MaxData {
-		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; put large ones in the image or on a volume", p.unit.Name))
+	if size > kube.MaxData {
+		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; "+
+			"put large ones in the image or on a volume", p.unit.WorkloadName(w.Name)))
 	}
 
 	var projected corev1.ProjectedVolumeSource
-	configMap.Name, secret.Name = p.unit.Name, p.unit.Name
+	configMap.Name, secret.Name = p.name, p.name
 	if len(open) > 0 {
 		projected.Sources = append(projected.Sources, corev1.VolumeProjection{ConfigMap: &configMap})
 		p.addConfigMap(open, binary)
@@ -88,5 +90,5 @@ func (p *pod) addConfigMap(entries []entry, binary map[string]bool) {
 		s = p.stageOf(p.unit.Component, "files", early)
 		s.keepVerbatim()
 	}
-	p.add(s, "", plan.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.unit.Namespace, Name: p.unit.Name, Fields: fields})
+	p.add(s, "", plan.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.unit.Namespace, Name: p.name, Fields: fields})
 }

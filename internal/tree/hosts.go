@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/tree/checkout"
@@ -32,7 +33,7 @@ func (c Cluster) hosts(vault Vault) []host {
 		if !node.Server {
 			h.server = c.Spec.Nodes[c.Spec.Server()].Mesh
 		}
-		inputs := []string{vault.Revision(plan.AgentToken.Name)}
+		inputs := []string{vault.Revision(kube.AgentToken.Name)}
 		for _, address := range []plan.Text{h.mesh, h.edge, h.server} {
 			inputs = append(inputs, string(address), vault.Revision(secretName(address)))
 		}
@@ -87,7 +88,7 @@ func (h host) private(values secrets.Values) (_ []byte, err error) {
 		err = cmp.Or(err, failure)
 		return value
 	}
-	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: values[plan.AgentToken.Name]}
+	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: values[kube.AgentToken.Name]}
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/spec"
@@ -88,8 +89,8 @@ func variableName(words ...string) string {
 }
 
 func (r *renderer) declareVariables() {
-	r.variables[plan.DomainVariable] = variable{source: r.Spec.Domain, form: "domain"}
-	r.variables[plan.InternalVariable] = variable{source: r.Spec.Internal, form: "label"}
+	r.variables[kube.DomainVariable] = variable{source: r.Spec.Domain, form: "domain"}
+	r.variables[kube.InternalVariable] = variable{source: r.Spec.Internal, form: "label"}
 	inURL := func(a netip.Addr) string { return strings.TrimSuffix(netip.AddrPortFrom(a, 0).String(), ":0") }
 	recordType := func(a netip.Addr) string { return map[bool]string{true: "A", false: "AAAA"}[a.Is4()] }
 	for name, node := range r.Spec.Nodes {

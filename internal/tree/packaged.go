@@ -5,10 +5,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/tree/checkout"
 )
+
+// hasManifests reports whether the user's own manifests make a unit's pods.
+func hasManifests(unit plan.Unit) bool { return unit.Package != nil && unit.Package.Manifests != "" }
 
 // receiver returns the function that passes patches on to a component's chart or folder of manifests, or nil if it
 // has neither.
@@ -65,12 +69,12 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}
 	// A Namespace among the manifests would take over croft's, and be deleted with the app.
 	namespace := setting{"delete", []string{"$patch"}}
-	if r.Spec.Apps[unit.Name].Chart != nil {
+	if unit.Package != nil && unit.Package.Chart != "" {
 		keep = setting{"keep", []string{"metadata", "annotations", "helm.sh/resource-policy"}}
 		namespace = keep
 	}
 	var pod []setting
-	for label, value := range unit.NodeSelector() {
+	for label, value := range kube.NodeSelector(unit.Component) {
 		pod = append(pod, setting{value, []string{"spec", "template", "spec", "nodeSelector", label}})
 	}
 	placement := len(pod)
@@ -80,7 +84,7 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 		}
 		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
 	}
-	if inputs := r.remoteInputs(unit); inputs != nil {
+	if inputs := r.remoteInputs(unit.Volumes); inputs != nil {
 		pod = append(pod, setting{r.checksum(inputs), []string{"spec", "template", "metadata", "annotations", checksumKey + ".remotes"}})
 	}
 	if !unit.App {

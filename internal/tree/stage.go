@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -143,7 +144,7 @@ func (r *renderer) addJSON(s *stage, file string, object plan.Object, text strin
 	if object.Chart {
 		s.timeout = 15 * time.Minute
 	}
-	if image := find(node, "spec", "imageName"); image != nil {
+	if image := find(node, "spec", object.ImageField); object.ImageField != "" && image != nil {
 		image.Value = r.image(image.Value)
 	}
 	s.manifests = append(s.manifests, manifest{cmp.Or(file, manifestName(object)), object, node})
@@ -174,7 +175,7 @@ func (r *renderer) order() {
 		if s.component == nil {
 			continue
 		}
-		s.dependsOn[plan.Policies] = true
+		s.dependsOn[kube.PoliciesStage] = true
 		for _, sibling := range stagesOf[s.component.Name] {
 			if sibling.phase == s.phase-1 {
 				s.dependsOn[sibling.name] = true
@@ -193,5 +194,5 @@ func (r *renderer) order() {
 			}
 		}
 	}
-	r.byName[plan.Policies].dependsOn[plan.Namespaces] = true
+	r.byName[kube.PoliciesStage].dependsOn[kube.NamespacesStage] = true
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
@@ -38,6 +39,9 @@ type renderer struct {
 	// values decrypts the vault once, when first asked.
 	values func() (secrets.Values, error)
 	lock   imagelock.Lock
+
+	// units holds the plan's units by name.
+	units map[string]plan.Unit
 
 	stages    []*stage
 	byName    map[string]*stage
@@ -71,15 +75,27 @@ func (c Cluster) Files(vault Vault, lock imagelock.Lock) ([]checkout.File, error
 
 // arrange does all but the writing.
 func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
-	r := &renderer{Cluster: c, vault: vault, lock: lock, byName: map[string]*stage{}, variables: map[string]variable{}, images: map[string]bool{}}
+	r := &renderer{
+		Cluster: c, vault: vault, lock: lock,
+		units:     map[string]plan.Unit{},
+		byName:    map[string]*stage{},
+		variables: map[string]variable{},
+		images:    map[string]bool{},
+	}
 	r.secrets, r.tierOf, r.filings = sync.OnceValue(c.secretsByName), c.tiers(), map[string]infisical.Filing{}
+	for _, unit := range c.Plan.Units {
+		if err := checkSupported(unit); err != nil {
+			return r, err
+		}
+		r.units[unit.Name] = unit
+	}
 	r.declareVariables()
 	r.addNamespaces()
 	r.addPolicies()
 	for _, unit := range c.Plan.Units {
 		r.addVolumes(unit)
-		if w := unit.Main(); w != nil {
-			r.addWorkload(unit, w)
+		for i := range unit.Workloads {
+			r.addWorkload(unit, &unit.Workloads[i])
 		}
 		for _, s := range unit.Stages {
 			r.addStage(unit, s)
@@ -124,7 +140,7 @@ func (c Cluster) Order() (map[string][]string, error) {
 // Secrets lists the plan's secrets, those that stand for the domain or an address, the one that reads the repository,
 // and the one that joins a node.
 func (c Cluster) Secrets() []plan.Secret {
-	all := append(c.Plan.Secrets(), plan.AgentToken)
+	all := append(c.Plan.Secrets(), kube.AgentToken)
 	texts := c.identifying()
 	if git := c.Spec.Git; git != nil {
 		texts = append(texts, git.Token)

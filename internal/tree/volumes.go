@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -22,12 +23,12 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 		}
 		// A claim is bound only once a pod uses it, so it must not hold up the stage with that pod.
 		s := r.mainStage(unit.Component)
-		if r.Spec.Apps[unit.Name].Manifests != "" {
+		if hasManifests(unit) {
 			s = r.stageOf(unit.Component, "volumes", late)
 		}
 		r.add(s, "", plan.Object{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: unit.ClaimName(volume), Keep: true,
-			Labels: map[string]string{plan.VolumeLabel: volume.Name},
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: kube.ClaimName(unit.Component, volume), Keep: true,
+			Labels: map[string]string{kube.VolumeLabel: volume.Name},
 			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later update.
 			Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"},
 			Spec: corev1.PersistentVolumeClaimSpec{
@@ -42,7 +43,8 @@ func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.Vo
 	p.spec.Volumes = append(p.spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	for _, mount := range mounts {
 		if slices.ContainsFunc(p.container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
-			p.fail(fmt.Errorf("%s: a file and a volume would both be at %s; give one another path", p.unit.Name, mount.MountPath))
+			p.fail(fmt.Errorf("%s: a file and a volume would both be at %s; give one another path",
+				p.unit.WorkloadName(p.workload.Name), mount.MountPath))
 		}
 		mount.Name = name
 		p.container.VolumeMounts = append(p.container.VolumeMounts, mount)
@@ -76,22 +78,36 @@ func (p *pod) mountVolumes() {
 			// A disk that is mounted there later then shows in the pod.
 			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
 		default:
-			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: p.unit.ClaimName(volume), ReadOnly: m.ReadOnly}
+			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{
+				ClaimName: kube.ClaimName(p.unit.Component, volume), ReadOnly: m.ReadOnly,
+			}
 		}
 		p.mount(volume.Name, source, mount)
 	}
-	p.inputs = append(p.inputs, p.remoteInputs(p.unit)...)
+	p.inputs = append(p.inputs, p.remoteInputs(p.volumes())...)
 }
 
-// remoteInputs returns what a unit's mounts of remotes depend on. A mount reads its remote's Secret only once, and ends
-// with the driver's process, so the pod has to start again when either changes.
-func (r *renderer) remoteInputs(unit plan.Unit) (inputs []entry) {
-	if !slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
+// volumes lists those that the workload mounts.
+func (p *pod) volumes() []plan.Volume {
+	return slices.DeleteFunc(slices.Clone(p.unit.Volumes), func(v plan.Volume) bool {
+		_, mounted := p.workload.Mount(v.Name)
+		return !mounted
+	})
+}
+
+// remoteInputs returns what the mounts of those volumes that are on remotes depend on. A mount reads its remote's
+// Secret only once, and ends with the driver's process, so the pod has to start again when either changes.
+func (r *renderer) remoteInputs(volumes []plan.Volume) (inputs []entry) {
+	if !slices.ContainsFunc(volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
 		return nil
 	}
-	driver := r.Plan.Units[slices.IndexFunc(r.Plan.Units, func(u plan.Unit) bool { return u.Role == plan.RemoteDriver })]
-	for _, patch := range r.Spec.Patches[driver.Name] {
-		inputs = append(inputs, entry{"patch", patch.Patch})
+	driver := r.units[r.Plan.Performer(plan.RemoteDriver).Name]
+	for _, patch := range driver.Patches {
+		text := patch.Text
+		if patch.Adds {
+			text = "" // another object leaves the driver's pods as they are
+		}
+		inputs = append(inputs, entry{"patch", text})
 	}
 	for _, s := range driver.Stages {
 		for _, object := range s.Objects {
@@ -101,7 +117,7 @@ func (r *renderer) remoteInputs(unit plan.Unit) (inputs []entry) {
 			}
 		}
 		for _, secret := range s.Secrets {
-			if slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return plan.RemoteObject(v.Remote) == secret.Name }) {
+			if slices.ContainsFunc(volumes, func(v plan.Volume) bool { return kube.RemoteObject(v.Remote) == secret.Name }) {
 				for _, file := range secret.Data {
 					inputs = append(inputs, entry{file.Name, r.expand(driver, nil, file.Content, file.Quoting)})
 				}

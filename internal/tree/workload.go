@@ -14,25 +14,25 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
-	nameLabel = "app.kubernetes.io/name"
 	// checksumKey changes when a file or a secret that the pod reads does, which restarts it.
-	checksumKey = "croft/checksum"
-	// platformUser runs the platform's own programs, most of whose images would run as root.
-	platformUser = 65532
+	checksumKey  = "croft/checksum"
 	defaultStart = 3 * time.Minute
 )
 
-// A pod is one unit's pod in the making.
+// A pod is one workload's pod in the making.
 type pod struct {
 	*renderer
-	unit      plan.Unit
-	workload  *plan.Workload
+	unit     plan.Unit
+	workload *plan.Workload
+	// name is that of the workload's objects.
+	name      string
 	stage     *stage
 	spec      corev1.PodSpec
 	container corev1.Container
@@ -41,8 +41,10 @@ type pod struct {
 }
 
 func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
-	p := &pod{renderer: r, unit: unit, workload: w, stage: r.mainStage(unit.Component)}
-	p.container = corev1.Container{Name: unit.Name, Image: r.image(p.programImage()), Resources: requirements(unit.Resources)}
+	name := kube.ObjectName(unit.Component, w.Name)
+	p := &pod{renderer: r, unit: unit, workload: w, name: name, stage: r.mainStage(unit.Component)}
+	p.container = corev1.Container{Name: name, Image: r.image(p.programImage())}
+	p.container.Resources = requirements(unit.Resources)
 	p.place()
 	p.restrict()
 	p.mountVolumes()
@@ -53,18 +55,19 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 	}
 	for i, step := range w.Init {
 		init := p.container
-		init.Name, init.Command, init.Args = fmt.Sprintf("%s-init-%d", unit.Name, i+1), p.words(step.Command), nil
+		init.Name, init.Command, init.Args = fmt.Sprintf("%s-init-%d", name, i+1), p.words(step.Command), nil
 		p.spec.InitContainers = append(p.spec.InitContainers, init)
 	}
 	for i := range p.spec.InitContainers {
 		p.spec.InitContainers[i].Env = p.container.Env // a later step's words may have added to it
 	}
 	p.listen()
+	p.probe()
 	p.spec.Containers = []corev1.Container{p.container}
 
-	labels := map[string]string{nameLabel: unit.Name}
-	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: unit.Name, Labels: labels}
-	secret := sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: unit.Name}, p.secret}
+	labels := kube.PodLabels(unit.Component, w.Name)
+	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: name, Labels: labels}
+	secret := sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: name}, p.secret}
 	if len(p.secret) > 0 {
 		r.addSecret(p.stage, secret)
 	}
@@ -101,7 +104,7 @@ func (p *pod) programImage() string {
 	}
 	image, err := programs.Image(program.Pin)
 	p.fail(err)
-	return programs.WithVersion(image, p.Spec.Versions[p.unit.Name])
+	return programs.WithVersion(image, p.unit.Version)
 }
 
 func requirements(r plan.Resources) corev1.ResourceRequirements {
@@ -112,14 +115,15 @@ func requirements(r plan.Resources) corev1.ResourceRequirements {
 		}
 		return out
 	}
-	requests, limits := r.Kubernetes()
+	requests, limits := kube.Requirements(r)
 	return corev1.ResourceRequirements{Requests: list(requests), Limits: list(limits)}
 }
 
 func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemplateSpec) appsv1.DeploymentSpec {
 	d := appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: selector, Template: template}
 	// Two pods at once would write to one volume, or want one port of the node.
-	if p.unit.Alone || p.unit.OnHost() || slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return !v.Scratch }) {
+	hasData := slices.ContainsFunc(p.volumes(), func(v plan.Volume) bool { return !v.Scratch })
+	if p.unit.Alone || p.unit.OnHost() || hasData {
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	} else {
 		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.
@@ -129,8 +133,9 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 	}
 	if start := p.workload.Start; start > defaultStart {
 		// Pulling the image comes on top.
-		p.stage.timeout = start + 10*time.Minute
-		d.ProgressDeadlineSeconds = new(int32(p.stage.timeout.Seconds()))
+		deadline := start + 10*time.Minute
+		d.ProgressDeadlineSeconds = new(int32(deadline.Seconds()))
+		p.stage.timeout = max(p.stage.timeout, deadline)
 	}
 	return d
 }
@@ -142,7 +147,7 @@ func (p *pod) place() {
 	if p.unit.EveryNode {
 		p.spec.Tolerations = []corev1.Toleration{{Operator: corev1.TolerationOpExists}}
 	} else {
-		p.spec.NodeSelector = p.unit.NodeSelector()
+		p.spec.NodeSelector = kube.NodeSelector(p.unit.Component)
 	}
 	if p.unit.OnHost() {
 		p.spec.HostNetwork, p.spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
@@ -150,15 +155,22 @@ func (p *pod) place() {
 	p.spec.HostPID = p.workload.SeesProcesses
 }
 
-func (p *pod) restrict() {
-	user := p.workload.User
-	if !p.unit.App {
-		user = cmp.Or(user, new(int64(platformUser)))
+// podUser returns the uid that a workload runs as, or nil if its image decides.
+func podUser(unit plan.Unit, w *plan.Workload) *int64 {
+	if w.User == nil && !unit.App {
+		return new(int64(kube.PlatformUser))
 	}
+	return w.User
+}
+
+func mayBeRoot(user *int64) bool { return user == nil || *user == 0 }
+
+func (p *pod) restrict() {
+	user := podUser(p.unit, p.workload)
 	p.spec.SecurityContext = &corev1.PodSecurityContext{
 		RunAsUser: user, RunAsGroup: user, SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
-	if !restricted(p.unit) {
+	if mayBeRoot(user) {
 		return
 	}
 	context := p.spec.SecurityContext
@@ -171,25 +183,44 @@ func (p *pod) restrict() {
 	}
 }
 
-// listen declares the ports, and adds the probes and the Service.
+// listen declares the workload's ports, and adds its Service.
 func (p *pod) listen() {
-	unit := p.unit
-	var ports []corev1.ServicePort
-	for _, port := range unit.Ports {
-		ports = append(ports, corev1.ServicePort{Name: port.Name, Port: int32(port.Number), TargetPort: intstr.FromString(port.Name)})
+	c, ports := p.unit.Component, p.unit.PortsOf(p.workload.Name)
+	probe := p.unit.Readiness(p.workload)
+	service := corev1.ServiceSpec{Selector: kube.PodLabels(c, p.workload.Name)}
+	for _, port := range ports {
+		number := int32(port.Number)
+		var protocol corev1.Protocol // TCP goes without saying
+		if port.Protocol != plan.TCP {
+			protocol = kubernetesProtocol(port)
+		}
+		service.Ports = append(service.Ports, corev1.ServicePort{
+			Name: port.Name, Protocol: protocol, Port: number, TargetPort: intstr.FromString(port.Name),
+		})
 		// The scheduler takes a declared port of a node for all its addresses, and both ingresses have 443.
-		if !unit.OnHost() || port.Name == unit.Health.Port {
-			p.container.Ports = append(p.container.Ports, corev1.ContainerPort{Name: port.Name, ContainerPort: int32(port.Number)})
+		isProbed := probe != nil && probe.Port == port.Name
+		if !c.OnHost() || isProbed {
+			declared := corev1.ContainerPort{Name: port.Name, Protocol: protocol, ContainerPort: number}
+			p.container.Ports = append(p.container.Ports, declared)
 		}
 	}
-	if len(ports) > 0 && hasService(unit.Component) {
+	if len(ports) > 0 && hasService(c) {
+		name := kube.Service(c, ports[0]).Name
 		p.add(p.stage, "", plan.Object{
-			APIVersion: "v1", Kind: "Service", Namespace: unit.Namespace, Name: serviceName(unit.Component),
-			Spec: corev1.ServiceSpec{Selector: map[string]string{nameLabel: unit.Name}, Ports: ports},
+			APIVersion: "v1", Kind: "Service", Namespace: c.Namespace, Name: name, Spec: service,
 		})
 	}
+}
 
-	probe := unit.Readiness(p.workload)
+func kubernetesProtocol(port plan.Port) corev1.Protocol {
+	if port.Protocol == plan.UDP {
+		return corev1.ProtocolUDP
+	}
+	return corev1.ProtocolTCP
+}
+
+func (p *pod) probe() {
+	probe := p.unit.Readiness(p.workload)
 	if probe == nil {
 		return
 	}
@@ -207,22 +238,22 @@ func (p *pod) listen() {
 }
 
 func (p *pod) grant() {
-	unit, role := p.unit, "croft-"+p.unit.Name
+	unit, role := p.unit, "croft-"+p.unit.WorkloadName(p.workload.Name)
 	var fields struct {
 		Rules []rbacv1.PolicyRule `json:"rules"`
 	}
 	for _, rule := range p.workload.Rules {
 		fields.Rules = append(fields.Rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: rule.Resources, Verbs: rule.Verbs})
 	}
-	p.spec.ServiceAccountName = unit.Name
+	p.spec.ServiceAccountName = p.name
 	apiVersion := rbacv1.SchemeGroupVersion.String()
-	p.add(p.stage, "", plan.Object{APIVersion: "v1", Kind: "ServiceAccount", Namespace: unit.Namespace, Name: unit.Name})
+	p.add(p.stage, "", plan.Object{APIVersion: "v1", Kind: "ServiceAccount", Namespace: unit.Namespace, Name: p.name})
 	p.add(p.stage, "", plan.Object{APIVersion: apiVersion, Kind: "ClusterRole", Name: role, Fields: fields})
 	p.add(p.stage, "", plan.Object{APIVersion: apiVersion, Kind: "ClusterRoleBinding", Name: role, Fields: struct {
 		RoleRef  rbacv1.RoleRef   `json:"roleRef"`
 		Subjects []rbacv1.Subject `json:"subjects"`
 	}{
 		rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: role},
-		[]rbacv1.Subject{{Kind: "ServiceAccount", Namespace: unit.Namespace, Name: unit.Name}},
+		[]rbacv1.Subject{{Kind: "ServiceAccount", Namespace: unit.Namespace, Name: p.name}},
 	}})
 }

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -43,7 +44,7 @@ func (r *renderer) write() []checkout.File {
 		entry = append(entry, "../"+top)
 	}
 	w.put("flux/kustomization.yaml", w.node(kustomization{Resources: entry}.complete()))
-	w.put(Entry, w.flux(plan.FluxSource, fluxSpec{Path: "./flux", Prune: true}))
+	w.put(Entry, w.flux(kube.FluxSource, fluxSpec{Path: "./flux", Prune: true}))
 	return w.files
 }
 
@@ -60,11 +61,11 @@ func (w *writer) node(value any) *yaml.Node {
 }
 
 func (w *writer) substitutions() *stage {
-	secret := sealedSecret{SecretObject: plan.SecretObject{Namespace: plan.FluxNamespace, Name: plan.FluxValues}}
+	secret := sealedSecret{SecretObject: plan.SecretObject{Namespace: kube.FluxNamespace, Name: kube.FluxValues}}
 	for _, name := range slices.Sorted(maps.Keys(w.used)) {
 		secret.entries = append(secret.entries, entry{name, mark{kind: variableMark, name: name}.String()})
 	}
-	s := w.ownStage(plan.Substitutions)
+	s := w.ownStage(kube.SubstitutionsStage)
 	s.sealed = []sealedSecret{secret}
 	return s
 }
@@ -74,7 +75,7 @@ func (w *writer) stage(s *stage) *yaml.Node {
 	folder := path.Join(s.home, s.folder)
 	spec := fluxSpec{Path: "./" + folder, Prune: true, Wait: true, Timeout: fmt.Sprintf("%.0fm", s.timeout.Minutes())}
 	if len(s.sealed) > 0 {
-		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: plan.FluxKey}}
+		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: kube.FluxKey}}
 	}
 	for _, kind := range slices.SortedFunc(maps.Keys(s.ready), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
 		spec.HealthCheckExprs = append(spec.HealthCheckExprs, healthExpression{APIVersion: kind[0], Kind: kind[1], Current: s.ready[kind]})
@@ -83,12 +84,12 @@ func (w *writer) stage(s *stage) *yaml.Node {
 	switch folder := s.external; {
 	case folder == nil:
 		if w.folder(s) {
-			spec.PostBuild = &postBuild{SubstituteFrom: []reference{{Kind: "Secret", Name: plan.FluxValues}}}
-			s.dependsOn[plan.Substitutions] = true
+			spec.PostBuild = &postBuild{SubstituteFrom: []reference{{Kind: "Secret", Name: kube.FluxValues}}}
+			s.dependsOn[kube.SubstitutionsStage] = true
 		}
 	case folder.Source == "":
 		spec.Path, spec.TargetNamespace, spec.Patches = "./"+folder.Path, s.component.Namespace, s.patches
-		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: plan.FluxKey}}
+		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: kube.FluxKey}}
 	default:
 		// Deleting a CRD would delete every object of its kind.
 		spec.Path, spec.SourceRef.Name, spec.Patches, spec.Prune = "./"+folder.Path, folder.Source, s.patches, false
@@ -164,8 +165,8 @@ func (w *writer) folder(s *stage) (substituted bool) {
 
 func (w *writer) flux(name string, spec fluxSpec) *yaml.Node {
 	spec.Interval, spec.RetryInterval = "30m", "30s"
-	spec.SourceRef = reference{Kind: "GitRepository", Name: cmp.Or(spec.SourceRef.Name, plan.FluxSource)}
-	text, err := plan.Object{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization", Namespace: plan.FluxNamespace, Name: name, Spec: spec}.JSON()
+	spec.SourceRef = reference{Kind: "GitRepository", Name: cmp.Or(spec.SourceRef.Name, kube.FluxSource)}
+	text, err := plan.Object{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization", Namespace: kube.FluxNamespace, Name: name, Spec: spec}.JSON()
 	w.fail(err)
 	node, err := parseObject(string(text))
 	w.fail(err)

@@ -57,6 +57,8 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		service := cmp.Or(app.Service, &spec.Service{})
 		d.Service = &plan.Service{Name: cmp.Or(service.Name, name), Port: cmp.Or(service.Port, app.Port)}
 	}
+	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
+	d.Warn = func(g *plan.Graph, report plan.Report) { warnOfSecretArguments(g, name, app, report) }
 	return d
 }
 
@@ -89,6 +91,7 @@ func volumes(app spec.App) []plan.Volume {
 		volumes = append(volumes, plan.Volume{
 			Name: name,
 			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Scratch: v.Scratch,
+			Owner:  (*int64)(app.User),
 			Backup: v.Size != "" && !v.Backup.Off, Exclude: v.Backup.Exclude,
 		})
 	}

@@ -5,6 +5,7 @@ package certmanager
 import (
 	"cmp"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
@@ -62,7 +63,7 @@ func release(s *spec.Spec, self *plan.Component) helm.Release {
 	small := pod{helm.Sized(plan.Resources{Memory: "128Mi"})}
 	v := values{pod: pod{helm.Sized(self.Resources)}, Webhook: small, StartupCheck: small}
 	v.CAInjector = v.pod
-	v.Global.NodeSelector, v.CRDs.Enabled = self.NodeSelector(), true
+	v.Global.NodeSelector, v.CRDs.Enabled = kube.NodeSelector(self), true
 	if s.Certificates != nil {
 		// The cluster's own DNS answers for the internal subdomain, and would hide the challenge's record.
 		v.Nameservers, v.NameserversOnly = "1.1.1.1:53,9.9.9.9:53", true
@@ -87,5 +88,5 @@ func Certificate(namespace, name string, host plan.Text) plan.Object {
 		DNSNames   []plan.Text `json:"dnsNames"`
 		PrivateKey privateKey  `json:"privateKey"`
 		IssuerRef  issuerRef   `json:"issuerRef"`
-	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", issuerName}}, Ready: plan.ReadyCondition}
+	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", issuerName}}, Ready: kube.ReadyCondition}
 }

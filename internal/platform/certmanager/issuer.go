@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -66,7 +67,7 @@ func issuer(c *spec.Certificates) (stage plan.Stage, err error) {
 		issuer.ACME = &acmeIssuer{Server: c.Server, Email: c.Email, PrivateKey: secretKey{Name: "acme-account"}, Solvers: []solver{{dns01}}}
 	}
 	stage = plan.Stage{Name: "config", Objects: []plan.Object{
-		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: issuerName, Spec: issuer, Ready: plan.ReadyCondition},
+		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: issuerName, Spec: issuer, Ready: kube.ReadyCondition},
 	}}
 	if len(secret.Data) > 0 {
 		stage.Secrets = []plan.SecretObject{secret}

@@ -4,6 +4,7 @@ package cloudnativepg
 import (
 	"cmp"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
@@ -26,7 +27,7 @@ func Define(s *spec.Spec) plan.Definition {
 		release := helm.Release{
 			Namespace: self.Namespace, Name: name,
 			Repository: "https://cloudnative-pg.github.io/charts", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),
-			Values: values{NodeSelector: self.NodeSelector(), Resources: helm.Sized(self.Resources)},
+			Values: values{NodeSelector: kube.NodeSelector(self), Resources: helm.Sized(self.Resources)},
 		}
 		body := plan.Body{Stages: []plan.Stage{{Objects: release.Objects(), Defines: []string{"postgresql.cnpg.io"}}}}
 		if server := g.Performer(plan.DatabaseServer); g.Has(server.Name) {

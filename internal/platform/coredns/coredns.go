@@ -9,14 +9,18 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
+const name = "coredns"
+
 //go:embed zone.conf
 var zone plan.Text
 
 // Define returns the stub zones.
-func Define(*spec.Spec) plan.Definition {
-	return plan.Definition{Cluster: build, Component: plan.Component{
-		Name: "coredns", Title: "DNS stub", Namespace: "kube-system", Role: plan.NameServer,
+func Define(s *spec.Spec) plan.Definition {
+	d := plan.Definition{Cluster: build, Component: plan.Component{
+		Name: name, Title: "DNS stub", Namespace: "kube-system", Role: plan.NameServer,
 	}}
+	d.CheckCluster = func(report plan.Report) { check(s, report) }
+	return d
 }
 
 // build points the edge's hosts at the mesh address too. A node may have no route to the public one, and the internal

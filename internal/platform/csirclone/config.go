@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -82,7 +83,7 @@ func (c *config) set(option string, value plan.Text) {
 // secret holds the mounts' flags too. As mountOptions they would be copied into each volume when it is made, and no
 // later change would reach it.
 func (c *config) secret() plan.SecretObject {
-	return plan.SecretObject{Namespace: name, Name: plan.RemoteObject(c.remote), Data: []plan.File{
+	return plan.SecretObject{Namespace: name, Name: kube.RemoteObject(c.remote), Data: []plan.File{
 		{Name: "configData", Content: c.text, Quoting: plan.OneLine},
 		// The driver lets in a user other than root only for a pod with an fsGroup.
 		{Name: "allow-other", Content: "true"},

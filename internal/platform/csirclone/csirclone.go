@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
@@ -74,7 +75,7 @@ func Define(s *spec.Spec) plan.Definition {
 
 func release(self *plan.Component, version string) helm.Release {
 	var v values
-	v.Controller.LogLevel, v.Controller.NodeSelector = logLevel, self.NodeSelector()
+	v.Controller.LogLevel, v.Controller.NodeSelector = logLevel, kube.NodeSelector(self)
 	v.Node.LogLevel, v.Node.Resources.Rclone = logLevel, helm.Sized(self.Resources)
 	v.Node.Cache = cache{Enabled: true, HostPath: cacheFolder, MountPath: cacheFolder}
 	return helm.Release{Namespace: name, Name: name, Repository: "oci://ghcr.io/veloxpack/charts", Chart: name, Version: version, Values: v}

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -20,14 +21,14 @@ var (
 
 // class gives each claim a folder that is named after it, so that a rebuilt cluster finds the same files.
 func class(remote string) plan.Object {
-	return plan.Object{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: plan.RemoteObject(remote), Fields: struct {
+	return plan.Object{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: kube.RemoteObject(remote), Fields: struct {
 		Provisioner   string                               `json:"provisioner"`
 		ReclaimPolicy corev1.PersistentVolumeReclaimPolicy `json:"reclaimPolicy"`
 		Parameters    map[string]string                    `json:"parameters"`
 	}{driver, corev1.PersistentVolumeReclaimRetain, map[string]string{
 		"remote":     remote,
 		"remotePath": "${pvc.metadata.namespace}/${pvc.metadata.name}",
-		"csi.storage.k8s.io/node-publish-secret-name":      plan.RemoteObject(remote),
+		"csi.storage.k8s.io/node-publish-secret-name":      kube.RemoteObject(remote),
 		"csi.storage.k8s.io/node-publish-secret-namespace": name,
 	}}}
 }
@@ -39,15 +40,15 @@ func claims(c *plan.Component) (objects []plan.Object) {
 			continue
 		}
 		claim := corev1.PersistentVolumeClaimSpec{
-			AccessModes: access, Resources: corev1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(plan.RemoteObject(volume.Remote)),
+			AccessModes: access, Resources: corev1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(kube.RemoteObject(volume.Remote)),
 		}
 		if volume.Whole {
 			// With no class at all, it would get the cluster's default.
-			claim.StorageClassName, claim.VolumeName = new(""), c.ClaimName(volume)
+			claim.StorageClassName, claim.VolumeName = new(""), kube.ClaimName(c, volume)
 			objects = append(objects, root(c, volume))
 		}
 		objects = append(objects, plan.Object{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: c.Namespace, Name: c.ClaimName(volume), Spec: claim,
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: c.Namespace, Name: kube.ClaimName(c, volume), Spec: claim,
 			// The claim on a root comes and goes with its PersistentVolume, which deletes no file.
 			Keep: !volume.Whole,
 		})
@@ -57,7 +58,7 @@ func claims(c *plan.Component) (objects []plan.Object) {
 
 // root returns a volume for the whole of a remote, which only c's claim can have.
 func root(c *plan.Component, volume plan.Volume) plan.Object {
-	claim := c.ClaimName(volume)
+	claim := kube.ClaimName(c, volume)
 	return plan.Object{APIVersion: "v1", Kind: "PersistentVolume", Name: claim, Spec: struct {
 		corev1.PersistentVolumeSpec
 		// The embedded field would be left out for being empty.
@@ -68,7 +69,7 @@ func root(c *plan.Component, volume plan.Volume) plan.Object {
 		PersistentVolumeSource: corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{
 			Driver: driver, VolumeHandle: claim,
 			VolumeAttributes:     map[string]string{"remote": rootSection(volume.Remote), "remotePath": ""},
-			NodePublishSecretRef: &corev1.SecretReference{Namespace: name, Name: plan.RemoteObject(volume.Remote)},
+			NodePublishSecretRef: &corev1.SecretReference{Namespace: name, Name: kube.RemoteObject(volume.Remote)},
 		}},
 	}}}
 }

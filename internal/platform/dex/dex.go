@@ -29,7 +29,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Files:   []plan.File{file},
 		}}}, err
 	}
-	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	d := plan.Definition{Local: build, Cluster: build, Component: plan.Component{
 		Name: name, Title: title,
 		Node:   s.IngressNode(),
 		Role:   plan.IdentityProvider,
@@ -43,6 +43,8 @@ func Define(s *spec.Spec) plan.Definition {
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "128Mi"},
 	}}
+	d.Warn = func(_ *plan.Graph, report plan.Report) { warnOfOutsiders(s, report) }
+	return d
 }
 
 func passwordHash(user string) plan.Secret {

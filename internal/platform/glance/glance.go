@@ -15,26 +15,30 @@ const name = "glance"
 
 // Define returns Glance.
 func Define(s *spec.Spec) plan.Definition {
-	build := func(g *plan.Graph) (plan.Body, error) {
-		b := &builder{graph: g, env: map[string]plan.Text{}, absent: map[string]bool{}}
-		if b.site(s); len(b.problems) > 0 {
-			b.err = b.problems
-		}
-		return plan.Body{Workloads: []plan.Workload{{
-			Program:      plan.Program{Pin: "glance"},
-			Args:         []plan.Text{"--config", "((files.glance.yml))"},
-			Env:          b.env,
-			Files:        b.files,
-			OwnVariables: true,
-		}}}, b.err
-	}
-	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	onOneMachine := func(g *plan.Graph) (plan.Body, error) { return build(s, &builder{graph: g}) }
+	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(s, &builder{graph: g, hasNodes: true}) }
+	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Component: plan.Component{
 		Name: name, Title: "Home", Summary: "Links to everything, and its health",
 		Ports:     []plan.Port{{Name: "http", Number: 8080}},
 		Route:     &plan.Route{Host: "home", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
 		Health:    &plan.Endpoint{Port: "http", Path: "/api/healthz"},
 		Resources: plan.Resources{Memory: "128Mi"},
 	}}
+}
+
+func build(s *spec.Spec, b *builder) (plan.Body, error) {
+	b.env, b.absent = map[string]plan.Text{}, map[string]bool{}
+	b.site(s)
+	if len(b.problems) > 0 {
+		b.err = b.problems
+	}
+	return plan.Body{Workloads: []plan.Workload{{
+		Program:      plan.Program{Pin: "glance"},
+		Args:         []plan.Text{"--config", "((files.glance.yml))"},
+		Env:          b.env,
+		Files:        b.files,
+		OwnVariables: true,
+	}}}, b.err
 }
 
 type site struct {
@@ -74,8 +78,10 @@ type include struct {
 // A builder collects Glance's files and environment. Including a file is what adds it, so none can be left out.
 type builder struct {
 	graph *plan.Graph
-	files []plan.File
-	env   map[string]plan.Text
+	// hasNodes is set where the metrics include what the kubelets and the nodes' own timers report.
+	hasNodes bool
+	files    []plan.File
+	env      map[string]plan.Text
 	// absent holds the variables that have a value only on the other target.
 	absent map[string]bool
 	// problems holds the mistakes in the user's files.
@@ -126,13 +132,13 @@ func (b *builder) site(s *spec.Spec) {
 }
 
 func present(includes ...include) []include {
-	var kept []include
+	var present []include
 	for _, i := range includes {
 		if i.File != "" {
-			kept = append(kept, i)
+			present = append(present, i)
 		}
 	}
-	return kept
+	return present
 }
 
 // page leaves out what is empty. Glance wants a full column on every page.

@@ -122,9 +122,9 @@ func (b *builder) traffic() include {
 		parts(map[string]string{"all": count(""), "failed": count(`code=~"5.."`) + " or 0 * " + count("")})))
 }
 
-// ofNodes returns a widget whose data comes from the nodes of a cluster, which only there has a DNS stub.
+// ofNodes returns a widget whose data comes from the nodes of a cluster.
 func (b *builder) ofNodes(name, title, origin, query string) include {
-	if b.graph.Running(plan.NameServer) == nil {
+	if !b.hasNodes {
 		return include{}
 	}
 	return b.measured(name, title, origin, query)

@@ -10,6 +10,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/grafana/alerts"
 	"github.com/croft/croft/internal/platform/grafana/dashboards"
@@ -39,7 +40,8 @@ var ownEnv = map[string]plan.Text{
 
 // Define returns Grafana.
 func Define(s *spec.Spec) plan.Definition {
-	return plan.Definition{Cluster: func(g *plan.Graph) (plan.Body, error) { return build(s, g) }, Component: plan.Component{
+	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(s, g) }
+	d := plan.Definition{Cluster: inCluster, Component: plan.Component{
 		Name: name, Title: "Dashboards", Summary: "What is wrong, and since when",
 		Role:     plan.Dashboards,
 		Ports:    []plan.Port{{Name: "http", Number: 3000}},
@@ -56,15 +58,9 @@ func Define(s *spec.Spec) plan.Definition {
 		Health:    &plan.Endpoint{Port: "http", Path: "/api/health"},
 		Resources: plan.Resources{Memory: "1Gi"},
 	}}
-}
-
-// Check refuses a variable of the user's that croft sets. It is a [spec.Check].
-func Check(s *spec.Spec, report func(spec.Path, string)) {
-	for variable := range s.Monitoring.Alerts.Env {
-		if ownEnv[variable] != "" || alerts.Env(s.Monitoring.Alerts)[variable] != "" {
-			report(spec.Path{"monitoring", "alerts", "env", variable}, "croft sets this variable itself")
-		}
-	}
+	d.CheckCluster = func(report plan.Report) { checkVariables(s, report) }
+	d.Gaps = func(g *plan.Graph, report plan.Report) { reportGaps(s, g, report) }
+	return d
 }
 
 func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
@@ -118,7 +114,7 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 		for file, text := range files {
 			data[file], size = plan.Literal(text), size+len(text)
 		}
-		if size > plan.MaxData {
+		if size > kube.MaxData {
 			err = fmt.Errorf("the ConfigMap %s would hold more than the 1 MiB that Kubernetes allows", object)
 		}
 		objects = append(objects, plan.Object{

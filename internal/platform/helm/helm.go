@@ -4,6 +4,7 @@ package helm
 import (
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -30,7 +31,7 @@ type Resources struct {
 
 // Sized returns r as a chart's value.
 func Sized(r plan.Resources) Resources {
-	requests, limits := r.Kubernetes()
+	requests, limits := kube.Requirements(r)
 	return Resources{requests, limits}
 }
 

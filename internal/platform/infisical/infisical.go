@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	store "github.com/croft/croft/internal/secrets/infisical"
@@ -62,7 +63,7 @@ func (t tier) namespaces(g *plan.Graph, all []tier) []string {
 	for _, c := range g.Components() {
 		of := infra
 		switch {
-		case plan.BorrowedNamespace(c.Namespace), slices.ContainsFunc(all, func(t tier) bool { return t.name == c.Name }):
+		case kube.BorrowedNamespace(c.Namespace), slices.ContainsFunc(all, func(t tier) bool { return t.name == c.Name }):
 			continue
 		case c.App:
 			of = nodeTier(c.Node)
@@ -86,8 +87,13 @@ func Define(s *spec.Spec) []plan.Definition {
 	all := tiers(s)
 	for _, t := range all {
 		d := plan.Definition{
-			Component: plan.Component{Name: t.name, Title: "Infisical's operator for " + t.folder, Node: t.node, Resources: plan.Resources{Memory: "256Mi"}},
-			Cluster:   func(g *plan.Graph) (plan.Body, error) { return t.build(s, g, all), nil },
+			Component: plan.Component{
+				Name: t.name, Title: "Infisical's operator for " + t.folder,
+				Node:      t.node,
+				Resources: plan.Resources{Memory: "256Mi"},
+			},
+			CheckCluster: func(report plan.Report) { t.check(s, report) },
+			Cluster:      func(g *plan.Graph) (plan.Body, error) { return t.build(s, g, all), nil },
 		}
 		if t == infra {
 			d.Role = plan.SecretsOperator
@@ -115,7 +121,10 @@ func (t tier) build(s *spec.Spec, g *plan.Graph, all []tier) plan.Body {
 	for _, namespace := range namespaces {
 		folders[namespace] = path.Join(t.folder, namespace)
 	}
-	delivered := &plan.Tier{Folders: folders, Auth: identityName, ID: t.identity + "_CLIENT_ID", Secret: t.identity + "_CLIENT_SECRET"}
+	delivered := &plan.Tier{
+		Project: s.Secrets.Project, Environment: s.Secrets.Environment, Folders: folders,
+		Auth: identityName, ID: t.identity + "_CLIENT_ID", Secret: t.identity + "_CLIENT_SECRET",
+	}
 	return plan.Body{
 		Stages: []plan.Stage{main, config},
 		Tier:   delivered,
@@ -145,7 +154,7 @@ func (t tier) release(s *spec.Spec, self *plan.Component, namespaces []string) h
 		Fullname:    fmt.Sprintf("tier-%.5x", sha256.Sum256([]byte(t.name))),
 		InstallCRDs: t == infra, ScopedRBAC: true, Namespaces: namespaces,
 	}
-	v.Controller.NodeSelector, v.Controller.Manager.Resources = self.NodeSelector(), helm.Sized(self.Resources)
+	v.Controller.NodeSelector, v.Controller.Manager.Resources = kube.NodeSelector(self), helm.Sized(self.Resources)
 	return helm.Release{
 		Namespace: t.name, Name: t.name, Values: v,
 		Repository: "https://dl.cloudsmith.io/public/infisical/helm-charts/helm/charts/", Chart: "secrets-operator",
@@ -157,17 +166,14 @@ func (t tier) release(s *spec.Spec, self *plan.Component, namespaces []string) h
 // maxReleaseName is Helm's limit.
 const maxReleaseName = 53
 
-// Check finds what would leave a namespace without its operator. It is a [spec.Check].
-func Check(s *spec.Spec, report func(spec.Path, string)) {
-	if s.Secrets.Store != spec.Infisical {
-		return
+// check finds what would leave the tier's namespaces without their operator.
+func (t tier) check(s *spec.Spec, report plan.Report) {
+	if enabled := s.Components[t.name].Enabled; enabled != nil && !*enabled {
+		report(spec.Path{"components", t.name, "enabled"},
+			t.name+" cannot be turned off while secrets.store is infisical")
 	}
-	for _, t := range tiers(s) {
-		if enabled := s.Components[t.name].Enabled; enabled != nil && !*enabled {
-			report(spec.Path{"components", t.name, "enabled"}, t.name+" cannot be turned off while secrets.store is infisical")
-		}
-		if excess := len(t.name) - maxReleaseName; excess > 0 {
-			report(spec.Path{"nodes", t.node}, fmt.Sprintf("with Infisical, the name of a node with apps has at most %d characters", len(t.node)-excess))
-		}
+	if excess := len(t.name) - maxReleaseName; excess > 0 {
+		report(spec.Path{"nodes", t.node},
+			fmt.Sprintf("with Infisical, the name of a node with apps has at most %d characters", len(t.node)-excess))
 	}
 }

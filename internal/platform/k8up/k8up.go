@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
@@ -43,14 +44,15 @@ func Define(s *spec.Spec) plan.Definition {
 	if s.Backup != nil {
 		d.Cluster = func(g *plan.Graph) (plan.Body, error) { return build(s, g), checkClaims(g) }
 	}
+	d.Gaps = func(g *plan.Graph, report plan.Report) { reportGaps(s, g, report) }
 	return d
 }
 
 // checkClaims refuses a claim that no job could mount, because K8up names a pod's volume after it.
 func checkClaims(g *plan.Graph) error {
-	for _, c := range g.Keepers() {
+	for _, c := range g.BackedUp() {
 		for _, volume := range c.Kept() {
-			if excess := len(c.ClaimName(volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
+			if excess := len(kube.ClaimName(c, volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
 				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; shorten it to %d characters, or set backup: false on it",
 					volume.Name, c.Name, len(volume.Name)-excess)
 			}
@@ -62,8 +64,12 @@ func checkClaims(g *plan.Graph) error {
 // build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a Secret.
 func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	endpoint, bucket := plan.Literal(strings.TrimRight(s.Backup.Endpoint, "/")), plan.Literal(s.Backup.Bucket)
-	secret := plan.SecretObject{Namespace: name, Name: plan.BackupSecret, Data: []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}}}
-	v := values{PodSecurityContext: podContext(nobody), SecurityContext: containerContext(nobody), Resources: helm.Sized(g.Component(name).Resources)}
+	secret := plan.SecretObject{Namespace: name, Name: kube.BackupSecret, Data: []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}}}
+	v := values{
+		PodSecurityContext: podContext(kube.PlatformUser),
+		SecurityContext:    containerContext(kube.PlatformUser),
+		Resources:          helm.Sized(g.Component(name).Resources),
+	}
 	for _, setting := range []struct {
 		variable, key string
 		value         plan.Text
@@ -85,7 +91,7 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	}
 	// In their components' own folders, the schedules would have each wait for the backups to work.
 	schedules := plan.Stage{Name: "config"}
-	for _, c := range g.Keepers() {
+	for _, c := range g.BackedUp() {
 		schedules.Objects = append(schedules.Objects, schedule(s, c)...)
 	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{

@@ -8,13 +8,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/spec"
 )
-
-// nobody is the user of K8up's image, and of the platform's own programs.
-const nobody = 65532
 
 // restic's memory grows with the repository's index. The request is small, so that a full node still takes the job.
 var jobResources = helm.Resources{Requests: map[string]string{"cpu": "10m", "memory": "64Mi"}, Limits: map[string]string{"memory": "2Gi"}}
@@ -78,7 +76,7 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 
 	var volumes, excludes []string
 	for _, volume := range c.Kept() {
-		volumes, excludes = append(volumes, volume.Name), append(excludes, volume.Excludes("/data/"+c.ClaimName(volume))...)
+		volumes, excludes = append(volumes, volume.Name), append(excludes, volume.Excludes("/data/"+kube.ClaimName(c, volume))...)
 	}
 	if c.Role == plan.DatabaseServer {
 		// It goes first, since two first backups at once would each create the repository. One check covers all of that.
@@ -86,17 +84,12 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	} else {
 		// Flux never updates a claim, so what can change is not said by its annotations.
 		spec.Backup.Selectors = []metav1.LabelSelector{{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: plan.VolumeLabel, Operator: metav1.LabelSelectorOpIn, Values: volumes},
+			{Key: kube.VolumeLabel, Operator: metav1.LabelSelectorOpIn, Values: volumes},
 		}}}
 	}
 
 	// K8up passes over a file that it cannot read, and reports success.
-	user := int64(nobody)
-	if app, isApp := s.Apps[c.Name]; isApp {
-		if user = 0; app.User != nil {
-			user = int64(*app.User)
-		}
-	}
+	user := kube.BackupUser(c)
 	restic := container{Name: "restic", SecurityContext: containerContext(user), Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}}}
 	if excludes != nil {
 		// The kubelet would read $(NAME).
@@ -106,7 +99,7 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	var pod podConfig
 	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
 	return []plan.Object{
-		{APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name, Spec: spec, Ready: plan.ReadyCondition},
+		{APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name, Spec: spec, Ready: kube.ReadyCondition},
 		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: pod},
 	}
 }

@@ -92,7 +92,7 @@ const Never = 1_000_000
 // BackupHours is the age of the newest snapshot in each namespace that has data to keep.
 func BackupHours(g *plan.Graph) string {
 	var expected []string
-	for _, c := range g.Keepers() {
+	for _, c := range g.BackedUp() {
 		expected = append(expected, fmt.Sprintf(`label_set(vector(%d), "namespace", %q)`, Never, c.Namespace))
 	}
 	// This leaves out the snapshots of an app that is gone, which only grow older.

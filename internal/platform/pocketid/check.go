@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -13,11 +14,8 @@ const maxUserName = 50
 // emailDomain is the end of an address that Pocket ID's validator accepts.
 var emailDomain = regexp.MustCompile(`@([A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?\.)+[A-Za-z]([A-Za-z0-9-]*[A-Za-z])?$`)
 
-// Check finds what croft.yaml allows and Pocket ID's API would refuse. It is a [spec.Check].
-func Check(s *spec.Spec, report func(spec.Path, string)) {
-	if s.Auth.Provider == spec.Dex {
-		return
-	}
+// check finds what croft.yaml allows and Pocket ID's API would refuse.
+func check(s *spec.Spec, report plan.Report) {
 	for username, user := range s.Users {
 		if len(username) > maxUserName {
 			report(spec.Path{"users", username}, fmt.Sprintf("Pocket ID takes a user name of at most %d characters; shorten it", maxUserName))

@@ -7,6 +7,12 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
+func ownCheck(s *spec.Spec, report func(spec.Path, string)) {
+	if check := Define(s).CheckCluster; check != nil {
+		check(func(at []string, message string) { report(at, message) })
+	}
+}
+
 func TestWhatPocketIDWouldRefuseIsFoundInTheFile(t *testing.T) {
 	const head = "version: 1\ndomain: example.com\nnodes: {core: {mesh: 100.64.0.11}}\nusers:\n  admin: {email: a@example.com, groups: [administrators]}\n"
 	for want, tail := range map[string]string{
@@ -15,14 +21,15 @@ func TestWhatPocketIDWouldRefuseIsFoundInTheFile(t *testing.T) {
 		`of one character; lengthen "x"`:     "  kim: {email: k@example.com, groups: [x]}\n",
 		"apps.a: Pocket ID takes no client ": "apps: {a: {image: 'example.org/a:1.0', port: 80, login: oidc, oidc: {callback: /back}}}\n",
 	} {
-		if _, err := spec.Parse([]byte(head+tail), t.TempDir(), Check); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := spec.Parse([]byte(head+tail), t.TempDir(), ownCheck)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if _, err := spec.Parse([]byte(head+tail+"auth: {provider: dex}\n"), t.TempDir(), Check); err != nil {
+		if _, err := spec.Parse([]byte(head+tail+"auth: {provider: dex}\n"), t.TempDir(), ownCheck); err != nil {
 			t.Errorf("with Dex: %v", err)
 		}
 	}
-	if _, err := spec.Parse(spec.Starter(), t.TempDir(), Check); err != nil {
+	if _, err := spec.Parse(spec.Starter(), t.TempDir(), ownCheck); err != nil {
 		t.Error(err)
 	}
 }

@@ -5,6 +5,7 @@ package pocketid
 import (
 	"fmt"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -35,7 +36,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Stages:    []plan.Stage{{Objects: []plan.Object{marker()}}},
 		}, nil
 	}
-	return plan.Definition{Cluster: build, Component: plan.Component{
+	d := plan.Definition{Cluster: build, Component: plan.Component{
 		Name: name, Title: title, Summary: "Your account and passkeys",
 		Node: s.IngressNode(),
 		// A second instance on the same database exits.
@@ -55,6 +56,8 @@ func Define(s *spec.Spec) plan.Definition {
 		Health:    &plan.Endpoint{Port: "http", Path: "/healthz"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}}
+	d.CheckCluster = func(report plan.Report) { check(s, report) }
+	return d
 }
 
 func workload(s *spec.Spec) plan.Workload {
@@ -92,11 +95,11 @@ func workload(s *spec.Spec) plan.Workload {
 // marker keeps the main stage from being ready, and so the route from being applied, until bootstrap has made the users.
 func marker() plan.Object {
 	return plan.Object{
-		APIVersion: "v1", Kind: "ConfigMap", Namespace: name, Name: plan.ProvisionedMarker,
+		APIVersion: "v1", Kind: "ConfigMap", Namespace: name, Name: kube.ProvisionedMarker,
 		Fields: struct {
 			Data map[string]string `json:"data"`
 		}{map[string]string{"about": "The route waits until croft bootstrap has made the users, and has said so here."}},
 		// The expression is asked of every ConfigMap in the stage.
-		Ready: fmt.Sprintf("metadata.name != '%s' || '%s' in data", plan.ProvisionedMarker, plan.ProvisionedKey),
+		Ready: fmt.Sprintf("metadata.name != '%s' || '%s' in data", kube.ProvisionedMarker, kube.ProvisionedKey),
 	}
 }

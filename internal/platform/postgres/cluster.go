@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
 	"github.com/croft/croft/internal/programs"
@@ -78,7 +79,7 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		Instances: 1, SmartShutdownTimeout: 5, Resources: helm.Sized(self.Resources),
 		ImageName: cmp.Or(s.Postgres.Image, programs.WithVersion(image, s.Versions[name])),
 	}
-	c.Affinity.NodeSelector = self.NodeSelector()
+	c.Affinity.NodeSelector = kube.NodeSelector(self)
 	// A copy of the live folder would not be consistent, so K8up takes a dump in its place.
 	c.Inherited.Annotations = map[string]string{
 		"k8up.io/backup": "false", "k8up.io/backupcommand": strings.Join(plan.DumpCommand(), " "), "k8up.io/file-extension": ".sql",
@@ -96,7 +97,10 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	c.Storage.Size = string(s.Postgres.Size)
 
 	stages := []plan.Stage{{Objects: []plan.Object{
-		{APIVersion: apiVersion, Kind: "Cluster", Namespace: name, Name: name, Spec: c, Ready: plan.ReadyCondition, Keep: true},
+		{
+			APIVersion: apiVersion, Kind: "Cluster", Namespace: name, Name: name,
+			Spec: c, ImageField: "imageName", Ready: kube.ReadyCondition, Keep: true,
+		},
 	}}}
 	for _, tenant := range g.Components() {
 		if tenant.Database != nil {

@@ -1,11 +1,11 @@
 package traefik
 
 import (
-	"cmp"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/certmanager"
 	"github.com/croft/croft/internal/spec"
@@ -129,7 +129,7 @@ type routeBackend struct {
 
 func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
 	port, _ := c.Port(c.Route.Port)
-	service := cmp.Or(c.Service, &plan.Service{Name: c.Name, Port: port.Number})
+	service := kube.Service(c, port)
 	backend := routeBackend{service.Name, int32(service.Port)}
 	class := string(c.Route.Exposure)
 

@@ -3,6 +3,7 @@ package traefik
 import (
 	"cmp"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -29,10 +30,10 @@ func DefineCRDs(s *spec.Spec) plan.Definition {
 	}
 	source.Ref.Tag = cmp.Or(s.Versions[name], chartTag)
 	return plan.Definition{
-		Component: plan.Component{Name: name, Title: "Traefik's CRDs", Namespace: plan.FluxNamespace},
+		Component: plan.Component{Name: name, Title: "Traefik's CRDs", Namespace: kube.FluxNamespace},
 		Cluster: func(*plan.Graph) (plan.Body, error) {
 			return plan.Body{Stages: []plan.Stage{
-				{Objects: []plan.Object{{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: plan.FluxNamespace, Name: name, Spec: source}}},
+				{Objects: []plan.Object{{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: kube.FluxNamespace, Name: name, Spec: source}}},
 				{Name: "definitions", Folder: &plan.Folder{Source: name, Path: "traefik/crds"}, Defines: []string{group}},
 			}}, nil
 		},

@@ -60,6 +60,12 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 			return fromFile(routes(g, g.Component(name), served(g, exposure), limit))
 		},
 		Cluster: func(g *plan.Graph) (plan.Body, error) { return inCluster(g, g.Component(name), exposure, limit) },
+		CheckCluster: func(report plan.Report) {
+			if node := s.Components[name].Node; node != "" && node != s.IngressNode() {
+				report(spec.Path{"components", name, "node"},
+					"both ingresses run on the node with the public address, or else on the server")
+			}
+		},
 	}
 }
 

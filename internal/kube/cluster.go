@@ -1,0 +1,36 @@
+package kube
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+// MaxData is the most that Kubernetes keeps in a ConfigMap or a Secret.
+const MaxData = 1 << 20
+
+// PodSubnets lists the first address of each pod subnet that the tree provides for, with a prefix length. k3s assigns
+// them as nodes join.
+func PodSubnets(bits int) []string {
+	subnets := make([]string, 32)
+	for i := range subnets {
+		subnets[i] = fmt.Sprintf("10.42.%d.0/%d", i, bits)
+	}
+	return subnets
+}
+
+// AgentToken lets a machine join the cluster as an agent, and no more than that.
+var AgentToken = plan.Secret{Name: "k3s/agent-token", Recipe: plan.Token}
+
+// BorrowedNamespace reports whether a namespace is Kubernetes' or Flux's own, and so not croft's to make or to fence.
+func BorrowedNamespace(namespace string) bool {
+	borrowed := []string{"default", FluxNamespace, "kube-system", "kube-public", "kube-node-lease"}
+	return slices.Contains(borrowed, namespace)
+}
+
+// ReservedName reports whether a cluster has a namespace or a stage of that name whatever its components are.
+func ReservedName(name string) bool {
+	stages := []string{NamespacesStage, SubstitutionsStage, PoliciesStage}
+	return BorrowedNamespace(name) || slices.Contains(stages, name)
+}
