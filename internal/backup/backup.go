@@ -4,7 +4,7 @@
 //
 //  1. It loads each database and volume into a copy beside the live one, and verifies that. Nothing live has changed.
 //  2. It records what it is about to swap, in a journal in the database server.
-//  3. It stops the components concerned, renames what is live to what is kept, and each copy to what is live.
+//  3. It stops the components concerned, moves the live data aside, and renames each copy into its place.
 //  4. It starts them again, and drops the journal.
 //
 // Each rename can be repeated, and has an exact inverse. So a run that finds a journal does what is left of 3 and 4,
@@ -40,7 +40,7 @@ type Target interface {
 	Release(ctx context.Context) error
 }
 
-// Backups is one platform's.
+// Backups lists and restores the snapshots of one platform.
 type Backups struct {
 	Graph  *plan.Graph
 	Target Target
@@ -90,8 +90,8 @@ func Parts(g *plan.Graph, name string) (parts []Part, err error) {
 
 func (b Backups) server() *plan.Component { return b.Graph.Performer(plan.DatabaseServer) }
 
-// keeper returns the component whose snapshots hold a part.
-func (b Backups) keeper(p Part) *plan.Component {
+// snapshotOwner returns the component whose snapshots hold a part.
+func (b Backups) snapshotOwner(p Part) *plan.Component {
 	if p.Volume == "" {
 		return b.server()
 	}
@@ -115,7 +115,7 @@ func (b Backups) Now(ctx context.Context, parts []Part) ([]Snapshot, error) {
 	}
 	var done []*plan.Component
 	for _, part := range parts {
-		if c := b.keeper(part); !slices.Contains(done, c) {
+		if c := b.snapshotOwner(part); !slices.Contains(done, c) {
 			b.say("Backing up %s", c.Name)
 			if err := b.Target.Snapshot(ctx, c); err != nil {
 				return nil, fmt.Errorf("back up %s: %w", c.Name, err)

@@ -24,7 +24,9 @@ type journal struct {
 // A swap has the three names of one part's data: of databases, or of folders.
 type swap struct {
 	Part
-	Copy, Live, Kept string
+	Copy, Live string
+	// Replaced is the name that the live data gets when the copy takes its place.
+	Replaced string `json:"Kept"`
 }
 
 const journalVersion = 1

@@ -131,10 +131,10 @@ func (s *Session) Restore(ctx context.Context, request string, choices []Choice)
 		}
 		next := swap{Part: o.Part, Copy: name}
 		if o.Volume == "" {
-			next.Live, next.Kept = s.database(o.Part), s.scratchDatabase(replaced, s.stamp, o.Part)
+			next.Live, next.Replaced = s.database(o.Part), s.scratchDatabase(replaced, s.stamp, o.Part)
 		} else {
 			next.Live, err = s.folder(ctx, o.Part)
-			next.Kept = scratchFolder(next.Live, replaced, s.stamp)
+			next.Replaced = scratchFolder(next.Live, replaced, s.stamp)
 		}
 		swaps = append(swaps, next)
 		return err

@@ -45,11 +45,13 @@ func (s Snapshot) name() string { return path.Base(strings.Join(s.Paths, " ")) }
 
 // holds takes a volume by its claim's name, as K8up has it, or by its own.
 func (b Backups) holds(s Snapshot, part Part) bool {
-	c := b.keeper(part)
+	c := b.snapshotOwner(part)
 	if part.Volume == "" {
 		return s.Namespace == c.Namespace && "/"+s.name() == c.DumpPath()
 	}
-	return s.Namespace == c.Namespace && (s.name() == kube.ClaimName(c, b.volume(part)) || s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume)
+	byClaim := s.name() == kube.ClaimName(c, b.volume(part))
+	byOwnName := s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume
+	return s.Namespace == c.Namespace && (byClaim || byOwnName)
 }
 
 func (b Backups) isDump(s Snapshot) bool { return b.holds(s, Part{}) }

@@ -81,24 +81,24 @@ func (s *Session) undoAll(ctx context.Context) (err error) {
 				aside = s.scratchDatabase(replaced, s.stamp, w.Part)
 			}
 		}
-		err = errors.Join(err, s.exchange(ctx, w.Part, w.Kept, w.Live, aside))
+		err = errors.Join(err, s.exchange(ctx, w.Part, w.Replaced, w.Live, aside))
 	}
 	return err
 }
 
 // forward checks that the swap has happened, now or earlier: with no copy, an exchange does nothing.
 func (s *Session) forward(ctx context.Context, w swap) error {
-	if err := s.exchange(ctx, w.Part, w.Copy, w.Live, w.Kept); err != nil {
+	if err := s.exchange(ctx, w.Part, w.Copy, w.Live, w.Replaced); err != nil {
 		return fmt.Errorf("swap %s: %w", w.Part, err)
 	}
-	var kept []string
+	var existing []string
 	var err error
 	if w.Volume == "" {
-		kept, err = s.databases(ctx, replaced)
+		existing, err = s.databases(ctx, replaced)
 	} else {
-		kept, err = s.eachVolume(ctx, []Part{w.Part}, "copies", replaced)
+		existing, err = s.eachVolume(ctx, []Part{w.Part}, "copies", replaced)
 	}
-	if err == nil && !slices.Contains(kept, w.Kept) {
+	if err == nil && !slices.Contains(existing, w.Replaced) {
 		err = fmt.Errorf("the copy of %s has gone", w.Part)
 	}
 	return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -18,12 +17,12 @@ import (
 var volumesScript string
 
 func (b Backups) volume(p Part) plan.Volume {
-	volumes := b.Graph.Component(p.Component).Volumes
-	return volumes[slices.IndexFunc(volumes, func(v plan.Volume) bool { return v.Name == p.Volume })]
+	volume, _ := b.Graph.Component(p.Component).Volume(p.Volume)
+	return volume
 }
 
 func (b Backups) folder(ctx context.Context, p Part) (string, error) {
-	return b.Target.Folder(ctx, b.keeper(p), b.volume(p))
+	return b.Target.Folder(ctx, b.snapshotOwner(p), b.volume(p))
 }
 
 // scratchFolder, with no stamp, is how the names of all the copies of an age start.
@@ -31,7 +30,7 @@ func scratchFolder(folder, age, stamp string) string { return folder + ".croft-"
 
 // shell calls one of the script's functions where a part's volume is.
 func (b Backups) shell(ctx context.Context, p Part, args ...string) (string, error) {
-	out, err := b.output(ctx, b.keeper(p), append([]string{"sh", "-c", volumesScript, "restore"}, args...)...)
+	out, err := b.output(ctx, b.snapshotOwner(p), append([]string{"sh", "-c", volumesScript, "restore"}, args...)...)
 	return strings.TrimSpace(string(out)), err
 }
 

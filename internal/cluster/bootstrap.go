@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/croft/croft/internal/health"
 )
 
@@ -53,7 +55,8 @@ func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, pro
 	if git.unverified != "" {
 		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, which is not in your known_hosts.\n", git.unverified)
 	}
-	if err := c.install(ctx, options, append(seeds(p, options.ClusterKey, git), s.retries(time.Now())...)); err != nil {
+	objects := slices.Concat(seeds(p, options.ClusterKey, git), s.infisical.Retries(time.Now()))
+	if err := c.install(ctx, options, objects); err != nil {
 		return Status{}, err
 	}
 	status, err := c.follow(ctx, p, head, options)
@@ -82,13 +85,14 @@ func checkRepository(ctx context.Context, r Repository) (head string, git remote
 // follow reports each component as it becomes ready, and provisions the identity provider as soon as that runs.
 func (c *Client) follow(ctx context.Context, p Platform, head string, options Options) (status Status, err error) {
 	began := time.Now()
-	progressed, ready, told := began, map[string]bool{}, map[string]bool{}
+	progressed, ready, reported := began, map[string]bool{}, map[string]bool{}
 	say := func(format string, args ...any) {
 		fmt.Fprintf(options.Progress, "%6s  %s\n", time.Since(began).Round(time.Second), fmt.Sprintf(format, args...))
 	}
 	var fetched string
 	provisioned := p.Provider() == nil
-	for troubled := began; pause(ctx, time.Second); {
+	troubled := began
+	isReady := func(ctx context.Context) (bool, error) {
 		s, err := c.snapshot(ctx)
 		if err != nil {
 			// A small server may stop answering for a moment under the load of a first start.
@@ -106,16 +110,18 @@ func (c *Client) follow(ctx context.Context, p Platform, head string, options Op
 		if pod := s.providerPod(p); !provisioned && pod != nil && status.Commit == head && err == nil {
 			err = c.provision(ctx, p, pod, func(change string) { say("%s", change) })
 			if _, final := errors.AsType[*NotReadyError](err); final {
-				return status, err
+				return false, err
 			}
-			if provisioned = err == nil; provisioned {
-				continue
+			provisioned = err == nil
+			if provisioned {
+				return false, nil
 			}
 			// The pod may be about to give way to one with a new key.
 			status.causes = []string{err.Error()}
 		}
-		if status.Commit == head && status.settled && status.Healthy() && provisioned && err == nil {
-			return status, nil
+		rolledOut := status.Commit == head && status.applied && status.Healthy()
+		if rolledOut && provisioned && err == nil {
+			return true, nil
 		}
 		for _, component := range status.Components {
 			if component.State == health.Ready && status.Commit == head && !ready[component.Name] {
@@ -129,16 +135,19 @@ func (c *Client) follow(ctx context.Context, p Platform, head string, options Op
 		stuck := min(time.Since(troubled), time.Since(progressed))
 		for _, cause := range status.causes {
 			// Most first attempts that fail are followed by one that works.
-			if stuck > options.Patience/4 && !told[cause] {
-				told[cause] = true
+			if stuck > options.Patience/4 && !reported[cause] {
+				reported[cause] = true
 				say("%s", cause)
 			}
 		}
 		if stuck > options.Patience || time.Since(began) > options.Timeout {
-			return status, &NotReadyError{"the platform is not ready; Flux goes on trying, and bootstrap can be run again", status.firstCauses(head)}
+			const summary = "the platform is not ready; Flux goes on trying, and bootstrap can be run again"
+			return false, &NotReadyError{summary, status.firstCauses(head)}
 		}
+		return false, nil
 	}
-	return status, ctx.Err()
+	err = wait.PollUntilContextCancel(ctx, time.Second, false, isReady)
+	return status, err
 }
 
 // firstCauses says why the platform is not ready, leaving out all that merely waits.

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/cluster/pocketid"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -73,11 +74,11 @@ func (s *snapshot) provisioned(provider *plan.Component) bool {
 func (c *Client) providerAPI(p Platform, pod *corev1.Pod) (pocketid.API, func()) {
 	provider := p.Provider()
 	transport := &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return c.forward(ctx, pod, provider.Ports[0].Number)
+		return c.api.Forward(ctx, pod, provider.Ports[0].Number)
 	}}
 	return pocketid.API{
 		URL: "http://" + provider.Name, Key: p.Values[provider.Directory.Key.Name],
-		HTTP: &http.Client{Transport: transport, Timeout: requestTimeout},
+		HTTP: &http.Client{Transport: transport, Timeout: kubeapi.RequestTimeout},
 	}, transport.CloseIdleConnections
 }
 
@@ -100,7 +101,7 @@ func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, rep
 	if err != nil {
 		return err
 	}
-	return c.apply(ctx, marker)
+	return c.api.Apply(ctx, marker)
 }
 
 // drift lists the users and clients that are out of step. It has nothing to say without the key, nor of a provider

@@ -31,7 +31,7 @@ func withProvider(t *testing.T) (Platform, *snapshot) {
 		definitions = append(definitions, plan.Definition{Component: c, Cluster: func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }})
 	}
 	var err error
-	if p.Plan, err = plan.New(definitions, plan.Cluster); err != nil {
+	if p.Plan, err = (plan.Platform{Definitions: definitions}).Plan(plan.Cluster); err != nil {
 		t.Fatal(err)
 	}
 	return p, s

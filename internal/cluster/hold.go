@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/croft/croft/internal/cluster/k8up"
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
@@ -22,13 +24,14 @@ import (
 // croft can put it back, and what the user had suspended stays so.
 const heldKey = "croft/before-restore"
 
-// A brake is the field that stops one kind of object.
-type brake struct {
-	api, resource, field, stopped string
+// A stopField is the field of spec that stops one kind of object, and the JSON value at which it does.
+type stopField struct {
+	apiVersion, resource string
+	name, stopped        string
 }
 
-// brakes has Flux's kinds first, since they would start the others again.
-var brakes = []brake{
+// stopFields has Flux's kinds first, since they would start the others again.
+var stopFields = []stopField{
 	{"kustomize.toolkit.fluxcd.io/v1", "kustomizations", "suspend", "true"},
 	{"helm.toolkit.fluxcd.io/v2", "helmreleases", "suspend", "true"},
 	{"batch/v1", "cronjobs", "suspend", "true"},
@@ -36,71 +39,108 @@ var brakes = []brake{
 	{"apps/v1", "statefulsets", "replicas", "0"},
 }
 
-type braked struct {
+// A stoppable is an object of a kind that has a [stopField].
+type stoppable struct {
 	metav1.ObjectMeta `json:"metadata"`
 
 	Spec map[string]json.RawMessage `json:"spec"`
 }
 
+func (b *Keeper) stoppables(ctx context.Context, field stopField) ([]stoppable, error) {
+	return kubeapi.List[stoppable](ctx, b.api, "/apis/"+field.apiVersion+"/"+field.resource)
+}
+
 // set changes the field and the annotation together. A nil before removes the annotation.
-func (k *Keeper) set(ctx context.Context, b brake, o braked, value string, before *string) error {
+func (b *Keeper) set(ctx context.Context, field stopField, o stoppable, value string, before *string) error {
 	var patch struct {
 		Metadata struct {
 			Annotations map[string]*string `json:"annotations"`
 		} `json:"metadata"`
 		Spec map[string]json.RawMessage `json:"spec"`
 	}
-	patch.Metadata.Annotations, patch.Spec = map[string]*string{heldKey: before}, map[string]json.RawMessage{b.field: json.RawMessage(value)}
-	return k.client.send(ctx, http.MethodPatch, fmt.Sprintf("/apis/%s/namespaces/%s/%s/%s?fieldManager=croft", b.api, o.Namespace, b.resource, o.Name), patch, nil)
+	patch.Metadata.Annotations = map[string]*string{heldKey: before}
+	patch.Spec = map[string]json.RawMessage{field.name: json.RawMessage(value)}
+	at := fmt.Sprintf("/apis/%s/namespaces/%s/%s/%s", field.apiVersion, o.Namespace, field.resource, o.Name)
+	return b.api.Send(ctx, http.MethodPatch, at+"?fieldManager=croft", patch, nil)
 }
 
-// Hold stops the components' pods, but for a DaemonSet's, and keeps Flux from starting them.
-func (k *Keeper) Hold(ctx context.Context, components []*plan.Component) error {
-	concerns := func(o metav1.ObjectMeta) bool {
+// Hold stops the pods of all the components' workloads, but for a DaemonSet's, and keeps Flux from starting them.
+func (b *Keeper) Hold(ctx context.Context, components []*plan.Component) error {
+	isTheirs := func(o metav1.ObjectMeta) bool {
 		return slices.ContainsFunc(components, func(c *plan.Component) bool {
-			owner, _, _ := strings.Cut(o.Name, ".")
-			return o.Namespace == c.Namespace || o.Namespace == kube.FluxNamespace && owner == c.Name
+			isItsStage := o.Namespace == kube.FluxNamespace && owner(o.Name) == c.Name
+			return o.Namespace == c.Namespace || isItsStage
 		})
 	}
 	// A reconciliation that had begun may undo this, so it is done until it holds.
-	for deadline := time.Now().Add(5 * time.Minute); ; {
-		running := ""
-		for _, b := range brakes {
-			objects, err := list[braked](ctx, k.client, "/apis/"+b.api+"/"+b.resource)
-			for _, o := range objects {
-				if now := cmp.Or(string(o.Spec[b.field]), "null"); err == nil && concerns(o.ObjectMeta) && now != b.stopped {
-					running, err = o.Name, k.set(ctx, b, o, b.stopped, new(cmp.Or(o.Annotations[heldKey], now)))
-				}
-			}
-			if err != nil {
-				return err
-			}
+	var running string
+	allStopped := func(context.Context) (bool, error) {
+		// The requests are not under the poll's deadline, so that its passing is reported as what still runs.
+		object, err := b.stopObjects(ctx, isTheirs)
+		if err != nil {
+			return false, err
 		}
-		pods, err := list[corev1.Pod](ctx, k.client, "/api/v1/pods?labelSelector=!"+k8upJobLabel+"&fieldSelector=status.phase!=Succeeded,status.phase!=Failed")
-		for _, pod := range pods {
-			if owner := metav1.GetControllerOf(&pod); concerns(pod.ObjectMeta) && (owner == nil || owner.Kind != "DaemonSet") {
-				running = pod.Name
+		pod, err := b.runningPod(ctx, isTheirs)
+		if err != nil {
+			return false, err
+		}
+		running = cmp.Or(pod, object)
+		return running == "", nil
+	}
+	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 5*time.Minute, true, allStopped)
+	if wait.Interrupted(err) && running != "" {
+		return fmt.Errorf("%s does not stop", running)
+	}
+	return err
+}
+
+// stopObjects stops the chosen objects. It returns the name of one that was not stopped yet, or "".
+func (b *Keeper) stopObjects(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (changed string, err error) {
+	for _, field := range stopFields {
+		objects, err := b.stoppables(ctx, field)
+		if err != nil {
+			return "", err
+		}
+		for _, o := range objects {
+			now := cmp.Or(string(o.Spec[field.name]), "null")
+			if !chosen(o.ObjectMeta) || now == field.stopped {
+				continue
 			}
-		}
-		if err != nil || running == "" {
-			return err
-		}
-		if time.Now().After(deadline) || !pause(ctx, 250*time.Millisecond) {
-			return fmt.Errorf("%s does not stop", running)
+			before := cmp.Or(o.Annotations[heldKey], now)
+			if err := b.set(ctx, field, o, field.stopped, &before); err != nil {
+				return "", err
+			}
+			changed = o.Name
 		}
 	}
+	return changed, nil
+}
+
+// runningPod returns the name of a chosen pod that has yet to end, or "". A backup's and a DaemonSet's do not count.
+func (b *Keeper) runningPod(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
+	const unfinished = "fieldSelector=status.phase!=Succeeded,status.phase!=Failed"
+	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, "/api/v1/pods?labelSelector=!"+k8up.JobLabel+"&"+unfinished)
+	for _, pod := range pods {
+		controller := metav1.GetControllerOf(&pod)
+		onEveryNode := controller != nil && controller.Kind == "DaemonSet"
+		if chosen(pod.ObjectMeta) && !onEveryNode {
+			return pod.Name, nil
+		}
+	}
+	return "", err
 }
 
 // Release puts back all that any Hold has changed.
-func (k *Keeper) Release(ctx context.Context) (failure error) {
-	for _, b := range slices.Backward(brakes) {
-		objects, err := list[braked](ctx, k.client, "/apis/"+b.api+"/"+b.resource)
+func (b *Keeper) Release(ctx context.Context) error {
+	var failures []error
+	for _, field := range slices.Backward(stopFields) {
+		objects, err := b.stoppables(ctx, field)
+		failures = append(failures, err)
 		for _, o := range objects {
 			if before := o.Annotations[heldKey]; before != "" {
-				err = errors.Join(err, k.set(ctx, b, o, before, nil))
+				failures = append(failures, b.set(ctx, field, o, before, nil))
 			}
 		}
-		failure = errors.Join(failure, err)
 	}
-	return failure
+	return errors.Join(failures...)
 }

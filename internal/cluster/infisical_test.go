@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"github.com/croft/croft/internal/cluster/infisical"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -25,13 +26,13 @@ func tiered(t *testing.T) (Platform, *snapshot) {
 	return p, s
 }
 
-func complaint(namespace, condition, message string) []operated {
-	o := operated{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}
+func complaint(namespace, condition, message string) []infisical.Object {
+	o := infisical.Object{ObjectMeta: metav1.ObjectMeta{Namespace: namespace}}
 	o.Status.Conditions = []metav1.Condition{
 		{Type: "secrets.infisical.com/AuthMethod", Status: metav1.ConditionFalse, Message: "universal"},
 		{Type: "secrets.infisical.com/" + condition, Status: metav1.ConditionFalse, Message: message},
 	}
-	return []operated{o}
+	return []infisical.Object{o}
 }
 
 func TestTheOperatorsFirstComplaintIsTheCause(t *testing.T) {
@@ -42,17 +43,17 @@ func TestTheOperatorsFirstComplaintIsTheCause(t *testing.T) {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}
-	s.deliveries = complaint("app", "LastReconcileStatus", `executing "URL" at <fail "KEY is missing from /nodes/core/app">: error calling fail: KEY is missing from /nodes/core/app`)
+	s.infisical.Deliveries = complaint("app", "LastReconcileStatus", `executing "URL" at <fail "KEY is missing from /nodes/core/app">: error calling fail: KEY is missing from /nodes/core/app`)
 	want("app: KEY is missing from /nodes/core/app in Infisical; run croft secrets sync, and then croft bootstrap")
-	s.deliveries = append(s.deliveries, operated{})
-	if retries := s.retries(time.Now()); len(retries) != 1 || retries[0].Namespace != "app" {
+	s.infisical.Deliveries = append(s.infisical.Deliveries, infisical.Object{})
+	if retries := s.infisical.Retries(time.Now()); len(retries) != 1 || retries[0].Namespace != "app" {
 		t.Errorf("bootstrap would have these tried again: %v", retries)
 	}
-	s.deliveries = complaint("app", "LastReconcileStatus", "403")
+	s.infisical.Deliveries = complaint("app", "LastReconcileStatus", "403")
 	want("app: its Secret cannot be had from Infisical: 403")
-	s.logins = complaint("db", "IsReady", "401")
+	s.infisical.Logins = complaint("db", "IsReady", "401")
 	want("db: it cannot sign in to Infisical: 401")
-	s.connections = complaint("db", "IsReady", "no such host")
+	s.infisical.Connections = complaint("db", "IsReady", "no such host")
 	want("db: it cannot sign in to Infisical: no such host")
 }
 
@@ -94,7 +95,7 @@ func TestAMissingOrOldCredentialIsAProblem(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, `{"data": {"id": "`+c.held+`"}}`)
 		}))
-		problems, err := (&Client{server: server.URL, http: server.Client()}).staleSeeds(t.Context(), p.Plan, c.values)
+		problems, err := clientOf(t, server).staleSeeds(t.Context(), p.Plan, c.values)
 		if server.Close(); err != nil || strings.Join(problems, "\n") != c.want {
 			t.Errorf("%+v gives %q and %v", c, problems, err)
 		}

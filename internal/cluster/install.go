@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
@@ -24,7 +25,7 @@ const markerName = "croft"
 
 // checkOwner refuses a cluster that belongs to another platform and, if required is set, one that belongs to none.
 func (c *Client) checkOwner(ctx context.Context, p Platform, required bool) error {
-	marker, err := get[corev1.ConfigMap](ctx, c, "/api/v1"+inFlux+"/configmaps/"+markerName)
+	marker, err := kubeapi.Get[corev1.ConfigMap](ctx, c.api, "/api/v1"+inFlux+"/configmaps/"+markerName)
 	switch {
 	case err != nil:
 		return err
@@ -37,7 +38,7 @@ func (c *Client) checkOwner(ctx context.Context, p Platform, required bool) erro
 	}
 	// The marker is written before anything that Flux acts on. Pointing someone else's Flux at this tree would delete
 	// all that it manages, even if it follows the same repository.
-	others, err := list[fluxObject](ctx, c, "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations")
+	others, err := kubeapi.List[fluxObject](ctx, c.api, "/apis/kustomize.toolkit.fluxcd.io/v1/kustomizations")
 	if len(others) > 0 {
 		return fmt.Errorf("the cluster %s already has a Flux that croft did not set up, with the Kustomization %s; "+
 			"choose an empty cluster with --context or KUBECONFIG", c.Context, others[0].Name)
@@ -144,7 +145,7 @@ func (c *Client) install(ctx context.Context, options Options, objects []plan.Ob
 		return err
 	}
 	for _, document := range append(documents, entry...) {
-		if err := c.apply(ctx, document); err != nil {
+		if err := c.api.Apply(ctx, document); err != nil {
 			return err
 		}
 	}

@@ -1,33 +1,36 @@
 package cluster
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
 )
 
 // A Line is one line of a component's output.
 type Line struct {
-	Time       time.Time
-	Name, Text string
+	Time time.Time
+	// Name is the component's or, for a workload other than its main one, the [plan.Component.WorkloadName].
+	Name string
+	Text string
 }
 
 // A stream is one run of one container.
 type stream struct {
-	component, namespace, pod, container string
-	restarts                             int32
+	kubeapi.Container
+	// name is the Name of its lines.
+	name     string
+	restarts int32
 }
 
 // Logs calls each with the last lines of the named components' pods, oldest first, or with all that the nodes keep if
@@ -51,7 +54,8 @@ func (c *Client) Logs(ctx context.Context, p Platform, names []string, last int,
 			lines, newest[s] = append(lines, line), line.Time
 			return nil
 		}); err != nil {
-			lines = append(lines, Line{time.Now(), s.component, fmt.Sprintf("(the log of %s cannot be read: %v)", s.pod, err)})
+			text := fmt.Sprintf("(the log of %s cannot be read: %v)", s.Pod, err)
+			lines = append(lines, Line{time.Now(), s.name, text})
 		}
 	}
 	slices.SortStableFunc(lines, func(a, b Line) int { return a.Time.Compare(b.Time) })
@@ -92,40 +96,40 @@ func (c *Client) followLogs(ctx context.Context, p Platform, names []string, new
 		delete(open, s)
 		return failure
 	}
-	group.Go(func() error {
-		for {
-			streams, err := c.streams(ctx, p, names)
-			if err != nil {
-				return err
-			}
-			mu.Lock()
-			for _, s := range streams {
-				if since := newest[s]; !open[s] {
-					open[s] = true
-					group.Go(func() error { return follow(s, since) })
-				}
-			}
-			mu.Unlock()
-			if !pause(ctx, 2*time.Second) {
-				return ctx.Err()
+	openNew := func(ctx context.Context) (done bool, err error) {
+		streams, err := c.streams(ctx, p, names)
+		if err != nil {
+			return false, err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		for _, s := range streams {
+			if since := newest[s]; !open[s] {
+				open[s] = true
+				group.Go(func() error { return follow(s, since) })
 			}
 		}
-	})
+		return false, nil
+	}
+	group.Go(func() error { return wait.PollUntilContextCancel(ctx, 2*time.Second, true, openNew) })
 	return group.Wait()
 }
 
 // streams lists the containers that have run.
 func (c *Client) streams(ctx context.Context, p Platform, names []string) (streams []stream, err error) {
-	pods, err := list[corev1.Pod](ctx, c, "/api/v1/pods")
+	pods, err := kubeapi.List[corev1.Pod](ctx, c.api, "/api/v1/pods")
 	for _, name := range names {
-		namespace := p.Plan.Component(name).Namespace
+		component := p.Plan.Component(name)
+		workloads := p.namedWorkloads(component)
 		for _, pod := range pods {
-			if pod.Namespace != namespace || kube.BorrowedNamespace(namespace) {
+			if pod.Namespace != component.Namespace || kube.BorrowedNamespace(pod.Namespace) {
 				continue
 			}
+			source := component.WorkloadName(workloads[pod.Labels[kube.NameLabel]])
 			for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 				if status.State.Waiting == nil || status.LastTerminationState.Terminated != nil {
-					streams = append(streams, stream{name, namespace, pod.Name, status.Name, status.RestartCount})
+					container := kubeapi.Container{Namespace: pod.Namespace, Pod: pod.Name, Name: status.Name}
+					streams = append(streams, stream{container, source, status.RestartCount})
 				}
 			}
 		}
@@ -134,23 +138,7 @@ func (c *Client) streams(ctx context.Context, p Platform, names []string) (strea
 }
 
 func (c *Client) read(ctx context.Context, s stream, query url.Values, each func(Line) error) error {
-	at := fmt.Sprintf("/api/v1/namespaces/%s/pods/%s/log?timestamps=true&container=%s&%s", s.namespace, s.pod, s.container, query.Encode())
-	body, err := c.open(ctx, http.MethodGet, at, "", nil)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	scanner := bufio.NewScanner(body)
-	scanner.Buffer(nil, 16<<20)
-	for scanner.Scan() {
-		stamp, text, _ := strings.Cut(scanner.Text(), " ")
-		when, err := time.Parse(time.RFC3339Nano, stamp)
-		if err != nil {
-			text = scanner.Text() // the kubelet's own complaint
-		}
-		if err := each(Line{when, s.component, text}); err != nil {
-			return err
-		}
-	}
-	return scanner.Err()
+	return c.api.ReadLog(ctx, s.Container, query, func(when time.Time, text string) error {
+		return each(Line{when, s.name, text})
+	})
 }

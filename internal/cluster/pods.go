@@ -8,7 +8,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/cluster/k8up"
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/kube"
 )
 
 // A verdict is a state and its cause. The zero verdict has found nothing wrong.
@@ -41,13 +43,20 @@ func worst(verdicts []verdict) verdict {
 	return verdict{}
 }
 
-// workloads explains the pods in a namespace.
-func (s *snapshot) workloads(namespace string) verdict {
+// workloads explains the pods in a namespace. named is from [Platform.namedWorkloads], and what is said about one of
+// those workloads starts with its name.
+func (s *snapshot) workloads(namespace string, named map[string]string) verdict {
 	var verdicts []verdict
+	add := func(object string, v verdict) {
+		if name := named[object]; name != "" && v.state != "" {
+			v.reason = name + ": " + v.reason
+		}
+		verdicts = append(verdicts, v)
+	}
 	for _, d := range s.deployments {
 		for _, condition := range d.Status.Conditions {
 			if d.Namespace == namespace && condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
-				verdicts = append(verdicts, failed("Kubernetes refuses to create its pod: %s", condition.Message))
+				add(d.Name, failed("Kubernetes refuses to create its pod: %s", condition.Message))
 			}
 		}
 	}
@@ -55,9 +64,9 @@ func (s *snapshot) workloads(namespace string) verdict {
 		// A pod that has ended is a job's, or has been replaced.
 		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 		// A backup's trouble is not its app's.
-		passing := pod.Labels[k8upJobLabel] != "" || pod.Labels[helperLabel] != ""
+		passing := pod.Labels[k8up.JobLabel] != "" || pod.Labels[helperLabel] != ""
 		if pod.Namespace == namespace && pod.DeletionTimestamp == nil && !ended && !passing {
-			verdicts = append(verdicts, s.pod(pod))
+			add(pod.Labels[kube.NameLabel], s.pod(pod))
 		}
 	}
 	for _, d := range s.deployments {
@@ -67,11 +76,11 @@ func (s *snapshot) workloads(namespace string) verdict {
 			verdicts = append(verdicts, failed("a restore has stopped it; if that was cut short, run croft backup restore again"))
 		case d.Spec.Replicas != nil && *d.Spec.Replicas == 0:
 			// A chart may have others that are off on purpose.
-			if d.Name == namespace {
-				verdicts = append(verdicts, failed("its Deployment is scaled to zero"))
+			if d.Name == namespace || named[d.Name] != "" {
+				add(d.Name, failed("its Deployment is scaled to zero"))
 			}
 		default:
-			verdicts = append(verdicts, starting("its Deployment %s has no ready pod", d.Name))
+			add(d.Name, starting("its Deployment %s has no ready pod", d.Name))
 		}
 	}
 	return worst(verdicts)

@@ -17,6 +17,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
+
+	"github.com/croft/croft/internal/cluster/kubeapi"
 )
 
 // A remote is what the repository's server shows to the cluster's own credentials.
@@ -39,7 +41,7 @@ func (r Repository) PublicKey() string {
 }
 
 func (r Repository) visit(ctx context.Context) (remote, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, kubeapi.RequestTimeout)
 	defer cancel()
 	address, err := url.Parse(r.URL)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 )
@@ -64,7 +65,8 @@ func (s seed) objects() []plan.Object {
 // staleSeeds lists the seeds that the cluster lacks or, as far as values can tell, holds an old value of.
 func (c *Client) staleSeeds(ctx context.Context, p *plan.Plan, values secrets.Values) (problems []string, err error) {
 	for _, s := range plannedSeeds(p, values) {
-		switch held, err := get[corev1.Secret](ctx, c, "/api/v1/namespaces/"+s.namespace+"/secrets/"+s.name); {
+		held, err := kubeapi.Get[corev1.Secret](ctx, c.api, "/api/v1/namespaces/"+s.namespace+"/secrets/"+s.name)
+		switch {
 		case err != nil:
 			return nil, err
 		case held == nil:

@@ -10,13 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/cluster/infisical"
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
-	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
-	inFlux      = "/namespaces/" + kube.FluxNamespace
-	sourcesPath = "/apis/source.toolkit.fluxcd.io/v1" + inFlux + "/gitrepositories"
+	inFlux             = "/namespaces/" + kube.FluxNamespace
+	sourcesPath        = "/apis/source.toolkit.fluxcd.io/v1" + inFlux + "/gitrepositories"
+	kustomizationsPath = "/apis/kustomize.toolkit.fluxcd.io/v1" + inFlux + "/kustomizations"
+	markersPath        = "/api/v1/configmaps?fieldSelector=metadata.name=" + kube.ProvisionedMarker
 )
 
 // A fluxObject is what croft reads of a Kustomization, a GitRepository or a HelmRelease.
@@ -58,31 +61,25 @@ type snapshot struct {
 	markers                           []corev1.ConfigMap
 	deployments                       []appsv1.Deployment
 	kustomizations, sources, releases []fluxObject
-	connections, logins, deliveries   []operated
+	infisical                         infisical.State
 }
 
 func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
 	s := &snapshot{}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(listInto(ctx, c, &s.nodes, "/api/v1/nodes"))
-	group.Go(listInto(ctx, c, &s.pods, "/api/v1/pods"))
-	group.Go(listInto(ctx, c, &s.claims, "/api/v1/persistentvolumeclaims"))
-	group.Go(listInto(ctx, c, &s.markers, "/api/v1/configmaps?fieldSelector=metadata.name="+kube.ProvisionedMarker))
-	group.Go(listInto(ctx, c, &s.deployments, "/apis/apps/v1/deployments"))
-	group.Go(listInto(ctx, c, &s.kustomizations, "/apis/kustomize.toolkit.fluxcd.io/v1"+inFlux+"/kustomizations"))
-	group.Go(listInto(ctx, c, &s.sources, sourcesPath))
-	group.Go(listInto(ctx, c, &s.releases, "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"))
-	group.Go(listInto(ctx, c, &s.connections, "/apis/"+infisical.APIVersion+"/infisicalconnections"))
-	group.Go(listInto(ctx, c, &s.logins, "/apis/"+infisical.APIVersion+"/infisicalauths"))
-	group.Go(listInto(ctx, c, &s.deliveries, "/apis/"+infisical.APIVersion+"/infisicalstaticsecrets"))
-	return s, group.Wait()
-}
-
-func listInto[T any](ctx context.Context, c *Client, into *[]T, path string) func() error {
-	return func() (err error) {
-		*into, err = list[T](ctx, c, path)
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.nodes, "/api/v1/nodes"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.pods, "/api/v1/pods"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.claims, "/api/v1/persistentvolumeclaims"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.markers, markersPath))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.deployments, "/apis/apps/v1/deployments"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.kustomizations, kustomizationsPath))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.sources, sourcesPath))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.releases, "/apis/helm.toolkit.fluxcd.io/v2/helmreleases"))
+	group.Go(func() (err error) {
+		s.infisical, err = infisical.Read(ctx, c.api)
 		return err
-	}
+	})
+	return s, group.Wait()
 }
 
 func named(objects []fluxObject, name string) *fluxObject {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -40,6 +41,19 @@ func (p Platform) url(c *plan.Component) string {
 	return strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, p.Domain, port), ":443")
 }
 
+// namedWorkloads returns the names of c's workloads other than the main one, by the names of their objects.
+func (p Platform) namedWorkloads(c *plan.Component) map[string]string {
+	names := map[string]string{}
+	for _, unit := range p.Plan.Units {
+		for _, w := range unit.Workloads {
+			if unit.Component == c && w.Name != "" {
+				names[kube.ObjectName(c, w.Name)] = w.Name
+			}
+		}
+	}
+	return names
+}
+
 // Status describes the platform on a cluster.
 type Status struct {
 	// Commit is the one that Flux has fetched.
@@ -50,8 +64,8 @@ type Status struct {
 
 	// causes lists the failures that are not the result of another.
 	causes []string
-	// settled is set once every Kustomization has applied Commit and is ready.
-	settled bool
+	// applied is set once every Kustomization has applied Commit and is ready.
+	applied bool
 }
 
 // Healthy reports whether nothing is wrong.
@@ -81,7 +95,7 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 
 // addURLs takes the domain from the cluster, so that no key is needed if it is a secret.
 func (c *Client) addURLs(ctx context.Context, p Platform, components health.Components) error {
-	values, err := get[corev1.Secret](ctx, c, "/api/v1"+inFlux+"/secrets/"+kube.FluxValues)
+	values, err := kubeapi.Get[corev1.Secret](ctx, c.api, "/api/v1"+inFlux+"/secrets/"+kube.FluxValues)
 	if values == nil {
 		return err
 	}
@@ -95,20 +109,21 @@ func (c *Client) addURLs(ctx context.Context, p Platform, components health.Comp
 }
 
 func (s *snapshot) explain(p Platform) Status {
-	status := Status{Commit: s.commit(), Problems: s.nodeProblems(p), settled: named(s.kustomizations, kube.FluxSource) != nil}
+	status := Status{Commit: s.commit(), Problems: s.nodeProblems(p)}
+	status.applied = named(s.kustomizations, kube.FluxSource) != nil
 	problem := func(what string, v verdict) {
 		if v.state == health.Failed && !v.blocked {
 			status.Problems = append(status.Problems, what+": "+v.reason)
 		}
 	}
-	problem("Flux", s.workloads(kube.FluxNamespace))
+	problem("Flux", s.workloads(kube.FluxNamespace, nil))
 	if source := named(s.sources, kube.FluxSource); source != nil && source.ready().Status == metav1.ConditionFalse {
 		problem("Flux cannot fetch the repository", failed("%s", source.ready().Message))
 	}
 	for i := range s.kustomizations {
 		k := &s.kustomizations[i]
 		v := s.stage(p, k)
-		status.settled = status.settled && v.state == ""
+		status.applied = status.applied && v.state == ""
 		if p.Plan.Component(owner(k.Name)) == nil {
 			problem("the Kustomization "+k.Name, v)
 		}
@@ -135,7 +150,7 @@ func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 	var verdicts []verdict
 	// Flux looks again only now and then, and says no more than that something timed out. The pods know better.
 	if !kube.BorrowedNamespace(c.Namespace) {
-		verdicts = append(verdicts, s.delivery(p, c.Namespace), s.workloads(c.Namespace))
+		verdicts = append(verdicts, s.delivery(p, c.Namespace), s.workloads(c.Namespace, p.namedWorkloads(c)))
 	}
 	if c == p.Provider() && s.providerPod(p) != nil && !s.provisioned(c) {
 		verdicts = append(verdicts, failed("its route is held back until its users exist; run croft bootstrap"))
@@ -156,6 +171,15 @@ func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 	return worst(verdicts)
 }
 
+// delivery explains why a namespace does not get its Secrets. Its pods and Flux could say only that they wait.
+func (s *snapshot) delivery(p Platform, namespace string) verdict {
+	reason, blocked := s.infisical.Failure(p.Plan, namespace)
+	if reason == "" {
+		return verdict{}
+	}
+	return verdict{health.Failed, reason, blocked}
+}
+
 // stage explains one Kustomization. One that waits is given the cause at the end of the chain.
 func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	if k.Spec.Suspend {
@@ -166,8 +190,10 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	}
 	if root := s.blocker(k); root != nil {
 		v := s.stage(p, root)
-		if c := p.Plan.Component(owner(root.Name)); c != nil && owner(root.Name) != owner(k.Name) && !kube.BorrowedNamespace(c.Namespace) {
-			v = worst([]verdict{s.delivery(p, c.Namespace), s.workloads(c.Namespace), v})
+		c := p.Plan.Component(owner(root.Name))
+		isAnotherComponents := c != nil && c.Name != owner(k.Name)
+		if isAnotherComponents && !kube.BorrowedNamespace(c.Namespace) {
+			v = worst([]verdict{s.delivery(p, c.Namespace), s.workloads(c.Namespace, p.namedWorkloads(c)), v})
 		}
 		if v.state == health.Failed {
 			return verdict{health.Failed, "waiting for " + root.Name + ", which has failed", true}

@@ -11,7 +11,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
@@ -29,6 +31,16 @@ func stageAt(name string, ready metav1.ConditionStatus, reason string, dependsOn
 	return k
 }
 
+// clientOf returns a client for which server is the cluster.
+func clientOf(t *testing.T, server *httptest.Server) *Client {
+	t.Helper()
+	api, err := kubeapi.New("test", &rest.Config{Host: server.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Client{Context: api.Context, api: api}
+}
+
 // converged returns a small platform, and a cluster on which it is ready.
 func converged(t *testing.T) (Platform, *snapshot) {
 	t.Helper()
@@ -37,7 +49,7 @@ func converged(t *testing.T) (Platform, *snapshot) {
 		c.Node = "core"
 		definitions = append(definitions, plan.Definition{Component: c, Cluster: func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }})
 	}
-	p, err := plan.New(definitions, plan.Cluster)
+	p, err := (plan.Platform{Definitions: definitions}).Plan(plan.Cluster)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,14 +70,14 @@ func converged(t *testing.T) (Platform, *snapshot) {
 
 func TestOnlyTheFirstCauseIsNamed(t *testing.T) {
 	p, s := converged(t)
-	if status := s.explain(p); !status.Healthy() || !status.settled || status.Commit != "abc" {
+	if status := s.explain(p); !status.Healthy() || !status.applied || status.Commit != "abc" {
 		t.Fatalf("a converged cluster is %+v", status)
 	}
 	s.kustomizations[2] = stageAt("db", "False", "BuildFailed")
 	s.kustomizations[3] = stageAt("app.database", "False", "DependencyNotReady", "db")
 	s.kustomizations[4] = stageAt("app", "False", "DependencyNotReady", "app.database")
 	status := s.explain(p)
-	if diff := cmp.Diff([]string{"db: because of BuildFailed"}, status.firstCauses("abc")); diff != "" || status.settled {
+	if diff := cmp.Diff([]string{"db: because of BuildFailed"}, status.firstCauses("abc")); diff != "" || status.applied {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	if got := status.Components[2].Reason; got != "waiting for db, which has failed" {
@@ -81,7 +93,7 @@ func TestOnlyTheFirstCauseIsNamed(t *testing.T) {
 func TestReadyAtAnOlderCommitIsNotReady(t *testing.T) {
 	p, s := converged(t)
 	s.kustomizations[4].Status.LastAppliedRevision = "main@sha1:old"
-	if status := s.explain(p); status.Healthy() || status.settled {
+	if status := s.explain(p); status.Healthy() || status.applied {
 		t.Errorf("the status is %+v", status)
 	}
 }
@@ -105,7 +117,7 @@ func TestSomeoneElsesFluxIsNotTakenOver(t *testing.T) {
 	}))
 	defer server.Close()
 	p, _ := converged(t)
-	_, err := (&Client{server: server.URL, http: server.Client()}).Bootstrap(t.Context(), p, Options{}, nil)
+	_, err := clientOf(t, server).Bootstrap(t.Context(), p, Options{}, nil)
 	if err == nil || !strings.Contains(err.Error(), "already has a Flux that croft did not set up") {
 		t.Errorf("got %v", err)
 	}

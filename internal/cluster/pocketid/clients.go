@@ -90,14 +90,14 @@ func (c *comparison) compareClients(ctx context.Context, want Directory) error {
 	return nil
 }
 
-// settle returns k with the settings that it should have.
-func (w Client) settle(k client) client {
+// withSettings returns k with the settings that it should have.
+func (w Client) withSettings(k client) client {
 	k.registration, k.Callbacks = registration{Name: w.Name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}, w.Callbacks
 	return k
 }
 
 func (c *comparison) createClient(ctx context.Context, wanted Client) error {
-	k := wanted.settle(client{ID: wanted.ID, Description: ownDescription})
+	k := wanted.withSettings(client{ID: wanted.ID, Description: ownDescription})
 	if err := c.call(ctx, http.MethodPost, "/oidc/clients", k, nil); err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (c *comparison) compareClient(ctx context.Context, wanted Client) error {
 	if err := c.call(ctx, http.MethodGet, path+"/secrets", nil, &secrets); err != nil {
 		return err
 	}
-	k := wanted.settle(found)
+	k := wanted.withSettings(found)
 	if k.registration != found.registration || !slices.Equal(k.Callbacks, found.Callbacks) {
 		c.add(subject, "has other settings", "updated", func(ctx context.Context) error { return c.call(ctx, http.MethodPut, path, k, nil) })
 	}

@@ -15,7 +15,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/croft/croft/internal/cluster/k8up"
+	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
@@ -26,7 +29,7 @@ import (
 // no file passes through this machine. A helper is root, and mounts the folder that holds its node's volumes, which lets
 // a copy and a volume change places by renaming.
 type Keeper struct {
-	client   *Client
+	api      *kubeapi.Client
 	graph    *plan.Graph
 	operator *plan.Component
 
@@ -39,70 +42,85 @@ const (
 	helperLabel = "croft/backup-helper"
 	// withVolumes is its value on a helper that mounts them.
 	withVolumes = "volumes"
+	// primaryLabel is the label that the database operator puts on the pod that takes writes.
+	primaryLabel = "cnpg.io/instanceRole=primary"
 	// helperLife bounds that of a helper whose croft was killed.
 	helperLife = 24 * time.Hour
 )
 
 // Keeper refuses a cluster that is another platform's. The caller has to Close it.
 func (c *Client) Keeper(ctx context.Context, p Platform) (*Keeper, error) {
-	k := &Keeper{client: c, graph: p.Plan.Graph, operator: p.Plan.Running(plan.BackupOperator), helpers: map[string]*corev1.Pod{}}
-	if k.operator == nil {
+	b := &Keeper{
+		api:      c.api,
+		graph:    p.Plan.Graph,
+		operator: p.Plan.Running(plan.BackupOperator),
+		helpers:  map[string]*corev1.Pod{},
+	}
+	if b.operator == nil {
 		return nil, errors.New("the cluster has no backups; give croft.yaml a backup key, render and push")
 	}
-	return k, c.checkOwner(ctx, p, true)
+	return b, c.checkOwner(ctx, p, true)
 }
 
 // Close deletes the helpers, even after an interrupt.
-func (k *Keeper) Close(ctx context.Context) (err error) {
-	for _, pod := range k.helpers {
-		err = errors.Join(err, k.client.send(context.WithoutCancel(ctx), http.MethodDelete, podsOf(pod.Namespace)+"/"+pod.Name, nil, nil))
+func (b *Keeper) Close(ctx context.Context) (err error) {
+	for _, pod := range b.helpers {
+		at := kubeapi.Pods(pod.Namespace) + "/" + pod.Name
+		err = errors.Join(err, b.api.Send(context.WithoutCancel(ctx), http.MethodDelete, at, nil, nil))
 	}
 	return err
 }
 
-func podsOf(namespace string) string { return "/api/v1/namespaces/" + namespace + "/pods" }
+// Snapshot has the operator do now what c's Schedule does each night.
+func (b *Keeper) Snapshot(ctx context.Context, c *plan.Component) error {
+	return k8up.BackUp(ctx, b.api, c.Namespace, c.Name)
+}
 
 // Postgres runs a command in the database server's pod.
-func (k *Keeper) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
-	server := k.graph.Performer(plan.DatabaseServer)
-	pods, err := list[corev1.Pod](ctx, k.client, podsOf(server.Namespace)+"?labelSelector=cnpg.io/instanceRole=primary")
+func (b *Keeper) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
+	server := b.graph.Performer(plan.DatabaseServer)
+	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, kubeapi.Pods(server.Namespace)+"?labelSelector="+primaryLabel)
 	if err == nil && len(pods) == 0 {
 		err = errors.New(server.Name + " is not running; croft status says why")
 	}
 	if err != nil {
 		return err
 	}
-	return k.client.exec(ctx, &pods[0], stdin, stdout, command)
+	return b.api.Exec(ctx, &pods[0], stdin, stdout, command)
 }
 
 // Run runs a command in a helper that has c's volumes.
-func (k *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
+func (b *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
 	var parents []string
 	for _, volume := range c.Kept() {
-		if folder, err := k.Folder(ctx, c, volume); err == nil && !slices.Contains(parents, path.Dir(folder)) {
-			parents = append(parents, path.Dir(folder))
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		folder, err := b.Folder(ctx, c, volume)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
 			return err
+		case !slices.Contains(parents, path.Dir(folder)):
+			parents = append(parents, path.Dir(folder))
 		}
 	}
-	pod, err := k.helper(ctx, c.Node, parents)
+	pod, err := b.helper(ctx, c.Node, parents)
 	if err != nil {
 		return err
 	}
-	return k.client.exec(ctx, pod, nil, stdout, command)
+	return b.api.Exec(ctx, pod, nil, stdout, command)
 }
 
 // Folder returns a volume's on its node, where a helper has it too.
-func (k *Keeper) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+func (b *Keeper) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
 	name := kube.ClaimName(c, volume)
-	claim, err := get[corev1.PersistentVolumeClaim](ctx, k.client, "/api/v1/namespaces/"+c.Namespace+"/persistentvolumeclaims/"+name)
+	claims := "/api/v1/namespaces/" + c.Namespace + "/persistentvolumeclaims/"
+	claim, err := kubeapi.Get[corev1.PersistentVolumeClaim](ctx, b.api, claims+name)
 	if err != nil {
 		return "", err
 	}
 	if claim == nil || claim.Spec.VolumeName == "" {
 		return "", noFolderError{name, "has no folder yet; croft status says why"}
 	}
-	bound, err := get[corev1.PersistentVolume](ctx, k.client, "/api/v1/persistentvolumes/"+claim.Spec.VolumeName)
+	bound, err := kubeapi.Get[corev1.PersistentVolume](ctx, b.api, "/api/v1/persistentvolumes/"+claim.Spec.VolumeName)
 	switch {
 	case err != nil:
 		return "", err
@@ -130,37 +148,41 @@ func (e noFolderError) Error() string { return "its claim " + e.claim + " " + e.
 func (noFolderError) Unwrap() error   { return fs.ErrNotExist }
 
 // Born returns when the cluster was made.
-func (k *Keeper) Born(ctx context.Context) (time.Time, error) {
+func (b *Keeper) Born(ctx context.Context) (time.Time, error) {
 	var system corev1.Namespace
-	err := k.client.send(ctx, http.MethodGet, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil, &system)
+	err := b.api.Send(ctx, http.MethodGet, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil, &system)
 	return system.CreationTimestamp.Time, err
 }
 
-func (k *Keeper) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+func (b *Keeper) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	key := fmt.Sprint(node, folders)
-	if k.helpers[key] == nil {
-		operators, err := list[appsv1.Deployment](ctx, k.client, "/apis/apps/v1/namespaces/"+k.operator.Namespace+"/deployments")
+	if b.helpers[key] == nil {
+		deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
+		operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)
 		if err == nil && len(operators) == 0 {
-			err = errors.New(k.operator.Name + " is not installed yet; croft status says why")
+			err = errors.New(b.operator.Name + " is not installed yet; croft status says why")
 		}
 		if err != nil {
 			return nil, err
 		}
 		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, folders)
-		if err := k.client.send(ctx, http.MethodPost, podsOf(k.operator.Namespace), pod, pod); err != nil {
+		if err := b.api.Send(ctx, http.MethodPost, kubeapi.Pods(b.operator.Namespace), pod, pod); err != nil {
 			return nil, fmt.Errorf("make a helper pod: %w", err)
 		}
-		k.helpers[key] = pod
+		b.helpers[key] = pod
 	}
-	pod := k.helpers[key]
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	for pod.Status.Phase != corev1.PodRunning {
-		if err := k.client.send(ctx, http.MethodGet, podsOf(pod.Namespace)+"/"+pod.Name, nil, pod); err != nil || !pause(ctx, 100*time.Millisecond) {
-			return nil, fmt.Errorf("the helper pod on %s did not start; check that the node is up: %w", node, errors.Join(err, ctx.Err()))
+	pod := b.helpers[key]
+	isRunning := func(ctx context.Context) (bool, error) {
+		if pod.Status.Phase == corev1.PodRunning {
+			return true, nil
 		}
+		err := b.api.Send(ctx, http.MethodGet, kubeapi.Pods(pod.Namespace)+"/"+pod.Name, nil, pod)
+		return pod.Status.Phase == corev1.PodRunning, err
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, isRunning); err != nil {
+		return nil, fmt.Errorf("the helper pod on %s did not start; check that the node is up: %w", node, err)
 	}
 	return pod, nil
 }
@@ -192,6 +214,7 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 }
 
 // EndOtherHelpers deletes those that a killed croft left, which may still be writing a copy. It has to come before Run.
-func (k *Keeper) EndOtherHelpers(ctx context.Context) error {
-	return k.client.send(ctx, http.MethodDelete, podsOf(k.operator.Namespace)+"?labelSelector="+helperLabel+"="+withVolumes, nil, nil)
+func (b *Keeper) EndOtherHelpers(ctx context.Context) error {
+	helpers := kubeapi.Pods(b.operator.Namespace) + "?labelSelector=" + helperLabel + "=" + withVolumes
+	return b.api.Send(ctx, http.MethodDelete, helpers, nil, nil)
 }

@@ -1,4 +1,4 @@
-package cluster
+package kubeapi
 
 import (
 	"context"
@@ -14,9 +14,9 @@ import (
 
 const forwardProtocol = "portforward.k8s.io"
 
-// forward connects to a port of a pod through the API server, as kubectl port-forward does. It opens no port on this
+// Forward connects to a port of a pod through the API server, as kubectl port-forward does. It opens no port on this
 // machine, where another user could reach it.
-func (c *Client) forward(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error) {
+func (c *Client) Forward(ctx context.Context, pod *corev1.Pod, port int) (net.Conn, error) {
 	transport, upgrader, err := spdy.RoundTripperFor(c.config)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package cluster
+package kubeapi
 
 import (
 	"bytes"
@@ -26,8 +26,8 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprintf("%s (exit status %d)", e.output, e.code) }
 func (e exitError) ExitCode() int { return e.code }
 
-// exec runs a command in a pod's first container. Either stream may be nil.
-func (c *Client) exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stdout io.Writer, command []string) error {
+// Exec runs a command in a pod's first container. Either stream may be nil.
+func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stdout io.Writer, command []string) error {
 	query := url.Values{
 		"container": {pod.Spec.Containers[0].Name}, "command": command,
 		"stdin": {strconv.FormatBool(stdin != nil)}, "stdout": {"true"}, "stderr": {"true"},
