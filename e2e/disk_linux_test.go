@@ -51,7 +51,7 @@ func TestFullAFullOrReadOnlyStateIsNamedAndLosesNothing(t *testing.T) {
 	remount := mount(t, p.State)
 	t.Cleanup(func() { p.Croft("down") })
 	p.Up()
-	keepNote(t, p)
+	storeNote(t, p)
 	secrets, database := p.readState("secrets.json"), connect(t, p.Report("notes").Env["DATABASE_URL"])
 
 	remount(0, used(t, p.State)+64<<20)

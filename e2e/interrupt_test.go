@@ -99,7 +99,7 @@ func TestUpAndDownCanBeInterruptedOrMeetAtAnyMoment(t *testing.T) {
 		eventually(t, "nothing is left", p.leftovers)
 	}
 	p.Up()
-	keepNote(t, p)
+	storeNote(t, p)
 	for _, moment := range stopping {
 		p.interrupt(moment, "", "down")
 		p.Up()
@@ -127,7 +127,7 @@ func TestBackupsCanBeInterruptedOrMeetARestore(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
 	p.Up()
-	keepNote(t, p)
+	storeNote(t, p)
 	p.Croft("backup", "list") // obtains restic
 	for _, moment := range p.moments(3, "", "backup now notes") {
 		// Each is the first, which also makes the repository.

@@ -16,8 +16,8 @@ import (
 	"github.com/croft/croft/e2e/procfs"
 )
 
-// keepNote stores a row in the database of the notes app.
-func keepNote(t *testing.T, p *platform) {
+// storeNote stores a row in the database of the notes app.
+func storeNote(t *testing.T, p *platform) {
 	t.Helper()
 	database := connect(t, p.Report("notes").Env["DATABASE_URL"])
 	_, err := database.Exec(t.Context(), "CREATE TABLE notes AS SELECT 'kept' AS note")
@@ -31,8 +31,8 @@ func checkNote(t *testing.T, p *platform) {
 	}
 }
 
-// keepBusy gives PostgreSQL a backend that is too busy to notice its postmaster die.
-func keepBusy(t *testing.T, p *platform) (pid int) {
+// startBusyQuery gives PostgreSQL a backend that is too busy to notice its postmaster die.
+func startBusyQuery(t *testing.T, p *platform) (pid int) {
 	t.Helper()
 	conn := connect(t, p.Report("notes").Env["DATABASE_URL"]).PgConn()
 	conn.Exec(t.Context(), "DO 'BEGIN LOOP END LOOP; END'")
@@ -49,7 +49,7 @@ func TestThePlatformRecoversFromEachProgramBeingKilled(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
 	p.Up()
-	keepNote(t, p)
+	storeNote(t, p)
 	v := p.SignedIn("admin")
 	names := slices.Sorted(maps.Keys(p.PIDs()))
 	if len(names) != 12 {
@@ -58,7 +58,7 @@ func TestThePlatformRecoversFromEachProgramBeingKilled(t *testing.T) {
 	for _, name := range names {
 		doomed := []int{p.Component(name).PID}
 		if name == "postgres" {
-			doomed = append(doomed, keepBusy(t, p))
+			doomed = append(doomed, startBusyQuery(t, p))
 		}
 		must(t, syscall.Kill(doomed[0], syscall.SIGKILL))
 		eventually(t, name+" runs again", func() error {
@@ -111,8 +111,8 @@ func TestKillingCroftLeavesNoOrphanAndLosesNothing(t *testing.T) {
 	p := newPlatform(t, "small")
 	p.Edit("", sprawl)
 	cmd, _ := foreground(t, p)
-	keepNote(t, p)
-	keepBusy(t, p)
+	storeNote(t, p)
+	startBusyQuery(t, p)
 	v, notes := p.SignedIn("admin"), p.URL("notes")
 
 	processes := procfs.Family(cmd.Process.Pid)

@@ -87,7 +87,7 @@ func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
 	p.Up()
-	keepNote(t, p)
+	storeNote(t, p)
 	secrets, password := p.readState("secrets.json"), p.Secret("users/admin")
 
 	for _, name := range []string{"secrets.json", "croft-state.json", "ports.json"} {

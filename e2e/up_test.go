@@ -170,13 +170,13 @@ func TestWhatCannotBeHadIsUnavailableAndTheRestStarts(t *testing.T) {
 	p.Env = []string{"GOPROXY=file://" + t.TempDir()}
 	p.Edit("", `  unbuilt: {local: {go: example.com/absent@v1.0.0}}
   unfound: {local: {command: [no-such-command]}}
-  untold: {port: `+strconv.Itoa(port)+`, local: {command: [croft-echo, -listen, "127.0.0.1:`+strconv.Itoa(port)+`"]}}
+  fixed: {port: `+strconv.Itoa(port)+`, local: {command: [croft-echo, -listen, "127.0.0.1:`+strconv.Itoa(port)+`"]}}
   unset: {port: 8080, local: {command: [croft-echo, -listen, ((listen))]}, env: {KEY: ((secret.KEY))}}
 `)
 	contains(t, p.Up(), "unavailable")
 	for name, reason := range map[string]string{
 		"unbuilt": "example.com/absent", "unfound": `no command "no-such-command"`,
-		"untold": "pass ((port))", "unset": "croft secrets set KEY --local",
+		"fixed": "pass ((port))", "unset": "croft secrets set KEY --local",
 	} {
 		if c := p.Component(name); c.State != "unavailable" || !strings.Contains(c.Reason, reason) {
 			t.Errorf("%+v, want it unavailable with %q", c, reason)
@@ -191,7 +191,7 @@ func TestWhatCannotBeHadIsUnavailableAndTheRestStarts(t *testing.T) {
 	if got := p.Report("unset").Env["KEY"]; got != "line one\nline two\n" {
 		t.Errorf("the secret arrived as %q", got)
 	}
-	if got := p.Component("untold"); got.State != "ready" || got.Ports["http"] != port {
+	if got := p.Component("fixed"); got.State != "ready" || got.Ports["http"] != port {
 		t.Errorf("with its port free, the app is %+v", got)
 	}
 }
@@ -234,7 +234,7 @@ func TestAnOrdinaryUserCanRunItWithALongStatePath(t *testing.T) {
 	if got := p.Report("notes").UID; got != uid {
 		t.Errorf("the app runs as %d, want %d", got, uid)
 	}
-	keepNote(t, p)
+	storeNote(t, p)
 	p.Croft("down")
 	p.Up()
 	checkNote(t, p)

@@ -169,18 +169,15 @@ func (a echoApp) sql(statement string) string {
 	return strings.TrimSpace(a.do("sql", "$DATABASE_URL", statement))
 }
 
-// listeningPorts returns the TCP ports that the processes listen on, in the tests' network.
-func listeningPorts(pids ...int) []int {
+// listeningPorts returns the TCP ports that a process listens on, in the tests' network.
+func listeningPorts(pid int) []int {
 	var ports []int
-	for _, pid := range pids {
-		for _, address := range procfs.Listeners(pid) {
-			_, hexadecimal, _ := strings.Cut(address, ":")
-			port, _ := strconv.ParseInt(hexadecimal, 16, 0)
-			ports = append(ports, int(port))
-		}
+	for _, address := range procfs.Listeners(pid) {
+		_, hexadecimal, _ := strings.Cut(address, ":")
+		port, _ := strconv.ParseInt(hexadecimal, 16, 0)
+		ports = append(ports, int(port))
 	}
-	slices.Sort(ports)
-	return slices.Compact(ports)
+	return ports
 }
 
 // pasta returns the process that carries an app's traffic.

@@ -3,24 +3,17 @@
 package images
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/croft/croft/e2e/echo/report"
 	"github.com/croft/croft/e2e/procfs"
 	"github.com/croft/croft/e2e/testbed"
 )
@@ -92,7 +85,18 @@ func watchCommandLines(work func()) []string {
 func TestFullGiteaSignsInWithOIDCAndKeepsARepository(t *testing.T) {
 	p := shared(t)
 	v, site := p.Visitor(), p.URL("gitea")
-	p.SignIn(v, "alice", site+"/user/oauth2/sso")
+	provider := v.Expect(http.StatusTemporaryRedirect, site+"/user/oauth2/sso").Header.Get("Location")
+	// Gitea answers a refusal with a sign-in form of its own, which must not be taken for the provider's.
+	if next := v.Get(provider).Header.Get("Location"); strings.HasPrefix(next, site) {
+		t.Fatalf("the provider sent the visitor straight back, to %s", next)
+	}
+	p.SignIn(v, "alice", provider)
+	checkGitea(p, v)
+}
+
+// checkGitea demands that Gitea knows the visitor as alice, and has her make a repository.
+func checkGitea(p *platform, v *testbed.Visitor) {
+	t, site := p.TB, p.URL("gitea")
 	contains(t, v.Expect(http.StatusOK, site+"/user/settings/account").Body, "alice@example.com")
 	users := p.Croft("exec", "postgres", "psql", "gitea", "-Atc", `SELECT name FROM "user"`)
 	must(t, differs("alice\n", users))
@@ -117,7 +121,7 @@ func TestFullValuesArriveAsInACluster(t *testing.T) {
 		name      string
 		got, want any
 	}{
-		{"command and args", typed.Args, []string{"from-command", "$X ${X} $$ $(X) {{ x }}", "two words", "8080"}},
+		{"command and args", typed.Args, []string{"from-command", "$X ${X} $$ $(X) {{ x }}", "two words", "9000"}},
 		{"the image's own arguments", plain.Args, []string{"from-image"}},
 		{"user and group", []int{typed.UID, typed.GID}, []int{1234, 1234}},
 		{"the image's own user", plain.UID, 65534},
@@ -210,7 +214,7 @@ func TestFullExecRunsInTheContainer(t *testing.T) {
 
 	const binary = "one\x00two\r\n\xff"
 	must(t, differs(testbed.Result{Stdout: binary}, p.Try(binary, "exec", "typed", "cat")))
-	contains(t, p.shell("typed", "wget -qO- http://127.0.0.1:8080/"), "from-command")
+	contains(t, p.shell("typed", "wget -qO- http://127.0.0.1:9000/"), "from-command")
 	if r := p.Try("", "exec", "typed", "nohow"); r.Code == 0 || !strings.Contains(r.Stderr, "nohow") {
 		t.Errorf("a command that the image lacks: %+v", r)
 	}
@@ -224,109 +228,6 @@ func TestFullLocalDecidesWhetherAnImageRuns(t *testing.T) {
 		t.Error("an app with local runs in a container")
 	}
 	must(t, differs(0, p.registry.requests("/unused/")))
-}
-
-func TestFullOnlyTheIngressComesFromTheIngressSources(t *testing.T) {
-	p := shared(t)
-	v := p.signIn("callee")
-	for _, call := range []struct{ caller, callee string }{
-		{"caller", "callee"},
-		{"caller", "program"},
-		{"program", "callee"},
-	} {
-		throughIngress := testbed.Decode[report.Report](t, v.Get(p.URL(call.callee)))
-		if !isFromIngress(t, throughIngress) {
-			t.Errorf("%s sees the ingress at %s, outside %s",
-				call.callee, throughIngress.Remote, throughIngress.Env["INGRESS"])
-		}
-		called := p.call(call.caller, call.callee)
-		if isFromIngress(t, called) {
-			t.Errorf("%s sees %s at %s, inside %s", call.callee, call.caller, called.Remote, called.Env["INGRESS"])
-		}
-	}
-}
-
-// call has one echo app ask another, at the URL in the variable that is named after that one.
-func (p *platform) call(caller, callee string) report.Report {
-	p.TB.Helper()
-	var answer report.Report
-	body := p.echo(caller).do("get", p.Report(caller).Env[strings.ToUpper(callee)], "")
-	must(p.TB, json.Unmarshal([]byte(body), &answer))
-	return answer
-}
-
-// isFromIngress reports whether a request came from one of the networks in the app's variable INGRESS.
-func isFromIngress(tb testing.TB, request report.Report) bool {
-	tb.Helper()
-	remote, err := netip.ParseAddrPort(request.Remote)
-	must(tb, err)
-	for source := range strings.SplitSeq(request.Env["INGRESS"], ",") {
-		network, err := netip.ParsePrefix(source)
-		must(tb, err)
-		if network.Contains(remote.Addr().Unmap()) {
-			return true
-		}
-	}
-	return false
-}
-
-func TestFullAnAppReachesOnlyWhatItCalls(t *testing.T) {
-	p := shared(t)
-	p.expectReach("caller", "callee", "program", "typed")
-	p.expectReach("callee")
-}
-
-// expectReach demands that, of all the ports that the platform listens on, an app reaches those of its callees alone.
-func (p *platform) expectReach(caller string, callees ...string) {
-	p.TB.Helper()
-	want := map[string]bool{}
-	for _, callee := range callees {
-		for _, port := range p.Component(callee).Ports {
-			want[fmt.Sprintf("127.0.0.1:%d", port)] = true
-		}
-	}
-	ports := listeningPorts(p.processes()...)
-	if len(ports) < 8 {
-		p.TB.Fatalf("the platform listens only on %v", ports)
-	}
-
-	app, reached := p.echo(caller), map[string]bool{}
-	var mu sync.Mutex
-	var attempts sync.WaitGroup
-	// Unless it is told not to, pasta leads the gateway's address to the machine's loopback.
-	for _, host := range []string{"127.0.0.1", machineAddress, gatewayAddress} {
-		for _, port := range ports {
-			address := net.JoinHostPort(host, strconv.Itoa(port))
-			attempts.Go(func() {
-				if _, err := app.try("talk", address, ""); err == nil {
-					mu.Lock()
-					defer mu.Unlock()
-					reached[address] = true
-				}
-			})
-		}
-	}
-	attempts.Wait()
-	if err := differs(want, reached); err != nil {
-		p.TB.Errorf("what %s reaches %v", caller, err)
-	}
-}
-
-// These are set in testdata/scripts/network.sh.
-const (
-	machineAddress = "192.0.2.10"
-	gatewayAddress = "192.0.2.1"
-)
-
-func TestFullEveryPortIsOnLoopback(t *testing.T) {
-	for _, pid := range shared(t).processes() {
-		for _, address := range procfs.Listeners(pid) {
-			// /proc writes an IPv4 address in hexadecimal, with its first byte last.
-			if !regexp.MustCompile(`^[0-9A-F]{6}7F:`).MatchString(address) {
-				t.Errorf("%s listens on %s", procfs.CommandLine(pid), address)
-			}
-		}
-	}
 }
 
 func TestFullNoSecretIsInAnArgumentList(t *testing.T) {

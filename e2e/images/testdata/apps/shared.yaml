@@ -51,7 +51,7 @@
   typed:
     image: REGISTRY/echo:1.0
     user: 1234
-    port: 8080
+    port: 9000
     health: /health
     metrics: /metrics
     command: [/usr/local/bin/croft-echo, -listen, ((listen)), from-command]
