@@ -71,12 +71,19 @@ linters:
         check:
           files: [*all, "!**/internal/{check,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/check}]
+        # A target knows only the plan.
         spec:
-          files: [*all, "!**/internal/{spec,platform,local,tree,cluster,backup,ops,cli}/**"]
+          files: [*all, "!**/internal/{spec,platform,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/spec}]
         secrets:
           files: [*all, "!**/internal/{secrets,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/secrets}]
+        # The tree is given a vault, and does not link SOPS.
+        tree-without-sops:
+          files: ["**/internal/tree/**"]
+          deny:
+            - {pkg: github.com/croft/croft/internal/secrets/sopsfile}
+            - {pkg: github.com/getsops}
         programs:
           files: [*all, "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/programs}]

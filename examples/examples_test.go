@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
@@ -170,7 +171,7 @@ esac
 		"later start": {users: `1    caretaker c@example.invalid true\n`, sources: `2\tsso-old\tOAuth2\ttrue\n7\tsso\tOAuth2\ttrue\n`, provider: "update-oauth --id 7"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := rendered{T: t, Repository: tree.Repository{Dir: t.TempDir()}}
+			r := rendered{T: t, Repository: repo.Repository{Dir: t.TempDir()}}
 			r.must(os.WriteFile(filepath.Join(r.Dir, "forgejo"), []byte(standIn), 0o755))
 			script := exec.CommandContext(t.Context(), "sh", "forgejo/setup.sh")
 			script.Env = []string{
@@ -189,7 +190,8 @@ esac
 // rendered is a copy of an example after a render.
 type rendered struct {
 	*testing.T
-	tree.Repository
+	repo.Repository
+	Spec   *spec.Spec
 	values secrets.Values
 	// files is the tree again, with Secrets that are not encrypted.
 	files []checkout.File
@@ -207,14 +209,15 @@ func render(t *testing.T, name string) rendered {
 		t.Setenv(variable, "") // restores it afterwards
 		os.Unsetenv(variable)
 	}
-	r := rendered{T: t, Repository: tree.Repository{Dir: t.TempDir(), Croft: "croft"}}
+	r := rendered{T: t, Repository: repo.Repository{Dir: t.TempDir(), Croft: "croft"}}
 	r.must(os.CopyFS(r.Dir, os.DirFS(name)))
 
 	var err error
 	r.Spec, err = spec.Load(r.Dir, platform.Check, platform.CheckCluster)
 	r.must(err)
-	r.Plan, err = plan.New(platform.Definitions(r.Spec), plan.Cluster)
+	planned, err := platform.Production(r.Spec).Plan(plan.Cluster)
 	r.must(err)
+	r.Cluster = repo.Describe(planned)
 	_, err = sopsfile.Init(r.Dir)
 	r.must(err)
 	store, err := sopsfile.Open(r.Dir)

@@ -182,8 +182,9 @@ func TestWhatNoBackupCoversAndAlertsThatReachNobodyAreNamed(t *testing.T) {
 			"no backup covers any claim that board makes itself, the volume archive of git-forge, any claim that wiki makes itself",
 		},
 	} {
-		c, err := planned(source)
+		s, err := specFrom(source)
+		c, err := planOf(s, err)
 		check(t, err)
-		equal(t, "the gaps", platform.Gaps(c.Spec, c.Plan.Graph), want)
+		equal(t, "the gaps", platform.Gaps(s, c.Plan.Graph), want)
 	}
 }

@@ -15,10 +15,10 @@ import (
 	sopsyaml "github.com/getsops/sops/v3/stores/yaml"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
-	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -58,7 +58,7 @@ func (f folder) set(changed secrets.Values) secrets.Values {
 func (f folder) render(source string) []checkout.Change {
 	c, err := planned(source)
 	check(f.t, err)
-	result, err := tree.Repository{Cluster: c, Dir: f.dir, Croft: "croft"}.Render(checkout.Options{Verify: findNothing})
+	result, err := repo.Repository{Cluster: c, Dir: f.dir, Croft: "croft"}.Render(checkout.Options{Verify: findNothing})
 	check(f.t, err)
 	return result.Changes
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/croft/croft/internal/kube"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/secrets"
-	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -62,7 +62,7 @@ func TestNothingButATokenReachesTheShell(t *testing.T) {
 	f.set(secrets.Values{kube.AgentToken.Name: "'; reboot; '"})
 	c, err := planned(bare)
 	check(t, err)
-	if _, err = (tree.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), kube.AgentToken.Name) {
+	if _, err = (repo.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), kube.AgentToken.Name) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -146,7 +146,7 @@ func TestThePlatformsHostsResolveWithoutOutsideDNS(t *testing.T) {
 func TestTheOperatorIsToldWhichRecordsToCreate(t *testing.T) {
 	c, err := planned(oneNode(t))
 	check(t, err)
-	equal(t, "records", c.Records(), []tree.Record{
+	equal(t, "records", c.Records(nil), []tree.Record{
 		{Name: "*.lan.example.com", Address: "100.64.0.11"},
 		{Name: "auth.example.com", Address: "203.0.113.10"},
 		{Name: "git.example.com", Address: "203.0.113.10"},

@@ -59,10 +59,10 @@ func TestTheUsersFoldersGiveOneTreeHoweverTheyAreSaved(t *testing.T) {
 }
 
 func TestALogosNameMayBeInCapitals(t *testing.T) {
-	c, err := planned(bare)
+	s, err := specFrom(bare)
 	check(t, err)
-	c.Spec.Extras.Assets = []spec.Extra{{Path: "assets/Logo.PNG", Name: "Logo.PNG", Content: "x"}}
-	c, err = planOf(c.Spec, nil)
+	s.Extras.Assets = []spec.Extra{{Path: "assets/Logo.PNG", Name: "Logo.PNG", Content: "x"}}
+	c, err := planOf(s, nil)
 	check(t, err)
 	files, err := filesOf(c, nil)
 	check(t, err)

@@ -25,8 +25,8 @@ import (
 
 	"github.com/croft/croft/e2e/lab"
 	"github.com/croft/croft/internal/kube"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -255,7 +255,7 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	gate.run("cp private/values.conf stale")
 	c, err := planned(edit(t, source, ", public: 203.0.113.10", ""))
 	check(t, err)
-	_, err = tree.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{})
+	_, err = repo.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{})
 	check(t, err)
 	gate.receive(f, k3s)
 	gate.run("mv stale private/values.conf")

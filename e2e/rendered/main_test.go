@@ -18,6 +18,7 @@ import (
 	sopsage "github.com/getsops/sops/v3/age"
 	"pgregory.net/rapid"
 
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
@@ -102,15 +103,22 @@ func (v fixedVault) Revision(name string) string {
 
 // planned plans a croft.yaml as croft render does. The files that it names are in testdata.
 func planned(source string) (tree.Cluster, error) {
-	return planOf(spec.Parse([]byte(source), "testdata", platform.CheckCluster, platform.Check))
+	return planOf(specFrom(source))
+}
+
+func specFrom(source string) (*spec.Spec, error) {
+	return spec.Parse([]byte(source), "testdata", platform.CheckCluster, platform.Check)
 }
 
 func planOf(s *spec.Spec, err error) (tree.Cluster, error) {
 	if err != nil {
 		return tree.Cluster{}, err
 	}
-	p, err := plan.New(platform.Definitions(s), plan.Cluster)
-	return tree.Cluster{Spec: s, Plan: p}, err
+	p, err := platform.Production(s).Plan(plan.Cluster)
+	if err != nil {
+		return tree.Cluster{}, err
+	}
+	return repo.Describe(p), nil
 }
 
 func renderFiles(source string, chosen secrets.Values) ([]checkout.File, error) {

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/infisical"
 )
@@ -39,7 +40,7 @@ func synced(t tester, source string, chosen secrets.Values) project {
 	t.Helper()
 	c, err := planned(source)
 	check(t, err)
-	filings, err := c.Filings()
+	filings, err := repo.Repository{Cluster: c}.Filings()
 	check(t, err)
 	p := project{}
 	for _, filing := range filings {

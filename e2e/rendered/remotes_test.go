@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/secrets"
-	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -153,7 +153,7 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 	}
 	c, err := planned(edit(t, withRemotes, "user: home", "user: away"))
 	check(t, err)
-	_, err = tree.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{})
+	_, err = repo.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{})
 	if err == nil || !strings.Contains(err.Error(), "remotes.box: points to another place") {
 		t.Errorf("with another user: %v", err)
 	}
@@ -164,7 +164,7 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 	keys := f.set(nil)
 	c, err = planned(bare)
 	check(t, err)
-	_, err = tree.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{LeaveData: []string{"copyparty"}})
+	_, err = repo.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{LeaveData: []string{"copyparty"}})
 	check(t, err)
 	equal(t, "secrets", f.set(nil), keys)
 	equal(t, "a first remote, which takes the place of the file manager's volume, strands", f.stranded(withRemotes), []string{"copyparty"})
@@ -173,7 +173,7 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 func (f folder) stranded(source string) (names []string) {
 	c, err := planned(source)
 	check(f.t, err)
-	comparison, err := tree.Repository{Cluster: c, Dir: f.dir}.Compare()
+	comparison, err := repo.Repository{Cluster: c, Dir: f.dir}.Compare()
 	check(f.t, err)
 	for _, s := range comparison.Stranded() {
 		names = append(names, s.Component)

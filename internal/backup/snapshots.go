@@ -153,8 +153,8 @@ func (b Backups) tail(ctx context.Context, s Snapshot) (end []byte, err error) {
 	return end, nil
 }
 
-// Straddled returns the last snapshot from before a time, if there are later ones too.
-func (b Backups) Straddled(ctx context.Context, at time.Time) (*Snapshot, error) {
+// LastSuperseded returns the last snapshot from before a time if one from after that time supersedes it, or else nil.
+func (b Backups) LastSuperseded(ctx context.Context, at time.Time) (*Snapshot, error) {
 	all, err := b.snapshots(ctx)
 	if i := slices.IndexFunc(all, func(s Snapshot) bool { return s.Time.After(at) }); i > 0 {
 		return &all[i-1], nil

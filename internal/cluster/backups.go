@@ -23,12 +23,12 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// A Keeper does for backups what only a cluster knows how to.
+// A BackupTarget does for backups what only a cluster knows how to.
 //
 // It runs restic in helper pods of K8up's image, beside the operator, so that the credentials stay in that namespace and
 // no file passes through this machine. A helper is root, and mounts the folder that holds its node's volumes, which lets
 // a copy and a volume change places by renaming.
-type Keeper struct {
+type BackupTarget struct {
 	api      *kubeapi.Client
 	graph    *plan.Graph
 	operator *plan.Component
@@ -48,9 +48,9 @@ const (
 	helperLife = 24 * time.Hour
 )
 
-// Keeper refuses a cluster that is another platform's. The caller has to Close it.
-func (c *Client) Keeper(ctx context.Context, p Platform) (*Keeper, error) {
-	b := &Keeper{
+// BackupTarget returns the platform's, which the caller has to Close. It refuses a cluster that is another platform's.
+func (c *Client) BackupTarget(ctx context.Context, p Platform) (*BackupTarget, error) {
+	b := &BackupTarget{
 		api:      c.api,
 		graph:    p.Plan.Graph,
 		operator: p.Plan.Running(plan.BackupOperator),
@@ -63,7 +63,7 @@ func (c *Client) Keeper(ctx context.Context, p Platform) (*Keeper, error) {
 }
 
 // Close deletes the helpers, even after an interrupt.
-func (b *Keeper) Close(ctx context.Context) (err error) {
+func (b *BackupTarget) Close(ctx context.Context) (err error) {
 	for _, pod := range b.helpers {
 		at := kubeapi.Pods(pod.Namespace) + "/" + pod.Name
 		err = errors.Join(err, b.api.Send(context.WithoutCancel(ctx), http.MethodDelete, at, nil, nil))
@@ -72,12 +72,12 @@ func (b *Keeper) Close(ctx context.Context) (err error) {
 }
 
 // Snapshot has the operator do now what c's Schedule does each night.
-func (b *Keeper) Snapshot(ctx context.Context, c *plan.Component) error {
+func (b *BackupTarget) Snapshot(ctx context.Context, c *plan.Component) error {
 	return k8up.BackUp(ctx, b.api, c.Namespace, c.Name)
 }
 
 // Postgres runs a command in the database server's pod.
-func (b *Keeper) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
+func (b *BackupTarget) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
 	server := b.graph.Performer(plan.DatabaseServer)
 	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, kubeapi.Pods(server.Namespace)+"?labelSelector="+primaryLabel)
 	if err == nil && len(pods) == 0 {
@@ -90,7 +90,7 @@ func (b *Keeper) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer
 }
 
 // Run runs a command in a helper that has c's volumes.
-func (b *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
+func (b *BackupTarget) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
 	var parents []string
 	for _, volume := range c.Kept() {
 		folder, err := b.Folder(ctx, c, volume)
@@ -110,7 +110,7 @@ func (b *Keeper) Run(ctx context.Context, c *plan.Component, stdout io.Writer, c
 }
 
 // Folder returns a volume's on its node, where a helper has it too.
-func (b *Keeper) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+func (b *BackupTarget) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
 	name := kube.ClaimName(c, volume)
 	claims := "/api/v1/namespaces/" + c.Namespace + "/persistentvolumeclaims/"
 	claim, err := kubeapi.Get[corev1.PersistentVolumeClaim](ctx, b.api, claims+name)
@@ -147,14 +147,14 @@ type noFolderError struct{ claim, why string }
 func (e noFolderError) Error() string { return "its claim " + e.claim + " " + e.why }
 func (noFolderError) Unwrap() error   { return fs.ErrNotExist }
 
-// Born returns when the cluster was made.
-func (b *Keeper) Born(ctx context.Context) (time.Time, error) {
+// ClusterCreated returns when the cluster was made.
+func (b *BackupTarget) ClusterCreated(ctx context.Context) (time.Time, error) {
 	var system corev1.Namespace
 	err := b.api.Send(ctx, http.MethodGet, "/api/v1/namespaces/"+metav1.NamespaceSystem, nil, &system)
 	return system.CreationTimestamp.Time, err
 }
 
-func (b *Keeper) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
+func (b *BackupTarget) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := fmt.Sprint(node, folders)
@@ -214,7 +214,7 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 }
 
 // EndOtherHelpers deletes those that a killed croft left, which may still be writing a copy. It has to come before Run.
-func (b *Keeper) EndOtherHelpers(ctx context.Context) error {
+func (b *BackupTarget) EndOtherHelpers(ctx context.Context) error {
 	helpers := kubeapi.Pods(b.operator.Namespace) + "?labelSelector=" + helperLabel + "=" + withVolumes
 	return b.api.Send(ctx, http.MethodDelete, helpers, nil, nil)
 }

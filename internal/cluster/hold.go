@@ -46,12 +46,12 @@ type stoppable struct {
 	Spec map[string]json.RawMessage `json:"spec"`
 }
 
-func (b *Keeper) stoppables(ctx context.Context, field stopField) ([]stoppable, error) {
+func (b *BackupTarget) stoppables(ctx context.Context, field stopField) ([]stoppable, error) {
 	return kubeapi.List[stoppable](ctx, b.api, "/apis/"+field.apiVersion+"/"+field.resource)
 }
 
 // set changes the field and the annotation together. A nil before removes the annotation.
-func (b *Keeper) set(ctx context.Context, field stopField, o stoppable, value string, before *string) error {
+func (b *BackupTarget) set(ctx context.Context, field stopField, o stoppable, value string, before *string) error {
 	var patch struct {
 		Metadata struct {
 			Annotations map[string]*string `json:"annotations"`
@@ -65,7 +65,7 @@ func (b *Keeper) set(ctx context.Context, field stopField, o stoppable, value st
 }
 
 // Hold stops the pods of all the components' workloads, but for a DaemonSet's, and keeps Flux from starting them.
-func (b *Keeper) Hold(ctx context.Context, components []*plan.Component) error {
+func (b *BackupTarget) Hold(ctx context.Context, components []*plan.Component) error {
 	isTheirs := func(o metav1.ObjectMeta) bool {
 		return slices.ContainsFunc(components, func(c *plan.Component) bool {
 			isItsStage := o.Namespace == kube.FluxNamespace && owner(o.Name) == c.Name
@@ -95,7 +95,8 @@ func (b *Keeper) Hold(ctx context.Context, components []*plan.Component) error {
 }
 
 // stopObjects stops the chosen objects. It returns the name of one that was not stopped yet, or "".
-func (b *Keeper) stopObjects(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (changed string, err error) {
+func (b *BackupTarget) stopObjects(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
+	var changed string
 	for _, field := range stopFields {
 		objects, err := b.stoppables(ctx, field)
 		if err != nil {
@@ -117,7 +118,7 @@ func (b *Keeper) stopObjects(ctx context.Context, chosen func(metav1.ObjectMeta)
 }
 
 // runningPod returns the name of a chosen pod that has yet to end, or "". A backup's and a DaemonSet's do not count.
-func (b *Keeper) runningPod(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
+func (b *BackupTarget) runningPod(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
 	const unfinished = "fieldSelector=status.phase!=Succeeded,status.phase!=Failed"
 	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, "/api/v1/pods?labelSelector=!"+k8up.JobLabel+"&"+unfinished)
 	for _, pod := range pods {
@@ -131,7 +132,7 @@ func (b *Keeper) runningPod(ctx context.Context, chosen func(metav1.ObjectMeta) 
 }
 
 // Release puts back all that any Hold has changed.
-func (b *Keeper) Release(ctx context.Context) error {
+func (b *BackupTarget) Release(ctx context.Context) error {
 	var failures []error
 	for _, field := range slices.Backward(stopFields) {
 		objects, err := b.stoppables(ctx, field)

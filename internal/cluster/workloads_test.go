@@ -139,7 +139,7 @@ func TestAHoldStopsEveryWorkloadOfTheComponentAndNoOther(t *testing.T) {
 	deployments := &deploymentServer{items: []appsv1.Deployment{
 		deploymentOf("app", "app", 1), deploymentOf("app", "app-cache", 2), deploymentOf("db", "db", 1),
 	}}
-	target := &Keeper{api: clientOf(t, deployments.start(t)).api}
+	target := &BackupTarget{api: clientOf(t, deployments.start(t)).api}
 
 	if err := target.Hold(t.Context(), []*plan.Component{p.Plan.Component("app")}); err != nil {
 		t.Fatal(err)

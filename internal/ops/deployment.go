@@ -41,12 +41,12 @@ func (r repository) connect(kube Kube) (*deployment, error) {
 
 // clusterPlatform describes what the cluster should be running.
 func (r repository) clusterPlatform(id string, values secrets.Values) cluster.Platform {
-	disclosed := r.tree.Disclosed(values).Spec
+	disclosed := r.tree.DisclosedSite(values)
 	meshAddresses := map[string]string{}
-	for name, node := range disclosed.Nodes {
-		meshAddresses[name] = string(node.Mesh)
+	for _, node := range disclosed.Nodes {
+		meshAddresses[node.Name] = string(node.Mesh)
 		if stillSecret := len(node.Mesh.References()) > 0; stillSecret {
-			meshAddresses[name] = ""
+			meshAddresses[node.Name] = ""
 		}
 	}
 	return cluster.Platform{
@@ -63,7 +63,7 @@ func (r repository) clusterPlatform(id string, values secrets.Values) cluster.Pl
 // gitRepository says where Flux fetches the tree from, and with which credentials.
 func (r repository) gitRepository(values secrets.Values) cluster.Repository {
 	source := cluster.Repository{Dir: r.tree.Dir, Paths: r.tree.Paths()}
-	git := r.spec.Git
+	git := r.plan.Site.Git
 	if git == nil {
 		return source
 	}

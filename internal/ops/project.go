@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/spec"
@@ -101,7 +103,7 @@ type repository struct {
 	Project
 	spec *spec.Spec
 	plan *plan.Plan
-	tree tree.Repository
+	tree repo.Repository
 }
 
 // loadRepository reads croft.yaml, which must also pass the given checks, and plans it for a cluster.
@@ -117,7 +119,7 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 	if err != nil {
 		return repository{}, err
 	}
-	planned, err := plan.New(platform.Definitions(s), plan.Cluster)
+	planned, err := platform.Production(s).Plan(plan.Cluster)
 	if err != nil {
 		return repository{}, err
 	}
@@ -125,7 +127,7 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 		Project: p,
 		spec:    s,
 		plan:    planned,
-		tree:    tree.Repository{Cluster: tree.Cluster{Spec: s, Plan: planned}, Dir: dir, Croft: p.Croft},
+		tree:    repo.Repository{Cluster: repo.Describe(planned), Dir: dir, Croft: p.Croft},
 	}, nil
 }
 
@@ -136,7 +138,7 @@ func (r repository) locate(err error) error {
 		return err
 	}
 	_, located := spec.Load(r.Dir, func(_ *spec.Spec, report func(spec.Path, string)) {
-		report(mistake.At, mistake.Err.Error())
+		report(spec.Path{"patches", mistake.Component, strconv.Itoa(mistake.Index)}, mistake.Err.Error())
 	})
 	return cmp.Or(located, err)
 }

@@ -9,11 +9,13 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 	"github.com/croft/croft/internal/tree/hosts"
+	"github.com/croft/croft/internal/tree/infisical"
 )
 
 // RenderOptions says what a render may pass over.
@@ -107,7 +109,7 @@ func (r repository) warnOfGaps() {
 	}
 }
 
-func (r repository) summarise(rendered tree.Result) RenderResult {
+func (r repository) summarise(rendered repo.Result) RenderResult {
 	counts := map[checkout.Kind]int{}
 	for _, change := range rendered.Changes {
 		counts[change.Kind]++
@@ -117,7 +119,7 @@ func (r repository) summarise(rendered tree.Result) RenderResult {
 		Changed:   counts[checkout.Changed],
 		Removed:   counts[checkout.Removed],
 		NewCA:     rendered.NewCA,
-		NeedsSync: slices.ContainsFunc(rendered.Changes, tree.ReadsInfisical),
+		NeedsSync: slices.ContainsFunc(rendered.Changes, infisical.NeedsSync),
 		Hosts:     r.changedHosts(rendered),
 	}
 	// Anything new may have brought a hostname.
@@ -127,7 +129,7 @@ func (r repository) summarise(rendered tree.Result) RenderResult {
 	return result
 }
 
-func (r repository) changedHosts(rendered tree.Result) ChangedHosts {
+func (r repository) changedHosts(rendered repo.Result) ChangedHosts {
 	changed := ChangedHosts{Folder: hosts.Folder, LackValues: rendered.Values == nil}
 	for _, node := range slices.Sorted(maps.Keys(r.spec.Nodes)) {
 		isForNode := func(c checkout.Change) bool { return path.Dir(c.Path) == path.Join(hosts.Folder, node) }
@@ -140,11 +142,7 @@ func (r repository) changedHosts(rendered tree.Result) ChangedHosts {
 
 // dnsRecords spells out a domain or an address that is a secret only if it is given the values.
 func (r repository) dnsRecords(values secrets.Values) (records []DNSRecord) {
-	described := r.tree.Cluster
-	if values != nil {
-		described = r.tree.Disclosed(values)
-	}
-	for _, record := range described.Records() {
+	for _, record := range r.tree.Records(values) {
 		records = append(records, DNSRecord{Name: record.Name, Address: record.Address})
 	}
 	return records

@@ -154,7 +154,7 @@ func (b *Backups) refuseNewClustersSnapshots(ctx context.Context) error {
 	if b.clusterCreated.IsZero() {
 		return nil
 	}
-	older, err := b.engine.Straddled(ctx, b.clusterCreated)
+	older, err := b.engine.LastSuperseded(ctx, b.clusterCreated)
 	if older == nil {
 		return err
 	}

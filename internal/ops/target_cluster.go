@@ -122,11 +122,11 @@ func (t clusterTarget) Backups(ctx context.Context) (*Backups, error) {
 	if err != nil {
 		return nil, err
 	}
-	access, err := d.client.Keeper(ctx, d.platform)
+	access, err := d.client.BackupTarget(ctx, d.platform)
 	if err != nil {
 		return nil, err
 	}
-	created, err := access.Born(ctx)
+	created, err := access.ClusterCreated(ctx)
 	if err != nil {
 		return nil, err
 	}

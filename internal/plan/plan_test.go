@@ -18,13 +18,13 @@ func define(c plan.Component, args ...plan.Text) plan.Definition {
 
 func TestCallsSecretsAndOrderAreDerived(t *testing.T) {
 	key := plan.RandomSecret("cache", "KEY", plan.Random)
-	p, err := plan.New([]plan.Definition{
+	p, err := plan.Platform{Definitions: []plan.Definition{
 		define(plan.Component{Name: "db", Role: plan.DatabaseServer}, plan.As("my-app", "((database.password))")),
 		define(plan.Component{Name: "cache", Secrets: []plan.Secret{key}}),
 		define(plan.Component{Name: "mail"}),
 		define(plan.Component{Name: "my-app", Database: &plan.Database{}, Calls: []string{"mail"}},
 			"((database.url))", "((apps.cache.host))", "((apps.cache.random.KEY))", "((secret.TOKEN))", "((listen))"),
-	}, plan.Local)
+	}}.Plan(plan.Local)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,12 +48,12 @@ func TestCallsSecretsAndOrderAreDerived(t *testing.T) {
 func TestWhatDoesNotRunIsOutOfTheGraphButKeepsItsAddress(t *testing.T) {
 	clusterOnly := define(plan.Component{Name: "cluster-only"})
 	clusterOnly.Local = nil
-	p, err := plan.New([]plan.Definition{
+	p, err := plan.Platform{Definitions: []plan.Definition{
 		clusterOnly,
 		define(plan.Component{Name: "off", Off: true}),
 		define(plan.Component{Name: "left-out"}),
 		define(plan.Component{Name: "app"}, "((apps.cluster-only.url))", "((apps.left-out.url))"),
-	}, plan.Local, "left-out")
+	}}.Plan(plan.Local, "left-out")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +79,8 @@ func TestMistakesNameBothSides(t *testing.T) {
 		"plan a: ((apps.store.url)): store is turned off": {off, define(plan.Component{Name: "a"}, "((apps.store.url))")},
 		"a: needs the edge ingress":                       {define(plan.Component{Name: "a", Route: route})},
 	} {
-		if _, err := plan.New(definitions, plan.Local); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := plan.Platform{Definitions: definitions}.Plan(plan.Local)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -22,7 +22,7 @@ func parse(t *testing.T, content string) *spec.Spec {
 
 func localPlan(t *testing.T, s *spec.Spec) *plan.Plan {
 	t.Helper()
-	p, err := plan.New(platform.Definitions(platform.LocalForm(s)), plan.Local)
+	p, err := platform.Rehearsal(s).Plan(plan.Local)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,7 +65,8 @@ func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 			}
 		} else if name == "dex" {
 			// Only croft up needs it here.
-			if _, err := plan.New(platform.Definitions(platform.LocalForm(parse(t, content))), plan.Local); err == nil || !strings.Contains(err.Error(), "oauth2-proxy") {
+			_, err := platform.Rehearsal(parse(t, content)).Plan(plan.Local)
+			if err == nil || !strings.Contains(err.Error(), "oauth2-proxy") {
 				t.Errorf("turning off dex gives %v", err)
 			}
 		} else if localPlan(t, parse(t, content)).Has(name) {

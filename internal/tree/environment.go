@@ -18,7 +18,7 @@ const trustFile = "/etc/croft/ca.crt"
 
 // privateCA reports whether the pod has to be told to trust the platform's certificates.
 func (p *pod) privateCA() bool {
-	return p.workload.CallsRoutes && p.Spec.Certificates == nil
+	return p.workload.CallsRoutes && p.Plan.Site.PrivateCA
 }
 
 func (p *pod) setCommand() {

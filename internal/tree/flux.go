@@ -51,12 +51,12 @@ func (k kustomization) complete() kustomization {
 }
 
 type patch struct {
-	Target target `json:"target"`
-	Patch  string `json:"patch"`
+	Target patchSelector `json:"target"`
+	Patch  string        `json:"patch"`
 }
 
-// target has the fields of [spec.PatchTarget].
-type target struct {
+// patchSelector has the fields of [plan.PatchSelector].
+type patchSelector struct {
 	Group              string `json:"group,omitempty"`
 	Version            string `json:"version,omitempty"`
 	Kind               string `json:"kind,omitempty"`

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -22,16 +20,17 @@ type host struct {
 
 func (c Cluster) hosts(vault Vault) []host {
 	var all []host
-	for _, name := range slices.Sorted(maps.Keys(c.Spec.Nodes)) {
-		node := c.Spec.Nodes[name]
+	site := c.Plan.Site
+	for _, node := range site.Nodes {
 		h := host{mesh: node.Mesh, Node: hosts.Node{
-			Name: name, Server: node.Server, Ingress: name == c.Spec.IngressNode(), Mesh: c.Spec.Mesh, PublicPorts: c.publicPorts(name),
+			Name: node.Name, Server: node.Server, Ingress: node.Ingress,
+			Mesh: site.Mesh, PublicPorts: c.publicPorts(node.Name),
 		}}
 		if len(h.PublicPorts) > 0 {
 			h.edge = cmp.Or(node.Bind, node.Public)
 		}
 		if !node.Server {
-			h.server = c.Spec.Nodes[c.Spec.Server()].Mesh
+			h.server = site.ServerNode().Mesh
 		}
 		inputs := []string{vault.Revision(kube.AgentToken.Name)}
 		for _, address := range []plan.Text{h.mesh, h.edge, h.server} {
@@ -54,8 +53,8 @@ func (c Cluster) publicPorts(node string) (ports []int) {
 	return ports
 }
 
-// hostFiles returns the committed part of hosts/. Flux reads none of it.
-func (c Cluster) hostFiles(vault Vault) ([]checkout.File, error) {
+// HostFiles returns the committed part of hosts/. Flux reads none of it.
+func (c Cluster) HostFiles(vault Vault) ([]checkout.File, error) {
 	var all []checkout.File
 	for _, h := range c.hosts(vault) {
 		files, err := h.Files()
@@ -67,28 +66,32 @@ func (c Cluster) hostFiles(vault Vault) ([]checkout.File, error) {
 	return all, nil
 }
 
-// hostValues returns the private part, by node. Without the key values is nil, and so is each node's content.
-func (c Cluster) hostValues(vault Vault, values secrets.Values) (map[string][]byte, error) {
+// HostValues returns the private part of hosts/, by node. Without the key, values is nil, and so is each node's
+// content.
+func (c Cluster) HostValues(vault Vault, values secrets.Values) (map[string][]byte, error) {
 	contents := map[string][]byte{}
 	for _, h := range c.hosts(vault) {
 		if contents[h.Name] = nil; values == nil {
 			continue
 		}
 		var err error
-		if contents[h.Name], err = h.private(values); err != nil {
+		if contents[h.Name], err = c.privateValues(h, values); err != nil {
 			return nil, err
 		}
 	}
 	return contents, nil
 }
 
-func (h host) private(values secrets.Values) (_ []byte, err error) {
+func (c Cluster) privateValues(h host, values secrets.Values) (_ []byte, err error) {
 	address := func(source plan.Text) string {
-		value, failure := variable{source: source, form: "address"}.value(values)
+		value, failure := c.valueOf(variable{source: source, form: "address"}, values)
 		err = cmp.Or(err, failure)
 		return value
 	}
-	filled := hosts.Values{MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server), AgentToken: values[kube.AgentToken.Name]}
+	filled := hosts.Values{
+		MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server),
+		AgentToken: values[kube.AgentToken.Name],
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
-	"github.com/croft/croft/internal/spec"
 )
 
 // A mark stands in a string for a value that is filled in later. NULs delimit it, and no other text can hold one.
@@ -89,11 +88,12 @@ func variableName(words ...string) string {
 }
 
 func (r *renderer) declareVariables() {
-	r.variables[kube.DomainVariable] = variable{source: r.Spec.Domain, form: "domain"}
-	r.variables[kube.InternalVariable] = variable{source: r.Spec.Internal, form: "label"}
+	r.variables[kube.DomainVariable] = variable{source: r.Plan.Site.Domain, form: "domain"}
+	r.variables[kube.InternalVariable] = variable{source: r.Plan.Site.Internal, form: "label"}
 	inURL := func(a netip.Addr) string { return strings.TrimSuffix(netip.AddrPortFrom(a, 0).String(), ":0") }
 	recordType := func(a netip.Addr) string { return map[bool]string{true: "A", false: "AAAA"}[a.Is4()] }
-	for name, node := range r.Spec.Nodes {
+	for _, node := range r.Plan.Site.Nodes {
+		name := node.Name
 		r.variables[variableName("mesh_ip", name)] = variable{node.Mesh, "address", nil}
 		r.variables[variableName("mesh_host", name)] = variable{node.Mesh, "address", inURL}
 		r.variables[variableName("mesh_type", name)] = variable{node.Mesh, "address", recordType}
@@ -122,13 +122,16 @@ func secretName(text plan.Text) string {
 	return ""
 }
 
-func (v variable) value(values secrets.Values) (value string, err error) {
+// valueOf returns what a variable stands for.
+func (c Cluster) valueOf(v variable, values secrets.Values) (value string, err error) {
 	value = string(v.source)
 	if name := secretName(v.source); name != "" {
-		if value = values[name]; v.form != "" {
-			if value, err = spec.Settle(v.form, value); err != nil {
-				return "", fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %s --cluster", name, err, name)
-			}
+		value = values[name]
+		if v.form != "" {
+			value, err = c.Normalize(v.form, value)
+		}
+		if err != nil {
+			return "", fmt.Errorf("the secret %s: %w; set it again with: croft secrets set %[1]s --cluster", name, err)
 		}
 	}
 	if v.spell == nil {
@@ -160,7 +163,7 @@ func (r *renderer) reveal(text string, values secrets.Values) (revealed string, 
 		if m.kind == characterMark {
 			return string(m.character())
 		}
-		value, failure := r.variables[m.name].value(values)
+		value, failure := r.valueOf(r.variables[m.name], values)
 		err = cmp.Or(err, failure)
 		return value
 	})

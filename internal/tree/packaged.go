@@ -7,7 +7,6 @@ import (
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -63,7 +62,7 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 		}
 		content, err := encode(node)
 		r.fail(err)
-		return patch{target{Kind: kind}, string(content[len(checkout.Header):])}
+		return patch{patchSelector{Kind: kind}, string(content[len(checkout.Header):])}
 	}
 
 	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}
@@ -79,8 +78,8 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	}
 	placement := len(pod)
 	for _, secret := range r.mainStage(unit.Component).secrets {
-		if r.delivered(secret) {
-			pod = append(pod, setting{"true", []string{"metadata", "annotations", infisical.ReloadKey}})
+		if secret.reload != "" {
+			pod = append(pod, setting{"true", []string{"metadata", "annotations", secret.reload}})
 		}
 		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -16,16 +15,19 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/spec"
 )
 
 // A PatchError is a mistake in one of croft.yaml's patches.
 type PatchError struct {
-	At  spec.Path
-	Err error
+	// Component and Index say whose patch it is, and which.
+	Component string
+	Index     int
+	Err       error
 }
 
-func (e *PatchError) Error() string { return e.At.String() + ": " + e.Err.Error() }
+func (e *PatchError) Error() string {
+	return fmt.Sprintf("patches.%s[%d]: %v", e.Component, e.Index, e.Err)
+}
 
 // addPatches gives each of a component's patches to the stages that it matches. Kustomize would pass over one that
 // matches nothing in silence; here that is an error, unless the component has objects that croft cannot see.
@@ -36,21 +38,22 @@ func (r *renderer) addPatches(unit plan.Unit) {
 		unseen = r.packagePatches(unit)
 	}
 	var stages []*stage
-	if packaged || len(r.Spec.Patches[unit.Name]) > 0 {
+	if packaged || len(unit.Patches) > 0 {
 		stages = slices.DeleteFunc(slices.Clone(r.stages), func(s *stage) bool { return s.component != unit.Component })
 	}
 	passOn := receiver(stages)
-	for i, given := range r.Spec.Patches[unit.Name] {
+	for i, given := range unit.Patches {
 		p, matched, err := r.addPatch(unit, stages, given)
 		if err == nil && !matched && passOn == nil {
 			err = errors.New("it matches none of the component's objects; croft diff lists them")
 		}
-		if err == nil && !matched && r.Spec.Apps[unit.Name].Manifests != "" && r.hidden.Replace(p.Patch) != p.Patch {
-			err = errors.New("it would put the domain or a node's address in the tree in the clear, since nothing is substituted " +
-				"in your own manifests; pass the value through the app's env")
+		goesToManifests := err == nil && !matched && hasManifests(unit)
+		if goesToManifests && r.hidden.Replace(p.Patch) != p.Patch {
+			err = errors.New("it would put the domain or a node's address in the tree in the clear, " +
+				"since nothing is substituted in your own manifests; pass the value through the app's env")
 		}
 		if err != nil {
-			r.fail(&PatchError{spec.Path{"patches", unit.Name, strconv.Itoa(i)}, err})
+			r.fail(&PatchError{Component: unit.Name, Index: i, Err: err})
 		} else if !matched {
 			unseen = append(unseen, p)
 		}
@@ -60,22 +63,25 @@ func (r *renderer) addPatches(unit plan.Unit) {
 	}
 }
 
-func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given spec.Patch) (p patch, matched bool, err error) {
-	object, node, err := readObject(given.Patch + given.Resource)
+func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given plan.Patch) (p patch, matched bool, err error) {
+	if given.Err != nil {
+		return p, false, given.Err
+	}
+	// The render changes the document, and the plan may be rendered again.
+	node := clone(given.Document)
+	object := identify(node)
 	switch {
-	case err != nil:
-		return p, false, err
-	case given.Resource != "":
+	case given.Adds:
 		return p, true, r.addResource(unit, object, node)
-	case given.Target != nil:
-		p.Target = target(*given.Target)
+	case given.Selector != nil:
+		p.Target = patchSelector(*given.Selector)
 	case object.Kind == "" || object.Name == "":
 		return p, false, errors.New("it needs a target, or a kind and a metadata.name of its own")
 	default:
 		// Without a target, kustomize would also want the patch to name the namespace.
-		p.Target = target{Kind: object.Kind, Name: regexp.QuoteMeta(object.Name)}
+		p.Target = patchSelector{Kind: object.Kind, Name: regexp.QuoteMeta(object.Name)}
 	}
-	p.Patch = given.Patch
+	p.Patch = given.Text
 	// kustomize reads a patch that starts with a bracket as JSON, and not as YAML.
 	if node.Kind == yaml.SequenceNode && node.Style == yaml.FlowStyle {
 		node.Style = 0
@@ -114,19 +120,18 @@ func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given spec.Patch) (
 	return p, matched, nil
 }
 
-// readObject parses the user's YAML, and returns as much of an object's identity as it has.
-func readObject(text string) (object plan.Object, node *yaml.Node, err error) {
-	node, problems := spec.Extra{Content: text}.YAML()
-	if problems != nil {
-		return object, nil, fmt.Errorf("line %d of its text: %s", problems[0].Line, problems[0].Message)
-	}
+// identify returns as much of an object's identity as the user's YAML has.
+func identify(node *yaml.Node) plan.Object {
 	field := func(keys ...string) string {
 		if found := find(node, keys...); found != nil {
 			return found.Value
 		}
 		return ""
 	}
-	return plan.Object{APIVersion: field("apiVersion"), Kind: field("kind"), Namespace: field("metadata", "namespace"), Name: field("metadata", "name")}, node, nil
+	return plan.Object{
+		APIVersion: field("apiVersion"), Kind: field("kind"),
+		Namespace: field("metadata", "namespace"), Name: field("metadata", "name"),
+	}
 }
 
 var fitsFileName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)

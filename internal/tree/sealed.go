@@ -16,16 +16,18 @@ type entry struct {
 	key, value string
 }
 
-// A sealedSecret is a Secret that the tree holds encrypted.
-type sealedSecret struct {
+// A stageSecret is a Secret that a stage brings, encrypted or through an operator.
+type stageSecret struct {
 	plan.SecretObject
 	entries []entry
+	// reload is the annotation that its readers need, if any. See [Arrival].
+	reload string
 }
 
-func (s sealedSecret) file() string { return "secret-" + s.Name + ".sops.yaml" }
+func (s stageSecret) file() string { return "secret-" + s.Name + ".sops.yaml" }
 
 // manifest writes the Secret with each value passed through value.
-func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, error) {
+func (s stageSecret) manifest(value func(string) (string, error)) ([]byte, error) {
 	text, err := plan.Object{
 		APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace, Name: s.Name, Labels: s.Labels,
 		// Flux substitutes after it decrypts. The values are complete already, and may hold any dollar.
@@ -54,11 +56,11 @@ func (s sealedSecret) manifest(value func(string) (string, error)) ([]byte, erro
 }
 
 // outline is the Secret without its values.
-func (s sealedSecret) outline() ([]byte, error) {
+func (s stageSecret) outline() ([]byte, error) {
 	return s.manifest(func(string) (string, error) { return "(encrypted)", nil })
 }
 
-func (r *renderer) seal(path string, s sealedSecret) checkout.File {
+func (r *renderer) seal(path string, s stageSecret) checkout.File {
 	outline, err := s.outline()
 	r.fail(err)
 	inputs := sha256.Sum256([]byte(string(outline) + r.checksum(s.entries) + strings.Join(r.vault.Recipients(), " ")))

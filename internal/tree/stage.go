@@ -24,7 +24,7 @@ type stage struct {
 
 	manifests []manifest
 	// secrets holds all its Secrets, and sealed those that are encrypted in the tree.
-	secrets, sealed []sealedSecret
+	secrets, sealed []stageSecret
 	patches         []patch
 	// external takes the objects from a folder that croft does not write.
 	external *plan.Folder
@@ -114,7 +114,7 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 		r.addJSON(s, "", object, r.expandObject(unit, text))
 	}
 	for _, secret := range planned.Secrets {
-		sealed := sealedSecret{SecretObject: secret}
+		sealed := stageSecret{SecretObject: secret}
 		for _, file := range secret.Data {
 			sealed.entries = append(sealed.entries, entry{file.Name, r.expand(unit, nil, file.Content, file.Quoting)})
 		}

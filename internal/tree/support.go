@@ -35,10 +35,11 @@ func (r *refusals) refuseIf(unsupported bool, field, reason string) {
 }
 
 // checkSupported refuses whatever in a unit the tree would otherwise leave out.
-func checkSupported(unit plan.Unit) error {
+func checkSupported(unit plan.Unit, delivery Delivery) error {
 	r := refusals{owner: unit.Name}
 	r.refuseIf(unit.Collector != nil, "Body.Collector", "only a workload or a chart can read the pods' output")
 	r.refuseIf(unit.Package != nil && len(unit.Workloads) > 0, "Body.Package", "its patches would change the workloads")
+	r.refuseIf(unit.Tier != nil && !delivery.External(), "Body.Tier", "the tree holds every Secret itself")
 	r.checkSecretFiles(unit.Seeds)
 	for _, stage := range unit.Stages {
 		r.checkSecretFiles(stage.Secrets)

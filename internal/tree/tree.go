@@ -1,18 +1,14 @@
 package tree
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
-	"github.com/croft/croft/internal/secrets/infisical"
-	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -26,10 +22,16 @@ type Vault interface {
 	Seal(manifest []byte) ([]byte, error)
 }
 
-// A Cluster is a croft.yaml and its plan for a cluster.
+// Entry is the file with the Kustomization that applies the tree.
+const Entry = "flux/sync.yaml"
+
+// A Cluster is all that a tree is made from, but for the values of the secrets.
 type Cluster struct {
-	Spec *spec.Spec
-	Plan *plan.Plan
+	Plan     *plan.Plan
+	Delivery Delivery
+	// Normalize checks the value of a secret that stands for a "domain", a "label" or an "address", and returns its
+	// normal spelling. Its error does not hold the value.
+	Normalize func(form, value string) (string, error)
 }
 
 // A renderer holds one render's work. It keeps the first error.
@@ -49,11 +51,7 @@ type renderer struct {
 	hidden    *strings.Replacer
 	// images maps each image, as the plan spells it, to true.
 	images map[string]bool
-	// secrets returns the plan's by name.
-	secrets func() map[string]plan.Secret
-	tierOf  map[string]plan.Unit
-	filings map[string]infisical.Filing
-	err     error
+	err    error
 }
 
 func (r *renderer) fail(err error) {
@@ -82,9 +80,8 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 		variables: map[string]variable{},
 		images:    map[string]bool{},
 	}
-	r.secrets, r.tierOf, r.filings = sync.OnceValue(c.secretsByName), c.tiers(), map[string]infisical.Filing{}
 	for _, unit := range c.Plan.Units {
-		if err := checkSupported(unit); err != nil {
+		if err := checkSupported(unit, c.Delivery); err != nil {
 			return r, err
 		}
 		r.units[unit.Name] = unit
@@ -137,85 +134,19 @@ func (c Cluster) Order() (map[string][]string, error) {
 	return order, err
 }
 
-// Secrets lists the plan's secrets, those that stand for the domain or an address, the one that reads the repository,
-// and the one that joins a node.
-func (c Cluster) Secrets() []plan.Secret {
-	all := append(c.Plan.Secrets(), kube.AgentToken)
-	texts := c.identifying()
-	if git := c.Spec.Git; git != nil {
-		texts = append(texts, git.Token)
-		if strings.HasPrefix(git.URL, "ssh://") {
-			all = append(all, plan.DeployKey)
-		}
-	}
-	for _, text := range texts {
-		if name := secretName(text); name != "" {
-			all = append(all, plan.Secret{Name: name, Recipe: plan.Supplied})
-		}
-	}
-	slices.SortFunc(all, func(a, b plan.Secret) int { return strings.Compare(a.Name, b.Name) })
-	return slices.Compact(all)
+// Validate reports what would keep the plan from being rendered, as far as that shows before anything is written.
+func (c Cluster) Validate() error {
+	_, err := c.arrange(noVault{}, nil)
+	return err
 }
 
-// identifying lists the domain and the addresses.
-func (c Cluster) identifying() []plan.Text {
-	texts := []plan.Text{c.Spec.Domain, c.Spec.Internal}
-	for _, node := range c.Spec.Nodes {
-		texts = append(texts, node.Mesh, node.Public, node.Bind)
-	}
-	return texts
-}
-
-// Fill makes the generated secrets that values lacks. It reports whether that included a new CA.
-func (c Cluster) Fill(values secrets.Values) (newCA bool, err error) {
-	all := c.Secrets()
-	if err := values.Fill(all); err != nil || !slices.Contains(all, plan.AuthorityKey) {
-		return false, err
-	}
-	domain, err := variable{source: c.Spec.Domain, form: "domain"}.value(values)
-	if err != nil {
-		return false, err
-	}
-	return values.FillAuthority(domain)
-}
-
-// Disclosed returns c with the secrets that stand for the domain and the addresses filled in, as far as values has
-// them. It is for showing and checking: to render it would put them in the hashes.
-func (c Cluster) Disclosed(values secrets.Values) Cluster {
-	disclose := func(text *plan.Text, form string) {
-		if value, err := (variable{source: *text, form: form}).value(values); err == nil {
-			*text = plan.Text(value)
-		}
-	}
-	s := *c.Spec
-	disclose(&s.Domain, "domain")
-	disclose(&s.Internal, "label")
-	s.Nodes = maps.Clone(s.Nodes)
-	for name, node := range s.Nodes {
-		disclose(&node.Mesh, "address")
-		disclose(&node.Public, "address")
-		s.Nodes[name] = node
-	}
-	return Cluster{&s, c.Plan}
-}
-
-// A Record is a DNS record that the operator has to create.
-type Record struct {
-	Name, Address string
-}
-
-// Records lists the DNS records that the platform's hosts need, as croft.yaml spells their parts.
-func (c Cluster) Records() []Record {
-	node := c.Spec.Nodes[c.Spec.IngressNode()]
-	records := []Record{{fmt.Sprintf("*.%s.%s", c.Spec.Internal, c.Spec.Domain), string(node.Mesh)}}
-	edge := node.Public
-	if edge == "" {
-		edge = node.Mesh
-	}
+// Paths lists what in the repository the cluster reads, which hosts/ is not.
+func (c Cluster) Paths() []string {
+	paths := []string{"flux", "infra", "nodes", "config"}
 	for _, unit := range c.Plan.Units {
-		if unit.Route != nil && unit.Route.Exposure == plan.Edge {
-			records = append(records, Record{unit.Route.Host + "." + string(c.Spec.Domain), string(edge)})
+		if hasManifests(unit) {
+			paths = append(paths, unit.Package.Manifests)
 		}
 	}
-	return records
+	return paths
 }

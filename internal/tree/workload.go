@@ -17,7 +17,6 @@ import (
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
-	"github.com/croft/croft/internal/secrets/infisical"
 )
 
 const (
@@ -67,14 +66,15 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 
 	labels := kube.PodLabels(unit.Component, w.Name)
 	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: name, Labels: labels}
-	secret := sealedSecret{plan.SecretObject{Namespace: unit.Namespace, Name: name}, p.secret}
+	var reload string
 	if len(p.secret) > 0 {
-		r.addSecret(p.stage, secret)
+		secret := plan.SecretObject{Namespace: unit.Namespace, Name: name}
+		reload = r.addSecret(p.stage, stageSecret{SecretObject: secret, entries: p.secret})
 	}
-	if r.delivered(secret) {
-		object.Annotations = map[string]string{infisical.ReloadKey: "true"}
+	if reload != "" {
+		object.Annotations = map[string]string{reload: "true"}
 		// The operator does not look into a projected volume for the readers of a Secret. Nothing mounts this one.
-		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: secret.Name}})
+		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}})
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
 	if len(p.inputs) > 0 {

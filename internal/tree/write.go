@@ -61,12 +61,12 @@ func (w *writer) node(value any) *yaml.Node {
 }
 
 func (w *writer) substitutions() *stage {
-	secret := sealedSecret{SecretObject: plan.SecretObject{Namespace: kube.FluxNamespace, Name: kube.FluxValues}}
+	secret := stageSecret{SecretObject: plan.SecretObject{Namespace: kube.FluxNamespace, Name: kube.FluxValues}}
 	for _, name := range slices.Sorted(maps.Keys(w.used)) {
 		secret.entries = append(secret.entries, entry{name, mark{kind: variableMark, name: name}.String()})
 	}
 	s := w.ownStage(kube.SubstitutionsStage)
-	s.sealed = []sealedSecret{secret}
+	s.sealed = []stageSecret{secret}
 	return s
 }
 

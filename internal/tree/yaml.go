@@ -206,3 +206,13 @@ func restyle(node *yaml.Node) {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 }
+
+// clone returns a copy of a document that has no aliases.
+func clone(node *yaml.Node) *yaml.Node {
+	copied := *node
+	copied.Content = nil
+	for _, child := range node.Content {
+		copied.Content = append(copied.Content, clone(child))
+	}
+	return &copied
+}

@@ -29,26 +29,26 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-func compared(tb testing.TB, dir string, files []File, holdings ...Holding) *Comparison {
+func compared(tb testing.TB, dir string, files []File, locations ...DataLocation) *Comparison {
 	tb.Helper()
-	c, err := Compare(dir, files, holdings)
+	c, err := Compare(dir, files, locations)
 	must(tb, err)
 	return c
 }
 
 // render writes the files, and checks that nothing is left to do.
-func render(tb testing.TB, dir string, options Options, files []File, holdings ...Holding) {
+func render(tb testing.TB, dir string, options Options, files []File, locations ...DataLocation) {
 	tb.Helper()
-	must(tb, compared(tb, dir, files, holdings...).Write(options))
-	if c := compared(tb, dir, files, holdings...); c.Stale() || len(c.Stranded()) > 0 {
+	must(tb, compared(tb, dir, files, locations...).Write(options))
+	if c := compared(tb, dir, files, locations...); c.Stale() || len(c.Stranded()) > 0 {
 		tb.Fatalf("stale after a render: changes %+v, stranded %v", c.Changes, c.Stranded())
 	}
 }
 
-func rendered(tb testing.TB, files []File, holdings ...Holding) string {
+func rendered(tb testing.TB, files []File, locations ...DataLocation) string {
 	tb.Helper()
 	dir := tb.TempDir()
-	render(tb, dir, Options{}, files, holdings...)
+	render(tb, dir, Options{}, files, locations...)
 	return dir
 }
 

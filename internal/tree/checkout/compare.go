@@ -64,9 +64,9 @@ type Change struct {
 type Comparison struct {
 	Changes []Change // sorted by path
 
-	dir      string
-	files    map[string]File
-	holdings []Holding
+	dir       string
+	files     map[string]File
+	locations []DataLocation
 
 	recorded    []byte // the record as found; nil if there is none
 	interrupted bool
@@ -76,8 +76,8 @@ type Comparison struct {
 }
 
 // Compare reads dir and says how it differs from a render. It writes nothing and needs no key.
-// Holdings lists every component, with data or without, since one that is absent counts as removed.
-func Compare(dir string, files []File, holdings []Holding) (*Comparison, error) {
+// Locations lists every component, with data or without, since one that is absent counts as removed.
+func Compare(dir string, files []File, locations []DataLocation) (*Comparison, error) {
 	byPath := make(map[string]File, len(files))
 	for _, file := range files {
 		if err := checkPath(file.Path); err != nil {
@@ -93,7 +93,7 @@ func Compare(dir string, files []File, holdings []Holding) (*Comparison, error) 
 		return nil, err
 	}
 	defer f.close()
-	return compare(f, byPath, holdings)
+	return compare(f, byPath, locations)
 }
 
 // Stale reports whether Write has anything to do, if only to the record.
@@ -104,8 +104,8 @@ func (c *Comparison) Stale() bool {
 // Stranded returns the data that the render would leave behind.
 func (c *Comparison) Stranded() []Stranding { return c.stranded }
 
-func compare(f *folder, files map[string]File, holdings []Holding) (*Comparison, error) {
-	c := &Comparison{dir: f.root.Name(), files: files, holdings: holdings, dropped: map[string]entry{}}
+func compare(f *folder, files map[string]File, locations []DataLocation) (*Comparison, error) {
+	c := &Comparison{dir: f.root.Name(), files: files, locations: locations, dropped: map[string]entry{}}
 	last, recorded, err := readRecord(f)
 	if err != nil {
 		return nil, err
@@ -114,8 +114,12 @@ func compare(f *folder, files map[string]File, holdings []Holding) (*Comparison,
 	if c.interrupted, err = honourClaims(f, last.files); err != nil {
 		return nil, err
 	}
-	c.stranded = strandings(last, holdings)
-	c.next = record{files: make(map[string]entry, len(files)), holdings: holdings, removed: leftBehind(last, holdings)}
+	c.stranded = strandings(last, locations)
+	c.next = record{
+		files:     make(map[string]entry, len(files)),
+		locations: locations,
+		removed:   leftBehind(last, locations),
+	}
 
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(last.files))
 	slices.Sort(paths)

@@ -24,9 +24,9 @@ const (
 var errNewerRecord = errors.New("written by a newer croft")
 
 type record struct {
-	files    map[string]entry
-	holdings []Holding
-	removed  []Holding // data that outlives the app or volume that it belonged to
+	files     map[string]entry
+	locations []DataLocation
+	removed   []DataLocation // data that outlives the app or volume that it belonged to
 }
 
 type entry struct {
@@ -63,10 +63,10 @@ func readRecord(f *folder) (record, []byte, error) {
 
 func decodeRecord(text []byte) (record, error) {
 	var document struct {
-		Version  int       `yaml:"version"`
-		Files    []entry   `yaml:"files"`
-		Holdings []Holding `yaml:"holdings"`
-		Removed  []Holding `yaml:"removed"`
+		Version   int            `yaml:"version"`
+		Files     []entry        `yaml:"files"`
+		Locations []DataLocation `yaml:"holdings"`
+		Removed   []DataLocation `yaml:"removed"`
 	}
 	root, err := textfile.PlainYAML(string(text))
 	if err != nil {
@@ -82,7 +82,11 @@ func decodeRecord(text []byte) (record, error) {
 	case document.Version != recordVersion:
 		return record{}, errors.New("has no format version")
 	}
-	r := record{files: make(map[string]entry, len(document.Files)), holdings: document.Holdings, removed: document.Removed}
+	r := record{
+		files:     make(map[string]entry, len(document.Files)),
+		locations: document.Locations,
+		removed:   document.Removed,
+	}
 	for _, e := range document.Files {
 		if err := checkPath(e.Path); err != nil {
 			return record{}, err
@@ -95,8 +99,8 @@ func decodeRecord(text []byte) (record, error) {
 	return r, nil
 }
 
-// encode gives each file and holding one line, in order, so that git merges well. It does without the YAML library,
-// whose layout may change between versions and make every checkout stale. YAML reads Go's quoting.
+// encode gives each file and data location one line, in order, so that git merges well. It does without the YAML
+// library, whose layout may change between versions and make every checkout stale. YAML reads Go's quoting.
 func (r record) encode() []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "%s. It lists the files that croft owns and where data lives. Commit it; do not edit it.\n", generatedMark)
@@ -105,23 +109,23 @@ func (r record) encode() []byte {
 		e := r.files[path]
 		fmt.Fprintf(&out, "  - {path: %q%s%s}\n", path, field("sha256", e.Hash), field("inputs", e.Inputs))
 	}
-	encodeHoldings(&out, "holdings", r.holdings)
-	encodeHoldings(&out, "removed", r.removed)
+	encodeLocations(&out, "holdings", r.locations)
+	encodeLocations(&out, "removed", r.removed)
 	return out.Bytes()
 }
 
-func encodeHoldings(out *bytes.Buffer, key string, holdings []Holding) {
-	if len(holdings) == 0 {
+func encodeLocations(out *bytes.Buffer, key string, locations []DataLocation) {
+	if len(locations) == 0 {
 		return
 	}
-	lines := make([]string, len(holdings))
-	for i, h := range holdings {
-		line := fmt.Sprintf("  - {component: %q", h.Component) + field("node", h.Node) + field("source", h.Source) + field("database", h.Database) +
-			field("keys", h.Keys)
-		if len(h.Volumes) > 0 {
+	lines := make([]string, len(locations))
+	for i, d := range locations {
+		line := fmt.Sprintf("  - {component: %q", d.Component) + field("node", d.Node) + field("source", d.Source) +
+			field("database", d.Database) + field("keys", d.Keys)
+		if len(d.Volumes) > 0 {
 			var volumes []string
-			for _, name := range h.volumeNames() {
-				volumes = append(volumes, fmt.Sprintf("%q: %q", name, h.Volumes[name]))
+			for _, name := range d.volumeNames() {
+				volumes = append(volumes, fmt.Sprintf("%q: %q", name, d.Volumes[name]))
 			}
 			line += ", volumes: {" + strings.Join(volumes, ", ") + "}"
 		}

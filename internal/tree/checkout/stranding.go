@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// A Holding is the data that one component or remote keeps, and where.
-type Holding struct {
+// A DataLocation says what data one component or remote has, and where.
+type DataLocation struct {
 	Component string            `yaml:"component"`
 	Node      string            `yaml:"node"`
 	Source    string            `yaml:"source"`  // image repository, chart or manifests folder; "" for the platform's own
@@ -17,15 +17,15 @@ type Holding struct {
 	Keys      string            `yaml:"keys"` // of a remote only, whose Source is its place
 }
 
-func (h Holding) hasData() bool { return len(h.Volumes) > 0 || h.Database != "" || h.Keys != "" }
+func (d DataLocation) hasData() bool { return len(d.Volumes) > 0 || d.Database != "" || d.Keys != "" }
 
-func (h Holding) volumeNames() []string { return slices.Sorted(maps.Keys(h.Volumes)) }
+func (d DataLocation) volumeNames() []string { return slices.Sorted(maps.Keys(d.Volumes)) }
 
 // A Stranding is data that a render would cut off from the component that uses it.
 type Stranding struct {
-	Component string  // as it is named now
-	Cause     string  // what happens to it, such as: moves to node edge
-	Left      Holding // what stays behind, under the name that the component had
+	Component string       // as it is named now
+	Cause     string       // what happens to it, such as: moves to node edge
+	Left      DataLocation // what stays behind, under the name that the component had
 }
 
 // String names the component, what stays where, and the way out.
@@ -52,14 +52,14 @@ func (s Stranding) String() string {
 
 func (s Stranding) isNamed(name string) bool { return name == s.Component || name == s.Left.Component }
 
-func strandings(last record, holdings []Holding) []Stranding {
-	before, now := byComponent(last.holdings), byComponent(holdings)
-	remembered := map[string][]Holding{}
-	for _, old := range slices.Concat(last.holdings, last.removed) {
+func strandings(last record, locations []DataLocation) []Stranding {
+	before, now := byComponent(last.locations), byComponent(locations)
+	remembered := map[string][]DataLocation{}
+	for _, old := range slices.Concat(last.locations, last.removed) {
 		remembered[old.Component] = append(remembered[old.Component], old)
 	}
-	vanished := map[string][]Holding{} // by source
-	for _, old := range last.holdings {
+	vanished := map[string][]DataLocation{} // by source
+	for _, old := range last.locations {
 		if _, stays := now[old.Component]; !stays && old.Source != "" && old.hasData() {
 			vanished[old.Source] = append(vanished[old.Source], old)
 		}
@@ -67,56 +67,56 @@ func strandings(last record, holdings []Holding) []Stranding {
 
 	var all []Stranding
 	for _, name := range slices.Sorted(maps.Keys(now)) {
-		h := now[name]
-		all = append(all, moves(remembered[name], h)...)
+		d := now[name]
+		all = append(all, moves(remembered[name], d)...)
 		if old, existed := before[name]; existed {
-			all = slices.Concat(all, volumeRenames(old, h), remoteChanges(old, h))
+			all = slices.Concat(all, volumeRenames(old, d), remoteChanges(old, d))
 			continue
 		}
-		for _, old := range vanished[h.Source] {
+		for _, old := range vanished[d.Source] {
 			all = append(all, Stranding{name, "looks like " + old.Component + " under a new name", old})
 		}
 	}
 	return all
 }
 
-// movesAway reports whether h starts with empty volumes while those of its former self are on another node.
-func movesAway(old, h Holding) bool {
-	return old.Node != h.Node && len(old.Volumes) > 0 && len(h.Volumes) > 0
+// movesAway reports whether d starts with empty volumes while those of its former self are on another node.
+func movesAway(old, d DataLocation) bool {
+	return old.Node != d.Node && len(old.Volumes) > 0 && len(d.Volumes) > 0
 }
 
 // moves returns a stranding for each other node on which the component has volumes.
-func moves(remembered []Holding, h Holding) []Stranding {
+func moves(remembered []DataLocation, d DataLocation) []Stranding {
 	var all []Stranding
 	for _, old := range remembered {
-		if !movesAway(old, h) {
+		if !movesAway(old, d) {
 			continue
 		}
 		i := slices.IndexFunc(all, func(s Stranding) bool { return s.Left.Node == old.Node })
 		if i < 0 {
 			i = len(all)
-			left := Holding{Component: h.Component, Node: old.Node, Volumes: map[string]string{}}
-			all = append(all, Stranding{h.Component, "moves to node " + h.Node, left})
+			left := DataLocation{Component: d.Component, Node: old.Node, Volumes: map[string]string{}}
+			all = append(all, Stranding{d.Component, "moves to node " + d.Node, left})
 		}
 		maps.Copy(all[i].Left.Volumes, old.Volumes)
 	}
 	return all
 }
 
-func volumeRenames(old, h Holding) []Stranding {
-	if movesAway(old, h) {
+func volumeRenames(old, d DataLocation) []Stranding {
+	if movesAway(old, d) {
 		return nil // the move already names every volume
 	}
 	var all []Stranding
 	for _, former := range old.volumeNames() {
-		if _, stays := h.Volumes[former]; stays {
+		if _, stays := d.Volumes[former]; stays {
 			continue
 		}
 		mount := old.Volumes[former]
-		for _, name := range h.volumeNames() {
-			if _, existed := old.Volumes[name]; !existed && (h.Volumes[name] == mount || withoutKind(name) == withoutKind(former)) {
-				left := Holding{Component: h.Component, Node: old.Node, Volumes: map[string]string{former: mount}}
-				all = append(all, Stranding{h.Component, fmt.Sprintf("mounts a new volume %s at %s", name, h.Volumes[name]), left})
+		for _, name := range d.volumeNames() {
+			if _, existed := old.Volumes[name]; !existed && (d.Volumes[name] == mount || withoutKind(name) == withoutKind(former)) {
+				left := DataLocation{Component: d.Component, Node: old.Node, Volumes: map[string]string{former: mount}}
+				all = append(all, Stranding{d.Component, fmt.Sprintf("mounts a new volume %s at %s", name, d.Volumes[name]), left})
 			}
 		}
 	}
@@ -128,33 +128,33 @@ func withoutKind(volume string) string {
 	return name
 }
 
-func remoteChanges(old, h Holding) []Stranding {
+func remoteChanges(old, d DataLocation) []Stranding {
 	switch {
-	case old.Keys != "" && old.Source != h.Source:
-		return []Stranding{{h.Component, "points to another place", old}}
-	case old.Keys != h.Keys:
-		return []Stranding{{h.Component, "gets another password or salt", old}}
+	case old.Keys != "" && old.Source != d.Source:
+		return []Stranding{{d.Component, "points to another place", old}}
+	case old.Keys != d.Keys:
+		return []Stranding{{d.Component, "gets another password or salt", old}}
 	}
 	return nil
 }
 
 // leftBehind returns the data that the record knows of and that no component holds any more. Volumes left by a move
 // are forgotten: Write records a move only once the user has accepted it, and should not ask again.
-func leftBehind(last record, holdings []Holding) []Holding {
-	now := byComponent(holdings)
-	var left []Holding
-	for _, old := range slices.Concat(last.holdings, last.removed) {
-		h := now[old.Component]
-		moved := movesAway(old, h)
+func leftBehind(last record, locations []DataLocation) []DataLocation {
+	now := byComponent(locations)
+	var left []DataLocation
+	for _, old := range slices.Concat(last.locations, last.removed) {
+		d := now[old.Component]
+		moved := movesAway(old, d)
 		old.Volumes = maps.Clone(old.Volumes)
 		maps.DeleteFunc(old.Volumes, func(name, _ string) bool {
-			_, held := h.Volumes[name]
+			_, held := d.Volumes[name]
 			return held || moved
 		})
-		if old.Database == h.Database {
+		if old.Database == d.Database {
 			old.Database = ""
 		}
-		if h.Keys != "" {
+		if d.Keys != "" {
 			old.Keys = ""
 		}
 		if old.hasData() {
@@ -164,10 +164,10 @@ func leftBehind(last record, holdings []Holding) []Holding {
 	return left
 }
 
-func byComponent(holdings []Holding) map[string]Holding {
-	index := make(map[string]Holding, len(holdings))
-	for _, h := range holdings {
-		index[h.Component] = h
+func byComponent(locations []DataLocation) map[string]DataLocation {
+	index := make(map[string]DataLocation, len(locations))
+	for _, d := range locations {
+		index[d.Component] = d
 	}
 	return index
 }

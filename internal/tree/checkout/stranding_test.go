@@ -8,8 +8,8 @@ import (
 )
 
 // app returns a holding with volumes given as name=path.
-func app(name, node string, volumes ...string) Holding {
-	h := Holding{Component: name, Node: node, Source: "example.org/wiki", Volumes: map[string]string{}}
+func app(name, node string, volumes ...string) DataLocation {
+	h := DataLocation{Component: name, Node: node, Source: "example.org/wiki", Volumes: map[string]string{}}
 	for _, volume := range volumes {
 		name, mount, _ := strings.Cut(volume, "=")
 		h.Volumes[name] = mount
@@ -17,12 +17,12 @@ func app(name, node string, volumes ...string) Holding {
 	return h
 }
 
-func withDatabase(h Holding) Holding {
+func withDatabase(h DataLocation) DataLocation {
 	h.Database = h.Component
 	return h
 }
 
-func withSource(h Holding, source string) Holding {
+func withSource(h DataLocation, source string) DataLocation {
 	h.Source = source
 	return h
 }
@@ -31,46 +31,46 @@ func TestStrandings(t *testing.T) {
 	wiki := app("wiki", "core", "data=/d")
 	const moved = "wiki: moves to node edge, but its data stays in volume data on node core"
 	for name, test := range map[string]struct {
-		renders [][]Holding // all but the last must pass
+		renders [][]DataLocation // all but the last must pass
 		want    []string
 	}{
-		"move":                   {[][]Holding{{wiki}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
-		"move after removal":     {[][]Holding{{wiki}, {}, {}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
-		"move and rename volume": {[][]Holding{{wiki}, {app("wiki", "edge", "files=/d")}}, []string{moved}},
+		"move":                   {[][]DataLocation{{wiki}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
+		"move after removal":     {[][]DataLocation{{wiki}, {}, {}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
+		"move and rename volume": {[][]DataLocation{{wiki}, {app("wiki", "edge", "files=/d")}}, []string{moved}},
 		"move while the volume is off": {
-			[][]Holding{{wiki}, {app("wiki", "core")}, {app("wiki", "edge")}, {app("wiki", "edge", "data=/d")}}, []string{moved},
+			[][]DataLocation{{wiki}, {app("wiki", "core")}, {app("wiki", "edge")}, {app("wiki", "edge", "data=/d")}}, []string{moved},
 		},
 		"move with a removed volume": {
-			[][]Holding{{app("wiki", "core", "data=/d", "old=/o")}, {wiki}, {app("wiki", "edge", "data=/d")}},
+			[][]DataLocation{{app("wiki", "core", "data=/d", "old=/o")}, {wiki}, {app("wiki", "edge", "data=/d")}},
 			[]string{"wiki: moves to node edge, but its data stays in volumes data, old on node core"},
 		},
 		"rename": {
-			[][]Holding{{withDatabase(wiki)}, {app("docs", "core", "data=/d")}},
+			[][]DataLocation{{withDatabase(wiki)}, {app("docs", "core", "data=/d")}},
 			[]string{"docs: looks like wiki under a new name, but its data stays in volume data on node core and database wiki in PostgreSQL"},
 		},
 		"rename with a database": {
-			[][]Holding{{withDatabase(app("wiki", "core"))}, {app("docs", "core")}},
+			[][]DataLocation{{withDatabase(app("wiki", "core"))}, {app("docs", "core")}},
 			[]string{"docs: looks like wiki under a new name, but its data stays in database wiki in PostgreSQL"},
 		},
 		"rename volume": {
-			[][]Holding{{wiki}, {app("wiki", "core", "files=/d")}},
+			[][]DataLocation{{wiki}, {app("wiki", "core", "files=/d")}},
 			[]string{"wiki: mounts a new volume files at /d, but its data stays in volume data on node core"},
 		},
-		"remove and add again":      {[][]Holding{{withDatabase(wiki)}, {}, {withDatabase(wiki)}}, nil},
-		"move with only a database": {[][]Holding{{withDatabase(app("wiki", "core"))}, {withDatabase(app("wiki", "edge"))}}, nil},
-		"rename without data":       {[][]Holding{{app("wiki", "core")}, {app("docs", "core")}}, nil},
-		"replace by another app":    {[][]Holding{{wiki}, {withSource(app("docs", "core", "data=/d"), "example.org/docs")}}, nil},
-		"replace a built-in":        {[][]Holding{{withSource(wiki, "")}, {withSource(app("docs", "core"), "")}}, nil},
-		"remove one of two alike":   {[][]Holding{{wiki, app("docs", "core")}, {app("docs", "core")}}, nil},
-		"add a second alike":        {[][]Holding{{wiki}, {wiki, app("docs", "core")}}, nil},
-		"add one alike later":       {[][]Holding{{wiki}, {}, {app("docs", "core")}}, nil},
-		"remount a volume":          {[][]Holding{{wiki}, {app("wiki", "core", "data=/e", "cache=/d")}}, nil},
-		"replace by another volume": {[][]Holding{{wiki}, {app("wiki", "core", "cache=/c")}}, nil},
+		"remove and add again":      {[][]DataLocation{{withDatabase(wiki)}, {}, {withDatabase(wiki)}}, nil},
+		"move with only a database": {[][]DataLocation{{withDatabase(app("wiki", "core"))}, {withDatabase(app("wiki", "edge"))}}, nil},
+		"rename without data":       {[][]DataLocation{{app("wiki", "core")}, {app("docs", "core")}}, nil},
+		"replace by another app":    {[][]DataLocation{{wiki}, {withSource(app("docs", "core", "data=/d"), "example.org/docs")}}, nil},
+		"replace a built-in":        {[][]DataLocation{{withSource(wiki, "")}, {withSource(app("docs", "core"), "")}}, nil},
+		"remove one of two alike":   {[][]DataLocation{{wiki, app("docs", "core")}, {app("docs", "core")}}, nil},
+		"add a second alike":        {[][]DataLocation{{wiki}, {wiki, app("docs", "core")}}, nil},
+		"add one alike later":       {[][]DataLocation{{wiki}, {}, {app("docs", "core")}}, nil},
+		"remount a volume":          {[][]DataLocation{{wiki}, {app("wiki", "core", "data=/e", "cache=/d")}}, nil},
+		"replace by another volume": {[][]DataLocation{{wiki}, {app("wiki", "core", "cache=/c")}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, last := t.TempDir(), len(test.renders)-1
-			for _, holdings := range test.renders[:last] {
-				render(t, dir, Options{}, nil, holdings...)
+			for _, locations := range test.renders[:last] {
+				render(t, dir, Options{}, nil, locations...)
 			}
 			c := compared(t, dir, nil, test.renders[last]...)
 			var got, leave []string
@@ -88,7 +88,7 @@ func TestStrandings(t *testing.T) {
 }
 
 func TestLeaveData(t *testing.T) {
-	blog := func(node string) Holding { return withSource(app("blog", node, "data=/d"), "example.org/blog") }
+	blog := func(node string) DataLocation { return withSource(app("blog", node, "data=/d"), "example.org/blog") }
 	dir := rendered(t, nil, app("wiki", "core", "data=/d"), blog("core"))
 	docs := app("docs", "core", "data=/d")
 	c := compared(t, dir, nil, docs, blog("edge"))

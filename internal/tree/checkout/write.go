@@ -51,7 +51,7 @@ func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
 		return err
 	}
 	defer f.close()
-	fresh, err := compare(f, c.files, c.holdings)
+	fresh, err := compare(f, c.files, c.locations)
 	switch {
 	case err != nil:
 		return err

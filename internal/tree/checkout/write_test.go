@@ -225,7 +225,9 @@ func TestOvertakenComparison(t *testing.T) {
 		"hand edit":      func(dir string) { put(t, dir, "flux/a", "mine\n") },
 		"new file":       func(dir string) { put(t, dir, "flux/b", "mine\n") },
 		"another render": func(dir string) { render(t, dir, Options{}, []File{plain("flux/a", "3")}) },
-		"new holding":    func(dir string) { render(t, dir, Options{}, []File{plain("flux/a", "1")}, Holding{Component: "wiki"}) },
+		"new data location": func(dir string) {
+			render(t, dir, Options{}, []File{plain("flux/a", "1")}, DataLocation{Component: "wiki"})
+		},
 	} {
 		dir := rendered(t, []File{plain("flux/a", "1")})
 		c := compared(t, dir, []File{plain("flux/a", "2"), plain("flux/b", "2")})

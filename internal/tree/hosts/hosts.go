@@ -14,7 +14,6 @@ import (
 	"text/template"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -38,7 +37,7 @@ var (
 type Node struct {
 	Name            string
 	Server, Ingress bool
-	Mesh            spec.Mesh
+	Mesh            plan.MeshNetwork
 	// PublicPorts lists the TCP ports that the platform binds on its public address.
 	PublicPorts []int
 	// Revision changes when its Values do, and gives none of them away. By it install.sh refuses values that are stale.

@@ -1,28 +1,44 @@
-package tree
+// Package repo renders a cluster's tree into a folder, together with the secrets file that the tree is sealed from.
+package repo
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
+	infisicalstore "github.com/croft/croft/internal/secrets/infisical"
 	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 	"github.com/croft/croft/internal/tree/hosts"
+	"github.com/croft/croft/internal/tree/infisical"
 )
 
-// Entry is the file with the Kustomization that applies the tree.
-const Entry = "flux/sync.yaml"
+// Describe returns what the tree of a cluster's plan is made from. Its Secrets come from Infisical if the plan has the
+// operators for that, and are sealed in the tree otherwise.
+func Describe(p *plan.Plan) tree.Cluster {
+	c := tree.Cluster{Plan: p, Delivery: tree.Sealed{}, Normalize: spec.Settle}
+	if slices.ContainsFunc(p.Units, func(unit plan.Unit) bool { return unit.Tier != nil }) {
+		c.Delivery = infisical.New(p)
+	}
+	return c
+}
 
 // A Repository is the folder that a cluster is rendered into.
 type Repository struct {
-	Cluster
+	tree.Cluster
 	Dir string
 	// Croft is how messages spell the croft command, so that it works on this folder.
 	Croft string
 }
+
+// Filings lists where in Infisical the tree expects each secret, by folder and key.
+func (r Repository) Filings() ([]infisicalstore.Filing, error) { return infisical.Filings(r.Cluster) }
 
 // Compare says how the folder differs from a render. It writes nothing and needs no key.
 func (r Repository) Compare() (*checkout.Comparison, error) {
@@ -46,12 +62,13 @@ func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
 		case secret.From != "" && store.Revision(secret.From) == "": // its source decides
 		case secret.Recipe != plan.Supplied:
 			complete = false
-		case r.renderNeeds(secret):
+		case r.NeedsValue(secret):
 			commands = append(commands, fmt.Sprintf("  %s secrets set %s --cluster", r.Croft, secret.Name))
 		}
 	}
 	if len(commands) > 0 {
-		return nil, false, errors.New("croft.yaml uses secrets that are not set; give each its value with:\n" + strings.Join(commands, "\n"))
+		return nil, false, errors.New("croft.yaml uses secrets that are not set; give each its value with:\n" +
+			strings.Join(commands, "\n"))
 	}
 	return store, complete, nil
 }
@@ -65,11 +82,11 @@ func (r Repository) compare(store *sopsfile.Store) (*checkout.Comparison, error)
 	if err != nil {
 		return nil, err
 	}
-	hostFiles, err := r.hostFiles(store)
+	hostFiles, err := r.HostFiles(store)
 	if err != nil {
 		return nil, err
 	}
-	return checkout.Compare(r.Dir, append(files, hostFiles...), r.Holdings())
+	return checkout.Compare(r.Dir, append(files, hostFiles...), r.DataLocations())
 }
 
 // A Result says what a render did.
@@ -88,7 +105,8 @@ func (r Repository) Render(options checkout.Options) (Result, error) {
 }
 
 // RenderWith is [Repository.Render] after a change to the secrets, which is undone if the render fails.
-func (r Repository) RenderWith(change func(secrets.Values) error, options checkout.Options) (result Result, err error) {
+func (r Repository) RenderWith(change func(secrets.Values) error, options checkout.Options) (Result, error) {
+	var result Result
 	store, complete, err := r.open()
 	if err != nil {
 		return result, err
@@ -97,7 +115,7 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	undo := func() error { return nil }
 	if _, keyErr := store.Load(); keyErr == nil || !complete || change != nil {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
-		if values, undo, err = store.Try(func(values secrets.Values) error {
+		values, undo, err = store.Try(func(values secrets.Values) error {
 			if change != nil {
 				if err := change(values); err != nil {
 					return err
@@ -106,14 +124,16 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 			made, err := r.Fill(values)
 			result.NewCA = made && hadCA
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return result, err
 		}
 	}
 	result.Values = values
 
 	private := checkout.Private{Parent: hosts.Folder}
-	if private.Contents, err = r.hostValues(store, values); err == nil {
+	private.Contents, err = r.HostValues(store, values)
+	if err == nil {
 		result.Changes, err = r.write(store, private, options)
 	}
 	// Files that have been written may hold the new values.
@@ -130,7 +150,9 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 }
 
 // write writes the tree, unless it or the private files that follow would be refused.
-func (r Repository) write(store *sopsfile.Store, private checkout.Private, options checkout.Options) ([]checkout.Change, error) {
+func (r Repository) write(
+	store *sopsfile.Store, private checkout.Private, options checkout.Options,
+) ([]checkout.Change, error) {
 	comparison, err := r.compare(store)
 	if err != nil {
 		return nil, err
@@ -139,15 +161,4 @@ func (r Repository) write(store *sopsfile.Store, private checkout.Private, optio
 		return nil, fmt.Errorf("nothing was written: %w", err)
 	}
 	return comparison.Changes, comparison.Write(options)
-}
-
-// Paths lists what in the folder the cluster reads, which hosts/ is not.
-func (r Repository) Paths() []string {
-	paths := []string{"flux", "infra", "nodes", "config"}
-	for _, app := range r.Spec.Apps {
-		if app.Manifests != "" {
-			paths = append(paths, app.Manifests)
-		}
-	}
-	return paths
 }
