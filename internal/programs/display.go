@@ -15,6 +15,8 @@ const (
 	frameTime = 100 * time.Millisecond
 	barWidth  = 24
 	heading   = "Obtaining programs (only the first run does this)"
+	// detailTime is the least time between two lines that only tell how far a phase has come.
+	detailTime = 5 * time.Second
 
 	// A wrapped line would spoil the count of lines to redraw, so wrapping is off while a frame is written.
 	wrapOff    = "\x1b[?7l"
@@ -25,23 +27,33 @@ const (
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
-// A Display shows the progress of Obtain. It writes nothing until the first event, and leaves the text of errors to
-// whoever has the results.
+// A Display shows the progress of Obtain, or of pulling images. It writes nothing until the first event, and leaves the
+// text of errors to whoever has the results.
 type Display struct {
 	w        io.Writer
 	terminal bool
+	// heading comes first, and verb starts the summary.
+	heading, verb string
 
-	mu     sync.Mutex
-	rows   []Event // each program's latest, in order of appearance
-	start  time.Time
-	timer  *time.Timer // draws the next frame
-	drawn  int         // lines in the last frame
-	closed bool
+	mu      sync.Mutex
+	rows    []Event // each program's latest, in order of appearance
+	start   time.Time
+	timer   *time.Timer // draws the next frame
+	drawn   int         // lines in the last frame
+	written time.Time   // when the last line was, if there are no frames
+	closed  bool
 }
 
 // NewDisplay returns a display that redraws a block on a terminal, and otherwise writes a line for each change.
 func NewDisplay(w io.Writer, terminal bool) *Display {
-	return &Display{w: w, terminal: terminal}
+	return &Display{
+		w: w, terminal: terminal, heading: heading, verb: "Obtained",
+	}
+}
+
+// ForImages returns a display for the pulls that follow what d has shown.
+func (d *Display) ForImages() *Display {
+	return &Display{w: d.w, terminal: d.terminal, heading: "Pulling images", verb: "Pulled"}
 }
 
 // Report shows an event.
@@ -52,10 +64,11 @@ func (d *Display) Report(e Event) {
 		return
 	}
 	first := len(d.rows) == 0
+	detailIsDue := e.Detail != "" && (d.terminal || time.Since(d.written) >= detailTime)
 	switch i := slices.IndexFunc(d.rows, func(row Event) bool { return row.Program == e.Program }); {
 	case i < 0:
 		d.rows = append(d.rows, e)
-	case d.rows[i].Phase == e.Phase:
+	case d.rows[i].Phase == e.Phase && !detailIsDue:
 		return
 	default:
 		d.rows[i] = e
@@ -63,10 +76,11 @@ func (d *Display) Report(e Event) {
 
 	if first {
 		d.start = time.Now()
-		fmt.Fprintln(d.w, heading)
+		fmt.Fprintln(d.w, d.heading)
 	}
 	if !d.terminal {
 		fmt.Fprintf(d.w, "  %s: %s\n", e.Program, describe(e))
+		d.written = time.Now()
 	} else if first {
 		d.timer = time.AfterFunc(frameTime, d.animate)
 	}
@@ -83,7 +97,7 @@ func (d *Display) Close() {
 	if len(d.rows) == 0 {
 		return
 	}
-	summary := fmt.Sprintf("Obtained %d of %d in %s", d.count(Done), len(d.rows), d.elapsed())
+	summary := fmt.Sprintf("%s %d of %d in %s", d.verb, d.count(Done), len(d.rows), d.elapsed())
 	if !d.terminal {
 		fmt.Fprintln(d.w, summary)
 		return
@@ -147,6 +161,9 @@ func (d *Display) elapsed() time.Duration { return time.Since(d.start).Truncate(
 func describe(e Event) string {
 	if errors.Is(e.Err, context.Canceled) {
 		return "stopped"
+	}
+	if e.Detail != "" {
+		return string(e.Phase) + ", " + e.Detail
 	}
 	return string(e.Phase)
 }

@@ -9,6 +9,8 @@ type Event struct {
 	// Wanted is the program as it was passed to Obtain.
 	Wanted plan.Program
 	Phase  Phase
+	// Detail, if set, says how far the phase has come.
+	Detail string
 	// Err is set when the phase is Failed, and is the Result's.
 	Err error
 }
@@ -23,6 +25,7 @@ const (
 	Waiting     Phase = "waiting for another croft"
 	Downloading Phase = "downloading"
 	Building    Phase = "building"
+	Unpacking   Phase = "unpacking"
 	Done        Phase = "done"
 	Failed      Phase = "failed"
 )
