@@ -1,0 +1,181 @@
+package images
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"runtime"
+	"slices"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"github.com/croft/croft/internal/programs/imagelock"
+	"github.com/croft/croft/internal/prose"
+)
+
+// thisMachine is the only platform whose images can run here.
+var thisMachine = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+
+// A source is an image in a registry, for this machine.
+type source struct {
+	reference name.Reference
+	loggedIn  bool
+	// digest is of what the name stands for, which may be an index of images for several platforms.
+	digest   v1.Hash
+	image    v1.Image
+	manifest *v1.Manifest
+	config   *v1.ConfigFile
+}
+
+// openSource reads all but an image's layers.
+func openSource(ctx context.Context, image string) (*source, error) {
+	reference, err := name.ParseReference(image)
+	if err != nil {
+		return nil, err
+	}
+	if isLoopback(reference.Context().RegistryStr()) {
+		reference, _ = name.ParseReference(image, name.Insecure) // it has just been parsed
+	}
+	login, err := authn.Resolve(ctx, imagelock.Logins, reference.Context())
+	if err != nil {
+		return nil, fmt.Errorf("look up your login for %s: %w", reference.Context().RegistryStr(), err)
+	}
+	s := &source{reference: reference, loggedIn: login != authn.Anonymous}
+	if err := s.read(ctx, login); err != nil {
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+func (s *source) read(ctx context.Context, login authn.Authenticator) error {
+	top, err := remote.Get(s.reference, remote.WithContext(ctx), remote.WithAuth(login),
+		remote.WithTransport(encryptedOnly{remote.DefaultTransport}), remote.WithPlatform(thisMachine))
+	if err != nil {
+		return err
+	}
+	s.digest = top.Digest
+	if top.MediaType.IsIndex() {
+		if err := checkIndex(top); err != nil {
+			return err
+		}
+	}
+	if s.image, err = top.Image(); err != nil {
+		return err
+	}
+	if s.manifest, err = s.image.Manifest(); err != nil {
+		return err
+	}
+	if !s.manifest.Config.MediaType.IsConfig() {
+		return fmt.Errorf("it is not a container image, but of the type %s", s.manifest.Config.MediaType)
+	}
+	if s.config, err = s.image.ConfigFile(); err != nil {
+		return err
+	}
+	return checkPlatforms([]*v1.Platform{s.config.Platform()})
+}
+
+func checkIndex(top *remote.Descriptor) error {
+	index, err := top.ImageIndex()
+	if err != nil {
+		return err
+	}
+	manifest, err := index.IndexManifest()
+	if err != nil {
+		return err
+	}
+	var platforms []*v1.Platform
+	for _, image := range manifest.Manifests {
+		platforms = append(platforms, image.Platform)
+	}
+	return checkPlatforms(platforms)
+}
+
+// checkPlatforms fails unless one of the platforms is this machine's. An image that names none is tried.
+func checkPlatforms(platforms []*v1.Platform) error {
+	var others []string
+	for _, platform := range platforms {
+		if platform == nil || platform.Satisfies(thisMachine) {
+			return nil
+		}
+		// Signatures and the like are listed as images for unknown/unknown.
+		if platform.OS != "unknown" && !slices.Contains(others, platform.String()) {
+			others = append(others, platform.String())
+		}
+	}
+	if len(others) == 0 {
+		return errors.New("it holds no image")
+	}
+	return fmt.Errorf("it is built for %s, and this machine's architecture is %s; choose a tag or an image for that",
+		prose.List(others), thisMachine)
+}
+
+// explain turns a registry's refusal into its cause and the way out.
+func (s *source) explain(err error) error {
+	registry, repository := s.reference.Context().RegistryStr(), s.reference.Context().RepositoryStr()
+	if registry == name.DefaultRegistry {
+		registry = "docker.io"
+	}
+	refusal, refused := errors.AsType[*transport.Error](err)
+	if !refused {
+		if failure, ok := errors.AsType[*net.OpError](err); ok {
+			return fmt.Errorf("cannot reach %s: %w", registry, failure.Err)
+		}
+		return err
+	}
+	logIn := fmt.Sprintf("docker login %s, or podman login %[1]s", registry)
+	_, byDigest := s.reference.(name.Digest)
+	switch status := refusal.StatusCode; {
+	case status == http.StatusTooManyRequests || hasCode(refusal, transport.TooManyRequestsErrorCode):
+		if s.loggedIn {
+			return fmt.Errorf("you have reached the rate limit of %s; wait, and run croft up again", registry)
+		}
+		return fmt.Errorf("you have reached the rate limit of %s; wait, or get a higher one with %s", registry, logIn)
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		if s.loggedIn {
+			return fmt.Errorf("%s refused your login for %s; check the name, and renew the login with %s",
+				registry, repository, logIn)
+		}
+		return fmt.Errorf("%s refused to send %s without a login; check the name, and if it is private, run %s",
+			registry, repository, logIn)
+	case hasCode(refusal, transport.NameUnknownErrorCode):
+		return fmt.Errorf("%s has no image named %s; check the name", registry, repository)
+	case status != http.StatusNotFound || s.image != nil:
+		return err
+	case byDigest:
+		return fmt.Errorf("%s has no image with that digest; if it is from %s, renew it with: croft pin --update",
+			registry, imagelock.FileName)
+	}
+	return fmt.Errorf("%s/%s has no tag %q; check it against the tags that the image's makers list",
+		registry, repository, s.reference.Identifier())
+}
+
+func hasCode(refusal *transport.Error, code transport.ErrorCode) bool {
+	return slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool { return d.Code == code })
+}
+
+// encryptedOnly refuses plain HTTP beyond this machine. The library would fall back on it for any private address.
+type encryptedOnly struct {
+	http.RoundTripper
+}
+
+func (t encryptedOnly) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != "https" && !isLoopback(request.URL.Host) {
+		return nil, errors.New("only a registry on loopback may speak plain HTTP")
+	}
+	return t.RoundTripper.RoundTrip(request)
+}
+
+// isLoopback takes a host, with or without a port.
+func isLoopback(address string) bool {
+	host := (&url.URL{Host: address}).Hostname()
+	ip, _ := netip.ParseAddr(host) // a name is no loopback address
+	return host == "localhost" || ip.IsLoopback()
+}

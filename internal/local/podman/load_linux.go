@@ -1,0 +1,88 @@
+package podman
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/moby/sys/user"
+)
+
+// load adds an image to the store, and looks through it for the ids that it uses.
+func (s *server) load(folder string) (Image, error) {
+	id, err := s.podman("pull", "--quiet", "dir:"+folder)
+	if err != nil {
+		return Image{}, err
+	}
+	startsAs, err := s.podman("image", "inspect", "--format", "{{.Config.User}}", id)
+	if err != nil {
+		return Image{}, err
+	}
+	top, err := s.podman("image", "mount", id)
+	if err != nil {
+		return Image{}, err
+	}
+	defer s.podman("image", "unmount", id) //nolint:errcheck // the mount ends with the engine
+	image := Image{ID: id}
+	if image.Owners, err = owners(top); err != nil {
+		return Image{}, fmt.Errorf("look through its files: %w", err)
+	}
+	return image, image.readAccounts(top, startsAs)
+}
+
+func owners(top string) ([]int, error) {
+	ids := map[int]bool{}
+	err := filepath.WalkDir(top, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		stat := info.Sys().(*syscall.Stat_t)
+		ids[int(stat.Uid)], ids[int(stat.Gid)] = true, true
+		return nil
+	})
+	return slices.Sorted(maps.Keys(ids)), err
+}
+
+// readAccounts fills in Accounts and User. An image with no usable list of accounts has none.
+func (image *Image) readAccounts(top, startsAs string) error {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	passwd, group := readRegular(root, "etc/passwd"), readRegular(root, "etc/group")
+	users, _ := user.ParsePasswd(bytes.NewReader(passwd))
+	groups, _ := user.ParseGroup(bytes.NewReader(group))
+	ids := map[int]bool{}
+	for _, u := range users {
+		ids[u.Uid], ids[u.Gid] = true, true
+	}
+	for _, g := range groups {
+		ids[g.Gid] = true
+	}
+	image.Accounts = slices.DeleteFunc(slices.Sorted(maps.Keys(ids)), func(id int) bool { return id < 0 })
+	// If the user is unknown, Podman says so at the start, unless croft.yaml names another.
+	if found, err := user.GetExecUser(startsAs, nil, bytes.NewReader(passwd), bytes.NewReader(group)); err == nil {
+		image.User = User{found.Uid, found.Gid}
+	}
+	return nil
+}
+
+// readRegular returns nothing for a pipe, which would never end, or for a file too large to be a list of accounts.
+func readRegular(root *os.Root, name string) []byte {
+	info, err := root.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return nil
+	}
+	content, _ := root.ReadFile(name)
+	return content
+}

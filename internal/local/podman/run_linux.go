@@ -1,0 +1,163 @@
+package podman
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+var errNoNetwork = errors.New("lost its network, because pasta ended")
+
+// run runs a container, and returns its exit code once nothing of it is left.
+func (s *server) run(conn connection, c Container, output *os.File) (int, error) {
+	folder := filepath.Join(home, "containers", c.Name)
+	defer os.RemoveAll(folder)
+	if err := errors.Join(c.writeFiles(folder), c.giveVolumes()); err != nil {
+		return 0, err
+	}
+	relays, err := openRelays(&c)
+	if err != nil {
+		return 0, err
+	}
+	defer relays.close()
+	pipe, finishOutput, err := relayOutput(output)
+	if err != nil {
+		return 0, err
+	}
+	defer finishOutput()
+
+	// The container is detached, and prints straight to the pipe, because a Podman that stayed would double its cost.
+	cmd := s.command(c.arguments(folder)...)
+	_, passed := c.variables()
+	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(passed, s.env), pipe, pipe
+	err = cmd.Run()
+	defer s.podman("rm", "--force", "--ignore", "--time", "0", c.Name) //nolint:errcheck // the next start would say why
+	pasta, pastaErr := openHandle(filepath.Join(folder, pastaPID))
+	if pastaErr == nil {
+		// Left alone, it would hold the ports for a moment longer than the container lasts.
+		defer kill(pasta)
+	}
+	if err != nil {
+		return 0, errors.New("could not be started")
+	}
+
+	program, err := openHandle(filepath.Join(folder, programPID))
+	switch {
+	case errors.Is(err, syscall.ESRCH):
+		_ = conn.out.Encode(reply{}) // it has started, and ended already
+	case err != nil:
+		return 0, err
+	case pastaErr != nil:
+		kill(program)
+		return 0, errNoNetwork
+	default:
+		if err := s.attend(conn, c.Name, program, pasta, relays); err != nil {
+			return 0, err
+		}
+	}
+	code, err := s.podman("wait", c.Name)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(code)
+}
+
+// attend serves a container that has started, until its program ends.
+func (s *server) attend(conn connection, name string, program, pasta *handle, relays *relays) error {
+	defer kill(program)
+	s.setProgram(name, program)
+	defer s.setProgram(name, nil)
+	relays.serveCallers(program)
+	_ = conn.out.Encode(reply{PID: program.pidIn(s.machineProc)}) // if the client has gone, the program is killed below
+	go conn.forwardSignals(program.signal, syscall.SIGKILL)
+	select {
+	case <-program.ended():
+		return nil
+	case <-pasta.ended():
+	}
+	// pasta also ends by itself just after the program does. Otherwise Podman would go on calling the container
+	// healthy.
+	if program.hasEnded() {
+		return nil
+	}
+	return errNoNetwork
+}
+
+func kill(process *handle) {
+	process.signal(syscall.SIGKILL)
+	<-process.ended()
+	process.close()
+}
+
+func (s *server) setProgram(name string, program *handle) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.programs[name] = program
+}
+
+// program returns nil unless the container runs.
+func (s *server) program(name string) *handle {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.programs[name]
+}
+
+func (s *server) probe(p probe) error {
+	program := s.program(p.Container)
+	if program == nil {
+		return errors.New("its container is not running")
+	}
+	conn, err := program.dial("127.0.0.1", p.Port)
+	if err != nil {
+		return fmt.Errorf("nothing in its container accepts connections on port %d", p.Port)
+	}
+	return conn.Close()
+}
+
+// writeFiles writes the container's variables and files. The files belong to its root, as they do in a cluster.
+func (c Container) writeFiles(folder string) error {
+	if err := os.MkdirAll(folder, 0o711); err != nil {
+		return err
+	}
+	for i, file := range c.Files {
+		path := filePath(folder, i)
+		err := errors.Join(os.WriteFile(path, file.Content, 0o644), os.Chown(path, c.IDs.First, c.IDs.First))
+		if err != nil {
+			return fmt.Errorf("write %s: %w", file.Path, err)
+		}
+	}
+	lines, _ := c.variables()
+	return os.WriteFile(filepath.Join(folder, variablesFile), []byte(strings.Join(lines, "\n")), 0o600)
+}
+
+// relayOutput returns a pipe that leads to output, and that any user may open again by name: many images link their
+// log files to /dev/stdout. finish waits for the last of what was printed.
+func relayOutput(output *os.File) (pipe *os.File, finish func(), err error) {
+	reader, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	copied := make(chan struct{})
+	go func() {
+		defer close(copied)
+		defer reader.Close()
+		_, _ = io.Copy(output, reader) // if it fails, nobody is reading
+	}()
+	finish = func() {
+		pipe.Close()
+		_ = reader.SetReadDeadline(time.Now().Add(time.Second)) // it fails only once the copy has ended
+		<-copied
+	}
+	if err := pipe.Chmod(0o622); err != nil {
+		finish()
+		return nil, nil, err
+	}
+	return pipe, finish, nil
+}

@@ -1,0 +1,20 @@
+//go:build !linux
+
+package podman
+
+import (
+	"errors"
+	"io"
+	"os/exec"
+)
+
+// Check refuses these systems, so nothing here is reached.
+
+func inUserNamespace(*exec.Cmd) {}
+
+func inOwnProcessesAndMounts(*exec.Cmd) {}
+
+func withOpenTun(func() error) error { return errors.ErrUnsupported }
+
+// Serve is the engine's main function, which needs Linux.
+func Serve(io.Reader) error { return errors.ErrUnsupported }
