@@ -42,7 +42,7 @@ type Streams struct {
 //   - The offline guard of check, graph and render. While one of them builds a Flux repository, the process has no
 //     $PATH, os.Stderr or default HTTP transport, so commands that need those should not run beside it.
 //   - SIGPIPE, which does not end the process during a restore.
-//   - The executable. exec replaces the process, and up runs the executable again for its daemon and its guard.
+//   - The executable. exec replaces the process, and up runs the executable again for its daemon and its helpers.
 func Main(ctx context.Context, args []string, streams Streams) int {
 	brokenPipes := make(chan os.Signal, 1)
 	defer signal.Stop(brokenPipes)
@@ -66,6 +66,9 @@ func reportError(ctx context.Context, stderr io.Writer, command string, err erro
 		// Each line starts with its place, where an editor can follow it.
 		fmt.Fprintln(stderr, problems.Error())
 		return exitCannotRun
+	}
+	if code, ok := errors.AsType[ops.ExitError](err); ok {
+		return int(code)
 	}
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
@@ -102,6 +105,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newStatus(),
 		newLogs(),
 		newExec(),
+		newImages(),
 		newRender(),
 		newBootstrap(),
 		newDiff(),
@@ -116,6 +120,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newVersion(),
 		newDaemon(),
 		newSweep(),
+		newEngine(),
 	)
 	return root
 }

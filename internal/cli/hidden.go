@@ -24,3 +24,12 @@ func newSweep() *cobra.Command {
 		RunE:   func(_ *cobra.Command, args []string) error { return ops.Sweep(args) },
 	}
 }
+
+func newEngine() *cobra.Command {
+	return &cobra.Command{
+		Use:    ops.EngineCommand,
+		Hidden: true,
+		Args:   takes(0, 0),
+		RunE:   func(cmd *cobra.Command, _ []string) error { return ops.RunEngine(cmd.InOrStdin()) },
+	}
+}

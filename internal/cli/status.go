@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -110,6 +111,7 @@ var stateStyles = map[health.State]ansi.Style{
 	health.Failed:      ansi.Red,
 	health.Unavailable: ansi.Yellow,
 	health.ClusterOnly: ansi.Faint,
+	health.Stopped:     ansi.Faint,
 }
 
 func printComponents(w io.Writer, indent string, components health.Components) {
@@ -124,7 +126,17 @@ func printComponents(w io.Writer, indent string, components health.Components) {
 		if c.State != health.Ready {
 			detail = asCell(c.Reason)
 		}
+		if c.Restarts > 0 {
+			detail = strings.TrimSpace(detail + " " + describeRestarts(c.Restarts))
+		}
 		rows = append(rows, []string{c.Name, colours.Paint(stateStyles[c.State], string(c.State)), pid, detail})
 	}
 	printRows(w, indent, rows)
+}
+
+func describeRestarts(count int) string {
+	if count == 1 {
+		return "(restarted once)"
+	}
+	return fmt.Sprintf("(restarted %d times)", count)
 }

@@ -16,16 +16,18 @@ import (
 func newUp() *cobra.Command {
 	var options ops.UpOptions
 	cmd := &cobra.Command{
-		Use:   "up",
+		Use:   "up [APP]...",
 		Short: "Run the platform on this machine",
 		Long: "Obtain the platform's programs, start them on loopback, and say where to go once all are ready.\n" +
-			"With no croft.yaml, run the starter. If the platform is running, restart only what has changed.",
-		Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
+			"With no croft.yaml, run the starter. If the platform is running, restart only what has changed.\n" +
+			"Given apps, run only those and the apps that they call.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Apps = args
 			return projectOf(cmd).Up(cmd.Context(), options, upEvents(cmd))
 		},
 	}
 	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the platform running in the background")
+	cmd.Flags().BoolVar(&options.Images, "images", false, "run the image of each app that has no local key")
 	return cmd
 }
 

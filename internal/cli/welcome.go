@@ -10,6 +10,7 @@ import (
 	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/ops"
+	"github.com/croft/croft/internal/prose"
 )
 
 // printWelcome says what up did, where to go, how to sign in and how to trust the local CA.
@@ -29,6 +30,10 @@ func printWelcome(w io.Writer, croft string, welcome ops.Welcome) {
 	if notReady := slices.DeleteFunc(slices.Clone(welcome.Components), isReady); len(notReady) > 0 {
 		fmt.Fprintln(w)
 		printComponents(w, "  ", notReady)
+	}
+	if len(welcome.UnusedImages) > 0 {
+		fmt.Fprintf(w, "\nTo run %s here too, pass --images, or put up: {images: true} in croft.yaml.\n",
+			prose.List(welcome.UnusedImages))
 	}
 	printSignIn(w, croft, welcome)
 

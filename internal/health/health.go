@@ -16,6 +16,8 @@ const (
 	Unavailable State = "unavailable"
 	// ClusterOnly means that croft.yaml does not say how to run it on this machine.
 	ClusterOnly State = "cluster-only"
+	// Stopped means that croft up was asked to run other apps.
+	Stopped State = "stopped"
 )
 
 // A Component is one line of a status.
@@ -26,6 +28,8 @@ type Component struct {
 	PID   int    `json:"pid,omitempty"`
 	// Ports holds its ports on loopback, by name.
 	Ports map[string]int `json:"ports,omitempty"`
+	// Restarts counts how often its program has ended and been started again.
+	Restarts int `json:"restarts,omitempty"`
 	// Reason is the first cause of a state other than ready.
 	Reason string `json:"reason,omitempty"`
 }

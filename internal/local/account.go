@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/croft/croft/internal/local/podman"
 )
 
 // An account is who the programs run as. PostgreSQL refuses root, so under root they all run as nobody.
@@ -24,11 +26,19 @@ func programsAccount() (account, error) {
 	}
 	nobody, err := user.Lookup("nobody")
 	if err != nil {
-		return account{}, fmt.Errorf("as root, croft runs the programs as nobody: %w; add that user, or run croft as an ordinary one", err)
+		return account{}, fmt.Errorf("as root, croft runs the programs as nobody: %w; "+
+			"add that user, or run croft as an ordinary one", err)
 	}
 	uid, uidErr := strconv.ParseInt(nobody.Uid, 10, 64)
 	gid, gidErr := strconv.ParseInt(nobody.Gid, 10, 64)
 	return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, errors.Join(uidErr, gidErr)
+}
+
+func (a account) user() podman.User {
+	if a.credential == nil {
+		return podman.User{UID: os.Geteuid(), GID: os.Getegid()}
+	}
+	return podman.User{UID: int(a.credential.Uid), GID: int(a.credential.Gid)}
 }
 
 // become makes this process the account's for good.
@@ -36,7 +46,7 @@ func (a account) become() error {
 	if a.credential == nil {
 		return nil
 	}
-	return errors.Join(syscall.Setgroups(nil), syscall.Setgid(int(a.credential.Gid)), syscall.Setuid(int(a.credential.Uid)))
+	return errors.Join(syscall.Setgroups(nil), syscall.Setgid(a.user().GID), syscall.Setuid(a.user().UID))
 }
 
 // admit lets the account into one of croft's own folders. It changes nothing above the folder.
@@ -93,8 +103,8 @@ func (a account) obstacle(path string) string {
 	return ""
 }
 
-// give makes the folder base/path, and hands the account every element of path. The account may have left links
-// there, which is why nothing is followed out of base.
+// give makes the folder base/path, and hands the account every element of path that is not a container's. The account
+// may have left links there, which is why nothing is followed out of base.
 func (a account) give(base, path string) (string, error) {
 	root, err := os.OpenRoot(base)
 	if err != nil {
@@ -105,6 +115,9 @@ func (a account) give(base, path string) (string, error) {
 		return "", fmt.Errorf("in %s: %w", base, err)
 	}
 	for dir := path; a.credential != nil && dir != "."; dir = filepath.Dir(dir) {
+		if info, err := root.Lstat(dir); err == nil && podman.LentByRoot(ownerOf(info)) {
+			continue
+		}
 		if err := root.Lchown(dir, int(a.credential.Uid), int(a.credential.Gid)); err != nil {
 			return "", fmt.Errorf("in %s: %w", base, err)
 		}

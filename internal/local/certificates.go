@@ -11,7 +11,8 @@ import (
 
 // systemBundles are where Debian, Fedora, openSUSE, and Alpine and macOS keep the public authorities.
 var systemBundles = []string{
-	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
 // CA returns the path of the local authority's certificate.

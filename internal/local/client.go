@@ -43,9 +43,10 @@ func call[Out any](ctx context.Context, s State, function string, in any) (out O
 	if err != nil {
 		return out, err
 	}
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", s.controlSocket())
-	}}
+	}
+	transport := &http.Transport{DisableKeepAlives: true, DialContext: dial}
 	response, err := transport.RoundTrip(request)
 	switch {
 	case ctx.Err() != nil:
@@ -59,6 +60,9 @@ func call[Out any](ctx context.Context, s State, function string, in any) (out O
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusServiceUnavailable {
 		return out, ErrStopping
+	}
+	if response.StatusCode == http.StatusNotFound {
+		return out, errOtherVersion
 	}
 	if response.StatusCode != http.StatusOK {
 		message, _ := io.ReadAll(response.Body) // as much as there is

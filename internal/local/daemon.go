@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,22 +10,23 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/secrets"
 )
 
 // The hidden commands with which croft runs itself. ServeCommand calls [State.Serve] on the folder that follows it,
-// and SweepCommand calls [supervisor.Sweep].
+// SweepCommand calls [supervisor.Sweep], and EngineCommand calls [podman.Serve].
 const (
-	ServeCommand = "internal-serve"
-	SweepCommand = "internal-sweep"
+	ServeCommand  = "internal-serve"
+	SweepCommand  = "internal-sweep"
+	EngineCommand = "internal-engine"
 )
 
 const (
@@ -35,8 +35,8 @@ const (
 	sweepTime = 10 * time.Second
 )
 
-// An order is everything that the daemon is to run.
-type order struct {
+// A desiredState is everything that the daemon is to run.
+type desiredState struct {
 	// Roster lists every component. One with no process has its State set.
 	Roster    health.Components
 	Processes []supervisor.Process
@@ -49,6 +49,7 @@ type order struct {
 type daemon struct {
 	state      State
 	supervisor *supervisor.Supervisor
+	engine     *podman.Engine
 	logs       *logs.Pipeline
 	// life ends when the daemon is told to stop, which quit does.
 	life context.Context
@@ -59,9 +60,9 @@ type daemon struct {
 	ports    portTable
 	proxy    net.Listener
 
-	mu    sync.Mutex
-	order order
-	// held names the processes of the order that a restore has stopped.
+	mu      sync.Mutex
+	desired desiredState
+	// held names the components that a restore has stopped.
 	held []string
 }
 
@@ -77,7 +78,9 @@ func (s State) Serve(ctx context.Context) error {
 		return err
 	}
 	defer pipeline.Close()
-	processes, err := s.newSupervisor(pipeline, lock)
+	engine := &podman.Engine{Client: s.engine(), Arguments: []string{EngineCommand}, Lock: lock}
+	defer engine.Close()
+	processes, err := s.newSupervisor(pipeline, lock, engine)
 	if err != nil {
 		return err
 	}
@@ -92,7 +95,10 @@ func (s State) Serve(ctx context.Context) error {
 
 	ctx, quit := context.WithCancel(ctx)
 	defer quit()
-	d := &daemon{state: s, supervisor: processes, logs: pipeline, life: ctx, quit: quit, ports: portTable{claims: map[int]io.Closer{}}}
+	d := &daemon{
+		state: s, supervisor: processes, engine: engine, logs: pipeline, life: ctx, quit: quit,
+		ports: portTable{claims: map[int]io.Closer{}},
+	}
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
 	_ = s.readJSON(heldFile, &d.held)           // without it, none is
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
@@ -103,7 +109,7 @@ func (s State) Serve(ctx context.Context) error {
 	if _, err := s.Secrets().Load(); errors.Is(err, secrets.ErrDamaged) {
 		_ = os.Rename(s.path(secretsFile), s.path(damagedSecretsFile)) // if it stays, the next up names it
 	}
-	d.keepSecrets()
+	d.restoreSecretsFile()
 	d.stop()
 	return server.Shutdown(context.Background())
 }
@@ -117,7 +123,7 @@ func (d *daemon) watch(server *http.Server, control net.Listener) {
 			return
 		case <-ticks:
 		}
-		d.keepSecrets()
+		d.restoreSecretsFile()
 		// Something that tidies /tmp may have taken the socket.
 		if _, err := os.Lstat(s.controlSocket()); errors.Is(err, fs.ErrNotExist) && s.Exists() {
 			_ = control.Close() // nobody can reach it
@@ -129,10 +135,11 @@ func (d *daemon) watch(server *http.Server, control net.Listener) {
 	}
 }
 
-// keepSecrets puts back a deleted secrets file. Nothing else has the password of the backups, or the apps' own keys.
-func (d *daemon) keepSecrets() {
+// restoreSecretsFile puts back a deleted secrets file. Nothing else has the password of the backups, or the apps' own
+// keys.
+func (d *daemon) restoreSecretsFile() {
 	d.mu.Lock()
-	running := d.order.Secrets
+	running := d.desired.Secrets
 	d.mu.Unlock()
 	if len(running) == 0 || d.state.has(secretsFile) || !d.state.Exists() {
 		return
@@ -154,72 +161,17 @@ func (s State) lockDaemon(ctx context.Context) (*os.File, error) {
 	return s.lock(ctx, daemonLock)
 }
 
-func (s State) newSupervisor(output supervisor.Output, lock *os.File) (*supervisor.Supervisor, error) {
+func (s State) newSupervisor(
+	output supervisor.Output, lock *os.File, engine *podman.Engine,
+) (*supervisor.Supervisor, error) {
 	account, err := programsAccount()
 	if err != nil {
 		return nil, err
 	}
 	return supervisor.New(supervisor.Options{
-		Dir: s.path(runDir), Output: output, User: account.credential, Sweeper: []string{SweepCommand}, Lock: lock,
+		Dir: s.path(runDir), Output: output, User: account.credential,
+		Sweeper: []string{SweepCommand}, Lock: lock, Engine: engine,
 	})
-}
-
-// controlSocket is in a folder of its own that only croft's user can enter: secrets pass through it.
-func (s State) controlSocket() string {
-	return filepath.Join(s.sockets(), ".control", "socket")
-}
-
-func (s State) listen() (net.Listener, error) {
-	if err := makeFolder(s.sockets(), 0o711); err != nil {
-		return nil, err
-	}
-	if err := s.checkSockets(); err != nil {
-		return nil, err
-	}
-	if err := makeFolder(filepath.Dir(s.controlSocket()), 0o700); err != nil {
-		return nil, err
-	}
-	if err := os.Remove(s.controlSocket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return net.Listen("unix", s.controlSocket())
-}
-
-func (d *daemon) routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("POST /status", handle(d.status))
-	mux.Handle("POST /reserve", handle(d.reserve))
-	mux.Handle("POST /apply", handle(d.apply))
-	mux.Handle("POST /hold", handle(d.hold))
-	mux.Handle("POST /process", handle(d.process))
-	mux.Handle("POST /stop", handle(func(context.Context, struct{}) (struct{}, error) {
-		d.quit()
-		return struct{}{}, nil
-	}))
-	return mux
-}
-
-// handle serves a function as JSON over HTTP.
-func handle[In, Out any](f func(context.Context, In) (Out, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var in In
-		decoder := json.NewDecoder(r.Body)
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&in); err != nil {
-			http.Error(w, "the platform was started by another version of croft; run croft down first", http.StatusBadRequest)
-			return
-		}
-		out, err := f(r.Context(), in)
-		if err != nil {
-			code := http.StatusInternalServerError
-			if errors.Is(err, ErrStopping) {
-				code = http.StatusServiceUnavailable
-			}
-			http.Error(w, err.Error(), code)
-			return
-		}
-		_ = json.NewEncoder(w).Encode(out) // the client has gone
-	}
 }
 
 // status probes every ready process again if examine is set.
@@ -228,17 +180,17 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		return Status{}, ErrStopping
 	}
 	// Every up asks this before it makes the secrets that are missing.
-	d.keepSecrets()
+	d.restoreSecretsFile()
 	processes := d.supervisor.Status()
 	if examine {
 		processes = d.supervisor.Examine(ctx)
 	}
 	d.mu.Lock()
-	components, held := slices.Clone(d.order.Roster), d.held
+	components, held := slices.Clone(d.desired.Roster), d.held
 	d.mu.Unlock()
 	for i := range components {
 		c := &components[i]
-		if slices.Contains(held, c.Name) {
+		if isHeld(held, c.Name) {
 			c.State, c.Reason = health.Failed, heldReason
 		}
 		if c.State != "" {
@@ -246,7 +198,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		}
 		c.State = health.Starting
 		if process, ok := processes[c.Name]; ok {
-			c.State, c.PID, c.Reason = process.State, process.PID, process.Reason
+			c.State, c.PID, c.Reason, c.Restarts = process.State, process.PID, process.Reason, process.Restarts
 		}
 	}
 	return Status{PID: os.Getpid(), Components: components, DroppedLines: d.logs.Dropped()}, nil
@@ -259,7 +211,8 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 		return nil, ErrStopping
 	}
 	processes := d.supervisor.Status()
-	ports := d.ports.reserve(append(wishes, portWish{Key: proxyKey, From: firstBackendPort}), func(owner string) bool {
+	wishes = append(wishes, portWish{Key: proxyKey, From: firstBackendPort})
+	ports := d.ports.reserve(wishes, func(owner string) bool {
 		if owner == "" {
 			return d.proxy != nil
 		}
@@ -271,31 +224,41 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 			return nil, err
 		}
 		d.proxy = proxy
-		go (&http.Server{Handler: http.HandlerFunc(tunnel), ReadHeaderTimeout: time.Minute}).Serve(proxy) //nolint:errcheck // it ends with stop
+		server := &http.Server{Handler: http.HandlerFunc(tunnel), ReadHeaderTimeout: time.Minute}
+		go server.Serve(proxy) //nolint:errcheck // it ends with stop
 	}
 	return ports, d.state.writeJSON(portsFile, ports)
 }
 
-func (d *daemon) apply(_ context.Context, o order) (supervisor.Changes, error) {
+func (d *daemon) startEngine(_ context.Context, settings podman.Settings) (struct{}, error) {
+	d.changing.Lock()
+	defer d.changing.Unlock()
+	if d.life.Err() != nil {
+		return struct{}{}, ErrStopping
+	}
+	return struct{}{}, d.engine.Start(settings)
+}
+
+func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Changes, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
 	if d.life.Err() != nil {
 		return supervisor.Changes{}, ErrStopping
 	}
-	if err := d.logs.Configure(logs.Config{Sink: o.Sink, Secrets: slices.Collect(maps.Values(o.Secrets))}); err != nil {
+	config := logs.Config{Sink: desired.Sink, Secrets: slices.Collect(maps.Values(desired.Secrets))}
+	if err := d.logs.Configure(config); err != nil {
 		return supervisor.Changes{}, err
 	}
 	d.mu.Lock()
-	d.order = o
+	d.desired = desired
 	d.mu.Unlock()
-	defer trimMemory()
 	return d.run(), nil
 }
 
 func (d *daemon) stop() {
 	d.changing.Lock()
 	defer d.changing.Unlock()
-	d.supervisor.Stop(d.order.LogStore)
+	d.supervisor.Stop(d.desired.LogStore)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
 	d.logs.Flush(ctx)

@@ -1,25 +1,68 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"syscall"
 
+	"golang.org/x/term"
+
+	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/suggest"
 )
 
-// Exec replaces this process with a command that has a component's variables, folder and user. The terminal, the
-// signals and the exit code are then the command's own.
-func (s State) Exec(ctx context.Context, name string, command []string) error {
+// Exec runs a command as a component runs, on this process's standard input and output. For a container it returns the
+// command's exit code. Otherwise the command replaces this process.
+func (s State) Exec(ctx context.Context, name string, command []string) (code int, err error) {
 	p, err := call[supervisor.Process](ctx, s, "process", name)
 	if err != nil {
-		return err
+		return 0, err
 	}
+	if p.Container != nil {
+		return s.execInContainer(ctx, name, command)
+	}
+	return 0, become(p, command)
+}
+
+func (s State) execInContainer(ctx context.Context, name string, words []string) (int, error) {
+	command := podman.Command{Container: name, Words: words}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		command.Terminal = cmp.Or(os.Getenv("TERM"), "xterm")
+	}
+	process, err := s.engine().Exec(command, os.Stdin, os.Stdout, os.Stderr)
+	if err != nil {
+		return 0, err
+	}
+	// Podman is not in this terminal's session, so it hears of a new size, or of an interrupt, only from here.
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for {
+			select {
+			case <-resized:
+				process.Signal(syscall.SIGWINCH)
+			case <-ctx.Done():
+				process.Signal(syscall.SIGTERM)
+				return
+			}
+		}
+	}()
+	return process.Wait()
+}
+
+// become replaces this process with a command that has a program's variables, folder and user. The terminal, the
+// signals and the exit code are then the command's own.
+func become(p supervisor.Process, command []string) error {
 	account, err := programsAccount()
 	if err != nil {
 		return err
@@ -39,15 +82,17 @@ func (s State) Exec(ctx context.Context, name string, command []string) error {
 	return fmt.Errorf("run %s: %w", path, syscall.Exec(path, command, env))
 }
 
-// process returns how one of the order's processes is run.
+// process returns how one of the desired processes is run.
 func (d *daemon) process(_ context.Context, name string) (supervisor.Process, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if i := slices.IndexFunc(d.order.Processes, func(p supervisor.Process) bool { return p.Name == name }); i >= 0 {
-		return d.order.Processes[i], nil
+	for _, p := range d.desired.Processes {
+		if p.Name == name {
+			return p, nil
+		}
 	}
 	var names []string
-	for _, c := range d.order.Roster {
+	for _, c := range d.desired.Roster {
 		if c.Name == name {
 			return supervisor.Process{}, fmt.Errorf("%s does not run here: %s", name, c.Reason)
 		}

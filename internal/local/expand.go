@@ -2,7 +2,7 @@ package local
 
 import (
 	"fmt"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,21 +11,30 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// An ingress's certificate and key are among its files, so that a new one restarts it. So is the authority
-// among those of a program that has to trust it.
-const (
-	authorityFile   = "tls/authority.crt"
-	certificateFile = "tls/server.crt"
-	keyFile         = "tls/server.key"
-)
-
-// An expander fills in one unit's references. It keeps the first error, and returns "" from then on.
+// An expander fills in the references of one workload, or of a unit's texts that belong to none. It keeps the first
+// error, and returns "" from then on.
 type expander struct {
 	*machine
-	plan *plan.Plan
-	unit plan.Unit
-	err  error
+	plan     *plan.Plan
+	unit     plan.Unit
+	workload *plan.Workload
+	// addresses records how the texts so far have given the address of each port that they name.
+	addresses map[plan.Call]addressUse
+	err       error
 }
+
+// addressUse says which halves of an address a workload is given apart from each other.
+type addressUse struct {
+	hostAlone, portAlone bool
+}
+
+func (m *machine) expander(p *plan.Plan, unit plan.Unit, w *plan.Workload) *expander {
+	return &expander{machine: m, plan: p, unit: unit, workload: w, addresses: map[plan.Call]addressUse{}}
+}
+
+func (e *expander) name() string { return e.unit.WorkloadName(e.workload.Name) }
+
+func (e *expander) inContainer() bool { return e.workload != nil && isContainer(e.workload) }
 
 func (e *expander) fail(err error) {
 	if e.err == nil {
@@ -44,10 +53,10 @@ func (e *expander) texts(ts []plan.Text) []string {
 }
 
 func (e *expander) quoted(t plan.Text, quoting plan.Quoting) string {
-	parts, err := e.plan.ResolveFor(e.unit.Component, e.unit.Main(), t)
+	parts, err := e.plan.ResolveFor(e.unit.Component, e.workload, t)
 	e.fail(err)
 	var out strings.Builder
-	for _, part := range parts {
+	for _, part := range e.joinAddresses(parts) {
 		if part.Kind == plan.Typed {
 			out.WriteString(part.Text)
 			continue
@@ -69,35 +78,51 @@ func (e *expander) value(part plan.Part) (string, error) {
 	case plan.SecretValue:
 		return e.secrets[part.Secret.Name], nil
 	case plan.Domain:
-		return e.platform.Domain, nil
+		return string(e.plan.Site.Domain), nil
 	case plan.InternalLabel:
-		return e.platform.Internal, nil
-	case plan.InsideHost, plan.BindHost:
+		return string(e.plan.Site.Internal), nil
+	case plan.InsideHost:
+		return loopback, nil
+	case plan.BindHost:
+		if e.inContainer() {
+			return "0.0.0.0", nil
+		}
 		return loopback, nil
 	case plan.IngressSources:
+		// A container's calls reach an app from other addresses: see podman.CallerAddress.
 		return loopback + "/32", nil
-	case plan.PortNumber, plan.InsidePort:
-		return strconv.Itoa(e.port(part.Component, part.Name)), nil
+	case plan.PortNumber:
+		return strconv.Itoa(e.listeningPort(callOf(part))), nil
+	case plan.InsidePort:
+		return strconv.Itoa(e.callingPort(callOf(part))), nil
 	case plan.OutsidePort:
 		return ":" + strconv.Itoa(e.port(part.Component, part.Name)), nil
 	case plan.VolumePath:
-		return e.volume(part.Name)
+		if e.inContainer() {
+			mount, _ := e.workload.Mount(part.Name) // the plan has resolved the reference
+			return mount.Path, nil
+		}
+		return e.volumeFolder(part.Name)
 	case plan.FilePath:
-		return e.state.path(configDir, e.unit.Name, part.Name), nil
+		if e.inContainer() {
+			return plan.ContainerPath(part.Name), nil
+		}
+		return e.state.path(configDir, e.name(), part.Name), nil
 	case plan.SocketFolder:
-		return e.account.give(e.state.sockets(), e.unit.Name)
+		return e.account.give(e.state.sockets(), e.name())
 	case plan.CertificatePath:
-		return e.state.path(configDir, e.unit.Name, certificateFile), nil
+		return e.state.path(configDir, e.name(), certificateFile), nil
 	case plan.KeyPath:
-		return e.state.path(configDir, e.unit.Name, keyFile), nil
+		return e.state.path(configDir, e.name(), keyFile), nil
 	default:
 		return "", fmt.Errorf("croft up has no value for a reference of kind %d", part.Kind)
 	}
 }
 
-// volume makes a volume's folder. A remote and a folder of the node's are production data, so both are stood in for.
-func (e *expander) volume(name string) (string, error) {
-	volume := e.unit.Volumes[slices.IndexFunc(e.unit.Volumes, func(v plan.Volume) bool { return v.Name == name })]
+// volumeFolder makes a volume's folder. A remote and a folder of the node's are production data, so each has a
+// stand-in.
+func (e *expander) volumeFolder(name string) (string, error) {
+	volume, _ := e.unit.Volume(name) // the plan has checked the name
 	own := filepath.Join(e.unit.Name, name)
 	switch {
 	case volume.Whole:
@@ -110,28 +135,19 @@ func (e *expander) volume(name string) (string, error) {
 	return e.account.give(e.state.path(dataDir), own)
 }
 
-// environment is all that a program gets: an inherited proxy or CA bundle would break it.
-func (e *expander) environment() map[string]string {
-	home, err := e.account.give(e.state.path(homeDir), e.unit.Name)
-	e.fail(err)
-	tmp, err := e.account.give(e.state.path(scratchDir), filepath.Join(e.unit.Name, ".tmp"))
-	e.fail(err)
-	env := map[string]string{"HOME": home, "TMPDIR": tmp, "LANG": "C.UTF-8"}
-	if e.unit.Main().CallsRoutes {
-		proxy := "http://" + address(e.ports[proxyKey])
-		env["HTTPS_PROXY"], env["https_proxy"], env["NODE_USE_ENV_PROXY"] = proxy, proxy, "1"
-		env["SSL_CERT_FILE"], env["REQUESTS_CA_BUNDLE"] = e.state.trustBundle(), e.state.trustBundle()
-		env["NODE_EXTRA_CA_CERTS"] = e.state.path(configDir, e.unit.Name, authorityFile)
-	}
-	for name, value := range e.unit.Main().Env {
+// variables returns the workload's own variables, and those defaults that it does not set, as NAME=VALUE.
+func (e *expander) variables(defaults map[string]string) []string {
+	env := maps.Clone(defaults)
+	for name, value := range e.workload.Env {
 		env[name] = e.text(value)
 	}
-	return env
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
+	}
+	return pairs
 }
 
-// searchPath is the caller's PATH, behind the program's own folder.
-func searchPath(bin string) string {
-	folders := append([]string{bin}, filepath.SplitList(os.Getenv("PATH"))...)
-	folders = append(folders, "/usr/bin", "/bin")
-	return strings.Join(slices.DeleteFunc(folders, func(folder string) bool { return folder == "" }), ":")
+func (e *expander) content(file plan.File) []byte {
+	return append([]byte(e.quoted(file.Content, file.Quoting)), file.Binary...)
 }

@@ -3,13 +3,14 @@ package local
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/croft/croft/internal/local/supervisor"
 )
 
 const heldReason = "a restore has stopped it; if that was cut short, run croft backup restore again"
 
-// hold stops the named processes, and starts any others that were held.
+// hold stops the named components, and starts any others that were held.
 func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
@@ -25,7 +26,14 @@ func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, er
 	return d.run(), nil
 }
 
-// run has the supervisor run all of the order that is not held. The caller holds d.changing.
+// run has the supervisor run every desired process that is not held. The caller holds d.changing.
 func (d *daemon) run() supervisor.Changes {
-	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.order.Processes), func(p supervisor.Process) bool { return slices.Contains(d.held, p.Name) }))
+	held := func(p supervisor.Process) bool { return isHeld(d.held, p.Name) }
+	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), held))
+}
+
+// isHeld reports whether a workload belongs to one of the held components.
+func isHeld(held []string, workload string) bool {
+	component, _, _ := strings.Cut(workload, ".")
+	return slices.Contains(held, component)
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 const (
@@ -19,7 +21,8 @@ const (
 
 var errLocked = errors.New("locked")
 
-// tryLock returns the open lock file. The lock lasts until every process that has that file has closed it.
+// tryLock returns the open lock file, for the guard and the engine to inherit. The lock lasts until every process that
+// has that file has closed it.
 func (s State) tryLock(name string) (*os.File, error) {
 	file, err := os.OpenFile(s.path(name), os.O_CREATE|os.O_RDWR, 0o600)
 	if err != nil {
@@ -70,14 +73,9 @@ func (s State) change(ctx context.Context) (file *os.File, err error) {
 
 // poll calls done until it reports true or fails, or ctx ends.
 func poll(ctx context.Context, done func() (bool, error)) error {
-	for {
-		if finished, err := done(); finished || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) { return done() })
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return context.Cause(ctx)
 	}
+	return err
 }

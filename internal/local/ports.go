@@ -43,13 +43,16 @@ func (t *portTable) reserve(wishes []portWish, listening func(owner string) bool
 	granted, taken := map[string]int{}, map[int]bool{}
 	grant := func(wish portWish, number int) bool {
 		ours := t.claims[number] != nil && t.numbers[wish.Key] == number && listening(wish.Owner)
-		if number == 0 || taken[number] || !ours && !t.claim(number) {
+		if number == 0 || taken[number] {
+			return false
+		}
+		if usable := ours || t.claim(number); !usable {
 			return false
 		}
 		granted[wish.Key], taken[number] = number, true
 		return true
 	}
-	var homeless []portWish
+	var unplaced []portWish
 	for _, exact := range []bool{true, false} {
 		for _, wish := range wishes {
 			switch {
@@ -57,11 +60,11 @@ func (t *portTable) reserve(wishes []portWish, listening func(owner string) bool
 			case exact:
 				grant(wish, wish.From)
 			case !grant(wish, t.numbers[wish.Key]):
-				homeless = append(homeless, wish)
+				unplaced = append(unplaced, wish)
 			}
 		}
 	}
-	for _, wish := range homeless {
+	for _, wish := range unplaced {
 		for number := wish.From; number <= lastPort && !grant(wish, number); {
 			number++
 		}

@@ -56,7 +56,9 @@ func TestTwoCroftsNeverChooseOnePort(t *testing.T) {
 func TestAnExactWishComesFirstAndHasNoSubstitute(t *testing.T) {
 	table := newTable(t, nil)
 	port := table.reserve([]portWish{{Key: "any", From: 19300}}, never)["any"]
-	ports := table.reserve([]portWish{{Key: "any", From: 19300}, {Key: "exact", From: port, Exact: true}, {Key: "late", From: port, Exact: true}}, never)
+	ports := table.reserve([]portWish{
+		{Key: "any", From: 19300}, {Key: "exact", From: port, Exact: true}, {Key: "late", From: port, Exact: true},
+	}, never)
 	if _, granted := ports["late"]; granted || ports["exact"] != port || ports["any"] == port {
 		t.Errorf("the ports are %v", ports)
 	}

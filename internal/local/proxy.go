@@ -19,7 +19,8 @@ func tunnel(w http.ResponseWriter, r *http.Request) {
 	if strings.HasSuffix(strings.ToLower(strings.TrimSuffix(host, ".")), ".localhost") {
 		host = loopback
 	}
-	server, err := (&net.Dialer{Timeout: 10 * time.Second}).DialContext(r.Context(), "tcp", net.JoinHostPort(host, port))
+	dialer := net.Dialer{Timeout: 10 * time.Second}
+	server, err := dialer.DialContext(r.Context(), "tcp", net.JoinHostPort(host, port))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadGateway)
 		return

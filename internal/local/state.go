@@ -3,16 +3,13 @@ package local
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
-	"syscall"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/croft/croft/internal/secrets"
 )
@@ -27,7 +24,9 @@ const (
 	secretsFile        = "secrets.json"
 	damagedSecretsFile = secretsFile + ".damaged"
 	portsFile          = "ports.json"
-	heldFile           = "held.json" // what a restore has stopped
+	heldFile           = "held.json"      // what a restore has stopped
+	idsFile            = "croft-ids.json" // the user and group ids of each app that runs as a container
+	imagesDir          = "croft-images"
 	backupsDir         = "backups"
 	tlsDir             = "tls"     // the authority and the ingresses' certificates
 	configDir          = "config"  // each program's files
@@ -41,8 +40,8 @@ const (
 
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
-	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, runDir,
-	secretsFile, secretsFile + ".lock", damagedSecretsFile, portsFile, heldFile, recordFile, lockFile,
+	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
+	secretsFile, secretsFile + ".lock", damagedSecretsFile, portsFile, heldFile, idsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
@@ -74,7 +73,8 @@ func StateFor(project string) (State, error) {
 func (s State) refuseNewer() error {
 	var r struct{ Version int }
 	if s.readJSON(recordFile, &r) == nil && r.Version > stateVersion {
-		return fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft", s.Dir, r.Version, stateVersion)
+		return fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft",
+			s.Dir, r.Version, stateVersion)
 	}
 	return nil
 }
@@ -146,6 +146,8 @@ type record struct {
 	Version int `json:"version"`
 	// Introduced is set once the first user's password has been shown.
 	Introduced bool `json:"introduced,omitempty"`
+	// Choice is that of the last up.
+	Choice Choice `json:"choice,omitzero"`
 }
 
 // Create makes the state folder, or checks that the one there can be used.
@@ -160,7 +162,8 @@ func (s State) Create() error {
 	}
 	// The programs' user has to pass through most of these, and must list none.
 	for dir, mode := range map[string]fs.FileMode{
-		tlsDir: 0o711, configDir: 0o711, dataDir: 0o711, remotesDir: 0o711, homeDir: 0o711, runDir: 0o711, logsDir: 0o700,
+		tlsDir: 0o711, configDir: 0o711, dataDir: 0o711, remotesDir: 0o711, homeDir: 0o711,
+		runDir: 0o711, logsDir: 0o700,
 	} {
 		if err := makeFolder(s.path(dir), mode); err != nil {
 			return err
@@ -176,7 +179,8 @@ func (s State) claim() error {
 	}
 	for _, entry := range stateEntries {
 		if s.has(entry) && !s.Exists() {
-			return fmt.Errorf("%s is not croft's and already holds %q; point CROFT_STATE at an empty folder", s.Dir, entry)
+			return fmt.Errorf("%s is not croft's and already holds %q; point CROFT_STATE at an empty folder",
+				s.Dir, entry)
 		}
 	}
 	if err := makeParents(s.Dir); err != nil {
@@ -200,7 +204,8 @@ func (s State) record() (record, error) {
 		return r, err
 	}
 	if owner := ownerOf(info); owner != os.Geteuid() {
-		return r, fmt.Errorf("%s belongs to the user with id %d; run croft as that user, or set CROFT_STATE", s.Dir, owner)
+		return r, fmt.Errorf("%s belongs to the user with id %d; run croft as that user, or set CROFT_STATE",
+			s.Dir, owner)
 	}
 	if err := s.refuseNewer(); err != nil {
 		return r, err
@@ -220,6 +225,21 @@ func (s State) Introduce(show func()) error {
 	return s.writeJSON(recordFile, r)
 }
 
+// LastChoice returns what the command line of the last up added to croft.yaml.
+func (s State) LastChoice() Choice {
+	r, _ := s.record() // without a record there has been no up
+	return r.Choice
+}
+
+func (s State) rememberChoice(choice Choice) error {
+	r, err := s.record()
+	if err != nil || reflect.DeepEqual(r.Choice, choice) {
+		return err
+	}
+	r.Choice = choice
+	return s.writeJSON(recordFile, r)
+}
+
 // purge deletes the state. The caller holds the daemon's lock.
 func (s State) purge() error {
 	if !s.socketsInside() {
@@ -234,20 +254,6 @@ func (s State) purge() error {
 	}
 	_ = os.Remove(s.Dir) // stays if it holds anything else
 	return nil
-}
-
-// removeAll also removes folders that a program has made read-only.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error { // RemoveAll reports what remains
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
 
 // sockets returns the folder for Unix sockets, whose whole path may be only about a hundred bytes long.
@@ -273,61 +279,4 @@ func (s State) checkSockets() error {
 		return fmt.Errorf("%s is not a folder of yours; remove it, or set CROFT_STATE to a shorter path", s.sockets())
 	}
 	return nil
-}
-
-func ownerOf(info fs.FileInfo) int {
-	return int(info.Sys().(*syscall.Stat_t).Uid)
-}
-
-// makeFolder makes a folder with exactly mode, whatever the umask.
-func makeFolder(path string, mode fs.FileMode) error {
-	if err := os.Mkdir(path, mode); err != nil {
-		if errors.Is(err, fs.ErrExist) {
-			return nil
-		}
-		return err
-	}
-	return os.Chmod(path, mode)
-}
-
-func makeParents(path string) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	}
-	if err := makeParents(filepath.Dir(path)); err != nil {
-		return err
-	}
-	if os.Geteuid() == 0 {
-		return makeFolder(path, 0o711)
-	}
-	return makeFolder(path, 0o700)
-}
-
-func (s State) readJSON(name string, value any) error {
-	data, err := os.ReadFile(s.path(name))
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, value); err != nil {
-		return fmt.Errorf("%s is damaged (%w); delete it, and croft writes it again", s.path(name), err)
-	}
-	return nil
-}
-
-func (s State) writeJSON(name string, value any) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	return writeFile(s.path(name), append(data, '\n'), 0o600)
-}
-
-// writeFile replaces a file whole or not at all.
-func writeFile(path string, data []byte, mode fs.FileMode) error {
-	err := renameio.WriteFile(path, data, mode, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(mode))
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		// It would name a temporary file.
-		return &fs.PathError{Op: "write", Path: path, Err: failure.Err}
-	}
-	return err
 }

@@ -15,17 +15,6 @@ import (
 	"github.com/croft/croft/internal/secrets"
 )
 
-// A Platform is what to run.
-type Platform struct {
-	Definitions []plan.Definition
-	// Domain and Internal make the hostnames: NAME.Domain on the edge, and NAME.Internal.Domain inside.
-	Domain, Internal string
-	// Dir is the absolute path of the folder with croft.yaml.
-	Dir string
-	// Croft is how messages spell the croft command, so that it works on this platform.
-	Croft string
-}
-
 // Options says how to run it.
 type Options struct {
 	Cache programs.Cache
@@ -33,11 +22,11 @@ type Options struct {
 	Display *programs.Display
 	// Detach starts the daemon as a process of its own.
 	Detach bool
-	// Waiting is called with the platform's status, again and again until it has settled.
+	// Waiting is called with the platform's status, again and again until nothing is still starting.
 	Waiting func(Status)
 }
 
-// A Run is a platform that has settled: each component is ready, has failed, or cannot run here.
+// A Run is a platform that has started: each component is ready, has failed, or cannot run here.
 type Run struct {
 	Status  Status
 	Changes supervisor.Changes
@@ -57,12 +46,16 @@ func (r Run) LostSecrets() bool { return slices.Contains(r.NewSecrets, plan.Back
 
 // Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
 func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
-	p, err := plan.New(platform.Definitions, plan.Local)
-	if err != nil {
+	m := &machine{platform: platform, state: s}
+	if m.wanted, err = platform.Plan(); err != nil {
 		return run, err
 	}
-	m := &machine{platform: platform, state: s}
-	if err := m.prepare(ctx, p, options); err != nil {
+	if err := m.prepare(ctx, options); err != nil {
+		return run, err
+	}
+	pulls := options.Display.ForImages()
+	defer pulls.Close()
+	if err := m.downloadImages(ctx, pulls); err != nil {
 		return run, err
 	}
 
@@ -79,10 +72,15 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 	if err != nil {
 		return run, err
 	}
-	if err = m.apply(ctx, p, &run); err == nil {
+	err = m.unpackImages(ctx, pulls)
+	pulls.Close()
+	if err == nil {
+		err = m.apply(ctx, &run)
+	}
+	if err == nil {
 		// A down must not have to wait for a slow starter.
 		_ = changing.Close()
-		run.Status, err = s.settle(ctx, options.Waiting)
+		run.Status, err = s.awaitStarted(ctx, options.Waiting)
 	}
 	if errors.Is(err, ErrStopping) || errors.Is(err, ErrNotRunning) {
 		// Any daemon that answers from now on is another up's.
@@ -92,7 +90,8 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		return run, errors.New("the platform was stopped before it was ready")
 	}
 	if err != nil && run.Ended != nil {
-		if _, stopErr := call[struct{}](context.Background(), s, "stop", struct{}{}); stopErr == nil || !options.Detach {
+		_, stopErr := call[struct{}](context.Background(), s, "stop", struct{}{})
+		if stopErr == nil || !options.Detach {
 			<-run.Ended
 		}
 	}
@@ -114,7 +113,7 @@ func (s State) outlastStop(ctx context.Context) (status Status, err error) {
 }
 
 // prepare does what needs no daemon.
-func (m *machine) prepare(ctx context.Context, p *plan.Plan, options Options) (err error) {
+func (m *machine) prepare(ctx context.Context, options Options) (err error) {
 	defer options.Display.Close()
 	if m.account, err = programsAccount(); err != nil {
 		return err
@@ -128,19 +127,30 @@ func (m *machine) prepare(ctx context.Context, p *plan.Plan, options Options) (e
 	if err := errors.Join(err, m.account.admit(options.Cache.Dir, "CROFT_CACHE")); err != nil {
 		return err
 	}
-	m.programs, err = obtain(ctx, p, options)
+	needsEngine, err := m.listImages()
+	if err != nil {
+		return err
+	}
+	m.programs, err = obtain(ctx, m.wanted, needsEngine, options)
 	return err
 }
 
 // obtain gives up on everything as soon as a program that the platform cannot do without fails.
-func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Program]programs.Result, error) {
+func obtain(
+	ctx context.Context, p *plan.Plan, withEngine bool, options Options,
+) (map[plan.Program]programs.Result, error) {
 	var wanted []plan.Program
 	required := map[plan.Program]bool{}
 	for _, unit := range p.Units {
-		if w := unit.Main(); w != nil && w.Program != (plan.Program{}) {
-			wanted = append(wanted, w.Program)
-			required[w.Program] = required[w.Program] || !unit.Optional
+		for _, w := range unit.Workloads {
+			if w.Program != (plan.Program{}) && !isContainer(&w) {
+				wanted = append(wanted, w.Program)
+				required[w.Program] = required[w.Program] || !unit.Optional
+			}
 		}
+	}
+	if withEngine {
+		wanted = append(wanted, podmanProgram)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -162,7 +172,7 @@ func obtain(ctx context.Context, p *plan.Plan, options Options) (map[plan.Progra
 }
 
 // apply hands the plan to the daemon, and notes in run what that has changed.
-func (m *machine) apply(ctx context.Context, p *plan.Plan, run *Run) error {
+func (m *machine) apply(ctx context.Context, run *Run) error {
 	record, err := m.state.record()
 	if err != nil {
 		return err
@@ -170,35 +180,40 @@ func (m *machine) apply(ctx context.Context, p *plan.Plan, run *Run) error {
 	data, _ := os.ReadDir(m.state.path(dataDir)) // it tells of an earlier run if the record was lost too
 	ranBefore := record.Introduced || len(data) > 0
 	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
-		for _, secret := range SecretsOf(p) {
+		for _, secret := range SecretsOf(m.wanted) {
 			if ranBefore && values[secret.Name] == "" {
 				run.NewSecrets = append(run.NewSecrets, secret.Name)
 			}
 		}
-		return values.Fill(SecretsOf(p))
+		return values.Fill(SecretsOf(m.wanted))
 	})
 	run.NewSecrets = slices.DeleteFunc(run.NewSecrets, func(name string) bool { return m.secrets[name] == "" })
 	if err != nil {
 		return err
 	}
 	var made bool
-	if m.ca, made, err = m.state.authority(m.platform.Domain, time.Now()); err != nil {
+	if m.ca, made, err = m.state.authority(string(m.wanted.Site.Domain), time.Now()); err != nil {
 		return fmt.Errorf("make the local CA: %w", err)
 	}
 	run.NewCA = made && record.Introduced
-	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", portWishes(p)); err != nil {
+	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", m.portWishes()); err != nil {
 		return err
 	}
-	o, err := m.compile()
+	if err := m.assignIDs(); err != nil {
+		return err
+	}
+	desired, err := m.compile()
 	if err != nil {
 		return err
 	}
-	run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", o)
-	return err
+	if run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", desired); err != nil {
+		return err
+	}
+	return m.state.rememberChoice(m.platform.Choice)
 }
 
-// settle waits until nothing is still starting.
-func (s State) settle(ctx context.Context, waiting func(Status)) (status Status, err error) {
+// awaitStarted waits until nothing is still starting.
+func (s State) awaitStarted(ctx context.Context, waiting func(Status)) (status Status, err error) {
 	err = poll(ctx, func() (bool, error) {
 		if status, err = s.status(ctx, false); err != nil || !status.Components.Any(health.Starting) {
 			return true, err

@@ -1,9 +1,19 @@
 package ops
 
-import "context"
+import (
+	"context"
+	"fmt"
+)
 
-// Exec replaces this process with a command, or else sh, that has the variables, folder and user of a component on
-// this machine. It returns only if it fails.
+// An ExitError holds the exit code of a command of the user's, which has said for itself what went wrong.
+type ExitError int
+
+func (code ExitError) Error() string {
+	return fmt.Sprintf("the command exited with status %d", int(code))
+}
+
+// Exec runs a command, or else sh, with the variables, files and user of a component on this machine, and with this
+// process's standard input and output. Unless the component is a container, the command replaces this process.
 func (p Project) Exec(ctx context.Context, component string, command []string) error {
 	if len(command) == 0 {
 		command = []string{"sh"}
@@ -12,5 +22,9 @@ func (p Project) Exec(ctx context.Context, component string, command []string) e
 	if err != nil {
 		return err
 	}
-	return p.withStartHint(state.Exec(ctx, component, command))
+	code, err := state.Exec(ctx, component, command)
+	if err == nil && code != 0 {
+		return ExitError(code)
+	}
+	return p.withStartHint(err)
 }

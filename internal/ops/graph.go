@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -28,7 +29,7 @@ type GraphComponent struct {
 	// After names the components that must be ready before it starts. Depth is the length of the longest such chain.
 	After []string
 	Depth int
-	// Calls are those that the network policies admit from it.
+	// Calls are those that the network policies admit from it, and an app's call to the identity provider.
 	Calls []Call
 	// Login names the component at which its users sign in, if they have to.
 	Login string
@@ -93,7 +94,11 @@ func startDepth(after map[string][]string, name string) (depth int) {
 }
 
 func callsOf(p *plan.Plan, unit plan.Unit) (calls []Call) {
-	for _, call := range unit.Reaches {
+	reached := unit.Reaches
+	if signIn, ok := p.SignInCall(unit.Component); ok {
+		reached = append(slices.Clone(reached), signIn)
+	}
+	for _, call := range reached {
 		port, _ := p.Component(call.Component).Port(call.Port)
 		calls = append(calls, Call{Component: call.Component, Port: port.Number})
 	}

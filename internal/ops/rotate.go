@@ -64,7 +64,8 @@ func (t localTarget) rotate(
 	if !running {
 		return Rotation{}, nil
 	}
-	return Rotation{}, t.Up(ctx, UpOptions{Detach: true}, events.Up)
+	last := t.state.LastChoice()
+	return Rotation{}, t.Up(ctx, UpOptions{Detach: true, Images: last.Images, Apps: last.Apps}, events.Up)
 }
 
 // rotate renders the tree with the new value, and copies the value to Infisical if the cluster reads it there.

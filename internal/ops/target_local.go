@@ -8,7 +8,6 @@ import (
 	"github.com/croft/croft/internal/backup"
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/local/logs"
-	"github.com/croft/croft/internal/spec"
 )
 
 // A localTarget is the platform that croft up runs.
@@ -79,7 +78,7 @@ func (t localTarget) Secrets() (Secrets, error) {
 }
 
 func (t localTarget) inventory() (inventory, error) {
-	planned, err := t.localPlan()
+	planned, err := t.localPlan(t.state)
 	if err != nil {
 		return inventory{}, err
 	}
@@ -87,7 +86,7 @@ func (t localTarget) inventory() (inventory, error) {
 }
 
 func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
-	planned, err := t.localPlan()
+	planned, err := t.localPlan(t.state)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +98,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 	if err != nil {
 		return nil, err
 	}
-	access, err := t.state.Keeper(ctx, planned.Graph, restic, spec.DefaultKeep)
+	access, err := t.state.Backups(ctx, planned.Graph, restic)
 	if err != nil {
 		return nil, t.withStartHint(err)
 	}

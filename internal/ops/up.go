@@ -13,6 +13,10 @@ import (
 type UpOptions struct {
 	// Detach leaves the platform running in the background.
 	Detach bool
+	// Images runs the apps' images, whatever croft.yaml says.
+	Images bool
+	// Apps, if set, are the only apps to run, with those that they call.
+	Apps []string
 }
 
 // UpEvents are called as [Project.Up] goes along. Every field must be set.
@@ -40,6 +44,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 	if err != nil {
 		return err
 	}
+	s.Up.Images = s.Up.Images || options.Images
 	if isStarter {
 		events.UsingStarter()
 	}
@@ -72,7 +77,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 func (p Project) start(
 	ctx context.Context, state local.State, s *spec.Spec, options UpOptions, waiting func(starting []string),
 ) (local.Run, error) {
-	dir, err := p.Path()
+	wanted, err := p.localPlatform(s, local.Choice{Images: options.Images, Apps: options.Apps})
 	if err != nil {
 		return local.Run{}, err
 	}
@@ -80,19 +85,17 @@ func (p Project) start(
 	if err != nil {
 		return local.Run{}, err
 	}
-	wanted := local.Platform{
-		Definitions: platform.Definitions(s),
-		Domain:      string(s.Domain),
-		Internal:    string(s.Internal),
-		Dir:         dir,
-		Croft:       p.Croft,
-	}
 	return state.Up(ctx, wanted, local.Options{
 		Cache:   cache,
 		Display: p.Frontend.NewDisplay(),
 		Detach:  options.Detach,
 		Waiting: func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})
+}
+
+func (p Project) localPlatform(s *spec.Spec, choice local.Choice) (local.Platform, error) {
+	dir, err := p.Path()
+	return local.Platform{Platform: platform.Rehearsal(s), Choice: choice, Dir: dir, Croft: p.Croft}, err
 }
 
 func stillStarting(components health.Components) (names []string) {

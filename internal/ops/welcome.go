@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/croft/croft/internal/health"
@@ -14,6 +15,8 @@ import (
 type Welcome struct {
 	Components health.Components
 	Links      []Link
+	// UnusedImages names the apps that would run if images did.
+	UnusedImages []string
 	// Fresh is false if the platform was running already. Changes then says what this up did to it.
 	Fresh   bool
 	Changes Changes
@@ -53,9 +56,10 @@ type Account struct {
 func welcome(state local.State, s *spec.Spec, run local.Run, show func(Welcome)) error {
 	user := firstUser(s)
 	w := Welcome{
-		Components: run.Status.Components,
-		Links:      links(s, run.Status.Components),
-		Fresh:      run.Fresh,
+		Components:   run.Status.Components,
+		Links:        links(s, run.Status.Components),
+		UnusedImages: unusedImages(s),
+		Fresh:        run.Fresh,
 		Changes: Changes{
 			Started:   run.Changes.Started,
 			Restarted: run.Changes.Restarted,
@@ -82,6 +86,15 @@ func welcome(state local.State, s *spec.Spec, run local.Run, show func(Welcome))
 		show(w)
 	}
 	return err
+}
+
+func unusedImages(s *spec.Spec) (apps []string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
+		if app := s.Apps[name]; app.Image != "" && app.Local == nil && !s.Up.Images {
+			apps = append(apps, name)
+		}
+	}
+	return apps
 }
 
 func account(s *spec.Spec, name string) Account {

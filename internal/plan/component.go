@@ -6,6 +6,8 @@ type Definition struct {
 	Component
 	// Local and Cluster are usually the same function. One is nil where the component is absent.
 	Local, Cluster Build
+	// WhyNotLocal tells the user why an app has no Local.
+	WhyNotLocal string
 
 	// The rest are the component's own rules for croft.yaml. Each may be nil. One that is set is called even if the
 	// component is absent or turned off.
@@ -169,4 +171,6 @@ type Issuer struct {
 type OIDCClient struct {
 	// Callbacks holds paths on the component's own route, and whole URLs.
 	Callbacks []string
+	// WithoutPKCE marks a client that cannot use PKCE. Only a rehearsal admits one.
+	WithoutPKCE bool
 }

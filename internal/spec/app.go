@@ -13,7 +13,7 @@ type App struct {
 	Image     string               `yaml:"image" form:"image" doc:"The container image."`
 	Chart     *Chart               `yaml:"chart" doc:"The Helm chart."`
 	Manifests string               `yaml:"manifests" form:"relative" doc:"A folder of Kubernetes manifests."`
-	Local     *Local               `yaml:"local" doc:"How croft up runs it: one of go and command. Without this, the app runs only in a cluster."`
+	Local     *Local               `yaml:"local" doc:"How croft up runs it without its image: one of go and command. false keeps it out of croft up."`
 	Node      string               `yaml:"node" form:"label" doc:"The node that it runs on. Unset, the server."`
 	Port      int                  `yaml:"port" min:"1" max:"65535" doc:"The port that it listens on."`
 	Service   *Service             `yaml:"service" doc:"For a chart or manifests, the Service that leads to port."`
@@ -53,6 +53,8 @@ type Service struct {
 
 // Local says how croft up runs an app. Exactly one field is set.
 type Local struct {
+	// Off is set by local: false.
+	Off     bool        `yaml:"-"`
 	Go      string      `yaml:"go" form:"go" doc:"A Go program, which is built and then run with args."`
 	Command []plan.Text `yaml:"command" refs:"app" filled:"true" doc:"A command on this machine, which is run followed by args."`
 }
@@ -60,6 +62,7 @@ type Local struct {
 // OIDC describes an app that signs people in itself.
 type OIDC struct {
 	Callback []string `yaml:"callback" required:"true" form:"callback" single:"true" doc:"Where the provider sends people back to: paths on the app's own host, or whole URLs for mobile apps."`
+	PKCE     bool     `yaml:"pkce" default:"true" doc:"false lets an app that cannot use PKCE sign people in under croft up. A cluster refuses it."`
 }
 
 // File is a file that an app reads. Content is filled in either way.

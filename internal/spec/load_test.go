@@ -39,8 +39,8 @@ func TestLoadTellsAMissingFile(t *testing.T) {
 	}
 }
 
-func TestStarterIsTheMinimalExample(t *testing.T) {
-	equal(t, parse(t, readFile(t, "testdata/minimal.yaml")), parse(t, string(Starter())))
+func TestStarterIsTheMinimalExampleWithImages(t *testing.T) {
+	equal(t, parse(t, readFile(t, "testdata/minimal.yaml")+"up: {images: true}\n"), parse(t, string(Starter())))
 	first, _, _ := strings.Cut(string(Starter()), "\n")
 	equal(t, "# yaml-language-server: $schema="+SchemaFileName, first)
 }

@@ -81,6 +81,7 @@ var shortForms = map[reflect.Type]struct {
 	reflect.TypeFor[Health]():       {`form:"path"`, func(path string) Health { return Health{Path: path} }},
 	reflect.TypeFor[File]():         {`refs:"app"`, func(content plan.Text) File { return File{Content: content} }},
 	reflect.TypeFor[VolumeBackup](): {``, func(on bool) VolumeBackup { return VolumeBackup{Off: !on} }},
+	reflect.TypeFor[*Local]():       {``, func(on bool) *Local { return &Local{Off: !on} }},
 	reflect.TypeFor[*Database](): {``, func(on bool) *Database {
 		if on {
 			return &Database{}

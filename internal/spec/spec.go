@@ -39,6 +39,7 @@ type Spec struct {
 	Backup       *Backup              `yaml:"backup" doc:"The S3 bucket that snapshots go to."`
 	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
 	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes or turns off parts of the platform, by name."`
+	Up           Up                   `yaml:"up" doc:"How croft up runs the apps."`
 	Apps         map[string]App       `yaml:"apps" names:"app" doc:"Your apps, by name. Each has one of image, chart and manifests, or only local."`
 	Patches      map[string][]Patch   `yaml:"patches" names:"component" doc:"Kustomize patches, by the name of a component or an app."`
 	Versions     map[string]string    `yaml:"versions" names:"component" form:"version" doc:"Versions to run instead of the pinned ones, by component."`
@@ -47,6 +48,11 @@ type Spec struct {
 	UserOrder []string `yaml:"-"`
 	// Extras holds the files in the folders beside croft.yaml.
 	Extras Extras `yaml:"-"`
+}
+
+// Up holds the settings of croft up.
+type Up struct {
+	Images bool `yaml:"images" doc:"true runs each app that has an image and no local in a container."`
 }
 
 // User is a person who can sign in.

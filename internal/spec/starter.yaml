@@ -22,11 +22,14 @@ users:
 git:
   url: ssh://git@git.example.com/ops/home.git
 
+# `croft up` runs an app's image in a container, unless the app has a `local` key.
+up: {images: true}
+
 # An app with a port gets a private hostname behind the login, a link on the home page and a status probe.
 apps:
   reader:
     image: docker.io/miniflux/miniflux:2.3.5
-    local: {go: miniflux.app/v2@v2.3.5}  # how `croft up` runs it; without this, only a cluster does
+    local: {go: miniflux.app/v2@v2.3.5}  # `croft up` builds it from source, so it needs no registry
     user: 65534
     port: 8080
     health: /healthcheck

@@ -38,10 +38,14 @@ func (v *validator) atMostOne(at Path, keys ...string) bool {
 }
 
 func (v *validator) source(at Path, app App) {
-	if !v.atMostOne(at, "image", "chart", "manifests") && !v.given(at.with("local")) {
+	keptOut := app.Local != nil && app.Local.Off
+	switch inCluster := v.atMostOne(at, "image", "chart", "manifests"); {
+	case !inCluster && keptOut:
+		v.fail(at.with("image"), "is missing; an app with local: false needs image, chart or manifests")
+	case !inCluster && !v.given(at.with("local")):
 		v.fail(at.with("image"), "is missing; an app needs image, chart, manifests or local")
 	}
-	if app.Local != nil && !v.atMostOne(at.with("local"), "go", "command") {
+	if app.Local != nil && !keptOut && !v.atMostOne(at.with("local"), "go", "command") {
 		v.fail(at.with("local"), "needs go or command")
 	}
 	if app.Chart == nil && app.Manifests == "" {
@@ -52,7 +56,7 @@ func (v *validator) source(at Path, app App) {
 	}
 	// These describe the pod, which is the chart's or the manifests' to do.
 	unused := []string{"command", "user", "resources"}
-	if app.Local == nil {
+	if app.Local == nil || keptOut {
 		unused = append(unused, "args", "init", "files")
 	}
 	for _, key := range unused {
@@ -99,7 +103,8 @@ func (v *validator) login(at Path, app App) {
 		return
 	}
 	if app.Expose == plan.Edge && app.Login == plan.ProxyLogin {
-		v.fail(at.with("login"), `an edge app must say "login: oidc" or "login: none", since the proxy's cookie never reaches it`)
+		v.fail(at.with("login"),
+			`an edge app must say "login: oidc" or "login: none", since the proxy's cookie never reaches it`)
 		return
 	}
 	if app.Login == plan.OIDCLogin && app.OIDC == nil {
@@ -119,7 +124,8 @@ func (v *validator) login(at Path, app App) {
 func (v *validator) appGroups(at Path, groups []string) {
 	inDoubt := func(user string) bool { return v.doubtful(Path{"users", user, "groups"}) }
 	for i, group := range groups {
-		if !slices.Contains(v.groups, group) && len(v.spec.Users) > 0 && !slices.ContainsFunc(v.spec.UserOrder, inDoubt) {
+		usersAreKnown := len(v.spec.Users) > 0 && !slices.ContainsFunc(v.spec.UserOrder, inDoubt)
+		if usersAreKnown && !slices.Contains(v.groups, group) {
 			v.fail(at.item(i), "no user is in a group named %q%s", group, suggest.Hint(group, v.groups))
 		}
 	}

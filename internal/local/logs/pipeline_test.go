@@ -42,7 +42,8 @@ func open(tb testing.TB) (p *Pipeline, dir string) {
 
 func configure(tb testing.TB, p *Pipeline, url string, secrets ...string) {
 	tb.Helper()
-	if err := p.Configure(Config{Sink: &Sink{URL: url, Script: script, Function: "set_level"}, Secrets: secrets}); err != nil {
+	sink := &Sink{URL: url, Script: script, Function: "set_level"}
+	if err := p.Configure(Config{Sink: sink, Secrets: secrets}); err != nil {
 		tb.Fatal(err)
 	}
 }
@@ -351,7 +352,8 @@ func BenchmarkPipeline(b *testing.B) {
 	configure(b, p, server.URL, secrets...)
 
 	const lines = 10_000
-	burst := strings.Repeat(`level=info msg="request served" method=GET path=/api/v1/entries status=200 duration=1.2ms`+"\n", lines)
+	const line = `level=info msg="request served" method=GET path=/api/v1/entries status=200 duration=1.2ms`
+	burst := strings.Repeat(line+"\n", lines)
 	for b.Loop() {
 		p.Capture("app", strings.NewReader(burst))
 		flush(b, p)

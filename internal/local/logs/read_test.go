@@ -38,7 +38,8 @@ func TestReadMergesByTime(t *testing.T) {
 
 func TestReadSurvivesAWriteCutShort(t *testing.T) {
 	p, dir := open(t)
-	if err := os.WriteFile(filepath.Join(dir, "app.log"), []byte("2026-01-01T00:00:00Z whole\n2026-01"), 0o600); err != nil {
+	cutShort := []byte("2026-01-01T00:00:00Z whole\n2026-01")
+	if err := os.WriteFile(filepath.Join(dir, "app.log"), cutShort, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	equal(t, "before the next write", []string{"whole"}, stored(t, dir, -1))

@@ -36,7 +36,8 @@ func (r *redactor) add(secrets []string) {
 	r.spellings = slices.Compact(r.spellings)
 }
 
-// spellings lists a secret as it is, and as it appears in each part of a URL, in logfmt, in JSON and as a header's name.
+// spellings lists a secret as it is, and as it appears in each part of a URL, in logfmt, in JSON and as a header's
+// name.
 func spellings(secret string) []string {
 	inLogfmt := strconv.Quote(secret)
 	inJSON, _ := json.Marshal(secret) // A string always encodes.

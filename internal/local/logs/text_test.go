@@ -7,7 +7,9 @@ import (
 
 func TestClean(t *testing.T) {
 	var secrets redactor
-	secrets.add([]string{"short", "p@ss w/rd&+<", "abcdefgh", "efghijkl", "abcdefgh-longer", "first line\r\nab\n  second line\n"})
+	secrets.add([]string{
+		"short", "p@ss w/rd&+<", "abcdefgh", "efghijkl", "abcdefgh-longer", "first line\r\nab\n  second line\n",
+	})
 	for raw, want := range map[string]string{
 		"\x1b[1;31mred\x1b[0m\x1b[K\r\n":       "red",
 		"a\tb\x00\xff\x1b]0;title\x07\rc":      "a\tb���]0;title��c",
@@ -33,7 +35,8 @@ func TestCleanLeavesNoPartOfASecretAtTheCut(t *testing.T) {
 	secrets.add([]string{secret})
 	line := strings.Repeat("x", 100) + secret[:8] + "\x1b[0m" + secret[8:] + strings.Repeat("x", 100)
 	for cut := range len(line) {
-		if got := clean(line[:cut], true, &secrets); strings.ContainsAny(got, secret) || !strings.HasSuffix(got, truncated) {
+		got := clean(line[:cut], true, &secrets)
+		if strings.ContainsAny(got, secret) || !strings.HasSuffix(got, truncated) {
 			t.Errorf("cut at %d: got %q", cut, got)
 		}
 	}

@@ -32,7 +32,7 @@ func (u *unit) attempt(ctx context.Context) (readyFor time.Duration, err error) 
 	})
 	out.close()
 	// What a program printed while it worked says nothing about why it was killed.
-	if exit, ok := errors.AsType[*exitError](err); !ok || !exit.signalled {
+	if exit, ok := errors.AsType[*exitError](err); !ok || !exit.killed() {
 		if line := likelyCause(s.output.Last(p.Name, began, 20)); line != "" {
 			err = fmt.Errorf("%w: %s", err, line)
 		}
@@ -46,6 +46,9 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 		return 0, err
 	}
 	if err := s.writeFiles(p, func(File) bool { return true }); err != nil {
+		return 0, err
+	}
+	if err := s.spawner.reclaim(p.Reclaim); err != nil {
 		return 0, err
 	}
 	if err := u.runSteps(ctx, p, p.Init, out); err != nil {
@@ -133,7 +136,8 @@ func (s *Supervisor) writeFiles(p Process, wanted func(File) bool) error {
 }
 
 func (s *Supervisor) writeFile(path string, content []byte) error {
-	pending, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o640))
+	pending, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o640))
 	if err != nil {
 		return err
 	}

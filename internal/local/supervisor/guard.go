@@ -33,7 +33,8 @@ func startGuard(options Options) (*guard, error) {
 		return nil, err
 	}
 	defer self.Close()
-	cmd := exec.Command("/bin/sh", slices.Concat([]string{"-c", guardScript, "croft-guard", path}, options.Sweeper, []string{options.Dir})...)
+	sweep := slices.Concat([]string{path}, options.Sweeper, []string{options.Dir})
+	cmd := exec.Command("/bin/sh", append([]string{"-c", guardScript, "croft-guard"}, sweep...)...)
 	cmd.Dir = "/"
 	cmd.ExtraFiles = []*os.File{self, options.Lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -95,7 +96,8 @@ func Sweep(args []string) error {
 			groups = append(groups, group)
 		}
 	}
-	for deadline := time.Now().Add(abortGrace); len(groups) > 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(abortGrace)
+	for ; len(groups) > 0 && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		groups = slices.DeleteFunc(groups, func(group int) bool { return !running(group) })
 	}
 	for _, group := range groups {

@@ -14,8 +14,8 @@ import (
 
 const (
 	probeTimeout = 3 * time.Second
-	// settleTime is how long a process with nothing to probe must stay up to count as ready.
-	settleTime = 500 * time.Millisecond
+	// steadyTime is how long a process with nothing to probe must stay up to count as ready.
+	steadyTime = 500 * time.Millisecond
 )
 
 var (
@@ -38,7 +38,7 @@ func (u *unit) awaitProbe(ctx context.Context, p Process) error {
 	for {
 		err, waited := u.supervisor.probe(ctx, p), time.Since(began)
 		switch {
-		case err == nil && (p.Probe.Address != "" || waited >= settleTime):
+		case err == nil && (p.Probe.Address != "" || waited >= steadyTime):
 			return nil
 		case err != nil && waited > p.Start:
 			return tooSlow(p, err)
@@ -59,6 +59,11 @@ func (s *Supervisor) probe(ctx context.Context, p Process) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
+	if p.Container != nil {
+		if err := s.spawner.engine.Probe(ctx, p.Container.Name, p.Probe.InsidePort); err != nil {
+			return err
+		}
+	}
 	if err := reach(ctx, p.Probe); err != nil {
 		return err
 	}
@@ -76,7 +81,8 @@ func (c Certificate) verify(ctx context.Context) error {
 	if authority, _ := os.ReadFile(c.Authority); !roots.AppendCertsFromPEM(authority) {
 		return fmt.Errorf("%s is missing or damaged; croft up makes a new CA", c.Authority)
 	}
-	conn, err := (&tls.Dialer{Config: &tls.Config{ServerName: c.Name, RootCAs: roots}}).DialContext(ctx, "tcp", c.Address)
+	dialer := &tls.Dialer{Config: &tls.Config{ServerName: c.Name, RootCAs: roots}}
+	conn, err := dialer.DialContext(ctx, "tcp", c.Address)
 	if refusal, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("its certificate is refused (%w); croft up issues a new one", refusal.Err)
 	} else if err != nil {

@@ -1,5 +1,6 @@
 // Package supervisor keeps a set of processes running. It starts them in dependency order, restarts what crashes,
-// stops them in reverse, and leaves none behind even if it is killed itself. It knows nothing of what they are.
+// stops them in reverse, and leaves none behind even if it is killed itself. A process is a child of this one, or a
+// container. The supervisor knows nothing of what either is for.
 package supervisor
 
 import (
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local/podman"
 )
 
 // A Process is everything needed to run one program.
@@ -18,6 +20,13 @@ type Process struct {
 	Needs []string
 	// Watcher puts the first start after the other processes', and the stop before theirs.
 	Watcher bool
+
+	// Container, if set, runs in place of Command, and each step runs in a container like it. It has its own variables
+	// and files.
+	Container *podman.Container `json:",omitempty"`
+	// Reclaim lists folders that a container may have used. They are given back to the process's user before each
+	// start.
+	Reclaim []string `json:",omitempty"`
 
 	Command []string
 	Env     []string
@@ -57,6 +66,8 @@ type Step struct {
 type Probe struct {
 	// Address must accept a connection.
 	Address string
+	// InsidePort is the container's port that Address leads to, and must accept one too.
+	InsidePort int `json:",omitempty"`
 	// Path, if set, must then answer a GET with a status below 400, and Command must succeed.
 	Path    string
 	Command []string
@@ -75,6 +86,8 @@ type Status struct {
 	PID   int
 	// Reason is the first cause of a state other than Ready.
 	Reason string
+	// Restarts counts the starts that followed a crash, since the process was last started on purpose.
+	Restarts int
 }
 
 // change says what it takes to get from one version of a process to the next.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local/podman"
 )
 
 // Output takes what the processes print.
@@ -35,6 +36,8 @@ type Options struct {
 	Sweeper []string
 	// Lock stays open until the last process is gone, even if the supervisor is killed.
 	Lock *os.File
+	// Engine runs the containers, if any process has one.
+	Engine *podman.Engine
 }
 
 // A Supervisor runs processes.
@@ -57,7 +60,9 @@ func New(options Options) (*Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Supervisor{output: options.Output, spawner: spawner, units: map[string]*unit{}, changed: make(chan struct{})}, nil
+	return &Supervisor{
+		output: options.Output, spawner: spawner, units: map[string]*unit{}, changed: make(chan struct{}),
+	}, nil
 }
 
 // Changes lists what an Apply did, by name.
@@ -183,7 +188,8 @@ func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
 	statuses := s.Status()
 	for i, p := range ready {
 		if status := statuses[p.Name]; results[i] != nil && status.State == health.Ready {
-			statuses[p.Name] = Status{State: health.Failed, PID: status.PID, Reason: "runs, but " + results[i].Error()}
+			status.State, status.Reason = health.Failed, "runs, but "+results[i].Error()
+			statuses[p.Name] = status
 		}
 	}
 	return statuses
@@ -191,7 +197,7 @@ func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
 
 // status gives a unit that waits the cause of its wait. The caller holds mu.
 func (s *Supervisor) status(u *unit) Status {
-	status := Status{State: u.state, PID: u.pid, Reason: u.reason}
+	status := Status{State: u.state, PID: u.pid, Reason: u.reason, Restarts: u.restarts}
 	if u.pid != 0 {
 		return status
 	}

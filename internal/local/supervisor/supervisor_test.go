@@ -141,7 +141,8 @@ func TestAProgramThatNeverAnswersFails(t *testing.T) {
 	p := r.process("mute")
 	p.Probe, p.Start = Probe{Address: "127.0.0.1:0"}, 50*time.Millisecond
 	r.Apply([]Process{p})
-	if got := r.awaitState("mute", health.Failed).Reason; !strings.Contains(got, "nothing accepts connections at 127.0.0.1:0") {
+	got := r.awaitState("mute", health.Failed).Reason
+	if !strings.Contains(got, "nothing accepts connections at 127.0.0.1:0") {
 		t.Errorf("the reason is %q", got)
 	}
 }
@@ -185,7 +186,10 @@ func TestALiveFileAndASetupChangeWithoutARestart(t *testing.T) {
 	r := newRig(t)
 	version := func(live, fixed string) []Process {
 		p := r.process("p")
-		p.Files = []File{{Path: "/etc/live", Content: []byte(live), Live: true}, {Path: "fixed", Content: []byte(fixed)}}
+		p.Files = []File{
+			{Path: "/etc/live", Content: []byte(live), Live: true},
+			{Path: "fixed", Content: []byte(fixed)},
+		}
 		p.Setup = []Step{{Command: shell("cat p/etc/live - >>journal"), Stdin: " " + live + "\n"}}
 		return []Process{p}
 	}
@@ -203,7 +207,8 @@ func TestALiveFileAndASetupChangeWithoutARestart(t *testing.T) {
 		}
 		r.awaitState("p", health.Ready)
 	}
-	if diff := cmp.Diff([]string{"start p", "one one", "two two", "stop p", "start p", "two two"}, r.journal()); diff != "" {
+	journal := []string{"start p", "one one", "two two", "stop p", "start p", "two two"}
+	if diff := cmp.Diff(journal, r.journal()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -222,7 +227,9 @@ func TestAProgramThatIgnoresItsStopSignalIsKilled(t *testing.T) {
 }
 
 func TestBackoffDoublesUpToALimit(t *testing.T) {
-	for crashes, want := range map[int]time.Duration{1: 100 * time.Millisecond, 4: 800 * time.Millisecond, 10: 30 * time.Second, 9999: 30 * time.Second} {
+	for crashes, want := range map[int]time.Duration{
+		1: 100 * time.Millisecond, 4: 800 * time.Millisecond, 10: 30 * time.Second, 9999: 30 * time.Second,
+	} {
 		if got := backoff(crashes); got != want {
 			t.Errorf("after %d crashes it waits %v, want %v", crashes, got, want)
 		}

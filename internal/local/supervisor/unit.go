@@ -33,11 +33,16 @@ type unit struct {
 	state   health.State
 	reason  string
 	pid     int
+	// restarts counts the attempts after the first.
+	restarts int
 }
 
 func startUnit(s *Supervisor, p Process) *unit {
 	ctx, cancel := context.WithCancel(context.Background())
-	u := &unit{supervisor: s, cancel: cancel, done: make(chan struct{}), reloaded: make(chan struct{}, 1), process: p, state: health.Starting}
+	u := &unit{
+		supervisor: s, cancel: cancel, done: make(chan struct{}), reloaded: make(chan struct{}, 1),
+		process: p, state: health.Starting,
+	}
 	go func() {
 		defer close(u.done)
 		u.run(ctx, p)
@@ -58,10 +63,13 @@ func (u *unit) run(ctx context.Context, first Process) {
 	s := u.supervisor
 	if first.Watcher {
 		patience, cancel := context.WithTimeout(ctx, watcherPatience)
-		s.await(patience, s.othersSettled)
+		s.await(patience, s.othersStarted)
 		cancel()
 	}
 	for crashes := 0; s.await(ctx, func() bool { return s.blocker(u) == nil }); {
+		if crashes > 0 {
+			u.update(func() { u.restarts++ })
+		}
 		readyFor, err := u.attempt(ctx)
 		if ctx.Err() != nil {
 			return
@@ -93,8 +101,8 @@ func backoff(crashes int) time.Duration {
 	return min(firstBackoff<<min(crashes-1, 16), maxBackoff)
 }
 
-// othersSettled reports whether everything but the watchers is ready or has failed. The caller holds mu.
-func (s *Supervisor) othersSettled() bool {
+// othersStarted reports whether everything but the watchers is ready or has failed. The caller holds mu.
+func (s *Supervisor) othersStarted() bool {
 	for _, u := range s.units {
 		if !u.process.Watcher && s.status(u).State == health.Starting {
 			return false

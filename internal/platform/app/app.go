@@ -40,14 +40,21 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Database = &plan.Database{Extensions: app.Database.Extensions}
 	}
 	if app.OIDC != nil {
-		d.Client = &plan.OIDCClient{Callbacks: app.OIDC.Callback}
+		d.Client = &plan.OIDCClient{Callbacks: app.OIDC.Callback, WithoutPKCE: !app.OIDC.PKCE}
 		d.Needs = []plan.Role{plan.NameServer}
 	}
 	if slices.ContainsFunc(d.Volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
 		d.Needs = append(d.Needs, plan.RemoteDriver)
 	}
-	if app.Local != nil {
+	switch {
+	case app.Local != nil && app.Local.Off:
+		d.WhyNotLocal = "it has local: false in croft.yaml"
+	case app.Local != nil:
 		d.Local = build(app, plan.Program{Go: app.Local.Go}, app.Local.Command)
+	case app.Image != "" && s.Up.Images:
+		d.Local = build(app, plan.Program{Image: app.Image}, app.Command)
+	default:
+		d.WhyNotLocal = "it has no local key in croft.yaml"
 	}
 	switch {
 	case app.Image != "":

@@ -21,6 +21,10 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 		report(spec.Path{"apps", c.Name, "host"},
 			"this is the name of the internal subdomain; set host to something else")
 	}
+	if c.Client != nil && c.Client.WithoutPKCE {
+		report(spec.Path{"apps", c.Name, "oidc", "pkce"},
+			"a cluster demands PKCE of every client; put the app behind login: proxy, or let it use its own accounts")
+	}
 }
 
 // warnOfSecretArguments finds each secret that the app is given on a command line.

@@ -132,6 +132,10 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 		if other.Client == nil {
 			continue
 		}
+		if other.Client.WithoutPKCE && g.Site.Rehearsal {
+			// Dex demands PKCE of all clients or of none. It still checks it for those that use it.
+			c.OAuth2.PKCE.Enforce = false
+		}
 		entry := client{
 			ID: plan.As(other.Name, "((oidc.clientID))"), Name: other.Title, Secret: plan.As(other.Name, "((oidc.clientSecret))"),
 		}

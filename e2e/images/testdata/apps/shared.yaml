@@ -7,7 +7,7 @@
     expose: edge
     health: /api/healthz
     login: oidc
-    oidc: {callback: /user/oauth2/sso/callback}
+    oidc: {callback: /user/oauth2/sso/callback, pkce: false}
     database: true
     volumes:
       data: {path: /var/lib/gitea}

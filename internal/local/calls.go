@@ -1,0 +1,163 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/plan"
+)
+
+// Every component has the same host here, 127.0.0.1, so only its port tells it from the others. A container has a
+// loopback of its own, on which each port that it may call appears under the number that it has on the machine. If the
+// app has to rely on the number in croft.yaml, as with a host and no port, the port appears under that number too.
+
+func callOf(part plan.Part) plan.Call { return plan.Call{Component: part.Component, Port: part.Name} }
+
+func (e *expander) declaredPort(call plan.Call) plan.Port {
+	port, _ := e.plan.Component(call.Component).Port(call.Port) // the plan has checked the name
+	return port
+}
+
+func (e *expander) leadsToContainer(call plan.Call) bool {
+	w, _ := e.listener(call.Component, e.declaredPort(call))
+	return w != nil && isContainer(w)
+}
+
+func (e *expander) isOwnPort(call plan.Call) bool {
+	return call.Component == e.unit.Name && e.workload != nil && e.declaredPort(call).Workload == e.workload.Name
+}
+
+// listeningPort returns the number on which the port's own program listens.
+func (e *expander) listeningPort(call plan.Call) int {
+	if e.leadsToContainer(call) {
+		return e.declaredPort(call).Number
+	}
+	return e.port(call.Component, call.Port)
+}
+
+// callingPort returns the number at which this workload reaches a port.
+func (e *expander) callingPort(call plan.Call) int {
+	switch {
+	case e.isOwnPort(call):
+		return e.listeningPort(call)
+	case e.inContainer():
+		return e.port(call.Component, call.Port)
+	}
+	return e.portOnMachine(call)
+}
+
+// portOnMachine returns the port of the machine's loopback by which this workload's calls arrive.
+func (e *expander) portOnMachine(call plan.Call) int {
+	if e.unit.App && e.leadsToContainer(call) {
+		return e.ports[callersKey(call.Component, call.Port)]
+	}
+	return e.port(call.Component, call.Port)
+}
+
+// joinAddresses notes in e.addresses which hosts and ports stand alone in a text. Where a container is at either end,
+// it also takes the declared number in "((apps.NAME.host)):6379" for the reference that it is in a cluster.
+func (e *expander) joinAddresses(parts []plan.Part) (joined []plan.Part) {
+	for ; len(parts) > 0; parts = parts[1:] {
+		part := parts[0]
+		joined = append(joined, part)
+		if part.Kind != plan.InsideHost && part.Kind != plan.InsidePort {
+			continue
+		}
+		call, use := callOf(part), e.addresses[callOf(part)]
+		port := []plan.Part{
+			{Kind: plan.Known, Text: ":"}, {Kind: plan.InsidePort, Component: call.Component, Name: call.Port},
+		}
+		rest, typedOut := e.cutTypedPort(call, parts[1:])
+		switch {
+		case part.Kind == plan.InsidePort:
+			use.portAlone = true
+		case len(parts) > 2 && parts[1].Text == ":" && parts[2] == port[1]:
+			joined, parts = append(joined, port...), parts[2:]
+		case typedOut:
+			joined, parts = append(append(joined, port...), plan.Part{Kind: plan.Typed, Text: rest}), parts[1:]
+		default:
+			use.hostAlone = true
+		}
+		e.addresses[call] = use
+	}
+	return joined
+}
+
+// cutTypedPort returns what follows ":NUMBER" if the parts begin with the declared number of a container's call.
+func (e *expander) cutTypedPort(call plan.Call, parts []plan.Part) (rest string, found bool) {
+	involvesContainer := e.inContainer() || e.leadsToContainer(call)
+	if !involvesContainer || len(parts) == 0 || parts[0].Kind != plan.Typed {
+		return "", false
+	}
+	rest, found = strings.CutPrefix(parts[0].Text, ":"+strconv.Itoa(e.declaredPort(call).Number))
+	return rest, found && strings.IndexAny(rest, "0123456789") != 0
+}
+
+// connect gives a container the ports that it may call. All of the workload's texts must have been expanded.
+func (e *expander) connect(c *podman.Container) {
+	calls := slices.DeleteFunc(slices.Clone(e.unit.Wiring[e.workload.Name].Reaches), func(call plan.Call) bool {
+		return e.isOwnPort(call) || !e.plan.Has(call.Component)
+	})
+	// owners says whose each number on the container's loopback is.
+	owners := map[int]string{}
+	for _, port := range e.unit.PortsOf(e.workload.Name) {
+		owners[port.Number] = e.name()
+	}
+	forward := func(call plan.Call, inside int) {
+		callee := e.plan.Component(call.Component)
+		// The database and the ingress believe nothing on the strength of a caller's address.
+		mayTrustIngress := callee.App || callee.Route != nil && ingressPorts[callee.Role] == 0
+		owners[inside] = call.Component
+		c.Forwards = append(c.Forwards, podman.Forward{
+			Inside: inside, Outside: e.portOnMachine(call), AsCaller: mayTrustIngress && !e.leadsToContainer(call),
+		})
+	}
+
+	if signIn, ok := e.plan.SignInCall(e.unit.Component); ok && e.workload.CallsRoutes {
+		if number := e.callingPort(signIn); owners[number] != "" {
+			e.fail(fmt.Errorf("it signs people in through port %d, which is its own port too; give it another", number))
+		}
+		forward(signIn, e.callingPort(signIn))
+		provider := e.plan.Performer(plan.IdentityProvider)
+		c.LoopbackNames = append(c.LoopbackNames, e.text(plan.As(provider.Name, "((host))")))
+	}
+	for _, call := range calls {
+		number := e.callingPort(call)
+		if owners[number] != "" && owners[number] != call.Component {
+			e.fail(fmt.Errorf("it calls %s on port %d, which is also the port of %s; give one of them another",
+				call.Component, number, owners[number]))
+		}
+		if owners[number] == "" {
+			forward(call, number)
+		}
+	}
+
+	// Those that cannot do without their declared number have the first pick.
+	needsDeclared := func(call plan.Call) bool { return e.addresses[call].hostAlone && !e.addresses[call].portAlone }
+	first := slices.DeleteFunc(slices.Clone(calls), func(call plan.Call) bool { return !needsDeclared(call) })
+	for _, call := range append(first, slices.DeleteFunc(calls, needsDeclared)...) {
+		use, referenced := e.addresses[call]
+		callee, number := e.plan.Component(call.Component), e.declaredPort(call).Number
+		mayUseDeclared := !referenced || use.hostAlone || slices.Contains(e.unit.Component.Calls, callee.Name)
+		if mayUseDeclared && owners[number] == "" {
+			forward(call, number)
+		}
+		switch {
+		case owners[number] == callee.Name:
+			c.LoopbackNames = append(c.LoopbackNames, namesInCluster(callee)...)
+		case needsDeclared(call):
+			e.fail(fmt.Errorf("it is given the host of %s and not its port, and here port %d leads to %s; "+
+				"give it ((apps.%[1]s.port)) too", callee.Name, number, owners[number]))
+		}
+	}
+}
+
+// namesInCluster lists the names under which a component may have been entered in an app's own settings.
+func namesInCluster(c *plan.Component) []string {
+	service := cmp.Or(c.Service, &plan.Service{Name: c.Name}).Name + "." + c.Namespace
+	return []string{service, service + ".svc", service + ".svc.cluster.local"}
+}

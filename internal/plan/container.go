@@ -1,0 +1,33 @@
+package plan
+
+import "path"
+
+// What croft adds to a container has the same paths on both targets.
+const (
+	// FilesFolder holds a workload's files that have bare names.
+	FilesFolder = "/etc/croft/files"
+	// AuthorityFile holds the private CA, for a workload that calls the platform's routes.
+	AuthorityFile = "/etc/croft/ca.crt"
+)
+
+// AuthorityVariables name [AuthorityFile]. Go and OpenSSL go on reading their folder of public authorities, and Node
+// adds to its own.
+var AuthorityVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"}
+
+// ContainerPath returns the path at which a container sees the file with a name.
+func ContainerPath(name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return path.Join(FilesFolder, name)
+}
+
+// SignInCall returns the port of the ingress through which an app with its own OIDC client calls the identity provider.
+func (g *Graph) SignInCall(c *Component) (Call, bool) {
+	provider := g.Performer(IdentityProvider)
+	if !c.App || c.Client == nil || provider == nil {
+		return Call{}, false
+	}
+	ingress := g.Performer(provider.Route.Exposure.Ingress())
+	return Call{ingress.Name, ingress.Ports[0].Name}, true
+}
