@@ -27,6 +27,8 @@ const (
 	transcript
 	shellParsed
 	fragment
+	// imageFragment is rendered, but never run, since up would pull its images.
+	imageFragment
 	platformFile
 	fleetFile
 	jsonParsed
@@ -40,6 +42,7 @@ var kinds = map[string]kind{
 	"console":        transcript,
 	"sh":             shellParsed,
 	"yaml":           fragment,
+	"yaml image":     imageFragment,
 	"yaml platform/": platformFile,
 	"yaml fleet/":    fleetFile,
 	"json":           jsonParsed,

@@ -16,7 +16,7 @@ import (
 func TestYAMLRenders(t *testing.T) {
 	t.Parallel()
 	for _, p := range readPages(t) {
-		if !p.has(fragment, platformFile) {
+		if !p.has(fragment, imageFragment, platformFile) {
 			continue
 		}
 		t.Run(path.Base(p.path), func(t *testing.T) {
@@ -25,7 +25,7 @@ func TestYAMLRenders(t *testing.T) {
 			must(t, err)
 			for _, b := range p.blocks {
 				switch b.kind {
-				case fragment:
+				case fragment, imageFragment:
 					r.addTo("platform", b)
 				case platformFile:
 					r.write(b.file, b.text)

@@ -26,13 +26,13 @@ func (s State) Exec(ctx context.Context, name string, command []string) (code in
 		return 0, err
 	}
 	if p.Container != nil {
-		return s.execInContainer(ctx, name, command)
+		return s.execInContainer(ctx, *p.Container, command)
 	}
 	return 0, become(p, command)
 }
 
-func (s State) execInContainer(ctx context.Context, name string, words []string) (int, error) {
-	command := podman.Command{Container: name, Words: words}
+func (s State) execInContainer(ctx context.Context, container podman.Container, words []string) (int, error) {
+	command := podman.Command{Container: container, Words: words}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		command.Terminal = cmp.Or(os.Getenv("TERM"), "xterm")
 	}

@@ -85,7 +85,7 @@ func (c Client) Run(container Container, output *os.File) (*Process, error) {
 	return c.start(request{Run: &container}, output)
 }
 
-// Exec starts a command in a running container.
+// Exec starts a command in a container, or in one like it if that is not running.
 func (c Client) Exec(command Command, stdin, stdout, stderr *os.File) (*Process, error) {
 	return c.start(request{Exec: &command}, stdin, stdout, stderr)
 }

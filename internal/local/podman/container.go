@@ -89,16 +89,23 @@ const (
 	pastaPID      = "pasta.pid"
 )
 
-func filePath(folder string, index int) string {
-	return filepath.Join(folder, "file-"+strconv.Itoa(index))
+// home is the engine's own folder. It lies in a file system that the engine mounts over /dev/shm, which every machine
+// has. What is there never reaches a disk, and has paths that the files in settings/ can spell out.
+const home = "/dev/shm/croft"
+
+func (c Container) folder() string { return filepath.Join(home, "containers", c.Name) }
+
+func (c Container) filePath(index int) string {
+	return filepath.Join(c.folder(), "file-"+strconv.Itoa(index))
 }
 
 // arguments returns Podman's arguments for starting c. They hold no variable's value and no file's content.
-func (c Container) arguments(folder string) []string {
+func (c Container) arguments(options []string) []string {
+	folder := c.folder()
 	args := []string{
-		"run", "--detach", "--name", c.Name, "--hostname", c.Name, "--pull", "never",
+		"run", "--name", c.Name, "--pull", "never",
 		"--pidfile", filepath.Join(folder, programPID),
-		"--network", "pasta:" + strings.Join(c.pastaOptions(folder), ","),
+		"--network", "pasta:" + strings.Join(c.pastaOptions(), ","),
 		"--env-file", filepath.Join(folder, variablesFile),
 		// A cluster does none of these either.
 		"--no-healthcheck", "--image-volume", "ignore", "--passwd=false", "--systemd", "false",
@@ -123,7 +130,7 @@ func (c Container) arguments(folder string) []string {
 	}
 	mounts := slices.Clone(c.Mounts)
 	for i, file := range c.Files {
-		mounts = append(mounts, Mount{Folder: filePath(folder, i), Path: file.Path, ReadOnly: true})
+		mounts = append(mounts, Mount{Folder: c.filePath(i), Path: file.Path, ReadOnly: true})
 	}
 	for _, mount := range mounts {
 		args = append(args, "--mount", mount.option())
@@ -132,7 +139,7 @@ func (c Container) arguments(folder string) []string {
 		entrypoint, _ := json.Marshal(c.Entrypoint) // strings always encode
 		args = append(args, "--entrypoint", string(entrypoint))
 	}
-	return slices.Concat(args, []string{"--", c.Image}, c.Args)
+	return slices.Concat(args, options, []string{"--", c.Image}, c.Args)
 }
 
 // option returns the value of Podman's --mount, which is one record of comma-separated values.
@@ -143,9 +150,9 @@ func (m Mount) option() string {
 	return strings.TrimSuffix(record.String(), "\n")
 }
 
-func (c Container) pastaOptions(folder string) []string {
+func (c Container) pastaOptions() []string {
 	options := []string{
-		"--pid", filepath.Join(folder, pastaPID),
+		"--pid", filepath.Join(c.folder(), pastaPID),
 		// Podman would give the container an address that leads to all of the machine's ports.
 		"--map-guest-addr", "none",
 		"--host-lo-to-ns-lo",

@@ -32,9 +32,9 @@ type request struct {
 	Load, Remove string
 }
 
-// A Command is to be run in a running container.
+// A Command is to be run in a container.
 type Command struct {
-	Container string
+	Container Container
 	Words     []string
 	// Terminal is the value of TERM if the command is to have a terminal.
 	Terminal string

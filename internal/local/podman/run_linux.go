@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -15,31 +16,42 @@ import (
 
 var errNoNetwork = errors.New("lost its network, because pasta ended")
 
+// prepare returns the Podman command that starts a container, after making all that it needs. cleanUp returns once
+// nothing of the container is left.
+func (s *server) prepare(c Container, options ...string) (cmd *exec.Cmd, r *relays, cleanUp func(), err error) {
+	if err = errors.Join(c.writeFiles(), c.giveVolumes()); err == nil {
+		r, err = openRelays(&c)
+	}
+	if err != nil {
+		return nil, nil, nil, errors.Join(err, os.RemoveAll(c.folder()))
+	}
+	cmd = s.command(c.arguments(options)...)
+	_, passed := c.variables()
+	cmd.Env = slices.Concat(passed, s.env)
+	return cmd, r, func() {
+		// If these fail, the next start says why.
+		_, _ = s.podman("rm", "--force", "--ignore", "--time", "0", c.Name)
+		_ = os.RemoveAll(c.folder())
+		r.close()
+	}, nil
+}
+
 // run runs a container, and returns its exit code once nothing of it is left.
 func (s *server) run(conn connection, c Container, output *os.File) (int, error) {
-	folder := filepath.Join(home, "containers", c.Name)
-	defer os.RemoveAll(folder)
-	if err := errors.Join(c.writeFiles(folder), c.giveVolumes()); err != nil {
-		return 0, err
-	}
-	relays, err := openRelays(&c)
-	if err != nil {
-		return 0, err
-	}
-	defer relays.close()
 	pipe, finishOutput, err := relayOutput(output)
 	if err != nil {
 		return 0, err
 	}
 	defer finishOutput()
-
 	// The container is detached, and prints straight to the pipe, because a Podman that stayed would double its cost.
-	cmd := s.command(c.arguments(folder)...)
-	_, passed := c.variables()
-	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(passed, s.env), pipe, pipe
+	cmd, relays, cleanUp, err := s.prepare(c, "--detach", "--hostname", c.Name)
+	if err != nil {
+		return 0, err
+	}
+	defer cleanUp()
+	cmd.Stdout, cmd.Stderr = pipe, pipe
 	err = cmd.Run()
-	defer s.podman("rm", "--force", "--ignore", "--time", "0", c.Name) //nolint:errcheck // the next start would say why
-	pasta, pastaErr := openHandle(filepath.Join(folder, pastaPID))
+	pasta, pastaErr := openHandle(filepath.Join(c.folder(), pastaPID))
 	if pastaErr == nil {
 		// Left alone, it would hold the ports for a moment longer than the container lasts.
 		defer kill(pasta)
@@ -48,7 +60,7 @@ func (s *server) run(conn connection, c Container, output *os.File) (int, error)
 		return 0, errors.New("could not be started")
 	}
 
-	program, err := openHandle(filepath.Join(folder, programPID))
+	program, err := openHandle(filepath.Join(c.folder(), programPID))
 	switch {
 	case errors.Is(err, syscall.ESRCH):
 		_ = conn.out.Encode(reply{}) // it has started, and ended already
@@ -122,19 +134,19 @@ func (s *server) probe(p probe) error {
 }
 
 // writeFiles writes the container's variables and files. The files belong to its root, as they do in a cluster.
-func (c Container) writeFiles(folder string) error {
-	if err := os.MkdirAll(folder, 0o711); err != nil {
+func (c Container) writeFiles() error {
+	if err := os.MkdirAll(c.folder(), 0o711); err != nil {
 		return err
 	}
 	for i, file := range c.Files {
-		path := filePath(folder, i)
+		path := c.filePath(i)
 		err := errors.Join(os.WriteFile(path, file.Content, 0o644), os.Chown(path, c.IDs.First, c.IDs.First))
 		if err != nil {
 			return fmt.Errorf("write %s: %w", file.Path, err)
 		}
 	}
 	lines, _ := c.variables()
-	return os.WriteFile(filepath.Join(folder, variablesFile), []byte(strings.Join(lines, "\n")), 0o600)
+	return os.WriteFile(filepath.Join(c.folder(), variablesFile), []byte(strings.Join(lines, "\n")), 0o600)
 }
 
 // relayOutput returns a pipe that leads to output, and that any user may open again by name: many images link their

@@ -22,10 +22,7 @@ import (
 //go:embed settings
 var settingsFiles embed.FS
 
-// The engine mounts a file system of its own over /dev/shm, which every machine has. What it puts there never reaches
-// a disk, and has paths that the files in settings/ can spell out.
 const (
-	home           = "/dev/shm/croft"
 	installation   = home + "/podman"
 	store          = home + "/store"
 	settingsFolder = home + "/.config/containers"
@@ -171,26 +168,4 @@ func (s *server) podman(args ...string) (string, error) {
 		return "", fmt.Errorf("podman %s: %s", args[0], complaint)
 	}
 	return string(bytes.TrimSpace(output)), err
-}
-
-func (s *server) exec(conn connection, command Command, files []*os.File) (int, error) {
-	if s.program(command.Container) == nil {
-		return 0, fmt.Errorf("the container of %s is not running; see why with: croft status", command.Container)
-	}
-	args := []string{"exec", "--interactive"}
-	if command.Terminal != "" {
-		args = append(args, "--tty", "--env", "TERM="+command.Terminal)
-	}
-	cmd := s.command(append(append(args, command.Container), command.Words...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = files[0], files[1], files[2]
-	if err := cmd.Start(); err != nil {
-		return 0, err
-	}
-	_ = conn.out.Encode(reply{}) // if the client has gone, the command is ended below
-	go conn.forwardSignals(func(signal syscall.Signal) { _ = cmd.Process.Signal(signal) }, syscall.SIGTERM)
-	_ = cmd.Wait() // Podman has said why to the user
-	if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal()), nil
-	}
-	return cmd.ProcessState.ExitCode(), nil
 }

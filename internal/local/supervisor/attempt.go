@@ -166,6 +166,7 @@ func (s *Supervisor) makeFolders(top, dir string) error {
 
 // complaints match the lines that may say why a program failed, the likeliest first.
 var complaints = []*regexp.Regexp{
+	regexp.MustCompile(`^runc create failed`), // Podman's own error follows it, and says less
 	regexp.MustCompile(`(?i)\b(fatal|panic)\b`),
 	regexp.MustCompile(`(?i)\berr(or)?\b|(Error|Exception):`),
 	regexp.MustCompile(`(?i)\b(failed|cannot|unable)\b`),
