@@ -107,7 +107,7 @@ func (p *platform) valkey(variable, command string) string {
 func checkMiniflux(p *platform) {
 	p.Visitor().Expect(http.StatusFound, p.URL("reader"))
 	v := p.signIn("reader")
-	contains(p.TB, v.Expect(http.StatusOK, p.URL("reader")+"/unread").Body, "alice")
+	contains(p.TB, v.Expect(http.StatusOK, p.URL("reader")+"/settings").Body, `value="alice"`)
 	users := p.Croft("exec", "postgres", "psql", "reader", "-Atc", "SELECT username FROM users")
 	must(p.TB, differs("alice\n", users))
 }
