@@ -71,9 +71,9 @@ linters:
         check:
           files: [*all, "!**/internal/{check,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/check}]
-        # A target knows only the plan.
+        # A target knows only the plan. The scaffold's tests read the croft.yaml that its files are for.
         spec:
-          files: [*all, "!**/internal/{spec,platform,ops,cli}/**"]
+          files: [*all, "!**/internal/{spec,platform,ops,cli}/**", "!**/internal/tree/scaffold/*_test.go"]
           deny: [{pkg: github.com/croft/croft/internal/spec}]
         secrets:
           files: [*all, "!**/internal/{secrets,platform,local,tree,cluster,backup,ops}/**"]

@@ -146,6 +146,7 @@ func (g *Graph) resolveRead(c *Component, reader *Workload, r Reference) ([]Part
 			if err != nil {
 				return nil, err
 			}
+		default: // the rest mean the same to every reader
 		}
 	}
 	return parts, nil

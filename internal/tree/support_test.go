@@ -67,11 +67,11 @@ func (s *sample) render() (string, error) {
 	}
 	c := Cluster{Plan: p, Delivery: Sealed{}}
 	files, err := c.Files(unsealed{}, nil)
-	outcome := fmt.Sprintln(c.Secrets())
+	outcome := fmt.Appendln(nil, c.Secrets())
 	for _, file := range files {
-		outcome += fmt.Sprintln(file.Path, file.Inputs, string(file.Content))
+		outcome = fmt.Appendln(outcome, file.Path, file.Inputs, string(file.Content))
 	}
-	return outcome, err
+	return string(outcome), err
 }
 
 // honoured holds a change to each field that has to make a difference to what comes of the sample.

@@ -11,9 +11,6 @@ import (
 
 // warnOfOutsiders finds the users whom an app with a login of its own does not admit, and Dex does.
 func warnOfOutsiders(s *spec.Spec, report plan.Report) {
-	if s.Auth.Provider != spec.Dex {
-		return
-	}
 	for appName, app := range s.Apps {
 		if app.Login != plan.OIDCLogin {
 			continue

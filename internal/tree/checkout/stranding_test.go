@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// app returns a holding with volumes given as name=path.
+// app returns a data location with volumes given as name=path.
 func app(name, node string, volumes ...string) DataLocation {
 	h := DataLocation{Component: name, Node: node, Source: "example.org/wiki", Volumes: map[string]string{}}
 	for _, volume := range volumes {
