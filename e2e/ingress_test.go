@@ -90,7 +90,7 @@ func TestEverythingListensOnLoopbackOnly(t *testing.T) {
 	pids := p.PIDs()
 	pids["croft"] = p.Status().PID
 	for name, pid := range pids {
-		addresses := procfs.Listeners(pid)
+		addresses := procfs.AllListeners().Of(pid)
 		if len(addresses) == 0 {
 			t.Errorf("%s listens nowhere", name)
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -107,7 +108,7 @@ func (p *platform) valkey(variable, command string) string {
 func checkMiniflux(p *platform) {
 	p.Visitor().Expect(http.StatusFound, p.URL("reader"))
 	v := p.signIn("reader")
-	contains(p.TB, v.Expect(http.StatusOK, p.URL("reader")+"/settings").Body, `value="alice"`)
+	contains(p.TB, v.Expect(http.StatusOK, p.URL("reader")+"/unread").Body, "no unread entries")
 	users := p.Croft("exec", "postgres", "psql", "reader", "-Atc", "SELECT username FROM users")
 	must(p.TB, differs("alice\n", users))
 }
@@ -190,7 +191,9 @@ func checkRestore(p *platform) {
 	p.shell("web", "chown -R 0:0 /srv/*; rm /srv/uploads/photo; touch /srv/later")
 
 	before := p.PIDs()
-	p.Croft("backup", "drill")
+	if r := p.Try("", "backup", "drill"); r.Code != 0 {
+		p.TB.Errorf("the drill failed:\n%s%s", r.Stdout, r.Stderr)
+	}
 	must(p.TB, differs("later", notes.do("read", "/data/note", "")))
 	must(p.TB, differs(before, p.PIDs()))
 
@@ -269,19 +272,17 @@ func checkUpgrade(p *platform) {
 }
 
 func checkKilledCroft(p *platform) {
-	sockets := map[string]bool{}
+	var files []string
 	for _, pid := range p.processes() {
-		for _, file := range procfs.OpenFiles(pid) {
-			sockets[file] = true
-		}
+		files = append(files, procfs.OpenFiles(pid)...)
 	}
 	p.registry.stop()
 	p.killCroft()
 	// Another test's platform may take a port that is free, so this looks for the very sockets.
 	eventually(p.TB, "every port is closed", func() error {
-		for line := range strings.Lines(procfs.Read(os.Getpid(), "net/tcp")) {
-			if inode := strings.Fields(line)[9]; sockets["socket:["+inode+"]"] {
-				return errors.New(line)
+		for socket, address := range procfs.AllListeners() {
+			if slices.Contains(files, socket) {
+				return fmt.Errorf("%s still listens on %s", socket, address)
 			}
 		}
 		return nil

@@ -103,9 +103,10 @@ func (p *platform) expectReach(caller string, callees ...string) {
 // portOwners says whose each of the platform's ports is. A process may listen on more ports than status shows.
 func (p *platform) portOwners() map[int]string {
 	p.TB.Helper()
-	owners, components := map[int]string{}, p.Status().Components
+	owners := map[int]string{}
+	components, listeners := p.Status().Components, procfs.AllListeners()
 	for _, pid := range p.processes() {
-		ports, owner := listeningPorts(pid), procfs.CommandLine(pid)
+		ports, owner := listeningPorts(listeners, pid), procfs.CommandLine(pid)
 		for _, c := range components {
 			for _, port := range c.Ports {
 				if slices.Contains(ports, port) {
@@ -127,8 +128,10 @@ const (
 )
 
 func TestFullEveryPortIsOnLoopback(t *testing.T) {
-	for _, pid := range shared(t).processes() {
-		for _, address := range procfs.Listeners(pid) {
+	processes := shared(t).processes()
+	listeners := procfs.AllListeners()
+	for _, pid := range processes {
+		for _, address := range listeners.Of(pid) {
 			// /proc writes an IPv4 address in hexadecimal, with its first byte last.
 			if !regexp.MustCompile(`^[0-9A-F]{6}7F:`).MatchString(address) {
 				t.Errorf("%s listens on %s", procfs.CommandLine(pid), address)

@@ -170,9 +170,9 @@ func (a echoApp) sql(statement string) string {
 }
 
 // listeningPorts returns the TCP ports that a process listens on, in the tests' network.
-func listeningPorts(pid int) []int {
+func listeningPorts(listeners procfs.Listeners, pid int) []int {
 	var ports []int
-	for _, address := range procfs.Listeners(pid) {
+	for _, address := range listeners.Of(pid) {
 		_, hexadecimal, _ := strings.Cut(address, ":")
 		port, _ := strconv.ParseInt(hexadecimal, 16, 0)
 		ports = append(ports, int(port))
@@ -183,10 +183,10 @@ func listeningPorts(pid int) []int {
 // pasta returns the process that carries an app's traffic.
 func (p *platform) pasta(app string) int {
 	p.TB.Helper()
-	port := p.Component(app).Ports["http"]
+	port, listeners := p.Component(app).Ports["http"], procfs.AllListeners()
 	for _, pid := range procfs.Family(p.Status().PID) {
 		isPasta := strings.HasPrefix(procfs.Status(pid, "Name"), "pas") // pasta or passt, perhaps with a suffix
-		if isPasta && slices.Contains(listeningPorts(pid), port) {
+		if isPasta && slices.Contains(listeningPorts(listeners, pid), port) {
 			return pid
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -101,19 +100,31 @@ func AllGone(pids []int) error {
 	return nil
 }
 
-// Listeners returns the TCP addresses that a process listens on in the caller's network, as /proc writes them.
-func Listeners(pid int) []string {
+// Listeners holds the addresses of listening TCP sockets, as /proc writes them, by the names that OpenFiles gives.
+type Listeners map[string]string
+
+// AllListeners returns the listeners in the caller's network.
+func AllListeners() Listeners {
 	const listening = "0A"
-	files := OpenFiles(pid)
-	var addresses []string
+	listeners := Listeners{}
 	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
 		content, _ := os.ReadFile(table) // a machine may have no IPv6
 		for line := range strings.Lines(string(content)) {
 			fields := strings.Fields(line)
-			address, state, inode := fields[1], fields[3], fields[9]
-			if state == listening && slices.Contains(files, "socket:["+inode+"]") {
-				addresses = append(addresses, address)
+			if address, state, inode := fields[1], fields[3], fields[9]; state == listening {
+				listeners["socket:["+inode+"]"] = address
 			}
+		}
+	}
+	return listeners
+}
+
+// Of returns the addresses that a process listens on.
+func (l Listeners) Of(pid int) []string {
+	var addresses []string
+	for _, file := range OpenFiles(pid) {
+		if address, listens := l[file]; listens {
+			addresses = append(addresses, address)
 		}
 	}
 	return addresses
