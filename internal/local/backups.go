@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -85,11 +86,20 @@ func (b *Backups) run(
 	if err := b.start(cmd, block); err != nil {
 		return err
 	}
-	if err := cmd.Wait(); err != nil {
-		return fmt.Errorf("%s (%w)", strings.TrimSpace(stderr.String()), err)
+	err := cmd.Wait()
+	if err == nil {
+		return nil
 	}
-	return nil
+	complaint := strings.TrimSpace(stderr.String())
+	if block != nil && unknownOwner.MatchString(complaint) {
+		return fmt.Errorf("%s (%w); the snapshot has an owner that the app has no id for: "+
+			"find it with restic ls --long, name it in a variable of the app whose name ends in UID, "+
+			"and run croft up first", complaint, err)
+	}
+	return fmt.Errorf("%s (%w)", complaint, err)
 }
+
+var unknownOwner = regexp.MustCompile(`lchown .*: invalid argument`)
 
 func (b *Backups) start(cmd *exec.Cmd, block *podman.Block) error {
 	if block == nil {

@@ -85,7 +85,11 @@ func (s State) Serve(ctx context.Context) error {
 		return err
 	}
 	defer processes.Close()
-	if err := errors.Join(removeAll(s.path(scratchDir)), makeFolder(s.path(scratchDir), 0o711)); err != nil {
+	// What a container left cannot be removed once the machine has lost the means to run one, and harms nothing else.
+	if err := removeAll(s.path(scratchDir)); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	if err := makeFolder(s.path(scratchDir), 0o711); err != nil {
 		return err
 	}
 	control, err := s.listen()

@@ -1,9 +1,12 @@
 package local
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,10 +21,36 @@ type idBlocks map[string]podman.Block
 
 func (s State) idBlocks() (idBlocks, error) {
 	blocks := idBlocks{}
-	if err := s.readJSON(idsFile, &blocks); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	content, err := os.ReadFile(s.path(idsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return blocks, nil
+	} else if err != nil {
 		return nil, err
 	}
+	if err := json.Unmarshal(content, &blocks); err != nil || blocks == nil {
+		return nil, fmt.Errorf("%s is damaged, and only it says who owns the files in the containers' volumes; "+
+			"put back a copy, or delete it, and croft says which volumes have to be restored", s.path(idsFile))
+	}
 	return blocks, nil
+}
+
+// checkNeverLent fails if a container has used one of the app's volumes. With new ids, the app would lose the owners of
+// its files.
+func (m *machine) checkNeverLent(unit plan.Unit) error {
+	for _, volume := range unit.Volumes {
+		folder := m.state.path(dataDir, unit.Name, volume.Name)
+		info, err := os.Stat(folder)
+		if err != nil {
+			continue
+		}
+		lentByUser := os.Geteuid() != 0 && ownerOf(info) != os.Geteuid()
+		if lentByUser || podman.LentByRoot(ownerOf(info)) {
+			return fmt.Errorf("the owners of the files in %s are missing from %s; put back a copy of that file, "+
+				"or rename the folder, run %s up, and restore the app from a backup",
+				folder, m.state.path(idsFile), m.platform.Croft)
+		}
+	}
+	return nil
 }
 
 // assignIDs gives each app with an image its block, even if the image cannot be had, so that a restore has owners to
@@ -38,16 +67,19 @@ func (m *machine) assignIDs() (err error) {
 	for _, unit := range m.wanted.Units {
 		for _, w := range unit.Workloads {
 			if isContainer(&w) && m.blockErrors[unit.Name] == nil {
-				m.blockErrors[unit.Name] = m.assignBlock(ids, unit.Name, w)
+				m.blockErrors[unit.Name] = m.assignBlock(ids, unit, w)
 			}
 		}
 	}
 	return m.state.writeJSON(idsFile, m.blocks)
 }
 
-func (m *machine) assignBlock(ids podman.IDs, app string, w plan.Workload) (err error) {
-	block, assigned := m.blocks[app]
+func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) (err error) {
+	block, assigned := m.blocks[unit.Name]
 	if !assigned {
+		if err := m.checkNeverLent(unit); err != nil {
+			return err
+		}
 		if block, err = ids.NewBlock(slices.Collect(maps.Values(m.blocks))); err != nil {
 			return err
 		}
@@ -60,7 +92,7 @@ func (m *machine) assignBlock(ids podman.IDs, app string, w plan.Workload) (err 
 		return err
 	}
 	block.IncludeIfRoom(image.Accounts...)
-	m.blocks[app] = block
+	m.blocks[unit.Name] = block
 	return nil
 }
 

@@ -119,6 +119,15 @@ func (m *machine) downloadImages(ctx context.Context, display *programs.Display)
 
 // unpackImages starts the engine if any image can run, and has it unpack the downloads.
 func (m *machine) unpackImages(ctx context.Context, display *programs.Display) error {
+	for _, image := range m.images {
+		if image.download == nil || image.err == nil {
+			continue
+		}
+		// Another croft may have pulled the same image, and removed the folder that both were filling.
+		if stored, found := m.state.imageStore(m.account).Find(image.locked); found {
+			image.Image, image.err = stored, nil
+		}
+	}
 	hasFailed := func(name string) bool { return m.images[name].err != nil }
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.images)), hasFailed)
 	if len(names) == 0 {
@@ -131,7 +140,7 @@ func (m *machine) unpackImages(ctx context.Context, display *programs.Display) e
 		if image.download == nil {
 			continue
 		}
-		if image.err == nil {
+		if image.err == nil && image.ID == "" {
 			display.Report(programs.Event{Program: name, Phase: programs.Unpacking})
 			image.Image, image.err = m.state.imageStore(m.account).Load(ctx, m.state.engine(), *image.download)
 		}

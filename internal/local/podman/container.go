@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -103,7 +104,7 @@ func (c Container) filePath(index int) string {
 func (c Container) arguments(options []string) []string {
 	folder := c.folder()
 	args := []string{
-		"run", "--name", c.Name, "--pull", "never",
+		"run", "--name", c.Name, "--hostname", c.Name, "--pull", "never",
 		"--pidfile", filepath.Join(folder, programPID),
 		"--network", "pasta:" + strings.Join(c.pastaOptions(), ","),
 		"--env-file", filepath.Join(folder, variablesFile),
@@ -124,6 +125,12 @@ func (c Container) arguments(options []string) []string {
 	}
 	if c.Unprivileged {
 		args = append(args, "--cap-drop", "all", "--security-opt", "no-new-privileges")
+	}
+	// The ingress arrives on loopback, where a program that listens at its hostname would otherwise not be.
+	args = append(args, "--add-host", c.Name+":0.0.0.0")
+	if _, err := os.Stat("/proc/sys/net/ipv6"); err == nil {
+		// pasta would accept a call to ::1 and then find nothing on the machine, so that curl never tried 127.0.0.1.
+		args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=1")
 	}
 	for _, name := range c.LoopbackNames {
 		args = append(args, "--add-host", name+":127.0.0.1")

@@ -58,17 +58,15 @@ func (e *Engine) Start(settings Settings) error {
 	return e.Revive()
 }
 
-// Revive starts the engine again if it has died.
+// Revive starts the engine again if it has died, or if something that tidies /tmp has taken its socket.
 func (e *Engine) Revive() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.lifeline != nil {
-		select {
-		case <-e.ended:
-			e.stop()
-		default:
+		if _, err := e.ask(context.Background(), request{}); err == nil {
 			return nil
 		}
+		e.stop()
 	}
 	if err := e.start(); err != nil {
 		return fmt.Errorf("start the container engine: %w", err)

@@ -21,8 +21,8 @@ func (s *server) exec(conn connection, command Command, files []*os.File) (int, 
 	}
 
 	c = c.Step(command.Words)
-	options = append(options, "--hostname", c.Name, "--log-driver", "none")
-	c.Name += "_" + rand.Text()
+	options = append(options, "--log-driver", "none")
+	c.Name += "." + rand.Text()[:8]
 	cmd, _, cleanUp, err := s.prepare(c, options...)
 	if err != nil {
 		return 0, err

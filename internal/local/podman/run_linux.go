@@ -44,7 +44,7 @@ func (s *server) run(conn connection, c Container, output *os.File) (int, error)
 	}
 	defer finishOutput()
 	// The container is detached, and prints straight to the pipe, because a Podman that stayed would double its cost.
-	cmd, relays, cleanUp, err := s.prepare(c, "--detach", "--hostname", c.Name)
+	cmd, relays, cleanUp, err := s.prepare(c, "--detach")
 	if err != nil {
 		return 0, err
 	}
