@@ -41,7 +41,7 @@ linters:
       #   ops
       #   platform, local, tree, cluster, backup, check
       #   spec, secrets, programs, fluxbuild
-      #   kube
+      #   kube, backuplayout
       #   plan
       #   health
       # Each rule is named for a package, and denies it to all of internal/ but the folders after the "!". A package
@@ -67,7 +67,7 @@ linters:
           deny: [{pkg: github.com/croft/croft/internal/cluster}]
         backup:
           files: [*all, "!**/internal/{backup,ops}/**"]
-          deny: [{pkg: github.com/croft/croft/internal/backup}]
+          deny: [{pkg: github.com/croft/croft/internal/backup$}]
         check:
           files: [*all, "!**/internal/{check,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/check}]
@@ -93,8 +93,13 @@ linters:
         kube:
           files: [*all, "!**/internal/{kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/kube}]
+        backuplayout:
+          files: [*all, "!**/internal/{backuplayout,platform,local,tree,cluster,backup,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/backuplayout}]
         plan:
-          files: [*all, "!**/internal/{plan,kube,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"]
+          files:
+            - *all
+            - "!**/internal/{plan,kube,backuplayout,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"
           deny: [{pkg: github.com/croft/croft/internal/plan}]
         health:
           files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]

@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/croft/croft/e2e/lab"
-	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/kube"
 )
 
 // A grafana asks what Grafana would, from its pod, of the data sources in its release.
@@ -188,7 +188,7 @@ func (p *platform) checkQueries(t *testing.T) {
 	t.Helper()
 	g := p.grafana(t)
 	_, err := p.Gate.Run(t.Context(), "sh", "-ec", `mkdir -p "$1"; echo 198.51.100.7 >/run/address; bash "$0" "$1" file:///run/address`,
-		filepath.Join(p.checkout, "hosts/gate/egress.sh"), plan.Textfiles)
+		filepath.Join(p.checkout, "hosts/gate/egress.sh"), kube.Textfiles)
 	must(t, errors.Join(err, p.try(t.Context(), "backup", "now", "ledger").shows(0)))
 
 	var targets []target

@@ -26,7 +26,6 @@ import (
 	"github.com/croft/croft/e2e/lab"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/ops/repo"
-	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/tree/checkout"
 )
 
@@ -269,7 +268,7 @@ const portStart = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 
 func (m *machine) checkIngress(l *lab.Lab) {
 	m.await("systemctl is-active k3s-agent && systemctl is-active fail2ban && grep -x agent /run/k3s-guarded && grep -x 443 " + portStart)
-	m.await(`grep -xF 'croft_egress_ip_info{ip="198.51.100.7"} 1' ` + plan.Textfiles + "/croft-egress.prom")
+	m.await(`grep -xF 'croft_egress_ip_info{ip="198.51.100.7"} 1' ` + kube.Textfiles + "/croft-egress.prom")
 	m.run("systemctl show croft-egress.timer --property=TimersMonotonic | grep OnUnitActiveUSec")
 	reached := map[string]*lab.Host{m.Public + ":443": l.Outsider, m.Mesh + ":10250": l.Workstation}
 	for _, address := range slices.Sorted(maps.Keys(reached)) {

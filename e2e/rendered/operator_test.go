@@ -40,23 +40,23 @@ func synced(t tester, source string, chosen secrets.Values) project {
 	t.Helper()
 	c, err := planned(source)
 	check(t, err)
-	filings, err := repo.Repository{Cluster: c}.Filings()
+	storedSecrets, err := repo.Repository{Cluster: c}.StoredSecrets()
 	check(t, err)
 	p := project{}
-	for _, filing := range filings {
-		value, given := chosen[filing.Secret.Name]
+	for _, storedSecret := range storedSecrets {
+		value, given := chosen[storedSecret.Secret.Name]
 		if !given {
-			value = madeUp(filing.Secret.Name)
+			value = madeUp(storedSecret.Secret.Name)
 		}
 		value = infisical.Encode(value)
 		stored := strings.Trim(value, " \t\r\n\u00a0\u2028\ufeff")
 		if strings.HasSuffix(value, "\n") {
 			stored += "\n"
 		}
-		if p[filing.Folder] == nil {
-			p[filing.Folder] = map[string]string{}
+		if p[storedSecret.Folder] == nil {
+			p[storedSecret.Folder] = map[string]string{}
 		}
-		p[filing.Folder][filing.Key] = infisicalReference.ReplaceAllString(stored, "")
+		p[storedSecret.Folder][storedSecret.Key] = infisicalReference.ReplaceAllString(stored, "")
 	}
 	return p
 }

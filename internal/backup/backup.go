@@ -72,7 +72,7 @@ func Parts(g *plan.Graph, name string) (parts []Part, err error) {
 		if c.Database != nil {
 			own = append(own, Part{c.Name, ""})
 		}
-		for _, volume := range c.Kept() {
+		for _, volume := range c.BackedUpVolumes() {
 			own = append(own, Part{c.Name, volume.Name})
 		}
 		if own != nil {

@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/backuplayout"
 )
 
 //go:embed exchange.sql
@@ -25,7 +25,7 @@ const (
 
 // scratchDatabase is at most 63 bytes long, which is PostgreSQL's limit.
 func (b Backups) scratchDatabase(age, stamp string, p Part) string {
-	return plan.ScratchDatabases + age + "_" + stamp + "_" + b.database(p)
+	return backuplayout.ScratchDatabases + age + "_" + stamp + "_" + b.database(p)
 }
 
 func (b Backups) database(p Part) string { return b.Graph.Component(p.Component).DatabaseName() }
@@ -47,12 +47,12 @@ func (b Backups) query(ctx context.Context, script string, variables ...string) 
 }
 
 func (b Backups) databases(ctx context.Context, age string) ([]string, error) {
-	return b.query(ctx, "SELECT datname FROM pg_database WHERE starts_with(datname, :'prefix') ORDER BY 1", "prefix="+plan.ScratchDatabases+age+"_")
+	return b.query(ctx, "SELECT datname FROM pg_database WHERE starts_with(datname, :'prefix') ORDER BY 1", "prefix="+backuplayout.ScratchDatabases+age+"_")
 }
 
 func (b Backups) dropDatabases(ctx context.Context, age string) error {
 	_, err := b.query(ctx, `SELECT format('DROP DATABASE %I WITH (FORCE)', datname) FROM pg_database WHERE starts_with(datname, :'prefix') \gexec`,
-		"prefix="+plan.ScratchDatabases+age+"_")
+		"prefix="+backuplayout.ScratchDatabases+age+"_")
 	return err
 }
 
@@ -68,7 +68,7 @@ func (b Backups) loadDatabases(ctx context.Context, from Snapshot, parts []Part,
 	source, sink := io.Pipe()
 	defer source.Close()
 	go func() {
-		sink.CloseWithError(b.Target.Run(ctx, b.server(), sink, restic("dump", from.ID, b.server().DumpPath())...))
+		sink.CloseWithError(b.Target.Run(ctx, b.server(), sink, restic("dump", from.ID, backuplayout.DumpPath(b.server()))...))
 	}()
 
 	d, err := openDump(source)

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/kube"
 )
 
@@ -47,7 +48,7 @@ func (s Snapshot) name() string { return path.Base(strings.Join(s.Paths, " ")) }
 func (b Backups) holds(s Snapshot, part Part) bool {
 	c := b.snapshotOwner(part)
 	if part.Volume == "" {
-		return s.Namespace == c.Namespace && "/"+s.name() == c.DumpPath()
+		return s.Namespace == c.Namespace && "/"+s.name() == backuplayout.DumpPath(c)
 	}
 	byClaim := s.name() == kube.ClaimName(c, b.volume(part))
 	byOwnName := s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume

@@ -18,7 +18,7 @@ type violation struct {
 	schema.Violation
 	object *fluxbuild.Object
 	// retyped is set if substitution changed the value's type, and leftover if it still holds a placeholder.
-	retyped  *fluxbuild.Mishap
+	retyped  *fluxbuild.SubstitutionIssue
 	leftover bool
 }
 
@@ -37,8 +37,8 @@ func (p *Pass) validate() []violation {
 			}
 			v := violation{Violation: f, object: o}
 			v.leftover = !o.Substituted && f.Kind != schema.UnknownField && strings.Contains(f.At.Text(), "${")
-			if i := indexOfMishap(o, fluxbuild.Retyped, f.At); i >= 0 {
-				v.retyped = &o.Mishaps[i]
+			if i := indexOfIssue(o, fluxbuild.Retyped, f.At); i >= 0 {
+				v.retyped = &o.SubstitutionIssues[i]
 			}
 			all = append(all, v)
 		}
@@ -46,9 +46,9 @@ func (p *Pass) validate() []violation {
 	return all
 }
 
-// indexOfMishap finds an object's first mishap of some kind in a field, or returns -1.
-func indexOfMishap(o *fluxbuild.Object, kind fluxbuild.MishapKind, field fluxbuild.Value) int {
-	return slices.IndexFunc(o.Mishaps, func(m fluxbuild.Mishap) bool {
+// indexOfIssue finds an object's first issue of some kind in a field, or returns -1.
+func indexOfIssue(o *fluxbuild.Object, kind fluxbuild.SubstitutionIssueKind, field fluxbuild.Value) int {
+	return slices.IndexFunc(o.SubstitutionIssues, func(m fluxbuild.SubstitutionIssue) bool {
 		return m.Kind == kind && m.At.Path() == field.Path()
 	})
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -12,11 +13,13 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
-// mishaps yields those of one kind in the cluster, each with its object.
-func (p *Pass) mishaps(kind fluxbuild.MishapKind) func(yield func(*fluxbuild.Object, fluxbuild.Mishap) bool) {
-	return func(yield func(*fluxbuild.Object, fluxbuild.Mishap) bool) {
+// substitutionIssues yields those of one kind in the cluster, each with its object.
+func (p *Pass) substitutionIssues(
+	kind fluxbuild.SubstitutionIssueKind,
+) iter.Seq2[*fluxbuild.Object, fluxbuild.SubstitutionIssue] {
+	return func(yield func(*fluxbuild.Object, fluxbuild.SubstitutionIssue) bool) {
 		for _, o := range p.Objects {
-			for _, m := range o.Mishaps {
+			for _, m := range o.SubstitutionIssues {
 				if m.Kind == kind && !yield(o, m) {
 					return
 				}
@@ -44,7 +47,7 @@ func runSubstitutionUndefined(p *Pass) {
 	if !p.Strict {
 		severity, outcome = Warning, "so it is blanked, and from Flux 2.9 the build fails"
 	}
-	for o, m := range p.mishaps(fluxbuild.Undefined) {
+	for o, m := range p.substitutionIssues(fluxbuild.Undefined) {
 		var hint string
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
@@ -64,7 +67,7 @@ ${{ x }} and ${a-b} all fail the build, whatever the variables are.
 It is an error. It is a warning if every source of variables is optional and none is in git, since Flux substitutes
 nothing when it has no variables.`,
 	Run: func(p *Pass) {
-		for o, m := range p.mishaps(fluxbuild.Unparsable) {
+		for o, m := range p.substitutionIssues(fluxbuild.Unparsable) {
 			p.Report(errorUnless(!o.Owner.Variables.Certain), m.At, "Double the dollar sign, "+exemption,
 				"Flux cannot parse %s: %s", placeholderText(m), m.Detail)
 		}
@@ -72,7 +75,7 @@ nothing when it has no variables.`,
 }
 
 // placeholderText is safe to print: in a Secret, what follows ${ may be part of a password.
-func placeholderText(m fluxbuild.Mishap) string {
+func placeholderText(m fluxbuild.SubstitutionIssue) string {
 	const limit = 60
 	if m.At.InSecret() || len(m.Text) > limit {
 		return "the placeholder in " + m.At.Path()
@@ -97,16 +100,16 @@ const keepString = `Put the quotes inside the variable's value, as in '"8080"', 
 func runSubstitutionType(p *Pass) {
 	for _, v := range p.violations() {
 		// Where the variable is undefined, that is the mistake.
-		if v.retyped != nil && indexOfMishap(v.object, fluxbuild.Undefined, v.At) < 0 {
+		if v.retyped != nil && indexOfIssue(v.object, fluxbuild.Undefined, v.At) < 0 {
 			p.Report(errorUnless(mayBeOverridden(v.object, *v.retyped)), v.retyped.At, keepString,
 				"%s: after %s is substituted, %s %s", v.object.ID, placeholderText(*v.retyped), v.At.Path(), v.Message)
 		}
 	}
-	for o, m := range p.mishaps(fluxbuild.BreaksYAML) {
+	for o, m := range p.substitutionIssues(fluxbuild.BreaksYAML) {
 		p.Report(errorUnless(mayBeOverridden(o, m)), m.At, keepString,
 			"%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
 	}
-	for o, m := range p.mishaps(fluxbuild.Retyped) {
+	for o, m := range p.substitutionIssues(fluxbuild.Retyped) {
 		scalar := m.Result.Text() != ""
 		if o.Type != fluxbuild.HelmReleaseType || !strings.HasPrefix(m.At.Path(), "spec.values.") || !scalar {
 			continue
@@ -124,7 +127,7 @@ func runSubstitutionType(p *Pass) {
 }
 
 // mayBeOverridden reports whether a source that cannot be read comes after the one with a placeholder's variable.
-func mayBeOverridden(o *fluxbuild.Object, m fluxbuild.Mishap) bool {
+func mayBeOverridden(o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) bool {
 	return slices.ContainsFunc(fluxbuild.Placeholders(m.Text), func(p fluxbuild.Placeholder) bool {
 		return slices.ContainsFunc(p.Names, func(name string) bool { return o.Owner.Variables.Unsure[name] })
 	})
@@ -220,7 +223,7 @@ two. A single dollar sign needs no escape, unless a brace follows.`,
 }
 
 func runSubstitutionDollarCollapse(p *Pass) {
-	for o, m := range p.mishaps(fluxbuild.Collapsed) {
+	for o, m := range p.substitutionIssues(fluxbuild.Collapsed) {
 		text := m.At.Text()
 		// Next to another dollar sign, it is part of an escaped run.
 		inRun := strings.HasSuffix(text[:m.Offset], "$")

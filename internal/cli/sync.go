@@ -35,9 +35,9 @@ func runSecretsSync(cmd *cobra.Command, options ops.SyncOptions) error {
 	out := cmd.OutOrStdout()
 	result, err := projectOf(cmd).SyncSecrets(cmd.Context(), options)
 	printSurvey(out, result.Survey)
-	if result.Split != nil {
+	if result.CopiesDiffer != nil {
 		// Main would cut this down to one word after an interrupt.
-		fmt.Fprintln(cmd.ErrOrStderr(), "croft:", result.Split)
+		fmt.Fprintln(cmd.ErrOrStderr(), "croft:", result.CopiesDiffer)
 	}
 	switch {
 	case err != nil:

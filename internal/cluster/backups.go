@@ -92,7 +92,7 @@ func (b *BackupTarget) Postgres(ctx context.Context, stdin io.Reader, stdout io.
 // Run runs a command in a helper that has c's volumes.
 func (b *BackupTarget) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
 	var parents []string
-	for _, volume := range c.Kept() {
+	for _, volume := range c.BackedUpVolumes() {
 		folder, err := b.Folder(ctx, c, volume)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

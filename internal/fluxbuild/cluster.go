@@ -163,7 +163,8 @@ func cleanPath(name string) string { return path.Join(".", path.Clean("/"+name))
 func (r round) converged(strict bool) bool {
 	r.earlier, r.guessed = r.Index, map[ID]bool{}
 	return !slices.ContainsFunc(r.Kustomizations, func(k *Kustomization) bool {
-		if strict != r.Strict && slices.ContainsFunc(k.Objects, func(o *Object) bool { return len(o.Mishaps) > 0 }) {
+		hasIssues := func(o *Object) bool { return len(o.SubstitutionIssues) > 0 }
+		if strict != r.Strict && slices.ContainsFunc(k.Objects, hasIssues) {
 			return true
 		}
 		variables, _ := variablesOf(k.Object, r.store)
@@ -276,7 +277,7 @@ func (r round) apply(k *Kustomization) {
 }
 
 func (k *Kustomization) object(built *result, strict bool) *Object {
-	// Positions in the mishaps need the object before its data is final.
+	// Positions in the issues need the object before its data is final.
 	o := new(Object)
 	var data any = built.data
 	top := Value{data: data, home: o}
@@ -290,7 +291,7 @@ func (k *Kustomization) object(built *result, strict bool) *Object {
 	*o = *newObject(withMetadata(data, k.Get("spec", "commonMetadata")), k.Destination())
 	o.Owner, o.result, o.Substituted = k, built, substituted
 	if !k.Assumed {
-		o.Mishaps = s.mishaps
+		o.SubstitutionIssues = s.issues
 	}
 	return o
 }

@@ -40,9 +40,9 @@ type Object struct {
 	Group, Version, Kind string
 	// Owner is the Kustomization that applies it. It is nil only for a root that does not apply itself.
 	Owner *Kustomization
-	// Substituted reports whether Flux substitutes variables in it, and Mishaps lists what was notable then.
-	Substituted bool
-	Mishaps     []Mishap
+	// Substituted reports whether Flux substitutes variables in it, and SubstitutionIssues lists what was notable then.
+	Substituted        bool
+	SubstitutionIssues []SubstitutionIssue
 
 	data any
 	// An object comes from a build, or else was written in a file that nothing builds.

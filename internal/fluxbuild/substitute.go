@@ -11,9 +11,9 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 )
 
-// A Mishap is something that substitution did to a string, and that its writer may not have meant.
-type Mishap struct {
-	Kind MishapKind
+// A SubstitutionIssue is something that substitution did to a string, and that its writer may not have meant.
+type SubstitutionIssue struct {
+	Kind SubstitutionIssueKind
 	// At is the string as it was written, with the position of the placeholder.
 	At Value
 	// Text is the placeholder, and Offset is where it starts in the string.
@@ -25,16 +25,16 @@ type Mishap struct {
 	Result Value
 }
 
-// A MishapKind sorts mishaps.
-type MishapKind int
+// A SubstitutionIssueKind sorts issues.
+type SubstitutionIssueKind int
 
-// The kinds of mishap.
+// The kinds of issue.
 const (
-	Undefined  MishapKind = iota // a variable has neither a value nor a default
-	Unparsable                   // Flux cannot parse the placeholder
-	BreaksYAML                   // with the value in it, the object is no longer YAML
-	Retyped                      // the string is a string no longer
-	Collapsed                    // $$ became $
+	Undefined  SubstitutionIssueKind = iota // a variable has neither a value nor a default
+	Unparsable                              // Flux cannot parse the placeholder
+	BreaksYAML                              // with the value in it, the object is no longer YAML
+	Retyped                                 // the string is a string no longer
+	Collapsed                               // $$ became $
 )
 
 // SubstituteMarker is the label or annotation that exempts an object when its value is "disabled".
@@ -45,8 +45,8 @@ const SubstituteMarker = "kustomize.toolkit.fluxcd.io/substitute"
 // first.
 type substitution struct {
 	Variables
-	strict  bool
-	mishaps []Mishap
+	strict bool
+	issues []SubstitutionIssue
 }
 
 func (s *substitution) apply(v Value) any {
@@ -76,8 +76,8 @@ func (s *substitution) apply(v Value) any {
 	return v.data
 }
 
-func (s *substitution) note(kind MishapKind, v Value, p Placeholder, detail string) {
-	s.mishaps = append(s.mishaps, Mishap{
+func (s *substitution) note(kind SubstitutionIssueKind, v Value, p Placeholder, detail string) {
+	s.issues = append(s.issues, SubstitutionIssue{
 		Kind:   kind,
 		At:     v.At(p.Offset),
 		Text:   p.Text,
@@ -121,7 +121,7 @@ func (s *substitution) scalar(v Value, inList bool) any {
 	}
 	if _, isString := result.(string); !isString {
 		s.note(Retyped, v, first, "")
-		s.mishaps[len(s.mishaps)-1].Result = v.with(result)
+		s.issues[len(s.issues)-1].Result = v.with(result)
 	}
 	return result
 }

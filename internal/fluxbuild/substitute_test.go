@@ -13,24 +13,24 @@ import (
 	sigsyaml "sigs.k8s.io/yaml"
 )
 
-func TestMishaps(t *testing.T) {
+func TestSubstitutionIssues(t *testing.T) {
 	values := map[string]string{"SET": "v", "EMPTY": "", "NUMBER": "0123", "STAR": "*.test", "SECRET": unknownSecret}
 	for _, c := range []struct {
-		text   string
-		open   bool
-		want   any
-		mishap string
+		text  string
+		open  bool
+		want  any
+		issue string
 	}{
 		{text: "a${SET}b $SET $(SET)", want: "avb $SET $(SET)"},
-		{text: "a${X}b", want: "a<X>b", mishap: "0 X"},
+		{text: "a${X}b", want: "a<X>b", issue: "0 X"},
 		{text: "${X:=d} ${EMPTY:-d} ${X:?d}", want: "d d d"},
-		{text: "${SET:=${X}}", want: "<X>", mishap: "0 X"},
-		{text: "${X^^}", want: "<X>", mishap: "0 X"},
-		{text: "$${X} $$${SET}", want: "${X} $v", mishap: "4 ,4 "},
-		{text: "${a[@]} ${SET}", want: "<value> v", mishap: "1 missing closing brace"},
-		{text: "${NUMBER}", want: int64(83), mishap: "3 "},
-		{text: "${EMPTY}", want: nil, mishap: "3 "},
-		{text: "${STAR}", want: "<value>", mishap: "2 did not find expected alphabetic or numeric character"},
+		{text: "${SET:=${X}}", want: "<X>", issue: "0 X"},
+		{text: "${X^^}", want: "<X>", issue: "0 X"},
+		{text: "$${X} $$${SET}", want: "${X} $v", issue: "4 ,4 "},
+		{text: "${a[@]} ${SET}", want: "<value> v", issue: "1 missing closing brace"},
+		{text: "${NUMBER}", want: int64(83), issue: "3 "},
+		{text: "${EMPTY}", want: nil, issue: "3 "},
+		{text: "${STAR}", want: "<value>", issue: "2 did not find expected alphabetic or numeric character"},
 		{text: "${SECRET:0:2}.${SET}", want: "<SECRET>.v"},
 		{text: "${X:=d}.${SET}", open: true, want: "<X>.v"},
 	} {
@@ -39,12 +39,12 @@ func TestMishaps(t *testing.T) {
 		if text, ok := got.(string); ok {
 			got = Readable(text)
 		}
-		var mishaps []string
-		for _, m := range s.mishaps {
-			mishaps = append(mishaps, fmt.Sprint(int(m.Kind), " ", m.Detail))
+		var issues []string
+		for _, m := range s.issues {
+			issues = append(issues, fmt.Sprint(int(m.Kind), " ", m.Detail))
 		}
-		if got != c.want || strings.Join(mishaps, ",") != c.mishap {
-			t.Errorf("%s: got %#v with %q, want %#v with %q", c.text, got, mishaps, c.want, c.mishap)
+		if got != c.want || strings.Join(issues, ",") != c.issue {
+			t.Errorf("%s: got %#v with %q, want %#v with %q", c.text, got, issues, c.want, c.issue)
 		}
 	}
 }
@@ -85,7 +85,7 @@ func TestSubstitutionIsFluxs(t *testing.T) {
 				err = json.Unmarshal(encoded, &want)
 			}
 		}
-		refused := slices.ContainsFunc(s.mishaps, func(m Mishap) bool {
+		refused := slices.ContainsFunc(s.issues, func(m SubstitutionIssue) bool {
 			return m.Kind == Unparsable || m.Kind == BreaksYAML
 		})
 		if refused != (err != nil) {

@@ -34,3 +34,6 @@ func ReservedName(name string) bool {
 	stages := []string{NamespacesStage, SubstitutionsStage, PoliciesStage}
 	return BorrowedNamespace(name) || slices.Contains(stages, name)
 }
+
+// Textfiles is the folder on each node in which its own timers leave metrics, for node-exporter to serve.
+const Textfiles = "/var/lib/croft/textfiles"

@@ -32,7 +32,7 @@ func BackupUser(c *plan.Component) int64 {
 		return PlatformUser
 	}
 	var owners []int64
-	for _, volume := range c.Kept() {
+	for _, volume := range c.BackedUpVolumes() {
 		if volume.Owner == nil {
 			return 0
 		}

@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -171,12 +172,12 @@ func (b *Backups) Snapshot(ctx context.Context, c *plan.Component) error {
 	commands := [][]string{{"unlock"}}
 	backup := []string{"backup", "--host", c.Namespace}
 	if c.Role == plan.DatabaseServer {
-		fromDump := []string{"--stdin-filename", c.DumpPath(), "--stdin-from-command", "--"}
-		commands = append(commands, slices.Concat(backup, fromDump, plan.DumpCommand()))
+		fromDump := []string{"--stdin-filename", backuplayout.DumpPath(c), "--stdin-from-command", "--"}
+		commands = append(commands, slices.Concat(backup, fromDump, backuplayout.DumpCommand()))
 	}
 	// A snapshot has the owners that the app sees. Those of a process are the machine's.
 	var block *podman.Block
-	for _, volume := range c.Kept() {
+	for _, volume := range c.BackedUpVolumes() {
 		folder, err := b.Folder(ctx, c, volume)
 		if err != nil {
 			return err
@@ -185,13 +186,13 @@ func (b *Backups) Snapshot(ctx context.Context, c *plan.Component) error {
 			block = b.blockOf(c)
 		}
 		command := append(slices.Clone(backup), "data/"+volume.Name)
-		for _, pattern := range volume.Excludes(filepath.Join(view, "data", volume.Name)) {
+		for _, pattern := range backuplayout.Excludes(volume, filepath.Join(view, "data", volume.Name)) {
 			command = append(command, "--exclude="+pattern)
 		}
 		commands = append(commands, command)
 	}
 	commands = append(commands, []string{
-		"forget", "--prune", "--host", c.Namespace, fmt.Sprint("--keep-last=", plan.KeepLast),
+		"forget", "--prune", "--host", c.Namespace, fmt.Sprint("--keep-last=", backuplayout.KeepLast),
 		fmt.Sprint("--keep-daily=", b.retention.Daily), fmt.Sprint("--keep-weekly=", b.retention.Weekly),
 		fmt.Sprint("--keep-monthly=", b.retention.Monthly),
 	})

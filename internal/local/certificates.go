@@ -47,7 +47,7 @@ func (s State) authority(domain string, now time.Time) (ca authority.Pair, made 
 
 // certificate returns an ingress's certificate for a name, issuing a new one if need be.
 func (s State) certificate(ca authority.Pair, ingress, name string, now time.Time) (authority.Pair, error) {
-	if pair := s.loadPair(ingress); ca.Vouches(pair, name, now) {
+	if pair := s.loadPair(ingress); ca.Issued(pair, name, now) {
 		return pair, nil
 	}
 	pair, err := ca.Issue(name, now)

@@ -52,7 +52,7 @@ func (p Project) Graph(ctx context.Context, entries []string) (Graph, error) {
 	if err != nil {
 		return Graph{}, err
 	}
-	after, err := r.tree.Order()
+	after, err := r.tree.Dependencies()
 	if err != nil {
 		return Graph{}, r.locate(err)
 	}

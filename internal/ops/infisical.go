@@ -25,8 +25,8 @@ type Survey struct {
 	Copies []SecretCopy
 	// Unread lists the keys in croft's folders that nothing reads.
 	Unread []string
-	// InStep is set if every copy is in step now.
-	InStep bool
+	// InSync is set if every copy is in sync now.
+	InSync bool
 }
 
 // A SecretCopy is one of the places in Infisical where a secret belongs.
@@ -35,11 +35,11 @@ type SecretCopy struct {
 }
 
 func summariseSurvey(survey *infisical.Survey) Survey {
-	summary := Survey{Unread: survey.Unread, InStep: true}
+	summary := Survey{Unread: survey.Unread, InSync: true}
 	for _, entry := range survey.Entries {
 		for _, place := range entry.Copies {
-			summary.InStep = summary.InStep && place.State.Settled()
-			if place.State != infisical.InStep {
+			summary.InSync = summary.InSync && place.State.UpToDate()
+			if place.State != infisical.InSync {
 				summary.Copies = append(summary.Copies, SecretCopy{Path: place.Path(), State: string(place.State)})
 			}
 		}
@@ -53,12 +53,12 @@ func (r repository) usesInfisical() bool { return r.spec.Secrets.Store == spec.I
 func (r repository) surveyInfisical(
 	ctx context.Context, values secrets.Values,
 ) (*infisical.Client, *infisical.Survey, error) {
-	filings, err := r.tree.Filings()
+	storedSecrets, err := r.tree.StoredSecrets()
 	if err != nil {
 		return nil, nil, r.locate(err)
 	}
-	for _, filing := range filings {
-		if err := r.checkReadyToSync(filing.Secret, values); err != nil {
+	for _, storedSecret := range storedSecrets {
+		if err := r.checkReadyToSync(storedSecret.Secret, values); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -66,7 +66,7 @@ func (r repository) surveyInfisical(
 	if err != nil {
 		return nil, nil, err
 	}
-	survey, err := client.Survey(ctx, filings, values)
+	survey, err := client.Survey(ctx, storedSecrets, values)
 	return client, survey, err
 }
 
@@ -118,7 +118,7 @@ func (r repository) infisicalProblems(ctx context.Context, values secrets.Values
 	}
 	// A supplied value that was changed in the console, in every copy, serves the cluster as well as the file's.
 	servesCluster := func(entry *infisical.Entry) bool {
-		return entry.Secret.Given() != "" && !entry.Split() && len(entry.Paths(infisical.Missing)) == 0
+		return entry.Secret.Given() != "" && !entry.CopiesDiffer() && len(entry.Paths(infisical.Missing)) == 0
 	}
 	return r.remedies(slices.DeleteFunc(survey.Entries, servesCluster))
 }
@@ -141,7 +141,7 @@ func (r repository) refusedIdentities(ctx context.Context, values secrets.Values
 		if identity.ClientID == "" || identity.ClientSecret == "" {
 			continue
 		}
-		if infisical.Refuses(ctx, identity) {
+		if infisical.RejectsCredentials(ctx, identity) {
 			problems = append(problems, fmt.Sprintf("Infisical refuses %s and %s; correct them with %s secrets set, "+
 				"and let this machine's address use them", tier.ID, tier.Secret, r.Croft))
 		}
@@ -180,7 +180,7 @@ func (p Project) manualRemedy(entry *infisical.Entry) string {
 	}
 	missing, differs := pathsOf(entry, infisical.Missing), pathsOf(entry, infisical.Differs)
 	switch {
-	case len(entry.Paths(infisical.Held)) > 0:
+	case len(entry.Paths(infisical.AwaitingApproval)) > 0:
 		return fmt.Sprintf("%s is held for approval; approve it in Infisical's console, then run %s again", name, sync)
 	case differs != "" && !entry.Known():
 		return fmt.Sprintf("%s has different values at %s; make them equal in Infisical's console, or run %s and sync",

@@ -41,7 +41,7 @@ func (p Project) Init() (InitResult, error) {
 
 	created, err := sopsfile.Init(p.Dir)
 	result.KeyPath = created.KeyPath
-	for _, name := range created.Kept {
+	for _, name := range created.Existing {
 		result.Files = append(result.Files, InitFile{Path: name, Existed: true})
 	}
 	for _, name := range created.Wrote {

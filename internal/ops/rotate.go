@@ -93,7 +93,7 @@ func (t clusterTarget) rotate(
 		if err == nil {
 			events.Synced(survey)
 		}
-		if err != nil || !survey.InStep {
+		if err != nil || !survey.InSync {
 			const remedy = "it is not in Infisical yet; before you push, run: %s secrets sync --overwrite"
 			return Rotation{}, errors.Join(err, fmt.Errorf(remedy, t.Croft))
 		}

@@ -25,9 +25,9 @@ type SyncResult struct {
 	// Skipped says why there was nothing to sync, if so.
 	Skipped string
 	Survey  Survey
-	// Split is set if the sync ended with different values in the copies of one secret. It has to be shown even
+	// CopiesDiffer is set if the sync ended with different values in the copies of one secret. It has to be shown even
 	// after an interrupt.
-	Split error
+	CopiesDiffer error
 }
 
 // SyncSecrets copies the cluster's secrets to Infisical.
@@ -66,11 +66,11 @@ func (p Project) SyncSecrets(ctx context.Context, options SyncOptions) (SyncResu
 	result := SyncResult{Survey: summariseSurvey(survey)}
 	switch {
 	case errors.Is(err, infisical.ErrSplit):
-		result.Split = err
+		result.CopiesDiffer = err
 		return result, fmt.Errorf("to make the copies equal, run: %s secrets sync --overwrite", p.Croft)
 	case err != nil:
 		return result, err
-	case !result.Survey.InStep:
+	case !result.Survey.InSync:
 		remedies := strings.Join(p.remedies(survey.Entries), "\n  ")
 		return result, UnhealthyError("Infisical is not in step:\n  " + remedies)
 	}

@@ -103,14 +103,14 @@ func (t clusterTarget) inventory() (inventory, error) {
 	if !needed.usesInfisical {
 		return needed, nil
 	}
-	filings, err := r.tree.Filings()
+	storedSecrets, err := r.tree.StoredSecrets()
 	if err != nil {
 		return inventory{}, r.locate(err)
 	}
 	needed.inInfisical = map[string]bool{}
-	for _, filing := range filings {
-		needed.inInfisical[filing.Secret.Name] = true
-		needed.inInfisical[filing.Secret.Given()] = true
+	for _, storedSecret := range storedSecrets {
+		needed.inInfisical[storedSecret.Secret.Name] = true
+		needed.inInfisical[storedSecret.Secret.Given()] = true
 	}
 	return needed, nil
 }

@@ -37,7 +37,7 @@ const (
 	YAMLString Quoting = 1 << iota
 	// DoubledDollars means that the program expands $NAME, and reads $$ as one dollar.
 	DoubledDollars
-	// OneLine means that references stand in a line of rclone's configuration, which nothing may end early.
+	// OneLine means that references stand in a line of an INI file, which nothing may end early.
 	OneLine
 )
 
@@ -57,7 +57,7 @@ func (q Quoting) Quote(value string) string {
 	return value
 }
 
-// oneLine writes line breaks as rclone reads them back: as spaces in JSON, and as \n in a key.
+// oneLine writes line breaks as a remote's configuration holds them: as spaces in JSON, and as \n in a key.
 func oneLine(value string) string {
 	value = strings.ReplaceAll(strings.TrimSpace(value), "\r", "")
 	if strings.HasPrefix(value, "{") {

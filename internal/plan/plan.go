@@ -28,11 +28,6 @@ type Plan struct {
 	Units []Unit
 }
 
-// New is [Platform.Plan] for components that need no site.
-func New(definitions []Definition, target Target, without ...string) (*Plan, error) {
-	return Platform{Definitions: definitions}.Plan(target, without...)
-}
-
 // Plan runs both passes for a target. The components named in without are left out, as if they had no build for it.
 func (platform Platform) Plan(target Target, without ...string) (*Plan, error) {
 	g, mistakes := NewGraph(platform.Definitions)

@@ -52,8 +52,8 @@ type Git struct {
 // A Remote is encrypted storage outside the platform, on which volumes can lie.
 type Remote struct {
 	Name, Type string
-	// Place holds the settings that say where its files are.
-	Place []string
+	// LocationSettings holds the settings that say where its files are.
+	LocationSettings []string
 	// Password and Salt refer to the secrets that its files are encrypted with. They are empty if croft makes those.
 	Password, Salt Text
 }

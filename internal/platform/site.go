@@ -44,7 +44,7 @@ func site(s *spec.Spec) plan.Site {
 	for _, name := range slices.Sorted(maps.Keys(s.Remotes)) {
 		remote := s.Remotes[name]
 		site.Remotes = append(site.Remotes, plan.Remote{
-			Name: name, Type: remote.Type, Place: remote.Place(),
+			Name: name, Type: remote.Type, LocationSettings: remote.LocationSettings(),
 			Password: remote.Password, Salt: remote.Salt,
 		})
 	}

@@ -36,8 +36,8 @@ func Image(pin string) (string, error) {
 	return p.Image, err
 }
 
-// WithVersion returns a pinned image with another tag, or as it is if tag is empty.
-func WithVersion(image, tag string) string {
+// WithTag returns a pinned image with another tag, or as it is if tag is empty.
+func WithTag(image, tag string) string {
 	if tag == "" {
 		return image
 	}

@@ -225,9 +225,9 @@ var forms = map[string]*form{
 	},
 }
 
-// Settle returns the normal spelling of a "domain", a "label" or an "address" that croft.yaml left to a secret. The
+// Normalize returns the normal spelling of a "domain", a "label" or an "address" that croft.yaml left to a secret. The
 // error does not hold the value.
-func Settle(kind, value string) (string, error) {
+func Normalize(kind, value string) (string, error) {
 	normal, err := forms[kind].fit(value)
 	if err != nil {
 		return "", errors.New("expected " + forms[kind].what)

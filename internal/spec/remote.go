@@ -68,8 +68,8 @@ func (r Remote) Obscures(option string) bool {
 	return slices.Contains(passwordOptions, option) || slices.Contains(passwordOptions, r.Type+"."+option)
 }
 
-// Place lists the settings that say where r's files are, besides its type.
-func (r Remote) Place() []string {
+// LocationSettings lists the settings that say where r's files are, besides its type.
+func (r Remote) LocationSettings() []string {
 	place := []string{r.Path}
 	for _, option := range placeOptions {
 		if value := r.Options[option]; value != "" {

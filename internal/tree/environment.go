@@ -13,9 +13,6 @@ import (
 	"github.com/croft/croft/internal/programs"
 )
 
-// trustFile holds the private CA in a pod that calls the platform's routes.
-const trustFile = "/etc/croft/ca.crt"
-
 // privateCA reports whether the pod has to be told to trust the platform's certificates.
 func (p *pod) privateCA() bool {
 	return p.workload.CallsRoutes && p.Plan.Site.PrivateCA
@@ -29,8 +26,9 @@ func (p *pod) setCommand() {
 	}
 	env := map[string]plan.Text{}
 	if p.privateCA() {
-		// Go and OpenSSL go on reading their folder of public authorities, and Node adds to its own.
-		env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"] = trustFile, trustFile
+		for _, name := range plan.AuthorityVariables {
+			env[name] = plan.AuthorityFile
+		}
 	}
 	maps.Copy(env, w.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {

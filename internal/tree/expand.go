@@ -3,7 +3,6 @@ package tree
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,8 +12,6 @@ import (
 )
 
 const (
-	// filesFolder holds a workload's files that have bare names.
-	filesFolder = "/etc/croft/files"
 	// nodeIP is the environment variable in which a pod on its node's network gets the mesh address.
 	nodeIP = "CROFT_NODE_IP"
 )
@@ -107,7 +104,7 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 			r.fail(fmt.Errorf("%s: ((files.%s)) has no place in a cluster, where the app's chart or manifests make its pods", unit.Name, part.Name))
 			return ""
 		}
-		return filePath(part.Name)
+		return plan.ContainerPath(part.Name)
 	default:
 		r.fail(fmt.Errorf("%s: a cluster has no value for a reference of kind %d", unit.Name, part.Kind))
 		return ""
@@ -132,11 +129,4 @@ func mountPath(unit plan.Unit, w *plan.Workload, volume string) string {
 // hasService is false for a component that is reached at its one node's own address.
 func hasService(c *plan.Component) bool {
 	return !c.OnHost() || c.EveryNode
-}
-
-func filePath(name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return path.Join(filesFolder, name)
 }

@@ -24,7 +24,7 @@ func (p *pod) mountFiles() {
 	project := func(name, content string) (key string) {
 		// Files with a path of their own lie in a subfolder, out of the way of those with bare names.
 		item := corev1.KeyToPath{Path: name}
-		mount := corev1.VolumeMount{MountPath: filesFolder, ReadOnly: true}
+		mount := corev1.VolumeMount{MountPath: plan.FilesFolder, ReadOnly: true}
 		if path.IsAbs(name) {
 			item.Path = "_" + name
 			mount.MountPath, mount.SubPath = name, item.Path
@@ -51,7 +51,7 @@ func (p *pod) mountFiles() {
 	}
 	if p.privateCA() {
 		// It is no secret, but it names the domain.
-		project(trustFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
+		project(plan.AuthorityFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
 	}
 	if size > kube.MaxData {
 		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; "+

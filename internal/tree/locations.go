@@ -70,7 +70,7 @@ func remoteLocation(remote plan.Remote) checkout.DataLocation {
 	digest := func(words ...string) string { return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words))) }
 	return checkout.DataLocation{
 		Component: "remotes." + remote.Name,
-		Source:    remote.Type + "-" + digest(remote.Place...),
+		Source:    remote.Type + "-" + digest(remote.LocationSettings...),
 		Keys:      digest(string(remote.Password), string(remote.Salt)),
 	}
 }

@@ -41,7 +41,7 @@ func restricted(unit plan.Unit) bool {
 	if len(unit.Workloads) == 0 {
 		return !unit.App
 	}
-	backedUpByRoot := len(unit.Kept()) > 0 && kube.BackupUser(unit.Component) == 0
+	backedUpByRoot := len(unit.BackedUpVolumes()) > 0 && kube.BackupUser(unit.Component) == 0
 	return !backedUpByRoot && !slices.ContainsFunc(unit.Workloads, func(w plan.Workload) bool {
 		return mayBeRoot(podUser(unit, &w))
 	})

@@ -160,8 +160,8 @@ func (r *renderer) image(name string) string {
 	return r.lock.Apply(name)
 }
 
-// order derives dependsOn.
-func (r *renderer) order() {
+// deriveDependsOn says for each stage which others must be ready first.
+func (r *renderer) deriveDependsOn() {
 	stagesOf, definers := map[string][]*stage{}, map[string]*stage{}
 	for _, s := range r.stages {
 		if s.component != nil {

@@ -101,7 +101,7 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 	for _, unit := range c.Plan.Units {
 		r.addPatches(unit)
 	}
-	r.order()
+	r.deriveDependsOn()
 	return r, r.err
 }
 
@@ -116,22 +116,22 @@ func (c Cluster) Images() ([]string, error) {
 	return slices.Sorted(maps.Keys(r.images)), err
 }
 
-// Order returns, for each component, the others that must be ready before it is applied.
-func (c Cluster) Order() (map[string][]string, error) {
+// Dependencies returns, for each component, the others that must be ready before it is applied.
+func (c Cluster) Dependencies() (map[string][]string, error) {
 	r, err := c.arrange(noVault{}, nil)
-	order := map[string][]string{}
+	dependencies := map[string][]string{}
 	for _, s := range r.stages {
 		for name := range s.dependsOn {
 			if other := r.byName[name].component; s.component != nil && other != nil && other != s.component {
-				order[s.component.Name] = append(order[s.component.Name], other.Name)
+				dependencies[s.component.Name] = append(dependencies[s.component.Name], other.Name)
 			}
 		}
 	}
-	for name, others := range order {
+	for name, others := range dependencies {
 		slices.Sort(others)
-		order[name] = slices.Compact(others)
+		dependencies[name] = slices.Compact(others)
 	}
-	return order, err
+	return dependencies, err
 }
 
 // Validate reports what would keep the plan from being rendered, as far as that shows before anything is written.

@@ -104,7 +104,7 @@ func (p *pod) programImage() string {
 	}
 	image, err := programs.Image(program.Pin)
 	p.fail(err)
-	return programs.WithVersion(image, p.unit.Version)
+	return programs.WithTag(image, p.unit.Version)
 }
 
 func requirements(r plan.Resources) corev1.ResourceRequirements {

@@ -22,7 +22,7 @@ import (
 // Describe returns what the tree of a cluster's plan is made from. Its Secrets come from Infisical if the plan has the
 // operators for that, and are sealed in the tree otherwise.
 func Describe(p *plan.Plan) tree.Cluster {
-	c := tree.Cluster{Plan: p, Delivery: tree.Sealed{}, Normalize: spec.Settle}
+	c := tree.Cluster{Plan: p, Delivery: tree.Sealed{}, Normalize: spec.Normalize}
 	if slices.ContainsFunc(p.Units, func(unit plan.Unit) bool { return unit.Tier != nil }) {
 		c.Delivery = infisical.New(p)
 	}
@@ -37,8 +37,10 @@ type Repository struct {
 	Croft string
 }
 
-// Filings lists where in Infisical the tree expects each secret, by folder and key.
-func (r Repository) Filings() ([]infisicalstore.Filing, error) { return infisical.Filings(r.Cluster) }
+// StoredSecrets lists where in Infisical the tree expects each secret, by folder and key.
+func (r Repository) StoredSecrets() ([]infisicalstore.StoredSecret, error) {
+	return infisical.StoredSecrets(r.Cluster)
+}
 
 // Compare says how the folder differs from a render. It writes nothing and needs no key.
 func (r Repository) Compare() (*checkout.Comparison, error) {

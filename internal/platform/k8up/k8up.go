@@ -51,7 +51,7 @@ func Define(s *spec.Spec) plan.Definition {
 // checkClaims refuses a claim that no job could mount, because K8up names a pod's volume after it.
 func checkClaims(g *plan.Graph) error {
 	for _, c := range g.BackedUp() {
-		for _, volume := range c.Kept() {
+		for _, volume := range c.BackedUpVolumes() {
 			if excess := len(kube.ClaimName(c, volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
 				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; shorten it to %d characters, or set backup: false on it",
 					volume.Name, c.Name, len(volume.Name)-excess)

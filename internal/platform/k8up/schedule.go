@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
@@ -72,11 +73,11 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	// A prune forgets only its own namespace's snapshots.
 	spec := scheduleSpec{Backup: at(2, "*"), Prune: at(4, "*")}
 	keep := s.Backup.Keep
-	spec.Prune.Retention = &retention{plan.KeepLast, keep.Daily, keep.Weekly, keep.Monthly}
+	spec.Prune.Retention = &retention{backuplayout.KeepLast, keep.Daily, keep.Weekly, keep.Monthly}
 
 	var volumes, excludes []string
-	for _, volume := range c.Kept() {
-		volumes, excludes = append(volumes, volume.Name), append(excludes, volume.Excludes("/data/"+kube.ClaimName(c, volume))...)
+	for _, volume := range c.BackedUpVolumes() {
+		volumes, excludes = append(volumes, volume.Name), append(excludes, backuplayout.Excludes(volume, "/data/"+kube.ClaimName(c, volume))...)
 	}
 	if c.Role == plan.DatabaseServer {
 		// It goes first, since two first backups at once would each create the repository. One check covers all of that.

@@ -2,6 +2,7 @@
 package nodeexporter
 
 import (
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -37,7 +38,7 @@ func inPod(g *plan.Graph) (plan.Body, error) {
 		// This path does not follow the root.
 		"--path.udev.data=((volumes.root))/run/udev/data",
 		// If the folder is missing, only this collector fails.
-		"--collector.textfile.directory=((volumes.root))"+plan.Textfiles,
+		"--collector.textfile.directory=((volumes.root))"+kube.Textfiles,
 		// Each pod brings mounts and an interface that say nothing about the machine.
 		"--collector.filesystem.mount-points-exclude=^/(dev|proc|sys|run|var/lib/(kubelet|containerd|rancher/k3s/agent)/.+)($|/)",
 		"--collector.netdev.device-exclude=^veth",

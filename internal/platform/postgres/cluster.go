@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/helm"
@@ -77,12 +78,12 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	image, err := programs.Image(name)
 	c := clusterSpec{
 		Instances: 1, SmartShutdownTimeout: 5, Resources: helm.Sized(self.Resources),
-		ImageName: cmp.Or(s.Postgres.Image, programs.WithVersion(image, s.Versions[name])),
+		ImageName: cmp.Or(s.Postgres.Image, programs.WithTag(image, s.Versions[name])),
 	}
 	c.Affinity.NodeSelector = kube.NodeSelector(self)
 	// A copy of the live folder would not be consistent, so K8up takes a dump in its place.
 	c.Inherited.Annotations = map[string]string{
-		"k8up.io/backup": "false", "k8up.io/backupcommand": strings.Join(plan.DumpCommand(), " "), "k8up.io/file-extension": ".sql",
+		"k8up.io/backup": "false", "k8up.io/backupcommand": strings.Join(backuplayout.DumpCommand(), " "), "k8up.io/file-extension": ".sql",
 	}
 	// The operator insists on one database, and its usual name is one that an app could want.
 	c.Bootstrap.InitDB.Database = "cnpg-unused"

@@ -69,9 +69,9 @@ func TestResolve(t *testing.T) {
 	equal(t, []Change{{db, "", dbDigest}, {web, "", first}}, changed)
 
 	_, moved := r.push(t, "web:1")
-	kept, changed, err := lock.Resolve(t.Context(), []string{web}, false)
+	unchanged, changed, err := lock.Resolve(t.Context(), []string{web}, false)
 	check(t, err)
-	equal(t, Lock{web: first}, kept)
+	equal(t, Lock{web: first}, unchanged)
 	equal(t, []Change{{db, dbDigest, ""}}, changed)
 
 	updated, changed, err := lock.Resolve(t.Context(), []string{web, db}, true)

@@ -84,8 +84,8 @@ func (p Pair) Covers(domain string) bool {
 	})
 }
 
-// Vouches reports whether server is a fresh certificate for name that the authority p issued.
-func (p Pair) Vouches(server Pair, name string, now time.Time) bool {
+// Issued reports whether server is a fresh certificate for name that the authority p issued.
+func (p Pair) Issued(server Pair, name string, now time.Time) bool {
 	parent, err := p.parse()
 	if err != nil || !server.Fresh(now) {
 		return false

@@ -53,18 +53,18 @@ func TestOnlyAFreshCertificateOfItsOwnIsKept(t *testing.T) {
 	now := time.Now()
 	ca := newAuthority(t, now)
 	server := issue(t, ca, name, now)
-	if !ca.Vouches(server, name, now.Add(300*day)) {
+	if !ca.Issued(server, name, now.Add(300*day)) {
 		t.Error("a good certificate is not kept")
 	}
-	for what, kept := range map[string]bool{
-		"about to expire":      ca.Vouches(server, name, now.Add(360*day)),
-		"from the future":      ca.Vouches(server, name, now.Add(-day)),
-		"for another name":     ca.Vouches(server, "*.in.croft.localhost", now),
-		"of another authority": newAuthority(t, now).Vouches(server, name, now),
-		"with the wrong key":   ca.Vouches(Pair{server.Certificate, ca.Key}, name, now),
-		"that is missing":      ca.Vouches(Pair{}, name, now),
+	for what, issued := range map[string]bool{
+		"about to expire":      ca.Issued(server, name, now.Add(360*day)),
+		"from the future":      ca.Issued(server, name, now.Add(-day)),
+		"for another name":     ca.Issued(server, "*.in.croft.localhost", now),
+		"of another authority": newAuthority(t, now).Issued(server, name, now),
+		"with the wrong key":   ca.Issued(Pair{server.Certificate, ca.Key}, name, now),
+		"that is missing":      ca.Issued(Pair{}, name, now),
 	} {
-		if kept {
+		if issued {
 			t.Errorf("a certificate %s is kept", what)
 		}
 	}

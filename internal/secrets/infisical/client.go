@@ -54,8 +54,8 @@ func newClient(options Options) *Client {
 	}}
 }
 
-// Refuses reports whether Infisical answers, and turns an identity's credentials down.
-func Refuses(ctx context.Context, options Options) bool {
+// RejectsCredentials reports whether Infisical answers, and turns an identity's credentials down.
+func RejectsCredentials(ctx context.Context, options Options) bool {
 	return errors.Is(newClient(options).signIn(ctx), ErrCredentials)
 }
 

@@ -233,7 +233,7 @@ func TestAWaitCanBeInterrupted(t *testing.T) {
 func TestOnlyAnAnswerCountsAsRefusingAnIdentity(t *testing.T) {
 	server := infisicaltest.New(t)
 	refuses := func(address, secret string) bool {
-		return Refuses(t.Context(), Options{
+		return RejectsCredentials(t.Context(), Options{
 			Address:      address,
 			ClientID:     infisicaltest.ClientID,
 			ClientSecret: secret,

@@ -20,19 +20,19 @@ type State string
 
 // The states. A survey finds the first three, and a sync brings about the rest.
 const (
-	InStep State = "in step"
+	InSync State = "in step"
 	// Missing also covers a key with no value, which the cluster refuses just the same.
 	Missing State = "missing"
 	// Differs means that the copy differs from the operator's file or, for a secret that is not in it, from another
 	// copy.
-	Differs     State = "differs"
-	Filed       State = "filed"
-	Overwritten State = "overwritten"
-	Held        State = "held for approval"
+	Differs          State = "differs"
+	Filed            State = "filed"
+	Overwritten      State = "overwritten"
+	AwaitingApproval State = "held for approval"
 )
 
-// Settled reports whether a copy needs nothing more.
-func (s State) Settled() bool { return s == InStep || s == Filed || s == Overwritten }
+// UpToDate reports whether a copy needs nothing more.
+func (s State) UpToDate() bool { return s == InSync || s == Filed || s == Overwritten }
 
 // A Survey is how the project compares with what the tree reads.
 type Survey struct {
@@ -79,8 +79,8 @@ func (e *Entry) in(state State) []*Copy {
 	return slices.DeleteFunc(slices.Clone(e.Copies), func(c *Copy) bool { return c.State != state })
 }
 
-// Split reports whether the survey found copies with different values.
-func (e *Entry) Split() bool {
+// CopiesDiffer reports whether the survey found copies with different values.
+func (e *Entry) CopiesDiffer() bool {
 	values := map[string]bool{}
 	for _, c := range e.Copies {
 		values[c.found] = true
@@ -90,28 +90,28 @@ func (e *Entry) Split() bool {
 }
 
 // Survey compares the project with the operator's values, and writes nothing.
-func (c *Client) Survey(ctx context.Context, filings []Filing, values secrets.Values) (*Survey, error) {
+func (c *Client) Survey(ctx context.Context, storedSecrets []StoredSecret, values secrets.Values) (*Survey, error) {
 	survey := new(Survey)
 	folders, entries, wanted := map[string]map[string]string{}, map[string]*Entry{}, map[string]bool{}
-	for _, filing := range filings {
-		if folders[filing.Folder] == nil {
-			stored, err := c.read(ctx, filing.Folder)
+	for _, storedSecret := range storedSecrets {
+		if folders[storedSecret.Folder] == nil {
+			stored, err := c.read(ctx, storedSecret.Folder)
 			if err != nil {
 				return nil, err
 			}
-			folders[filing.Folder] = stored
+			folders[storedSecret.Folder] = stored
 			if len(stored) == 0 {
-				survey.emptyFolders = append(survey.emptyFolders, filing.Folder)
+				survey.emptyFolders = append(survey.emptyFolders, storedSecret.Folder)
 			}
 		}
-		name := filing.Secret.Name
+		name := storedSecret.Secret.Name
 		if entries[name] == nil {
-			entries[name] = &Entry{Secret: filing.Secret, want: Encode(values[name])}
+			entries[name] = &Entry{Secret: storedSecret.Secret, want: Encode(values[name])}
 		}
-		found, exists := folders[filing.Folder][filing.Key]
-		place := &Copy{Folder: filing.Folder, Key: filing.Key, exists: exists, found: found}
+		found, exists := folders[storedSecret.Folder][storedSecret.Key]
+		place := &Copy{Folder: storedSecret.Folder, Key: storedSecret.Key, exists: exists, found: found}
 		entries[name].Copies = append(entries[name].Copies, place)
-		wanted[path.Join(filing.Folder, filing.Key)] = true
+		wanted[path.Join(storedSecret.Folder, storedSecret.Key)] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entries[name].setStates()
@@ -138,10 +138,10 @@ func (e *Entry) setStates() {
 		switch {
 		case c.found == "":
 			c.State = Missing
-		case e.Known() && c.found != e.want, !e.Known() && e.Split():
+		case e.Known() && c.found != e.want, !e.Known() && e.CopiesDiffer():
 			c.State = Differs
 		default:
-			c.State = InStep
+			c.State = InSync
 		}
 	}
 }

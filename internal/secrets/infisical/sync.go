@@ -97,7 +97,7 @@ func (c *Client) put(ctx context.Context, place *Copy, value string) (err error)
 func (c *Copy) written(held bool) {
 	switch {
 	case held:
-		c.State = Held
+		c.State = AwaitingApproval
 	case c.State == Missing:
 		c.State = Filed
 	default:
@@ -113,7 +113,7 @@ func (c *Client) replace(ctx context.Context, entry *Entry) error {
 	var unsure *Copy
 	// Missing copies come last, since filing one cannot be undone.
 	for _, place := range slices.Concat(entry.in(Differs), entry.in(Missing)) {
-		if place.State == Missing && len(entry.in(Held)) > 0 {
+		if place.State == Missing && len(entry.in(AwaitingApproval)) > 0 {
 			break
 		}
 		if err = c.put(ctx, place, entry.want); err != nil {
@@ -124,7 +124,7 @@ func (c *Client) replace(ctx context.Context, entry *Entry) error {
 		}
 	}
 	// With a copy that already had the new value, going back would only widen the split.
-	if err == nil && len(entry.in(Held)) == 0 || len(entry.in(InStep)) > 0 {
+	if err == nil && len(entry.in(AwaitingApproval)) == 0 || len(entry.in(InSync)) > 0 {
 		return err
 	}
 	undo := entry.in(Overwritten)
@@ -140,7 +140,7 @@ func (c *Client) restore(ctx context.Context, entry *Entry, copies []*Copy) erro
 	for _, place := range copies {
 		held, err := c.update(ctx, place.Folder, record{Key: place.Key, Value: place.found})
 		if held {
-			err = fmt.Errorf("change %s: it is %s", place.Path(), Held)
+			err = fmt.Errorf("change %s: it is %s", place.Path(), AwaitingApproval)
 		}
 		if err != nil {
 			failures = append(failures, err)

@@ -25,23 +25,23 @@ const (
 	inDatabase, inApp         = databaseFolder + "/PASSWORD", appFolder + "/PASSWORD"
 )
 
-func filingsAt(keys ...string) []Filing {
-	var filings []Filing
+func storedAt(keys ...string) []StoredSecret {
+	var storedSecrets []StoredSecret
 	for _, key := range keys {
-		filings = append(filings, Filing{
+		storedSecrets = append(storedSecrets, StoredSecret{
 			Folder: path.Dir(key),
 			Key:    path.Base(key),
 			Secret: plan.Secret{Name: path.Base(key), Recipe: plan.Supplied},
 		})
 	}
-	return filings
+	return storedSecrets
 }
 
 func agree(*Entry) (bool, error) { return true, nil }
 
 func surveyed(t *testing.T, client *Client, value string) *Survey {
 	t.Helper()
-	survey, err := client.Survey(t.Context(), filingsAt(inDatabase, inApp), secrets.Values{"PASSWORD": value})
+	survey, err := client.Survey(t.Context(), storedAt(inDatabase, inApp), secrets.Values{"PASSWORD": value})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,11 +86,11 @@ func TestSyncKeepsTheCopiesOfASecretTogether(t *testing.T) {
 		err    string
 	}{
 		"both missing": {before: pair{"-", "-"}, after: pair{"new", "new"}, states: states{Filed, Filed}},
-		"one missing":  {before: pair{"new", "-"}, after: pair{"new", "new"}, states: states{InStep, Filed}},
-		"one empty":    {before: pair{"", "new"}, after: pair{"new", "new"}, states: states{Filed, InStep}},
+		"one missing":  {before: pair{"new", "-"}, after: pair{"new", "new"}, states: states{InSync, Filed}},
+		"one empty":    {before: pair{"", "new"}, after: pair{"new", "new"}, states: states{Filed, InSync}},
 		"drift is kept": {
 			before: pair{"old", "new"}, answer: "no",
-			after: pair{"old", "new"}, states: states{Differs, InStep},
+			after: pair{"old", "new"}, states: states{Differs, InSync},
 		},
 		"drift that is kept holds back the missing copy": {
 			before: pair{"old", "-"}, answer: "no",
@@ -129,31 +129,31 @@ func TestSyncKeepsTheCopiesOfASecretTogether(t *testing.T) {
 		},
 		"filing is held": {
 			before: pair{"-", "-"}, setUp: guard(appFolder),
-			after: pair{"new", "-"}, states: states{Filed, Held},
+			after: pair{"new", "-"}, states: states{Filed, AwaitingApproval},
 		},
 		"the first overwrite is held": {
 			before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder),
-			after: pair{"old", "old"}, states: states{Held, Differs},
+			after: pair{"old", "old"}, states: states{AwaitingApproval, Differs},
 		},
 		"the second overwrite is held": {
 			before: pair{"old", "old"}, answer: "yes", setUp: guard(appFolder),
-			after: pair{"old", "old"}, states: states{Differs, Held},
+			after: pair{"old", "old"}, states: states{Differs, AwaitingApproval},
 		},
 		"both overwrites are held": {
 			before: pair{"old", "old"}, answer: "yes", setUp: guard(databaseFolder, appFolder),
-			after: pair{"old", "old"}, states: states{Held, Held},
+			after: pair{"old", "old"}, states: states{AwaitingApproval, AwaitingApproval},
 		},
 		"a held overwrite holds back the missing copy": {
 			before: pair{"-", "old"}, answer: "yes", setUp: guard(appFolder),
-			after: pair{"-", "old"}, states: states{Missing, Held},
+			after: pair{"-", "old"}, states: states{Missing, AwaitingApproval},
 		},
 		"entered in the console": {
 			console: true, before: pair{"a", "a"},
-			after: pair{"a", "a"}, states: states{InStep, InStep},
+			after: pair{"a", "a"}, states: states{InSync, InSync},
 		},
 		"entered only once": {
 			console: true, before: pair{"a", "-"},
-			after: pair{"a", "-"}, states: states{InStep, Missing},
+			after: pair{"a", "-"}, states: states{InSync, Missing},
 		},
 		"entered differently": {
 			console: true, before: pair{"a", "b"},
@@ -269,7 +269,7 @@ func TestAValueThatCannotBeReadStopsTheSurvey(t *testing.T) {
 	server.Set(inApp, "old")
 	server.Deny(appFolder, infisicaltest.ReadValue)
 	for _, want := range []string{"403", "hides the value of PASSWORD"} {
-		_, err := client.Survey(t.Context(), filingsAt(inApp), nil)
+		_, err := client.Survey(t.Context(), storedAt(inApp), nil)
 		errorSays(t, err, "read "+appFolder, want, "Read Value")
 		server.MaskValues()
 	}
@@ -286,12 +286,12 @@ func TestSyncWritesAFolderAtATimeAndLeavesOtherKeys(t *testing.T) {
 	for key, value := range want {
 		server.Set(key, value)
 	}
-	filings := filingsAt(inDatabase, databaseFolder+"/A", inApp, appFolder+"/A")
+	storedSecrets := storedAt(inDatabase, databaseFolder+"/A", inApp, appFolder+"/A")
 	values := secrets.Values{"PASSWORD": "p", "A": "a"}
 	maps.Copy(want, map[string]string{inDatabase: "p", inApp: "p", databaseFolder + "/A": "a", appFolder + "/A": "a"})
 	firstWrites := []string{"POST /api/v2/folders", "POST /api/v4/secrets/batch", "POST /api/v4/secrets/batch"}
 	for _, writes := range [][]string{firstWrites, nil} {
-		survey, err := client.Survey(t.Context(), filings, values)
+		survey, err := client.Survey(t.Context(), storedSecrets, values)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -336,8 +336,8 @@ func TestAnyValueIsStoredWhole(t *testing.T) {
 			decoded, _ := base64.StdEncoding.DecodeString(encoded)
 			got = string(decoded)
 		}
-		if inStep := surveyed(t, client, value).Entries[0].Paths(InStep); got != value || len(inStep) != 2 {
-			rt.Errorf("%q is stored as %q, and in step at %q", value, got, inStep)
+		if inSync := surveyed(t, client, value).Entries[0].Paths(InSync); got != value || len(inSync) != 2 {
+			rt.Errorf("%q is stored as %q, and in step at %q", value, got, inSync)
 		}
 	})
 }

@@ -35,13 +35,13 @@ var quotings = []struct {
 
 // Template returns the template that gives the filed value. If that is missing or empty the template fails, where a
 // plain field would give "<no value>" and let that become a password.
-func (f Filing) Template(quoting plan.Quoting) (string, error) {
-	field := "." + f.Key
-	if !token.IsIdentifier(f.Key) {
-		field = fmt.Sprintf("(index . %q)", f.Key)
+func (s StoredSecret) Template(quoting plan.Quoting) (string, error) {
+	field := "." + s.Key
+	if !token.IsIdentifier(s.Key) {
+		field = fmt.Sprintf("(index . %q)", s.Key)
 	}
-	guarded := fmt.Sprintf("or %s.Value (fail %q)", field, f.Key+" is missing from "+f.Folder)
-	if f.Secret.Recipe == plan.Token { // it needs neither encoding nor quoting
+	guarded := fmt.Sprintf("or %s.Value (fail %q)", field, s.Key+" is missing from "+s.Folder)
+	if s.Secret.Recipe == plan.Token { // it needs neither encoding nor quoting
 		return "{{ " + guarded + " }}", nil
 	}
 	value := fmt.Sprintf("ternary (trimPrefix %q . | b64dec) . (hasPrefix %[1]q .)", encodedPrefix)
@@ -55,7 +55,7 @@ func (f Filing) Template(quoting plan.Quoting) (string, error) {
 			`{{ replace "\n" (ternary " " "\\n" (hasPrefix "{" .)) . }}{{ end`
 	}
 	if quoting&^plan.OneLine != 0 {
-		return "", fmt.Errorf("the Infisical operator cannot quote %s as its reader needs", f.Secret.Name)
+		return "", fmt.Errorf("the Infisical operator cannot quote %s as its reader needs", s.Secret.Name)
 	}
 	return "{{ with " + guarded + " }}{{ " + value + " }}{{ end }}", nil
 }

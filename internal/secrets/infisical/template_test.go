@@ -23,7 +23,7 @@ func FuzzTemplate(f *testing.F) {
 			return
 		}
 		quoting := plan.Quoting(layers) & (plan.YAMLString | plan.DoubledDollars | plan.OneLine)
-		action, err := infisical.Filing{Folder: "/infra", Key: "1-KEY"}.Template(quoting)
+		action, err := infisical.StoredSecret{Folder: "/infra", Key: "1-KEY"}.Template(quoting)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -25,8 +25,8 @@ var rulesTemplate string
 
 // Created says what Init did, even if it then failed.
 type Created struct {
-	// Wrote and Kept are names of files in the folder.
-	Wrote, Kept []string
+	// Wrote and Existing are names of files in the folder.
+	Wrote, Existing []string
 	// KeyPath is where the operator's key was saved, if one was made. Nothing can be decrypted without it.
 	KeyPath string
 }
@@ -47,7 +47,7 @@ func Init(dir string) (Created, error) {
 	file, err := read(dir)
 	switch {
 	case err == nil:
-		created.Kept = append(created.Kept, FileName)
+		created.Existing = append(created.Existing, FileName)
 	case errors.Is(err, fs.ErrNotExist):
 		var operators []string
 		if hasRules {
@@ -67,7 +67,7 @@ func Init(dir string) (Created, error) {
 	}
 
 	if hasRules {
-		created.Kept = append(created.Kept, RulesName)
+		created.Existing = append(created.Existing, RulesName)
 		return created, nil
 	}
 	if err := writeRules(dir, file); err != nil {

@@ -67,7 +67,8 @@ func keyFiles() []string {
 func (r *keyring) add(place, text string) {
 	had := len(r.recipients)
 	// The variable may have been filled from a file with a byte order mark.
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	text, _ = textfile.ToUTF8(text)
+	for line := range strings.Lines(text) {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			if key, err := age.ParseX25519Identity(word); err == nil {

@@ -22,11 +22,11 @@ func (i id) String() string { return i.kind + " " + path.Join(i.namespace, i.nam
 // An object is one Kubernetes object in a file.
 type object struct {
 	id
-	file   string
-	text   []byte   // formatted; nil if sealed
-	keys   []string // if sealed
-	sealed bool
-	kept   bool // Flux leaves it in the cluster when it leaves the tree
+	file        string
+	text        []byte   // formatted; nil if sealed
+	keys        []string // if sealed
+	sealed      bool
+	neverPruned bool // Flux leaves it in the cluster when it leaves the tree
 	// retained is set for a Database whose operator leaves the database itself when the object is deleted.
 	retained bool
 }
@@ -70,9 +70,9 @@ func parseObject(root *yaml.Node, sealed bool) (object, bool) {
 		return object{}, false
 	}
 	o := object{
-		id:     id{m.Kind, m.Metadata.Namespace, m.Metadata.Name, path.Dir(m.APIVersion)},
-		sealed: take(root, "sops") != nil || sealed,
-		kept:   strings.EqualFold(m.Metadata.Annotations[pruneAnnotation], "disabled"),
+		id:          id{m.Kind, m.Metadata.Namespace, m.Metadata.Name, path.Dir(m.APIVersion)},
+		sealed:      take(root, "sops") != nil || sealed,
+		neverPruned: strings.EqualFold(m.Metadata.Annotations[pruneAnnotation], "disabled"),
 	}
 	var database struct {
 		Spec struct {

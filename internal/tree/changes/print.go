@@ -32,7 +32,7 @@ func Print(w io.Writer, c *checkout.Comparison, colours ansi.Palette) error {
 		items            []item
 	}{
 		{"Deleted", "deleted", ansi.Red, r.deleted},
-		{"Removed from the tree, but kept in the cluster", "kept in the cluster", ansi.Yellow, r.kept},
+		{"Removed from the tree, but kept in the cluster", "kept in the cluster", ansi.Yellow, r.orphaned},
 		{"Changed", "changed", ansi.Yellow, r.changed},
 		{"Added", "added", ansi.Green, r.added},
 		{"Moved to another file, unchanged", "moved", ansi.Faint, r.moved},

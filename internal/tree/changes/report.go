@@ -21,8 +21,8 @@ type item struct {
 
 // A report is a comparison's changes, sorted by what they do to the cluster.
 type report struct {
-	deleted, kept, changed, added, moved []item
-	edited, foreign                      []item
+	deleted, orphaned, changed, added, moved []item
+	edited, foreign                          []item
 
 	before, after map[id][]object
 }
@@ -61,7 +61,7 @@ func newReport(changes []checkout.Change) *report {
 		r.addObjects(r.before[id], r.after[id])
 	}
 	// Plumbing, comments and layout are shown only when nothing else explains why a render is due.
-	if len(slices.Concat(r.deleted, r.kept, r.changed, r.added, r.moved)) == 0 {
+	if len(slices.Concat(r.deleted, r.orphaned, r.changed, r.added, r.moved)) == 0 {
 		for _, change := range parsed {
 			r.addFile(change)
 		}
@@ -131,8 +131,8 @@ func (r *report) addObjects(before, after []object) {
 	}
 	for _, old := range before {
 		switch {
-		case old.kept:
-			r.kept = append(r.kept, item{title: old.String()})
+		case old.neverPruned:
+			r.orphaned = append(r.orphaned, item{title: old.String()})
 		case old.retained:
 			r.deleted = append(r.deleted, item{title: old.String() + ", whose data stays"})
 		default:

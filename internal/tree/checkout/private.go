@@ -57,7 +57,7 @@ func (p Private) Write(dir string) error {
 	}
 	entries, err := fs.ReadDir(f.root.FS(), p.Parent)
 	for _, entry := range entries {
-		if _, kept := p.Contents[entry.Name()]; !kept {
+		if _, wanted := p.Contents[entry.Name()]; !wanted {
 			err = errors.Join(err, f.removePrivate(p.path(entry.Name())))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -70,7 +71,7 @@ func (n Node) Files() ([]checkout.File, error) {
 	data := struct {
 		Node
 		Textfiles string
-	}{n, plan.Textfiles}
+	}{n, kube.Textfiles}
 	var rendered []checkout.File
 	for _, name := range names {
 		content, err := fill(name, data)

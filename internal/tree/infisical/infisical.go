@@ -21,16 +21,16 @@ type Delivery struct {
 	// operators holds, by namespace, the unit that makes its Secrets.
 	operators map[string]plan.Unit
 	secrets   map[string]plan.Secret
-	// filings holds what the Secrets so far read, by folder and key.
-	filings map[string]store.Filing
+	// storedSecrets holds what the Secrets so far read, by folder and key.
+	storedSecrets map[string]store.StoredSecret
 }
 
 // New returns the delivery by the units of a plan that have a tier.
 func New(p *plan.Plan) *Delivery {
 	d := &Delivery{
-		operators: map[string]plan.Unit{},
-		secrets:   map[string]plan.Secret{},
-		filings:   map[string]store.Filing{},
+		operators:     map[string]plan.Unit{},
+		secrets:       map[string]plan.Secret{},
+		storedSecrets: map[string]store.StoredSecret{},
 	}
 	for _, unit := range p.Units {
 		if unit.Tier != nil {
@@ -45,14 +45,14 @@ func New(p *plan.Plan) *Delivery {
 	return d
 }
 
-// Filings lists where in Infisical a cluster's tree expects each secret, by folder and key.
-func Filings(c tree.Cluster) ([]store.Filing, error) {
+// StoredSecrets lists where in Infisical a cluster's tree expects each secret, by folder and key.
+func StoredSecrets(c tree.Cluster) ([]store.StoredSecret, error) {
 	d := New(c.Plan)
 	c.Delivery = d
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	return slices.SortedFunc(maps.Values(d.filings), func(a, b store.Filing) int {
+	return slices.SortedFunc(maps.Values(d.storedSecrets), func(a, b store.StoredSecret) int {
 		return cmp.Or(cmp.Compare(a.Folder, b.Folder), cmp.Compare(a.Key, b.Key))
 	}), nil
 }
@@ -105,11 +105,11 @@ func (d *Delivery) template(folder string, pieces []tree.Piece) (string, error) 
 	for _, piece := range pieces {
 		switch {
 		case piece.Secret != "":
-			filing, err := d.file(folder, piece.Secret)
+			storedSecret, err := d.file(folder, piece.Secret)
 			if err != nil {
 				return "", err
 			}
-			action, err := filing.Template(piece.Quoting)
+			action, err := storedSecret.Template(piece.Quoting)
 			if err != nil {
 				return "", err
 			}
@@ -126,14 +126,14 @@ func (d *Delivery) template(folder string, pieces []tree.Piece) (string, error) 
 }
 
 // file records that a folder has to hold a secret.
-func (d *Delivery) file(folder, name string) (store.Filing, error) {
+func (d *Delivery) file(folder, name string) (store.StoredSecret, error) {
 	secret := d.secrets[name]
-	filing := store.Filing{Folder: folder, Key: store.Key(secret), Secret: secret}
-	place := folder + "/" + filing.Key
-	if other, taken := d.filings[place]; taken && other != filing {
-		return filing, fmt.Errorf("the secrets %s and %s would both be %s in Infisical; rename one",
+	storedSecret := store.StoredSecret{Folder: folder, Key: store.Key(secret), Secret: secret}
+	place := folder + "/" + storedSecret.Key
+	if other, taken := d.storedSecrets[place]; taken && other != storedSecret {
+		return storedSecret, fmt.Errorf("the secrets %s and %s would both be %s in Infisical; rename one",
 			other.Secret.Name, name, place)
 	}
-	d.filings[place] = filing
-	return filing, nil
+	d.storedSecrets[place] = storedSecret
+	return storedSecret, nil
 }

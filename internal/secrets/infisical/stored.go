@@ -8,8 +8,8 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// A Filing is one copy of a secret in the project.
-type Filing struct {
+// A StoredSecret is one copy of a secret in the project.
+type StoredSecret struct {
 	Folder, Key string
 	Secret      plan.Secret
 }
