@@ -2,46 +2,107 @@ package rendered
 
 import (
 	"flag"
+	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"github.com/rogpeppe/go-internal/txtar"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden trees")
 
-// The golden trees show each Secret as its outline, since no two encryptions are alike.
+// The tree of two nodes is stored whole, and the tree of one node as its difference from that. Both show each Secret
+// as its outline, since no two encryptions are alike.
 func TestGoldenTrees(t *testing.T) {
-	for name, source := range map[string]string{"one-node": oneNode(t), "two-nodes": twoNodes()} {
-		t.Run(name, func(t *testing.T) {
-			files, err := renderFiles(source, nil)
-			check(t, err)
-			archive := txtar.Archive{Comment: []byte("Rewrite with: go test ./e2e/rendered -run Golden -update\n")}
-			for _, file := range files {
-				// The dashboards are long, and nearly the same in both.
-				if name == "one-node" && strings.Contains(file.Path, "configmap-dashboard-") {
-					continue
-				}
-				archive.Files = append(archive.Files, txtar.File{Name: file.Path, Data: file.Content})
-			}
-			slices.SortFunc(archive.Files, func(a, b txtar.File) int { return strings.Compare(a.Name, b.Name) })
-			path, got := "testdata/"+name+".txtar", txtar.Format(&archive)
-			if *update {
-				check(t, os.WriteFile(path, got, 0o666))
-			}
-			want, err := os.ReadFile(path)
-			check(t, err)
-			if changes := diff.Diff(path, want, "rendered", got); changes != nil {
-				t.Errorf("if this is intended, run: go test ./e2e/rendered -run Golden -update\n%s", changes)
-			}
-		})
+	base, variant := goldenTree(t, twoNodes()), goldenTree(t, oneNode(t))
+	t.Run("two-nodes", func(t *testing.T) {
+		checkGolden(t, "testdata/golden/two-nodes", base)
+	})
+	t.Run("one-node", func(t *testing.T) {
+		stored := difference(withoutDashboards(base), withoutDashboards(variant))
+		checkGolden(t, "testdata/golden/one-node", stored)
+	})
+}
+
+func goldenTree(t *testing.T, source string) repository {
+	t.Helper()
+	files, err := renderFiles(source, nil)
+	check(t, err)
+	rendered := repository{}
+	for _, file := range files {
+		if _, found := rendered[file.Path]; found {
+			t.Fatalf("%s is rendered twice", file.Path)
+		}
+		if strings.Contains("/"+file.Path, "/.") {
+			t.Fatalf("%s cannot be stored under its own name: git or SOPS might obey a hidden file", file.Path)
+		}
+		rendered[file.Path] = file.Content
+	}
+	return rendered
+}
+
+// withoutDashboards leaves out the dashboards, which are long, and nearly the same in both trees.
+func withoutDashboards(files repository) repository {
+	rest := maps.Clone(files)
+	maps.DeleteFunc(rest, func(path string, _ []byte) bool { return strings.Contains(path, "configmap-dashboard-") })
+	return rest
+}
+
+// difference returns the files that describe variant to someone who has base: each added file whole, a unified diff
+// in PATH.diff for each changed file, and the paths of the removed files in removed.txt.
+func difference(base, variant repository) repository {
+	stored := repository{}
+	for path, content := range variant {
+		original, inBase := base[path]
+		if !inBase {
+			stored[path] = content
+		} else if changes := diff.Diff("two-nodes/"+path, original, "one-node/"+path, content); changes != nil {
+			stored[path+".diff"] = changes
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(base)) {
+		if _, inVariant := variant[path]; !inVariant {
+			stored["removed.txt"] = append(stored["removed.txt"], path+"\n"...)
+		}
+	}
+	return stored
+}
+
+// checkGolden compares a folder with the files that it should hold. With -update, it rewrites the folder first.
+func checkGolden(t *testing.T, folder string, rendered repository) {
+	t.Helper()
+	if *update {
+		check(t, os.RemoveAll(folder))
+		for path, content := range rendered {
+			name := filepath.Join(folder, path)
+			check(t, os.MkdirAll(filepath.Dir(name), 0o777))
+			check(t, os.WriteFile(name, content, 0o666))
+		}
+	}
+	stored := readFolder(t, folder, ".")
+	for _, path := range slices.Sorted(maps.Keys(rendered)) {
+		name := filepath.Join(folder, path)
+		content, isStored := stored[path]
+		if !isStored {
+			t.Errorf("%s is missing", name)
+		} else if changes := diff.Diff("stored", content, "rendered", rendered[path]); changes != nil {
+			t.Errorf("%s has changed:\n%s", name, changes)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(stored)) {
+		if _, isRendered := rendered[path]; !isRendered {
+			t.Errorf("%s is stale: nothing renders it", filepath.Join(folder, path))
+		}
+	}
+	if t.Failed() {
+		t.Log("if this is intended, run: go test ./e2e/rendered -run Golden -update")
 	}
 }
 
-// deployed keeps the two golden clusters, which most tests only read.
+// deployed caches the two golden clusters, which most tests only read.
 var deployed = map[string]cluster{}
 
 func shared(t *testing.T, source string) *cluster {
