@@ -52,7 +52,8 @@ func TestNothingOfProductionReachesTheLocalPlan(t *testing.T) {
 
 func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 	neededBy := map[string]string{
-		"traefik-internal": "glance", "traefik-edge": "pocket-id", "pocket-id": "oauth2-proxy", "oauth2-proxy": "reader",
+		"traefik-internal": "glance", "traefik-edge": "pocket-id",
+		"pocket-id": "oauth2-proxy", "oauth2-proxy": "reader",
 		"postgres": "reader", "victoria-metrics": "vmagent", "victoria-logs": "log-collector",
 		"cert-manager": "traefik-edge", "cloudnative-pg": "postgres", "coredns": "gatus",
 	}
@@ -60,7 +61,8 @@ func TestEachComponentCanBeTurnedOffOrSaysWhoNeedsIt(t *testing.T) {
 		content := string(spec.Starter()) + "\ncomponents: {" + name + ": {enabled: false}}\n"
 		if user, needed := neededBy[name]; needed {
 			_, err := spec.Parse([]byte(content), t.TempDir(), platform.Check)
-			if err == nil || !strings.Contains(err.Error(), name+" cannot be turned off") || !strings.Contains(err.Error(), user) {
+			saysWhy := strings.Contains(fmt.Sprint(err), name+" cannot be turned off")
+			if !saysWhy || !strings.Contains(err.Error(), user) {
 				t.Errorf("turning off %s gives %v, want it to name %s", name, err, user)
 			}
 		} else if name == "dex" {
@@ -84,7 +86,8 @@ func TestWhatIsLessSafeThanItLooksIsWarnedOf(t *testing.T) {
 	if got := warnings(""); got != "" {
 		t.Errorf("with everyone allowed: %s", got)
 	}
-	if got := warnings(", args: [--key, ((oidc.clientSecret))]"); !strings.HasPrefix(got, "apps.wiki.args[1] puts a secret") {
+	const secretInArgs = ", args: [--key, ((oidc.clientSecret))]"
+	if got := warnings(secretInArgs); !strings.HasPrefix(got, "apps.wiki.args[1] puts a secret") {
 		t.Errorf("got %q", got)
 	}
 	if got := warnings(", groups: [administrators]"); !strings.Contains(got, "so guest can sign in to wiki") {

@@ -33,7 +33,10 @@ func Define(s *spec.Spec, name string) plan.Definition {
 			d.Metrics = &plan.Endpoint{Port: port, Path: app.Metrics}
 		}
 		if app.Expose != plan.Unexposed {
-			d.Route = &plan.Route{Host: app.Host, Exposure: app.Expose, Port: port, Login: app.Login, Groups: app.Groups, Open: app.Open}
+			d.Route = &plan.Route{
+				Host: app.Host, Exposure: app.Expose, Port: port,
+				Login: app.Login, Groups: app.Groups, Open: app.Open,
+			}
 		}
 	}
 	if app.Database != nil {

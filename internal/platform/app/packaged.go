@@ -23,8 +23,10 @@ func packaged(s *spec.Spec, name string) plan.Build {
 		}
 		if app.OIDC != nil && s.Certificates == nil {
 			// It calls the provider over HTTPS, and croft cannot know which of its containers does.
-			ca := plan.File{Name: "ca.crt", Content: plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())}
-			main.Secrets = append(main.Secrets, plan.SecretObject{Namespace: name, Name: name + "-ca", Data: []plan.File{ca}})
+			certificate := plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())
+			ca := plan.File{Name: "ca.crt", Content: certificate}
+			secret := plan.SecretObject{Namespace: name, Name: name + "-ca", Data: []plan.File{ca}}
+			main.Secrets = append(main.Secrets, secret)
 		}
 		if app.Chart == nil {
 			return plan.Body{
@@ -33,14 +35,22 @@ func packaged(s *spec.Spec, name string) plan.Build {
 			}, nil
 		}
 
-		release := helm.Release{Namespace: name, Name: name, Repository: app.Chart.Repository, Chart: app.Chart.Name, Version: app.Chart.Version}
+		release := helm.Release{
+			Namespace:  name,
+			Name:       name,
+			Repository: app.Chart.Repository,
+			Chart:      app.Chart.Name,
+			Version:    app.Chart.Version,
+		}
 		if !app.Chart.Values.IsZero() {
 			values, err := plan.Value(&app.Chart.Values)
 			if err != nil {
 				return plan.Body{}, err
 			}
 			var hidden any
-			if release.Values, hidden = split(values, func(text plan.Text) bool { return holdsSecret(g, name, text) }); hidden != nil {
+			isSecret := func(text plan.Text) bool { return holdsSecret(g, name, text) }
+			release.Values, hidden = split(values, isSecret)
+			if hidden != nil {
 				file, err := plan.YAMLFile("values.yaml", hidden)
 				if err != nil {
 					return plan.Body{}, err
@@ -75,7 +85,11 @@ func split(value any, secret func(plan.Text) bool) (open, hidden any) {
 			return nil, v
 		}
 	case []any:
-		if slices.ContainsFunc(v, func(item any) bool { _, h := split(item, secret); return h != nil }) {
+		hasSecret := func(item any) bool {
+			_, hiddenPart := split(item, secret)
+			return hiddenPart != nil
+		}
+		if slices.ContainsFunc(v, hasSecret) {
 			return nil, v
 		}
 	case map[string]any:

@@ -59,12 +59,20 @@ func issuer(c *spec.Certificates) (stage plan.Stage, err error) {
 	var issuer issuerSpec
 	if c == nil {
 		secret.Name, secret.Type = "private-ca", "kubernetes.io/tls"
-		secret.Data = []plan.File{{Name: "tls.crt", Content: plan.AuthorityCertificate.Ref()}, {Name: "tls.key", Content: plan.AuthorityKey.Ref()}}
+		secret.Data = []plan.File{
+			{Name: "tls.crt", Content: plan.AuthorityCertificate.Ref()},
+			{Name: "tls.key", Content: plan.AuthorityKey.Ref()},
+		}
 		issuer.CA = &caIssuer{secret.Name}
 	} else {
 		var dns01 any
 		dns01, secret.Data, err = challenge(c)
-		issuer.ACME = &acmeIssuer{Server: c.Server, Email: c.Email, PrivateKey: secretKey{Name: "acme-account"}, Solvers: []solver{{dns01}}}
+		issuer.ACME = &acmeIssuer{
+			Server:     c.Server,
+			Email:      c.Email,
+			PrivateKey: secretKey{Name: "acme-account"},
+			Solvers:    []solver{{dns01}},
+		}
 	}
 	stage = plan.Stage{Name: "config", Objects: []plan.Object{
 		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: issuerName, Spec: issuer, Ready: kube.ReadyCondition},
@@ -85,7 +93,8 @@ func challenge(c *spec.Certificates) (dns01 any, credentials []plan.File, err er
 		dns01 = provider{Cloudflare: &cloudflare{read("api-token", "((secret.CLOUDFLARE_API_TOKEN))")}}
 	case "rfc2136":
 		r := c.RFC2136
-		dns01 = provider{RFC2136: &rfc2136{r.Nameserver, r.KeyName, r.Algorithm, read("tsig-secret", "((secret.TSIG_SECRET))")}}
+		key := read("tsig-secret", "((secret.TSIG_SECRET))")
+		dns01 = provider{RFC2136: &rfc2136{r.Nameserver, r.KeyName, r.Algorithm, key}}
 	default:
 		for _, key := range slices.Sorted(maps.Keys(c.Credentials)) {
 			read(key, c.Credentials[key])

@@ -26,12 +26,16 @@ func Define(s *spec.Spec) plan.Definition {
 		self := g.Component(name)
 		release := helm.Release{
 			Namespace: self.Namespace, Name: name,
-			Repository: "https://cloudnative-pg.github.io/charts", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),
-			Values: values{NodeSelector: kube.NodeSelector(self), Resources: helm.Sized(self.Resources)},
+			Repository: "https://cloudnative-pg.github.io/charts", Chart: name,
+			Version: cmp.Or(s.Versions[name], chartVersion),
+			Values:  values{NodeSelector: kube.NodeSelector(self), Resources: helm.Sized(self.Resources)},
 		}
 		body := plan.Body{Stages: []plan.Stage{{Objects: release.Objects(), Defines: []string{"postgresql.cnpg.io"}}}}
 		if server := g.Performer(plan.DatabaseServer); g.Has(server.Name) {
-			body.Calls = []plan.Call{{Component: server.Name, Port: "postgres"}, {Component: server.Name, Port: "status"}}
+			body.Calls = []plan.Call{
+				{Component: server.Name, Port: "postgres"},
+				{Component: server.Name, Port: "status"},
+			}
 		}
 		return body, nil
 	}

@@ -11,7 +11,8 @@ import (
 
 const (
 	name       = "log-collector"
-	insertPath = "/insert/jsonline?_msg_field=log&_stream_fields=kubernetes.namespace_name,kubernetes.pod_name,kubernetes.container_name"
+	insertPath = "/insert/jsonline?_msg_field=log" +
+		"&_stream_fields=kubernetes.namespace_name,kubernetes.pod_name,kubernetes.container_name"
 )
 
 // Define returns the log collector.

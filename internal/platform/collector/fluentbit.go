@@ -42,17 +42,22 @@ type values struct {
 // fluentBit runs on every node, as root, whose files the logs are. It needs none of root's capabilities.
 func fluentBit(g *plan.Graph, version string) plan.Body {
 	hostPath := func(name, path string, kind corev1.HostPathType) corev1.Volume {
-		return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path, Type: &kind}}}
+		source := &corev1.HostPathVolumeSource{Path: path, Type: &kind}
+		return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: source}}
 	}
+	nodeName := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}
 	v := values{
 		LuaScripts: map[string]plan.Text{"level.lua": plan.Literal(levelScript)},
 		LogLevel:   "warn",
-		Env:        []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}}},
+		Env:        []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: nodeName}},
 		Volumes: []corev1.Volume{
 			hostPath("logs", "/var/log", corev1.HostPathDirectory),
 			hostPath("offsets", "/var/lib/croft/fluent-bit", corev1.HostPathDirectoryOrCreate),
 		},
-		Mounts: []corev1.VolumeMount{{Name: "logs", MountPath: "/var/log", ReadOnly: true}, {Name: "offsets", MountPath: "/offsets"}},
+		Mounts: []corev1.VolumeMount{
+			{Name: "logs", MountPath: "/var/log", ReadOnly: true},
+			{Name: "offsets", MountPath: "/offsets"},
+		},
 		SecurityContext: corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
 			Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
@@ -62,9 +67,15 @@ func fluentBit(g *plan.Graph, version string) plan.Body {
 		Resources:   helm.Sized(g.Component(name).Resources),
 	}
 	v.Config.Inputs, v.Config.Filters = inputs, filters
-	v.Config.Outputs = plan.Text(strings.NewReplacer("STORE", g.Performer(plan.LogStore).Name, "INSERT", insertPath).Replace(outputs))
+	placeholders := strings.NewReplacer("STORE", g.Performer(plan.LogStore).Name, "INSERT", insertPath)
+	v.Config.Outputs = plan.Text(placeholders.Replace(outputs))
 	release := helm.Release{
-		Namespace: name, Name: "fluent-bit", Repository: "https://fluent.github.io/helm-charts", Chart: "fluent-bit", Version: version, Values: v,
+		Namespace:  name,
+		Name:       "fluent-bit",
+		Repository: "https://fluent.github.io/helm-charts",
+		Chart:      "fluent-bit",
+		Version:    version,
+		Values:     v,
 	}
 	return plan.Body{Stages: []plan.Stage{{Objects: release.Objects()}}}
 }

@@ -4,9 +4,13 @@ package collector
 // the program's source or its format.
 var levelCases = []levelCase{
 	// Printed by Traefik.
-	text("info", "\x1b[90m2026-12-25T10:19:02Z\x1b[0m \x1b[32mINF\x1b[0m \x1b[1mStarting provider *file.Provider\x1b[0m"),
-	text("warn", "\x1b[90m2026-12-25T10:19:02Z\x1b[0m \x1b[33mWRN\x1b[0m \x1b[1mTraefik can reject some encoded characters"),
-	text("error", "\x1b[90m2026-12-25T10:19:50Z\x1b[0m \x1b[31mERR\x1b[0m \x1b[1mCannot start the provider *file.Provider\x1b[0m"),
+	text("info",
+		"\x1b[90m2026-12-25T10:19:02Z\x1b[0m \x1b[32mINF\x1b[0m \x1b[1mStarting provider *file.Provider\x1b[0m"),
+	text("warn",
+		"\x1b[90m2026-12-25T10:19:02Z\x1b[0m \x1b[33mWRN\x1b[0m \x1b[1mTraefik can reject some encoded characters"),
+	text("error",
+		"\x1b[90m2026-12-25T10:19:50Z\x1b[0m \x1b[31mERR\x1b[0m "+
+			"\x1b[1mCannot start the provider *file.Provider\x1b[0m"),
 	text("info", "Version check is disabled."),
 	// zerolog.
 	text("trace", "2026-12-25T10:19:02+01:00 TRC dialling"),
@@ -16,7 +20,9 @@ var levelCases = []levelCase{
 
 	// Printed by Dex, node_exporter and Miniflux.
 	text("info", `time=2026-12-25T10:19:01.103Z level=INFO msg="config storage" storage_type=memory`),
-	text("warn", `time=2026-12-25T10:18:59.529Z level=WARN source=node_exporter.go:220 msg="Node Exporter is running as root user."`),
+	text("warn",
+		`time=2026-12-25T10:18:59.529Z level=WARN source=node_exporter.go:220 `+
+			`msg="Node Exporter is running as root user."`),
 	text("info", `level=INFO msg="Running database migrations" current_version=0 latest_version=135`),
 	// logfmt.
 	text("error", `time="2026-12-25 10:19:01" level="error" msg=failed`),
@@ -28,7 +34,9 @@ var levelCases = []levelCase{
 
 	// Printed by VictoriaLogs and vmagent.
 	text("info", "2026-12-25T10:18:57.975Z\tinfo\tVictoriaMetrics@v1.146.1/lib/logger/flag.go:13\tcommand-line flags"),
-	text("fatal", "2026-12-25T10:18:59.503Z\tfatal\tVictoriaMetrics@v1.151.0/lib/promscrape/scraper.go:120\tcannot read \"s.yml\""),
+	text("fatal",
+		"2026-12-25T10:18:59.503Z\tfatal\tVictoriaMetrics@v1.151.0/lib/promscrape/scraper.go:120\t"+
+			"cannot read \"s.yml\""),
 	// zap.
 	text("warn", "2026-12-25T10:18:57.975+0100\tWARN\tsetup\tslow start\t{\"error\": \"none\"}"),
 	text("error", "1.7981939379e+09\terror\tcontroller\treconcile failed"),
@@ -38,7 +46,8 @@ var levelCases = []levelCase{
 	// Printed by PostgreSQL.
 	text("info", `2026-12-25 10:19:06.786 UTC [21135] LOG:  database system is ready to accept connections`),
 	text("warn", `2026-12-25 10:19:07.719 UTC [21146] WARNING:  there is no transaction in progress`),
-	text("error", `2026-12-25 10:19:07.722 UTC [21146] ERROR:  duplicate key value violates unique constraint "t_pkey"`),
+	text("error",
+		`2026-12-25 10:19:07.722 UTC [21146] ERROR:  duplicate key value violates unique constraint "t_pkey"`),
 	text("info", `2026-12-25 10:19:07.722 UTC [21146] DETAIL:  Key (a)=(1) already exists.`),
 	text("info", `2026-12-25 10:19:07.718 UTC [21146] HINT:  No function matches the given name and argument types.`),
 	text("info", `2026-12-25 10:19:07.718 UTC [21146] STATEMENT:  select foo(1)`),
@@ -49,9 +58,12 @@ var levelCases = []levelCase{
 
 	// Printed by oauth2-proxy.
 	text("info", `[2026/12/25 10:19:04] [provider.go:55] Performing OIDC Discovery...`),
-	text("error", `[2026/12/25 10:19:04] [main.go:73] ERROR: Failed to initialise OAuth2 Proxy: error initialising provider`),
+	text("error",
+		`[2026/12/25 10:19:04] [main.go:73] ERROR: Failed to initialise OAuth2 Proxy: error initialising provider`),
 	text("error", `[2026/12/25 10:19:50] [oauthproxy.go:886] Error while parsing OAuth2 callback: denied`),
-	text("info", `127.0.0.1 - 50104ea9 - - [2026/12/25 10:19:50] 127.0.0.1:39180 GET - "/oauth2/callback?error=denied" HTTP/1.1`),
+	text("info",
+		`127.0.0.1 - 50104ea9 - - [2026/12/25 10:19:50] 127.0.0.1:39180 `+
+			`GET - "/oauth2/callback?error=denied" HTTP/1.1`),
 
 	// Printed by Glance.
 	text("info", `2026/12/25 10:19:04 Starting server on 127.0.0.1:39081 (base-url: "", assets-path: "")`),
@@ -59,16 +71,20 @@ var levelCases = []levelCase{
 
 	// Printed by Gatus.
 	text("info", `2026/12/25 10:24:35 [controller.Handle] Listening on 127.0.0.1:39083`),
-	text("info", `2026/12/25 10:24:35 [watchdog.executeEndpoint] Monitored group=; endpoint=tls; key=_tls; success=false; errors=1`),
+	text("info",
+		`2026/12/25 10:24:35 [watchdog.executeEndpoint] `+
+			`Monitored group=; endpoint=tls; key=_tls; success=false; errors=1`),
 	text("error", `2026/12/25 10:24:35 [api.ErrorHandler] Cannot GET /api/none`),
 	text("fatal", `panic: configuration file not found`),
 	// Gatus.
-	text("error", `2026/12/25 10:24:35 [watchdog.handleAlertsToTrigger] Failed to send an alert for endpoint with key=_tls: EOF`),
+	text("error",
+		`2026/12/25 10:24:35 [watchdog.handleAlertsToTrigger] Failed to send an alert for endpoint with key=_tls: EOF`),
 	text("warn", `2026/12/25 10:24:35 WARNING: Your configuration is using 'remote', which is in alpha`),
 
 	// Printed by Copyparty.
 	text("info", `10:19:46.014 root                   LOG: workers OK`),
-	text("info", `10:19:45.766 auth                   BTW: hint: enable searching and upload-undo with argument -e2dsa`),
+	text("info",
+		`10:19:45.766 auth                   BTW: hint: enable searching and upload-undo with argument -e2dsa`),
 	text("warn", `10:19:47.682 127.0.0.1 33944       WARN: http401: user * does not have write-access under /, '/x'`),
 	text("warn", `warning: setlocale en_US.UTF-8 failed,`),
 	// Copyparty.
@@ -121,7 +137,8 @@ var levelCases = []levelCase{
 	text("warn", `/app/main.py:3: DeprecationWarning: old`),
 
 	// fail2ban.
-	text("info", `2026-12-25 10:19:04,123 fail2ban.filter         [812]: INFO    [sshd] Found 192.0.2.1 - 2026-12-25 10:19:04`),
+	text("info",
+		`2026-12-25 10:19:04,123 fail2ban.filter         [812]: INFO    [sshd] Found 192.0.2.1 - 2026-12-25 10:19:04`),
 	text("info", `2026-12-25 10:19:04,123 fail2ban.actions        [812]: NOTICE  [sshd] Ban 192.0.2.1`),
 	text("warn", `2026-12-25 10:19:04,123 fail2ban.actions        [812]: WARNING [sshd] 192.0.2.1 already banned`),
 	text("error", `2026-12-25 10:19:04,123 fail2ban                [812]: ERROR   Failed during configuration`),

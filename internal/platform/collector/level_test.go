@@ -16,7 +16,8 @@ type levelCase struct{ want, record string }
 func text(want, line string) levelCase {
 	var literal strings.Builder
 	for _, b := range []byte(line) {
-		if b < ' ' || b > '~' || b == '"' || b == '\\' {
+		printable := b >= ' ' && b <= '~'
+		if !printable || b == '"' || b == '\\' {
 			fmt.Fprintf(&literal, `\%03d`, b)
 		} else {
 			literal.WriteByte(b)
@@ -83,7 +84,8 @@ func fuzzLevels(f *testing.F, check func(t *testing.T, line, ofText, ofField str
 		level := func(field, value string) string {
 			record := state.NewTable()
 			record.RawSetString(field, lua.LString(value))
-			if err := state.CallByParam(lua.P{Fn: state.GetGlobal(levelFunction), Protect: true}, lua.LString("kube.app"), lua.LNumber(0), record); err != nil {
+			filter := lua.P{Fn: state.GetGlobal(levelFunction), Protect: true}
+			if err := state.CallByParam(filter, lua.LString("kube.app"), lua.LNumber(0), record); err != nil {
 				t.Fatalf("%q as %s: %v", value, field, err)
 			}
 			if got := record.RawGetString(field).String(); got != value {
@@ -102,7 +104,8 @@ func fuzzLevels(f *testing.F, check func(t *testing.T, line, ofText, ofField str
 func FuzzLevel(f *testing.F) {
 	fuzzLevels(f, func(t *testing.T, line, ofText, ofField string) {
 		t.Helper()
-		if levels := strings.Fields("trace debug info warn error fatal"); !slices.Contains(levels, ofText) || !slices.Contains(levels, ofField) {
+		levels := strings.Fields("trace debug info warn error fatal")
+		if !slices.Contains(levels, ofText) || !slices.Contains(levels, ofField) {
 			t.Errorf("%q gets the levels %q and %q", line, ofText, ofField)
 		}
 	})

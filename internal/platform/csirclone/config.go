@@ -46,8 +46,8 @@ func configure(name string, remote spec.Remote) *config {
 		if salt.Name != "" {
 			c.set("password2", c.derive(salt, plan.Secret.AsCryptKey))
 		}
-		// rclone would otherwise hand a new mount the backend of one that has ended, which has the old credentials and a
-		// cancelled context, and so can never refresh an OAuth token.
+		// rclone would otherwise hand a new mount the backend of one that has ended, which has the old credentials
+		// and a cancelled context, and so can never refresh an OAuth token.
 		c.set("global.fs_cache_expire_duration", "0")
 	}
 	return c
@@ -91,7 +91,8 @@ func (c *config) secret() plan.SecretObject {
 		// The file manager and an app see each other's changes within this time.
 		{Name: "dir-cache-time", Content: "1m"},
 		{Name: "vfs-cache-max-size", Content: "2G"},
-		// Without a cache, a file can be written only once and from start to end, and a failed upload is not tried again.
+		// Without a cache, a file can be written only once and from start to end, and a failed upload is not tried
+		// again.
 		{Name: "vfs-cache-mode", Content: "writes"},
 	}}
 }

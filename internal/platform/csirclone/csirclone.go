@@ -78,5 +78,12 @@ func release(self *plan.Component, version string) helm.Release {
 	v.Controller.LogLevel, v.Controller.NodeSelector = logLevel, kube.NodeSelector(self)
 	v.Node.LogLevel, v.Node.Resources.Rclone = logLevel, helm.Sized(self.Resources)
 	v.Node.Cache = cache{Enabled: true, HostPath: cacheFolder, MountPath: cacheFolder}
-	return helm.Release{Namespace: name, Name: name, Repository: "oci://ghcr.io/veloxpack/charts", Chart: name, Version: version, Values: v}
+	return helm.Release{
+		Namespace:  name,
+		Name:       name,
+		Repository: "oci://ghcr.io/veloxpack/charts",
+		Chart:      name,
+		Version:    version,
+		Values:     v,
+	}
 }

@@ -21,7 +21,8 @@ var (
 
 // class gives each claim a folder that is named after it, so that a rebuilt cluster finds the same files.
 func class(remote string) plan.Object {
-	return plan.Object{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: kube.RemoteObject(remote), Fields: struct {
+	className := kube.RemoteObject(remote)
+	return plan.Object{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass", Name: className, Fields: struct {
 		Provisioner   string                               `json:"provisioner"`
 		ReclaimPolicy corev1.PersistentVolumeReclaimPolicy `json:"reclaimPolicy"`
 		Parameters    map[string]string                    `json:"parameters"`
@@ -40,7 +41,9 @@ func claims(c *plan.Component) (objects []plan.Object) {
 			continue
 		}
 		claim := corev1.PersistentVolumeClaimSpec{
-			AccessModes: access, Resources: corev1.VolumeResourceRequirements{Requests: size}, StorageClassName: new(kube.RemoteObject(volume.Remote)),
+			AccessModes:      access,
+			Resources:        corev1.VolumeResourceRequirements{Requests: size},
+			StorageClassName: new(kube.RemoteObject(volume.Remote)),
 		}
 		if volume.Whole {
 			// With no class at all, it would get the cluster's default.
@@ -48,7 +51,8 @@ func claims(c *plan.Component) (objects []plan.Object) {
 			objects = append(objects, root(c, volume))
 		}
 		objects = append(objects, plan.Object{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: c.Namespace, Name: kube.ClaimName(c, volume), Spec: claim,
+			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: c.Namespace, Name: kube.ClaimName(c, volume),
+			Spec: claim,
 			// The claim on a root comes and goes with its PersistentVolume, which deletes no file.
 			Keep: !volume.Whole,
 		})

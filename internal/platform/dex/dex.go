@@ -137,7 +137,9 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 			c.OAuth2.PKCE.Enforce = false
 		}
 		entry := client{
-			ID: plan.As(other.Name, "((oidc.clientID))"), Name: other.Title, Secret: plan.As(other.Name, "((oidc.clientSecret))"),
+			ID:     plan.As(other.Name, "((oidc.clientID))"),
+			Name:   other.Title,
+			Secret: plan.As(other.Name, "((oidc.clientSecret))"),
 		}
 		for _, callback := range other.Client.Callbacks {
 			uri := plan.Literal(callback)

@@ -131,7 +131,12 @@ const connected = "[CONNECTED] == true"
 
 // backendProbe is needed because the login answers for a route whether its backend lives or not.
 func backendProbe(c *plan.Component) endpoint {
-	probe := endpoint{Name: c.Name, Group: Platform, URL: "tcp://" + c.Address(c.Health.Port), Conditions: []string{connected}}
+	probe := endpoint{
+		Name:       c.Name,
+		Group:      Platform,
+		URL:        "tcp://" + c.Address(c.Health.Port),
+		Conditions: []string{connected},
+	}
 	if c.App {
 		probe.Group = Apps
 	}

@@ -95,8 +95,12 @@ func (b *builder) site(s *spec.Spec) {
 	root.Branding.AppName, root.Branding.LogoText, root.Branding.HideFooter = s.Name, s.Name, true
 
 	apps := b.links("apps", "Apps", func(c *plan.Component) bool { return c.App })
-	platform := b.links("platform", "Platform", func(c *plan.Component) bool { return !c.App && c.Name != name && c.Route.Groups == nil })
-	tools := b.links("tools", "For administrators", func(c *plan.Component) bool { return !c.App && c.Route.Groups != nil })
+	platform := b.links("platform", "Platform", func(c *plan.Component) bool {
+		return !c.App && c.Name != name && c.Route.Groups == nil
+	})
+	tools := b.links("tools", "For administrators", func(c *plan.Component) bool {
+		return !c.App && c.Route.Groups != nil
+	})
 	var others include
 	if len(s.Status.Endpoints) > 0 {
 		others = b.health(gatus.Others, "Elsewhere")
@@ -143,7 +147,8 @@ func present(includes ...include) []include {
 
 // page leaves out what is empty. Glance wants a full column on every page.
 func (b *builder) page(name string, main, side []include) include {
-	columns := slices.DeleteFunc([]column{{"full", main}, {"small", side}}, func(c column) bool { return len(c.Widgets) == 0 })
+	isEmpty := func(c column) bool { return len(c.Widgets) == 0 }
+	columns := slices.DeleteFunc([]column{{"full", main}, {"small", side}}, isEmpty)
 	if len(columns) == 0 {
 		return include{}
 	}

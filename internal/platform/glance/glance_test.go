@@ -35,7 +35,8 @@ func TestFilesAreFlatIncludedAndOpenWithTheirListMarker(t *testing.T) {
 		if file.Name == "glance.yml" {
 			continue
 		}
-		if !regexp.MustCompile(`^(page|widget)-[a-z-]+\.yml$`).MatchString(file.Name) || !strings.HasPrefix(string(file.Content), "- ") {
+		wellNamed := regexp.MustCompile(`^(page|widget)-[a-z-]+\.yml$`).MatchString(file.Name)
+		if !wellNamed || !strings.HasPrefix(string(file.Content), "- ") {
 			t.Errorf("%s starts with %.20q", file.Name, file.Content)
 		}
 		if references := file.Content.References(); len(references) > 0 {

@@ -21,11 +21,35 @@ var (
 	pageNames = []string{"home", "apps", "cluster", "network"}
 	// widgetTypes has each of Glance's types, and the keys without which it does not start.
 	widgetTypes = map[string][]string{
-		"bookmarks": nil, "calendar": nil, "calendar-legacy": nil, "change-detection": nil, "clock": nil, "custom-api": {"template"},
-		"dns-stats": nil, "docker-containers": nil, "extension": {"url"}, "group": nil, "hacker-news": nil, "html": nil, "iframe": {"source"},
-		"lobsters": nil, "markets": nil, "monitor": nil, "reddit": {"subreddit"}, "releases": nil, "repository": nil, "rss": nil, "search": nil,
-		"server-stats": nil, "split-column": nil, "stocks": nil, "to-do": nil, "twitch-channels": nil, "twitch-top-games": nil,
-		"videos": nil, "weather": {"location"},
+		"bookmarks":         nil,
+		"calendar":          nil,
+		"calendar-legacy":   nil,
+		"change-detection":  nil,
+		"clock":             nil,
+		"custom-api":        {"template"},
+		"dns-stats":         nil,
+		"docker-containers": nil,
+		"extension":         {"url"},
+		"group":             nil,
+		"hacker-news":       nil,
+		"html":              nil,
+		"iframe":            {"source"},
+		"lobsters":          nil,
+		"markets":           nil,
+		"monitor":           nil,
+		"reddit":            {"subreddit"},
+		"releases":          nil,
+		"repository":        nil,
+		"rss":               nil,
+		"search":            nil,
+		"server-stats":      nil,
+		"split-column":      nil,
+		"stocks":            nil,
+		"to-do":             nil,
+		"twitch-channels":   nil,
+		"twitch-top-games":  nil,
+		"videos":            nil,
+		"weather":           {"location"},
 	}
 	// Glance expands these in comments too, and refuses to start over one that is not set.
 	variablePattern = regexp.MustCompile(`(^|[^\\])\$\{(?:(?:env:)?([A-Z0-9_]+)|((?:secret|readFileFromEnv):[\w-]+))\}`)
@@ -51,10 +75,11 @@ func (b *builder) ownVariables(env map[string]plan.Text) {
 	}
 	for _, variable := range slices.Sorted(maps.Keys(env)) {
 		parts, _ := b.graph.Resolve(name, env[variable]) // the check of croft.yaml reports a mistake
+		namesAbsentApp := func(p plan.Part) bool { return p.Component != "" && !b.graph.Has(p.Component) }
 		switch {
 		case b.env[variable] != "":
 			b.err = fmt.Errorf("home.env.%s: croft sets this variable itself; choose another name", variable)
-		case slices.ContainsFunc(parts, func(p plan.Part) bool { return p.Component != "" && !b.graph.Has(p.Component) }):
+		case slices.ContainsFunc(parts, namesAbsentApp):
 			b.absent[variable] = true
 		default:
 			b.env[variable] = env[variable]
@@ -72,7 +97,8 @@ func (b *builder) ownWidgets(files []spec.Extra) map[place][]include {
 			at.page = pageNames[0]
 		}
 		if !slices.Contains(pageNames, at.page) {
-			b.problems = append(b.problems, file.At(1, 1, "there is no page %q; the pages are %s", at.page, strings.Join(pageNames, ", ")))
+			pages := strings.Join(pageNames, ", ")
+			b.problems = append(b.problems, file.At(1, 1, "there is no page %q; the pages are %s", at.page, pages))
 			continue
 		}
 		b.checkWidgets(file)
@@ -92,22 +118,27 @@ func (b *builder) ownWidgets(files []spec.Extra) map[place][]include {
 }
 
 // checkVariables reports whether every variable in a file has a value on this target.
-func (b *builder) checkVariables(file spec.Extra) (set bool) {
-	set = true
+func (b *builder) checkVariables(file spec.Extra) (allSet bool) {
+	allSet = true
 	for _, match := range variablePattern.FindAllStringSubmatchIndex(file.Content, -1) {
 		if match[4] < 0 {
-			b.problems = append(b.problems, file.AtOffset(match[3], "Glance has no such file here; put the value in home.env, and write ${NAME}"))
+			problem := file.AtOffset(match[3],
+				"Glance has no such file here; put the value in home.env, and write ${NAME}")
+			b.problems = append(b.problems, problem)
 			continue
 		}
 		variable := file.Content[match[4]:match[5]]
 		if _, known := b.env[variable]; !known {
-			if set = false; !b.absent[variable] {
-				b.problems = append(b.problems, file.AtOffset(match[3], "${%s} is not in Glance's environment; set it in home.env%s",
-					variable, suggest.Hint(variable, slices.Sorted(maps.Keys(b.env)))))
+			allSet = false
+			if !b.absent[variable] {
+				hint := suggest.Hint(variable, slices.Sorted(maps.Keys(b.env)))
+				problem := file.AtOffset(match[3],
+					"${%s} is not in Glance's environment; set it in home.env%s", variable, hint)
+				b.problems = append(b.problems, problem)
 			}
 		}
 	}
-	return set
+	return allSet
 }
 
 func (b *builder) checkWidgets(file spec.Extra) {
@@ -117,13 +148,15 @@ func (b *builder) checkWidgets(file spec.Extra) {
 	}
 	start := len(preamble.FindString(file.Content))
 	if rest := file.Content[start:]; !strings.HasPrefix(rest, "- ") && !strings.HasPrefix(rest, "-\n") {
-		b.problems = append(b.problems, file.AtOffset(start, `a widget file is a list, so it has to open with "- type:" at the left margin`))
+		problem := file.AtOffset(start, `a widget file is a list, so it has to open with "- type:" at the left margin`)
+		b.problems = append(b.problems, problem)
 		return
 	}
 	// Glance substitutes before it parses.
 	file.Content = variablePattern.ReplaceAllStringFunc(file.Content, strings.NewReplacer("${", "__", "}", "_").Replace)
 	root, problems := file.YAML()
-	if b.problems = append(b.problems, problems...); root != nil {
+	b.problems = append(b.problems, problems...)
+	if root != nil {
 		b.checkList(file, root)
 	}
 }
@@ -141,7 +174,8 @@ func (b *builder) checkList(file spec.Extra, list *yaml.Node) {
 		kind, template, inner := keys["type"], keys["template"], keys["widgets"]
 		required, known := widgetTypes[kind.Value]
 		if !known {
-			fail(&kind, "Glance has no widget of the type %q%s", kind.Value, suggest.Hint(kind.Value, slices.Sorted(maps.Keys(widgetTypes))))
+			hint := suggest.Hint(kind.Value, slices.Sorted(maps.Keys(widgetTypes)))
+			fail(&kind, "Glance has no widget of the type %q%s", kind.Value, hint)
 		}
 		for _, key := range required {
 			if keys[key].Value == "" {
@@ -151,7 +185,8 @@ func (b *builder) checkList(file spec.Extra, list *yaml.Node) {
 		tree := parse.New("")
 		tree.Mode = parse.SkipFuncCheck
 		if _, err := tree.Parse(template.Value, "", "", map[string]*parse.Tree{}); err != nil {
-			if match := templateError.FindStringSubmatch(err.Error()); match != nil && template.Style == yaml.LiteralStyle {
+			match := templateError.FindStringSubmatch(err.Error())
+			if match != nil && template.Style == yaml.LiteralStyle {
 				line, _ := strconv.Atoi(match[1]) // it is all digits
 				template.Line, template.Column = template.Line+line, 1
 			}
@@ -165,7 +200,8 @@ func (b *builder) checkList(file spec.Extra, list *yaml.Node) {
 func (b *builder) assets(files []spec.Extra) (folder plan.Text, logo string) {
 	for _, file := range files {
 		b.files = append(b.files, plan.File{Name: file.Path, Binary: append([]byte{}, file.Content...)})
-		if folder = "((files.assets/))"; strings.EqualFold(strings.TrimSuffix(file.Name, path.Ext(file.Name)), "logo") {
+		folder = "((files.assets/))"
+		if strings.EqualFold(strings.TrimSuffix(file.Name, path.Ext(file.Name)), "logo") {
 			logo = "/" + file.Path
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/croft/croft/internal/platform/measure"
 )
 
-// Every template is set in frame.html, which makes the request. If Glance made it, a widget whose source went down would
-// keep showing its last answer.
+// Every template is set in frame.html, which makes the request. If Glance made it, a widget whose source went down
+// would keep showing its last answer.
 //
 //go:embed templates
 var templates embed.FS
@@ -63,9 +63,10 @@ func (b *builder) fromGatus(name, title, template, group string) include {
 	if !b.graph.Has(gatus.Name) {
 		return include{}
 	}
+	statuses := plan.Ref("apps", gatus.Name, "url") + "/api/v1/endpoints/statuses?page=1&pageSize=1"
 	return b.api(name, title, template, b.link(b.graph.Component(gatus.Name)), options{
 		// A page of one result holds each endpoint's newest.
-		URL:    b.variable("gatus-statuses", plan.Ref("apps", gatus.Name, "url")+"/api/v1/endpoints/statuses?page=1&pageSize=1"),
+		URL:    b.variable("gatus-statuses", statuses),
 		Source: "Gatus", Origin: "Gatus", Group: group,
 	})
 }
@@ -93,12 +94,18 @@ func parts(queries map[string]string) string {
 func (b *builder) nodes() include {
 	return b.measured("nodes", "Nodes", measure.NodeExporter, parts(map[string]string{
 		"up":     "(" + measure.NodeReady + ") < 1 or " + measure.NodeReachable,
-		"uptime": measure.NodeUptime, "cpu": measure.NodeCPU, "memory": measure.NodeMemory, "disk": "max by (node) (" + measure.DiskSpace + ")",
+		"uptime": measure.NodeUptime,
+		"cpu":    measure.NodeCPU,
+		"memory": measure.NodeMemory,
+		"disk":   "max by (node) (" + measure.DiskSpace + ")",
 	}))
 }
 
 func (b *builder) pods() include {
-	return b.measured("pods", "Pods", measure.KubeState, parts(map[string]string{"unready": measure.PodUnready, "restarts": measure.PodRestarts("1h")}))
+	return b.measured("pods", "Pods", measure.KubeState, parts(map[string]string{
+		"unready":  measure.PodUnready,
+		"restarts": measure.PodRestarts("1h"),
+	}))
 }
 
 func (b *builder) flux() include {
@@ -118,8 +125,9 @@ func (b *builder) traffic() include {
 		return "sum by (service) (" + measure.Named("increase(traefik_service_requests_total{"+selector+"}[1h])") + ")"
 	}
 	// The store remembers the last hour, whether or not an ingress still reports.
-	return b.measured("traffic", "Traffic", ingress.Name, fmt.Sprintf("(%s)\n"+`and on () max(up{job=~"traefik-.*"}) == 1`,
-		parts(map[string]string{"all": count(""), "failed": count(`code=~"5.."`) + " or 0 * " + count("")})))
+	counts := parts(map[string]string{"all": count(""), "failed": count(`code=~"5.."`) + " or 0 * " + count("")})
+	query := fmt.Sprintf("(%s)\n"+`and on () max(up{job=~"traefik-.*"}) == 1`, counts)
+	return b.measured("traffic", "Traffic", ingress.Name, query)
 }
 
 // ofNodes returns a widget whose data comes from the nodes of a cluster.
@@ -154,9 +162,14 @@ func (b *builder) errors() include {
 	}
 	o := options{
 		URL: b.variable("logs-query", store.URL()+"/select/logsql/stats_query"),
-		Query: fmt.Sprintf(`_time:15m {kubernetes.pod_name!=""} | rename kubernetes.namespace_name as namespace, kubernetes.pod_name as pod`+
-			` | stats by (namespace, pod) count() if (level:~%q) errors | sort by (errors desc) | limit 8`, measure.ErrorLevels),
-		Rows: "data.result", Source: "VictoriaLogs", Origin: "the log collector in the last 15 minutes", Levels: measure.ErrorLevels,
+		Query: fmt.Sprintf(`_time:15m {kubernetes.pod_name!=""}`+
+			` | rename kubernetes.namespace_name as namespace, kubernetes.pod_name as pod`+
+			` | stats by (namespace, pod) count() if (level:~%q) errors`+
+			` | sort by (errors desc) | limit 8`, measure.ErrorLevels),
+		Rows:   "data.result",
+		Source: "VictoriaLogs",
+		Origin: "the log collector in the last 15 minutes",
+		Levels: measure.ErrorLevels,
 	}
 	if grafana := b.graph.Running(plan.Dashboards); grafana != nil {
 		o.Dashboard = b.variable("logs-dashboard", plan.As(grafana.Name, "((url))")+"/d/"+measure.PodLogs)

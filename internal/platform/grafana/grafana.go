@@ -50,8 +50,10 @@ func Define(s *spec.Spec) plan.Definition {
 		Client:   &plan.OIDCClient{Callbacks: []string{"/login/generic_oauth"}},
 		Database: &plan.Database{},
 		Secrets: []plan.Secret{
-			plan.RandomSecret(name, "ADMIN_PASSWORD", plan.Token).FixedBecause("Grafana reads it only at its first start, and its sidecars would be locked out"),
-			plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).FixedBecause("the credentials in Grafana's database are encrypted with it"),
+			plan.RandomSecret(name, "ADMIN_PASSWORD", plan.Token).
+				FixedBecause("Grafana reads it only at its first start, and its sidecars would be locked out"),
+			plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).
+				FixedBecause("the credentials in Grafana's database are encrypted with it"),
 		},
 		// Alerting has to work when signing in does not, so it does not wait for the provider.
 		Needs:     []plan.Role{plan.MetricsStore},
@@ -79,16 +81,22 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	if s.Certificates == nil {
 		v.trustPrivateCA()
 		ca := plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())
-		secrets = append(secrets, plan.SecretObject{Namespace: name, Name: caSecret, Data: []plan.File{{Name: caFile, Content: ca}}})
+		caData := []plan.File{{Name: caFile, Content: ca}}
+		secrets = append(secrets, plan.SecretObject{Namespace: name, Name: caSecret, Data: caData})
 	}
 	release := helm.Release{
 		Namespace: name, Name: name, Values: v,
-		Repository: "https://grafana-community.github.io/helm-charts", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),
+		Repository: "https://grafana-community.github.io/helm-charts", Chart: name,
+		Version: cmp.Or(s.Versions[name], chartVersion),
 	}
 	// The chart's own Role would let the sidecars read Secrets.
-	role := plan.Object{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: name, Name: sidecarRole, Fields: map[string][]rbacv1.PolicyRule{
-		"rules": {{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch"}}},
-	}}
+	readConfigMaps := rbacv1.PolicyRule{
+		APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch"},
+	}
+	role := plan.Object{
+		APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: name, Name: sidecarRole,
+		Fields: map[string][]rbacv1.PolicyRule{"rules": {readConfigMaps}},
+	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
 		{Objects: append(release.Objects(), role), Secrets: secrets},
 		{Name: "files", Early: true, Verbatim: true, Objects: loaded},
@@ -106,7 +114,8 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 		return nil, err
 	}
 	own, more := dashboards.Own(s.Extras.Dashboards, g)
-	if problems = append(problems, more...); len(problems) > 0 {
+	problems = append(problems, more...)
+	if len(problems) > 0 {
 		return nil, problems
 	}
 	add := func(object, label string, annotations, files map[string]string) {
@@ -119,13 +128,14 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 		}
 		objects = append(objects, plan.Object{
 			APIVersion: "v1", Kind: "ConfigMap", Namespace: name, Name: object,
-			Labels: map[string]string{label: "1"}, Annotations: annotations, Fields: map[string]map[string]plan.Text{"data": data},
+			Labels: map[string]string{label: "1"}, Annotations: annotations,
+			Fields: map[string]map[string]plan.Text{"data": data},
 		})
 	}
 	add("alerts", alertLabel, nil, files)
 	for _, board := range append(boards, own...) {
-		add("dashboard-"+board.Name, dashboardLabel,
-			map[string]string{folderAnnotation: string(plan.Literal(board.Folder))}, map[string]string{board.Name + ".json": board.JSON})
+		annotations := map[string]string{folderAnnotation: string(plan.Literal(board.Folder))}
+		add("dashboard-"+board.Name, dashboardLabel, annotations, map[string]string{board.Name + ".json": board.JSON})
 	}
 	return objects, err
 }

@@ -89,12 +89,19 @@ type dataSource struct {
 }
 
 func configure(g *plan.Graph) *values {
-	v := &values{Settings: settings(g.Performer(plan.IdentityProvider).Issuer), EnvFromSecret: envSecret, Resources: helm.Sized(g.Component(name).Resources)}
+	v := &values{
+		Settings:      settings(g.Performer(plan.IdentityProvider).Issuer),
+		EnvFromSecret: envSecret,
+		Resources:     helm.Sized(g.Component(name).Resources),
+	}
 	v.Admin.Secret, v.Admin.User, v.Admin.Password = envSecret, adminUser, adminPassword
 	v.Sidecar.Alerts = sidecar{Enabled: true, Label: alertLabel, Value: "1", Resource: "configmap"}
 	// The other sidecar has the usual port.
 	v.Sidecar.Alerts.Env = map[string]string{"HEALTH_PORT": "8081"}
-	v.Sidecar.Dashboards = sidecar{Enabled: true, Label: dashboardLabel, Value: "1", Resource: "configmap", Folder: folderAnnotation, Provider: &provider{Folders: true}}
+	v.Sidecar.Dashboards = sidecar{
+		Enabled: true, Label: dashboardLabel, Value: "1", Resource: "configmap", Folder: folderAnnotation,
+		Provider: &provider{Folders: true},
+	}
 	v.Sidecar.Resources = helm.Sized(plan.Resources{Memory: "192Mi"})
 	v.RBAC.Namespaced, v.RBAC.Role = true, sidecarRole
 	// Two at once would each send every alert.
@@ -103,12 +110,16 @@ func configure(g *plan.Graph) *values {
 	v.Liveness.Get.Path = "/healthz"
 
 	sources := []dataSource{{
-		Name: dashboards.MetricsName, UID: measure.MetricsUID, Type: measure.MetricsType, Access: "proxy", URL: g.Performer(plan.MetricsStore).URL(), Default: true,
+		Name: dashboards.MetricsName, UID: measure.MetricsUID, Type: measure.MetricsType,
+		Access: "proxy", URL: g.Performer(plan.MetricsStore).URL(), Default: true,
 		// Grafana narrows a variable's values by the label API only for a server that it knows to have that.
 		Data: map[string]string{"prometheusType": "Prometheus", "prometheusVersion": "2.50.0"},
 	}}
 	if logs := g.Running(plan.LogStore); logs != nil {
-		sources = append(sources, dataSource{Name: dashboards.LogsName, UID: measure.LogsUID, Type: measure.LogsType, Access: "proxy", URL: logs.URL()})
+		sources = append(sources, dataSource{
+			Name: dashboards.LogsName, UID: measure.LogsUID, Type: measure.LogsType,
+			Access: "proxy", URL: logs.URL(),
+		})
 		// The chart's plugins value would hold up the start, and so every alert, for a download.
 		v.Settings["plugins"]["preinstall"] = logsPlugin
 	}
@@ -119,8 +130,14 @@ func configure(g *plan.Graph) *values {
 func settings(issuer *plan.Issuer) map[string]map[string]plan.Text {
 	at := func(path string) plan.Text { return "((oidc.issuer))" + plan.Literal(path) }
 	return map[string]map[string]plan.Text{
-		"server":   {"domain": "((host))", "root_url": "((url))"},
-		"database": {"type": "postgres", "host": "((database.host)):((database.port))", "name": "((database.name))", "user": "((database.user))", "ssl_mode": "disable"},
+		"server": {"domain": "((host))", "root_url": "((url))"},
+		"database": {
+			"type":     "postgres",
+			"host":     "((database.host)):((database.port))",
+			"name":     "((database.name))",
+			"user":     "((database.user))",
+			"ssl_mode": "disable",
+		},
 		"security": {"cookie_secure": "true", "disable_gravatar": "true"},
 		"auth":     {"disable_login_form": "true"},
 		"auth.generic_oauth": {
@@ -129,12 +146,15 @@ func settings(issuer *plan.Issuer) map[string]map[string]plan.Text {
 			"auth_url": at(issuer.Authorize), "token_url": at(issuer.Token), "api_url": at(issuer.UserInfo),
 			"login_attribute_path": "preferred_username",
 			"role_attribute_path": plan.Literal(fmt.Sprintf(
-				"contains(groups[*], '%s') && 'Admin' || contains(groups[*], '%s') && 'Viewer'", spec.Administrators, spec.Users)),
+				"contains(groups[*], '%s') && 'Admin' || contains(groups[*], '%s') && 'Viewer'",
+				spec.Administrators, spec.Users)),
 			// Whoever is in neither group is refused.
 			"role_attribute_strict": "true",
 		},
-		"dashboards": {"default_home_dashboard_path": "/tmp/dashboards/" + dashboards.Folder + "/" + dashboards.Home + ".json"},
-		"analytics":  {"reporting_enabled": "false", "check_for_updates": "false", "check_for_plugin_updates": "false"},
+		"dashboards": {
+			"default_home_dashboard_path": "/tmp/dashboards/" + dashboards.Folder + "/" + dashboards.Home + ".json",
+		},
+		"analytics": {"reporting_enabled": "false", "check_for_updates": "false", "check_for_plugin_updates": "false"},
 		// An update that fails unloads the plugin, and Prometheus's is one.
 		"plugins":   {"preinstall_auto_update": "false"},
 		"news":      {"news_feed_enabled": "false"},

@@ -85,7 +85,13 @@ func (r Release) Objects() []plan.Object {
 		release.ValuesFrom = []reference{{"Secret", r.ValuesSecret}}
 	}
 	return []plan.Object{
-		{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "HelmRepository", Namespace: r.Namespace, Name: r.Name, Spec: repository},
-		{APIVersion: "helm.toolkit.fluxcd.io/v2", Kind: "HelmRelease", Namespace: r.Namespace, Name: r.Name, Spec: release, Chart: true},
+		{
+			APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "HelmRepository", Namespace: r.Namespace, Name: r.Name,
+			Spec: repository,
+		},
+		{
+			APIVersion: "helm.toolkit.fluxcd.io/v2", Kind: "HelmRelease", Namespace: r.Namespace, Name: r.Name,
+			Spec: release, Chart: true,
+		},
 	}
 }

@@ -62,8 +62,9 @@ func (t tier) namespaces(g *plan.Graph, all []tier) []string {
 	var others []string
 	for _, c := range g.Components() {
 		of := infra
+		isOperator := slices.ContainsFunc(all, func(t tier) bool { return t.name == c.Name })
 		switch {
-		case kube.BorrowedNamespace(c.Namespace), slices.ContainsFunc(all, func(t tier) bool { return t.name == c.Name }):
+		case kube.BorrowedNamespace(c.Namespace), isOperator:
 			continue
 		case c.App:
 			of = nodeTier(c.Node)
@@ -99,7 +100,8 @@ func Define(s *spec.Spec) []plan.Definition {
 			d.Role = plan.SecretsOperator
 			// The identity that writes stays with the operator of the platform, and no cluster gets it.
 			d.Secrets = []plan.Secret{
-				{Name: "INFISICAL_SYNC_CLIENT_ID", Recipe: plan.Supplied}, {Name: "INFISICAL_SYNC_CLIENT_SECRET", Recipe: plan.Supplied},
+				{Name: "INFISICAL_SYNC_CLIENT_ID", Recipe: plan.Supplied},
+				{Name: "INFISICAL_SYNC_CLIENT_SECRET", Recipe: plan.Supplied},
 			}
 		} else {
 			d.Needs = []plan.Role{plan.SecretsOperator}
@@ -112,7 +114,8 @@ func Define(s *spec.Spec) []plan.Definition {
 func (t tier) build(s *spec.Spec, g *plan.Graph, all []tier) plan.Body {
 	namespaces := t.namespaces(g, all)
 	main := plan.Stage{Objects: t.release(s, g.Component(t.name), namespaces).Objects()}
-	config := plan.Stage{Name: "config", Objects: store.SignIn(s.Secrets.Address, store.Ref{Namespace: t.name, Name: identityName})}
+	identity := store.Ref{Namespace: t.name, Name: identityName}
+	config := plan.Stage{Name: "config", Objects: store.SignIn(s.Secrets.Address, identity)}
 	if t == infra {
 		main.Defines = []string{store.Group}
 		config.Objects = append(config.Objects, policies(s.Secrets, g, all)...)

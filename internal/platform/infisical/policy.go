@@ -38,7 +38,8 @@ func policies(project spec.Secrets, g *plan.Graph, all []tier) []plan.Object {
 			"(s.secretPath + '/').startsWith(variables.folder + '/'))",
 		MessageExpression: "'this namespace may read only ' + variables.folder + ' and the folders in it'",
 	}, {
-		Expression: fmt.Sprintf("object.spec.sources.all(s, !has(s.projectId) && has(s.projectSlug) && s.projectSlug == %q && s.environmentSlug == %q)",
+		Expression: fmt.Sprintf("object.spec.sources.all(s, !has(s.projectId) && has(s.projectSlug) && "+
+			"s.projectSlug == %q && s.environmentSlug == %q)",
 			project.Project, project.Environment),
 		Message: "a source must name the platform's project by its slug, and the platform's environment",
 	}, {
@@ -48,12 +49,15 @@ func policies(project spec.Secrets, g *plan.Graph, all []tier) []plan.Object {
 		Expression:        "object.spec.infisicalAuthRef.namespace == variables.operator",
 		MessageExpression: "'this namespace may sign in only through ' + variables.operator",
 	}})
-	// With a login and a connection of its own, a namespace could have the operator send the tier's credential anywhere.
-	logins := policy("infisical-logins", []string{"infisicalauths", "infisicalconnections"}, []admissionv1.Variable{tiers}, []admissionv1.Validation{{
+	// With a login and a connection of its own, a namespace could have the operator send the tier's credential
+	// anywhere.
+	loginKinds := []string{"infisicalauths", "infisicalconnections"}
+	logins := policy("infisical-logins", loginKinds, []admissionv1.Variable{tiers}, []admissionv1.Validation{{
 		Expression: "request.namespace in variables.folders",
 		Message:    "only an operator's own namespace may sign in to Infisical",
 	}})
-	older := policy("infisical-kinds", []string{"infisicaldynamicsecrets", "infisicalpushsecrets", "infisicalsecrets"}, nil, []admissionv1.Validation{{
+	olderKinds := []string{"infisicaldynamicsecrets", "infisicalpushsecrets", "infisicalsecrets"}
+	older := policy("infisical-kinds", olderKinds, nil, []admissionv1.Validation{{
 		Expression: "false",
 		Message:    "this kind would not be held to its tier; use an InfisicalStaticSecret",
 	}})
@@ -61,19 +65,29 @@ func policies(project spec.Secrets, g *plan.Graph, all []tier) []plan.Object {
 }
 
 // policy returns a ValidatingAdmissionPolicy for some of the operator's resources, and its binding.
-func policy(name string, resources []string, variables []admissionv1.Variable, validations []admissionv1.Validation) []plan.Object {
+func policy(
+	name string, resources []string, variables []admissionv1.Variable, validations []admissionv1.Validation,
+) []plan.Object {
 	var rule admissionv1.NamedRuleWithOperations
 	rule.Operations = []admissionv1.OperationType{admissionv1.Create, admissionv1.Update}
 	rule.APIGroups, rule.APIVersions, rule.Resources = []string{store.Group}, []string{"*"}, resources
+	matched := &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{rule}}
 	apiVersion := admissionv1.SchemeGroupVersion.String()
 	return []plan.Object{
-		{APIVersion: apiVersion, Kind: "ValidatingAdmissionPolicy", Name: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			FailurePolicy:    new(admissionv1.Fail),
-			MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{rule}},
-			Variables:        variables, Validations: validations,
-		}},
-		{APIVersion: apiVersion, Kind: "ValidatingAdmissionPolicyBinding", Name: name, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
-			PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
-		}},
+		{
+			APIVersion: apiVersion, Kind: "ValidatingAdmissionPolicy", Name: name,
+			Spec: admissionv1.ValidatingAdmissionPolicySpec{
+				FailurePolicy:    new(admissionv1.Fail),
+				MatchConstraints: matched,
+				Variables:        variables,
+				Validations:      validations,
+			},
+		},
+		{
+			APIVersion: apiVersion, Kind: "ValidatingAdmissionPolicyBinding", Name: name,
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+				PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+			},
+		},
 	}
 }

@@ -53,7 +53,8 @@ func checkClaims(g *plan.Graph) error {
 	for _, c := range g.BackedUp() {
 		for _, volume := range c.BackedUpVolumes() {
 			if excess := len(kube.ClaimName(c, volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
-				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; shorten it to %d characters, or set backup: false on it",
+				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; "+
+					"shorten it to %d characters, or set backup: false on it",
 					volume.Name, c.Name, len(volume.Name)-excess)
 			}
 		}
@@ -61,10 +62,15 @@ func checkClaims(g *plan.Graph) error {
 	return nil
 }
 
-// build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a Secret.
+// build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a
+// Secret.
 func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	endpoint, bucket := plan.Literal(strings.TrimRight(s.Backup.Endpoint, "/")), plan.Literal(s.Backup.Bucket)
-	secret := plan.SecretObject{Namespace: name, Name: kube.BackupSecret, Data: []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}}}
+	secret := plan.SecretObject{
+		Namespace: name,
+		Name:      kube.BackupSecret,
+		Data:      []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}},
+	}
 	v := values{
 		PodSecurityContext: podContext(kube.PlatformUser),
 		SecurityContext:    containerContext(kube.PlatformUser),
@@ -82,7 +88,10 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	} {
 		secret.Data = append(secret.Data, plan.File{Name: setting.key, Content: setting.value})
 		v.K8up.Env = append(v.K8up.Env, corev1.EnvVar{Name: setting.variable, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name}, Key: setting.key},
+			SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name},
+				Key:                  setting.key,
+			},
 		}})
 	}
 	release := helm.Release{

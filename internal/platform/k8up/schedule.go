@@ -16,7 +16,10 @@ import (
 )
 
 // restic's memory grows with the repository's index. The request is small, so that a full node still takes the job.
-var jobResources = helm.Resources{Requests: map[string]string{"cpu": "10m", "memory": "64Mi"}, Limits: map[string]string{"memory": "2Gi"}}
+var jobResources = helm.Resources{
+	Requests: map[string]string{"cpu": "10m", "memory": "64Mi"},
+	Limits:   map[string]string{"memory": "2Gi"},
+}
 
 type scheduleSpec struct {
 	Backup job  `json:"backup"`
@@ -30,8 +33,8 @@ type job struct {
 	Selectors []metav1.LabelSelector      `json:"labelSelectors,omitempty"`
 	Resources helm.Resources              `json:"resources"`
 	Retention *retention                  `json:"retention,omitempty"`
-	// Deadline ends a job that hangs, and so holds up prunes. It lets a new namespace's prune wait for the first backup,
-	// which makes the account that it runs as.
+	// Deadline ends a job that hangs, which would hold up prunes. It is long enough for a new namespace's prune to
+	// wait for the first backup, which makes the account that the prune runs as.
 	Deadline  int `json:"activeDeadlineSeconds"`
 	Failed    int `json:"failedJobsHistoryLimit"`
 	Succeeded int `json:"successfulJobsHistoryLimit"`
@@ -66,7 +69,8 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		// A minute of its own, which no other app's coming or going changes.
 		minute := crc32.ChecksumIEEE([]byte(c.Name)) % 60
 		return job{
-			Schedule: fmt.Sprintf("%d %d * * %s", minute, hour, weekday), Pod: corev1.LocalObjectReference{Name: c.Name},
+			Schedule:  fmt.Sprintf("%d %d * * %s", minute, hour, weekday),
+			Pod:       corev1.LocalObjectReference{Name: c.Name},
 			Resources: jobResources, Deadline: 23 * 3600, Failed: 2, Succeeded: 1,
 		}
 	}
@@ -77,10 +81,12 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 
 	var volumes, excludes []string
 	for _, volume := range c.BackedUpVolumes() {
-		volumes, excludes = append(volumes, volume.Name), append(excludes, backuplayout.Excludes(volume, "/data/"+kube.ClaimName(c, volume))...)
+		volumes = append(volumes, volume.Name)
+		excludes = append(excludes, backuplayout.Excludes(volume, "/data/"+kube.ClaimName(c, volume))...)
 	}
 	if c.Role == plan.DatabaseServer {
-		// It goes first, since two first backups at once would each create the repository. One check covers all of that.
+		// The database goes first, since two first backups at once would each create the repository. Its check covers
+		// the whole repository.
 		spec.Backup, spec.Check = at(1, "*"), new(at(6, "0"))
 	} else {
 		// Flux never updates a claim, so what can change is not said by its annotations.
@@ -91,7 +97,11 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 
 	// K8up passes over a file that it cannot read, and reports success.
 	user := kube.BackupUser(c)
-	restic := container{Name: "restic", SecurityContext: containerContext(user), Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}}}
+	restic := container{
+		Name:            "restic",
+		SecurityContext: containerContext(user),
+		Env:             []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}},
+	}
 	if excludes != nil {
 		// The kubelet would read $(NAME).
 		value := strings.ReplaceAll(strings.Join(excludes, ","), "$", "$$")
@@ -100,7 +110,10 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	var pod podConfig
 	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
 	return []plan.Object{
-		{APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name, Spec: spec, Ready: kube.ReadyCondition},
+		{
+			APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name,
+			Spec: spec, Ready: kube.ReadyCondition,
+		},
 		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: pod},
 	}
 }

@@ -52,14 +52,16 @@ const (
 // By namespace and pod. A pod that has finished is not unready.
 const (
 	PodUnready = `max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"}` +
-		` unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1) or 0 * max by (namespace, pod) (kube_pod_info)`
+		` unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1)` +
+		` or 0 * max by (namespace, pod) (kube_pod_info)`
 	PodMemory = `sum by (namespace, pod) (container_memory_working_set_bytes{container!=""})`
 	PodCPU    = `sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=""}[2m]))`
 )
 
 // PodRestarts counts restarts within a window, for the pods that still exist.
 func PodRestarts(window string) string {
-	return fmt.Sprintf(`sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[%s])) and on (namespace, pod) kube_pod_info`, window)
+	return fmt.Sprintf(`sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[%s]))`+
+		` and on (namespace, pod) kube_pod_info`, window)
 }
 
 // Of the rest of the platform.
@@ -67,7 +69,8 @@ const (
 	VolumeSpace = `max by (namespace, persistentvolumeclaim) ` +
 		`(kubelet_volume_stats_used_bytes / (kubelet_volume_stats_used_bytes + kubelet_volume_stats_available_bytes))`
 	// FluxUnready passes over what is suspended.
-	FluxUnready     = `max by (customresource_kind, namespace, name) (gotk_resource_info{ready!="True",suspended!="true"} or 0 * gotk_resource_info)`
+	FluxUnready = `max by (customresource_kind, namespace, name) ` +
+		`(gotk_resource_info{ready!="True",suspended!="true"} or 0 * gotk_resource_info)`
 	CertificateDays = `min by (namespace, name) (certmanager_certificate_expiration_timestamp_seconds - time()) / 86400`
 	DatabaseUp      = `max(cnpg_collector_up) or 0 * count(up)`
 	TargetUp        = `min by (job, instance) (up)`
@@ -96,5 +99,6 @@ func BackupHours(g *plan.Graph) string {
 		expected = append(expected, fmt.Sprintf(`label_set(vector(%d), "namespace", %q)`, Never, c.Namespace))
 	}
 	// This leaves out the snapshots of an app that is gone, which only grow older.
-	return fmt.Sprintf(`(time() - max by (namespace) (k8up_snapshot_timestamp_seconds)) / 3600 + 0 * (%s) or %[1]s`, strings.Join(expected, " or "))
+	return fmt.Sprintf(`(time() - max by (namespace) (k8up_snapshot_timestamp_seconds)) / 3600 + 0 * (%s) or %[1]s`,
+		strings.Join(expected, " or "))
 }

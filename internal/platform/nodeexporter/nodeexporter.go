@@ -40,7 +40,8 @@ func inPod(g *plan.Graph) (plan.Body, error) {
 		// If the folder is missing, only this collector fails.
 		"--collector.textfile.directory=((volumes.root))"+kube.Textfiles,
 		// Each pod brings mounts and an interface that say nothing about the machine.
-		"--collector.filesystem.mount-points-exclude=^/(dev|proc|sys|run|var/lib/(kubelet|containerd|rancher/k3s/agent)/.+)($|/)",
+		"--collector.filesystem.mount-points-exclude="+
+			"^/(dev|proc|sys|run|var/lib/(kubelet|containerd|rancher/k3s/agent)/.+)($|/)",
 		"--collector.netdev.device-exclude=^veth",
 		"--collector.netclass.ignored-devices=^veth",
 	)

@@ -28,7 +28,9 @@ func Define(s *spec.Spec) plan.Definition {
 	}
 	for _, username := range s.UserOrder {
 		user := s.Users[username]
-		directory.Users = append(directory.Users, plan.User{Name: username, Email: user.Email, Groups: user.Groups, Admin: user.In(spec.Administrators)})
+		directory.Users = append(directory.Users, plan.User{
+			Name: username, Email: user.Email, Groups: user.Groups, Admin: user.In(spec.Administrators),
+		})
 	}
 	build := func(*plan.Graph) (plan.Body, error) {
 		return plan.Body{
@@ -46,13 +48,17 @@ func Define(s *spec.Spec) plan.Definition {
 		Ports:  []plan.Port{{Name: "http", Number: 1411}},
 		Route: &plan.Route{
 			Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin,
-			// While there is no user, this makes any caller an administrator. That is so before the first bootstrap, and
-			// again if the database is ever lost.
+			// While there is no user, the setup path makes any caller an administrator. That is so before the first
+			// bootstrap, and again if the database is ever lost.
 			Late: true, Refused: "/api/signup/setup",
 		},
 		Database:  &plan.Database{},
 		Directory: directory,
-		Secrets:   []plan.Secret{directory.Key, plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).FixedBecause("the signing keys in Pocket ID's database are encrypted with it")},
+		Secrets: []plan.Secret{
+			directory.Key,
+			plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).
+				FixedBecause("the signing keys in Pocket ID's database are encrypted with it"),
+		},
 		Health:    &plan.Endpoint{Port: "http", Path: "/healthz"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}}
@@ -92,13 +98,16 @@ func workload(s *spec.Spec) plan.Workload {
 	}
 }
 
-// marker keeps the main stage from being ready, and so the route from being applied, until bootstrap has made the users.
+// marker keeps the main stage from being ready, and so the route from being applied, until bootstrap has made the
+// users.
 func marker() plan.Object {
 	return plan.Object{
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: name, Name: kube.ProvisionedMarker,
 		Fields: struct {
 			Data map[string]string `json:"data"`
-		}{map[string]string{"about": "The route waits until croft bootstrap has made the users, and has said so here."}},
+		}{map[string]string{
+			"about": "The route waits until croft bootstrap has made the users, and has said so here.",
+		}},
 		// The expression is asked of every ConfigMap in the stage.
 		Ready: fmt.Sprintf("metadata.name != '%s' || '%s' in data", kube.ProvisionedMarker, kube.ProvisionedKey),
 	}

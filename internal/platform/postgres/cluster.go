@@ -83,7 +83,9 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	c.Affinity.NodeSelector = kube.NodeSelector(self)
 	// A copy of the live folder would not be consistent, so K8up takes a dump in its place.
 	c.Inherited.Annotations = map[string]string{
-		"k8up.io/backup": "false", "k8up.io/backupcommand": strings.Join(backuplayout.DumpCommand(), " "), "k8up.io/file-extension": ".sql",
+		"k8up.io/backup":         "false",
+		"k8up.io/backupcommand":  strings.Join(backuplayout.DumpCommand(), " "),
+		"k8up.io/file-extension": ".sql",
 	}
 	// The operator insists on one database, and its usual name is one that an app could want.
 	c.Bootstrap.InitDB.Database = "cnpg-unused"
@@ -121,9 +123,13 @@ func tenantStage(c *plan.Component) plan.Stage {
 	return plan.Stage{
 		For: c.Name, Name: "database", Early: true,
 		Objects: []plan.Object{
-			{APIVersion: apiVersion, Kind: "DatabaseRole", Namespace: name, Name: c.Name, Ready: applied, Spec: roleSpec{
-				Cluster: named{name}, Name: role, Login: true, PasswordSecret: named{secret}, ReclaimPolicy: "retain",
-			}},
+			{
+				APIVersion: apiVersion, Kind: "DatabaseRole", Namespace: name, Name: c.Name, Ready: applied,
+				Spec: roleSpec{
+					Cluster: named{name}, Name: role, Login: true,
+					PasswordSecret: named{secret}, ReclaimPolicy: "retain",
+				},
+			},
 			{APIVersion: apiVersion, Kind: "Database", Namespace: name, Name: c.Name, Ready: applied, Spec: database},
 		},
 		Secrets: []plan.SecretObject{{

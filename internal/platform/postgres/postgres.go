@@ -79,7 +79,10 @@ func asProcess(g *plan.Graph) (plan.Body, error) {
 		},
 		// The port opens before crash recovery has finished.
 		Ready: &plan.Probe{Endpoint: plan.Endpoint{Port: "postgres"}, Command: []plan.Text{"pg_isready"}},
-		Setup: []plan.Step{{Command: []plan.Text{"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"}, Stdin: tenants}},
+		Setup: []plan.Step{{
+			Command: []plan.Text{"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"},
+			Stdin:   tenants,
+		}},
 		// SIGTERM would wait for every client to leave, and SIGKILL would leave the backends behind.
 		Stop: "SIGINT", Abort: "SIGQUIT",
 	}}}, nil

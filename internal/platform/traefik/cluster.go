@@ -40,7 +40,8 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 	if exposure == plan.Internal {
 		other = plan.Edge
 		gate := g.Performer(plan.LoginGate)
-		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: []plan.Object{middlewareObject(login(g))}})
+		loginObjects := []plan.Object{middlewareObject(login(g))}
+		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: loginObjects})
 		config.TCP = passToEdge(g)
 	}
 	file, err := plan.YAMLFile(routesFile, config)
@@ -77,7 +78,11 @@ func passToEdge(g *plan.Graph) *tcp {
 	if !g.Has(edge.Name) || edge.Ports[0].Network != plan.Public {
 		return nil
 	}
-	route := tcpRouter{EntryPoints: []string{websecure}, Rule: "HostSNIRegexp(`^[^.]+\\.\\Q((domain))\\E$`)", Service: "edge"}
+	route := tcpRouter{
+		EntryPoints: []string{websecure},
+		Rule:        "HostSNIRegexp(`^[^.]+\\.\\Q((domain))\\E$`)",
+		Service:     "edge",
+	}
 	route.TLS.Passthrough = true
 	var backend tcpService
 	backend.LoadBalancer.Servers[0].Address = edge.Address(websecure)
@@ -97,14 +102,22 @@ func ownObjects(self *plan.Component, exposure plan.Exposure) []plan.Object {
 	}
 	store.DefaultCertificate.SecretName = secret
 	return []plan.Object{
-		{APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: string(exposure), Spec: networkingv1.IngressClassSpec{Controller: group + "/ingress-controller"}},
+		{
+			APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: string(exposure),
+			Spec: networkingv1.IngressClassSpec{Controller: group + "/ingress-controller"},
+		},
 		certmanager.Certificate(self.Namespace, secret, host),
-		{APIVersion: apiVersion, Kind: "TLSStore", Namespace: self.Namespace, Name: "default", Labels: map[string]string{ownerLabel: string(exposure)}, Spec: store},
+		{
+			APIVersion: apiVersion, Kind: "TLSStore", Namespace: self.Namespace, Name: "default",
+			Labels: map[string]string{ownerLabel: string(exposure)}, Spec: store,
+		},
 	}
 }
 
 func middlewareObject(m namedMiddleware) plan.Object {
-	return plan.Object{APIVersion: apiVersion, Kind: "Middleware", Namespace: m.namespace, Name: m.name, Spec: m.middleware}
+	return plan.Object{
+		APIVersion: apiVersion, Kind: "Middleware", Namespace: m.namespace, Name: m.name, Spec: m.middleware,
+	}
 }
 
 type ingressRouteSpec struct {
@@ -155,7 +168,9 @@ func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
 		}
 	}
 	if len(chain) > 0 {
-		ingress.Annotations = map[string]string{"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(chain, ",")}
+		ingress.Annotations = map[string]string{
+			"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(chain, ","),
+		}
 	}
 	// An Ingress cannot say which paths are not to match.
 	byRule := func(name string, match plan.Text, chain ...string) plan.Object {

@@ -33,8 +33,15 @@ func DefineCRDs(s *spec.Spec) plan.Definition {
 		Component: plan.Component{Name: name, Title: "Traefik's CRDs", Namespace: kube.FluxNamespace},
 		Cluster: func(*plan.Graph) (plan.Body, error) {
 			return plan.Body{Stages: []plan.Stage{
-				{Objects: []plan.Object{{APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: kube.FluxNamespace, Name: name, Spec: source}}},
-				{Name: "definitions", Folder: &plan.Folder{Source: name, Path: "traefik/crds"}, Defines: []string{group}},
+				{Objects: []plan.Object{{
+					APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository",
+					Namespace: kube.FluxNamespace, Name: name, Spec: source,
+				}}},
+				{
+					Name:    "definitions",
+					Folder:  &plan.Folder{Source: name, Path: "traefik/crds"},
+					Defines: []string{group},
+				},
 			}}, nil
 		},
 	}

@@ -84,7 +84,8 @@ func guards(g *plan.Graph, c *plan.Component) []namedMiddleware {
 		if len(c.Route.Groups) > 0 {
 			// Only this endpoint takes a list of groups, and it never redirects, so it comes second.
 			query := url.Values{"allowed_groups": c.Route.Groups}
-			chain = append(chain, namedMiddleware{c.Namespace, "groups", askGate(g, "/oauth2/auth?"+query.Encode(), nil)})
+			checkGroups := askGate(g, "/oauth2/auth?"+query.Encode(), nil)
+			chain = append(chain, namedMiddleware{c.Namespace, "groups", checkGroups})
 		}
 	}
 	if c.Route.Proof != "" {

@@ -73,7 +73,9 @@ type certificate struct {
 
 // served lists the components whose routes have one exposure.
 func served(g *plan.Graph, exposure plan.Exposure) []*plan.Component {
-	return slices.DeleteFunc(g.Components(), func(c *plan.Component) bool { return c.Route == nil || c.Route.Exposure != exposure })
+	return slices.DeleteFunc(g.Components(), func(c *plan.Component) bool {
+		return c.Route == nil || c.Route.Exposure != exposure
+	})
 }
 
 // routes returns the file with which the ingress self serves some components.
@@ -94,9 +96,13 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 		var backend service
 		backend.LoadBalancer.Servers[0].URL = "http://" + c.Address(c.Route.Port)
 		config.HTTP.Services[c.Name] = backend
-		config.HTTP.Routers["route-"+c.Name] = router{EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: guard(c)}
+		config.HTTP.Routers["route-"+c.Name] = router{
+			EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: guard(c),
+		}
 		if len(c.Route.Open) > 0 {
-			config.HTTP.Routers["open-"+c.Name] = router{EntryPoints: []string{websecure}, Rule: openRule(c), Service: c.Name}
+			config.HTTP.Routers["open-"+c.Name] = router{
+				EntryPoints: []string{websecure}, Rule: openRule(c), Service: c.Name,
+			}
 		}
 	}
 	// The dashboard shows the middlewares' settings, secrets included, so it asks for the login on its own port too.
@@ -113,7 +119,8 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 func hostRule(c *plan.Component) plan.Text {
 	rule := "Host(`" + plan.As(c.Name, "((host))") + "`)"
 	if c.Route.Refused != "" {
-		rule += plan.Literal(" && !PathRegexp(`(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(c.Route.Refused), "/", "(/|%2f)+") + "`)")
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(c.Route.Refused), "/", "(/|%2f)+")
+		rule += plan.Literal(" && !PathRegexp(`(?i)^" + pattern + "`)")
 	}
 	return rule
 }

@@ -68,7 +68,10 @@ func staticJobs(g *plan.Graph) []job {
 			continue
 		}
 		if port, _ := c.Port(c.Metrics.Port); !port.Sidecar {
-			target := staticConfig{Targets: []plan.Text{c.Address(c.Metrics.Port)}, Labels: map[string]string{"instance": c.Name}}
+			target := staticConfig{
+				Targets: []plan.Text{c.Address(c.Metrics.Port)},
+				Labels:  map[string]string{"instance": c.Name},
+			}
 			if c.EveryNode {
 				target.Labels["node"] = "localhost"
 			}

@@ -89,7 +89,10 @@ func (r Rule) provisioned() rule {
 		Annotations: map[string]string{"summary": template(r.Subject), "description": template(r.Next)},
 		Condition:   "trouble",
 		Data: []query{
-			{ID: "value", Source: measure.MetricsUID, Range: map[string]int{"from": 600, "to": 0}, Model: model{Expr: r.Query, Instant: true}},
+			{
+				ID: "value", Source: measure.MetricsUID, Range: map[string]int{"from": 600, "to": 0},
+				Model: model{Expr: r.Query, Instant: true},
+			},
 			{ID: "trouble", Source: expressions, Model: model{Type: "math", Expression: "$value " + r.Comparison()}},
 		},
 	}

@@ -44,13 +44,18 @@ var (
 )
 
 func readOwn(files []spec.Extra, platform *file, env map[string]plan.Text) *own {
-	o := &own{documents: map[string]any{}, env: env, taken: map[[2]string]bool{{"mute timing", always}: true, {"contact point", nobody}: true}}
+	o := &own{
+		documents: map[string]any{},
+		env:       env,
+		taken:     map[[2]string]bool{{"mute timing", always}: true, {"contact point", nobody}: true},
+	}
 	for _, point := range platform.ContactPoints {
 		o.taken[[2]string{"contact point", point.Name}] = true
 	}
 	for _, o.file = range files {
 		root, problems := o.file.YAML()
-		if o.problems = append(o.problems, problems...); root == nil {
+		o.problems = append(o.problems, problems...)
+		if root == nil {
 			continue
 		}
 		name := "own-" + notInKey.ReplaceAllString(strings.ToLower(o.file.Name), "_")
@@ -133,15 +138,17 @@ func (o *own) claim(kind string, name *yaml.Node) {
 func (o *own) refer(kind string, name *yaml.Node) {
 	file := o.file
 	o.later = append(o.later, func() {
-		if o.file = file; name != nil && !o.taken[[2]string{kind, name.Value}] {
+		o.file = file
+		if name != nil && !o.taken[[2]string{kind, name.Value}] {
 			o.fail(name, "no file defines the %s %q", kind, name.Value)
 		}
 	})
 }
 
 func (o *own) read(root *yaml.Node) {
-	if !o.keys(root, "an alert file", "apiVersion",
-		"groups deleteRules contactPoints deleteContactPoints policies muteTimes deleteMuteTimes templates deleteTemplates") {
+	const optional = "groups deleteRules contactPoints deleteContactPoints policies " +
+		"muteTimes deleteMuteTimes templates deleteTemplates"
+	if !o.keys(root, "an alert file", "apiVersion", optional) {
 		return
 	}
 	o.choice(root, "apiVersion", "1")
@@ -182,7 +189,8 @@ func (o *own) read(root *yaml.Node) {
 		}
 		for key := range strings.FieldsSeq(narrowing) {
 			if value := field(policy, key); value != nil && len(value.Content) > 0 {
-				o.fail(value, "the top policy takes every alert, so it cannot have %s; put that in one of its routes", key)
+				o.fail(value,
+					"the top policy takes every alert, so it cannot have %s; put that in one of its routes", key)
 			}
 		}
 	}
@@ -193,8 +201,9 @@ func (o *own) rule(r *yaml.Node) {
 		o.fail(record, "Grafana has nowhere to write a recording rule here; take the rule out")
 		return
 	}
-	if !o.keys(r, "a rule", "uid title condition data", "for keepFiringFor noDataState execErrState labels annotations isPaused "+
-		"dashboardUid panelId notification_settings missing_series_evals_to_resolve") {
+	const optional = "for keepFiringFor noDataState execErrState labels annotations isPaused " +
+		"dashboardUid panelId notification_settings missing_series_evals_to_resolve"
+	if !o.keys(r, "a rule", "uid title condition data", optional) {
 		return
 	}
 	o.form(r, "uid", uid, "at most 40 letters, digits, - and _")
@@ -225,7 +234,8 @@ const narrowing = "matchers object_matchers match match_re mute_time_intervals a
 
 // route also checks a rule's notification_settings.
 func (o *own) route(r *yaml.Node, required string) bool {
-	if !o.keys(r, "a policy", required, "orgId receiver routes continue group_by group_wait group_interval repeat_interval "+narrowing) {
+	const optional = "orgId receiver routes continue group_by group_wait group_interval repeat_interval " + narrowing
+	if !o.keys(r, "a policy", required, optional) {
 		return false
 	}
 	o.refer("contact point", field(r, "receiver"))
@@ -251,7 +261,8 @@ func (o *own) variables(n *yaml.Node) {
 	}
 	for _, match := range variable.FindAllStringSubmatch(n.Value, -1) {
 		if name := match[1] + match[2]; name != "" && o.env[name] == "" {
-			o.fail(n, "Grafana would replace %s with nothing; write $%[1]s to keep it, or set %s in monitoring.alerts.env%s",
+			o.fail(n, "Grafana would replace %s with nothing; write $%[1]s to keep it, "+
+				"or set %s in monitoring.alerts.env%s",
 				match[0], name, suggest.Hint(name, slices.Sorted(maps.Keys(o.env))))
 		}
 	}

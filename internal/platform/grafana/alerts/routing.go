@@ -21,7 +21,8 @@ const always = prefix + "always"
 // Env returns the variables that the files use.
 func Env(receivers spec.Alerts) map[string]plan.Text {
 	env := map[string]plan.Text{}
-	for name, address := range map[string]plan.Text{slackVariable: receivers.Slack, heartbeatVariable: receivers.Heartbeat} {
+	addresses := map[string]plan.Text{slackVariable: receivers.Slack, heartbeatVariable: receivers.Heartbeat}
+	for name, address := range addresses {
 		if address != "" {
 			env[name] = address
 		}
@@ -64,7 +65,8 @@ type interval struct {
 func contactPoints(receivers spec.Alerts) *file {
 	f := new(file)
 	add := func(name string, address plan.Text, r receiver) {
-		if r.UID = prefix + name; address == "" {
+		r.UID = prefix + name
+		if address == "" {
 			f.DeleteContactPoints = append(f.DeleteContactPoints, deletion{org, r.UID})
 		} else {
 			f.ContactPoints = append(f.ContactPoints, contactPoint{name, []receiver{r}})
@@ -72,7 +74,9 @@ func contactPoints(receivers spec.Alerts) *file {
 	}
 	add(slack, receivers.Slack, receiver{Type: "slack", Settings: map[string]string{"url": "$" + slackVariable}})
 	// The message that the watchdog has stopped would count as a sign of life.
-	add(heartbeat, receivers.Heartbeat, receiver{Type: "webhook", NoResolve: true, Settings: map[string]string{"url": "$" + heartbeatVariable}})
+	add(heartbeat, receivers.Heartbeat, receiver{
+		Type: "webhook", NoResolve: true, Settings: map[string]string{"url": "$" + heartbeatVariable},
+	})
 	return f
 }
 
@@ -80,10 +84,19 @@ func contactPoints(receivers spec.Alerts) *file {
 func policies(receivers spec.Alerts, own *yaml.Node) *file {
 	watchdog := route{Matchers: [][3]string{{"alertname", "=", "Watchdog"}}, Muted: []string{always}}
 	if receivers.Heartbeat != "" {
-		watchdog.Receiver, watchdog.Wait, watchdog.Interval, watchdog.Repeat, watchdog.Muted = heartbeat, "0s", "1m", "1m", nil
+		watchdog.Receiver, watchdog.Muted = heartbeat, nil
+		watchdog.Wait, watchdog.Interval, watchdog.Repeat = "0s", "1m", "1m"
 	}
-	f := &file{MuteTimes: []muteTime{{always, []interval{{[]map[string]string{{"start_time": "00:00", "end_time": "24:00"}}}}}}}
-	root := route{Receiver: slack, GroupBy: []string{"alertname"}, Wait: "1m", Interval: "5m", Repeat: "12h", Routes: []route{watchdog}}
+	allDay := []map[string]string{{"start_time": "00:00", "end_time": "24:00"}}
+	f := &file{MuteTimes: []muteTime{{always, []interval{{allDay}}}}}
+	root := route{
+		Receiver: slack,
+		GroupBy:  []string{"alertname"},
+		Wait:     "1m",
+		Interval: "5m",
+		Repeat:   "12h",
+		Routes:   []route{watchdog},
+	}
 	switch {
 	case own != nil:
 		first, routes := new(yaml.Node), field(own, "routes")

@@ -1,4 +1,5 @@
-// Package alerts writes Grafana's alert provisioning files: the platform's rules, who receives them, and the user's own.
+// Package alerts writes Grafana's alert provisioning files: the platform's rules, who receives them, and the user's
+// own rules.
 package alerts
 
 import (
@@ -38,78 +39,119 @@ const (
 	onNode = "{{node}}"
 	onDisk = "{{device}} on {{node}}"
 	onPod  = "{{namespace}}/{{pod}}"
-	freeUp = "On {{node}}, find what grew with du -x /var/lib/rancher/k3s/storage, and free images with k3s crictl rmi --prune. The kubelet evicts pods at 95%."
+	freeUp = "On {{node}}, find what grew with du -x /var/lib/rancher/k3s/storage, " +
+		"and free images with k3s crictl rmi --prune. The kubelet evicts pods at 95%."
 )
 
 func all(g *plan.Graph) []Rule {
 	return []Rule{
 		{
-			Group: Watchdog, UID: "watchdog", Title: "Watchdog", Query: `count(up)`, Above: true, For: "0s", Source: measure.Scraper,
-			Subject: "Alerting works", Next: "Nothing to do. This always fires, and the heartbeat stops if Grafana, its database or the metrics do.",
+			Group: Watchdog, UID: "watchdog", Title: "Watchdog",
+			Query: `count(up)`, Above: true, For: "0s", Source: measure.Scraper,
+			Subject: "Alerting works",
+			Next: "Nothing to do. This always fires, " +
+				"and the heartbeat stops if Grafana, its database or the metrics do.",
 			onError: "OK",
 		},
 		{
-			Group: kubernetes, UID: "blind", Title: "No metrics", Query: `count(up) or vector(0)`, Limit: 1, For: "5m", Source: measure.Scraper,
-			Subject: "No other alert can fire", Next: "Run croft status, and look at vmagent, victoria-metrics and postgres, without which Grafana cannot query.",
+			Group: kubernetes, UID: "blind", Title: "No metrics",
+			Query: `count(up) or vector(0)`, Limit: 1, For: "5m", Source: measure.Scraper,
+			Subject: "No other alert can fire",
+			Next: "Run croft status, and look at vmagent, victoria-metrics and postgres, " +
+				"without which Grafana cannot query.",
 			onError: "Alerting",
 		},
 		{
-			Group: nodeHealth, UID: "node-down", Title: "Node down", Query: measure.NodeReady, Limit: 1, For: "3m", Source: measure.KubeState,
-			Subject: onNode, Next: "Check that {{node}} is on, and read journalctl --unit 'k3s*' there. Its apps stay down until it is back.",
+			Group: nodeHealth, UID: "node-down", Title: "Node down",
+			Query: measure.NodeReady, Limit: 1, For: "3m", Source: measure.KubeState,
+			Subject: onNode,
+			Next: "Check that {{node}} is on, and read journalctl --unit 'k3s*' there. " +
+				"Its apps stay down until it is back.",
 		},
 		{
-			Group: nodeHealth, UID: "disk-space", Title: "Disk running out", Query: measure.DiskSpace, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
+			Group: nodeHealth, UID: "disk-space", Title: "Disk running out",
+			Query: measure.DiskSpace, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
 			Subject: onDisk, Next: freeUp,
 		},
 		{
-			Group: nodeHealth, UID: "disk-inodes", Title: "Inodes running out", Query: measure.DiskInodes, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
-			Subject: onDisk, Next: "On {{node}}, find the folder with the most files with du --inodes -x /var/lib, and clear it out.",
+			Group: nodeHealth, UID: "disk-inodes", Title: "Inodes running out",
+			Query: measure.DiskInodes, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
+			Subject: onDisk,
+			Next:    "On {{node}}, find the folder with the most files with du --inodes -x /var/lib, and clear it out.",
 		},
 		{
-			Group: nodeHealth, UID: "memory", Title: "Memory running out", Query: measure.NodeMemory, Above: true, Limit: 0.9, For: "10m", Source: measure.NodeExporter,
-			Subject: onNode, Next: "Find the largest pods of {{node}} in the Nodes dashboard, and lower their resources.memory or move one to another node.",
+			Group: nodeHealth, UID: "memory", Title: "Memory running out",
+			Query: measure.NodeMemory, Above: true, Limit: 0.9, For: "10m", Source: measure.NodeExporter,
+			Subject: onNode,
+			Next: "Find the largest pods of {{node}} in the Nodes dashboard, " +
+				"and lower their resources.memory or move one to another node.",
 		},
 		{
-			Group: kubernetes, UID: "crash-loop", Title: "Crash loop", Query: measure.PodRestarts("30m"), Above: true, Limit: 3, For: "5m", Source: measure.KubeState,
+			Group: kubernetes, UID: "crash-loop", Title: "Crash loop",
+			Query: measure.PodRestarts("30m"), Above: true, Limit: 3, For: "5m", Source: measure.KubeState,
 			Subject: onPod, Next: "Run croft status for the cause, and read its last lines in the Pod logs dashboard.",
 		},
 		{
-			Group: kubernetes, UID: "pod-unready", Title: "Pod not ready", Query: measure.PodUnready, Above: true, For: "15m", Source: measure.KubeState,
+			Group: kubernetes, UID: "pod-unready", Title: "Pod not ready",
+			Query: measure.PodUnready, Above: true, For: "15m", Source: measure.KubeState,
 			Subject: onPod, Next: "Run croft status, which says what it waits for.",
 		},
 		{
-			Group: kubernetes, UID: "volume-space", Title: "Volume filling", Query: measure.VolumeSpace, Above: true, Limit: 0.85, For: "10m", Source: measure.Scraper,
-			Subject: "{{namespace}}/{{persistentvolumeclaim}}", Next: "Delete what the app no longer needs, or free its node's disk, which all of k3s's volumes share.",
+			Group: kubernetes, UID: "volume-space", Title: "Volume filling",
+			Query: measure.VolumeSpace, Above: true, Limit: 0.85, For: "10m", Source: measure.Scraper,
+			Subject: "{{namespace}}/{{persistentvolumeclaim}}",
+			Next:    "Delete what the app no longer needs, or free its node's disk, which all of k3s's volumes share.",
 		},
 		{
-			Group: kubernetes, UID: "flux", Title: "Flux not ready", Query: measure.FluxUnready, Above: true, For: "15m", Source: measure.KubeState,
-			Subject: "{{customresource_kind}} {{name}}", Next: "Run croft status for the first cause; the others only wait for it. Then correct or revert the last commit.",
+			Group: kubernetes, UID: "flux", Title: "Flux not ready",
+			Query: measure.FluxUnready, Above: true, For: "15m", Source: measure.KubeState,
+			Subject: "{{customresource_kind}} {{name}}",
+			Next: "Run croft status for the first cause; the others only wait for it. " +
+				"Then correct or revert the last commit.",
 		},
 		{
-			Group: kubernetes, UID: "certificate", Title: "Certificate near expiry", Query: measure.CertificateDays, Limit: 14, For: "1h", Source: measure.CertManager,
-			Subject: "{{namespace}}/{{name}}", Next: "Run kubectl describe certificate --namespace {{namespace}} {{name}}. With ACME, the usual cause is a DNS token that has expired.",
+			Group: kubernetes, UID: "certificate", Title: "Certificate near expiry",
+			Query: measure.CertificateDays, Limit: 14, For: "1h", Source: measure.CertManager,
+			Subject: "{{namespace}}/{{name}}",
+			Next: "Run kubectl describe certificate --namespace {{namespace}} {{name}}. " +
+				"With ACME, the usual cause is a DNS token that has expired.",
 		},
 		{
-			Group: kubernetes, UID: "database", Title: "Database down", Query: measure.DatabaseUp, Limit: 1, For: "2m", Source: measure.Postgres,
-			Subject: "PostgreSQL", Next: "Nobody can sign in until it is back. Run croft status and croft logs postgres, and check its node's disk. If it is ready, look at victoria-metrics.",
+			Group: kubernetes, UID: "database", Title: "Database down",
+			Query: measure.DatabaseUp, Limit: 1, For: "2m", Source: measure.Postgres,
+			Subject: "PostgreSQL",
+			Next: "Nobody can sign in until it is back. Run croft status and croft logs postgres, " +
+				"and check its node's disk. If it is ready, look at victoria-metrics.",
 			// Grafana reads its data sources from this database, so the query fails with it.
 			onError: "Alerting",
 		},
 		{
-			Group: kubernetes, UID: "target", Title: "Scrape failing", Query: measure.TargetUp, Limit: 1, For: "15m", Source: measure.Scraper,
-			Subject: "{{job}} at {{instance}}", Next: "Its alerts cannot fire. Run croft status; for a job of your own, check its address in monitoring.scrape.",
+			Group: kubernetes, UID: "target", Title: "Scrape failing",
+			Query: measure.TargetUp, Limit: 1, For: "15m", Source: measure.Scraper,
+			Subject: "{{job}} at {{instance}}",
+			Next: "Its alerts cannot fire. Run croft status; " +
+				"for a job of your own, check its address in monitoring.scrape.",
 		},
 		{
-			Group: mesh, UID: "unreachable", Title: "Node unreachable", Query: measure.NodeReachable, Limit: 1, For: "3m", Source: measure.Scraper,
-			Subject: onNode, Next: "Nothing answers at the mesh address of {{node}}. If the machine is on, restart its mesh, and check that its key has not expired.",
+			Group: mesh, UID: "unreachable", Title: "Node unreachable",
+			Query: measure.NodeReachable, Limit: 1, For: "3m", Source: measure.Scraper,
+			Subject: onNode,
+			Next: "Nothing answers at the mesh address of {{node}}. " +
+				"If the machine is on, restart its mesh, and check that its key has not expired.",
 		},
 		{
-			Group: backup, UID: "backup-failed", Title: "Backup failed", Query: measure.BackupFailures, Above: true, For: "0s", Source: measure.Scraper,
-			Subject: "{{jobType}} in {{namespace}}", Next: "Read the job's output in the Pod logs dashboard, and once that is put right, run croft backup now.",
+			Group: backup, UID: "backup-failed", Title: "Backup failed",
+			Query: measure.BackupFailures, Above: true, For: "0s", Source: measure.Scraper,
+			Subject: "{{jobType}} in {{namespace}}",
+			Next: "Read the job's output in the Pod logs dashboard, " +
+				"and once that is put right, run croft backup now.",
 		},
 		{
-			Group: backup, UID: "backup-old", Title: "Backup too old", Query: measure.BackupHours(g), Above: true, Limit: 26, For: "30m", Source: measure.KubeState,
-			Subject: "{{namespace}}", Next: "It has no snapshot from the last 26 hours. Run croft backup now, which makes one or says why it cannot.",
+			Group: backup, UID: "backup-old", Title: "Backup too old",
+			Query: measure.BackupHours(g), Above: true, Limit: 26, For: "30m", Source: measure.KubeState,
+			Subject: "{{namespace}}",
+			Next: "It has no snapshot from the last 26 hours. " +
+				"Run croft backup now, which makes one or says why it cannot.",
 		},
 	}
 }

@@ -22,8 +22,10 @@ func within(query string, labels ...string) string {
 // conditions returns what each rule fires on, from the first moment and not only after the rule's delay.
 func conditions(rules []alerts.Rule, labels ...string) (all []series) {
 	for _, r := range rules {
-		if r.Group != alerts.Watchdog && !slices.ContainsFunc(labels, func(label string) bool { return !r.Names(label) }) {
-			all = append(all, series{fmt.Sprintf("(%s) %s", within(r.Query, labels...), r.Comparison()), r.Title + ": " + r.Subject})
+		lacksLabel := slices.ContainsFunc(labels, func(label string) bool { return !r.Names(label) })
+		if r.Group != alerts.Watchdog && !lacksLabel {
+			query := fmt.Sprintf("(%s) %s", within(r.Query, labels...), r.Comparison())
+			all = append(all, series{query, r.Title + ": " + r.Subject})
 		}
 	}
 	return all
@@ -47,8 +49,10 @@ func cluster(rules []alerts.Rule) board {
 		troubles(conditions(rules)...).Height(11),
 		graph("Processor", share, series{measure.NodeCPU, "{{node}}"}).Max(1).DataLinks(toNode),
 		graph("Memory", share, series{measure.NodeMemory, "{{node}}"}).Max(1).DataLinks(toNode),
-		ranking("Restarts in this time", plain, series{measure.PodRestarts("$__range"), podName}, badIfAny()).DataLinks(toPod()),
-		ranking("Fullest volumes", share, series{measure.VolumeSpace, "{{namespace}}/{{persistentvolumeclaim}}"}, fullness()),
+		ranking("Restarts in this time", plain, series{measure.PodRestarts("$__range"), podName}, badIfAny()).
+			DataLinks(toPod()),
+		ranking("Fullest volumes", share,
+			series{measure.VolumeSpace, "{{namespace}}/{{persistentvolumeclaim}}"}, fullness()),
 	}}
 }
 
@@ -56,26 +60,35 @@ func nodes(rules []alerts.Rule) board {
 	const chosen = `node=~"$node"`
 	on := func(query string) string { return within(query, "node") }
 	rate := func(metric, selector, legend string) series {
-		return series{fmt.Sprintf(`sum by (node, device) (rate(%s{%s,%s}[$__rate_interval]))`, metric, chosen, selector), "{{node}} {{device}} " + legend}
+		query := fmt.Sprintf(`sum by (node, device) (rate(%s{%s,%s}[$__rate_interval]))`, metric, chosen, selector)
+		return series{query, "{{node}} {{device}} " + legend}
 	}
 	const disk, link = `device!~"loop.*|ram.*"`, `device!~"lo|cni0|veth.*"`
-	return board{name: "nodes", title: "Nodes", variables: []cog.Builder[dashboard.VariableModel]{list("node", "Node", "node_uname_info")}, panels: []panel{
+	loadPerCore := `max by (node) (node_load5{` + chosen + `}) / count by (node) (node_cpu_seconds_total{mode="idle"})`
+	podMemory := `sum by (namespace, pod) (container_memory_working_set_bytes{container!="",` + chosen + `})`
+	variables := []cog.Builder[dashboard.VariableModel]{list("node", "Node", "node_uname_info")}
+	return board{name: "nodes", title: "Nodes", variables: variables, panels: []panel{
 		figure("Down", plain, "sum(1 - "+on(measure.NodeReady)+")", badIfAny()),
 		figure("Unreachable", plain, "sum(1 - "+on(measure.NodeReachable)+")", badIfAny()),
-		figure("Since the last boot", seconds, "min("+on(measure.NodeUptime)+")", steps([]string{"orange", "green"}, 3600)),
+		figure("Since the last boot", seconds, "min("+on(measure.NodeUptime)+")",
+			steps([]string{"orange", "green"}, 3600)),
 		figure("Busiest processor", share, "max("+on(measure.NodeCPU)+")", fullness()),
 		figure("Fullest memory", share, "max("+on(measure.NodeMemory)+")", fullness()),
 		figure("Fullest disk", share, "max("+on(measure.DiskSpace)+")", fullness()),
 		troubles(conditions(rules, "node")...).Height(6),
 		graph("Processor", share, series{on(measure.NodeCPU), "{{node}}"}).Max(1),
 		graph("Memory", share, series{on(measure.NodeMemory), "{{node}}"}).Max(1),
-		graph("Load for each core", plain,
-			series{`max by (node) (node_load5{` + chosen + `}) / count by (node) (node_cpu_seconds_total{mode="idle"})`, "{{node}}"}),
-		ranking("Largest pods", bytes,
-			series{`sum by (namespace, pod) (container_memory_working_set_bytes{container!="",` + chosen + `})`, podName}, neutral()).DataLinks(toPod()),
+		graph("Load for each core", plain, series{loadPerCore, "{{node}}"}),
+		ranking("Largest pods", bytes, series{podMemory, podName}, neutral()).DataLinks(toPod()),
 		graph("Disk space", share, series{on(measure.DiskSpace), "{{node}} {{device}}"}).Max(1),
-		graph("Disk traffic", byteRate, rate("node_disk_read_bytes_total", disk, "read"), rate("node_disk_written_bytes_total", disk, "written")),
-		graph("Network traffic", byteRate, rate("node_network_receive_bytes_total", link, "in"), rate("node_network_transmit_bytes_total", link, "out")),
-		graph("Network errors", "pps", rate("node_network_receive_errs_total", link, "in"), rate("node_network_transmit_errs_total", link, "out")),
+		graph("Disk traffic", byteRate,
+			rate("node_disk_read_bytes_total", disk, "read"),
+			rate("node_disk_written_bytes_total", disk, "written")),
+		graph("Network traffic", byteRate,
+			rate("node_network_receive_bytes_total", link, "in"),
+			rate("node_network_transmit_bytes_total", link, "out")),
+		graph("Network errors", "pps",
+			rate("node_network_receive_errs_total", link, "in"),
+			rate("node_network_transmit_errs_total", link, "out")),
 	}}
 }

@@ -58,8 +58,10 @@ func Platform(g *plan.Graph, rules []alerts.Rule) (files []File, err error) {
 }
 
 func (b board) encode() ([]byte, error) {
-	siblings := dashboard.NewDashboardLinkBuilder("").Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{"croft"}).KeepTime(true).IncludeVars(true)
-	builder := dashboard.NewDashboardBuilder(b.title) //nolint:staticcheck // this is the schema that every Grafana loads from a file
+	siblings := dashboard.NewDashboardLinkBuilder("").Type(dashboard.DashboardLinkTypeDashboards).
+		Tags([]string{"croft"}).KeepTime(true).IncludeVars(true)
+	//nolint:staticcheck // this is the schema that every Grafana loads from a file
+	builder := dashboard.NewDashboardBuilder(b.title)
 	builder.Uid(prefix+b.name).Tags([]string{"croft"}).Readonly().Time("now-6h", "now").Refresh("1m").
 		Tooltip(dashboard.DashboardCursorSyncCrosshair).Link(siblings).Variables(b.variables)
 	for _, p := range b.panels {

@@ -17,32 +17,39 @@ func ingress() board {
 	)
 	all := `rate(traefik_entrypoint_requests_total{` + entry + `}[$__rate_interval])`
 	answered := func(codes string) string {
-		return fmt.Sprintf(`sum(rate(traefik_entrypoint_requests_total{%s,code=~%q}[5m]) or 0 * rate(traefik_entrypoint_requests_total{%[1]s}[5m]))`, entry, codes)
+		return fmt.Sprintf(`sum(rate(traefik_entrypoint_requests_total{%s,code=~%q}[5m])`+
+			` or 0 * rate(traefik_entrypoint_requests_total{%[1]s}[5m]))`, entry, codes)
 	}
-	failing := fmt.Sprintf(`sum by (service) (%s or 0 * %s)`, measure.Requests(chosen+`,code=~"5.."`), measure.Requests(chosen))
+	failing := fmt.Sprintf(`sum by (service) (%s or 0 * %s)`,
+		measure.Requests(chosen+`,code=~"5.."`), measure.Requests(chosen))
+	daysLeft := `floor((min(max by (job, cn, sans) (traefik_tls_certs_not_after{` + chosen + `})) - time()) / 86400)`
+	bytesIn := `sum by (job) (rate(traefik_entrypoint_requests_bytes_total{` + entry + `}[$__rate_interval]))`
+	bytesOut := `sum by (job) (rate(traefik_entrypoint_responses_bytes_total{` + entry + `}[$__rate_interval]))`
+	averageTime := fmt.Sprintf(`sum by (service) (%s) / sum by (service) (%s)`,
+		measure.Named(`rate(traefik_service_request_duration_seconds_sum{`+chosen+`}[$__rate_interval])`),
+		measure.Named(`rate(traefik_service_request_duration_seconds_count{`+chosen+`}[$__rate_interval])`))
 	return board{
 		name: "ingress", title: "Ingress",
 		variables: []cog.Builder[dashboard.VariableModel]{list("job", "Ingress", "traefik_config_reloads_total")},
 		panels: []panel{
 			figure("Ingresses down", plain, `sum(1 - up{job=~"traefik-.*",`+chosen+`})`, badIfAny()),
-			figure("Failing", share, answered("5..")+" / "+answered(".*"), steps([]string{"green", "orange", "red"}, 0.001, 0.05)),
+			figure("Failing", share, answered("5..")+" / "+answered(".*"),
+				steps([]string{"green", "orange", "red"}, 0.001, 0.05)),
 			figure("Rate limited", requests, answered("429"), steps([]string{"green", "orange"}, 0.001)),
 			figure("Requests", requests, answered(".*"), neutral()),
 			figure("Open connections", plain, `sum(traefik_open_connections{`+entry+`})`, neutral()),
-			figure("Days left on a certificate", plain, `floor((min(max by (job, cn, sans) (traefik_tls_certs_not_after{`+chosen+`})) - time()) / 86400)`, badBelow(14)),
+			figure("Days left on a certificate", plain, daysLeft, badBelow(14)),
 			troubles(
 				series{"(" + failing + ") > 0", "Failing: {{service}}"},
 				series{`(min by (job) (up{job=~"traefik-.*",` + chosen + `})) < 1`, "Down: {{job}}"},
 			),
 			stacked(graph("Requests by answer", requests, series{"sum by (code) (" + all + ")", "{{code}}"})).
-				Description("This includes what reaches no app: the login's redirects, unknown hosts and the rate limit."),
-			stacked(graph("Requests by service", requests, series{"sum by (service) (" + measure.Requests(chosen) + ")", "{{service}}"})),
-			graph("Time to answer, on average", seconds, series{fmt.Sprintf(`sum by (service) (%s) / sum by (service) (%s)`,
-				measure.Named(`rate(traefik_service_request_duration_seconds_sum{`+chosen+`}[$__rate_interval])`),
-				measure.Named(`rate(traefik_service_request_duration_seconds_count{`+chosen+`}[$__rate_interval])`)), "{{service}}"}),
-			graph("Traffic", byteRate,
-				series{`sum by (job) (rate(traefik_entrypoint_requests_bytes_total{` + entry + `}[$__rate_interval]))`, "{{job}} in"},
-				series{`sum by (job) (rate(traefik_entrypoint_responses_bytes_total{` + entry + `}[$__rate_interval]))`, "{{job}} out"}),
+				Description("This includes what reaches no app: the login's redirects, " +
+					"unknown hosts and the rate limit."),
+			stacked(graph("Requests by service", requests,
+				series{"sum by (service) (" + measure.Requests(chosen) + ")", "{{service}}"})),
+			graph("Time to answer, on average", seconds, series{averageTime, "{{service}}"}),
+			graph("Traffic", byteRate, series{bytesIn, "{{job}} in"}, series{bytesOut, "{{job}} out"}),
 		},
 	}
 }

@@ -45,7 +45,8 @@ func (p *pinner) admit(value any, depth int) bool {
 	}
 	if !p.refused && (depth > textfile.MaxDepth || p.size > maxExpanded) {
 		p.refused = true
-		p.fail("", "with its library panels and constants filled in, the dashboard is past the limit of %d levels or %d MiB",
+		p.fail("", "with its library panels and constants filled in, "+
+			"the dashboard is past the limit of %d levels or %d MiB",
 			textfile.MaxDepth, maxExpanded/textfile.MiB)
 	}
 	return !p.refused

@@ -46,12 +46,17 @@ var (
 	validUID  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
 )
 
-// Own returns the user's dashboards, with their data sources pinned to the platform's. A subfolder is a folder in Grafana.
+// Own returns the user's dashboards, with their data sources pinned to the platform's. A subfolder is a folder in
+// Grafana.
 func Own(extras []spec.Extra, g *plan.Graph) (files []File, problems spec.Problems) {
 	owners := map[string]string{}
 	for _, extra := range extras {
-		slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(strings.TrimSuffix(extra.Name, path.Ext(extra.Name))), "-"), "-")
-		file := File{Name: fmt.Sprintf("own-%.28s-%.3x", slug, sha256.Sum256([]byte(extra.Name))), Folder: path.Base(path.Join(ownFolder, path.Dir(extra.Name)))}
+		stem := strings.TrimSuffix(extra.Name, path.Ext(extra.Name))
+		slug := strings.Trim(notInName.ReplaceAllString(strings.ToLower(stem), "-"), "-")
+		file := File{
+			Name:   fmt.Sprintf("own-%.28s-%.3x", slug, sha256.Sum256([]byte(extra.Name))),
+			Folder: path.Base(path.Join(ownFolder, path.Dir(extra.Name))),
+		}
 		p := &pinner{file: extra, logs: g.Running(plan.LogStore) != nil, inputs: map[string]string{}}
 		root, uid, title := p.open(file.Name)
 		if root == nil {
@@ -59,7 +64,10 @@ func Own(extras []spec.Extra, g *plan.Graph) (files []File, problems spec.Proble
 			continue
 		}
 		// Grafana stops loading every dashboard over one of these.
-		for _, claim := range [][2]string{{"the uid " + uid, uid}, {"the title " + strconv.Quote(title) + " in " + file.Folder, title}} {
+		for _, claim := range [][2]string{
+			{"the uid " + uid, uid},
+			{"the title " + strconv.Quote(title) + " in " + file.Folder, title},
+		} {
 			if other, taken := owners[claim[0]]; taken {
 				p.fail(claim[1], "%s has %s too", other, claim[0])
 			}
@@ -102,8 +110,9 @@ type pinner struct {
 
 // fail reports a mistake at the first place that has a string.
 func (p *pinner) fail(about, format string, args ...any) {
-	if problem := p.file.AtOffset(strings.Index(p.file.Content, strconv.Quote(about)), format, args...); !slices.ContainsFunc(p.problems,
-		func(other spec.Problem) bool { return other.Message == problem.Message }) {
+	problem := p.file.AtOffset(strings.Index(p.file.Content, strconv.Quote(about)), format, args...)
+	sameMessage := func(other spec.Problem) bool { return other.Message == problem.Message }
+	if !slices.ContainsFunc(p.problems, sameMessage) {
 		p.problems = append(p.problems, problem)
 	}
 }
@@ -131,15 +140,20 @@ func (p *pinner) open(fallback string) (root object, uid, title string) {
 		// The rest says where it was in another Grafana.
 		root["metadata"] = object{"name": uid}
 		delete(root, "status")
-	} else if uid = cmp.Or(text(root, "uid"), fallback); root != nil {
-		root["uid"] = uid
-		delete(root, "id")
+	} else {
+		uid = cmp.Or(text(root, "uid"), fallback)
+		if root != nil {
+			root["uid"] = uid
+			delete(root, "id")
+		}
 	}
-	switch title = text(body, "title"); {
+	title = text(body, "title")
+	switch {
 	case title == "":
 		p.fail("", "this is not a dashboard, which is an object with a title")
 	case root["elements"] != nil:
-		p.fail("elements", "this is only the spec of a dashboard; export it whole, as a resource or in the classic form")
+		p.fail("elements",
+			"this is only the spec of a dashboard; export it whole, as a resource or in the classic form")
 	case !validUID.MatchString(uid) || strings.HasPrefix(uid, prefix):
 		p.fail(uid, "a uid is at most 40 letters, digits, - and _, and does not start with %s", prefix)
 	default:
@@ -181,14 +195,18 @@ type source struct{ plugin, uid, name string }
 
 // ours returns the data source that takes the place of a plugin's. Grafana's own have none.
 func (p *pinner) ours(plugin string) (source, bool) {
+	metricsPlugins := []string{
+		"", measure.MetricsType, "victoriametrics-datasource", "victoriametrics-metrics-datasource",
+	}
 	switch {
 	case slices.Contains([]string{"datasource", "grafana", "__expr__"}, plugin):
-	case slices.Contains([]string{"", measure.MetricsType, "victoriametrics-datasource", "victoriametrics-metrics-datasource"}, plugin):
+	case slices.Contains(metricsPlugins, plugin):
 		return source{measure.MetricsType, measure.MetricsUID, MetricsName}, true
 	case p.logs && (plugin == measure.LogsType || plugin == "victorialogs-datasource"):
 		return source{measure.LogsType, measure.LogsUID, LogsName}, true
 	default:
-		p.fail(plugin, "it needs a data source of the type %s, which this platform does not have; take out what uses that", plugin)
+		p.fail(plugin, "it needs a data source of the type %s, which this platform does not have; "+
+			"take out what uses that", plugin)
 	}
 	return source{}, false
 }
@@ -209,7 +227,7 @@ func (p *pinner) pin(value any, depth int) any {
 		}
 	case object:
 		if kind := text(value, "type"); kind == "row" || kind == "text" {
-			// These query nothing, whatever they have kept from being another kind of panel.
+			// These query nothing, whatever is left in them from when they were another kind of panel.
 			delete(value, "datasource")
 			delete(value, "targets")
 		}
@@ -232,7 +250,8 @@ func (p *pinner) inline(panel object) {
 	}
 	model := child(child(p.library, text(shared, "uid")), "model")
 	if model == nil {
-		p.fail("libraryPanel", "the library panel %q is not in this file; unlink it, or export the dashboard for another instance", text(shared, "name"))
+		p.fail("libraryPanel", "the library panel %q is not in this file; "+
+			"unlink it, or export the dashboard for another instance", text(shared, "name"))
 	}
 	for key, value := range model {
 		if key != "id" && key != "gridPos" {
@@ -245,7 +264,10 @@ func (p *pinner) inline(panel object) {
 func (p *pinner) pinObject(o object) {
 	variable := func(v object, pluginKey string) {
 		if s, ok := p.ours(text(v, pluginKey)); ok {
-			v[pluginKey], v["regex"], v["options"], v["current"] = s.plugin, "", []any{}, object{"text": s.name, "value": s.uid}
+			v[pluginKey] = s.plugin
+			v["regex"] = ""
+			v["options"] = []any{}
+			v["current"] = object{"text": s.name, "value": s.uid}
 		}
 	}
 	switch {
@@ -262,7 +284,9 @@ func (p *pinner) pinObject(o object) {
 		reference := child(o, "datasource")
 		name := cmp.Or(text(reference, "uid"), text(o, "datasource"))
 		plugin := cmp.Or(text(reference, "type"), p.inputs[name])
-		if name == "" && plugin == "" || strings.HasPrefix(name, "-- ") || name == "grafana" || name == "__expr__" {
+		unnamed := name == "" && plugin == ""
+		builtIn := strings.HasPrefix(name, "-- ") || name == "grafana" || name == "__expr__"
+		if unnamed || builtIn {
 			return
 		}
 		if name == measure.LogsUID || name == LogsName {

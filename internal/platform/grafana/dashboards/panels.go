@@ -45,13 +45,17 @@ type series struct{ query, legend string }
 
 func overTime(all ...series) (list targets) {
 	for i, s := range all {
-		list = append(list, prometheus.NewDataqueryBuilder().Datasource(metrics).RefId("Q"+strconv.Itoa(i)).Expr(s.query).LegendFormat(s.legend).Range())
+		query := prometheus.NewDataqueryBuilder().Datasource(metrics).RefId("Q" + strconv.Itoa(i)).
+			Expr(s.query).LegendFormat(s.legend).Range()
+		list = append(list, query)
 	}
 	return list
 }
 
 func now(s series) targets {
-	return targets{prometheus.NewDataqueryBuilder().Datasource(metrics).RefId("Q0").Expr(s.query).LegendFormat(s.legend).Instant()}
+	query := prometheus.NewDataqueryBuilder().Datasource(metrics).RefId("Q0").
+		Expr(s.query).LegendFormat(s.legend).Instant()
+	return targets{query}
 }
 
 // steps colours a value: below the first limit with the first colour, and from each limit on with the next.
@@ -83,15 +87,19 @@ func last() *common.ReduceDataOptionsBuilder {
 func figure(title, unit, query string, colours *dashboard.ThresholdsConfigBuilder) *stat.PanelBuilder {
 	return stat.NewPanelBuilder().Title(title).Span(4).Height(4).Datasource(metrics).Targets(now(series{query, title})).
 		Unit(unit).Thresholds(colours).ReduceOptions(last()).GraphMode(common.BigValueGraphModeNone).
-		ColorMode(common.BigValueColorModeValue).ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds))
+		ColorMode(common.BigValueColorModeValue).
+		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds))
 }
 
 // graph shows series over time, two to a row.
 func graph(title, unit string, all ...series) *timeseries.PanelBuilder {
+	legend := common.NewVizLegendOptionsBuilder().ShowLegend(true).
+		DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)
+	tooltip := common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).
+		Sort(common.SortOrderDescending)
 	return timeseries.NewPanelBuilder().Title(title).Span(12).Height(8).Datasource(metrics).Targets(overTime(all...)).
 		Unit(unit).Min(0).FillOpacity(10).ShowPoints(common.VisibilityModeNever).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
-		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+		Legend(legend).Tooltip(tooltip)
 }
 
 func stacked(p *timeseries.PanelBuilder) *timeseries.PanelBuilder {
@@ -113,10 +121,13 @@ func ranking(title, unit string, s series, colours *dashboard.ThresholdsConfigBu
 
 // troubles draws a red bar for as long as each query returns a series.
 func troubles(all ...series) *statetimeline.PanelBuilder {
-	return statetimeline.NewPanelBuilder().Title("What is wrong, and since when").Span(fullWidth).Height(8).Datasource(metrics).Targets(overTime(all...)).
+	return statetimeline.NewPanelBuilder().Title("What is wrong, and since when").Span(fullWidth).Height(8).
+		Datasource(metrics).Targets(overTime(all...)).
 		Description("A bar starts when the trouble did. An empty panel means none in this time.").NoValue("None").
-		Thresholds(steps([]string{"red"})).ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds)).
-		MergeValues(true).ShowValue(common.VisibilityModeNever).Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false))
+		Thresholds(steps([]string{"red"})).
+		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdThresholds)).
+		MergeValues(true).ShowValue(common.VisibilityModeNever).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false))
 }
 
 // to links a series to a dashboard, with some of its labels as that one's variables.
@@ -138,5 +149,8 @@ func list(label, title, selector string) cog.Builder[dashboard.VariableModel] {
 }
 
 func option(text, value string) dashboard.VariableOption {
-	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value}}
+	return dashboard.VariableOption{
+		Text:  dashboard.StringOrArrayOfString{String: &text},
+		Value: dashboard.StringOrArrayOfString{String: &value},
+	}
 }

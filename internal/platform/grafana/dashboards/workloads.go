@@ -29,8 +29,12 @@ func namespaces() board {
 	in := func(query string) string { return within(query, "namespace") }
 	each := func(query string) series { return series{"sum by (namespace) (" + in(query) + ")", "{{namespace}}"} }
 	toPods := links{to("Its pods", prefix+"pods", "namespace"), to("Its logs", measure.PodLogs, "namespace")}
-	short := `max by (namespace, deployment) (kube_deployment_spec_replicas - kube_deployment_status_replicas_available)`
-	return board{name: "namespaces", title: "Namespaces", variables: []cog.Builder[dashboard.VariableModel]{namespaceList()}, panels: []panel{
+	short := `max by (namespace, deployment) ` +
+		`(kube_deployment_spec_replicas - kube_deployment_status_replicas_available)`
+	unbound := `(max by (namespace, persistentvolumeclaim) ` +
+		`(kube_persistentvolumeclaim_status_phase{phase!="Bound",` + inNamespace + `})) > 0`
+	variables := []cog.Builder[dashboard.VariableModel]{namespaceList()}
+	return board{name: "namespaces", title: "Namespaces", variables: variables, panels: []panel{
 		figure("Pods not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
 		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inNamespace)+")", fullness()),
@@ -40,13 +44,13 @@ func namespaces() board {
 		troubles(
 			series{"(" + in(short) + ") > 0", "Short of pods: {{namespace}}/{{deployment}}"},
 			series{"(" + each(measure.PodRestarts("5m")).query + ") > 0", "Restarting: {{namespace}}"},
-			series{`(max by (namespace, persistentvolumeclaim) (kube_persistentvolumeclaim_status_phase{phase!="Bound",` + inNamespace + `})) > 0`,
-				"Volume not bound: {{namespace}}/{{persistentvolumeclaim}}"},
+			series{unbound, "Volume not bound: {{namespace}}/{{persistentvolumeclaim}}"},
 		).DataLinks(toPods),
 		stacked(graph("Cores", plain, each(measure.PodCPU))).DataLinks(toPods),
 		stacked(graph("Memory", bytes, each(measure.PodMemory))).DataLinks(toPods),
 		graph("Volumes", share, series{in(measure.VolumeSpace), "{{namespace}}/{{persistentvolumeclaim}}"}).Max(1),
-		ranking("Closest to their memory limits", share, series{fmt.Sprintf(ofLimit, inNamespace), podName}, fullness()).DataLinks(toPod()),
+		ranking("Closest to their memory limits", share,
+			series{fmt.Sprintf(ofLimit, inNamespace), podName}, fullness()).DataLinks(toPod()),
 	}}
 }
 
@@ -58,24 +62,31 @@ func pods() board {
 	}
 	const oomKilled = `kube_pod_container_status_last_terminated_reason{reason="OOMKilled",` + inPod + `}`
 	traffic := func(metric, legend string) series {
-		return series{fmt.Sprintf(`sum by (namespace, pod) (rate(%s{interface="eth0",%s}[$__rate_interval]))`, metric, inPod), podName + " " + legend}
+		query := fmt.Sprintf(`sum by (namespace, pod) (rate(%s{interface="eth0",%s}[$__rate_interval]))`, metric, inPod)
+		return series{query, podName + " " + legend}
 	}
-	return board{name: "pods", title: "Pods", variables: []cog.Builder[dashboard.VariableModel]{namespaceList(), podList()}, panels: []panel{
+	restartReasons := why("kube_pod_container_status_last_terminated_reason") +
+		" and on (namespace, pod) (" + measure.PodRestarts("5m") + ") > 0"
+	variables := []cog.Builder[dashboard.VariableModel]{namespaceList(), podList()}
+	return board{name: "pods", title: "Pods", variables: variables, panels: []panel{
 		figure("Not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
 		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
 		figure("Last killed for memory", plain, "sum("+oomKilled+" or 0 * kube_pod_info{"+inPod+"})", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inPod)+")", fullness()),
-		figure("Since the last start", seconds, "time() - max(kube_pod_container_state_started{"+inPod+"})", steps([]string{"orange", "green"}, 600)),
+		figure("Since the last start", seconds, "time() - max(kube_pod_container_state_started{"+inPod+"})",
+			steps([]string{"orange", "green"}, 600)),
 		figure("Memory in use", bytes, "sum("+in(measure.PodMemory)+")", neutral()),
 		troubles(
 			series{"(" + in(measure.PodUnready) + ") > 0", "Not ready: " + podName},
 			series{why("kube_pod_container_status_waiting_reason"), "{{reason}}: " + podName},
-			series{why("kube_pod_container_status_last_terminated_reason") + " and on (namespace, pod) (" + measure.PodRestarts("5m") + ") > 0",
-				"Restarted after {{reason}}: " + podName},
+			series{restartReasons, "Restarted after {{reason}}: " + podName},
 		).DataLinks(toPod()),
-		graph("Memory, of its limit", share, series{fmt.Sprintf(ofLimit, inPod), podName + " {{container}}"}).DataLinks(toPod()),
+		graph("Memory, of its limit", share, series{fmt.Sprintf(ofLimit, inPod), podName + " {{container}}"}).
+			DataLinks(toPod()),
 		graph("Memory", bytes, series{in(measure.PodMemory), podName}).DataLinks(toPod()),
 		graph("Cores", plain, series{in(measure.PodCPU), podName}).DataLinks(toPod()),
-		graph("Network traffic", byteRate, traffic("container_network_receive_bytes_total", "in"), traffic("container_network_transmit_bytes_total", "out")),
+		graph("Network traffic", byteRate,
+			traffic("container_network_receive_bytes_total", "in"),
+			traffic("container_network_transmit_bytes_total", "out")),
 	}}
 }
