@@ -61,8 +61,11 @@ func (c *cluster) provisioning() (all provisioning) {
 		var f provisioning
 		check(c.t, wrap(name, yaml.Unmarshal([]byte(files[name]), &f)))
 		all = provisioning{
-			append(all.Groups, f.Groups...), append(all.ContactPoints, f.ContactPoints...), append(all.Policies, f.Policies...),
-			append(all.DeleteRules, f.DeleteRules...), append(all.DeleteContactPoints, f.DeleteContactPoints...),
+			append(all.Groups, f.Groups...),
+			append(all.ContactPoints, f.ContactPoints...),
+			append(all.Policies, f.Policies...),
+			append(all.DeleteRules, f.DeleteRules...),
+			append(all.DeleteContactPoints, f.DeleteContactPoints...),
 		}
 	}
 	return all
@@ -81,7 +84,8 @@ type store struct {
 func startStore(t *testing.T) store {
 	t.Helper()
 	address := freeAddress(t)
-	daemon(t, obtain(t, nil, "victoria-metrics"), "-httpListenAddr="+address, "-storageDataPath="+t.TempDir(), "-search.disableCache")
+	program := obtain(t, nil, "victoria-metrics")
+	daemon(t, program, "-httpListenAddr="+address, "-storageDataPath="+t.TempDir(), "-search.disableCache")
 	s := store{t, "http://" + address, time.Now().Add(-time.Hour).Truncate(time.Minute)}
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
 		response, err := http.Get(s.url + "/health")
@@ -126,7 +130,8 @@ func (s store) load(label, series string) {
 				value = fmt.Sprint(s.end.Add(offset).Unix())
 			}
 			if value != "-" {
-				fmt.Fprintln(&samples, words[0], value, s.end.Add(time.Duration(second-history*60)*time.Second).UnixMilli())
+				at := s.end.Add(time.Duration(second-history*60) * time.Second).UnixMilli()
+				fmt.Fprintln(&samples, words[0], value, at)
 			}
 		}
 	}
@@ -158,7 +163,8 @@ func (s store) firing(label string, r alertRule) (summaries []string) {
 		for _, result := range answer.Data.Result {
 			value, err := result.Value[1].Float64()
 			check(s.t, err)
-			if side == ">" && value > limit || side == "<" && value < limit {
+			tooHigh, tooLow := side == ">" && value > limit, side == "<" && value < limit
+			if tooHigh || tooLow {
 				held[s.annotate(r, "summary", result.Metric)]++
 				equal(s.t, r.UID+" says what to do", len(s.annotate(r, "description", result.Metric)) > 30, true)
 			}
@@ -223,10 +229,13 @@ func TestAlertsGoWhereCroftYAMLSays(t *testing.T) {
 		root := append(all.Policies, policy{})[0]
 		equal(t, "the default receiver", root.Receiver, want.root)
 		equal(t, "routes", root.Routes, want.routes)
-		equal(t, "contact points", []int{len(all.ContactPoints), len(all.DeleteContactPoints)}, []int{strings.Count(receivers, ":"), 2 - strings.Count(receivers, ":")})
+		defined := strings.Count(receivers, ":")
+		equal(t, "contact points", []int{len(all.ContactPoints), len(all.DeleteContactPoints)},
+			[]int{defined, 2 - defined})
 		for _, point := range all.ContactPoints {
 			secret := map[string]string{"slack": "SLACK", "heartbeat": "BEAT"}[point.Name]
-			equal(t, point.Name, cmp.Or(env[strings.TrimPrefix(point.Receivers[0].Settings.URL, "$")], "unset"), madeUp(secret))
+			variable := strings.TrimPrefix(point.Receivers[0].Settings.URL, "$")
+			equal(t, point.Name, cmp.Or(env[variable], "unset"), madeUp(secret))
 		}
 		var groups []string
 		for _, group := range all.Groups {

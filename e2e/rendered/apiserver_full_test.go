@@ -56,15 +56,18 @@ func startAPIServer(t *testing.T) apiServer {
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	check(t, err)
 	keyFile, tokenFile := filepath.Join(dir, "key.pem"), filepath.Join(dir, "tokens.csv")
-	check(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}), 0o600))
+	block := &pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}
+	check(t, os.WriteFile(keyFile, pem.EncodeToMemory(block), 0o600))
 	check(t, os.WriteFile(tokenFile, []byte(s.token+",flux,flux,system:masters\n"), 0o600))
 
-	daemon(t, plane.Etcd, "--data-dir="+filepath.Join(dir, "etcd"), "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+	daemon(t, plane.Etcd, "--data-dir="+filepath.Join(dir, "etcd"),
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 	host, port, _ := strings.Cut(address, ":")
 	daemon(t, plane.APIServer, "--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port, "--cert-dir="+dir,
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.43.0.0/16",
-		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC", "--service-account-issuer=https://kubernetes.default.svc",
+		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC",
+		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile)
 	check(t, lab.Await(t.Context(), patience, func(ctx context.Context) error {
 		certificate, err := os.ReadFile(filepath.Join(dir, "apiserver.crt"))
@@ -112,7 +115,8 @@ func (s apiServer) define(t *testing.T, manifests string) {
 		for _, version := range spec.Versions {
 			if version.Storage {
 				check(t, lab.Await(t.Context(), patience, func(ctx context.Context) error {
-					_, err := s.request(ctx, http.MethodGet, path.Join("/apis", spec.Group, version.Name, spec.Names.Plural), nil)
+					collection := path.Join("/apis", spec.Group, version.Name, spec.Names.Plural)
+					_, err := s.request(ctx, http.MethodGet, collection, nil)
 					return err
 				}))
 			}
@@ -134,7 +138,8 @@ func (s apiServer) apply(ctx context.Context, o *object, dryRun bool) (warnings 
 	if dryRun {
 		query.Set("dryRun", "All")
 	}
-	warnings, err = s.request(ctx, http.MethodPatch, path.Join(at, resource.Resource, o.Name)+"?"+query.Encode(), o.json)
+	location := path.Join(at, resource.Resource, o.Name) + "?" + query.Encode()
+	warnings, err = s.request(ctx, http.MethodPatch, location, o.json)
 	return warnings, wrap(o.String(), err)
 }
 

@@ -31,7 +31,10 @@ func TestTwelveLinesGiveAnAppADatabaseALoginAndAVolume(t *testing.T) {
 	}
 	before, c := deploy(t, bare), deploy(t, bare+notes)
 	c.checkSound()
-	c.checkCalls(call{fromIngress, "notes", 8080}, call{"gatus", "notes", 8080}, call{"vmagent", "notes", 8080}, call{"notes", "postgres", 5432})
+	c.checkCalls(
+		call{fromIngress, "notes", 8080}, call{"gatus", "notes", 8080}, call{"vmagent", "notes", 8080},
+		call{"notes", "postgres", 5432},
+	)
 	added := slices.DeleteFunc(slices.Sorted(maps.Keys(c.byID)), func(id string) bool { return before.byID[id] != nil })
 	equal(t, "new objects", added, []string{
 		"Database/postgres/notes",
@@ -53,10 +56,13 @@ func TestTwelveLinesGiveAnAppADatabaseALoginAndAVolume(t *testing.T) {
 		"Service/notes/notes",
 	})
 
-	equal(t, "role", specOf[role](t, c.get("DatabaseRole", "postgres", "notes")), role{Name: "notes", Login: true, DatabaseRoleReclaimPolicy: "retain"})
-	equal(t, "database", specOf[database](t, c.get("Database", "postgres", "notes")), database{"notes", "notes", "retain"})
+	equal(t, "role", specOf[role](t, c.get("DatabaseRole", "postgres", "notes")),
+		role{Name: "notes", Login: true, DatabaseRoleReclaimPolicy: "retain"})
+	equal(t, "database", specOf[database](t, c.get("Database", "postgres", "notes")),
+		database{"notes", "notes", "retain"})
 	secret := c.get("Secret", "postgres", "tenant-notes")
-	equal(t, "the role's Secret", secret.data(t), map[string]string{"username": "notes", "password": madeUp("database/notes")})
+	equal(t, "the role's Secret", secret.data(t),
+		map[string]string{"username": "notes", "password": madeUp("database/notes")})
 	equal(t, "its type", as[corev1.Secret](t, secret).Type, corev1.SecretTypeBasicAuth)
 	equal(t, "its label", secret.Labels["cnpg.io/reload"], "true")
 	equal(t, "connection string", c.run("notes").Env["DATABASE_URL"], databaseURL("notes", "notes"))
@@ -70,12 +76,13 @@ func TestTwelveLinesGiveAnAppADatabaseALoginAndAVolume(t *testing.T) {
 	equal(t, "claims", pod.claims(), map[string]string{"/data": "notes-data"})
 	equal(t, "size", c.claimSize("notes", "notes-data"), "5Gi")
 	equal(t, "strategy", specOf[struct{ Strategy struct{ Type string } }](t, pod.owner).Strategy.Type, "Recreate")
-	for _, kept := range []string{"Namespace/notes", "PersistentVolumeClaim/notes/notes-data"} {
-		equal(t, "pruning "+kept, c.byID[kept].Annotations[pruneKey], "disabled")
+	for _, id := range []string{"Namespace/notes", "PersistentVolumeClaim/notes/notes-data"} {
+		equal(t, "pruning "+id, c.byID[id].Annotations[pruneKey], "disabled")
 	}
 
 	equal(t, "home page link", c.run("glance").Env["LINK_NOTES"], "https://notes.in.example.com")
-	includes(t, "route probe", c.probes()["https://notes.in.example.com/"], "[STATUS] == 302", "[CERTIFICATE_EXPIRATION] > 168h")
+	includes(t, "route probe", c.probes()["https://notes.in.example.com/"],
+		"[STATUS] == 302", "[CERTIFICATE_EXPIRATION] > 168h")
 	includes(t, "direct probe", c.probes()["http://notes.notes.svc.cluster.local:8080/healthz"], "[STATUS] < 400")
 	equal(t, "scrape job", c.scrapeJobs()["notes"].Path, "/metrics")
 }
@@ -85,7 +92,8 @@ func TestPatchesAndVersionsReachTheirObjects(t *testing.T) {
 	equal(t, "patched field", c.pod("photos").Spec.TerminationGracePeriodSeconds, new(int64(90)))
 	equal(t, "added object", c.run("sweep").Args, []string{"${HOME}", "ops@example.com"})
 	equal(t, "image", strings.HasSuffix(c.pod("gatus").Spec.Containers[0].Image, ":v5.99.0"), true)
-	equal(t, "chart", specOf[helmRelease](t, c.get("HelmRelease", "cert-manager", "cert-manager")).Chart.Spec.Version, "v1.99.0")
+	release := specOf[helmRelease](t, c.get("HelmRelease", "cert-manager", "cert-manager"))
+	equal(t, "chart", release.Chart.Spec.Version, "v1.99.0")
 }
 
 func TestAPatchKeepsItsDollarsAndHidesTheDomain(t *testing.T) {
@@ -95,7 +103,8 @@ func TestAPatchKeepsItsDollarsAndHidesTheDomain(t *testing.T) {
       patch: |
         - {op: add, path: /metadata/annotations, value: {note: "$$ ${X} $", mail: ops@example.com}}
 `, nil), sharedKey, "notes")
-	equal(t, "annotations", c.pod("notes").owner.Annotations, map[string]string{"note": "$$ ${X} $", "mail": "ops@example.com"})
+	equal(t, "annotations", c.pod("notes").owner.Annotations,
+		map[string]string{"note": "$$ ${X} $", "mail": "ops@example.com"})
 	c.files.checkHidden(t, "example.com")
 }
 
@@ -108,7 +117,8 @@ func TestAnAppsOwnManifestsArriveUnsubstitutedOnItsNode(t *testing.T) {
 
 func TestAFileAndAVolumeCannotShareAPath(t *testing.T) {
 	refused(t, bare+notes+"    files: {/data: text}\n", "notes", "/data")
-	refused(t, bare+edit(t, notes, "/data", "/etc/croft/files")+"    files: {a.conf: text}\n", "notes", "/etc/croft/files")
+	clashing := edit(t, notes, "/data", "/etc/croft/files")
+	refused(t, bare+clashing+"    files: {a.conf: text}\n", "notes", "/etc/croft/files")
 }
 
 func TestWhatHoldsDataOutlivesItsEntryInCroftYAML(t *testing.T) {
@@ -120,9 +130,10 @@ func TestWhatHoldsDataOutlivesItsEntryInCroftYAML(t *testing.T) {
 	type renderer struct {
 		Kustomize struct{ Patches []types.Patch }
 	}
-	kept := specOf[struct{ PostRenderers []renderer }](t, c.get("HelmRelease", "wiki", "wiki")).PostRenderers[0].Kustomize.Patches
+	release := c.get("HelmRelease", "wiki", "wiki")
+	patches := specOf[struct{ PostRenderers []renderer }](t, release).PostRenderers[0].Kustomize.Patches
 	for _, kind := range []string{"Namespace", "PersistentVolumeClaim"} {
-		equal(t, "Helm keeps a chart's "+kind, slices.ContainsFunc(kept, func(p types.Patch) bool {
+		equal(t, "Helm keeps a chart's "+kind, slices.ContainsFunc(patches, func(p types.Patch) bool {
 			return p.Target.Kind == kind && strings.Contains(p.Patch, "helm.sh/resource-policy: keep")
 		}), true)
 	}

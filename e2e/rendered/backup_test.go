@@ -64,11 +64,12 @@ func (c *cluster) jobPod(schedule *object, job *scheduledJob) pod {
 func (c *cluster) copied(o *object) (names []string) {
 	selectors := specOf[schedule](c.t, o).Backup.LabelSelectors
 	for _, claim := range c.all("PersistentVolumeClaim") {
-		if claim.Namespace == o.Namespace && (selectors == nil || slices.ContainsFunc(selectors, func(s metav1.LabelSelector) bool {
+		selected := selectors == nil || slices.ContainsFunc(selectors, func(s metav1.LabelSelector) bool {
 			selector, err := metav1.LabelSelectorAsSelector(&s)
 			check(c.t, err)
 			return selector.Matches(labels.Set(claim.Labels))
-		})) {
+		})
+		if claim.Namespace == o.Namespace && selected {
 			names = append(names, claim.Name)
 		}
 	}
@@ -78,9 +79,18 @@ func (c *cluster) copied(o *object) (names []string) {
 func TestOnlyWhatIsToBeKeptHasASchedule(t *testing.T) {
 	const onRemote = "      uploads: {path: /uploads, remote: box}\n      work:"
 	for source, want := range map[string]map[string][]string{
-		bare:        nil,
-		withBackups: {"postgres": nil, "album": {"album-library", "album-settings"}, "forge": {"forge-data"}, "copyparty": {"copyparty-files"}},
-		edit(t, withBackups, "      work:", onRemote) + twoRemotes: {"postgres": nil, "album": {"album-library", "album-settings"}, "forge": {"forge-data"}},
+		bare: nil,
+		withBackups: {
+			"postgres":  nil,
+			"album":     {"album-library", "album-settings"},
+			"forge":     {"forge-data"},
+			"copyparty": {"copyparty-files"},
+		},
+		edit(t, withBackups, "      work:", onRemote) + twoRemotes: {
+			"postgres": nil,
+			"album":    {"album-library", "album-settings"},
+			"forge":    {"forge-data"},
+		},
 	} {
 		c, got := shared(t, source), map[string][]string{}
 		c.checkSound()
@@ -131,14 +141,16 @@ func TestAJobCanReadEveryFileAndLeavesOutWhatItIsTold(t *testing.T) {
 		added    []corev1.Capability
 		excluded string
 	}{
-		"album":     {1000, nil, "/data/album-library/**/thumbs,/data/album-library/tmp/*.part,/data/album-library/**/$(HOME),/data/album-library/**/${HOME}"},
+		"album": {1000, nil, "/data/album-library/**/thumbs,/data/album-library/tmp/*.part," +
+			"/data/album-library/**/$(HOME),/data/album-library/**/${HOME}"},
 		"forge":     {0, []corev1.Capability{"DAC_OVERRIDE"}, ""},
 		"copyparty": {*c.pod("copyparty").Spec.SecurityContext.RunAsUser, nil, ""},
 	} {
 		o := c.get("Schedule", name, name)
 		p := c.jobPod(o, specOf[schedule](t, o).Backup)
 		for _, job := range []*scheduledJob{specOf[schedule](t, o).Backup, specOf[schedule](t, o).Prune} {
-			equal(t, name+"'s job is sized", !job.Resources.Requests.Memory().IsZero() && !job.Resources.Limits.Memory().IsZero(), true)
+			sized := !job.Resources.Requests.Memory().IsZero() && !job.Resources.Limits.Memory().IsZero()
+			equal(t, name+"'s job is sized", sized, true)
 		}
 		equal(t, name+"'s user", *p.Spec.SecurityContext.RunAsUser, want.user)
 		equal(t, name+"'s capabilities", p.Spec.Containers[0].SecurityContext.Capabilities.Add, want.added)
@@ -152,20 +164,26 @@ func TestTheOperatorIsGivenTheRepository(t *testing.T) {
 		K8up struct{ EnvVars []corev1.EnvVar }
 	}
 	release := c.get("HelmRelease", "k8up", "k8up")
-	env := c.start(pod{owner: release}, corev1.Container{Env: specOf[struct{ Values values }](t, release).Values.K8up.EnvVars}).Env
+	variables := specOf[struct{ Values values }](t, release).Values.K8up.EnvVars
+	env := c.start(pod{owner: release}, corev1.Container{Env: variables}).Env
 	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasSuffix(name, "_LIMIT") })
 	equal(t, "its variables", env, map[string]string{
-		"BACKUP_GLOBALS3ENDPOINT": "https://s3.test", "BACKUP_GLOBALS3BUCKET": "home", "BACKUP_GLOBALREPOPASSWORD": madeUp("backup/password"),
-		"BACKUP_GLOBALACCESSKEYID": madeUp("S3_KEY_ID"), "BACKUP_GLOBALSECRETACCESSKEY": madeUp("S3_KEY"),
+		"BACKUP_GLOBALS3ENDPOINT":      "https://s3.test",
+		"BACKUP_GLOBALS3BUCKET":        "home",
+		"BACKUP_GLOBALREPOPASSWORD":    madeUp("backup/password"),
+		"BACKUP_GLOBALACCESSKEYID":     madeUp("S3_KEY_ID"),
+		"BACKUP_GLOBALSECRETACCESSKEY": madeUp("S3_KEY"),
 	})
-	equal(t, "restic's repository", c.get("Secret", "k8up", "restic").data(t)["RESTIC_REPOSITORY"], "s3:https://s3.test/home")
+	equal(t, "restic's repository", c.get("Secret", "k8up", "restic").data(t)["RESTIC_REPOSITORY"],
+		"s3:https://s3.test/home")
 }
 
 func TestAVolumeWhoseClaimNoJobCouldMountIsRefused(t *testing.T) {
 	named := func(length int) string { return edit(t, withBackups, "settings:", strings.Repeat("x", length)+":") }
 	refused(t, named(58), "shorten it to 57 characters")
 	c := deploy(t, named(57))
-	includes(t, "the claims that are copied", c.copied(c.get("Schedule", "album", "album")), "album-"+strings.Repeat("x", 57))
+	claims := c.copied(c.get("Schedule", "album", "album"))
+	includes(t, "the claims that are copied", claims, "album-"+strings.Repeat("x", 57))
 }
 
 func TestWhatNoBackupCoversAndAlertsThatReachNobodyAreNamed(t *testing.T) {
@@ -174,12 +192,17 @@ func TestWhatNoBackupCoversAndAlertsThatReachNobodyAreNamed(t *testing.T) {
 		bare + bucket + slack: nil,
 		bare + slack:          {"no backup covers any database or volume; see backup in croft.yaml"},
 		bare + bucket:         {"no alert has a receiver; see monitoring.alerts in croft.yaml"},
-		bare + bucket + "components: {grafana: {enabled: false}}\n": {"there are no alerts while grafana is turned off"},
+		bare + bucket + "components: {grafana: {enabled: false}}\n": {
+			"there are no alerts while grafana is turned off",
+		},
 		withBackups + slack: {"no backup covers the volume models of album, the volume data of cache"},
-		withRemotes + bucket + slack: {"no backup covers the remote box, the remote drive, the volume uploads of album, " +
-			"the volume books of shelf, any claim that shelf makes itself"},
+		withRemotes + bucket + slack: {
+			"no backup covers the remote box, the remote drive, the volume uploads of album, " +
+				"the volume books of shelf, any claim that shelf makes itself",
+		},
 		edit(t, oneNode(t), "monitoring:\n", "monitoring:\n  alerts: {slack: ((secret.SLACK))}\n"): {
-			"no backup covers any claim that board makes itself, the volume archive of git-forge, any claim that wiki makes itself",
+			"no backup covers any claim that board makes itself, the volume archive of git-forge, " +
+				"any claim that wiki makes itself",
 		},
 	} {
 		s, err := specFrom(source)

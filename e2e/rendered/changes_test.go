@@ -80,13 +80,34 @@ func TestAChangeRestartsAndEncryptsOnlyWhatReadsIt(t *testing.T) {
 		{name: "nothing"},
 		{name: "a value", old: "GREETING: hello", replacement: "GREETING: hi", restarted: []string{"photos"}},
 		{name: "a file", old: "{from: photos.conf}", replacement: "new", restarted: []string{"photos"}},
-		{name: "a file with a secret", old: "password = ", replacement: "pass = ", restarted: []string{"photos"}, encrypted: []string{"photos"}},
-		{name: "a setting in the ingresses' file", old: "average: 50", replacement: "average: 60", restarted: []string{"traefik-edge", "traefik-internal"}},
-		{name: "a secret in a file and a chart", secret: "SMTP_PASSWORD", restarted: []string{"photos", "wiki"}, encrypted: []string{"photos", "wiki-values"}},
-		{name: "a shared secret", secret: "random/cache/PASSWORD", restarted: []string{"cache", "photos"}, encrypted: []string{"cache", "photos"}},
-		{name: "a database's password", secret: "database/gatus", restarted: []string{"gatus"}, encrypted: []string{"gatus", "tenant-gatus"}},
-		{name: "the secret of an app's manifests", secret: "random/board/KEY", restarted: []string{"web"}, encrypted: []string{"board-env"}},
-		{name: "Copyparty's header", secret: "random/copyparty/PROOF", restarted: []string{"copyparty"}, encrypted: []string{"cluster-values", "copyparty"}},
+		{
+			name: "a file with a secret", old: "password = ", replacement: "pass = ",
+			restarted: []string{"photos"}, encrypted: []string{"photos"},
+		},
+		{
+			name: "a setting in the ingresses' file", old: "average: 50", replacement: "average: 60",
+			restarted: []string{"traefik-edge", "traefik-internal"},
+		},
+		{
+			name: "a secret in a file and a chart", secret: "SMTP_PASSWORD",
+			restarted: []string{"photos", "wiki"}, encrypted: []string{"photos", "wiki-values"},
+		},
+		{
+			name: "a shared secret", secret: "random/cache/PASSWORD",
+			restarted: []string{"cache", "photos"}, encrypted: []string{"cache", "photos"},
+		},
+		{
+			name: "a database's password", secret: "database/gatus",
+			restarted: []string{"gatus"}, encrypted: []string{"gatus", "tenant-gatus"},
+		},
+		{
+			name: "the secret of an app's manifests", secret: "random/board/KEY",
+			restarted: []string{"web"}, encrypted: []string{"board-env"},
+		},
+		{
+			name: "Copyparty's header", secret: "random/copyparty/PROOF",
+			restarted: []string{"copyparty"}, encrypted: []string{"cluster-values", "copyparty"},
+		},
 		{name: "the bucket's key", secret: "S3_KEY", restarted: []string{"k8up"}, encrypted: []string{"restic"}},
 		{name: "a secret that no pod is given", secret: "CLOUDFLARE_API_TOKEN", encrypted: []string{"dns-credentials"}},
 		{name: "an unused secret", secret: "UNUSED"},
@@ -144,7 +165,8 @@ func restarted(before, after *cluster) (names []string) {
 
 func encrypted(before, after repository) (names []string) {
 	for file, content := range after {
-		if name, isSecret := strings.CutPrefix(path.Base(file), "secret-"); isSecret && !bytes.Equal(content, before[file]) {
+		name, isSecret := strings.CutPrefix(path.Base(file), "secret-")
+		if isSecret && !bytes.Equal(content, before[file]) {
 			names = append(names, strings.TrimSuffix(name, ".sops.yaml"))
 		}
 	}
@@ -155,7 +177,8 @@ func encrypted(before, after repository) (names []string) {
 func TestNothingThatGitWouldCommitGivesASecretAway(t *testing.T) {
 	f := newFolder(t, twoNodes())
 	f.render(twoNodes())
-	f.committed().checkHidden(t, append(slices.Collect(maps.Values(f.set(nil))), "example.com", "100.64.0.1", "203.0.113.10")...)
+	values := slices.Collect(maps.Values(f.set(nil)))
+	f.committed().checkHidden(t, append(values, "example.com", "100.64.0.1", "203.0.113.10")...)
 }
 
 func TestTheClustersKeyDoesNotOpenTheOperatorsFile(t *testing.T) {
@@ -163,7 +186,11 @@ func TestTheClustersKeyDoesNotOpenTheOperatorsFile(t *testing.T) {
 	files := f.deploy(bare).files
 	var key sopsage.ParsedIdentities
 	check(t, key.Import(f.key))
-	for name, want := range map[string]bool{"infra/pocket-id/app/secret-pocket-id.sops.yaml": true, sopsfile.FileName: false} {
+	opens := map[string]bool{
+		"infra/pocket-id/app/secret-pocket-id.sops.yaml": true,
+		sopsfile.FileName: false,
+	}
+	for name, want := range opens {
 		document, err := new(sopsyaml.Store).LoadEncryptedFile(files[name])
 		check(t, err)
 		_, err = openDataKey(document.Metadata, key)
@@ -174,7 +201,8 @@ func TestTheClustersKeyDoesNotOpenTheOperatorsFile(t *testing.T) {
 func TestADaemonSetAmongAnAppsManifestsRestartsWithItsSecretAndStaysOnEveryNode(t *testing.T) {
 	agent := func(key string) corev1.PodTemplateSpec {
 		files := render(t, bare+"apps:\n  board: {manifests: manifests, env: {KEY: "+key+"}}\n", nil)
-		files["manifests/agent.yaml"] = []byte("{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, spec: {template: {spec: {containers: []}}}}")
+		files["manifests/agent.yaml"] = []byte("{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent}, " +
+			"spec: {template: {spec: {containers: []}}}}")
 		return reconcile(t, files, sharedKey, "board.manifests").pod("agent").PodTemplateSpec
 	}
 	before, after := agent("((random.ONE))"), agent("((random.OTHER))")

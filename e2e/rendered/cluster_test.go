@@ -55,14 +55,18 @@ var definers = map[string]string{
 
 var (
 	clusterScoped = []string{
-		"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer", "StorageClass", "PersistentVolume",
-		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		"Namespace", "ClusterRole", "ClusterRoleBinding", "IngressClass", "ClusterIssuer", "StorageClass",
+		"PersistentVolume", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
 	}
 	preexisting   = []string{fluxSystem, "kube-system"}
 	strictDecoder = func() runtime.Decoder {
 		scheme := runtime.NewScheme()
-		if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme),
-			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme), storagev1.AddToScheme(scheme)); err != nil {
+		err := errors.Join(
+			corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), batchv1.AddToScheme(scheme),
+			networkingv1.AddToScheme(scheme), rbacv1.AddToScheme(scheme), admissionv1.AddToScheme(scheme),
+			storagev1.AddToScheme(scheme),
+		)
+		if err != nil {
 			panic(err)
 		}
 		return serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()

@@ -30,13 +30,18 @@ func TestOnePinnedPostgresHasNoSuperuserPasswordAndKeepsTenantsApart(t *testing.
 	c.need("postgres", "HelmRelease", "cnpg-system", "cloudnative-pg")
 	want := server{Instances: 1, EnableSuperuserAccess: new(false)}
 	want.Affinity.NodeSelector = map[string]string{corev1.LabelHostname: "gate"}
-	want.PostgreSQL.HBA = []string{"host all postgres all reject", "host sameuser all all scram-sha-256", "host all all all reject"}
+	want.PostgreSQL.HBA = []string{
+		"host all postgres all reject",
+		"host sameuser all all scram-sha-256",
+		"host all all all reject",
+	}
 	equal(t, "the Cluster", specOf[server](t, c.get("Cluster", "postgres", "postgres")), want)
 }
 
 func TestDatabaseNamesDropHyphensAndMayNotCollide(t *testing.T) {
 	c := household(t)
-	equal(t, "database", specOf[database](t, c.get("Database", "postgres", "git-forge")), database{"gitforge", "gitforge", "retain"})
+	equal(t, "database", specOf[database](t, c.get("Database", "postgres", "git-forge")),
+		database{"gitforge", "gitforge", "retain"})
 	equal(t, "user", c.get("Secret", "postgres", "tenant-git-forge").data(t)["username"], "gitforge")
 	refused(t, bare+"apps:\n  a-b: &app {image: registry.test/a:1.0.0, database: true}\n  ab: *app\n", "a-b and ab")
 }
@@ -49,6 +54,7 @@ func TestATenantStartsOnlyOnceItsDatabaseExists(t *testing.T) {
 	}
 	includes(t, "tenants", tenants, "dex", "gatus", "photos", "git-forge")
 
-	c = reconcile(t, render(t, bare+"apps:\n  board: {manifests: manifests, database: true}\n", nil), sharedKey, "board.manifests")
+	files := render(t, bare+"apps:\n  board: {manifests: manifests, database: true}\n", nil)
+	c = reconcile(t, files, sharedKey, "board.manifests")
 	c.need(c.pod("web").owner.stage, "Database", "postgres", "board")
 }

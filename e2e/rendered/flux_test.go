@@ -124,7 +124,8 @@ func (r reconciler) apply(s *stage) {
 		} else if res.GetKind() == "Secret" {
 			r.t.Errorf("%s is not encrypted", id)
 		}
-		if len(variables) > 0 && res.GetAnnotations()[substituteKey] != "disabled" && res.GetLabels()[substituteKey] != "disabled" {
+		optedOut := res.GetAnnotations()[substituteKey] == "disabled" || res.GetLabels()[substituteKey] == "disabled"
+		if len(variables) > 0 && !optedOut {
 			check(r.t, wrap(id, substitute(res, variables)))
 		}
 		// Substituted or not, every object is written as YAML once more on its way to the API server.
@@ -200,7 +201,10 @@ func substitute(res *resource.Resource, variables map[string]string) error {
 	if err != nil {
 		return err
 	}
-	strict, err := envsubst.Eval(string(text), func(name string) (string, bool) { value, ok := variables[name]; return value, ok })
+	strict, err := envsubst.Eval(string(text), func(name string) (string, bool) {
+		value, ok := variables[name]
+		return value, ok
+	})
 	if err != nil {
 		return err
 	}

@@ -12,11 +12,15 @@ import (
 
 // awkward holds what some layer between croft.yaml and a process might take for its own syntax.
 var awkward = []string{
-	"$", "$$", "$$$", "$X", "${X}", "${DOMAIN}", "$${DOMAIN}", "${X:=d}", "${", "${}", "$(E0)", "$$(E0)", "$(", "$(CROFT_SECRET_S0)",
-	"(", "((", "((((", "((url))", ")", "))", "{{ .Values.x }}", "{{", "}", "%{X}", "%s", `"`, "'", "`", `\`, `\n`, `\u0000`, `\$`,
-	"yes", "No", "on", "y", "true", "null", "~", "0123", "0o17", "0x1F", "1e3", "1.10", "1_000", "1:30", ".inf", "-", "2001-12-14", "=", "<<",
+	"$", "$$", "$$$", "$X", "${X}", "${DOMAIN}", "$${DOMAIN}", "${X:=d}", "${", "${}",
+	"$(E0)", "$$(E0)", "$(", "$(CROFT_SECRET_S0)",
+	"(", "((", "((((", "((url))", ")", "))", "{{ .Values.x }}", "{{", "}", "%{X}", "%s",
+	`"`, "'", "`", `\`, `\n`, `\u0000`, `\$`,
+	"yes", "No", "on", "y", "true", "null", "~",
+	"0123", "0o17", "0x1F", "1e3", "1.10", "1_000", "1:30", ".inf", "-", "2001-12-14", "=", "<<",
 	"a: b", ":", "#", " #", "- ", "? ", "[a]", "{a}", "*a", "&a", "!a", "|", ">", "@", ",", "---", "...", "ENC[x]",
-	" ", "  ", "\n", "\n\n", "\r", "\r\n", "\t", "\x1b", "\x7f", "\u0085", "\u009f", "\u00a0", "\u2028", "\ufeff", "\uffff", "é", "🦀",
+	" ", "  ", "\n", "\n\n", "\r", "\r\n", "\t", "\x1b", "\x7f",
+	"\u0085", "\u009f", "\u00a0", "\u2028", "\ufeff", "\uffff", "é", "🦀",
 	"word", strings.Repeat("long line ", 12),
 }
 
@@ -102,8 +106,13 @@ func drawFile(t *rapid.T) *drawnFile {
 
 func drawPlatform(t *rapid.T) *drawnFile {
 	f := &drawnFile{
-		writer: writer{t: t, pieces: slices.Clone(awkward)}, secrets: secrets.Values{}, hidden: []string{hush},
-		processes: map[string]process{}, inits: map[string][]string{}, envs: map[string]map[string]string{}, values: map[string]map[string]string{},
+		writer:    writer{t: t, pieces: slices.Clone(awkward)},
+		secrets:   secrets.Values{},
+		hidden:    []string{hush},
+		processes: map[string]process{},
+		inits:     map[string][]string{},
+		envs:      map[string]map[string]string{},
+		values:    map[string]map[string]string{},
 	}
 	f.domain = pick(t, "domain", "example.com", "a.b-c.example.org", "0x1f.example")
 	f.inside = pick(t, "internal", "inner-zone", "90210733")
@@ -138,7 +147,8 @@ func (f *drawnFile) drawComponents() {
 	}
 	f.provider = pick(f.t, "provider", "pocket-id", "dex")
 	f.line("auth: {provider: %s}\ncomponents:", f.provider)
-	for _, name := range pickSome(f.t, "components", 0, 4, "glance", "gatus", "copyparty", "node-exporter", "kube-state-metrics", "vmagent") {
+	optional := []string{"glance", "gatus", "copyparty", "node-exporter", "kube-state-metrics", "vmagent"}
+	for _, name := range pickSome(f.t, "components", 0, 4, optional...) {
 		if name == "node-exporter" || f.maybe("off") {
 			f.line("  %s: {enabled: false}", name)
 		} else {
@@ -155,9 +165,13 @@ type drawnApp struct {
 
 func (f *drawnFile) drawApps() {
 	var apps []drawnApp
-	for _, name := range pickSome(f.t, "apps", 1, 5,
-		"notes", "open-webui", "a", "no", "true", "null", "2fauth", "123", "1e3", "app", "config", "tmp", "files", "database", strings.Repeat("x", 40)) {
-		app := drawnApp{name: name, source: pick(f.t, "source", "image", "image", "image", "chart", "manifests"), port: 8000}
+	names := []string{
+		"notes", "open-webui", "a", "no", "true", "null", "2fauth", "123", "1e3",
+		"app", "config", "tmp", "files", "database", strings.Repeat("x", 40),
+	}
+	for _, name := range pickSome(f.t, "apps", 1, 5, names...) {
+		source := pick(f.t, "source", "image", "image", "image", "chart", "manifests")
+		app := drawnApp{name: name, source: source, port: 8000}
 		if app.source != "manifests" {
 			app.port = pick(f.t, "port", 8080, 80, 443, 5432, 65535, 0)
 		}
@@ -229,7 +243,8 @@ func (f *drawnFile) drawRoute(app drawnApp) []text {
 		f.calls = append(f.calls, call{"vmagent", app.name, app.port})
 	}
 	expose := pick(f.t, "expose", "internal", "edge", "none")
-	if f.line("    expose: %s", expose); expose == "none" {
+	f.line("    expose: %s", expose)
+	if expose == "none" {
 		return nil
 	}
 	f.calls = append(f.calls, call{fromIngress, app.name, app.port})
@@ -256,9 +271,14 @@ func (f *drawnFile) drawContainer(name string, w writer, env map[string]string) 
 		return first
 	}
 	f.line("    image: registry.test/app:1.0.0%s", pick(f.t, "user", "", "\n    user: root", "\n    user: 1000"))
-	want.Command, want.Args, f.inits[name] = words("    command: [%s]", "run"), words("    args: [%s]"), words("    init: [[%s]]", "prepare")
+	want.Command = words("    command: [%s]", "run")
+	want.Args = words("    args: [%s]")
+	f.inits[name] = words("    init: [[%s]]", "prepare")
 	f.line("    files:")
-	for _, file := range pickSome(f.t, "files", 1, 5, "a.conf", "/etc/a.conf", "/srv/a.conf", "0123", "no", ".env", "S0", "ca.crt", "/etc/a b/$x", "/etc/..a") {
+	paths := []string{
+		"a.conf", "/etc/a.conf", "/srv/a.conf", "0123", "no", ".env", "S0", "ca.crt", "/etc/a b/$x", "/etc/..a",
+	}
+	for _, file := range pickSome(f.t, "files", 1, 5, paths...) {
 		content := w.text()
 		f.line("      %q: %+q", file, content.typed)
 		if file[0] != '/' {
@@ -267,16 +287,21 @@ func (f *drawnFile) drawContainer(name string, w writer, env map[string]string) 
 		want.Files[file] = content.received
 	}
 	f.line("    volumes:")
-	for _, volume := range pickSome(f.t, "volumes", 0, 3, "data", "tmp", "files", "croft-tmp", "no", "1", strings.Repeat("v", 63)) {
-		f.line("      %q: {path: /%[1]s, %s}", volume, pick(f.t, "kind", "size: 1Gi", "scratch: true", "host: /srv/shared"))
+	volumes := []string{"data", "tmp", "files", "croft-tmp", "no", "1", strings.Repeat("v", 63)}
+	for _, volume := range pickSome(f.t, "volumes", 0, 3, volumes...) {
+		kind := pick(f.t, "kind", "size: 1Gi", "scratch: true", "host: /srv/shared")
+		f.line("      %q: {path: /%[1]s, %s}", volume, kind)
 	}
 	f.processes[name] = want
 }
 
 func (f *drawnFile) drawChart(name string, w writer) {
 	// Values in the clear cannot hold these, and croft says so.
-	w.pieces = slices.DeleteFunc(slices.Clone(w.pieces), func(piece string) bool { return strings.ContainsAny(piece, uncarried) })
-	f.line("    chart:\n      repository: %s\n      name: app\n      version: 1.0.0\n      values:", pick(f.t, "repository", "https://charts.test", "oci://charts.test/all"))
+	w.pieces = slices.DeleteFunc(slices.Clone(w.pieces), func(piece string) bool {
+		return strings.ContainsAny(piece, uncarried)
+	})
+	address := pick(f.t, "repository", "https://charts.test", "oci://charts.test/all")
+	f.line("    chart:\n      repository: %s\n      name: app\n      version: 1.0.0\n      values:", address)
 	f.values[name] = map[string]string{}
 	for _, key := range []string{"a", "b", "on"} {
 		value := w.text()

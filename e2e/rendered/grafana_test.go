@@ -31,7 +31,8 @@ func (c *cluster) grafana() grafanaValues {
 func TestGrafanaMapsTheTwoGroupsToRoles(t *testing.T) {
 	oauth := starter(t).grafana().Settings["auth.generic_oauth"]
 	includes(t, "the scopes", strings.Fields(oauth["scopes"]), "groups")
-	equal(t, "the roles", oauth["role_attribute_path"], "contains(groups[*], 'administrators') && 'Admin' || contains(groups[*], 'users') && 'Viewer'")
+	equal(t, "the roles", oauth["role_attribute_path"],
+		"contains(groups[*], 'administrators') && 'Admin' || contains(groups[*], 'users') && 'Viewer'")
 }
 
 func TestGrafanaLoadsLabelledConfigMapsAndCannotSaveOverThem(t *testing.T) {
@@ -61,8 +62,13 @@ func TestEachAlertGroupHasAFileOfItsOwn(t *testing.T) {
 		}
 	}
 	equal(t, "the groups in each file", groups, map[string][]string{
-		"watchdog.yaml": {"watchdog"}, "node-health.yaml": {"node-health"}, "kubernetes.yaml": {"kubernetes"}, "mesh.yaml": {"mesh"}, "backup.yaml": {"backup"},
-		"contact-points.yaml": nil, "policies.yaml": nil,
+		"watchdog.yaml":       {"watchdog"},
+		"node-health.yaml":    {"node-health"},
+		"kubernetes.yaml":     {"kubernetes"},
+		"mesh.yaml":           {"mesh"},
+		"backup.yaml":         {"backup"},
+		"contact-points.yaml": nil,
+		"policies.yaml":       nil,
 	})
 }
 
@@ -106,7 +112,8 @@ func (c *cluster) dashboards() map[string]dashboard {
 
 func TestEachDashboardHasAConfigMapAndPinsItsDataSources(t *testing.T) {
 	all := starter(t).dashboards()
-	equal(t, "dashboards", slices.Sorted(maps.Keys(all)), []string{"cluster.json", "ingress.json", "namespaces.json", "nodes.json", "pod-logs.json", "pods.json"})
+	equal(t, "dashboards", slices.Sorted(maps.Keys(all)),
+		[]string{"cluster.json", "ingress.json", "namespaces.json", "nodes.json", "pod-logs.json", "pods.json"})
 	for name, d := range all {
 		sources, want := map[string]bool{}, "victoriametrics"
 		if name == "pod-logs.json" {
@@ -136,21 +143,36 @@ func TestThePodLogsListsComeFromKubeStateMetrics(t *testing.T) {
 }
 
 func TestGrafanaSignsInThroughTheProviderAndKeepsItsStateInTheDatabase(t *testing.T) {
-	for source, endpoint := range map[string]string{bare: "/api/oidc/token", bare + "auth: {provider: dex}\n": "/token"} {
+	endpoints := map[string]string{bare: "/api/oidc/token", bare + "auth: {provider: dex}\n": "/token"}
+	for source, endpoint := range endpoints {
 		c := shared(t, source)
 		v, env := c.grafana(), c.need("grafana", "Secret", "grafana", "grafana-env").data(t)
 		oauth := v.Settings["auth.generic_oauth"]
-		equal(t, "signing in", []string{v.Settings["server"]["root_url"], oauth["token_url"], oauth["use_pkce"], oauth["role_attribute_strict"], env["GF_AUTH_GENERIC_OAUTH_CLIENT_SECRET"]},
-			[]string{"https://grafana.in.example.com", "https://auth.example.com" + endpoint, "true", "true", madeUp("oidc/grafana")})
-		equal(t, "the client", []string{oauth["enabled"], oauth["client_id"], v.EnvFromSecret}, []string{"true", "grafana", "grafana-env"})
+		signIn := []string{
+			v.Settings["server"]["root_url"], oauth["token_url"], oauth["use_pkce"], oauth["role_attribute_strict"],
+			env["GF_AUTH_GENERIC_OAUTH_CLIENT_SECRET"],
+		}
+		equal(t, "signing in", signIn, []string{
+			"https://grafana.in.example.com", "https://auth.example.com" + endpoint, "true", "true",
+			madeUp("oidc/grafana"),
+		})
+		equal(t, "the client", []string{oauth["enabled"], oauth["client_id"], v.EnvFromSecret},
+			[]string{"true", "grafana", "grafana-env"})
 		database := v.Settings["database"]
-		equal(t, "the database", []string{database["type"], database["name"], database["user"], database["host"], env["GF_DATABASE_PASSWORD"]},
-			[]string{"postgres", "grafana", "grafana", "postgres-rw.postgres.svc.cluster.local:5432", c.need("grafana", "Secret", "postgres", "tenant-grafana").data(t)["password"]})
+		password := c.need("grafana", "Secret", "postgres", "tenant-grafana").data(t)["password"]
+		connection := []string{
+			database["type"], database["name"], database["user"], database["host"], env["GF_DATABASE_PASSWORD"],
+		}
+		equal(t, "the database", connection,
+			[]string{"postgres", "grafana", "grafana", "postgres-rw.postgres.svc.cluster.local:5432", password})
 		mount := v.ExtraSecretMounts[0]
-		equal(t, "the CA", c.get("Secret", "grafana", mount.SecretName).data(t)[strings.TrimPrefix(oauth["tls_client_ca"], mount.MountPath+"/")], madeUp("ca/certificate"))
+		caFile := strings.TrimPrefix(oauth["tls_client_ca"], mount.MountPath+"/")
+		equal(t, "the CA", c.get("Secret", "grafana", mount.SecretName).data(t)[caFile], madeUp("ca/certificate"))
 		equal(t, "the sidecars are held to their namespace", v.RBAC.Namespaced, true)
 		equal(t, "their rights", as[rbacv1.Role](t, c.get("Role", "grafana", v.RBAC.UseExistingRole)).Rules,
-			[]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch"}}})
+			[]rbacv1.PolicyRule{
+				{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list", "watch"}},
+			})
 	}
 }
 
@@ -161,30 +183,46 @@ func TestADashboardFromElsewhereIsPinnedToOurDataSources(t *testing.T) {
 		for _, text := range o.data(t) {
 			if o.Labels["grafana_dashboard"] == "1" {
 				boards[o.Annotations["grafana_folder"]] += strings.Join(strings.Fields(text), "")
-				equal(t, o.String()+" is JSON, and not substituted", json.Valid([]byte(text)) && c.stages[o.stage].Spec.PostBuild == nil, true)
+				substituted := c.stages[o.stage].Spec.PostBuild != nil
+				equal(t, o.String()+" is JSON, and not substituted", json.Valid([]byte(text)) && !substituted, true)
 			}
 		}
 	}
 	equal(t, "folders", slices.Sorted(maps.Keys(boards)), []string{"Custom", "Garden", "Platform"})
-	const ours, current = `"datasource":{"type":"prometheus","uid":"victoriametrics"}`, `"current":{"text":"VictoriaMetrics","value":"victoriametrics"}`
-	equal(t, "a classic one", boards["Garden"], `{"annotations":{"list":[{"datasource":{"type":"grafana","uid":"--Grafana--"}}]},"panels":[`+
-		`{`+ours+`,"id":9007199254740993,"targets":[{"expr":"((soil{bed=\"north\",row=\"${row}\"}))>$$"}]},{`+ours+`},{"panels":[{`+ours+`}]},`+
-		`{"datasource":{"type":"victoriametrics-logs-datasource","uid":"victorialogs"}},{`+ours+`,"id":2},{"transformations":[{"datasource":"Source"}],"type":"row"}],`+
-		`"templating":{"list":[{`+current+`,"name":"ds","options":[],"query":"prometheus","regex":"","type":"datasource"}]},"title":"Soil","uid":"own-garden-soil-rain-c96eff"}`)
-	equal(t, "a resource", boards["Custom"], `{"apiVersion":"dashboard.grafana.app/v2","kind":"Dashboard","metadata":{"name":"adx7k2p"},"spec":{`+
-		`"elements":{"panel-1":{"query":{"datasource":{"name":"victoriametrics"},"group":"prometheus","kind":"DataQuery"}}},"title":"Newer",`+
-		`"variables":[{"kind":"DatasourceVariable","spec":{`+current+`,"name":"ds","options":[],"pluginId":"prometheus","regex":""}}]}}`)
+	const (
+		ours    = `"datasource":{"type":"prometheus","uid":"victoriametrics"}`
+		current = `"current":{"text":"VictoriaMetrics","value":"victoriametrics"}`
+	)
+	equal(t, "a classic one", boards["Garden"],
+		`{"annotations":{"list":[{"datasource":{"type":"grafana","uid":"--Grafana--"}}]},"panels":[`+
+			`{`+ours+`,"id":9007199254740993,`+
+			`"targets":[{"expr":"((soil{bed=\"north\",row=\"${row}\"}))>$$"}]},`+
+			`{`+ours+`},{"panels":[{`+ours+`}]},`+
+			`{"datasource":{"type":"victoriametrics-logs-datasource","uid":"victorialogs"}},{`+ours+`,"id":2},`+
+			`{"transformations":[{"datasource":"Source"}],"type":"row"}],`+
+			`"templating":{"list":[{`+current+`,`+
+			`"name":"ds","options":[],"query":"prometheus","regex":"","type":"datasource"}]},`+
+			`"title":"Soil","uid":"own-garden-soil-rain-c96eff"}`)
+	equal(t, "a resource", boards["Custom"],
+		`{"apiVersion":"dashboard.grafana.app/v2","kind":"Dashboard","metadata":{"name":"adx7k2p"},"spec":{`+
+			`"elements":{"panel-1":{"query":{"datasource":{"name":"victoriametrics"},`+
+			`"group":"prometheus","kind":"DataQuery"}}},"title":"Newer",`+
+			`"variables":[{"kind":"DatasourceVariable","spec":{`+current+`,`+
+			`"name":"ds","options":[],"pluginId":"prometheus","regex":""}}]}}`)
 }
 
 func TestAUsersAlertFileArrivesAsWrittenAndItsPolicyKeepsTheWatchdog(t *testing.T) {
 	c := deployExtras(t)
 	all := c.provisioning()
 	rule := all.Groups[slices.IndexFunc(all.Groups, func(g alertGroup) bool { return g.Name == "garden" })].Rules[0]
-	equal(t, "the rule", []string{rule.Annotations["summary"], rule.Data[0].Model.Expr}, []string{"Water {{ $labels.bed }}", "((soil))"})
+	equal(t, "the rule", []string{rule.Annotations["summary"], rule.Data[0].Model.Expr},
+		[]string{"Water {{ $labels.bed }}", "((soil))"})
 	equal(t, "trees", len(all.Policies), 1)
-	equal(t, "receivers", []string{all.Policies[0].Receiver, all.Policies[0].Routes[0].Receiver}, []string{"phone", "heartbeat"})
+	equal(t, "receivers", []string{all.Policies[0].Receiver, all.Policies[0].Routes[0].Receiver},
+		[]string{"phone", "heartbeat"})
 	equal(t, "its variable", c.get("Secret", "grafana", "grafana-env").data(t)["PHONE_URL"], madeUp("PHONE"))
 
 	equal(t, "a changed rule restarts", restarted(c, deployExtras(t, "alerts/garden.yaml", "for: 1h", "for: 2h")), nil)
-	equal(t, "a changed address restarts", restarted(c, deployExtras(t, spec.FileName, "secret.PHONE", "secret.PAGER")), []string{"grafana"})
+	readdressed := deployExtras(t, spec.FileName, "secret.PHONE", "secret.PAGER")
+	equal(t, "a changed address restarts", restarted(c, readdressed), []string{"grafana"})
 }

@@ -38,9 +38,11 @@ func (c *cluster) widgets() map[string]widget {
 
 func TestTheHomePageHasFourPagesAndStoresNothing(t *testing.T) {
 	c := starter(t)
-	equal(t, "its host", as[networkingv1.Ingress](t, c.get("Ingress", "glance", "glance-internal")).Spec.Rules[0].Host, "home.in.example.com")
+	host := as[networkingv1.Ingress](t, c.get("Ingress", "glance", "glance-internal")).Spec.Rules[0].Host
+	equal(t, "its host", host, "home.in.example.com")
 	var pages []string
-	for _, match := range glanceInclude.FindAllStringSubmatch(c.get("ConfigMap", "glance", "glance").data(t)["glance.yml"], -1) {
+	config := c.get("ConfigMap", "glance", "glance").data(t)["glance.yml"]
+	for _, match := range glanceInclude.FindAllStringSubmatch(config, -1) {
 		pages = append(pages, match[1])
 	}
 	equal(t, "its pages", pages, []string{"page-home.yml", "page-apps.yml", "page-cluster.yml", "page-network.yml"})
@@ -62,10 +64,12 @@ func TestTheHomePageAsksOnlyGatusAndTheTwoStores(t *testing.T) {
 			t.Errorf("the widget %s is a %s, which may make requests of its own", name, w.Type)
 		}
 	}
-	equal(t, "whom it asks", slices.Sorted(maps.Keys(asked)), []string{"gatus.gatus", "victoria-logs.victoria-logs", "victoria-metrics.victoria-metrics"})
+	equal(t, "whom it asks", slices.Sorted(maps.Keys(asked)),
+		[]string{"gatus.gatus", "victoria-logs.victoria-logs", "victoria-metrics.victoria-metrics"})
 	// Glance loads an icon such as si:github from the internet.
 	for name, text := range c.get("ConfigMap", "glance", "glance").data(t) {
-		equal(t, name+" has an address or an icon", strings.Contains(text, "://") || strings.Contains(text, "icon:"), false)
+		external := strings.Contains(text, "://") || strings.Contains(text, "icon:")
+		equal(t, name+" has an address or an icon", external, false)
 	}
 }
 
@@ -87,7 +91,8 @@ func TestTheErrorsWidgetRanksEightPodsOverFifteenMinutes(t *testing.T) {
 
 	var lines strings.Builder
 	write := func(pod, level string, count int, age time.Duration) {
-		line := fmt.Sprintf(`{"_msg": "x", "_time": %q, "level": %q, "kubernetes": {"namespace_name": "n", "pod_name": %q}}`+"\n",
+		line := fmt.Sprintf(
+			`{"_msg": "x", "_time": %q, "level": %q, "kubernetes": {"namespace_name": "n", "pod_name": %q}}`+"\n",
 			time.Now().Add(-age).Format(time.RFC3339), level, pod)
 		lines.WriteString(strings.Repeat(line, count))
 	}
@@ -98,9 +103,11 @@ func TestTheErrorsWidgetRanksEightPodsOverFifteenMinutes(t *testing.T) {
 	}
 	write("earlier", "error", 20, 16*time.Minute)
 	write("chatty", "warn", 20, time.Minute)
-	s.post("/insert/jsonline", url.Values{"_stream_fields": {"kubernetes.namespace_name,kubernetes.pod_name"}}, lines.String())
+	streams := url.Values{"_stream_fields": {"kubernetes.namespace_name,kubernetes.pod_name"}}
+	s.post("/insert/jsonline", streams, lines.String())
 	await("every line", func() bool {
-		return strings.Count(string(s.post("/select/logsql/query", url.Values{"query": {"*"}}, "")), "\n") == strings.Count(lines.String(), "\n")
+		stored := string(s.post("/select/logsql/query", url.Values{"query": {"*"}}, ""))
+		return strings.Count(stored, "\n") == strings.Count(lines.String(), "\n")
 	})
 
 	var answer struct {
@@ -111,7 +118,8 @@ func TestTheErrorsWidgetRanksEightPodsOverFifteenMinutes(t *testing.T) {
 			}
 		}
 	}
-	check(t, json.Unmarshal(s.post("/select/logsql/stats_query", url.Values{"query": {starter(t).widgets()["errors"].Options.Query}}, ""), &answer))
+	query := url.Values{"query": {starter(t).widgets()["errors"].Options.Query}}
+	check(t, json.Unmarshal(s.post("/select/logsql/stats_query", query, ""), &answer))
 	var got []string
 	for _, r := range answer.Data.Result {
 		got = append(got, fmt.Sprintf("%s/%s %s", r.Metric.Namespace, r.Metric.Pod, r.Value[1]))
@@ -126,7 +134,8 @@ func TestGlanceAcceptsItsFilesInACluster(t *testing.T) {
 		p, root := c.run("glance"), t.TempDir()
 		for name, content := range p.Files {
 			check(t, os.MkdirAll(filepath.Dir(root+name), 0o755))
-			check(t, os.WriteFile(root+name, []byte(strings.ReplaceAll(content, `"/etc/croft/`, `"`+root+"/etc/croft/")), 0o644))
+			relocated := strings.ReplaceAll(content, `"/etc/croft/`, `"`+root+"/etc/croft/")
+			check(t, os.WriteFile(root+name, []byte(relocated), 0o644))
 		}
 		cmd := exec.CommandContext(t.Context(), glance, p.Args[0], root+p.Args[1], "config:validate")
 		for name, value := range p.Env {
@@ -137,7 +146,9 @@ func TestGlanceAcceptsItsFilesInACluster(t *testing.T) {
 		}
 	}
 	files := own.run("glance").Files
-	equal(t, "the logo", files["/etc/croft/files/assets/logo.png"], string(readFolder(t, "testdata/extras", "assets")["assets/logo.png"]))
-	includes(t, "the network page", strings.Fields(files["/etc/croft/files/page-network.yml"]), "widget-own-network-soil-wide.yml")
+	logo := readFolder(t, "testdata/extras", "assets")["assets/logo.png"]
+	equal(t, "the logo", files["/etc/croft/files/assets/logo.png"], string(logo))
+	networkPage := strings.Fields(files["/etc/croft/files/page-network.yml"])
+	includes(t, "the network page", networkPage, "widget-own-network-soil-wide.yml")
 	equal(t, "a widget", files["/etc/croft/files/widget-own-clock.yml"], "- type: clock\n  hour-format: 24h\n")
 }

@@ -21,11 +21,11 @@ func (f folder) committed() repository {
 		return string(out)
 	}
 	git("init")
-	all, kept := readFolder(f.t, f.dir, "."), repository{}
+	all, unignored := readFolder(f.t, f.dir, "."), repository{}
 	for name := range strings.FieldsSeq(git("ls-files", "--others", "--exclude-standard")) {
-		kept[name] = all[name]
+		unignored[name] = all[name]
 	}
-	return kept
+	return unignored
 }
 
 func TestANodesAddressesAndTokenAreOnlyInAFileThatGitIgnores(t *testing.T) {
@@ -33,7 +33,8 @@ func TestANodesAddressesAndTokenAreOnlyInAFileThatGitIgnores(t *testing.T) {
 	f.render(bare)
 	token, committed := f.set(nil)[kube.AgentToken.Name], f.committed()
 	committed.checkHidden(t, token, "100.64.0.1", "203.0.113.10", "example.com")
-	equal(t, "the ingress's sysctl", []bool{committed["hosts/gate/sysctl.conf"] != nil, committed["hosts/core/sysctl.conf"] != nil}, []bool{true, false})
+	hasSysctl := []bool{committed["hosts/gate/sysctl.conf"] != nil, committed["hosts/core/sysctl.conf"] != nil}
+	equal(t, "the ingress's sysctl", hasSysctl, []bool{true, false})
 
 	const private = "hosts/gate/private/values.conf"
 	includes(t, private, strings.Split(string(readFolder(t, f.dir, "hosts")[private]), "\n"),
@@ -62,7 +63,8 @@ func TestNothingButATokenReachesTheShell(t *testing.T) {
 	f.set(secrets.Values{kube.AgentToken.Name: "'; reboot; '"})
 	c, err := planned(bare)
 	check(t, err)
-	if _, err = (repo.Repository{Cluster: c, Dir: f.dir}).Render(checkout.Options{}); err == nil || !strings.Contains(err.Error(), kube.AgentToken.Name) {
+	_, err = repo.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{})
+	if !mentions(err, kube.AgentToken.Name) {
 		t.Errorf("got %v", err)
 	}
 }

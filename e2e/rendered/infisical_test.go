@@ -16,7 +16,8 @@ import (
 	"github.com/croft/croft/internal/secrets/infisical"
 )
 
-const withInfisical = "secrets: {store: infisical, address: 'https://infisical.test/api/', project: home, environment: prod}\n"
+const withInfisical = "secrets: {store: infisical, address: 'https://infisical.test/api/', " +
+	"project: home, environment: prod}\n"
 
 func fullExample(t tester) string {
 	t.Helper()
@@ -64,12 +65,16 @@ func TestTheFullExampleIsSound(t *testing.T) {
 func TestEachTierHasAnOperatorForItsNamespacesAlone(t *testing.T) {
 	c := tiered(t)
 	operators, owners := c.operators(), map[string]string{}
-	equal(t, "the tiers", slices.Sorted(maps.Keys(operators)),
-		[]string{"infisical-backup", "infisical-infra", "infisical-node-attic", "infisical-node-core", "infisical-node-gate"})
-	equal(t, "a node's tier", operators["infisical-node-core"].ScopedNamespaces, []string{"infisical-node-core", "links", "open-webui"})
-	includes(t, "the platform's tier", operators["infisical-infra"].ScopedNamespaces, "postgres", "auth", "cert-manager")
+	equal(t, "the tiers", slices.Sorted(maps.Keys(operators)), []string{
+		"infisical-backup", "infisical-infra", "infisical-node-attic", "infisical-node-core", "infisical-node-gate",
+	})
+	equal(t, "a node's tier", operators["infisical-node-core"].ScopedNamespaces,
+		[]string{"infisical-node-core", "links", "open-webui"})
+	includes(t, "the platform's tier", operators["infisical-infra"].ScopedNamespaces,
+		"postgres", "auth", "cert-manager")
 	for name, values := range operators {
-		if !values.ScopedRBAC || values.ScopedNamespaces[0] != name || values.InstallCRDs != (name == "infisical-infra") {
+		confined := values.ScopedRBAC && values.ScopedNamespaces[0] == name
+		if !confined || values.InstallCRDs != (name == "infisical-infra") {
 			t.Errorf("%s has %+v", name, values)
 		}
 		if name != "infisical-infra" && !c.stages[name].after["infisical-infra"] {
@@ -89,15 +94,23 @@ func TestEachTierHasAnOperatorForItsNamespacesAlone(t *testing.T) {
 }
 
 func TestANodesFirstAppBringsItsTier(t *testing.T) {
-	equal(t, "tiers with no app", slices.Collect(maps.Keys(deploy(t, bare+withInfisical).operators())), []string{"infisical-infra"})
+	equal(t, "tiers with no app", slices.Collect(maps.Keys(deploy(t, bare+withInfisical).operators())),
+		[]string{"infisical-infra"})
 
-	source := bare + withInfisical + "apps:\n  notes: {image: registry.test/notes:1.0.0, node: gate, database: true, env: {URL: ((database.url))}}\n"
+	source := bare + withInfisical +
+		"apps:\n  notes: {image: registry.test/notes:1.0.0, node: gate, database: true, env: {URL: ((database.url))}}\n"
 	c := deploy(t, source)
 	const tier = "infisical-node-gate"
-	for _, id := range [][2]string{{"HelmRelease", tier}, {"InfisicalConnection", "infisical"}, {"InfisicalAuth", "infisical"}, {"NetworkPolicy", "default-deny"}} {
+	for _, id := range [][2]string{
+		{"HelmRelease", tier},
+		{"InfisicalConnection", "infisical"},
+		{"InfisicalAuth", "infisical"},
+		{"NetworkPolicy", "default-deny"},
+	} {
 		c.need("notes", id[0], tier, id[1])
 	}
-	equal(t, "the address", specOf[struct{ Address string }](t, c.get("InfisicalConnection", tier, "infisical")).Address, "https://infisical.test")
+	connection := c.get("InfisicalConnection", tier, "infisical")
+	equal(t, "the address", specOf[struct{ Address string }](t, connection).Address, "https://infisical.test")
 
 	filed := synced(t, source, nil)
 	want := map[string]string{"DATABASE_NOTES": madeUp("database/notes")}
@@ -116,13 +129,19 @@ func TestOnlyTheBackupTierHasAnIdentityOfItsOwn(t *testing.T) {
 				Universal struct{ ClientIDRef, ClientSecretRef namespaced }
 			}](t, tiered(t).get("InfisicalAuth", seed.Namespace, "infisical"))
 			equal(t, "what the login reads", []namespaced{auth.Universal.ClientIDRef, auth.Universal.ClientSecretRef},
-				[]namespaced{{seed.Name, seed.Namespace, seed.Data[0].Name}, {seed.Name, seed.Namespace, seed.Data[1].Name}})
+				[]namespaced{
+					{seed.Name, seed.Namespace, seed.Data[0].Name},
+					{seed.Name, seed.Namespace, seed.Data[1].Name},
+				})
 		}
 	}
 	const common = "((secret.INFISICAL_CLIENT_ID))((secret.INFISICAL_CLIENT_SECRET))"
 	equal(t, "identities", identities, map[string]string{
-		"infisical-infra": common, "infisical-node-attic": common, "infisical-node-core": common, "infisical-node-gate": common,
-		"infisical-backup": "((secret.INFISICAL_BACKUP_CLIENT_ID))((secret.INFISICAL_BACKUP_CLIENT_SECRET))",
+		"infisical-infra":      common,
+		"infisical-node-attic": common,
+		"infisical-node-core":  common,
+		"infisical-node-gate":  common,
+		"infisical-backup":     "((secret.INFISICAL_BACKUP_CLIENT_ID))((secret.INFISICAL_BACKUP_CLIENT_SECRET))",
 	})
 }
 
@@ -140,12 +159,14 @@ func checkBothStores(t tester, source string, chosen secrets.Values) *cluster {
 			if o.Namespace != fluxSystem {
 				labels := maps.Clone(o.Labels)
 				delete(labels, "app.kubernetes.io/managed-by")
-				all[o.String()] = content{cmp.Or(as[corev1.Secret](t, o).Type, corev1.SecretTypeOpaque), labels, o.data(t)}
+				secretType := cmp.Or(as[corev1.Secret](t, o).Type, corev1.SecretTypeOpaque)
+				all[o.String()] = content{secretType, labels, o.data(t)}
 			}
 		}
 		return all
 	}
-	c := reconcile(t, render(t, withInfisical+source, chosen), sharedKey).operate(synced(t, withInfisical+source, chosen))
+	files := render(t, withInfisical+source, chosen)
+	c := reconcile(t, files, sharedKey).operate(synced(t, withInfisical+source, chosen))
 	equal(t, "the Secrets", contents(c), contents(reconcile(t, render(t, source, chosen), sharedKey)))
 	return c
 }
@@ -155,7 +176,8 @@ func TestAnyValidFileGivesTheSameSecretsUnderBothStores(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		f := drawFile(t)
 		// A tier's name has to hold its node's.
-		c := checkBothStores(t, strings.ReplaceAll(f.String(), strings.Repeat("n", 63), strings.Repeat("n", 38)), f.secrets)
+		source := strings.ReplaceAll(f.String(), strings.Repeat("n", 63), strings.Repeat("n", 38))
+		c := checkBothStores(t, source, f.secrets)
 		c.checkSound()
 		c.files.checkHidden(t, f.hidden...)
 	})
@@ -169,15 +191,21 @@ func TestEveryAwkwardStringSurvivesInfisical(t *testing.T) {
 	var texts []string
 	for key, value := range chosen {
 		literal := strings.ReplaceAll(strings.ReplaceAll(value, hush, "x"), "((", "((((")
-		texts = append(texts, fmt.Sprintf("%q: %+q", key, literal+" ((secret."+key+"))"+literal+strings.Repeat("((url))", 1-strings.Count(literal, "(")%2)))
+		ending := strings.Repeat("((url))", 1-strings.Count(literal, "(")%2)
+		typed := literal + " ((secret." + key + "))" + literal + ending
+		texts = append(texts, fmt.Sprintf("%q: %+q", key, typed))
 	}
 	list := strings.Join(texts, ", ")
 	checkBothStores(t, bare+"apps:\n  echo: {image: registry.test/echo:1.0.0, port: 80, files: {"+list+"}}\n"+
-		"  wiki: {chart: {repository: 'https://charts.test', name: wiki, version: 1.0.0, values: {"+list+"}}, port: 80}\n", chosen)
+		"  wiki: {chart: {repository: 'https://charts.test', name: wiki, version: 1.0.0, "+
+		"values: {"+list+"}}, port: 80}\n", chosen)
 }
 
 func TestARemotesConfigurationIsTheSameUnderBothStores(t *testing.T) {
-	checkBothStores(t, withRemotes, secrets.Values{"BOX_KEY": "-----BEGIN\r\nhush\r\n-----END\r\n", "DRIVE_TOKEN": " {\n  \"a\": \"hush\\n\"\n}\n"})
+	checkBothStores(t, withRemotes, secrets.Values{
+		"BOX_KEY":     "-----BEGIN\r\nhush\r\n-----END\r\n",
+		"DRIVE_TOKEN": " {\n  \"a\": \"hush\\n\"\n}\n",
+	})
 }
 
 func TestAMissingOrEmptyKeyFailsTheSync(t *testing.T) {
@@ -208,12 +236,17 @@ func TestTheOperatorRestartsThePodsThatReadASecret(t *testing.T) {
 	c := tiered(t)
 	for _, p := range c.pods() {
 		// These are all that the operator looks at. It does not see into a projected volume.
-		found := slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool { return v.Secret != nil && v.Secret.SecretName == p.owner.Name })
+		found := slices.ContainsFunc(p.Spec.Volumes, func(v corev1.Volume) bool {
+			return v.Secret != nil && v.Secret.SecretName == p.owner.Name
+		})
 		reloads := found && p.owner.Annotations["secrets.infisical.com/auto-reload"] == "true"
-		equal(t, p.owner.String()+" is restarted", reloads, c.find("InfisicalStaticSecret", p.owner.Namespace, p.owner.Name) != nil)
+		managed := c.find("InfisicalStaticSecret", p.owner.Namespace, p.owner.Name) != nil
+		equal(t, p.owner.String()+" is restarted", reloads, managed)
 	}
 	for _, release := range []string{"grafana", "k8up"} {
-		equal(t, release+"'s chart is restarted", strings.Contains(string(c.get("HelmRelease", release, release).json), "secrets.infisical.com/auto-reload"), true)
+		manifest := string(c.get("HelmRelease", release, release).json)
+		equal(t, release+"'s chart is restarted",
+			strings.Contains(manifest, "secrets.infisical.com/auto-reload"), true)
 	}
 }
 
@@ -229,29 +262,37 @@ func TestAnOperatorsObjectIsHealthyOnlyOnceItsPresentFormHasWorked(t *testing.T)
 			return status{"conditions": []status{{"type": kind, "status": state, "observedGeneration": generation}}}
 		}
 		equal(t, o.String(), []bool{
-			healthy(with(success, "True", 2)), healthy(status{}), healthy(with(success, "False", 2)), healthy(with(success, "True", 1)),
+			healthy(with(success, "True", 2)),
+			healthy(status{}),
+			healthy(with(success, "False", 2)),
+			healthy(with(success, "True", 1)),
 			healthy(with("secrets.infisical.com/LastSuccessfulReconcileAt", "True", 2)),
 		}, []bool{true, false, false, false, false})
 	}
 }
 
 func TestInfisicalCannotBeUnderTheInternalSubdomain(t *testing.T) {
-	refused(t, bare+edit(t, withInfisical, "infisical.test", "vault.in.example.com"), "secrets.address: in the cluster, every name under")
+	refused(t, bare+edit(t, withInfisical, "infisical.test", "vault.in.example.com"),
+		"secrets.address: in the cluster, every name under")
 }
 
 func TestWhatWouldBreakATierIsRefused(t *testing.T) {
-	const app = "apps:\n  notes: {image: registry.test/notes:1.0.0, node: gate, database: true, env: {URL: ((database.url)), OWN: ((secret.%s))}}\n"
+	const app = "apps:\n  notes: {image: registry.test/notes:1.0.0, node: gate, database: true, " +
+		"env: {URL: ((database.url)), OWN: ((secret.%s))}}\n"
+	const tierOff = "components: {infisical-node-gate: {enabled: false}}\n"
+	valid := bare + fmt.Sprintf(app, "X")
 	for want, source := range map[string]string{
 		"would both be /nodes/gate/notes/DATABASE_NOTES": bare + fmt.Sprintf(app, "DATABASE_NOTES"),
-		"infisical-node-gate cannot be turned off":       bare + fmt.Sprintf(app, "X") + "components: {infisical-node-gate: {enabled: false}}\n",
-		"has at most 38 characters":                      strings.ReplaceAll(bare+fmt.Sprintf(app, "X"), "gate", strings.Repeat("n", 39)),
+		"infisical-node-gate cannot be turned off":       valid + tierOff,
+		"has at most 38 characters":                      strings.ReplaceAll(valid, "gate", strings.Repeat("n", 39)),
 	} {
-		if _, err := renderFiles(source+withInfisical, nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := renderFiles(source+withInfisical, nil); !mentions(err, want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestTheBackupTierHoldsOnlyItselfAndK8up(t *testing.T) {
-	equal(t, "its namespaces", shared(t, fullExample(t)).operators()["infisical-backup"].ScopedNamespaces, []string{"infisical-backup", "k8up"})
+	equal(t, "its namespaces", shared(t, fullExample(t)).operators()["infisical-backup"].ScopedNamespaces,
+		[]string{"infisical-backup", "k8up"})
 }

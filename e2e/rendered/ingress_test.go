@@ -84,7 +84,7 @@ func refused(t *testing.T, source string, words ...string) {
 	t.Helper()
 	_, err := renderFiles(source, nil)
 	for _, word := range words {
-		if err == nil || !strings.Contains(err.Error(), word) {
+		if !mentions(err, word) {
 			t.Errorf("got %v, want an error with %q", err, word)
 		}
 	}
@@ -92,16 +92,22 @@ func refused(t *testing.T, source string, words ...string) {
 
 func TestEachIngressShowsOnlyItsOwnWildcardAndClass(t *testing.T) {
 	c := starter(t)
-	for class, want := range map[string]struct{ wildcard, other string }{"internal": {"*.in.example.com", "edge"}, "edge": {"*.example.com", "internal"}} {
+	for class, want := range map[string]struct{ wildcard, other string }{
+		"internal": {"*.in.example.com", "edge"},
+		"edge":     {"*.example.com", "internal"},
+	} {
 		name := "traefik-" + class
-		equal(t, name+"'s certificate", specOf[certificate](t, c.get("Certificate", name, "wildcard")).DNSNames, []string{want.wildcard})
+		names := specOf[certificate](t, c.get("Certificate", name, "wildcard")).DNSNames
+		equal(t, name+"'s certificate", names, []string{want.wildcard})
 		equal(t, name+"'s default store", c.get("TLSStore", name, "default").Labels["croft/ingress"], class)
 		includes(t, name, c.run(name).Args, "--providers.kubernetesIngress.ingressClass="+class,
-			"--providers.kubernetesCRD.ingressClass="+class, "--providers.kubernetesCRD.labelSelector=croft/ingress!="+want.other)
+			"--providers.kubernetesCRD.ingressClass="+class,
+			"--providers.kubernetesCRD.labelSelector=croft/ingress!="+want.other)
 	}
 	for _, o := range c.all("Ingress") {
 		spec := as[networkingv1.Ingress](t, o).Spec
-		equal(t, o.String()+" is internal", *spec.IngressClassName == "internal", strings.HasSuffix(spec.Rules[0].Host, ".in.example.com"))
+		hasInternalHost := strings.HasSuffix(spec.Rules[0].Host, ".in.example.com")
+		equal(t, o.String()+" is internal", *spec.IngressClassName == "internal", hasInternalHost)
 		equal(t, o.String()+"'s tls", spec.TLS, nil)
 	}
 }
@@ -111,7 +117,8 @@ func TestADashboardIsOnTheMeshAndForAdministrators(t *testing.T) {
 	for _, name := range ingresses {
 		file := c.traefikFile(name)
 		equal(t, name+"'s dashboard", file.Routers["dashboard"].EntryPoints, []string{"admin"})
-		equal(t, name+"'s guards", file.Routers["dashboard"].Middlewares, []string{"rate-limit", "auth-sso", name + "-groups"})
+		equal(t, name+"'s guards", file.Routers["dashboard"].Middlewares,
+			[]string{"rate-limit", "auth-sso", name + "-groups"})
 		equal(t, name+"'s groups", file.Middlewares[name+"-groups"].ForwardAuth.Address,
 			"http://oauth2-proxy.auth.svc.cluster.local:4180/oauth2/auth?allowed_groups=administrators")
 		includes(t, name, c.run(name).Args, "--metrics.prometheus.entryPoint=admin")
@@ -121,13 +128,20 @@ func TestADashboardIsOnTheMeshAndForAdministrators(t *testing.T) {
 func TestEveryRouteIsRateLimitedAndLosesForgedIdentity(t *testing.T) {
 	c := household(t)
 	for _, name := range ingresses {
-		includes(t, name, c.run(name).Args, "--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file")
+		includes(t, name, c.run(name).Args,
+			"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file")
 		middlewares := c.traefikFile(name).Middlewares
 		// With no criterion, Traefik counts by the source's address.
-		if limit := middlewares["rate-limit"].RateLimit; limit.Average != 50 || limit.Burst != 120 || limit.SourceCriterion != nil {
+		limit := middlewares["rate-limit"].RateLimit
+		if limit.Average != 50 || limit.Burst != 120 || limit.SourceCriterion != nil {
 			t.Errorf("%s limits by %+v", name, limit)
 		}
-		want := map[string]string{"X-Auth-Request-User": "", "X_Auth_Request_Email": "", "X-Auth-Request_Groups": "", "X.Auth-Request-Preferred_Username": ""}
+		want := map[string]string{
+			"X-Auth-Request-User":               "",
+			"X_Auth_Request_Email":              "",
+			"X-Auth-Request_Groups":             "",
+			"X.Auth-Request-Preferred_Username": "",
+		}
 		equal(t, "removed headers", only(middlewares["no-forged-identity"].Headers.CustomRequestHeaders, want), want)
 	}
 }
@@ -154,14 +168,25 @@ func TestTheOperatorIsToldWhichRecordsToCreate(t *testing.T) {
 }
 
 var solvers = map[string]struct{ certificates, secret, want string }{
-	"cloudflare": {"certificates: {email: a@example.com, dns: cloudflare}\n", "CLOUDFLARE_API_TOKEN", `"cloudflare":`},
-	"rfc2136":    {"certificates: {email: a@example.com, dns: rfc2136, rfc2136: {nameserver: 'ns.example.com:53', keyName: croft}}\n", "TSIG_SECRET", `"nameserver":"ns.example.com:53","tsigAlgorithm":"HMACSHA256","tsigKeyName":"croft"`},
+	"cloudflare": {
+		"certificates: {email: a@example.com, dns: cloudflare}\n",
+		"CLOUDFLARE_API_TOKEN",
+		`"cloudflare":`,
+	},
+	"rfc2136": {
+		"certificates: {email: a@example.com, dns: rfc2136, " +
+			"rfc2136: {nameserver: 'ns.example.com:53', keyName: croft}}\n",
+		"TSIG_SECRET",
+		`"nameserver":"ns.example.com:53","tsigAlgorithm":"HMACSHA256","tsigKeyName":"croft"`,
+	},
 	"verbatim": {`certificates:
   email: a@example.com
   dns: solver
   solver: {route53: {region: eu-west-1, accessKeyID: id, secretAccessKeySecretRef: {name: dns-credentials, key: aws}}}
   credentials: {aws: ((secret.AWS_KEY))}
-`, "AWS_KEY", `"dns01":{"route53":{"accessKeyID":"id","region":"eu-west-1","secretAccessKeySecretRef":{"key":"aws","name":"dns-credentials"}}}`},
+`, "AWS_KEY",
+		`"dns01":{"route53":{"accessKeyID":"id","region":"eu-west-1",` +
+			`"secretAccessKeySecretRef":{"key":"aws","name":"dns-credentials"}}}`},
 }
 
 func TestEachACMESolverGetsItsCredential(t *testing.T) {
@@ -191,9 +216,13 @@ func TestTheLoginAsksOAuth2ProxyAndPassesOnWhoSignedIn(t *testing.T) {
 	auth := specOf[middleware](t, c.get("Middleware", "auth", "sso")).ForwardAuth
 	equal(t, "address", auth.Address, "http://oauth2-proxy.auth.svc.cluster.local:4180/")
 	equal(t, "headers", auth.AuthResponseHeaders,
-		[]string{"X-Auth-Request-User", "X-Auth-Request-Email", "X-Auth-Request-Preferred-Username", "X-Auth-Request-Groups"})
+		[]string{
+			"X-Auth-Request-User", "X-Auth-Request-Email", "X-Auth-Request-Preferred-Username",
+			"X-Auth-Request-Groups",
+		})
 	proxy := c.run("oauth2-proxy")
-	includes(t, "oauth2-proxy", proxy.Args, "--upstream=static://202", "--code-challenge-method=S256", "--skip-provider-button", "--set-xauthrequest")
+	includes(t, "oauth2-proxy", proxy.Args,
+		"--upstream=static://202", "--code-challenge-method=S256", "--skip-provider-button", "--set-xauthrequest")
 	equal(t, "redirect", proxy.Env["OAUTH2_PROXY_REDIRECT_URL"], "https://sso.in.example.com/oauth2/callback")
 	equal(t, "client secret", proxy.Env["OAUTH2_PROXY_CLIENT_SECRET"], madeUp("oidc/oauth2-proxy"))
 }
@@ -204,8 +233,10 @@ func TestARouteIsBehindTheLoginUnlessItSaysOtherwise(t *testing.T) {
 		got[o.Namespace] = strings.HasPrefix(o.Annotations[middlewaresKey], sso)
 	}
 	equal(t, "guarded", got, map[string]bool{
-		"glance": true, "gatus": true, "copyparty": true, "victoria-metrics": true, "victoria-logs": true, "photos": true, "board": true,
+		"glance": true, "gatus": true, "copyparty": true,
+		"victoria-metrics": true, "victoria-logs": true, "photos": true, "board": true,
 		"auth": false, "dex": false, "git-forge": false, "grafana": false, "wiki": false,
 	})
-	refused(t, bare+"apps:\n  blog: {image: registry.test/blog:1.0.0, port: 80, expose: edge}\n", "login: oidc", "login: none")
+	refused(t, bare+"apps:\n  blog: {image: registry.test/blog:1.0.0, port: 80, expose: edge}\n",
+		"login: oidc", "login: none")
 }

@@ -46,7 +46,10 @@ func TestTheUsersFoldersGiveOneTreeHoweverTheyAreSaved(t *testing.T) {
 		},
 	} {
 		edits := []string{"assets/icon.svg", "", crlf(logo), "dashboards/Cafe\u0301/a.json", "", save(`{"title": "A"}`)}
-		for _, litter := range []string{"assets/Thumbs.db", "alerts/desktop.ini", "widgets/clock.yml:Zone.Identifier", "dashboards/.DS_Store", "alerts/#a.yml#"} {
+		for _, litter := range []string{
+			"assets/Thumbs.db", "alerts/desktop.ini", "widgets/clock.yml:Zone.Identifier", "dashboards/.DS_Store",
+			"alerts/#a.yml#",
+		} {
 			edits = append(edits, litter, "", "\x00")
 		}
 		for file, content := range readFolder(t, "testdata/extras", ".") {
@@ -80,7 +83,11 @@ func aliasBomb() string {
 }
 
 func TestAUsersFilePastALimitIsRefused(t *testing.T) {
-	const expands, tooDeep, tooMany = "past the limit of 64 levels or 8 MiB", "nested more than 64 deep", "past the limit of 100000 values"
+	const (
+		expands = "past the limit of 64 levels or 8 MiB"
+		tooDeep = "nested more than 64 deep"
+		tooMany = "past the limit of 100000 values"
+	)
 	nested, large := strings.Repeat("[", 5000)+strings.Repeat("]", 5000), strings.Repeat("x", 1<<20+1)
 	board := func(format string, args ...any) string { return `{"title": "A", ` + fmt.Sprintf(format, args...) + "}" }
 	const use = `{"libraryPanel": {"uid": "p"}}`
@@ -95,12 +102,29 @@ func TestAUsersFilePastALimitIsRefused(t *testing.T) {
 		{"widgets/a.yml", "- " + nested, tooDeep},
 		{"alerts/a.yaml", aliasBomb(), tooMany},
 		{"widgets/a.yml", "- " + aliasBomb(), tooMany},
-		{"dashboards/a.json", board(`"__elements": {"p": {"model": {"panels": [%s]}}}, "panels": [%[1]s]`, use), expands},
-		{"dashboards/a.json", board(`"__elements": {"p": {"model": {"title": %q}}}, "panels": [%s]`, large[:1<<19], uses), expands},
-		{"dashboards/a.json", board(`"__elements": {"p": {"model": {"transformations": [%q]}}}, "panels": [%s]`, large[:1<<19], uses), expands},
-		{"dashboards/a.json", board(`"__inputs": [{"name": "X", "value": %q}], "a": %q`, large[:1<<19], strings.Repeat("${X}", 100_000)), expands},
+		{
+			"dashboards/a.json", board(`"__elements": {"p": {"model": {"panels": [%s]}}}, "panels": [%[1]s]`, use),
+			expands,
+		},
+		{
+			"dashboards/a.json",
+			board(`"__elements": {"p": {"model": {"title": %q}}}, "panels": [%s]`, large[:1<<19], uses), expands,
+		},
+		{
+			"dashboards/a.json",
+			board(`"__elements": {"p": {"model": {"transformations": [%q]}}}, "panels": [%s]`,
+				large[:1<<19], uses),
+			expands,
+		},
+		{
+			"dashboards/a.json",
+			board(`"__inputs": [{"name": "X", "value": %q}], "a": %q`,
+				large[:1<<19], strings.Repeat("${X}", 100_000)),
+			expands,
+		},
 	} {
-		if _, err := withExtras(t, test.file, "", test.content); err == nil || !strings.Contains(err.Error(), test.file+":1:") || !strings.Contains(err.Error(), test.want) {
+		_, err := withExtras(t, test.file, "", test.content)
+		if !mentions(err, test.file+":1:", test.want) {
 			t.Errorf("%s with %.60s gives %.300v, want %q", test.file, test.content, err, test.want)
 		}
 	}
@@ -109,7 +133,7 @@ func TestAUsersFilePastALimitIsRefused(t *testing.T) {
 	for i := range 1000 {
 		edits = append(edits, fmt.Sprintf("assets/%d.png", i), "", "x")
 	}
-	if _, err := withExtras(t, edits...); err == nil || !strings.Contains(err.Error(), "assets/ holds more than the limit of 1000 files") {
+	if _, err := withExtras(t, edits...); !mentions(err, "assets/ holds more than the limit of 1000 files") {
 		t.Errorf("too many files give %.300v", err)
 	}
 }
@@ -123,7 +147,8 @@ func TestThePatchesTextIsReadWholeAndWithinLimits(t *testing.T) {
 		refused(t, with(key, object+"---\n"+object), "patches.notes[0]: line 5 of its text: a second document")
 		refused(t, with(key, object+"\tdata: {}\n"), "line 4 of its text", "replace this tab")
 		refused(t, with(key, object+"data: "+aliasBomb()), "past the limit of 100000 values")
-		refused(t, with(key, object+"data: "+strings.Repeat("[", 70)+strings.Repeat("]", 70)), "nested more than 64 deep")
+		nested := strings.Repeat("[", 70) + strings.Repeat("]", 70)
+		refused(t, with(key, object+"data: "+nested), "nested more than 64 deep")
 	}
 	// The namespace that croft adds is not added to the alias too.
 	c := reconcile(t, render(t, with("resource", object+"data: *names\n"), nil), sharedKey, "notes")

@@ -136,7 +136,11 @@ func (m *machine) run(command string) string {
 
 func (m *machine) await(command string) {
 	m.t.Helper()
-	if err := lab.Await(m.t.Context(), time.Minute, func(context.Context) error { _, err := m.try(command); return err }); err != nil {
+	succeeds := func(context.Context) error {
+		_, err := m.try(command)
+		return err
+	}
+	if err := lab.Await(m.t.Context(), time.Minute, succeeds); err != nil {
 		m.t.Fatal(err, "\n", m.run("sudo journalctl --lines=30 _PID=1 + _COMM=bash + _COMM=curl + PRIORITY=3"))
 	}
 }
@@ -182,9 +186,8 @@ func serveInternet(t *testing.T, l *lab.Lab, k3s []byte) {
 	listener, err := l.Workstation.Listen(internet)
 	check(t, err)
 	pages := map[string]string{"/v1.36.3+k3s1/k3s": string(k3s), "/portal": `"} 1 <html>`, "/address": "198.51.100.7\n"}
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, pages[r.URL.Path])
-	})}}
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, pages[r.URL.Path]) })
+	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: handler}}
 	server.Start()
 	t.Cleanup(server.Close)
 }
@@ -217,11 +220,14 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 
 	t.Log("the server")
 	core.receive(f, k3s)
-	if out := core.run(install); !strings.Contains(out, "ssh -p 2222 kim@100.64.0.11 'sudo sed s/127.0.0.1/100.64.0.11/ /etc/rancher/k3s/k3s.yaml'") {
+	const advice = "ssh -p 2222 kim@100.64.0.11 'sudo sed s/127.0.0.1/100.64.0.11/ /etc/rancher/k3s/k3s.yaml'"
+	if out := core.run(install); !strings.Contains(out, advice) {
 		t.Errorf("it does not end with how to get the kubeconfig:\n%s", out)
 	}
-	equal(t, "the server's settings", core.k3sConfig(),
-		k3sConfig{Name: "core", IP: "100.64.0.11", Interface: "mesh", Disable: []string{"traefik", "servicelb"}, AgentToken: token})
+	equal(t, "the server's settings", core.k3sConfig(), k3sConfig{
+		Name: "core", IP: "100.64.0.11", Interface: "mesh", Disable: []string{"traefik", "servicelb"},
+		AgentToken: token,
+	})
 	api, err := l.Core.Listen(":6443")
 	check(t, err)
 	defer api.Close()
@@ -233,7 +239,9 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 		k3sConfig{Name: "gate", IP: "100.64.0.12", Interface: "mesh", Server: "https://100.64.0.11:6443", Token: token})
 	gate.checkIngress(l)
 	gate.run("sudo fail2ban-client --test")
-	equal(t, "systemd-analyze", gate.run("cd /etc/systemd/system && sudo systemd-analyze verify k3s-agent.service croft-*.service croft-*.timer"), "")
+	const verify = "cd /etc/systemd/system && " +
+		"sudo systemd-analyze verify k3s-agent.service croft-*.service croft-*.timer"
+	equal(t, "systemd-analyze", gate.run(verify), "")
 	equal(t, "systemd-analyze", core.run("sudo systemd-analyze verify /etc/systemd/system/k3s.service"), "")
 	gate.checkBans(l)
 
@@ -261,13 +269,15 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	gate.refuses("is from another render")
 	gate.receive(f, k3s)
 	gate.run(install)
-	gate.run("! systemctl is-active croft-egress.timer && ! sudo nft list table inet croft | grep -w 443 && grep -x 1024 " + portStart)
+	gate.run("! systemctl is-active croft-egress.timer && ! sudo nft list table inet croft | grep -w 443 && " +
+		"grep -x 1024 " + portStart)
 }
 
 const portStart = "/proc/sys/net/ipv4/ip_unprivileged_port_start"
 
 func (m *machine) checkIngress(l *lab.Lab) {
-	m.await("systemctl is-active k3s-agent && systemctl is-active fail2ban && grep -x agent /run/k3s-guarded && grep -x 443 " + portStart)
+	m.await("systemctl is-active k3s-agent && systemctl is-active fail2ban && " +
+		"grep -x agent /run/k3s-guarded && grep -x 443 " + portStart)
 	m.await(`grep -xF 'croft_egress_ip_info{ip="198.51.100.7"} 1' ` + kube.Textfiles + "/croft-egress.prom")
 	m.run("systemctl show croft-egress.timer --property=TimersMonotonic | grep OnUnitActiveUSec")
 	reached := map[string]*lab.Host{m.Public + ":443": l.Outsider, m.Mesh + ":10250": l.Workstation}
@@ -293,7 +303,8 @@ func (m *machine) checkBans(l *lab.Lab) {
 			}
 		}
 	}
-	m.await("sudo grep 'Ban 100.64.0.11$' /var/log/fail2ban.log && sudo nft list ruleset | grep -F 'elements = { 100.64.0.11 }'")
+	m.await("sudo grep 'Ban 100.64.0.11$' /var/log/fail2ban.log && " +
+		"sudo nft list ruleset | grep -F 'elements = { 100.64.0.11 }'")
 	m.await("sudo grep 'Ignore 203.0.113.99 by command' /var/log/fail2ban.log")
 	_, err := signIn(m.t.Context(), m.from, m.address, "kim", m.key)
 	check(m.t, err)

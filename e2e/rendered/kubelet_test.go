@@ -115,7 +115,9 @@ func (c *cluster) volumes(p pod) map[string]map[string]string {
 		volumes[volume.Name] = files
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			// A claim is ready only once its pod is placed, so the pod's stage cannot wait for it.
-			if o := c.get("PersistentVolumeClaim", p.owner.Namespace, claim.ClaimName); c.stages[p.owner.stage].after[o.stage] || c.stages[o.stage].after[p.owner.stage] {
+			o := c.get("PersistentVolumeClaim", p.owner.Namespace, claim.ClaimName)
+			oneWaits := c.stages[p.owner.stage].after[o.stage] || c.stages[o.stage].after[p.owner.stage]
+			if oneWaits {
 				c.t.Errorf("%s and %s wait for each other", p.owner, o)
 			}
 		}
@@ -153,7 +155,8 @@ func expand(text string, env map[string]string) string {
 	var out strings.Builder
 	for {
 		before, rest, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		name, after, closed := strings.Cut(rest, ")")
@@ -177,7 +180,8 @@ func expand(text string, env map[string]string) string {
 
 func TestTheReaderExpandsAsTheKubeletDoes(t *testing.T) {
 	for text, want := range map[string]string{
-		"$(A)-$(A)": "$(B)-$(B)", "$$(A)": "$(A)", "$$$(A)": "$$(B)", "$(C$$)": "$(C$$)", "$(A$$": "$(A$", "$A$": "$A$", "$$$$": "$$",
+		"$(A)-$(A)": "$(B)-$(B)", "$$(A)": "$(A)", "$$$(A)": "$$(B)",
+		"$(C$$)": "$(C$$)", "$(A$$": "$(A$", "$A$": "$A$", "$$$$": "$$",
 	} {
 		equal(t, text, expand(text, map[string]string{"A": "$(B)", "B": "b"}), want)
 	}

@@ -58,7 +58,8 @@ func makeKeys(dir string) (err error) {
 		err = errors.Join(err, os.Setenv(name, filepath.Join(dir, "home")))
 	}
 	repository := filepath.Join(dir, "repository")
-	err = errors.Join(err, os.Unsetenv(sopsage.SopsAgeKeyEnv), os.Unsetenv(sopsage.SopsAgeKeyFileEnv), os.Mkdir(repository, 0o700))
+	err = errors.Join(err, os.Unsetenv(sopsage.SopsAgeKeyEnv), os.Unsetenv(sopsage.SopsAgeKeyFileEnv))
+	err = errors.Join(err, os.Mkdir(repository, 0o700))
 	if err != nil {
 		return err
 	}
@@ -78,6 +79,16 @@ func check(t tester, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// mentions reports whether there is an error, with each of the phrases in its message.
+func mentions(err error, phrases ...string) bool {
+	for _, phrase := range phrases {
+		if !strings.Contains(fmt.Sprint(err), phrase) {
+			return false
+		}
+	}
+	return err != nil
 }
 
 // hush is in every secret that a test does not choose, so that a leak is easy to find.
@@ -156,7 +167,8 @@ func pushed(t tester, files []checkout.File) repository {
 		if r[file.Path] != nil {
 			t.Fatalf("%s is rendered twice", file.Path)
 		}
-		if r[file.Path] = file.Content; file.Seal != nil {
+		r[file.Path] = file.Content
+		if file.Seal != nil {
 			var err error
 			r[file.Path], err = file.Seal()
 			check(t, err)

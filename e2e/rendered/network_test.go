@@ -35,7 +35,8 @@ func (c *cluster) policies() policies {
 	all := policies{}
 	for _, o := range c.all("NetworkPolicy") {
 		spec := as[networkingv1.NetworkPolicy](c.t, o).Spec
-		if spec.PodSelector.Size() > 0 || !slices.Equal(spec.PolicyTypes, []networkingv1.PolicyType{networkingv1.PolicyTypeIngress}) {
+		onlyIngress := slices.Equal(spec.PolicyTypes, []networkingv1.PolicyType{networkingv1.PolicyTypeIngress})
+		if spec.PodSelector.Size() > 0 || !onlyIngress {
 			c.t.Fatalf("the reader knows only policies on all ingress to a namespace, and %s is not one", o)
 		}
 		all[o.Namespace] = append(all[o.Namespace], spec)
@@ -46,17 +47,27 @@ func (c *cluster) policies() policies {
 func (p policies) admit(from caller, namespace string, port int) bool {
 	for _, policy := range p[namespace] {
 		for _, rule := range policy.Ingress {
-			open := slices.ContainsFunc(rule.Ports, func(p networkingv1.NetworkPolicyPort) bool {
-				return (p.Protocol == nil || *p.Protocol == corev1.ProtocolTCP) &&
-					(p.Port == nil || p.Port.IntValue() == port || p.EndPort != nil && p.Port.IntValue() <= port && port <= int(*p.EndPort))
-			})
-			if (open || len(rule.Ports) == 0) && (len(rule.From) == 0 ||
-				slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool { return from.is(peer, namespace) })) {
+			opensPort := func(p networkingv1.NetworkPolicyPort) bool { return covers(p, port) }
+			namesCaller := func(peer networkingv1.NetworkPolicyPeer) bool { return from.is(peer, namespace) }
+			portAllowed := len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, opensPort)
+			callerAllowed := len(rule.From) == 0 || slices.ContainsFunc(rule.From, namesCaller)
+			if portAllowed && callerAllowed {
 				return true
 			}
 		}
 	}
 	return len(p[namespace]) == 0
+}
+
+// covers reports whether one of a rule's ports, or ranges of ports, includes a TCP port.
+func covers(p networkingv1.NetworkPolicyPort, port int) bool {
+	if p.Protocol != nil && *p.Protocol != corev1.ProtocolTCP {
+		return false
+	}
+	if p.Port == nil || p.Port.IntValue() == port {
+		return true
+	}
+	return p.EndPort != nil && p.Port.IntValue() <= port && port <= int(*p.EndPort)
 }
 
 func (c caller) is(peer networkingv1.NetworkPolicyPeer, callee string) bool {
@@ -78,7 +89,8 @@ func (c caller) is(peer networkingv1.NetworkPolicyPeer, callee string) bool {
 // platformCalls is what the platform's own programs ask of each other.
 func platformCalls() []call {
 	calls := []call{
-		{"dex", "postgres", 5432}, {"pocket-id", "postgres", 5432}, {"cnpg-system", "postgres", 5432}, {"cnpg-system", "postgres", 8000},
+		{"dex", "postgres", 5432}, {"pocket-id", "postgres", 5432},
+		{"cnpg-system", "postgres", 5432}, {"cnpg-system", "postgres", 8000},
 		{fromAnyone, "cert-manager", 10250}, {fromAnyone, "cnpg-system", 9443},
 		{"glance", "gatus", 8080}, {"glance", "victoria-metrics", 8428}, {"glance", "victoria-logs", 9428},
 		{"gatus", "postgres", 5432}, {"gatus", "vmagent", 8429}, {"gatus", "kube-state-metrics", 8080},
@@ -114,7 +126,11 @@ func (c *cluster) checkCalls(declared ...call) {
 			}
 		}
 	}
-	callers := map[caller]string{{"", "10.42.1.0"}: fromIngress, {"default", "10.42.0.2"}: "default", {"", "100.64.0.77"}: "(mesh)"}
+	callers := map[caller]string{
+		{"", "10.42.1.0"}:        fromIngress,
+		{"default", "10.42.0.2"}: "default",
+		{"", "100.64.0.77"}:      "(mesh)",
+	}
 	namespaces := c.all("Namespace")
 	for _, o := range namespaces {
 		callers[caller{o.Name, "10.42.1.2"}] = o.Name
@@ -130,8 +146,10 @@ func (c *cluster) checkCalls(declared ...call) {
 			}
 		}
 	}
-	if slices.Sort(mistakes); mistakes != nil {
-		c.t.Errorf("%d calls are decided wrongly, such as:\n%s", len(mistakes), strings.Join(mistakes[:min(len(mistakes), 10)], "\n"))
+	slices.Sort(mistakes)
+	if mistakes != nil {
+		examples := strings.Join(mistakes[:min(len(mistakes), 10)], "\n")
+		c.t.Errorf("%d calls are decided wrongly, such as:\n%s", len(mistakes), examples)
 	}
 }
 
@@ -153,9 +171,13 @@ func TestEachCallerHasAFileThatOpensThePodsPort(t *testing.T) {
 			files = append(files, strings.TrimSuffix(file, ".yaml"))
 		}
 	}
-	equal(t, "board's policies", files, []string{"allow-from-gatus", "allow-from-photos", "allow-from-traefik-internal", "allow-same-namespace", "default-deny"})
+	equal(t, "board's policies", files, []string{
+		"allow-from-gatus", "allow-from-photos", "allow-from-traefik-internal", "allow-same-namespace",
+		"default-deny",
+	})
 	equal(t, "what photos is told", c.run("photos").Env["BOARD"], "http://web.board.svc.cluster.local:80")
 	for port, want := range map[int]bool{80: false, 8000: true} {
-		equal(t, fmt.Sprint("port ", port, " is open"), c.policies().admit(caller{"photos", "10.42.0.5"}, "board", port), want)
+		admitted := c.policies().admit(caller{"photos", "10.42.0.5"}, "board", port)
+		equal(t, fmt.Sprint("port ", port, " is open"), admitted, want)
 	}
 }

@@ -75,9 +75,11 @@ func (p project) secret(t tester, o *object) (corev1.Secret, error) {
 	delete(functions, "env")
 	delete(functions, "expandenv")
 	secret := corev1.Secret{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: metav1.ObjectMeta{Name: target.Name, Namespace: target.Namespace, Labels: maps.Clone(target.Metadata.Labels)},
-		Type:       target.SecretType, Data: map[string][]byte{},
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: target.Name, Namespace: target.Namespace, Labels: maps.Clone(target.Metadata.Labels),
+		},
+		Type: target.SecretType, Data: map[string][]byte{},
 	}
 	for key, text := range target.Template.Data {
 		var value strings.Builder

@@ -20,18 +20,24 @@ func TestEveryChartOfThePlatformIsExactAndSized(t *testing.T) {
 	var names []string
 	for _, o := range shared(t, fullExample(t)).all("HelmRelease") {
 		names = append(names, o.Name)
-		equal(t, o.Name+"'s version is exact", exactVersion.MatchString(specOf[helmRelease](t, o).Chart.Spec.Version), true)
+		version := specOf[helmRelease](t, o).Chart.Spec.Version
+		equal(t, o.Name+"'s version is exact", exactVersion.MatchString(version), true)
 		v := specOf[struct{ Values values }](t, o).Values
-		places := []corev1.ResourceRequirements{v.Resources, v.ControllerManager.Manager.Resources, v.Node.Resources.Rclone}
-		equal(t, o.Name+" has requests and a memory limit", slices.ContainsFunc(places, func(r corev1.ResourceRequirements) bool {
+		places := []corev1.ResourceRequirements{
+			v.Resources, v.ControllerManager.Manager.Resources, v.Node.Resources.Rclone,
+		}
+		sized := slices.ContainsFunc(places, func(r corev1.ResourceRequirements) bool {
 			return !r.Requests.Cpu().IsZero() && !r.Requests.Memory().IsZero() && !r.Limits.Memory().IsZero()
-		}), true)
+		})
+		equal(t, o.Name+" has requests and a memory limit", sized, true)
 	}
-	includes(t, "the releases", names, "cert-manager", "cloudnative-pg", "csi-driver-rclone", "fluent-bit", "grafana", "infisical-infra", "k8up")
+	includes(t, "the releases", names,
+		"cert-manager", "cloudnative-pg", "csi-driver-rclone", "fluent-bit", "grafana", "infisical-infra", "k8up")
 }
 
 func TestAnAppWithoutAUserIsHeldToTheBaseline(t *testing.T) {
-	equal(t, "its level", shared(t, withBackups).get("Namespace", "", "forge").Labels["pod-security.kubernetes.io/enforce"], "baseline")
+	namespace := shared(t, withBackups).get("Namespace", "", "forge")
+	equal(t, "its level", namespace.Labels["pod-security.kubernetes.io/enforce"], "baseline")
 }
 
 // K8up writes the repository's credentials into the specs of its jobs, in each app's own namespace.
@@ -55,9 +61,11 @@ func TestAnAppHasNoServiceLinksAndAWritableTmp(t *testing.T) {
 		p := c.pod(name)
 		container := p.Spec.Containers[0]
 		equal(t, name+"'s service links", p.Spec.EnableServiceLinks, new(false))
-		writable := container.SecurityContext == nil || container.SecurityContext.ReadOnlyRootFilesystem == nil ||
-			slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == "/tmp" && !m.ReadOnly })
-		equal(t, name+" can write to /tmp", writable, true)
+		mountsTmp := slices.ContainsFunc(container.VolumeMounts, func(m corev1.VolumeMount) bool {
+			return m.MountPath == "/tmp" && !m.ReadOnly
+		})
+		writableRoot := container.SecurityContext == nil || container.SecurityContext.ReadOnlyRootFilesystem == nil
+		equal(t, name+" can write to /tmp", writableRoot || mountsTmp, true)
 	}
 }
 
@@ -78,11 +86,15 @@ func TestPodsAreAsRestrictedAsTheyCanBe(t *testing.T) {
 	baseline := []string{"cache", "git-forge", "web", "sweep"}
 	for _, p := range c.pods() {
 		pod, container := p.Spec.SecurityContext, p.Spec.Containers[0].SecurityContext
-		restricted := pod != nil && container != nil && *pod.RunAsNonRoot && pod.SeccompProfile.Type == corev1.SeccompProfileTypeRuntimeDefault &&
+		podRestricted := pod != nil && container != nil &&
+			*pod.RunAsNonRoot && pod.SeccompProfile.Type == corev1.SeccompProfileTypeRuntimeDefault
+		restricted := podRestricted &&
 			!*container.AllowPrivilegeEscalation && slices.Contains(container.Capabilities.Drop, "ALL")
 		equal(t, p.owner.String()+" is restricted", restricted, !slices.Contains(baseline, p.owner.Name))
 	}
-	for name, level := range map[string]string{"reader": "restricted", "gatus": "restricted", "traefik-edge": "privileged"} {
-		equal(t, name+"'s level", starter(t).get("Namespace", "", name).Labels["pod-security.kubernetes.io/enforce"], level)
+	levels := map[string]string{"reader": "restricted", "gatus": "restricted", "traefik-edge": "privileged"}
+	for name, level := range levels {
+		namespace := starter(t).get("Namespace", "", name)
+		equal(t, name+"'s level", namespace.Labels["pod-security.kubernetes.io/enforce"], level)
 	}
 }

@@ -51,15 +51,19 @@ func (c *cluster) resourcesOf(role string) (resources []string) {
 
 func TestOneFileScrapesThePlatformTheAppsAndTheUsersJobs(t *testing.T) {
 	c := household(t)
-	equal(t, "labels", configOf[scrapeFile](c, "vmagent", "scrape.yml").Global.Labels, map[string]string{"cluster": "household"})
-	includes(t, "vmagent", c.run("vmagent").Args, "-remoteWrite.url=http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/write")
+	equal(t, "labels", configOf[scrapeFile](c, "vmagent", "scrape.yml").Global.Labels,
+		map[string]string{"cluster": "household"})
+	includes(t, "vmagent", c.run("vmagent").Args,
+		"-remoteWrite.url=http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/write")
 	jobs := c.scrapeJobs()
-	includes(t, "jobs", slices.Collect(maps.Keys(jobs)), "node-exporter", "kube-state-metrics", "cert-manager", "postgres", "gatus", "photos", "nas")
+	includes(t, "jobs", slices.Collect(maps.Keys(jobs)),
+		"node-exporter", "kube-state-metrics", "cert-manager", "postgres", "gatus", "photos", "nas")
 	for _, name := range ingresses {
 		equal(t, name+" is found through", jobs[name].Discovery, []struct{ Role string }{{"pod"}})
 	}
 	// kube-state-metrics reports whether Flux's objects are ready.
-	includes(t, "what kube-state-metrics reads", c.resourcesOf("croft-kube-state-metrics"), "kustomizations", "helmreleases")
+	includes(t, "what kube-state-metrics reads", c.resourcesOf("croft-kube-state-metrics"),
+		"kustomizations", "helmreleases")
 }
 
 func TestKubeletsAreScrapedDirectly(t *testing.T) {
@@ -85,13 +89,17 @@ func (c *cluster) claimSize(namespace, name string) string {
 
 func TestRetentionSizesAndResourcesAreAsSet(t *testing.T) {
 	c := household(t)
-	for name, want := range map[string]struct{ retention, size string }{"victoria-metrics": {"90d", "30Gi"}, "victoria-logs": {"7d", "5Gi"}} {
+	for name, want := range map[string]struct{ retention, size string }{
+		"victoria-metrics": {"90d", "30Gi"},
+		"victoria-logs":    {"7d", "5Gi"},
+	} {
 		includes(t, name, c.run(name).Args, "-retentionPeriod="+want.retention)
 		equal(t, name+"'s volume", c.claimSize(name, name+"-data"), want.size)
 	}
 	for name, want := range map[string][2]string{"victoria-metrics": {"2Gi", "500m"}, "photos": {"1Gi", "250m"}} {
 		resources := c.pod(name).Spec.Containers[0].Resources
-		equal(t, name+"'s memory and CPU", [2]string{resources.Limits.Memory().String(), resources.Requests.Cpu().String()}, want)
+		got := [2]string{resources.Limits.Memory().String(), resources.Requests.Cpu().String()}
+		equal(t, name+"'s memory and CPU", got, want)
 	}
 }
 
@@ -143,18 +151,21 @@ func (c *cluster) probes() map[string][]string {
 }
 
 func databaseURL(app, role string) string {
-	return "postgresql://" + role + ":" + madeUp("database/"+app) + "@postgres-rw.postgres.svc.cluster.local:5432/" + role + "?sslmode=disable"
+	return "postgresql://" + role + ":" + madeUp("database/"+app) +
+		"@postgres-rw.postgres.svc.cluster.local:5432/" + role + "?sslmode=disable"
 }
 
 func TestGatusKeepsItsHistoryInTheDatabase(t *testing.T) {
 	c := starter(t)
-	equal(t, "storage", configOf[gatusFile](c, "gatus", "config.yaml").Storage, struct{ Type, Path string }{"postgres", "${DATABASE_URL}"})
+	equal(t, "storage", configOf[gatusFile](c, "gatus", "config.yaml").Storage,
+		struct{ Type, Path string }{"postgres", "${DATABASE_URL}"})
 	equal(t, "its database", c.run("gatus").Env["DATABASE_URL"], databaseURL("gatus", "gatus"))
 }
 
 func TestGatusStartsAfterTheDNSStubAndProbesTheUsersEndpoints(t *testing.T) {
 	c := household(t)
-	equal(t, "gatus waits for the stub", c.stages["gatus"].after[c.get("ConfigMap", "kube-system", "coredns-custom").stage], true)
+	stub := c.get("ConfigMap", "kube-system", "coredns-custom")
+	equal(t, "gatus waits for the stub", c.stages["gatus"].after[stub.stage], true)
 	includes(t, "the user's endpoint", c.probes()["https://router.test/"], "[STATUS] == 200")
 }
 
@@ -168,8 +179,10 @@ func (c *cluster) copypartyLines() (lines []string) {
 func TestOnlyTheIngressCanTellCopypartyWhoIsAsking(t *testing.T) {
 	c, proof := starter(t), madeUp("random/copyparty/PROOF")
 	includes(t, "copyparty.conf", c.copypartyLines(), "idp-h-key: "+proof, "rwmd: @administrators", "r: @users")
-	equal(t, "guards", guardsOf(c.get("Ingress", "copyparty", "copyparty-internal")), []string{sso, "copyparty-proof@kubernetescrd"})
-	equal(t, "header", specOf[middleware](t, c.get("Middleware", "copyparty", "proof")).Headers.CustomRequestHeaders, map[string]string{proof: "yes"})
+	equal(t, "guards", guardsOf(c.get("Ingress", "copyparty", "copyparty-internal")),
+		[]string{sso, "copyparty-proof@kubernetescrd"})
+	headers := specOf[middleware](t, c.get("Middleware", "copyparty", "proof")).Headers.CustomRequestHeaders
+	equal(t, "header", headers, map[string]string{proof: "yes"})
 }
 
 func TestCopypartyKeepsItsFilesAndIndexOnTheNodeAndScansNothing(t *testing.T) {
@@ -179,7 +192,8 @@ func TestCopypartyKeepsItsFilesAndIndexOnTheNodeAndScansNothing(t *testing.T) {
 	for _, scan := range []string{"e2ds", "e2dsa", "e2t", "e2ts", "e2tsr"} {
 		equal(t, scan+" is on", slices.Contains(lines, scan), false)
 	}
-	equal(t, "claims", c.pod("copyparty").claims(), map[string]string{"/files": "copyparty-files", "/index": "copyparty-index"})
+	equal(t, "claims", c.pod("copyparty").claims(),
+		map[string]string{"/files": "copyparty-files", "/index": "copyparty-index"})
 }
 
 // claims returns the claim that is mounted at each path.

@@ -57,13 +57,16 @@ func TestEveryAwkwardStringArrivesAsTyped(t *testing.T) {
 					literal, key := fmt.Sprintf(form, piece), fmt.Sprint("K", len(args))
 					typed := fmt.Sprintf("%+q", strings.ReplaceAll(literal, "((", "(((("))
 					args, env, files = append(args, typed), append(env, key+": "+typed), append(files, key+": "+typed)
-					want.Args, want.Env[key], want.Files["/etc/croft/files/"+key] = append(want.Args, literal), literal, literal
+					want.Args = append(want.Args, literal)
+					want.Env[key] = literal
+					want.Files["/etc/croft/files/"+key] = literal
 				}
 				key := fmt.Sprint("S", len(chosen))
 				env = append(env, fmt.Sprintf("%s: ((secret.%[1]s)), IN%[1]s: $((secret.%[1]s))$", key))
 				chosen[key], want.Env[key], want.Env["IN"+key] = piece, piece, "$"+piece+"$"
 			}
-			source := bare + fmt.Sprintf("apps:\n  echo: {image: registry.test/echo:1.0.0, args: [%s], env: {E0: %s, %s}, files: {%s}}\n",
+			source := bare + fmt.Sprintf(
+				"apps:\n  echo: {image: registry.test/echo:1.0.0, args: [%s], env: {E0: %s, %s}, files: {%s}}\n",
 				strings.Join(args, ", "), other, strings.Join(env, ", "), strings.Join(files, ", "))
 			c := reconcile(t, render(t, source, chosen), sharedKey, "echo")
 			equal(t, "substituted", c.stages["echo"].Spec.PostBuild != nil, name == "substituted")
@@ -74,9 +77,10 @@ func TestEveryAwkwardStringArrivesAsTyped(t *testing.T) {
 
 func TestAChartValueThatFluxWouldSpoilIsRefused(t *testing.T) {
 	for _, char := range uncarried {
-		_, err := renderFiles(bare+fmt.Sprintf(
-			"apps:\n  wiki: {chart: {repository: 'https://charts.test', name: wiki, version: 1.0.0, values: {motto: %+q}}}\n", string(char)), nil)
-		if want := fmt.Sprintf("%U", char); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "wiki") {
+		const app = "apps:\n  wiki: {chart: {repository: 'https://charts.test', name: wiki, version: 1.0.0, " +
+			"values: {motto: %+q}}}\n"
+		_, err := renderFiles(bare+fmt.Sprintf(app, string(char)), nil)
+		if want := fmt.Sprintf("%U", char); !mentions(err, want, "wiki") {
 			t.Errorf("got %v, want an error that names wiki and %s", err, want)
 		}
 	}

@@ -47,7 +47,8 @@ func (r rclone) with(config string) rclone {
 
 func (r rclone) command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(r.t.Context(), r.program, args...)
-	cmd.Dir, cmd.Env = r.home, []string{"HOME=" + r.home, "RCLONE_CONFIG=rclone.conf", "RCLONE_RETRIES=1", "RCLONE_LOW_LEVEL_RETRIES=1"}
+	cmd.Dir = r.home
+	cmd.Env = []string{"HOME=" + r.home, "RCLONE_CONFIG=rclone.conf", "RCLONE_RETRIES=1", "RCLONE_LOW_LEVEL_RETRIES=1"}
 	return cmd
 }
 
@@ -111,8 +112,10 @@ func TestFilesOnARemoteAreUnreadableThereAndComeBackWhole(t *testing.T) {
 			secrets.Values{"BOX_KEY": strings.ReplaceAll(string(pem.EncodeToMemory(key)), "\n", ending)})
 		// The driver mounts REMOTE:PATH.
 		class := as[storagev1.StorageClass](t, c.get("StorageClass", "", "remote-box")).Parameters
-		app := class["remote"] + ":" + strings.NewReplacer("${pvc.metadata.namespace}", "album", "${pvc.metadata.name}", "uploads.box").Replace(class["remotePath"])
-		whole := as[corev1.PersistentVolume](t, c.get("PersistentVolume", "", "copyparty-remote-box")).Spec.CSI.VolumeAttributes
+		claim := strings.NewReplacer("${pvc.metadata.namespace}", "album", "${pvc.metadata.name}", "uploads.box")
+		app := class["remote"] + ":" + claim.Replace(class["remotePath"])
+		volume := c.get("PersistentVolume", "", "copyparty-remote-box")
+		whole := as[corev1.PersistentVolume](t, volume).Spec.CSI.VolumeAttributes
 		root := whole["remote"] + ":" + whole["remotePath"]
 
 		// It spans several of crypt's blocks.
@@ -120,7 +123,8 @@ func TestFilesOnARemoteAreUnreadableThereAndComeBackWhole(t *testing.T) {
 		client := r.with(config)
 		client.run(content, "rcat", app+"/letters/private.txt")
 		equal(t, "the app reads it back", client.run("", "cat", app+"/letters/private.txt") == content, true)
-		equal(t, "so does the file manager", client.run("", "cat", root+"album/uploads.box/letters/private.txt") == content, true)
+		throughRoot := client.run("", "cat", root+"album/uploads.box/letters/private.txt")
+		equal(t, "so does the file manager", throughRoot == content, true)
 
 		stored := readFolder(t, dir, name)
 		equal(t, "files on the server", len(stored), 1)
@@ -136,7 +140,8 @@ func TestARemoteThatHoldsDataOpensWithItsPasswordAndSalt(t *testing.T) {
 
 	for folder, salt := range map[string]string{"salted": "sea salt", "unsalted": ""} {
 		// The files are there before croft is, and are written without it.
-		earlier := fmt.Sprintf("[old]\ntype = crypt\nremote = %s\npassword = %s", filepath.Join(dir, folder), obscure(password))
+		earlier := fmt.Sprintf("[old]\ntype = crypt\nremote = %s\npassword = %s",
+			filepath.Join(dir, folder), obscure(password))
 		source := bare + fmt.Sprintf(`remotes:
   box:
     type: sftp
@@ -149,7 +154,8 @@ func TestARemoteThatHoldsDataOpensWithItsPasswordAndSalt(t *testing.T) {
 		}
 		r.with(earlier).run("from before", "rcat", "old:photos/first.txt")
 
-		_, config := rcloneConfig(t, source, secrets.Values{"LOGIN": login, "PASSWORD": password, "SALT": cmp.Or(salt, "unused")})
+		supplied := secrets.Values{"LOGIN": login, "PASSWORD": password, "SALT": cmp.Or(salt, "unused")}
+		_, config := rcloneConfig(t, source, supplied)
 		equal(t, folder, r.with(config).run("", "cat", "box:photos/first.txt"), "from before")
 		r.with(config).run("from now", "rcat", "box:photos/second.txt")
 		equal(t, folder, r.with(earlier).run("", "cat", "old:photos/second.txt"), "from now")
@@ -159,7 +165,8 @@ func TestARemoteThatHoldsDataOpensWithItsPasswordAndSalt(t *testing.T) {
 // The driver reads configData with the same calls to the same version of goconfig as rclone reads its file with.
 func TestNoValueAddsALineOrASectionToARemotesConfiguration(t *testing.T) {
 	r := obtainRclone(t)
-	source := edit(t, withRemotes, "user: home", "user: '`home', a: '\"\"\"', b: '', c: 'x ((secret.C)) $y', d: ((secret.D)), token: ((secret.TOKEN))")
+	source := edit(t, withRemotes, "user: home",
+		"user: '`home', a: '\"\"\"', b: '', c: 'x ((secret.C)) $y', d: ((secret.D)), token: ((secret.TOKEN))")
 	c := reconcile(t, render(t, source, secrets.Values{
 		"BOX_KEY": "k", "C": "`\n[drive]\r\ntype = local\n", "D": "`; # = `d",
 		"TOKEN": "{\r\n  \"private_key\": \"-----BEGIN\\nkey\\n\",\n  \"expiry\": 1\n}\n",
@@ -168,7 +175,8 @@ func TestNoValueAddsALineOrASectionToARemotesConfiguration(t *testing.T) {
 		config := c.get("Secret", remoteDriver, "remote-"+remote).data(t)["configData"]
 		check(t, json.Unmarshal([]byte(r.with(config).run("", "config", "dump")), &sections))
 		// All remotes' sections share one process.
-		equal(t, "sections", slices.Sorted(maps.Keys(sections)), []string{remote, remote + "_backend", remote + "_root"})
+		equal(t, "sections", slices.Sorted(maps.Keys(sections)),
+			[]string{remote, remote + "_backend", remote + "_root"})
 		return sections
 	}
 	parse("drive")
@@ -196,7 +204,8 @@ func TestExactlyTheOptionsThatRcloneRevealsAreObscured(t *testing.T) {
 	for _, backend := range backends {
 		for _, option := range backend.Options {
 			if backend.Name != "crypt" {
-				equal(t, backend.Name+"'s "+option.Name+" is obscured", spec.Remote{Type: backend.Name}.Obscures(option.Name), option.IsPassword)
+				obscured := spec.Remote{Type: backend.Name}.Obscures(option.Name)
+				equal(t, backend.Name+"'s "+option.Name+" is obscured", obscured, option.IsPassword)
 			}
 		}
 	}

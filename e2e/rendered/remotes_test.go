@@ -47,13 +47,18 @@ func TestAVolumeOnARemoteIsAClaimOnItsClass(t *testing.T) {
 	c := shared(t, withRemotes)
 	c.checkSound()
 	c.files.checkHidden(t, hush, "example.com")
-	equal(t, "the driver's level", c.get("Namespace", "", remoteDriver).Labels["pod-security.kubernetes.io/enforce"], "privileged")
+	namespace := c.get("Namespace", "", remoteDriver)
+	equal(t, "the driver's level", namespace.Labels["pod-security.kubernetes.io/enforce"], "privileged")
 	equal(t, "mounts", c.pod("album").claims(), map[string]string{"/uploads": "uploads.box"})
 
-	for _, want := range []struct{ app, claim, remote string }{{"album", "uploads.box", "box"}, {"shelf", "books.drive", "drive"}} {
+	for _, want := range []struct{ app, claim, remote string }{
+		{"album", "uploads.box", "box"},
+		{"shelf", "books.drive", "drive"},
+	} {
 		o := c.get("PersistentVolumeClaim", want.app, want.claim)
 		equal(t, o.String()+" is pruned", o.Annotations["kustomize.toolkit.fluxcd.io/prune"], "disabled")
-		class := as[storagev1.StorageClass](t, c.need(o.stage, "StorageClass", "", *as[corev1.PersistentVolumeClaim](t, o).Spec.StorageClassName))
+		className := *as[corev1.PersistentVolumeClaim](t, o).Spec.StorageClassName
+		class := as[storagev1.StorageClass](t, c.need(o.stage, "StorageClass", "", className))
 		equal(t, "on delete", *class.ReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 		equal(t, "folder", class.Parameters["remotePath"], "${pvc.metadata.namespace}/${pvc.metadata.name}")
 		equal(t, "remote", class.Parameters["remote"], want.remote)
@@ -64,7 +69,8 @@ func TestAVolumeOnARemoteIsAClaimOnItsClass(t *testing.T) {
 		equal(t, "users other than root get in", secret["allow-other"], "true")
 
 		type cache struct{ Cache struct{ MountPath string } }
-		values := specOf[struct{ Values struct{ Node cache } }](t, c.get("HelmRelease", remoteDriver, remoteDriver)).Values
+		release := c.get("HelmRelease", remoteDriver, remoteDriver)
+		values := specOf[struct{ Values struct{ Node cache } }](t, release).Values
 		equal(t, "the cache's folder", secret["cache-dir"], values.Node.Cache.MountPath)
 	}
 }
@@ -82,7 +88,8 @@ func TestCopypartyMountsEachRemoteAtItsRoot(t *testing.T) {
 			continue
 		}
 		equal(t, remote+" is read-only", volume.PersistentVolumeClaim.ReadOnly, remote == "drive")
-		claim := as[corev1.PersistentVolumeClaim](t, c.get("PersistentVolumeClaim", "copyparty", volume.PersistentVolumeClaim.ClaimName))
+		claimName := volume.PersistentVolumeClaim.ClaimName
+		claim := as[corev1.PersistentVolumeClaim](t, c.get("PersistentVolumeClaim", "copyparty", claimName))
 		equal(t, "the claim's class", claim.Spec.StorageClassName, new(""))
 		o := c.need(p.owner.stage, "PersistentVolume", "", claim.Spec.VolumeName)
 		equal(t, "the volume's class", specOf[struct{ StorageClassName *string }](t, o).StorageClassName, new(""))
@@ -90,12 +97,14 @@ func TestCopypartyMountsEachRemoteAtItsRoot(t *testing.T) {
 		equal(t, "reserved for", *root.ClaimRef, corev1.ObjectReference{Namespace: "copyparty", Name: claim.Name})
 		equal(t, "on delete", root.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 		// Under the name that apps use, it would share their cache.
-		equal(t, "attributes", root.CSI.VolumeAttributes, map[string]string{"remote": remote + "_root", "remotePath": ""})
+		equal(t, "attributes", root.CSI.VolumeAttributes,
+			map[string]string{"remote": remote + "_root", "remotePath": ""})
 		c.need(o.stage, "Secret", root.CSI.NodePublishSecretRef.Namespace, root.CSI.NodePublishSecretRef.Name)
 	}
 
 	hidden := deploy(t, edit(t, withRemotes, "read-only", "hidden"))
-	equal(t, "with one hidden", slices.Sorted(maps.Keys(hidden.pod("copyparty").claims())), []string{"/files/box", "/index"})
+	equal(t, "with one hidden", slices.Sorted(maps.Keys(hidden.pod("copyparty").claims())),
+		[]string{"/files/box", "/index"})
 	equal(t, "volumes", len(hidden.all("PersistentVolume")), 1)
 }
 
@@ -108,9 +117,15 @@ func TestAChangeToARemoteRestartsWhatMountsItAndAltersNoVolume(t *testing.T) {
 	}{
 		{secret: "BOX_KEY", restarted: []string{"album", "copyparty"}},
 		{secret: "DRIVE_TOKEN", restarted: []string{"copyparty", "shelf"}},
-		{old: "type: sftp", replacement: "type: sftp\n    path: other\n    password: ((secret.OLD))", restarted: []string{"album", "copyparty"}},
+		{
+			old: "type: sftp", replacement: "type: sftp\n    path: other\n    password: ((secret.OLD))",
+			restarted: []string{"album", "copyparty"},
+		},
 		{old: "read-only", replacement: "read-write", restarted: []string{"copyparty"}},
-		{old: "apps:", replacement: "versions: {csi-driver-rclone: 0.4.12}\napps:", restarted: []string{"album", "copyparty", remoteDriver, "shelf"}},
+		{
+			old: "apps:", replacement: "versions: {csi-driver-rclone: 0.4.12}\napps:",
+			restarted: []string{"album", "copyparty", remoteDriver, "shelf"},
+		},
 	} {
 		if change.secret != "" {
 			chosen[change.secret] = "another"
@@ -149,7 +164,8 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 		{"BOX_KEY", "OTHER", nil},
 		{"read-only", "hidden", nil},
 	} {
-		equal(t, change.replacement+" strands", f.stranded(edit(t, withRemotes, change.old, change.replacement)), change.stranded)
+		changed := edit(t, withRemotes, change.old, change.replacement)
+		equal(t, change.replacement+" strands", f.stranded(changed), change.stranded)
 	}
 	c, err := planned(edit(t, withRemotes, "user: home", "user: away"))
 	check(t, err)
@@ -167,7 +183,8 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 	_, err = repo.Repository{Cluster: c, Dir: f.dir}.Render(checkout.Options{LeaveData: []string{"copyparty"}})
 	check(t, err)
 	equal(t, "secrets", f.set(nil), keys)
-	equal(t, "a first remote, which takes the place of the file manager's volume, strands", f.stranded(withRemotes), []string{"copyparty"})
+	equal(t, "a first remote, which takes the place of the file manager's volume, strands", f.stranded(withRemotes),
+		[]string{"copyparty"})
 }
 
 func (f folder) stranded(source string) (names []string) {

@@ -21,7 +21,7 @@ func TestPocketIDIsTheDefaultAndRunsAloneOnTheIngressNode(t *testing.T) {
 	}
 	want := map[string]string{
 		"APP_URL":              c.run("oauth2-proxy").Env["OAUTH2_PROXY_OIDC_ISSUER_URL"],
-		"DB_CONNECTION_STRING": "postgresql://pocketid:" + madeUp("database/pocket-id") + "@postgres-rw.postgres.svc.cluster.local:5432/pocketid?sslmode=disable",
+		"DB_CONNECTION_STRING": databaseURL("pocket-id", "pocketid"),
 		"STATIC_API_KEY":       madeUp("random/pocket-id/API_KEY"),
 		"FILE_BACKEND":         "database",
 		"ANALYTICS_DISABLED":   "true", "VERSION_CHECK_DISABLED": "true",
@@ -35,11 +35,13 @@ func TestPocketIDsRouteWaitsForTheMarkerAndNeverServesTheSetup(t *testing.T) {
 	for _, o := range c.all("Ingress") {
 		equal(t, o.String()+" is Pocket ID's", o.Namespace == "pocket-id", false)
 	}
-	route, marker := c.get("IngressRoute", "pocket-id", "pocket-id-edge"), c.get("ConfigMap", "pocket-id", "provisioned")
+	route := c.get("IngressRoute", "pocket-id", "pocket-id-edge")
+	marker := c.get("ConfigMap", "pocket-id", "provisioned")
 	equal(t, "the route waits for the marker", c.stages[route.stage].after[marker.stage], true)
 	equal(t, "the login waits for the route", c.stages["oauth2-proxy"].after[route.stage], true)
 	equal(t, "the marker as rendered", marker.data(t)["done"], "")
-	equal(t, "what makes it ready", c.stages[marker.stage].Spec.HealthCheckExprs[0].Current, "metadata.name != 'provisioned' || 'done' in data")
+	equal(t, "what makes it ready", c.stages[marker.stage].Spec.HealthCheckExprs[0].Current,
+		"metadata.name != 'provisioned' || 'done' in data")
 
 	match := specOf[struct{ Routes []struct{ Match string } }](t, route).Routes[0].Match
 	rule := regexp.MustCompile("^Host\\(`auth.example.com`\\) && !PathRegexp\\(`(.*)`\\)$").FindStringSubmatch(match)
@@ -47,7 +49,8 @@ func TestPocketIDsRouteWaitsForTheMarkerAndNeverServesTheSetup(t *testing.T) {
 		t.Fatalf("the rule is %s", match)
 	}
 	for path, want := range map[string]bool{
-		"/api/signup/setup": true, "/api%2Fsignup%2fsetup": true, "/%2Fapi/signup/setup/": true, "/api/signup": false, "/authorize": false, "/": false,
+		"/api/signup/setup": true, "/api%2Fsignup%2fsetup": true, "/%2Fapi/signup/setup/": true,
+		"/api/signup": false, "/authorize": false, "/": false,
 	} {
 		equal(t, path+" is refused", regexp.MustCompile(rule[1]).MatchString(path), want)
 	}
@@ -55,7 +58,12 @@ func TestPocketIDsRouteWaitsForTheMarkerAndNeverServesTheSetup(t *testing.T) {
 
 func TestAChartThatSignsPeopleInIsGivenThePrivateCA(t *testing.T) {
 	c := reconcile(t, render(t, bare+`apps:
-  wiki: {chart: {repository: "https://charts.test", name: wiki, version: 1.0.0}, port: 80, login: oidc, oidc: {callback: /back}}
+  wiki:
+    chart: {repository: "https://charts.test", name: wiki, version: 1.0.0}
+    port: 80
+    login: oidc
+    oidc: {callback: /back}
 `, nil), sharedKey, "wiki")
-	equal(t, "its Secret", c.need("wiki", "Secret", "wiki", "wiki-ca").data(t), map[string]string{"ca.crt": madeUp("ca/certificate")})
+	equal(t, "its Secret", c.need("wiki", "Secret", "wiki", "wiki-ca").data(t),
+		map[string]string{"ca.crt": madeUp("ca/certificate")})
 }

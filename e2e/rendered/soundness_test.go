@@ -59,8 +59,14 @@ func (c *cluster) checkPods() {
 			for _, match := range insideAddress.FindAllStringSubmatch(fmt.Sprint(c.start(p, container)), -1) {
 				c.checkBackend(p.owner, match[2], match[1], intstr.Parse(match[3]).IntVal)
 			}
-			for _, probe := range []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe} {
-				if probe != nil && probe.HTTPGet != nil && !p.listensOn(probe.HTTPGet.Port) || probe != nil && probe.TCPSocket != nil && !p.listensOn(probe.TCPSocket.Port) {
+			probes := []*corev1.Probe{container.StartupProbe, container.ReadinessProbe, container.LivenessProbe}
+			for _, probe := range probes {
+				if probe == nil {
+					continue
+				}
+				wrongHTTPPort := probe.HTTPGet != nil && !p.listensOn(probe.HTTPGet.Port)
+				wrongTCPPort := probe.TCPSocket != nil && !p.listensOn(probe.TCPSocket.Port)
+				if wrongHTTPPort || wrongTCPPort {
 					c.t.Errorf("%s probes a port that it lacks", p.owner)
 				}
 			}
@@ -86,9 +92,11 @@ func (c *cluster) checkServices() {
 	for _, o := range c.all("Service") {
 		service := as[corev1.Service](c.t, o)
 		for _, port := range service.Spec.Ports {
-			if !slices.ContainsFunc(pods, func(p pod) bool {
-				return p.owner.Namespace == o.Namespace && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.Labels)) && p.listensOn(port.TargetPort)
-			}) {
+			serves := func(p pod) bool {
+				selected := labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.Labels))
+				return p.owner.Namespace == o.Namespace && selected && p.listensOn(port.TargetPort)
+			}
+			if !slices.ContainsFunc(pods, serves) {
 				c.t.Errorf("no pod is behind port %d of %s", port.Port, o)
 			}
 		}
@@ -96,11 +104,12 @@ func (c *cluster) checkServices() {
 }
 
 func (c *cluster) checkBackend(caller *object, namespace, name string, port int32) {
+	isCalled := func(p corev1.ServicePort) bool { return p.Port == port }
 	switch {
 	case c.find("HelmRelease", namespace, namespace) != nil: // the chart makes the Service
 	case c.find("Cluster", namespace, strings.TrimSuffix(name, "-rw")) != nil:
 		equal(c.t, "the operator's Service", fmt.Sprint(name, ":", port), "postgres-rw:5432")
-	case !slices.ContainsFunc(as[corev1.Service](c.t, c.get("Service", namespace, name)).Spec.Ports, func(p corev1.ServicePort) bool { return p.Port == port }):
+	case !slices.ContainsFunc(as[corev1.Service](c.t, c.get("Service", namespace, name)).Spec.Ports, isCalled):
 		c.t.Errorf("%s calls port %d of the Service %s/%s, which has no such port", caller, port, namespace, name)
 	}
 }
@@ -212,8 +221,10 @@ func (c *cluster) checkCustomResources() {
 			from := specOf[certificate](c.t, o).IssuerRef
 			c.need(o.stage, from.Kind, "", from.Name)
 		case "TLSStore":
-			secret := specOf[struct{ DefaultCertificate struct{ SecretName string } }](c.t, o).DefaultCertificate.SecretName
-			equal(c.t, "the Secret of "+o.String(), secret, specOf[certificate](c.t, c.get("Certificate", o.Namespace, "wildcard")).SecretName)
+			type tlsStore struct{ DefaultCertificate struct{ SecretName string } }
+			secret := specOf[tlsStore](c.t, o).DefaultCertificate.SecretName
+			wildcard := specOf[certificate](c.t, c.get("Certificate", o.Namespace, "wildcard"))
+			equal(c.t, "the Secret of "+o.String(), secret, wildcard.SecretName)
 		}
 	}
 }

@@ -17,6 +17,7 @@ import (
 // Each key here ends up inside another language.
 func TestAValueThatWouldBeSyntaxElsewhereIsRefusedWhereItIsWritten(t *testing.T) {
 	const app = "apps: {a: {image: a:1, port: 80, %s}}"
+	const store = "secrets: {store: infisical, address: 'https://a.test', "
 	for at, keys := range map[string]string{
 		"apps.a.database.extensions[0]": fmt.Sprintf(app, "database: {extensions: [%q]}"),
 		"postgres.preload[0]":           "postgres: {preload: [%q]}",
@@ -24,8 +25,8 @@ func TestAValueThatWouldBeSyntaxElsewhereIsRefusedWhereItIsWritten(t *testing.T)
 		"apps.a.host":                   fmt.Sprintf(app, "host: %q"),
 		"apps.a.open[0]":                fmt.Sprintf(app, "open: [%q]"),
 		"apps.a.groups[0]":              fmt.Sprintf(app, "groups: [%q]"),
-		"secrets.project":               "secrets: {store: infisical, address: 'https://a.test', environment: a, project: %q}",
-		"secrets.environment":           "secrets: {store: infisical, address: 'https://a.test', project: a, environment: %q}",
+		"secrets.project":               store + "environment: a, project: %q}",
+		"secrets.environment":           store + "project: a, environment: %q}",
 		"monitoring.scrape[0].name":     "monitoring: {scrape: [{targets: [a], name: %q}]}",
 		"status.endpoints[0].name":      "status: {endpoints: [{url: 'https://a.test', name: %q}]}",
 		"name":                          "name: %q",
@@ -41,11 +42,17 @@ func TestAValueThatWouldBeSyntaxElsewhereIsRefusedWhereItIsWritten(t *testing.T)
 }
 
 func TestNamesThatAreWordsOfCELStayNames(t *testing.T) {
-	c := reconcile(t, render(t, edit(t, bare, "core", `"in"`)+`secrets: {store: infisical, address: "https://a.test", project: "true", environment: "1.0"}
+	const keys = `secrets: {store: infisical, address: "https://a.test", project: "true", environment: "1.0"}
 apps: {"null": {image: "a:1"}, "1": {image: "a:1", node: gate}}
-`, nil), sharedKey)
-	policy := specOf[admissionv1.ValidatingAdmissionPolicySpec](t, c.get("ValidatingAdmissionPolicy", "", "infisical-tiers"))
-	env, err := cel.NewEnv(cel.Variable("request", cel.DynType), cel.Variable("object", cel.DynType), cel.Variable("variables", cel.DynType))
+`
+	c := reconcile(t, render(t, edit(t, bare, "core", `"in"`)+keys, nil), sharedKey)
+	tiers := c.get("ValidatingAdmissionPolicy", "", "infisical-tiers")
+	policy := specOf[admissionv1.ValidatingAdmissionPolicySpec](t, tiers)
+	env, err := cel.NewEnv(
+		cel.Variable("request", cel.DynType),
+		cel.Variable("object", cel.DynType),
+		cel.Variable("variables", cel.DynType),
+	)
 	check(t, err)
 	admits := func(namespace, node, project string) bool {
 		var object any
@@ -57,7 +64,11 @@ apps: {"null": {image: "a:1"}, "1": {image: "a:1", node: gate}}
 			check(t, issues.Err())
 			program, err := env.Program(ast)
 			check(t, err)
-			value, _, err := program.Eval(map[string]any{"request": map[string]string{"namespace": namespace}, "object": object, "variables": variables})
+			value, _, err := program.Eval(map[string]any{
+				"request":   map[string]string{"namespace": namespace},
+				"object":    object,
+				"variables": variables,
+			})
 			check(t, err)
 			return value.Value()
 		}
@@ -70,8 +81,10 @@ apps: {"null": {image: "a:1"}, "1": {image: "a:1", node: gate}}
 		}
 		return admitted
 	}
-	equal(t, "each in its own tier", []bool{admits("null", "in", "true"), admits("1", "gate", "true")}, []bool{true, true})
-	equal(t, "another tier, or another project", []bool{admits("null", "gate", "true"), admits("1", "gate", "false")}, []bool{false, false})
+	equal(t, "each in its own tier",
+		[]bool{admits("null", "in", "true"), admits("1", "gate", "true")}, []bool{true, true})
+	equal(t, "another tier, or another project",
+		[]bool{admits("null", "gate", "true"), admits("1", "gate", "false")}, []bool{false, false})
 }
 
 // Traefik compiles the rule's argument with Go's regexp.
@@ -83,7 +96,11 @@ func TestTheDomainIsNoPatternInTheRuleThatPassesHostsToTheEdge(t *testing.T) {
 	}
 	check(t, yaml.Unmarshal([]byte(starter(t).run("traefik-internal").Files["/etc/croft/files/routes.yml"]), &routes))
 	pattern := regexp.MustCompile(strings.Split(routes.TCP.Routers["edge"].Rule, "`")[1])
-	for host, want := range map[string]bool{"auth.example.com": true, "auth.example-com": false, "home.in.example.com": false} {
+	for host, want := range map[string]bool{
+		"auth.example.com":    true,
+		"auth.example-com":    false,
+		"home.in.example.com": false,
+	} {
 		equal(t, host, pattern.MatchString(host), want)
 	}
 }
@@ -95,7 +112,8 @@ func TestTheInstallScriptSaysHowToMendCRLF(t *testing.T) {
 	clean := readFolder(t, dir, ".")
 	for name, content := range clean {
 		if !strings.HasPrefix(name, "private/") {
-			check(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.ReplaceAll(string(content), "\n", "\r\n")), 0o644))
+			withCRLF := strings.ReplaceAll(string(content), "\n", "\r\n")
+			check(t, os.WriteFile(filepath.Join(dir, name), []byte(withCRLF), 0o644))
 		}
 	}
 	run := func(command string) (string, error) {

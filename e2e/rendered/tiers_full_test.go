@@ -40,7 +40,11 @@ spec:
   group: secrets.infisical.com
   scope: Namespaced
   names: {plural: %[1]ss, kind: %[2]s}
-  versions: [{name: %[3]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+  versions:
+    - name: %[3]s
+      served: true
+      storage: true
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `, strings.ToLower(kind), kind, version)
 	}
 	if folder := os.Getenv("CROFT_TEST_CRDS"); folder != "" {
@@ -60,7 +64,8 @@ func operatorChart(t *testing.T, release *object) (objects []*object) {
 	values := specOf[struct{ Values json.RawMessage }](t, release).Values
 	var manifests strings.Builder
 	if chart := os.Getenv("CROFT_TEST_INFISICAL_CHART"); chart != "" {
-		helm := exec.CommandContext(t.Context(), "helm", "template", release.Name, chart, "--namespace", release.Namespace, "--values=-")
+		helm := exec.CommandContext(t.Context(), "helm",
+			"template", release.Name, chart, "--namespace", release.Namespace, "--values=-")
 		helm.Stdin, helm.Stdout, helm.Stderr = bytes.NewReader(values), &manifests, os.Stderr
 		check(t, helm.Run())
 	} else {
@@ -110,29 +115,42 @@ func (s apiServer) refusesEscapes(t *testing.T, c *cluster) {
 	}
 	reading := func(path string) *object { return altered(links, folder, `"secretPath":`+path) }
 	older := func(kind string) *object {
-		return parsed(t, fmt.Appendf(nil, `{"apiVersion": "secrets.infisical.com/v1alpha1", "kind": %q, "metadata": {"name": "x", "namespace": "links"}}`, kind))
+		const manifest = `{"apiVersion": "secrets.infisical.com/v1alpha1", "kind": %q, ` +
+			`"metadata": {"name": "x", "namespace": "links"}}`
+		return parsed(t, fmt.Appendf(nil, manifest, kind))
 	}
 	movedTo := func(o *object, namespace string) *object {
 		return altered(o, `"namespace":"`+o.Namespace+`"`, `"namespace":"`+namespace+`"`)
 	}
 	for message, escapes := range map[string][]*object{
 		"may read only /nodes/core and": {
-			reading(`"/nodes/core2"`), reading(`"/nodes/core2/links"`), reading(`"/nodes/attic/search"`), reading(`"/infra/postgres"`),
-			reading(`"/nodes/core/../attic"`), reading(`"/nodes/core/links/../../../infra"`), reading(`"/nodes/core/%2e%2e"`),
-			reading(`"/nodes","recursive":true`), reading(`"/nodes/","recursive":true`), reading(`"/","recursive":true`),
-			reading(`"/backup"`), reading(`"/backup/k8up"`), reading(`"nodes/core"`), reading(`"/nodes/core\n/infra"`),
+			reading(`"/nodes/core2"`), reading(`"/nodes/core2/links"`), reading(`"/nodes/attic/search"`),
+			reading(`"/infra/postgres"`), reading(`"/nodes/core/../attic"`),
+			reading(`"/nodes/core/links/../../../infra"`), reading(`"/nodes/core/%2e%2e"`),
+			reading(`"/nodes","recursive":true`), reading(`"/nodes/","recursive":true`),
+			reading(`"/","recursive":true`), reading(`"/backup"`), reading(`"/backup/k8up"`),
+			reading(`"nodes/core"`), reading(`"/nodes/core\n/infra"`),
 			reading(`"/nodes/core/links"},{"environmentSlug":"prod","projectSlug":"home","secretPath":"/infra"`),
 		},
 		"may read only /infra and": {
 			altered(c.get("InfisicalStaticSecret", "auth", "oauth2-proxy"), "/infra/auth", "/backup/k8up"),
 			altered(c.get("InfisicalStaticSecret", "auth", "oauth2-proxy"), "/infra/auth", "/infrastructure"),
 		},
-		"in the same namespace":     {altered(links, target, `"name":"links","namespace":"open-webui","template"`)},
-		"the platform's project":    {altered(links, `"prod"`, `"staging"`), altered(links, `"home"`, `"work"`), altered(links, `"projectSlug"`, `"projectId"`)},
-		"may sign in only through":  {altered(links, "infisical-node-core", "infisical-backup")},
-		"is in no tier":             {movedTo(links, fluxSystem)},
-		"own namespace may sign in": {movedTo(c.get("InfisicalAuth", "infisical-node-core", "infisical"), "links"), movedTo(c.get("InfisicalConnection", "infisical-infra", "infisical"), "links")},
-		"would not be held":         {older("InfisicalSecret"), older("InfisicalPushSecret"), older("InfisicalDynamicSecret")},
+		"in the same namespace": {altered(links, target, `"name":"links","namespace":"open-webui","template"`)},
+		"the platform's project": {
+			altered(links, `"prod"`, `"staging"`),
+			altered(links, `"home"`, `"work"`),
+			altered(links, `"projectSlug"`, `"projectId"`),
+		},
+		"may sign in only through": {altered(links, "infisical-node-core", "infisical-backup")},
+		"is in no tier":            {movedTo(links, fluxSystem)},
+		"own namespace may sign in": {
+			movedTo(c.get("InfisicalAuth", "infisical-node-core", "infisical"), "links"),
+			movedTo(c.get("InfisicalConnection", "infisical-infra", "infisical"), "links"),
+		},
+		"would not be held": {
+			older("InfisicalSecret"), older("InfisicalPushSecret"), older("InfisicalDynamicSecret"),
+		},
 	} {
 		for _, escape := range escapes {
 			// A policy takes a moment to come into force.
@@ -158,7 +176,8 @@ func (s apiServer) confinesOperators(t *testing.T, c *cluster) {
 			if other, taken := owners[o.String()]; taken {
 				t.Errorf("%s belongs to both %s and %s", o, other, name)
 			}
-			if owners[o.String()] = name; o.Kind == "ServiceAccount" {
+			owners[o.String()] = name
+			if o.Kind == "ServiceAccount" {
 				accounts[name] = "system:serviceaccount:" + o.Namespace + ":" + o.Name
 			}
 			if warnings, err := s.apply(t.Context(), o, false); err != nil || warnings != nil {
@@ -170,19 +189,23 @@ func (s apiServer) confinesOperators(t *testing.T, c *cluster) {
 		operator := s
 		operator.as = accounts[name]
 		may := func(ctx context.Context, namespace string) (read, write error) {
-			_, read = operator.request(ctx, http.MethodGet, "/api/v1/namespaces/"+namespace+"/secrets", nil)
-			_, write = operator.request(ctx, http.MethodPost, "/api/v1/namespaces/"+namespace+"/secrets?dryRun=All", []byte(`{"metadata": {"name": "x"}}`))
+			collection := "/api/v1/namespaces/" + namespace + "/secrets"
+			_, read = operator.request(ctx, http.MethodGet, collection, nil)
+			secret := []byte(`{"metadata": {"name": "x"}}`)
+			_, write = operator.request(ctx, http.MethodPost, collection+"?dryRun=All", secret)
 			return read, write
 		}
 		for _, namespace := range values.ScopedNamespaces {
-			check(t, lab.Await(t.Context(), patience, func(ctx context.Context) error { return errors.Join(may(ctx, namespace)) }))
+			mayReadAndWrite := func(ctx context.Context) error { return errors.Join(may(ctx, namespace)) }
+			check(t, lab.Await(t.Context(), patience, mayReadAndWrite))
 		}
 		for _, namespace := range append(c.all("Namespace"), &object{}) {
 			if namespace.Name == "" {
 				namespace.Name = fluxSystem
 			}
-			if read, write := may(t.Context(), namespace.Name); !slices.Contains(values.ScopedNamespaces, namespace.Name) &&
-				(!strings.HasPrefix(fmt.Sprint(read), "403") || !strings.HasPrefix(fmt.Sprint(write), "403")) {
+			read, write := may(t.Context(), namespace.Name)
+			forbidden := strings.HasPrefix(fmt.Sprint(read), "403") && strings.HasPrefix(fmt.Sprint(write), "403")
+			if !forbidden && !slices.Contains(values.ScopedNamespaces, namespace.Name) {
 				t.Errorf("%s in %s: reading gives %v, and writing %v", name, namespace.Name, read, write)
 			}
 		}

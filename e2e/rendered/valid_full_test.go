@@ -19,7 +19,8 @@ import (
 
 func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 	s := startAPIServer(t)
-	_, err := s.apply(t.Context(), parsed(t, []byte(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "flux-system"}}`)), false)
+	namespace := parsed(t, []byte(`{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "flux-system"}}`))
+	_, err := s.apply(t.Context(), namespace, false)
 	check(t, err)
 
 	// The server reads the certificate in a TLS Secret, so a made-up one will not do.
@@ -49,7 +50,8 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 		spoil := func(o *object, old, replacement string) ([]string, error) {
 			return s.apply(t.Context(), parsed(t, bytes.ReplaceAll(o.json, []byte(old), []byte(replacement))), true)
 		}
-		if _, err := spoil(c.get("Cluster", "postgres", "postgres"), "enablePDB", "enablePdb"); err == nil || !strings.Contains(err.Error(), "enablePdb") {
+		postgres := c.get("Cluster", "postgres", "postgres")
+		if _, err := spoil(postgres, "enablePDB", "enablePdb"); !mentions(err, "enablePdb") {
 			t.Errorf("an unknown field gives %v", err)
 		}
 		// The server learns of a namespace's labels through a cache.
