@@ -55,17 +55,15 @@ func (s *snapshot) workloads(namespace string, named map[string]string) verdict 
 	}
 	for _, d := range s.deployments {
 		for _, condition := range d.Status.Conditions {
-			if d.Namespace == namespace && condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
+			podRefused := condition.Type == appsv1.DeploymentReplicaFailure &&
+				condition.Status == corev1.ConditionTrue
+			if d.Namespace == namespace && podRefused {
 				add(d.Name, failed("Kubernetes refuses to create its pod: %s", condition.Message))
 			}
 		}
 	}
 	for _, pod := range s.pods {
-		// A pod that has ended is a job's, or has been replaced.
-		ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		// A backup's trouble is not its app's.
-		passing := pod.Labels[k8up.JobLabel] != "" || pod.Labels[helperLabel] != ""
-		if pod.Namespace == namespace && pod.DeletionTimestamp == nil && !ended && !passing {
+		if runsWorkload(pod, namespace) {
 			add(pod.Labels[kube.NameLabel], s.pod(pod))
 		}
 	}
@@ -73,7 +71,8 @@ func (s *snapshot) workloads(namespace string, named map[string]string) verdict 
 		switch {
 		case d.Namespace != namespace || d.Status.AvailableReplicas > 0:
 		case d.Annotations[heldKey] != "":
-			verdicts = append(verdicts, failed("a restore has stopped it; if that was cut short, run croft backup restore again"))
+			verdicts = append(verdicts, failed("a restore has stopped it; "+
+				"if that was cut short, run croft backup restore again"))
 		case d.Spec.Replicas != nil && *d.Spec.Replicas == 0:
 			// A chart may have others that are off on purpose.
 			if d.Name == namespace || named[d.Name] != "" {
@@ -84,6 +83,34 @@ func (s *snapshot) workloads(namespace string, named map[string]string) verdict 
 		}
 	}
 	return worst(verdicts)
+}
+
+// runsWorkload reports whether a pod is a current one of the workloads in a namespace.
+func runsWorkload(pod corev1.Pod, namespace string) bool {
+	// A pod that has ended is a job's, or has been replaced.
+	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	isCurrent := pod.DeletionTimestamp == nil && !ended
+	// A backup's trouble is not its app's.
+	servesBackup := pod.Labels[k8up.JobLabel] != "" || pod.Labels[helperLabel] != ""
+	return pod.Namespace == namespace && isCurrent && !servesBackup
+}
+
+// restarts adds up how often the containers in a component's namespace have been started again. A namespace that
+// others share counts for none.
+func (s *snapshot) restarts(namespace string) int {
+	if kube.BorrowedNamespace(namespace) {
+		return 0
+	}
+	var count int
+	for _, pod := range s.pods {
+		if !runsWorkload(pod, namespace) {
+			continue
+		}
+		for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+			count += int(status.RestartCount)
+		}
+	}
+	return count
 }
 
 func (s *snapshot) pod(pod corev1.Pod) verdict {
@@ -123,9 +150,11 @@ func (s *snapshot) unscheduled(pod corev1.Pod, message string) verdict {
 	case node != "" && s.node(node) == nil:
 		return verdict{health.Failed, "its node " + node + " is not in the cluster", true}
 	case strings.Contains(message, "Insufficient"):
-		return failed("its node has too little memory or CPU left for what it requests; lower its resources, or move it")
+		return failed("its node has too little memory or CPU left for what it requests; " +
+			"lower its resources, or move it")
 	case claim != "":
-		return failed("its volume %s is not bound, because no storage class has made it; check the claim's storageClassName, and that k3s's local-path provisioner runs", claim)
+		return failed("its volume %s is not bound, because no storage class has made it; "+
+			"check the claim's storageClassName, and that k3s's local-path provisioner runs", claim)
 	}
 	return failed("no node can run it: %s", message)
 }
@@ -134,7 +163,8 @@ func (s *snapshot) unboundClaim(pod corev1.Pod) string {
 	for _, volume := range pod.Spec.Volumes {
 		source := volume.PersistentVolumeClaim
 		if source != nil && !slices.ContainsFunc(s.claims, func(claim corev1.PersistentVolumeClaim) bool {
-			return claim.Namespace == pod.Namespace && claim.Name == source.ClaimName && claim.Status.Phase == corev1.ClaimBound
+			isMounted := claim.Namespace == pod.Namespace && claim.Name == source.ClaimName
+			return isMounted && claim.Status.Phase == corev1.ClaimBound
 		}) {
 			return source.ClaimName
 		}
@@ -149,10 +179,14 @@ func container(c corev1.Container, status corev1.ContainerStatus) verdict {
 	if waiting := status.State.Waiting; waiting != nil {
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-			return failed("the image %s cannot be pulled; check its name and tag, and that the node can reach its registry", c.Image)
+			return failed("the image %s cannot be pulled; "+
+				"check its name and tag, and that the node can reach its registry", c.Image)
 		case "CreateContainerConfigError", "CreateContainerError":
-			if strings.Contains(waiting.Message, "runAsNonRoot") || strings.Contains(waiting.Message, "non-root policy") {
-				return failed("its container was refused because it would run as root; give the app a user, as a number")
+			wouldBeRoot := strings.Contains(waiting.Message, "runAsNonRoot") ||
+				strings.Contains(waiting.Message, "non-root policy")
+			if wouldBeRoot {
+				return failed("its container was refused because it would run as root; " +
+					"give the app a user, as a number")
 			}
 			return failed("its container cannot be made: %s", waiting.Message)
 		}
@@ -165,7 +199,8 @@ func container(c corev1.Container, status corev1.ContainerStatus) verdict {
 	case last == nil || status.Ready:
 		return verdict{}
 	case last.Reason == "OOMKilled" || strings.Contains(last.Message, "OOM-killed"):
-		return failed("it was killed for using more than its %s of memory; raise resources.memory", c.Resources.Limits.Memory())
+		return failed("it was killed for using more than its %s of memory; raise resources.memory",
+			c.Resources.Limits.Memory())
 	case last.Reason == "StartError":
 		return failed("its command cannot be started: %s", last.Message)
 	case status.RestartCount >= crashesBeforeFailure:

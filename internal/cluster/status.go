@@ -132,7 +132,12 @@ func (s *snapshot) explain(p Platform) Status {
 
 	for _, unit := range p.Plan.Units {
 		v := s.component(p, unit.Component)
-		status.Components = append(status.Components, health.Component{Name: unit.Name, State: cmp.Or(v.state, health.Ready), Reason: v.reason})
+		status.Components = append(status.Components, health.Component{
+			Name:     unit.Name,
+			State:    cmp.Or(v.state, health.Ready),
+			Reason:   v.reason,
+			Restarts: s.restarts(unit.Namespace),
+		})
 		if v.state == health.Failed && !v.blocked {
 			status.causes = append(status.causes, unit.Name+": "+v.reason)
 		}
@@ -201,13 +206,15 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 		return verdict{health.Starting, "waiting for " + root.Name, true}
 	}
 	source := named(s.sources, k.Spec.SourceRef.Name)
-	switch ready := k.ready(); {
+	ready := k.ready()
+	isWaiting := ready.Reason == "DependencyNotReady" || ready.Reason == "ArtifactFailed"
+	switch {
 	case source == nil || source.Status.Artifact.Revision == "":
 		if source != nil && source.Name != kube.FluxSource && source.ready().Status == metav1.ConditionFalse {
 			return failed("Flux cannot fetch %s: %s", source.Spec.URL, source.ready().Message)
 		}
 		return verdict{health.Starting, "waiting for Flux to fetch the repository", true}
-	case ready.Status == metav1.ConditionFalse && ready.Reason != "DependencyNotReady" && ready.Reason != "ArtifactFailed":
+	case ready.Status == metav1.ConditionFalse && !isWaiting:
 		return failed("%s", ready.Message)
 	}
 	return starting("Flux is applying it")
@@ -216,7 +223,8 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 // done reports whether a Kustomization is ready with what its source holds now.
 func (s *snapshot) done(k *fluxObject) bool {
 	source := named(s.sources, k.Spec.SourceRef.Name)
-	return source != nil && k.ready().Status == metav1.ConditionTrue && k.Status.LastAppliedRevision == source.Status.Artifact.Revision
+	isCurrent := source != nil && k.Status.LastAppliedRevision == source.Status.Artifact.Revision
+	return isCurrent && k.ready().Status == metav1.ConditionTrue
 }
 
 // blocker returns a Kustomization that k waits for and that waits for no other, preferring one that has failed. It is

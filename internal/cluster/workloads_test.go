@@ -69,6 +69,24 @@ func TestTheStatusNamesTheWorkloadThatFails(t *testing.T) {
 	want("app: cache: it keeps exiting, last with status 3; croft logs shows what it printed")
 }
 
+func TestTheStatusCountsTheRestartsOfAllOfAComponentsPods(t *testing.T) {
+	p, s := withCache(t)
+	replaced := podOf("app", corev1.ContainerStatus{RestartCount: 4})
+	replaced.Status.Phase = corev1.PodFailed
+	s.pods = []corev1.Pod{
+		podOf("app", corev1.ContainerStatus{RestartCount: 1}),
+		podOf("app-cache", corev1.ContainerStatus{RestartCount: 2}),
+		replaced,
+	}
+	got := map[string]int{}
+	for _, c := range s.explain(p).Components {
+		got[c.Name] = c.Restarts
+	}
+	if diff := cmp.Diff(map[string]int{"ingress": 0, "db": 0, "app": 3}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestTheLogsOfAComponentHoldEachOfItsWorkloads(t *testing.T) {
 	p, _ := withCache(t)
 	mux := http.NewServeMux()
