@@ -83,7 +83,8 @@ func Parts(g *plan.Graph, name string) (parts []Part, err error) {
 		}
 	}
 	if parts == nil {
-		return nil, fmt.Errorf("backups hold nothing of %q%s; they cover %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
+		return nil, fmt.Errorf("backups hold nothing of %q%s; they cover %s",
+			name, suggest.Hint(name, names), strings.Join(names, ", "))
 	}
 	return parts, nil
 }

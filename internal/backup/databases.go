@@ -32,7 +32,10 @@ func (b Backups) database(p Part) string { return b.Graph.Component(p.Component)
 
 // psql prints no context with an error, which could be a row.
 func psql(args ...string) []string {
-	return append([]string{"psql", "--no-psqlrc", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", "--dbname=postgres"}, args...)
+	return append([]string{
+		"psql", "--no-psqlrc", "--no-align", "--tuples-only",
+		"--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", "--dbname=postgres",
+	}, args...)
 }
 
 // query runs a script with variables, each NAME=VALUE, and returns the words that it prints.
@@ -47,11 +50,13 @@ func (b Backups) query(ctx context.Context, script string, variables ...string) 
 }
 
 func (b Backups) databases(ctx context.Context, age string) ([]string, error) {
-	return b.query(ctx, "SELECT datname FROM pg_database WHERE starts_with(datname, :'prefix') ORDER BY 1", "prefix="+backuplayout.ScratchDatabases+age+"_")
+	return b.query(ctx, "SELECT datname FROM pg_database WHERE starts_with(datname, :'prefix') ORDER BY 1",
+		"prefix="+backuplayout.ScratchDatabases+age+"_")
 }
 
 func (b Backups) dropDatabases(ctx context.Context, age string) error {
-	_, err := b.query(ctx, `SELECT format('DROP DATABASE %I WITH (FORCE)', datname) FROM pg_database WHERE starts_with(datname, :'prefix') \gexec`,
+	_, err := b.query(ctx, `SELECT format('DROP DATABASE %I WITH (FORCE)', datname) `+
+		`FROM pg_database WHERE starts_with(datname, :'prefix') \gexec`,
 		"prefix="+backuplayout.ScratchDatabases+age+"_")
 	return err
 }
@@ -61,14 +66,17 @@ var errAbsent = errors.New("no snapshot holds it")
 
 // loadDatabases reads the dump once, loads each part's section into a copy, and calls done with the outcome. An error
 // from done ends it. The copies can be trusted only if it returns nil, since a dump's end comes last.
-func (b Backups) loadDatabases(ctx context.Context, from Snapshot, parts []Part, stamp string, done func(Outcome) error) error {
+func (b Backups) loadDatabases(
+	ctx context.Context, from Snapshot, parts []Part, stamp string, done func(Outcome) error,
+) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go b.watchDisk(ctx, cancel)
 	source, sink := io.Pipe()
 	defer source.Close()
 	go func() {
-		sink.CloseWithError(b.Target.Run(ctx, b.server(), sink, restic("dump", from.ID, backuplayout.DumpPath(b.server()))...))
+		command := restic("dump", from.ID, backuplayout.DumpPath(b.server()))
+		sink.CloseWithError(b.Target.Run(ctx, b.server(), sink, command...))
 	}()
 
 	d, err := openDump(source)
@@ -79,7 +87,9 @@ func (b Backups) loadDatabases(ctx context.Context, from Snapshot, parts []Part,
 			continue
 		}
 		outcome := b.begin(parts[i], from)
-		if err = cmp.Or(b.loadDatabase(ctx, d, b.scratchDatabase(loaded, stamp, parts[i]), &outcome), context.Cause(ctx)); err == nil {
+		scratch := b.scratchDatabase(loaded, stamp, parts[i])
+		err = cmp.Or(b.loadDatabase(ctx, d, scratch, &outcome), context.Cause(ctx))
+		if err == nil {
 			if err := done(outcome.end()); err != nil {
 				return err
 			}
@@ -106,7 +116,8 @@ func (b Backups) loadDatabase(ctx context.Context, d *dump, name string, outcome
 	var accepted []int64
 	var finished bool
 	tags := &lineWriter{each: func(line string) {
-		if count, err := strconv.ParseInt(strings.TrimPrefix(line, "COPY "), 10, 64); err == nil && strings.HasPrefix(line, "COPY ") {
+		number, isCopy := strings.CutPrefix(line, "COPY ")
+		if count, err := strconv.ParseInt(number, 10, 64); isCopy && err == nil {
 			accepted = append(accepted, count)
 		}
 		finished = line == last

@@ -21,7 +21,8 @@ func (b Backups) checkRoom(line string, needed int64) error {
 	size, _ := strconv.ParseInt(match[1], 10, 64) // they are all digits
 	free, _ := strconv.ParseInt(match[2], 10, 64)
 	if reserve := max(min(size/5, 512<<10), size*b.Spare/100); free-needed>>10 < reserve {
-		return fmt.Errorf("the disk has no room for a copy beside the live data: %d MiB are free, of which %d have to stay so", free>>10, reserve>>10)
+		return fmt.Errorf("the disk has no room for a copy beside the live data: "+
+			"%d MiB are free, of which %d have to stay so", free>>10, reserve>>10)
 	}
 	return nil
 }
@@ -38,5 +39,6 @@ func (b Backups) watchDisk(ctx context.Context, stop func(error)) {
 	input, end := io.Pipe()
 	context.AfterFunc(ctx, func() { end.Close() })
 	// It fails only with the server, and then so does the load.
-	_ = b.Target.Postgres(ctx, input, report, "sh", "-c", `while df -Pk "$PGDATA"; do sleep 0.1; done & read -r _; kill $!`)
+	watch := `while df -Pk "$PGDATA"; do sleep 0.1; done & read -r _; kill $!`
+	_ = b.Target.Postgres(ctx, input, report, "sh", "-c", watch)
 }

@@ -26,7 +26,9 @@ func TestADiskKeepsAFifthOfItselfFreeOrAtMost512MiB(t *testing.T) {
 		{df(100, 0), 0, "0 MiB are free"},
 		{df(20<<20, 10<<20), 11 << 40, "no room"},
 	} {
-		if err := (Backups{}).checkRoom(test.line, test.needed); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+		err := (Backups{}).checkRoom(test.line, test.needed)
+		hasOtherText := err != nil && !strings.Contains(err.Error(), test.want)
+		if (err == nil) != (test.want == "") || hasOtherText {
 			t.Errorf("%d bytes on %q: got %v, want %q", test.needed, test.line, err, test.want)
 		}
 	}

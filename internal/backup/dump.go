@@ -14,12 +14,14 @@ const dumpEnd = "--\n-- PostgreSQL database cluster dump complete\n--\n\n"
 
 var (
 	errTruncated    = errors.New("the dump is truncated")
-	errUnrestricted = errors.New(`the dump has no \restrict lines, without which its data cannot be told from its commands; see docs/recovery.md in croft's manual`)
+	errUnrestricted = errors.New(`the dump has no \restrict lines, ` +
+		`without which its data cannot be told from its commands; see docs/recovery.md in croft's manual`)
 
 	sectionStart = regexp.MustCompile(`^-- Database "(.+)" dump\n$`)
 	// aboutDatabase matches the statements in which pg_dump names the database, up to that name.
-	aboutDatabase = regexp.MustCompile(`^((?:CREATE|ALTER|COMMENT ON|SECURITY LABEL FOR \S+ ON|ALTER ROLE \S+ IN|(?:GRANT|REVOKE) [A-Z, ]+ ON) DATABASE )(?:"[^"]*"|\w+)`)
-	dollarQuote   = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*)?\$`)
+	aboutDatabase = regexp.MustCompile(`^((?:CREATE|ALTER|COMMENT ON|SECURITY LABEL FOR \S+ ON|` +
+		`ALTER ROLE \S+ IN|(?:GRANT|REVOKE) [A-Z, ]+ ON) DATABASE )(?:"[^"]*"|\w+)`)
+	dollarQuote = regexp.MustCompile(`^\$(?:[A-Za-z_]\w*)?\$`)
 )
 
 // A dump reads the output of pg_dumpall, one database's section after another, in constant memory.

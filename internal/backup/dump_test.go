@@ -107,7 +107,8 @@ func TestOnlyStatementsAboutTheDatabaseAreRenamed(t *testing.T) {
 		"REVOKE ALL ON DATABASE @ FROM PUBLIC;",
 		"GRANT ALL ON TABLE notes TO notes;",
 		"-- Name: it's \"; Type: TABLE\nALTER DATABASE @ OWNER TO notes;",
-		"CREATE SERVER s OPTIONS (\n    path E'it''s;\nALTER DATABASE notes \\\\'\n);\nALTER DATABASE @ OWNER TO notes;",
+		"CREATE SERVER s OPTIONS (\n    path E'it''s;\nALTER DATABASE notes \\\\'\n);\n" +
+			"ALTER DATABASE @ OWNER TO notes;",
 		"COMMENT ON TABLE t IS 'C:\\';\nALTER DATABASE @ OWNER TO notes;",
 		"CREATE TABLE \"a\"\";\nALTER DATABASE notes\" ();\nALTER DATABASE @ OWNER TO notes;",
 		"CREATE FUNCTION f(int) AS $_$ $1; $$;\nALTER DATABASE notes $_$;\nALTER DATABASE @ OWNER TO notes;",
@@ -116,7 +117,8 @@ func TestOnlyStatementsAboutTheDatabaseAreRenamed(t *testing.T) {
 		for _, name := range []string{"notes", `"user"`} {
 			sections, err := copyAll(strings.NewReader(dumpOf(strings.ReplaceAll(text, "@", name) + "\n")))
 			must(t, err)
-			equal(t, text, sections, []copied{{"notes", restrict(strings.ReplaceAll(text, "@", "scratch")+"\n") + "--\n", nil}})
+			script := restrict(strings.ReplaceAll(text, "@", "scratch")+"\n") + "--\n"
+			equal(t, text, sections, []copied{{"notes", script, nil}})
 		}
 	}
 }
@@ -124,12 +126,16 @@ func TestOnlyStatementsAboutTheDatabaseAreRenamed(t *testing.T) {
 func TestTheRestOfALongLineIsNotTakenForALine(t *testing.T) {
 	d, err := openDump(strings.NewReader(dumpAll))
 	must(t, err)
-	for _, rest := range []string{"", `\.`, `\unrestrict two`, `\connect notes`, `-- Database "user" dump`, "ALTER DATABASE notes"} {
+	endings := []string{
+		"", `\.`, `\unrestrict two`, `\connect notes`, `-- Database "user" dump`, "ALTER DATABASE notes",
+	}
+	for _, rest := range endings {
 		for _, length := range []int{d.in.Size() - 1, d.in.Size(), d.in.Size() + 1, 2 * d.in.Size()} {
 			line := strings.Repeat("x", length) + rest
 			text := "COMMENT ON TABLE t IS '\n" + line + "';\nCOPY t (a) FROM stdin;\n" + line + "\nshort\n\\.\n"
 			sections, err := copyAll(strings.NewReader(dumpOf(text)))
-			if err != nil || len(sections) != 1 || sections[0].Script != restrict(text)+"--\n" || !slices.Equal(sections[0].Rows, []int64{2}) {
+			isWhole := err == nil && len(sections) == 1 && sections[0].Script == restrict(text)+"--\n"
+			if !isWhole || !slices.Equal(sections[0].Rows, []int64{2}) {
 				t.Errorf("a line with %q after %d bytes is changed or miscounted (%v)", rest, length, err)
 			}
 		}
@@ -160,14 +166,16 @@ func TestADumpWithoutRestrictLinesIsRefused(t *testing.T) {
 func TestAFailedReadIsNotTakenForTruncation(t *testing.T) {
 	lost := errors.New("connection lost")
 	for _, length := range []int{0, len(dumpAll) / 2, len(dumpAll) - 1} {
-		if _, err := copyAll(io.MultiReader(strings.NewReader(dumpAll[:length]), iotest.ErrReader(lost))); !errors.Is(err, lost) {
+		input := io.MultiReader(strings.NewReader(dumpAll[:length]), iotest.ErrReader(lost))
+		if _, err := copyAll(input); !errors.Is(err, lost) {
 			t.Errorf("after %d bytes: got %v", length, err)
 		}
 	}
 }
 
 func TestACopyThatIsNotReadStillReachesTheNextSection(t *testing.T) {
-	d, err := openDump(strings.NewReader(dumpOf("COPY t (a) FROM stdin;\n" + strings.Repeat("row\n", 200_000) + "\\.\n")))
+	text := dumpOf("COPY t (a) FROM stdin;\n" + strings.Repeat("row\n", 200_000) + "\\.\n")
+	d, err := openDump(strings.NewReader(text))
 	must(t, err)
 	script, feed := io.Pipe()
 	script.Close()
@@ -184,7 +192,8 @@ func FuzzDump(f *testing.F) {
 		// As a dump, it has the same sections whether they are copied or skipped.
 		sections, copyErr := copyAll(strings.NewReader(text))
 		databases, skipErr := skipAll(strings.NewReader(text))
-		if !errors.Is(copyErr, skipErr) || !slices.EqualFunc(sections, databases, func(s copied, name string) bool { return s.Database == name }) {
+		isNamed := func(s copied, name string) bool { return s.Database == name }
+		if !errors.Is(copyErr, skipErr) || !slices.EqualFunc(sections, databases, isNamed) {
 			t.Errorf("copying finds %d sections (%v), and skipping %q (%v)", len(sections), copyErr, databases, skipErr)
 		}
 

@@ -32,7 +32,12 @@ type swap struct {
 const journalVersion = 1
 
 func (b Backups) readJournal(ctx context.Context) (*journal, error) {
-	words, err := b.query(ctx, "SELECT to_regclass('croft_restore') IS NOT NULL AS pending \\gset\n\\if :pending\nSELECT journal FROM croft_restore;\n\\endif\n")
+	const script = `SELECT to_regclass('croft_restore') IS NOT NULL AS pending \gset
+\if :pending
+SELECT journal FROM croft_restore;
+\endif
+`
+	words, err := b.query(ctx, script)
 	if err != nil || len(words) == 0 {
 		return nil, err
 	}
@@ -40,22 +45,26 @@ func (b Backups) readJournal(ctx context.Context) (*journal, error) {
 	j := new(journal)
 	switch err := errors.Join(err, json.Unmarshal(text, j)); {
 	case j.Version > journalVersion:
-		return nil, fmt.Errorf("a restore by a newer croft was cut short, and its journal has format %d where this one knows up to %d; finish it with that croft",
+		return nil, fmt.Errorf("a restore by a newer croft was cut short, "+
+			"and its journal has format %d where this one knows up to %d; finish it with that croft",
 			j.Version, journalVersion)
 	case err != nil || j.Version != journalVersion:
-		return nil, errors.New("a restore was cut short, and its journal, the table croft_restore in the database postgres, is damaged; " +
+		return nil, errors.New("a restore was cut short, " +
+			"and its journal, the table croft_restore in the database postgres, is damaged; " +
 			"nothing is lost, but its renames have to be finished or undone by hand before that table is dropped")
 	}
 	for _, s := range j.Swaps {
 		if !b.Graph.Has(s.Component) {
-			return nil, fmt.Errorf("a restore of %s was cut short; put that back in croft.yaml, and run the restore again", s.Component)
+			return nil, fmt.Errorf("a restore of %s was cut short; "+
+				"put that back in croft.yaml, and run the restore again", s.Component)
 		}
 	}
 	return j, nil
 }
 
 func (b Backups) writeJournal(ctx context.Context, j journal) error {
-	const script = "BEGIN; DROP TABLE IF EXISTS croft_restore; CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal; COMMIT"
+	const script = "BEGIN; DROP TABLE IF EXISTS croft_restore; " +
+		"CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal; COMMIT"
 	text, err := json.Marshal(j)
 	if err == nil {
 		_, err = b.query(ctx, script, "journal="+base64.StdEncoding.EncodeToString(text))
@@ -80,7 +89,8 @@ func (b Backups) lock(ctx context.Context) (unlock func(), err error) {
 		}
 	}}
 	go func() {
-		ended <- b.Target.Postgres(context.WithoutCancel(ctx), io.MultiReader(strings.NewReader(script), rest), answers, psql("--quiet")...)
+		input := io.MultiReader(strings.NewReader(script), rest)
+		ended <- b.Target.Postgres(context.WithoutCancel(ctx), input, answers, psql("--quiet")...)
 	}()
 	select {
 	case <-held:

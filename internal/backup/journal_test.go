@@ -37,7 +37,10 @@ func TestAJournalOfTheFirstFormatIsReadAndANewerOneRefused(t *testing.T) {
 	must(t, err)
 	equal(t, "the journal", got, &journal{Version: 1, Request: "notes", Swapped: true, Swaps: []swap{
 		{Part{"notes", ""}, "croft_new_261226071500_notes", "notes", "croft_old_261226071500_notes"},
-		{Part{"notes", "data"}, "/volumes/data.croft-new-261226071500/data/notes-data", "/volumes/data", "/volumes/data.croft-old-261226071500"},
+		{
+			Part{"notes", "data"}, "/volumes/data.croft-new-261226071500/data/notes-data",
+			"/volumes/data", "/volumes/data.croft-old-261226071500",
+		},
 	}})
 	for text, want := range map[string]string{
 		`{"version": 2, "swaps": {"another": "shape"}}`: "has format 2 where this one knows up to 1",

@@ -71,7 +71,8 @@ func (s *Session) Pending() (request string, parts []Part) {
 
 var errPending = errors.New("a restore was cut short; finish it first, with croft backup restore")
 
-// load makes a copy of each part. It calls done with each outcome and the copy's name, and ends if that returns an error.
+// load makes a copy of each part. It calls done with each outcome and the copy's name, and ends if that returns an
+// error.
 func (s *Session) load(ctx context.Context, choices []Choice, done func(o Outcome, name string) error) error {
 	var databases []Part
 	var dump Snapshot
@@ -92,7 +93,9 @@ func (s *Session) load(ctx context.Context, choices []Choice, done func(o Outcom
 	if databases == nil {
 		return nil
 	}
-	return s.loadDatabases(ctx, dump, databases, s.stamp, func(o Outcome) error { return done(o, s.scratchDatabase(loaded, s.stamp, o.Part)) })
+	return s.loadDatabases(ctx, dump, databases, s.stamp, func(o Outcome) error {
+		return done(o, s.scratchDatabase(loaded, s.stamp, o.Part))
+	})
 }
 
 // sweep removes the copies that no journal needs, this session's or a dead one's. It goes on after an interrupt.

@@ -72,7 +72,8 @@ func (b Backups) Describe(s Snapshot) string {
 // The reasons why there is nothing to restore.
 var (
 	ErrNone       = errors.New("there are no snapshots; croft backup now makes the first")
-	ErrUnreadable = errors.New("the secret backup/password does not open the repository; set the one that its snapshots were made with")
+	ErrUnreadable = errors.New("the secret backup/password does not open the repository; " +
+		"set the one that its snapshots were made with")
 )
 
 // These are restic's.
@@ -185,7 +186,8 @@ func (b Backups) Choose(ctx context.Context, parts []Part, id string) ([]Choice,
 			return nil, fmt.Errorf("there is no snapshot %q; croft backup list shows their IDs", id)
 		}
 		if wanted = all[i]; !slices.ContainsFunc(parts, func(p Part) bool { return b.holds(wanted, p) }) {
-			return nil, fmt.Errorf("the snapshot %s holds %s, and nothing that is to be restored", wanted.ID, b.Describe(wanted))
+			return nil, fmt.Errorf("the snapshot %s holds %s, and nothing that is to be restored",
+				wanted.ID, b.Describe(wanted))
 		}
 	}
 	var choices []Choice

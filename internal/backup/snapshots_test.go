@@ -69,7 +69,10 @@ func TestChoose(t *testing.T) {
 		{"the one named, of two at one time", all, "notes", "aaaa0003", "dddd0002 aaaa0003", false},
 		{"a long ID", all, "notes", "aaaa0001" + strings.Repeat("f", 56), "dddd0001 aaaa0001", false},
 		{"part of an ID", all, "notes", "aaaa", `there is no snapshot "aaaa"`, true},
-		{"another app's", all, "notes", "bbbb0001", "holds the volume data of photos, and nothing that is to be restored", true},
+		{
+			"another app's", all, "notes", "bbbb0001",
+			"holds the volume data of photos, and nothing that is to be restored", true,
+		},
 		{"another claim's", all, "notes", "cccc0001", "data of notes, which croft.yaml does not back up", true},
 		{"an empty repository", listing{output: "[]"}, "notes", "", ErrNone.Error(), true},
 		{"no repository", listing{exit: 10}, "notes", "", ErrNone.Error(), true},

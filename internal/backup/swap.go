@@ -35,7 +35,8 @@ func (s *Session) Finish(ctx context.Context) error {
 		stuck = step(s.dropJournal)
 	}
 	if stuck != nil {
-		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w", errors.Join(failure, stuck))
+		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w",
+			errors.Join(failure, stuck))
 	}
 	if s.journal = nil; failure != nil {
 		failure = fmt.Errorf("nothing was replaced: %w", failure)

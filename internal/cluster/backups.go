@@ -25,9 +25,9 @@ import (
 
 // A BackupTarget does for backups what only a cluster knows how to.
 //
-// It runs restic in helper pods of K8up's image, beside the operator, so that the credentials stay in that namespace and
-// no file passes through this machine. A helper is root, and mounts the folder that holds its node's volumes, which lets
-// a copy and a volume change places by renaming.
+// It runs restic in helper pods of K8up's image, beside the operator, so that the credentials stay in that namespace
+// and no file passes through this machine. A helper is root, and mounts the folder that holds its node's volumes, which
+// lets a copy and a volume change places by renaming.
 type BackupTarget struct {
 	api      *kubeapi.Client
 	graph    *plan.Graph
@@ -131,14 +131,19 @@ func (b *BackupTarget) Folder(ctx context.Context, c *plan.Component, volume pla
 	case bound != nil && bound.Spec.HostPath != nil:
 		return path.Clean(bound.Spec.HostPath.Path), nil
 	}
-	return "", noFolderError{name, "is not a folder of a node; restore it with restic, as in docs/recovery.md in croft's manual"}
+	return "", noFolderError{name, "is not a folder of a node; " +
+		"restore it with restic, as in docs/recovery.md in croft's manual"}
 }
 
 // elsewhere is true of a volume that is tied to other nodes.
 func elsewhere(volume *corev1.PersistentVolume, node string) bool {
 	affinity := volume.Spec.NodeAffinity
-	return affinity != nil && affinity.Required != nil && !slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
-		return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool { return slices.Contains(r.Values, node) })
+	if affinity == nil || affinity.Required == nil {
+		return false
+	}
+	namesNode := func(r corev1.NodeSelectorRequirement) bool { return slices.Contains(r.Values, node) }
+	return !slices.ContainsFunc(affinity.Required.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), namesNode)
 	})
 }
 
@@ -198,15 +203,20 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 	}
 	container := corev1.Container{
 		Name: "restic", Image: image, Command: []string{"sleep", fmt.Sprint(helperLife.Seconds())},
-		EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: kube.BackupSecret}}}},
-		Env:     []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/tmp/cache"}},
+		EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{
+			LocalObjectReference: corev1.LocalObjectReference{Name: kube.BackupSecret},
+		}}},
+		Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/tmp/cache"}},
 		// Only root can give files their owners back.
 		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0))},
 	}
 	for i, folder := range folders {
 		name := fmt.Sprint("volumes-", i)
 		pod.Labels[helperLabel] = withVolumes
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: folder}}})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
+			Name:         name,
+			VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: folder}},
+		})
 		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: folder})
 	}
 	pod.Spec.Containers = []corev1.Container{container}

@@ -51,9 +51,11 @@ func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, pro
 	if problems = append(problems, gitProblems...); len(problems) > 0 {
 		return Status{}, &NotReadyError{"nothing was changed; put these right, and run bootstrap again", problems}
 	}
-	fmt.Fprintf(options.Progress, "The nodes are ready, and commit %.7s is pushed. Installing Flux on %s.\n", head, c.Context)
+	fmt.Fprintf(options.Progress, "The nodes are ready, and commit %.7s is pushed. Installing Flux on %s.\n",
+		head, c.Context)
 	if git.unverified != "" {
-		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, which is not in your known_hosts.\n", git.unverified)
+		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, "+
+			"which is not in your known_hosts.\n", git.unverified)
 	}
 	objects := slices.Concat(seeds(p, options.ClusterKey, git), s.infisical.Retries(time.Now()))
 	if err := c.install(ctx, options, objects); err != nil {
@@ -77,7 +79,8 @@ func checkRepository(ctx context.Context, r Repository) (head string, git remote
 	case git.commit == "":
 		problems = append(problems, fmt.Sprintf("%s has no branch %s; push it", r.URL, r.Branch))
 	case head != "" && git.commit != head:
-		problems = append(problems, fmt.Sprintf("%s is at %.7s on the server, and this checkout at %.7s; push, or pull", r.Branch, git.commit, head))
+		problems = append(problems, fmt.Sprintf("%s is at %.7s on the server, and this checkout at %.7s; push, or pull",
+			r.Branch, git.commit, head))
 	}
 	return head, git, problems
 }

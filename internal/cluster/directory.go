@@ -34,7 +34,9 @@ func (p Platform) directory() pocketid.Directory {
 		if c.Client == nil {
 			continue
 		}
-		client := pocketid.Client{ID: c.Name, Name: c.Title, Secret: p.Values[c.ClientSecret().Name], Groups: planned.Admits(c)}
+		client := pocketid.Client{
+			ID: c.Name, Name: c.Title, Secret: p.Values[c.ClientSecret().Name], Groups: planned.Admits(c),
+		}
 		if c.Linked() {
 			client.Home = p.url(c) + c.Route.Landing
 		}
@@ -89,7 +91,8 @@ func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, rep
 	defer hangUp()
 	err := api.Sync(ctx, p.directory(), func(change string) { report(provider.Name + ": " + change) })
 	if conflict, ok := errors.AsType[*pocketid.ConflictError](err); ok {
-		return &NotReadyError{provider.Title + " is not in step; put these right, and run bootstrap again", conflict.Conflicts}
+		summary := provider.Title + " is not in step; put these right, and run bootstrap again"
+		return &NotReadyError{summary, conflict.Conflicts}
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", provider.Name, err)
@@ -118,7 +121,8 @@ func (c *Client) drift(ctx context.Context, p Platform, s *snapshot) (problems [
 		return []string{fmt.Sprintf("the users and clients of %s cannot be read: %v", provider.Title, err)}
 	}
 	for _, fault := range faults {
-		problems = append(problems, fmt.Sprintf("%s is out of step until you run croft bootstrap: %s", provider.Title, fault))
+		problems = append(problems,
+			fmt.Sprintf("%s is out of step until you run croft bootstrap: %s", provider.Title, fault))
 	}
 	return problems
 }
@@ -140,7 +144,8 @@ func (c *Client) Link(ctx context.Context, p Platform, user string, life time.Du
 	defer hangUp()
 	path, err := api.Link(ctx, user, life)
 	if errors.Is(err, pocketid.ErrNoUser) {
-		return "", fmt.Errorf("%s does not have %s yet, or has disabled them; run croft bootstrap", provider.Title, user)
+		return "", fmt.Errorf("%s does not have %s yet, or has disabled them; run croft bootstrap",
+			provider.Title, user)
 	}
 	if err != nil {
 		return "", err

@@ -22,7 +22,9 @@ func tiered(t *testing.T) (Platform, *snapshot) {
 	t.Helper()
 	p, s := converged(t)
 	p.Plan.Units[1].Tier = &plan.Tier{Folders: map[string]string{"app": "/nodes/core/app"}}
-	p.Plan.Units[1].Seeds = []plan.SecretObject{{Namespace: "db", Name: "identity", Data: []plan.File{{Name: "id", Content: "((secret.ID))"}}}}
+	p.Plan.Units[1].Seeds = []plan.SecretObject{{
+		Namespace: "db", Name: "identity", Data: []plan.File{{Name: "id", Content: "((secret.ID))"}},
+	}}
 	return p, s
 }
 
@@ -43,7 +45,9 @@ func TestTheOperatorsFirstComplaintIsTheCause(t *testing.T) {
 			t.Errorf("(-want +got):\n%s", diff)
 		}
 	}
-	s.infisical.Deliveries = complaint("app", "LastReconcileStatus", `executing "URL" at <fail "KEY is missing from /nodes/core/app">: error calling fail: KEY is missing from /nodes/core/app`)
+	s.infisical.Deliveries = complaint("app", "LastReconcileStatus",
+		`executing "URL" at <fail "KEY is missing from /nodes/core/app">: `+
+			`error calling fail: KEY is missing from /nodes/core/app`)
 	want("app: KEY is missing from /nodes/core/app in Infisical; run croft secrets sync, and then croft bootstrap")
 	s.infisical.Deliveries = append(s.infisical.Deliveries, infisical.Object{})
 	if retries := s.infisical.Retries(time.Now()); len(retries) != 1 || retries[0].Namespace != "app" {
@@ -84,7 +88,10 @@ func TestAMissingOrOldCredentialIsAProblem(t *testing.T) {
 		values     secrets.Values
 	}{
 		{"", "db has not been given its credential; run croft bootstrap", nil},
-		{"aHVzaA==", "db has another credential than the secrets file; run croft bootstrap", secrets.Values{"ID": "new"}},
+		{
+			"aHVzaA==", "db has another credential than the secrets file; run croft bootstrap",
+			secrets.Values{"ID": "new"},
+		},
 		{"aHVzaA==", "", secrets.Values{"ID": "hush"}},
 		{"aHVzaA==", "", nil},
 	} {

@@ -32,9 +32,11 @@ func (c *Client) checkOwner(ctx context.Context, p Platform, required bool) erro
 	case marker != nil && marker.Data["platform"] == p.ID:
 		return nil
 	case marker != nil:
-		return fmt.Errorf("the cluster %s was bootstrapped from another platform; choose yours with --context or KUBECONFIG", c.Context)
+		return fmt.Errorf("the cluster %s was bootstrapped from another platform; "+
+			"choose yours with --context or KUBECONFIG", c.Context)
 	case required:
-		return fmt.Errorf("the cluster %s has not been bootstrapped; run croft bootstrap, or choose another with --context or KUBECONFIG", c.Context)
+		return fmt.Errorf("the cluster %s has not been bootstrapped; "+
+			"run croft bootstrap, or choose another with --context or KUBECONFIG", c.Context)
 	}
 	// The marker is written before anything that Flux acts on. Pointing someone else's Flux at this tree would delete
 	// all that it manages, even if it follows the same repository.
@@ -48,11 +50,13 @@ func (c *Client) checkOwner(ctx context.Context, p Platform, required bool) erro
 
 // kustomizeFlags are added to the controller's. Without them each step of dependsOn costs half a minute, four slow
 // starters hold up all the rest, and a pushed fix waits until the broken commit has timed out.
-const kustomizeFlags = `"--requeue-dependency=3s","--concurrent=16","--feature-gates=CancelHealthCheckOnNewRevision=true",`
+const kustomizeFlags = `"--requeue-dependency=3s","--concurrent=16",` +
+	`"--feature-gates=CancelHealthCheckOnNewRevision=true",`
 
 // exportFlux returns Flux's own objects, as its command prints them with no network or cluster.
 func exportFlux(ctx context.Context, flux []string) ([][]byte, error) {
-	args := slices.Concat(flux[1:], []string{"install", "--export", "--components=source-controller,kustomize-controller,helm-controller"})
+	install := []string{"install", "--export", "--components=source-controller,kustomize-controller,helm-controller"}
+	args := slices.Concat(flux[1:], install)
 	cmd := exec.CommandContext(ctx, flux[0], args...)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -63,7 +67,8 @@ func exportFlux(ctx context.Context, flux []string) ([][]byte, error) {
 	documents, err := split(out)
 	for i, document := range documents {
 		var object unstructured.Unstructured
-		if object.UnmarshalJSON(document) == nil && object.GetKind() == "Deployment" && object.GetName() == "kustomize-controller" {
+		isDeployment := object.UnmarshalJSON(document) == nil && object.GetKind() == "Deployment"
+		if isDeployment && object.GetName() == "kustomize-controller" {
 			documents[i] = bytes.Replace(document, []byte(`"args":[`), []byte(`"args":[`+kustomizeFlags), 1)
 		}
 	}
@@ -121,7 +126,8 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 		objects = append(objects, object("Secret", kube.FluxSource, data{StringData: git.credentials}))
 	}
 	return append(objects, plan.Object{
-		APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository", Namespace: kube.FluxNamespace, Name: kube.FluxSource, Spec: source,
+		APIVersion: "source.toolkit.fluxcd.io/v1", Kind: "GitRepository",
+		Namespace: kube.FluxNamespace, Name: kube.FluxSource, Spec: source,
 		// A Flux that is running already then fetches at once.
 		Annotations: map[string]string{"reconcile.fluxcd.io/requestedAt": time.Now().Format(time.RFC3339Nano)},
 	})

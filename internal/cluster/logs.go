@@ -35,7 +35,9 @@ type stream struct {
 
 // Logs calls each with the last lines of the named components' pods, oldest first, or with all that the nodes keep if
 // last is negative. With follow it goes on, into new pods too, until ctx ends.
-func (c *Client) Logs(ctx context.Context, p Platform, names []string, last int, follow bool, each func(Line) error) error {
+func (c *Client) Logs(
+	ctx context.Context, p Platform, names []string, last int, follow bool, each func(Line) error,
+) error {
 	if err := c.checkOwner(ctx, p, true); err != nil {
 		return err
 	}
@@ -74,7 +76,9 @@ func (c *Client) Logs(ctx context.Context, p Platform, names []string, last int,
 }
 
 // followLogs opens a stream again whenever it has ended, from the last line that it gave.
-func (c *Client) followLogs(ctx context.Context, p Platform, names []string, newest map[stream]time.Time, each func(Line) error) error {
+func (c *Client) followLogs(
+	ctx context.Context, p Platform, names []string, newest map[stream]time.Time, each func(Line) error,
+) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var mu sync.Mutex // guards newest, open and each
 	open := map[stream]bool{}

@@ -33,25 +33,31 @@ func (s *snapshot) nodeProblems(p Platform) []string {
 		node, mesh := s.node(name), p.Nodes[name]
 		switch {
 		case node == nil:
-			problems = append(problems, fmt.Sprintf("the node %s is not in the cluster; join it, with node-name: %[1]s in k3s's config.yaml", name))
+			problems = append(problems, fmt.Sprintf("the node %s is not in the cluster; "+
+				"join it, with node-name: %[1]s in k3s's config.yaml", name))
 			continue
 		case !nodeReady(node):
-			problems = append(problems, fmt.Sprintf("the node %s is not ready; check that it is up, that k3s runs there, and the mesh", name))
+			problems = append(problems, fmt.Sprintf("the node %s is not ready; "+
+				"check that it is up, that k3s runs there, and the mesh", name))
 		}
-		if i := slices.IndexFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP }); mesh != "" && i >= 0 && node.Status.Addresses[i].Address != mesh {
-			problems = append(problems, fmt.Sprintf(
-				"the node %s has the address %s, and croft.yaml says %s; set node-ip in k3s's config.yaml to its mesh address", name, node.Status.Addresses[i].Address, mesh))
+		isInternal := func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP }
+		i := slices.IndexFunc(node.Status.Addresses, isInternal)
+		if mesh != "" && i >= 0 && node.Status.Addresses[i].Address != mesh {
+			problems = append(problems, fmt.Sprintf("the node %s has the address %s, and croft.yaml says %s; "+
+				"set node-ip in k3s's config.yaml to its mesh address", name, node.Status.Addresses[i].Address, mesh))
 		}
-		if ingress := p.Plan.Performer(plan.InternalIngress); ingress.Node == name && !slices.Contains(kube.PodSubnets(24), node.Spec.PodCIDR) {
-			subnets := kube.PodSubnets(24)
+		hasIngress := p.Plan.Performer(plan.InternalIngress).Node == name
+		if subnets := kube.PodSubnets(24); hasIngress && !slices.Contains(subnets, node.Spec.PodCIDR) {
 			problems = append(problems, fmt.Sprintf(
-				"the ingress node %s has the pod subnet %q, and network policies admit only %s to %s; use k3s's default cluster-cidr, and join this node among the first",
+				"the ingress node %s has the pod subnet %q, and network policies admit only %s to %s; "+
+					"use k3s's default cluster-cidr, and join this node among the first",
 				name, node.Spec.PodCIDR, subnets[0], subnets[len(subnets)-1]))
 		}
 	}
 	for _, d := range s.deployments {
 		if d.Namespace == "kube-system" && d.Name == "traefik" {
-			problems = append(problems, "k3s's own Traefik is running, and would take port 443; add disable: [traefik, servicelb] to the server's config.yaml")
+			problems = append(problems, "k3s's own Traefik is running, and would take port 443; "+
+				"add disable: [traefik, servicelb] to the server's config.yaml")
 		}
 	}
 	return problems

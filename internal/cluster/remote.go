@@ -54,7 +54,8 @@ func (r Repository) visit(ctx context.Context) (remote, error) {
 }
 
 func (r Repository) visitHTTP(ctx context.Context) (found remote, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(r.URL, "/")+"/info/refs?service=git-upload-pack", nil)
+	refs := strings.TrimSuffix(r.URL, "/") + "/info/refs?service=git-upload-pack"
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, refs, nil)
 	if err != nil {
 		return found, err
 	}
@@ -91,7 +92,10 @@ func (r Repository) visitSSH(ctx context.Context, address *url.URL) (found remot
 		User: cmp.Or(address.User.Username(), "git"), Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)},
 		HostKeyAlgorithms: knownAlgorithms(host, conn.RemoteAddr(), signer.PublicKey()),
 		HostKeyCallback: func(host string, at net.Addr, key ssh.PublicKey) error {
-			found.credentials = map[string]string{"identity": r.DeployKey, "known_hosts": knownhosts.Line([]string{host}, key) + "\n"}
+			found.credentials = map[string]string{
+				"identity":    r.DeployKey,
+				"known_hosts": knownhosts.Line([]string{host}, key) + "\n",
+			}
 			known, err := checkHostKey(host, at, key)
 			if !known {
 				found.unverified = ssh.FingerprintSHA256(key)
@@ -114,12 +118,14 @@ func (r Repository) visitSSH(ctx context.Context, address *url.URL) (found remot
 	session.Stdin, session.Stdout, session.Stderr = strings.NewReader("0000"), &stdout, &stderr
 	runErr := session.Run("git-upload-pack '" + strings.ReplaceAll(address.Path, "'", `'\''`) + "'")
 	if found.commit, err = readBranch(strings.NewReader(stdout.String()), r.Branch, 1); err != nil {
-		return found, fmt.Errorf("it does not serve this repository to the deploy key: %s", cmp.Or(strings.TrimSpace(stderr.String()), fmt.Sprint(runErr)))
+		complaint := cmp.Or(strings.TrimSpace(stderr.String()), fmt.Sprint(runErr))
+		return found, fmt.Errorf("it does not serve this repository to the deploy key: %s", complaint)
 	}
 	return found, nil
 }
 
-// lookUpHost returns nil if the operator's known_hosts has this key for a host, and otherwise the keys that it does have.
+// lookUpHost returns nil if the operator's known_hosts has this key for a host, and otherwise the keys that it does
+// have.
 func lookUpHost(host string, at net.Addr, key ssh.PublicKey) error {
 	home, _ := os.UserHomeDir() // with none, there is no file either
 	if check, _ := knownhosts.New(filepath.Join(home, ".ssh", "known_hosts")); check != nil {

@@ -34,10 +34,12 @@ func (r Repository) git(ctx context.Context, args ...string) (string, error) {
 func (r Repository) head(ctx context.Context) (string, error) {
 	prefix, err := r.git(ctx, "rev-parse", "--show-prefix")
 	if err != nil {
-		return "", fmt.Errorf("this folder is not a git checkout (%w); run git init, commit, and push to %s", err, cmp.Or(r.URL, "git.url"))
+		return "", fmt.Errorf("this folder is not a git checkout (%w); run git init, commit, and push to %s",
+			err, cmp.Or(r.URL, "git.url"))
 	}
 	if prefix != "" {
-		return "", errors.New("croft.yaml is not at the top of its git repository, which is where the tree's paths start")
+		return "", errors.New("croft.yaml is not at the top of its git repository, " +
+			"which is where the tree's paths start")
 	}
 	changed, err := r.git(ctx, append([]string{"status", "--porcelain", "--"}, r.Paths...)...)
 	if err != nil {
@@ -59,10 +61,12 @@ func (r Repository) lag(ctx context.Context, fetched string) string {
 		return ""
 	}
 	if _, err := r.git(ctx, "merge-base", "--is-ancestor", fetched, head); err != nil {
-		return fmt.Sprintf("the cluster follows commit %.7s, which this checkout's %.7s does not include; pull first", fetched, head)
+		return fmt.Sprintf("the cluster follows commit %.7s, which this checkout's %.7s does not include; pull first",
+			fetched, head)
 	}
 	if pushed, _ := r.git(ctx, "for-each-ref", "--contains", head, "refs/remotes/*/"+r.Branch); pushed == "" {
-		return fmt.Sprintf("commit %.7s is not pushed to %s, so the cluster still follows %.7s; push it", head, r.Branch, fetched)
+		return fmt.Sprintf("commit %.7s is not pushed to %s, so the cluster still follows %.7s; push it",
+			head, r.Branch, fetched)
 	}
 	return fmt.Sprintf("commit %.7s is pushed, and Flux has not fetched it yet; it looks every minute", head)
 }

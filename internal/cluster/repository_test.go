@@ -30,7 +30,11 @@ func served(t *testing.T) (r Repository, git func(...string) string) {
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	executable, err := exec.LookPath("git")
 	must(t, err)
-	backend := &cgi.Handler{Path: executable, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{
+		Path: executable,
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1"},
+	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, token, _ := r.BasicAuth(); token != "right" {
 			w.WriteHeader(http.StatusUnauthorized)
@@ -39,9 +43,12 @@ func served(t *testing.T) (r Repository, git func(...string) string) {
 		backend.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	r = Repository{Dir: t.TempDir(), URL: server.URL + "/home.git", Branch: "main", Token: "right", Paths: []string{"flux"}}
+	r = Repository{
+		Dir: t.TempDir(), URL: server.URL + "/home.git", Branch: "main", Token: "right", Paths: []string{"flux"},
+	}
 	git = func(args ...string) string {
-		out, err := r.git(t.Context(), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+		author := []string{"-c", "user.name=test", "-c", "user.email=test@example.com"}
+		out, err := r.git(t.Context(), append(author, args...)...)
 		must(t, err)
 		return out
 	}
@@ -100,7 +107,8 @@ func TestAHostKeyThatContradictsKnownHostsIsRefused(t *testing.T) {
 	home, key, at := t.TempDir(), newKey(), &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 22}
 	t.Setenv("HOME", home)
 	must(t, os.Mkdir(filepath.Join(home, ".ssh"), 0o700))
-	must(t, os.WriteFile(filepath.Join(home, ".ssh", "known_hosts"), []byte(knownhosts.Line([]string{"forge"}, key)), 0o600))
+	knownHost := knownhosts.Line([]string{"forge"}, key)
+	must(t, os.WriteFile(filepath.Join(home, ".ssh", "known_hosts"), []byte(knownHost), 0o600))
 	if known, err := checkHostKey("forge:22", at, key); !known || err != nil {
 		t.Errorf("the known key: %t, %v", known, err)
 	}

@@ -45,7 +45,8 @@ func plannedSeeds(p *plan.Plan, values secrets.Values) []seed {
 func unsetSeeds(p *plan.Plan, values secrets.Values) (problems []string) {
 	for _, s := range plannedSeeds(p, values) {
 		for _, name := range s.missing {
-			problems = append(problems, fmt.Sprintf("the secret %s is not set; run: croft secrets set %[1]s --cluster", name))
+			problems = append(problems,
+				fmt.Sprintf("the secret %s is not set; run: croft secrets set %[1]s --cluster", name))
 		}
 	}
 	slices.Sort(problems)
@@ -72,7 +73,8 @@ func (c *Client) staleSeeds(ctx context.Context, p *plan.Plan, values secrets.Va
 		case held == nil:
 			problems = append(problems, s.namespace+" has not been given its credential; run croft bootstrap")
 		case s.missing == nil && !maps.EqualFunc(held.Data, s.data, slices.Equal):
-			problems = append(problems, s.namespace+" has another credential than the secrets file; run croft bootstrap")
+			problems = append(problems,
+				s.namespace+" has another credential than the secrets file; run croft bootstrap")
 		}
 	}
 	return problems, nil

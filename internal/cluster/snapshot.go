@@ -42,7 +42,9 @@ type fluxObject struct {
 
 // ready returns the Ready condition, which is Unknown until the controller has seen the object as it is now.
 func (o *fluxObject) ready() metav1.Condition {
-	if c := meta.FindStatusCondition(o.Status.Conditions, "Ready"); c != nil && (c.Status != metav1.ConditionTrue || o.Status.ObservedGeneration == o.Generation) {
+	c := meta.FindStatusCondition(o.Status.Conditions, "Ready")
+	isObserved := o.Status.ObservedGeneration == o.Generation
+	if c != nil && (c.Status != metav1.ConditionTrue || isObserved) {
 		return *c
 	}
 	return metav1.Condition{Status: metav1.ConditionUnknown}

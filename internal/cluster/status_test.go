@@ -26,7 +26,9 @@ func stageAt(name string, ready metav1.ConditionStatus, reason string, dependsOn
 	for _, other := range dependsOn {
 		k.Spec.DependsOn = append(k.Spec.DependsOn, struct{ Name string }{other})
 	}
-	k.Status.Conditions = []metav1.Condition{{Type: "Ready", Status: ready, Reason: reason, Message: "because of " + reason}}
+	k.Status.Conditions = []metav1.Condition{{
+		Type: "Ready", Status: ready, Reason: reason, Message: "because of " + reason,
+	}}
 	k.Status.LastAppliedRevision, k.Status.Artifact.Revision = revision, revision
 	return k
 }
@@ -47,7 +49,8 @@ func converged(t *testing.T) (Platform, *snapshot) {
 	var definitions []plan.Definition
 	for _, c := range []plan.Component{{Name: "ingress", Role: plan.InternalIngress}, {Name: "db"}, {Name: "app"}} {
 		c.Node = "core"
-		definitions = append(definitions, plan.Definition{Component: c, Cluster: func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }})
+		empty := func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }
+		definitions = append(definitions, plan.Definition{Component: c, Cluster: empty})
 	}
 	p, err := (plan.Platform{Definitions: definitions}).Plan(plan.Cluster)
 	if err != nil {
@@ -77,7 +80,8 @@ func TestOnlyTheFirstCauseIsNamed(t *testing.T) {
 	s.kustomizations[3] = stageAt("app.database", "False", "DependencyNotReady", "db")
 	s.kustomizations[4] = stageAt("app", "False", "DependencyNotReady", "app.database")
 	status := s.explain(p)
-	if diff := cmp.Diff([]string{"db: because of BuildFailed"}, status.firstCauses("abc")); diff != "" || status.applied {
+	diff := cmp.Diff([]string{"db: because of BuildFailed"}, status.firstCauses("abc"))
+	if diff != "" || status.applied {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	if got := status.Components[2].Reason; got != "waiting for db, which has failed" {
@@ -101,8 +105,13 @@ func TestReadyAtAnOlderCommitIsNotReady(t *testing.T) {
 func TestAStoppedAppIsNotReady(t *testing.T) {
 	p, s := converged(t)
 	s.kustomizations[2].Spec.Suspend = true
-	s.deployments = []appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Namespace: "app", Name: "app"}, Spec: appsv1.DeploymentSpec{Replicas: new(int32)}}}
-	if got := strings.Join(s.explain(p).causes, "\n"); !strings.Contains(got, "db: it is suspended") || !strings.Contains(got, "app: its Deployment is scaled to zero") {
+	s.deployments = []appsv1.Deployment{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "app", Name: "app"},
+		Spec:       appsv1.DeploymentSpec{Replicas: new(int32)},
+	}}
+	got := strings.Join(s.explain(p).causes, "\n")
+	namesSuspension := strings.Contains(got, "db: it is suspended")
+	if !namesSuspension || !strings.Contains(got, "app: its Deployment is scaled to zero") {
 		t.Errorf("the causes are %q", got)
 	}
 }
@@ -135,13 +144,19 @@ func TestALoopAmongKustomizationsEnds(t *testing.T) {
 
 func TestAClusterThatTheTreeCannotWorkOnIsExplained(t *testing.T) {
 	for want, change := range map[string]func(*snapshot){
-		"core is not in the cluster":          func(s *snapshot) { s.nodes = nil },
-		"core is not ready":                   func(s *snapshot) { s.nodes[0].Status.Conditions = nil },
-		"has the address 192.0.2.1":           func(s *snapshot) { s.nodes[0].Status.Addresses[0].Address = "192.0.2.1" },
-		`has the pod subnet "10.42.32.0/24"`:  func(s *snapshot) { s.nodes[0].Spec.PodCIDR = "10.42.32.0/24" },
-		"Flux cannot fetch the repository: b": func(s *snapshot) { s.sources[0] = stageAt(kube.FluxSource, "False", "GitOperationFailed") },
+		"core is not in the cluster": func(s *snapshot) { s.nodes = nil },
+		"core is not ready":          func(s *snapshot) { s.nodes[0].Status.Conditions = nil },
+		"has the address 192.0.2.1": func(s *snapshot) {
+			s.nodes[0].Status.Addresses[0].Address = "192.0.2.1"
+		},
+		`has the pod subnet "10.42.32.0/24"`: func(s *snapshot) { s.nodes[0].Spec.PodCIDR = "10.42.32.0/24" },
+		"Flux cannot fetch the repository: b": func(s *snapshot) {
+			s.sources[0] = stageAt(kube.FluxSource, "False", "GitOperationFailed")
+		},
 		"k3s's own Traefik": func(s *snapshot) {
-			s.deployments = []appsv1.Deployment{{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "traefik"}}}
+			s.deployments = []appsv1.Deployment{{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "traefik"},
+			}}
 		},
 	} {
 		p, s := converged(t)

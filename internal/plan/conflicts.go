@@ -23,7 +23,8 @@ func (g *Graph) checkHosts() []*Error {
 		}
 		key := host{c.Route.Host, c.Route.Exposure}
 		if owner, taken := owners[key]; taken {
-			mistakes = append(mistakes, &Error{c.Name, "host", fmt.Sprintf("%s already has the host %q; set host to something else", owner, key.label)})
+			reason := fmt.Sprintf("%s already has the host %q; set host to something else", owner, key.label)
+			mistakes = append(mistakes, &Error{c.Name, "host", reason})
 			continue
 		}
 		owners[key] = c.Name
@@ -41,10 +42,12 @@ func (g *Graph) checkDatabases() []*Error {
 		name := c.DatabaseName()
 		switch owner, taken := owners[name]; {
 		case slices.Contains(reservedDatabases, name):
-			mistakes = append(mistakes, &Error{c.Name, "database", fmt.Sprintf("PostgreSQL reserves the name %q; rename the app", name)})
+			reason := fmt.Sprintf("PostgreSQL reserves the name %q; rename the app", name)
+			mistakes = append(mistakes, &Error{c.Name, "database", reason})
 		case taken:
-			mistakes = append(mistakes, &Error{c.Name, "database", fmt.Sprintf(
-				"%s and %s would share the database %q, since names drop their hyphens; rename one", owner, c.Name, name)})
+			reason := fmt.Sprintf("%s and %s would share the database %q, since names drop their hyphens; rename one",
+				owner, c.Name, name)
+			mistakes = append(mistakes, &Error{c.Name, "database", reason})
 		default:
 			owners[name] = c.Name
 		}
@@ -61,7 +64,8 @@ func (g *Graph) checkRequirements() []*Error {
 		for _, role := range c.roles() {
 			performer := g.Performer(role)
 			if performer == nil {
-				mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("needs the %s, and the platform has none", role)})
+				reason := fmt.Sprintf("needs the %s, and the platform has none", role)
+				mistakes = append(mistakes, &Error{c.Name, "", reason})
 				continue
 			}
 			required = append(required, performer)

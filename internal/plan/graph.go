@@ -45,7 +45,8 @@ func NewGraph(definitions []Definition) (*Graph, []*Error) {
 			c.Service = &Service{Name: "app-" + c.Name, Port: c.Ports[0].Number}
 		}
 		if g.byName[c.Name] != nil {
-			mistakes = append(mistakes, &Error{c.Name, "", fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)})
+			reason := fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)
+			mistakes = append(mistakes, &Error{c.Name, "", reason})
 			continue
 		}
 		g.declared = append(g.declared, &c)

@@ -26,6 +26,7 @@ func (p *Plan) Outage(name string) Outage {
 			}
 		}
 	}
+	signInIsDown := isDown(IdentityProvider) || isDown(EdgeIngress)
 	var outage Outage
 	for _, unit := range p.Units {
 		if down[unit.Name] && unit.Name != name {
@@ -35,7 +36,7 @@ func (p *Plan) Outage(name string) Outage {
 		case route == nil || unit.Name == name:
 		case isDown(route.Exposure.Ingress()):
 			outage.Unreachable = append(outage.Unreachable, unit.Name)
-		case route.Login != NoLogin && (isDown(IdentityProvider) || isDown(EdgeIngress)), route.Login == ProxyLogin && isDown(LoginGate):
+		case route.Login != NoLogin && signInIsDown, route.Login == ProxyLogin && isDown(LoginGate):
 			outage.LockedOut = append(outage.LockedOut, unit.Name)
 		}
 	}

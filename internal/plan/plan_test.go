@@ -68,16 +68,28 @@ func TestMistakesNameBothSides(t *testing.T) {
 	db := define(plan.Component{Name: "db", Role: plan.DatabaseServer})
 	off := define(plan.Component{Name: "store", Role: plan.LogStore, Off: true})
 	for want, definitions := range map[string][]plan.Definition{
-		`b: a already has the host "www"`: {edge, define(plan.Component{Name: "a", Route: route}), define(plan.Component{Name: "b", Route: route})},
+		`b: a already has the host "www"`: {
+			edge,
+			define(plan.Component{Name: "a", Route: route}),
+			define(plan.Component{Name: "b", Route: route}),
+		},
 		`a-b and ab would share the database "ab"`: {
-			db, define(plan.Component{Name: "a-b", Database: &plan.Database{}}), define(plan.Component{Name: "ab", Database: &plan.Database{}}),
+			db,
+			define(plan.Component{Name: "a-b", Database: &plan.Database{}}),
+			define(plan.Component{Name: "ab", Database: &plan.Database{}}),
 		},
-		`PostgreSQL reserves the name "template1"`: {db, define(plan.Component{Name: "template-1", Database: &plan.Database{}})},
+		`PostgreSQL reserves the name "template1"`: {
+			db, define(plan.Component{Name: "template-1", Database: &plan.Database{}}),
+		},
 		"store cannot be turned off: it is needed by a and b": {
-			off, define(plan.Component{Name: "a", Needs: []plan.Role{plan.LogStore}}), define(plan.Component{Name: "b", Calls: []string{"store"}}),
+			off,
+			define(plan.Component{Name: "a", Needs: []plan.Role{plan.LogStore}}),
+			define(plan.Component{Name: "b", Calls: []string{"store"}}),
 		},
-		"plan a: ((apps.store.url)): store is turned off": {off, define(plan.Component{Name: "a"}, "((apps.store.url))")},
-		"a: needs the edge ingress":                       {define(plan.Component{Name: "a", Route: route})},
+		"plan a: ((apps.store.url)): store is turned off": {
+			off, define(plan.Component{Name: "a"}, "((apps.store.url))"),
+		},
+		"a: needs the edge ingress": {define(plan.Component{Name: "a", Route: route})},
 	} {
 		_, err := plan.Platform{Definitions: definitions}.Plan(plan.Local)
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -60,7 +60,8 @@ func (t Text) Segments() ([]Segment, error) {
 		match := referencePattern.FindStringSubmatch(rest)
 		if match == nil {
 			line, _, _ := strings.Cut(rest, "\n")
-			return nil, fmt.Errorf(`%.24q does not open a reference such as ((url)); write "((((" for a literal "(("`, "(("+line)
+			return nil, fmt.Errorf(`%.24q does not open a reference such as ((url)); write "((((" for a literal "(("`,
+				"(("+line)
 		}
 		flush()
 		segments = append(segments, Segment{Reference: Reference(match[1])})

@@ -79,7 +79,8 @@ func TestAYAMLFileGivesItsProgramEveryValueUnchanged(t *testing.T) {
 func FuzzYAMLFile(f *testing.F) {
 	f.Add("\ta\n$X", "\ufeff((", `"\$$`)
 	f.Fuzz(func(t *testing.T, plain, typed, value string) {
-		if !slices.ContainsFunc([]string{plain, typed, value}, func(s string) bool { return !utf8.ValidString(s) || strings.Contains(s, "\x00") }) {
+		isNotText := func(s string) bool { return !utf8.ValidString(s) || strings.Contains(s, "\x00") }
+		if !slices.ContainsFunc([]string{plain, typed, value}, isNotText) {
 			checkYAMLFile(t, plain, typed, value)
 		}
 	})
@@ -103,7 +104,8 @@ func checkYAMLFile(t rapid.TB, plain, typed, value string) {
 	content := fill(t, file.Content, func(r plan.Reference) string {
 		return file.Quoting.Quote(map[plan.Reference]string{"secret.X": value, "port": "80"}[r])
 	})
-	expanded := os.Expand(content, func(name string) string { return map[string]string{"$": "$", "HOME": "/home"}[name] })
+	environment := map[string]string{"$": "$", "HOME": "/home"}
+	expanded := os.Expand(content, func(name string) string { return environment[name] })
 	var got config
 	if err := yaml.Unmarshal([]byte(expanded), &got); err != nil {
 		t.Fatalf("%v in:\n%s", err, expanded)
@@ -115,7 +117,10 @@ func checkYAMLFile(t rapid.TB, plain, typed, value string) {
 
 // FuzzSegments holds the parser to the rule as the manual gives it, which is to read from the left.
 func FuzzSegments(f *testing.F) {
-	for _, seed := range []string{"((url))/x(( port ))", "(((url)))", "$((((1+2))", "((((((url))", "((a\nb))", "((", "\xff((files./a@b))"} {
+	seeds := []string{
+		"((url))/x(( port ))", "(((url)))", "$((((1+2))", "((((((url))", "((a\nb))", "((", "\xff((files./a@b))",
+	}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	token := regexp.MustCompile(`(?s)^(?:\(\(\(\(|\(?\(\( *([A-Za-z][\w./@-]*) *\)\)|\(\(|.)`)

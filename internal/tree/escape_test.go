@@ -15,7 +15,10 @@ import (
 // fuzzText runs check on two texts that croft.yaml could hold.
 func fuzzText(f *testing.F, check func(t *testing.T, before, after string)) {
 	f.Helper()
-	for _, seed := range []string{"", "$", "$$", "${DOMAIN}", "$(A)", "yes", "0o17", "1:30", "\ta\n", "a \n\n", "é\u2028'\"\\", "{{ x }} #"} {
+	seeds := []string{
+		"", "$", "$$", "${DOMAIN}", "$(A)", "yes", "0o17", "1:30", "\ta\n", "a \n\n", "é\u2028'\"\\", "{{ x }} #",
+	}
+	for _, seed := range seeds {
 		f.Add(seed, seed)
 	}
 	f.Fuzz(func(t *testing.T, before, after string) {

@@ -38,7 +38,8 @@ func (r *renderer) expandObject(unit plan.Unit, text plan.Text) string {
 			return plan.YAMLString.Quote(r.value(unit, nil, part))
 		}
 		if part.Secret.Recipe != plan.Token {
-			r.fail(fmt.Errorf("%s: the secret %s cannot be substituted into an object safely", unit.Name, part.Secret.Name))
+			r.fail(fmt.Errorf("%s: the secret %s cannot be substituted into an object safely",
+				unit.Name, part.Secret.Name))
 		}
 		name := variableName(part.Secret.Name)
 		r.variables[name] = variable{source: plan.Ref("secret", part.Secret.Name)}
@@ -101,7 +102,8 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 		return mountPath(unit, reader, part.Name)
 	case plan.FilePath:
 		if reader == nil {
-			r.fail(fmt.Errorf("%s: ((files.%s)) has no place in a cluster, where the app's chart or manifests make its pods", unit.Name, part.Name))
+			r.fail(fmt.Errorf("%s: ((files.%s)) has no place in a cluster, "+
+				"where the app's chart or manifests make its pods", unit.Name, part.Name))
 			return ""
 		}
 		return plan.ContainerPath(part.Name)

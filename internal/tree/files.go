@@ -12,7 +12,8 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// mountFiles puts the files that hold a secret in the pod's Secret and the rest in its ConfigMap. One volume shows both.
+// mountFiles puts the files that hold a secret in the pod's Secret and the rest in its ConfigMap. One volume shows
+// both.
 func (p *pod) mountFiles() {
 	w := p.workload
 	var open []entry
@@ -90,5 +91,7 @@ func (p *pod) addConfigMap(entries []entry, binary map[string]bool) {
 		s = p.stageOf(p.unit.Component, "files", early)
 		s.keepVerbatim()
 	}
-	p.add(s, "", plan.Object{APIVersion: "v1", Kind: "ConfigMap", Namespace: p.unit.Namespace, Name: p.name, Fields: fields})
+	p.add(s, "", plan.Object{
+		APIVersion: "v1", Kind: "ConfigMap", Namespace: p.unit.Namespace, Name: p.name, Fields: fields,
+	})
 }

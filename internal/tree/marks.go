@@ -56,7 +56,9 @@ func marksIn(text string) (marks []mark) {
 
 // holdsSecret reports whether text has to be kept in a Secret.
 func holdsSecret(text string) bool {
-	return slices.ContainsFunc(marksIn(text), func(m mark) bool { return m.kind == secretMark || m.kind == characterMark })
+	return slices.ContainsFunc(marksIn(text), func(m mark) bool {
+		return m.kind == secretMark || m.kind == characterMark
+	})
 }
 
 // markCharacters marks the characters that survive Flux only in base64.
@@ -102,11 +104,14 @@ func (r *renderer) declareVariables() {
 		r.variables[variableName("public_host", name)] = variable{cmp.Or(node.Bind, node.Public), "address", inURL}
 	}
 
-	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An address
-	// that ends in a colon is not: at the end of a YAML scalar, that would start a mapping.
+	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An
+	// address that ends in a colon is not: at the end of a YAML scalar, that would start a mapping.
 	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(r.variables)) {
-		if v := r.variables[name]; v.spell == nil && secretName(v.source) == "" && strings.ContainsAny(string(v.source), ".:") && !strings.HasSuffix(string(v.source), ":") {
+		v := r.variables[name]
+		isLiteral := v.spell == nil && secretName(v.source) == ""
+		isDomainOrAddress := strings.ContainsAny(string(v.source), ".:")
+		if isLiteral && isDomainOrAddress && !strings.HasSuffix(string(v.source), ":") {
 			pairs = append(pairs, string(v.source), mark{kind: variableMark, name: name}.String())
 		}
 	}

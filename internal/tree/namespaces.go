@@ -27,8 +27,9 @@ func (r *renderer) addNamespaces() {
 }
 
 func securityLevel(unit plan.Unit) string {
+	mountsHostFolder := slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Host != "" })
 	switch {
-	case unit.Privileged || unit.OnHost() || slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Host != "" }):
+	case unit.Privileged || unit.OnHost() || mountsHostFolder:
 		return "privileged"
 	case restricted(unit):
 		return "restricted"

@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
@@ -41,7 +40,8 @@ func postRender(release *yaml.Node, patches []patch) error {
 	renderer.Kustomize.Patches = patches
 	node, err := toNode(renderer)
 	spec := find(release, "spec")
-	spec.Content = append(spec.Content, text("postRenderers"), &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}})
+	renderers := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{node}}
+	spec.Content = append(spec.Content, text("postRenderers"), renderers)
 	return err
 }
 
@@ -77,14 +77,15 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 		pod = append(pod, setting{value, []string{"spec", "template", "spec", "nodeSelector", label}})
 	}
 	placement := len(pod)
+	podAnnotation := func(key string) []string { return []string{"spec", "template", "metadata", "annotations", key} }
 	for _, secret := range r.mainStage(unit.Component).secrets {
 		if secret.reload != "" {
 			pod = append(pod, setting{"true", []string{"metadata", "annotations", secret.reload}})
 		}
-		pod = append(pod, setting{r.checksum(secret.entries), []string{"spec", "template", "metadata", "annotations", fmt.Sprint(checksumKey, "-", secret.Name)}})
+		pod = append(pod, setting{r.checksum(secret.entries), podAnnotation(checksumKey + "-" + secret.Name)})
 	}
 	if inputs := r.remoteInputs(unit.Volumes); inputs != nil {
-		pod = append(pod, setting{r.checksum(inputs), []string{"spec", "template", "metadata", "annotations", checksumKey + ".remotes"}})
+		pod = append(pod, setting{r.checksum(inputs), podAnnotation(checksumKey + ".remotes")})
 	}
 	if !unit.App {
 		return []patch{merge("apps/v1", "Deployment", pod...)}

@@ -97,8 +97,9 @@ func (r *renderer) addPatch(unit plan.Unit, stages []*stage, given plan.Patch) (
 			return p, false, err
 		}
 		t := p.Target
+		kind := resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}
 		hits, err := before.Select(types.Selector{
-			ResId:         resid.NewResIdWithNamespace(resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, t.Name, t.Namespace),
+			ResId:         resid.NewResIdWithNamespace(kind, t.Name, t.Namespace),
 			LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
 		})
 		if err != nil {
@@ -141,7 +142,8 @@ func (r *renderer) addResource(unit plan.Unit, object plan.Object, node *yaml.No
 	case object.APIVersion == "" || !fitsFileName.MatchString(object.Kind) || !fitsFileName.MatchString(object.Name):
 		return errors.New("a resource is one object, with an apiVersion, a kind and a metadata.name")
 	case object.Kind == "Secret":
-		return errors.New("a Secret here would be in the repository in the clear; use ((secret.NAME)) in the app's env or files")
+		return errors.New("a Secret here would be in the repository in the clear; " +
+			"use ((secret.NAME)) in the app's env or files")
 	case object.Namespace == "":
 		set(node, unit.Namespace, "metadata", "namespace")
 	}

@@ -64,7 +64,7 @@ func (r *renderer) seal(path string, s stageSecret) checkout.File {
 	outline, err := s.outline()
 	r.fail(err)
 	inputs := sha256.Sum256([]byte(string(outline) + r.checksum(s.entries) + strings.Join(r.vault.Recipients(), " ")))
-	return checkout.File{Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: func() ([]byte, error) {
+	encrypt := func() ([]byte, error) {
 		values, err := r.values()
 		if err != nil {
 			return nil, err
@@ -74,5 +74,6 @@ func (r *renderer) seal(path string, s stageSecret) checkout.File {
 			return nil, err
 		}
 		return r.vault.Seal(plain)
-	}}
+	}
+	return checkout.File{Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: encrypt}
 }

@@ -27,13 +27,17 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 			s = r.stageOf(unit.Component, "volumes", late)
 		}
 		r.add(s, "", plan.Object{
-			APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: unit.Namespace, Name: kube.ClaimName(unit.Component, volume), Keep: true,
+			APIVersion: "v1", Kind: "PersistentVolumeClaim",
+			Namespace: unit.Namespace, Name: kube.ClaimName(unit.Component, volume), Keep: true,
 			Labels: map[string]string{kube.VolumeLabel: volume.Name},
-			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later update.
+			// k3s's storage class does not enforce a size, and refuses a change to one, which would block every later
+			// update.
 			Annotations: map[string]string{"kustomize.toolkit.fluxcd.io/ssa": "IfNotPresent"},
 			Spec: corev1.PersistentVolumeClaimSpec{
 				AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-				Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(volume.Size)}},
+				Resources: corev1.VolumeResourceRequirements{
+					Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(volume.Size)},
+				},
 			},
 		})
 	}
@@ -42,7 +46,8 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.VolumeMount) {
 	p.spec.Volumes = append(p.spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
 	for _, mount := range mounts {
-		if slices.ContainsFunc(p.container.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }) {
+		hasSamePath := func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }
+		if slices.ContainsFunc(p.container.VolumeMounts, hasSamePath) {
 			p.fail(fmt.Errorf("%s: a file and a volume would both be at %s; give one another path",
 				p.unit.WorkloadName(p.workload.Name), mount.MountPath))
 		}
@@ -64,7 +69,8 @@ func (p *pod) mountVolumes() {
 	mounts := slices.Clone(p.workload.Mounts)
 	slices.SortFunc(mounts, func(a, b plan.Mount) int { return strings.Compare(a.Path, b.Path) })
 	if !slices.ContainsFunc(mounts, func(m plan.Mount) bool { return m.Path == "/tmp" }) {
-		p.mount(p.ownVolume("tmp"), corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}, corev1.VolumeMount{MountPath: "/tmp"})
+		empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+		p.mount(p.ownVolume("tmp"), empty, corev1.VolumeMount{MountPath: "/tmp"})
 	}
 	for _, m := range mounts {
 		volume, _ := p.unit.Volume(m.Volume)
@@ -117,7 +123,8 @@ func (r *renderer) remoteInputs(volumes []plan.Volume) (inputs []entry) {
 			}
 		}
 		for _, secret := range s.Secrets {
-			if slices.ContainsFunc(volumes, func(v plan.Volume) bool { return kube.RemoteObject(v.Remote) == secret.Name }) {
+			needsSecret := func(v plan.Volume) bool { return kube.RemoteObject(v.Remote) == secret.Name }
+			if slices.ContainsFunc(volumes, needsSecret) {
 				for _, file := range secret.Data {
 					inputs = append(inputs, entry{file.Name, r.expand(driver, nil, file.Content, file.Quoting)})
 				}

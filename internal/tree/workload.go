@@ -127,9 +127,12 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	} else {
 		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.
-		d.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RollingUpdateDeploymentStrategyType, RollingUpdate: &appsv1.RollingUpdateDeployment{
-			MaxUnavailable: new(intstr.FromInt(0)), MaxSurge: new(intstr.FromInt(1)),
-		}}
+		d.Strategy = appsv1.DeploymentStrategy{
+			Type: appsv1.RollingUpdateDeploymentStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateDeployment{
+				MaxUnavailable: new(intstr.FromInt(0)), MaxSurge: new(intstr.FromInt(1)),
+			},
+		}
 	}
 	if start := p.workload.Start; start > defaultStart {
 		// Pulling the image comes on top.
@@ -168,13 +171,15 @@ func mayBeRoot(user *int64) bool { return user == nil || *user == 0 }
 func (p *pod) restrict() {
 	user := podUser(p.unit, p.workload)
 	p.spec.SecurityContext = &corev1.PodSecurityContext{
-		RunAsUser: user, RunAsGroup: user, SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		RunAsUser: user, RunAsGroup: user,
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	}
 	if mayBeRoot(user) {
 		return
 	}
 	context := p.spec.SecurityContext
-	context.RunAsNonRoot, context.FSGroup, context.FSGroupChangePolicy = new(true), user, new(corev1.FSGroupChangeOnRootMismatch)
+	context.RunAsNonRoot = new(true)
+	context.FSGroup, context.FSGroupChangePolicy = user, new(corev1.FSGroupChangeOnRootMismatch)
 	p.container.SecurityContext = &corev1.SecurityContext{
 		AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 	}
@@ -227,11 +232,14 @@ func (p *pod) probe() {
 	open := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromString(probe.Port)}}
 	works := open
 	if probe.Path != "" {
-		works = corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: probe.Path, Port: intstr.FromString(probe.Port)}}
+		get := &corev1.HTTPGetAction{Path: probe.Path, Port: intstr.FromString(probe.Port)}
+		works = corev1.ProbeHandler{HTTPGet: get}
 	}
 	const period = 2
 	attempts := int32(cmp.Or(p.workload.Start, defaultStart).Seconds())/period + 1
-	p.container.StartupProbe = &corev1.Probe{ProbeHandler: works, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: attempts}
+	p.container.StartupProbe = &corev1.Probe{
+		ProbeHandler: works, PeriodSeconds: period, TimeoutSeconds: 5, FailureThreshold: attempts,
+	}
 	p.container.ReadinessProbe = &corev1.Probe{ProbeHandler: works, TimeoutSeconds: 5}
 	// A health path often covers the database, and restarting the app would not bring that back.
 	p.container.LivenessProbe = &corev1.Probe{ProbeHandler: open, TimeoutSeconds: 5, FailureThreshold: 6}
@@ -243,7 +251,9 @@ func (p *pod) grant() {
 		Rules []rbacv1.PolicyRule `json:"rules"`
 	}
 	for _, rule := range p.workload.Rules {
-		fields.Rules = append(fields.Rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: rule.Resources, Verbs: rule.Verbs})
+		fields.Rules = append(fields.Rules, rbacv1.PolicyRule{
+			APIGroups: []string{rule.Group}, Resources: rule.Resources, Verbs: rule.Verbs,
+		})
 	}
 	p.spec.ServiceAccountName = p.name
 	apiVersion := rbacv1.SchemeGroupVersion.String()

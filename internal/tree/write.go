@@ -77,8 +77,11 @@ func (w *writer) stage(s *stage) *yaml.Node {
 	if len(s.sealed) > 0 {
 		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: kube.FluxKey}}
 	}
-	for _, kind := range slices.SortedFunc(maps.Keys(s.ready), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		spec.HealthCheckExprs = append(spec.HealthCheckExprs, healthExpression{APIVersion: kind[0], Kind: kind[1], Current: s.ready[kind]})
+	kinds := slices.SortedFunc(maps.Keys(s.ready), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) })
+	for _, kind := range kinds {
+		spec.HealthCheckExprs = append(spec.HealthCheckExprs, healthExpression{
+			APIVersion: kind[0], Kind: kind[1], Current: s.ready[kind],
+		})
 	}
 
 	switch folder := s.external; {
@@ -137,7 +140,9 @@ func (w *writer) folder(s *stage) (substituted bool) {
 	for _, node := range objects {
 		rewrite(node, func(text string) string {
 			if i := strings.IndexFunc(text, unprintable); i >= 0 {
-				w.fail(fmt.Errorf("%s: Flux cannot carry the character %U in an object; take it out, or supply that value as a ((secret.NAME))", s.name, []rune(text[i:])[0]))
+				w.fail(fmt.Errorf("%s: Flux cannot carry the character %U in an object; "+
+					"take it out, or supply that value as a ((secret.NAME))",
+					s.name, []rune(text[i:])[0]))
 			}
 			if !s.verbatim {
 				text = w.hidden.Replace(text)
@@ -166,7 +171,10 @@ func (w *writer) folder(s *stage) (substituted bool) {
 func (w *writer) flux(name string, spec fluxSpec) *yaml.Node {
 	spec.Interval, spec.RetryInterval = "30m", "30s"
 	spec.SourceRef = reference{Kind: "GitRepository", Name: cmp.Or(spec.SourceRef.Name, kube.FluxSource)}
-	text, err := plan.Object{APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization", Namespace: kube.FluxNamespace, Name: name, Spec: spec}.JSON()
+	text, err := plan.Object{
+		APIVersion: "kustomize.toolkit.fluxcd.io/v1", Kind: "Kustomization",
+		Namespace: kube.FluxNamespace, Name: name, Spec: spec,
+	}.JSON()
 	w.fail(err)
 	node, err := parseObject(string(text))
 	w.fail(err)

@@ -185,7 +185,8 @@ func inBlockStyle(text string) (string, error) {
 }
 
 var (
-	// YAML 1.1, which Kubernetes reads, takes these for booleans, numbers or merges. The encoder quotes only what 1.2 would.
+	// YAML 1.1, which Kubernetes reads, takes these for booleans, numbers or merges. The encoder quotes only what 1.2
+	// would.
 	oldScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
 	// A block scalar keeps only simple lines as they are.
 	unfitForBlock = regexp.MustCompile(`^\s|[ \t](\n|$)|\n\n$|[^\t\n\P{C}]|[\x{2028}\x{2029}]`)

@@ -54,7 +54,8 @@ func Connect(kubeconfig, context string) (*Client, error) {
 		return nil, errors.New(cause + "; set KUBECONFIG to a copy of the server's /etc/rancher/k3s/k3s.yaml, " +
 			"with its mesh address in place of 127.0.0.1")
 	}
-	config, err := clientcmd.NewNonInteractiveClientConfig(*raw, context, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	loader := clientcmd.NewNonInteractiveClientConfig(*raw, context, &clientcmd.ConfigOverrides{}, rules)
+	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}

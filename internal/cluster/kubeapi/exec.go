@@ -32,7 +32,8 @@ func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, std
 		"container": {pod.Spec.Containers[0].Name}, "command": command,
 		"stdin": {strconv.FormatBool(stdin != nil)}, "stdout": {"true"}, "stderr": {"true"},
 	}
-	at, err := url.Parse(fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s/exec?%s", c.server, pod.Namespace, pod.Name, query.Encode()))
+	address := fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s/exec?%s", c.server, pod.Namespace, pod.Name, query.Encode())
+	at, err := url.Parse(address)
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,9 @@ func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, std
 		return err
 	}
 	var stderr bytes.Buffer
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: cmp.Or(stdout, io.Discard), Stderr: &stderr})
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{
+		Stdin: stdin, Stdout: cmp.Or(stdout, io.Discard), Stderr: &stderr,
+	})
 	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
 		return exitError{exit.Code, strings.TrimSpace(stderr.String())}
 	}

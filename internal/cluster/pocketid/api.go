@@ -97,7 +97,8 @@ func list[T any](ctx context.Context, a API, path string) (all []T, err error) {
 			Pagination struct{ TotalPages int }
 		}
 		// Unsorted, the pages could overlap.
-		query := fmt.Sprintf("?pagination[page]=%d&pagination[limit]=100&sort[column]=createdAt&sort[direction]=asc", number)
+		query := fmt.Sprintf("?pagination[page]=%d&pagination[limit]=100&sort[column]=createdAt&sort[direction]=asc",
+			number)
 		if err := a.call(ctx, http.MethodGet, path+query, nil, &page); err != nil {
 			return nil, err
 		}

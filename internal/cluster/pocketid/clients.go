@@ -78,9 +78,12 @@ func (c *comparison) compareClients(ctx context.Context, want Directory) error {
 	for _, wanted := range want.Clients {
 		switch i := slices.IndexFunc(found, func(k client) bool { return k.ID == wanted.ID }); {
 		case i < 0:
-			c.add("the client "+wanted.ID, "is missing", "created", func(ctx context.Context) error { return c.createClient(ctx, wanted) })
+			c.add("the client "+wanted.ID, "is missing", "created", func(ctx context.Context) error {
+				return c.createClient(ctx, wanted)
+			})
 		case !found[i].own():
-			c.add("the client "+wanted.ID, "is one that croft did not make; delete it in Pocket ID, or rename the app", "", nil)
+			c.add("the client "+wanted.ID, "is one that croft did not make; "+
+				"delete it in Pocket ID, or rename the app", "", nil)
 		default:
 			if err := c.compareClient(ctx, wanted); err != nil {
 				return err
@@ -92,7 +95,8 @@ func (c *comparison) compareClients(ctx context.Context, want Directory) error {
 
 // withSettings returns k with the settings that it should have.
 func (w Client) withSettings(k client) client {
-	k.registration, k.Callbacks = registration{Name: w.Name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}, w.Callbacks
+	k.registration = registration{Name: w.Name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}
+	k.Callbacks = w.Callbacks
 	return k
 }
 
@@ -119,10 +123,14 @@ func (c *comparison) compareClient(ctx context.Context, wanted Client) error {
 	}
 	k := wanted.withSettings(found)
 	if k.registration != found.registration || !slices.Equal(k.Callbacks, found.Callbacks) {
-		c.add(subject, "has other settings", "updated", func(ctx context.Context) error { return c.call(ctx, http.MethodPut, path, k, nil) })
+		c.add(subject, "has other settings", "updated", func(ctx context.Context) error {
+			return c.call(ctx, http.MethodPut, path, k, nil)
+		})
 	}
 	if !sameGroups(found.Groups, wanted.Groups) {
-		c.add(subject, "admits other groups", "set the groups of", func(ctx context.Context) error { return c.admit(ctx, wanted) })
+		c.add(subject, "admits other groups", "set the groups of", func(ctx context.Context) error {
+			return c.admit(ctx, wanted)
+		})
 	}
 	if len(secrets) != 1 || found.Description != describe(secrets[0], wanted.Secret) {
 		c.add(subject, "has another secret", "replaced the secret of", func(ctx context.Context) error {

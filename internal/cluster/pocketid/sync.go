@@ -86,7 +86,8 @@ func (c *comparison) add(subject, fault, verb string, apply func(context.Context
 
 func (a API) changes(ctx context.Context, want Directory) ([]change, error) {
 	c := &comparison{API: a, groups: map[string]string{}}
-	for _, compare := range []func(context.Context, Directory) error{c.compareGroups, c.compareUsers, c.compareClients} {
+	steps := []func(context.Context, Directory) error{c.compareGroups, c.compareUsers, c.compareClients}
+	for _, compare := range steps {
 		if err := compare(ctx, want); err != nil {
 			return nil, err
 		}

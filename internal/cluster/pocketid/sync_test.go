@@ -107,11 +107,13 @@ func (s *site) outline() (lines []string) {
 	}
 	for _, u := range s.Users {
 		if u.Email != nil {
-			lines = append(lines, fmt.Sprintf("%s %s %v verified=%t admin=%t disabled=%t", u.Username, *u.Email, names(u.Groups), u.EmailVerified, u.IsAdmin, u.Disabled))
+			lines = append(lines, fmt.Sprintf("%s %s %v verified=%t admin=%t disabled=%t",
+				u.Username, *u.Email, names(u.Groups), u.EmailVerified, u.IsAdmin, u.Disabled))
 		}
 	}
 	for _, c := range s.Clients {
-		words := []string{fmt.Sprintf("%s %v %v pkce=%t restricted=%t", c.ID, c.CallbackURLs, names(c.Groups), c.PKCEEnabled, c.IsGroupRestricted)}
+		words := []string{fmt.Sprintf("%s %v %v pkce=%t restricted=%t",
+			c.ID, c.CallbackURLs, names(c.Groups), c.PKCEEnabled, c.IsGroupRestricted)}
 		for _, secret := range c.Secrets {
 			words = append(words, secret.Value)
 		}
@@ -128,7 +130,9 @@ var provisioned = []string{
 
 func TestAnEmptyPocketIDGetsGroupsUsersAndClients(t *testing.T) {
 	s := newSite(t)
-	s.equal("faults", s.compare(household())[3:], []string{"the user admin is missing", "the user kim is missing", "the client photos is missing"})
+	s.equal("faults", s.compare(household())[3:], []string{
+		"the user admin is missing", "the user kim is missing", "the client photos is missing",
+	})
 	s.equal("changes", s.sync(household()), []string{
 		"created the group administrators", "created the group family", "created the group users",
 		"created the user admin", "created the user kim", "created the client photos",
@@ -155,10 +159,14 @@ func TestARemovedUserIsDisabledUntilTheyReturn(t *testing.T) {
 func rearranged() Directory {
 	d := household()
 	d.Users = []plan.User{
-		{Name: "lee", Email: "admin@example.com", Groups: []string{"administrators", strings.Repeat("g", 63)}, Admin: true},
+		{
+			Name: "lee", Email: "admin@example.com",
+			Groups: []string{"administrators", strings.Repeat("g", 63)}, Admin: true,
+		},
 		{Name: "admin", Email: "kim@example.com"},
 	}
-	d.Clients[0].Secret, d.Clients[0].Groups, d.Clients[0].Callbacks = "same-start-and-second", []string{"users"}, []string{"https://new.example.com/back"}
+	d.Clients[0].Secret, d.Clients[0].Groups = "same-start-and-second", []string{"users"}
+	d.Clients[0].Callbacks = []string{"https://new.example.com/back"}
 	d.Clients = append(d.Clients, Client{ID: "wiki", Name: "Wiki", Secret: firstSecret, Groups: []string{"users"}})
 	return d
 }
@@ -176,7 +184,8 @@ func TestASyncThatIsCutShortAnywhereIsFinishedByTheNext(t *testing.T) {
 		s.sync(rearranged())
 		s.equal(fmt.Sprint("the result after a cut at ", cut), s.outline(), []string{
 			"admin kim@example.com [] verified=true admin=false disabled=false",
-			"lee admin@example.com [administrators " + strings.Repeat("g", 63) + "] verified=true admin=true disabled=false",
+			"lee admin@example.com [administrators " + strings.Repeat("g", 63) +
+				"] verified=true admin=true disabled=false",
 			"photos [https://new.example.com/back] [users] pkce=true restricted=true same-start-and-second",
 			"wiki [] [users] pkce=true restricted=true " + firstSecret,
 		})
@@ -215,21 +224,32 @@ func TestWhatCroftDoesNotDecideIsKept(t *testing.T) {
 	s.sync(household())
 	admin, photos := s.user("admin"), s.Clients[0]
 	admin.FirstName, admin.LastName, admin.DisplayName, admin.Locale = "Ada", "King", "Ada K", new("fr")
-	photos.LogoutCallbackURLs, photos.RequiresReauthentication, photos.AccessTokenDurationMinutes = []string{"https://a.example.com"}, true, 5
+	photos.LogoutCallbackURLs = []string{"https://a.example.com"}
+	photos.RequiresReauthentication, photos.AccessTokenDurationMinutes = true, 5
 	s.sync(rearranged())
-	s.equal("the user's own", []string{admin.FirstName, admin.LastName, admin.DisplayName, *admin.Locale}, []string{"Ada", "King", "Ada K", "fr"})
-	s.equal("the client's own", fmt.Sprint(photos.LogoutCallbackURLs, photos.RequiresReauthentication, photos.AccessTokenDurationMinutes), "[https://a.example.com] true 5")
+	s.equal("the user's own", []string{admin.FirstName, admin.LastName, admin.DisplayName, *admin.Locale},
+		[]string{"Ada", "King", "Ada K", "fr"})
+	s.equal("the client's own",
+		fmt.Sprint(photos.LogoutCallbackURLs, photos.RequiresReauthentication, photos.AccessTokenDurationMinutes),
+		"[https://a.example.com] true 5")
 }
 
 func TestOnlyWhatCroftMadeIsRemoved(t *testing.T) {
 	s := newSite(t)
 	s.Groups = []*fake.Group{{ID: fake.NewID(), Name: "club"}}
-	s.Users = []*fake.User{{ID: fake.NewID(), Profile: fake.Profile{Username: "pat", Email: new("pat@example.com")}, Groups: slices.Clone(s.Groups)}}
+	s.Users = []*fake.User{{
+		ID:      fake.NewID(),
+		Profile: fake.Profile{Username: "pat", Email: new("pat@example.com")},
+		Groups:  slices.Clone(s.Groups),
+	}}
 	s.Clients = []*fake.Client{{ID: "nas", Secrets: []fake.Secret{{ID: fake.NewID(), Value: "theirs"}}}}
 	theirs := s.outline()
 	s.sync(household())
-	s.equal("changes", s.sync(Directory{}), []string{"disabled the user admin", "disabled the user kim", "deleted the client photos"})
-	s.equal("what is left", slices.DeleteFunc(s.outline(), func(line string) bool { return strings.HasSuffix(line, "disabled=true") }), theirs)
+	s.equal("changes", s.sync(Directory{}), []string{
+		"disabled the user admin", "disabled the user kim", "deleted the client photos",
+	})
+	isDisabled := func(line string) bool { return strings.HasSuffix(line, "disabled=true") }
+	s.equal("what is left", slices.DeleteFunc(s.outline(), isDisabled), theirs)
 }
 
 func TestAConflictIsNamedAndHoldsUpNothingElse(t *testing.T) {
@@ -237,7 +257,9 @@ func TestAConflictIsNamedAndHoldsUpNothingElse(t *testing.T) {
 	s.Users = []*fake.User{{ID: fake.NewID(), Profile: fake.Profile{Username: "Kim", Email: new("other@example.com")}}}
 	s.Clients = []*fake.Client{{ID: "photos", Secrets: []fake.Secret{{ID: fake.NewID(), Value: "theirs"}}}}
 	theirs := s.outline()
-	want.Users = append([]plan.User{{Name: "lee", Email: "lee@localhost"}, want.Users[0], {Name: "twin", Email: want.Users[0].Email}}, want.Users[1])
+	want.Users = append([]plan.User{
+		{Name: "lee", Email: "lee@localhost"}, want.Users[0], {Name: "twin", Email: want.Users[0].Email},
+	}, want.Users[1])
 	conflict, ok := errors.AsType[*ConflictError](s.api.Sync(t.Context(), want, func(string) {}))
 	if !ok {
 		t.Fatal("there is no conflict")
@@ -245,7 +267,8 @@ func TestAConflictIsNamedAndHoldsUpNothingElse(t *testing.T) {
 	s.equal("conflicts", conflict.Conflicts, []string{
 		"the user lee is missing, and Pocket ID answers 400: Email is invalid",
 		"the user twin is missing, and Pocket ID answers 409: Email is already in use",
-		"the user kim has the name or address of Kim, whom croft did not make; change either, in croft.yaml or in Pocket ID",
+		"the user kim has the name or address of Kim, whom croft did not make; " +
+			"change either, in croft.yaml or in Pocket ID",
 		"the client photos is one that croft did not make; delete it in Pocket ID, or rename the app",
 	})
 	s.equal("the result", s.outline(), []string{theirs[0], provisioned[0], theirs[1]})
@@ -273,7 +296,8 @@ func TestTheRateLimiterIsWaitedForButNotForEver(t *testing.T) {
 		s.equal("the wait", time.Since(began), 21*time.Second)
 
 		s.Limited = 1000
-		if _, err := s.api.Compare(t.Context(), household()); err == nil || !strings.Contains(err.Error(), "429: Too many requests") {
+		_, err := s.api.Compare(t.Context(), household())
+		if err == nil || !strings.Contains(err.Error(), "429: Too many requests") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -301,7 +325,8 @@ func TestALinkSignsItsUserInOnceWhileItLasts(t *testing.T) {
 		}
 		opens := func(path string) string {
 			var u user
-			_ = s.api.call(t.Context(), http.MethodPost, strings.Replace(path, "/lc/", "/one-time-access-token/", 1), nil, &u) // a refusal names nobody
+			redeem := strings.Replace(path, "/lc/", "/one-time-access-token/", 1)
+			_ = s.api.call(t.Context(), http.MethodPost, redeem, nil, &u) // a refusal names nobody
 			return u.Username
 		}
 		early, late := link(), link()

@@ -67,7 +67,8 @@ func (c *comparison) release(u user, wanted []plan.User) {
 		u.Disabled = true
 		c.add("the user "+u.Username, "is no longer in croft.yaml", "disabled", c.putUser(u))
 	}
-	if slices.ContainsFunc(wanted, func(w plan.User) bool { return userID(w.Name) != u.ID && strings.EqualFold(w.Email, u.Email) }) {
+	takesAddress := func(w plan.User) bool { return userID(w.Name) != u.ID && strings.EqualFold(w.Email, u.Email) }
+	if slices.ContainsFunc(wanted, takesAddress) {
 		u.Email = ""
 		c.add("the address of "+u.Username, "is now another user's", "released", c.putUser(u))
 	}
@@ -80,8 +81,10 @@ func (c *comparison) putUser(u user) func(context.Context) error {
 func (c *comparison) compareUser(wanted plan.User, found []user) {
 	id, subject := userID(wanted.Name), "the user "+wanted.Name
 	for _, other := range found {
-		if !other.own() && (strings.EqualFold(other.Username, wanted.Name) || strings.EqualFold(other.Email, wanted.Email)) {
-			c.add(subject, fmt.Sprintf("has the name or address of %s, whom croft did not make; change either, in croft.yaml or in Pocket ID", other.Username), "", nil)
+		clashes := strings.EqualFold(other.Username, wanted.Name) || strings.EqualFold(other.Email, wanted.Email)
+		if !other.own() && clashes {
+			c.add(subject, fmt.Sprintf("has the name or address of %s, whom croft did not make; "+
+				"change either, in croft.yaml or in Pocket ID", other.Username), "", nil)
 			return
 		}
 	}
@@ -131,6 +134,7 @@ func (a API) Link(ctx context.Context, name string, life time.Duration) (string,
 		return "", err
 	}
 	var answer struct{ Token string }
-	err = a.call(ctx, http.MethodPost, "/users/"+u.ID+"/one-time-access-token", map[string]string{"ttl": life.String()}, &answer)
+	request := map[string]string{"ttl": life.String()}
+	err = a.call(ctx, http.MethodPost, "/users/"+u.ID+"/one-time-access-token", request, &answer)
 	return "/lc/" + answer.Token, err
 }

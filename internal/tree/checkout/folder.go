@@ -24,7 +24,9 @@ const maxFileSize = 32 * textfile.MiB
 
 func checkPath(name string) error {
 	top, _, nested := strings.Cut(name, "/")
-	if !nested || !slices.Contains(generatedFolders, top) || !fs.ValidPath(name) || strings.ContainsFunc(name, unicode.IsControl) {
+	isGenerated := nested && slices.Contains(generatedFolders, top)
+	isPlain := fs.ValidPath(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	if !isGenerated || !isPlain {
 		return fmt.Errorf("%q is not a plain path under one of %s/", name, strings.Join(generatedFolders, "/, "))
 	}
 	return nil
@@ -87,7 +89,8 @@ func (f *folder) look(name string) (found, error) {
 	case !info.Mode().IsRegular():
 		return found{obstacle: inTheWay(name, info, "a file")}, nil
 	case info.Size() > maxFileSize:
-		return found{obstacle: fmt.Sprintf("%s: is larger than the limit of %d MiB; move it away", name, maxFileSize/textfile.MiB)}, nil
+		obstacle := fmt.Sprintf("%s: is larger than the limit of %d MiB; move it away", name, maxFileSize/textfile.MiB)
+		return found{obstacle: obstacle}, nil
 	}
 	content, err := f.root.ReadFile(name)
 	if err != nil {

@@ -32,7 +32,8 @@ func (c *Comparison) preview(contents map[string][]byte) fs.FS {
 			enter(change.Path, nil)
 			continue
 		}
-		enter(change.Path, fs.FileInfoToDirEntry(previewFile{name: change.Path, Reader: bytes.NewReader(contents[change.Path])}))
+		file := previewFile{name: change.Path, Reader: bytes.NewReader(contents[change.Path])}
+		enter(change.Path, fs.FileInfoToDirEntry(file))
 		for folder := path.Dir(change.Path); folder != "."; folder = path.Dir(folder) {
 			enter(folder, fs.FileInfoToDirEntry(previewFile{name: folder, mode: fs.ModeDir, Reader: new(bytes.Reader)}))
 		}
@@ -60,7 +61,8 @@ func (p preview) ReadDir(folder string) ([]fs.DirEntry, error) {
 		_, replaced := changed[entry.Name()]
 		return replaced
 	})
-	entries = slices.DeleteFunc(slices.AppendSeq(entries, maps.Values(changed)), func(entry fs.DirEntry) bool { return entry == nil })
+	entries = slices.AppendSeq(entries, maps.Values(changed))
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry == nil })
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	return entries, nil
 }

@@ -72,6 +72,7 @@ func (p Private) outdated(f *folder) (names []string, err error) {
 		}
 		there, err := f.look(p.path(name))
 		ignore, ignoreErr := f.look(beside(p.path(name), ".gitignore"))
+		upToDate := bytes.Equal(there.content, p.Contents[name]) && there.mode == 0o600
 		switch err := errors.Join(err, ignoreErr); {
 		case err != nil:
 			return nil, err
@@ -81,7 +82,7 @@ func (p Private) outdated(f *folder) (names []string, err error) {
 			return nil, errors.New(ignore.obstacle)
 		case there.isFile() && !bytes.HasPrefix(there.content, []byte(generatedMark)):
 			return nil, errors.New(p.path(name) + ": is in the way, and croft does not own it; move it away")
-		case !bytes.Equal(there.content, p.Contents[name]) || there.mode != 0o600 || string(ignore.content) != ignoreAll:
+		case !upToDate || string(ignore.content) != ignoreAll:
 			names = append(names, name)
 		}
 	}

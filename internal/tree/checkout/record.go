@@ -55,7 +55,8 @@ func readRecord(f *folder) (record, []byte, error) {
 	case errors.Is(err, errNewerRecord):
 		return record{}, nil, fmt.Errorf("%s: %w; upgrade croft", RecordName, err)
 	case err != nil:
-		return record{}, nil, fmt.Errorf("%s: %w; restore it from git (after a merge conflict, keep the lines of both sides), "+
+		return record{}, nil, fmt.Errorf("%s: %w; restore it from git "+
+			"(after a merge conflict, keep the lines of both sides), "+
 			"or delete it and render with --force", RecordName, err)
 	}
 	return r, []byte(text), nil
@@ -76,7 +77,8 @@ func decodeRecord(text []byte) (record, error) {
 	err = root.Decode(&document)
 	switch {
 	case document.Version > recordVersion:
-		return record{}, fmt.Errorf("%w, in format %d where this one reads %d", errNewerRecord, document.Version, recordVersion)
+		return record{}, fmt.Errorf("%w, in format %d where this one reads %d",
+			errNewerRecord, document.Version, recordVersion)
 	case err != nil:
 		return record{}, err
 	case document.Version != recordVersion:
@@ -103,7 +105,8 @@ func decodeRecord(text []byte) (record, error) {
 // library, whose layout may change between versions and make every checkout stale. YAML reads Go's quoting.
 func (r record) encode() []byte {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "%s. It lists the files that croft owns and where data lives. Commit it; do not edit it.\n", generatedMark)
+	fmt.Fprintf(&out, "%s. It lists the files that croft owns and where data lives. Commit it; do not edit it.\n",
+		generatedMark)
 	fmt.Fprintf(&out, "version: %d\nfiles:\n", recordVersion)
 	for _, path := range slices.Sorted(maps.Keys(r.files)) {
 		e := r.files[path]

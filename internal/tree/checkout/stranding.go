@@ -31,8 +31,10 @@ type Stranding struct {
 // String names the component, what stays where, and the way out.
 func (s Stranding) String() string {
 	if s.Left.Keys != "" {
-		return fmt.Sprintf("%[1]s: %[2]s, but its files stay where they are, encrypted as they were. Follow docs/remotes.md in croft's manual, "+
-			"whether to carry them over or to start empty, and then render with --leave-data %[1]s", s.Component, s.Cause)
+		return fmt.Sprintf("%[1]s: %[2]s, but its files stay where they are, encrypted as they were. "+
+			"Follow docs/remotes.md in croft's manual, "+
+			"whether to carry them over or to start empty, and then render with --leave-data %[1]s",
+			s.Component, s.Cause)
 	}
 	var left []string
 	if names := s.Left.volumeNames(); len(names) > 0 {
@@ -114,9 +116,12 @@ func volumeRenames(old, d DataLocation) []Stranding {
 		}
 		mount := old.Volumes[former]
 		for _, name := range d.volumeNames() {
-			if _, existed := old.Volumes[name]; !existed && (d.Volumes[name] == mount || withoutKind(name) == withoutKind(former)) {
+			_, existed := old.Volumes[name]
+			replacesFormer := d.Volumes[name] == mount || withoutKind(name) == withoutKind(former)
+			if !existed && replacesFormer {
 				left := DataLocation{Component: d.Component, Node: old.Node, Volumes: map[string]string{former: mount}}
-				all = append(all, Stranding{d.Component, fmt.Sprintf("mounts a new volume %s at %s", name, d.Volumes[name]), left})
+				cause := fmt.Sprintf("mounts a new volume %s at %s", name, d.Volumes[name])
+				all = append(all, Stranding{d.Component, cause, left})
 			}
 		}
 	}

@@ -38,7 +38,8 @@ func TestStrandings(t *testing.T) {
 		"move after removal":     {[][]DataLocation{{wiki}, {}, {}, {app("wiki", "edge", "data=/d")}}, []string{moved}},
 		"move and rename volume": {[][]DataLocation{{wiki}, {app("wiki", "edge", "files=/d")}}, []string{moved}},
 		"move while the volume is off": {
-			[][]DataLocation{{wiki}, {app("wiki", "core")}, {app("wiki", "edge")}, {app("wiki", "edge", "data=/d")}}, []string{moved},
+			[][]DataLocation{{wiki}, {app("wiki", "core")}, {app("wiki", "edge")}, {app("wiki", "edge", "data=/d")}},
+			[]string{moved},
 		},
 		"move with a removed volume": {
 			[][]DataLocation{{app("wiki", "core", "data=/d", "old=/o")}, {wiki}, {app("wiki", "edge", "data=/d")}},
@@ -46,7 +47,8 @@ func TestStrandings(t *testing.T) {
 		},
 		"rename": {
 			[][]DataLocation{{withDatabase(wiki)}, {app("docs", "core", "data=/d")}},
-			[]string{"docs: looks like wiki under a new name, but its data stays in volume data on node core and database wiki in PostgreSQL"},
+			[]string{"docs: looks like wiki under a new name, " +
+				"but its data stays in volume data on node core and database wiki in PostgreSQL"},
 		},
 		"rename with a database": {
 			[][]DataLocation{{withDatabase(app("wiki", "core"))}, {app("docs", "core")}},
@@ -56,11 +58,17 @@ func TestStrandings(t *testing.T) {
 			[][]DataLocation{{wiki}, {app("wiki", "core", "files=/d")}},
 			[]string{"wiki: mounts a new volume files at /d, but its data stays in volume data on node core"},
 		},
-		"remove and add again":      {[][]DataLocation{{withDatabase(wiki)}, {}, {withDatabase(wiki)}}, nil},
-		"move with only a database": {[][]DataLocation{{withDatabase(app("wiki", "core"))}, {withDatabase(app("wiki", "edge"))}}, nil},
-		"rename without data":       {[][]DataLocation{{app("wiki", "core")}, {app("docs", "core")}}, nil},
-		"replace by another app":    {[][]DataLocation{{wiki}, {withSource(app("docs", "core", "data=/d"), "example.org/docs")}}, nil},
-		"replace a built-in":        {[][]DataLocation{{withSource(wiki, "")}, {withSource(app("docs", "core"), "")}}, nil},
+		"remove and add again": {[][]DataLocation{{withDatabase(wiki)}, {}, {withDatabase(wiki)}}, nil},
+		"move with only a database": {
+			[][]DataLocation{{withDatabase(app("wiki", "core"))}, {withDatabase(app("wiki", "edge"))}}, nil,
+		},
+		"rename without data": {[][]DataLocation{{app("wiki", "core")}, {app("docs", "core")}}, nil},
+		"replace by another app": {
+			[][]DataLocation{{wiki}, {withSource(app("docs", "core", "data=/d"), "example.org/docs")}}, nil,
+		},
+		"replace a built-in": {
+			[][]DataLocation{{withSource(wiki, "")}, {withSource(app("docs", "core"), "")}}, nil,
+		},
 		"remove one of two alike":   {[][]DataLocation{{wiki, app("docs", "core")}, {app("docs", "core")}}, nil},
 		"add a second alike":        {[][]DataLocation{{wiki}, {wiki, app("docs", "core")}}, nil},
 		"add one alike later":       {[][]DataLocation{{wiki}, {}, {app("docs", "core")}}, nil},
@@ -94,10 +102,12 @@ func TestLeaveData(t *testing.T) {
 	c := compared(t, dir, nil, docs, blog("edge"))
 	wantRefusal(t, c, Options{}, "--leave-data docs", "--leave-data blog")
 	wantRefusal(t, c, Options{LeaveData: []string{"docs"}}, "--leave-data blog")
-	wantRefusal(t, c, Options{LeaveData: []string{"docs", "blog", "wikki"}}, `strands no data of "wikki" (did you mean "wiki"?)`)
+	wantRefusal(t, c, Options{LeaveData: []string{"docs", "blog", "wikki"}},
+		`strands no data of "wikki" (did you mean "wiki"?)`)
 	render(t, dir, Options{LeaveData: []string{"wiki", "blog"}}, nil, docs, blog("edge"))
 
 	wantRefusal(t, compared(t, dir, nil, docs, blog("edge")), Options{LeaveData: []string{"blog"}}, "strands no data")
 	wantRefusal(t, compared(t, dir, nil, docs, blog("core")), Options{}, "blog: moves to node core")
-	wantRefusal(t, compared(t, dir, nil, docs, blog("edge"), app("wiki", "edge", "data=/d")), Options{}, "wiki: moves to node edge")
+	back := compared(t, dir, nil, docs, blog("edge"), app("wiki", "edge", "data=/d"))
+	wantRefusal(t, back, Options{}, "wiki: moves to node edge")
 }

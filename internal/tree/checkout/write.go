@@ -76,8 +76,9 @@ func (c *Comparison) fileRefusals(force bool) []string {
 			reasons = append(reasons, change.Path+": looks generated, but "+RecordName+
 				" is missing; restore that from git, or overwrite the file with --force")
 		case change.Edited && !force:
-			reasons = append(reasons, change.Path+": was edited by hand; say it in croft.yaml (patches can change any object) "+
-				"if it should stay, and discard the edit with --force")
+			reasons = append(reasons, change.Path+": was edited by hand; "+
+				"say it in croft.yaml (patches can change any object) if it should stay, "+
+				"and discard the edit with --force")
 		}
 	}
 	// One link can be in the way of many files.
@@ -94,7 +95,9 @@ func (c *Comparison) dataRefusals(leave []string) []string {
 	}
 	for _, name := range leave {
 		if !slices.Contains(names, name) {
-			reasons = append(reasons, fmt.Sprintf("--leave-data: this render strands no data of %q%s; render without it", name, suggest.Hint(name, names)))
+			reasons = append(reasons, fmt.Sprintf(
+				"--leave-data: this render strands no data of %q%s; render without it",
+				name, suggest.Hint(name, names)))
 		}
 	}
 	return reasons

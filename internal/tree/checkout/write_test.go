@@ -18,13 +18,18 @@ import (
 var force = Options{Force: true}
 
 func TestCompareListsChangesAndWritesNothing(t *testing.T) {
-	dir := rendered(t, []File{plain("flux/same", "1"), plain("flux/changed", "1"), plain("flux/edited", "1"), sealed("flux/removed", "1")})
+	dir := rendered(t, []File{
+		plain("flux/same", "1"), plain("flux/changed", "1"), plain("flux/edited", "1"), sealed("flux/removed", "1"),
+	})
 	put(t, dir, "flux/edited", "mine\n")
 	put(t, dir, "flux/foreign", "mine\n")
 	before := snapshot(t, dir)
 	keyless := File{Path: "flux/added", Content: []byte("outline\n"), Inputs: "1"}
 
-	c := compared(t, dir, []File{plain("flux/same", "1"), plain("flux/changed", "2"), plain("flux/edited", "1"), plain("flux/foreign", "1"), keyless})
+	c := compared(t, dir, []File{
+		plain("flux/same", "1"), plain("flux/changed", "2"), plain("flux/edited", "1"),
+		plain("flux/foreign", "1"), keyless,
+	})
 
 	one, two := plain("", "1").Content, plain("", "2").Content
 	want := []Change{
@@ -105,7 +110,8 @@ func TestHandEditsNeedForce(t *testing.T) {
 		put(t, dir, name, "mine\n")
 	}
 	files := []File{plain("flux/a", "1"), sealed("flux/secret", "1")}
-	wantRefusal(t, compared(t, dir, files), Options{}, "flux/a: was edited", "flux/gone: was edited", "flux/secret: was edited", "--force")
+	wantRefusal(t, compared(t, dir, files), Options{},
+		"flux/a: was edited", "flux/gone: was edited", "flux/secret: was edited", "--force")
 	render(t, dir, force, files)
 	if slices.Contains(slices.Collect(maps.Values(snapshot(t, dir))), "mine\n") {
 		t.Error("an edit survived --force")
@@ -155,7 +161,8 @@ func TestRemovalKeepsWhatIsTheUsers(t *testing.T) {
 	must(t, os.Mkdir(filepath.Join(dir, "flux/empty"), 0o777))
 	render(t, dir, Options{}, nil)
 	wantSnapshot(t, dir, map[string]string{
-		RecordName: string(record{}.encode()), "flux": aFolder, "flux/b": aFolder, "flux/b/mine": "mine\n", "flux/empty": aFolder,
+		RecordName: string(record{}.encode()),
+		"flux":     aFolder, "flux/b": aFolder, "flux/b/mine": "mine\n", "flux/empty": aFolder,
 	})
 }
 

@@ -28,11 +28,14 @@ func (m manager) extract(text string, patterns []string, groups map[string]strin
 	if len(patterns) == 0 {
 		name := groups["depName"]
 		if m.PackageNameTemplate != "" {
-			name = regexp.MustCompile(`{{{\w+}}}`).ReplaceAllStringFunc(m.PackageNameTemplate, func(field string) string {
+			placeholder := regexp.MustCompile(`{{{\w+}}}`)
+			name = placeholder.ReplaceAllStringFunc(m.PackageNameTemplate, func(field string) string {
 				return groups[strings.Trim(field, "{}")]
 			})
 		}
-		return []dependency{{m.DatasourceTemplate, groups["registryUrl"], name, groups["currentValue"], groups["currentDigest"]}}
+		return []dependency{{
+			m.DatasourceTemplate, groups["registryUrl"], name, groups["currentValue"], groups["currentDigest"],
+		}}
 	}
 	var found []dependency
 	pattern := regexp.MustCompile(patterns[0])

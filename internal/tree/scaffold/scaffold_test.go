@@ -14,8 +14,14 @@ import (
 func TestGitIgnoresOnlyWhatMustNotBeCommitted(t *testing.T) {
 	dir := newRepository(t)
 	check(t, os.WriteFile(filepath.Join(dir, ".gitignore"), content(t, ".gitignore"), 0o644))
-	private := []string{"keys.txt", "hosts/cluster.agekey", "id_ed25519", "secrets.dec.yaml", ".decrypted~secrets.sops.yaml", ".croft-render/flux/a.yaml"}
-	public := []string{"croft.yaml", "croft.lock", ".sops.yaml", "secrets.sops.yaml", "infra/dex/secrets.sops.yaml", "nodes/core/app/keys.txt"}
+	private := []string{
+		"keys.txt", "hosts/cluster.agekey", "id_ed25519", "secrets.dec.yaml",
+		".decrypted~secrets.sops.yaml", ".croft-render/flux/a.yaml",
+	}
+	public := []string{
+		"croft.yaml", "croft.lock", ".sops.yaml", "secrets.sops.yaml",
+		"infra/dex/secrets.sops.yaml", "nodes/core/app/keys.txt",
+	}
 	equal(t, private, strings.Fields(git(t, dir, append(append([]string{"check-ignore"}, private...), public...)...)))
 }
 
@@ -50,7 +56,8 @@ func TestWorkflowFetchesCroft(t *testing.T) {
 		equal(t, first, git(t, dir, "rev-parse", "HEAD"))
 	}
 	for repository, ref := range map[string]string{origin: "", "": "v1"} {
-		if _, output, err := fetch(repository, ref); err == nil || !strings.HasPrefix(output, "::error::Set the variables") {
+		_, output, err := fetch(repository, ref)
+		if err == nil || !strings.HasPrefix(output, "::error::Set the variables") {
 			t.Errorf("with repository %q and ref %q: got %v: %s", repository, ref, err, output)
 		}
 	}

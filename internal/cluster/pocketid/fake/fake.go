@@ -36,28 +36,42 @@ type handler func(*http.Request) (int, any)
 func New(url, key string) *Server {
 	s := &Server{key: key, RequireEmail: true, tokens: map[string]token{}, mux: http.NewServeMux()}
 	for pattern, h := range map[string]handler{
-		"GET /healthz":                            func(*http.Request) (int, any) { return http.StatusNoContent, nil },
-		"GET /.well-known/openid-configuration":   func(*http.Request) (int, any) { return http.StatusOK, discovery(url) },
+		"GET /healthz": func(*http.Request) (int, any) { return http.StatusNoContent, nil },
+		"GET /.well-known/openid-configuration": func(*http.Request) (int, any) {
+			return http.StatusOK, discovery(url)
+		},
 		"GET /api/signup/setup":                   s.checkSetup,
 		"POST /api/one-time-access-token/{token}": s.redeem,
 
 		"GET /api/user-groups":  s.admin(func(r *http.Request) (int, any) { return page(r, s.Groups) }),
 		"POST /api/user-groups": s.admin(s.createGroup),
 
-		"GET /api/users":                             s.admin(func(r *http.Request) (int, any) { return page(r, s.Users) }),
-		"POST /api/users":                            s.admin(s.createUser),
-		"GET /api/users/{id}":                        s.onUser(func(_ *http.Request, u *User) (int, any) { return http.StatusOK, u }),
-		"PUT /api/users/{id}":                        s.onUser(s.updateUser),
-		"PUT /api/users/{id}/user-groups":            s.onUser(func(r *http.Request, u *User) (int, any) { return s.setGroups(r, &u.Groups, u) }),
+		"GET /api/users": s.admin(func(r *http.Request) (int, any) {
+			return page(r, s.Users)
+		}),
+		"POST /api/users": s.admin(s.createUser),
+		"GET /api/users/{id}": s.onUser(func(_ *http.Request, u *User) (int, any) {
+			return http.StatusOK, u
+		}),
+		"PUT /api/users/{id}": s.onUser(s.updateUser),
+		"PUT /api/users/{id}/user-groups": s.onUser(func(r *http.Request, u *User) (int, any) {
+			return s.setGroups(r, &u.Groups, u)
+		}),
 		"POST /api/users/{id}/one-time-access-token": s.onUser(s.createToken),
 
-		"GET /api/oidc/clients":                          s.admin(s.listClients),
-		"POST /api/oidc/clients":                         s.admin(s.createClient),
-		"GET /api/oidc/clients/{id}":                     s.onClient(func(_ *http.Request, c *Client) (int, any) { return http.StatusOK, c }),
-		"PUT /api/oidc/clients/{id}":                     s.onClient(updateClient),
-		"DELETE /api/oidc/clients/{id}":                  s.onClient(s.deleteClient),
-		"PUT /api/oidc/clients/{id}/allowed-user-groups": s.onClient(func(r *http.Request, c *Client) (int, any) { return s.setGroups(r, &c.Groups, c) }),
-		"GET /api/oidc/clients/{id}/secrets":             s.onClient(func(_ *http.Request, c *Client) (int, any) { return http.StatusOK, c.Secrets }),
+		"GET /api/oidc/clients":  s.admin(s.listClients),
+		"POST /api/oidc/clients": s.admin(s.createClient),
+		"GET /api/oidc/clients/{id}": s.onClient(func(_ *http.Request, c *Client) (int, any) {
+			return http.StatusOK, c
+		}),
+		"PUT /api/oidc/clients/{id}":    s.onClient(updateClient),
+		"DELETE /api/oidc/clients/{id}": s.onClient(s.deleteClient),
+		"PUT /api/oidc/clients/{id}/allowed-user-groups": s.onClient(func(r *http.Request, c *Client) (int, any) {
+			return s.setGroups(r, &c.Groups, c)
+		}),
+		"GET /api/oidc/clients/{id}/secrets": s.onClient(func(_ *http.Request, c *Client) (int, any) {
+			return http.StatusOK, c.Secrets
+		}),
 		"POST /api/oidc/clients/{id}/secrets":            s.onClient(createSecret),
 		"DELETE /api/oidc/clients/{id}/secrets/{secret}": s.onClient(deleteSecret),
 	} {
@@ -108,7 +122,8 @@ func (s *Server) admin(h handler) handler {
 			return refuse(http.StatusUnauthorized, "not_signed_in", "You are not signed in")
 		}
 		if !slices.ContainsFunc(s.Users, func(u *User) bool { return u.ID == staticUser }) {
-			s.Users = append(s.Users, &User{ID: staticUser, Profile: Profile{Username: "static-api-user-" + rand.Text()[:6], IsAdmin: true}})
+			profile := Profile{Username: "static-api-user-" + rand.Text()[:6], IsAdmin: true}
+			s.Users = append(s.Users, &User{ID: staticUser, Profile: profile})
 		}
 		return h(r)
 	}
@@ -144,7 +159,9 @@ func page[T any](r *http.Request, all []T) (int, any) {
 	pages := max(1, (len(all)+limit-1)/limit)
 	number = min(max(number, 1), pages)
 	return http.StatusOK, map[string]any{
-		"data":       all[(number-1)*limit : min(number*limit, len(all))],
-		"pagination": map[string]int{"totalPages": pages, "totalItems": len(all), "currentPage": number, "itemsPerPage": limit},
+		"data": all[(number-1)*limit : min(number*limit, len(all))],
+		"pagination": map[string]int{
+			"totalPages": pages, "totalItems": len(all), "currentPage": number, "itemsPerPage": limit,
+		},
 	}
 }
