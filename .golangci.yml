@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [full]
+  build-tags: [full, release]
 
 linters:
   default: standard
@@ -15,6 +15,7 @@ linters:
     - exhaustive
     - gocritic
     - intrange
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -29,9 +30,16 @@ linters:
     - wastedassign
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Neither a struct tag nor a URL can be broken across lines.
+      - linters: [lll]
+        source: '`\w+:".*"`|\bhttps?://'
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
