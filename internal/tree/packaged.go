@@ -1,7 +1,6 @@
 package tree
 
 import (
-
 	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/kube"

@@ -42,7 +42,7 @@ func (podmanLogins) Resolve(target authn.Resource) (authn.Authenticator, error) 
 func readLogin(path string, target authn.Resource) (authn.Authenticator, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return authn.Anonymous, nil //nolint:nilerr // most people have none of these files
+		return authn.Anonymous, nil // most people have none of these files
 	}
 	defer file.Close()
 	logins, err := config.LoadFromReader(file)
