@@ -96,7 +96,7 @@ func (m *machine) linkPrograms() {
 	m.tb.Helper()
 	must(m.tb, os.Mkdir(m.bin(), 0o755))
 	must(m.tb, os.Symlink(supplies.Workspace.Binary("croft-echo"), filepath.Join(m.bin(), "croft-echo")))
-	m.link("cat", "env", "getent", "id", "locale", "rm", "sh")
+	m.link("cat", "chown", "env", "getent", "id", "locale", "rm", "sh")
 }
 
 func (m *machine) link(programs ...string) {

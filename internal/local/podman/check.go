@@ -18,10 +18,11 @@ func Check(account User) error {
 		return errors.New("croft runs images only on Linux; " +
 			"give the app a local key, or run croft in a Linux virtual machine")
 	}
-	problems := []error{checkNamespaces(), checkTun()}
+	proc := os.DirFS("/proc")
+	problems := []error{checkNamespaces(proc), checkTun()}
 	if os.Geteuid() != 0 {
 		_, idsErr := FindIDs(account)
-		problems = append(problems, checkMappers(), idsErr, checkAppArmor())
+		problems = append(problems, checkMappers(), idsErr, checkAppArmor(proc))
 	}
 	var reasons []string
 	for _, problem := range problems {
@@ -36,17 +37,17 @@ func Check(account User) error {
 }
 
 // kernelSetting returns the content of a file under /proc, or "" if this kernel does not have it.
-func kernelSetting(path string) string {
-	content, _ := os.ReadFile("/proc/" + path)
+func kernelSetting(proc fs.FS, path string) string {
+	content, _ := fs.ReadFile(proc, path)
 	return strings.TrimSpace(string(content))
 }
 
-func checkNamespaces() error {
+func checkNamespaces(proc fs.FS) error {
 	const remedy = "user namespaces are turned off; turn them on with: sudo sysctl -w "
 	switch {
-	case kernelSetting("sys/user/max_user_namespaces") == "0":
+	case kernelSetting(proc, "sys/user/max_user_namespaces") == "0":
 		return errors.New(remedy + "user.max_user_namespaces=15000")
-	case kernelSetting("sys/kernel/unprivileged_userns_clone") == "0" && os.Geteuid() != 0:
+	case kernelSetting(proc, "sys/kernel/unprivileged_userns_clone") == "0" && os.Geteuid() != 0:
 		return errors.New(remedy + "kernel.unprivileged_userns_clone=1")
 	}
 	return nil
@@ -75,10 +76,10 @@ func checkMappers() error {
 }
 
 // checkAppArmor is for Ubuntu, where only a program with a profile may use the user namespaces that it makes.
-func checkAppArmor() error {
-	restricted := kernelSetting("sys/kernel/apparmor_restrict_unprivileged_userns") == "1"
+func checkAppArmor(proc fs.FS) error {
+	restricted := kernelSetting(proc, "sys/kernel/apparmor_restrict_unprivileged_userns") == "1"
 	// With such a profile, the label is "NAME (unconfined)".
-	hasProfile := strings.HasSuffix(kernelSetting("self/attr/current"), ")")
+	hasProfile := strings.HasSuffix(kernelSetting(proc, "self/attr/current"), ")")
 	if !restricted || hasProfile {
 		return nil
 	}

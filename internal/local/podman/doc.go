@@ -2,7 +2,7 @@
 //
 // A container outlives the Podman command that started it, however that command is killed. So every Podman command
 // runs inside one engine: a second croft process, in user, mount and PID namespaces of its own. The engine ends when
-// the daemon's end of a pipe closes, and the kernel then kills everything in its PID namespace.
+// the daemon's end of a socket closes, and the kernel then kills everything in its PID namespace.
 //
 //   - [Check] says what the machine lacks, and how to supply it.
 //   - [IDs] are the user and group ids that croft may lend, and a [Block] is one app's share of them.

@@ -34,13 +34,13 @@ type Engine struct {
 
 	mu       sync.Mutex
 	settings Settings
-	// lifeline is the pipe whose closing ends the engine, and ended is closed once it has.
+	// lifeline is the socket whose closing ends the engine, and ended is closed once it has.
 	lifeline *os.File
 	ended    chan struct{}
 }
 
 // The shell stays, as process 1 of the PID namespace, to collect the processes that Podman leaves without a parent.
-const waitThenParent = `read -r _ <&3 && "$@"; exit`
+const waitThenParent = waitForIDs + `"$@"; exit`
 
 // The descriptors that the engine inherits.
 const (

@@ -10,8 +10,12 @@ import (
 	"strings"
 )
 
-// A user namespace gets its ids only once it has a process, so a shell waits there for a line on descriptor 3.
-const waitThenBecome = `read -r _ <&3 && exec "$@" 3<&-`
+// A user namespace gets its ids only once it has a process, so a shell waits there for a line on descriptor 3. It
+// first says that it is waiting: a shell whose ids change while it starts takes that for setuid, and drops them.
+const (
+	waitForIDs     = `echo >&3 && read -r _ <&3 && `
+	waitThenBecome = waitForIDs + `exec "$@" 3<&-`
+)
 
 // StartAsApp starts a command that may read and change the files of the app that has the block, and that sees their
 // owners as the app does. What it records or restores is therefore the same whichever block the app has.
@@ -45,10 +49,10 @@ func (ids IDs) start(cmd *exec.Cmd) error {
 	return gate.Close()
 }
 
-// startShell has a script run cmd, with all capabilities in a new user namespace. The script first reads a line from
-// descriptor 3, and the other end of that pipe is returned. The command's own extra files follow it.
+// startShell has a script run cmd, with all capabilities in a new user namespace. The script begins with waitForIDs,
+// and the other end of its descriptor 3 is returned. The command's own extra files follow it.
 func (ids IDs) startShell(cmd *exec.Cmd, script string) (*os.File, error) {
-	waiting, gate, err := os.Pipe()
+	waiting, gate, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +63,11 @@ func (ids IDs) startShell(cmd *exec.Cmd, script string) (*os.File, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("make a user namespace: %w", err), gate.Close())
 	}
-	if err = writeMap(cmd.Process.Pid, "uid", ids.users); err == nil {
+	_ = waiting.Close() // so that the read ends if the shell does
+	if _, err = gate.Read(make([]byte, 1)); err == nil {
+		err = writeMap(cmd.Process.Pid, "uid", ids.users)
+	}
+	if err == nil {
 		err = writeMap(cmd.Process.Pid, "gid", ids.groups)
 	}
 	if err == nil {

@@ -5,12 +5,15 @@ package podman
 import (
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 )
 
 // Check refuses these systems, so nothing here is reached.
 
 func inUserNamespace(*exec.Cmd) {}
+
+func socketPair() (a, b *os.File, err error) { return nil, nil, errors.ErrUnsupported }
 
 func inOwnProcessesAndMounts(*exec.Cmd) {}
 
