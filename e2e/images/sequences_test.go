@@ -42,7 +42,7 @@ func TestFullAVolumeFollowsItsAppFromUserToUser(t *testing.T) {
 			p.Edit("user: 70000", asProcess)
 			p.upAll()
 			private := filepath.Join(p.volume("notes", "data"), "caf\xe9", "private")
-			must(t, differs("kept\n", p.echo("notes").do("read", private, "")))
+			must(t, differs("kept\n", p.Croft("exec", "notes", "cat", private)))
 			p.Edit(asProcess, "user: 1000")
 			p.upAll()
 			must(t, differs("1000 1000 1000\n", owners()))
@@ -62,7 +62,12 @@ func TestFullContainersWithOddHabitsRunAndOutliveTheEngine(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, rootsMachine(t), "bare")
 	p.addApps(`  named: {image: REGISTRY/echo:1.0, port: 8080, command: [croft-echo, -listen, "named:8080"]}
-  caller: {image: REGISTRY/echo:1.0, port: 80, args: [-listen, ((listen))], env: {NAMED: ((apps.named.port))}}
+  caller:
+    image: REGISTRY/echo:1.0
+    port: 80
+    args: [-listen, ((listen))]
+    calls: [named]
+    env: {NAMED: ((apps.named.port))}
 `)
 	p.upAll()
 	v := p.signIn("named")
