@@ -46,7 +46,7 @@ func (v *validator) source(at Path, app App) {
 		v.fail(at.with("image"), "is missing; an app needs image, chart, manifests or local")
 	}
 	if app.Local != nil && !keptOut && !v.atMostOne(at.with("local"), "go", "command") {
-		v.fail(at.with("local"), "needs go or command")
+		v.fail(at.with("local"), "needs go or command; leave it out, and croft up can run the image")
 	}
 	if app.Chart == nil && app.Manifests == "" {
 		if v.written(at.with("service")) && !v.doubtful(at.with("chart")) && !v.doubtful(at.with("manifests")) {
