@@ -83,6 +83,11 @@ func TestFullEachFailedPullSaysWhyAndTheRestRuns(t *testing.T) {
 	if strings.Contains(output+p.Croft("logs", "-n", "-1")+strings.Join(lines, "\n"), password) {
 		t.Error("the registry's password is in the output, a log or an argument list")
 	}
+
+	before := p.PIDs()
+	p.Edit("both:1.0", "both:1.O")
+	p.Refused("up --detach", "good runs as before", "has no tag")
+	must(t, differs(before, p.PIDs()))
 }
 
 func TestFullImagesObeyTheLockAndAreKeptUntilPruned(t *testing.T) {

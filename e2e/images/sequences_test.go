@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/croft/croft/e2e/procfs"
 	"github.com/croft/croft/e2e/testbed"
 )
@@ -69,7 +71,21 @@ func TestFullContainersWithOddHabitsRunAndOutliveTheEngine(t *testing.T) {
     calls: [named]
     env: {NAMED: ((apps.named.port))}
 `)
-	p.upAll()
+	p.registry.push(t, "sparse:1.0", newImage(t, echoLayer, v1.Config{
+		Entrypoint: []string{"sh", "-c", "touch here && exec croft-echo -listen :8080"},
+		User:       "ghost",
+		WorkingDir: "/in/no/layer",
+		Volumes:    map[string]struct{}{"/var/lib/sparse": {}, "/data/inner": {}},
+	}))
+	p.addApps(`  ghost: {image: REGISTRY/sparse:1.0}
+  sparse: {image: REGISTRY/sparse:1.0, user: 7, port: 8080, volumes: {data: {path: /data}}}
+`)
+	output := p.upOutput()
+	contains(t, output, "sparse: its image keeps data in /var/lib/sparse,")
+	must(t, differs(1, strings.Count(output, "its image keeps data")))
+	p.expectState("sparse", "ready")
+	p.expectState("ghost", "unavailable", "give the app a user")
+
 	v := p.signIn("named")
 	// curl tries ::1 first for a name under .localhost, and goes on to 127.0.0.1 only if that is refused.
 	caller, port := p.echo("caller"), p.Report("caller").Env["NAMED"]

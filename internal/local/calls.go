@@ -152,6 +152,9 @@ func (e *expander) connect(c *podman.Container) {
 		case needsDeclared(call):
 			e.fail(fmt.Errorf("it is given the host of %s and not its port, and here port %d leads to %s; "+
 				"give it ((apps.%[1]s.port)) too", callee.Name, number, owners[number]))
+		case !referenced:
+			e.warn("here port %d leads to %s, so it reaches %s only at %s",
+				number, owners[number], callee.Name, address(e.callingPort(call)))
 		}
 	}
 }

@@ -158,6 +158,7 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 			if err != nil {
 				return desired, fmt.Errorf("%s: %w", e.name(), err)
 			}
+			desired.warnings = append(desired.warnings, e.warnings...)
 			desired.Processes = append(desired.Processes, process)
 			running[unit.Name] = append(running[unit.Name], e.listing())
 		}
@@ -173,7 +174,7 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 		case d.App && d.Local == nil:
 			row.State, row.Reason = health.ClusterOnly, d.WhyNotLocal
 		case d.App && !p.Has(d.Name):
-			row.State, row.Reason = health.Stopped, "croft up was given other apps"
+			row.State, row.Reason = health.Stopped, "croft up was given other apps; name this one too, or none"
 		default:
 			continue
 		}

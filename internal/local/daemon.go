@@ -44,6 +44,9 @@ type desiredState struct {
 	Sink      *logs.Sink
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
+
+	// warnings are for the user, and are not sent to the daemon.
+	warnings []string
 }
 
 type daemon struct {

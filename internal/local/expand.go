@@ -20,6 +20,7 @@ type expander struct {
 	workload *plan.Workload
 	// addresses records how the texts so far have given the address of each port that they name.
 	addresses map[plan.Call]addressUse
+	warnings  []string
 	err       error
 }
 
@@ -40,6 +41,10 @@ func (e *expander) fail(err error) {
 	if e.err == nil {
 		e.err = err
 	}
+}
+
+func (e *expander) warn(format string, args ...any) {
+	e.warnings = append(e.warnings, e.name()+": "+fmt.Sprintf(format, args...))
 }
 
 func (e *expander) text(t plan.Text) string { return e.quoted(t, 0) }

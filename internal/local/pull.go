@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/images"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -26,7 +27,7 @@ var podmanProgram = plan.Program{Pin: "podman"}
 type wantedImage struct {
 	// locked is its name with the digest that croft.lock has for it.
 	locked string
-	// download is set between fetching the image and unpacking it.
+	// download is set if the store lacked the image, so that it had to be fetched.
 	download *images.Download
 	// Image is set once it is in the store, and err if it cannot run here.
 	images.Image
@@ -151,4 +152,21 @@ func (m *machine) unpackImages(ctx context.Context, display *programs.Display) e
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// checkUpgrades fails if an app that works would be stopped only because its new image could not be pulled.
+func (m *machine) checkUpgrades(running health.Components) error {
+	var failures []error
+	for _, unit := range m.wanted.Units {
+		for _, w := range unit.Workloads {
+			name, image := unit.WorkloadName(w.Name), m.images[w.Program.Image]
+			works := func(c health.Component) bool { return c.Name == name && c.State == health.Ready }
+			pullFailed := isContainer(&w) && image.download != nil && image.err != nil
+			if pullFailed && slices.ContainsFunc(running, works) {
+				failure := fmt.Errorf("nothing was changed, and %s runs as before: %w", name, image.err)
+				failures = append(failures, failure)
+			}
+		}
+	}
+	return errors.Join(failures...)
 }

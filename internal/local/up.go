@@ -30,6 +30,8 @@ type Options struct {
 type Run struct {
 	Status  Status
 	Changes supervisor.Changes
+	// Warnings says what may not work as the user expects.
+	Warnings []string
 	// Fresh is false if the platform was running already.
 	Fresh bool
 	// NewSecrets names those that this up has made, and NewCA says that it has made the local authority. Both are
@@ -74,6 +76,9 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 	}
 	err = m.unpackImages(ctx, pulls)
 	pulls.Close()
+	if err == nil {
+		err = m.checkUpgrades(before.Components)
+	}
 	if err == nil {
 		err = m.apply(ctx, &run)
 	}
@@ -206,6 +211,7 @@ func (m *machine) apply(ctx context.Context, run *Run) error {
 	if err != nil {
 		return err
 	}
+	run.Warnings = desired.warnings
 	if run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", desired); err != nil {
 		return err
 	}

@@ -61,6 +61,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 	if err != nil {
 		return err
 	}
+	p.warnAll(run.Warnings)
 	if err := welcome(state, s, run, events.Started); err != nil {
 		return err
 	}

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,7 +64,11 @@ func (s Store) download(ctx context.Context, name string, progress Progress) (Do
 		return Download{}, err
 	}
 	d := Download{name: name, folder: filepath.Join(s.downloads(), source.digest.Hex)}
-	d.image = Image{Digest: source.digest.String(), StopSignal: source.config.Config.StopSignal}
+	d.image = Image{
+		Digest:     source.digest.String(),
+		StopSignal: source.config.Config.StopSignal,
+		Volumes:    slices.Sorted(maps.Keys(source.config.Config.Volumes)),
+	}
 	for _, layer := range source.manifest.Layers {
 		d.image.Size += layer.Size
 	}

@@ -153,7 +153,7 @@ func (s *source) explain(err error) error {
 		return fmt.Errorf("%s has no image with that digest; if it is from %s, renew it with: croft pin --update",
 			registry, imagelock.FileName)
 	}
-	return fmt.Errorf("%s/%s has no tag %q; check it against the tags that the image's makers list",
+	return fmt.Errorf("%s/%s has no tag %q, or does not exist; check the tag and the name",
 		registry, repository, s.reference.Identifier())
 }
 

@@ -37,6 +37,8 @@ type Image struct {
 	Size int64 `json:"size"`
 	// StopSignal is the name or number of the signal with which it asks to be stopped, if it does.
 	StopSignal string `json:"stopSignal,omitempty"`
+	// Volumes lists the folders in which it says that it keeps data.
+	Volumes []string `json:"volumes,omitempty"`
 }
 
 // An index lists the store's images by name. It holds nothing that another download would not bring back.

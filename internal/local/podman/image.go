@@ -11,6 +11,10 @@ type Image struct {
 	ID string `json:"id"`
 	// User is whom its program starts as.
 	User User `json:"user"`
+	// UnknownUser is set instead if the image names a user or a group that it has no account for.
+	UnknownUser string `json:"unknownUser,omitempty"`
+	// MissingWorkDir is its working directory, if none of its layers has that folder.
+	MissingWorkDir string `json:"missingWorkDir,omitempty"`
 	// Owners lists the ids that own its files, and Accounts those in its /etc/passwd and /etc/group.
 	Owners   []int `json:"owners"`
 	Accounts []int `json:"accounts,omitempty"`

@@ -2,6 +2,8 @@ package podman
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -19,9 +21,13 @@ func (s *server) load(folder string) (Image, error) {
 	if err != nil {
 		return Image{}, err
 	}
-	startsAs, err := s.podman("image", "inspect", "--format", "{{.Config.User}}", id)
+	description, err := s.podman("image", "inspect", "--format", "{{json .Config}}", id)
 	if err != nil {
 		return Image{}, err
+	}
+	var config struct{ User, WorkingDir string }
+	if err := json.Unmarshal([]byte(description), &config); err != nil {
+		return Image{}, fmt.Errorf("read its settings: %w", err)
 	}
 	top, err := s.podman("image", "mount", id)
 	if err != nil {
@@ -32,7 +38,16 @@ func (s *server) load(folder string) (Image, error) {
 	if image.Owners, err = owners(top); err != nil {
 		return Image{}, fmt.Errorf("look through its files: %w", err)
 	}
-	return image, image.readAccounts(top, startsAs)
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return Image{}, err
+	}
+	defer root.Close()
+	image.readAccounts(root, config.User)
+	if workDir := filepath.Join("/", config.WorkingDir); !exists(root, "."+workDir) {
+		image.MissingWorkDir = workDir
+	}
+	return image, nil
 }
 
 func owners(top string) ([]int, error) {
@@ -53,12 +68,7 @@ func owners(top string) ([]int, error) {
 }
 
 // readAccounts fills in Accounts and User. An image with no usable list of accounts has none.
-func (image *Image) readAccounts(top, startsAs string) error {
-	root, err := os.OpenRoot(top)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+func (image *Image) readAccounts(root *os.Root, startsAs string) {
 	passwd, group := readRegular(root, "etc/passwd"), readRegular(root, "etc/group")
 	users, _ := user.ParsePasswd(bytes.NewReader(passwd))
 	groups, _ := user.ParseGroup(bytes.NewReader(group))
@@ -70,11 +80,18 @@ func (image *Image) readAccounts(top, startsAs string) error {
 		ids[g.Gid] = true
 	}
 	image.Accounts = slices.DeleteFunc(slices.Sorted(maps.Keys(ids)), func(id int) bool { return id < 0 })
-	// If the user is unknown, Podman says so at the start, unless croft.yaml names another.
-	if found, err := user.GetExecUser(startsAs, nil, bytes.NewReader(passwd), bytes.NewReader(group)); err == nil {
+	found, err := user.GetExecUser(startsAs, nil, bytes.NewReader(passwd), bytes.NewReader(group))
+	switch {
+	case err == nil:
 		image.User = User{found.Uid, found.Gid}
+	case passwd != nil || !exists(root, "etc/passwd"):
+		image.UnknownUser = startsAs
 	}
-	return nil
+}
+
+func exists(root *os.Root, name string) bool {
+	_, err := root.Lstat(name)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // readRegular returns nothing for a pipe, which would never end, or for a file too large to be a list of accounts.
