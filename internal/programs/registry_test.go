@@ -60,6 +60,9 @@ var buildCache = sync.OnceValues(exec.Command("go", "env", "GOCACHE").Output)
 
 func newRegistry(t *testing.T) *registry {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that install programs")
+	}
 	goCache, err := buildCache()
 	must(t, err)
 	root := t.TempDir()
