@@ -72,7 +72,8 @@ func immich(r rendered) {
 	r.equal("extensions", database.Spec.Extensions, []extension{{"vector"}, {"vchord"}, {"cube"}, {"earthdistance"}})
 
 	r.equal("route", r.route("immich", "internal"), route{Host: "photos.${INTERNAL}.${DOMAIN}", Port: 2283})
-	r.equal("callbacks", r.callbacks("immich"), []string{"/auth/login", "/user-settings", "app.immich:///oauth-callback"})
+	r.equal("callbacks", r.callbacks("immich"),
+		[]string{"/auth/login", "/user-settings", "app.immich:///oauth-callback"})
 	r.equal("callers of the cache", r.callers("immich-cache"), []string{"gatus", "immich"})
 	r.equal("callers of the learning service", r.callers("immich-learning"), []string{"gatus", "immich"})
 
@@ -94,7 +95,8 @@ func immich(r rendered) {
 }
 
 func paperless(r rendered) {
-	r.equal("route", r.route("paperless", "internal"), route{Host: "paperless.${INTERNAL}.${DOMAIN}", Port: 8000, Login: true})
+	r.equal("route", r.route("paperless", "internal"),
+		route{Host: "paperless.${INTERNAL}.${DOMAIN}", Port: 8000, Login: true})
 	open := r.read(appFile("paperless", "ingressroute-paperless-open"))
 	r.contains("the open route", open, "PathPrefix(`/api/`)")
 	r.equal("the open route has a middleware", strings.Contains(open, "middlewares"), false)
@@ -115,7 +117,8 @@ func forgejo(r rendered) {
 
 	pod := r.pod("forgejo")
 	setup := pod.InitContainers[0]
-	r.equal("init command", setup.Command, []string{"/usr/local/bin/docker-entrypoint.sh", "sh", "/etc/croft/files/setup.sh"})
+	r.equal("init command", setup.Command,
+		[]string{"/usr/local/bin/docker-entrypoint.sh", "sh", "/etc/croft/files/setup.sh"})
 	r.equal("init mounts", setup.VolumeMounts, pod.Containers[0].VolumeMounts)
 	for _, container := range []corev1.Container{setup, pod.Containers[0]} {
 		r.hasEnv(container, map[string]string{
@@ -139,18 +142,23 @@ func vaultwarden(r rendered) {
 
 	release := r.read(appFile("vaultwarden", "helmrelease-vaultwarden"))
 	for _, want := range []string{
-		"claimName: vaultwarden-data", "existingSecret: vaultwarden-env", "secretName: vaultwarden-ca", "name: vaultwarden-values",
-		"signupsAllowed: false", "automountServiceAccountToken: false", "kubernetes.io/hostname: core",
+		"claimName: vaultwarden-data", "existingSecret: vaultwarden-env", "secretName: vaultwarden-ca",
+		"name: vaultwarden-values", "signupsAllowed: false", "automountServiceAccountToken: false",
+		"kubernetes.io/hostname: core",
 	} {
 		r.contains("the release", release, want)
 	}
 	r.contains("the claim", r.read(appFile("vaultwarden", "persistentvolumeclaim-vaultwarden-data")), "storage: 5Gi")
-	r.contains("DATABASE_URL", r.secret(appFile("vaultwarden", "secret-vaultwarden-env.sops"))["DATABASE_URL"], ":"+r.values["database/vaultwarden"]+"@")
-	r.equal("the CA", r.secret(appFile("vaultwarden", "secret-vaultwarden-ca.sops")), map[string]string{"ca.crt": r.values[plan.AuthorityCertificate.Name]})
+	secret := func(name string) map[string]string {
+		return r.secret(appFile("vaultwarden", "secret-vaultwarden-"+name+".sops"))
+	}
+	r.contains("DATABASE_URL", secret("env")["DATABASE_URL"], ":"+r.values["database/vaultwarden"]+"@")
+	r.equal("the CA", secret("ca"), map[string]string{"ca.crt": r.values[plan.AuthorityCertificate.Name]})
 
-	var hidden map[string]map[string]map[string]string
-	r.must(yaml.Unmarshal([]byte(r.secret(appFile("vaultwarden", "secret-vaultwarden-values.sops"))["values.yaml"]), &hidden))
-	r.equal("hidden values", hidden, map[string]map[string]map[string]string{"sso": {"clientSecret": {"value": r.values["oidc/vaultwarden"]}}})
+	type values map[string]map[string]map[string]string
+	var hidden values
+	r.must(yaml.Unmarshal([]byte(secret("values")["values.yaml"]), &hidden))
+	r.equal("hidden values", hidden, values{"sso": {"clientSecret": {"value": r.values["oidc/vaultwarden"]}}})
 }
 
 // TestForgejoSetup runs the script against a stand-in that prints Forgejo's tables and records every command.
@@ -168,14 +176,19 @@ esac
 		creates                  bool
 	}{
 		"first start": {provider: "add-oauth", creates: true},
-		"later start": {users: `1    caretaker c@example.invalid true\n`, sources: `2\tsso-old\tOAuth2\ttrue\n7\tsso\tOAuth2\ttrue\n`, provider: "update-oauth --id 7"},
+		"later start": {
+			users:    `1    caretaker c@example.invalid true\n`,
+			sources:  `2\tsso-old\tOAuth2\ttrue\n7\tsso\tOAuth2\ttrue\n`,
+			provider: "update-oauth --id 7",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := rendered{T: t, Repository: repo.Repository{Dir: t.TempDir()}}
 			r.must(os.WriteFile(filepath.Join(r.Dir, "forgejo"), []byte(standIn), 0o755))
 			script := exec.CommandContext(t.Context(), "sh", "forgejo/setup.sh")
 			script.Env = []string{
-				"PATH=" + r.Dir + ":" + os.Getenv("PATH"), "LOG=" + filepath.Join(r.Dir, "log"), "USERS=" + c.users, "SOURCES=" + c.sources,
+				"PATH=" + r.Dir + ":" + os.Getenv("PATH"), "LOG=" + filepath.Join(r.Dir, "log"),
+				"USERS=" + c.users, "SOURCES=" + c.sources,
 				"OIDC_ISSUER=https://auth.example.com", "OIDC_CLIENT_ID=forgejo", "OIDC_CLIENT_SECRET=hush",
 			}
 			output, err := script.CombinedOutput()

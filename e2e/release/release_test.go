@@ -31,9 +31,10 @@ func TestFullReleasedAndInstalledCroftsNeedNoCheckout(t *testing.T) {
 	run(t, scratch, nil, "tar", "-xzf", filepath.Join(clone, "dist", name+".tar.gz"))
 	unpacked := filepath.Join(scratch, name)
 
-	// The last is Go's default, which a machine's own settings may have changed.
 	installed := filepath.Join(scratch, "bin")
-	run(t, clone, []string{"GOBIN=" + installed, "CGO_ENABLED=0", "GOFLAGS=-buildvcs=auto"}, "go", "install", "./cmd/croft")
+	// -buildvcs=auto is Go's default, which a machine's own settings may have changed.
+	settings := []string{"GOBIN=" + installed, "CGO_ENABLED=0", "GOFLAGS=-buildvcs=auto"}
+	run(t, clone, settings, "go", "install", "./cmd/croft")
 	must(t, os.RemoveAll(source))
 
 	for file, want := range map[string]string{
@@ -75,7 +76,8 @@ func narrowConfig(t *testing.T, from, to string) {
 	must(t, err)
 	var settings struct{ Targets, Flags []string }
 	must(t, build.YNode().Decode(&settings))
-	if diff := cmp.Diff([]string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}, settings.Targets); diff != "" {
+	released := []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}
+	if diff := cmp.Diff(released, settings.Targets); diff != "" {
 		t.Errorf("the targets (-want +got):\n%s", diff)
 	}
 	flags := slices.DeleteFunc(settings.Flags, func(flag string) bool { return flag == "-trimpath" })
@@ -90,9 +92,10 @@ func use(t *testing.T, program string) {
 	home := openFolder(t)
 	dir := filepath.Join(home, "platform")
 	must(t, os.Mkdir(dir, 0o755))
+	env := []string{"CROFT_STATE=" + filepath.Join(home, "state"), "SOPS_AGE_KEY_FILE=" + filepath.Join(home, "key")}
 	croft := func(args ...string) string {
 		t.Helper()
-		return run(t, dir, []string{"CROFT_STATE=" + filepath.Join(home, "state"), "SOPS_AGE_KEY_FILE=" + filepath.Join(home, "key")}, program, args...)
+		return run(t, dir, env, program, args...)
 	}
 	if got := croft("version"); !strings.HasPrefix(got, "croft v"+version+" ") {
 		t.Errorf("croft version prints %q, and the tag is v%s", got, version)
