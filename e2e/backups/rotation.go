@@ -22,7 +22,8 @@ func (s suite) rotation() {
 		s.t.Fatal("the old values fail already")
 	}
 
-	for _, name := range []string{"database/" + app, "oidc/" + app, "random/oauth2-proxy/COOKIE", "random/" + app + "/KEY --yes"} {
+	rotated := []string{"database/" + app, "oidc/" + app, "random/oauth2-proxy/COOKIE", "random/" + app + "/KEY --yes"}
+	for _, name := range rotated {
 		s.croft(0, "secrets rotate "+name, "has a new value")
 	}
 	s.Deploy(s.t)
@@ -52,7 +53,8 @@ func (s suite) rotation() {
 	s.croft(0, restore)
 	s.restored()
 	s.discard()
-	if out, err := s.psql(old["DATABASE_URL"]).CombinedOutput(); !strings.Contains(string(out), "password authentication failed") {
+	out, err := s.psql(old["DATABASE_URL"]).CombinedOutput()
+	if !strings.Contains(string(out), "password authentication failed") {
 		s.t.Errorf("with the old password: %v\n%s", err, out)
 	}
 }
@@ -72,6 +74,11 @@ func (s suite) asksToSignIn(client *http.Client) bool {
 
 // provesClient is true if the provider gets as far as refusing a code.
 func (s suite) provesClient(env map[string]string) bool {
-	form := url.Values{"grant_type": {"authorization_code"}, "code": {"none"}, "client_id": {env["CLIENT_ID"]}, "client_secret": {env["CLIENT_SECRET"]}}
+	form := url.Values{
+		"grant_type":    {"authorization_code"},
+		"code":          {"none"},
+		"client_id":     {env["CLIENT_ID"]},
+		"client_secret": {env["CLIENT_SECRET"]},
+	}
 	return strings.Contains(s.body(s.client.PostForm(env["ISSUER"]+"/token", form)), "invalid_grant")
 }

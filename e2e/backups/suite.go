@@ -21,7 +21,8 @@ var seedSQL string
 const (
 	restore = "backup restore " + app + " --yes"
 	// contents prints all that the seed makes.
-	contents = `SELECT (SELECT md5(string_agg(id || ':' || coalesce(text, '-'), ',' ORDER BY id)) FROM books.entries),
+	contents = `SELECT
+		(SELECT md5(string_agg(id || ':' || coalesce(text, '-'), ',' ORDER BY id)) FROM books.entries),
 		(SELECT count(*) FROM books.lines), (SELECT last_value FROM books.entries_id_seq), books.trap(),
 		(SELECT text FROM books.seen), obj_description('books.entries'::regclass)`
 	markers = "SELECT string_agg(text, ' ' ORDER BY text) FROM books.marker"
@@ -41,7 +42,8 @@ func prepare(t *testing.T, target Target) suite {
 	s.url = s.report(s.client).Env["DATABASE_URL"]
 	s.sql(s.url, seedSQL)
 	s.seeded = s.sql(s.url, contents)
-	s.shell(`rm -rf ./*; mkdir cache 'a folder'; printf before >marker; echo x >cache/big; echo y >"a folder/it's"; ln -s marker link`)
+	s.shell(`rm -rf ./*; mkdir cache 'a folder'
+		printf before >marker; echo x >cache/big; echo y >"a folder/it's"; ln -s marker link`)
 	s.croft(0, "backup now", "every database", "the volume data of "+app)
 	s.weakenKey()
 	return s
@@ -73,18 +75,20 @@ func Run(t *testing.T, target Target) {
 	}
 }
 
-// FullDisk has a restore find no room. For each cause, cramp leaves too little, and returns a function that undoes that.
-func FullDisk(t *testing.T, target Target, cramp func(cause string) (relieve func()), causes ...string) {
+// FullDisk has a restore find no room. For each cause, fillDisk leaves too little, and returns a function that frees
+// the room again.
+func FullDisk(t *testing.T, target Target, fillDisk func(cause string) (freeDisk func()), causes ...string) {
 	t.Helper()
 	s := prepare(t, target)
-	s.sql(s.url, "CREATE TABLE books.bulk AS SELECT md5(n::text) || repeat('x', 1000) FROM generate_series(1, 100000) n")
+	s.sql(s.url, `CREATE TABLE books.bulk AS
+		SELECT md5(n::text) || repeat('x', 1000) FROM generate_series(1, 100000) n`)
 	s.croft(0, "backup now "+app)
 	s.writeLater()
 	for _, cause := range causes {
-		relieve := cramp(cause)
+		freeDisk := fillDisk(cause)
 		s.croft(2, restore, "nothing was replaced", cause, "no room")
 		s.untouched()
-		relieve()
+		freeDisk()
 	}
 	s.croft(0, restore)
 	s.restored()
@@ -113,14 +117,16 @@ func (s suite) intact() {
 
 func (s suite) copies(age string) string {
 	s.t.Helper()
-	return strings.TrimSpace(s.sql("postgres", "SELECT datname FROM pg_database WHERE starts_with(datname, 'croft_"+age+"')") + "\n" +
-		s.shell(`find .. -maxdepth 1 -name '*.croft-`+age+`-*'`))
+	databases := s.sql("postgres", "SELECT datname FROM pg_database WHERE starts_with(datname, 'croft_"+age+"')")
+	folders := s.shell(`find .. -maxdepth 1 -name '*.croft-` + age + `-*'`)
+	return strings.TrimSpace(databases + "\n" + folders)
 }
 
 func (s suite) restored() {
 	s.t.Helper()
 	s.equal("the file that the app sees", s.report(s.client).Files["MARKER_FILE"], "before")
-	s.equal("the volume", s.shell("find . | LC_ALL=C sort; readlink link"), ".\n./a folder\n./a folder/it's\n./link\n./marker\nmarker")
+	listing := s.shell("find . | LC_ALL=C sort; readlink link")
+	s.equal("the volume", listing, ".\n./a folder\n./a folder/it's\n./link\n./marker\nmarker")
 	s.equal("the database's marker", s.sql(s.url, markers), "before")
 	s.equal("the database", s.sql(s.url, contents), s.seeded)
 	s.equal("the list of copies", s.copies("new"), "")
@@ -139,7 +145,8 @@ func (s suite) discard() {
 // restarted lists the components that no longer have the same process.
 func (s suite) restarted(before map[string]string) string {
 	after := s.Instances(s.t)
-	return strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool { return before[name] == after[name] }), " ")
+	sameProcess := func(name string) bool { return before[name] == after[name] }
+	return strings.Join(slices.DeleteFunc(slices.Sorted(maps.Keys(before)), sameProcess), " ")
 }
 
 func (s suite) drill() {
@@ -193,7 +200,8 @@ func (s suite) keepWriting() (finish func()) {
 		if err := writer.Wait(); err != nil {
 			s.t.Fatalf("the neighbour was disturbed: %v\n%s", err, &complaints)
 		}
-		s.equal("the number of the neighbour's rows", s.sql(s.Neighbour, "SELECT count(*) FROM steady; DROP TABLE steady"), strconv.Itoa(<-written))
+		rows := s.sql(s.Neighbour, "SELECT count(*) FROM steady; DROP TABLE steady")
+		s.equal("the number of the neighbour's rows", rows, strconv.Itoa(<-written))
 	}
 }
 
@@ -222,7 +230,8 @@ func (s suite) truncated() {
 	s.writeLater()
 	// The app's own section is whole.
 	s.shell(`dump=/postgres-postgres.sql
-		restic dump --host postgres latest $dump | head -c -60 | restic backup --quiet --host postgres --tag cut --stdin --stdin-filename $dump`)
+		restic dump --host postgres latest $dump | head -c -60 |
+			restic backup --quiet --host postgres --tag cut --stdin --stdin-filename $dump`)
 	s.croft(0, "backup list", "every database (truncated)")
 	s.croft(2, restore, "nothing was replaced", "truncated")
 	s.croft(1, "backup drill "+app, "truncated")

@@ -30,11 +30,11 @@ const app = "ledger"
 type Target struct {
 	// Neighbour is the database of another tenant.
 	Neighbour string
-	// Repository is the folder of restic's, on this machine.
+	// Repository is the folder that holds restic's repository, on this machine.
 	Repository string
 	// Croft returns a command that works on this target, and that gets SIGKILL when ctx ends.
 	Croft func(ctx context.Context, args ...string) *exec.Cmd
-	// Signal sends one to the croft of such a command.
+	// Signal sends a signal to the croft that such a command has started.
 	Signal func(*os.Process, os.Signal) error
 	// Psql returns a command that connects as the superuser, unless its arguments have a URL.
 	Psql func(ctx context.Context, args ...string) *exec.Cmd
@@ -42,7 +42,7 @@ type Target struct {
 	Shell func(ctx context.Context, script string) *exec.Cmd
 	// Instances tells each component's running process from any other that it has had.
 	Instances func(t *testing.T) map[string]string
-	// URL returns a component's.
+	// URL returns the URL of a component.
 	URL func(t *testing.T, component string) string
 	// SignIn returns a client that has signed in at a URL.
 	SignIn func(t *testing.T, url string) *http.Client
@@ -52,7 +52,7 @@ type Target struct {
 	Expire func(t *testing.T, namespace string)
 }
 
-// A run is one test's hold on the target.
+// A run joins a target to the test that is using it.
 type run struct {
 	Target
 	t *testing.T
@@ -100,7 +100,7 @@ func (r run) kill(step, command string) {
 	}
 }
 
-// signal sends one to croft when it prints a line that starts with step, and returns how croft then ends.
+// signal sends croft a signal when it prints a line that starts with step, and returns how croft then ends.
 func (r run) signal(signal os.Signal, step, command string) error {
 	r.t.Helper()
 	cmd := r.Croft(r.t.Context(), strings.Fields(command)...)
@@ -119,7 +119,8 @@ func (r run) signal(signal os.Signal, step, command string) error {
 }
 
 func (r run) psql(database string) *exec.Cmd {
-	return r.Psql(r.t.Context(), "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1", "--dbname="+database)
+	return r.Psql(r.t.Context(),
+		"--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "--set=ON_ERROR_STOP=1", "--dbname="+database)
 }
 
 func (r run) sql(database, script string) string {

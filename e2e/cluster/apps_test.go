@@ -63,7 +63,9 @@ func TestFullAConfigEditRestartsOnlyItsPod(t *testing.T) {
 func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 	p, ctx := shared(t), t.Context()
 	// A running app gets its first volume in the same commit, which changes how its pods are replaced.
-	must(t, p.change(ctx, strings.Replace(croftYAML, "    expose: none\n", "    expose: none\n    volumes: {data: {path: /data}}\n", 1)+notesApp))
+	const unexposed = "    expose: none\n"
+	withVolume := strings.Replace(croftYAML, unexposed, unexposed+"    volumes: {data: {path: /data}}\n", 1)
+	must(t, p.change(ctx, withVolume+notesApp))
 	await[report.Report](t, p.administrator(t), internal("notes"))
 	_, err := p.psql(ctx, "notes", "notes", "create table notes as select 'a row' as text")
 	must(t, err)
@@ -79,7 +81,7 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 		return err
 	})
 
-	kept := func(t *testing.T) {
+	checkData := func(t *testing.T) {
 		t.Helper()
 		file := await[report.Report](t, p.administrator(t), internal("notes")).Files["NOTE_FILE"]
 		row, err := p.psql(ctx, "notes", "notes", "select text from notes")
@@ -88,12 +90,12 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 	}
 	p.altered = true
 	must(t, p.change(ctx, croftYAML+notesApp))
-	kept(t)
+	checkData(t)
 
 	t.Run("and moves with it to another node", func(t *testing.T) {
 		p.move(t, "notes", croftYAML+notesApp+"    node: gate\n")
 		must(t, differs("gate", p.pod(t, "notes").Spec.NodeName))
-		kept(t)
+		checkData(t)
 	})
 }
 

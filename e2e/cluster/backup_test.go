@@ -21,7 +21,8 @@ import (
 
 func (p *platform) backups(t *testing.T) backups.Target {
 	t.Helper()
-	claim, err := lab.Get[corev1.PersistentVolumeClaim](t.Context(), p.Lab, "/api/v1/namespaces/ledger/persistentvolumeclaims/ledger-data")
+	const claimPath = "/api/v1/namespaces/ledger/persistentvolumeclaims/ledger-data"
+	claim, err := lab.Get[corev1.PersistentVolumeClaim](t.Context(), p.Lab, claimPath)
 	must(t, err)
 	password, err := p.secret(t.Context(), "backup/password")
 	must(t, err)
@@ -31,11 +32,19 @@ func (p *platform) backups(t *testing.T) backups.Target {
 		Croft:      p.command,
 		Signal:     lab.Signal,
 		Psql: func(ctx context.Context, args ...string) *exec.Cmd {
-			return p.Workstation.Command(ctx, "kubectl", append([]string{"exec", "--quiet", "--stdin", "--namespace=postgres", "postgres-1", "--", "psql"}, args...)...)
+			psql := []string{"exec", "--quiet", "--stdin", "--namespace=postgres", "postgres-1", "--", "psql"}
+			return p.Workstation.Command(ctx, "kubectl", append(psql, args...)...)
 		},
 		Shell: func(ctx context.Context, script string) *exec.Cmd {
-			cmd := p.Gate.Command(ctx, "sh", "-ec", `cd "$0"; PATH=$1:$PATH; `+script, filepath.Join(lab.VolumesFolder, claim.Spec.VolumeName), filepath.Dir(p.Program("restic")))
-			cmd.Env = append(cmd.Env, "RESTIC_REPOSITORY=s3:"+lab.S3+"/home", "RESTIC_PASSWORD="+password, "AWS_ACCESS_KEY_ID="+bucketKeyID, "AWS_SECRET_ACCESS_KEY="+bucketKey)
+			volume := filepath.Join(lab.VolumesFolder, claim.Spec.VolumeName)
+			resticDir := filepath.Dir(p.Program("restic"))
+			cmd := p.Gate.Command(ctx, "sh", "-ec", `cd "$0"; PATH=$1:$PATH; `+script, volume, resticDir)
+			cmd.Env = append(cmd.Env,
+				"RESTIC_REPOSITORY=s3:"+lab.S3+"/home",
+				"RESTIC_PASSWORD="+password,
+				"AWS_ACCESS_KEY_ID="+bucketKeyID,
+				"AWS_SECRET_ACCESS_KEY="+bucketKey,
+			)
 			return cmd
 		},
 		Instances: func(t *testing.T) map[string]string {
@@ -84,7 +93,8 @@ func (p *platform) prune(t *testing.T, namespace string) {
 	})
 	set(nightly)
 	eventually(t, "its end", func(context.Context) error {
-		reasons := kubectl("get", "prunes.k8up.io", `--output=jsonpath={range .items[*]}{.status.conditions[?(@.type=="Completed")].reason};{end}`)
+		const eachReason = `{range .items[*]}{.status.conditions[?(@.type=="Completed")].reason};{end}`
+		reasons := kubectl("get", "prunes.k8up.io", "--output=jsonpath="+eachReason)
 		return differs("", strings.ReplaceAll(reasons, "Succeeded;", ""))
 	})
 }
@@ -112,16 +122,22 @@ func TestFullALostClusterComesBackFromGitAndTheBucket(t *testing.T) {
 	p, ctx := shared(t), t.Context()
 	const title = "The Weekly Crofter"
 	p.signIn(t, p.onTheMesh(), "admin", internal("reader"))
-	_, err := p.psql(ctx, "reader", "reader", `INSERT INTO feeds (user_id, category_id, title, feed_url, site_url, disabled)
-		SELECT user_id, id, '`+title+`', 'https://www.example.com/feed', 'https://www.example.com', true FROM categories`)
+	const addFeed = `INSERT INTO feeds (user_id, category_id, title, feed_url, site_url, disabled)
+		SELECT user_id, id, '` + title + `', 'https://www.example.com/feed', 'https://www.example.com', true
+		FROM categories`
+	_, err := p.psql(ctx, "reader", "reader", addFeed)
 	must(t, err)
-	_, err = p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `rm -f "$MARKER_FILE"; printf 'from the first' >"$MARKER_FILE"`)
+	inLedger := func(script string) (string, error) {
+		return p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", script)
+	}
+	_, err = inLedger(`rm -f "$MARKER_FILE"; printf 'from the first' >"$MARKER_FILE"`)
 	must(t, errors.Join(err, p.try(ctx, "backup", "now").shows(0)))
 
 	must(t, started.Close())
 	started, err = lab.Start(ctx, os.Stderr)
 	must(t, err)
 	p.Lab = started
+	p.SkipRetryDelays()
 	must(t, p.runAll(ctx, []string{"git", "push", "origin", "main"}))
 	must(t, p.install(ctx))
 	feeds := func() string {
@@ -141,7 +157,7 @@ func TestFullALostClusterComesBackFromGitAndTheBucket(t *testing.T) {
 	if page := feeds(); !strings.Contains(page, title) {
 		t.Errorf("Miniflux shows:\n%s", page)
 	}
-	marker, err := p.Exec(ctx, "ledger", "deployment/ledger", "sh", "-c", `cat "$MARKER_FILE" && touch "$MARKER_FILE" /data/new`)
+	marker, err := inLedger(`cat "$MARKER_FILE" && touch "$MARKER_FILE" /data/new`)
 	must(t, errors.Join(err, differs("from the first", marker)))
 
 	must(t, p.try(ctx, "backup", "now", "ledger").shows(0))

@@ -42,7 +42,8 @@ func (p *platform) try(ctx context.Context, args ...string) outcome {
 
 // shows returns an error unless the exit code is the one given and the output holds all of wanted.
 func (o outcome) shows(code int, wanted ...string) error {
-	if o.code != code || slices.ContainsFunc(wanted, func(want string) bool { return !strings.Contains(o.output, want) }) {
+	missing := func(want string) bool { return !strings.Contains(o.output, want) }
+	if o.code != code || slices.ContainsFunc(wanted, missing) {
 		return fmt.Errorf("want exit %d and %q, got exit %d and:\n%s", code, wanted, o.code, o.output)
 	}
 	return nil
@@ -69,20 +70,23 @@ func (p *platform) watch(ctx context.Context, text string, args ...string) error
 			return nil
 		}
 	}
-	return errors.Join(cmd.Wait(), fmt.Errorf("croft %s never printed %q:\n%s", args[0], text, strings.Join(seen, "\n")))
+	neverPrinted := fmt.Errorf("croft %s never printed %q:\n%s", args[0], text, strings.Join(seen, "\n"))
+	return errors.Join(cmd.Wait(), neverPrinted)
 }
 
 // bootstrap does what a new operator does: learns the deploy key from a first try, adds it, and tries again. That
 // try is killed part-way, and a third finishes.
 func (p *platform) bootstrap(ctx context.Context) error {
 	first := p.try(ctx, "bootstrap")
-	if err := first.shows(1, "*.in.example.com", "203.0.113.10", "it refuses the deploy key", "nothing was changed"); err != nil {
+	err := first.shows(1, "*.in.example.com", "203.0.113.10", "it refuses the deploy key", "nothing was changed")
+	if err != nil {
 		return err
 	}
 	if _, err := p.Kubectl(ctx, "get", "namespace", "flux-system"); err == nil {
 		return errors.New("a bootstrap whose checks failed has installed Flux")
 	}
-	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(regexp.MustCompile(`ssh-ed25519 \S+`).FindString(first.output)))
+	printed := regexp.MustCompile(`ssh-ed25519 \S+`).FindString(first.output)
+	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(printed))
 	if err != nil {
 		return fmt.Errorf("read the deploy key: %w", err)
 	}
@@ -94,7 +98,8 @@ func (p *platform) bootstrap(ctx context.Context) error {
 	}
 	last := p.try(ctx, "bootstrap", "--timeout="+rollout.String())
 	log.Printf("bootstrap took %s:\n%s", time.Since(start).Round(time.Second), last.output)
-	return last.shows(0, "https://home.in.example.com\n", "admin@example.com", "croft secrets get users/admin --cluster")
+	return last.shows(0,
+		"https://home.in.example.com\n", "admin@example.com", "croft secrets get users/admin --cluster")
 }
 
 func TestFullEveryKustomizationInTheTreeIsReady(t *testing.T) {

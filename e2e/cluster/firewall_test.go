@@ -16,6 +16,13 @@ import (
 	"github.com/croft/croft/e2e/lab"
 )
 
+const admitEverything = `
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: stray, namespace: site}
+spec: {podSelector: {}, ingress: [{}]}
+`
+
 // The nodes have had their rules since before the bootstrap, so the other tests show that those admit enough.
 func TestFullTheFirewallAdmitsOnlySSHTheMeshAndTheEdge(t *testing.T) {
 	p, ctx := shared(t), t.Context()
@@ -30,9 +37,11 @@ func TestFullTheFirewallAdmitsOnlySSHTheMeshAndTheEdge(t *testing.T) {
 		defer conn.Close()
 		go echo(conn)
 	}
-	_, err := p.Kubectl(ctx, "create", "service", "nodeport", "stray", "--namespace=site", "--tcp=8080", "--node-port=30080")
+	_, err := p.Kubectl(ctx, "create", "service", "nodeport", "stray", "--namespace=site",
+		"--tcp=8080", "--node-port=30080")
 	must(t, err)
-	_, selectErr := p.Kubectl(ctx, "set", "selector", "service/stray", "--namespace=site", "app.kubernetes.io/name=site")
+	_, selectErr := p.Kubectl(ctx, "set", "selector", "service/stray", "--namespace=site",
+		"app.kubernetes.io/name=site")
 	// A neighbour of the public address can route to the others.
 	_, routeErr := p.Outsider.Run(ctx, "ip", "route", "add", p.Gate.Mesh, "via", p.Gate.Public)
 	t.Cleanup(func() {
@@ -43,7 +52,10 @@ func TestFullTheFirewallAdmitsOnlySSHTheMeshAndTheEdge(t *testing.T) {
 	})
 	must(t, errors.Join(selectErr, routeErr))
 
-	all := []string{"tcp/10250", "tcp/22", "tcp/443", "tcp/51820", "tcp/6443", "tcp/80", "tcp/8081", "tcp/8082", "tcp/9100", "udp/22", "udp/443", "udp/5000", "udp/51820"}
+	all := []string{
+		"tcp/10250", "tcp/22", "tcp/443", "tcp/51820", "tcp/6443", "tcp/80", "tcp/8081", "tcp/8082", "tcp/9100",
+		"udp/22", "udp/443", "udp/5000", "udp/51820",
+	}
 	must(t, differs(all, answering(ctx, p.Workstation, p.Gate.Mesh, all)))
 	must(t, differs([]string{"tcp/22", "tcp/443", "udp/51820"}, answering(ctx, p.Outsider, p.Gate.Public, all)))
 	// An answer over UDP would come from the public address, and be taken for silence.
@@ -51,7 +63,7 @@ func TestFullTheFirewallAdmitsOnlySSHTheMeshAndTheEdge(t *testing.T) {
 	must(t, differs([]string{"tcp/22"}, answering(ctx, p.Outsider, p.Gate.Mesh, tcp)))
 
 	// The pod's own policy would hide whether the firewall holds.
-	must(t, p.Apply(ctx, "{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: stray, namespace: site}, spec: {podSelector: {}, ingress: [{}]}}"))
+	must(t, p.Apply(ctx, admitEverything))
 	t.Cleanup(func() {
 		_, err := p.Kubectl(context.WithoutCancel(ctx), "delete", "networkpolicy", "stray", "--namespace=site")
 		must(t, err)

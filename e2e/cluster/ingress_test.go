@@ -76,7 +76,8 @@ func TestFullThePlatformBindsOnlyPort443InPublic(t *testing.T) {
 	must(t, err)
 	// This is what would be open without the firewall.
 	var open []string
-	public := regexp.MustCompile(` (?:\*|0\.0\.0\.0|\[::\]|` + regexp.QuoteMeta(p.Gate.Public) + `):(\d+) .*users:\(\("([^"]+)"`)
+	publicAddress := `\*|0\.0\.0\.0|\[::\]|` + regexp.QuoteMeta(p.Gate.Public)
+	public := regexp.MustCompile(` (?:` + publicAddress + `):(\d+) .*users:\(\("([^"]+)"`)
 	for _, socket := range public.FindAllStringSubmatch(sockets, -1) {
 		if program := socket[2]; program != "kubelet" && program != "kube-proxy" {
 			open = append(open, socket[1])

@@ -67,12 +67,12 @@ func (p *platform) reachability(ctx context.Context) (map[string][]string, error
 				continue
 			}
 			for _, port := range portsOf(to) {
-				target := fmt.Sprintf("%s:%d", to.Namespace, port)
+				callee := fmt.Sprintf("%s:%d", to.Namespace, port)
 				probes.Go(func() {
-					if target != webhook && connects(ctx, network, to.Status.PodIP, port) {
+					if callee != webhook && connects(ctx, network, to.Status.PodIP, port) {
 						mu.Lock()
 						defer mu.Unlock()
-						calls[from.Namespace] = append(calls[from.Namespace], target)
+						calls[from.Namespace] = append(calls[from.Namespace], callee)
 						slices.Sort(calls[from.Namespace])
 					}
 				})
@@ -89,9 +89,9 @@ func TestFullOnlyDeclaredCallsPass(t *testing.T) {
 		"dex":         {"postgres:5432"},
 		"echo":        {"inner:8080"},
 		"gatus": {
-			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "grafana:3000", "inner:8080", "kube-state-metrics:8080",
-			"ledger:8080", "own-login:8080", "postgres:5432", "reader:8080", "site:8080", "victoria-logs:9428", "victoria-metrics:8428",
-			"vmagent:8429",
+			"auth:4180", "copyparty:3923", "dex:5556", "echo:8080", "glance:8080", "grafana:3000", "inner:8080",
+			"kube-state-metrics:8080", "ledger:8080", "own-login:8080", "postgres:5432", "reader:8080", "site:8080",
+			"victoria-logs:9428", "victoria-metrics:8428", "vmagent:8429",
 		},
 		"glance":  {"gatus:8080", "victoria-logs:9428", "victoria-metrics:8428"},
 		"grafana": {"postgres:5432", "victoria-logs:9428", "victoria-metrics:8428"},
@@ -139,7 +139,8 @@ func TestFullATenantCannotOpenAnothersDatabase(t *testing.T) {
 	must(t, err)
 	must(t, differs("reader", own))
 	for _, other := range []string{"dex", "gatus", "postgres"} {
-		if out, err := p.psql(t.Context(), "reader", other, query); err == nil || !strings.Contains(err.Error(), "pg_hba.conf rejects") {
+		out, err := p.psql(t.Context(), "reader", other, query)
+		if err == nil || !strings.Contains(err.Error(), "pg_hba.conf rejects") {
 			t.Errorf("opening %s gave %q and %v, want a refusal", other, out, err)
 		}
 	}

@@ -20,8 +20,8 @@ import (
 var (
 	// started is the lab, once a test has asked for it.
 	started *lab.Lab
-	// safe is the folder of what outlives a lab.
-	safe string
+	// operatorDir holds what outlives a lab: the checkout, its key, croft and the bucket.
+	operatorDir string
 )
 
 func TestMain(m *testing.M) {
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	if started != nil {
 		err = started.Close()
 	}
-	if err := errors.Join(err, os.RemoveAll(safe)); err != nil {
+	if err := errors.Join(err, os.RemoveAll(operatorDir)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 
 var deployed = sync.OnceValues(func() (p *platform, err error) {
 	ctx := context.Background()
-	if safe, err = os.MkdirTemp("", "croft-operator-"); err != nil {
+	if operatorDir, err = os.MkdirTemp("", "croft-operator-"); err != nil {
 		return nil, err
 	}
 	if started, err = lab.Start(ctx, os.Stderr); err != nil {

@@ -32,7 +32,9 @@ func TestFullGatusIsAllGreen(t *testing.T) {
 			}
 		}
 		// One of each kind: internal and edge routes, which need the DNS stub, and backends on either node.
-		for _, name := range []string{"routes/reader", "routes/site", "routes/dex", "apps/reader", "apps/inner", "platform/postgres"} {
+		for _, name := range []string{
+			"routes/reader", "routes/site", "routes/dex", "apps/reader", "apps/inner", "platform/postgres",
+		} {
 			if !probed[name] {
 				errs = append(errs, fmt.Errorf("%s is not probed", name))
 			}
@@ -46,8 +48,8 @@ func TestFullEveryScrapeTargetIsUp(t *testing.T) {
 	v := p.administrator(t)
 	want := map[string][]string{}
 	for _, job := range []string{
-		"cert-manager", "cloudnative-pg", "dex", "echo", "gatus", "k8up", "kube-state-metrics", "oauth2-proxy", "postgres",
-		"traefik-edge", "traefik-internal", "victoria-logs", "victoria-metrics", "vmagent",
+		"cert-manager", "cloudnative-pg", "dex", "echo", "gatus", "k8up", "kube-state-metrics", "oauth2-proxy",
+		"postgres", "traefik-edge", "traefik-internal", "victoria-logs", "victoria-metrics", "vmagent",
 	} {
 		want[job] = []string{"1"}
 	}

@@ -53,7 +53,13 @@ type platform struct {
 // deploy goes from an empty folder and an empty cluster to a converged platform.
 func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 	cache, err := programs.DefaultDir()
-	p := &platform{Lab: l, checkout: filepath.Join(safe, "checkout"), croft: filepath.Join(safe, "croft"), cache: cache, roots: x509.NewCertPool()}
+	p := &platform{
+		Lab:      l,
+		checkout: filepath.Join(operatorDir, "checkout"),
+		croft:    filepath.Join(operatorDir, "croft"),
+		cache:    cache,
+		roots:    x509.NewCertPool(),
+	}
 	if err := errors.Join(err, os.Mkdir(p.checkout, 0o755)); err != nil {
 		return nil, err
 	}
@@ -71,10 +77,15 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 		return nil, err
 	}
 	p.roots.AppendCertsFromPEM([]byte(ca))
-	return p, p.install(ctx)
+	// The first bootstrap gets no help, to show that the tree becomes ready by itself and how long that takes.
+	if err := p.install(ctx); err != nil {
+		return nil, err
+	}
+	l.SkipRetryDelays()
+	return p, nil
 }
 
-func bucket() string { return filepath.Join(safe, "buckets", "home") }
+func bucket() string { return filepath.Join(operatorDir, "buckets", "home") }
 
 // install brings what has been pushed onto an empty cluster.
 func (p *platform) install(ctx context.Context) error {
@@ -83,7 +94,8 @@ func (p *platform) install(ctx context.Context) error {
 	}
 	for _, node := range []*lab.Node{p.Core, p.Gate} {
 		script := filepath.Join(p.checkout, "hosts", node.Name, "install.sh")
-		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", `bash "$0" firewall | nft --file /dev/stdin`, script); err != nil {
+		const loadFirewall = `bash "$0" firewall | nft --file /dev/stdin`
+		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", loadFirewall, script); err != nil {
 			return err
 		}
 	}
@@ -93,7 +105,8 @@ func (p *platform) install(ctx context.Context) error {
 // inCheckout returns a command for the workstation.
 func (p *platform) inCheckout(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := p.Workstation.Command(ctx, name, args...)
-	cmd.Dir, cmd.Env = p.checkout, append(cmd.Env, "CROFT_CACHE="+p.cache, "SOPS_AGE_KEY_FILE="+filepath.Join(safe, "age.key"))
+	cmd.Dir = p.checkout
+	cmd.Env = append(cmd.Env, "CROFT_CACHE="+p.cache, "SOPS_AGE_KEY_FILE="+filepath.Join(operatorDir, "age.key"))
 	return cmd
 }
 
@@ -135,7 +148,8 @@ func (p *platform) initialise(ctx context.Context) error {
 	if err := p.write(croftYAML); err != nil {
 		return err
 	}
-	for name, value := range map[string]string{"TYPED": typed, "BUCKET_KEY_ID": bucketKeyID, "BUCKET_KEY": bucketKey} {
+	supplied := map[string]string{"TYPED": typed, "BUCKET_KEY_ID": bucketKeyID, "BUCKET_KEY": bucketKey}
+	for name, value := range supplied {
 		if _, err := p.run(ctx, value, p.croft, "secrets", "set", name, "--cluster"); err != nil {
 			return err
 		}
@@ -223,9 +237,10 @@ func (k kustomization) readyAt(commit string) error {
 	return nil
 }
 
-// pods returns those that are running, and not being ended, but for those of backups.
+// pods returns the pods that are running and not being deleted. It leaves out the pods of backups.
 func (p *platform) pods(ctx context.Context) ([]corev1.Pod, error) {
-	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?fieldSelector=status.phase=Running&labelSelector=!k8upjob,!croft/backup-helper")
+	const selectors = "fieldSelector=status.phase=Running&labelSelector=!k8upjob,!croft/backup-helper"
+	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?"+selectors)
 	return slices.DeleteFunc(all, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
 }
 
@@ -235,7 +250,9 @@ func (p *platform) psql(ctx context.Context, tenant, database, statement string)
 	if err != nil {
 		return "", err
 	}
-	target := fmt.Sprintf("postgres://%s:%s@postgres-rw.postgres/%s", secret.Data["username"], secret.Data["password"], database)
-	out, err := p.Exec(ctx, "postgres", "postgres-1", "psql", "--no-align", "--tuples-only", "--command", statement, target)
+	user, password := secret.Data["username"], secret.Data["password"]
+	url := fmt.Sprintf("postgres://%s:%s@postgres-rw.postgres/%s", user, password, database)
+	out, err := p.Exec(ctx, "postgres", "postgres-1",
+		"psql", "--no-align", "--tuples-only", "--command", statement, url)
 	return strings.TrimSpace(out), err
 }

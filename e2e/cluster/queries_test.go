@@ -72,19 +72,29 @@ func (g grafana) post(ctx context.Context, source, path, kind, body string) (str
 	return string(answer), err
 }
 
-// A target is a query of a panel or a rule.
-type target struct {
+// A panelQuery is a query of a panel or a rule.
+type panelQuery struct {
 	Datasource                    struct{ UID string }
 	Expr, LegendFormat, QueryType string
 	Instant                       bool
 }
 
 // run covers the last half hour.
-func (g grafana) run(ctx context.Context, q target) ([]result, error) {
+func (g grafana) run(ctx context.Context, q panelQuery) ([]result, error) {
 	now := time.Now().Unix()
-	form := url.Values{"query": {q.Expr}, "start": {fmt.Sprint(now - 1800)}, "end": {fmt.Sprint(now)}, "step": {"15s"}, "nocache": {"1"}, "limit": {"10"}}
+	form := url.Values{
+		"query":   {q.Expr},
+		"start":   {fmt.Sprint(now - 1800)},
+		"end":     {fmt.Sprint(now)},
+		"step":    {"15s"},
+		"nocache": {"1"},
+		"limit":   {"10"},
+	}
 	path := map[string]string{
-		"": "/api/v1/query_range", "instant": "/select/logsql/query", "stats": "/select/logsql/stats_query", "statsRange": "/select/logsql/stats_query_range",
+		"":           "/api/v1/query_range",
+		"instant":    "/select/logsql/query",
+		"stats":      "/select/logsql/stats_query",
+		"statsRange": "/select/logsql/stats_query_range",
 	}[q.QueryType]
 	if q.Instant {
 		path, form = "/api/v1/query", url.Values{"query": {q.Expr}, "nocache": {"1"}}
@@ -102,11 +112,14 @@ var (
 	// onlyTrouble matches a query that has no result while all is well.
 	onlyTrouble = regexp.MustCompile(`(?s)^\((.*)\) [<>] [\d.]+$`)
 	legendLabel = regexp.MustCompile(`\{\{ ?(?:\$labels\.)?(\w+) ?\}\}`)
-	variable    = regexp.MustCompile(`\$(__\w+|[a-z]+)|\$\{(\w+):(\w+)\}`)
+	labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
+	// widgetComplaint matches what Glance shows in place of a widget's data.
+	widgetComplaint = regexp.MustCompile(`No (answer|data) from.*|(?s)widget-error-header.*?</p>|ZgotmplZ|NaN`)
+	variable        = regexp.MustCompile(`\$(__\w+|[a-z]+)|\$\{(\w+):(\w+)\}`)
 )
 
 // returnsData also demands every label that the legend names.
-func (g grafana) returnsData(ctx context.Context, q target) error {
+func (g grafana) returnsData(ctx context.Context, q panelQuery) error {
 	results, err := g.run(ctx, q)
 	if inner := onlyTrouble.FindStringSubmatch(q.Expr); err == nil && len(results) == 0 && inner != nil {
 		q.Expr = inner[1]
@@ -135,7 +148,7 @@ type board struct {
 	}
 	Panels []struct {
 		Title   string
-		Targets []target
+		Targets []panelQuery
 	}
 }
 
@@ -163,7 +176,8 @@ func (b board) fill(text string, chosen map[string]string) string {
 // loaded returns the files in the ConfigMaps that one of Grafana's sidecars would load.
 func (p *platform) loaded(t *testing.T, label string) map[string]string {
 	t.Helper()
-	configMaps, err := lab.List[corev1.ConfigMap](t.Context(), p.Lab, "/api/v1/namespaces/grafana/configmaps?labelSelector="+label+"=1")
+	path := "/api/v1/namespaces/grafana/configmaps?labelSelector=" + label + "=1"
+	configMaps, err := lab.List[corev1.ConfigMap](t.Context(), p.Lab, path)
 	must(t, err)
 	files := map[string]string{}
 	for _, c := range configMaps {
@@ -187,41 +201,46 @@ func (p *platform) boards(t *testing.T) map[string]board {
 func (p *platform) checkQueries(t *testing.T) {
 	t.Helper()
 	g := p.grafana(t)
-	_, err := p.Gate.Run(t.Context(), "sh", "-ec", `mkdir -p "$1"; echo 198.51.100.7 >/run/address; bash "$0" "$1" file:///run/address`,
+	const recordEgress = `mkdir -p "$1"; echo 198.51.100.7 >/run/address; bash "$0" "$1" file:///run/address`
+	_, err := p.Gate.Run(t.Context(), "sh", "-ec", recordEgress,
 		filepath.Join(p.checkout, "hosts/gate/egress.sh"), kube.Textfiles)
 	must(t, errors.Join(err, p.try(t.Context(), "backup", "now", "ledger").shows(0)))
 
-	var targets []target
+	var queries []panelQuery
 	boards := p.boards(t)
 	for _, b := range boards {
 		for _, v := range b.Templating.List {
-			if list := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(v.Query); v.Type == "query" {
-				targets = append(targets, target{struct{ UID string }{"victoriametrics"}, b.fill(list[1], nil), "{{" + list[2] + "}}", "", true})
+			if v.Type != "query" {
+				continue
 			}
+			list := labelValues.FindStringSubmatch(v.Query)
+			q := panelQuery{Expr: b.fill(list[1], nil), LegendFormat: "{{" + list[2] + "}}", Instant: true}
+			q.Datasource.UID = "victoriametrics"
+			queries = append(queries, q)
 		}
 		for _, panel := range b.Panels {
 			for _, q := range panel.Targets {
 				q.Expr = b.fill(q.Expr, nil)
-				targets = append(targets, q)
+				queries = append(queries, q)
 			}
 		}
 	}
 	rules := p.ruleQueries(t)
-	t.Logf("%d dashboards have %d queries, and there are %d rules", len(boards), len(targets), len(rules))
+	t.Logf("%d dashboards have %d queries, and there are %d rules", len(boards), len(queries), len(rules))
 	if len(boards) != 6 || len(rules) == 0 {
 		t.Fatal("some are missing")
 	}
 	visitor := p.administrator(t)
 	eventually(t, "data for everything", func(ctx context.Context) error {
 		errs := []error{checkWidgets(ctx, visitor)}
-		for _, q := range slices.Concat(targets, rules) {
+		for _, q := range slices.Concat(queries, rules) {
 			errs = append(errs, g.returnsData(ctx, q))
 		}
 		return errors.Join(errs...)
 	})
 }
 
-func (p *platform) ruleQueries(t *testing.T) (targets []target) {
+func (p *platform) ruleQueries(t *testing.T) (queries []panelQuery) {
 	t.Helper()
 	for _, text := range p.loaded(t, "grafana_alert") {
 		var file struct {
@@ -230,7 +249,7 @@ func (p *platform) ruleQueries(t *testing.T) (targets []target) {
 					Annotations struct{ Summary, Description string }
 					Data        []struct {
 						DatasourceUID string
-						Model         target
+						Model         panelQuery
 					}
 				}
 			}
@@ -239,27 +258,32 @@ func (p *platform) ruleQueries(t *testing.T) (targets []target) {
 		for _, group := range file.Groups {
 			for _, rule := range group.Rules {
 				q := rule.Data[0].Model
-				q.Datasource.UID, q.LegendFormat = rule.Data[0].DatasourceUID, rule.Annotations.Summary+rule.Annotations.Description
-				targets = append(targets, q)
+				q.Datasource.UID = rule.Data[0].DatasourceUID
+				q.LegendFormat = rule.Annotations.Summary + rule.Annotations.Description
+				queries = append(queries, q)
 			}
 		}
 	}
-	return targets
+	return queries
 }
 
-// checkWidgets has the real Glance run their queries.
+// checkWidgets has the real Glance run the queries of its widgets.
 func checkWidgets(ctx context.Context, v *visitor) (err error) {
 	for page, wanted := range map[string][]string{
 		"home": {"checks fail", `href="https://grafana.in.example.com"`},
-		"apps": {" ago<", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`, "&var-pod=", "&var-level=error%7cfatal&from=now-15m&to=now"},
+		"apps": {
+			" ago<", "no backup", `href="https://grafana.in.example.com/d/croft-pod-logs?var-namespace=`,
+			"&var-pod=", "&var-level=error%7cfatal&from=now-15m&to=now",
+		},
 		"cluster": {
-			">core<", ">gate<", "booted ", ">cpu<", ">memory<", ">disk<", ">up<", ">not ready</span>", " restarts</span>", " not ready</p>", ">crasher<", "postgres-1",
+			">core<", ">gate<", "booted ", ">cpu<", ">memory<", ">disk<", ">up<",
+			">not ready</span>", " restarts</span>", " not ready</p>", ">crasher<", "postgres-1",
 		},
 		"network": {"requests in 1 h", ">glance<", "198.51.100.7", " days<"},
 	} {
 		r, failure := v.get(ctx, internal("home")+"/api/pages/"+page+"/content/")
 		missing := slices.DeleteFunc(wanted, func(want string) bool { return strings.Contains(r.body, want) })
-		if complaint := regexp.MustCompile(`No (answer|data) from.*|(?s)widget-error-header.*?</p>|ZgotmplZ|NaN`).FindString(r.body); complaint != "" || len(missing) > 0 {
+		if complaint := widgetComplaint.FindString(r.body); complaint != "" || len(missing) > 0 {
 			failure = errors.Join(failure, fmt.Errorf("the %s page lacks %q, and says %q", page, missing, complaint))
 		}
 		err = errors.Join(err, failure)
@@ -270,8 +294,8 @@ func checkWidgets(ctx context.Context, v *visitor) (err error) {
 func TestFullEachVariableNarrowsEveryPanelOfThePodLogs(t *testing.T) {
 	p := shared(t)
 	g, b, pod := p.grafana(t), p.boards(t)["pod-logs.json"], p.pod(t, "inner")
-	_, err := p.Exec(t.Context(), "inner", pod.Name, "sh", "-c",
-		`printf '%s\n' 'level=error msg="Odd (a|b) \d*"' '{"level": "FATAL", "msg": "other"}' 'plain errors=0' >/proc/1/fd/1`)
+	_, err := p.Exec(t.Context(), "inner", pod.Name, "sh", "-c", `printf '%s\n' "$@" >/proc/1/fd/1`, "sh",
+		`level=error msg="Odd (a|b) \d*"`, `{"level": "FATAL", "msg": "other"}`, "plain errors=0")
 	must(t, err)
 	for _, c := range []struct {
 		namespace, level, search string
@@ -284,7 +308,9 @@ func TestFullEachVariableNarrowsEveryPanelOfThePodLogs(t *testing.T) {
 		{"inner", ".*", `" or * or "`, 0},
 		{"inne", ".*", "", 0},
 	} {
-		chosen := map[string]string{"namespace": c.namespace, "pod": pod.Name, "container": "inner", "level": c.level, "search": c.search}
+		chosen := map[string]string{
+			"namespace": c.namespace, "pod": pod.Name, "container": "inner", "level": c.level, "search": c.search,
+		}
 		for _, panel := range b.Panels {
 			eventually(t, fmt.Sprint(panel.Title, " with ", chosen), func(ctx context.Context) error {
 				q := panel.Targets[0]

@@ -31,25 +31,29 @@ func TestFullPocketIDHasNoRouteUntilItHasUsers(t *testing.T) {
 	}
 	// Asked from inside its pod, this succeeds while it has no user.
 	unclaimed := func(ctx context.Context) error {
-		_, err := p.Exec(ctx, "pocket-id", "deployment/pocket-id", "wget", "-q", "-O-", "http://127.0.0.1:1411/api/signup/setup")
+		const setup = "http://127.0.0.1:1411/api/signup/setup"
+		_, err := p.Exec(ctx, "pocket-id", "deployment/pocket-id", "wget", "-q", "-O-", setup)
 		return err
 	}
 
 	// This also has Flux start again at once.
 	setTimeout := func(timeout string) {
-		_, err := p.Kubectl(ctx, "patch", "--namespace=flux-system", "kustomization/pocket-id", "--type=merge", `--patch={"spec": {"timeout": "`+timeout+`"}}`)
+		_, err := p.Kubectl(ctx, "patch", "--namespace=flux-system", "kustomization/pocket-id",
+			"--type=merge", `--patch={"spec": {"timeout": "`+timeout+`"}}`)
 		must(t, err)
 	}
 
 	must(t, p.push(ctx, config))
 	must(t, p.fetchNow(ctx))
 	must(t, lab.Await(ctx, rollout, func(ctx context.Context) error {
-		return p.try(ctx, "status").shows(1, "its route is held back until its users exist; run croft bootstrap", "waiting for pocket-id")
+		const heldBack = "its route is held back until its users exist; run croft bootstrap"
+		return p.try(ctx, "status").shows(1, heldBack, "waiting for pocket-id")
 	}))
 	// Once Flux has given its verdict, the route is not merely late.
 	setTimeout("30s")
 	must(t, lab.Await(ctx, 2*patience, func(ctx context.Context) error {
-		verdict, err := p.Kubectl(ctx, "get", "--namespace=flux-system", "kustomization/pocket-id", "--output=jsonpath={.status.conditions[*].message}")
+		verdict, err := p.Kubectl(ctx, "get", "--namespace=flux-system", "kustomization/pocket-id",
+			"--output=jsonpath={.status.conditions[*].message}")
 		if !strings.Contains(verdict, "ConfigMap/pocket-id/provisioned") {
 			return errors.Join(err, errors.New(verdict))
 		}
@@ -61,7 +65,8 @@ func TestFullPocketIDHasNoRouteUntilItHasUsers(t *testing.T) {
 	must(t, errors.Join(err, differs("", routes), answers("/healthz", http.StatusNotFound)(ctx)))
 	must(t, p.try(ctx, "users", "link", "admin").shows(2, "does not have admin yet"))
 
-	must(t, p.try(ctx, "bootstrap").shows(0, "created the user admin", "created the client own-login", "with a passkey", "croft users link admin"))
+	must(t, p.try(ctx, "bootstrap").shows(0,
+		"created the user admin", "created the client own-login", "with a passkey", "croft users link admin"))
 	if unclaimed(ctx) == nil {
 		t.Error("it still has no user")
 	}
@@ -71,7 +76,8 @@ func TestFullPocketIDHasNoRouteUntilItHasUsers(t *testing.T) {
 		o := p.try(ctx, "users", "link", "guest", "--ttl=2h")
 		must(t, o.shows(0, edge("auth")+"/lc/"))
 		token := regexp.MustCompile(`/lc/(\w+)`).FindStringSubmatch(o.output)[1]
-		r, err := stranger.send(ctx, http.MethodPost, edge("auth")+"/api/one-time-access-token/"+token, "", http.Header{})
+		exchange := edge("auth") + "/api/one-time-access-token/" + token
+		r, err := stranger.send(ctx, http.MethodPost, exchange, "", http.Header{})
 		must(t, err)
 		var user struct{ Email string }
 		must(t, errors.Join(json.Unmarshal([]byte(r.body), &user), differs("guest@example.com", user.Email)))
@@ -80,7 +86,8 @@ func TestFullPocketIDHasNoRouteUntilItHasUsers(t *testing.T) {
 	t.Run("status reports a user who is out of step", func(t *testing.T) {
 		must(t, p.try(ctx, "status").shows(0))
 		must(t, p.write(strings.ReplaceAll(config, "guest", "visitor")))
-		must(t, p.try(ctx, "status").shows(1, "the user guest is no longer in croft.yaml", "the user visitor is missing"))
+		must(t, p.try(ctx, "status").shows(1,
+			"the user guest is no longer in croft.yaml", "the user visitor is missing"))
 		must(t, p.write(config))
 	})
 
@@ -89,7 +96,8 @@ func TestFullPocketIDHasNoRouteUntilItHasUsers(t *testing.T) {
 		must(t, err)
 		eventually(t, "an empty Pocket ID", unclaimed)
 		eventually(t, "its route", answers("/healthz", http.StatusNoContent))
-		for _, path := range []string{"/api/signup/setup", "/api/signup/%73etup", "/api/signup%2Fsetup", "/api//signup/./setup"} {
+		spellings := []string{"/api/signup/setup", "/api/signup/%73etup", "/api/signup%2Fsetup", "/api//signup/./setup"}
+		for _, path := range spellings {
 			must(t, answers(path, http.StatusNotFound)(ctx))
 		}
 		must(t, p.try(ctx, "status").shows(1, "the user admin is missing"))

@@ -37,8 +37,8 @@ type reply struct {
 // visitor returns one who connects from a network, and finds every hostname at one address.
 func (p *platform) visitor(from lab.Network, address string) *visitor {
 	jar, _ := cookiejar.New(nil) // it cannot fail
-	dial := func(ctx context.Context, network, target string) (net.Conn, error) {
-		_, port, err := net.SplitHostPort(target)
+	dial := func(ctx context.Context, network, hostPort string) (net.Conn, error) {
+		_, port, err := net.SplitHostPort(hostPort)
 		if err != nil {
 			return nil, err
 		}
@@ -52,13 +52,13 @@ func (p *platform) visitor(from lab.Network, address string) *visitor {
 func (p *platform) onTheMesh() *visitor { return p.visitor(p.Workstation.Network, p.Gate.Mesh) }
 func (p *platform) outside() *visitor   { return p.visitor(p.Outsider.Network, p.Gate.Public) }
 
-// signIn opens target, fills in the provider's form, and returns the page that this leads to. A Ready Kustomization
+// signIn opens a link, fills in the provider's form, and returns the page that this leads to. A Ready Kustomization
 // does not mean that the ingress has read its routes, so it tries until there is a form.
-func (p *platform) signIn(t *testing.T, v *visitor, user, target string) reply {
+func (p *platform) signIn(t *testing.T, v *visitor, user, link string) reply {
 	t.Helper()
 	var form reply
-	eventually(t, "a sign-in form for "+target, func(ctx context.Context) (err error) {
-		if form, err = v.get(ctx, target); err == nil && !strings.Contains(form.body, `name="password"`) {
+	eventually(t, "a sign-in form for "+link, func(ctx context.Context) (err error) {
+		if form, err = v.get(ctx, link); err == nil && !strings.Contains(form.body, `name="password"`) {
 			return form.unexpected()
 		}
 		return err
@@ -83,8 +83,8 @@ func (p *platform) administrator(t *testing.T) *visitor {
 	return v
 }
 
-func (v *visitor) send(ctx context.Context, method, target, body string, header http.Header) (reply, error) {
-	request, err := http.NewRequestWithContext(ctx, method, target, strings.NewReader(body))
+func (v *visitor) send(ctx context.Context, method, link, body string, header http.Header) (reply, error) {
+	request, err := http.NewRequestWithContext(ctx, method, link, strings.NewReader(body))
 	if err != nil {
 		return reply{}, err
 	}
@@ -98,8 +98,8 @@ func (v *visitor) send(ctx context.Context, method, target, body string, header 
 	return reply{response.StatusCode, string(text), response.Request.URL}, err
 }
 
-func (v *visitor) get(ctx context.Context, target string) (reply, error) {
-	return v.send(ctx, http.MethodGet, target, "", http.Header{})
+func (v *visitor) get(ctx context.Context, link string) (reply, error) {
+	return v.send(ctx, http.MethodGet, link, "", http.Header{})
 }
 
 func (r reply) unexpected() error {
@@ -107,8 +107,8 @@ func (r reply) unexpected() error {
 }
 
 // fetch gets a JSON document.
-func fetch[T any](ctx context.Context, v *visitor, target string) (document T, err error) {
-	r, err := v.get(ctx, target)
+func fetch[T any](ctx context.Context, v *visitor, link string) (document T, err error) {
+	r, err := v.get(ctx, link)
 	if err == nil && (r.status != http.StatusOK || json.Unmarshal([]byte(r.body), &document) != nil) {
 		err = r.unexpected()
 	}
@@ -116,10 +116,10 @@ func fetch[T any](ctx context.Context, v *visitor, target string) (document T, e
 }
 
 // await is fetch for a route that may not be served yet.
-func await[T any](t *testing.T, v *visitor, target string) (document T) {
+func await[T any](t *testing.T, v *visitor, link string) (document T) {
 	t.Helper()
-	eventually(t, "an answer from "+target, func(ctx context.Context) (err error) {
-		document, err = fetch[T](ctx, v, target)
+	eventually(t, "an answer from "+link, func(ctx context.Context) (err error) {
+		document, err = fetch[T](ctx, v, link)
 		return err
 	})
 	return document

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -71,7 +72,52 @@ type refusalError struct {
 
 func (e refusalError) Error() string { return e.text }
 
+func refusedWith(err error, status int) bool {
+	refusal, ok := errors.AsType[refusalError](err)
+	return ok && refusal.status == status
+}
+
+// watch passes each object at a path of the API to handle, and then each change, until the server ends the stream.
+func watch[T any](ctx context.Context, l *Lab, path string, handle func(object T, deleted bool) error) error {
+	// Version 0 starts from what the server has cached. The very latest may take a busy server too long.
+	stream, err := l.open(ctx, http.MethodGet, path+"?watch=true&resourceVersion=0", nil)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for decoder := json.NewDecoder(stream); decoder.More(); {
+		var event struct {
+			Type   string
+			Object json.RawMessage
+		}
+		if err := decoder.Decode(&event); err != nil {
+			return fmt.Errorf("watch %s: %w", path, err)
+		}
+		if event.Type == "ERROR" {
+			return fmt.Errorf("watch %s: %s", path, event.Object)
+		}
+		var object T
+		if err := json.Unmarshal(event.Object, &object); err != nil {
+			return fmt.Errorf("read an object of %s: %w", path, err)
+		}
+		if err := handle(object, event.Type == "DELETED"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (l *Lab) request(ctx context.Context, method, path string, object any) ([]byte, error) {
+	answer, err := l.open(ctx, method, path, object)
+	if err != nil {
+		return nil, err
+	}
+	defer answer.Close()
+	return io.ReadAll(answer)
+}
+
+// open sends an object, which may be nil, and returns the body of a successful answer.
+func (l *Lab) open(ctx context.Context, method, path string, object any) (io.ReadCloser, error) {
 	var body bytes.Buffer
 	if object != nil {
 		if err := json.NewEncoder(&body).Encode(object); err != nil {
@@ -90,12 +136,12 @@ func (l *Lab) request(ctx context.Context, method, path string, object any) ([]b
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, refusalError{response.StatusCode, fmt.Sprintf("%s %s: %s", method, path, answer)}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
 	}
-	return answer, err
+	defer response.Body.Close()
+	reason, _ := io.ReadAll(response.Body) // the status says enough without it
+	return nil, refusalError{response.StatusCode, fmt.Sprintf("%s %s: %s", method, path, reason)}
 }
 
 // Kubectl runs kubectl on the workstation, and returns what it prints.
@@ -129,14 +175,13 @@ func (l *Lab) applyAdapted(ctx context.Context, folder, upstream string) error {
 	return l.Apply(ctx, manifests)
 }
 
-func (l *Lab) awaitDeployments(ctx context.Context, namespace string) error {
-	return Await(ctx, patience, func(ctx context.Context) error {
-		deployments, err := List[appsv1.Deployment](ctx, l, "/apis/apps/v1/namespaces/"+namespace+"/deployments")
-		for _, d := range deployments {
-			if d.Status.AvailableReplicas == 0 {
-				return fmt.Errorf("deployment %s/%s is not available", namespace, d.Name)
-			}
+// unavailableDeployment returns the name of one in the namespace that has no ready pod, or "".
+func (l *Lab) unavailableDeployment(ctx context.Context, namespace string) (string, error) {
+	deployments, err := List[appsv1.Deployment](ctx, l, "/apis/apps/v1/namespaces/"+namespace+"/deployments")
+	for _, d := range deployments {
+		if d.Status.AvailableReplicas == 0 {
+			return d.Name, nil
 		}
-		return err
-	})
+	}
+	return "", err
 }

@@ -31,5 +31,5 @@ func (l *Lab) ServeBucket(ctx context.Context, folder, keyID, key string) error 
 	})
 }
 
-// Program returns the path of one that the lab has obtained.
+// Program returns the path of a program that the lab has obtained.
 func (l *Lab) Program(name string) string { return l.programs[name] }

@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -36,9 +37,15 @@ func ObtainControlPlane(ctx context.Context) (ControlPlane, error) {
 	if err := errors.Join(results[etcd].Err, results[flux].Err, results[kubernetes].Err); err != nil {
 		return ControlPlane{}, err
 	}
-	c := ControlPlane{Etcd: results[etcd].Command[0], APIServer: filepath.Join(filepath.Dir(results[kubernetes].Command[0]), "kube-apiserver")}
-	if c.Manifests, err = Output(exec.CommandContext(ctx, results[flux].Command[0], "install", "--export", "--components=source-controller,helm-controller")); err != nil {
-		return c, err
+	c := ControlPlane{
+		Etcd:      results[etcd].Command[0],
+		APIServer: filepath.Join(filepath.Dir(results[kubernetes].Command[0]), "kube-apiserver"),
+	}
+	export := exec.CommandContext(ctx, results[flux].Command[0],
+		"install", "--export", "--components=source-controller,helm-controller")
+	c.Manifests, err = Output(export)
+	if err != nil {
+		return c, fmt.Errorf("export Flux's manifests: %w", err)
 	}
 	sources := map[string]string{
 		fixtures["source-controller"]:    "config/crd/bases/*.yaml",

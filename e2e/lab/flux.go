@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // A chart is one that the lab can install without Helm: from a module's manifests, as the folder of the same name in
@@ -20,11 +21,26 @@ type chart struct {
 }
 
 var charts = map[string]chart{
-	"cert-manager":   {"v1.21.1", "cert-manager", "github.com/cert-manager/cert-manager", "deploy/crds/*.yaml"},
-	"cloudnative-pg": {"0.29.0", "cnpg-system", "github.com/cloudnative-pg/cloudnative-pg", "releases/cnpg-1.30.2.yaml"},
-	"fluent-bit":     {version: "0.58.1", namespace: "log-collector"},
-	"grafana":        {version: "12.11.1", namespace: "grafana"},
-	"k8up":           {"4.9.0", "k8up", "github.com/k8up-io/k8up/v2", "config/crd/apiextensions.k8s.io/v1/k8up.io_*.yaml"},
+	"cert-manager": {
+		version:   "v1.21.1",
+		namespace: "cert-manager",
+		module:    "github.com/cert-manager/cert-manager",
+		manifests: "deploy/crds/*.yaml",
+	},
+	"cloudnative-pg": {
+		version:   "0.29.0",
+		namespace: "cnpg-system",
+		module:    "github.com/cloudnative-pg/cloudnative-pg",
+		manifests: "releases/cnpg-1.30.2.yaml",
+	},
+	"fluent-bit": {version: "0.58.1", namespace: "log-collector"},
+	"grafana":    {version: "12.11.1", namespace: "grafana"},
+	"k8up": {
+		version:   "4.9.0",
+		namespace: "k8up",
+		module:    "github.com/k8up-io/k8up/v2",
+		manifests: "config/crd/apiextensions.k8s.io/v1/k8up.io_*.yaml",
+	},
 }
 
 const (
@@ -54,44 +70,59 @@ type releaseStatus struct {
 	Conditions         []metav1.Condition `json:"conditions"`
 }
 
-// installReleases stands in for helm-controller. It uninstalls nothing, and uses only the values that a folder in
+// An installer stands in for helm-controller. It uninstalls nothing, and uses only the values that a folder in
 // manifests/ picks out.
-func (l *Lab) installReleases(ctx context.Context) error {
-	releases, err := List[helmRelease](ctx, l, helmAPI+"/helmreleases")
-	if refusal, ok := errors.AsType[refusalError](err); ok && refusal.status == http.StatusNotFound {
+type installer struct {
+	*Lab
+	// applied holds the generation of each release whose manifests have been applied.
+	applied map[types.UID]int64
+}
+
+// installAll takes each release one step further. It waits for no pod, so that one release does not hold up the next.
+func (in installer) installAll(ctx context.Context) error {
+	releases, err := List[helmRelease](ctx, in.Lab, helmAPI+"/helmreleases")
+	if refusedWith(err, http.StatusNotFound) {
 		return nil // Flux is not installed yet
 	}
 	errs := []error{err}
 	for _, release := range releases {
 		if release.Status.ObservedGeneration != release.Metadata.Generation {
-			errs = append(errs, l.installRelease(ctx, release))
+			errs = append(errs, in.install(ctx, release))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (l *Lab) installRelease(ctx context.Context, release helmRelease) error {
+func (in installer) install(ctx context.Context, release helmRelease) error {
 	wanted, namespace := release.Spec.Chart.Spec, release.Metadata.Namespace
 	c := charts[wanted.Chart]
 	if c.version != wanted.Version || c.namespace != namespace {
-		return l.report(ctx, release, metav1.ConditionFalse, "InstallFailed",
+		return in.report(ctx, release, metav1.ConditionFalse, "InstallFailed",
 			fmt.Sprintf("the lab has no stand-in for chart %s %s in %s", wanted.Chart, wanted.Version, namespace))
 	}
-	var upstream string
+	if in.applied[release.Metadata.UID] != release.Metadata.Generation {
+		if err := in.applyChart(ctx, c, release); err != nil {
+			return fmt.Errorf("apply %s: %w", wanted.Chart, err)
+		}
+		in.applied[release.Metadata.UID] = release.Metadata.Generation
+	}
+	unavailable, err := in.unavailableDeployment(ctx, namespace)
+	if unavailable != "" || err != nil {
+		return err
+	}
+	return in.report(ctx, release, metav1.ConditionTrue, "InstallSucceeded", "installed by the lab, without the chart")
+}
+
+func (l *Lab) applyChart(ctx context.Context, c chart, release helmRelease) error {
+	manifests := fmt.Sprintf(valuesObject, release.Spec.Values)
 	if c.module != "" {
-		var err error
-		if upstream, err = moduleManifests(ctx, c.module, c.manifests); err != nil {
+		upstream, err := moduleManifests(ctx, c.module, c.manifests)
+		if err != nil {
 			return err
 		}
+		manifests = upstream + manifests
 	}
-	upstream += fmt.Sprintf(valuesObject, release.Spec.Values)
-	if err := l.applyAdapted(ctx, wanted.Chart, upstream); err != nil {
-		return err
-	}
-	if err := l.awaitDeployments(ctx, namespace); err != nil {
-		return err
-	}
-	return l.report(ctx, release, metav1.ConditionTrue, "InstallSucceeded", "installed by the lab, without the chart")
+	return l.applyAdapted(ctx, release.Spec.Chart.Spec.Chart, manifests)
 }
 
 func (l *Lab) report(ctx context.Context, r helmRelease, ready metav1.ConditionStatus, reason, message string) error {
@@ -101,7 +132,6 @@ func (l *Lab) report(ctx context.Context, r helmRelease, ready metav1.ConditionS
 		Type: "Ready", Status: ready, Reason: reason, Message: message,
 		ObservedGeneration: r.Metadata.Generation, LastTransitionTime: metav1.Now(),
 	}}}}
-	path := fmt.Sprintf("%s/namespaces/%s/helmreleases/%s/status", helmAPI, r.Metadata.Namespace, r.Metadata.Name)
-	_, err := l.request(ctx, http.MethodPatch, path, patch)
+	_, err := l.request(ctx, http.MethodPatch, objectPath(helmAPI, "helmreleases", r.Metadata)+"/status", patch)
 	return err
 }

@@ -67,7 +67,12 @@ func (l *Lab) startForge(ctx context.Context) error {
 	if err := errors.Join(hostErr, operatorErr); err != nil {
 		return err
 	}
-	l.forge = &forge{host: l.Workstation, dir: filepath.Join(l.dir, "forge"), hostKey: hostKey, operator: operator.PublicKey()}
+	l.forge = &forge{
+		host:     l.Workstation,
+		dir:      filepath.Join(l.dir, "forge"),
+		hostKey:  hostKey,
+		operator: operator.PublicKey(),
+	}
 	if err := l.setUpGit(identity); err != nil {
 		return err
 	}
@@ -98,7 +103,7 @@ func (f *forge) serve(listener net.Listener) {
 		if err != nil {
 			return
 		}
-		go f.converse(conn, config)
+		go f.serveConnection(conn, config)
 	}
 }
 
@@ -115,8 +120,8 @@ func (f *forge) admit(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, 
 	return nil, errors.New("unknown key")
 }
 
-// converse has nobody to tell of a failure but the client, who sees the connection end.
-func (f *forge) converse(conn net.Conn, config *ssh.ServerConfig) {
+// serveConnection has nobody to tell of a failure but the client, who sees the connection end.
+func (f *forge) serveConnection(conn net.Conn, config *ssh.ServerConfig) {
 	defer conn.Close()
 	client, channels, requests, err := ssh.NewServerConn(conn, config)
 	if err != nil {

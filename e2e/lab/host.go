@@ -98,7 +98,7 @@ func (h *Host) Command(ctx context.Context, name string, args ...string) *exec.C
 	return cmd
 }
 
-// Signal sends one to the program of a host's command that has started. The command then ends as that program does.
+// Signal sends a signal to the program that a host's command has started. The command then ends as that program does.
 func Signal(nsenter *os.Process, signal os.Signal) error {
 	children, err := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", nsenter.Pid))
 	if err != nil {
@@ -141,6 +141,8 @@ func (h *Host) daemon(name string, args ...string) error {
 	}
 	cmd := h.Command(context.Background(), name, args...)
 	cmd.Stdout, cmd.Stderr = output, output
+	// Nearly all are Go programs, and the lab has more memory to spare than processor time.
+	cmd.Env = append(cmd.Env, "GOGC=300")
 	if err := cmd.Start(); err != nil {
 		return errors.Join(err, output.Close())
 	}

@@ -18,7 +18,8 @@ func (l *Lab) startKubernetes(ctx context.Context) error {
 	if err := l.startAPIServer(); err != nil {
 		return err
 	}
-	if _, err := l.Gate.Run(ctx, "mount", "--mkdir", "--types=tmpfs", "--options=size=1g", "tmpfs", VolumesFolder); err != nil {
+	_, err := l.Gate.Run(ctx, "mount", "--mkdir", "--types=tmpfs", "--options=size=1g", "tmpfs", VolumesFolder)
+	if err != nil {
 		return err
 	}
 	if err := l.onEachNode(func(n *Node) error { return n.startRuntime(ctx) }); err != nil {
@@ -48,7 +49,8 @@ func (l *Lab) credentials(user string, groups ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return writeConfig(dir, "kubeconfig.yaml", struct{ Server, CA, Client string }{l.server(), l.authority.file(), client})
+	settings := struct{ Server, CA, Client string }{l.server(), l.authority.file(), client}
+	return writeConfig(dir, "kubeconfig.yaml", settings)
 }
 
 // startAPIServer runs it on the server node, as k3s does, so that it calls webhooks from the same addresses.
@@ -154,7 +156,8 @@ func (n *Node) startKubelet() error {
 	kubeconfig, credentialsErr := n.lab.credentials("system:node:"+n.Name, "system:nodes")
 	// As under k3s, the cluster's CA vouches for the kubelet.
 	serving, servingErr := n.lab.authority.server(n.Name, n.Mesh)
-	config, configErr := writeConfig(n.dir, "kubelet.yaml", struct{ CA, Serving string }{n.lab.authority.file(), serving})
+	settings := struct{ CA, Serving string }{n.lab.authority.file(), serving}
+	config, configErr := writeConfig(n.dir, "kubelet.yaml", settings)
 	if err := errors.Join(credentialsErr, servingErr, configErr); err != nil {
 		return err
 	}
@@ -182,5 +185,11 @@ func (l *Lab) startDNS(ctx context.Context) error {
 	if err := l.Apply(ctx, string(manifests)); err != nil {
 		return err
 	}
-	return l.awaitDeployments(ctx, metav1.NamespaceSystem)
+	return Await(ctx, patience, func(ctx context.Context) error {
+		name, err := l.unavailableDeployment(ctx, metav1.NamespaceSystem)
+		if name != "" {
+			return fmt.Errorf("the deployment %s is not available", name)
+		}
+		return err
+	})
 }

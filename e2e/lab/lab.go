@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -31,6 +32,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
@@ -80,9 +82,9 @@ func Start(ctx context.Context, w io.Writer) (*Lab, error) {
 			return nil, errors.Join(fmt.Errorf("%s: %w%s", step.name, err, l.daemonLogs()), l.Close())
 		}
 	}
-	l.keep("provision volumes", l.provisionVolumes)
-	l.keep("install releases", l.installReleases)
-	l.keep("ship logs", shipper{l, map[string]int64{}}.ship)
+	l.repeat("provision volumes", l.provisionVolumes)
+	l.repeat("install releases", installer{l, map[types.UID]int64{}}.installAll)
+	l.repeat("ship logs", shipper{l, map[string]int64{}}.ship)
 	return l, nil
 }
 
@@ -122,8 +124,8 @@ func (l *Lab) onEachNode(do func(*Node) error) error {
 
 func (l *Lab) onClose(undo func() error) { l.undo = append(l.undo, undo) }
 
-// keep calls reconcile every second until Close.
-func (l *Lab) keep(what string, reconcile func(context.Context) error) {
+// repeat calls reconcile every second until Close.
+func (l *Lab) repeat(what string, reconcile func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -145,8 +147,12 @@ const patience = 5 * time.Minute
 
 // Await calls check until it returns nil. If the time runs out, it returns the last complaint.
 func Await(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	// Most waits are short. In a long one, frequent checks would take the processor from what is being waited for.
+	pauses := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 1.3, Cap: time.Second, Steps: math.MaxInt}
 	var complaint error
-	err := wait.PollUntilContextTimeout(ctx, time.Second, limit, true, func(ctx context.Context) (bool, error) {
+	err := pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
 		if ctx.Err() == nil || complaint == nil {
 			complaint = err

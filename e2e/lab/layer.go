@@ -18,7 +18,7 @@ import (
 	"strings"
 )
 
-// A layer is a tar file in the making. It keeps its errors for the end.
+// A layer is a tar file in the making. It collects its errors, and finish returns them.
 type layer struct {
 	data bytes.Buffer
 	tar  *tar.Writer
@@ -91,7 +91,8 @@ func (l *layer) copyLibcFor(executable string) {
 	}
 	const loader = "/lib64/ld-linux-x86-64.so.2"
 	l.copy(loader, loader)
-	for _, library := range []string{"c.so.6", "dl.so.2", "m.so.6", "pthread.so.0", "resolv.so.2", "rt.so.1", "util.so.1"} {
+	libraries := []string{"c.so.6", "dl.so.2", "m.so.6", "pthread.so.0", "resolv.so.2", "rt.so.1", "util.so.1"}
+	for _, library := range libraries {
 		name := "/lib/x86_64-linux-gnu/lib" + library
 		l.copy(name, name)
 	}

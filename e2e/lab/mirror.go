@@ -12,7 +12,14 @@ import (
 
 // mirroredHosts are the outside hosts that a tree names. The forge answers for them over HTTPS: for the first with git,
 // and for the others with an index of charts.
-var mirroredHosts = []string{"github.com", "charts.jetstack.io", "cloudnative-pg.github.io", "fluent.github.io", "grafana-community.github.io", "k8up-io.github.io"}
+var mirroredHosts = []string{
+	"github.com",
+	"charts.jetstack.io",
+	"cloudnative-pg.github.io",
+	"fluent.github.io",
+	"grafana-community.github.io",
+	"k8up-io.github.io",
+}
 
 const (
 	traefikChart    = "traefik/traefik-helm-chart"
@@ -27,7 +34,8 @@ func (l *Lab) startMirror(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	args := []string{l.file("scripts/mirror.sh"), filepath.Join(repositories, traefikChart), traefikChartTag, "traefik/crds"}
+	repository := filepath.Join(repositories, traefikChart)
+	args := []string{l.file("scripts/mirror.sh"), repository, traefikChartTag, "traefik/crds"}
 	if _, err := l.Workstation.Run(ctx, "sh", append(args, crds...)...); err != nil {
 		return err
 	}
@@ -39,7 +47,10 @@ func (l *Lab) startMirror(ctx context.Context) error {
 	})
 	index := func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "config/charts.yaml") }
 	for _, repository := range []string{
-		"charts.jetstack.io", "cloudnative-pg.github.io/charts", "fluent.github.io/helm-charts", "grafana-community.github.io/helm-charts",
+		"charts.jetstack.io",
+		"cloudnative-pg.github.io/charts",
+		"fluent.github.io/helm-charts",
+		"grafana-community.github.io/helm-charts",
 		"k8up-io.github.io/k8up",
 	} {
 		mux.HandleFunc(repository+"/index.yaml", index)

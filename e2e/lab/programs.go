@@ -127,7 +127,10 @@ func (l *Lab) obtainPinned(ctx context.Context, cache programs.Cache) error {
 
 // optimised holds the packages in which the fixtures spend their time. Not optimising the rest, which is mostly clouds'
 // SDKs and generated clients, saves minutes of the first build.
-var optimised = []string{"std", "go.yaml.in/...", "golang.org/x/...", "k8s.io/apimachinery/...", "sigs.k8s.io/...", "github.com/fluxcd/pkg/..."}
+var optimised = []string{
+	"std", "go.yaml.in/...", "golang.org/x/...", "k8s.io/apimachinery/...", "sigs.k8s.io/...",
+	"github.com/fluxcd/pkg/...",
+}
 
 // buildFixtures leaves it to go to tell whether the programs in dir are current.
 func (l *Lab) buildFixtures(ctx context.Context, dir string) error {

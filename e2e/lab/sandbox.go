@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -92,7 +93,8 @@ func findHierarchies(lab string) ([]hierarchy, error) {
 		}
 	}
 	if len(found) == 0 {
-		return nil, errors.New("the lab needs cgroup v1; under v2 alone, a cgroup that holds the caller cannot delegate")
+		return nil, errors.New("the lab needs cgroup v1; " +
+			"under v2 alone, a cgroup that holds the caller cannot delegate")
 	}
 	return found, nil
 }
@@ -100,8 +102,15 @@ func findHierarchies(lab string) ([]hierarchy, error) {
 // makeCgroup creates a host's cgroup in the hierarchy, and returns its folder.
 func (h hierarchy) makeCgroup(host string) (string, error) {
 	cgroup := filepath.Join(h.dir, host)
-	if err := os.MkdirAll(cgroup, 0o755); err != nil || h.name != "cpuset" {
-		return cgroup, err
+	if err := os.MkdirAll(cgroup, 0o755); err != nil {
+		return "", err
+	}
+	if slices.Contains(strings.Split(h.controllers, ","), "cpu") {
+		// By default a cgroup weighs as much as one process, 1024, so tests that run beside the lab would starve it.
+		return cgroup, os.WriteFile(filepath.Join(h.dir, "cpu.shares"), []byte("4096"), 0o644)
+	}
+	if h.name != "cpuset" {
+		return cgroup, nil
 	}
 	// A new cpuset admits no process until it is given processors and memory.
 	for _, setting := range []string{"cpuset.cpus", "cpuset.mems"} {

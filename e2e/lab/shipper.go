@@ -38,7 +38,8 @@ func settings(config string) map[string]string {
 }
 
 func (s shipper) ship(ctx context.Context) error {
-	pods, err := List[corev1.Pod](ctx, s.Lab, "/api/v1/namespaces/log-collector/pods?fieldSelector=status.phase=Running")
+	const collectors = "/api/v1/namespaces/log-collector/pods?fieldSelector=status.phase=Running"
+	pods, err := List[corev1.Pod](ctx, s.Lab, collectors)
 	if len(pods) == 0 {
 		return err
 	}
@@ -57,8 +58,9 @@ func (s shipper) ship(ctx context.Context) error {
 	config := settings(values.Config.Filters + values.Config.Outputs)
 	state := lua.NewState()
 	defer state.Close()
-	if err := state.DoString(values.LuaScripts[strings.TrimPrefix(config["script"], "/fluent-bit/scripts/")]); err != nil {
-		return err
+	script := strings.TrimPrefix(config["script"], "/fluent-bit/scripts/")
+	if err := state.DoString(values.LuaScripts[script]); err != nil {
+		return fmt.Errorf("load %s: %w", script, err)
 	}
 	for _, pod := range pods {
 		err = errors.Join(err, s.shipNode(ctx, pod, config, state))
@@ -82,10 +84,14 @@ func (s shipper) shipNode(ctx context.Context, pod corev1.Pod, config map[string
 				_ = json.Unmarshal([]byte(cri[3]), &record) // a line that is not JSON stays as it is
 			}
 			record["kubernetes"] = map[string]any{
-				"namespace_name": names[0], "pod_name": names[1], "container_name": filepath.Base(filepath.Dir(file)), "host": pod.Spec.NodeName,
+				"namespace_name": names[0],
+				"pod_name":       names[1],
+				"container_name": filepath.Base(filepath.Dir(file)),
+				"host":           pod.Spec.NodeName,
 			}
-			if err := state.CallByParam(lua.P{Fn: state.GetGlobal(config["call"]), NRet: 3, Protect: true}, lua.LString("kube"), lua.LNumber(0), toLua(state, record)); err != nil {
-				return err
+			filter := lua.P{Fn: state.GetGlobal(config["call"]), NRet: 3, Protect: true}
+			if err := state.CallByParam(filter, lua.LString("kube"), lua.LNumber(0), toLua(state, record)); err != nil {
+				return fmt.Errorf("filter a line of %s: %w", file, err)
 			}
 			record["level"], record[config["json_date_key"]] = state.GetField(state.Get(-1), "level").String(), cri[0]
 			state.Pop(3)
@@ -101,7 +107,8 @@ func (s shipper) shipNode(ctx context.Context, pod corev1.Pod, config map[string
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+net.JoinHostPort(config["host"], config["port"])+config["uri"], &batch)
+	store := "http://" + net.JoinHostPort(config["host"], config["port"]) + config["uri"]
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, store, &batch)
 	if err != nil {
 		return err
 	}

@@ -54,10 +54,11 @@ func (l *Lab) PodNetwork(pod corev1.Pod) (Network, error) {
 		return node.Network, nil
 	}
 	namespaces, err := filepath.Glob(fmt.Sprintf("/proc/%d/root/run/netns/*", node.pid))
+	isPodAddress := func(a net.Addr) bool { return strings.HasPrefix(a.String(), pod.Status.PodIP+"/") }
 	for _, namespace := range namespaces {
 		// An error means that this namespace's pod has just gone.
 		addresses, _ := within(Network{namespace}, net.InterfaceAddrs)
-		if slices.ContainsFunc(addresses, func(a net.Addr) bool { return strings.HasPrefix(a.String(), pod.Status.PodIP+"/") }) {
+		if slices.ContainsFunc(addresses, isPodAddress) {
 			return Network{namespace}, nil
 		}
 	}
@@ -70,13 +71,15 @@ func (l *Lab) PodClient(pod corev1.Pod) (*http.Client, error) {
 	dial := func(ctx context.Context, protocol, address string) (net.Conn, error) {
 		host, port, _ := strings.Cut(address, ":")
 		name, rest, _ := strings.Cut(host, ".")
-		service, err := Get[corev1.Service](ctx, l, "/api/v1/namespaces/"+strings.TrimSuffix(rest, ".svc.cluster.local")+"/services/"+name)
+		namespace := strings.TrimSuffix(rest, ".svc.cluster.local")
+		service, err := Get[corev1.Service](ctx, l, "/api/v1/namespaces/"+namespace+"/services/"+name)
 		if err != nil {
 			return nil, err
 		}
 		return network.DialContext(ctx, protocol, net.JoinHostPort(service.Spec.ClusterIP, port))
 	}
-	return &http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}, err
+	transport := &http.Transport{DialContext: dial, DisableKeepAlives: true}
+	return &http.Client{Timeout: time.Minute, Transport: transport}, err
 }
 
 // within calls open on a thread that is in the network. A socket stays in the network where it was opened.

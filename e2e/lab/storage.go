@@ -30,8 +30,9 @@ func (l *Lab) provisionVolumes(ctx context.Context) error {
 	}
 	var errs []error
 	for _, claim := range claims {
-		exists := slices.ContainsFunc(volumes, func(v corev1.PersistentVolume) bool { return v.Name == volumeName(claim) })
-		if exists || claim.Spec.StorageClassName == nil || *claim.Spec.StorageClassName != storageClass {
+		isItsVolume := func(v corev1.PersistentVolume) bool { return v.Name == volumeName(claim) }
+		localPath := claim.Spec.StorageClassName != nil && *claim.Spec.StorageClassName == storageClass
+		if !localPath || slices.ContainsFunc(volumes, isItsVolume) {
 			continue
 		}
 		for _, node := range l.nodes() {
@@ -41,8 +42,8 @@ func (l *Lab) provisionVolumes(ctx context.Context) error {
 		}
 	}
 	for _, volume := range volumes {
-		if volume.Spec.StorageClassName == storageClass && volume.Status.Phase == corev1.VolumeReleased &&
-			volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
+		released := volume.Spec.StorageClassName == storageClass && volume.Status.Phase == corev1.VolumeReleased
+		if released && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete {
 			errs = append(errs, l.reclaim(ctx, volume))
 		}
 	}
@@ -57,21 +58,25 @@ func (n *Node) provision(ctx context.Context, claim corev1.PersistentVolumeClaim
 	if _, err := n.Run(ctx, "mkdir", "--parents", "--mode=0777", folder); err != nil {
 		return err
 	}
-	here := corev1.NodeSelectorRequirement{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Name}}
+	source := corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: folder}}
+	owner := &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID}
+	thisNode := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpIn, Values: []string{n.Name}},
+	}}
 	return n.lab.Create(ctx, volumesPath, corev1.PersistentVolume{
 		// The annotation tells the controller manager that someone else will delete the volume.
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Annotations: map[string]string{"pv.kubernetes.io/provisioned-by": "lab.test/local-path"},
 		},
 		Spec: corev1.PersistentVolumeSpec{
-			PersistentVolumeSource:        corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: folder}},
+			PersistentVolumeSource:        source,
 			StorageClassName:              storageClass,
 			Capacity:                      claim.Spec.Resources.Requests,
 			AccessModes:                   []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			PersistentVolumeReclaimPolicy: corev1.PersistentVolumeReclaimDelete,
-			ClaimRef:                      &corev1.ObjectReference{Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID},
+			ClaimRef:                      owner,
 			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{here}}},
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{thisNode},
 			}},
 		},
 	})

@@ -93,7 +93,8 @@ k8up:
 kustomize-controller:
   name: ghcr.io/fluxcd/kustomize-controller:v1.8.5
   path: /usr/local/bin/kustomize-controller
-  config: {Entrypoint: [kustomize-controller], User: "65534:65534"}
+  # It builds every Kustomization for each commit, on one processor. Fewer garbage collections shorten that.
+  config: {Entrypoint: [kustomize-controller], Env: [GOGC=400], User: "65534:65534"}
 manager:
   name: ghcr.io/cloudnative-pg/cloudnative-pg:1.30.2
   path: /operator/manager_amd64

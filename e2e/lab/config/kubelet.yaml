@@ -12,6 +12,9 @@ resolvConf: ""
 volumePluginDir: /var/lib/kubelet/volumeplugins
 # An edited ConfigMap reaches its pods this often. The default is a minute.
 syncFrequency: 10s
+# A container that exits restarts after 1 s, then 2 s and so on. The default starts at 10 s.
+featureGates:
+  ReduceDefaultCrashLoopBackOffDecay: true
 
 # The machine is borrowed: take it as it is, and change nothing.
 cgroupDriver: cgroupfs

@@ -15,3 +15,4 @@ patches:
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --leader-elect=false}
       - {op: remove, path: /spec/template/spec/containers/0/livenessProbe}
       - {op: remove, path: /spec/template/spec/containers/0/startupProbe}
+      - {op: add, path: /spec/template/spec/containers/0/readinessProbe/periodSeconds, value: 2}
