@@ -30,7 +30,7 @@ NO_MICROMAMBA := $(TOOLS)/no-micromamba
 quick: $(NO_MICROMAMBA)/micromamba
 	go list -deps -test $(QUICK) >/dev/null # fetches croft's own dependencies, the first time
 	PATH="$(NO_MICROMAMBA):$$PATH" CROFT_CACHE=/dev/null/no-programs GOPROXY=off \
-		go test -short -shuffle=on -skip '^TestLinesLoggedBeforeVictoriaLogsIsUp' $(QUICK)
+		go test -short -shuffle=on $(QUICK)
 
 # The first run obtains the platform's programs, which takes minutes. The longest tests mostly wait, so more of them
 # run at once than a small machine has cores.

@@ -19,6 +19,9 @@ const insertPath = "/insert/jsonline?_msg_field=log&_time_field=date" +
 
 func obtainVictoriaLogs(t *testing.T) []string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need an upstream program")
+	}
 	dir, err := programs.DefaultDir()
 	if err != nil {
 		t.Fatal(err)
