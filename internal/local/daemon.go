@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -259,6 +260,8 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 	d.mu.Lock()
 	d.desired = desired
 	d.mu.Unlock()
+	// The daemon is about to be idle, and needs little of the heap that starting took.
+	defer debug.FreeOSMemory()
 	return d.run(), nil
 }
 
