@@ -137,9 +137,8 @@ func (e *expander) connect(c *podman.Container) {
 	}
 
 	// Those that cannot do without their declared number have the first pick.
-	needsDeclared := func(call plan.Call) bool { return e.addresses[call].hostAlone && !e.addresses[call].portAlone }
-	first := slices.DeleteFunc(slices.Clone(calls), func(call plan.Call) bool { return !needsDeclared(call) })
-	for _, call := range append(first, slices.DeleteFunc(calls, needsDeclared)...) {
+	first := slices.DeleteFunc(slices.Clone(calls), func(call plan.Call) bool { return !e.needsDeclaredPort(call) })
+	for _, call := range append(first, slices.DeleteFunc(calls, e.needsDeclaredPort)...) {
 		use, referenced := e.addresses[call]
 		callee, number := e.plan.Component(call.Component), e.declaredPort(call).Number
 		mayUseDeclared := !referenced || use.hostAlone || slices.Contains(e.unit.Component.Calls, callee.Name)
@@ -149,7 +148,7 @@ func (e *expander) connect(c *podman.Container) {
 		switch {
 		case owners[number] == callee.Name:
 			c.LoopbackNames = append(c.LoopbackNames, namesInCluster(callee)...)
-		case needsDeclared(call):
+		case e.needsDeclaredPort(call):
 			e.fail(fmt.Errorf("it is given the host of %s and not its port, and here port %d leads to %s; "+
 				"give it ((apps.%[1]s.port)) too", callee.Name, number, owners[number]))
 		case !referenced:
@@ -157,6 +156,21 @@ func (e *expander) connect(c *podman.Container) {
 				number, owners[number], callee.Name, address(e.callingPort(call)))
 		}
 	}
+}
+
+// warnOfHostsAlone is for a process, which has no loopback of its own where a container's declared port could appear.
+func (e *expander) warnOfHostsAlone() {
+	for _, call := range e.unit.Wiring[e.workload.Name].Reaches {
+		if e.needsDeclaredPort(call) && e.leadsToContainer(call) {
+			e.warn("it is given the host of %s and not its port, which here is not %d; give it ((apps.%[1]s.port)) too",
+				call.Component, e.declaredPort(call).Number)
+		}
+	}
+}
+
+// needsDeclaredPort reports whether the workload is given a port's host, and never the port.
+func (e *expander) needsDeclaredPort(call plan.Call) bool {
+	return e.addresses[call].hostAlone && !e.addresses[call].portAlone
 }
 
 // namesInCluster lists the names under which a component may have been entered in an app's own settings.

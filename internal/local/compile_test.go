@@ -112,6 +112,11 @@ func TestAHostAloneNeverLeadsToTheWrongApp(t *testing.T) {
 	want := []string{"web: here port 80 leads to web, so it reaches api only at 127.0.0.1:21001"}
 	same(t, want, compiled(t, Choice{}, app("api", 80, nil), declared).warnings)
 
+	process := plan.Workload{Name: "job", Env: hostAlone}
+	want = []string{"web.job: it is given the host of api and not its port, which here is not 80; " +
+		"give it ((apps.api.port)) too"}
+	same(t, want, compiled(t, Choice{}, app("api", 80, nil), app("web", 81, nil, process)).warnings)
+
 	// Of two callees with one number, the one that is given no other way gets it.
 	env := map[string]plan.Text{"A": "((apps.a.host))", "A_PORT": "((apps.a.port))", "B": "((apps.b.host))"}
 	web := compiled(t, Choice{}, app("a", 6379, nil), app("b", 6379, nil), app("web", 80, env)).container(t, "web")

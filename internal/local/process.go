@@ -43,6 +43,7 @@ func (e *expander) process() (supervisor.Process, error) {
 		e.fillContainer(&p)
 	} else {
 		e.fillCommand(&p)
+		e.warnOfHostsAlone()
 	}
 	p.Stop = cmp.Or(p.Stop, syscall.SIGTERM)
 	return p, e.err

@@ -90,7 +90,8 @@ func (b Block) engineID(id int) (int, bool) {
 	return b.First + b.Direct + i, i >= 0
 }
 
-// spans maps the container's ids to the engine's.
+// spans maps the container's ids to the engine's. It is the one mapping behind Podman's and behind a backup's, so a
+// single id can be led elsewhere here: an app's own user to a real account, say, while its root stays in the block.
 func (b Block) spans() []span {
 	spans := []span{{0, b.First, b.Direct}}
 	for i, id := range b.Extra {
