@@ -17,6 +17,8 @@ type Site struct {
 	Git *Git
 	// Remotes is sorted by name.
 	Remotes []Remote
+	// Backup is nil if the site names no repository for its snapshots, as in a rehearsal.
+	Backup *BackupRepository
 	// Retention says how many snapshots the backups keep.
 	Retention Retention
 	// Rehearsal marks a platform that runs on loopback and has nothing of production, as under croft up.

@@ -31,6 +31,7 @@ func site(s *spec.Spec) plan.Site {
 		Retention: plan.Retention(spec.DefaultKeep),
 	}
 	if s.Backup != nil {
+		site.Backup = new(s.Backup.ResticRepository())
 		site.Retention = plan.Retention(s.Backup.Keep)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Nodes)) {

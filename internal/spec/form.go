@@ -171,6 +171,11 @@ var forms = map[string]*form{
 		pattern:   whole(linePattern),
 		normalize: normalizeRelative,
 	},
+	"folder": {
+		what:      `a folder such as croft/home, of letters, digits, ".", "_" and "-"`,
+		pattern:   whole(`[A-Za-z0-9._/-]+`),
+		normalize: normalizeFolder,
+	},
 	"file": {
 		what:      `a clean absolute path, or a bare name of letters, digits, ".", "_" and "-"`,
 		pattern:   whole(`/` + linePattern + `|[A-Za-z0-9._-]+`),

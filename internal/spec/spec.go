@@ -36,7 +36,7 @@ type Spec struct {
 	Monitoring   Monitoring           `yaml:"monitoring" doc:"Metrics, logs and alerts."`
 	Status       Status               `yaml:"status" doc:"The status page."`
 	Home         Home                 `yaml:"home" doc:"The home page."`
-	Backup       *Backup              `yaml:"backup" doc:"The S3 bucket that snapshots go to."`
+	Backup       *Backup              `yaml:"backup" doc:"Where snapshots go. croft up does not use it."`
 	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
 	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes or turns off parts of the platform, by name."`
 	Up           Up                   `yaml:"up" doc:"How croft up runs the apps."`
@@ -172,15 +172,6 @@ type Endpoint struct {
 	Headers    map[string]plan.Text `yaml:"headers" names:"header" refs:"watch" doc:"Request headers."`
 	Conditions []string             `yaml:"conditions" form:"condition" doc:"What must hold. Unset, [STATUS] == 200 for HTTP and [CONNECTED] == true for the rest."`
 	Interval   time.Duration        `yaml:"interval" doc:"The time between probes. Unset, status.interval."`
-}
-
-// Backup is the S3 bucket that snapshots go to.
-type Backup struct {
-	Endpoint string    `yaml:"endpoint" required:"true" form:"url" doc:"The S3 server."`
-	Bucket   string    `yaml:"bucket" required:"true" form:"word" doc:"The bucket."`
-	KeyID    plan.Text `yaml:"keyID" required:"true" refs:"credential" doc:"The access key's id."`
-	Key      plan.Text `yaml:"key" required:"true" refs:"credential" doc:"The access key."`
-	Keep     Keep      `yaml:"keep" doc:"How many snapshots of each age are kept."`
 }
 
 // Keep is how many snapshots of each age are kept.

@@ -30,6 +30,7 @@ func (v *validator) platform() {
 	v.scrapeJobs()
 	v.endpoints()
 	v.remotes()
+	v.backup()
 	v.exists(Path{"postgres", "node"}, "node", s.Postgres.Node)
 	s.Postgres.Node = cmp.Or(s.Postgres.Node, s.Server())
 	for _, name := range v.namesIn("components") {

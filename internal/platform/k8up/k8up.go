@@ -5,7 +5,6 @@ package k8up
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -30,7 +29,7 @@ type values struct {
 	Resources          helm.Resources            `json:"resources"`
 }
 
-// Define returns K8up, which runs only if there is a bucket.
+// Define returns K8up, which runs only if there is a repository.
 func Define(s *spec.Spec) plan.Definition {
 	d := plan.Definition{Component: plan.Component{
 		Name: name, Title: "K8up", Role: plan.BackupOperator,
@@ -43,6 +42,7 @@ func Define(s *spec.Spec) plan.Definition {
 	}}
 	if s.Backup != nil {
 		d.Cluster = func(g *plan.Graph) (plan.Body, error) { return build(s, g), checkClaims(g) }
+		d.CheckCluster = func(report plan.Report) { checkRepository(s.Backup.ResticRepository(), report) }
 	}
 	d.Gaps = func(g *plan.Graph, report plan.Report) { reportGaps(s, g, report) }
 	return d
@@ -62,38 +62,14 @@ func checkClaims(g *plan.Graph) error {
 	return nil
 }
 
-// build gives the credentials to the operator, which passes them to its jobs. So no other namespace has them in a
-// Secret.
 func build(s *spec.Spec, g *plan.Graph) plan.Body {
-	endpoint, bucket := plan.Literal(strings.TrimRight(s.Backup.Endpoint, "/")), plan.Literal(s.Backup.Bucket)
-	secret := plan.SecretObject{
-		Namespace: name,
-		Name:      kube.BackupSecret,
-		Data:      []plan.File{{Name: "RESTIC_REPOSITORY", Content: "s3:" + endpoint + "/" + bucket}},
-	}
+	repository := accessTo(s.Backup.ResticRepository())
 	v := values{
 		PodSecurityContext: podContext(kube.PlatformUser),
 		SecurityContext:    containerContext(kube.PlatformUser),
 		Resources:          helm.Sized(g.Component(name).Resources),
 	}
-	for _, setting := range []struct {
-		variable, key string
-		value         plan.Text
-	}{
-		{"BACKUP_GLOBALREPOPASSWORD", "RESTIC_PASSWORD", plan.BackupPassword.Ref()},
-		{"BACKUP_GLOBALACCESSKEYID", "AWS_ACCESS_KEY_ID", s.Backup.KeyID},
-		{"BACKUP_GLOBALSECRETACCESSKEY", "AWS_SECRET_ACCESS_KEY", s.Backup.Key},
-		{"BACKUP_GLOBALS3ENDPOINT", "S3_ENDPOINT", endpoint},
-		{"BACKUP_GLOBALS3BUCKET", "S3_BUCKET", bucket},
-	} {
-		secret.Data = append(secret.Data, plan.File{Name: setting.key, Content: setting.value})
-		v.K8up.Env = append(v.K8up.Env, corev1.EnvVar{Name: setting.variable, ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{
-				LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name},
-				Key:                  setting.key,
-			},
-		}})
-	}
+	v.K8up.Env = repository.operator
 	release := helm.Release{
 		Namespace: name, Name: name, Values: v,
 		Repository: "https://k8up-io.github.io/k8up", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),
@@ -104,6 +80,7 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 		schedules.Objects = append(schedules.Objects, schedule(s, c)...)
 	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
-		{Objects: release.Objects(), Secrets: []plan.SecretObject{secret}, Defines: []string{"k8up.io"}}, schedules,
+		{Objects: release.Objects(), Secrets: []plan.SecretObject{repository.secret}, Defines: []string{"k8up.io"}},
+		schedules,
 	}}
 }
