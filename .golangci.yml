@@ -49,7 +49,7 @@ linters:
       #   ops
       #   platform, local, tree, cluster, backup, check
       #   spec, secrets, programs, fluxbuild
-      #   kube, backuplayout
+      #   kube, backuplayout, holdings
       #   plan
       #   health
       # Each rule is named for a package, and denies it to all of internal/ but the folders after the "!". A package
@@ -104,10 +104,13 @@ linters:
         backuplayout:
           files: [*all, "!**/internal/{backuplayout,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/backuplayout}]
+        holdings:
+          files: [*all, "!**/internal/{holdings,local,tree,cluster,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/holdings}]
         plan:
           files:
             - *all
-            - "!**/internal/{plan,kube,backuplayout,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"
+            - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"
           deny: [{pkg: github.com/croft/croft/internal/plan}]
         health:
           files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]

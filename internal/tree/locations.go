@@ -6,16 +6,21 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/tree/checkout"
 )
 
 // DataLocations says where each component and each remote has data.
-func (c Cluster) DataLocations() []checkout.DataLocation {
-	var locations []checkout.DataLocation
+func (c Cluster) DataLocations() []holdings.Location {
+	var locations []holdings.Location
 	for _, unit := range c.Plan.Units {
 		locations = append(locations, unitLocation(unit))
+	}
+	for _, component := range c.Plan.Declared() {
+		if !c.Plan.Has(component.Name) {
+			locations = append(locations, holdings.Location{Component: component.Name, Absent: whyAbsent(component)})
+		}
 	}
 	for _, remote := range c.Plan.Site.Remotes {
 		locations = append(locations, remoteLocation(remote))
@@ -23,7 +28,17 @@ func (c Cluster) DataLocations() []checkout.DataLocation {
 	return locations
 }
 
-func unitLocation(unit plan.Unit) checkout.DataLocation {
+func whyAbsent(c *plan.Component) string {
+	switch {
+	case c.Off:
+		return "is turned off"
+	case c.App:
+		return "has only local, so the cluster would no longer run it"
+	}
+	return "is no longer part of the platform"
+}
+
+func unitLocation(unit plan.Unit) holdings.Location {
 	volumes := map[string]string{}
 	for _, volume := range unit.Volumes {
 		mounted := firstMountPath(unit, volume.Name)
@@ -31,21 +46,22 @@ func unitLocation(unit plan.Unit) checkout.DataLocation {
 		case volume.Size != "":
 			volumes[volume.Name] = mounted
 		case volume.Host != "" && unit.App:
-			volumes[volume.Name+" (a folder of the node)"] = mounted
+			onHost := holdings.Volume{Name: volume.Name, Kind: holdings.OnHost, Place: path.Clean(volume.Host)}
+			volumes[onHost.Key()] = mounted
 		case volume.Whole:
 			// Together they can take the place of a volume on the node.
-			volumes["(the roots of the remotes)"] = path.Dir(mounted)
+			volumes[holdings.Volume{Kind: holdings.RemoteRoots}.Key()] = path.Dir(mounted)
 		case volume.Remote != "":
 			// What has not been uploaded yet is on the node.
-			volumes[volume.Name+" (on the remote "+volume.Remote+", and in a cache)"] = mounted
+			volumes[holdings.Volume{Name: volume.Name, Kind: holdings.OnRemote, Place: volume.Remote}.Key()] = mounted
 		}
 	}
-	location := checkout.DataLocation{Component: unit.Name, Node: unit.Node, Volumes: volumes}
+	location := holdings.Location{Component: unit.Name, Node: unit.Node, Volumes: volumes, App: unit.App}
 	if unit.Database != nil {
 		location.Database = unit.DatabaseName()
 	}
 	if unit.Package != nil {
-		volumes["(any that its chart or manifests make)"] = "*"
+		volumes[holdings.Volume{Kind: holdings.Packaged}.Key()] = "*"
 		location.Source = cmp.Or(unit.Package.Chart, unit.Package.Manifests)
 	} else if w := unit.Main(); w != nil {
 		// This leaves out the version, and the registry, whose name may hold the domain.
@@ -66,9 +82,9 @@ func firstMountPath(unit plan.Unit, volume string) string {
 
 // remoteLocation has only digests, since a host or a bucket may be named after the domain. That of the keys covers the
 // references to them, and no value.
-func remoteLocation(remote plan.Remote) checkout.DataLocation {
+func remoteLocation(remote plan.Remote) holdings.Location {
 	digest := func(words ...string) string { return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words))) }
-	return checkout.DataLocation{
+	return holdings.Location{
 		Component: "remotes." + remote.Name,
 		Source:    remote.Type + "-" + digest(remote.LocationSettings...),
 		Keys:      digest(string(remote.Password), string(remote.Salt)),

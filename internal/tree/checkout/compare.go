@@ -19,6 +19,8 @@ import (
 	"maps"
 	"slices"
 	"syscall"
+
+	"github.com/croft/croft/internal/holdings"
 )
 
 // A File is one file of a render.
@@ -72,7 +74,7 @@ type Comparison struct {
 	interrupted bool
 	next        record           // lacks the hashes of the files that are still to be sealed
 	dropped     map[string]entry // owned, and no longer rendered
-	stranded    []Stranding
+	review      holdings.Review
 }
 
 // Compare reads dir and says how it differs from a render. It writes nothing and needs no key.
@@ -101,9 +103,6 @@ func (c *Comparison) Stale() bool {
 	return len(c.Changes) > 0 || c.interrupted || !bytes.Equal(c.recorded, c.next.encode())
 }
 
-// Stranded returns the data that the render would leave behind.
-func (c *Comparison) Stranded() []Stranding { return c.stranded }
-
 func compare(f *folder, files map[string]File, locations []DataLocation) (*Comparison, error) {
 	c := &Comparison{dir: f.root.Name(), files: files, locations: locations, dropped: map[string]entry{}}
 	last, recorded, err := readRecord(f)
@@ -114,11 +113,12 @@ func compare(f *folder, files map[string]File, locations []DataLocation) (*Compa
 	if c.interrupted, err = honourClaims(f, last.files); err != nil {
 		return nil, err
 	}
-	c.stranded = strandings(last, locations)
+	c.review = last.holdings().Review(locations)
+	held := last.holdings().Next(locations)
 	c.next = record{
 		files:     make(map[string]entry, len(files)),
-		locations: locations,
-		removed:   leftBehind(last, locations),
+		locations: held.Held,
+		removed:   held.Removed,
 	}
 
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(last.files))

@@ -127,7 +127,7 @@ func encodeLocations(out *bytes.Buffer, key string, locations []DataLocation) {
 			field("database", d.Database) + field("keys", d.Keys)
 		if len(d.Volumes) > 0 {
 			var volumes []string
-			for _, name := range d.volumeNames() {
+			for _, name := range d.VolumeKeys() {
 				volumes = append(volumes, fmt.Sprintf("%q: %q", name, d.Volumes[name]))
 			}
 			line += ", volumes: {" + strings.Join(volumes, ", ") + "}"

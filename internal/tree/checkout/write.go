@@ -12,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/croft/croft/internal/suggest"
-
 	"golang.org/x/sync/errgroup"
 )
 
@@ -35,7 +33,8 @@ func (c *Comparison) Write(options Options) error {
 }
 
 func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
-	if reasons := slices.Concat(c.fileRefusals(options.Force), c.dataRefusals(options.LeaveData)); len(reasons) > 0 {
+	reasons := slices.Concat(c.fileRefusals(options.Force), c.review.Refusals(options.LeaveData))
+	if len(reasons) > 0 {
 		return errors.New("nothing was written:\n  " + strings.Join(reasons, "\n  "))
 	}
 	// Sealing may wait for a passphrase, so it comes before the lock and the last look at the files.
@@ -83,24 +82,6 @@ func (c *Comparison) fileRefusals(force bool) []string {
 	}
 	// One link can be in the way of many files.
 	return slices.Compact(reasons)
-}
-
-func (c *Comparison) dataRefusals(leave []string) []string {
-	var reasons, names []string
-	for _, s := range c.stranded {
-		names = append(names, s.Component, s.Left.Component)
-		if !slices.ContainsFunc(leave, s.isNamed) {
-			reasons = append(reasons, s.String())
-		}
-	}
-	for _, name := range leave {
-		if !slices.Contains(names, name) {
-			reasons = append(reasons, fmt.Sprintf(
-				"--leave-data: this render strands no data of %q%s; render without it",
-				name, suggest.Hint(name, names)))
-		}
-	}
-	return reasons
 }
 
 // contents returns what to write, by path.

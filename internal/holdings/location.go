@@ -1,0 +1,166 @@
+// Package holdings says which component holds which data, what an edit of croft.yaml would part from its owner, and
+// what to do about data that is lost. Each target keeps a [Record] of its own, and both judge it here. It does no I/O.
+package holdings
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/prose"
+)
+
+// A Location says what data one component or remote has, and where.
+type Location struct {
+	Component string `yaml:"component" json:"component"`
+	// Node is empty on a target that has none.
+	Node string `yaml:"node" json:"-"`
+	// Source is an image's repository, a chart or a folder of manifests. For a remote it is a digest of its place.
+	Source string `yaml:"source" json:"-"`
+	// Volumes holds the path at which each volume is mounted, by its [Volume.Key].
+	Volumes  map[string]string `yaml:"volumes" json:"volumes,omitempty"`
+	Database string            `yaml:"database" json:"database,omitempty"`
+	// Keys is set for a remote only, and is a digest of what its files are encrypted with.
+	Keys string `yaml:"keys" json:"-"`
+
+	// The rest is known of the present croft.yaml only, and is not recorded.
+
+	// App marks one of the user's apps.
+	App bool `yaml:"-" json:"-"`
+	// Absent is set for a component that croft.yaml keeps from running, and says how, as in "is turned off".
+	Absent string `yaml:"-" json:"-"`
+}
+
+// HasData reports whether anything is kept there.
+func (l Location) HasData() bool { return len(l.Volumes) > 0 || l.Database != "" || l.IsRemote() }
+
+// IsRemote reports whether the location is a remote's, and not a component's.
+func (l Location) IsRemote() bool { return l.Keys != "" }
+
+// VolumeKeys lists the keys of Volumes in order.
+func (l Location) VolumeKeys() []string { return slices.Sorted(maps.Keys(l.Volumes)) }
+
+// Describe names the data, as in "volume files on node core and database wiki in PostgreSQL".
+func (l Location) Describe() string {
+	var parts []string
+	if keys := l.VolumeKeys(); len(keys) > 0 {
+		volumes := "volume " + keys[0]
+		if len(keys) > 1 {
+			volumes = "volumes " + strings.Join(keys, ", ")
+		}
+		if l.Node != "" {
+			volumes += " on node " + l.Node
+		}
+		parts = append(parts, volumes)
+	}
+	if l.Database != "" {
+		parts = append(parts, "database "+l.Database+" in PostgreSQL")
+	}
+	if l.IsRemote() {
+		parts = append(parts, "the files on the remote")
+	}
+	return prose.OneLine(prose.List(parts))
+}
+
+// Without returns the data of l that other does not hold. It does not compare their nodes.
+func (l Location) Without(other Location) Location {
+	l.Volumes = maps.Clone(l.Volumes)
+	maps.DeleteFunc(l.Volumes, func(key, _ string) bool { return other.holdsVolume(ParseVolume(key)) })
+	if l.Database == other.Database {
+		l.Database = ""
+	}
+	if other.IsRemote() {
+		l.Keys = ""
+	}
+	return l
+}
+
+func (l Location) holdsVolume(volume Volume) bool {
+	return slices.ContainsFunc(l.VolumeKeys(), func(key string) bool { return ParseVolume(key).isSame(volume) })
+}
+
+// A VolumeKind says where a volume's files are.
+type VolumeKind int
+
+// The kinds of volume.
+const (
+	// Own is a folder that the target has made for the volume.
+	Own VolumeKind = iota
+	// OnHost is a folder of the node that is the user's.
+	OnHost
+	// OnRemote is a folder of a remote.
+	OnRemote
+	// RemoteRoots stands for the remotes that the file manager shows. It has no files of its own.
+	RemoteRoots
+	// Packaged stands for whatever volumes a chart or manifests make.
+	Packaged
+)
+
+// A Volume is what the record knows of one.
+type Volume struct {
+	Name string
+	Kind VolumeKind
+	// Place is the name of the remote, or the path of the node's folder. An older record does not have that path.
+	Place string
+}
+
+const (
+	remoteRootsKey = "(the roots of the remotes)"
+	packagedKey    = "(any that its chart or manifests make)"
+	unknownFolder  = " (a folder of the node)"
+)
+
+var (
+	onHostKey   = regexp.MustCompile(`(?s)^(\S+) \(the node's folder (.*)\)$`)
+	onRemoteKey = regexp.MustCompile(`^(\S+) \(on the remote (\S+), and in a cache\)$`)
+)
+
+// Key is how both the record and messages name the volume. Stored records have these forms, so none may change.
+func (v Volume) Key() string {
+	switch {
+	case v.Kind == OnHost && v.Place == "":
+		return v.Name + unknownFolder
+	case v.Kind == OnHost:
+		return fmt.Sprintf("%s (the node's folder %s)", v.Name, v.Place)
+	case v.Kind == OnRemote:
+		return fmt.Sprintf("%s (on the remote %s, and in a cache)", v.Name, v.Place)
+	case v.Kind == RemoteRoots:
+		return remoteRootsKey
+	case v.Kind == Packaged:
+		return packagedKey
+	}
+	return v.Name
+}
+
+// ParseVolume is the inverse of [Volume.Key].
+func ParseVolume(key string) Volume {
+	if match := onHostKey.FindStringSubmatch(key); match != nil {
+		return Volume{Name: match[1], Kind: OnHost, Place: match[2]}
+	}
+	if match := onRemoteKey.FindStringSubmatch(key); match != nil {
+		return Volume{Name: match[1], Kind: OnRemote, Place: match[2]}
+	}
+	if name, found := strings.CutSuffix(key, unknownFolder); found {
+		return Volume{Name: name, Kind: OnHost}
+	}
+	switch key {
+	case remoteRootsKey:
+		return Volume{Kind: RemoteRoots}
+	case packagedKey:
+		return Volume{Kind: Packaged}
+	}
+	return Volume{Name: key}
+}
+
+// isSame reports whether two volumes of one component have the same files. A folder of the node has, under any name.
+func (v Volume) isSame(other Volume) bool {
+	switch {
+	case v.Kind != OnHost || other.Kind != OnHost:
+		return v == other
+	case v.Place == "" || other.Place == "":
+		return v.Name == other.Name
+	}
+	return v.Place == other.Place
+}
