@@ -114,10 +114,28 @@ func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	for _, name := range []string{"secrets.json", "croft-state.json", "config", "logs", "run"} {
 		must(t, os.RemoveAll(filepath.Join(p.State, name)))
 	}
-	contains(t, p.Try("", "up", "--detach").Stderr, "were gone, so all are new")
+	p.Refused("up --detach", "are gone from", "\n  backup/password\n", "\n  users/admin\n")
+	// What the state folder holds tells of the loss even without the record of names.
+	must(t, os.Remove(filepath.Join(p.State, "croft-secret-names.json")))
+	refusal := p.Try("", "up", "--detach").Stderr
+	contains(t, refusal, "\n  backup/password\n", "\n  database/notes\n", "\n  users/admin\n")
+	p.Refused("secrets rotate database/notes --local", "are gone from")
+	p.Refused("up --detach --new-secret backup/password", "\n  users/admin\n")
+	p.Refused("up --detach --new-secret users/nobody", `no generated secret named "users/nobody" is lost`)
+	p.Up(strings.Fields(refusal[strings.Index(refusal, "--new-secret"):])...)
+	contains(t, p.Up(), "Nothing has changed")
 	if p.Secret("users/admin") == password {
 		t.Error("the password is the same")
 	}
 	checkNote(t, p)
 	p.SignedIn("admin")
+
+	// One secret goes while the platform runs.
+	backupPassword := p.Secret("backup/password")
+	p.writeState("secrets.json", []byte(strings.Replace(string(p.readState("secrets.json")), backupPassword, "", 1)))
+	for _, command := range []string{"up --detach", "backup now"} {
+		p.Refused(command, "are gone from", "up --new-secret backup/password")
+	}
+	p.SetSecret("backup/password", backupPassword)
+	contains(t, p.Up(), "Nothing has changed")
 }

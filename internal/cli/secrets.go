@@ -23,6 +23,12 @@ func newSecrets() *cobra.Command {
 	return cmd
 }
 
+// addNewSecretFlag lets the user go on without a secret that was in use and is gone.
+func addNewSecretFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringArrayVar(names, "new-secret", nil,
+		"give the lost secret `NAME` a new value, though what was encrypted with the old one no longer opens")
+}
+
 // withSecrets returns a command's RunE, which gives run the chosen target's secrets and the name of one, if any.
 func withSecrets(
 	selection *ops.Selection, run func(cmd *cobra.Command, secrets ops.Secrets, name string) error,

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/ops"
 	"github.com/croft/croft/internal/spec"
 )
@@ -28,6 +27,7 @@ func newUp() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the platform running in the background")
 	cmd.Flags().BoolVar(&options.Images, "images", false, "run the image of each app that has no local key")
+	addNewSecretFlag(cmd, &options.RenewSecrets)
 	return cmd
 }
 
@@ -39,8 +39,7 @@ func upEvents(cmd *cobra.Command) ops.UpEvents {
 			fmt.Fprintf(stderr, "There is no %s here, so this is the starter. croft init writes it for you to edit.\n",
 				spec.FileName)
 		},
-		Waiting:     reportSlowStart(stderr),
-		SecretsLost: func(stateDir string) { printSecretsLost(stderr, stateDir) },
+		Waiting: reportSlowStart(stderr),
 		Started: func(welcome ops.Welcome) {
 			printWelcome(cmd.OutOrStdout(), croftOf(cmd), welcome)
 			if welcome.Foreground {
@@ -49,13 +48,6 @@ func upEvents(cmd *cobra.Command) ops.UpEvents {
 		},
 		Stopping: func() { fmt.Fprintln(stderr, "\nStopping.") },
 	}
-}
-
-func printSecretsLost(w io.Writer, stateDir string) {
-	const message = "%s the secrets in %s were gone, so all are new. The databases are kept, but earlier backups,\n" +
-		"and whatever an app has encrypted, open only with the old ones. " +
-		"If you have a copy of secrets.json, put it back.\n\n"
-	fmt.Fprintf(w, message, paletteFor(w).Paint(ansi.Red, "warning:"), stateDir)
 }
 
 // reportSlowStart says what is being waited for, once that has taken long enough to wonder.

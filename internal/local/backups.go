@@ -20,7 +20,6 @@ import (
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
-	"github.com/croft/croft/internal/secrets"
 )
 
 // Backups does the part of a backup or a restore that depends on this target. Its repository is in the state folder.
@@ -44,9 +43,7 @@ func (s State) Backups(ctx context.Context, g *plan.Graph, restic programs.Resul
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.Secrets().Update(func(values secrets.Values) error {
-		return values.Fill([]plan.Secret{plan.BackupPassword})
-	})
+	values, err := s.Secrets().withBackupPassword()
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-
-	"github.com/croft/croft/internal/secrets"
 )
 
 const stateVersion = 1
@@ -23,6 +20,7 @@ const (
 	lockFile           = "croft-state.lock" // lets one up or down run at a time
 	secretsFile        = "secrets.json"
 	damagedSecretsFile = secretsFile + ".damaged"
+	secretNamesFile    = "croft-secret-names.json"
 	portsFile          = "ports.json"
 	heldFile           = "held.json"      // what a restore has stopped
 	idsFile            = "croft-ids.json" // the user and group ids of each app that runs as a container
@@ -41,7 +39,8 @@ const (
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
 	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
-	secretsFile, secretsFile + ".lock", damagedSecretsFile, portsFile, heldFile, idsFile, recordFile, lockFile,
+	secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
+	portsFile, heldFile, idsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
@@ -119,27 +118,6 @@ func (s State) has(name string) bool {
 
 // LogsDir is the folder of the programs' log files.
 func (s State) LogsDir() string { return s.path(logsDir) }
-
-// Secrets returns the store of the platform's local secrets.
-func (s State) Secrets() Secrets { return Secrets{secrets.File(s.path(secretsFile)), s} }
-
-// Secrets is a file of secrets in a state that may not exist yet.
-type Secrets struct {
-	secrets.File
-	state State
-}
-
-// Update is [secrets.File.Update], after making the state.
-func (s Secrets) Update(change func(secrets.Values) error) (secrets.Values, error) {
-	if err := s.state.Create(); err != nil {
-		return nil, err
-	}
-	if !s.state.has(secretsFile) {
-		// A daemon that is asked puts back a deleted file, which it would not do over a new one.
-		_, _ = s.state.status(context.Background(), false)
-	}
-	return s.File.Update(change)
-}
 
 // A record marks a folder as croft's.
 type record struct {

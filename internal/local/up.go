@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
-	"github.com/croft/croft/internal/secrets"
 )
 
 // Options says how to run it.
@@ -22,6 +19,8 @@ type Options struct {
 	Display *programs.Display
 	// Detach starts the daemon as a process of its own.
 	Detach bool
+	// RenewSecrets names the lost secrets that may be made again.
+	RenewSecrets []string
 	// Waiting is called with the platform's status, again and again until nothing is still starting.
 	Waiting func(Status)
 }
@@ -34,17 +33,14 @@ type Run struct {
 	Warnings []string
 	// Fresh is false if the platform was running already.
 	Fresh bool
-	// NewSecrets names those that this up has made, and NewCA says that it has made the local authority. Both are
-	// empty on the first run, and hold even if Up fails.
+	// NewSecrets names those that this up has made for the first time, and NewCA says that it has made the local
+	// authority. Both are empty on the first run.
 	NewSecrets []string
 	NewCA      bool
 	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
 	// It then gets the daemon's result.
 	Ended <-chan error
 }
-
-// LostSecrets reports whether this up had to make every secret again.
-func (r Run) LostSecrets() bool { return slices.Contains(r.NewSecrets, plan.BackupPassword.Name) }
 
 // Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
 func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
@@ -80,7 +76,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		err = m.checkUpgrades(before.Components)
 	}
 	if err == nil {
-		err = m.apply(ctx, &run)
+		err = m.apply(ctx, options.RenewSecrets, &run)
 	}
 	if err == nil {
 		// A down must not have to wait for a slow starter.
@@ -177,24 +173,17 @@ func obtain(
 }
 
 // apply hands the plan to the daemon, and notes in run what that has changed.
-func (m *machine) apply(ctx context.Context, run *Run) error {
+func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) error {
 	record, err := m.state.record()
 	if err != nil {
 		return err
 	}
-	data, _ := os.ReadDir(m.state.path(dataDir)) // it tells of an earlier run if the record was lost too
-	ranBefore := record.Introduced || len(data) > 0
-	m.secrets, err = m.state.Secrets().Update(func(values secrets.Values) error {
-		for _, secret := range SecretsOf(m.wanted) {
-			if ranBefore && values[secret.Name] == "" {
-				run.NewSecrets = append(run.NewSecrets, secret.Name)
-			}
-		}
-		return values.Fill(SecretsOf(m.wanted))
-	})
-	run.NewSecrets = slices.DeleteFunc(run.NewSecrets, func(name string) bool { return m.secrets[name] == "" })
-	if err != nil {
+	var added []string
+	if m.secrets, added, err = m.state.Secrets().Fill(m.wanted, renewSecrets, nil); err != nil {
 		return err
+	}
+	if record.Introduced {
+		run.NewSecrets = added
 	}
 	var made bool
 	if m.ca, made, err = m.state.authority(string(m.wanted.Site.Domain), time.Now()); err != nil {

@@ -55,8 +55,8 @@ func (t localTarget) rotate(
 	ctx context.Context, secret plan.Secret, needed inventory, events RotateEvents,
 ) (Rotation, error) {
 	replace := func(values secrets.Values) error { return values.Rotate(secret, needed.all) }
-	if _, err := t.state.Secrets().Update(replace); err != nil {
-		return Rotation{}, err
+	if _, _, err := t.state.Secrets().Fill(needed.plan, nil, replace); err != nil {
+		return Rotation{}, t.withLostSecretsHint(err)
 	}
 	_, err := t.state.Status(ctx)
 	running := !errors.Is(err, local.ErrNotRunning)

@@ -100,7 +100,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 	}
 	access, err := t.state.Backups(ctx, planned.Graph, restic)
 	if err != nil {
-		return nil, t.withStartHint(err)
+		return nil, t.withLostSecretsHint(t.withStartHint(err))
 	}
 	return &Backups{
 		Target:  Local,

@@ -17,6 +17,8 @@ type UpOptions struct {
 	Images bool
 	// Apps, if set, are the only apps to run, with those that they call.
 	Apps []string
+	// RenewSecrets names the lost secrets that may be made again.
+	RenewSecrets []string
 }
 
 // UpEvents are called as [Project.Up] goes along. Every field must be set.
@@ -25,8 +27,6 @@ type UpEvents struct {
 	UsingStarter func()
 	// Waiting is called again and again, with the components that are still starting.
 	Waiting func(starting []string)
-	// SecretsLost says that the secrets in the state folder were gone, so all are new.
-	SecretsLost func(stateDir string)
 	// Started is called once each component is ready, has failed, or cannot run here.
 	Started func(Welcome)
 	// Stopping says that the context has ended, and with it a platform that runs in the foreground.
@@ -54,12 +54,8 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	run, err := p.start(ctx, state, s, options, events.Waiting)
-	// No later up could tell, so this is said even if the rest failed.
-	if run.LostSecrets() {
-		events.SecretsLost(state.Dir)
-	}
 	if err != nil {
-		return err
+		return p.withLostSecretsHint(err)
 	}
 	p.warnAll(run.Warnings)
 	if err := welcome(state, s, run, events.Started); err != nil {
@@ -87,10 +83,11 @@ func (p Project) start(
 		return local.Run{}, err
 	}
 	return state.Up(ctx, wanted, local.Options{
-		Cache:   cache,
-		Display: p.Frontend.NewDisplay(),
-		Detach:  options.Detach,
-		Waiting: func(status local.Status) { waiting(stillStarting(status.Components)) },
+		Cache:        cache,
+		Display:      p.Frontend.NewDisplay(),
+		Detach:       options.Detach,
+		RenewSecrets: options.RenewSecrets,
+		Waiting:      func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})
 }
 

@@ -108,10 +108,6 @@ func firstUser(s *spec.Spec) Account {
 }
 
 func newUsers(s *spec.Spec, run local.Run) (accounts []Account) {
-	if run.LostSecrets() {
-		// Every password is new, but no user is.
-		return nil
-	}
 	for _, name := range s.UserOrder {
 		if user := account(s, name); slices.Contains(run.NewSecrets, user.PasswordSecret) {
 			accounts = append(accounts, user)
