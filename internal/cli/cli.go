@@ -116,6 +116,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newUsers(),
 		newBackup(surviveBrokenPipes),
 		newSecrets(),
+		newOperators(),
 		newSchema(),
 		newVersion(),
 		newDaemon(),

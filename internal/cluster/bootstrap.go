@@ -57,13 +57,26 @@ func (c *Client) Bootstrap(ctx context.Context, p Platform, options Options, pro
 		fmt.Fprintf(options.Progress, "The cluster will trust the git server's host key %s, "+
 			"which is not in your known_hosts.\n", git.unverified)
 	}
-	objects := slices.Concat(seeds(p, options.ClusterKey, git), s.infisical.Retries(time.Now()))
+	held, err := c.heldKeys(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	objects := slices.Concat(seeds(p, held.secret(options.ClusterKey), git), s.infisical.Retries(time.Now()))
 	if err := c.install(ctx, options, objects); err != nil {
 		return Status{}, err
 	}
 	status, err := c.follow(ctx, p, head, options)
 	if err != nil {
 		return status, err
+	}
+	keys, err := c.syncKeys(ctx, p, options.ClusterKey, status)
+	switch {
+	case err != nil:
+		return status, err
+	case keys.Dropped:
+		fmt.Fprintln(options.Progress, "The cluster's former key is dropped.")
+	case keys.Waiting != "":
+		fmt.Fprintf(options.Progress, "The cluster keeps its former key too, because %s.\n", keys.Waiting)
 	}
 	return status, c.addURLs(ctx, p, status.Components)
 }

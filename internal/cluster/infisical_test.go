@@ -68,7 +68,7 @@ func TestATiersCredentialIsSeededAfterItsNamespace(t *testing.T) {
 	}
 	p.Values = secrets.Values{"ID": "hush"}
 	var applied []string
-	for _, object := range seeds(p, "key", remote{}) {
+	for _, object := range seeds(p, heldKeys{}.secret("key"), remote{}) {
 		if text, err := object.JSON(); err != nil || object.Namespace != kube.FluxNamespace {
 			applied = append(applied, string(text))
 		}

@@ -104,7 +104,7 @@ type sourceSpec struct {
 }
 
 // seeds returns what the cluster needs and the repository cannot hold.
-func seeds(p Platform, clusterKey string, git remote) []plan.Object {
+func seeds(p Platform, keys plan.Object, git remote) []plan.Object {
 	type data struct {
 		Data       map[string]string `json:"data,omitempty"`
 		StringData map[string]string `json:"stringData,omitempty"`
@@ -114,7 +114,7 @@ func seeds(p Platform, clusterKey string, git remote) []plan.Object {
 	}
 	objects := []plan.Object{
 		object("ConfigMap", markerName, data{Data: map[string]string{"platform": p.ID}}),
-		object("Secret", kube.FluxKey, data{StringData: map[string]string{"age.agekey": clusterKey}}),
+		keys,
 	}
 	for _, seed := range plannedSeeds(p.Plan, p.Values) {
 		objects = append(objects, seed.objects()...)

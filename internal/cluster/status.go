@@ -21,7 +21,8 @@ import (
 type Platform struct {
 	Plan *plan.Plan
 	// ID tells this platform from any other. It is no secret.
-	ID string
+	ID         string
+	Recipients Recipients
 	// Nodes holds each node's mesh address by name, or "" where that is a secret and there is no key.
 	Nodes      map[string]string
 	Repository Repository
@@ -89,7 +90,11 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	status.Problems = append(status.Problems, stale...)
+	keyProblems, err := c.keyProblems(ctx, p, status)
+	if err != nil {
+		return Status{}, err
+	}
+	status.Problems = slices.Concat(status.Problems, stale, keyProblems)
 	return status, c.addURLs(ctx, p, status.Components)
 }
 

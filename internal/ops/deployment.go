@@ -33,14 +33,14 @@ func (r repository) connect(kube Kube) (*deployment, error) {
 	return &deployment{
 		repository: r,
 		client:     client,
-		platform:   r.clusterPlatform(store.ClusterRecipient(), values),
+		platform:   r.clusterPlatform(store, values),
 		values:     values,
 		keyErr:     keyErr,
 	}, nil
 }
 
 // clusterPlatform describes what the cluster should be running.
-func (r repository) clusterPlatform(id string, values secrets.Values) cluster.Platform {
+func (r repository) clusterPlatform(store *sopsfile.Store, values secrets.Values) cluster.Platform {
 	disclosed := r.tree.DisclosedSite(values)
 	meshAddresses := map[string]string{}
 	for _, node := range disclosed.Nodes {
@@ -51,7 +51,8 @@ func (r repository) clusterPlatform(id string, values secrets.Values) cluster.Pl
 	}
 	return cluster.Platform{
 		Plan:       r.plan,
-		ID:         id,
+		ID:         store.PlatformID(),
+		Recipients: cluster.Recipients{Current: store.ClusterRecipient(), Former: store.FormerClusterRecipients()},
 		Nodes:      meshAddresses,
 		Repository: r.gitRepository(values),
 		Values:     values,

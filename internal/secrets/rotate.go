@@ -8,6 +8,14 @@ import (
 
 // CheckRotation says why a secret cannot be given a new generated value.
 func CheckRotation(secret plan.Secret) error {
+	if reason := RotationObstacle(secret); reason != "" {
+		return fmt.Errorf("%s cannot be rotated: %s", secret.Name, reason)
+	}
+	return nil
+}
+
+// RotationObstacle returns the reason that [CheckRotation] gives, or "".
+func RotationObstacle(secret plan.Secret) string {
 	reason := secret.Fixed
 	switch {
 	case reason != "":
@@ -22,10 +30,8 @@ func CheckRotation(secret plan.Secret) error {
 			"set a new one, add it at the git host, and run croft bootstrap"
 	case secret.From != "":
 		reason = "it is derived from " + secret.From
-	default:
-		return nil
 	}
-	return fmt.Errorf("%s cannot be rotated: %s", secret.Name, reason)
+	return reason
 }
 
 // Rotate gives a secret a new generated value, and remakes those of secrets that are derived from it.

@@ -140,9 +140,12 @@ func (c Cluster) Validate() error {
 	return err
 }
 
+// Folders lists the generated folders that the cluster reads.
+func Folders() []string { return []string{"flux", "infra", "nodes", "config"} }
+
 // Paths lists what in the repository the cluster reads, which hosts/ is not.
 func (c Cluster) Paths() []string {
-	paths := []string{"flux", "infra", "nodes", "config"}
+	paths := Folders()
 	for _, unit := range c.Plan.Units {
 		if hasManifests(unit) {
 			paths = append(paths, unit.Package.Manifests)

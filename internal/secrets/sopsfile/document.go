@@ -52,18 +52,11 @@ func read(dir string) (*document, error) {
 
 // write saves tree, unless it would not be read back.
 func write(dir string, tree sops.Tree) (*document, error) {
-	content, err := yamlStore.EmitEncryptedFile(tree)
-	if err != nil {
-		return nil, fmt.Errorf("encode %s: %w", FileName, err)
-	}
-	if len(content) > maxFileSize {
-		return nil, fmt.Errorf("%s would be larger than the limit of %d MiB", FileName, maxFileSize/textfile.MiB)
-	}
-	file, err := parse(string(content))
+	file, err := newDraft(tree)
 	if err != nil {
 		return nil, err
 	}
-	return file, replaceFile(dir, FileName, content)
+	return file.document, replaceFile(dir, FileName, file.content)
 }
 
 // parse never passes on a library's error, since those quote the input.

@@ -129,13 +129,18 @@ func create(dir string, operators []string) (*document, error) {
 }
 
 func writeRules(dir string, file *document) error {
-	var rules bytes.Buffer
-	err := template.Must(template.New(RulesName).Parse(rulesTemplate)).Execute(&rules, struct {
-		File, FilePattern, ClearEntries, SecretFields, Cluster string
-		Operators                                              []string
-	}{FileName, regexp.QuoteMeta(FileName), clearEntries, secretFields, file.cluster, file.operators})
+	content, err := starterRules(file)
 	if err != nil {
 		return err
 	}
-	return replaceFile(dir, RulesName, rules.Bytes())
+	return replaceFile(dir, RulesName, content)
+}
+
+func starterRules(file *document) ([]byte, error) {
+	var rules bytes.Buffer
+	err := template.Must(template.New(RulesName).Parse(rulesTemplate)).Execute(&rules, struct {
+		FilePattern, ClearEntries, SecretFields, Cluster string
+		Operators                                        []string
+	}{regexp.QuoteMeta(FileName), clearEntries, secretFields, file.cluster, file.operators})
+	return rules.Bytes(), err
 }

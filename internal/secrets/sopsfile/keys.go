@@ -115,8 +115,8 @@ func (r *keyring) lacks(file string, recipients []string) error {
 		return errTampered
 	}
 	return fmt.Errorf("%s needs the age key of %s, and it is in none of these places:\n  %s\n"+
-		"restore it to one of them, or have an operator add your public key to %s and run: sops updatekeys %s",
-		file, strings.Join(recipients, " or "), strings.Join(r.searched, "\n  "), RulesName, FileName)
+		"restore it to one of them, or run croft operators key, and have an operator add the recipient that it prints",
+		file, strings.Join(recipients, " or "), strings.Join(r.searched, "\n  "))
 }
 
 // recipientsOf returns the public keys in groups, sorted, provided that each can be encrypted to offline and unasked.
@@ -141,7 +141,7 @@ func recipientsOf(groups []sops.KeyGroup) ([]string, error) {
 func needsPlugin(recipient string) bool {
 	_, classicErr := age.ParseX25519Recipient(recipient)
 	_, hybridErr := age.ParseHybridRecipient(recipient)
-	return classicErr != nil && hybridErr != nil && !strings.HasPrefix(recipient, "ssh-")
+	return classicErr != nil && hybridErr != nil && !isSSH(recipient)
 }
 
 // generateKey writes a new operator's key where SOPS will find it, and returns that path and the public key.

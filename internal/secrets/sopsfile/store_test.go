@@ -169,7 +169,7 @@ func TestWithoutAKeyTheErrorSaysWhereItLooked(t *testing.T) {
 	store, _ := newStore(t, nil)
 	path := newHome(t)
 	_, err := open(t, store.dir).Load()
-	refused(t, err, "$SOPS_AGE_KEY: not set", "$SOPS_AGE_KEY_FILE: not set", path+": no such file", "sops updatekeys")
+	refused(t, err, "$SOPS_AGE_KEY: not set", "$SOPS_AGE_KEY_FILE: not set", path+": no such file", "operators key")
 }
 
 func TestAKeyFileThatIsNotAllUTF8(t *testing.T) {
