@@ -21,7 +21,7 @@ func TestPocketIDIsTheDefaultAndRunsAloneOnTheIngressNode(t *testing.T) {
 	}
 	want := map[string]string{
 		"APP_URL":              c.run("oauth2-proxy").Env["OAUTH2_PROXY_OIDC_ISSUER_URL"],
-		"DB_CONNECTION_STRING": databaseURL("pocket-id", "pocketid"),
+		"DB_CONNECTION_STRING": databaseURL("pocket-id", "pocketid") + "&pool_max_conns=15",
 		"STATIC_API_KEY":       madeUp("random/pocket-id/API_KEY"),
 		"FILE_BACKEND":         "database",
 		"ANALYTICS_DISABLED":   "true", "VERSION_CHECK_DISABLED": "true",

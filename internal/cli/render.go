@@ -37,6 +37,9 @@ func newRender() *cobra.Command {
 	flags.BoolVar(&options.Force, "force", false, "overwrite hand edits to generated files")
 	flags.StringArrayVar(&options.LeaveData, "leave-data", nil,
 		"move or rename the component `NAME` though its data stays behind")
+	flags.StringArrayVar(&options.NewLocales, "new-locale", nil,
+		"accept a new database.locale for `APP`, whose database you have converted")
+	cmd.MarkFlagsMutuallyExclusive("check", "new-locale")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
 	cmd.MarkFlagsMutuallyExclusive("check", "leave-data")
 	return cmd

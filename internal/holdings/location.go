@@ -22,6 +22,8 @@ type Location struct {
 	// Volumes holds the path at which each volume is mounted, by its [Volume.Key].
 	Volumes  map[string]string `yaml:"volumes" json:"volumes,omitempty"`
 	Database string            `yaml:"database" json:"database,omitempty"`
+	// Locale is what the database was made with, where the target cannot ask. It is empty if it was given none.
+	Locale string `yaml:"locale" json:"-"`
 	// Keys is set for a remote only, and is a digest of what its files are encrypted with.
 	Keys string `yaml:"keys" json:"-"`
 
@@ -69,7 +71,7 @@ func (l Location) Without(other Location) Location {
 	l.Volumes = maps.Clone(l.Volumes)
 	maps.DeleteFunc(l.Volumes, func(key, _ string) bool { return other.holdsVolume(ParseVolume(key)) })
 	if l.Database == other.Database {
-		l.Database = ""
+		l.Database, l.Locale = "", ""
 	}
 	if other.IsRemote() {
 		l.Keys = ""

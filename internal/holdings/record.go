@@ -73,6 +73,7 @@ func merge(locations []Location) (merged []Location) {
 		}
 		maps.Copy(merged[i].Volumes, l.Volumes)
 		merged[i].Database = cmp.Or(merged[i].Database, l.Database)
+		merged[i].Locale = cmp.Or(merged[i].Locale, l.Locale)
 	}
 	slices.SortFunc(merged, func(a, b Location) int {
 		return cmp.Or(cmp.Compare(a.Component, b.Component), cmp.Compare(a.Node, b.Node))

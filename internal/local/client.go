@@ -79,7 +79,9 @@ func (s State) Status(ctx context.Context) (Status, error) {
 		return status, ErrNotRunning
 	}
 	if err == nil {
-		status.Problems = s.problems()
+		findings, problems := s.audit(ctx, status.Components)
+		status.Components.Fail(findings)
+		status.Problems = append(s.problems(), problems...)
 	}
 	return status, err
 }

@@ -110,6 +110,7 @@ func unsupported(unit plan.Unit) (fields []string) {
 		}
 		refuse(unit.OnHost(), "the node's network for an image")
 		refuse(w.SeesProcesses, "SeesProcesses for an image")
+		refuse(unit.Audit != nil, "Audit for an image")
 		refuse(len(w.Setup) > 0, "Setup for an image")
 		refuse(w.Ready != nil && len(w.Ready.Command) > 0, "a probe's Command for an image")
 		refuse(slices.ContainsFunc(w.Init, func(s plan.Step) bool { return s.Stdin != "" }), "Stdin for an image")

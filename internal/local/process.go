@@ -80,6 +80,11 @@ func (e *expander) fillCommand(p *supervisor.Process) {
 	}
 	p.Command = slices.Concat(p.Command, e.texts(w.Args))
 	p.Init, p.Setup = steps(w.Init), steps(w.Setup)
+	if audit := e.unit.Audit; audit != nil && w.Name == "" {
+		path, err := e.account.findCommand(audit.Command[0], p.Path, e.platform.Dir)
+		e.fail(err)
+		p.Audit = &supervisor.Step{Command: append([]string{path}, audit.Command[1:]...), Stdin: audit.Stdin}
+	}
 	if probe := e.unit.Readiness(w); probe != nil {
 		p.Probe.Command = command(probe.Command)
 	}

@@ -82,6 +82,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		// A down must not have to wait for a slow starter.
 		_ = changing.Close()
 		run.Status, err = s.awaitStarted(ctx, options.Waiting)
+		s.auditEdit(ctx, run.Status.Components)
 	}
 	if errors.Is(err, ErrStopping) || errors.Is(err, ErrNotRunning) {
 		// Any daemon that answers from now on is another up's.

@@ -121,7 +121,9 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 	if err != nil {
 		return repository{}, err
 	}
-	planned, err := platform.Production(s).Plan(plan.Cluster)
+	production := platform.Production(s)
+	production.Site.Locales = repo.Locales(dir)
+	planned, err := production.Plan(plan.Cluster)
 	if err != nil {
 		return repository{}, err
 	}

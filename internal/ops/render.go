@@ -24,6 +24,8 @@ type RenderOptions struct {
 	Force bool
 	// LeaveData names the components that may be moved or renamed though their data stays behind.
 	LeaveData []string
+	// NewLocales names the apps whose databases have been converted to the locale in croft.yaml.
+	NewLocales []string
 	// SkipCheck writes the tree without checking it first.
 	SkipCheck bool
 }
@@ -75,9 +77,15 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	if !options.SkipCheck {
 		writing.Verify = func(folder fs.FS) error { return verifyTree(ctx, folder, checked) }
 	}
+	r.tree.NewLocales = options.NewLocales
+	movesBackups := r.tree.MovesBackups()
 	rendered, err := r.tree.Render(writing)
 	if err != nil {
 		return RenderResult{}, r.locate(err)
+	}
+	if movesBackups {
+		p.Frontend.Warn("the backups now go to another location, and croft no longer sees the snapshots in the old " +
+			"one; copy the repository there before you push, or run " + p.Croft + " backup now afterwards")
 	}
 	r.warnOfGaps()
 	return r.summarise(rendered), nil

@@ -19,6 +19,15 @@ type Body struct {
 	Tier *Tier
 	// Calls lists connections that no reference in the body shows. Every workload may make them.
 	Calls []Call
+	// Audit is set for a component that can tell what no probe does.
+	Audit *Audit
+}
+
+// An Audit is a command that runs beside a component's main program when someone asks for the status. It prints a
+// finding of package health on each line, about any component.
+type Audit struct {
+	Command []string
+	Stdin   string
 }
 
 // A Collector asks the target to pass every line that any workload prints through a filter and on to a store.

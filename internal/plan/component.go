@@ -157,11 +157,6 @@ type Volume struct {
 	Exclude []string
 }
 
-// A Database is a component's own database on the shared server.
-type Database struct {
-	Extensions []string
-}
-
 // An Issuer holds the paths of an identity provider's endpoints, for a client that does not discover them.
 type Issuer struct {
 	Authorize, Token, UserInfo string

@@ -19,6 +19,9 @@ type Site struct {
 	Remotes []Remote
 	// Backup is nil if the site names no repository for its snapshots, as in a rehearsal.
 	Backup *BackupRepository
+	// Locales holds the locale of each database that is known to exist, by the database's name. It is "" for one that
+	// was made with none. A target that can ask its server leaves this empty.
+	Locales map[string]string
 	// Retention says how many snapshots the backups keep.
 	Retention Retention
 	// Rehearsal marks a platform that runs on loopback and has nothing of production, as under croft up.

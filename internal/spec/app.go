@@ -80,11 +80,6 @@ type Health struct {
 	Start time.Duration `yaml:"start" doc:"How long a slow starter may take."`
 }
 
-// Database is an app's database on the shared PostgreSQL.
-type Database struct {
-	Extensions []string `yaml:"extensions" form:"extension" doc:"Extensions to create in it."`
-}
-
 // Volume is a folder that an app writes to.
 type Volume struct {
 	Path    string       `yaml:"path" form:"absolute" doc:"Where it is mounted. An app with an image needs this."`

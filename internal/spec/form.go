@@ -109,6 +109,12 @@ var forms = map[string]*form{
 		what:    "a branch's name, such as main",
 		pattern: whole(`[A-Za-z0-9_][A-Za-z0-9_-]*(?:[./][A-Za-z0-9_-]+)*`),
 	},
+	"locale": {
+		what:      "C, or a locale in UTF-8 such as C.UTF-8 or de_DE.UTF-8",
+		pattern:   whole(localePattern),
+		normalize: normalizeLocale,
+		repair:    repairLocale,
+	},
 	"line": {what: "one line of text", pattern: whole(linePattern)},
 
 	// Addresses.

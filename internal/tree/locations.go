@@ -11,11 +11,18 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
+// BackupsLocation is the name under which the record has the place of the backups.
+const BackupsLocation = "backup.repository"
+
 // DataLocations says where each component and each remote has data.
 func (c Cluster) DataLocations() []holdings.Location {
 	var locations []holdings.Location
 	for _, unit := range c.Plan.Units {
-		locations = append(locations, unitLocation(unit))
+		location := unitLocation(unit)
+		if unit.Database != nil {
+			location.Locale = c.Plan.DatabaseLocale(unit.Component)
+		}
+		locations = append(locations, location)
 	}
 	for _, component := range c.Plan.Declared() {
 		if !c.Plan.Has(component.Name) {
@@ -25,7 +32,15 @@ func (c Cluster) DataLocations() []holdings.Location {
 	for _, remote := range c.Plan.Site.Remotes {
 		locations = append(locations, remoteLocation(remote))
 	}
+	if backups := c.Plan.Site.Backup; backups != nil {
+		locations = append(locations, holdings.Location{Component: BackupsLocation, Source: digest(backups.Place())})
+	}
 	return locations
+}
+
+// digest stands in the record for what must not be there in the clear, such as a host that is named after the domain.
+func digest(words ...string) string {
+	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words)))
 }
 
 func whyAbsent(c *plan.Component) string {
@@ -83,7 +98,6 @@ func firstMountPath(unit plan.Unit, volume string) string {
 // remoteLocation has only digests, since a host or a bucket may be named after the domain. That of the keys covers the
 // references to them, and no value.
 func remoteLocation(remote plan.Remote) holdings.Location {
-	digest := func(words ...string) string { return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words))) }
 	return holdings.Location{
 		Component: "remotes." + remote.Name,
 		Source:    remote.Type + "-" + digest(remote.LocationSettings...),

@@ -40,6 +40,8 @@ func checkSupported(unit plan.Unit, delivery Delivery) error {
 	r.refuseIf(unit.Collector != nil, "Body.Collector", "only a workload or a chart can read the pods' output")
 	r.refuseIf(unit.Package != nil && len(unit.Workloads) > 0, "Body.Package", "its patches would change the workloads")
 	r.refuseIf(unit.Tier != nil && !delivery.External(), "Body.Tier", "the tree holds every Secret itself")
+	r.refuseIf(unit.Audit != nil && unit.Role != plan.DatabaseServer, "Body.Audit",
+		"croft status runs one only in the database server's pod")
 	r.checkSecretFiles(unit.Seeds)
 	for _, stage := range unit.Stages {
 		r.checkSecretFiles(stage.Secrets)

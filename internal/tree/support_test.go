@@ -122,6 +122,7 @@ var honouredWithChart = map[string]func(*sample){
 var refused = map[string]func(*sample){
 	"Body.Collector":   func(s *sample) { s.body.Collector = &plan.Collector{} },
 	"Body.Tier":        func(s *sample) { s.body.Tier = &plan.Tier{} },
+	"Body.Audit":       func(s *sample) { s.body.Audit = &plan.Audit{} },
 	"Body.Package":     func(s *sample) { s.body.Package = &plan.Package{Chart: "app"} },
 	"Workload.Program": func(s *sample) { s.main().Program = plan.Program{} },
 	"Workload.Setup":   func(s *sample) { s.main().Setup = s.main().Init },

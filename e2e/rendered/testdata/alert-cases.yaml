@@ -122,6 +122,18 @@ database:
   - {case: its pod is gone, series: "up{job=\"a\"} 1\ncnpg_collector_up 1 -@80", fires: [PostgreSQL]}
   - {case: a restart, series: "up{job=\"a\"} 1\ncnpg_collector_up 1 0@88 1@89"}
   - {case: when nothing at all is scraped, series: "up{job=\"a\"} 1 -@70\ncnpg_collector_up 1 -@70"}
+connections:
+  - case: one tenant of two
+    series: |
+      cnpg_tenant_connection_limit{role="leaky"} 50
+      cnpg_tenant_connections{role="leaky"} 10 50@80
+      cnpg_tenant_connection_limit{role="quiet"} 50
+      cnpg_tenant_connections{role="quiet"} 40
+    fires: [leaky]
+  - case: a short burst
+    series: |
+      cnpg_tenant_connection_limit{role="busy"} 50
+      cnpg_tenant_connections{role="busy"} 10 50@88
 target:
   - {case: down for long, series: 'up{job="gatus",instance="gatus-1"} 1 0@70', fires: [gatus at gatus-1]}
   - {case: down for a moment, series: 'up{job="gatus",instance="gatus-1"} 1 0@85'}

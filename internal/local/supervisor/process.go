@@ -41,6 +41,8 @@ type Process struct {
 	// Init runs before each start; Setup once Probe passes, before the process counts as ready.
 	Init, Setup []Step
 	Probe       Probe
+	// Audit is for a client to run, and the supervisor only keeps it.
+	Audit *Step
 	// Start is how long Probe may take to pass.
 	Start time.Duration
 	// Stop asks the process group to finish. Abort is sent when it does not, and when the supervisor dies.
@@ -112,7 +114,7 @@ func compare(old, next Process) change {
 
 // fixedAtStart returns what of p the running program has taken in for good.
 func (p Process) fixedAtStart() Process {
-	p.Needs, p.Setup, p.Probe, p.Start = nil, nil, Probe{}, 0
+	p.Needs, p.Setup, p.Audit, p.Probe, p.Start = nil, nil, nil, Probe{}, 0
 	p.Files = slices.Clone(p.Files)
 	for i := range p.Files {
 		if p.Files[i].Live {

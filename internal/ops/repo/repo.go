@@ -35,6 +35,8 @@ type Repository struct {
 	Dir string
 	// Croft is how messages spell the croft command, so that it works on this folder.
 	Croft string
+	// NewLocales names the apps whose databases may be given another locale than they were made with.
+	NewLocales []string
 }
 
 // StoredSecrets lists where in Infisical the tree expects each secret, by folder and key.
@@ -157,6 +159,9 @@ func (r Repository) write(
 ) ([]checkout.Change, error) {
 	comparison, err := r.compare(store)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.checkLocales(r.NewLocales); err != nil {
 		return nil, err
 	}
 	if err := private.Check(r.Dir); err != nil {

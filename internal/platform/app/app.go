@@ -40,7 +40,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		}
 	}
 	if app.Database != nil {
-		d.Database = &plan.Database{Extensions: app.Database.Extensions}
+		d.Database = new(plan.Database(*app.Database))
 	}
 	if app.OIDC != nil {
 		d.Client = &plan.OIDCClient{Callbacks: app.OIDC.Callback, WithoutPKCE: !app.OIDC.PKCE}

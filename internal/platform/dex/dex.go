@@ -37,7 +37,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Ports:  []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},
 		Route:  &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin},
 		// It holds the signing keys, so tokens outlive a restart.
-		Database:  &plan.Database{},
+		Database:  &plan.Database{Connections: 15}, // its pool has 5
 		Secrets:   secrets,
 		Health:    &plan.Endpoint{Port: "http", Path: "/healthz"},
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},

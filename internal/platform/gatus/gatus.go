@@ -44,7 +44,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Alone:     true, // it forgets removed probes as it starts, and an older one would bring them back
 		Ports:     []plan.Port{{Name: "http", Number: 8080}},
 		Route:     &plan.Route{Host: "status", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
-		Database:  &plan.Database{},
+		Database:  &plan.Database{Connections: 25},
 		Needs:     []plan.Role{plan.NameServer},
 		Health:    &plan.Endpoint{Port: "http", Path: "/health"},
 		Metrics:   &plan.Endpoint{Port: "http", Path: "/metrics"},

@@ -48,7 +48,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Service:  &plan.Service{Name: name, Port: 80},
 		Route:    &plan.Route{Host: name, Exposure: plan.Internal, Port: "http", Login: plan.OIDCLogin},
 		Client:   &plan.OIDCClient{Callbacks: []string{"/login/generic_oauth"}},
-		Database: &plan.Database{},
+		Database: &plan.Database{Connections: 40},
 		Secrets: []plan.Secret{
 			plan.RandomSecret(name, "ADMIN_PASSWORD", plan.Token).
 				FixedBecause("Grafana reads it only at its first start, and its sidecars would be locked out"),

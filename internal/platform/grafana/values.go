@@ -137,6 +137,8 @@ func settings(issuer *plan.Issuer) map[string]map[string]plan.Text {
 			"name":     "((database.name))",
 			"user":     "((database.user))",
 			"ssl_mode": "disable",
+			// There is no bound otherwise. An update runs two Grafanas, which share the role's limit.
+			"max_open_conn": "15",
 		},
 		"security": {"cookie_secure": "true", "disable_gravatar": "true"},
 		"auth":     {"disable_login_form": "true"},

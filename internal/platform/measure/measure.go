@@ -73,7 +73,9 @@ const (
 		`(gotk_resource_info{ready!="True",suspended!="true"} or 0 * gotk_resource_info)`
 	CertificateDays = `min by (namespace, name) (certmanager_certificate_expiration_timestamp_seconds - time()) / 86400`
 	DatabaseUp      = `max(cnpg_collector_up) or 0 * count(up)`
-	TargetUp        = `min by (job, instance) (up)`
+	// TenantConnections is the share of its limit that each tenant uses.
+	TenantConnections = `max by (role) (cnpg_tenant_connections / cnpg_tenant_connection_limit)`
+	TargetUp          = `min by (job, instance) (up)`
 	// BackupFailures counts a counter's first value too, as MetricsQL's increase does. K8up has none before a failure.
 	BackupFailures = `sum by (namespace, jobType) (increase(k8up_jobs_failed_counter[12h]) or 0 * k8up_jobs_total)`
 )

@@ -52,7 +52,7 @@ func Define(s *spec.Spec) plan.Definition {
 			// bootstrap, and again if the database is ever lost.
 			Late: true, Refused: "/api/signup/setup",
 		},
-		Database:  &plan.Database{},
+		Database:  &plan.Database{Connections: 20},
 		Directory: directory,
 		Secrets: []plan.Secret{
 			directory.Key,
@@ -70,10 +70,11 @@ func workload(s *spec.Spec) plan.Workload {
 	return plan.Workload{
 		Program: plan.Program{Pin: name},
 		Env: map[string]plan.Text{
-			"APP_URL":              "((url))",
-			"PORT":                 "((port))",
-			"TRUST_PROXY":          "((ingress.sources))",
-			"DB_CONNECTION_STRING": "((database.url))",
+			"APP_URL":     "((url))",
+			"PORT":        "((port))",
+			"TRUST_PROXY": "((ingress.sources))",
+			// Its pool would otherwise grow with the node's processors, and past its role's limit.
+			"DB_CONNECTION_STRING": "((database.url))&pool_max_conns=15",
 			"ENCRYPTION_KEY":       "((random.ENCRYPTION_KEY))",
 			"STATIC_API_KEY":       "((random.API_KEY))",
 			// Pictures and logos go there too, so it needs no volume.

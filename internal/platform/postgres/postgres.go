@@ -3,30 +3,26 @@ package postgres
 
 import (
 	_ "embed"
-	"strings"
+	"strconv"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
 
-const (
-	name           = "postgres"
-	maxConnections = "200"
-)
+const name = "postgres"
 
 var (
 	//go:embed pg_hba.conf
 	hba string
 	//go:embed prepare.sh
 	prepare string
-	//go:embed tenant.sql
-	tenant string
 )
 
 // Define returns PostgreSQL.
 func Define(s *spec.Spec) plan.Definition {
 	inCluster := func(g *plan.Graph) (plan.Body, error) { return underOperator(s, g) }
-	return plan.Definition{Local: asProcess, Cluster: inCluster, Component: plan.Component{
+	warn := func(g *plan.Graph, report plan.Report) { warnOfConnections(s, g, report) }
+	return plan.Definition{Local: asProcess, Cluster: inCluster, Warn: warn, Component: plan.Component{
 		Name: name, Title: "PostgreSQL",
 		Node: s.Postgres.Node,
 		Role: plan.DatabaseServer,
@@ -45,16 +41,7 @@ func Define(s *spec.Spec) plan.Definition {
 }
 
 func asProcess(g *plan.Graph) (plan.Body, error) {
-	var tenants plan.Text
-	for _, c := range g.Components() {
-		if c.Database == nil {
-			continue
-		}
-		// Names and passwords are letters and digits, and extensions' names have no quote or comma.
-		tenants += plan.As(c.Name, "\\set name ((database.name))\n\\set password ((database.password))\n") +
-			plan.Literal("\\set extensions '"+strings.Join(c.Database.Extensions, ",")+"'\n"+tenant)
-	}
-	return plan.Body{Workloads: []plan.Workload{{
+	return plan.Body{Audit: audit(g), Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: "postgres"},
 		Mounts:  []plan.Mount{{Volume: "data"}},
 		Env: map[string]plan.Text{
@@ -66,23 +53,21 @@ func asProcess(g *plan.Graph) (plan.Body, error) {
 		Files: []plan.File{
 			{Name: "pg_hba.conf", Content: plan.Literal(hba)},
 			{Name: "prepare.sh", Content: plan.Literal(prepare)},
+			{Name: "extensions.sh", Content: plan.Literal(extensionsScript)},
 		},
 		Init: []plan.Step{{Command: []plan.Text{"/bin/sh", "((files.prepare.sh))"}}},
 		Args: []plan.Text{
 			"--listen_addresses=((bind))",
 			"--unix_socket_directories=((sockets))",
 			"--hba_file=((files.pg_hba.conf))",
-			"--max_connections=" + maxConnections,
+			plan.Text("--max_connections=" + strconv.Itoa(maxConnections(g))),
 			"--shared_buffers=64MB",
 			"--io_method=sync",
 			"--log_checkpoints=off",
 		},
 		// The port opens before crash recovery has finished.
 		Ready: &plan.Probe{Endpoint: plan.Endpoint{Port: "postgres"}, Command: []plan.Text{"pg_isready"}},
-		Setup: []plan.Step{{
-			Command: []plan.Text{"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1"},
-			Stdin:   tenants,
-		}},
+		Setup: setup(g),
 		// SIGTERM would wait for every client to leave, and SIGKILL would leave the backends behind.
 		Stop: "SIGINT", Abort: "SIGQUIT",
 	}}}, nil

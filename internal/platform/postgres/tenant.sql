@@ -1,4 +1,5 @@
--- Brings one tenant in step, given the psql variables name, password and extensions. Safe to repeat.
+-- Brings one tenant's role and database in step, given the psql variables name, password, connections, collate and
+-- ctype. Safe to repeat. It runs in the database postgres, which no tenant can enter.
 
 -- A statement that fails must not put the password in the log.
 SET log_min_error_statement = panic;
@@ -6,18 +7,17 @@ SET client_min_messages = warning;
 
 SELECT format('CREATE ROLE %I', :'name')
 WHERE NOT EXISTS (SELECT FROM pg_roles WHERE rolname = :'name') \gexec
-ALTER ROLE :"name" LOGIN NOSUPERUSER NOCREATEDB NOCREATEROLE PASSWORD :'password';
+-- The limit is on the role, since a database's owner could lift the database's.
+ALTER ROLE :"name" LOGIN NOSUPERUSER NOCREATEDB NOCREATEROLE CONNECTION LIMIT :connections PASSWORD :'password';
 
-SELECT format('CREATE DATABASE %I OWNER %I', :'name', :'name')
+-- A locale that this machine lacks is one tenant's trouble, which audit.sql reports, and must not stop the others.
+\set ON_ERROR_STOP off
+SELECT format('CREATE DATABASE %I OWNER %1$I TEMPLATE template0 ENCODING UTF8 LC_COLLATE %L LC_CTYPE %L',
+              :'name', :'collate', :'ctype')
 WHERE NOT EXISTS (SELECT FROM pg_database WHERE datname = :'name') \gexec
+\set ON_ERROR_STOP on
 
-SELECT :'extensions' <> '' AS has_extensions \gset
-\if :has_extensions
-	\connect :"name"
-	-- An extension that this build lacks, or cannot load, is one tenant's trouble and must not stop the others.
-	\set ON_ERROR_STOP off
-	SELECT format('CREATE EXTENSION IF NOT EXISTS %I CASCADE', extension)
-	FROM unnest(string_to_array(:'extensions', ',')) AS extension \gexec
-	\set ON_ERROR_STOP on
-	\connect postgres
-\endif
+-- Where there is no C.UTF-8, as on some versions of macOS, this has the same classes of characters.
+SELECT format('CREATE DATABASE %I OWNER %1$I TEMPLATE template0 ENCODING UTF8 LC_COLLATE %L LC_CTYPE %L',
+              :'name', :'collate', 'en_US.UTF-8')
+WHERE :'ctype' = 'C.UTF-8' AND NOT EXISTS (SELECT FROM pg_database WHERE datname = :'name') \gexec

@@ -124,7 +124,7 @@ func encodeLocations(out *bytes.Buffer, key string, locations []DataLocation) {
 	lines := make([]string, len(locations))
 	for i, d := range locations {
 		line := fmt.Sprintf("  - {component: %q", d.Component) + field("node", d.Node) + field("source", d.Source) +
-			field("database", d.Database) + field("keys", d.Keys)
+			field("database", d.Database) + field("locale", d.Locale) + field("keys", d.Keys)
 		if len(d.Volumes) > 0 {
 			var volumes []string
 			for _, name := range d.VolumeKeys() {

@@ -126,6 +126,13 @@ func all(g *plan.Graph) []Rule {
 			onError: "Alerting",
 		},
 		{
+			Group: kubernetes, UID: "connections", Title: "Database connections running out",
+			Query: measure.TenantConnections, Above: true, Limit: 0.9, For: "5m", Source: measure.Postgres,
+			Subject: "{{role}}",
+			Next: "At its limit, PostgreSQL refuses it more. " +
+				"Raise the app's database.connections, or restart it if it leaks them.",
+		},
+		{
 			Group: kubernetes, UID: "target", Title: "Scrape failing",
 			Query: measure.TargetUp, Limit: 1, For: "15m", Source: measure.Scraper,
 			Subject: "{{job}} at {{instance}}",

@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: dex
   login: true
+  connectionLimit: 15
   passwordSecret:
     name: tenant-dex
   databaseRoleReclaimPolicy: retain

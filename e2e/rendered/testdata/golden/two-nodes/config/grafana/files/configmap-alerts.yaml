@@ -175,6 +175,27 @@ data:
                 model:
                   type: math
                   expression: $value < 1
+          - uid: croft-connections
+            title: Database connections running out
+            for: 5m
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: At its limit, PostgreSQL refuses it more. Raise the app's database.connections, or restart it if it leaks them.
+              summary: '{{ $labels.role }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: max by (role) (cnpg_tenant_connections / cnpg_tenant_connection_limit)
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0.9
           - uid: croft-target
             title: Scrape failing
             for: 15m

@@ -563,11 +563,22 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
+              "expr": "(max by (role) (cnpg_tenant_connections / cnpg_tenant_connection_limit)) \u003e 0.9",
+              "instant": false,
+              "legendFormat": "Database connections running out: {{role}}",
+              "range": true,
+              "refId": "Q11"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
               "expr": "(min by (job, instance) (up)) \u003c 1",
               "instant": false,
               "legendFormat": "Scrape failing: {{job}} at {{instance}}",
               "range": true,
-              "refId": "Q11"
+              "refId": "Q12"
             },
             {
               "datasource": {
@@ -578,7 +589,7 @@ data:
               "instant": false,
               "legendFormat": "Node unreachable: {{node}}",
               "range": true,
-              "refId": "Q12"
+              "refId": "Q13"
             }
           ],
           "title": "What is wrong, and since when",

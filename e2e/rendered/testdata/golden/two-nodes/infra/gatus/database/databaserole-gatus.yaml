@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: gatus
   login: true
+  connectionLimit: 25
   passwordSecret:
     name: tenant-gatus
   databaseRoleReclaimPolicy: retain

@@ -47,6 +47,7 @@ spec:
         default_home_dashboard_path: /tmp/dashboards/Platform/cluster.json
       database:
         host: postgres-rw.postgres.svc.cluster.local:5432
+        max_open_conn: "15"
         name: grafana
         ssl_mode: disable
         type: postgres

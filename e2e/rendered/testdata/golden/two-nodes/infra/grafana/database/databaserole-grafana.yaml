@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: grafana
   login: true
+  connectionLimit: 40
   passwordSecret:
     name: tenant-grafana
   databaseRoleReclaimPolicy: retain

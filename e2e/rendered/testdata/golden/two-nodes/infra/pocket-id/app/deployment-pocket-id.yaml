@@ -46,7 +46,7 @@ spec:
             - name: APP_URL
               value: https://auth.${DOMAIN}
             - name: DB_CONNECTION_STRING
-              value: postgresql://pocketid:$(CROFT_SECRET_database_pocket-id)@postgres-rw.postgres.svc.cluster.local:5432/pocketid?sslmode=disable
+              value: postgresql://pocketid:$(CROFT_SECRET_database_pocket-id)@postgres-rw.postgres.svc.cluster.local:5432/pocketid?sslmode=disable&pool_max_conns=15
             - name: ENCRYPTION_KEY
               valueFrom:
                 secretKeyRef:

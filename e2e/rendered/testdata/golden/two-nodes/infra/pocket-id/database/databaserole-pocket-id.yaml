@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: pocketid
   login: true
+  connectionLimit: 20
   passwordSecret:
     name: tenant-pocket-id
   databaseRoleReclaimPolicy: retain

@@ -25,11 +25,15 @@ spec:
       database: cnpg-unused
   postgresql:
     parameters:
-      max_connections: "200"
+      max_connections: "500"
     pg_hba:
       - host all postgres all reject
       - host sameuser all all scram-sha-256
       - host all all all reject
+  monitoring:
+    customQueriesConfigMap:
+      - name: tenants-metrics
+        key: queries
   resources:
     requests:
       cpu: 10m

@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: gitforge
   login: true
+  connectionLimit: 50
   passwordSecret:
     name: tenant-git-forge
   databaseRoleReclaimPolicy: retain

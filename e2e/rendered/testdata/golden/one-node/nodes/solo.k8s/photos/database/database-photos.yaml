@@ -4,11 +4,17 @@ kind: Database
 metadata:
   name: photos
   namespace: postgres
+  annotations:
+    kustomize.toolkit.fluxcd.io/force: enabled
 spec:
   cluster:
     name: postgres
   name: photos
   owner: photos
+  template: template0
+  encoding: UTF8
+  localeCollate: C
+  localeCType: C.UTF-8
   extensions:
     - name: vector
   databaseReclaimPolicy: retain

@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: photos
   login: true
+  connectionLimit: 50
   passwordSecret:
     name: tenant-photos
   databaseRoleReclaimPolicy: retain

@@ -4,9 +4,15 @@ kind: Database
 metadata:
   name: reader
   namespace: postgres
+  annotations:
+    kustomize.toolkit.fluxcd.io/force: enabled
 spec:
   cluster:
     name: postgres
   name: reader
   owner: reader
+  template: template0
+  encoding: UTF8
+  localeCollate: C
+  localeCType: C.UTF-8
   databaseReclaimPolicy: retain

@@ -9,6 +9,7 @@ spec:
     name: postgres
   name: reader
   login: true
+  connectionLimit: 50
   passwordSecret:
     name: tenant-reader
   databaseRoleReclaimPolicy: retain
