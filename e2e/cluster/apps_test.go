@@ -72,6 +72,8 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 	_, err = p.Exec(ctx, "notes", "deployment/notes", "sh", "-c", `printf 'a file' >"$NOTE_FILE"`)
 	must(t, err)
 
+	must(t, p.write(croftYAML))
+	must(t, p.try(ctx, "render", "--leave-data", "inner").shows(0, "notes has left data", "inner has left data"))
 	must(t, p.change(ctx, croftYAML))
 	eventually(t, "the app is removed", func(ctx context.Context) error {
 		left, err := lab.List[appsv1.Deployment](ctx, p.Lab, "/apis/apps/v1/namespaces/notes/deployments")
@@ -96,6 +98,10 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 		p.move(t, "notes", croftYAML+notesApp+"    node: gate\n")
 		must(t, differs("gate", p.pod(t, "notes").Spec.NodeName))
 		checkData(t)
+	})
+	t.Run("and is deleted on request", func(t *testing.T) {
+		p.deleteData(t, "notes", croftYAML)
+		p.altered = false
 	})
 }
 

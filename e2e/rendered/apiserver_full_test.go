@@ -32,6 +32,8 @@ import (
 type apiServer struct {
 	url, token string
 	client     *http.Client
+	// certificate is the path of its own.
+	certificate string
 	// as names a user to act as, in place of the administrator.
 	as string
 }
@@ -52,7 +54,7 @@ func startAPIServer(t *testing.T) apiServer {
 	t.Helper()
 	plane, dir := obtainControlPlane(t), t.TempDir()
 	address, etcd, peer := freeAddress(t), "http://"+freeAddress(t), "http://"+freeAddress(t)
-	s := apiServer{url: "https://" + address, token: rand.Text()}
+	s := apiServer{url: "https://" + address, token: rand.Text(), certificate: filepath.Join(dir, "apiserver.crt")}
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	check(t, err)
 	keyFile, tokenFile := filepath.Join(dir, "key.pem"), filepath.Join(dir, "tokens.csv")
@@ -70,7 +72,7 @@ func startAPIServer(t *testing.T) apiServer {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile)
 	check(t, lab.Await(t.Context(), patience, func(ctx context.Context) error {
-		certificate, err := os.ReadFile(filepath.Join(dir, "apiserver.crt"))
+		certificate, err := os.ReadFile(s.certificate)
 		if err != nil {
 			return err
 		}

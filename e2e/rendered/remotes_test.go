@@ -174,7 +174,7 @@ func TestARenderThatWouldCutOffARemotesFilesStops(t *testing.T) {
 		t.Errorf("with another user: %v", err)
 	}
 	renamed := edit(t, edit(t, withRemotes, " box:", " crate:"), "remote: box", "remote: crate")
-	equal(t, "a new name strands", f.stranded(renamed), []string{"album", "remotes.crate"})
+	equal(t, "a new name strands", f.stranded(renamed), []string{"album", "remotes.box"})
 
 	// Its keys outlive a remote.
 	keys := f.set(nil)

@@ -115,6 +115,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newPin(),
 		newUsers(),
 		newBackup(surviveBrokenPipes),
+		newData(),
 		newSecrets(),
 		newOperators(),
 		newSchema(),

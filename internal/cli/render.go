@@ -35,8 +35,7 @@ func newRender() *cobra.Command {
 	flags.BoolVar(&onlyCheck, "check", false, "write nothing, and exit 1 if the tree is stale; needs no key")
 	flags.BoolVar(&options.SkipCheck, "no-check", false, "write the tree without running croft check on it")
 	flags.BoolVar(&options.Force, "force", false, "overwrite hand edits to generated files")
-	flags.StringArrayVar(&options.LeaveData, "leave-data", nil,
-		"move or rename the component `NAME` though its data stays behind")
+	flags.StringArrayVar(&options.LeaveData, "leave-data", nil, leaveDataUsage)
 	flags.StringArrayVar(&options.NewLocales, "new-locale", nil,
 		"accept a new database.locale for `APP`, whose database you have converted")
 	cmd.MarkFlagsMutuallyExclusive("check", "new-locale")

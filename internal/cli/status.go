@@ -49,26 +49,29 @@ func runStatus(cmd *cobra.Command, options statusOptions) error {
 		err = printStatusJSON(cmd.OutOrStdout(), status)
 	} else {
 		printStatus(cmd.OutOrStdout(), status)
+		printOwnerless(cmd.OutOrStdout(), croftOf(cmd), target.Kind(), status.Ownerless)
 	}
 	return cmp.Or(err, status.Verdict)
 }
 
 // statusJSON is the output of status --json. Fields may be added to a version, but never changed or removed.
 type statusJSON struct {
-	Version      int               `json:"version"`
-	CA           string            `json:"ca"`
-	Folder       string            `json:"folder,omitempty"`
-	PID          int               `json:"pid,omitempty"`
-	Commit       string            `json:"commit,omitempty"`
-	Problems     []string          `json:"problems,omitempty"`
-	Components   health.Components `json:"components"`
-	DroppedLines *uint64           `json:"droppedLogLines,omitempty"`
+	Version      int                 `json:"version"`
+	CA           string              `json:"ca"`
+	Folder       string              `json:"folder,omitempty"`
+	PID          int                 `json:"pid,omitempty"`
+	Commit       string              `json:"commit,omitempty"`
+	Problems     []string            `json:"problems,omitempty"`
+	Ownerless    []ops.OwnerlessData `json:"ownerless,omitempty"`
+	Components   health.Components   `json:"components"`
+	DroppedLines *uint64             `json:"droppedLogLines,omitempty"`
 }
 
 func printStatusJSON(w io.Writer, status ops.Status) error {
 	document := statusJSON{
 		Version:    1,
 		Problems:   status.Problems,
+		Ownerless:  status.Ownerless,
 		Components: append(health.Components{}, status.Components...), // never null
 	}
 	if local := status.Local; local != nil {

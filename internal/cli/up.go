@@ -28,6 +28,9 @@ func newUp() *cobra.Command {
 	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the platform running in the background")
 	cmd.Flags().BoolVar(&options.Images, "images", false, "run the image of each app that has no local key")
 	addNewSecretFlag(cmd, &options.RenewSecrets)
+	cmd.Flags().StringArrayVar(&options.LeaveData, "leave-data", nil, leaveDataUsage)
+	cmd.Flags().StringArrayVar(&options.StartEmpty, "start-empty", nil,
+		"let `NAME` go on without the data that it has lost; postgres stands for every database")
 	return cmd
 }
 

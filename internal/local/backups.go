@@ -128,9 +128,17 @@ func (b *Backups) Run(ctx context.Context, c *plan.Component, stdout io.Writer, 
 	return b.run(ctx, b.blockOf(c), "/", nil, stdout, command...)
 }
 
-// Folder returns a volume's folder, which it makes if the component has never run.
+// Folder returns a volume's folder, which it makes if the component has never run. Of one that is lost it makes only
+// the parent.
 func (b *Backups) Folder(_ context.Context, c *plan.Component, volume plan.Volume) (string, error) {
-	return b.account.give(b.state.path(dataDir), filepath.Join(c.Name, volume.Name))
+	record, err := b.state.dataRecord()
+	if err != nil {
+		return "", err
+	}
+	if _, err := b.state.giveFolder(b.account, filepath.Join(dataDir, c.Name)); err != nil {
+		return "", err
+	}
+	return b.state.ownVolumeFolder(b.account, record, c.Name, volume)
 }
 
 // makeRepository makes it beside its place, since restic can neither open nor finish one that was left half made.
@@ -154,6 +162,9 @@ func (b *Backups) makeRepository(ctx context.Context) error {
 
 // Snapshot lays its snapshots out as K8up does, and then expires the component's old ones.
 func (b *Backups) Snapshot(ctx context.Context, c *plan.Component) error {
+	if err := b.state.CheckIntact(ctx, c); err != nil {
+		return err
+	}
 	// From here, a volume has the path data/NAME.
 	view := b.state.path(backupsDir, "views", c.Name)
 	if err := os.MkdirAll(view, 0o700); err != nil {

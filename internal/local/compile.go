@@ -34,6 +34,8 @@ type machine struct {
 	blockErrors map[string]error
 	ports       map[string]int
 	ca          authority.Pair
+	// data is the record as it was before this up.
+	data dataRecord
 }
 
 func portKey(component, port string) string { return component + "/" + port }

@@ -40,6 +40,7 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /reserve", handle(d.reserve))
 	mux.Handle("POST /apply", handle(d.apply))
 	mux.Handle("POST /hold", handle(d.hold))
+	mux.Handle("POST /restart", handle(d.restart))
 	mux.Handle("POST /process", handle(d.process))
 	mux.Handle("POST /images", handle(d.images))
 	mux.Handle("POST /engine", handle(d.startEngine))

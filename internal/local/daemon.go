@@ -84,11 +84,11 @@ func (s State) Serve(ctx context.Context) error {
 	defer pipeline.Close()
 	engine := &podman.Engine{Client: s.engine(), Arguments: []string{EngineCommand}, Lock: lock}
 	defer engine.Close()
-	processes, err := s.newSupervisor(pipeline, lock, engine)
-	if err != nil {
+	d := &daemon{state: s, engine: engine, logs: pipeline, ports: portTable{claims: map[int]io.Closer{}}}
+	if d.supervisor, err = d.newSupervisor(lock); err != nil {
 		return err
 	}
-	defer processes.Close()
+	defer d.supervisor.Close()
 	// What a container left cannot be removed once the machine has lost the means to run one, and harms nothing else.
 	if err := removeAll(s.path(scratchDir)); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
@@ -101,18 +101,14 @@ func (s State) Serve(ctx context.Context) error {
 		return err
 	}
 
-	ctx, quit := context.WithCancel(ctx)
-	defer quit()
-	d := &daemon{
-		state: s, supervisor: processes, engine: engine, logs: pipeline, life: ctx, quit: quit,
-		ports: portTable{claims: map[int]io.Closer{}},
-	}
+	d.life, d.quit = context.WithCancel(ctx)
+	defer d.quit()
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
 	_ = s.readJSON(heldFile, &d.held)           // without it, none is
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	d.watch(server, control)
-	quit()
+	d.quit()
 	// Until now, someone may have been in the middle of editing it.
 	if _, err := s.Secrets().Load(); errors.Is(err, secrets.ErrDamaged) {
 		_ = os.Rename(s.path(secretsFile), s.path(damagedSecretsFile)) // if it stays, the next up names it
@@ -169,16 +165,14 @@ func (s State) lockDaemon(ctx context.Context) (*os.File, error) {
 	return s.lock(ctx, daemonLock)
 }
 
-func (s State) newSupervisor(
-	output supervisor.Output, lock *os.File, engine *podman.Engine,
-) (*supervisor.Supervisor, error) {
+func (d *daemon) newSupervisor(lock *os.File) (*supervisor.Supervisor, error) {
 	account, err := programsAccount()
 	if err != nil {
 		return nil, err
 	}
 	return supervisor.New(supervisor.Options{
-		Dir: s.path(runDir), Output: output, User: account.credential,
-		Sweeper: []string{SweepCommand}, Lock: lock, Engine: engine,
+		Dir: d.state.path(runDir), Output: d.logs, User: account.credential,
+		Sweeper: []string{SweepCommand}, Lock: lock, Engine: d.engine, Gate: dataGate{d},
 	})
 }
 

@@ -124,20 +124,17 @@ func (e *expander) value(part plan.Part) (string, error) {
 	}
 }
 
-// volumeFolder makes a volume's folder. A remote and a folder of the node's are production data, so each has a
-// stand-in.
+// volumeFolder makes a volume's folder, unless that is lost. A remote and a folder of the node's are production data,
+// so each has a stand-in.
 func (e *expander) volumeFolder(name string) (string, error) {
 	volume, _ := e.unit.Volume(name) // the plan has checked the name
-	own := filepath.Join(e.unit.Name, name)
 	switch {
 	case volume.Whole:
 		return e.account.give(e.state.path(remotesDir), volume.Remote)
-	case volume.Remote != "":
-		return e.account.give(e.state.path(remotesDir), filepath.Join(volume.Remote, own))
 	case volume.Scratch:
-		return e.account.give(e.state.path(scratchDir), own)
+		return e.account.give(e.state.path(scratchDir), filepath.Join(e.unit.Name, name))
 	}
-	return e.account.give(e.state.path(dataDir), own)
+	return e.state.ownVolumeFolder(e.account, e.data, e.unit.Name, volume)
 }
 
 // variables returns the workload's own variables, and those defaults that it does not set, as NAME=VALUE.

@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/croft/croft/internal/local/supervisor"
 )
@@ -34,6 +33,5 @@ func (d *daemon) run() supervisor.Changes {
 
 // isHeld reports whether a workload belongs to one of the held components.
 func isHeld(held []string, workload string) bool {
-	component, _, _ := strings.Cut(workload, ".")
-	return slices.Contains(held, component)
+	return slices.Contains(held, componentOf(workload))
 }

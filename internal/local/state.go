@@ -21,6 +21,7 @@ const (
 	secretsFile        = "secrets.json"
 	damagedSecretsFile = secretsFile + ".damaged"
 	secretNamesFile    = "croft-secret-names.json"
+	dataFile           = "croft-data.json" // the volumes and databases that have been made
 	portsFile          = "ports.json"
 	heldFile           = "held.json"      // what a restore has stopped
 	idsFile            = "croft-ids.json" // the user and group ids of each app that runs as a container
@@ -40,7 +41,7 @@ const (
 var stateEntries = []string{
 	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
 	secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
-	portsFile, heldFile, idsFile, recordFile, lockFile,
+	dataFile, portsFile, heldFile, idsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.

@@ -21,6 +21,10 @@ type Options struct {
 	Detach bool
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
+	// LeaveData names the components that may be parted from their data.
+	LeaveData []string
+	// StartEmpty names those that may go on without the data that they have lost.
+	StartEmpty []string
 	// Waiting is called with the platform's status, again and again until nothing is still starting.
 	Waiting func(Status)
 }
@@ -31,6 +35,8 @@ type Run struct {
 	Changes supervisor.Changes
 	// Warnings says what may not work as the user expects.
 	Warnings []string
+	// Data says what is lost, and what has no owner.
+	Data Data
 	// Fresh is false if the platform was running already.
 	Fresh bool
 	// NewSecrets names those that this up has made for the first time, and NewCA says that it has made the local
@@ -76,12 +82,18 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		err = m.checkUpgrades(before.Components)
 	}
 	if err == nil {
+		run.Warnings, err = m.reviewData(ctx, options.LeaveData)
+	}
+	if err == nil {
 		err = m.apply(ctx, options.RenewSecrets, &run)
 	}
 	if err == nil {
 		// A down must not have to wait for a slow starter.
 		_ = changing.Close()
 		run.Status, err = s.awaitStarted(ctx, options.Waiting)
+	}
+	if err == nil {
+		err = s.concludeData(ctx, &run, options.StartEmpty)
 		s.auditEdit(ctx, run.Status.Components)
 	}
 	if errors.Is(err, ErrStopping) || errors.Is(err, ErrNotRunning) {
@@ -201,7 +213,10 @@ func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) er
 	if err != nil {
 		return err
 	}
-	run.Warnings = desired.warnings
+	run.Warnings = append(run.Warnings, desired.warnings...)
+	if err := m.recordData(ctx, desired); err != nil {
+		return fmt.Errorf("record the volumes and databases: %w", err)
+	}
 	if run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", desired); err != nil {
 		return err
 	}

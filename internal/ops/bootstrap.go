@@ -86,7 +86,7 @@ func (p Project) Bootstrap(
 	if err != nil {
 		return ClusterWelcome{}, err
 	}
-	return r.welcome(status), nil
+	return r.welcome(status), d.noteClaims(ctx)
 }
 
 func requireGit(s *spec.Spec, report func(spec.Path, string)) {

@@ -22,7 +22,7 @@ import (
 type RenderOptions struct {
 	// Force overwrites hand edits to generated files.
 	Force bool
-	// LeaveData names the components that may be moved or renamed though their data stays behind.
+	// LeaveData names the components that may be parted from their data, which stays.
 	LeaveData []string
 	// NewLocales names the apps whose databases have been converted to the locale in croft.yaml.
 	NewLocales []string
@@ -88,6 +88,8 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 			"one; copy the repository there before you push, or run " + p.Croft + " backup now afterwards")
 	}
 	r.warnOfGaps()
+	record, _ := checkout.Holdings(r.Dir) // the render has just read it
+	r.warnOfOwnerless(Cluster, record.Ownerless())
 	return r.summarise(rendered), nil
 }
 

@@ -20,6 +20,9 @@ type Target interface {
 	Secrets() (Secrets, error)
 	// Backups needs the platform to be running. The caller has to close the result.
 	Backups(context.Context) (*Backups, error)
+	// PrepareRestore comes before Backups in a restore. It brings back what that needs, if a loss has taken it.
+	PrepareRestore(context.Context) error
+	Data() Data
 }
 
 // A TargetKind names a target.
@@ -47,6 +50,8 @@ type Status struct {
 	Components health.Components
 	// Problems lists what is wrong beyond any one component.
 	Problems []string
+	// Ownerless lists the data that has no owner, which is no problem.
+	Ownerless []OwnerlessData
 	// Verdict is nil for a healthy platform, and otherwise an [UnhealthyError].
 	Verdict error
 	// Either Local or Cluster is set.

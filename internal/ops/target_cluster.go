@@ -62,7 +62,8 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 	if !found.Healthy() {
 		status.Verdict = UnhealthyError("")
 	}
-	return status, nil
+	err = d.addData(ctx, &status)
+	return status, err
 }
 
 func (t clusterTarget) Logs() (Logs, error) {

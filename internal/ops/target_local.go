@@ -52,6 +52,7 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	case !found.Healthy():
 		status.Verdict = UnhealthyError("")
 	}
+	t.addData(ctx, &status)
 	return status, nil
 }
 

@@ -17,6 +17,10 @@ type UpOptions struct {
 	Images bool
 	// Apps, if set, are the only apps to run, with those that they call.
 	Apps []string
+	// LeaveData names the components that may be parted from their data, which stays.
+	LeaveData []string
+	// StartEmpty names the components that may go on without the data that they have lost.
+	StartEmpty []string
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
 }
@@ -58,6 +62,14 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 		return p.withLostSecretsHint(err)
 	}
 	p.warnAll(run.Warnings)
+	p.warnOfOwnerless(Local, run.Data.Ownerless)
+	if len(run.Data.Losses()) > 0 {
+		if run.Ended != nil {
+			stop()
+			<-run.Ended
+		}
+		return p.lossError(run.Data, options, run.Ended == nil)
+	}
 	if err := welcome(state, s, run, events.Started); err != nil {
 		return err
 	}
@@ -86,6 +98,8 @@ func (p Project) start(
 		Cache:        cache,
 		Display:      p.Frontend.NewDisplay(),
 		Detach:       options.Detach,
+		LeaveData:    options.LeaveData,
+		StartEmpty:   options.StartEmpty,
 		RenewSecrets: options.RenewSecrets,
 		Waiting:      func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})

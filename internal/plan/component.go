@@ -150,6 +150,8 @@ type Volume struct {
 	Scratch            bool
 	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
 	Whole bool
+	// Marker is set for the database server. It is a file in the volume without which the data counts as lost.
+	Marker string
 	// Owner is the uid of all that writes to it in a container. It is nil if that is not known, or is several.
 	Owner  *int64
 	Backup bool

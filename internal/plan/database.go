@@ -40,3 +40,7 @@ func (g *Graph) ChangesLocale(c *Component) bool {
 	}
 	return exists && c.Database.Locale != "" && c.Database.Locale != made
 }
+
+// MadeDatabasesVariable is given to the database server's Setup steps. It lists the databases that have been made
+// before, with commas between them. One of those that is missing is lost, and must not be made again.
+const MadeDatabasesVariable = "CROFT_MADE_DATABASES"

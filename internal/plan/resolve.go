@@ -289,7 +289,7 @@ func (g *Graph) resolveDatabase(c *Component, field Reference) ([]Part, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, password := known(c.DatabaseName()), secretParts(databasePassword(c.Name))
+	name, password := known(c.DatabaseName()), secretParts(DatabasePassword(c.Name))
 	switch field {
 	case "host":
 		return address[:1], nil

@@ -62,7 +62,8 @@ func (s Secret) Ref() Text {
 	return Ref("secrets", s.Name)
 }
 
-func databasePassword(component string) Secret {
+// DatabasePassword is the password of a component's role.
+func DatabasePassword(component string) Secret {
 	return Secret{Name: "database/" + component, Recipe: Token}
 }
 

@@ -96,6 +96,10 @@ func (u *unit) prepare(ctx context.Context, p Process, out *os.File) error {
 	if err := u.awaitProbe(ctx, p); err != nil {
 		return err
 	}
+	p, err := u.supervisor.forSetup(p)
+	if err != nil {
+		return err
+	}
 	if err := u.runSteps(ctx, p, p.Setup, out); err != nil {
 		return err
 	}

@@ -38,12 +38,15 @@ type Options struct {
 	Lock *os.File
 	// Engine runs the containers, if any process has one.
 	Engine *podman.Engine
+	// Gate, if set, can keep a process from starting.
+	Gate Gate
 }
 
 // A Supervisor runs processes.
 type Supervisor struct {
 	output  Output
 	spawner *spawner
+	gate    Gate
 
 	// applying lets one Apply or Stop run at a time.
 	applying sync.Mutex
@@ -61,7 +64,8 @@ func New(options Options) (*Supervisor, error) {
 		return nil, err
 	}
 	return &Supervisor{
-		output: options.Output, spawner: spawner, units: map[string]*unit{}, changed: make(chan struct{}),
+		output: options.Output, spawner: spawner, gate: options.Gate,
+		units: map[string]*unit{}, changed: make(chan struct{}),
 	}, nil
 }
 

@@ -67,6 +67,9 @@ func (u *unit) run(ctx context.Context, first Process) {
 		cancel()
 	}
 	for crashes := 0; s.await(ctx, func() bool { return s.blocker(u) == nil }); {
+		if !u.admit(ctx) {
+			return
+		}
 		if crashes > 0 {
 			u.update(func() { u.restarts++ })
 		}

@@ -34,7 +34,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Service:   &plan.Service{Name: name + "-rw", Port: 5432},
 		Needs:     []plan.Role{plan.DatabaseOperator},
-		Volumes:   []plan.Volume{{Name: "data", Size: string(s.Postgres.Size)}},
+		Volumes:   []plan.Volume{{Name: "data", Size: string(s.Postgres.Size), Marker: "cluster/PG_VERSION"}},
 		Health:    &plan.Endpoint{Port: "postgres"},
 		Resources: plan.Resources{Memory: "1Gi"},
 	}}

@@ -1,0 +1,143 @@
+package holdings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
+)
+
+// A Part is a database or a volume that has existed.
+type Part struct {
+	Component string
+	// Volume is empty for the database.
+	Volume   string
+	BackedUp bool
+	// Lost says what has become of it, as in "is gone". It is empty if the part is intact.
+	Lost string
+	// Idle marks a part whose component is not meant to run now, so that its loss stops nothing.
+	Idle bool
+}
+
+// IsDatabase reports whether the part is a database, and not a volume.
+func (p Part) IsDatabase() bool { return p.Volume == "" }
+
+func (p Part) String() string {
+	if p.IsDatabase() {
+		return "the database of " + p.Component
+	}
+	return "the volume " + p.Volume + " of " + p.Component
+}
+
+// IsExpendable reports whether a volume may start empty unasked. That holds for metrics, logs and the file manager's
+// index: no backup has them, so holding their program back would only add an outage to the loss.
+func IsExpendable(c *plan.Component, volume plan.Volume) bool {
+	return !c.App && c.Role != plan.DatabaseServer && !volume.Backup
+}
+
+// An Inventory lists every part that a platform should have, lost or not.
+type Inventory struct {
+	// Server is the name of the database server, which stands for every database.
+	Server string
+	Parts  []Part
+}
+
+// Named returns the lost parts that one name accepts: a component's own or, for the server's name, every database.
+func (inventory Inventory) Named(name string) []Part {
+	return filter(inventory.Parts, func(p Part) bool {
+		isNamed := p.Component == name || name == inventory.Server && p.IsDatabase()
+		return isNamed && p.Lost != ""
+	})
+}
+
+// A Loss is some lost parts, and the one command that brings them back.
+type Loss struct {
+	Parts []Part
+	// What says what is lost, as a clause.
+	What string
+	// Restore holds the arguments of croft backup restore. It is empty if no backup covers the parts.
+	Restore string
+	// Names lists the names by which the user accepts that the parts start empty.
+	Names []string
+}
+
+// Losses groups the lost parts into the fewest restores that replace nothing intact, the databases first.
+func (inventory Inventory) Losses() (losses []Loss) {
+	covered := filter(inventory.Parts, func(p Part) bool { return p.BackedUp })
+	databases := filter(covered, Part.IsDatabase)
+	rest := filter(inventory.Parts, func(p Part) bool { return p.Lost != "" && !p.Idle })
+	take := func(chosen func(Part) bool) []Part {
+		taken := filter(rest, chosen)
+		rest = slices.DeleteFunc(rest, chosen)
+		return taken
+	}
+
+	if allLost(databases) {
+		var owners []string
+		for _, p := range databases {
+			owners = append(owners, p.Component)
+		}
+		loss := Loss{
+			Parts:   take(Part.IsDatabase),
+			What:    fmt.Sprintf("every database in PostgreSQL %s: those of %s", databases[0].Lost, prose.List(owners)),
+			Restore: "--all --database",
+			Names:   []string{inventory.Server},
+		}
+		if volumes := filter(rest, func(p Part) bool { return p.BackedUp }); len(volumes) > 0 && allLost(covered) {
+			more := lossOf(take(func(p Part) bool { return p.BackedUp }), "--all")
+			loss = Loss{
+				Parts: append(loss.Parts, more.Parts...), What: loss.What + "; " + more.What,
+				Restore: more.Restore, Names: append(loss.Names, more.Names...),
+			}
+		}
+		losses = append(losses, loss)
+	}
+	for len(rest) > 0 {
+		first := rest[0]
+		isSibling := func(p Part) bool { return p.Component == first.Component && p.BackedUp }
+		siblings := filter(covered, isSibling)
+		isOnlyFirst := func(p Part) bool { return p == first }
+		switch {
+		case !first.BackedUp:
+			losses = append(losses, lossOf(take(isOnlyFirst), ""))
+		case len(siblings) > 1 && len(filter(rest, isSibling)) == len(siblings):
+			losses = append(losses, lossOf(take(isSibling), first.Component))
+		case first.IsDatabase():
+			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --database"))
+		default:
+			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --volume "+first.Volume))
+		}
+	}
+	return losses
+}
+
+func lossOf(parts []Part, restore string) Loss {
+	loss := Loss{Parts: parts, Restore: restore}
+	var clauses []string
+	for _, p := range parts {
+		clauses = append(clauses, p.String()+" "+p.Lost)
+		if !slices.Contains(loss.Names, p.Component) {
+			loss.Names = append(loss.Names, p.Component)
+		}
+	}
+	loss.What = strings.Join(clauses, "; ")
+	return loss
+}
+
+func allLost(parts []Part) bool {
+	return len(parts) > 0 && !slices.ContainsFunc(parts, func(p Part) bool { return p.Lost == "" })
+}
+
+func filter(parts []Part, keep func(Part) bool) []Part {
+	return slices.DeleteFunc(slices.Clone(parts), func(p Part) bool { return !keep(p) })
+}
+
+// ListCommand prints the name of each database on a line, when it is run as the server's superuser.
+func ListCommand() []string {
+	return []string{
+		"psql", "--no-psqlrc", "--no-align", "--tuples-only", "--dbname=postgres",
+		"--command=SELECT datname FROM pg_database",
+	}
+}

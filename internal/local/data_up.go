@@ -1,0 +1,186 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/holdings"
+	"github.com/croft/croft/internal/plan"
+)
+
+// reviewData refuses an edit that would part a component from its data, unless leave accepts that. It then has the
+// state folder record what an earlier croft has made, so that nothing which follows can make a lost folder again.
+func (m *machine) reviewData(ctx context.Context, leave []string) (warnings []string, err error) {
+	err = m.state.updateDataRecord(ctx, func(r *dataRecord) error {
+		if !m.state.has(dataFile) {
+			*r = m.discoverData()
+		}
+		if reasons := r.made().Review(dataLocations(m.wanted.Graph)).Refusals(leave); len(reasons) > 0 {
+			return errors.New("nothing was changed:\n  " + strings.Join(reasons, "\n  "))
+		}
+		for _, unit := range m.wanted.Units {
+			for _, volume := range unit.Volumes {
+				folder := filepath.Join(dataDir, unit.Name, volume.Name)
+				if slices.Contains(r.Expendable, folder) && r.hasFolder(folder) && !m.state.exists(folder) {
+					warnings = append(warnings, fmt.Sprintf("the volume %s of %s is gone, and starts empty; "+
+						"no backup covers it", volume.Name, unit.Name))
+				}
+			}
+		}
+		m.data = *r
+		return nil
+	})
+	return warnings, err
+}
+
+// recordData notes what the components that are about to run have, or are about to get.
+func (m *machine) recordData(ctx context.Context, desired desiredState) error {
+	var running []string
+	for _, p := range desired.Processes {
+		running = append(running, componentOf(p.Name))
+	}
+	return m.state.updateDataRecord(ctx, func(r *dataRecord) error {
+		made := r.made()
+		next := m.describeData()
+		next.Running = slices.Compact(running)
+		if slices.Contains(r.Pending, next.Server) {
+			next.Pending = []string{next.Server}
+		}
+		locations := dataLocations(m.wanted.Graph)
+		for i := range locations {
+			l := &locations[i]
+			runs := slices.Contains(running, l.Component)
+			for _, key := range l.VolumeKeys() {
+				folder := folderOf(l.Component, holdings.ParseVolume(key))
+				isInUse := runs && m.state.exists(folder) || m.state.hasEntries(folder)
+				if !isInUse && !r.hasFolder(folder) {
+					delete(l.Volumes, key)
+				}
+			}
+			hadDatabase := func(old holdings.Location) bool { return old.Database != "" }
+			switch {
+			case l.Database == "", slices.ContainsFunc(holdings.Of(made.All(), l.Component), hadDatabase):
+			case runs:
+				next.Pending = append(next.Pending, l.Component)
+			default:
+				l.Database = ""
+			}
+		}
+		next.Record = made.Next(locations)
+		*r = next
+		return nil
+	})
+}
+
+// describeData returns a record with only what the plan says of the data.
+func (m *machine) describeData() dataRecord {
+	var r dataRecord
+	for _, c := range m.wanted.Declared() {
+		for _, volume := range c.Volumes {
+			recorded, isKept := recordedVolume(volume)
+			switch folder := folderOf(c.Name, recorded); {
+			case !isKept:
+			case c.Role == plan.DatabaseServer:
+				r.Server, r.ServerMarker = c.Name, filepath.Join(folder, volume.Marker)
+			case volume.Backup:
+				r.BackedUp = append(r.BackedUp, folder)
+			case holdings.IsExpendable(c, volume):
+				r.Expendable = append(r.Expendable, folder)
+			}
+		}
+	}
+	return r
+}
+
+// discoverData makes the record of a state folder that has none, from what the programs have left there. It takes
+// something for lost only if it is sure that it was made.
+func (m *machine) discoverData() dataRecord {
+	s, r := m.state, m.describeData()
+	state, _ := s.record()          // without it, nothing is known to have run
+	values, _ := s.Secrets().Load() // the up fails later if it is damaged
+	hasStarted := func(component string) bool {
+		return state.Introduced && s.has(filepath.Join(logsDir, component+".log"))
+	}
+	serverExisted := s.exists(r.ServerMarker) || hasStarted(r.Server)
+	if !serverExisted {
+		r.Pending = []string{r.Server}
+	}
+
+	var found []holdings.Location
+	addVolume := func(component string, volume holdings.Volume) {
+		found = append(found, holdings.Location{Component: component, Volumes: map[string]string{volume.Key(): ""}})
+	}
+	for _, component := range s.subfolders(dataDir) {
+		for _, name := range s.subfolders(filepath.Join(dataDir, component)) {
+			addVolume(component, holdings.Volume{Name: name})
+		}
+	}
+	for name := range values {
+		c := plan.Component{Name: filepath.Base(name)}
+		if name == plan.DatabasePassword(c.Name).Name && serverExisted && hasStarted(c.Name) {
+			found = append(found, holdings.Location{Component: c.Name, Database: c.DatabaseName()})
+		}
+	}
+	allIsGone := serverExisted && len(s.subfolders(dataDir)) == 0
+	for _, l := range dataLocations(m.wanted.Graph) {
+		for _, key := range l.VolumeKeys() {
+			volume := holdings.ParseVolume(key)
+			wasThere := volume.Kind == holdings.Own && hasStarted(l.Component) &&
+				(allIsGone || l.Component == r.Server || s.showsLostVolume(l.Component, volume.Name))
+			if wasThere || s.exists(folderOf(l.Component, volume)) {
+				addVolume(l.Component, volume)
+			}
+		}
+	}
+
+	// What croft.yaml no longer asks for has no owner. An earlier croft left it so, and that stops nothing now.
+	held := dataLocations(m.wanted.Graph)
+	for i, wanted := range held {
+		missing := wanted
+		for _, l := range holdings.Of(found, wanted.Component) {
+			missing = missing.Without(l)
+		}
+		held[i] = wanted.Without(missing)
+	}
+	r.Record = holdings.Record{Removed: found}.Next(held)
+	r.Removed = r.Ownerless()
+	return r
+}
+
+// showsLostVolume reports whether a volume that has no folder has left a trace.
+func (s State) showsLostVolume(component, volume string) bool {
+	parent := filepath.Join(dataDir, component)
+	if !s.exists(parent) {
+		// Only a backup of one of its volumes makes this link to the folder.
+		return s.has(filepath.Join(backupsDir, "views", component, "data"))
+	}
+	// A component's folder is only ever made for a volume. A container leaves a file beside each of its own.
+	return len(s.subfolders(parent)) == 0 || s.has(filepath.Join(parent, "."+volume+".user"))
+}
+
+// exists is like has, but follows a link, which may lead to a disk that is not mounted.
+func (s State) exists(name string) bool {
+	_, err := os.Stat(s.path(name))
+	return err == nil || errors.Is(err, os.ErrPermission)
+}
+
+func (s State) hasEntries(folder string) bool {
+	entries, _ := os.ReadDir(s.path(folder)) // one that cannot be read shows nothing
+	return len(entries) > 0
+}
+
+// subfolders lists those that can be a component's or a volume's. The copies of a restore have a dot in their names.
+func (s State) subfolders(folder string) (names []string) {
+	entries, _ := os.ReadDir(s.path(folder)) // one that cannot be read shows nothing
+	for _, entry := range entries {
+		if !entry.Type().IsRegular() && !strings.ContainsAny(entry.Name(), ".+ ") {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
