@@ -9,20 +9,23 @@ import (
 )
 
 func newInit() *cobra.Command {
-	return &cobra.Command{
+	var renewSecrets []string
+	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a starter croft.yaml, keys and the secrets file",
 		Long: "Write a commented starter croft.yaml and its schema, " +
 			"the encrypted secrets file with its keys and a private CA,\n" +
 			"a .gitignore, a .gitattributes, a CI workflow and a Renovate configuration. Whatever exists is kept.",
 		Args: takes(0, 0),
-		RunE: runInit,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runInit(cmd, renewSecrets) },
 	}
+	addNewSecretFlag(cmd, &renewSecrets)
+	return cmd
 }
 
-func runInit(cmd *cobra.Command, _ []string) error {
+func runInit(cmd *cobra.Command, renewSecrets []string) error {
 	out := cmd.OutOrStdout()
-	result, err := projectOf(cmd).Init()
+	result, err := projectOf(cmd).Init(renewSecrets)
 	for _, file := range result.Files {
 		verb := "wrote"
 		if file.Existed {

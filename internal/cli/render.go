@@ -20,7 +20,7 @@ func newRender() *cobra.Command {
 		Use:   "render",
 		Short: "Write the Flux repository for a cluster",
 		Long: "Write flux/, infra/, nodes/, config/ and hosts/ from croft.yaml, " +
-			"making any generated secret that is missing.\n" +
+			"making any generated secret that is new.\n" +
 			"It changes everything or nothing, and never a file that croft did not write.\n" +
 			"It first runs croft check on the result, and writes nothing if that finds an error.",
 		Args: takes(0, 0),
@@ -38,6 +38,8 @@ func newRender() *cobra.Command {
 	flags.StringArrayVar(&options.LeaveData, "leave-data", nil, leaveDataUsage)
 	flags.StringArrayVar(&options.NewLocales, "new-locale", nil,
 		"accept a new database.locale for `APP`, whose database you have converted")
+	addNewSecretFlag(cmd, &options.RenewSecrets)
+	cmd.MarkFlagsMutuallyExclusive("check", "new-secret")
 	cmd.MarkFlagsMutuallyExclusive("check", "new-locale")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
 	cmd.MarkFlagsMutuallyExclusive("check", "leave-data")

@@ -11,13 +11,14 @@ import (
 
 func newSecrets() *cobra.Command {
 	selection := &ops.Selection{ForSecrets: true}
-	cmd := newGroup("secrets", "List, show, set, rotate and sync the platform's secrets")
+	cmd := newGroup("secrets", "List, show, set, rotate, merge and sync the platform's secrets")
 	addTargetFlags(cmd, selection)
 	cmd.AddCommand(
 		newSecretsList(selection),
 		newSecretsGet(selection),
 		newSecretsSet(selection),
 		newSecretsRotate(selection),
+		newSecretsMerge(selection),
 		newSecretsSync(selection),
 	)
 	return cmd
@@ -98,12 +99,13 @@ func newSecretsSet(selection *ops.Selection) *cobra.Command {
 		Args:  takes(1, 1),
 		RunE:  withSecrets(selection, runSecretsSet),
 	}
-	addYesFlag(cmd, "do not ask before replacing a key that data is encrypted with")
+	addYesFlag(cmd, "do not ask before replacing a generated secret")
 	return cmd
 }
 
 func runSecretsSet(cmd *cobra.Command, secrets ops.Secrets, name string) error {
-	nextStep, err := secrets.Set(name, func() (string, error) { return readSecret(cmd, name) })
+	_, isTerminal := terminalOf(cmd.InOrStdin())
+	nextStep, err := secrets.Set(name, isTerminal, func() (string, error) { return readSecret(cmd, name) })
 	if err != nil {
 		return err
 	}

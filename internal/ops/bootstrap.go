@@ -49,6 +49,9 @@ func (p Project) Bootstrap(
 	if err != nil {
 		return ClusterWelcome{}, err
 	}
+	if err := r.checkSecrets(); err != nil {
+		return ClusterWelcome{}, err
+	}
 	d, err := r.connect(options.Kube)
 	if err != nil {
 		return ClusterWelcome{}, err

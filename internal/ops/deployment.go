@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
@@ -21,7 +22,7 @@ type deployment struct {
 
 // connect reads the secrets, if there is a key, and the kubeconfig. It sends nothing to the cluster yet.
 func (r repository) connect(kube Kube) (*deployment, error) {
-	store, err := sopsfile.Open(r.Dir)
+	store, err := repo.OpenSecrets(r.Dir, r.Croft)
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ type ExposedSecret struct {
 
 // exposureTo needs no key.
 func (r repository) exposureTo(recipient string) (Exposure, error) {
-	store, err := sopsfile.Open(r.tree.Dir)
+	store, err := repo.OpenSecrets(r.tree.Dir, r.Croft)
 	if err != nil {
 		return Exposure{}, err
 	}

@@ -2,11 +2,13 @@ package ops
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 
 	"github.com/croft/croft/internal/newfile"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
@@ -31,8 +33,18 @@ type InitFile struct {
 // Schema returns the JSON Schema of croft.yaml.
 func Schema() ([]byte, error) { return spec.Schema(platform.Names()) }
 
-// Init writes whichever of a project's first files are missing.
-func (p Project) Init() (InitResult, error) {
+// Init writes whichever of a project's first files are missing. It replaces a secrets file that is lost only if
+// renewSecrets names the cluster's key.
+func (p Project) Init(renewSecrets []string) (InitResult, error) {
+	lost := repo.CheckSecretsFile(p.Dir, p.Croft)
+	if lost != nil && !slices.Contains(renewSecrets, sopsfile.ClusterKey) {
+		return InitResult{}, lost
+	}
+	isOther := func(name string) bool { return name != sopsfile.ClusterKey }
+	if lost == nil && len(renewSecrets) > 0 || slices.ContainsFunc(renewSecrets, isOther) {
+		return InitResult{}, fmt.Errorf("--new-secret: init takes only %s, and only once %s is lost; "+
+			"give any other name to %s render", sopsfile.ClusterKey, SecretsFile, p.Croft)
+	}
 	files, err := p.writeStarterFiles()
 	result := InitResult{Files: files}
 	if err != nil {
@@ -47,7 +59,8 @@ func (p Project) Init() (InitResult, error) {
 	for _, name := range created.Wrote {
 		result.Files = append(result.Files, InitFile{Path: name})
 	}
-	if err != nil || !slices.Contains(created.Wrote, sopsfile.FileName) {
+	// A CA that was lost with the file is for the render to name.
+	if err != nil || lost != nil || !slices.Contains(created.Wrote, sopsfile.FileName) {
 		return result, err
 	}
 	return result, p.makeCA()

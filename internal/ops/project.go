@@ -74,7 +74,7 @@ func (p Project) localSpec() (s *spec.Spec, isStarter bool, err error) {
 		s, err = p.starterSpec(dir)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, false, cmp.Or(repo.CheckConflicts(dir, p.Croft, spec.FileName), err)
 	}
 	return platform.LocalForm(s), isStarter, nil
 }
@@ -119,7 +119,7 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 		return repository{}, fmt.Errorf("there is no %s here; write one with: %s init", spec.FileName, p.Croft)
 	}
 	if err != nil {
-		return repository{}, err
+		return repository{}, cmp.Or(repo.CheckConflicts(dir, p.Croft, spec.FileName), err)
 	}
 	production := platform.Production(s)
 	production.Site.Locales = repo.Locales(dir)

@@ -26,6 +26,8 @@ type RenderOptions struct {
 	LeaveData []string
 	// NewLocales names the apps whose databases have been converted to the locale in croft.yaml.
 	NewLocales []string
+	// RenewSecrets names the lost secrets that may be made again.
+	RenewSecrets []string
 	// SkipCheck writes the tree without checking it first.
 	SkipCheck bool
 }
@@ -77,7 +79,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	if !options.SkipCheck {
 		writing.Verify = func(folder fs.FS) error { return verifyTree(ctx, folder, checked) }
 	}
-	r.tree.NewLocales = options.NewLocales
+	r.tree.NewLocales, r.tree.RenewSecrets = options.NewLocales, options.RenewSecrets
 	movesBackups := r.tree.MovesBackups()
 	rendered, err := r.tree.Render(writing)
 	if err != nil {

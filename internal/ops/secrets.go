@@ -21,12 +21,17 @@ type Secrets struct {
 	project Project
 	target  secretsTarget
 	store   secretStore
+	// gone is set in place of store if the cluster's file is missing. Only Get works then, from git's history.
+	gone error
 }
 
 // A secretsTarget does for [Secrets] what differs between the targets.
 type secretsTarget interface {
 	Kind() TargetKind
 	inventory() (inventory, error)
+	// lostSecrets names those that were in use and are gone, and lastValue returns the value that one had.
+	lostSecrets(inventory) ([]string, error)
+	lastValue(name string) (string, error)
 	// rotate replaces a secret, and passes the new value on as far as it can.
 	rotate(context.Context, plan.Secret, inventory, RotateEvents) (Rotation, error)
 }
@@ -64,6 +69,7 @@ type SecretState string
 const (
 	SecretSet             SecretState = "set"
 	SecretMissing         SecretState = "missing"
+	SecretLost            SecretState = "lost"
 	SecretNotYetMade      SecretState = "not yet made"
 	SecretLeftToInfisical SecretState = "left to Infisical"
 )
@@ -95,14 +101,20 @@ type SecretInfo struct {
 
 // List needs no key.
 func (s Secrets) List() (SecretList, error) {
+	if s.gone != nil {
+		return SecretList{}, s.gone
+	}
 	needed, err := s.target.inventory()
 	if err != nil {
 		return SecretList{}, err
 	}
+	lost, _ := s.target.lostSecrets(needed) // what is wrong with the tree is for a render to report
 	list := SecretList{UsesInfisical: needed.usesInfisical}
 	for _, secret := range needed.all {
 		state := SecretSet
-		if !s.store.Has(secret.Name) {
+		if slices.Contains(lost, secret.Name) {
+			state = SecretLost
+		} else if !s.store.Has(secret.Name) {
 			state = needed.stateWithoutValue(secret)
 		}
 		list.Secrets = append(list.Secrets, SecretInfo{
@@ -117,6 +129,9 @@ func (s Secrets) List() (SecretList, error) {
 
 // Get returns a secret's value. One that is there can be had whatever is wrong with croft.yaml.
 func (s Secrets) Get(name string) (string, error) {
+	if s.gone != nil {
+		return s.target.lastValue(name)
+	}
 	values, err := s.store.Load()
 	if err != nil {
 		return "", err
@@ -127,6 +142,9 @@ func (s Secrets) Get(name string) (string, error) {
 	secret, needed, err := s.find(name)
 	if err != nil {
 		return "", err
+	}
+	if lost, _ := s.target.lostSecrets(needed); slices.Contains(lost, name) {
+		return s.target.lastValue(name)
 	}
 	set := s.project.setCommand(name, s.target.Kind())
 	switch needed.stateWithoutValue(secret) {
@@ -143,7 +161,8 @@ func (s Secrets) Get(name string) (string, error) {
 func ReadSecret(r io.Reader) (string, error) { return secrets.Read(r) }
 
 // Set stores a secret, and returns a sentence on how it takes effect. It calls read only if the name is right.
-func (s Secrets) Set(name string, read func() (string, error)) (nextStep string, err error) {
+// It asks before it replaces a secret that cannot be rotated, and if interactive is set, any that croft generates.
+func (s Secrets) Set(name string, interactive bool, read func() (string, error)) (nextStep string, err error) {
 	secret, needed, err := s.find(name)
 	if err != nil {
 		return "", err
@@ -154,12 +173,18 @@ func (s Secrets) Set(name string, read func() (string, error)) (nextStep string,
 	}
 	_, err = s.store.Update(func(values secrets.Values) error {
 		replacesValue := values[name] != "" && values[name] != value
-		if replacesValue && secret.Fixed != "" {
-			if err := s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed); err != nil {
-				return err
-			}
+		// A value that is refused needs no question. Nothing is stored if the answer is no.
+		if err := values.Set(secret, value, needed.all); err != nil || !replacesValue {
+			return err
 		}
-		return values.Set(secret, value, needed.all)
+		switch {
+		case secret.Fixed != "":
+			return s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed)
+		case interactive && secrets.IsGenerated(secret):
+			return s.project.Frontend.Confirm("replace " + name + ", which croft generated, " +
+				"and whatever was encrypted with it or signs in with it needs the old value")
+		}
+		return nil
 	})
 	if err != nil {
 		return "", err
@@ -187,6 +212,9 @@ func (s Secrets) nextStep(name string, needed inventory) string {
 
 // find returns the secret with a name, and the inventory that has it.
 func (s Secrets) find(name string) (plan.Secret, inventory, error) {
+	if s.gone != nil {
+		return plan.Secret{}, inventory{}, s.gone
+	}
 	needed, err := s.target.inventory()
 	if err != nil {
 		return plan.Secret{}, inventory{}, err

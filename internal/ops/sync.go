@@ -42,6 +42,9 @@ func (p Project) SyncSecrets(ctx context.Context, options SyncOptions) (SyncResu
 	if !r.usesInfisical() {
 		return SyncResult{Skipped: "with the SOPS store, " + p.Croft + " render writes the secrets into the tree"}, nil
 	}
+	if err := r.checkSecrets(); err != nil {
+		return SyncResult{}, err
+	}
 	store, err := sopsfile.Open(p.Dir)
 	if err != nil {
 		return SyncResult{}, err

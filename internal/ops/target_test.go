@@ -32,7 +32,7 @@ func newProject(t *testing.T) Project {
 type step func(Project) error
 
 func initialise(p Project) error {
-	_, err := p.Init()
+	_, err := p.Init(nil)
 	return err
 }
 

@@ -75,5 +75,7 @@ func (r *renderer) seal(path string, s stageSecret) checkout.File {
 		}
 		return r.vault.Seal(plain)
 	}
-	return checkout.File{Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: encrypt}
+	return checkout.File{
+		Path: path, Content: outline, Inputs: fmt.Sprintf("%.12x", inputs), Seal: encrypt, Entries: s.secretEntries(),
+	}
 }

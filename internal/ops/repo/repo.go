@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/ops/history"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
@@ -37,6 +38,8 @@ type Repository struct {
 	Croft string
 	// NewLocales names the apps whose databases may be given another locale than they were made with.
 	NewLocales []string
+	// RenewSecrets names the lost secrets that may be made again.
+	RenewSecrets []string
 }
 
 // StoredSecrets lists where in Infisical the tree expects each secret, by folder and key.
@@ -46,16 +49,23 @@ func (r Repository) StoredSecrets() ([]infisicalstore.StoredSecret, error) {
 
 // Compare says how the folder differs from a render. It writes nothing and needs no key.
 func (r Repository) Compare() (*checkout.Comparison, error) {
-	store, _, err := r.open()
+	h := history.Open(r.Dir)
+	store, _, err := r.open(h)
 	if err != nil {
 		return nil, err
 	}
-	return r.compare(store)
+	return r.compare(store, h)
 }
 
-// open fails unless every supplied secret is there, and reports whether the generated ones are.
-func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
-	if store, err = sopsfile.Open(r.Dir); err != nil {
+// open fails if a secret is lost or a supplied one is not set, and reports whether the generated ones are all there.
+func (r Repository) open(h history.History) (store *sopsfile.Store, complete bool, err error) {
+	if store, err = OpenSecrets(r.Dir, r.Croft); err != nil {
+		return nil, false, err
+	}
+	if err := CheckConflicts(r.Dir, r.Croft, sopsfile.RulesName, imagelock.FileName); err != nil {
+		return nil, false, err
+	}
+	if err := r.checkSecrets(store, h); err != nil {
 		return nil, false, err
 	}
 	var commands []string
@@ -77,7 +87,7 @@ func (r Repository) open() (store *sopsfile.Store, complete bool, err error) {
 	return store, complete, nil
 }
 
-func (r Repository) compare(store *sopsfile.Store) (*checkout.Comparison, error) {
+func (r Repository) compare(store *sopsfile.Store, h history.History) (*checkout.Comparison, error) {
 	lock, err := imagelock.Load(r.Dir)
 	if err != nil {
 		return nil, err
@@ -90,7 +100,12 @@ func (r Repository) compare(store *sopsfile.Store) (*checkout.Comparison, error)
 	if err != nil {
 		return nil, err
 	}
-	return checkout.Compare(r.Dir, append(files, hostFiles...), r.DataLocations())
+	comparison, err := recordMerge(h).Compare(r.Dir, append(files, hostFiles...), r.DataLocations())
+	if err != nil {
+		return nil, err
+	}
+	comparison.RecordSecrets(r.namesToRecord(store, comparison))
+	return comparison, nil
 }
 
 // A Result says what a render did.
@@ -111,13 +126,18 @@ func (r Repository) Render(options checkout.Options) (Result, error) {
 // RenderWith is [Repository.Render] after a change to the secrets, which is undone if the render fails.
 func (r Repository) RenderWith(change func(secrets.Values) error, options checkout.Options) (Result, error) {
 	var result Result
-	store, complete, err := r.open()
+	h := history.Open(r.Dir)
+	store, complete, err := r.open(h)
 	if err != nil {
 		return result, err
 	}
 	var values secrets.Values
 	undo := func() error { return nil }
-	if _, keyErr := store.Load(); keyErr == nil || !complete || change != nil {
+	_, keyErr := store.Load()
+	if errors.Is(keyErr, sopsfile.ErrDamaged) {
+		return result, keyErr
+	}
+	if keyErr == nil || !complete || change != nil {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
 		values, undo, err = store.Try(func(values secrets.Values) error {
 			if change != nil {
@@ -138,7 +158,7 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	private := checkout.Private{Parent: hosts.Folder}
 	private.Contents, err = r.HostValues(store, values)
 	if err == nil {
-		result.Changes, err = r.write(store, private, options)
+		result.Changes, err = r.write(store, h, private, options)
 	}
 	// Files that have been written may hold the new values.
 	if err != nil && !errors.Is(err, checkout.ErrUnfinished) {
@@ -155,9 +175,9 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 
 // write writes the tree, unless it or the private files that follow would be refused.
 func (r Repository) write(
-	store *sopsfile.Store, private checkout.Private, options checkout.Options,
+	store *sopsfile.Store, h history.History, private checkout.Private, options checkout.Options,
 ) ([]checkout.Change, error) {
-	comparison, err := r.compare(store)
+	comparison, err := r.compare(store, h)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package sopsfile
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,8 +19,8 @@ import (
 // sopsVersion is the version of SOPS whose format is written.
 const sopsVersion = "3.13.3"
 
-var errTampered = errors.New(FileName + " was changed without sops, by hand or by a merge, " +
-	"and fails its integrity check; " + restoreHint)
+var errTampered = fmt.Errorf("%s was changed without sops, by hand or by a merge, and fails its integrity check; %w",
+	FileName, ErrDamaged)
 
 // newMetadata makes a data key, and the metadata that gives it to each recipient.
 func newMetadata(recipients []string) (sops.Metadata, []byte, error) {

@@ -3,6 +3,7 @@ package sopsfile
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,8 +25,7 @@ const (
 	// clearEntries replaces SOPS's default, which leaves every name that ends in _unencrypted in the clear.
 	clearEntries = "^croft/(format|cluster-recipient)$"
 
-	editHint    = "sops edit " + FileName
-	restoreHint = "restore it from git"
+	editHint = "sops edit " + FileName
 )
 
 var (
@@ -44,6 +44,9 @@ type document struct {
 
 func read(dir string) (*document, error) {
 	text, err := textfile.Load(filepath.Join(dir, FileName), maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrGone
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -61,10 +64,13 @@ func write(dir string, tree sops.Tree) (*document, error) {
 
 // parse never passes on a library's error, since those quote the input.
 func parse(text string) (*document, error) {
+	if err := checkPresence(text); err != nil {
+		return nil, err
+	}
 	// SOPS expands aliases without a limit, and writes none.
 	_, err := textfile.PlainYAML(text)
 	if refusal, ok := errors.AsType[*textfile.Error](err); ok {
-		return nil, fmt.Errorf("%s: %w; %s", FileName, refusal, restoreHint)
+		return nil, fmt.Errorf("%s: %w; %w", FileName, refusal, ErrDamaged)
 	}
 	var tree sops.Tree
 	if err == nil {
@@ -75,7 +81,7 @@ func parse(text string) (*document, error) {
 		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: "+
 			"sops encrypt --in-place %[1]s", FileName)
 	case err != nil || len(tree.Branches) != 1 || plaintextType(tree.Metadata.MessageAuthenticationCode) != "str":
-		return nil, fmt.Errorf("%s is not a valid SOPS file, perhaps after a merge; %s", FileName, restoreHint)
+		return nil, fmt.Errorf("%s is not a valid SOPS file, perhaps after a merge; %w", FileName, ErrDamaged)
 	}
 	entries := tree.Branches[0]
 	version, _ := lookup(entries, formatEntry).(int)
@@ -89,7 +95,7 @@ func parse(text string) (*document, error) {
 		return nil, fmt.Errorf("%s must be encrypted with unencrypted_regex: %s; "+
 			"set that in %s and encrypt it again", FileName, clearEntries, RulesName)
 	case version != format || err != nil:
-		return nil, fmt.Errorf("%s lacks a valid %s or %s; %s", FileName, formatEntry, recipientEntry, restoreHint)
+		return nil, fmt.Errorf("%s lacks a valid %s or %s; %w", FileName, formatEntry, recipientEntry, ErrDamaged)
 	}
 	operators, err := recipientsOf(tree.Metadata.KeyGroups)
 	if err != nil {

@@ -11,9 +11,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -42,12 +40,9 @@ type Store struct {
 	values secrets.Values // nil until decrypted
 }
 
-// Open reads the secrets file in dir, which needs no key. If there is none, the error is fs.ErrNotExist.
+// Open reads the secrets file in dir, which needs no key. If there is none, the error is [ErrGone].
 func Open(dir string) (*Store, error) {
 	file, err := read(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w; croft init makes it, and its keys", err)
-	}
 	if err != nil {
 		return nil, err
 	}

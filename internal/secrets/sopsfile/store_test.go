@@ -207,7 +207,7 @@ func TestDamageIsRefused(t *testing.T) {
 		{"newer format", formatEntry + `: 1`, formatEntry + ": 2", "use a newer croft"},
 		{"default selection", `unencrypted_regex: .*`, "unencrypted_suffix: _unencrypted", "must be encrypted with"},
 		{"decrypted in place", `(?s).*`, "a: " + canary, "sops encrypt"},
-		{"conflict", `^a:`, "<<<<<<< HEAD\na:", "not a valid SOPS file"},
+		{"conflict", `^a:`, "<<<<<<< HEAD\na:", "has a merge conflict"},
 		{"alias", `^a: (.*)\nb: .*`, "a: &a $1\nb: *a", "an alias is not allowed"},
 		{"second document", `\z`, "---\nc: " + canary + "\n", "a second document"},
 		{"nesting", `^a: .*`, "a: " + strings.Repeat("[", 70) + strings.Repeat("]", 70), "nested more than 64 deep"},

@@ -9,6 +9,8 @@
 //  5. renames them into place and the record last, or on failure renames everything back;
 //  6. removes the folders that it emptied, and .croft-render/.
 //
+// After a merge, the records of both sides are joined, and a file that git has mixed from two renders is no hand edit.
+//
 // A render that is killed leaves its claim, by which the next one knows those files for croft's and carries on.
 package checkout
 
@@ -34,6 +36,8 @@ type File struct {
 	// Seal makes the ciphertext, and needs the key. Only Write calls it, and only when Inputs differs from the
 	// record or the file is missing or edited. Several run at once.
 	Seal func() ([]byte, error)
+	// Entries describes a sealed file's values.
+	Entries []SecretEntry
 }
 
 func (f File) sealed() bool { return f.Inputs != "" }
@@ -69,7 +73,9 @@ type Comparison struct {
 	dir       string
 	files     map[string]File
 	locations []DataLocation
+	merge     Merge
 
+	last        record // as found, with what a merge or a killed render adds to it
 	recorded    []byte // the record as found; nil if there is none
 	interrupted bool
 	next        record           // lacks the hashes of the files that are still to be sealed
@@ -80,6 +86,11 @@ type Comparison struct {
 // Compare reads dir and says how it differs from a render. It writes nothing and needs no key.
 // Locations lists every component, with data or without, since one that is absent counts as removed.
 func Compare(dir string, files []File, locations []DataLocation) (*Comparison, error) {
+	return Merge{}.Compare(dir, files, locations)
+}
+
+// Compare is [Compare] for a folder in which git has merged two renders.
+func (m Merge) Compare(dir string, files []File, locations []DataLocation) (*Comparison, error) {
 	byPath := make(map[string]File, len(files))
 	for _, file := range files {
 		if err := checkPath(file.Path); err != nil {
@@ -95,7 +106,7 @@ func Compare(dir string, files []File, locations []DataLocation) (*Comparison, e
 		return nil, err
 	}
 	defer f.close()
-	return compare(f, byPath, locations)
+	return compare(f, byPath, locations, m)
 }
 
 // Stale reports whether Write has anything to do, if only to the record.
@@ -103,19 +114,20 @@ func (c *Comparison) Stale() bool {
 	return len(c.Changes) > 0 || c.interrupted || !bytes.Equal(c.recorded, c.next.encode())
 }
 
-func compare(f *folder, files map[string]File, locations []DataLocation) (*Comparison, error) {
-	c := &Comparison{dir: f.root.Name(), files: files, locations: locations, dropped: map[string]entry{}}
-	last, recorded, err := readRecord(f)
+func compare(f *folder, files map[string]File, locations []DataLocation, merge Merge) (*Comparison, error) {
+	c := &Comparison{dir: f.root.Name(), files: files, locations: locations, merge: merge, dropped: map[string]entry{}}
+	last, recorded, err := readMergedRecord(f, merge)
 	if err != nil {
 		return nil, err
 	}
-	c.recorded = recorded
+	c.last, c.recorded = last, recorded
 	if c.interrupted, err = honourClaims(f, last.files); err != nil {
 		return nil, err
 	}
 	c.review = last.holdings().Review(locations)
 	held := last.holdings().Next(locations)
 	c.next = record{
+		secrets:   last.secrets,
 		files:     make(map[string]entry, len(files)),
 		locations: held.Held,
 		removed:   held.Removed,
@@ -146,7 +158,7 @@ func (c *Comparison) compareFile(path string, there found, owned entry) {
 		obstacle: there.obstacle,
 		mode:     there.mode,
 	}
-	change.Edited = there.isFile() && !change.Foreign && there.hash != owned.Hash
+	change.Edited = there.isFile() && !change.Foreign && there.hash != owned.Hash && !there.isConflicted()
 
 	if !rendered {
 		c.dropped[path] = owned

@@ -11,7 +11,7 @@ import (
 	"github.com/croft/croft/internal/textfile"
 )
 
-// RecordName is the file that lists what croft owns, and where each component's data is.
+// RecordName is the file that lists what croft owns, which secrets it has used, and where each component's data is.
 const RecordName = "croft.owned.yaml"
 
 const (
@@ -24,6 +24,7 @@ const (
 var errNewerRecord = errors.New("written by a newer croft")
 
 type record struct {
+	secrets   []string // the names of all that a render has used, in order
 	files     map[string]entry
 	locations []DataLocation
 	removed   []DataLocation // data that outlives the app or volume that it belonged to
@@ -50,6 +51,9 @@ func readRecord(f *folder) (record, []byte, error) {
 	if err != nil {
 		return record{}, nil, err
 	}
+	if sides, conflicted := (Merge{}).sides(text); conflicted {
+		return sides.join(), []byte(text), nil
+	}
 	r, err := decodeRecord([]byte(text))
 	switch {
 	case errors.Is(err, errNewerRecord):
@@ -65,6 +69,7 @@ func readRecord(f *folder) (record, []byte, error) {
 func decodeRecord(text []byte) (record, error) {
 	var document struct {
 		Version   int            `yaml:"version"`
+		Secrets   []string       `yaml:"secrets"`
 		Files     []entry        `yaml:"files"`
 		Locations []DataLocation `yaml:"holdings"`
 		Removed   []DataLocation `yaml:"removed"`
@@ -85,6 +90,7 @@ func decodeRecord(text []byte) (record, error) {
 		return record{}, errors.New("has no format version")
 	}
 	r := record{
+		secrets:   sortedNames(document.Secrets),
 		files:     make(map[string]entry, len(document.Files)),
 		locations: document.Locations,
 		removed:   document.Removed,
@@ -107,7 +113,9 @@ func (r record) encode() []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "%s. It lists the files that croft owns and where data lives. Commit it; do not edit it.\n",
 		generatedMark)
-	fmt.Fprintf(&out, "version: %d\nfiles:\n", recordVersion)
+	fmt.Fprintf(&out, "version: %d\n", recordVersion)
+	encodeSecrets(&out, r.secrets)
+	out.WriteString("files:\n")
 	for _, path := range slices.Sorted(maps.Keys(r.files)) {
 		e := r.files[path]
 		fmt.Fprintf(&out, "  - {path: %q%s%s}\n", path, field("sha256", e.Hash), field("inputs", e.Inputs))

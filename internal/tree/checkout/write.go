@@ -50,10 +50,12 @@ func (c *Comparison) write(options Options, diskAt func(*os.Root) disk) error {
 		return err
 	}
 	defer f.close()
-	fresh, err := compare(f, c.files, c.locations)
-	switch {
-	case err != nil:
+	fresh, err := compare(f, c.files, c.locations, c.merge)
+	if err != nil {
 		return err
+	}
+	fresh.RecordSecrets(c.next.secrets)
+	switch {
 	case !fresh.Stale():
 		return nil
 	case !bytes.Equal(fresh.recorded, c.recorded) || !reflect.DeepEqual(fresh.Changes, c.Changes):

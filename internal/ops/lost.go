@@ -1,0 +1,66 @@
+package ops
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/ops/repo"
+	"github.com/croft/croft/internal/secrets"
+)
+
+// withLostSecretsHint adds the remedies to an error that says that secrets on this machine are gone.
+func (p Project) withLostSecretsHint(err error) error {
+	lost, ok := errors.AsType[local.LostSecretsError](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("%w\n"+
+		"Put back a copy of that file, or give each its old value with: %s\n"+
+		"If the platform is still running, move the file away instead, and it writes the values that it runs with.\n"+
+		"With new values, earlier backups and whatever an app has encrypted may no longer open. To accept that:\n"+
+		"  %s up %s",
+		err, p.setCommand("NAME", Local), p.Croft, secrets.RenewalFlags(lost.Renew))
+}
+
+func (t localTarget) lostSecrets(needed inventory) ([]string, error) {
+	return t.state.Secrets().Lost(needed.plan)
+}
+
+// lastValue has none to give, since the state folder keeps no history.
+func (t localTarget) lastValue(name string) (string, error) {
+	return "", t.withLostSecretsHint(local.LostSecretsError{
+		File: string(t.state.Secrets().File), Names: []string{name}, Renew: []string{name},
+	})
+}
+
+func (t clusterTarget) lostSecrets(inventory) (names []string, err error) {
+	r, err := t.loadRepository()
+	if err != nil {
+		return nil, err
+	}
+	lost, err := r.tree.Lost()
+	for _, secret := range lost {
+		names = append(names, secret.Name)
+	}
+	return names, r.locate(err)
+}
+
+// lastValue reads a lost secret from git, and otherwise returns the error with which a render stops.
+func (t clusterTarget) lastValue(name string) (string, error) {
+	value, place, err := repo.LastValue(t.Dir, name)
+	if err != nil {
+		return "", err
+	}
+	if value != "" {
+		const warning = "%s is gone from %s, so this is its value in %s; bring it back with: %s secrets merge"
+		t.Frontend.Warn(fmt.Sprintf(warning, name, SecretsFile, place, t.Croft))
+		return value, nil
+	}
+	r, err := t.loadRepository()
+	if err != nil {
+		return "", err
+	}
+	return "", cmp.Or(r.checkSecrets(), fmt.Errorf("%s is not in %s", name, SecretsFile))
+}
