@@ -27,6 +27,8 @@ type image struct {
 	Prefix bool
 	// Shell adds BusyBox, where the real image has a shell.
 	Shell bool
+	// Locales names those of this machine that the image gets too.
+	Locales []string
 	// Files maps paths to embedded files, Links to their targets, and Programs to other programs.
 	Files, Links, Programs map[string]string
 	Folders                []string
@@ -110,6 +112,9 @@ func (l *Lab) makeImage(program string, im image, applets []string) (archive []b
 				root.link("/bin/"+applet, "busybox")
 			}
 		}
+	}
+	for _, locale := range im.Locales {
+		root.copyPrefix("/usr/lib/locale/" + locale)
 	}
 	root.copy("/etc/passwd", l.file("config/passwd"))
 	// The lab's CA stands for the public ones.

@@ -32,6 +32,7 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 	t.Run("remotes", func(t *testing.T) { s.accepts(t.Context(), reconcile(t, render(t, withRemotes, ca), sharedKey)) })
 	t.Run("one node", func(t *testing.T) { s.accepts(t.Context(), household(t)) })
 	t.Run("two nodes", func(t *testing.T) { s.accepts(t.Context(), starter(t)) })
+	t.Run("locales", s.keepsLocales)
 	for name, solver := range solvers {
 		t.Run(name, func(t *testing.T) { s.accepts(t.Context(), deploy(t, bare+solver.certificates)) })
 	}

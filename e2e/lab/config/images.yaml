@@ -43,6 +43,7 @@ pocket-id:
 postgres:
   prefix: true
   shell: true
+  locales: [C.utf8]
   config: {Cmd: [sh], User: "26"}
 traefik:
   path: /usr/local/bin/traefik

@@ -5,12 +5,11 @@ import (
 
 	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/tree"
-	"github.com/croft/croft/internal/tree/checkout"
 )
 
 // MovesBackups reports whether the backups are to go to another place than at the last render.
 func (r Repository) MovesBackups() bool {
-	before := holdings.Of(checkout.RecordedData(r.Dir), tree.BackupsLocation)
+	before := holdings.Of(recordedData(r.Dir), tree.BackupsLocation)
 	now := holdings.Of(r.DataLocations(), tree.BackupsLocation)
 	isElsewhere := func(old holdings.Location) bool { return old.Source != now[0].Source }
 	return len(now) > 0 && slices.ContainsFunc(before, isElsewhere)

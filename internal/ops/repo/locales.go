@@ -10,8 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/holdings"
+	"github.com/croft/croft/internal/ops/history"
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/tree/checkout"
 )
 
 // databaseFiles match the manifests of the tenants' databases, the platform's and the apps'.
@@ -38,12 +39,16 @@ func Locales(dir string) map[string]string {
 		}
 	}
 	// Data that has an owner comes first, and has the last word.
-	for _, location := range slices.Backward(checkout.RecordedData(dir)) {
+	for _, location := range slices.Backward(recordedData(dir)) {
 		if location.Database != "" {
 			locales[location.Database] = location.Locale
 		}
 	}
 	return locales
+}
+
+func recordedData(dir string) []holdings.Location {
+	return recordMerge(history.Open(dir)).RecordedData(dir)
 }
 
 // checkLocales refuses another locale for a database that exists, unless its app is among those accepted.

@@ -1,10 +1,19 @@
 package checkout
 
-import "github.com/croft/croft/internal/holdings"
+import (
+	"syscall"
 
-// RecordedData lists the data that the record in dir knows of, whether it has an owner or not. A record that cannot be
-// read lists none, since [Compare] says what is wrong with it.
-func RecordedData(dir string) []holdings.Location {
-	last, _ := Holdings(dir)
-	return last.All()
+	"github.com/croft/croft/internal/holdings"
+)
+
+// RecordedData lists the data that the record in dir knows of, on either side of the merge and with an owner or
+// without. A record that cannot be read lists none, since [Merge.Compare] says what is wrong with it.
+func (m Merge) RecordedData(dir string) []holdings.Location {
+	f, err := openFolder(dir, syscall.LOCK_SH)
+	if err != nil {
+		return nil
+	}
+	defer f.close()
+	last, _, _ := readMergedRecord(f, m)
+	return last.holdings().All()
 }
