@@ -59,6 +59,9 @@ func (p Project) Operators() ([]Operator, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := repo.OpenSecrets(dir, p.Croft); err != nil {
+		return nil, err
+	}
 	operators, onlyInRules, err := repo.Keys(dir).Operators()
 	for _, recipient := range onlyInRules {
 		p.Frontend.Warn(fmt.Sprintf("%s is in %s, but cannot open %s; settle that with %s operators add or remove",
@@ -112,6 +115,9 @@ func (p Project) RepairOperators() ([]string, error) {
 func (r repository) changeOperators(
 	ctx context.Context, editKeys func() (sopsfile.Edit, error), checked func(*check.Report),
 ) (OperatorChange, error) {
+	if _, err := repo.OpenSecrets(r.tree.Dir, r.Croft); err != nil {
+		return OperatorChange{}, err
+	}
 	hasTree := r.hasFile(tree.Entry) || r.hasFile(checkout.RecordName)
 	// A stale tree does not hold up a removal, which may be urgent. An upgrade of croft is enough to make it stale.
 	wasStale := hasTree && r.staleness() != ""
