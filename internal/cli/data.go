@@ -77,8 +77,9 @@ func newDataDelete(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "delete NAME",
 		Short: "Delete the data that an app has left",
-		Long: "Show what the app NAME has left without an owner, ask, and delete it: its database and role, its volumes\n" +
-			"and, in a cluster, its namespace. Data that has an owner, snapshots and secrets are never deleted.",
+		Long: "Show what the app NAME has left without an owner, ask, and delete it: its database and role,\n" +
+			"its volumes and, in a cluster, its namespace.\n" +
+			"Data that has an owner, snapshots and secrets are never deleted.",
 		Args: takes(1, 1),
 		RunE: withTarget(selection, runDataDelete),
 	}
@@ -114,7 +115,7 @@ func newDataForget(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "forget NAME",
 		Short: "Stop naming the data that an app has left, and delete nothing",
-		Long:  "Take what the app NAME has left out of croft's record, as when you have deleted or renamed it yourself.",
+		Long:  "Take what NAME has left out of croft's record, as when you have deleted or renamed it yourself.",
 		Args:  takes(1, 1),
 		RunE:  withTarget(selection, runDataForget),
 	}
@@ -134,9 +135,11 @@ func newDataAccept(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
 		Use:   "accept NAME...",
 		Short: "Go on with empty data in the place of what a component has lost",
-		Long:  "Accept a loss that croft status reports, instead of restoring it. postgres stands for every database.",
-		Args:  takes(1, math.MaxInt),
-		RunE:  withTarget(selection, runDataAccept),
+		Long: "Accept a loss that croft status reports, instead of restoring it. postgres stands for every database.\n" +
+			"In a cluster, Flux makes a dropped database again within 30 minutes, or at once on:\n" +
+			"flux reconcile kustomization NAME.database",
+		Args: takes(1, math.MaxInt),
+		RunE: withTarget(selection, runDataAccept),
 	}
 }
 

@@ -21,6 +21,7 @@ var platformCommands = []struct {
 	{"backup restore notes", exitCannotRun, "not running"},
 	{"backup drill", exitCannotRun, "not running"},
 	{"backup discard", exitCannotRun, "not running"},
+	{"data accept notes", exitCannotRun, "has lost no data"},
 }
 
 // secretsCommands are those that reach a store of secrets, with what each says of either store.
@@ -32,6 +33,9 @@ var secretsCommands = []struct{ line, localText, clusterText string }{
 	{"secrets sync", "on this machine", "with the SOPS store"},
 }
 
+// recordCommands are those that start from a target's record of its data.
+var recordCommands = []string{"data list", "data delete notes", "data forget notes"}
+
 const chooseOne = "choose with --local or --cluster"
 
 func allTargetLines() (lines []string) {
@@ -41,7 +45,7 @@ func allTargetLines() (lines []string) {
 	for _, command := range secretsCommands {
 		lines = append(lines, command.line)
 	}
-	return lines
+	return append(lines, recordCommands...)
 }
 
 func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {

@@ -38,6 +38,8 @@ type Data struct {
 
 	// current has the uids of each part's present claims, and unseen those of the parts that are new or intact.
 	current, unseen map[string]*string
+	// dropped names the components whose database the operator has made, and the server no longer has.
+	dropped []string
 }
 
 // partKey is a part's key in the ConfigMap. It has a volume's node, since an accepted move makes a new claim too.
@@ -69,7 +71,16 @@ func (c *Client) readData(ctx context.Context, p Platform) (Data, error) {
 	if err != nil {
 		return Data{}, err
 	}
-	return compareClaims(p.Plan, known, claims), nil
+	data := compareClaims(p.Plan, known, claims)
+	if data.dropped, err = c.droppedDatabases(ctx, p.Plan.Performer(plan.DatabaseServer)); err != nil {
+		return Data{}, err
+	}
+	for i, part := range data.Parts {
+		if part.IsDatabase() && part.Lost == "" && slices.Contains(data.dropped, part.Component) {
+			data.Parts[i].Lost = "is gone"
+		}
+	}
+	return data, nil
 }
 
 func (c *Client) knownClaims(ctx context.Context) (map[string]string, error) {
@@ -90,7 +101,8 @@ func compareClaims(p *plan.Plan, known map[string]string, claims []corev1.Persis
 		unseen:     map[string]*string{},
 	}
 	chosen := func(keep func(corev1.PersistentVolumeClaim) bool) []corev1.PersistentVolumeClaim {
-		return slices.DeleteFunc(slices.Clone(claims), func(claim corev1.PersistentVolumeClaim) bool { return !keep(claim) })
+		isOther := func(claim corev1.PersistentVolumeClaim) bool { return !keep(claim) }
+		return slices.DeleteFunc(slices.Clone(claims), isOther)
 	}
 	serverClaims := chosen(func(claim corev1.PersistentVolumeClaim) bool {
 		return claim.Namespace == server.Namespace && claim.Labels[serverLabel] == server.Name
@@ -158,7 +170,8 @@ func (d *Data) add(part holdings.Part, key, known string, claims []corev1.Persis
 	}
 }
 
-// AcceptData takes the present claims of some parts for theirs, once they are restored or are to stay empty.
+// AcceptData takes the present claims of some parts for theirs, once they are restored or are to stay empty. It has
+// the operator make any database again that is still missing.
 func (c *Client) AcceptData(ctx context.Context, p Platform, parts []holdings.Part) error {
 	data, err := c.readData(ctx, p)
 	if err != nil {
@@ -169,6 +182,11 @@ func (c *Client) AcceptData(ctx context.Context, p Platform, parts []holdings.Pa
 		if component := p.Plan.Component(part.Component); component != nil {
 			key := partKey(component, part.Volume)
 			changes[key] = data.current[key]
+		}
+		if part.IsDatabase() && slices.Contains(data.dropped, part.Component) {
+			if err := c.remakeDatabase(ctx, p.Plan.Performer(plan.DatabaseServer), part.Component); err != nil {
+				return err
+			}
 		}
 	}
 	return c.rememberClaims(ctx, changes)

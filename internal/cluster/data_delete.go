@@ -2,16 +2,13 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/croft/croft/internal/cluster/kubeapi"
 	"github.com/croft/croft/internal/holdings"
@@ -119,15 +116,10 @@ func (c *Client) userOf(ctx context.Context, d Deletion, s *snapshot) (string, e
 			return "the pod " + pod.Namespace + "/" + pod.Name, nil
 		}
 	}
-	type database struct {
-		metav1.ObjectMeta `json:"metadata"`
-
-		Spec struct{ Name string }
-	}
-	databases, err := kubeapi.List[database](ctx, c.api, "/apis/postgresql.cnpg.io/v1/databases")
+	databases, err := kubeapi.List[databaseObject](ctx, c.api, operatorAPI+"/databases")
 	for _, object := range databases {
 		if d.Database != "" && object.Spec.Name == d.Database {
-			return "the Database " + object.Namespace + "/" + object.ObjectMeta.Name, nil
+			return "the Database " + object.Namespace + "/" + object.Name, nil
 		}
 	}
 	return "", err
@@ -136,7 +128,8 @@ func (c *Client) userOf(ctx context.Context, d Deletion, s *snapshot) (string, e
 // Delete carries out a deletion. It can be repeated after a failure.
 func (c *Client) Delete(ctx context.Context, p Platform, d Deletion) error {
 	if d.Database != "" {
-		if err := c.dropDatabase(ctx, p.Plan.Performer(plan.DatabaseServer), d.Database); err != nil {
+		server := p.Plan.Performer(plan.DatabaseServer)
+		if _, err := c.inServer(ctx, server, holdings.DropScript, holdings.DropCommand(d.Database)); err != nil {
 			return fmt.Errorf("delete the database %s and its role: %w", d.Database, err)
 		}
 	}
@@ -171,15 +164,4 @@ func (c *Client) Delete(ctx context.Context, p Platform, d Deletion) error {
 		}
 	}
 	return c.rememberClaims(ctx, forgotten)
-}
-
-func (c *Client) dropDatabase(ctx context.Context, server *plan.Component, database string) error {
-	pods, err := kubeapi.List[corev1.Pod](ctx, c.api, kubeapi.Pods(server.Namespace)+"?labelSelector="+primaryLabel)
-	if err != nil {
-		return err
-	}
-	if len(pods) == 0 {
-		return errors.New(server.Name + " is not running; croft status says why")
-	}
-	return c.api.Exec(ctx, &pods[0], strings.NewReader(holdings.DropScript), io.Discard, holdings.DropCommand(database))
 }

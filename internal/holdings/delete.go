@@ -16,7 +16,9 @@ var DropScript string
 
 // DropCommand runs [DropScript] for a database, as the server's superuser.
 func DropCommand(database string) []string {
-	return []string{"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--dbname=postgres", "--set=name=" + database}
+	return []string{
+		"psql", "--no-psqlrc", "--quiet", "--set=ON_ERROR_STOP=1", "--dbname=postgres", "--set=name=" + database,
+	}
 }
 
 var label = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)

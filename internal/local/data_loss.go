@@ -121,7 +121,9 @@ func (s State) isBetweenRenames(component, folder string) bool {
 func (s State) ownVolumeFolder(a account, r dataRecord, component string, volume plan.Volume) (string, error) {
 	recorded, _ := recordedVolume(volume)
 	folder := folderOf(component, recorded)
-	if r.hasFolder(folder) && !s.exists(folder) && !slices.Contains(r.Expendable, folder) {
+	isNewServers := component == r.Server && slices.Contains(r.Pending, r.Server)
+	mayStartEmpty := isNewServers || slices.Contains(r.Expendable, folder)
+	if r.hasFolder(folder) && !s.exists(folder) && !mayStartEmpty {
 		return s.path(folder), nil
 	}
 	return s.giveFolder(a, folder)
@@ -240,7 +242,8 @@ func (s State) concludeData(ctx context.Context, run *Run, startEmpty []string) 
 			return err
 		}
 		for _, name := range intact {
-			run.Warnings = append(run.Warnings, fmt.Sprintf("--start-empty: %q has lost no data, and is as it was", name))
+			run.Warnings = append(run.Warnings,
+				fmt.Sprintf("--start-empty: %q has lost no data, and is as it was", name))
 		}
 		if run.Status, err = s.status(ctx, false); err != nil {
 			return err

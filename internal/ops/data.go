@@ -67,7 +67,8 @@ func describeOwnerless(locations []holdings.Location) (described []OwnerlessData
 func (p Project) warnOfOwnerless(target TargetKind, locations []holdings.Location) {
 	for _, l := range locations {
 		p.Frontend.Warn(fmt.Sprintf("%[1]s has left data that has no owner: %[2]s. "+
-			"It is kept until you run: %[3]s data delete %[1]s %[4]s", l.Component, l.Describe(), p.Croft, target.Flag()))
+			"It is kept until you run: %[3]s data delete %[1]s %[4]s",
+			l.Component, l.Describe(), p.Croft, target.Flag()))
 	}
 }
 

@@ -11,6 +11,3 @@ func (r record) holdings() holdings.Record {
 
 // Stranded returns the data that the render would leave behind.
 func (c *Comparison) Stranded() []holdings.Stranding { return c.review.Strandings }
-
-// Ownerless returns the data that has no owner once the render is written.
-func (c *Comparison) Ownerless() []DataLocation { return c.next.holdings().Ownerless() }
