@@ -103,8 +103,8 @@ func TestWithBothPlatformsTheUserChooses(t *testing.T) {
 	f.pipe("hunter2", "secrets set API_KEY --local").expect(exitOK, "is set")
 	for _, line := range allTargetLines() {
 		f.run(line+" --local --cluster").expect(exitCannotRun, "[local cluster]")
-		// Only a cluster has anything to sync.
-		if line != "secrets sync" {
+		// Only a cluster has anything to sync or to merge.
+		if line != "secrets sync" && line != "secrets merge" {
 			f.run(line).expect(exitCannotRun, chooseOne)
 		}
 	}

@@ -88,6 +88,20 @@ func (h History) Versions(name string) iter.Seq[Version] {
 	}
 }
 
+// VersionsUpTo yields each version of a file in a commit and its ancestors, the latest first.
+func (h History) VersionsUpTo(commit, name string) iter.Seq[Version] {
+	return func(yield func(Version) bool) { h.distinctVersions(name, h.commitsAround(name, commit), yield) }
+}
+
+// LastChange returns the commit that last changed a file, or "".
+func (h History) LastChange(name string) string {
+	if h.head == "" {
+		return ""
+	}
+	commit, _ := h.git("rev-list", "--max-count=1", h.head, "--", name) // what git cannot list is not known
+	return commit
+}
+
 // AllVersions is [History.Versions] for every branch, stash and commit that git remembers. A rebase, a cherry-pick or
 // a squash leaves the commits that it copied only there.
 func (h History) AllVersions(name string) iter.Seq[Version] {

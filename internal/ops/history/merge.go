@@ -36,8 +36,8 @@ func (h History) Merge(name string) (Merge, bool) {
 
 // LastMerge returns a file's sides in the last commit that changed it, if that is a merge.
 func (h History) LastMerge(name string) (Merge, bool) {
-	commit, err := h.git("rev-list", "--max-count=1", "HEAD", "--", name)
-	if err != nil || commit == "" {
+	commit := h.LastChange(name)
+	if commit == "" {
 		return Merge{}, false
 	}
 	return h.mergeAt(h.parentsOf(commit), name)

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -178,9 +179,13 @@ func lastVersions(versions iter.Seq[history.Version], wanted []plan.Secret) map[
 	return found
 }
 
-// checkSecrets fails if a secret that was in use is gone, unless RenewSecrets names it, or if a merge has discarded
-// a new value. It needs no key.
+// checkSecrets fails if a secret that was in use is gone, unless RenewSecrets names it, or if a merge or a revert
+// has discarded a new value. It needs no key.
 func (r Repository) checkSecrets(store *sopsfile.Store, h history.History) error {
+	return errors.Join(r.checkLost(store, h), cmp.Or(r.checkMerge(store, h), r.checkRevert(store, h)))
+}
+
+func (r Repository) checkLost(store *sopsfile.Store, h history.History) error {
 	lost, err := r.lost(store, h)
 	if err != nil {
 		return err
@@ -198,7 +203,7 @@ func (r Repository) checkSecrets(store *sopsfile.Store, h history.History) error
 	if len(lost) > 0 {
 		return r.describeLoss(lost, renewable, h)
 	}
-	return r.checkMerge(store, h)
+	return nil
 }
 
 // CheckSecrets fails if a render would stop over secrets that are gone. It needs no key.
@@ -239,29 +244,6 @@ func (r Repository) describeLoss(lost []LostSecret, renewable []string, h histor
 			fmt.Sprintf("  %s render %s", r.Croft, secrets.RenewalFlags(renewable)))
 	}
 	return errors.New(strings.Join(lines, "\n"))
-}
-
-// checkMerge fails if a merge was resolved by taking one side's file, though the other had changed a secret.
-func (r Repository) checkMerge(store *sopsfile.Store, h history.History) error {
-	merge, merged := h.Merge(sopsfile.FileName)
-	if !merged {
-		return nil
-	}
-	needed := r.neededSecrets()
-	overruled := slices.DeleteFunc(store.Overruled(sidesOf(merge)), func(name string) bool {
-		isNeeded := slices.ContainsFunc(needed, func(secret plan.Secret) bool { return secret.Name == name })
-		return !isNeeded && name != sopsfile.ClusterKey
-	})
-	if len(overruled) == 0 {
-		return nil
-	}
-	return fmt.Errorf("the merge of %s into %s has dropped one side's change to these secrets:\n  %s\n"+
-		"Join both sides of %s with: %s secrets merge",
-		h.Describe(merge.Theirs), h.Describe(merge.Ours), strings.Join(overruled, "\n  "), sopsfile.FileName, r.Croft)
-}
-
-func sidesOf(merge history.Merge) sopsfile.Sides {
-	return sopsfile.Sides{Base: merge.Base.Text, Ours: merge.Ours.Text, Theirs: merge.Theirs.Text}
 }
 
 // LastValue returns the value that a secret had when it was last in git, and where that was. The value is empty if

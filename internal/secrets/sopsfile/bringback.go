@@ -50,28 +50,36 @@ func (f Folder) BringBack(text string, wanted func(name string) bool, choices Ch
 	}
 	current := unlocked{file, values, dataKey}
 	version, err := unlockText(text)
-	if err == nil {
-		err = choices.check(func(name string, _ bool) bool { return version.values[name] != "" && !IsBookkeeping(name) })
+	if err != nil {
+		return Merged{}, err
 	}
+	if version.isFormerCluster(file.cluster) {
+		return Merged{}, errors.New("that version has removed an operator who can still open " + FileName +
+			"; merge that commit, or check the whole file out from it")
+	}
+	err = choices.check(func(name string, isOurs bool) bool {
+		return version.values[name] != "" && !IsBookkeeping(name) && (!isOurs || values[name] != "")
+	})
 	if err != nil {
 		return Merged{}, err
 	}
 
-	isTaken := func(name string) bool {
-		isMissing := values[name] == "" && version.values[name] != "" && wanted(name)
-		return !IsBookkeeping(name) && isMissing || slices.Contains(choices.Theirs, name)
+	isMissing := func(name string) bool {
+		return !IsBookkeeping(name) && values[name] == "" && version.values[name] != "" && wanted(name)
 	}
 	picks := map[string]pick{}
 	var merged Merged
 	for _, name := range namesIn(current, version) {
 		source := secrets.SourceOf(name)
 		fitsSource := values[source] == version.values[source]
-		if !isTaken(source) && (!isTaken(name) || !fitsSource) {
-			continue
-		}
-		picks[name] = pick{from: version}
-		if isTaken(name) {
-			merged.Taken = append(merged.Taken, name)
+		isChosen := func(chosen string) bool { return secrets.SourceOf(chosen) == source }
+		switch {
+		case slices.ContainsFunc(choices.Ours, isChosen):
+			picks[name] = pick{current, true}
+		case slices.ContainsFunc(choices.Theirs, isChosen):
+			picks[name], merged.Taken = pick{version, true}, append(merged.Taken, name)
+		case isMissing(source), isMissing(name) && fitsSource:
+			picks[name], merged.Taken = pick{from: version}, append(merged.Taken, name)
 		}
 	}
 	if len(picks) == 0 {

@@ -56,8 +56,21 @@ func Holds(text, name string) bool {
 	return strings.Contains(text, name) && len(Ciphertexts(text)[name]) > 0
 }
 
-// Overruled reports whether one side of a merge changed a secret, and the store has the other side's value all the
-// same. It needs no key. A value that [Merge] has chosen is encrypted anew, and so is neither side's.
+// ChangedSince names the secrets that a version of the file has too, but with another ciphertext. It needs no key.
+func (s *Store) ChangedSince(text string) []string {
+	then := Ciphertexts(text)
+	return slices.DeleteFunc(s.Names(), func(name string) bool {
+		return len(then[name]) == 0 || slices.Contains(then[name], s.file.ciphertexts[name])
+	})
+}
+
+// IsAsIn reports whether a version of the file has a secret's present ciphertext. It needs no key.
+func (s *Store) IsAsIn(text, name string) bool {
+	return s.Has(name) && strings.Contains(text, s.file.ciphertexts[name])
+}
+
+// Overruled names the secrets that one side of a merge changed, and of which the store has the other side's value all
+// the same. It needs no key. A value that [Folder.Merge] has chosen is encrypted anew, and so is neither side's.
 func (s *Store) Overruled(sides Sides) (names []string) {
 	base, ours, theirs := Ciphertexts(sides.Base), Ciphertexts(sides.Ours), Ciphertexts(sides.Theirs)
 	for _, name := range s.Names() {
