@@ -68,6 +68,9 @@ func (r Repository) open(h history.History) (store *sopsfile.Store, complete boo
 	if err := r.checkSecrets(store, h); err != nil {
 		return nil, false, err
 	}
+	if err := Keys(r.Dir).CheckFormerKeys(store, r.Croft); err != nil {
+		return nil, false, err
+	}
 	var commands []string
 	complete = true
 	for _, secret := range r.Secrets() {
