@@ -16,7 +16,7 @@ func newSecretsMerge(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge [COMMIT]",
 		Short: "Join both sides of the secrets file, or bring lost secrets back from git",
-		Long: "During or after a merge, a rebase, a cherry-pick or a stash pop, join both sides of secrets.sops.yaml.\n" +
+		Long: "During or after a merge, rebase, cherry-pick or stash pop, join both sides of secrets.sops.yaml.\n" +
 			"Then bring back the file, or any secret that was in use and is gone, from the last commit that had it.\n" +
 			"Given a commit, take from it every secret that the file lacks. A removed operator never comes back.",
 		Args: takes(0, 1),

@@ -45,7 +45,7 @@ func allTargetLines() (lines []string) {
 	for _, command := range secretsCommands {
 		lines = append(lines, command.line)
 	}
-	return append(lines, recordCommands...)
+	return slices.Concat(lines, recordCommands, []string{"secrets merge"})
 }
 
 func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/ops/repo"
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 )
 
@@ -63,4 +64,19 @@ func (t clusterTarget) lastValue(name string) (string, error) {
 		return "", err
 	}
 	return "", cmp.Or(r.checkSecrets(), fmt.Errorf("%s is not in %s", name, SecretsFile))
+}
+
+// confirmOverLost asks before a generated secret that is gone gets another value than git has for it.
+func (s Secrets) confirmOverLost(secret plan.Secret, value string) error {
+	mayBeInGit := s.target.Kind() == Cluster && secrets.IsGenerated(secret) && !s.store.Has(secret.Name)
+	if !mayBeInGit {
+		return nil
+	}
+	last, place, _ := repo.LastValue(s.project.Dir, secret.Name) // one that the user cannot read is no use to them
+	if last == "" || last == value {
+		return nil
+	}
+	return s.project.Frontend.Confirm(fmt.Sprintf(
+		"replace %s, which is gone from %s, though %s secrets merge brings back the value that it has in %s",
+		secret.Name, SecretsFile, s.project.Croft, place))
 }

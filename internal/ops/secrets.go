@@ -171,6 +171,9 @@ func (s Secrets) Set(name string, interactive bool, read func() (string, error))
 	if err != nil {
 		return "", fmt.Errorf("cannot set %s: %w", name, err)
 	}
+	if err := s.confirmOverLost(secret, value); err != nil {
+		return "", err
+	}
 	_, err = s.store.Update(func(values secrets.Values) error {
 		replacesValue := values[name] != "" && values[name] != value
 		// A value that is refused needs no question. Nothing is stored if the answer is no.

@@ -71,7 +71,9 @@ func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) err
 	if v[secret.Name] == value {
 		return nil
 	}
-	if v[secret.Name] != "" && slices.Contains(secrets, secret.AsCryptKey()) && v[secret.AsCryptKey().Name] != "" {
+	// The obscured form still knows a value that is gone.
+	inUse := reveal(v[secret.AsCryptKey().Name])
+	if slices.Contains(secrets, secret.AsCryptKey()) && inUse != "" && inUse != value {
 		return fmt.Errorf("cannot set %s: a remote's files may be encrypted with it, and no other value opens them; "+
 			"to use another, give the remote's password or salt a new ((secret.NAME)) in croft.yaml", secret.Name)
 	}

@@ -7,10 +7,12 @@ package history
 import (
 	"fmt"
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/prose"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // A History is what git knows of one folder, which may lie anywhere in its repository.
@@ -157,4 +159,10 @@ func (h History) Tracked(name string) string {
 		}
 	}
 	return ""
+}
+
+// IsCommitted reports whether a file is as HEAD has it.
+func (h History) IsCommitted(name string) bool {
+	text, err := textfile.Load(filepath.Join(h.dir, name), maxObjectSize)
+	return err == nil && h.head != "" && textfile.WithLF(text) == h.At(h.head, name).Text
 }

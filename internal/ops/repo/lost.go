@@ -16,6 +16,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
+	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -23,6 +24,12 @@ import (
 // OpenSecrets is [sopsfile.Open], with the remedy for a file that is gone. croft is how that spells the command.
 func OpenSecrets(dir, croft string) (*sopsfile.Store, error) {
 	store, err := sopsfile.Open(dir)
+	if errors.Is(err, sopsfile.ErrDamaged) {
+		h := history.Open(dir)
+		if last, found := lastWholeFile(h); found {
+			return nil, fmt.Errorf("%w\n(it was last whole in %s)", err, h.Describe(last))
+		}
+	}
 	if !errors.Is(err, sopsfile.ErrGone) {
 		return store, err
 	}
@@ -120,18 +127,22 @@ func (r Repository) lost(store *sopsfile.Store, h history.History) ([]LostSecret
 	inHistory := lastVersions(h.Versions(sopsfile.FileName), missing)
 	signs := traces{r, store, comparison, h}
 	var lost []LostSecret
+	// Another branch may have made a secret of the same name for itself, so a new edit is not held to it. But a
+	// committed croft.yaml whose secret is only there has come through a rebase or a squash.
+	specIsCommitted := h.IsCommitted(spec.FileName)
 	var unplaced []plan.Secret
 	for _, secret := range missing {
 		if last, found := inHistory[secret.Name]; found {
 			lost = append(lost, LostSecret{secret, last})
-		} else if signs.showUseOf(secret) {
+		} else if specIsCommitted || signs.showUseOf(secret) {
 			unplaced = append(unplaced, secret)
 		}
 	}
-	// Another branch is no sign of use, since it may have made a secret of the same name for itself.
 	elsewhere := lastVersions(h.AllVersions(sopsfile.FileName), unplaced)
 	for _, secret := range unplaced {
-		lost = append(lost, LostSecret{secret, elsewhere[secret.Name]})
+		if last, found := elsewhere[secret.Name]; found || signs.showUseOf(secret) {
+			lost = append(lost, LostSecret{secret, last})
+		}
 	}
 	slices.SortFunc(lost, func(a, b LostSecret) int { return strings.Compare(a.Name, b.Name) })
 	return lost, nil

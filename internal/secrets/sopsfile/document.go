@@ -109,6 +109,9 @@ func parse(text string) (*document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", FileName, err)
 	}
+	if ciphertexts[ClusterKey] == "" {
+		return nil, fmt.Errorf("%s is gone from %s; %w", ClusterKey, FileName, ErrDamaged)
+	}
 	return &document{tree, ciphertexts, operators, cluster}, nil
 }
 
