@@ -44,7 +44,7 @@ func newOperators() *cobra.Command {
 		&cobra.Command{
 			Use:   "remove RECIPIENT",
 			Short: "Shut an operator out of later commits, and list what to rotate",
-			Long: "Take an operator away, replace the cluster's key, and encrypt every SOPS file with a new data key.\n" +
+			Long: "Take an operator away, replace the cluster's key, and give every SOPS file a new data key.\n" +
 				"Run again, it finishes what a kill left undone, and lists what to rotate once more.",
 			Args: takes(1, 1),
 			RunE: runOperatorsRemove,

@@ -53,18 +53,25 @@ func (p Project) OwnRecipient() (recipient, keyPath string, err error) {
 	return sopsfile.OwnRecipient("")
 }
 
+// keys returns the files that say who can open the secrets, or the remedy for a secrets file that is gone.
+func (p Project) keys() (sopsfile.Folder, error) {
+	dir, err := p.Path()
+	if err != nil {
+		return sopsfile.Folder{}, err
+	}
+	_, err = repo.OpenSecrets(dir, p.Croft)
+	return repo.Keys(dir), err
+}
+
 // Operators needs no key.
 func (p Project) Operators() ([]Operator, error) {
-	dir, err := p.Path()
+	keys, err := p.keys()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := repo.OpenSecrets(dir, p.Croft); err != nil {
-		return nil, err
-	}
-	operators, onlyInRules, err := repo.Keys(dir).Operators()
+	operators, onlyInRules, err := keys.Operators()
 	for _, recipient := range onlyInRules {
-		p.Frontend.Warn(fmt.Sprintf("%s is in %s, but cannot open %s; settle that with %s operators add or remove",
+		p.Frontend.Warn(fmt.Sprintf("%s is in %s, but cannot open %s; put that right with %s operators add or remove",
 			recipient, sopsfile.RulesName, SecretsFile, p.Croft))
 	}
 	return operators, err
@@ -78,7 +85,7 @@ func (p Project) AddOperator(
 	if err != nil {
 		return OperatorChange{}, err
 	}
-	add := func() (sopsfile.Edit, error) { return repo.Keys(r.tree.Dir).Add(recipient) }
+	add := func(keys sopsfile.Folder) (sopsfile.Edit, error) { return keys.Add(recipient) }
 	return r.changeOperators(ctx, add, checked)
 }
 
@@ -95,7 +102,7 @@ func (p Project) RemoveOperator(
 	if err != nil {
 		return OperatorChange{}, Exposure{}, err
 	}
-	remove := func() (sopsfile.Edit, error) { return repo.Keys(r.tree.Dir).Remove(recipient) }
+	remove := func(keys sopsfile.Folder) (sopsfile.Edit, error) { return keys.Remove(recipient) }
 	change, err := r.changeOperators(ctx, remove, checked)
 	return change, exposure, err
 }
@@ -103,25 +110,26 @@ func (p Project) RemoveOperator(
 // RepairOperators takes former keys off the rules and the user's own SOPS files, and names what it wrote. It leaves the
 // tree to a render, which after a merge may need flags.
 func (p Project) RepairOperators() ([]string, error) {
-	dir, err := p.Path()
+	keys, err := p.keys()
 	if err != nil {
 		return nil, err
 	}
-	edit, err := repo.Keys(dir).Repair()
+	edit, err := keys.Repair()
 	return edit.Files(), err
 }
 
 // changeOperators makes an edit to the keys, and renders the tree if there is one. If that fails it undoes the edit.
 func (r repository) changeOperators(
-	ctx context.Context, editKeys func() (sopsfile.Edit, error), checked func(*check.Report),
+	ctx context.Context, editKeys func(sopsfile.Folder) (sopsfile.Edit, error), checked func(*check.Report),
 ) (OperatorChange, error) {
-	if _, err := repo.OpenSecrets(r.tree.Dir, r.Croft); err != nil {
+	keys, err := r.keys()
+	if err != nil {
 		return OperatorChange{}, err
 	}
 	hasTree := r.hasFile(tree.Entry) || r.hasFile(checkout.RecordName)
 	// A stale tree does not hold up a removal, which may be urgent. An upgrade of croft is enough to make it stale.
 	wasStale := hasTree && r.staleness() != ""
-	edit, err := editKeys()
+	edit, err := editKeys(keys)
 	if err != nil {
 		return OperatorChange{}, err
 	}
