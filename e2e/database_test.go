@@ -29,26 +29,26 @@ func TestTheSharedDatabase(t *testing.T) {
 	whole.Up()
 	server := whole.Component("postgres").PID
 	notes, plain := whole.Report("notes").Env["DATABASE_URL"], whole.Report("plain").Env["DATABASE_URL"]
-	run := func(name string, test func(t *testing.T, p *platform)) {
-		t.Run(name, func(t *testing.T) {
-			p := *whole
-			p.TB = t
-			test(t, &p)
-		})
+	in := func(t *testing.T) *platform {
+		t.Helper()
+		own := *whole
+		own.TB = t
+		return &own
 	}
 
-	run("a new database knows every letter and sorts by code point", func(t *testing.T, _ *platform) {
+	t.Run("a new database knows every letter and sorts by code point", func(t *testing.T) {
 		conn := connect(t, notes)
 		must(t, differs("true", queryText(t, conn, knowsUnicode)))
 		const sorted = "SELECT string_agg(x, '' ORDER BY x) FROM unnest('{É,a,Z}'::text[]) x"
 		must(t, differs("ZaÉ", queryText(t, conn, sorted)))
 		must(t, differs("false", queryText(t, connect(t, plain), knowsUnicode)))
 	})
-	run("a tenant at its limit is named, and stops no other", func(t *testing.T, p *platform) {
-		limitIsItsOwn(t, p, notes, plain)
+	t.Run("a tenant at its limit is named, and stops no other", func(t *testing.T) {
+		limitIsItsOwn(t, in(t), notes, plain)
 	})
-	run("extensions", func(t *testing.T, p *platform) { extensionsAreCreatedSafely(t, p, plain) })
-	run("a locale that the server lacks fails one app", func(t *testing.T, p *platform) {
+	t.Run("extensions", func(t *testing.T) { extensionsAreCreatedSafely(t, in(t), plain) })
+	t.Run("a locale that the server lacks fails one app", func(t *testing.T) {
+		p := in(t)
 		p.Edit("", "  absent: {local: {command: [sleep, \"9999\"]}, database: {locale: xx_XX.UTF-8}}\n")
 		r := p.Try("", "up", "--detach")
 		must(t, differs(1, r.Code))
@@ -59,8 +59,8 @@ func TestTheSharedDatabase(t *testing.T) {
 		p.Edit("{locale: xx_XX.UTF-8}", "true")
 		p.Up()
 	})
-	run("another locale is reported until the database is converted", func(t *testing.T, p *platform) {
-		databaseIsConverted(t, p, plain)
+	t.Run("another locale is reported until the database is converted", func(t *testing.T) {
+		databaseIsConverted(t, in(t), plain)
 	})
 
 	must(t, differs(server, whole.Component("postgres").PID))

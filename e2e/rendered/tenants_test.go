@@ -3,15 +3,16 @@ package rendered
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 )
 
 func withTenants(count int, database string) string {
-	source := bare + "apps:\n"
+	var apps strings.Builder
 	for i := range count {
-		source += fmt.Sprintf("  app%d: {image: registry.test/app:1.0.0, node: core, database: %s}\n", i, database)
+		fmt.Fprintf(&apps, "  app%d: {image: registry.test/app:1.0.0, node: core, database: %s}\n", i, database)
 	}
-	return source
+	return bare + "apps:\n" + apps.String()
 }
 
 func TestTheServerHasRoomForEveryTenantAtItsLimit(t *testing.T) {
