@@ -266,7 +266,7 @@ func LastValue(dir, name string) (value, place string, err error) {
 		return "", "", nil
 	}
 	place = h.Describe(last)
-	if value, err = sopsfile.ValueIn(last.Text, name); err != nil {
+	if value, err = Keys(dir).ValueIn(last.Text, name); err != nil {
 		return "", "", fmt.Errorf("%s is gone, and cannot be read from %s: %w", name, place, err)
 	}
 	return value, place, nil

@@ -2,9 +2,11 @@ package sopsfile
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/textfile"
 )
 
 // IsWellFormed reports whether a version of the secrets file can be read. It needs no key.
@@ -27,8 +29,10 @@ func (f Folder) PutBack(text string) error {
 }
 
 // ValueIn returns a secret's value in a version of the secrets file.
-func ValueIn(text, name string) (string, error) {
-	version, err := unlockText(text)
+func (f Folder) ValueIn(text, name string) (string, error) {
+	present, _ := textfile.Load(filepath.Join(f.Dir, FileName), maxFileSize) // it may be gone
+	current, _ := unlockText(present)
+	version, err := current.unlockRelative(text)
 	return version.values[name], err
 }
 
@@ -49,7 +53,7 @@ func (f Folder) BringBack(text string, wanted func(name string) bool, choices Ch
 		return Merged{}, err
 	}
 	current := unlocked{file, values, dataKey}
-	version, err := unlockText(text)
+	version, err := current.unlockRelative(text)
 	if err != nil {
 		return Merged{}, err
 	}

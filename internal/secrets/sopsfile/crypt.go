@@ -47,26 +47,32 @@ func sign(metadata *sops.Metadata, dataKey []byte, digest string) (err error) {
 
 // unlock returns the verified values and the data key, using the operator's keys.
 func (d *document) unlock() (secrets.Values, []byte, error) {
-	metadata := d.tree.Metadata
 	ring := findKeys()
-	dataKey := ring.open(metadata.KeyGroups[0])
+	dataKey := ring.open(d.tree.Metadata.KeyGroups[0])
 	if dataKey == nil {
 		return nil, nil, ring.lacks(FileName, d.operators)
 	}
+	values, err := d.unlockWith(dataKey)
+	return values, dataKey, err
+}
+
+// unlockWith returns the verified values.
+func (d *document) unlockWith(dataKey []byte) (secrets.Values, error) {
+	metadata := d.tree.Metadata
 	values, digest, err := decrypt(d.tree, dataKey)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	modified := metadata.LastModified.Format(time.RFC3339)
 	signed, err := aes.NewCipher().Decrypt(metadata.MessageAuthenticationCode, dataKey, modified)
 	if err != nil || signed != digest {
-		return nil, nil, errTampered
+		return nil, errTampered
 	}
 	if cluster, err := clusterRecipient(values); err != nil || cluster != d.cluster {
-		return nil, nil, fmt.Errorf("%s: %s is not the private key of %s; correct one of them with: %s",
+		return nil, fmt.Errorf("%s: %s is not the private key of %s; correct one of them with: %s",
 			FileName, ClusterKey, recipientEntry, editHint)
 	}
-	return values, dataKey, nil
+	return values, nil
 }
 
 // decrypt returns a tree's values and their digest, and leaves the tree encrypted.

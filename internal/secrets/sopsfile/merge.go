@@ -63,6 +63,12 @@ func (f Folder) Merge(sides Sides, earlier iter.Seq[string], choices Choices) (M
 		return Merged{}, err
 	}
 	start, isWhole, err := firstWhole(text, earlier)
+	if lacksKey := err != nil && start.document != nil; lacksKey && !isWhole {
+		// It may be the other side that makes the user an operator.
+		if other, otherErr := unlockText(sides.Theirs); otherErr == nil {
+			start, err = other, nil
+		}
+	}
 	if err != nil {
 		return Merged{}, err
 	}
@@ -108,6 +114,19 @@ func unlockText(text string) (unlocked, error) {
 	return unlocked{file, values, dataKey}, err
 }
 
+// unlockRelative unlocks another version of the file. One from before the user was an operator is not encrypted to
+// them, but may have the same data key.
+func (u unlocked) unlockRelative(text string) (unlocked, error) {
+	version, err := unlockText(text)
+	if err == nil || version.document == nil || u.dataKey == nil {
+		return version, err
+	}
+	if values, keyErr := version.unlockWith(u.dataKey); keyErr == nil {
+		return unlocked{version.document, values, u.dataKey}, nil
+	}
+	return version, err
+}
+
 // firstWhole unlocks text or, if that is damaged, the first version that is not. One that the user's key does not open
 // ends the search, since those before it are from before the user was removed.
 func firstWhole(text string, earlier iter.Seq[string]) (file unlocked, isText bool, err error) {
@@ -143,15 +162,15 @@ type merger struct {
 }
 
 func (m *merger) joinSides(sides Sides, choices Choices) error {
-	ours, err := unlockText(sides.Ours)
+	ours, err := m.result.unlockRelative(sides.Ours)
 	if err != nil {
 		return fmt.Errorf("read our side of the merge: %w", err)
 	}
-	theirs, err := unlockText(sides.Theirs)
+	theirs, err := m.result.unlockRelative(sides.Theirs)
 	if err != nil {
 		return fmt.Errorf("read their side of the merge: %w", err)
 	}
-	base, _ := unlockText(sides.Base) // its ciphertexts will do, and so will nothing
+	base, _ := m.result.unlockRelative(sides.Base) // its ciphertexts will do, and so will nothing
 	if base.document == nil {
 		base.document = &document{}
 	}
