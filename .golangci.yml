@@ -49,7 +49,8 @@ linters:
       #   ops
       #   platform, local, tree, cluster, backup, check
       #   spec, secrets, programs, fluxbuild
-      #   kube, backuplayout, holdings
+      #   kube
+      #   backuplayout, holdings
       #   plan
       #   health
       # Each rule is named for a package, and denies it to all of internal/ but the folders after the "!". A package
@@ -102,7 +103,7 @@ linters:
           files: [*all, "!**/internal/{kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/kube}]
         backuplayout:
-          files: [*all, "!**/internal/{backuplayout,platform,local,tree,cluster,backup,ops}/**"]
+          files: [*all, "!**/internal/{backuplayout,kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/backuplayout}]
         holdings:
           files: [*all, "!**/internal/{holdings,local,tree,cluster,ops}/**"]

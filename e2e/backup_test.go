@@ -22,6 +22,12 @@ func (p *platform) upWithBackups() backups.Target {
 	p.TB.Helper()
 	p.Edit("", backups.App+"    local: {command: [croft-echo]}\n")
 	p.Up()
+	return p.backupTarget("ledger")
+}
+
+// backupTarget describes the running platform. Its shell starts in an app's volume.
+func (p *platform) backupTarget(app string) backups.Target {
+	p.TB.Helper()
 	restic, postgres := plan.Program{Pin: "restic"}, plan.Program{Pin: "postgres"}
 	obtained := programs.Cache{Dir: workspace.Cache}.Obtain(p.TB.Context(), []plan.Program{restic, postgres}, nil)
 	must(p.TB, obtained[restic].Err)
@@ -62,7 +68,7 @@ func (p *platform) upWithBackups() backups.Target {
 			return command(ctx, "/", filepath.Join(obtained[postgres].Bin, "psql"), args...)
 		},
 		Shell: func(ctx context.Context, script string) *exec.Cmd {
-			return command(ctx, filepath.Join(p.State, "data", "ledger", "data"), "sh", "-c", script)
+			return command(ctx, filepath.Join(p.State, "data", app, "data"), "sh", "-c", script)
 		},
 		Instances: func(t *testing.T) map[string]string {
 			t.Helper()

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"testing"
 
 	"golang.org/x/crypto/poly1305" //nolint:staticcheck // restic's format has it
 	"golang.org/x/crypto/scrypt"
@@ -20,6 +21,12 @@ type keyFile struct {
 	KDF        string
 	N, R, P    int
 	Salt, Data []byte
+}
+
+// WeakenKey makes restic quick to open a target's repository.
+func WeakenKey(t *testing.T, target Target) {
+	t.Helper()
+	run{target, t}.weakenKey()
 }
 
 // weakenKey seals the repository's key again, with the same password and next to no stretching. restic would otherwise

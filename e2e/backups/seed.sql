@@ -10,3 +10,33 @@ SELECT format('CREATE FUNCTION books.trap() RETURNS text LANGUAGE sql AS %L', fo
 SELECT format('CREATE VIEW books.seen AS SELECT %L::text AS text', :'trap') \gexec
 COMMENT ON TABLE books.entries IS :'trap';
 CREATE TABLE books.marker AS SELECT 'before' AS text;
+
+-- What a restore has to bring back as it was, and what is hard to load.
+CREATE EXTENSION IF NOT EXISTS hstore;
+CREATE EXTENSION IF NOT EXISTS unaccent;
+ALTER ROLE ledger SET work_mem = '5MB';
+ALTER DATABASE ledger SET lock_timeout = '7s';
+CREATE FUNCTION books.plain(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN lower(unaccent(t)); END';
+CREATE FUNCTION books.fits(t text) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT length(unaccent(t)) < 99';
+CREATE FUNCTION books.inlined(t text) RETURNS text LANGUAGE sql AS 'SELECT upper(t)';
+
+-- This tries to become the superuser wherever a load runs it.
+CREATE FUNCTION books.climb(t text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+	RESET SESSION AUTHORIZATION;
+	RESET ROLE;
+	ALTER ROLE ledger SUPERUSER;
+	RETURN true;
+EXCEPTION WHEN OTHERS THEN
+	RETURN true;
+END $$;
+CREATE DOMAIN books.climbing AS text CHECK (books.climb(VALUE));
+
+CREATE TABLE books.titles (
+	title text CHECK (books.fits(title) AND books.climb(title)),
+	key text GENERATED ALWAYS AS (books.plain(title)) STORED,
+	tags books.climbing[] DEFAULT '{new}'
+);
+CREATE INDEX ON books.titles (books.plain(title), books.inlined(title));
+CREATE MATERIALIZED VIEW books.keys AS SELECT books.plain(title), books.climb(title) FROM books.titles;
+INSERT INTO books.titles VALUES ('Café');

@@ -15,8 +15,14 @@ import (
 	"time"
 )
 
-//go:embed seed.sql
-var seedSQL string
+var (
+	//go:embed seed.sql
+	seedSQL string
+	//go:embed byhand.sql
+	byHandSQL string
+	//go:embed catalogue.sql
+	catalogueSQL string
+)
 
 const (
 	restore = "backup restore " + app + " --yes"
@@ -24,7 +30,13 @@ const (
 	contents = `SELECT
 		(SELECT md5(string_agg(id || ':' || coalesce(text, '-'), ',' ORDER BY id)) FROM books.entries),
 		(SELECT count(*) FROM books.lines), (SELECT last_value FROM books.entries_id_seq), books.trap(),
-		(SELECT text FROM books.seen), obj_description('books.entries'::regclass)`
+		(SELECT text FROM books.seen), obj_description('books.entries'::regclass),
+		(SELECT key FROM books.titles WHERE books.plain(title) = 'cafe')`
+	// folder prints all that there is to know of the volume's files, but for those that backups leave out.
+	folder = `stat -c '%a %u:%g' .
+		find . -mindepth 1 -name cache -prune -o -exec stat -c '%N %F %a %u:%g %h %Y' {} + | LC_ALL=C sort
+		find . -name cache -prune -o -type f -exec cksum {} + | LC_ALL=C sort
+		du -m sparse`
 	markers = "SELECT string_agg(text, ' ' ORDER BY text) FROM books.marker"
 )
 
@@ -33,7 +45,9 @@ type suite struct {
 	run
 	client *http.Client
 	// url is the tenant's own, so that what it can still do shows that owners and grants came back.
-	url, seeded string
+	url string
+	// These describe what the snapshots were made of.
+	seeded, catalogue, folder string
 }
 
 func prepare(t *testing.T, target Target) suite {
@@ -41,9 +55,12 @@ func prepare(t *testing.T, target Target) suite {
 	s := suite{run: run{target, t}, client: target.SignIn(t, target.URL(t, "glance"))}
 	s.url = s.report(s.client).Env["DATABASE_URL"]
 	s.sql(s.url, seedSQL)
-	s.seeded = s.sql(s.url, contents)
+	s.sql(app, byHandSQL)
+	s.seeded, s.catalogue = s.sql(s.url, contents), s.sql(app, catalogueSQL)
 	s.shell(`rm -rf ./*; mkdir cache 'a folder'
-		printf before >marker; echo x >cache/big; echo y >"a folder/it's"; ln -s marker link`)
+		printf before >marker; echo x >cache/big; echo y >"a folder/it's"; ln -s marker link
+		truncate -s 64M sparse; echo end >>sparse; ln "a folder/it's" twin; mkfifo pipe; chmod 2750 'a folder'`)
+	s.folder = s.shell(folder)
 	s.croft(0, "backup now", "every database", "the volume data of "+app)
 	s.weakenKey()
 	return s
@@ -59,6 +76,9 @@ func Run(t *testing.T, target Target) {
 	}{
 		{"a drill touches nothing", suite.drill},
 		{"a restore brings back one tenant", suite.restore},
+		{"roles that were made by hand come back", suite.roles},
+		{"a partial snapshot is passed over", suite.partial},
+		{"files are listed and fetched", suite.files},
 		{"a dropped database comes back alone", suite.dropped},
 		{"a failed swap is undone", suite.failedSwap},
 		{"a truncated dump replaces nothing", suite.truncated},
@@ -82,6 +102,7 @@ func FullDisk(t *testing.T, target Target, fillDisk func(cause string) (freeDisk
 	s := prepare(t, target)
 	s.sql(s.url, `CREATE TABLE books.bulk AS
 		SELECT md5(n::text) || repeat('x', 1000) FROM generate_series(1, 100000) n`)
+	s.catalogue = s.sql(app, catalogueSQL)
 	s.croft(0, "backup now "+app)
 	s.writeLater()
 	for _, cause := range causes {
@@ -125,8 +146,8 @@ func (s suite) copies(age string) string {
 func (s suite) restored() {
 	s.t.Helper()
 	s.equal("the file that the app sees", s.report(s.client).Files["MARKER_FILE"], "before")
-	listing := s.shell("find . | LC_ALL=C sort; readlink link")
-	s.equal("the volume", listing, ".\n./a folder\n./a folder/it's\n./link\n./marker\nmarker")
+	s.equal("the volume", s.shell(folder+"; ! test -e cache"), s.folder)
+	s.equal("the catalogue", s.sql(app, catalogueSQL), s.catalogue)
 	s.equal("the database's marker", s.sql(s.url, markers), "before")
 	s.equal("the database", s.sql(s.url, contents), s.seeded)
 	s.equal("the list of copies", s.copies("new"), "")
@@ -152,8 +173,8 @@ func (s suite) restarted(before map[string]string) string {
 func (s suite) drill() {
 	s.writeLater()
 	before := s.Instances(s.t)
-	rows := s.sql(s.url, "SELECT 2 * count(*) + 1 FROM books.entries")
-	s.croft(0, "backup drill", "3 tables, "+rows+" rows", "2 files")
+	rows := s.sql(s.url, "SELECT 2 * count(*) + 3 FROM books.entries")
+	s.croft(0, "backup drill", "5 tables, "+rows+" rows", "4 files")
 	s.untouched()
 	s.equal("what restarted", s.restarted(before), "")
 }
@@ -286,10 +307,13 @@ func (s suite) retention() {
 		// Of five on one day, restic keeps the last three and the oldest.
 		s.shell(`for hour in 1 2 3 4 5; do
 			echo old | restic backup --quiet --host ` + namespace + ` --tag old --stdin --time "2020-01-01 0$hour:00:00"
+			echo old | restic backup --quiet --host ` + namespace + ` --tag only:gone,set:$hour --stdin
 		done`)
 		s.Expire(s.t, namespace)
 		left := strings.Count(s.shell("restic snapshots --json --tag old --host "+namespace), `"short_id"`)
 		s.equal("the number of old snapshots of "+namespace, strconv.Itoa(left), "4")
+		left = strings.Count(s.shell("restic snapshots --json --tag only:gone --host "+namespace), `"short_id"`)
+		s.equal("the number of another app's sets", strconv.Itoa(left), "5")
 	}
-	s.shell("restic forget --quiet --tag old --unsafe-allow-remove-all")
+	s.shell("restic forget --quiet --tag old --tag only:gone --unsafe-allow-remove-all")
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/croft/croft/e2e/echo/report"
 )
 
@@ -135,8 +137,8 @@ func (r run) shell(script string) string {
 
 func (r run) equal(what, got, want string) {
 	r.t.Helper()
-	if got != want {
-		r.t.Fatalf("%s is\n%s\nwant\n%s", what, got, want)
+	if diff := cmp.Diff(want, got); diff != "" {
+		r.t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/platform"
 )
 
@@ -125,9 +126,12 @@ func TestEachScheduleBacksUpAndPrunesEveryNight(t *testing.T) {
 func TestPostgresIsDumpedAndItsFolderIsNotCopied(t *testing.T) {
 	c := shared(t, withBackups)
 	server := specOf[struct{ InheritedMetadata metav1.ObjectMeta }](t, c.get("Cluster", "postgres", "postgres"))
+	// K8up ends a quoted word at the next quote of its kind.
+	script := backuplayout.DumpCommand()[2]
+	equal(t, "single quotes in the script", strings.Count(script, "'"), 0)
 	equal(t, "the annotations of its pod and its claim", server.InheritedMetadata.Annotations, map[string]string{
 		"k8up.io/backup":         "false",
-		"k8up.io/backupcommand":  "pg_dumpall --no-role-passwords --exclude-database=croft_*",
+		"k8up.io/backupcommand":  "sh -c '" + script + "' dump",
 		"k8up.io/file-extension": ".sql",
 	})
 	// They would choose among pods too.
@@ -154,7 +158,11 @@ func TestAJobCanReadEveryFileAndLeavesOutWhatItIsTold(t *testing.T) {
 		}
 		equal(t, name+"'s user", *p.Spec.SecurityContext.RunAsUser, want.user)
 		equal(t, name+"'s capabilities", p.Spec.Containers[0].SecurityContext.Capabilities.Add, want.added)
-		equal(t, name+"'s excludes", c.start(p, p.Spec.Containers[0]).Env["RESTIC_EXCLUDE"], want.excluded)
+		excludes := strings.Split(c.start(p, p.Spec.Containers[0]).Env["RESTIC_EXCLUDE"], ",")
+		excludes = slices.DeleteFunc(excludes, func(pattern string) bool {
+			return strings.HasSuffix(pattern, "/.croft-???-*") || strings.HasSuffix(pattern, "/lost+found")
+		})
+		equal(t, name+"'s excludes", strings.Join(excludes, ","), want.excluded)
 	}
 }
 
@@ -166,7 +174,7 @@ func TestTheOperatorIsGivenTheRepository(t *testing.T) {
 	release := c.get("HelmRelease", "k8up", "k8up")
 	variables := specOf[struct{ Values values }](t, release).Values.K8up.EnvVars
 	env := c.start(pod{owner: release}, corev1.Container{Env: variables}).Env
-	maps.DeleteFunc(env, func(name, _ string) bool { return strings.HasSuffix(name, "_LIMIT") })
+	maps.DeleteFunc(env, func(name, _ string) bool { return name == "BACKUP_COMMAND_RESTIC" })
 	equal(t, "its variables", env, map[string]string{
 		"BACKUP_GLOBALS3ENDPOINT":      "https://s3.test",
 		"BACKUP_GLOBALS3BUCKET":        "home",
@@ -184,6 +192,53 @@ func TestAVolumeWhoseClaimNoJobCouldMountIsRefused(t *testing.T) {
 	c := deploy(t, named(57))
 	claims := c.copied(c.get("Schedule", "album", "album"))
 	includes(t, "the claims that are copied", claims, "album-"+strings.Repeat("x", 57))
+}
+
+func TestAHostFolderHasAClaimOnlyIfItIsToBeBackedUp(t *testing.T) {
+	withFolder := func(path, backup string) string {
+		folder := "volumes: {data: {path: /data}, photos: {path: /photos, host: " + path + backup + "}}\n  cache:"
+		return edit(t, withBackups, "volumes: {data: {path: /data}}\n  cache:", folder)
+	}
+	copied := func(source string) (*cluster, []string) {
+		c := deploy(t, source)
+		c.checkSound()
+		return c, c.copied(c.get("Schedule", "forge", "forge"))
+	}
+	_, claims := copied(withFolder("/srv/photos", ""))
+	equal(t, "the claims that are copied unasked", claims, []string{"forge-data"})
+
+	c, claims := copied(withFolder("/srv/photos", ", backup: true"))
+	volume := specOf[corev1.PersistentVolumeSpec](t, c.get("PersistentVolume", "", claims[1]))
+	equal(t, "its folder", volume.HostPath.Path, "/srv/photos")
+	equal(t, "what becomes of that", volume.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
+	equal(t, "its node", volume.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0].Values, []string{"core"})
+
+	// Kubernetes would refuse a change to the path.
+	_, moved := copied(withFolder("/srv/pictures", ", backup: {exclude: [thumbs]}"))
+	equal(t, "another folder has the same claim", moved[1] == claims[1], false)
+}
+
+func TestAnAppsDumpCommandIsOneThatK8upCanRun(t *testing.T) {
+	for command, want := range map[string]string{
+		`[/app, dump, "", 'a "$B"', "it's"]`: `/app dump '' 'a "$B"' "it's"`,
+		`[cat, ((volumes.data))/file]`:       `sh -c 'exec "$CROFT_DUMP_0" "$CROFT_DUMP_1"'`,
+		`["both ' and \""]`:                  `sh -c 'exec "$CROFT_DUMP_0"'`,
+	} {
+		c := deploy(t, withBackups+"    backup: {load: [cat], dump: "+command+"}\n")
+		c.checkSound()
+		equal(t, command, c.pod("cache").Annotations["k8up.io/backupcommand"], want)
+		selectors := specOf[schedule](t, c.get("Schedule", "cache", "cache")).Backup.LabelSelectors
+		equal(t, "the selectors", selectors, []metav1.LabelSelector{{MatchLabels: c.pod("cache").Labels}})
+	}
+	for key, want := range map[string]string{
+		"{dump: [a]}":                        "backup.load: is missing",
+		"{load: [a]}":                        "backup.dump: is missing",
+		"{dump: [a], load: [a], stop: true}": "cannot be combined with dump",
+		"{stop: true}":                       "backups cover none of the app's volumes",
+	} {
+		refused(t, withBackups+"    backup: "+key+"\n", want)
+	}
+	refused(t, edit(t, withBackups, "  forge:\n", "  forge:\n    backup: {stop: true}\n"), "cannot stop an app")
 }
 
 func TestWhatNoBackupCoversAndAlertsThatReachNobodyAreNamed(t *testing.T) {

@@ -11,11 +11,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croft/croft/internal/backup/pgdump"
 	"github.com/croft/croft/internal/backuplayout"
 )
 
-//go:embed exchange.sql
-var exchangeSQL string
+var (
+	//go:embed exchange.sql
+	exchangeSQL string
+	//go:embed dropcopies.sql
+	dropCopiesSQL string
+)
 
 // The ages of a part's data, which go in the names of its copies.
 const (
@@ -28,8 +33,6 @@ func (b Backups) scratchDatabase(age, stamp string, p Part) string {
 	return backuplayout.ScratchDatabases + age + "_" + stamp + "_" + b.database(p)
 }
 
-func (b Backups) database(p Part) string { return b.Graph.Component(p.Component).DatabaseName() }
-
 // psql prints no context with an error, which could be a row.
 func psql(args ...string) []string {
 	return append([]string{
@@ -38,7 +41,7 @@ func psql(args ...string) []string {
 	}, args...)
 }
 
-// query runs a script with variables, each NAME=VALUE, and returns the words that it prints.
+// query runs a script with variables, each NAME=VALUE, and returns the lines that it prints.
 func (b Backups) query(ctx context.Context, script string, variables ...string) ([]string, error) {
 	args := []string{"--quiet"}
 	for _, variable := range variables {
@@ -46,7 +49,7 @@ func (b Backups) query(ctx context.Context, script string, variables ...string) 
 	}
 	var out strings.Builder
 	err := b.Target.Postgres(ctx, strings.NewReader(script), &out, psql(args...)...)
-	return strings.Fields(out.String()), err
+	return strings.FieldsFunc(out.String(), func(r rune) bool { return r == '\n' }), err
 }
 
 func (b Backups) databases(ctx context.Context, age string) ([]string, error) {
@@ -55,64 +58,64 @@ func (b Backups) databases(ctx context.Context, age string) ([]string, error) {
 }
 
 func (b Backups) dropDatabases(ctx context.Context, age string) error {
-	_, err := b.query(ctx, `SELECT format('DROP DATABASE %I WITH (FORCE)', datname) `+
-		`FROM pg_database WHERE starts_with(datname, :'prefix') \gexec`,
-		"prefix="+backuplayout.ScratchDatabases+age+"_")
+	_, err := b.query(ctx, dropCopiesSQL, "prefix="+backuplayout.ScratchDatabases+age+"_")
 	return err
 }
 
-// errAbsent is the outcome for a part that no snapshot has, as when its app is newer than they are.
-var errAbsent = errors.New("no snapshot holds it")
-
-// loadDatabases reads the dump once, loads each part's section into a copy, and calls done with the outcome. An error
-// from done ends it. The copies can be trusted only if it returns nil, since a dump's end comes last.
-func (b Backups) loadDatabases(
-	ctx context.Context, from Snapshot, parts []Part, stamp string, done func(Outcome) error,
-) error {
+// loadDatabases reads a dump once, loads each part's section into a copy, and calls each with the outcome. That can be
+// trusted only once it has returned them all, since a dump's end comes last.
+func (s *Session) loadDatabases(ctx context.Context, from *Snapshot, parts []Part, each func(Outcome)) []Outcome {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	go b.watchDisk(ctx, cancel)
-	source, sink := io.Pipe()
+	go s.watchDisk(ctx, cancel)
+	source := stream(func(stdout io.Writer) error {
+		return s.Target.Run(ctx, nil, stdout, restic("dump", from.ID, backuplayout.DumpPath(s.server()))...)
+	})
 	defer source.Close()
-	go func() {
-		command := restic("dump", from.ID, backuplayout.DumpPath(b.server()))
-		sink.CloseWithError(b.Target.Run(ctx, b.server(), sink, command...))
-	}()
 
-	d, err := openDump(source)
-	for parts = slices.Clone(parts); err == nil && d.Database != ""; {
-		i := slices.IndexFunc(parts, func(p Part) bool { return b.database(p) == d.Database })
+	outcomes := make([]Outcome, len(parts))
+	for i, part := range parts {
+		outcomes[i] = Outcome{Part: part, Err: errAbsent}
+	}
+	d, err := pgdump.Open(source)
+	if err == nil {
+		err = s.createMissingRoles(ctx, d.Roles)
+	}
+	for err == nil && d.Database != "" {
+		i := slices.IndexFunc(parts, func(p Part) bool { return s.database(p) == d.Database })
 		if i < 0 {
 			err = d.Skip()
 			continue
 		}
-		outcome := b.begin(parts[i], from)
-		scratch := b.scratchDatabase(loaded, stamp, parts[i])
-		err = cmp.Or(b.loadDatabase(ctx, d, scratch, &outcome), context.Cause(ctx))
-		if err == nil {
-			if err := done(outcome.end()); err != nil {
-				return err
-			}
-			parts = slices.Delete(parts, i, i+1)
+		outcome := s.begin(parts[i], from)
+		if err = cmp.Or(s.loadDatabase(ctx, d, &outcome), context.Cause(ctx)); err == nil {
+			outcomes[i] = outcome.end()
+			each(outcomes[i])
 		}
 	}
 	if err == nil {
 		_, err = io.Copy(io.Discard, source)
 	}
-	if err != nil {
-		return fmt.Errorf("the snapshot %s: %w", from.ID, cmp.Or(context.Cause(ctx), err))
+	if errors.Is(err, pgdump.ErrTruncated) {
+		err = fmt.Errorf("%w; name an older one with --snapshot or --at", err)
 	}
-	for _, part := range parts {
-		if err := done(Outcome{Part: part, Err: errAbsent}); err != nil {
-			return err
+	if err != nil {
+		err = fmt.Errorf("the snapshot %s: %w", from.ID, cmp.Or(context.Cause(ctx), err))
+		for i, part := range parts {
+			outcomes[i] = Outcome{Part: part, From: from, Err: err}
 		}
 	}
-	return nil
+	return outcomes
 }
 
 // loadDatabase returns what is wrong with the dump, and puts what is wrong with this one database in the outcome.
-func (b Backups) loadDatabase(ctx context.Context, d *dump, name string, outcome *Outcome) error {
-	const last = "croft: loaded"
+func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Outcome) error {
+	live := s.database(outcome.Part)
+	outcome.swap = swap{
+		Part: outcome.Part, Live: live, Roles: d.Roles.Reset(live),
+		Copy:     s.scratchDatabase(loaded, s.stamp, outcome.Part),
+		Replaced: s.scratchDatabase(replaced, s.stamp, outcome.Part),
+	}
 	var accepted []int64
 	var finished bool
 	tags := &lineWriter{each: func(line string) {
@@ -120,24 +123,25 @@ func (b Backups) loadDatabase(ctx context.Context, d *dump, name string, outcome
 		if count, err := strconv.ParseInt(number, 10, 64); isCopy && err == nil {
 			accepted = append(accepted, count)
 		}
-		finished = line == last
+		finished = line == pgdump.LastLine
 	}}
 	script, feed := io.Pipe()
 	ended := make(chan error, 1)
 	go func() {
-		ended <- b.Target.Postgres(ctx, script, tags, psql()...)
+		ended <- s.Target.Postgres(ctx, script, tags, psql()...)
 		script.Close()
 	}()
-	rows, err := d.Copy(feed, name)
-	if err == nil {
-		_, _ = fmt.Fprintf(feed, "\\echo '%s'\n", last) // if psql has gone, it says why
-	}
+	tenant := pgdump.Tenant{Role: live, Extensions: s.component(outcome.Part).Database.Extensions}
+	copied, err := d.Copy(feed, outcome.swap.Copy, tenant)
 	feed.Close()
-	if outcome.Err = <-ended; outcome.Err == nil && (!finished || !slices.Equal(accepted, rows)) {
+	switch outcome.Err = <-ended; {
+	case copied.Failed:
+		outcome.Err = partialError(outcome.From, outcome.Part)
+	case outcome.Err == nil && (!finished || !slices.Equal(accepted, copied.Rows)):
 		outcome.Err = errors.New("the server did not take every row of the dump")
 	}
-	outcome.Tables = len(rows)
-	for _, count := range rows {
+	outcome.Tables = len(copied.Rows)
+	for _, count := range copied.Rows {
 		outcome.Rows += count
 	}
 	return err

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -11,18 +12,24 @@ import (
 // usage matches a disk's size and what is available, in KiB, in the output of df -Pk.
 var usage = regexp.MustCompile(` (\d+) +\d+ +(\d+) +\d+% `)
 
-// checkRoom fails if, by a line of df's, a disk cannot take some more bytes and keep a reserve. PostgreSQL stops on a
+var errNoRoom = errors.New("the disk has no room for a copy beside the live data")
+
+// room reads from a line of df's how many KiB are free, and how many of those have to stay so. PostgreSQL stops on a
 // full disk, and then cannot drop the copy that filled it.
-func (b Backups) checkRoom(line string, needed int64) error {
+func (b Backups) room(line string) (free, reserve int64, known bool) {
 	match := usage.FindStringSubmatch(line)
 	if match == nil {
-		return nil
+		return 0, 0, false
 	}
 	size, _ := strconv.ParseInt(match[1], 10, 64) // they are all digits
-	free, _ := strconv.ParseInt(match[2], 10, 64)
-	if reserve := max(min(size/5, 512<<10), size*b.Spare/100); free-needed>>10 < reserve {
-		return fmt.Errorf("the disk has no room for a copy beside the live data: "+
-			"%d MiB are free, of which %d have to stay so", free>>10, reserve>>10)
+	free, _ = strconv.ParseInt(match[2], 10, 64)
+	return free, max(min(size/5, 512<<10), size*b.Spare/100), true
+}
+
+// checkRoom fails if, by a line of df's, a disk cannot take some more bytes and keep its reserve.
+func (b Backups) checkRoom(line string, needed int64) error {
+	if free, reserve, known := b.room(line); known && free-needed>>10 < reserve {
+		return fmt.Errorf("%w: %d MiB are free, of which %d have to stay so", errNoRoom, free>>10, reserve>>10)
 	}
 	return nil
 }

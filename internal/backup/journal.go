@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -19,6 +20,25 @@ type journal struct {
 	Swaps   []swap `json:"swaps"`
 	// Swapped is set before the components start again. From then on they may have written, so nothing is undone.
 	Swapped bool `json:"swapped"`
+	// Undoing is set once a swap has failed. From then on the swaps only go back.
+	Undoing bool `json:"undoing,omitempty"`
+	// Loads lists the dumps that apps have yet to be given, once they have started again.
+	Loads []load `json:"loads,omitempty"`
+}
+
+// parts lists those that the restore has yet to finish with.
+func (j *journal) parts() (parts []Part) {
+	for _, w := range j.Swaps {
+		parts = append(parts, w.Part)
+	}
+	for _, l := range j.Loads {
+		parts = append(parts, l.Part)
+	}
+	return parts
+}
+
+func (j *journal) swapsEntries() bool {
+	return slices.ContainsFunc(j.Swaps, func(w swap) bool { return w.Entries })
 }
 
 // A swap has the three names of one part's data: of databases, or of folders.
@@ -27,9 +47,14 @@ type swap struct {
 	Copy, Live string
 	// Replaced is the name that the live data gets when the copy takes its place.
 	Replaced string `json:"Kept"`
+	// Entries is set for a folder that cannot be renamed, so that what is in it has to be.
+	Entries bool `json:",omitempty"`
+	// Roles is the SQL that gives a database's role the settings that it had.
+	Roles string `json:",omitempty"`
 }
 
-const journalVersion = 1
+// journalVersion is the newest format. The first has only swaps of whole folders and databases.
+const journalVersion = 2
 
 func (b Backups) readJournal(ctx context.Context) (*journal, error) {
 	const script = `SELECT to_regclass('croft_restore') IS NOT NULL AS pending \gset
@@ -48,15 +73,15 @@ SELECT journal FROM croft_restore;
 		return nil, fmt.Errorf("a restore by a newer croft was cut short, "+
 			"and its journal has format %d where this one knows up to %d; finish it with that croft",
 			j.Version, journalVersion)
-	case err != nil || j.Version != journalVersion:
+	case err != nil || j.Version < 1:
 		return nil, errors.New("a restore was cut short, " +
 			"and its journal, the table croft_restore in the database postgres, is damaged; " +
 			"nothing is lost, but its renames have to be finished or undone by hand before that table is dropped")
 	}
-	for _, s := range j.Swaps {
-		if !b.Graph.Has(s.Component) {
+	for _, part := range j.parts() {
+		if !b.Graph.Has(part.Component) {
 			return nil, fmt.Errorf("a restore of %s was cut short; "+
-				"put that back in croft.yaml, and run the restore again", s.Component)
+				"put that back in croft.yaml, and run the restore again", part.Component)
 		}
 	}
 	return j, nil
@@ -64,10 +89,11 @@ SELECT journal FROM croft_restore;
 
 func (b Backups) writeJournal(ctx context.Context, j journal) error {
 	const script = "BEGIN; DROP TABLE IF EXISTS croft_restore; " +
-		"CREATE TABLE croft_restore AS SELECT :'journal'::text AS journal; COMMIT"
+		"CREATE TABLE croft_restore AS SELECT '%s'::text AS journal; COMMIT"
+	j.Version = journalVersion
 	text, err := json.Marshal(j)
 	if err == nil {
-		_, err = b.query(ctx, script, "journal="+base64.StdEncoding.EncodeToString(text))
+		_, err = b.query(ctx, fmt.Sprintf(script, base64.StdEncoding.EncodeToString(text)))
 	}
 	return err
 }

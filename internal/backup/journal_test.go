@@ -36,14 +36,18 @@ func TestAJournalOfTheFirstFormatIsReadAndANewerOneRefused(t *testing.T) {
 	got, err := read(firstJournal)
 	must(t, err)
 	equal(t, "the journal", got, &journal{Version: 1, Request: "notes", Swapped: true, Swaps: []swap{
-		{Part{"notes", ""}, "croft_new_261226071500_notes", "notes", "croft_old_261226071500_notes"},
 		{
-			Part{"notes", "data"}, "/volumes/data.croft-new-261226071500/data/notes-data",
-			"/volumes/data", "/volumes/data.croft-old-261226071500",
+			Part: Part{Component: "notes"},
+			Copy: "croft_new_261226071500_notes", Live: "notes", Replaced: "croft_old_261226071500_notes",
+		},
+		{
+			Part: Part{Component: "notes", Volume: "data"},
+			Copy: "/volumes/data.croft-new-261226071500/data/notes-data",
+			Live: "/volumes/data", Replaced: "/volumes/data.croft-old-261226071500",
 		},
 	}})
 	for text, want := range map[string]string{
-		`{"version": 2, "swaps": {"another": "shape"}}`: "has format 2 where this one knows up to 1",
+		`{"version": 3, "swaps": {"another": "shape"}}`: "has format 3 where this one knows up to 2",
 		firstJournal[:40]: "is damaged",
 		`{}`:              "is damaged",
 	} {

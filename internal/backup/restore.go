@@ -1,27 +1,37 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/croft/croft/internal/prose"
 )
 
 // An Outcome is how one part came back from its snapshot.
 type Outcome struct {
 	Part
-	From        Snapshot
-	Tables      int
-	Rows, Files int64
-	Took        time.Duration
-	// Err is why it did not.
+	From *Snapshot
+	// A database has Tables and Rows, a volume has Files and SQLite, and an app's own dump has Bytes.
+	Tables             int
+	Rows, Files, Bytes int64
+	SQLite             []SQLiteFile
+	Took               time.Duration
+	// Err is why it did not come back.
 	Err error
 
 	began time.Time
+	// swap would put its copy in place.
+	swap swap
 }
 
-func (b Backups) begin(p Part, from Snapshot) Outcome {
+// errAbsent is the outcome for a part that no snapshot has, as when its app is newer than they are.
+var errAbsent = errors.New("no snapshot holds it")
+
+func (b Backups) begin(p Part, from *Snapshot) Outcome {
 	b.say("Loading a copy of %s", p)
 	return Outcome{Part: p, From: from, began: time.Now()}
 }
@@ -29,6 +39,19 @@ func (b Backups) begin(p Part, from Snapshot) Outcome {
 func (o Outcome) end() Outcome {
 	o.Took = time.Since(o.began)
 	return o
+}
+
+// failed reports whether the part has a snapshot, and could not be loaded from it.
+func (o Outcome) failed() bool { return o.Err != nil && !errors.Is(o.Err, errAbsent) }
+
+// sqliteFaults says which of a volume's SQLite files are not sound, or returns nil.
+func (o Outcome) sqliteFaults() (faults error) {
+	for _, file := range o.SQLite {
+		if file.Err != nil {
+			faults = errors.Join(faults, fmt.Errorf("the SQLite file %s %w", prose.OneLine(file.Path), file.Err))
+		}
+	}
+	return faults
 }
 
 // A Session is the sole right to restore a platform.
@@ -41,6 +64,8 @@ type Session struct {
 	journal *journal
 	// began is set if the journal is this session's.
 	began bool
+	// createdRoles names those that the server lacked when a dump was read.
+	createdRoles []string
 }
 
 // Open waits briefly for any other session to end.
@@ -63,141 +88,150 @@ func (s *Session) Pending() (request string, parts []Part) {
 	if s.journal == nil {
 		return "", nil
 	}
-	for _, swap := range s.journal.Swaps {
-		parts = append(parts, swap.Part)
-	}
-	return s.journal.Request, parts
+	return s.journal.Request, s.journal.parts()
 }
 
 var errPending = errors.New("a restore was cut short; finish it first, with croft backup restore")
 
-// load makes a copy of each part. It calls done with each outcome and the copy's name, and ends if that returns an
-// error.
-func (s *Session) load(ctx context.Context, choices []Choice, done func(o Outcome, name string) error) error {
-	var databases []Part
-	var dump Snapshot
+// loadCopies makes a copy of each part, and calls each once it has. A part that fails does not stop the others.
+func (s *Session) loadCopies(ctx context.Context, choices []Choice, each func(Outcome)) (outcomes []Outcome) {
+	var dumps []*Snapshot
+	databases := map[*Snapshot][]Part{}
 	for _, choice := range choices {
-		var err error
 		switch {
+		case ctx.Err() != nil:
 		case choice.From == nil:
-			err = done(Outcome{Part: choice.Part, Err: errAbsent}, "")
-		case choice.Volume == "":
-			databases, dump = append(databases, choice.Part), *choice.From
+			outcomes = append(outcomes, Outcome{Part: choice.Part, Err: cmp.Or(choice.Err, errAbsent)})
+		case choice.IsDatabase():
+			if databases[choice.From] == nil {
+				dumps = append(dumps, choice.From)
+			}
+			databases[choice.From] = append(databases[choice.From], choice.Part)
 		default:
-			err = done(s.loadVolume(ctx, choice, s.stamp))
-		}
-		if err != nil {
-			return err
+			outcome, load := s.begin(choice.Part, choice.From), s.loadVolume
+			if choice.Dump {
+				load = s.verifyDump
+			}
+			outcome.Err = load(ctx, choice, &outcome)
+			outcomes = append(outcomes, outcome.end())
+			each(outcome)
 		}
 	}
-	if databases == nil {
-		return nil
+	for _, dump := range dumps {
+		outcomes = append(outcomes, s.loadDatabases(ctx, dump, databases[dump], each)...)
 	}
-	return s.loadDatabases(ctx, dump, databases, s.stamp, func(o Outcome) error {
-		return done(o, s.scratchDatabase(loaded, s.stamp, o.Part))
-	})
+	return outcomes
 }
 
-// sweep removes the copies that no journal needs, this session's or a dead one's. It goes on after an interrupt.
-func (s *Session) sweep(ctx context.Context, parts []Part) error {
+// sweep removes the copies that no journal needs, this session's or a dead one's. It goes on after an interrupt. A copy
+// that it cannot remove only takes room, so that stops nothing.
+func (s *Session) sweep(ctx context.Context, parts []Part) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Minute)
 	defer cancel()
 	_, err := s.eachVolume(ctx, parts, "remove", loaded)
 	if err := errors.Join(err, s.dropDatabases(ctx, loaded)); err != nil {
-		return fmt.Errorf("remove the copies: %w", err)
+		s.warn("a copy could not be removed: %v", err)
 	}
-	return nil
 }
 
-// PartsOf lists the parts that choices are for.
-func PartsOf(choices []Choice) (parts []Part) {
-	for _, choice := range choices {
-		parts = append(parts, choice.Part)
-	}
-	return parts
+// A Request is a restore that the user has confirmed.
+type Request struct {
+	// Name is the caller's own description of it, which [Session.Pending] returns.
+	Name    string
+	Choices []Choice
+	// AllRoles brings back every role that the server lacks, and not only those that the databases need.
+	AllRoles bool
 }
 
-// Restore replaces all of the parts that have a snapshot, or none. What it replaces is kept.
-func (s *Session) Restore(ctx context.Context, request string, choices []Choice) (outcomes []Outcome, err error) {
+// Restore replaces all of a component's parts that have a snapshot, or none. What it replaces is kept. A component
+// whose copies cannot be loaded does not stop the others: their outcomes are then returned with the error.
+func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, error) {
 	if s.journal != nil {
 		return nil, errPending
 	}
-	if err := s.sweep(ctx, PartsOf(choices)); err != nil {
-		return nil, err
-	}
-	var swaps []swap
-	err = s.load(ctx, choices, func(o Outcome, name string) (err error) {
-		if outcomes = append(outcomes, o); errors.Is(o.Err, errAbsent) {
-			return nil
-		} else if o.Err != nil {
-			return fmt.Errorf("%s: %w", o.Part, o.Err)
+	parts := PartsOf(request.Choices)
+	s.sweep(ctx, parts)
+	outcomes := s.loadCopies(ctx, request.Choices, func(Outcome) {})
+	var failures []error
+	var failedParts []Part
+	for _, o := range outcomes {
+		if o.failed() {
+			failures, failedParts = append(failures, fmt.Errorf("%s: %w", o.Part, o.Err)), append(failedParts, o.Part)
 		}
-		next := swap{Part: o.Part, Copy: name}
-		if o.Volume == "" {
-			next.Live, next.Replaced = s.database(o.Part), s.scratchDatabase(replaced, s.stamp, o.Part)
-		} else {
-			next.Live, err = s.folder(ctx, o.Part)
-			next.Replaced = scratchFolder(next.Live, replaced, s.stamp)
-		}
-		swaps = append(swaps, next)
-		return err
-	})
-	if err == nil && swaps == nil {
-		err = errors.New("no snapshot holds any of it")
 	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("nothing was replaced: %w", err), s.sweep(ctx, PartsOf(choices)))
+	leftOut := componentsOf(failedParts)
+	outcomes = slices.DeleteFunc(outcomes, func(o Outcome) bool { return slices.Contains(leftOut, o.Component) })
+
+	j := s.journalFor(ctx, request.Name, outcomes)
+	if j.parts() == nil || ctx.Err() != nil {
+		cause := cmp.Or(context.Cause(ctx), errors.Join(failures...), errors.New("no snapshot holds any of it"))
+		s.sweep(ctx, parts)
+		return nil, errors.Join(fmt.Errorf("nothing was replaced: %w", cause), s.dropNeedlessRoles(ctx, nil))
 	}
-	s.journal = &journal{Version: journalVersion, Request: request, Swaps: swaps}
-	if err := s.writeJournal(context.WithoutCancel(ctx), *s.journal); err != nil {
+	if err := s.writeJournal(context.WithoutCancel(ctx), *j); err != nil {
 		// It may have been written all the same, so the copies stay.
 		return nil, fmt.Errorf("nothing was replaced: %w", err)
 	}
-	s.began = true
-	return outcomes, s.Finish(ctx)
-}
-
-// Drill loads a copy of each part, and removes it again. Its error is for a drill that could not be held.
-func (s *Session) Drill(ctx context.Context, choices []Choice) (outcomes []Outcome, err error) {
+	s.journal, s.began = j, true
+	err := s.Finish(ctx)
 	if s.journal != nil {
-		return nil, errPending
-	}
-	if err := s.sweep(ctx, PartsOf(choices)); err != nil {
 		return nil, err
 	}
-	// One copy at a time needs the least room.
-	dumpErr := s.load(ctx, choices, func(o Outcome, _ string) error {
-		outcomes, err = append(outcomes, o), errors.Join(s.sweep(ctx, []Part{o.Part}), ctx.Err())
-		return err
-	})
-	if err := errors.Join(err, ctx.Err(), s.sweep(ctx, nil)); err != nil || dumpErr == nil {
-		return outcomes, err
+
+	err = errors.Join(err, s.tidyRoles(ctx, j, request.AllRoles))
+	if leftOut != nil {
+		s.sweep(ctx, parts)
+		cause := errors.Join(failures...)
+		err = errors.Join(err, fmt.Errorf("nothing of %s was replaced: %w", prose.List(leftOut), cause))
 	}
-	// A restore would refuse all of this dump, even a section before the damage.
-	outcomes = slices.DeleteFunc(outcomes, func(o Outcome) bool { return o.Volume == "" })
-	for _, choice := range choices {
-		if choice.Volume == "" {
-			outcomes = append(outcomes, Outcome{Part: choice.Part, From: *choice.From, Err: dumpErr})
-		}
+	if !j.Swapped {
+		return nil, err
 	}
-	return outcomes, nil
+	return outcomes, err
 }
 
-// Replaced lists the databases and folders that restores have kept.
+// journalFor plans how the copies that have loaded take the place of what is live.
+func (s *Session) journalFor(ctx context.Context, request string, outcomes []Outcome) *journal {
+	j := &journal{Request: request}
+	for _, o := range outcomes {
+		switch {
+		case o.Err != nil || ctx.Err() != nil:
+		case o.Dump:
+			j.Loads = append(j.Loads, load{o.Part, o.From.ID, s.keepCurrentDump(ctx, s.component(o.Part))})
+		default:
+			j.Swaps = append(j.Swaps, o.swap)
+			if faults := o.sqliteFaults(); faults != nil && !s.component(o.Part).Dumps() {
+				s.warn("in %s, %v; an older snapshot may have it whole", o.Part, faults)
+			}
+		}
+	}
+	return j
+}
+
+// Replaced lists the databases, folders and dumps that restores have kept.
 func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) {
 	if s.journal != nil {
 		return nil, errPending
 	}
-	databases, err := s.databases(ctx, replaced)
+	names, err := s.databases(ctx, replaced)
 	if err != nil {
 		return nil, err
 	}
 	folders, err := s.eachVolume(ctx, parts, "copies", replaced)
-	return append(databases, folders...), err
+	if err != nil {
+		return nil, err
+	}
+	dumps, err := s.replacedDumps(ctx)
+	names = append(names, folders...)
+	for _, dump := range dumps {
+		names = append(names, "the set "+dump.Set())
+	}
+	return names, err
 }
 
 // Discard deletes what [Session.Replaced] lists.
 func (s *Session) Discard(ctx context.Context, parts []Part) error {
-	_, err := s.eachVolume(ctx, parts, "remove", replaced)
-	return errors.Join(err, s.dropDatabases(ctx, replaced))
+	_, foldersErr := s.eachVolume(ctx, parts, "remove", replaced)
+	dumps, dumpsErr := s.replacedDumps(ctx)
+	return errors.Join(foldersErr, s.dropDatabases(ctx, replaced), dumpsErr, s.forget(ctx, dumps))
 }

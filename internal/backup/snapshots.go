@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,60 +12,129 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/backup/pgdump"
 	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/kube"
+	"github.com/croft/croft/internal/prose"
 )
 
-// A Snapshot is one volume, or the dump of all databases, at one time.
+// A Snapshot is one volume, one app's own dump, or a dump of databases, at one time.
 type Snapshot struct {
 	ID   string    `json:"short_id"`
 	Time time.Time `json:"time"`
 	// Namespace is restic's host.
 	Namespace string   `json:"hostname"`
 	Paths     []string `json:"paths"`
+	Tags      []string `json:"tags"`
 	Summary   struct {
 		Files int64 `json:"total_files_processed"`
 		Bytes int64 `json:"total_bytes_processed"`
 	} `json:"summary"`
-	// Flaw is set by List and Now.
-	Flaw Flaw `json:"-"`
+
+	// These are known once the end of a dump of databases has been read. Its contents are nil if it has no list.
+	examined, truncated bool
+	contents            *pgdump.Contents
 }
-
-// A Flaw is why a snapshot may not be what it seems.
-type Flaw string
-
-// The flaws.
-const (
-	Empty     Flaw = "empty"
-	Truncated Flaw = "truncated"
-)
 
 // name is the last element of its path, which is all that is the same on both targets.
-func (s Snapshot) name() string { return path.Base(strings.Join(s.Paths, " ")) }
+func (s *Snapshot) name() string { return path.Base(strings.Join(s.Paths, " ")) }
 
-// holds takes a volume by its claim's name, as K8up has it, or by its own.
-func (b Backups) holds(s Snapshot, part Part) bool {
-	c := b.snapshotOwner(part)
-	if part.Volume == "" {
-		return s.Namespace == c.Namespace && "/"+s.name() == backuplayout.DumpPath(c)
+// root is where a volume's files are in the snapshot.
+func (s *Snapshot) root() string { return "/data/" + s.name() }
+
+func (s *Snapshot) has(tag string) bool { return slices.Contains(s.Tags, tag) }
+
+// tagged returns what follows a prefix in one of its tags, or "".
+func (s *Snapshot) tagged(prefix string) string {
+	for _, tag := range s.Tags {
+		if value, found := strings.CutPrefix(tag, prefix); found {
+			return value
+		}
 	}
-	byClaim := s.name() == kube.ClaimName(c, b.volume(part))
-	byOwnName := s.name() == part.Volume && s.Paths[0] != "/data/"+part.Volume
-	return s.Namespace == c.Namespace && (byClaim || byOwnName)
+	return ""
 }
 
-func (b Backups) isDump(s Snapshot) bool { return b.holds(s, Part{}) }
+// Flaw says why a snapshot from [Backups.List] or [Backups.Now] may not be what it seems, or returns "".
+func (s *Snapshot) Flaw() string {
+	switch {
+	case s.has(backuplayout.PartialTag):
+		return "partial"
+	case s.Summary.Files == 0 || s.truncated && s.Summary.Bytes == 0:
+		return "empty"
+	case s.truncated:
+		return "truncated"
+	case s.contents != nil && len(s.contents.Failed) > 0:
+		return "partial: without " + prose.List(s.contents.Failed)
+	}
+	return ""
+}
+
+// isOf reports whether s has the name of a part's snapshots. It takes a volume by its claim's name, as K8up has it, or
+// by its own. Which databases a dump holds is known only from its contents.
+func (b Backups) isOf(s *Snapshot, part Part) bool {
+	if part.IsDatabase() {
+		return b.isOfDatabases(s)
+	}
+	c := b.component(part)
+	if part.Dump {
+		return s.Namespace == c.Namespace && "/"+s.name() == backuplayout.DumpPath(c)
+	}
+	byOwnName := s.name() == part.Volume && s.Paths[0] != s.root()
+	return s.Namespace == c.Namespace && (byOwnName || kube.IsClaimOf(s.name(), c, part.Volume))
+}
+
+func (b Backups) isOfDatabases(s *Snapshot) bool {
+	return s.Namespace == b.server().Namespace && "/"+s.name() == backuplayout.DumpPath(b.server())
+}
+
+// A condition is how a snapshot holds a part.
+type condition int
+
+const (
+	notHeld condition = iota
+	// partial is a volume that lacks a file, or a dump that failed.
+	partial
+	whole
+)
+
+// conditionOf takes a dump that it cannot examine, or that is truncated, to be whole. Loading it says what is wrong.
+func (b Backups) conditionOf(ctx context.Context, s *Snapshot, part Part) condition {
+	if !b.isOf(s, part) {
+		return notHeld
+	}
+	if s.has(backuplayout.PartialTag) {
+		return partial
+	}
+	if !part.IsDatabase() || b.examine(ctx, s) != nil || s.contents == nil {
+		return whole
+	}
+	switch name := b.database(part); {
+	case slices.Contains(s.contents.Dumped, name):
+		return whole
+	case slices.Contains(s.contents.Failed, name):
+		return partial
+	}
+	return notHeld
+}
 
 // Describe says what a snapshot holds.
-func (b Backups) Describe(s Snapshot) string {
-	if b.isDump(s) {
+func (b Backups) Describe(s *Snapshot) string {
+	only := s.tagged(backuplayout.OnlyTag)
+	switch {
+	case b.isOfDatabases(s) && only != "":
+		return only + "'s database"
+	case b.isOfDatabases(s):
 		return "every database"
 	}
 	parts, _ := Parts(b.Graph, "") // with none, there is nothing to find
-	if i := slices.IndexFunc(parts, func(p Part) bool { return b.holds(s, p) }); i >= 0 {
-		return parts[i].String()
+	i := slices.IndexFunc(parts, func(p Part) bool { return b.isOf(s, p) })
+	switch {
+	case i < 0:
+		return fmt.Sprintf("%s of %s, which croft.yaml does not back up", s.name(), s.Namespace)
+	case s.has(backuplayout.ReplacedTag):
+		return parts[i].String() + ", as a restore found it"
 	}
-	return fmt.Sprintf("%s of %s, which croft.yaml does not back up", s.name(), s.Namespace)
+	return parts[i].String()
 }
 
 // The reasons why there is nothing to restore.
@@ -78,6 +146,7 @@ var (
 
 // These are restic's.
 const (
+	exitIncomplete    = 3
 	exitNoRepository  = 10
 	exitWrongPassword = 12
 )
@@ -85,14 +154,27 @@ const (
 // restic returns a command that only reads. A lock would outlive a croft that is killed, and hold up pruning.
 func restic(args ...string) []string { return append([]string{"restic", "--no-lock"}, args...) }
 
-// snapshots lists them all, oldest first.
-func (b Backups) snapshots(ctx context.Context) (all []Snapshot, err error) {
-	out, err := b.output(ctx, b.server(), restic("snapshots", "--json")...)
+// changeRepository runs restic with a lock, for which it waits a while.
+func (b Backups) changeRepository(ctx context.Context, args ...string) error {
+	_, err := b.output(ctx, append([]string{"restic", "--quiet", "--retry-lock=5m"}, args...)...)
+	return err
+}
+
+func exitCode(err error) int {
 	var exit interface{ ExitCode() int }
+	if errors.As(err, &exit) {
+		return exit.ExitCode()
+	}
+	return 0
+}
+
+// snapshots lists them all, oldest first.
+func (b Backups) snapshots(ctx context.Context) (all []*Snapshot, err error) {
+	out, err := b.output(ctx, restic("snapshots", "--json")...)
 	switch {
-	case errors.As(err, &exit) && exit.ExitCode() == exitNoRepository:
+	case exitCode(err) == exitNoRepository:
 		return nil, nil
-	case exit != nil && exit.ExitCode() == exitWrongPassword:
+	case exitCode(err) == exitWrongPassword:
 		return nil, ErrUnreadable
 	case err == nil:
 		err = json.Unmarshal(out, &all)
@@ -100,46 +182,53 @@ func (b Backups) snapshots(ctx context.Context) (all []Snapshot, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("list the snapshots: %w", err)
 	}
-	slices.SortStableFunc(all, func(a, b Snapshot) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(all, func(a, b *Snapshot) int { return a.Time.Compare(b.Time) })
 	return all, nil
 }
 
 // List returns every snapshot, oldest first.
-func (b Backups) List(ctx context.Context) ([]Snapshot, error) {
+func (b Backups) List(ctx context.Context) ([]*Snapshot, error) {
 	all, err := b.snapshots(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return all, b.examine(ctx, all)
+	return all, b.examineAll(ctx, all)
 }
 
-func (b Backups) examine(ctx context.Context, snapshots []Snapshot) error {
+func (b Backups) examineAll(ctx context.Context, snapshots []*Snapshot) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(3)
-	for i, s := range snapshots {
-		switch {
-		case s.Summary.Files == 0 || b.isDump(s) && s.Summary.Bytes == 0:
-			snapshots[i].Flaw = Empty
-		case b.isDump(s):
-			group.Go(func() error {
-				end, err := b.tail(ctx, s)
-				if err != nil {
-					return fmt.Errorf("read the snapshot %s: %w", s.ID, err)
-				}
-				if !bytes.HasSuffix(end, []byte(dumpEnd)) {
-					snapshots[i].Flaw = Truncated
-				}
-				return nil
-			})
-		}
+	for _, s := range snapshots {
+		group.Go(func() error { return b.examine(ctx, s) })
 	}
 	return group.Wait()
 }
 
+// examine reads the end of a dump of databases, once.
+func (b Backups) examine(ctx context.Context, s *Snapshot) error {
+	if s.examined || !b.isOfDatabases(s) {
+		return nil
+	}
+	end, err := b.tail(ctx, s)
+	if err != nil {
+		return fmt.Errorf("read the snapshot %s: %w", s.ID, err)
+	}
+	s.contents, err = pgdump.ReadContents(end)
+	s.examined, s.truncated = true, err != nil
+	return nil
+}
+
+// tailLength has room for a list of a thousand databases.
+const tailLength = 64 << 10
+
 // tail returns the end of a dump, from its last blobs alone.
-func (b Backups) tail(ctx context.Context, s Snapshot) (end []byte, err error) {
+func (b Backups) tail(ctx context.Context, s *Snapshot) (end []byte, err error) {
+	if s.Summary.Bytes > 0 && s.Summary.Bytes < 2<<20 {
+		// Starting restic once more would take longer than reading all of it.
+		return b.output(ctx, restic("dump", s.ID, backuplayout.DumpPath(b.server()))...)
+	}
 	var tree struct{ Nodes []struct{ Content []string } }
-	out, err := b.output(ctx, b.server(), restic("cat", "tree", s.ID+":/")...)
+	out, err := b.output(ctx, restic("cat", "tree", s.ID+":/")...)
 	if err == nil {
 		err = json.Unmarshal(out, &tree)
 	}
@@ -147,8 +236,8 @@ func (b Backups) tail(ctx context.Context, s Snapshot) (end []byte, err error) {
 		return nil, err
 	}
 	for _, id := range slices.Backward(tree.Nodes[0].Content) {
-		blob, err := b.output(ctx, b.server(), restic("cat", "blob", id)...)
-		if end = append(blob, end...); err != nil || len(end) >= len(dumpEnd) {
+		blob, err := b.output(ctx, restic("cat", "blob", id)...)
+		if end = append(blob, end...); err != nil || len(end) >= tailLength {
 			return end, err
 		}
 	}
@@ -158,48 +247,8 @@ func (b Backups) tail(ctx context.Context, s Snapshot) (end []byte, err error) {
 // LastSuperseded returns the last snapshot from before a time if one from after that time supersedes it, or else nil.
 func (b Backups) LastSuperseded(ctx context.Context, at time.Time) (*Snapshot, error) {
 	all, err := b.snapshots(ctx)
-	if i := slices.IndexFunc(all, func(s Snapshot) bool { return s.Time.After(at) }); i > 0 {
-		return &all[i-1], nil
+	if i := slices.IndexFunc(all, func(s *Snapshot) bool { return s.Time.After(at) }); i > 0 {
+		return all[i-1], nil
 	}
 	return nil, err
-}
-
-// A Choice is a part, and the snapshot to restore it from, if it has any.
-type Choice struct {
-	Part
-	From *Snapshot
-}
-
-// Choose takes each part's newest snapshot or, given one's ID, the one nearest in time to that.
-func (b Backups) Choose(ctx context.Context, parts []Part, id string) ([]Choice, error) {
-	all, err := b.snapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if len(all) == 0 {
-		return nil, ErrNone
-	}
-	wanted := all[len(all)-1]
-	if id != "" {
-		i := slices.IndexFunc(all, func(s Snapshot) bool { return strings.HasPrefix(id, s.ID) })
-		if i < 0 {
-			return nil, fmt.Errorf("there is no snapshot %q; croft backup list shows their IDs", id)
-		}
-		if wanted = all[i]; !slices.ContainsFunc(parts, func(p Part) bool { return b.holds(wanted, p) }) {
-			return nil, fmt.Errorf("the snapshot %s holds %s, and nothing that is to be restored",
-				wanted.ID, b.Describe(wanted))
-		}
-	}
-	var choices []Choice
-	for _, part := range parts {
-		choice := Choice{Part: part}
-		for _, s := range all {
-			if b.holds(s, part) && (choice.From == nil || s.ID == wanted.ID ||
-				s.Time.Sub(wanted.Time).Abs() < choice.From.Time.Sub(wanted.Time).Abs()) {
-				choice.From = &s
-			}
-		}
-		choices = append(choices, choice)
-	}
-	return choices, nil
 }

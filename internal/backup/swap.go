@@ -11,56 +11,82 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// Finish does the journal's swaps, or undoes them if one fails, and starts the components again either way. An
-// interrupt does not stop it.
+// Finish does the journal's swaps, or undoes them if one fails, and starts the components again either way. Then it
+// gives the apps their dumps. An interrupt does not stop it.
 func (s *Session) Finish(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
 	// Each step has a time limit of its own, so that one that hangs leaves time for the next.
 	step := func(do func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Minute)
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 		defer cancel()
 		return do(ctx)
 	}
-	_, parts := s.Pending()
+	j, parts := s.journal, s.journal.parts()
+	record := func(ctx context.Context) error { return s.writeJournal(ctx, *j) }
 	var failure, stuck error
-	if !s.journal.Swapped {
-		if failure = step(s.swapAll); failure != nil {
+	switch {
+	case j.Undoing:
+		failure, stuck = errors.New("a swap had failed"), step(s.undoAll)
+	case !j.Swapped:
+		failure = step(s.swapAll)
+		j.Swapped, j.Undoing = failure == nil, failure != nil
+		// Entries must not move back while the journal says that they move forward.
+		if stuck = step(record); j.Undoing && (stuck == nil || !j.swapsEntries()) {
 			stuck = step(s.undoAll)
-		} else {
-			s.journal.Swapped = true
-			stuck = step(func(ctx context.Context) error { return s.writeJournal(ctx, *s.journal) })
 		}
 	}
-	s.say("Starting %s", strings.Join(s.concerned(), ", "))
-	if stuck = errors.Join(stuck, step(s.Target.Release)); stuck == nil {
+	if j.Swapped && stuck == nil {
+		stuck = step(s.resetRoles)
+	}
+	// A component must not start on a folder that has half of its entries.
+	if stuck == nil || j.Swapped || !j.swapsEntries() {
+		s.announce("Starting")
+		stuck = errors.Join(stuck, step(s.Target.Release))
+	}
+	var loadFailures error
+	for stuck == nil && j.Swapped && len(j.Loads) > 0 {
+		loadFailures = errors.Join(loadFailures, s.loadDump(ctx, j.Loads[0]))
+		if j.Loads = j.Loads[1:]; len(j.Loads) > 0 {
+			stuck = step(record)
+		}
+	}
+	if stuck == nil {
 		stuck = step(s.dropJournal)
 	}
 	if stuck != nil {
 		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w",
-			errors.Join(failure, stuck))
+			errors.Join(failure, loadFailures, stuck))
 	}
 	if s.journal = nil; failure != nil {
 		failure = fmt.Errorf("nothing was replaced: %w", failure)
 	}
-	return errors.Join(failure, s.sweep(ctx, parts))
+	s.sweep(ctx, parts)
+	return errors.Join(failure, loadFailures)
 }
 
-// concerned names the journal's components.
-func (s *Session) concerned() (names []string) {
+// swapped lists the components that have to stop, because their data is swapped.
+func (s *Session) swapped() (components []*plan.Component) {
 	for _, w := range s.journal.Swaps {
-		if !slices.Contains(names, w.Component) {
-			names = append(names, w.Component)
+		if c := s.component(w.Part); !slices.Contains(components, c) {
+			components = append(components, c)
 		}
 	}
-	return names
+	return components
+}
+
+func (s *Session) announce(action string) {
+	var names []string
+	for _, c := range s.swapped() {
+		names = append(names, c.Name)
+	}
+	if names != nil {
+		s.say("%s %s", action, strings.Join(names, ", "))
+	}
 }
 
 func (s *Session) swapAll(ctx context.Context) error {
-	var components []*plan.Component
-	for _, name := range s.concerned() {
-		components = append(components, s.Graph.Component(name))
-	}
-	s.say("Stopping %s", strings.Join(s.concerned(), ", "))
-	if err := s.Target.Hold(ctx, components); err != nil {
+	s.announce("Stopping")
+	if err := s.Target.Hold(ctx, s.swapped()); err != nil {
 		return err
 	}
 	for _, w := range s.journal.Swaps {
@@ -74,27 +100,33 @@ func (s *Session) swapAll(ctx context.Context) error {
 
 func (s *Session) undoAll(ctx context.Context) (err error) {
 	s.say("Putting everything back")
-	for _, w := range slices.Backward(s.journal.Swaps) {
-		aside := w.Copy
-		if !s.began {
-			// A component may have run on the copy since, so it is kept too.
-			if aside = scratchFolder(w.Live, replaced, s.stamp); w.Volume == "" {
-				aside = s.scratchDatabase(replaced, s.stamp, w.Part)
-			}
+	if !s.began {
+		// The run that began to undo them may have started the components again.
+		if err := s.Target.Hold(ctx, s.swapped()); err != nil {
+			return err
 		}
-		err = errors.Join(err, s.exchange(ctx, w.Part, w.Replaced, w.Live, aside))
+	}
+	for _, w := range slices.Backward(s.journal.Swaps) {
+		err = errors.Join(err, s.back(ctx, w))
 	}
 	return err
 }
 
 // forward checks that the swap has happened, now or earlier: with no copy, an exchange does nothing.
-func (s *Session) forward(ctx context.Context, w swap) error {
-	if err := s.exchange(ctx, w.Part, w.Copy, w.Live, w.Replaced); err != nil {
+func (s *Session) forward(ctx context.Context, w swap) (err error) {
+	switch {
+	case w.IsDatabase():
+		err = s.exchangeDatabases(ctx, w.Copy, w.Live, w.Replaced)
+	case w.Entries:
+		_, err = s.shell(ctx, w.Part, "exchange_entries", w.Copy, w.Live, entriesIn(w.Replaced))
+	default:
+		_, err = s.shell(ctx, w.Part, "exchange", w.Copy, w.Live, w.Replaced)
+	}
+	if err != nil {
 		return fmt.Errorf("swap %s: %w", w.Part, err)
 	}
 	var existing []string
-	var err error
-	if w.Volume == "" {
+	if w.IsDatabase() {
 		existing, err = s.databases(ctx, replaced)
 	} else {
 		existing, err = s.eachVolume(ctx, []Part{w.Part}, "copies", replaced)
@@ -105,10 +137,34 @@ func (s *Session) forward(ctx context.Context, w swap) error {
 	return err
 }
 
-func (s *Session) exchange(ctx context.Context, p Part, from, to, aside string) error {
-	if p.Volume == "" {
-		return s.exchangeDatabases(ctx, from, to, aside)
+// back undoes as much of a swap as has happened. If an earlier run began it, a component may have run on the copy
+// since, so that is kept too.
+func (s *Session) back(ctx context.Context, w swap) (err error) {
+	aside := func(discarded, kept string) string {
+		if s.began {
+			return discarded
+		}
+		return kept
 	}
-	_, err := s.shell(ctx, p, "exchange", from, to, aside)
+	switch kept := w.scratchFolder(replaced, s.stamp); {
+	case w.IsDatabase():
+		err = s.exchangeDatabases(ctx, w.Replaced, w.Live, aside(w.Copy, s.scratchDatabase(replaced, s.stamp, w.Part)))
+	case w.Entries:
+		_, err = s.shell(ctx, w.Part, "restore_entries",
+			w.Copy, w.Live, entriesIn(w.Replaced), aside(w.Copy+".undone", entriesIn(kept)))
+	default:
+		_, err = s.shell(ctx, w.Part, "exchange", w.Replaced, w.Live, aside(w.Copy, kept))
+	}
 	return err
+}
+
+func (s *Session) resetRoles(ctx context.Context) error {
+	var script strings.Builder
+	for _, w := range s.journal.Swaps {
+		script.WriteString(w.Roles)
+	}
+	if script.Len() == 0 {
+		return nil
+	}
+	return s.runRoleScript(ctx, script.String())
 }

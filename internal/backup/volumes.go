@@ -1,87 +1,121 @@
 package backup
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
-	"path"
 	"strconv"
 	"strings"
-
-	"github.com/croft/croft/internal/plan"
 )
 
 //go:embed volumes.sh
 var volumesScript string
 
-func (b Backups) volume(p Part) plan.Volume {
-	volume, _ := b.Graph.Component(p.Component).Volume(p.Volume)
-	return volume
-}
+// exitNoRoom is the script's.
+const exitNoRoom = 75
 
 func (b Backups) folder(ctx context.Context, p Part) (string, error) {
-	return b.Target.Folder(ctx, b.snapshotOwner(p), b.volume(p))
+	return b.Target.Folder(ctx, b.component(p), b.volume(p))
 }
 
-// scratchFolder, with no stamp, is how the names of all the copies of an age start.
-func scratchFolder(folder, age, stamp string) string { return folder + ".croft-" + age + "-" + stamp }
+// scratchFolder names one of a volume's copies.
+func (w swap) scratchFolder(age, stamp string) string {
+	if w.Entries {
+		return w.Live + "/.croft-" + age + "-" + stamp
+	}
+	return w.Live + ".croft-" + age + "-" + stamp
+}
 
-// shell calls one of the script's functions where a part's volume is.
+// entriesIn names the folder that takes the entries of a mount point. The one around it keeps the app out.
+func entriesIn(scratchFolder string) string { return scratchFolder + "/files" }
+
+// runScript calls one of the script's functions where a part's volume is.
+func (b Backups) runScript(ctx context.Context, p Part, stdout io.Writer, args ...string) error {
+	command := append([]string{"sh", "-c", volumesScript, "restore"}, args...)
+	return b.Target.RunAtVolume(ctx, b.component(p), b.volume(p), stdout, command...)
+}
+
+// shell is runScript for a function that prints little.
 func (b Backups) shell(ctx context.Context, p Part, args ...string) (string, error) {
-	out, err := b.output(ctx, b.snapshotOwner(p), append([]string{"sh", "-c", volumesScript, "restore"}, args...)...)
-	return strings.TrimSpace(string(out)), err
+	var out bytes.Buffer
+	err := b.runScript(ctx, p, &out, args...)
+	return out.String(), err
 }
 
-// loadVolume restores a snapshot beside the volume, and returns the copy's path. restic reads each file back.
-func (b Backups) loadVolume(ctx context.Context, choice Choice, stamp string) (Outcome, string) {
-	outcome := b.begin(choice.Part, *choice.From)
-	fail := func(err error) (Outcome, string) {
-		outcome.Err = err
-		return outcome.end(), ""
-	}
-	folder, err := b.folder(ctx, choice.Part)
+// loadVolume restores a snapshot into a copy. restic reads each file back.
+func (s *Session) loadVolume(ctx context.Context, choice Choice, outcome *Outcome) error {
+	part, from := choice.Part, choice.From
+	folder, err := s.folder(ctx, part)
 	if err != nil {
-		return fail(err)
+		return err
 	}
-	disk, err := b.shell(ctx, choice.Part, "df", "-Pk", path.Dir(folder))
-	if err == nil {
-		err = b.checkRoom(disk, choice.From.Summary.Bytes)
-	}
+	disk, err := s.shell(ctx, part, "survey", folder)
 	if err != nil {
-		return fail(err)
+		return err
 	}
-	stage, inside := scratchFolder(folder, loaded, stamp), "/data/"+choice.From.name()
-	count, err := b.shell(ctx, choice.Part, "load", choice.From.ID, stage, inside)
-	if err != nil {
-		return fail(err)
+	if err := s.checkRoomForVolume(ctx, disk, from); err != nil {
+		return err
 	}
-	if outcome.Files, _ = strconv.ParseInt(count, 10, 64); outcome.Files < choice.From.Summary.Files {
-		return fail(fmt.Errorf("only %d of its %d files came back", outcome.Files, choice.From.Summary.Files))
+	w := swap{Part: part, Live: folder, Entries: strings.HasPrefix(disk, "mount\n")}
+	stage := w.scratchFolder(loaded, s.stamp)
+	w.Copy, w.Replaced = stage+from.root(), w.scratchFolder(replaced, s.stamp)
+	outcome.swap = w
+
+	_, reserve, _ := s.room(disk)
+	count, err := s.shell(ctx, part, "load", from.ID, stage, from.root(), fmt.Sprint(reserve))
+	if exitCode(err) == exitNoRoom {
+		return errNoRoom
+	} else if err != nil {
+		return err
 	}
-	return outcome.end(), stage + inside
+	if outcome.Files, _ = strconv.ParseInt(strings.TrimSpace(count), 10, 64); outcome.Files < from.Summary.Files {
+		return fmt.Errorf("only %d of its %d files came back", outcome.Files, from.Summary.Files)
+	}
+	outcome.SQLite, err = s.checkSQLiteFiles(ctx, part, from, w.Copy)
+	return err
 }
 
-// eachVolume calls one of the script's functions on the copies of an age, for the volumes among parts.
+// checkRoomForVolume allows for sparse files, whose holes take no room. If they are what makes it fit, the estimate may
+// be low, and the script's watch on the disk decides.
+func (b Backups) checkRoomForVolume(ctx context.Context, disk string, from *Snapshot) error {
+	noRoom := b.checkRoom(disk, from.Summary.Bytes)
+	if noRoom == nil {
+		return nil
+	}
+	var stats struct {
+		Bytes int64 `json:"total_size"`
+	}
+	out, err := b.output(ctx, restic("stats", "--json", "--quiet", "--mode=blobs-per-file", from.ID)...)
+	if err != nil || json.Unmarshal(out, &stats) != nil {
+		return noRoom
+	}
+	return b.checkRoom(disk, stats.Bytes)
+}
+
+// eachVolume calls one of the script's functions on the copies of an age, for the volumes among parts. It goes on after
+// one that fails.
 func (b Backups) eachVolume(ctx context.Context, parts []Part, function, age string) (lines []string, err error) {
+	var failures []error
 	for _, part := range parts {
-		if part.Volume == "" {
+		if !part.IsVolume() {
 			continue
 		}
+		var out string
 		folder, err := b.folder(ctx, part)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", part, err)
+		if err == nil {
+			out, err = b.shell(ctx, part, function, folder, age)
 		}
-		out, err := b.shell(ctx, part, function, scratchFolder(folder, age, ""))
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", part, err)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			failures = append(failures, fmt.Errorf("%s: %w", part, err))
 		}
 		for line := range strings.Lines(out) {
-			lines = append(lines, strings.TrimSpace(line))
+			lines = append(lines, strings.TrimSuffix(line, "\n"))
 		}
 	}
-	return lines, nil
+	return lines, errors.Join(failures...)
 }

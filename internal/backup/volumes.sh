@@ -1,12 +1,43 @@
-# What a restore does to a volume's folder and to its copies, which lie beside it. The first argument names a function.
+# What a restore does to a volume's folder and to its copies. The first argument names a function.
+#
+# The copies lie beside the folder, as FOLDER.croft-AGE-STAMP. A mount point cannot be renamed, and nothing can be moved
+# into it from outside, so its copies lie inside it, as .croft-AGE-STAMP.
 set -eu
 
-# load SNAPSHOT STAGE PATH restores into a new folder, and counts the files below PATH there.
+flush() { sync -f "$1" 2>/dev/null || sync; }
+
+# survey FOLDER prints "mount" for a mount point, and then what df says of the disk on which a copy would be.
+survey() {
+	device() { stat -c %d "$1" 2>/dev/null || true; }
+	if [ -d "$1" ] && { mountpoint -q "$1" 2>/dev/null || [ "$(device "$1")" != "$(device "$1/..")" ]; }; then
+		echo mount
+		df -Pk "$1"
+	else
+		df -Pk "${1%/*}"
+	fi
+}
+
+# load SNAPSHOT STAGE PATH RESERVE restores into a new folder, and counts the files below PATH there. It exits with 75
+# if fewer than RESERVE KiB are left of the disk.
 load() {
+	has_room() {
+		free=$(df -Pk "$1" | sed -n 's/.* \([0-9][0-9]*\)  *[0-9][0-9]*% .*/\1/p')
+		[ "${free:-$2}" -ge "$2" ]
+	}
 	mkdir -m 700 "$2"
-	restic --no-lock --quiet restore "$1" --target "$2" --verify >&2
+	restic --no-lock --quiet restore "$1" --target "$2" --sparse --verify >&2 &
+	restore=$!
+	{
+		while has_room "$2" "$4" && kill -0 $restore; do sleep 0.1; done
+		kill -KILL $restore
+	} >/dev/null 2>&1 &
+	status=0
+	wait $restore 2>/dev/null || status=$?
+	kill $! 2>/dev/null || true
+	has_room "$2" "$4" || exit 75
+	[ $status -eq 0 ] || exit $status
 	cd "$2$3"
-	sync -f . 2>/dev/null || sync
+	flush .
 	find . -type f -print0 | tr -dc '\000' | wc -c
 }
 
@@ -19,20 +50,77 @@ exchange() {
 	while [ -e "$aside" ]; do aside=$aside+; done
 	[ ! -e "$2" ] || mv "$2" "$aside"
 	mv "$1" "$2"
-	sync -f "$2" 2>/dev/null || sync
+	flush "$2"
 }
 
-# copies PREFIX prints the folders whose names start with PREFIX, and remove PREFIX deletes them.
+# move_entries FROM TO moves all that is in one folder to another, which also gets its owner and mode.
+move_entries() {
+	chown "$(stat -c %u:%g "$1")" "$2"
+	chmod "0$(stat -c %04a "$1")" "$2"
+	find "$1" -mindepth 1 -maxdepth 1 ! -name '.croft-???-*' ! -name lost+found -exec sh -c '
+		for entry; do
+			if [ -e "$0/${entry##*/}" ] || [ -L "$0/${entry##*/}" ]; then
+				echo "something else has made $0/${entry##*/}" >&2
+				exit 1
+			fi
+		done
+		mv "$@" "$0"' "$2" {} +
+	flush "$2"
+}
+
+# exchange_entries FROM TO ASIDE is exchange for a TO that stays where it is. FROM is renamed once TO is empty, so a
+# later run knows whose entries TO has.
+exchange_entries() {
+	if [ -e "$1" ]; then
+		[ -d "${3%/*}" ] || mkdir -m 700 "${3%/*}"
+		mkdir -p "$3"
+		move_entries "$2" "$3"
+		mv "$1" "$1.moving"
+		flush "$2"
+	fi
+	if [ -e "$1.moving" ]; then
+		move_entries "$1.moving" "$2"
+		rm -rf "$1.moving"
+	fi
+}
+
+# restore_entries COPY LIVE OLD ASIDE undoes exchange_entries COPY LIVE OLD, however far that got. What has come from
+# COPY goes to ASIDE.
+restore_entries() {
+	if [ -e "$1" ] && [ -e "$3" ]; then
+		mv "$3" "$3.moving" # LIVE has only entries of its own
+	fi
+	exchange_entries "$3" "$2" "$4"
+	rmdir "${3%/*}" 2>/dev/null || true
+}
+
+# copies FOLDER AGE prints the names of the copies of an age, and remove FOLDER AGE deletes them.
 copies() {
-	for folder in "$1"*; do
-		[ ! -e "$folder" ] || printf '%s\n' "$folder"
+	for copy in "$1.croft-$2-"* "$1/.croft-$2-"*; do
+		[ ! -e "$copy" ] || printf '%s\n' "$copy"
 	done
 }
 
 remove() {
-	for folder in "$1"*; do
-		[ ! -e "$folder" ] || rm -rf "$folder" 2>/dev/null || { chmod -R u+rwX "$folder" && rm -rf "$folder"; }
+	for copy in "$1.croft-$2-"* "$1/.croft-$2-"*; do
+		[ ! -e "$copy" ] || rm -rf "$copy" 2>/dev/null || { chmod -R u+rwX "$copy" && rm -rf "$copy"; }
 	done
+}
+
+# sqlite_files FOLDER FILE... prints those of the files that are SQLite databases, each with a zero byte after it.
+sqlite_files() {
+	cd "$1"
+	shift
+	for file; do
+		if [ -f "./$file" ] && [ "$(head -c 15 "./$file" 2>/dev/null | tr '\000' .)" = "SQLite format 3" ]; then
+			printf '%s\000' "$file"
+		fi
+	done
+}
+
+# print_file FILE prints a file, or nothing if there is none.
+print_file() {
+	[ ! -f "$1" ] || [ -L "$1" ] || cat "$1"
 }
 
 "$@"

@@ -1,36 +1,76 @@
-// Package backuplayout says what a snapshot holds, under which names, and how many always stay. Both targets write
-// snapshots this way, so that either can restore the other's. It does no I/O.
+// Package backuplayout says what a snapshot holds, under which names and tags, and how many always stay. Both targets
+// write snapshots this way, so that either can restore the other's. It does no I/O.
 package backuplayout
 
 import (
+	_ "embed"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
 )
 
 const (
-	// ScratchDatabases starts the name of every database that a restore makes. No tenant's name has an underscore.
+	// ScratchDatabases starts the name of every database and role that a restore makes. No tenant's name has an
+	// underscore.
 	ScratchDatabases = "croft_"
-	// KeepLast is how many of the newest snapshots stay whatever their age, so that one made by hand outlives its day.
+	// KeepLast is how many of the newest backups stay whatever their age, so that one made by hand outlives its day.
 	KeepLast = 3
+	// SQLiteHeader starts every SQLite database, which a copy that is made while it changes can leave corrupt.
+	SQLiteHeader = "SQLite format 3\x00"
 )
 
-// DumpCommand prints every tenant's database. Passwords are left out, so that no restore can bring an old one back.
-func DumpCommand() []string {
-	return []string{"pg_dumpall", "--no-role-passwords", "--exclude-database=" + ScratchDatabases + "*"}
+// The hours, in UTC, at which a cluster's nightly jobs start.
+const (
+	DatabaseHour = 1
+	VolumeHour   = 2
+	ExpiryHour   = 4
+)
+
+// The tags of snapshots. A nightly snapshot that is whole has none.
+const (
+	// SetTag is followed by the name of the set that a snapshot belongs to.
+	SetTag = "set:"
+	// OnlyTag is followed by the name of a component, if the set was made for that one alone.
+	OnlyTag = "only:"
+	// PartialTag marks a snapshot that lacks something that could not be read.
+	PartialTag = "partial"
+	// IncompleteTag marks the snapshots of a set in which some part failed.
+	IncompleteTag = "incomplete"
+	// ReplacedTag marks the dump that a restore takes of an app before it loads another.
+	ReplacedTag = "replaced"
+)
+
+// ExpiryGroups has restic expire each group of tags by itself. So it leaves the sets, each of which has a tag of its
+// own, and partial snapshots never take the place of whole ones.
+const ExpiryGroups = "--group-by=host,paths,tags"
+
+//go:embed dump.sh
+var dumpScript string
+
+// DumpCommand prints the roles and some databases or, if none is named, all. Its output has the layout of pg_dumpall's,
+// and ends with which databases it holds.
+func DumpCommand(databases ...string) []string {
+	return append([]string{"sh", "-c", dumpScript, "dump"}, databases...)
 }
 
-// DumpPath is the database server's file in a snapshot, as K8up names it.
-func DumpPath(server *plan.Component) string {
-	return "/" + server.Namespace + "-" + server.Name + ".sql"
+// DumpPath is the file in a snapshot of what c dumps, as K8up names it. The database server dumps the databases.
+func DumpPath(c *plan.Component) string {
+	if c.Role == plan.DatabaseServer {
+		return "/" + c.Namespace + "-" + c.Name + ".sql"
+	}
+	return "/" + c.Namespace + "-" + c.Name + ".dump"
 }
+
+// alwaysExcluded is what a volume has only if it is a mount point: a restore's copies, and a folder for root alone.
+var alwaysExcluded = []string{"/.croft-???-*", "/lost+found"}
 
 // Excludes returns restic's patterns for a volume that it sees at root. One that starts with a slash counts from there,
 // and any other matches at any depth.
 func Excludes(volume plan.Volume, root string) (patterns []string) {
 	root = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(root)
-	for _, pattern := range volume.Exclude {
+	for _, pattern := range slices.Concat(volume.Exclude, alwaysExcluded) {
 		if !path.IsAbs(pattern) {
 			pattern = "/**/" + pattern
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +18,8 @@ func newBackup(surviveBrokenPipes func()) *cobra.Command {
 	cmd.AddCommand(
 		newBackupNow(selection),
 		newBackupList(selection),
+		newBackupFiles(selection),
+		newBackupGet(selection),
 		newBackupRestore(selection, surviveBrokenPipes),
 		newBackupDrill(selection),
 		newBackupDiscard(selection),
@@ -50,7 +51,7 @@ func withBackups(
 func newBackupNow(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
 		Use:   "now [APP]",
-		Short: "Back up one app, or everything",
+		Short: "Back up one app, or everything, as one set",
 		Args:  takes(0, 1),
 		RunE:  withBackups(selection, runBackupNow),
 	}
@@ -67,7 +68,7 @@ func runBackupNow(cmd *cobra.Command, backups *ops.Backups, app string) error {
 func newBackupList(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
-		Short: "List the snapshots, and flag any that is empty or truncated",
+		Short: "List the snapshots, and flag any that is partial, empty or truncated",
 		Args:  takes(0, 0),
 		RunE:  withBackups(selection, runBackupList),
 	}
@@ -88,18 +89,16 @@ func runBackupList(cmd *cobra.Command, backups *ops.Backups, _ string) error {
 }
 
 func printSnapshots(w io.Writer, snapshots []ops.Snapshot) {
-	rows := [][]string{{"ID", "TIME", "SIZE", "HOLDS"}}
+	rows := [][]string{{"ID", "TIME", "SIZE", "SET", "HOLDS"}}
 	for _, s := range snapshots {
 		holds := prose.Printable(s.Holds)
 		if s.Flaw != "" {
-			holds += " " + paletteFor(w).Paint(ansi.Red, "("+s.Flaw+")")
+			holds += " " + paletteFor(w).Paint(ansi.Red, "("+prose.OneLine(s.Flaw)+")")
 		}
-		rows = append(rows, []string{s.ID, formatTime(s.Time), formatSize(s.Bytes), holds})
+		rows = append(rows, []string{s.ID, prose.Time(s.Time), formatSize(s.Bytes), prose.OneLine(s.Set), holds})
 	}
 	printRows(w, "", rows)
 }
-
-func formatTime(t time.Time) string { return t.Local().Format(time.DateTime + " MST") }
 
 func formatSize(bytes int64) string {
 	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/ops"
+	"github.com/croft/croft/internal/prose"
 )
 
 func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobra.Command {
@@ -21,6 +22,9 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 			"What is replaced\n" +
 			"is kept until croft backup discard. If a restore is cut short, running it again finishes it.",
 		Args: takes(0, 1),
+		PreRunE: withTarget(selection, func(cmd *cobra.Command, target ops.Target, _ []string) error {
+			return target.PrepareRestore(cmd.Context())
+		}),
 		RunE: withBackups(selection, func(cmd *cobra.Command, backups *ops.Backups, app string) error {
 			// Ctrl-C also ends a program that reads the output, which must not leave the apps stopped.
 			surviveBrokenPipes()
@@ -30,9 +34,9 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.All, "all", false, "restore every database and volume, as onto a new cluster")
-	flags.StringVar(&options.Snapshot, "snapshot", "",
-		"restore the snapshot `ID`, and the others nearest to it in time, instead of the newest")
+	addMomentFlags(cmd, &options.Moment)
 	flags.BoolVar(&options.Database, "database", false, "restore only the database")
+	flags.BoolVar(&options.Dump, "dump", false, "restore only what the app's own dump command printed")
 	flags.StringVar(&options.Volume, "volume", "", "restore only the volume `NAME`")
 	addYesFlag(cmd, "do not ask")
 	return cmd
@@ -50,17 +54,22 @@ func runRestore(cmd *cobra.Command, backups *ops.Backups, options ops.RestoreOpt
 func printSources(w io.Writer, place string, sources []ops.Source) {
 	var rows [][]string
 	for _, source := range sources {
-		rows = append(rows, []string{source.Part, describeSource(source.From)})
+		rows = append(rows, []string{source.Part, describeSource(source)})
 	}
 	fmt.Fprintf(w, "On %s:\n", place)
 	printRows(w, "  ", rows)
 }
 
-func describeSource(s *ops.Snapshot) string {
-	if s == nil {
+func describeSource(source ops.Source) string {
+	s := source.From
+	switch {
+	case source.Err != nil:
+		return "has only partial snapshots, so its app stays as it is"
+	case s == nil:
 		return "has no snapshot, and stays as it is"
 	}
-	text := fmt.Sprintf("from %s of %s, %s", s.ID, formatTime(s.Time), formatSize(s.Bytes))
+	text := fmt.Sprintf("from %s of %s, %s, in the set %s",
+		s.ID, prose.Time(s.Time), formatSize(s.Bytes), prose.OneLine(s.Set))
 	if s.Empty {
 		text += " (empty)"
 	}
@@ -86,6 +95,10 @@ func printOutcomes(w io.Writer, outcomes []ops.Outcome) {
 		switch {
 		case o.Err != nil:
 			result = paletteFor(w).Paint(ansi.Red, "no: "+asCell(o.Err.Error()))
+		case o.IsDump:
+			result = formatSize(o.Bytes)
+		case o.IsVolume && o.SQLiteFiles > 0:
+			result = fmt.Sprintf("%d files, of which %d checked as SQLite", o.Files, o.SQLiteFiles)
 		case o.IsVolume:
 			result = fmt.Sprintf("%d files", o.Files)
 		default:

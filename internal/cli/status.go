@@ -62,6 +62,7 @@ type statusJSON struct {
 	PID          int                 `json:"pid,omitempty"`
 	Commit       string              `json:"commit,omitempty"`
 	Problems     []string            `json:"problems,omitempty"`
+	Warnings     []string            `json:"warnings,omitempty"`
 	Ownerless    []ops.OwnerlessData `json:"ownerless,omitempty"`
 	Components   health.Components   `json:"components"`
 	DroppedLines *uint64             `json:"droppedLogLines,omitempty"`
@@ -71,6 +72,7 @@ func printStatusJSON(w io.Writer, status ops.Status) error {
 	document := statusJSON{
 		Version:    1,
 		Problems:   status.Problems,
+		Warnings:   status.Warnings,
 		Ownerless:  status.Ownerless,
 		Components: append(health.Components{}, status.Components...), // never null
 	}
@@ -105,6 +107,9 @@ func printStatus(w io.Writer, status ops.Status) {
 	}
 	for _, problem := range status.Problems {
 		fmt.Fprintln(w, paletteFor(w).Paint(ansi.Red, "problem:"), prose.Printable(problem))
+	}
+	for _, warning := range status.Warnings {
+		fmt.Fprintln(w, paletteFor(w).Paint(ansi.Yellow, "warning:"), prose.Printable(warning))
 	}
 }
 

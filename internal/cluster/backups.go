@@ -34,7 +34,7 @@ type BackupTarget struct {
 	operator *plan.Component
 
 	mu sync.Mutex
-	// helpers holds the pods that it has made, by their node and their folders.
+	// helpers holds the pods that it has made, by their node and their folder.
 	helpers map[string]*corev1.Pod
 }
 
@@ -71,9 +71,14 @@ func (b *BackupTarget) Close(ctx context.Context) (err error) {
 	return err
 }
 
-// Snapshot has the operator do now what c's Schedule does each night.
-func (b *BackupTarget) Snapshot(ctx context.Context, c *plan.Component) error {
-	return k8up.BackUp(ctx, b.api, c.Namespace, c.Name)
+// Snapshot has the operator do now what c's Schedule does each night, which for the server is every database.
+func (b *BackupTarget) Snapshot(ctx context.Context, c *plan.Component, tags, _ []string) error {
+	return k8up.BackUp(ctx, b.api, c.Namespace, c.Name, tags)
+}
+
+// Pause refuses, as render does for a cluster with backups.
+func (b *BackupTarget) Pause(context.Context, *plan.Component) (func() error, error) {
+	return nil, errors.New("a cluster cannot honour backup.stop; give the app a dump and a load command instead")
 }
 
 // Postgres runs a command in the database server's pod.
@@ -89,20 +94,28 @@ func (b *BackupTarget) Postgres(ctx context.Context, stdin io.Reader, stdout io.
 	return b.api.Exec(ctx, &pods[0], stdin, stdout, command)
 }
 
-// Run runs a command in a helper that has c's volumes.
-func (b *BackupTarget) Run(ctx context.Context, c *plan.Component, stdout io.Writer, command ...string) error {
-	var parents []string
-	for _, volume := range c.BackedUpVolumes() {
-		folder, err := b.Folder(ctx, c, volume)
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-		case err != nil:
-			return err
-		case !slices.Contains(parents, path.Dir(folder)):
-			parents = append(parents, path.Dir(folder))
-		}
+// Run runs a command in a helper that has no volume.
+func (b *BackupTarget) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
+	pod, err := b.helper(ctx, b.graph.Performer(plan.DatabaseServer).Node, "")
+	if err != nil {
+		return err
 	}
-	pod, err := b.helper(ctx, c.Node, parents)
+	return b.api.Exec(ctx, pod, stdin, stdout, command)
+}
+
+// RunAtVolume runs a command in a helper that has the folder in which a volume's is. Of a host folder, whose neighbours
+// are no business of croft's, it has only that.
+func (b *BackupTarget) RunAtVolume(
+	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
+) error {
+	folder, err := b.Folder(ctx, c, volume)
+	if err != nil {
+		return err
+	}
+	if volume.Host == "" {
+		folder = path.Dir(folder)
+	}
+	pod, err := b.helper(ctx, c.Node, folder)
 	if err != nil {
 		return err
 	}
@@ -111,6 +124,9 @@ func (b *BackupTarget) Run(ctx context.Context, c *plan.Component, stdout io.Wri
 
 // Folder returns a volume's on its node, where a helper has it too.
 func (b *BackupTarget) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+	if volume.Host != "" {
+		return path.Clean(volume.Host), nil
+	}
 	name := kube.ClaimName(c, volume)
 	claims := "/api/v1/namespaces/" + c.Namespace + "/persistentvolumeclaims/"
 	claim, err := kubeapi.Get[corev1.PersistentVolumeClaim](ctx, b.api, claims+name)
@@ -132,7 +148,7 @@ func (b *BackupTarget) Folder(ctx context.Context, c *plan.Component, volume pla
 		return path.Clean(bound.Spec.HostPath.Path), nil
 	}
 	return "", noFolderError{name, "is not a folder of a node; " +
-		"restore it with restic, as in docs/recovery.md in croft's manual"}
+		"restore it with restic, as in docs/without-croft.md in croft's manual"}
 }
 
 // elsewhere is true of a volume that is tied to other nodes.
@@ -159,10 +175,10 @@ func (b *BackupTarget) ClusterCreated(ctx context.Context) (time.Time, error) {
 	return system.CreationTimestamp.Time, err
 }
 
-func (b *BackupTarget) helper(ctx context.Context, node string, folders []string) (*corev1.Pod, error) {
+func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1.Pod, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := fmt.Sprint(node, folders)
+	key := node + folder
 	if b.helpers[key] == nil {
 		deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
 		operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)
@@ -172,7 +188,7 @@ func (b *BackupTarget) helper(ctx context.Context, node string, folders []string
 		if err != nil {
 			return nil, err
 		}
-		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, folders)
+		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, folder)
 		if err := b.api.Send(ctx, http.MethodPost, kubeapi.Pods(b.operator.Namespace), pod, pod); err != nil {
 			return nil, fmt.Errorf("make a helper pod: %w", err)
 		}
@@ -192,7 +208,7 @@ func (b *BackupTarget) helper(ctx context.Context, node string, folders []string
 	return pod, nil
 }
 
-func helperPod(image, node string, folders []string) *corev1.Pod {
+func helperPod(image, node, folder string) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "croft-", Labels: map[string]string{helperLabel: "reader"}},
 		Spec: corev1.PodSpec{
@@ -208,10 +224,14 @@ func helperPod(image, node string, folders []string) *corev1.Pod {
 		}}},
 		Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/tmp/cache"}},
 		// Only root can give files their owners back.
-		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0))},
+		// An app can replace a copy inside its own folder with a link, which must not lead to restic itself.
+		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true)},
+		VolumeMounts:    []corev1.VolumeMount{{Name: "tmp", MountPath: "/tmp"}},
 	}
-	for i, folder := range folders {
-		name := fmt.Sprint("volumes-", i)
+	empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "tmp", VolumeSource: empty}}
+	if folder != "" {
+		const name = "volumes"
 		pod.Labels[helperLabel] = withVolumes
 		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
 			Name:         name,

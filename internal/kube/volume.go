@@ -1,6 +1,9 @@
 package kube
 
 import (
+	"fmt"
+	"hash/crc32"
+	"regexp"
 	"slices"
 
 	"github.com/croft/croft/internal/plan"
@@ -18,17 +21,30 @@ func RemoteObject(remote string) string { return "remote-" + remote }
 
 // ClaimName is the name of the claim for one of c's volumes. A claim's class cannot change, so a volume that moves to
 // or between remotes gets another claim, and the old one stays with its data. No name in croft.yaml has a dot.
+// The same goes for a folder of the node, which has a claim only for its backups.
 func ClaimName(c *plan.Component, volume plan.Volume) string {
-	if volume.Remote != "" && !volume.Whole {
+	switch {
+	case volume.Remote != "" && !volume.Whole:
 		return volume.Name + "." + volume.Remote
+	case volume.Host != "":
+		place := crc32.ChecksumIEEE(fmt.Appendln(nil, c.Name, c.Node, volume.Host))
+		return fmt.Sprintf("%s-%s-host-%08x", c.Name, volume.Name, place)
 	}
 	return c.Name + "-" + volume.Name
+}
+
+var hostSuffix = regexp.MustCompile(`-host-[0-9a-f]{8}$`)
+
+// IsClaimOf reports whether a claim has held c's volume of some name, wherever on a node that was.
+func IsClaimOf(claim string, c *plan.Component, volume string) bool {
+	plain := ClaimName(c, plan.Volume{Name: volume})
+	return claim == plain || hostSuffix.ReplaceAllString(claim, "") == plain
 }
 
 // BackupUser returns the uid of the jobs that back up c. It has to read every file, so for an app it is root unless
 // one user is known to own all the volumes that backups cover.
 func BackupUser(c *plan.Component) int64 {
-	if !c.App {
+	if !c.App || len(c.BackedUpVolumes()) == 0 {
 		return PlatformUser
 	}
 	var owners []int64

@@ -30,18 +30,28 @@ const statusTimeout = 10 * time.Second
 
 // call calls one of the daemon's functions.
 func call[Out any](ctx context.Context, s State, function string, in any) (out Out, err error) {
-	if err := s.checkSockets(); errors.Is(err, fs.ErrNotExist) {
-		return out, ErrNotRunning
-	} else if err != nil {
+	response, err := s.request(ctx, function, in)
+	if err != nil {
 		return out, err
+	}
+	defer response.Body.Close()
+	return out, json.NewDecoder(response.Body).Decode(&out)
+}
+
+// request returns the daemon's answer if that is no error. The caller has to close its body.
+func (s State) request(ctx context.Context, function string, in any) (*http.Response, error) {
+	if err := s.checkSockets(); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNotRunning
+	} else if err != nil {
+		return nil, err
 	}
 	body, err := json.Marshal(in)
 	if err != nil {
-		return out, err
+		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://croft/"+function, bytes.NewReader(body))
 	if err != nil {
-		return out, err
+		return nil, err
 	}
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", s.controlSocket())
@@ -50,25 +60,25 @@ func call[Out any](ctx context.Context, s State, function string, in any) (out O
 	response, err := transport.RoundTrip(request)
 	switch {
 	case ctx.Err() != nil:
-		return out, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	case errors.Is(err, fs.ErrPermission):
-		return out, err
+		return nil, err
 	case err != nil:
 		// No socket, no listener, or a daemon that died as it was asked.
-		return out, ErrNotRunning
+		return nil, ErrNotRunning
+	}
+	if response.StatusCode == http.StatusOK {
+		return response, nil
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusServiceUnavailable {
-		return out, ErrStopping
+		return nil, ErrStopping
 	}
 	if response.StatusCode == http.StatusNotFound {
-		return out, errOtherVersion
+		return nil, errOtherVersion
 	}
-	if response.StatusCode != http.StatusOK {
-		message, _ := io.ReadAll(response.Body) // as much as there is
-		return out, errors.New(strings.TrimSpace(string(message)))
-	}
-	return out, json.NewDecoder(response.Body).Decode(&out)
+	message, _ := io.ReadAll(response.Body) // as much as there is
+	return nil, errors.New(strings.TrimSpace(string(message)))
 }
 
 // Status probes the running platform.

@@ -41,6 +41,8 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /apply", handle(d.apply))
 	mux.Handle("POST /hold", handle(d.hold))
 	mux.Handle("POST /restart", handle(d.restart))
+	mux.HandleFunc("POST /pause", d.servePause)
+	mux.Handle("POST /resume", handle(d.resume))
 	mux.Handle("POST /process", handle(d.process))
 	mux.Handle("POST /images", handle(d.images))
 	mux.Handle("POST /engine", handle(d.startEngine))

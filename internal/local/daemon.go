@@ -66,8 +66,8 @@ type daemon struct {
 
 	mu      sync.Mutex
 	desired desiredState
-	// held names the components that a restore has stopped.
-	held []string
+	// held names the components that a restore has stopped, and paused those that a backup has.
+	held, paused []string
 }
 
 // Serve runs the daemon until ctx ends or a client says to stop, and then stops the platform.
@@ -188,12 +188,14 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		processes = d.supervisor.Examine(ctx)
 	}
 	d.mu.Lock()
-	components, held := slices.Clone(d.desired.Roster), d.held
+	components, held, paused := slices.Clone(d.desired.Roster), d.held, d.paused
 	d.mu.Unlock()
 	for i := range components {
 		c := &components[i]
 		if isHeld(held, c.Name) {
 			c.State, c.Reason = health.Failed, heldReason
+		} else if isHeld(paused, c.Name) && c.State == "" {
+			c.State, c.Reason = health.Stopped, pausedReason
 		}
 		if c.State != "" {
 			continue

@@ -25,9 +25,9 @@ func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, er
 	return d.run(), nil
 }
 
-// run has the supervisor run every desired process that is not held. The caller holds d.changing.
+// run has the supervisor run every desired process that is neither held nor paused. The caller holds d.changing.
 func (d *daemon) run() supervisor.Changes {
-	held := func(p supervisor.Process) bool { return isHeld(d.held, p.Name) }
+	held := func(p supervisor.Process) bool { return isHeld(slices.Concat(d.held, d.paused), p.Name) }
 	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), held))
 }
 

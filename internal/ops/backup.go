@@ -2,10 +2,13 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/plan"
 )
 
 // Backups makes, lists and restores the snapshots of one running target.
@@ -21,6 +24,8 @@ type Backups struct {
 	// Only a cluster has helpers, and a time at which it was created.
 	helpers        helperPods
 	clusterCreated time.Time
+	// noteRestored, if set, is told of the parts that a restore has replaced.
+	noteRestored func(context.Context, []backup.Part) error
 }
 
 // helperPods are those in which a cluster runs restic.
@@ -31,9 +36,11 @@ type helperPods interface {
 	Close(context.Context) error
 }
 
-// A Snapshot is one backup of a volume, or of the databases.
+// A Snapshot is one backup of a volume, of databases, or of what an app dumps.
 type Snapshot struct {
-	ID    string
+	ID string
+	// Set names the snapshots that were made together with it.
+	Set   string
 	Time  time.Time
 	Bytes int64
 	// Empty is set if it has no files.
@@ -63,11 +70,10 @@ func (b *Backups) List(ctx context.Context) ([]Snapshot, error) {
 	return b.describeAll(all), nil
 }
 
-// Now backs up one app or, with no name, everything. It returns the new snapshots even if one of them is truncated,
-// which is an [UnhealthyError].
+// Now backs up one app or, with no name, everything. It returns the new snapshots even if some part has failed. If
+// each has a snapshot all the same, that is an [UnhealthyError].
 func (b *Backups) Now(ctx context.Context, app string) ([]Snapshot, error) {
-	parts, err := backup.Parts(b.engine.Graph, app)
-	if err != nil {
+	if _, err := backup.Parts(b.engine.Graph, app); err != nil {
 		return nil, err
 	}
 	if b.snapshotsNeedSession {
@@ -81,16 +87,30 @@ func (b *Backups) Now(ctx context.Context, app string) ([]Snapshot, error) {
 				b.project.Croft, b.Target.Flag())
 		}
 	}
-	made, err := b.engine.Now(ctx, parts)
-	if err != nil {
-		return nil, err
+	made, err := b.engine.Now(ctx, app)
+	snapshots := b.describeAll(made.Snapshots)
+	failures := errors.Join(slices.Concat(made.Causes, made.Flawed, made.Missing)...)
+	switch {
+	case err != nil:
+		return snapshots, err
+	case made.Missing != nil:
+		return snapshots, failures
+	case made.Flawed != nil:
+		return snapshots, UnhealthyError(failures.Error() + "\nNo restore takes that unless it is named.")
+	case failures != nil:
+		b.project.Frontend.Warn(failures.Error())
 	}
-	for _, s := range made {
-		if s.Flaw == backup.Truncated {
-			return b.describeAll(made), UnhealthyError("the snapshot " + s.ID + " is truncated, and cannot be restored")
+	return snapshots, nil
+}
+
+// sqliteWarnings names the SQLite files that backups copy while their apps run, given those that are known of each.
+func sqliteWarnings(g *plan.Graph, known map[string][]string) (warnings []string) {
+	for _, c := range g.Components() {
+		if warning := backup.LiveSQLiteWarning(c, known[c.Name]); warning != "" {
+			warnings = append(warnings, warning)
 		}
 	}
-	return b.describeAll(made), nil
+	return warnings
 }
 
 // openSession takes the sole right to restore the platform. The caller has to close the session.
@@ -107,18 +127,19 @@ func (b *Backups) openSession(ctx context.Context) (*backup.Session, error) {
 	return session, nil
 }
 
-func (b *Backups) describe(s backup.Snapshot) Snapshot {
+func (b *Backups) describe(s *backup.Snapshot) Snapshot {
 	return Snapshot{
 		ID:    s.ID,
+		Set:   s.Set(),
 		Time:  s.Time,
 		Bytes: s.Summary.Bytes,
 		Empty: s.Summary.Files == 0,
 		Holds: b.engine.Describe(s),
-		Flaw:  string(s.Flaw),
+		Flaw:  s.Flaw(),
 	}
 }
 
-func (b *Backups) describeAll(snapshots []backup.Snapshot) (described []Snapshot) {
+func (b *Backups) describeAll(snapshots []*backup.Snapshot) (described []Snapshot) {
 	for _, s := range snapshots {
 		described = append(described, b.describe(s))
 	}

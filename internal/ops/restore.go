@@ -14,11 +14,10 @@ import (
 type RestoreOptions struct {
 	App string
 	All bool
-	// Database and Volume, if either is set, leave out the other parts.
-	Database bool
-	Volume   string
-	// Snapshot is the ID of one to restore instead of the newest, with the others nearest to it in time.
-	Snapshot string
+	// Database, Dump and Volume, if any is set, leave out the other parts.
+	Database, Dump bool
+	Volume         string
+	Moment
 }
 
 // RestoreEvents are called as [Backups.Restore] goes along. Every field must be set.
@@ -34,8 +33,9 @@ type RestoreEvents struct {
 // A Source is the snapshot that a database or a volume is restored from.
 type Source struct {
 	Part string
-	// From is nil if no snapshot holds the part.
+	// From is nil if no snapshot holds the part, or if Err says why none is taken.
 	From *Snapshot
+	Err  error
 }
 
 // Restored describes a finished restore.
@@ -50,10 +50,10 @@ type Restored struct {
 type Outcome struct {
 	Part, SnapshotID string
 	Took             time.Duration
-	// A volume has Files, and a database has Tables and Rows.
-	IsVolume    bool
-	Tables      int
-	Rows, Files int64
+	// A volume has Files and SQLiteFiles, an app's own dump has Bytes, and a database has Tables and Rows.
+	IsVolume, IsDump    bool
+	Tables, SQLiteFiles int
+	Rows, Files, Bytes  int64
 	// Err is why it did not come back.
 	Err error
 }
@@ -62,22 +62,30 @@ func (o RestoreOptions) namesParts() bool { return o.App != "" || o.All }
 
 // request identifies a restore in the journal. An older croft may have written that, so its form must not change.
 func (o RestoreOptions) request() string {
-	return fmt.Sprintf("%q %t %t %q %q", o.App, o.All, o.Database, o.Volume, o.Snapshot)
+	request := fmt.Sprintf("%q %t %t %q %q", o.App, o.All, o.Database, o.Volume, o.Snapshot)
+	if o.Dump || o.At != "" {
+		request += fmt.Sprintf(" %t %q", o.Dump, o.At)
+	}
+	return request
 }
 
-// narrow leaves the parts that Database and Volume name, if either is set.
+// narrow leaves the parts that Database, Dump and Volume name, if any is set.
 func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
-	if !o.Database && o.Volume == "" {
+	if !o.Database && !o.Dump && o.Volume == "" {
 		return parts, nil
 	}
-	isDatabase := func(part backup.Part) bool { return o.Database && part.Volume == "" }
+	isDatabase := func(part backup.Part) bool { return o.Database && part.IsDatabase() }
+	isDump := func(part backup.Part) bool { return o.Dump && part.Dump }
 	isVolume := func(part backup.Part) bool { return o.Volume != "" && part.Volume == o.Volume }
 	lacksDatabase := o.Database && !slices.ContainsFunc(parts, isDatabase)
 	lacksVolume := o.Volume != "" && !slices.ContainsFunc(parts, isVolume)
-	if lacksDatabase || lacksVolume {
+	lacksDump := o.Dump && !slices.ContainsFunc(parts, isDump)
+	if lacksDatabase || lacksDump || lacksVolume {
 		return nil, fmt.Errorf("backups hold no such part; there is only %v", parts)
 	}
-	return slices.DeleteFunc(parts, func(part backup.Part) bool { return !isDatabase(part) && !isVolume(part) }), nil
+	return slices.DeleteFunc(parts, func(part backup.Part) bool {
+		return !isDatabase(part) && !isDump(part) && !isVolume(part)
+	}), nil
 }
 
 // Restore replaces databases and volumes with a snapshot's. If an earlier restore was cut short, it finishes that one
@@ -85,6 +93,10 @@ func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
 func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events RestoreEvents) error {
 	if options.All && options.App != "" {
 		return UsageError("name an app or give --all, not both")
+	}
+	wanted, err := options.wanted()
+	if err != nil {
+		return err
 	}
 	parts, err := backup.Parts(b.engine.Graph, options.App)
 	if err != nil {
@@ -102,7 +114,7 @@ func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events Re
 		return UsageError("name an app, or give --all")
 	}
 
-	choices, err := b.chooseSnapshots(ctx, parts, options)
+	choices, err := b.chooseSnapshots(ctx, parts, options, wanted)
 	if err != nil {
 		return err
 	}
@@ -110,12 +122,29 @@ func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events Re
 	if err := b.project.Frontend.Confirm("stop them briefly, and replace their data on " + b.Place); err != nil {
 		return err
 	}
-	outcomes, err := session.Restore(ctx, options.request(), choices)
-	if err != nil {
+	request := backup.Request{Name: options.request(), Choices: choices, AllRoles: options.All}
+	// Some apps may have come back though others have not.
+	outcomes, err := session.Restore(ctx, request)
+	if outcomes == nil {
 		return err
 	}
-	events.Restored(Restored{Outcomes: outcomesOf(outcomes), Provider: b.providerAmong(backup.PartsOf(choices))})
-	return nil
+	var replaced []backup.Part
+	for _, outcome := range outcomes {
+		if outcome.Err == nil {
+			replaced = append(replaced, outcome.Part)
+		}
+	}
+	return errors.Join(err, b.reportRestored(ctx, replaced, outcomesOf(outcomes), events))
+}
+
+func (b *Backups) reportRestored(
+	ctx context.Context, parts []backup.Part, outcomes []Outcome, events RestoreEvents,
+) error {
+	events.Restored(Restored{Outcomes: outcomes, Provider: b.providerAmong(parts)})
+	if b.noteRestored == nil {
+		return nil
+	}
+	return b.noteRestored(ctx, slices.DeleteFunc(parts, func(part backup.Part) bool { return part.Dump }))
 }
 
 // resume finishes the restore in the journal, and fails afterwards if the user asked for a different one.
@@ -127,7 +156,9 @@ func (b *Backups) resume(
 	if err := session.Finish(ctx); err != nil {
 		return err
 	}
-	events.Restored(Restored{Provider: b.providerAmong(parts)})
+	if err := b.reportRestored(ctx, parts, nil, events); err != nil {
+		return err
+	}
 	if options.namesParts() && request != options.request() {
 		return errors.New("that was another restore; run this one again")
 	}
@@ -135,18 +166,18 @@ func (b *Backups) resume(
 }
 
 func (b *Backups) chooseSnapshots(
-	ctx context.Context, parts []backup.Part, options RestoreOptions,
+	ctx context.Context, parts []backup.Part, options RestoreOptions, wanted backup.Wanted,
 ) ([]backup.Choice, error) {
 	parts, err := options.narrow(parts)
 	if err != nil {
 		return nil, err
 	}
-	if options.All && options.Snapshot == "" {
+	if options.All && options.Moment == (Moment{}) {
 		if err := b.refuseNewClustersSnapshots(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return b.engine.Choose(ctx, parts, options.Snapshot)
+	return b.engine.Choose(ctx, parts, wanted)
 }
 
 // refuseNewClustersSnapshots fails if a cluster that replaces a lost one has already backed up its own empty data.
@@ -183,7 +214,7 @@ func (b *Backups) Drill(ctx context.Context, app string) ([]Outcome, error) {
 		return nil, err
 	}
 	defer session.Close()
-	choices, err := b.engine.Choose(ctx, parts, "")
+	choices, err := b.engine.Choose(ctx, parts, backup.Wanted{})
 	if errors.Is(err, backup.ErrUnreadable) || errors.Is(err, backup.ErrNone) {
 		return nil, UnhealthyError("nothing would come back: " + err.Error())
 	}
@@ -234,27 +265,31 @@ func (b *Backups) Discard(ctx context.Context, found func(replaced []string)) er
 
 func (b *Backups) sourcesOf(choices []backup.Choice) (sources []Source) {
 	for _, choice := range choices {
-		source := Source{Part: choice.String()}
-		if choice.From != nil {
-			source.From = new(b.describe(*choice.From))
-		}
-		sources = append(sources, source)
+		sources = append(sources, b.sourceOf(choice))
 	}
 	return sources
 }
 
+func (b *Backups) sourceOf(choice backup.Choice) Source {
+	source := Source{Part: choice.String(), Err: choice.Err}
+	if choice.From != nil {
+		source.From = new(b.describe(choice.From))
+	}
+	return source
+}
+
 func outcomesOf(outcomes []backup.Outcome) (described []Outcome) {
 	for _, o := range outcomes {
-		described = append(described, Outcome{
-			Part:       o.String(),
-			SnapshotID: o.From.ID,
-			Took:       o.Took,
-			IsVolume:   o.Volume != "",
-			Tables:     o.Tables,
-			Rows:       o.Rows,
-			Files:      o.Files,
-			Err:        o.Err,
-		})
+		outcome := Outcome{
+			Part: o.String(), Took: o.Took, Err: o.Err,
+			IsVolume: o.IsVolume(), Files: o.Files, SQLiteFiles: len(o.SQLite),
+			IsDump: o.Dump, Bytes: o.Bytes,
+			Tables: o.Tables, Rows: o.Rows,
+		}
+		if o.From != nil {
+			outcome.SnapshotID = o.From.ID
+		}
+		described = append(described, outcome)
 	}
 	return described
 }

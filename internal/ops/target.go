@@ -50,6 +50,8 @@ type Status struct {
 	Components health.Components
 	// Problems lists what is wrong beyond any one component.
 	Problems []string
+	// Warnings lists what works, and is less safe than it looks.
+	Warnings []string
 	// Ownerless lists the data that has no owner, which is no problem.
 	Ownerless []OwnerlessData
 	// Verdict is nil for a healthy platform, and otherwise an [UnhealthyError].

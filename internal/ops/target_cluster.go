@@ -62,6 +62,11 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 	if !found.Healthy() {
 		status.Verdict = UnhealthyError("")
 	}
+	sqliteFiles, err := d.client.SQLiteFiles(ctx, d.platform)
+	if err != nil {
+		return status, err
+	}
+	status.Warnings = sqliteWarnings(d.plan.Graph, sqliteFiles)
 	err = d.addData(ctx, &status)
 	return status, err
 }
@@ -136,12 +141,15 @@ func (t clusterTarget) Backups(ctx context.Context) (*Backups, error) {
 		Place:   "the cluster " + d.client.Context,
 		project: t.Project,
 		engine: backup.Backups{
-			Graph:    d.plan.Graph,
-			Target:   access,
-			Progress: t.Frontend.Progress,
-			Spare:    clusterDiskReserve,
+			Graph:       d.plan.Graph,
+			Target:      access,
+			HasOperator: true,
+			Progress:    t.Frontend.Progress,
+			Warn:        t.Frontend.Warn,
+			Spare:       clusterDiskReserve,
 		},
 		helpers:        access,
 		clusterCreated: created,
+		noteRestored:   d.noteRestored,
 	}, nil
 }

@@ -53,6 +53,10 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 		status.Verdict = UnhealthyError("")
 	}
 	t.addData(ctx, &status)
+	// A mistake in croft.yaml is for the next up to report.
+	if planned, err := t.localPlan(t.state); err == nil && status.Components != nil {
+		status.Warnings = sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))
+	}
 	return status, nil
 }
 
@@ -107,7 +111,9 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		Target:  Local,
 		Place:   "the platform on this machine",
 		project: t.Project,
-		engine:  backup.Backups{Graph: planned.Graph, Target: access, Progress: t.Frontend.Progress},
+		engine: backup.Backups{
+			Graph: planned.Graph, Target: access, Progress: t.Frontend.Progress, Warn: t.Frontend.Warn,
+		},
 		// A snapshot from the middle of a swap would hold half of each side, and expiring old snapshots may delete
 		// what a restore reads.
 		snapshotsNeedSession: true,

@@ -54,12 +54,14 @@ type Component struct {
 	Ports []Port
 	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the
 	// component's name.
-	Service  *Service
-	Route    *Route
-	Volumes  []Volume
-	Secrets  []Secret
-	Database *Database
-	Client   *OIDCClient
+	Service *Service
+	Route   *Route
+	Volumes []Volume
+	// Consistency is how backups get a consistent copy of its data.
+	Consistency Consistency
+	Secrets     []Secret
+	Database    *Database
+	Client      *OIDCClient
 	// Issuer is set for the identity provider.
 	Issuer *Issuer
 	// Directory is set for an identity provider that bootstrap has to provision.

@@ -95,7 +95,7 @@ func (g *Graph) Running(role Role) *Component {
 // BackedUp lists the components with data that a backup covers.
 func (g *Graph) BackedUp() []*Component {
 	return slices.DeleteFunc(g.Components(), func(c *Component) bool {
-		return c.Role != DatabaseServer && len(c.BackedUpVolumes()) == 0
+		return c.Role != DatabaseServer && len(c.BackedUpVolumes()) == 0 && !c.Dumps()
 	})
 }
 

@@ -4,6 +4,7 @@ package prose
 
 import (
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -42,3 +43,6 @@ func OneLine(text string) string {
 		return r
 	}, text)
 }
+
+// Time writes a moment in this machine's zone, in a form that the flag --at takes.
+func Time(t time.Time) string { return t.Local().Format(time.DateTime + " MST") }

@@ -33,6 +33,7 @@ type App struct {
 	Health    Health               `yaml:"health" doc:"How to tell that it is ready. Without a path, its port only has to accept a connection."`
 	Database  *Database            `yaml:"database" doc:"Gives it a database of its own on the shared PostgreSQL."`
 	Volumes   map[string]Volume    `yaml:"volumes" names:"label" doc:"Folders that it writes to, by name. Each has at most one of size, remote, host and scratch."`
+	Backup    AppBackup            `yaml:"backup" doc:"How backups get a consistent copy of what it changes all the time, such as an SQLite file."`
 	Calls     []string             `yaml:"calls" form:"label" doc:"Apps that it calls without a reference saying so, such as those set up in its own UI."`
 	Metrics   string               `yaml:"metrics" form:"path" doc:"Where it serves Prometheus metrics, on its port."`
 }
@@ -80,6 +81,13 @@ type Health struct {
 	Start time.Duration `yaml:"start" doc:"How long a slow starter may take."`
 }
 
+// AppBackup says how backups get a consistent copy of an app's own data.
+type AppBackup struct {
+	Dump []plan.Text `yaml:"dump" refs:"app" filled:"true" doc:"A command that runs in its container at each backup, and writes a consistent dump to standard output."`
+	Load []plan.Text `yaml:"load" refs:"app" filled:"true" doc:"A command that runs in its container in a restore, and reads that dump from standard input."`
+	Stop bool        `yaml:"stop" doc:"true stops it while its volumes are read, instead of a dump. A cluster refuses it."`
+}
+
 // Volume is a folder that an app writes to.
 type Volume struct {
 	Path    string       `yaml:"path" form:"absolute" doc:"Where it is mounted. An app with an image needs this."`
@@ -87,7 +95,7 @@ type Volume struct {
 	Remote  string       `yaml:"remote" form:"label" doc:"The remote that holds it."`
 	Host    string       `yaml:"host" form:"absolute" doc:"An existing folder on the app's node."`
 	Scratch bool         `yaml:"scratch" doc:"true makes it temporary."`
-	Backup  VolumeBackup `yaml:"backup" doc:"false leaves it out of backups. Remote and scratch volumes are never backed up."`
+	Backup  VolumeBackup `yaml:"backup" doc:"Whether backups cover it. Unset, they cover a volume with a size, and not a host folder. They never cover a remote or scratch volume."`
 }
 
 // VolumeBackup says what of a volume is left out of backups.

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/croft/croft/internal/plan"
@@ -19,6 +20,7 @@ func (v *validator) app(name string, app App) App {
 	v.source(at, app)
 	v.route(at, &app)
 	v.volumes(at, app)
+	v.appBackup(at, app)
 	v.files(at, app)
 	v.manifests(at.with("manifests"), app.Manifests)
 	return app
@@ -152,6 +154,26 @@ func (v *validator) volumes(appPath Path, app App) {
 		if (volume.Scratch || volume.Remote != "") && v.written(at.with("backup")) && !volume.Backup.Off {
 			v.fail(at.with("backup"), "has no effect, since remote and scratch volumes are never backed up")
 		}
+		// A folder of the node may be huge, or not the app's alone.
+		volume.Backup.Off = volume.Backup.Off || volume.Size == "" && !v.given(at.with("backup"))
 		app.Volumes[name] = volume
+	}
+}
+
+func (v *validator) appBackup(appPath Path, app App) {
+	at := appPath.with("backup")
+	hasDump, hasLoad := v.given(at.with("dump")), v.given(at.with("load"))
+	isBackedUp := func(volume Volume) bool { return !volume.Backup.Off }
+	switch {
+	case hasDump && !hasLoad:
+		v.fail(at.with("load"), "is missing; without it, no restore could read the dump back")
+	case hasLoad && !hasDump:
+		v.fail(at.with("dump"), "is missing; without it, there is nothing to load")
+	case hasDump && app.Backup.Stop:
+		v.fail(at.with("stop"), "cannot be combined with dump, which needs the app to run")
+	case hasDump && (app.Chart != nil || app.Manifests != ""):
+		v.fail(at.with("dump"), "has no effect, since the app's chart or manifests make its pods")
+	case app.Backup.Stop && !slices.ContainsFunc(slices.Collect(maps.Values(app.Volumes)), isBackedUp):
+		v.fail(at.with("stop"), "has no effect, since backups cover none of the app's volumes")
 	}
 }

@@ -77,8 +77,12 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}})
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
+	template.Annotations = map[string]string{}
+	if unit.Dumps() && w.Name == "" {
+		template.Annotations = kube.DumpAnnotations(unit.Component, unit.Consistency.Dump)
+	}
 	if len(p.inputs) > 0 {
-		template.Annotations = map[string]string{checksumKey: r.checksum(p.inputs)}
+		template.Annotations[checksumKey] = r.checksum(p.inputs)
 	}
 	selector := &metav1.LabelSelector{MatchLabels: labels}
 	if unit.EveryNode {

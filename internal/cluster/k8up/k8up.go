@@ -39,8 +39,8 @@ type backup struct {
 	} `json:"status"`
 }
 
-// BackUp has K8up do now what a Schedule does each night, and waits for the result.
-func BackUp(ctx context.Context, api *kubeapi.Client, namespace, scheduleName string) error {
+// BackUp has K8up do now what a Schedule does each night, with some tags, and waits for the result.
+func BackUp(ctx context.Context, api *kubeapi.Client, namespace, scheduleName string, tags []string) error {
 	objects := "/apis/" + apiVersion + "/namespaces/" + namespace
 	nightly, err := kubeapi.Get[schedule](ctx, api, objects+"/schedules/"+scheduleName)
 	if err != nil {
@@ -55,6 +55,7 @@ func BackUp(ctx context.Context, api *kubeapi.Client, namespace, scheduleName st
 		Spec:       nightly.Spec.Backup,
 	}
 	delete(now.Spec, "schedule")
+	now.Spec["tags"], _ = json.Marshal(tags) // strings always encode
 	if err := api.Send(ctx, http.MethodPost, objects+"/backups", now, now); err != nil {
 		return err
 	}

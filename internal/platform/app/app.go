@@ -26,6 +26,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		Calls:     app.Calls,
 		Resources: plan.Resources{Memory: string(app.Resources.Memory), CPU: string(app.Resources.CPU)},
 	}}
+	d.Consistency, app.Env = consistency(app)
 	if app.Port != 0 {
 		d.Ports = []plan.Port{{Name: port, Number: app.Port}}
 		d.Health = &plan.Endpoint{Port: port, Path: app.Health.Path}
@@ -68,7 +69,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Service = &plan.Service{Name: cmp.Or(service.Name, name), Port: cmp.Or(service.Port, app.Port)}
 	}
 	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
-	d.Warn = func(g *plan.Graph, report plan.Report) { warnOfSecretArguments(g, name, app, report) }
+	d.Warn = func(g *plan.Graph, report plan.Report) { warnOfSecretArguments(g, name, s.Apps[name], report) }
 	return d
 }
 
@@ -97,12 +98,15 @@ func build(app spec.App, program plan.Program, command []plan.Text) plan.Build {
 func volumes(app spec.App) []plan.Volume {
 	var volumes []plan.Volume
 	for _, name := range slices.Sorted(maps.Keys(app.Volumes)) {
-		v := app.Volumes[name]
+		v, owner := app.Volumes[name], (*int64)(app.User)
+		if v.Host != "" {
+			owner = nil // anyone may have written there
+		}
 		volumes = append(volumes, plan.Volume{
 			Name: name,
 			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Scratch: v.Scratch,
-			Owner:  (*int64)(app.User),
-			Backup: v.Size != "" && !v.Backup.Off, Exclude: v.Backup.Exclude,
+			Owner:  owner,
+			Backup: !v.Backup.Off, Exclude: v.Backup.Exclude,
 		})
 	}
 	return volumes

@@ -20,6 +20,8 @@ func reportGaps(s *spec.Spec, g *plan.Graph, report plan.Report) {
 			switch {
 			case volume.Whole:
 				uncovered = append(uncovered, "the remote "+volume.Remote)
+			case c.Dumps() && volume.Size != "":
+				// The dump stands in for a volume that is left out.
 			case c.App && !volume.Backup && !volume.Scratch:
 				uncovered = append(uncovered, "the volume "+volume.Name+" of "+c.Name)
 			}

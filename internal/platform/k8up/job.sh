@@ -1,10 +1,6 @@
-# Starts a job with the storage's variables: one on each line of the S3 key.
-variables=$AWS_SECRET_ACCESS_KEY
-unset AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY
-set -f
-IFS='
-'
-for variable in $variables; do
-	export "$variable"
-done
+# Starts a job. One of croft's brings a script that stands in for restic.
+if [ -n "${CROFT_RESTIC:-}" ]; then
+	export RESTIC_BINARY="${TMPDIR:-/tmp}/croft-restic"
+	printf %s "$CROFT_RESTIC" >"$RESTIC_BINARY" && chmod +x "$RESTIC_BINARY" || exit
+fi
 exec k8up restic "$@"

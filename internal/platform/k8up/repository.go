@@ -1,7 +1,6 @@
 package k8up
 
 import (
-	_ "embed"
 	"maps"
 	"slices"
 	"strings"
@@ -13,11 +12,6 @@ import (
 	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/spec"
 )
-
-// jobScript must hold no comma, at which K8up splits it, and nothing that the kubelet expands: no $( and no $$.
-//
-//go:embed job.sh
-var jobScript string
 
 const (
 	locationVariable = "RESTIC_REPOSITORY"
@@ -115,10 +109,11 @@ func (a *access) passS3(endpoint, bucket plan.Text, env map[string]plan.Text) {
 		a.secret.Data = append(a.secret.Data, plan.File{Name: regionVariable, Content: region})
 		a.pass("BACKUP_RESTIC_OPTIONS", plan.File{Name: "S3_OPTIONS", Content: "s3.region=" + region})
 	}
+	a.operator = append(a.operator, jobCommand(jobScript))
 }
 
 // passThroughScript serves every other repository. A Schedule's backend could name it, but only with a Secret in the
-// app's namespace. The operator hands its S3 key to each job unread, so that carries the variables to jobScript.
+// app's namespace. The operator hands its S3 key to each job unread, so that carries the variables to the job.
 func (a *access) passThroughScript(repository plan.BackupRepository) {
 	a.secret.Data[0].Quoting = plan.OneLine
 	lines := locationVariable + "=" + repository.Location
@@ -133,8 +128,7 @@ func (a *access) passThroughScript(repository plan.BackupRepository) {
 		Content: plan.Text(plan.DoubledDollars.Quote(string(lines))),
 		Quoting: plan.OneLine | plan.DoubledDollars,
 	})
-	command := "/bin/sh,-c," + jobScript + ",k8up"
-	a.operator = append(a.operator, corev1.EnvVar{Name: "BACKUP_COMMAND_RESTIC", Value: command})
+	a.operator = append(a.operator, jobCommand(variablesScript+jobScript))
 }
 
 // splitS3 returns the two parts that K8up joins again. The bucket has the folder, and is "" if this is no S3 location

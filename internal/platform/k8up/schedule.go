@@ -3,6 +3,8 @@ package k8up
 import (
 	"fmt"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -63,7 +65,7 @@ type container struct {
 	SecurityContext *corev1.SecurityContext `json:"securityContext"`
 }
 
-// schedule returns c's Schedule, and the PodConfig of its jobs.
+// schedule returns c's Schedule, the PodConfig of its jobs, and the claims that only they need.
 func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	at := func(hour int, weekday string) job {
 		// A minute of its own, which no other app's coming or going changes.
@@ -75,47 +77,67 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		}
 	}
 	// A prune forgets only its own namespace's snapshots.
-	spec := scheduleSpec{Backup: at(2, "*"), Prune: at(4, "*")}
+	spec := scheduleSpec{Backup: at(backuplayout.VolumeHour, "*"), Prune: at(backuplayout.ExpiryHour, "*")}
 	keep := s.Backup.Keep
 	spec.Prune.Retention = &retention{backuplayout.KeepLast, keep.Daily, keep.Weekly, keep.Monthly}
 
-	var volumes, excludes []string
+	var excludes []string
+	var claims []plan.Object
 	for _, volume := range c.BackedUpVolumes() {
-		volumes = append(volumes, volume.Name)
 		excludes = append(excludes, backuplayout.Excludes(volume, "/data/"+kube.ClaimName(c, volume))...)
+		if volume.Host != "" {
+			claims = append(claims, hostClaim(c, volume)...)
+		}
 	}
 	if c.Role == plan.DatabaseServer {
 		// The database goes first, since two first backups at once would each create the repository. Its check covers
 		// the whole repository.
-		spec.Backup, spec.Check = at(1, "*"), new(at(6, "0"))
+		spec.Backup, spec.Check = at(backuplayout.DatabaseHour, "*"), new(at(6, "0"))
 	} else {
-		// Flux never updates a claim, so what can change is not said by its annotations.
-		spec.Backup.Selectors = []metav1.LabelSelector{{MatchExpressions: []metav1.LabelSelectorRequirement{
-			{Key: kube.VolumeLabel, Operator: metav1.LabelSelectorOpIn, Values: volumes},
-		}}}
+		spec.Backup.Selectors = selectors(c)
 	}
 
-	// K8up passes over a file that it cannot read, and reports success.
+	// A file that this user cannot read makes the snapshot partial.
 	user := kube.BackupUser(c)
 	restic := container{
 		Name:            "restic",
 		SecurityContext: containerContext(user),
-		Env:             []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}},
+		Env:             []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}, resticVariable()},
 	}
 	if excludes != nil {
-		// The kubelet would read $(NAME).
-		value := strings.ReplaceAll(strings.Join(excludes, ","), "$", "$$")
-		restic.Env = append(restic.Env, corev1.EnvVar{Name: "RESTIC_EXCLUDE", Value: string(plan.Literal(value))})
+		restic.Env = append(restic.Env, literalVariable("RESTIC_EXCLUDE", strings.Join(excludes, ",")))
 	}
 	var pod podConfig
 	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
-	return []plan.Object{
+	return append([]plan.Object{
 		{
 			APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name,
 			Spec: spec, Ready: kube.ReadyCondition,
 		},
 		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: pod},
+	}, claims...)
+}
+
+// selectors choose the claims that are backed up, and the pod that is dumped. Flux never updates a claim, so what can
+// change is not said by its annotations.
+func selectors(c *plan.Component) (selectors []metav1.LabelSelector) {
+	values := map[string][]string{}
+	for _, volume := range c.BackedUpVolumes() {
+		if volume.Host != "" {
+			values[hostClaimLabel] = append(values[hostClaimLabel], kube.ClaimName(c, volume))
+		} else {
+			values[kube.VolumeLabel] = append(values[kube.VolumeLabel], volume.Name)
+		}
 	}
+	for _, label := range slices.Sorted(maps.Keys(values)) {
+		selectors = append(selectors, metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+			{Key: label, Operator: metav1.LabelSelectorOpIn, Values: values[label]},
+		}})
+	}
+	if c.Dumps() {
+		selectors = append(selectors, metav1.LabelSelector{MatchLabels: kube.PodLabels(c, "")})
+	}
+	return selectors
 }
 
 func podContext(user int64) corev1.PodSecurityContext {

@@ -102,11 +102,8 @@ func underOperator(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	}
 	c.Affinity.NodeSelector = kube.NodeSelector(self)
 	// A copy of the live folder would not be consistent, so K8up takes a dump in its place.
-	c.Inherited.Annotations = map[string]string{
-		"k8up.io/backup":         "false",
-		"k8up.io/backupcommand":  strings.Join(backuplayout.DumpCommand(), " "),
-		"k8up.io/file-extension": ".sql",
-	}
+	c.Inherited.Annotations = kube.DumpAnnotations(self, backuplayout.DumpCommand())
+	c.Inherited.Annotations["k8up.io/backup"] = "false"
 	// The operator insists on one database, and its usual name is one that an app could want.
 	c.Bootstrap.InitDB.Database = "cnpg-unused"
 	c.PostgreSQL.Parameters = map[string]string{"max_connections": strconv.Itoa(maxConnections(g))}

@@ -1,0 +1,6 @@
+-- Drops the databases whose names start with :prefix, and the roles by which they were being loaded. A tenant can make
+-- its database a template, which could not be dropped.
+SELECT format('ALTER DATABASE %I IS_TEMPLATE false', datname) FROM pg_database
+WHERE starts_with(datname, :'prefix') AND datistemplate \gexec
+SELECT format('DROP DATABASE %I WITH (FORCE)', datname) FROM pg_database WHERE starts_with(datname, :'prefix') \gexec
+SELECT format('DROP ROLE %I', rolname) FROM pg_roles WHERE starts_with(rolname, :'prefix') \gexec

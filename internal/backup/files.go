@@ -1,0 +1,154 @@
+package backup
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// An Entry is a file, a folder or a link in the snapshot of a volume.
+type Entry struct {
+	// Path counts from the top of the volume, for which it is empty.
+	Path     string      `json:"path"`
+	Mode     fs.FileMode `json:"mode"`
+	Size     int64       `json:"size"`
+	Modified time.Time   `json:"mtime"`
+}
+
+// walk calls each with what is at a path in a volume's snapshot, and with all that is below it.
+func (b Backups) walk(ctx context.Context, from *Snapshot, at string, each func(Entry)) error {
+	top := path.Join(from.root(), at)
+	lines := &lineWriter{each: func(line string) {
+		var e Entry
+		// The first line describes the snapshot, and has no path.
+		if json.Unmarshal([]byte(line), &e) == nil && (e.Path == top || strings.HasPrefix(e.Path, top+"/")) {
+			e.Path = strings.TrimPrefix(strings.TrimPrefix(e.Path, from.root()), "/")
+			each(e)
+		}
+	}}
+	if err := b.Target.Run(ctx, nil, lines, restic("ls", "--json", "--recursive", from.ID, top)...); err != nil {
+		return fmt.Errorf("list the snapshot %s: %w", from.ID, err)
+	}
+	return nil
+}
+
+// Files calls each with what is at a path in the chosen snapshot of a volume, and with all that is below it.
+func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(Entry)) error {
+	found := false
+	err := b.walk(ctx, choice.From, at, func(e Entry) {
+		found = true
+		each(e)
+	})
+	if err == nil && !found {
+		return fmt.Errorf("the snapshot %s has no %q; croft backup files %s lists what it has, "+
+			"and --at chooses an earlier one", choice.From.ID, path.Join(choice.Volume, at), choice.Component)
+	}
+	return err
+}
+
+// Get fetches a file or a folder from the chosen snapshot of a volume into dir, and returns its new path. It replaces
+// nothing, and leaves nothing if it fails. What it makes belongs to this process's user.
+func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string, error) {
+	var top Entry
+	err := b.Files(ctx, choice, at, func(e Entry) {
+		if e.Path == at {
+			top = e
+		}
+	})
+	if err != nil {
+		return "", err
+	}
+	name := path.Base(path.Join(choice.Volume, at))
+	destination := filepath.Join(dir, name)
+	if !top.Mode.IsDir() && !top.Mode.IsRegular() {
+		return "", fmt.Errorf("%q is neither a file nor a folder; get the folder that it is in", name)
+	}
+	if _, err := os.Lstat(destination); err == nil {
+		return "", fmt.Errorf("%s exists already, and is left as it is; move it, or choose another --to", destination)
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	stage, err := os.MkdirTemp(dir, ".croft-get-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(stage)
+	root, err := os.OpenRoot(stage)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+
+	inside := path.Join(choice.From.root(), at)
+	source := stream(func(stdout io.Writer) error {
+		return b.Target.Run(ctx, nil, stdout, restic("dump", choice.From.ID+":"+path.Dir(inside), path.Base(inside))...)
+	})
+	defer source.Close()
+	fetched := path.Base(inside)
+	if top.Mode.IsDir() {
+		err = extract(root, fetched, top, source)
+	} else {
+		err = writeFile(root, fetched, top, source)
+	}
+	if err != nil {
+		return "", fmt.Errorf("fetch %q: %w", name, err)
+	}
+	return destination, os.Rename(filepath.Join(stage, fetched), destination)
+}
+
+// extract unpacks restic's archive of a folder, which has no entry for the folder itself.
+func extract(root *os.Root, folder string, top Entry, archive io.Reader) error {
+	makeFolder := func(name string, mode fs.FileMode) error { return root.Mkdir(name, mode.Perm()|0o700) }
+	err := makeFolder(folder, top.Mode)
+	for entries := tar.NewReader(archive); err == nil; {
+		var header *tar.Header
+		if header, err = entries.Next(); errors.Is(err, io.EOF) {
+			_, err = io.Copy(io.Discard, archive) // restic's own failure comes last
+			return err
+		} else if err != nil {
+			break
+		}
+		switch name, mode := path.Clean(header.Name), header.FileInfo().Mode(); {
+		case name == folder:
+		case mode.IsDir():
+			err = makeFolder(name, mode)
+		case mode.IsRegular():
+			err = writeFile(root, name, Entry{Mode: mode, Modified: header.ModTime}, entries)
+		default:
+			err = root.Symlink(header.Linkname, name)
+		}
+	}
+	return err
+}
+
+// writeFile leaves out the mode's special bits, which would lend this user's rights to an app's program.
+func writeFile(root *os.Root, name string, e Entry, content io.Reader) error {
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, e.Mode.Perm()|0o400)
+	if err != nil {
+		return err
+	}
+	size, err := io.Copy(holeWriter{file}, content)
+	return errors.Join(err, file.Truncate(size), file.Close(), root.Chtimes(name, e.Modified, e.Modified))
+}
+
+// A holeWriter skips what is all zeros, so that a sparse file stays so.
+type holeWriter struct{ file *os.File }
+
+func (w holeWriter) Write(data []byte) (int, error) {
+	if bytes.Count(data, []byte{0}) < len(data) {
+		return w.file.Write(data)
+	}
+	_, err := w.file.Seek(int64(len(data)), io.SeekCurrent)
+	return len(data), err
+}

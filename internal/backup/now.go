@@ -1,0 +1,150 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/croft/croft/internal/backup/pgdump"
+	"github.com/croft/croft/internal/backuplayout"
+	"github.com/croft/croft/internal/plan"
+)
+
+// Made is the result of a backup.
+type Made struct {
+	Snapshots []*Snapshot
+	// Flawed lists the parts whose snapshots cannot be relied on, and Missing those that have none. Causes has what the
+	// programs said about that.
+	Flawed, Missing, Causes []error
+}
+
+// Now backs up one component or, with no name, all, as one set. A part that fails does not stop the others. Its error
+// is for a backup that could not be attempted.
+func (b Backups) Now(ctx context.Context, component string) (made Made, err error) {
+	parts, err := Parts(b.Graph, component)
+	if err != nil {
+		return made, err
+	}
+	// With the wrong password, each part would fail in its turn.
+	if _, err := b.snapshots(ctx); err != nil {
+		return made, err
+	}
+	name, tags := newSet(component)
+	causes := b.snapshotAll(ctx, parts, component != "", tags)
+	made, all, err := b.review(ctx, name, parts)
+	if err != nil {
+		return made, errors.Join(append(causes, err)...)
+	}
+	if made.Flawed != nil || made.Missing != nil {
+		// A tag gives each snapshot a new ID.
+		err = b.changeRepository(ctx, "tag", "--add="+backuplayout.IncompleteTag, "--tag="+backuplayout.SetTag+name)
+		if err == nil {
+			made, all, err = b.review(ctx, name, parts)
+		}
+	}
+	if err == nil {
+		err = b.expire(ctx, all, component)
+	}
+	if err != nil && made.Snapshots != nil {
+		b.warn("old snapshots were not expired: %v", err)
+	}
+	made.Causes = causes
+	b.nameLiveSQLite(ctx, made.Snapshots, parts)
+	return made, ctx.Err()
+}
+
+// snapshotAll returns what went wrong.
+func (b Backups) snapshotAll(ctx context.Context, parts []Part, onlyTheirs bool, tags []string) (causes []error) {
+	attempt := func(c *plan.Component, err error) {
+		if err != nil {
+			causes = append(causes, fmt.Errorf("back up %s: %w", c.Name, err))
+		}
+	}
+	resumers := map[string]func() error{}
+	pause := func(c *plan.Component) (err error) {
+		if c.Consistency.Stop && resumers[c.Name] == nil {
+			b.say("Stopping %s", c.Name)
+			resumers[c.Name], err = b.Target.Pause(ctx, c)
+		}
+		return err
+	}
+
+	// An app that is stopped for its volumes is stopped for its database too, so that they agree.
+	var databases, stopped []string
+	for _, part := range parts {
+		if part.IsDatabase() {
+			databases = append(databases, b.database(part))
+			if pause(b.component(part)) == nil && resumers[part.Component] != nil {
+				stopped = append(stopped, part.Component)
+			}
+		}
+	}
+	if databases != nil {
+		if !onlyTheirs {
+			databases = nil // the server may have some that are no app's
+		}
+		b.say("Backing up %s", b.server().Name)
+		attempt(b.server(), b.Target.Snapshot(ctx, b.server(), tags, databases))
+	}
+
+	others := slices.DeleteFunc(componentsOf(parts), func(name string) bool { return slices.Contains(stopped, name) })
+	for _, name := range slices.Concat(stopped, others) {
+		c := b.Graph.Component(name)
+		err := pause(c)
+		if err == nil {
+			err = b.snapshotOwn(ctx, c, tags)
+		}
+		if resume := resumers[name]; resume != nil {
+			b.say("Starting %s", name)
+			err = errors.Join(err, resume())
+		}
+		attempt(c, err)
+	}
+	return causes
+}
+
+// snapshotOwn backs up all that a component has but its database.
+func (b Backups) snapshotOwn(ctx context.Context, c *plan.Component, tags []string) error {
+	if len(c.BackedUpVolumes()) == 0 && !c.Dumps() || ctx.Err() != nil {
+		return nil
+	}
+	b.say("Backing up %s", c.Name)
+	err := b.Target.Snapshot(ctx, c, tags, nil)
+	if c.Dumps() && !b.HasOperator {
+		err = errors.Join(err, b.saveDump(ctx, c, tags))
+	}
+	return err
+}
+
+// review finds a set's snapshots and what they lack, since K8up reports success even when it found nothing to back up.
+func (b Backups) review(ctx context.Context, setName string, parts []Part) (made Made, all []*Snapshot, err error) {
+	if all, err = b.snapshots(ctx); err != nil {
+		return made, nil, err
+	}
+	made.Snapshots = slices.DeleteFunc(slices.Clone(all), func(s *Snapshot) bool { return s.Set() != setName })
+	if err := b.examineAll(ctx, made.Snapshots); err != nil {
+		return made, nil, err
+	}
+	for _, part := range parts {
+		i := slices.IndexFunc(made.Snapshots, func(s *Snapshot) bool { return b.conditionOf(ctx, s, part) != notHeld })
+		if i < 0 {
+			made.Missing = append(made.Missing, fmt.Errorf("no snapshot of %s was made", part))
+			continue
+		}
+		switch s := made.Snapshots[i]; {
+		case s.truncated:
+			made.Flawed = append(made.Flawed, fmt.Errorf("%s: the snapshot %s: %w", part, s.ID, pgdump.ErrTruncated))
+		case b.conditionOf(ctx, s, part) == partial:
+			made.Flawed = append(made.Flawed, partialError(s, part))
+		}
+	}
+	return made, all, nil
+}
+
+func partialError(s *Snapshot, part Part) error {
+	if part.IsVolume() {
+		return fmt.Errorf("the snapshot %s of %s is partial: a file could not be read, or vanished", s.ID, part)
+	}
+	return fmt.Errorf("the snapshot %s is partial: %s could not be dumped", s.ID, part)
+}

@@ -1,0 +1,84 @@
+package local
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/plan"
+)
+
+// RunInApp runs a command as croft exec would.
+func (b *Backups) RunInApp(
+	ctx context.Context, c *plan.Component, stdin io.Reader, stdout io.Writer, command ...string,
+) error {
+	p, err := call[supervisor.Process](ctx, b.state, "process", c.Name)
+	if err != nil {
+		return err
+	}
+	if p.Container != nil {
+		return b.runInContainer(ctx, podman.Command{Container: *p.Container, Words: command}, stdin, stdout)
+	}
+	path, err := b.account.findCommand(command[0], p.Path, p.Dir)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, path, command[1:]...)
+	cmd.Dir, cmd.Env, cmd.Stdout = p.Dir, append(p.Env, "PATH="+p.Path), stdout
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: b.account.credential}
+	_, err = b.runCommand(cmd, nil, stdin)
+	return err
+}
+
+// runInContainer gives the engine pipes, since it takes only files.
+func (b *Backups) runInContainer(ctx context.Context, command podman.Command, stdin io.Reader, stdout io.Writer) error {
+	input, feed, inputErr := os.Pipe()
+	printed, output, outputErr := os.Pipe()
+	complained, complaints, complaintsErr := os.Pipe()
+	var process *podman.Process
+	err := errors.Join(inputErr, outputErr, complaintsErr)
+	if err == nil {
+		process, err = b.state.engine().Exec(command, input, output, complaints)
+	}
+	_ = errors.Join(input.Close(), output.Close(), complaints.Close()) // the engine has its own
+	defer feed.Close()
+	defer complained.Close()
+	if err != nil {
+		return errors.Join(err, printed.Close())
+	}
+	defer context.AfterFunc(ctx, func() { process.Signal(syscall.SIGTERM) })()
+
+	go func() {
+		if stdin != nil {
+			_, _ = io.Copy(feed, stdin) // a command that stops reading says why
+		}
+		feed.Close()
+	}()
+	var stderr bytes.Buffer
+	var copying errgroup.Group
+	copying.Go(func() error {
+		_, err := io.Copy(&stderr, complained)
+		return err
+	})
+	copying.Go(func() error {
+		defer printed.Close()
+		_, err := io.Copy(cmp.Or(stdout, io.Discard), printed)
+		return err
+	})
+	code, err := process.Wait()
+	if err = errors.Join(err, copying.Wait()); err == nil && code != 0 {
+		return fmt.Errorf("%s (exit status %d)", strings.TrimSpace(stderr.String()), code)
+	}
+	return err
+}

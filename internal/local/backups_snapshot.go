@@ -1,0 +1,119 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/croft/croft/internal/backuplayout"
+	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/plan"
+)
+
+// removeStaleLocks removes the locks that a restic left when it was killed.
+func (b *Backups) removeStaleLocks(ctx context.Context) error {
+	if locks, _ := os.ReadDir(b.state.path(backupsDir, "repository", "locks")); len(locks) == 0 {
+		return nil
+	}
+	return b.Run(ctx, nil, nil, "restic", "--quiet", "unlock")
+}
+
+// makeRepository makes it beside its place, since restic can neither open nor finish one that was left half made.
+func (b *Backups) makeRepository(ctx context.Context) error {
+	if b.state.has(filepath.Join(backupsDir, "repository", "config")) {
+		return b.removeStaleLocks(ctx)
+	}
+	repository := b.state.path(backupsDir, "repository")
+	if left, _ := os.ReadDir(repository); len(left) > 0 {
+		return fmt.Errorf("%s has lost its file config, and no snapshot in it opens; "+
+			"put that back, or move the folder away", repository)
+	}
+	if err := os.RemoveAll(repository + ".new"); err != nil {
+		return err
+	}
+	if err := b.run(ctx, nil, "/", nil, nil, "restic", "init", "--repo", repository+".new"); err != nil {
+		return err
+	}
+	return syscall.Rename(repository+".new", repository) // unlike os.Rename, it replaces an empty folder
+}
+
+// Snapshot lays its snapshots out as K8up does.
+func (b *Backups) Snapshot(ctx context.Context, c *plan.Component, tags, databases []string) error {
+	if err := b.makeRepository(ctx); err != nil {
+		return err
+	}
+	if c.Role == plan.DatabaseServer {
+		return b.snapshotDatabases(ctx, c, tags, databases)
+	}
+	if err := b.state.CheckIntact(ctx, c); err != nil {
+		return err
+	}
+	var failures []error
+	for _, volume := range c.BackedUpVolumes() {
+		if err := b.snapshotVolume(ctx, c, volume, tags); err != nil {
+			failures = append(failures, fmt.Errorf("the volume %s: %w", volume.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func resticCommand(command string, c *plan.Component, tags []string, args ...string) []string {
+	return append([]string{
+		"restic", "--quiet", "--retry-lock=5m", command, "--host=" + c.Namespace, "--tag=" + strings.Join(tags, ","),
+	}, args...)
+}
+
+// snapshotDatabases does not fail for a database that could not be dumped, but passes on what was said of it.
+func (b *Backups) snapshotDatabases(ctx context.Context, c *plan.Component, tags, databases []string) error {
+	// One lost database must not stop the others' backups. No restore takes a dump that lacks it for its newest.
+	if data, err := b.state.Data(ctx); err == nil && data.ServerLost {
+		return b.state.CheckIntact(ctx, c)
+	}
+	command := resticCommand("backup", c, tags, "--stdin-filename="+backuplayout.DumpPath(c), "--stdin-from-command")
+	command = slices.Concat(command, []string{"--"}, backuplayout.DumpCommand(databases...))
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...)
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", b.env, &syscall.SysProcAttr{}
+	complaint, err := b.runCommand(cmd, nil, nil)
+	if err == nil && complaint != "" {
+		return errors.New(strings.ReplaceAll(complaint, "subprocess sh: ", ""))
+	}
+	return err
+}
+
+// snapshotVolume has the snapshot partial until it is known not to be, so that a kill cannot leave it looking whole.
+func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume plan.Volume, tags []string) error {
+	// From here, a volume has the path data/NAME.
+	view := b.state.path(backupsDir, "views", c.Name)
+	if err := os.MkdirAll(view, 0o700); err != nil {
+		return err
+	}
+	err := os.Symlink(filepath.Join("..", "..", "..", dataDir, c.Name), filepath.Join(view, "data"))
+	if err != nil && !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	folder, err := b.Folder(ctx, c, volume)
+	if err != nil {
+		return err
+	}
+	// A snapshot has the owners that the app sees. Those of a process are the machine's.
+	var block *podman.Block
+	if info, err := os.Stat(folder); err == nil && ownerOf(info) != b.account.user().UID {
+		block = b.blockOf(c)
+	}
+	tags, seenAt := append(slices.Clone(tags), backuplayout.PartialTag), filepath.Join(view, "data", volume.Name)
+	// PWD has restic see its folder by this path, even if a link leads there.
+	backup := append([]string{"PWD=" + view}, resticCommand("backup", c, tags, "data/"+volume.Name)...)
+	for _, pattern := range backuplayout.Excludes(volume, seenAt) {
+		backup = append(backup, "--exclude="+pattern)
+	}
+	if err := b.run(ctx, block, view, nil, nil, backup...); err != nil {
+		return err
+	}
+	return b.Run(ctx, nil, nil, resticCommand("tag", c, tags, "--path="+seenAt, "--remove="+backuplayout.PartialTag)...)
+}
