@@ -12,7 +12,7 @@ import (
 func (s suite) rotation() {
 	s.croft(2, "secrets rotate backup/password", "every snapshot is encrypted with it")
 	replace := s.Croft(s.t.Context(), "secrets", "set", "backup/password")
-	replace.Stdin = strings.NewReader("another")
+	replace.Stdin = strings.NewReader(strings.Repeat("x", 32))
 	if out, err := replace.CombinedOutput(); err == nil || !strings.Contains(string(out), "--yes") {
 		s.t.Fatalf("the password of the backups was replaced unasked: %v\n%s", err, out)
 	}

@@ -83,7 +83,8 @@ func (p *platform) seed() {
 		add uploads/mixed 1000:101 664
 		add uploads/photo 101:101 600
 		ln -s photo uploads/link
-		chown -h 101:101 uploads/link`)
+		chown -h 101:101 uploads/link
+		printf seeded >/tables/all`)
 }
 
 func (p *platform) checkSeed() {
@@ -94,6 +95,7 @@ func (p *platform) checkSeed() {
 	must(p.TB, differs("1000:1000 600\n", p.shell("notes", "stat -c '%u:%g %a' /data/note")))
 	notes.do("write", "/data/writable", "yes")
 	contains(p.TB, p.valkey("CACHE", "GET note"), "seeded")
+	must(p.TB, differs("seeded", p.shell("web", "cat /tables/all")))
 	must(p.TB, differs(siteFiles, p.shell("web", "find /srv -mindepth 1 | sort | xargs stat -c '%n %u:%g %a'")))
 	must(p.TB, differs("seeded", p.Visitor().Expect(http.StatusOK, p.Direct("web", "http")+"/uploads/link").Body))
 }
@@ -188,7 +190,7 @@ func checkRestore(p *platform) {
 	notes.sql("UPDATE notes SET note = 'later'")
 	notes.do("write", "/data/note", "later")
 	p.valkey("CACHE", "SET note later")
-	p.shell("web", "chown -R 0:0 /srv/*; rm /srv/uploads/photo; touch /srv/later")
+	p.shell("web", "chown -R 0:0 /srv/*; rm /srv/uploads/photo; touch /srv/later; echo later >/tables/all")
 
 	before := p.PIDs()
 	if r := p.Try("", "backup", "drill"); r.Code != 0 {

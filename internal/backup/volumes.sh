@@ -53,10 +53,15 @@ exchange() {
 	flush "$2"
 }
 
+copy_owner_and_mode() {
+	chown "$(stat -c %u:%g "$1")" "$2"
+	# Without a fifth digit, chmod would leave a folder's setgid bit.
+	chmod "$(printf %05d "$(stat -c %a "$1")")" "$2"
+}
+
 # move_entries FROM TO moves all that is in one folder to another, which also gets its owner and mode.
 move_entries() {
-	chown "$(stat -c %u:%g "$1")" "$2"
-	chmod "0$(stat -c %04a "$1")" "$2"
+	copy_owner_and_mode "$1" "$2"
 	find "$1" -mindepth 1 -maxdepth 1 ! -name '.croft-???-*' ! -name lost+found -exec sh -c '
 		for entry; do
 			if [ -e "$0/${entry##*/}" ] || [ -L "$0/${entry##*/}" ]; then
@@ -88,7 +93,9 @@ exchange_entries() {
 # COPY goes to ASIDE.
 restore_entries() {
 	if [ -e "$1" ] && [ -e "$3" ]; then
-		mv "$3" "$3.moving" # LIVE has only entries of its own
+		# All that LIVE has is still its own.
+		copy_owner_and_mode "$2" "$3"
+		mv "$3" "$3.moving"
 	fi
 	exchange_entries "$3" "$2" "$4"
 	rmdir "${3%/*}" 2>/dev/null || true

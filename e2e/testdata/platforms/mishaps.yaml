@@ -9,29 +9,29 @@ components:
   copyparty: {enabled: false}
   gatus: {enabled: false}
   glance: {enabled: false}
-x-app: &app
-  local: {command: [sleep, "9999"]}
-  volumes: {data: {path: /data}}
-  env: {D: ((volumes.data))}
 apps:
   one: &tenant
-    <<: *app
+    local: &sleep {command: [sleep, "9999"]}
     database: true
+    volumes: {data: {}}
     env: {D: ((volumes.data)), DB: ((database.url))}
   two: *tenant
   still:
-    <<: *app
+    volumes: {data: {}}
+    env: &env {D: ((volumes.data))}
     # Its file says whether it runs.
     local: {command: [sh, -c, 'trap "echo stopped >\"$D/state\"; exit" TERM; echo running >"$D/state"; sleep 9999 & wait']}
     backup: {stop: true}
   diary:
-    <<: *app
+    local: *sleep
+    env: *env
     volumes: {data: {path: /data, backup: false}}
     backup:
       dump: [cat, ((volumes.data))/entries]
       load: [sh, -c, 'cat >"$D/entries"; test ! -e "$D/broken" || { echo ''it is "broken"'' >&2; exit 7; }']
   shelf:
-    <<: *app
+    local: *sleep
+    env: *env
     volumes:
       data: {path: /data, host: /srv/shelf, backup: true}
       media: {path: /media, host: /srv/media}

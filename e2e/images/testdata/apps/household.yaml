@@ -34,6 +34,10 @@
     health: /
     volumes:
       site: {path: /srv}
+      tables: {path: /tables, backup: false}
+    backup:
+      dump: [cat, /tables/all]
+      load: [sh, -c, 'cat >/tables/all']
     files:
       /etc/nginx/conf.d/site.conf: |
         server {
