@@ -98,6 +98,9 @@ type Volume struct {
 	Backup  VolumeBackup `yaml:"backup" doc:"Whether backups cover it. Unset, they cover a volume with a size, and not a host folder. They never cover a remote or scratch volume."`
 }
 
+// BackedUp reports whether backups cover the volume.
+func (v Volume) BackedUp() bool { return !v.Backup.Off && !v.Scratch && v.Remote == "" }
+
 // VolumeBackup says what of a volume is left out of backups.
 type VolumeBackup struct {
 	Off     bool     `yaml:"-"`

@@ -155,7 +155,7 @@ func (v *validator) volumes(appPath Path, app App) {
 			v.fail(at.with("backup"), "has no effect, since remote and scratch volumes are never backed up")
 		}
 		// A folder of the node may be huge, or not the app's alone.
-		volume.Backup.Off = volume.Backup.Off || volume.Size == "" && !v.given(at.with("backup"))
+		volume.Backup.Off = volume.Backup.Off || volume.Host != "" && !v.given(at.with("backup"))
 		app.Volumes[name] = volume
 	}
 }
@@ -163,7 +163,6 @@ func (v *validator) volumes(appPath Path, app App) {
 func (v *validator) appBackup(appPath Path, app App) {
 	at := appPath.with("backup")
 	hasDump, hasLoad := v.given(at.with("dump")), v.given(at.with("load"))
-	isBackedUp := func(volume Volume) bool { return !volume.Backup.Off }
 	switch {
 	case hasDump && !hasLoad:
 		v.fail(at.with("load"), "is missing; without it, no restore could read the dump back")
@@ -173,7 +172,7 @@ func (v *validator) appBackup(appPath Path, app App) {
 		v.fail(at.with("stop"), "cannot be combined with dump, which needs the app to run")
 	case hasDump && (app.Chart != nil || app.Manifests != ""):
 		v.fail(at.with("dump"), "has no effect, since the app's chart or manifests make its pods")
-	case app.Backup.Stop && !slices.ContainsFunc(slices.Collect(maps.Values(app.Volumes)), isBackedUp):
+	case app.Backup.Stop && !slices.ContainsFunc(slices.Collect(maps.Values(app.Volumes)), Volume.BackedUp):
 		v.fail(at.with("stop"), "has no effect, since backups cover none of the app's volumes")
 	}
 }

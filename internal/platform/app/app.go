@@ -106,7 +106,7 @@ func volumes(app spec.App) []plan.Volume {
 			Name: name,
 			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Scratch: v.Scratch,
 			Owner:  owner,
-			Backup: !v.Backup.Off, Exclude: v.Backup.Exclude,
+			Backup: v.BackedUp(), Exclude: v.Backup.Exclude,
 		})
 	}
 	return volumes

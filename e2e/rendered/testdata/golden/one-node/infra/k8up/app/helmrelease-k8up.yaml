@@ -50,6 +50,15 @@ spec:
             secretKeyRef:
               name: restic
               key: S3_BUCKET
+        - name: BACKUP_COMMAND_RESTIC
+          value: |-
+            /bin/sh,-c,# Starts a job. One of croft's brings a script that stands in for restic.
+            if [ -n "${CROFT_RESTIC:-}" ]; then
+            	export RESTIC_BINARY="${TMPDIR:-/tmp}/croft-restic"
+            	printf %s "$CROFT_RESTIC" >"$RESTIC_BINARY" && chmod +x "$RESTIC_BINARY" || exit
+            fi
+            exec k8up restic "$@"
+            ,k8up
     podSecurityContext:
       runAsUser: 65532
       runAsGroup: 65532
