@@ -122,7 +122,7 @@ func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	p.Refused("secrets rotate database/notes --local", "are gone from")
 	p.Refused("up --detach --new-secret backup/password", "\n  users/admin\n")
 	p.Refused("up --detach --new-secret users/nobody", `no generated secret named "users/nobody" is lost`)
-	p.Up(strings.Fields(refusal[strings.Index(refusal, "--new-secret"):])...)
+	p.Up(advisedFlags(refusal)...)
 	contains(t, p.Up(), "Nothing has changed")
 	if p.Secret("users/admin") == password {
 		t.Error("the password is the same")

@@ -2,10 +2,12 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/croft/croft/internal/backup"
 	"github.com/croft/croft/internal/cluster"
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 )
@@ -93,7 +95,10 @@ func (t clusterTarget) Logs() (Logs, error) {
 }
 
 func (t clusterTarget) Secrets() (Secrets, error) {
-	store, err := sopsfile.Open(t.Dir)
+	store, err := repo.OpenSecrets(t.Dir, t.Croft)
+	if errors.Is(err, sopsfile.ErrGone) {
+		return Secrets{project: t.Project, target: t, gone: err}, nil
+	}
 	if err != nil {
 		return Secrets{}, err
 	}
