@@ -148,8 +148,8 @@ func (c chooser) nearest(ctx context.Context, among []*Snapshot, to *Snapshot, p
 	return nil
 }
 
-func (c chooser) setOf(member *Snapshot) []*Snapshot {
-	return slices.DeleteFunc(slices.Clone(c.all), func(s *Snapshot) bool { return s.Set() != member.Set() })
+func inSetOf(member *Snapshot, among []*Snapshot) []*Snapshot {
+	return slices.DeleteFunc(slices.Clone(among), func(s *Snapshot) bool { return s.Set() != member.Set() })
 }
 
 // anchors returns one snapshot of each set that may hold some of the parts, newest first. The others are paired with it
@@ -177,10 +177,12 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 	var warnings []string
 	anchors := c.anchors(parts)
 	for _, anchor := range anchors {
+		// A part of a night may be from after the time that is wanted, and so from after a loss.
+		members := inSetOf(anchor, c.candidates)
 		var choices []Choice
 		var faults []string
 		for _, part := range parts {
-			from := c.nearest(ctx, c.setOf(anchor), anchor, part, whole)
+			from := c.nearest(ctx, members, anchor, part, whole)
 			choices = append(choices, Choice{Part: part, From: from, PassedOver: passedOver[part]})
 			if from != nil && from.truncated {
 				// Loading it fails, and says so. Which one to go back to is for the user to say.
@@ -188,7 +190,7 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 			} else if from != nil {
 				continue
 			}
-			if flawed := c.nearest(ctx, c.setOf(anchor), anchor, part, partial); flawed != nil {
+			if flawed := c.nearest(ctx, members, anchor, part, partial); flawed != nil {
 				faults = append(faults, partialError(flawed, part).Error())
 				if passedOver[part] == nil {
 					passedOver[part] = flawed
@@ -251,11 +253,11 @@ func (c chooser) existedBefore(ctx context.Context, anchor *Snapshot, part Part)
 // set is taken too. What the set lacks comes from the nearest time.
 func (c chooser) around(ctx context.Context, named *Snapshot, parts []Part) (choices []Choice) {
 	inSet := func(anchor *Snapshot, part Part) *Snapshot {
-		from := c.nearest(ctx, c.setOf(anchor), anchor, part, whole)
+		from := c.nearest(ctx, inSetOf(anchor, c.all), anchor, part, whole)
 		if anchor != named || !part.IsVolume() {
 			return from
 		}
-		flawed := c.nearest(ctx, c.setOf(named), named, part, partial)
+		flawed := c.nearest(ctx, inSetOf(named, c.all), named, part, partial)
 		if flawed != nil && (from == nil || flawed == named) {
 			c.warn("%v", partialError(flawed, part))
 			return flawed
@@ -265,7 +267,7 @@ func (c chooser) around(ctx context.Context, named *Snapshot, parts []Part) (cho
 	// A component that is not in the named set comes from one other, as far as it can.
 	anchor := named
 	isInNamedSet := func(p Part) bool {
-		isHeld := func(want condition) bool { return c.nearest(ctx, c.setOf(named), named, p, want) != nil }
+		isHeld := func(want condition) bool { return c.nearest(ctx, inSetOf(named, c.all), named, p, want) != nil }
 		return isHeld(whole) || isHeld(partial)
 	}
 	if !slices.ContainsFunc(parts, isInNamedSet) {

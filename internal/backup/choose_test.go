@@ -138,7 +138,7 @@ func TestChoose(t *testing.T) {
 		{"a long ID", nights, "notes", Wanted{Snapshot: "d1" + strings.Repeat("f", 56)}, "d1 n1", ""},
 		{"a set that was begun by then", nights + sets, "notes", at("05T10:00"), "d3 n3", ""},
 		{"just before that", nights + sets, "notes", at("05T09:59"), "d2 n2", ""},
-		{"between a night's parts", nights, "notes", at("02T02:00"), "d2 n2", ""},
+		{"between a night's parts", nights, "notes", at("02T02:00"), "d1 n1", "it lacks the volume"},
 		{"every app from its own newest", nights + sets, "", Wanted{}, "d3 n3 d1 p1 d4 none", "not everything is from"},
 		{"every app around one", nights, "", Wanted{Snapshot: "d2"}, "d2 n2 d2 p1 d2 none", "lacks the volume"},
 

@@ -17,6 +17,11 @@ import (
 //go:embed testdata/journal-1.json
 var firstJournal string
 
+// secondJournal is of the second format. Never change it.
+//
+//go:embed testdata/journal-2.json
+var secondJournal string
+
 // storedJournal is a server whose table holds a journal.
 type storedJournal struct {
 	Target
@@ -28,7 +33,7 @@ func (s storedJournal) Postgres(_ context.Context, _ io.Reader, stdout io.Writer
 	return err
 }
 
-func TestAJournalOfTheFirstFormatIsReadAndANewerOneRefused(t *testing.T) {
+func TestAJournalOfEachFormatIsReadAndANewerOneRefused(t *testing.T) {
 	graph, _ := plan.NewGraph([]plan.Definition{{Component: plan.Component{Name: "notes"}}})
 	read := func(text string) (*journal, error) {
 		return Backups{Graph: graph, Target: storedJournal{text: text}}.readJournal(t.Context())
@@ -46,6 +51,16 @@ func TestAJournalOfTheFirstFormatIsReadAndANewerOneRefused(t *testing.T) {
 			Live: "/volumes/data", Replaced: "/volumes/data.croft-old-261226071500",
 		},
 	}})
+	got, err = read(secondJournal)
+	must(t, err)
+	equal(t, "the journal", got, &journal{
+		Version: 2, Request: "notes", Undoing: true,
+		Swaps: []swap{
+			{Part: Part{Component: "notes"}, Copy: "new", Live: "notes", Replaced: "old", Roles: "ALTER ROLE notes;"},
+			{Part: Part{Component: "notes", Volume: "data"}, Copy: "/d/n", Live: "/d", Replaced: "/d/o", Entries: true},
+		},
+		Loads: []load{{Part{Component: "notes", Dump: true}, "0123abcd", "replaced-notes"}},
+	})
 	for text, want := range map[string]string{
 		`{"version": 3, "swaps": {"another": "shape"}}`: "has format 3 where this one knows up to 2",
 		firstJournal[:40]: "is damaged",

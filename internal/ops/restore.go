@@ -190,7 +190,8 @@ func (b *Backups) refuseNewClustersSnapshots(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("the newest snapshots are this cluster's own, and may be empty; say which to restore: "+
-		"--snapshot %s is the last from before it was made, and %s backup list shows all", older.ID, b.project.Croft)
+		"--at %s takes the last from before it was made, and %s backup list shows all, for --snapshot",
+		b.clusterCreated.UTC().Format(time.RFC3339), b.project.Croft)
 }
 
 // providerAmong returns the identity provider's title if the parts include the database with its users and clients.

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -176,18 +177,16 @@ func (s Secrets) Set(name string, interactive bool, read func() (string, error))
 	}
 	_, err = s.store.Update(func(values secrets.Values) error {
 		replacesValue := values[name] != "" && values[name] != value
-		// A value that is refused needs no question. Nothing is stored if the answer is no.
-		if err := values.Set(secret, value, needed.all); err != nil || !replacesValue {
-			return err
-		}
+		var refusal error
 		switch {
+		case !replacesValue:
 		case secret.Fixed != "":
-			return s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed)
+			refusal = s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed)
 		case interactive && secrets.IsGenerated(secret):
-			return s.project.Frontend.Confirm("replace " + name + ", which croft generated, " +
+			refusal = s.project.Frontend.Confirm("replace " + name + ", which croft generated, " +
 				"and whatever was encrypted with it or signs in with it needs the old value")
 		}
-		return nil
+		return cmp.Or(refusal, values.Set(secret, value, needed.all))
 	})
 	if err != nil {
 		return "", err
