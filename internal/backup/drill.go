@@ -46,10 +46,15 @@ func (s *Session) judgeSQLite(ctx context.Context, outcomes []Outcome) {
 		hasDump := slices.ContainsFunc(outcomes, func(other Outcome) bool {
 			return other.Component == o.Component && other.Dump && other.Err == nil
 		})
-		if faults := o.sqliteFaults(); faults != nil && hasDump {
+		switch faults := o.sqliteFaults(); {
+		case faults == nil:
+		case hasDump:
 			s.warn("in %s, %v; unless the app's load command replaces it, it comes back so. "+
 				"Leave it out with the volume's backup.exclude", o.Part, faults)
-		} else {
+		case !s.component(o.Part).App:
+			// The file manager has what people gave it, and opens none of it.
+			s.warn("in %s, %v", o.Part, faults)
+		default:
 			outcomes[i].Err = faults
 		}
 	}
