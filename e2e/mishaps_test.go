@@ -50,7 +50,7 @@ func (m mishaps) in(app, script string) string {
 
 func (m mishaps) sqlAs(app, statements string) string {
 	m.TB.Helper()
-	return strings.TrimSpace(m.Croft("exec", app, "sh", "-c", `psql "$DB" -XAtq -v ON_ERROR_STOP=1 -c "$0"`, statements))
+	return strings.TrimSpace(m.Croft("exec", app, "sh", "-c", `psql "$DB" -XAtq -c "$0"`, statements))
 }
 
 func (m mishaps) sqlByHand(database, statements string) string {
@@ -103,7 +103,8 @@ func TestBackupsSurviveOrdinaryMishaps(t *testing.T) {
 
 func (m mishaps) setStaysWhole() {
 	m.write("one", "before")
-	id := regexp.MustCompile(`(?m)^(\w+) .* the volume data of one$`).FindStringSubmatch(m.Croft("backup", "now", "one"))
+	made := m.Croft("backup", "now", "one")
+	id := regexp.MustCompile(`(?m)^(\w+) .* the volume data of one$`).FindStringSubmatch(made)
 	m.write("one", "after")
 	m.write("two", "before")
 	for range 4 {

@@ -59,7 +59,8 @@ func (s suite) files() {
 	defer s.shell("restic forget --quiet --tag only:" + app + " --unsafe-allow-remove-all")
 
 	s.croft(0, "backup files "+app, "data/later\n", "data/a folder/\n", "data/a folder/it's\n")
-	if earlier := s.croft(0, "backup files "+app+" data --at "+time, "data/marker"); strings.Contains(earlier, "later") {
+	earlier := s.croft(0, "backup files "+app+" data --at "+time, "data/marker")
+	if strings.Contains(earlier, "later") {
 		s.t.Errorf("the earlier snapshot has a later file:\n%s", earlier)
 	}
 	s.croft(2, "backup files "+app+" marker", "starts with the name of a volume")

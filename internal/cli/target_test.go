@@ -18,6 +18,8 @@ var platformCommands = []struct {
 	{"logs", exitCannotRun, "has not run here"},
 	{"backup now", exitCannotRun, "not running"},
 	{"backup list", exitCannotRun, "not running"},
+	{"backup files notes", exitCannotRun, "not running"},
+	{"backup get notes data --to here", exitCannotRun, "not running"},
 	{"backup restore notes", exitCannotRun, "not running"},
 	{"backup drill", exitCannotRun, "not running"},
 	{"backup discard", exitCannotRun, "not running"},
