@@ -135,7 +135,8 @@ func newDataAccept(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
 		Use:   "accept NAME...",
 		Short: "Go on with empty data in the place of what a component has lost",
-		Long: "Accept a loss that croft status reports, instead of restoring it. postgres stands for every database.\n" +
+		Long: "Accept a loss that croft status reports, instead of restoring it.\n" +
+			"postgres stands for every database.\n" +
 			"In a cluster, Flux makes a dropped database again within 30 minutes, or at once on:\n" +
 			"flux reconcile kustomization NAME.database",
 		Args: takes(1, math.MaxInt),

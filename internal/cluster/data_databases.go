@@ -43,7 +43,7 @@ func (c *Client) droppedDatabases(ctx context.Context, server *plan.Component) (
 	defer cancel()
 	listing, err := c.inServer(ctx, server, "", holdings.ListCommand())
 	if err != nil {
-		return nil, nil //nolint:nilerr // the server's own state says what is wrong with it
+		return nil, nil // the server's own state says what is wrong with it
 	}
 	for _, object := range objects {
 		if object.Status.Applied && !slices.Contains(strings.Split(listing, "\n"), object.Spec.Name) {

@@ -3,9 +3,12 @@ package ops
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/cluster"
 	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -105,12 +108,27 @@ func (d *deployment) addData(ctx context.Context, status *Status) error {
 	d.warnAll(data.Warnings)
 	for _, loss := range data.Losses() {
 		accept := d.Croft + " data accept " + strings.Join(loss.Names, " ") + " " + Cluster.Flag()
-		status.Problems = append(status.Problems, d.describeLoss(loss, Cluster.Flag(), accept))
+		status.Problems = append(status.Problems, d.describeLoss(loss, restoreFlags(data, loss), accept))
 		status.Verdict = UnhealthyError("")
 	}
 	record, _ := checkout.Holdings(d.Dir) // one that cannot be read is among the problems already
 	status.Ownerless = describeOwnerless(record.Ownerless())
 	return nil
+}
+
+// restoreFlags asks for snapshots from before the loss, since the nightly backup runs on an empty replacement too.
+func restoreFlags(data cluster.Data, loss holdings.Loss) string {
+	var times []time.Time
+	for _, part := range loss.Parts {
+		if made, isReplaced := data.ReplacedAt[part]; isReplaced {
+			times = append(times, made)
+		}
+	}
+	if times == nil {
+		return Cluster.Flag()
+	}
+	before := slices.MinFunc(times, time.Time.Compare).Add(-time.Second)
+	return "--at " + before.UTC().Format(time.RFC3339) + " " + Cluster.Flag()
 }
 
 // noteClaims has the cluster remember its claims, so that a status can tell when one has been made again.

@@ -137,6 +137,9 @@ func (t clusterTarget) Backups(ctx context.Context) (*Backups, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := d.noteClaims(ctx); err != nil {
+		return nil, err
+	}
 	created, err := access.ClusterCreated(ctx)
 	if err != nil {
 		return nil, err
