@@ -96,8 +96,8 @@ func TestFullANewAppServesAndItsDataOutlivesIt(t *testing.T) {
 
 	t.Run("and moves with it to another node", func(t *testing.T) {
 		p.move(t, "notes", croftYAML+notesApp+"    node: gate\n")
-		must(t, differs("gate", p.pod(t, "notes").Spec.NodeName))
 		checkData(t)
+		must(t, differs("gate", p.pod(t, "notes").Spec.NodeName))
 	})
 	t.Run("and is deleted on request", func(t *testing.T) {
 		p.deleteData(t, "notes", croftYAML)

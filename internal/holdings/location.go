@@ -31,8 +31,8 @@ type Location struct {
 
 	// App marks one of the user's apps.
 	App bool `yaml:"-" json:"-"`
-	// Absent is set for a component that croft.yaml keeps from running, and says how, as in "is turned off".
-	Absent string `yaml:"-" json:"-"`
+	// Absent is set for a component that croft.yaml keeps from running on this target.
+	Absent bool `yaml:"-" json:"-"`
 }
 
 // HasData reports whether anything is kept there.

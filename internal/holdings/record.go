@@ -22,7 +22,7 @@ func (r Record) All() []Location { return slices.Concat(r.Held, r.Removed) }
 func (r Record) Next(locations []Location) Record {
 	var next Record
 	for _, l := range locations {
-		if l.Absent == "" {
+		if !l.Absent {
 			next.Held = append(next.Held, l)
 		}
 	}

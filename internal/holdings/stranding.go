@@ -63,8 +63,15 @@ func (r Record) Review(locations []Location) Review {
 	for _, name := range slices.Sorted(maps.Keys(now)) {
 		l := now[name]
 		_, existed := before[name]
+		if l.Absent && !l.App {
+			// No other component can be one of the platform's own under a new name, so that is a plain removal.
+			if before[name].HasData() {
+				review.removed = append(review.removed, name)
+			}
+			continue
+		}
 		owned := Of(r.Held, name)
-		if !existed && l.Absent == "" {
+		if !existed && !l.Absent {
 			// One that comes back has to find all that it left.
 			owned = Of(r.Removed, name)
 			if l.App {
@@ -168,8 +175,8 @@ func partings(owned []Location, l Location) (all []Stranding) {
 			cause, left = "gets another password or salt", old
 		case !left.HasData():
 			continue
-		case l.Absent != "":
-			cause = l.Absent
+		case l.Absent:
+			cause = "has only local, so the cluster would no longer run it"
 		default:
 			cause = "would run without " + describeParted(left)
 		}

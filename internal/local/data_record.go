@@ -109,11 +109,11 @@ func recordedVolume(volume plan.Volume) (recorded holdings.Volume, isKept bool) 
 	return recorded, !volume.Scratch && !volume.Whole
 }
 
-// dataLocations says what data croft.yaml gives each component, whether or not it is chosen, or can run here. One that
-// is turned off counts as removed.
+// dataLocations says what data croft.yaml gives each component, whether or not it is chosen, or can run here.
 func dataLocations(g *plan.Graph) (locations []holdings.Location) {
 	for _, c := range g.Declared() {
 		if c.Off {
+			locations = append(locations, holdings.Location{Component: c.Name, Absent: true})
 			continue
 		}
 		l := holdings.Location{Component: c.Name, App: c.App, Volumes: map[string]string{}}

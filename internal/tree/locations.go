@@ -26,7 +26,7 @@ func (c Cluster) DataLocations() []holdings.Location {
 	}
 	for _, component := range c.Plan.Declared() {
 		if !c.Plan.Has(component.Name) {
-			locations = append(locations, holdings.Location{Component: component.Name, Absent: whyAbsent(component)})
+			locations = append(locations, holdings.Location{Component: component.Name, App: component.App, Absent: true})
 		}
 	}
 	for _, remote := range c.Plan.Site.Remotes {
@@ -41,16 +41,6 @@ func (c Cluster) DataLocations() []holdings.Location {
 // digest stands in the record for what must not be there in the clear, such as a host that is named after the domain.
 func digest(words ...string) string {
 	return fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendf(nil, "%q", words)))
-}
-
-func whyAbsent(c *plan.Component) string {
-	switch {
-	case c.Off:
-		return "is turned off"
-	case c.App:
-		return "has only local, so the cluster would no longer run it"
-	}
-	return "is no longer part of the platform"
 }
 
 func unitLocation(unit plan.Unit) holdings.Location {

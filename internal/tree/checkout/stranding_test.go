@@ -28,7 +28,7 @@ func TestStrandings(t *testing.T) {
 	wiki := app("wiki", "core", "data=/d")
 	const moved = "wiki: moves to node edge, but its data stays in volume data on node core"
 	const parted = "wiki: would run without a volume that it had, but its data stays in volume data on node core"
-	off := DataLocation{Component: "wiki", Absent: "is turned off"}
+	off := DataLocation{Component: "wiki", Absent: true}
 	onHost := func(name, folder string) DataLocation {
 		return app("wiki", "core", holdings.Volume{Name: name, Kind: holdings.OnHost, Place: folder}.Key()+"=/d")
 	}
@@ -62,10 +62,7 @@ func TestStrandings(t *testing.T) {
 			[]string{"wiki: would run without the database that it had, " +
 				"but its data stays in database wiki in PostgreSQL"},
 		},
-		"turn off": {
-			[][]DataLocation{{wiki}, {off}},
-			[]string{"wiki: is turned off, but its data stays in volume data on node core"},
-		},
+		"turn off, and add an app": {[][]DataLocation{{wiki}, {off, app("notes", "core")}}, nil},
 		"another folder of the node": {
 			[][]DataLocation{{onHost("data", "/a")}, {onHost("data", "/b")}},
 			[]string{"wiki: would run without a volume that it had, " +
