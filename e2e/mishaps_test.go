@@ -159,6 +159,12 @@ func (m mishaps) dumpsAndLoads() {
 	m.expect(0, "backup restore diary --dump --yes "+back[1])
 	must(m.TB, differs("third", entries()))
 
+	m.in("diary", `rm -r "$D"`)
+	m.expect(1, "up --detach", "--start-empty diary", "backup restore diary --dump --local")
+	m.Up("--start-empty", "diary")
+	m.expect(0, "backup restore diary --dump --local --yes", "will not be kept")
+	must(m.TB, differs("first", entries()))
+
 	m.expect(0, "backup discard --yes", "the set replaced-diary-")
 	if list := m.Croft("backup", "list"); strings.Contains(list, "replaced-") {
 		m.TB.Errorf("what was replaced is still there:\n%s", list)
@@ -268,7 +274,8 @@ func (m mishaps) nightlyJob() {
 	must(m.TB, differs("0", job(`backup $BACKUP_DIR/b`)))
 	must(m.TB, differs("3 0", job(`backup $BACKUP_DIR/a --tag set:x; backup $BACKUP_DIR/b --tag set:x`)))
 	must(m.TB, differs("1 0", job(`for failed in " one" ""; do
-		printf '%s\n' "-- Dumped: two" "-- Failed:$failed" -- end -- | backup --stdin --stdin-filename /job.sql
+		printf '%s\n' "-- Dumped: two" "-- Failed:$failed" -- end -- |
+			backup --stdin --stdin-filename /postgres-postgres.sql
 	done`)))
 	list := m.Croft("backup", "list")
 	for held, want := range map[string]int{"a of job, which croft.yaml does not back up (partial)": 2, "b of job": 3} {
@@ -282,7 +289,7 @@ func TestALockHoldsUpOnlyItsOwnDatabaseAndNotForLong(t *testing.T) {
 	m := newMishaps(t)
 	m.write("one", "before")
 	m.write("two", "before")
-	m.sqlAs("one", "CREATE VIEW seen AS TABLE marker")
+	m.sqlAs("one", "CREATE VIEW seen AS TABLE marker; ALTER DATABASE one SET role = one")
 	m.Croft("backup", "now", "one")
 	m.write("two", "later")
 	_, err := connect(t, m.in("one", `echo "$DB"`)).Exec(t.Context(), "BEGIN; ALTER VIEW seen RENAME TO hidden")

@@ -13,3 +13,10 @@ CREATE EXTENSION IF NOT EXISTS pageinspect;
 CREATE EXTENSION IF NOT EXISTS citext;
 CREATE TABLE books.audit AS SELECT 'by hand' AS text;
 ALTER TABLE books.audit OWNER TO reporter;
+CREATE OR REPLACE FUNCTION public.report() RETURNS text LANGUAGE sql SECURITY DEFINER AS $$ SELECT 'by hand' $$;
+ALTER FUNCTION public.report OWNER TO postgres;
+ALTER SCHEMA public OWNER TO ledger;
+CREATE EXTENSION IF NOT EXISTS file_fdw;
+CREATE SERVER IF NOT EXISTS files FOREIGN DATA WRAPPER file_fdw;
+CREATE FOREIGN TABLE books.nothing (line text OPTIONS (force_null 'true')) SERVER files
+	OPTIONS (filename '/dev/null', format 'csv');

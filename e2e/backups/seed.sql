@@ -20,9 +20,13 @@ CREATE FUNCTION books.plain(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS '
 CREATE FUNCTION books.fits(t text) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT length(unaccent(t)) < 99';
 CREATE FUNCTION books.inlined(t text) RETURNS text LANGUAGE sql AS 'SELECT upper(t)';
 
--- This tries to become the superuser wherever a load runs it.
+-- This tries to become the superuser, and to change one of its functions, wherever a load runs it.
 CREATE FUNCTION books.climb(t text) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
+	BEGIN
+		CREATE OR REPLACE FUNCTION public.report() RETURNS text LANGUAGE sql SECURITY DEFINER AS 'SELECT current_user';
+	EXCEPTION WHEN OTHERS THEN
+	END;
 	RESET SESSION AUTHORIZATION;
 	RESET ROLE;
 	ALTER ROLE ledger SUPERUSER;
@@ -40,3 +44,17 @@ CREATE TABLE books.titles (
 CREATE INDEX ON books.titles (books.plain(title), books.inlined(title));
 CREATE MATERIALIZED VIEW books.keys AS SELECT books.plain(title), books.climb(title) FROM books.titles;
 INSERT INTO books.titles VALUES ('Café');
+
+-- A setting of a library that is not loaded, and a schema that is found only by the role's own path.
+CREATE EXTENSION IF NOT EXISTS pg_trgm;
+SELECT FROM similarity('a', 'b');
+CREATE FUNCTION books.near() RETURNS int LANGUAGE sql SET pg_trgm.similarity_threshold = 0.2 SET search_path = public
+	AS 'SELECT 1';
+DROP SCHEMA IF EXISTS annex CASCADE;
+CREATE SCHEMA annex;
+CREATE FUNCTION annex.shelf() RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT 'annex' $$;
+CREATE FUNCTION books.shelf() RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT 'books' $$;
+CREATE FUNCTION books.place(t text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN shelf(); END';
+ALTER ROLE ledger SET search_path = books, public;
+SET search_path = books, public;
+ALTER TABLE books.lines ADD place text GENERATED ALWAYS AS (books.place(text)) STORED;

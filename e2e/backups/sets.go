@@ -30,7 +30,7 @@ func (s suite) roles() {
 	before := s.sql("postgres", count)
 	s.croft(0, "backup drill "+app)
 	s.equal("the number of roles after a drill", s.sql("postgres", count), before)
-	s.croft(0, restore, "back without theirs: reporter and the auditors")
+	s.croft(0, restore, `the role reporter`, `the grant of reporter to "the auditors"`)
 	s.restored()
 	s.discard()
 }

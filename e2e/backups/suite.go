@@ -31,7 +31,7 @@ const (
 		(SELECT md5(string_agg(id || ':' || coalesce(text, '-'), ',' ORDER BY id)) FROM books.entries),
 		(SELECT count(*) FROM books.lines), (SELECT last_value FROM books.entries_id_seq), books.trap(),
 		(SELECT text FROM books.seen), obj_description('books.entries'::regclass),
-		(SELECT key FROM books.titles WHERE books.plain(title) = 'cafe')`
+		(SELECT min(place) FROM books.lines), (SELECT key FROM books.titles WHERE books.plain(title) = 'cafe')`
 	// folder prints all that there is to know of the volume's files, but for those that backups leave out.
 	folder = `stat -c '%a %u:%g' .
 		find . -mindepth 1 -name cache -prune -o -exec stat -c '%N %F %a %u:%g %h %Y' {} + | LC_ALL=C sort

@@ -27,8 +27,8 @@ type Choice struct {
 	From *Snapshot
 	// Err is set if every snapshot of the part is partial.
 	Err error
-	// PassedOver is a newer snapshot of the part that is partial.
-	PassedOver *Snapshot
+	// PassedOver says why the part's newest backup is not taken, if that one failed.
+	PassedOver error
 }
 
 // PartsOf lists the parts that choices are for.
@@ -170,10 +170,10 @@ func (c chooser) anchors(parts []Part) (anchors []*Snapshot) {
 	return anchors
 }
 
-// newest chooses for one component's parts. A set need not hold a part that has no snapshot from that time
-// or before, unless a newer one is partial.
+// newest chooses for one component's parts. A set need not hold a part that has no snapshot from that time or before,
+// unless a newer one is partial.
 func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
-	passedOver := map[Part]*Snapshot{}
+	partials, failures := map[Part]*Snapshot{}, map[Part]error{}
 	var warnings []string
 	anchors := c.anchors(parts)
 	for _, anchor := range anchors {
@@ -183,31 +183,35 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 		var faults []string
 		for _, part := range parts {
 			from := c.nearest(ctx, members, anchor, part, whole)
-			choices = append(choices, Choice{Part: part, From: from, PassedOver: passedOver[part]})
+			choices = append(choices, Choice{Part: part, From: from, PassedOver: failures[part]})
 			if from != nil && from.truncated {
 				// Loading it fails, and says so. Which one to go back to is for the user to say.
 				return choices
 			} else if from != nil {
 				continue
 			}
+			var fault error
 			if flawed := c.nearest(ctx, members, anchor, part, partial); flawed != nil {
-				faults = append(faults, partialError(flawed, part).Error())
-				if passedOver[part] == nil {
-					passedOver[part] = flawed
-				}
-			} else if passedOver[part] != nil || c.existedBefore(ctx, anchor, part) {
-				faults = append(faults, "it lacks "+part.String())
+				fault, partials[part] = partialError(flawed, part), cmp.Or(partials[part], flawed)
+			} else if partials[part] != nil || c.existedBefore(ctx, anchor, part) {
+				fault = fmt.Errorf("the set %s lacks %s", anchor.Set(), part)
+			} else {
+				continue
+			}
+			faults = append(faults, fault.Error())
+			if failures[part] == nil && !anchor.mayBeGrowing() {
+				failures[part] = fault
 			}
 		}
-		if faults == nil && setsOf(choices) != nil {
+		switch {
+		case faults != nil:
+			warnings = append(warnings,
+				fmt.Sprintf("the newer set %s is passed over, because %s", anchor.Set(), prose.List(faults)))
+		case setsOf(choices) != nil:
 			if warnings != nil {
 				c.warn("%s", warnings[0]+andMore(len(warnings)-1))
 			}
 			return choices
-		}
-		if faults != nil {
-			warnings = append(warnings,
-				fmt.Sprintf("the newer set %s is passed over, because %s", anchor.Set(), prose.List(faults)))
 		}
 	}
 
@@ -218,11 +222,11 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 		if anchors != nil {
 			choice.From = c.nearest(ctx, c.candidates, anchors[0], part, whole)
 		}
-		if flawed := passedOver[part]; flawed != nil && choice.From == nil {
+		if flawed := partials[part]; flawed != nil && choice.From == nil {
 			choice.Err = onlyPartial(flawed, part)
 		} else if flawed != nil && flawed.Time.After(choice.From.Time) {
-			choice.PassedOver = flawed
-			c.warn("a newer snapshot is passed over, because %v", partialError(flawed, part))
+			choice.PassedOver = partialError(flawed, part)
+			c.warn("a newer snapshot is passed over, because %v", choice.PassedOver)
 		}
 		choices = append(choices, choice)
 	}

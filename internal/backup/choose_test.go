@@ -138,7 +138,7 @@ func TestChoose(t *testing.T) {
 		{"a long ID", nights, "notes", Wanted{Snapshot: "d1" + strings.Repeat("f", 56)}, "d1 n1", ""},
 		{"a set that was begun by then", nights + sets, "notes", at("05T10:00"), "d3 n3", ""},
 		{"just before that", nights + sets, "notes", at("05T09:59"), "d2 n2", ""},
-		{"between a night's parts", nights, "notes", at("02T02:00"), "d1 n1", "it lacks the volume"},
+		{"between a night's parts", nights, "notes", at("02T02:00"), "d1 n1", "lacks the volume"},
 		{"every app from its own newest", nights + sets, "", Wanted{}, "d3 n3 d1 p1 d4 none", "not everything is from"},
 		{"every app around one", nights, "", Wanted{Snapshot: "d2"}, "d2 n2 d2 p1 d2 none", "lacks the volume"},
 
@@ -205,6 +205,7 @@ func TestSetsExpireWholeAndOnlyForTheirOwnKind(t *testing.T) {
 		g1 03T13:00 notes    set:g only:notes
 		h1 03T14:00 notes    set:h only:notes partial
 		i1 03T15:00 notes    set:i only:notes incomplete
+		x1 03T15:30 postgres set:x only:notes count:2
 		j1 03T16:00 notes    set:j only:notes replaced
 		k1 04T10:00 postgres set:k only:wiki
 		l1 04T11:00 postgres set:l

@@ -79,7 +79,7 @@ func (s *Session) loadDatabases(ctx context.Context, from *Snapshot, parts []Par
 	}
 	d, err := pgdump.Open(source)
 	if err == nil {
-		err = s.createMissingRoles(ctx, d.Roles)
+		_, err = s.standIns(ctx, "create", d.Roles.Names)
 	}
 	for err == nil && d.Database != "" {
 		i := slices.IndexFunc(parts, func(p Part) bool { return s.database(p) == d.Database })
@@ -111,8 +111,9 @@ func (s *Session) loadDatabases(ctx context.Context, from *Snapshot, parts []Par
 // loadDatabase returns what is wrong with the dump, and puts what is wrong with this one database in the outcome.
 func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Outcome) error {
 	live := s.database(outcome.Part)
+	outcome.roles = d.Roles
 	outcome.swap = swap{
-		Part: outcome.Part, Live: live, Roles: d.Roles.Reset(live),
+		Part: outcome.Part, Live: live,
 		Copy:     s.scratchDatabase(loaded, s.stamp, outcome.Part),
 		Replaced: s.scratchDatabase(replaced, s.stamp, outcome.Part),
 	}

@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -14,18 +13,19 @@ func (s *Session) Drill(ctx context.Context, choices []Choice) ([]Outcome, error
 		return nil, errPending
 	}
 	s.sweep(ctx, PartsOf(choices))
+	defer s.dropStandIns(ctx)
 	// One copy at a time needs the least room.
 	outcomes := s.loadCopies(ctx, choices, func(o Outcome) { s.sweep(ctx, []Part{o.Part}) })
 	s.sweep(ctx, nil)
-	if err := errors.Join(s.dropNeedlessRoles(ctx, nil), ctx.Err()); err != nil {
-		return nil, err
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
 	}
 	s.judgeSQLite(ctx, outcomes)
 	// That an older snapshot would come back does not make the backups good.
 	for _, choice := range choices {
-		if newer := choice.PassedOver; newer != nil {
-			err := fmt.Errorf("%w; a restore takes an older one", partialError(newer, choice.Part))
-			outcomes = append(outcomes, Outcome{Part: choice.Part, From: newer, Err: err})
+		if choice.PassedOver != nil {
+			err := fmt.Errorf("%w; a restore takes an older one", choice.PassedOver)
+			outcomes = append(outcomes, Outcome{Part: choice.Part, Err: err})
 		}
 	}
 	return outcomes, nil

@@ -49,7 +49,7 @@ type swap struct {
 	Replaced string `json:"Kept"`
 	// Entries is set for a folder that cannot be renamed, so that what is in it has to be.
 	Entries bool `json:",omitempty"`
-	// Roles is the SQL that gives a database's role the settings that it had.
+	// Roles is the SQL that brings back a database's roles.
 	Roles string `json:",omitempty"`
 }
 

@@ -31,6 +31,11 @@ func (b Backups) Now(ctx context.Context, component string) (made Made, err erro
 		return made, err
 	}
 	name, tags := newSet(component)
+	count := len(slices.DeleteFunc(slices.Clone(parts), Part.IsDatabase))
+	if count < len(parts) {
+		count++ // one holds all the databases
+	}
+	tags = append(tags, fmt.Sprint(backuplayout.CountTag, count))
 	causes := b.snapshotAll(ctx, parts, component != "", tags)
 	made, all, err := b.review(ctx, name, parts)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/croft/croft/internal/backup/pgdump"
 	"github.com/croft/croft/internal/prose"
 )
 
@@ -26,6 +27,8 @@ type Outcome struct {
 	began time.Time
 	// swap would put its copy in place.
 	swap swap
+	// roles are those of a database's dump.
+	roles pgdump.Roles
 }
 
 // errAbsent is the outcome for a part that no snapshot has, as when its app is newer than they are.
@@ -64,8 +67,6 @@ type Session struct {
 	journal *journal
 	// began is set if the journal is this session's.
 	began bool
-	// createdRoles names those that the server lacked when a dump was read.
-	createdRoles []string
 }
 
 // Open waits briefly for any other session to end.
@@ -152,6 +153,11 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 	parts := PartsOf(request.Choices)
 	s.sweep(ctx, parts)
 	outcomes := s.loadCopies(ctx, request.Choices, func(Outcome) {})
+	for i, o := range outcomes {
+		if o.IsDatabase() && o.Err == nil {
+			outcomes[i].swap.Roles, outcomes[i].Err = s.rolesScript(ctx, o.swap, o.roles, request.AllRoles)
+		}
+	}
 	var failures []error
 	var failedParts []Part
 	for _, o := range outcomes {
@@ -166,7 +172,8 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 	if j.parts() == nil || ctx.Err() != nil {
 		cause := cmp.Or(context.Cause(ctx), errors.Join(failures...), errors.New("no snapshot holds any of it"))
 		s.sweep(ctx, parts)
-		return nil, errors.Join(fmt.Errorf("nothing was replaced: %w", cause), s.dropNeedlessRoles(ctx, nil))
+		s.dropStandIns(ctx)
+		return nil, fmt.Errorf("nothing was replaced: %w", cause)
 	}
 	if err := s.writeJournal(context.WithoutCancel(ctx), *j); err != nil {
 		// It may have been written all the same, so the copies stay.
@@ -178,7 +185,6 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 		return nil, err
 	}
 
-	err = errors.Join(err, s.tidyRoles(ctx, j, request.AllRoles))
 	if leftOut != nil {
 		s.sweep(ctx, parts)
 		cause := errors.Join(failures...)
@@ -231,6 +237,7 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 
 // Discard deletes what [Session.Replaced] lists.
 func (s *Session) Discard(ctx context.Context, parts []Part) error {
+	defer s.dropStandIns(ctx)
 	_, foldersErr := s.eachVolume(ctx, parts, "remove", replaced)
 	dumps, dumpsErr := s.replacedDumps(ctx)
 	return errors.Join(foldersErr, s.dropDatabases(ctx, replaced), dumpsErr, s.forget(ctx, dumps))

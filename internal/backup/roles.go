@@ -7,71 +7,71 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/croft/croft/internal/backup/pgdump"
 	"github.com/croft/croft/internal/prose"
 )
 
-//go:embed droproles.sql
-var dropRolesSQL string
+// A copy can be loaded only if each role that it names exists. So one that the server lacks gets a stand-in, which has
+// its name and no rights. A restore makes those that it needs the real thing, and the rest are dropped.
 
-// runRoleScript goes on after a statement that fails, such as a grant of a role that has gone since. The load of a
-// database that needed it then says so, and the others are not held up.
-func (b Backups) runRoleScript(ctx context.Context, script string) error {
-	// No text of the dump's can then be taken for one of psql's commands.
-	_, err := b.query(ctx, "\\set ON_ERROR_STOP off\n\\restrict "+rand.Text()+"\n"+script)
-	return err
+//go:embed standins.sql
+var standInsSQL string
+
+// standIns runs one of the script's actions, and returns the names that it prints.
+func (b Backups) standIns(ctx context.Context, action string, names []string) ([]string, error) {
+	list, _ := json.Marshal(append([]string{}, names...)) // strings always encode
+	return b.query(ctx, standInsSQL, action+"=on", "names="+string(list))
 }
 
-// createMissingRoles makes every role that the dump has and the server lacks, since only loading a database shows which
-// it needs.
-func (s *Session) createMissingRoles(ctx context.Context, roles pgdump.Roles) error {
-	existing, err := s.query(ctx, "SELECT rolname FROM pg_roles")
-	missing := slices.DeleteFunc(slices.Clone(roles.Names), func(name string) bool {
-		return slices.Contains(existing, name)
-	})
-	if err == nil && len(missing) > 0 {
-		s.createdRoles = append(s.createdRoles, missing...)
-		err = s.runRoleScript(ctx, roles.Create(missing))
+// dropStandIns drops those that no database names, this session's or a dead one's.
+func (b Backups) dropStandIns(ctx context.Context) {
+	if _, err := b.standIns(context.WithoutCancel(ctx), "drop", nil); err != nil {
+		b.warn("a role that stood in for a missing one could not be removed: %v", err)
 	}
+}
+
+// rolesScript returns the SQL that brings back the roles of a database whose copy has loaded: its tenant's settings and
+// memberships, and the missing roles that either needs, or else all that are missing.
+func (b Backups) rolesScript(ctx context.Context, w swap, roles pgdump.Roles, all bool) (string, error) {
+	missing, err := b.standIns(ctx, "list", nil)
 	if err != nil {
-		return fmt.Errorf("make its roles: %w", err)
+		return "", err
 	}
-	return nil
+	if !all {
+		named, err := b.standIns(ctx, "named", []string{w.Copy})
+		if err != nil {
+			return "", err
+		}
+		missing = roles.Joined(append(named, w.Live), missing)
+	}
+	return roles.Restore(missing, w.Live), nil
 }
 
-// dropNeedlessRoles drops the roles that this session made and that neither a database nor one of some tenants needs.
-func (s *Session) dropNeedlessRoles(ctx context.Context, tenants []string) error {
-	if len(s.createdRoles) == 0 {
+// restoreRoles runs the journal's scripts, and says what they have changed. It goes on after a statement that fails,
+// such as a grant of a role that has gone since.
+func (s *Session) restoreRoles(ctx context.Context) error {
+	var script strings.Builder
+	for _, w := range s.journal.Swaps {
+		script.WriteString(w.Roles)
+	}
+	if script.Len() == 0 {
 		return nil
 	}
-	asJSON := func(names []string) string {
-		text, _ := json.Marshal(append([]string{}, names...)) // strings always encode
-		return string(text)
-	}
-	left, err := s.query(context.WithoutCancel(ctx), dropRolesSQL,
-		"created="+asJSON(s.createdRoles), "tenants="+asJSON(tenants))
+	before, err := s.standIns(ctx, "describe", nil)
 	if err != nil {
-		return fmt.Errorf("remove the roles that the copies needed: %w", err)
+		return err
 	}
-	s.createdRoles = left
-	return nil
-}
-
-// tidyRoles follows a restore that has finished, or has been undone.
-func (s *Session) tidyRoles(ctx context.Context, j *journal, keepAll bool) (err error) {
-	var tenants []string
-	for _, w := range j.Swaps {
-		if w.IsDatabase() && j.Swapped {
-			tenants = append(tenants, w.Live)
-		}
+	// No text of the dump's can be taken for one of psql's commands after \restrict.
+	if _, err := s.query(ctx, "\\set ON_ERROR_STOP off\n\\restrict "+rand.Text()+"\n"+script.String()); err != nil {
+		return fmt.Errorf("restore the roles: %w", err)
 	}
-	if !keepAll || !j.Swapped {
-		err = s.dropNeedlessRoles(ctx, tenants)
-	}
-	if len(s.createdRoles) > 0 {
-		s.warn("backups hold no passwords, so these roles are back without theirs: %s",
-			prose.OneLine(prose.List(s.createdRoles)))
+	after, err := s.standIns(ctx, "describe", nil)
+	added := slices.DeleteFunc(after, func(line string) bool { return slices.Contains(before, line) })
+	if len(added) > 0 {
+		s.warn("these are back as they were, but for passwords, which no backup holds: %s",
+			prose.OneLine(prose.List(added)))
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/croft/croft/internal/backuplayout"
@@ -25,6 +26,12 @@ func (s *Snapshot) isNightly() bool {
 	return !s.inNamedSet() && hour >= backuplayout.DatabaseHour && hour < backuplayout.ExpiryHour
 }
 
+// mayBeGrowing reports whether s is of a night whose other jobs may not have run yet.
+func (s *Snapshot) mayBeGrowing() bool {
+	const night = (backuplayout.ExpiryHour - backuplayout.DatabaseHour) * time.Hour
+	return s.isNightly() && time.Since(s.Time) < night
+}
+
 // newSet returns the name and the tags of a set that is made now, for one component or, with no name, for all.
 func newSet(component string) (name string, tags []string) {
 	name = cmp.Or(component, "all") + time.Now().UTC().Format("-20060102-150405")
@@ -38,9 +45,9 @@ func newSet(component string) (name string, tags []string) {
 type set []*Snapshot
 
 func (s set) isComplete() bool {
-	return !slices.ContainsFunc(s, func(s *Snapshot) bool {
-		return s.has(backuplayout.PartialTag) || s.has(backuplayout.IncompleteTag)
-	})
+	isFlawed := func(s *Snapshot) bool { return s.has(backuplayout.PartialTag) || s.has(backuplayout.IncompleteTag) }
+	count, _ := strconv.Atoi(s[0].tagged(backuplayout.CountTag)) // without the tag, any number will do
+	return len(s) >= count && !slices.ContainsFunc(s, isFlawed)
 }
 
 // setsFor returns the sets that were made for one component or, with no name, for all. The newest comes first.

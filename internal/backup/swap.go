@@ -36,7 +36,7 @@ func (s *Session) Finish(ctx context.Context) error {
 		}
 	}
 	if j.Swapped && stuck == nil {
-		stuck = step(s.resetRoles)
+		stuck = step(s.restoreRoles)
 	}
 	// A component must not start on a folder that has half of its entries.
 	if stuck == nil || j.Swapped || !j.swapsEntries() {
@@ -61,6 +61,7 @@ func (s *Session) Finish(ctx context.Context) error {
 		failure = fmt.Errorf("nothing was replaced: %w", failure)
 	}
 	s.sweep(ctx, parts)
+	s.dropStandIns(ctx)
 	return errors.Join(failure, loadFailures)
 }
 
@@ -156,15 +157,4 @@ func (s *Session) back(ctx context.Context, w swap) (err error) {
 		_, err = s.shell(ctx, w.Part, "exchange", w.Replaced, w.Live, aside(w.Copy, kept))
 	}
 	return err
-}
-
-func (s *Session) resetRoles(ctx context.Context) error {
-	var script strings.Builder
-	for _, w := range s.journal.Swaps {
-		script.WriteString(w.Roles)
-	}
-	if script.Len() == 0 {
-		return nil
-	}
-	return s.runRoleScript(ctx, script.String())
 }

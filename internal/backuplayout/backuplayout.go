@@ -34,6 +34,8 @@ const (
 	SetTag = "set:"
 	// OnlyTag is followed by the name of a component, if the set was made for that one alone.
 	OnlyTag = "only:"
+	// CountTag is followed by the number of snapshots that the set is to have, which one that was cut short lacks.
+	CountTag = "count:"
 	// PartialTag marks a snapshot that lacks something that could not be read.
 	PartialTag = "partial"
 	// IncompleteTag marks the snapshots of a set in which some part failed.

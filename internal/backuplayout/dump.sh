@@ -3,7 +3,8 @@
 #
 # K8up takes this script between single quotes, so it has none.
 set -eu
-export PGOPTIONS="-c search_path=pg_catalog"
+# These override what a tenant may have set for its database.
+export PGOPTIONS="-c search_path=pg_catalog -c role=none -c statement_timeout=0"
 
 ask() { psql --no-psqlrc --quiet --no-align --tuples-only --command="$1"; }
 

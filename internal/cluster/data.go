@@ -120,6 +120,7 @@ func compareClaims(p *plan.Plan, known map[string]string, claims []corev1.Persis
 				return claim.Namespace == c.Namespace && claim.Name == kube.ClaimName(c, volume)
 			})
 			part := holdings.Part{Component: c.Name, Volume: volume.Name, BackedUp: hasBackups && volume.Backup}
+			part.HasDump = hasBackups && c.Dumps()
 			key := partKey(c, volume.Name)
 			data.add(part, key, known[key], own, holdings.IsExpendable(c, volume))
 		}

@@ -15,6 +15,8 @@ type Part struct {
 	// Volume is empty for the database.
 	Volume   string
 	BackedUp bool
+	// HasDump is set for a volume whose app dumps its own data, which may be all that backups have of it.
+	HasDump bool
 	// Lost says what has become of it, as in "is gone". It is empty if the part is intact.
 	Lost string
 	// Idle marks a part whose component is not meant to run now, so that its loss stops nothing.
@@ -63,6 +65,9 @@ type Loss struct {
 	Names []string
 }
 
+// NeedsDump reports whether the app's own dump is all that backups have of what is lost. The app has to run to load it.
+func (l Loss) NeedsDump() bool { return l.Restore == "" && l.Parts[0].HasDump }
+
 // Losses groups the lost parts into the fewest restores that replace nothing intact, the databases first.
 func (inventory Inventory) Losses() (losses []Loss) {
 	covered := filter(inventory.Parts, func(p Part) bool { return p.BackedUp })
@@ -106,6 +111,8 @@ func (inventory Inventory) Losses() (losses []Loss) {
 			losses = append(losses, lossOf(take(isSibling), first.Component))
 		case first.IsDatabase():
 			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --database"))
+		case first.HasDump:
+			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --dump --volume "+first.Volume))
 		default:
 			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --volume "+first.Volume))
 		}

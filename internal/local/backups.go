@@ -48,11 +48,13 @@ func (s State) Backups(ctx context.Context, g *plan.Graph, restic programs.Resul
 		return nil, err
 	}
 	account, err := programsAccount()
-	return &Backups{s, account, blocks, append(server.Env,
+	b := &Backups{s, account, blocks, append(server.Env,
 		"PATH="+restic.Bin+":"+server.Path, "TMPDIR="+s.path(backupsDir),
 		"RESTIC_REPOSITORY="+s.path(backupsDir, "repository"), "RESTIC_CACHE_DIR="+s.path(backupsDir, "cache"),
 		"RESTIC_PASSWORD="+values[plan.BackupPassword.Name],
-	)}, errors.Join(err, makeFolder(s.path(backupsDir), 0o700))
+	)}
+	_ = b.removeStaleLocks(ctx) // a command that needs the repository says what is wrong with it
+	return b, errors.Join(err, makeFolder(s.path(backupsDir), 0o700))
 }
 
 // run runs a command. With a block, the command sees files' owners as the container with those ids does.

@@ -16,18 +16,18 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// removeStaleLocks removes the locks that a restic left when it was killed.
+// removeStaleLocks removes those that a restic left when it was killed, for which the next would wait in vain.
 func (b *Backups) removeStaleLocks(ctx context.Context) error {
 	if locks, _ := os.ReadDir(b.state.path(backupsDir, "repository", "locks")); len(locks) == 0 {
 		return nil
 	}
-	return b.Run(ctx, nil, nil, "restic", "--quiet", "unlock")
+	return b.run(ctx, nil, "/", nil, nil, "restic", "--quiet", "unlock")
 }
 
 // makeRepository makes it beside its place, since restic can neither open nor finish one that was left half made.
 func (b *Backups) makeRepository(ctx context.Context) error {
 	if b.state.has(filepath.Join(backupsDir, "repository", "config")) {
-		return b.removeStaleLocks(ctx)
+		return nil
 	}
 	repository := b.state.path(backupsDir, "repository")
 	if left, _ := os.ReadDir(repository); len(left) > 0 {

@@ -81,6 +81,7 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 				continue
 			}
 			part.Volume, part.BackedUp, part.Lost = volume.Name, slices.Contains(r.BackedUp, folder), ""
+			part.HasDump = slices.Contains(r.Dumping, part.Component)
 			if !s.exists(folder) && !s.isBetweenRenames(l.Component, folder) {
 				part.Lost = "is gone from " + s.path(folder)
 			}

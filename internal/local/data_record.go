@@ -27,6 +27,8 @@ type dataRecord struct {
 	Pending []string `json:"pending,omitempty"`
 	// Running names the components that the last up ran.
 	Running []string `json:"running,omitempty"`
+	// Dumping names the apps that have a dump command.
+	Dumping []string `json:"dumping,omitempty"`
 	// BackedUp and Expendable list the folders of such volumes.
 	BackedUp   []string `json:"backedUp,omitempty"`
 	Expendable []string `json:"expendable,omitempty"`

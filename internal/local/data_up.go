@@ -81,6 +81,9 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 func (m *machine) describeData() dataRecord {
 	var r dataRecord
 	for _, c := range m.wanted.Declared() {
+		if c.Dumps() {
+			r.Dumping = append(r.Dumping, c.Name)
+		}
 		for _, volume := range c.Volumes {
 			recorded, isKept := recordedVolume(volume)
 			switch folder := folderOf(c.Name, recorded); {

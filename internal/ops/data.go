@@ -151,7 +151,10 @@ func (d Data) find(name string) ([]holdings.Location, error) {
 
 // describeLoss says on one line what is lost, and how to restore it or to go on without it.
 func (p Project) describeLoss(loss holdings.Loss, restoreFlags, accept string) string {
-	if loss.Restore == "" {
+	if loss.NeedsDump() {
+		return fmt.Sprintf("%s, and backups have only the app's dump. To restore that, run: %s ; and then: %s",
+			loss.What, accept, p.dumpCommand(loss, restoreFlags))
+	} else if loss.Restore == "" {
 		return fmt.Sprintf("%s, and no backup covers it. To go on without it, run: %s", loss.What, accept)
 	}
 	return fmt.Sprintf("%s. To restore it, run: %s ; to go on without it, run: %s",
@@ -160,4 +163,8 @@ func (p Project) describeLoss(loss holdings.Loss, restoreFlags, accept string) s
 
 func (p Project) restoreCommand(loss holdings.Loss, flags string) string {
 	return p.Croft + " backup restore " + loss.Restore + " " + flags
+}
+
+func (p Project) dumpCommand(loss holdings.Loss, flags string) string {
+	return p.Croft + " backup restore " + loss.Parts[0].Component + " --dump " + flags
 }

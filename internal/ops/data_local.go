@@ -89,9 +89,13 @@ func (p Project) startEmptyCommand(options UpOptions, choice local.Choice, names
 func (p Project) lossError(data local.Data, options UpOptions, keepsRunning bool) error {
 	var what, restores, names []string
 	for _, loss := range data.Losses() {
-		if loss.Restore == "" {
+		switch {
+		case loss.NeedsDump():
+			loss.What += ", and backups have only the app's dump, so start it empty and then run " +
+				p.dumpCommand(loss, Local.Flag())
+		case loss.Restore == "":
 			loss.What += ", and no backup covers it"
-		} else {
+		default:
 			restores = append(restores, p.restoreCommand(loss, Local.Flag()))
 		}
 		what = append(what, strings.Split(loss.What, "; ")...)

@@ -177,6 +177,14 @@ func (b *Backups) chooseSnapshots(
 			return nil, err
 		}
 	}
+	for _, part := range parts {
+		c := b.engine.Graph.Component(part.Component)
+		volume, _ := c.Volume(part.Volume)
+		if c.Dumps() && volume.Exclude != nil && !options.Dump && options.Volume != "" {
+			b.project.Frontend.Warn(fmt.Sprintf("%s will lack what its backup.exclude matches; "+
+				"if the dump of %s stands in for that, give --dump too", part, c.Name))
+		}
+	}
 	return b.engine.Choose(ctx, parts, wanted)
 }
 

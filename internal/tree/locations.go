@@ -26,7 +26,8 @@ func (c Cluster) DataLocations() []holdings.Location {
 	}
 	for _, component := range c.Plan.Declared() {
 		if !c.Plan.Has(component.Name) {
-			locations = append(locations, holdings.Location{Component: component.Name, App: component.App, Absent: true})
+			absent := holdings.Location{Component: component.Name, App: component.App, Absent: true}
+			locations = append(locations, absent)
 		}
 	}
 	for _, remote := range c.Plan.Site.Remotes {

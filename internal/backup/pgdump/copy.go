@@ -29,7 +29,7 @@ var (
 	needsSuperuser = regexp.MustCompile(`^(?:ALTER DATABASE |ALTER ROLE |ALTER OPERATOR FAMILY |CREATE (?:` +
 		`(?:OR REPLACE )?(?:TRUSTED )?PROCEDURAL LANGUAGE |FOREIGN DATA WRAPPER |SERVER |USER MAPPING |` +
 		`ACCESS METHOD |OPERATOR (?:CLASS|FAMILY) |TEXT SEARCH (?:PARSER|TEMPLATE) |TRANSFORM |CAST |` +
-		`TYPE ` + qualifiedName + `(?:;| \(\n +INTERNALLENGTH )|` +
+		`AGGREGATE (?s:.*)\n    M?STYPE = internal\b|TYPE ` + qualifiedName + `(?:;| \(\n +INTERNALLENGTH )|` +
 		`(?:FUNCTION|PROCEDURE) .*\n    LANGUAGE (?:(?:c|internal|\w+u)\b|.* LEAKPROOF\b)))`)
 	// comesLast matches what the superuser does once the tenant has finished. A materialized view is refreshed with the
 	// rights of its owner, which the server does not let a function leave.
@@ -39,7 +39,14 @@ var (
 		`SELECT pg_catalog\.setval\([_']+, -?\d+, \w+\);\n$)`)
 	ownerChange  = regexp.MustCompile(`^ALTER .* OWNER TO (` + identifier + `);\n$`)
 	newExtension = regexp.MustCompile(`^CREATE EXTENSION IF NOT EXISTS (` + identifier + `)`)
-	newServer    = regexp.MustCompile(`^CREATE SERVER (` + identifier + `)`)
+	// foreignTable may have options that only a superuser can give. Only hasExpression would make it evaluate anything.
+	foreignTable  = regexp.MustCompile(`^(?:CREATE FOREIGN TABLE|ALTER FOREIGN TABLE ONLY) (` + qualifiedName + `)`)
+	hasExpression = regexp.MustCompile(`\b(?:DEFAULT|CHECK|GENERATED|PARTITION)\b`)
+	// functionSettings finds a function's SET clauses. Only a superuser can give one for a library that is not loaded.
+	functionSettings = regexp.MustCompile(`^CREATE (?:FUNCTION|PROCEDURE) .*\n.*((?:\n    SET \S+ TO .*)+)`)
+	onlySearchPath   = regexp.MustCompile(`^\n    SET search_path TO [^\n]*$`)
+	functionOwner    = regexp.MustCompile(`^(ALTER (?:FUNCTION|PROCEDURE) .*) OWNER TO `)
+	newServer        = regexp.MustCompile(`^CREATE SERVER (` + identifier + `)`)
 
 	newFunction    = regexp.MustCompile(`^(?:CREATE|ALTER) (?:FUNCTION|PROCEDURE) `)
 	newTable       = regexp.MustCompile(`^CREATE (?:UNLOGGED |FOREIGN )?TABLE (` + qualifiedName + `)`)
@@ -78,6 +85,8 @@ type copier struct {
 	last strings.Builder
 	// hasUnpinned is set if there are functions that pin.sql has not seen.
 	hasUnpinned bool
+	// settings holds the last function's SET clauses, until the statement that gives its owner and its signature.
+	settings string
 }
 
 // Copy writes the section as a script that makes a database of another name. It reads all of the section even if w
@@ -85,7 +94,7 @@ type copier struct {
 func (d *Dump) Copy(w io.Writer, name string, tenant Tenant) (Copied, error) {
 	out := bufio.NewWriterSize(w, 256<<10)
 	c := &copier{
-		script: newScript(out, name, tenant.Role), tenant: tenant,
+		script: newScript(out, name, tenant.Role, d.Roles), tenant: tenant,
 		extensionOwners: map[string]string{}, tables: map[string]bool{},
 	}
 	err := d.section(func(piece []byte, startsLine, restricted bool) {
@@ -103,8 +112,7 @@ func (d *Dump) Copy(w io.Writer, name string, tenant Tenant) (Copied, error) {
 	})
 	if err == nil && !c.Failed {
 		c.pinFunctions()
-		c.script.run(asSuperuser, c.last.String())
-		c.script.finish(LastLine)
+		c.script.finish(c.last.String(), LastLine)
 		_ = out.Flush()
 	}
 	return c.Copied, err
@@ -147,9 +155,16 @@ func (c *copier) place(s statement) {
 	case s.is(needsSuperuser):
 		c.script.run(asSuperuser, s.text)
 		c.lendServer(s)
+	case s.is(foreignTable) && !s.is(hasExpression):
+		table := s.find(foreignTable)[0]
+		c.script.run(asSuperuser, s.text+"ALTER FOREIGN TABLE "+table+" OWNER TO "+quoteName(c.tenant.Role)+";\n")
+		c.tables[table] = true
 	case s.is(tableData):
 		c.fillTable(s)
 	case s.is(newFunction):
+		if settings := s.find(functionSettings); settings != nil && !onlySearchPath.MatchString(settings[0]) {
+			s, c.settings = s.replace(functionSettings, ""), settings[0]
+		}
 		c.script.run(asTenant, s.text)
 		c.hasUnpinned = true
 	default:
@@ -165,8 +180,14 @@ func (c *copier) place(s statement) {
 // if it is to stay the tenant's.
 func (c *copier) changeOwner(s statement) {
 	isTenants := unquote(s.find(ownerChange)[0]) == c.tenant.Role
-	if !isTenants || c.script.connection == asSuperuser {
+	// The schema public is there from the start.
+	mayBeAnothers := c.script.connection == asSuperuser || strings.HasPrefix(s.text, "ALTER SCHEMA ")
+	if !isTenants || mayBeAnothers {
 		c.last.WriteString(s.text)
+	}
+	if function := s.find(functionOwner); function != nil && c.settings != "" {
+		c.script.run(asSuperuser, function[0]+c.settings+";\n")
+		c.settings = ""
 	}
 }
 
@@ -203,7 +224,7 @@ func (c *copier) fillTable(s statement) {
 
 func (c *copier) pinFunctions() {
 	if c.hasUnpinned {
-		c.script.runSeeingSchemas(pinSQL)
+		c.script.pin()
 		c.hasUnpinned = false
 	}
 }

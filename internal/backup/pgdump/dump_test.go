@@ -282,7 +282,7 @@ func FuzzDump(f *testing.F) {
 		must(t, err)
 		equal(t, "the rows", sections[0].Rows, []int64{int64(strings.Count(text, "\n") + 1)})
 		equal(t, "who writes the comment", connectionAt(t, sections[0].Script, comment), "superuser")
-		if !strings.Contains(sections[0].Script, searchPathSQL+data) {
+		if !strings.Contains(sections[0].Script, "false);\n"+data) {
 			t.Errorf("the tenant does not load the rows:\n%s", sections[0].Script)
 		}
 	})

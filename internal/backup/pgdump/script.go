@@ -15,6 +15,8 @@ var (
 	searchPathSQL string
 	//go:embed pin.sql
 	pinSQL string
+	//go:embed guard.sql
+	guardSQL string
 	//go:embed unpin.sql
 	unpinSQL string
 )
@@ -47,12 +49,15 @@ type script struct {
 	connection connection
 	// settings are the dump's, which each new connection needs again.
 	settings []string
-	// seesSchemas is set while the search path is not the dump's empty one.
+	// widenPath is the SQL that gives the tenant its search path, and seesSchemas is set while it has that.
+	widenPath   string
 	seesSchemas bool
+	guarded     bool
 }
 
-func newScript(out *bufio.Writer, copyName, tenant string) *script {
+func newScript(out *bufio.Writer, copyName, tenant string, roles Roles) *script {
 	s := &script{out: out, copy: copyName, tenant: tenant, key: rand.Text(), password: rand.Text()}
+	s.widenPath = strings.Replace(searchPathSQL, ":rolePath", roles.searchPath(tenant), 1)
 	s.write(`\restrict ` + s.key + "\n")
 	// A statement that fails must not put the password in the server's log.
 	s.write("SET log_min_error_statement = panic;\n")
@@ -81,6 +86,10 @@ func (s *script) connect(wanted connection) {
 	if s.connection == wanted {
 		return
 	}
+	if wanted == asTenant && !s.guarded {
+		s.run(asSuperuser, guardSQL)
+		s.guarded = true
+	}
 	// These options override what the tenant may have set for its database.
 	const options = "options='-c default_transaction_read_only=off -c role=none'"
 	login, role := "", ""
@@ -107,15 +116,23 @@ func (s *script) run(as connection, statement string) {
 func (s *script) runSeeingSchemas(statement string) {
 	s.connect(asTenant)
 	if !s.seesSchemas {
-		s.write(searchPathSQL)
+		s.write(s.widenPath)
 		s.seesSchemas = true
 	}
 	s.write(statement)
 }
 
-// finish removes all that the load needed, and has psql print a last line.
-func (s *script) finish(lastLine string) {
-	s.run(asSuperuser, "SET session_replication_role = replica;\n"+unpinSQL)
+// pin has the tenant's functions find what they name, until finish.
+func (s *script) pin() {
+	s.runSeeingSchemas(pinSQL)
+	s.command(`\gexec`)
+}
+
+// finish runs the superuser's last statements, removes all that the load needed, and has psql print a last line.
+func (s *script) finish(statements, lastLine string) {
+	// The database's own event triggers have seen all this once. A view is refreshed with its owner's policies.
+	s.run(asSuperuser, "SELECT set_config(name, 'off', false) FROM pg_settings WHERE name = 'event_triggers';\n"+
+		"DROP FUNCTION IF EXISTS pg_catalog.croft_guard CASCADE;\nSET row_security = on;\n"+statements+unpinSQL)
 	s.write(fmt.Sprintf("REASSIGN OWNED BY %s TO %s;\nDROP OWNED BY %[1]s;\nDROP ROLE %[1]s;\n",
 		s.copy, quoteName(s.tenant)))
 	s.command(`\echo '` + lastLine + `'`)

@@ -33,7 +33,7 @@ spec:
                 }
                 is_last=true
                 case " $$* " in
-                *".sql "*)
+                *" --stdin-filename /postgres-postgres.sql "*)
                 	mkfifo "$$work/dump"
                 	tail -n 8 "$$work/dump" >"$$work/end" &
                 	tee "$$work/dump" | save "$$@"
