@@ -203,8 +203,13 @@ func (m mishaps) checksSQLite() {
 
 func (m mishaps) hostVolumes() {
 	m.in("shelf", `echo before >"$D/marker"`)
+	m.in("shelf", `cd "$D"; echo odd >./-rf; echo odd >"$(printf 'lat\351n')"`)
 	if out := m.expect(0, "backup now shelf", "the volume data of shelf"); strings.Contains(out, "media") {
 		m.TB.Errorf("a host folder is backed up unasked:\n%s", out)
+	}
+	for _, name := range []string{"-rf", "lat\xe9n"} {
+		m.Croft("backup", "get", "shelf", "data/"+name, "--to", "fetched")
+		must(m.TB, differs("odd\n", m.Read("fetched/"+name)))
 	}
 	m.in("shelf", `echo after >"$D/marker"`)
 	m.expect(0, "backup restore shelf --yes")

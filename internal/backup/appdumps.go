@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/plan"
@@ -28,7 +29,7 @@ func (b Backups) saveDump(ctx context.Context, c *plan.Component, tags []string)
 	source, sink := io.Pipe()
 	dumped := make(chan error, 1)
 	go func() {
-		dumped <- b.Target.RunInApp(ctx, c, nil, sink, c.Consistency.Dump...)
+		dumped <- b.runDump(ctx, c, sink)
 		sink.Close()
 	}()
 	place, allTags := backuplayout.DumpPath(c), strings.Join(append(slices.Clone(tags), backuplayout.PartialTag), ",")
@@ -46,6 +47,36 @@ func (b Backups) saveDump(ctx context.Context, c *plan.Component, tags []string)
 	return b.changeRepository(ctx, "tag", "--remove="+backuplayout.PartialTag,
 		"--host="+c.Namespace, "--tag="+allTags, "--path="+place)
 }
+
+// How long a dump command may print nothing before the user is told, and before it is ended.
+const (
+	silenceNotice = 30 * time.Second
+	silenceLimit  = 15 * time.Minute
+)
+
+// runDump ends a command that hangs, which would hold up every other app's backup.
+func (b Backups) runDump(ctx context.Context, c *plan.Component, stdout io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	notice := time.AfterFunc(silenceNotice, func() {
+		b.say("Waiting for the dump command of %s, which is ended if it prints nothing for %v", c.Name, silenceLimit)
+	})
+	defer notice.Stop()
+	limit := time.AfterFunc(silenceLimit, func() { cancel(fmt.Errorf("it printed nothing for %v", silenceLimit)) })
+	defer limit.Stop()
+	watched := writerFunc(func(data []byte) (int, error) {
+		notice.Stop()
+		limit.Stop() // the time that restic takes is not the command's
+		defer limit.Reset(silenceLimit)
+		return stdout.Write(data)
+	})
+	err := b.Target.RunInApp(ctx, c, nil, watched, c.Consistency.Dump...)
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 
 func (b Backups) readDump(ctx context.Context, l load) *io.PipeReader {
 	return stream(func(stdout io.Writer) error {

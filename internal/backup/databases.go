@@ -138,7 +138,10 @@ func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Out
 	switch outcome.Err = <-ended; {
 	case copied.Failed:
 		outcome.Err = partialError(outcome.From, outcome.Part)
-	case outcome.Err == nil && (!finished || !slices.Equal(accepted, copied.Rows)):
+	case outcome.Err != nil:
+		outcome.Err = fmt.Errorf("%w; --at chooses an earlier snapshot, "+
+			"and docs/without-croft.md in croft's manual says how to load this one by hand", outcome.Err)
+	case !finished || !slices.Equal(accepted, copied.Rows):
 		outcome.Err = errors.New("the server did not take every row of the dump")
 	}
 	outcome.Tables = len(copied.Rows)

@@ -27,7 +27,8 @@ type Entry struct {
 
 // walk calls each with what is at a path in a volume's snapshot, and with all that is below it.
 func (b Backups) walk(ctx context.Context, from *Snapshot, at string, each func(Entry)) error {
-	top := path.Join(from.root(), at)
+	wanted := path.Join(from.root(), at)
+	top := asListed(wanted)
 	lines := &lineWriter{each: func(line string) {
 		var e Entry
 		// The first line describes the snapshot, and has no path.
@@ -36,11 +37,14 @@ func (b Backups) walk(ctx context.Context, from *Snapshot, at string, each func(
 			each(e)
 		}
 	}}
-	if err := b.Target.Run(ctx, nil, lines, restic("ls", "--json", "--recursive", from.ID, top)...); err != nil {
+	if err := b.Target.Run(ctx, nil, lines, restic("ls", "--json", "--recursive", from.ID, wanted)...); err != nil {
 		return fmt.Errorf("list the snapshot %s: %w", from.ID, err)
 	}
 	return nil
 }
+
+// asListed returns a path as restic's JSON has it, with U+FFFD for each byte that is not UTF-8.
+func asListed(name string) string { return string([]rune(name)) }
 
 // Files calls each with what is at a path in the chosen snapshot of a volume, and with all that is below it.
 func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(Entry)) error {
@@ -61,7 +65,7 @@ func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(
 func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string, error) {
 	var top Entry
 	err := b.Files(ctx, choice, at, func(e Entry) {
-		if e.Path == at {
+		if e.Path == asListed(at) {
 			top = e
 		}
 	})
@@ -92,7 +96,8 @@ func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string
 
 	inside := path.Join(choice.From.root(), at)
 	source := stream(func(stdout io.Writer) error {
-		return b.Target.Run(ctx, nil, stdout, restic("dump", choice.From.ID+":"+path.Dir(inside), path.Base(inside))...)
+		parent := choice.From.ID + ":" + path.Dir(inside)
+		return b.Target.Run(ctx, nil, stdout, restic("dump", parent, "/"+path.Base(inside))...)
 	})
 	defer source.Close()
 	fetched := path.Base(inside)

@@ -112,7 +112,7 @@ func (b Backups) snapshotAll(ctx context.Context, parts []Part, onlyTheirs bool,
 // snapshotOwn backs up all that a component has but its database.
 func (b Backups) snapshotOwn(ctx context.Context, c *plan.Component, tags []string) error {
 	if len(c.BackedUpVolumes()) == 0 && !c.Dumps() || ctx.Err() != nil {
-		return nil
+		return ctx.Err()
 	}
 	b.say("Backing up %s", c.Name)
 	err := b.Target.Snapshot(ctx, c, tags, nil)

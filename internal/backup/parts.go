@@ -52,8 +52,12 @@ func Parts(g *plan.Graph, name string) (parts []Part, err error) {
 	}
 	if len(parts) == 0 {
 		names := componentsOf(all)
-		return nil, fmt.Errorf("backups hold nothing of %q%s; they cover %s",
-			name, suggest.Hint(name, names), strings.Join(names, ", "))
+		var hint string
+		if meant, found := suggest.Closest(name, names); found {
+			hint = fmt.Sprintf(" (did you mean %q?)", meant)
+		}
+		return nil, fmt.Errorf("backups hold nothing of %q%s as croft.yaml is now; they cover %s. "+
+			"To reach the snapshots of an app that was removed, put it back", name, hint, strings.Join(names, ", "))
 	}
 	return parts, nil
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -35,7 +36,7 @@ func (b *Backups) RunInApp(
 		return err
 	}
 	cmd := exec.CommandContext(ctx, path, command[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout = p.Dir, append(p.Env, "PATH="+p.Path), stdout
+	cmd.Dir, cmd.Env, cmd.Stdout = p.Dir, slices.Concat(p.Env, []string{"PATH=" + p.Path}), stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: b.account.credential}
 	_, err = b.runCommand(cmd, nil, stdin)
 	return err

@@ -55,7 +55,7 @@ func (d *daemon) setPaused(name string, paused bool) error {
 
 // Pause stops a component until resume is called, or this process ends. resume waits until it is ready or has failed.
 func (b *Backups) Pause(ctx context.Context, c *plan.Component) (resume func() error, err error) {
-	response, err := b.state.request(ctx, "pause", c.Name)
+	response, err := b.state.request(ctx, "pause", c.Name) //nolint:bodyclose // resume closes it
 	if err != nil {
 		return nil, err
 	}

@@ -56,7 +56,8 @@ type script struct {
 }
 
 func newScript(out *bufio.Writer, copyName, tenant string, roles Roles) *script {
-	s := &script{out: out, copy: copyName, tenant: tenant, key: rand.Text(), password: rand.Text()}
+	s := &script{out: out, copy: copyName, tenant: tenant, connection: toServer}
+	s.key, s.password = rand.Text(), rand.Text()
 	s.widenPath = strings.Replace(searchPathSQL, ":rolePath", roles.searchPath(tenant), 1)
 	s.write(`\restrict ` + s.key + "\n")
 	// A statement that fails must not put the password in the server's log.

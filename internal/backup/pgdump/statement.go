@@ -87,14 +87,14 @@ func (s *splitter) scan(line []byte) {
 			}
 			continue
 		}
-		switch char := line[0]; {
-		case char == '(':
+		switch char := line[0]; char {
+		case '(':
 			s.depth++
-		case char == ')':
+		case ')':
 			s.depth--
-		case char == '\'' || char == '"':
+		case '\'', '"':
 			s.quote = []byte{char}
-		case char == '$':
+		case '$':
 			s.quote = bytes.Clone(dollarQuote.Find(line))
 		}
 		length := max(len(s.quote), 1)
