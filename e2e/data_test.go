@@ -260,6 +260,15 @@ func TestUpPartsNoAppFromItsDataUnasked(t *testing.T) {
 		must(p.TB, differs([]string(nil), p.ownerless()))
 		p.Refused("data delete open-webui --yes", "has an owner")
 	})
+	p.step(t, "an up that fails leaves a running app its data", func() {
+		edit()
+		p.Up()
+		edit(webUI, "")
+		must(p.TB, os.Remove(filepath.Join(p.State, "croft-data.json")))
+		p.Refused("up --detach --new-secret nothing", "no generated secret")
+		must(p.TB, differs([]string(nil), p.ownerless()))
+		p.Refused("data delete open-webui --yes", "has an owner")
+	})
 	p.step(t, "a removed app's data is named, and waits for the same name", func() {
 		edit(webUI, "")
 		r := p.Try("", "up", "--detach")
@@ -270,6 +279,14 @@ func TestUpPartsNoAppFromItsDataUnasked(t *testing.T) {
 		p.Refused("up --detach --leave-data openwebui", "holds the data of open-webui")
 		edit()
 		p.Refused("data delete open-webui --yes", "has an owner")
+		withoutOwner := p.readState("croft-data.json")
+		p.Up()
+
+		// The record says that it has gone, and the daemon runs it.
+		p.writeState("croft-data.json", withoutOwner)
+		edit(webUI, "")
+		p.Refused("data delete open-webui --yes", "open-webui still runs")
+		edit()
 		p.Up()
 		p.checkFilled("open-webui")
 	})
@@ -292,5 +309,13 @@ func TestUpPartsNoAppFromItsDataUnasked(t *testing.T) {
 		edit("open-webui:", "openwebui:")
 		p.Up()
 		must(p.TB, differs("0", p.countTables("openwebui")))
+	})
+	p.step(t, "what is gone already is not reported as deleted", func() {
+		edit(webUI, "")
+		p.Up()
+		p.dropDatabase("openwebui")
+		p.deleteData("openwebui")
+		const want = "There was nothing to delete, so it is only forgotten.\n"
+		must(p.TB, differs(want, p.Croft("data", "delete", "openwebui", "--yes")))
 	})
 }

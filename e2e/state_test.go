@@ -138,4 +138,16 @@ func TestALostOrDamagedStateFileLosesNoData(t *testing.T) {
 	}
 	p.SetSecret("backup/password", backupPassword)
 	contains(t, p.Up(), "Nothing has changed")
+
+	// An older copy of the file is put back.
+	const altered = "database/notes is not the value that croft last stored"
+	older := p.readState("secrets.json")
+	p.Croft("secrets", "rotate", "database/notes", "--local")
+	must(t, differs(false, strings.Contains(p.Try("", "up", "--detach").Stderr, "last stored")))
+	p.writeState("secrets.json", older)
+	for range 2 {
+		contains(t, p.Try("", "up", "--detach").Stderr, altered)
+	}
+	p.SetSecret("database/notes", p.Secret("database/notes"))
+	must(t, differs(false, strings.Contains(p.Try("", "up", "--detach").Stderr, "last stored")))
 }

@@ -94,12 +94,16 @@ func runDataDelete(cmd *cobra.Command, target ops.Target, args []string) error {
 			fmt.Fprintf(out, "%s\n  %s\n", heading, strings.Join(lines, "\n  "))
 		}
 	}
+	outcome := "Deleted."
 	err := target.Data().Delete(cmd.Context(), args[0], func(deletion ops.Deletion) {
+		if len(deletion.Goes) == 0 {
+			outcome = "There was nothing to delete, so it is only forgotten."
+		}
 		printSection("To be deleted on "+deletion.Place+":", deletion.Goes)
 		printSection("To be forgotten, and left for you to delete:", deletion.Stays)
 	})
 	if err == nil {
-		fmt.Fprintln(out, "Deleted."+commitReminder(target))
+		fmt.Fprintln(out, outcome+commitReminder(target))
 	}
 	return err
 }

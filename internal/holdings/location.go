@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/prose"
 )
 
@@ -31,6 +32,8 @@ type Location struct {
 
 	// App marks one of the user's apps.
 	App bool `yaml:"-" json:"-"`
+	// HasKeys is set for an app that has a ((random.NAME)) value, with which it may encrypt its data.
+	HasKeys bool `yaml:"-" json:"-"`
 	// Absent is set for a component that croft.yaml keeps from running on this target.
 	Absent bool `yaml:"-" json:"-"`
 }
@@ -77,6 +80,25 @@ func (l Location) Without(other Location) Location {
 		l.Keys = ""
 	}
 	return l
+}
+
+// WithoutAny returns the data of l that none of its component's locations among others holds.
+func (l Location) WithoutAny(others []Location) Location {
+	for _, other := range Of(others, l.Component) {
+		l = l.Without(other)
+	}
+	return l
+}
+
+// MarkKeys sets HasKeys in the locations of a plan, and returns them.
+func MarkKeys(locations []Location, p *plan.Plan) []Location {
+	secrets := p.Secrets()
+	for i, l := range locations {
+		prefix := "random/" + l.Component + "/"
+		isItsKey := func(secret plan.Secret) bool { return strings.HasPrefix(secret.Name, prefix) }
+		locations[i].HasKeys = l.App && slices.ContainsFunc(secrets, isItsKey)
+	}
+	return locations
 }
 
 func (l Location) holdsVolume(volume Volume) bool {

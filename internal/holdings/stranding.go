@@ -20,6 +20,8 @@ type Stranding struct {
 
 	// successors names those that are added while the component is removed. One may be the same under a new name.
 	successors []string
+	// successorHasKeys is set if one of those has keys, which are kept under an app's name.
+	successorHasKeys bool
 	// takesOver is set if the component would be given the database in Left, which is another's. No flag allows that.
 	takesOver bool
 }
@@ -38,9 +40,13 @@ func (s Stranding) String() string {
 			"whether to carry them over or to start empty, and then go ahead with --leave-data %[1]s",
 			s.Component, s.Cause)
 	}
-	return fmt.Sprintf("%[1]s: %[2]s, but its data stays in %[3]s. Follow docs/moving-data.md in croft's manual, "+
+	var keys string
+	if s.successorHasKeys {
+		keys = " A renamed app also gets new ((random.NAME)) keys, unless you copy them."
+	}
+	return fmt.Sprintf("%[1]s: %[2]s, but its data stays in %[3]s.%[4]s Follow docs/moving-data.md in croft's manual, "+
 		"whether to carry the data over or to start empty, and then go ahead with --leave-data %[1]s",
-		s.Component, s.Cause, s.Left.Describe())
+		s.Component, s.Cause, s.Left.Describe(), keys)
 }
 
 // names lists those by which --leave-data accepts the stranding.
@@ -95,6 +101,8 @@ func (r Record) Review(locations []Location) Review {
 			review.Strandings = append(review.Strandings, Stranding{
 				Component: old.Component, Left: old, successors: successors,
 				Cause: "is removed in the same edit that adds " + prose.List(successors),
+
+				successorHasKeys: slices.ContainsFunc(successors, func(name string) bool { return now[name].HasKeys }),
 			})
 		}
 	}

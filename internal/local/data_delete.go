@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -29,6 +31,33 @@ func (s State) Folders(l holdings.Location) []string {
 	return folders
 }
 
+// CheckUnused fails if the daemon runs a component that may still use the data which the record says it has left.
+func (s State) CheckUnused(ctx context.Context, component string) error {
+	r, err := s.dataRecord()
+	if err != nil {
+		return err
+	}
+	status, err := s.status(ctx, false)
+	if errors.Is(err, ErrNotRunning) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	runsAsRecorded := !r.Unapplied && len(holdings.Of(r.Held, component)) > 0
+	if isRunning(status.Components, component) && !runsAsRecorded {
+		return fmt.Errorf("%s still runs, and may be using that data; get croft up to succeed first", component)
+	}
+	return nil
+}
+
+// isRunning reports whether the daemon runs a component, or would start it again.
+func isRunning(components health.Components, name string) bool {
+	return slices.ContainsFunc(components, func(c health.Component) bool {
+		cannotRun := c.State == health.Unavailable || c.State == health.ClusterOnly
+		return componentOf(c.Name) == name && !cannotRun
+	})
+}
+
 // ForgetData takes ownerless data out of the record. If erase is set it deletes the data first, and then a database
 // needs the platform to be running.
 func (s State) ForgetData(ctx context.Context, l holdings.Location, erase bool) error {
@@ -45,6 +74,9 @@ func (s State) ForgetData(ctx context.Context, l holdings.Location, erase bool) 
 	ownerless := holdings.Of(r.Ownerless(), l.Component)
 	if len(ownerless) == 0 || l.Without(ownerless[0]).HasData() {
 		return fmt.Errorf("the data of %s has changed meanwhile, so nothing was done; try again", l.Component)
+	}
+	if err := s.CheckUnused(ctx, l.Component); err != nil {
+		return err
 	}
 	if erase {
 		if err := s.eraseData(ctx, r.Server, l); err != nil {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,14 +18,13 @@ type dataGate struct{ *daemon }
 
 // Admit also records the databases that have been made: each tenant starts after the server has set them up.
 func (g dataGate) Admit(ctx context.Context, p supervisor.Process) error {
-	const advice = "croft status says how to restore it"
 	r, err := g.state.dataRecord()
 	if err != nil {
 		return err
 	}
 	component := componentOf(p.Name)
 	if component == r.Server && g.state.serverIsLost(r) {
-		return fmt.Errorf("its data is gone; %s", advice)
+		return errors.New("its data is gone, so it is not started")
 	}
 	var databases []string
 	if server, err := g.process(ctx, r.Server); err == nil && slices.Contains(p.Needs, r.Server) {
@@ -39,7 +39,7 @@ func (g dataGate) Admit(ctx context.Context, p supervisor.Process) error {
 	}
 	for _, part := range g.state.examineData(r, databases).Parts {
 		if part.Component == component && part.Lost != "" {
-			return fmt.Errorf("%s is gone; %s", part, advice)
+			return fmt.Errorf("%s is gone, so it is not started", part)
 		}
 	}
 	return nil

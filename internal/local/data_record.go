@@ -27,6 +27,8 @@ type dataRecord struct {
 	Pending []string `json:"pending,omitempty"`
 	// Running names the components that the last up ran.
 	Running []string `json:"running,omitempty"`
+	// Unapplied is set until the daemon has taken over the plan that the record describes.
+	Unapplied bool `json:"unapplied,omitempty"`
 	// Dumping names the apps that have a dump command.
 	Dumping []string `json:"dumping,omitempty"`
 	// BackedUp and Expendable list the folders of such volumes.

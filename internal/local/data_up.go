@@ -9,18 +9,23 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/holdings"
+	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 )
 
 // reviewData refuses an edit that would part a component from its data, unless leave accepts that. It then has the
 // state folder record what an earlier croft has made, so that nothing which follows can make a lost folder again.
-func (m *machine) reviewData(ctx context.Context, leave []string) (warnings []string, err error) {
+func (m *machine) reviewData(
+	ctx context.Context, leave []string, running health.Components,
+) (warnings []string, err error) {
 	err = m.state.updateDataRecord(ctx, func(r *dataRecord) error {
 		if !m.state.has(dataFile) {
-			*r = m.discoverData()
+			*r = m.discoverData(running)
 		}
-		if reasons := r.made().Review(dataLocations(m.wanted.Graph)).Refusals(leave); len(reasons) > 0 {
+		wanted := holdings.MarkKeys(dataLocations(m.wanted.Graph), m.wanted)
+		if reasons := r.made().Review(wanted).Refusals(leave); len(reasons) > 0 {
 			return errors.New("nothing was changed:\n  " + strings.Join(reasons, "\n  "))
 		}
 		for _, unit := range m.wanted.Units {
@@ -38,6 +43,27 @@ func (m *machine) reviewData(ctx context.Context, leave []string) (warnings []st
 	return warnings, err
 }
 
+// handOver gives the daemon its plan. The record comes first, since the daemon reads it before it starts a program,
+// and goes back to what it was if the daemon refuses.
+func (m *machine) handOver(ctx context.Context, desired desiredState) (supervisor.Changes, error) {
+	if err := m.recordData(ctx, desired); err != nil {
+		return supervisor.Changes{}, fmt.Errorf("record the volumes and databases: %w", err)
+	}
+	changes, err := call[supervisor.Changes](ctx, m.state, "apply", desired)
+	outcomeIsUnknown := err != nil && (ctx.Err() != nil || errors.Is(err, ErrNotRunning))
+	if outcomeIsUnknown {
+		return changes, err
+	}
+	return changes, errors.Join(err, m.state.updateDataRecord(context.WithoutCancel(ctx), func(r *dataRecord) error {
+		if err != nil {
+			*r = m.data
+		} else {
+			r.Unapplied = false
+		}
+		return nil
+	}))
+}
+
 // recordData notes what the components that are about to run have, or are about to get.
 func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 	var running []string
@@ -47,7 +73,7 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 	return m.state.updateDataRecord(ctx, func(r *dataRecord) error {
 		made := r.made()
 		next := m.describeData()
-		next.Running = slices.Compact(running)
+		next.Running, next.Unapplied = slices.Compact(running), true
 		if slices.Contains(r.Pending, next.Server) {
 			next.Pending = []string{next.Server}
 		}
@@ -102,8 +128,9 @@ func (m *machine) describeData() dataRecord {
 
 // discoverData makes the record of a state folder that has none, from what the programs have left there. It takes
 // something for lost only if it is sure that it was made.
-func (m *machine) discoverData() dataRecord {
+func (m *machine) discoverData(running health.Components) dataRecord {
 	s, r := m.state, m.describeData()
+	r.Unapplied = true
 	state, _ := s.record()          // without it, nothing is known to have run
 	values, _ := s.Secrets().Load() // the up fails later if it is damaged
 	hasStarted := func(component string) bool {
@@ -149,6 +176,12 @@ func (m *machine) discoverData() dataRecord {
 			missing = missing.Without(l)
 		}
 		held[i] = wanted.Without(missing)
+	}
+	// An app that still runs is the owner of its data until the daemon has taken the new plan.
+	for _, l := range (holdings.Record{Removed: found}).Ownerless() {
+		if isRunning(running, l.Component) && len(holdings.Of(held, l.Component)) == 0 {
+			held = append(held, l)
+		}
 	}
 	r.Record = holdings.Record{Removed: found}.Next(held)
 	r.Removed = r.Ownerless()

@@ -27,6 +27,8 @@ type Secrets struct {
 // secretNames is the content of that second file.
 type secretNames struct {
 	Names []string `json:"names"`
+	// Digests has one for each generated secret, of the value that croft last stored.
+	Digests map[string]string `json:"digests,omitempty"`
 }
 
 // Update is [secrets.File.Update], after making the state. A change that makes secrets goes through [Secrets.Fill].
@@ -38,7 +40,21 @@ func (s Secrets) Update(change func(secrets.Values) error) (secrets.Values, erro
 		// A daemon that is asked puts back a deleted file, which it would not do over a new one.
 		_, _ = s.state.status(context.Background(), false)
 	}
-	return s.File.Update(change)
+	var changed []string
+	values, err := s.File.Update(func(values secrets.Values) error {
+		before := maps.Clone(values)
+		err := change(values)
+		for name, value := range values {
+			if value != before[name] {
+				changed = append(changed, name)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, s.Accept(changed...)
 }
 
 // Lost lists the plan's generated secrets that were in use and are gone.
@@ -88,7 +104,10 @@ func (s Secrets) Fill(
 		if err != nil {
 			return err
 		}
-		return s.recordNames(used)
+		if err := s.recordNames(used); err != nil {
+			return err
+		}
+		return s.addDigests(p, stored)
 	})
 	return values, added, err
 }
@@ -175,7 +194,7 @@ func (s Secrets) recordNames(names []string) error {
 	if s.state.readJSON(secretNamesFile, &recorded) == nil && slices.Equal(recorded.Names, names) {
 		return nil
 	}
-	if err := s.state.writeJSON(secretNamesFile, secretNames{names}); err != nil {
+	if err := s.state.writeJSON(secretNamesFile, secretNames{names, recorded.Digests}); err != nil {
 		return fmt.Errorf("record the secrets' names: %w", err)
 	}
 	return nil

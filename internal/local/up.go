@@ -43,6 +43,8 @@ type Run struct {
 	// authority. Both are empty on the first run.
 	NewSecrets []string
 	NewCA      bool
+	// AlteredSecrets names the generated secrets whose values are not those that croft last stored.
+	AlteredSecrets []string
 	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
 	// It then gets the daemon's result.
 	Ended <-chan error
@@ -82,7 +84,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		err = m.checkUpgrades(before.Components)
 	}
 	if err == nil {
-		run.Warnings, err = m.reviewData(ctx, options.LeaveData)
+		run.Warnings, err = m.reviewData(ctx, options.LeaveData, before.Components)
 	}
 	if err == nil {
 		err = m.apply(ctx, options.RenewSecrets, &run)
@@ -195,6 +197,7 @@ func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) er
 	if m.secrets, added, err = m.state.Secrets().Fill(m.wanted, renewSecrets, nil); err != nil {
 		return err
 	}
+	run.AlteredSecrets = m.state.Secrets().altered(m.wanted, m.secrets)
 	if record.Introduced {
 		run.NewSecrets = added
 	}
@@ -214,10 +217,7 @@ func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) er
 		return err
 	}
 	run.Warnings = append(run.Warnings, desired.warnings...)
-	if err := m.recordData(ctx, desired); err != nil {
-		return fmt.Errorf("record the volumes and databases: %w", err)
-	}
-	if run.Changes, err = call[supervisor.Changes](ctx, m.state, "apply", desired); err != nil {
+	if run.Changes, err = m.handOver(ctx, desired); err != nil {
 		return err
 	}
 	return m.state.rememberChoice(m.platform.Choice)

@@ -89,7 +89,11 @@ func (d Data) Delete(ctx context.Context, name string, show func(Deletion)) erro
 		return err
 	}
 	show(planned.Deletion)
-	if err := d.project.Frontend.Confirm("delete that data for good"); err != nil {
+	action := "delete that data for good"
+	if len(planned.Goes) == 0 {
+		action = "forget the data that " + name + " has left, of which croft finds nothing to delete"
+	}
+	if err := d.project.Frontend.Confirm(action); err != nil {
 		return err
 	}
 	return planned.run(ctx)
@@ -127,9 +131,7 @@ func (d Data) find(name string) ([]holdings.Location, error) {
 	var found []holdings.Location
 	var names []string
 	for _, l := range record.Ownerless() {
-		for _, owner := range holdings.Of(wanted, l.Component) {
-			l = l.Without(owner)
-		}
+		l = l.WithoutAny(wanted)
 		if !l.HasData() {
 			continue
 		}

@@ -29,6 +29,9 @@ func (t localTarget) ownerless(ctx context.Context) ([]holdings.Location, error)
 // planDeletion is given one location, since this target has no nodes.
 func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Location) (deletion, error) {
 	l := locations[0]
+	if err := t.state.CheckUnused(ctx, l.Component); err != nil {
+		return deletion{}, err
+	}
 	planned := deletion{
 		Deletion: Deletion{Place: "this machine"},
 		run:      func(ctx context.Context) error { return t.withStartHint(t.state.ForgetData(ctx, l, true)) },
@@ -37,9 +40,17 @@ func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Loca
 		if _, err := t.state.Status(ctx); err != nil {
 			return deletion{}, t.withStartHint(err)
 		}
-		planned.Goes = append(planned.Goes, "the database "+l.Database+", and its role")
 	}
-	for _, folder := range t.state.Folders(l) {
+	ownerless, err := t.ownerless(ctx)
+	if err != nil {
+		return deletion{}, err
+	}
+	gone := l.WithoutAny(ownerless)
+	present := l.Without(gone)
+	if present.Database != "" {
+		planned.Goes = append(planned.Goes, "the database "+present.Database+", and its role")
+	}
+	for _, folder := range t.state.Folders(present) {
 		planned.Goes = append(planned.Goes, "the folder "+folder)
 	}
 	return planned, nil

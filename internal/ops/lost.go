@@ -25,6 +25,21 @@ func (p Project) withLostSecretsHint(err error) error {
 		err, p.setCommand("NAME", Local), p.Croft, secrets.RenewalFlags(lost.Renew))
 }
 
+// warnOfAltered names the secrets on this machine whose values have changed behind croft's back.
+func (p Project) warnOfAltered(state local.State, names []string) {
+	for _, name := range names {
+		p.Frontend.Warn(fmt.Sprintf("%[1]s is not the value that croft last stored, as when an older copy of %[2]s "+
+			"is put back, so what was encrypted since may not open. Put back the newer file, "+
+			"or keep this value with: %[3]s secrets get %[1]s --local | %[4]s",
+			name, state.Secrets().File, p.Croft, p.setCommand(name, Local)))
+	}
+}
+
+func (t localTarget) acceptValue(name string) error { return t.state.Secrets().Accept(name) }
+
+// acceptValue has nothing to record, since git's history tells an earlier value from a new one.
+func (clusterTarget) acceptValue(string) error { return nil }
+
 func (t localTarget) lostSecrets(needed inventory) ([]string, error) {
 	return t.state.Secrets().Lost(needed.plan)
 }

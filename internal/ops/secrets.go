@@ -33,6 +33,8 @@ type secretsTarget interface {
 	// lostSecrets names those that were in use and are gone, and lastValue returns the value that one had.
 	lostSecrets(inventory) ([]string, error)
 	lastValue(name string) (string, error)
+	// acceptValue notes that the user has chosen a secret's present value.
+	acceptValue(name string) error
 	// rotate replaces a secret, and passes the new value on as far as it can.
 	rotate(context.Context, plan.Secret, inventory, RotateEvents) (Rotation, error)
 }
@@ -189,6 +191,9 @@ func (s Secrets) Set(name string, interactive bool, read func() (string, error))
 		return cmp.Or(refusal, values.Set(secret, value, needed.all))
 	})
 	if err != nil {
+		return "", err
+	}
+	if err := s.target.acceptValue(name); err != nil {
 		return "", err
 	}
 	if !strings.Contains(value, "\n") && strings.TrimSpace(value) != value {

@@ -62,6 +62,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 		return p.withLostSecretsHint(err)
 	}
 	p.warnAll(run.Warnings)
+	p.warnOfAltered(state, run.AlteredSecrets)
 	p.warnOfOwnerless(Local, run.Data.Ownerless)
 	if len(run.Data.Losses()) > 0 {
 		if run.Ended != nil {

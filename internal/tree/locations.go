@@ -36,7 +36,7 @@ func (c Cluster) DataLocations() []holdings.Location {
 	if backups := c.Plan.Site.Backup; backups != nil {
 		locations = append(locations, holdings.Location{Component: BackupsLocation, Source: digest(backups.Place())})
 	}
-	return locations
+	return holdings.MarkKeys(locations, c.Plan)
 }
 
 // digest stands in the record for what must not be there in the clear, such as a host that is named after the domain.
