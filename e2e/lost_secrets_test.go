@@ -178,6 +178,47 @@ func TestASecretsFileThatGoesBackStopsTheRender(t *testing.T) {
 	p.Refused("secrets merge", "has removed an operator")
 }
 
+func TestARevertedRemovalOfOperatorsStopsTheRender(t *testing.T) {
+	t.Parallel()
+	p, _ := newRepository(t)
+	first, second := makePlatform(t, "").recipient(), makePlatform(t, "").recipient()
+	change := func(verb string) {
+		p.Croft("operators", verb, first)
+		p.Croft("operators", verb, second)
+	}
+	change("add")
+	p.commit("Add two operators")
+	change("remove")
+	removed := p.commit("Remove them")
+	p.git("revert", "HEAD")
+	for _, command := range []string{"render --force", "render --check"} {
+		p.Refused(command, "has been undone", removed, "operators remove "+first, "operators remove "+second)
+	}
+	p.git("revert", "HEAD")
+	contains(t, p.Croft("render", "--check"), "up to date")
+
+	p.git("revert", "HEAD")
+	p.Croft("operators", "remove", first)
+	p.Refused("render", "operators remove "+second)
+	p.Croft("operators", "remove", second)
+	p.commit("Remove them again")
+	p.Croft("operators", "add", first)
+	p.commit("Take one back")
+	contains(t, p.Croft("render", "--check"), "up to date")
+}
+
+func TestASecretsFileThatIsCutShortComesBackFromGit(t *testing.T) {
+	t.Parallel()
+	p, first := newRepository(t)
+	key, whole := p.clusterSecret("random/one/KEY"), p.Read(secretsFile)
+	for _, lines := range []int{2, 8} {
+		p.Write(secretsFile, strings.Join(strings.SplitAfter(whole, "\n")[:lines], ""))
+		p.Refused("render", "is damaged", "croft secrets merge", first)
+		p.Croft("secrets", "merge")
+		must(t, differs(key, p.clusterSecret("random/one/KEY")))
+	}
+}
+
 func TestASecretsFileThatIsGoneIsNotMadeAgain(t *testing.T) {
 	t.Parallel()
 	origin, first := newRepository(t)

@@ -10,7 +10,7 @@ import (
 	"github.com/croft/croft/internal/backup"
 	"github.com/croft/croft/internal/cluster"
 	"github.com/croft/croft/internal/holdings"
-	"github.com/croft/croft/internal/tree/checkout"
+	"github.com/croft/croft/internal/ops/repo"
 )
 
 func (t clusterTarget) Data() Data { return Data{project: t.Project, target: t} }
@@ -23,12 +23,12 @@ func (t clusterTarget) holdings() (holdings.Record, []holdings.Location, error) 
 	if err != nil {
 		return holdings.Record{}, nil, err
 	}
-	record, err := checkout.Holdings(t.Dir)
+	record, err := repo.Holdings(t.Dir)
 	return record, r.tree.DataLocations(), err
 }
 
 func (t clusterTarget) ownerless(context.Context) ([]holdings.Location, error) {
-	record, err := checkout.Holdings(t.Dir)
+	record, err := repo.Holdings(t.Dir)
 	return record.Ownerless(), err
 }
 
@@ -83,7 +83,7 @@ func outOfReach(l holdings.Location, namespaceGoes bool) (data []string) {
 }
 
 func (t clusterTarget) forget(_ context.Context, locations []holdings.Location) error {
-	return checkout.Forget(t.Dir, locations)
+	return repo.Forget(t.Dir, locations)
 }
 
 func (t clusterTarget) acceptLoss(ctx context.Context, name string) (bool, error) {
@@ -111,7 +111,7 @@ func (d *deployment) addData(ctx context.Context, status *Status) error {
 		status.Problems = append(status.Problems, d.describeLoss(loss, restoreFlags(data, loss), accept))
 		status.Verdict = UnhealthyError("")
 	}
-	record, _ := checkout.Holdings(d.Dir) // one that cannot be read is among the problems already
+	record, _ := repo.Holdings(d.Dir) // one that cannot be read is among the problems already
 	status.Ownerless = describeOwnerless(record.Ownerless())
 	return nil
 }

@@ -102,6 +102,7 @@ func (p Project) RemoveOperator(
 	if err != nil {
 		return OperatorChange{}, Exposure{}, err
 	}
+	r.tree.RemovesOperator = true
 	remove := func(keys sopsfile.Folder) (sopsfile.Edit, error) { return keys.Remove(recipient) }
 	change, err := r.changeOperators(ctx, remove, checked)
 	return change, exposure, err

@@ -90,7 +90,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 			"one; copy the repository there before you push, or run " + p.Croft + " backup now afterwards")
 	}
 	r.warnOfGaps()
-	record, _ := checkout.Holdings(r.Dir) // the render has just read it
+	record, _ := repo.Holdings(r.Dir) // the render has just read it
 	r.warnOfOwnerless(Cluster, record.Ownerless())
 	return r.summarise(rendered), nil
 }

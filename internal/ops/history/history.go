@@ -95,6 +95,28 @@ func (h History) VersionsUpTo(commit, name string) iter.Seq[Version] {
 	return func(yield func(Version) bool) { h.distinctVersions(name, h.commitsAround(name, commit), yield) }
 }
 
+// recentChanges is how far back [History.Recent] looks.
+const recentChanges = 10
+
+// Recent returns the versions of a file in the last few commits that changed it, the latest first. Those lead to HEAD,
+// or will once the merge that is under way is committed.
+func (h History) Recent(name string) (versions []Version) {
+	if h.head == "" {
+		return nil
+	}
+	limit := fmt.Sprint("--max-count=", recentChanges)
+	arguments := []string{"rev-list", "--full-history", "--date-order", limit, h.head}
+	if h.sides.pending != "" && h.sides.pending == h.Commit("MERGE_HEAD") {
+		arguments = append(arguments, h.sides.pending)
+	}
+	listed, _ := h.git(append(arguments, "--", name)...) // what git cannot list is not known
+	h.distinctVersions(name, strings.Fields(listed), func(version Version) bool {
+		versions = append(versions, version)
+		return true
+	})
+	return versions
+}
+
 // LastChange returns the commit that last changed a file, or "".
 func (h History) LastChange(name string) string {
 	if h.head == "" {

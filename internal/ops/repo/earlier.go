@@ -63,6 +63,36 @@ func (r Repository) checkRevert(store *sopsfile.Store, h history.History) error 
 		sopsfile.FileName, strings.Join(reverted, "\n  "), h.Describe(used), rendered, remedy)
 }
 
+// checkRemovals fails if the secrets file has gone back to before an operator's removal, as it does in a revert.
+func (r Repository) checkRemovals(store *sopsfile.Store, h history.History) error {
+	if r.RemovesOperator {
+		return nil
+	}
+	versions := h.Recent(sopsfile.FileName)
+	undone, found := store.UndoneRemoval(textsOf(versions))
+	if !found {
+		return nil
+	}
+	last := versions[undone.Version]
+	remedy := "Revert the commit that undid it, or bring the keys back with:\n" +
+		fmt.Sprintf("  git checkout %.12s -- %s %s", last.Commit, sopsfile.FileName, sopsfile.RulesName)
+	if len(undone.Operators) > 0 {
+		remedy = "Revert the commit that undid it, or remove them again and commit:"
+		for _, operator := range undone.Operators {
+			remedy += fmt.Sprintf("\n  %s operators remove %s", r.Croft, operator)
+		}
+	}
+	return fmt.Errorf("the removal of an operator has been undone, so %s has keys again that they know.\n"+
+		"The removal last held in %s. %s", sopsfile.FileName, h.Describe(last), remedy)
+}
+
+func textsOf(versions []history.Version) (texts []string) {
+	for _, version := range versions {
+		texts = append(texts, version.Text)
+	}
+	return texts
+}
+
 // inUse keeps the names of the secrets that a render needs, and that of the cluster's key.
 func (r Repository) inUse(names []string) []string {
 	needed := r.neededSecrets()

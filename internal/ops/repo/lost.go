@@ -191,9 +191,10 @@ func lastVersions(versions iter.Seq[history.Version], wanted []plan.Secret) map[
 }
 
 // checkSecrets fails if a secret that was in use is gone, unless RenewSecrets names it, or if a merge or a revert
-// has discarded a new value. It needs no key.
+// has discarded a new value or the removal of an operator. It needs no key.
 func (r Repository) checkSecrets(store *sopsfile.Store, h history.History) error {
-	return errors.Join(r.checkLost(store, h), cmp.Or(r.checkMerge(store, h), r.checkRevert(store, h)))
+	wentBack := cmp.Or(r.checkMerge(store, h), r.checkRevert(store, h), r.checkRemovals(store, h))
+	return errors.Join(r.checkLost(store, h), wentBack)
 }
 
 func (r Repository) checkLost(store *sopsfile.Store, h history.History) error {

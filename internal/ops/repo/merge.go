@@ -164,13 +164,14 @@ func CheckConflicts(dir, croft string, names ...string) error {
 	return nil
 }
 
-// recordMerge returns what a render has to know of a merge.
+// recordMerge returns what a render has to know of a merge, and of a revert.
 func recordMerge(h history.History) checkout.Merge {
 	merge, merged := h.Merge(checkout.RecordName)
 	if !merged {
-		return checkout.Merge{}
+		return checkout.Merge{Earlier: earlierRecords(h)}
 	}
 	return checkout.Merge{
 		Base: merge.Base.Text, Ours: merge.Ours.Text, Theirs: merge.Theirs.Text, Modified: h.Modified(),
+		Earlier: earlierRecords(h),
 	}
 }

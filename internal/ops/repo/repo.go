@@ -40,6 +40,8 @@ type Repository struct {
 	NewLocales []string
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
+	// RemovesOperator lets a render pass removals that were undone, since they are made again one at a time.
+	RemovesOperator bool
 }
 
 // StoredSecrets lists where in Infisical the tree expects each secret, by folder and key.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"filippo.io/age"
 	"github.com/getsops/sops/v3"
@@ -77,6 +78,8 @@ func parse(text string) (*document, error) {
 		tree, err = yamlStore.LoadEncryptedFile([]byte(text))
 	}
 	switch {
+	case errors.Is(err, sops.MetadataNotFound) && looksCutShort(text):
+		return nil, fmt.Errorf("%s is damaged: it lacks the sops section with which it ends; %w", FileName, ErrDamaged)
 	case errors.Is(err, sops.MetadataNotFound):
 		return nil, fmt.Errorf("%s is not encrypted; before you commit it, run: "+
 			"sops encrypt --in-place %[1]s", FileName)
@@ -113,6 +116,12 @@ func parse(text string) (*document, error) {
 		return nil, fmt.Errorf("%s is gone from %s; %w", ClusterKey, FileName, ErrDamaged)
 	}
 	return &document{tree, ciphertexts, operators, cluster}, nil
+}
+
+// looksCutShort reports whether a text without SOPS's metadata is the start of an encrypted file, and no decrypted one.
+func looksCutShort(text string) bool {
+	endsBeforeItsValues := strings.Contains(text, formatEntry) && !strings.Contains(text, "AGE-SECRET-KEY-")
+	return endsBeforeItsValues || strings.Contains(text, "ENC[AES256_GCM,")
 }
 
 func ciphertextsOf(entries sops.TreeBranch) (map[string]string, error) {

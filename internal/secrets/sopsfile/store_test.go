@@ -206,6 +206,7 @@ func TestDamageIsRefused(t *testing.T) {
 		{"number as a name", `^a:`, "12:", "the name 12 is not text"},
 		{"newer format", formatEntry + `: 1`, formatEntry + ": 2", "use a newer croft"},
 		{"default selection", `unencrypted_regex: .*`, "unencrypted_suffix: _unencrypted", "must be encrypted with"},
+		{"cut short", `(?s)^sops:.*`, "", "is damaged"},
 		{"decrypted in place", `(?s).*`, "a: " + canary, "sops encrypt"},
 		{"conflict", `^a:`, "<<<<<<< HEAD\na:", "has a merge conflict"},
 		{"alias", `^a: (.*)\nb: .*`, "a: &a $1\nb: *a", "an alias is not allowed"},

@@ -120,6 +120,7 @@ func compare(f *folder, files map[string]File, locations []DataLocation, merge M
 	if err != nil {
 		return nil, err
 	}
+	last = merge.Earlier.recall(last)
 	c.last, c.recorded = last, recorded
 	if c.interrupted, err = honourClaims(f, last.files); err != nil {
 		return nil, err
@@ -131,7 +132,10 @@ func compare(f *folder, files map[string]File, locations []DataLocation, merge M
 		files:     make(map[string]entry, len(files)),
 		locations: held.Held,
 		removed:   held.Removed,
+		forgotten: last.forgotten,
 	}
+	// What the next render would recall goes in now, or this one would leave the record stale.
+	c.next = merge.Earlier.recall(c.next)
 
 	paths := slices.AppendSeq(slices.Collect(maps.Keys(files)), maps.Keys(last.files))
 	slices.Sort(paths)

@@ -10,19 +10,19 @@ import (
 	"github.com/croft/croft/internal/holdings"
 )
 
-// Holdings returns what the record in dir knows of the data.
-func Holdings(dir string) (holdings.Record, error) {
+// Holdings returns what the record in dir, and its earlier versions, know of the data.
+func Holdings(dir string, earlier Earlier) (holdings.Record, error) {
 	f, err := openFolder(dir, syscall.LOCK_SH)
 	if err != nil {
 		return holdings.Record{}, err
 	}
 	defer f.close()
 	last, _, err := readRecord(f)
-	return last.holdings(), err
+	return earlier.recall(last).holdings(), err
 }
 
 // Forget takes data that has no owner out of the record in dir, and changes nothing else.
-func Forget(dir string, locations []DataLocation) error {
+func Forget(dir string, earlier Earlier, locations []DataLocation) error {
 	f, err := openFolder(dir, syscall.LOCK_EX)
 	if err != nil {
 		return err
@@ -32,7 +32,8 @@ func Forget(dir string, locations []DataLocation) error {
 	if err != nil {
 		return err
 	}
-	last.removed = last.holdings().Forget(locations).Removed
+	last = earlier.recall(last)
+	last.forget(locations)
 	err = renameio.WriteFile(filepath.Join(dir, RecordName), last.encode(), 0o644, renameio.WithTempDir(dir))
 	if err != nil {
 		return fmt.Errorf("write %s: %w", RecordName, err)

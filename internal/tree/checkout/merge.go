@@ -9,12 +9,14 @@ import (
 	"github.com/croft/croft/internal/textfile"
 )
 
-// A Merge is what git knows of a merge that is under way or has just been committed. It is zero if there is none.
+// A Merge is what git knows of a merge that is under way or has just been committed. If there is none, it has
+// only Earlier.
 type Merge struct {
 	// Base, Ours and Theirs are the record's text on each side.
 	Base, Ours, Theirs string
 	// Modified lists the files that have changed since git wrote them.
 	Modified []string
+	Earlier  Earlier
 }
 
 // recordSides is the record on each side of a merge. Without a base, nothing counts as removed by either side.
@@ -68,6 +70,7 @@ func (s recordSides) join() record {
 		secrets:   sortedNames(s.ours.secrets, s.theirs.secrets),
 		locations: joinLocations(s.base.locations, s.ours.locations, s.theirs.locations),
 		removed:   joinLocations(s.base.removed, s.ours.removed, s.theirs.removed),
+		forgotten: joinTombstones(s.ours.forgotten, s.theirs.forgotten),
 	}
 	maps.Copy(joined.files, s.theirs.files)
 	maps.Copy(joined.files, s.ours.files)
@@ -79,7 +82,20 @@ func (s recordSides) join() record {
 			joined.removed = append(joined.removed, l)
 		}
 	}
+	joined.locations, joined.removed = s.withoutForgotten(joined.locations), s.withoutForgotten(joined.removed)
 	return joined
+}
+
+// withoutForgotten takes from the locations that only one side has the data that the other has deleted or forgotten.
+func (s recordSides) withoutForgotten(locations []DataLocation) []DataLocation {
+	for i, l := range locations {
+		if !slices.ContainsFunc(s.ours.holdings().All(), isLocation(l)) {
+			locations[i] = l.WithoutAny(forgottenSince(s.theirs, s.ours.forgotten))
+		} else if !slices.ContainsFunc(s.theirs.holdings().All(), isLocation(l)) {
+			locations[i] = l.WithoutAny(forgottenSince(s.ours, s.theirs.forgotten))
+		}
+	}
+	return locations
 }
 
 func (r record) hasRemoved(component string) bool {

@@ -28,6 +28,7 @@ type record struct {
 	files     map[string]entry
 	locations []DataLocation
 	removed   []DataLocation // data that outlives the app or volume that it belonged to
+	forgotten []tombstone
 }
 
 type entry struct {
@@ -73,6 +74,7 @@ func decodeRecord(text []byte) (record, error) {
 		Files     []entry        `yaml:"files"`
 		Locations []DataLocation `yaml:"holdings"`
 		Removed   []DataLocation `yaml:"removed"`
+		Forgotten []tombstone    `yaml:"forgotten"`
 	}
 	root, err := textfile.PlainYAML(string(text))
 	if err != nil {
@@ -94,6 +96,7 @@ func decodeRecord(text []byte) (record, error) {
 		files:     make(map[string]entry, len(document.Files)),
 		locations: document.Locations,
 		removed:   document.Removed,
+		forgotten: document.Forgotten,
 	}
 	for _, e := range document.Files {
 		if err := checkPath(e.Path); err != nil {
@@ -122,28 +125,42 @@ func (r record) encode() []byte {
 	}
 	encodeLocations(&out, "holdings", r.locations)
 	encodeLocations(&out, "removed", r.removed)
+	encodeTombstones(&out, r.forgotten)
 	return out.Bytes()
 }
 
 func encodeLocations(out *bytes.Buffer, key string, locations []DataLocation) {
-	if len(locations) == 0 {
+	var entries []string
+	for _, l := range locations {
+		entries = append(entries, locationFields(l))
+	}
+	encodeList(out, key, entries)
+}
+
+// encodeList writes the fields of each entry as one line, in order. It writes nothing if there is none.
+func encodeList(out *bytes.Buffer, key string, entries []string) {
+	if len(entries) == 0 {
 		return
 	}
-	lines := make([]string, len(locations))
-	for i, d := range locations {
-		line := fmt.Sprintf("  - {component: %q", d.Component) + field("node", d.Node) + field("source", d.Source) +
-			field("database", d.Database) + field("locale", d.Locale) + field("keys", d.Keys)
-		if len(d.Volumes) > 0 {
-			var volumes []string
-			for _, name := range d.VolumeKeys() {
-				volumes = append(volumes, fmt.Sprintf("%q: %q", name, d.Volumes[name]))
-			}
-			line += ", volumes: {" + strings.Join(volumes, ", ") + "}"
-		}
-		lines[i] = line + "}\n"
+	lines := make([]string, len(entries))
+	for i, fields := range entries {
+		lines[i] = "  - {" + fields + "}\n"
 	}
 	slices.Sort(lines)
 	out.WriteString(key + ":\n" + strings.Join(slices.Compact(lines), ""))
+}
+
+func locationFields(l DataLocation) string {
+	fields := fmt.Sprintf("component: %q", l.Component) + field("node", l.Node) + field("source", l.Source) +
+		field("database", l.Database) + field("locale", l.Locale) + field("keys", l.Keys)
+	if len(l.Volumes) == 0 {
+		return fields
+	}
+	var volumes []string
+	for _, name := range l.VolumeKeys() {
+		volumes = append(volumes, fmt.Sprintf("%q: %q", name, l.Volumes[name]))
+	}
+	return fields + ", volumes: {" + strings.Join(volumes, ", ") + "}"
 }
 
 func field(key, value string) string {

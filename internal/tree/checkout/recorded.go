@@ -15,5 +15,5 @@ func (m Merge) RecordedData(dir string) []holdings.Location {
 	}
 	defer f.close()
 	last, _, _ := readMergedRecord(f, m)
-	return last.holdings().All()
+	return m.Earlier.recall(last).holdings().All()
 }
