@@ -25,7 +25,8 @@ func newUsersLink() *cobra.Command {
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return runUsersLink(cmd, args[0], options) },
 	}
-	cmd.Flags().DurationVar(&options.TTL, "ttl", time.Hour, "how long the link lasts, from 1m to 744h")
+	cmd.Flags().DurationVar(&options.TTL, "ttl", time.Hour,
+		"how long the link lasts, up to 744h; 1m to 15m is raised to 16m")
 	addKubeFlags(cmd, &options.Kube)
 	return cmd
 }
@@ -35,8 +36,8 @@ func runUsersLink(cmd *cobra.Command, user string, options ops.LinkOptions) erro
 	if err != nil {
 		return err
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), link)
-	expiry := time.Now().Add(options.TTL).Format("2 Jan 15:04 MST")
+	fmt.Fprintln(cmd.OutOrStdout(), link.URL)
+	expiry := time.Now().Add(link.TTL).Format("2 Jan 15:04 MST")
 	fmt.Fprintf(cmd.ErrOrStderr(),
 		"It works once, until %s, and whoever opens it is %s. They should then add a passkey.\n", expiry, user)
 	return nil

@@ -94,6 +94,10 @@ func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, rep
 		summary := provider.Title + " is not in step; put these right, and run bootstrap again"
 		return &NotReadyError{summary, conflict.Conflicts}
 	}
+	if errors.Is(err, pocketid.ErrKeyUser) {
+		summary := provider.Title + " does not let croft in; put this right, and run bootstrap again"
+		return &NotReadyError{summary, []string{pocketid.ErrKeyUser.Error()}}
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", provider.Name, err)
 	}

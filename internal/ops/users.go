@@ -17,36 +17,50 @@ type LinkOptions struct {
 	TTL  time.Duration
 }
 
-// SignInLink returns a URL that signs a user in to the cluster's Pocket ID once.
-func (p Project) SignInLink(ctx context.Context, user string, options LinkOptions) (string, error) {
+// A SignInLink signs a user in to the cluster's Pocket ID once.
+type SignInLink struct {
+	URL string
+	// TTL may be longer than was asked for.
+	TTL time.Duration
+}
+
+// SignInLink makes a link for a user. It warns if the link has to last longer than options says.
+func (p Project) SignInLink(ctx context.Context, user string, options LinkOptions) (SignInLink, error) {
 	if options.TTL < time.Minute || options.TTL > pocketid.MaxLinkLife {
-		return "", UsageError("--ttl must be from 1m to 744h, which is 31 days")
+		return SignInLink{}, UsageError("--ttl must be from 1m to 744h, which is 31 days")
 	}
 	noLinks := func(where string, target TargetKind) error {
 		return fmt.Errorf("%s there are passwords, and no links; print one with: %s secrets get %s %s",
 			where, p.Croft, plan.UserPassword(user).Name, target.Flag())
 	}
 	if p.hasOnlyLocalPlatform(options.Kube) {
-		return "", noLinks("under croft up", Local)
+		return SignInLink{}, noLinks("under croft up", Local)
 	}
 	r, err := p.loadRepository()
 	if err != nil {
-		return "", err
+		return SignInLink{}, err
 	}
 	if _, ok := r.spec.Users[user]; !ok {
-		return "", fmt.Errorf("%s has no user named %q%s", spec.FileName, user, suggest.Hint(user, r.spec.UserOrder))
+		hint := suggest.Hint(user, r.spec.UserOrder)
+		return SignInLink{}, fmt.Errorf("%s has no user named %q%s", spec.FileName, user, hint)
 	}
 	if r.spec.Auth.Provider == spec.Dex {
-		return "", noLinks("with Dex", Cluster)
+		return SignInLink{}, noLinks("with Dex", Cluster)
 	}
 	d, err := r.connect(options.Kube)
 	if err != nil {
-		return "", err
+		return SignInLink{}, err
 	}
 	if d.keyErr != nil {
-		return "", d.keyErr
+		return SignInLink{}, d.keyErr
 	}
-	return d.client.Link(ctx, d.platform, user, options.TTL)
+	link := SignInLink{TTL: pocketid.LinkLife(options.TTL)}
+	if link.TTL != options.TTL {
+		p.Frontend.Warn(fmt.Sprintf("--ttl is raised to %.0fm, because Pocket ID does not accept its own links "+
+			"of 15m or less", link.TTL.Minutes()))
+	}
+	link.URL, err = d.client.Link(ctx, d.platform, user, link.TTL)
+	return link, err
 }
 
 // hasOnlyLocalPlatform reports whether the user must mean the platform on this machine.

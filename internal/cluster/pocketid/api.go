@@ -6,7 +6,6 @@ package pocketid
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,26 +20,18 @@ type API struct {
 	HTTP     *http.Client
 }
 
-// A refusalError is an answer that is not a success.
-type refusalError struct {
-	status  int
-	Message string `json:"error"`
-}
-
-func (e *refusalError) Error() string {
-	if e.status == http.StatusUnauthorized {
-		return "Pocket ID refuses the API key; if that was changed, render, push and run bootstrap"
-	}
-	return fmt.Sprintf("Pocket ID answers %d: %s", e.status, cmp.Or(e.Message, http.StatusText(e.status)))
-}
-
 const (
 	attempts = 5
 	maxDelay = 30 * time.Second
 )
 
-// call sends in and decodes the answer into out. Either may be nil. It waits as long as the rate limiter asks.
-func (a API) call(ctx context.Context, method, path string, in, out any) (err error) {
+// call sends in and decodes the answer into out. Either may be nil.
+func (a API) call(ctx context.Context, method, path string, in, out any) error {
+	return a.explain(ctx, a.send(ctx, method, path, in, out))
+}
+
+// send is [API.call] with Pocket ID's refusal as it is. It waits as long as the rate limiter asks.
+func (a API) send(ctx context.Context, method, path string, in, out any) (err error) {
 	var body []byte
 	if in != nil {
 		if body, err = json.Marshal(in); err != nil {

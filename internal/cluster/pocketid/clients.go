@@ -93,9 +93,13 @@ func (c *comparison) compareClients(ctx context.Context, want Directory) error {
 	return nil
 }
 
+// maxClientName is less than the name of an app or of the platform may have.
+const maxClientName = 50
+
 // withSettings returns k with the settings that it should have.
 func (w Client) withSettings(k client) client {
-	k.registration = registration{Name: w.Name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}
+	name := w.Name[:min(len(w.Name), maxClientName)]
+	k.registration = registration{Name: name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}
 	k.Callbacks = w.Callbacks
 	return k
 }

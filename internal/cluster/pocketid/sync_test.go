@@ -226,12 +226,17 @@ func TestWhatCroftDoesNotDecideIsKept(t *testing.T) {
 	admin.FirstName, admin.LastName, admin.DisplayName, admin.Locale = "Ada", "King", "Ada K", new("fr")
 	photos.LogoutCallbackURLs = []string{"https://a.example.com"}
 	photos.RequiresReauthentication, photos.AccessTokenDurationMinutes = true, 5
+	photos.RequiresPushedRequests, photos.RefreshTokenDurationMinutes = true, 90
+	identities := []fake.FederatedIdentity{{Issuer: "https://ci.example.com", Subject: "deploy"}}
+	photos.Credentials.FederatedIdentities = identities
 	s.sync(rearranged())
 	s.equal("the user's own", []string{admin.FirstName, admin.LastName, admin.DisplayName, *admin.Locale},
 		[]string{"Ada", "King", "Ada K", "fr"})
 	s.equal("the client's own",
 		fmt.Sprint(photos.LogoutCallbackURLs, photos.RequiresReauthentication, photos.AccessTokenDurationMinutes),
 		"[https://a.example.com] true 5")
+	s.equal("its other own", fmt.Sprint(photos.RequiresPushedRequests, photos.RefreshTokenDurationMinutes), "true 90")
+	s.equal("its federated identities", photos.Credentials.FederatedIdentities, identities)
 }
 
 func TestOnlyWhatCroftMadeIsRemoved(t *testing.T) {
@@ -342,4 +347,11 @@ func TestALinkSignsItsUserInOnceWhileItLasts(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAClientsNameIsCutToWhatPocketIDTakes(t *testing.T) {
+	s, want := newSite(t), household()
+	want.Clients[0].Name = strings.Repeat("n", 63)
+	s.sync(want)
+	s.equal("the name", s.Clients[0].Name, strings.Repeat("n", 50))
 }

@@ -117,13 +117,25 @@ func (c *comparison) compareUser(wanted plan.User, found []user) {
 	}
 }
 
-// MaxLinkLife is the longest that Pocket ID lets a link last.
-const MaxLinkLife = 31 * 24 * time.Hour
+const (
+	// MaxLinkLife is the longest that Pocket ID lets a link last.
+	MaxLinkLife = 31 * 24 * time.Hour
+	// shortCodeLife is the longest life for which Pocket ID makes a short code, which its own page does not accept.
+	shortCodeLife = 15 * time.Minute
+)
+
+// LinkLife returns how long a link has to last in order to work, given how long it should.
+func LinkLife(wanted time.Duration) time.Duration {
+	if wanted <= shortCodeLife {
+		return shortCodeLife + time.Minute
+	}
+	return wanted
+}
 
 // ErrNoUser means that Pocket ID does not have a user, or has disabled them.
 var ErrNoUser = errors.New("the user is missing or disabled")
 
-// Link returns the path, on Pocket ID's route, that signs a user in once.
+// Link returns the path, on Pocket ID's route, that signs a user in once. It lasts for [LinkLife].
 func (a API) Link(ctx context.Context, name string, life time.Duration) (string, error) {
 	var u user
 	err := a.call(ctx, http.MethodGet, "/users/"+userID(name), nil, &u)
@@ -134,7 +146,7 @@ func (a API) Link(ctx context.Context, name string, life time.Duration) (string,
 		return "", err
 	}
 	var answer struct{ Token string }
-	request := map[string]string{"ttl": life.String()}
+	request := map[string]string{"ttl": LinkLife(life).String()}
 	err = a.call(ctx, http.MethodPost, "/users/"+u.ID+"/one-time-access-token", request, &answer)
 	return "/lc/" + answer.Token, err
 }

@@ -19,17 +19,31 @@ type Client struct {
 
 // Settings is all that an update replaces.
 type Settings struct {
-	Name                       string   `json:"name"`
-	Description                string   `json:"description"`
-	CallbackURLs               []string `json:"callbackURLs"`
-	LogoutCallbackURLs         []string `json:"logoutCallbackURLs"`
-	LaunchURL                  *string  `json:"launchURL"`
-	IsPublic                   bool     `json:"isPublic"`
-	PKCEEnabled                bool     `json:"pkceEnabled"`
-	SkipConsent                bool     `json:"skipConsent"`
-	IsGroupRestricted          bool     `json:"isGroupRestricted"`
-	RequiresReauthentication   bool     `json:"requiresReauthentication"`
-	AccessTokenDurationMinutes int      `json:"accessTokenDurationMinutes"`
+	Name                        string      `json:"name"`
+	Description                 string      `json:"description"`
+	CallbackURLs                []string    `json:"callbackURLs"`
+	LogoutCallbackURLs          []string    `json:"logoutCallbackURLs"`
+	LaunchURL                   *string     `json:"launchURL"`
+	IsPublic                    bool        `json:"isPublic"`
+	PKCEEnabled                 bool        `json:"pkceEnabled"`
+	SkipConsent                 bool        `json:"skipConsent"`
+	IsGroupRestricted           bool        `json:"isGroupRestricted"`
+	RequiresReauthentication    bool        `json:"requiresReauthentication"`
+	AccessTokenDurationMinutes  int         `json:"accessTokenDurationMinutes"`
+	RefreshTokenDurationMinutes int         `json:"refreshTokenDurationMinutes"`
+	RequiresPushedRequests      bool        `json:"requiresPushedAuthorizationRequests"`
+	Credentials                 Credentials `json:"credentials"`
+}
+
+// Credentials are a client's other ways to prove who it is.
+type Credentials struct {
+	FederatedIdentities []FederatedIdentity `json:"federatedIdentities,omitempty"`
+}
+
+// A FederatedIdentity is another issuer's token that stands for a client's secret.
+type FederatedIdentity struct {
+	Issuer  string `json:"issuer"`
+	Subject string `json:"subject,omitempty"`
 }
 
 // A Secret is one of a client's. The API never shows its value again.
@@ -40,15 +54,38 @@ type Secret struct {
 	Value    string `json:"-"`
 }
 
-var clientID = regexp.MustCompile(`^[a-zA-Z0-9._-]{2,128}$`)
+var (
+	clientID = regexp.MustCompile(`^[a-zA-Z0-9._-]{2,128}$`)
+	// An empty secret asks for a random one.
+	clientSecret = regexp.MustCompile(`^([ -~]{16,})?$`)
+)
+
+// unmatchable has the URL patterns that are known not to compile: one with a plus sign, one with a bracket that is
+// never closed, and one whose scheme is followed by what reads as a wildcard's name.
+var unmatchable = regexp.MustCompile(`\+|\([^)]*$|^[^:/]*:[a-zA-Z]`)
+
+func lacksScheme(text string) bool {
+	u, err := url.Parse(text)
+	return err != nil || u.Scheme == "" || u.Scheme == "javascript" || u.Scheme == "data"
+}
+
+func isBadCallback(text string) bool {
+	return text != "*" && (lacksScheme(text) || unmatchable.MatchString(text))
+}
+
+// isBadLifetime allows 0, which stands for the default.
+func isBadLifetime(minutes int) bool { return minutes < 0 || minutes > 365*24*60 }
 
 func (s Settings) valid() bool {
-	lacksScheme := func(text string) bool {
-		u, err := url.Parse(text)
-		return err != nil || u.Scheme == "" || u.Scheme == "javascript" || u.Scheme == "data"
+	switch {
+	case s.Name == "", exceeds(s.Name, 50), exceeds(s.Description, 150):
+		return false
+	case isBadLifetime(s.AccessTokenDurationMinutes), isBadLifetime(s.RefreshTokenDurationMinutes):
+		return false
+	case s.LaunchURL != nil && lacksScheme(*s.LaunchURL):
+		return false
 	}
-	return s.Name != "" && len(s.Name) <= 50 && len(s.Description) <= 150 &&
-		!slices.ContainsFunc(s.CallbackURLs, lacksScheme) && (s.LaunchURL == nil || !lacksScheme(*s.LaunchURL))
+	return !slices.ContainsFunc(slices.Concat(s.CallbackURLs, s.LogoutCallbackURLs), isBadCallback)
 }
 
 func (s *Server) onClient(h func(*http.Request, *Client) (int, any)) handler {
@@ -86,6 +123,8 @@ func (s *Server) createClient(r *http.Request) (int, any) {
 func (c *Client) set(settings Settings) {
 	c.Settings = settings
 	c.AccessTokenDurationMinutes = cmp.Or(c.AccessTokenDurationMinutes, 60)
+	c.RefreshTokenDurationMinutes = cmp.Or(c.RefreshTokenDurationMinutes, 30*24*60)
+	c.PKCEEnabled = c.PKCEEnabled || c.IsPublic
 	if !c.IsGroupRestricted {
 		c.Groups = nil
 	}
@@ -108,7 +147,8 @@ func (s *Server) deleteClient(_ *http.Request, c *Client) (int, any) {
 // createSecret adds to those that the client has.
 func createSecret(r *http.Request, c *Client) (int, any) {
 	var in struct{ Secret string }
-	if !bind(r, &in) || in.Secret != "" && len(in.Secret) < 16 || c.IsPublic || len(c.Secrets) >= 20 {
+	takesSecret := !c.IsPublic && len(c.Secrets) < 20
+	if !bind(r, &in) || !clientSecret.MatchString(in.Secret) || !takesSecret {
 		return invalid("Secret")
 	}
 	value := cmp.Or(in.Secret, rand.Text())

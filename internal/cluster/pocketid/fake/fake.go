@@ -8,9 +8,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // A Server is one Pocket ID. Its fields may be read and changed between requests.
@@ -22,6 +23,8 @@ type Server struct {
 	RequireEmail bool
 	// Limited is how many of the next calls the rate limiter refuses, each for RetryAfter seconds.
 	Limited, RetryAfter int
+	// DatabaseDown fails every call that needs the database. The health check does not.
+	DatabaseDown bool
 
 	key    string
 	tokens map[string]token
@@ -40,8 +43,8 @@ func New(url, key string) *Server {
 		"GET /.well-known/openid-configuration": func(*http.Request) (int, any) {
 			return http.StatusOK, discovery(url)
 		},
-		"GET /api/signup/setup":                   s.checkSetup,
-		"POST /api/one-time-access-token/{token}": s.redeem,
+		"GET /api/signup/setup":                   s.withDatabase(s.checkSetup),
+		"POST /api/one-time-access-token/{token}": s.withDatabase(s.redeem),
 
 		"GET /api/user-groups":  s.admin(func(r *http.Request) (int, any) { return page(r, s.Groups) }),
 		"POST /api/user-groups": s.admin(s.createGroup),
@@ -70,7 +73,7 @@ func New(url, key string) *Server {
 			return s.setGroups(r, &c.Groups, c)
 		}),
 		"GET /api/oidc/clients/{id}/secrets": s.onClient(func(_ *http.Request, c *Client) (int, any) {
-			return http.StatusOK, c.Secrets
+			return http.StatusOK, append([]Secret{}, c.Secrets...)
 		}),
 		"POST /api/oidc/clients/{id}/secrets":            s.onClient(createSecret),
 		"DELETE /api/oidc/clients/{id}/secrets/{secret}": s.onClient(deleteSecret),
@@ -118,15 +121,44 @@ const staticUser = "00000000-0000-0000-0000-000000000000"
 
 func (s *Server) admin(h handler) handler {
 	return func(r *http.Request) (int, any) {
-		if r.Header.Get("X-API-Key") != s.key {
+		// Whatever keeps it from finding the key's user is answered alike.
+		if r.Header.Get("X-API-Key") != s.key || s.DatabaseDown {
 			return refuse(http.StatusUnauthorized, "not_signed_in", "You are not signed in")
 		}
-		if !slices.ContainsFunc(s.Users, func(u *User) bool { return u.ID == staticUser }) {
-			profile := Profile{Username: "static-api-user-" + rand.Text()[:6], IsAdmin: true}
-			s.Users = append(s.Users, &User{ID: staticUser, Profile: profile})
+		switch caller := s.StaticUser(); {
+		case caller.Disabled:
+			return userDisabled()
+		case !caller.IsAdmin:
+			return refuse(http.StatusForbidden, "forbidden", "You don't have permission to perform this action")
 		}
 		return h(r)
 	}
+}
+
+// StaticUser returns the user whom the key acts as, and makes them if they are missing.
+func (s *Server) StaticUser() *User {
+	if s.user(staticUser) == nil {
+		profile := Profile{Username: "static-api-user-" + rand.Text()[:6], IsAdmin: true}
+		s.Users = append(s.Users, &User{ID: staticUser, Profile: profile, Groups: []*Group{}})
+	}
+	return s.user(staticUser)
+}
+
+func (s *Server) withDatabase(h handler) handler {
+	return func(r *http.Request) (int, any) {
+		if s.DatabaseDown {
+			return internalError()
+		}
+		return h(r)
+	}
+}
+
+func internalError() (int, any) {
+	return refuse(http.StatusInternalServerError, "internal_error", "Something went wrong")
+}
+
+func userDisabled() (int, any) {
+	return refuse(http.StatusForbidden, "user_disabled", "User account is disabled")
 }
 
 func refuse(status int, code, message string) (int, any) {
@@ -141,7 +173,13 @@ func inUse(field string) (int, any) {
 	return refuse(http.StatusConflict, "already_in_use", field+" is already in use")
 }
 
-func bind(r *http.Request, into any) bool { return json.NewDecoder(r.Body).Decode(into) == nil }
+func bind(r *http.Request, into any) bool {
+	isJSON := strings.HasPrefix(r.Header.Get("Content-Type"), "application/json")
+	return isJSON && json.NewDecoder(r.Body).Decode(into) == nil
+}
+
+// exceeds counts characters, as the validator does.
+func exceeds(text string, limit int) bool { return utf8.RuneCountInString(text) > limit }
 
 // NewID returns a random UUID.
 func NewID() string {
