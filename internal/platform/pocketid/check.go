@@ -33,7 +33,16 @@ func check(s *spec.Spec, report plan.Report) {
 		}
 	}
 	for appName, app := range s.Apps {
-		if app.OIDC != nil && len(appName) == 1 {
+		if app.OIDC == nil {
+			continue
+		}
+		for _, callback := range app.OIDC.Callback {
+			if fault := callbackFault(callback); fault != "" {
+				report(spec.Path{"apps", appName, "oidc", "callback"},
+					fmt.Sprintf("Pocket ID would refuse %q: %s", callback, fault))
+			}
+		}
+		if len(appName) == 1 {
 			report(spec.Path{"apps", appName},
 				"Pocket ID takes no client name of one character; give the app a longer name")
 		}

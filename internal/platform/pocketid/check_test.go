@@ -22,6 +22,8 @@ func TestWhatPocketIDWouldRefuseIsFoundInTheFile(t *testing.T) {
 		`of one character; lengthen "x"`:   "  kim: {email: k@example.com, groups: [x]}\n",
 		"apps.a: Pocket ID takes no client ": "apps: {a: {image: 'example.org/a:1.0', port: 80, " +
 			"login: oidc, oidc: {callback: /back}}}\n",
+		`apps.wiki.oidc.callback: Pocket ID would refuse "/a+b"`: "apps: {wiki: {image: 'example.org/a:1.0', " +
+			"port: 80, login: oidc, oidc: {callback: [/back, /a+b]}}}\n",
 	} {
 		_, err := spec.Parse([]byte(head+tail), t.TempDir(), ownCheck)
 		if err == nil || !strings.Contains(err.Error(), want) {
