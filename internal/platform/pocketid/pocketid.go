@@ -84,6 +84,10 @@ func workload(s *spec.Spec) plan.Workload {
 			// The port for other replicas, of which there are none.
 			"ACTORS_HOST": "127.0.0.1",
 
+			// It logs each request's path, and a one-time link's code is in that: at info, and at warn if the
+			// rate limiter has refused the request, which leaves the link unspent.
+			"LOG_LEVEL": "error",
+
 			"ANALYTICS_DISABLED":     "true",
 			"VERSION_CHECK_DISABLED": "true",
 

@@ -56,6 +56,8 @@ spec:
               value: database
             - name: GEOLITE_DB_PATH
               value: /tmp/GeoLite2-City.mmdb
+            - name: LOG_LEVEL
+              value: error
             - name: PORT
               value: "1411"
             - name: REQUIRE_USER_EMAIL
