@@ -19,6 +19,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/croft/croft/internal/plan"
 )
 
 // A Line is one line of a program's log.
@@ -74,8 +76,10 @@ func (p *Pipeline) Capture(name string, r io.Reader) {
 		if len(raw) > 0 {
 			overlong := errors.Is(err, bufio.ErrBufferFull)
 			line := Line{Time: time.Now(), Name: name, Text: clean(string(raw), overlong, &p.secrets)}
-			p.history.add(line)
-			p.enqueue(line)
+			if line.Text != plan.DiscardedLine {
+				p.history.add(line)
+				p.enqueue(line)
+			}
 		}
 		for errors.Is(err, bufio.ErrBufferFull) {
 			_, err = reader.ReadSlice('\n')

@@ -19,10 +19,15 @@ const (
 
 // Define returns oauth2-proxy.
 func Define(s *spec.Spec) plan.Definition {
-	build := func(*plan.Graph) (plan.Body, error) {
-		return plan.Body{Workloads: []plan.Workload{workload(s)}}, nil
+	build := func(portWarning string) func(*plan.Graph) (plan.Body, error) {
+		return func(*plan.Graph) (plan.Body, error) {
+			proxy := workload(s)
+			proxy.Args = append(proxy.Args, logFormat(portWarning))
+			return plan.Body{Workloads: []plan.Workload{proxy}}, nil
+		}
 	}
-	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	// A cluster's internal hosts have no port, and so draw no false warning.
+	return plan.Definition{Local: build(plan.DiscardedLine), Cluster: build(usualLine), Component: plan.Component{
 		Name: name, Title: "oauth2-proxy", Namespace: "auth",
 		Node:    s.IngressNode(),
 		Role:    plan.LoginGate,
