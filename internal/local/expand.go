@@ -68,7 +68,7 @@ func (e *expander) quoted(t plan.Text, quoting plan.Quoting) string {
 		}
 		value, err := e.value(part)
 		e.fail(err)
-		out.WriteString(quoting.Quote(value))
+		out.WriteString((quoting | part.Quoting).Quote(value))
 	}
 	if e.err != nil {
 		return ""

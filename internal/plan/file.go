@@ -31,7 +31,7 @@ type File struct {
 // Quoting is the set of layers that a program takes off a file's text as it reads it.
 type Quoting uint8
 
-// The layers, innermost first.
+// The layers, innermost first, except that a URL lies inside all the others.
 const (
 	// YAMLString means that references stand inside double-quoted YAML strings.
 	YAMLString Quoting = 1 << iota
@@ -39,10 +39,20 @@ const (
 	DoubledDollars
 	// OneLine means that references stand in a line of an INI file, which nothing may end early.
 	OneLine
+	// URLValue means that a reference is a user, a password or a query's value in a URL.
+	URLValue
+	// URLText means that a reference is any other stretch of a URL, and may hold its punctuation.
+	URLText
 )
 
 // Quote writes value so that the program reads it back unchanged.
 func (q Quoting) Quote(value string) string {
+	if q&URLValue != 0 {
+		value = escapeURL(value, URLValueKeeps)
+	}
+	if q&URLText != 0 {
+		value = escapeURL(value, URLTextKeeps)
+	}
 	if q&YAMLString != 0 {
 		// Go's escapes are a subset of YAML's.
 		quoted := strconv.Quote(value)

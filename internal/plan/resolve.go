@@ -16,6 +16,8 @@ type Part struct {
 	Text string
 	// Secret is set for SecretValue.
 	Secret Secret
+	// Quoting is what a SecretValue needs besides the quoting of its file.
+	Quoting Quoting
 	// Component and Name say whose port, volume or file is meant, and which.
 	Component, Name string
 }
@@ -84,6 +86,7 @@ func (c *Component) URL() Text {
 //	((mesh)), ((mesh.type))             see MeshAddress
 //	((sockets))                         see SocketFolder
 //	((tls.certificate)), .key           see CertificatePath
+//	((urlvalue.REF)), ((urltext.REF))   in a file, a reference whose secrets are encoded; see URLValue and URLText
 //	((as.COMPONENT.REFERENCE))          see As
 func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
 	c, err := g.lookup(component)
@@ -157,6 +160,10 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	switch word {
 	case "as", "apps":
 		return g.resolveOther(word, rest)
+	case "urlvalue":
+		return g.resolveInURL(c, rest, URLValue)
+	case "urltext":
+		return g.resolveInURL(c, rest, URLText)
 	case "database":
 		return g.resolveDatabase(c, rest)
 	case "oidc":

@@ -20,7 +20,7 @@ const (
 func (r *renderer) expand(unit plan.Unit, reader *plan.Workload, text plan.Text, quoting plan.Quoting) string {
 	return markCharacters(r.expandWith(unit, reader, text, func(part plan.Part) string {
 		if part.Kind == plan.SecretValue {
-			return mark{secretMark, part.Secret.Name, quoting}.String()
+			return mark{secretMark, part.Secret.Name, quoting | part.Quoting}.String()
 		}
 		// No value has both a mark and anything to quote.
 		value := r.value(unit, reader, part)

@@ -90,7 +90,10 @@ type client struct {
 }
 
 type endpointUI struct {
-	HideURL bool `yaml:"hide-url"`
+	HideURL      bool `yaml:"hide-url"`
+	HideHostname bool `yaml:"hide-hostname,omitempty"`
+	HideErrors   bool `yaml:"hide-errors,omitempty"`
+	HideValues   bool `yaml:"dont-resolve-failed-conditions,omitempty"`
 }
 
 func configure(s *spec.Spec, g *plan.Graph) config {
@@ -116,12 +119,7 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 		c.Endpoints = append(c.Endpoints, probe)
 	}
 	for _, own := range s.Status.Endpoints {
-		c.Endpoints = append(c.Endpoints, endpoint{
-			Name: own.Name, Group: Others, URL: own.URL, Headers: own.Headers,
-			Interval: own.Interval, Conditions: own.Conditions,
-			// Errors quote the URL, and every user can read them.
-			UI: endpointUI{HideURL: len(own.URL.References()) > 0},
-		})
+		c.Endpoints = append(c.Endpoints, ownProbe(g, own))
 	}
 	return c
 }

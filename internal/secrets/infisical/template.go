@@ -29,8 +29,20 @@ var quotings = []struct {
 	layer     plan.Quoting
 	functions string
 }{
+	{plan.URLValue, escapeURL(plan.URLValueKeeps)},
+	{plan.URLText, escapeURL(plan.URLTextKeeps)},
 	{plan.YAMLString, ` | quote | trimPrefix "\"" | trimSuffix "\""`},
 	{plan.DoubledDollars, ` | replace "$" "$$"`},
+}
+
+// escapeURL returns the functions that percent-encode all but the characters in keep.
+func escapeURL(keep string) string {
+	var functions strings.Builder
+	functions.WriteString(` | urlquery | replace "+" "%20"`)
+	for _, char := range keep {
+		fmt.Fprintf(&functions, ` | replace "%%%02X" %q`, char, string(char))
+	}
+	return functions.String()
 }
 
 // Template returns the template that gives the filed value. If that is missing or empty the template fails, where a
@@ -48,6 +60,10 @@ func (s StoredSecret) Template(quoting plan.Quoting) (string, error) {
 	for _, q := range quotings {
 		if quoting&q.layer != 0 {
 			value, quoting = value+q.functions, quoting&^q.layer
+			if q.layer == plan.URLValue || q.layer == plan.URLText {
+				// This function does not take its text last, and so cannot stand in a pipeline.
+				value = fmt.Sprintf(`regexReplaceAll %q (%s) "%%$1"`, plan.EscapedTwice, value)
+			}
 		}
 	}
 	if quoting&plan.OneLine != 0 {

@@ -17,12 +17,16 @@ func FuzzTemplate(f *testing.F) {
 	f.Add("{{{", "${X}\"\\é\n", "}} {{- x", uint8(plan.YAMLString|plan.DoubledDollars))
 	f.Add("a {", " {\r\n}\n", "{", uint8(plan.OneLine))
 	f.Add("", "croft-base64:YQ==", "", uint8(0))
+	for _, layer := range []plan.Quoting{plan.URLValue, plan.URLText} {
+		f.Add("", `a|b c+%41%2F%zz%/?#[]@:!$&'()*,;="é`, "", uint8(layer|plan.YAMLString|plan.DoubledDollars))
+	}
 	functions := sprig.TxtFuncMap()
 	f.Fuzz(func(t *testing.T, before, value, after string, layers uint8) {
 		if value == "" || !utf8.ValidString(before) || !utf8.ValidString(value) || !utf8.ValidString(after) {
 			return
 		}
-		quoting := plan.Quoting(layers) & (plan.YAMLString | plan.DoubledDollars | plan.OneLine)
+		quoting := plan.Quoting(layers) & (plan.YAMLString | plan.DoubledDollars | plan.OneLine |
+			plan.URLValue | plan.URLText)
 		action, err := infisical.StoredSecret{Folder: "/infra", Key: "1-KEY"}.Template(quoting)
 		if err != nil {
 			t.Fatal(err)
