@@ -134,5 +134,5 @@ func openRule(c *plan.Component) plan.Text {
 		prefix = strings.TrimSuffix(prefix, "/")
 		rules = append(rules, fmt.Sprintf("Path(`%s`) || PathPrefix(`%s/`)", prefix, prefix))
 	}
-	return hostRule(c) + plan.Literal(" && ("+strings.Join(rules, " || ")+") && !PathRegexp(`\\.\\.([/%;\\\\]|$)`)")
+	return hostRule(c) + plan.Literal(" && ("+strings.Join(rules, " || ")+") && !PathRegexp(`"+dotSegment+"`)")
 }

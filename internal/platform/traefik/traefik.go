@@ -103,6 +103,8 @@ func commonArgs() []plan.Text {
 		"--entryPoints.websecure.address=((ports.websecure.listen))",
 		"--entryPoints.websecure.asDefault=true",
 		"--entryPoints.websecure.http.tls=true",
+		// Traefik would otherwise turn each ";" in a query into "&". It has no way to pass one on as it is.
+		"--entryPoints.websecure.http.encodeQuerySemicolons=true",
 		// Here they cover every route, hand-written ones included.
 		"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file",
 		// The default ends any upload that takes more than a minute.

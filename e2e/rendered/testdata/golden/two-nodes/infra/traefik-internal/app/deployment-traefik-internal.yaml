@@ -40,6 +40,7 @@ spec:
             - --entryPoints.websecure.address=[$(CROFT_NODE_IP)]:443
             - --entryPoints.websecure.asDefault=true
             - --entryPoints.websecure.http.tls=true
+            - --entryPoints.websecure.http.encodeQuerySemicolons=true
             - --entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file
             - --entryPoints.websecure.transport.respondingTimeouts.readTimeout=0
             - --entryPoints.websecure.transport.lifeCycle.graceTimeOut=2s

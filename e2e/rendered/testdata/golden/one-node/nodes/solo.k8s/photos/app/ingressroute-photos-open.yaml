@@ -9,7 +9,7 @@ metadata:
 spec:
   routes:
     - kind: Rule
-      match: Host(`pictures.${INTERNAL}.${DOMAIN}`) && (Path(`/api`) || PathPrefix(`/api/`)) && !PathRegexp(`\.\.([/%;\\]|$)`)
+      match: Host(`pictures.${INTERNAL}.${DOMAIN}`) && (Path(`/api`) || PathPrefix(`/api/`)) && !PathRegexp(`(?i)(?:[/\\;\x{FF0F}\x{FF3C}\x{FFFD}]|%(?:2f|5c|3b)|%25u?[0-9a-f]+)(?:[ [:cntrl:]]|%25(?:20|0[0-9a-f])|(?:[.\x{2024}\x{FE52}\x{FF0E}\x{FFFD}]|%(?:25)*(?:u00)?2e))*(?:(?:[.\x{2024}\x{FE52}\x{FF0E}\x{FFFD}]|%(?:25)*(?:u00)?2e)(?:[ [:cntrl:]]|%25(?:20|0[0-9a-f])|(?:[.\x{2024}\x{FE52}\x{FF0E}\x{FFFD}]|%(?:25)*(?:u00)?2e))*(?:[.\x{2024}\x{FE52}\x{FF0E}\x{FFFD}]|%(?:25)*(?:u00)?2e)|\x{2025})(?:[ [:cntrl:]]|%25(?:20|0[0-9a-f])|(?:[.\x{2024}\x{FE52}\x{FF0E}\x{FFFD}]|%(?:25)*(?:u00)?2e))*(?:[%[:cntrl:]/\\;\x{FF0F}\x{FF3C}\x{FFFD}]|$)`)
       services:
         - name: photos
           port: 2283
