@@ -156,7 +156,7 @@ data:
               {{ if $dashboard }}
                 <a class="color-highlight text-truncate grow" href="{{ $dashboard }}?var-namespace={{ $namespace }}&var-pod={{ $pod }}&var-level={{ $.Options.StringOr "levels" "" }}&from=now-15m&to=now">{{ $pod }}</a>
               {{ else }}
-                <a class="color-highlight text-truncate grow" href="{{ $.Options.StringOr "store" "" }}#/?g0.range_input=15m&query={{ printf "kubernetes.pod_name:=%q level:~%q" $pod ($.Options.StringOr "levels" "") }}">{{ $pod }}</a>
+                <a class="color-highlight text-truncate grow" href="{{ $.Options.StringOr "store" "" }}#/?g0.range_input=15m&g0.relative_time=last_15_minutes&query={{ printf "kubernetes.pod_name:=%q level:~%q" $pod ($.Options.StringOr "levels" "") }}">{{ $pod }}</a>
               {{ end }}
               <span class="color-negative">{{ formatNumber (toInt (.Float "value.1")) }}</span>
             </li>

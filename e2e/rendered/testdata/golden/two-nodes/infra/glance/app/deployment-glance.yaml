@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: 8eee9d84654ec5f635bddeb1
+        croft/checksum: dbc8e6e030971b96cbd07c19
     spec:
       volumes:
         - name: tmp
