@@ -122,7 +122,7 @@ func (b *builder) traffic() include {
 		return include{}
 	}
 	count := func(selector string) string {
-		return "sum by (service) (" + measure.Named("increase(traefik_service_requests_total{"+selector+"}[1h])") + ")"
+		return "sum by (service) (" + measure.Named(measure.Count("traefik_service_requests_total{"+selector+"}")) + ")"
 	}
 	// The store remembers the last hour, whether or not an ingress still reports.
 	counts := parts(map[string]string{"all": count(""), "failed": count(`code=~"5.."`) + " or 0 * " + count("")})
@@ -151,7 +151,7 @@ func (b *builder) backups() include {
 		return include{}
 	}
 	return b.measured("backups", "Backups", measure.KubeState, fmt.Sprintf("(%s)\nand on () count(kube_node_info)",
-		parts(map[string]string{"age": measure.BackupHours(b.graph), "failures": measure.BackupFailures})))
+		parts(map[string]string{"age": measure.BackupHours(b.graph), "failures": measure.BackupFailures()})))
 }
 
 // errors counts for every pod that has logged, so that no errors can be told from no logs.

@@ -58,12 +58,6 @@ const (
 	PodCPU    = `sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=""}[2m]))`
 )
 
-// PodRestarts counts restarts within a window, for the pods that still exist.
-func PodRestarts(window string) string {
-	return fmt.Sprintf(`sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[%s]))`+
-		` and on (namespace, pod) kube_pod_info`, window)
-}
-
 // Of the rest of the platform.
 const (
 	VolumeSpace = `max by (namespace, persistentvolumeclaim) ` +
@@ -76,14 +70,17 @@ const (
 	// TenantConnections is the share of its limit that each tenant uses.
 	TenantConnections = `max by (role) (cnpg_tenant_connections / cnpg_tenant_connection_limit)`
 	TargetUp          = `min by (job, instance) (up)`
-	// BackupFailures counts a counter's first value too, as MetricsQL's increase does. K8up has none before a failure.
-	BackupFailures = `sum by (namespace, jobType) (increase(k8up_jobs_failed_counter[12h]) or 0 * k8up_jobs_total)`
 )
+
+// BackupFailures counts the jobs that failed in the last 12 hours. K8up has no series for them before the first.
+func BackupFailures() string {
+	return `sum by (namespace, jobType) (` + Increase("k8up_jobs_failed_counter", "12h") + ` or 0 * k8up_jobs_total)`
+}
 
 // Requests is the rate of the requests that reach a backend, with a service label that a person can read. A selector
 // narrows it.
 func Requests(selector string) string {
-	return Named(fmt.Sprintf(`rate(traefik_service_requests_total{%s}[2m])`, selector))
+	return Named(Rate("traefik_service_requests_total{"+selector+"}", "2m"))
 }
 
 // Named takes Traefik's port and provider off the service label.

@@ -148,7 +148,7 @@ func all(g *plan.Graph) []Rule {
 		},
 		{
 			Group: backup, UID: "backup-failed", Title: "Backup failed",
-			Query: measure.BackupFailures, Above: true, For: "0s", Source: measure.Scraper,
+			Query: measure.BackupFailures(), Above: true, For: "0s", Source: measure.Scraper,
 			Subject: "{{jobType}} in {{namespace}}",
 			Next: "Read the job's output in the Pod logs dashboard, " +
 				"and once that is put right, run croft backup now.",

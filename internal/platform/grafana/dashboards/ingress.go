@@ -15,19 +15,22 @@ func ingress() board {
 		// The other entry point has only probes and scrapes.
 		entry = chosen + `,entrypoint="websecure"`
 	)
-	all := `rate(traefik_entrypoint_requests_total{` + entry + `}[$__rate_interval])`
+	rate := func(counter, selector string) string {
+		return measure.Rate("traefik_"+counter+"{"+selector+"}", "$__rate_interval")
+	}
+	all := rate("entrypoint_requests_total", entry)
 	answered := func(codes string) string {
-		return fmt.Sprintf(`sum(rate(traefik_entrypoint_requests_total{%s,code=~%q}[5m])`+
-			` or 0 * rate(traefik_entrypoint_requests_total{%[1]s}[5m]))`, entry, codes)
+		const counter = `traefik_entrypoint_requests_total{` + entry
+		return fmt.Sprintf(`sum(%s or 0 * %s})`, measure.Rate(counter+`,code=~"`+codes+`"}`, "5m"), counter)
 	}
 	failing := fmt.Sprintf(`sum by (service) (%s or 0 * %s)`,
 		measure.Requests(chosen+`,code=~"5.."`), measure.Requests(chosen))
 	daysLeft := `floor((min(max by (job, cn, sans) (traefik_tls_certs_not_after{` + chosen + `})) - time()) / 86400)`
-	bytesIn := `sum by (job) (rate(traefik_entrypoint_requests_bytes_total{` + entry + `}[$__rate_interval]))`
-	bytesOut := `sum by (job) (rate(traefik_entrypoint_responses_bytes_total{` + entry + `}[$__rate_interval]))`
+	bytesIn := `sum by (job) (` + rate("entrypoint_requests_bytes_total", entry) + `)`
+	bytesOut := `sum by (job) (` + rate("entrypoint_responses_bytes_total", entry) + `)`
 	averageTime := fmt.Sprintf(`sum by (service) (%s) / sum by (service) (%s)`,
-		measure.Named(`rate(traefik_service_request_duration_seconds_sum{`+chosen+`}[$__rate_interval])`),
-		measure.Named(`rate(traefik_service_request_duration_seconds_count{`+chosen+`}[$__rate_interval])`))
+		measure.Named(rate("service_request_duration_seconds_sum", chosen)),
+		measure.Named(rate("service_request_duration_seconds_count", chosen)))
 	return board{
 		name: "ingress", title: "Ingress",
 		variables: []cog.Builder[dashboard.VariableModel]{list("job", "Ingress", "traefik_config_reloads_total")},

@@ -63,7 +63,7 @@ data:
                 datasourceUid: victoriametrics
                 relativeTimeRange: {from: 600, to: 0}
                 model:
-                  expr: sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[30m])) and on (namespace, pod) kube_pod_info
+                  expr: sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 30m)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m])) and on (namespace, pod, uid) kube_pod_created > time() - 30m) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[30m])))) >= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m]))) and on (namespace, pod) kube_pod_info
                   instant: true
               - refId: trouble
                 datasourceUid: __expr__

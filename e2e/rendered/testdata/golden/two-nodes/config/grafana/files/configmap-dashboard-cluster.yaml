@@ -170,7 +170,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod) kube_pod_info)",
+              "expr": "sum(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 1h)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 1h) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[1h])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h]))) and on (namespace, pod) kube_pod_info)",
               "instant": true,
               "legendFormat": "Restarts in the last hour",
               "range": false,
@@ -497,7 +497,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "(sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[30m])) and on (namespace, pod) kube_pod_info) \u003e 3",
+              "expr": "(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 30m)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 30m) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[30m])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[30m]))) and on (namespace, pod) kube_pod_info) \u003e 3",
               "instant": false,
               "legendFormat": "Crash loop: {{namespace}}/{{pod}}",
               "range": true,
@@ -793,7 +793,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sort_desc(topk(10, sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[$__range])) and on (namespace, pod) kube_pod_info))",
+              "expr": "sort_desc(topk(10, sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[$__range])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset $__range)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[$__range])) and on (namespace, pod, uid) kube_pod_created \u003e time() - $__range) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[$__range])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[$__range]))) and on (namespace, pod) kube_pod_info))",
               "instant": true,
               "legendFormat": "{{namespace}}/{{pod}}",
               "range": false,

@@ -103,7 +103,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"))",
+              "expr": "sum(label_match(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 1h)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 1h) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[1h])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h]))) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"))",
               "instant": true,
               "legendFormat": "Restarts in the last hour",
               "range": false,
@@ -441,7 +441,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "(sum by (namespace) (label_match(sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[5m])) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"))) \u003e 0",
+              "expr": "(sum by (namespace) (label_match(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 5m)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 5m) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[5m])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m]))) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"))) \u003e 0",
               "instant": false,
               "legendFormat": "Restarting: {{namespace}}",
               "range": true,

@@ -103,7 +103,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(label_match(sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
+              "expr": "sum(label_match(label_match(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 1h)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 1h) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[1h])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h]))) and on (namespace, pod) kube_pod_info, \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
               "instant": true,
               "legendFormat": "Restarts in the last hour",
               "range": false,
@@ -460,7 +460,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "max by (namespace, pod, reason) (kube_pod_container_status_last_terminated_reason{namespace=~\"$namespace\",pod=~\"$pod\"}) and on (namespace, pod) (sum by (namespace, pod) (increase(kube_pod_container_status_restarts_total[5m])) and on (namespace, pod) kube_pod_info) \u003e 0",
+              "expr": "max by (namespace, pod, reason) (kube_pod_container_status_last_terminated_reason{namespace=~\"$namespace\",pod=~\"$pod\"}) and on (namespace, pod) (sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 5m)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m])) and on (namespace, pod, uid) kube_pod_created \u003e time() - 5m) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[5m])))) \u003e= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m]))) and on (namespace, pod) kube_pod_info) \u003e 0",
               "instant": false,
               "legendFormat": "Restarted after {{reason}}: {{namespace}}/{{pod}}",
               "range": true,

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: dbc8e6e030971b96cbd07c19
+        croft/checksum: 75d0204de634c42633fd2c22
     spec:
       volumes:
         - name: tmp
