@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -15,13 +16,15 @@ import (
 )
 
 // Secrets returns the store of the platform's local secrets.
-func (s State) Secrets() Secrets { return Secrets{secrets.File(s.path(secretsFile)), s} }
+func (s State) Secrets() Secrets { return Secrets{secrets.File(s.path(secretsFile)), s, io.Discard} }
 
 // Secrets is a file of secrets in a state that may not exist yet. A second file records their names, so that a secret
 // that is gone is not taken for one that was never made.
 type Secrets struct {
 	secrets.File
 	state State
+	// progress gets lines while many passwords are hashed.
+	progress io.Writer
 }
 
 // secretNames is the content of that second file.
@@ -89,7 +92,7 @@ func (s Secrets) Fill(
 				return err
 			}
 		}
-		err = values.Fill(SecretsOf(p))
+		err = values.FillWithProgress(SecretsOf(p), s.progress)
 		added = slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool {
 			return slices.Contains(used, name)
 		})
@@ -133,7 +136,7 @@ func lostSecrets(p *plan.Plan, values secrets.Values, used []string) (lost []str
 	return slices.Compact(lost)
 }
 
-// namesInUse lists, in order, the secrets that this state has or has had.
+// namesInUse lists, in order, the secrets that this state has or has had, less the passwords of removed users.
 func (s Secrets) namesInUse(p *plan.Plan, values secrets.Values) ([]string, error) {
 	var recorded secretNames
 	err := s.state.readJSON(secretNamesFile, &recorded)
@@ -151,6 +154,7 @@ func (s Secrets) namesInUse(p *plan.Plan, values secrets.Values) ([]string, erro
 			names = append(names, name, secrets.SourceOf(name))
 		}
 	}
+	names = slices.DeleteFunc(names, values.WasRemoved)
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }

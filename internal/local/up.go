@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
+	"github.com/croft/croft/internal/secrets"
 )
 
 // Options says how to run it.
@@ -21,6 +23,10 @@ type Options struct {
 	Detach bool
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
+	// Users names those in croft.yaml. If there are any, all other passwords are deleted.
+	Users []string
+	// Progress, if set, gets lines while many passwords are hashed.
+	Progress io.Writer
 	// LeaveData names the components that may be parted from their data.
 	LeaveData []string
 	// StartEmpty names those that may go on without the data that they have lost.
@@ -87,7 +93,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		run.Warnings, err = m.reviewData(ctx, options.LeaveData, before.Components)
 	}
 	if err == nil {
-		err = m.apply(ctx, options.RenewSecrets, &run)
+		err = m.apply(ctx, options, &run)
 	}
 	if err == nil {
 		// A down must not have to wait for a slow starter.
@@ -188,13 +194,13 @@ func obtain(
 }
 
 // apply hands the plan to the daemon, and notes in run what that has changed.
-func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) error {
+func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	record, err := m.state.record()
 	if err != nil {
 		return err
 	}
 	var added []string
-	if m.secrets, added, err = m.state.Secrets().Fill(m.wanted, renewSecrets, nil); err != nil {
+	if m.secrets, added, err = m.fillSecrets(options); err != nil {
 		return err
 	}
 	run.AlteredSecrets = m.state.Secrets().altered(m.wanted, m.secrets)
@@ -221,6 +227,18 @@ func (m *machine) apply(ctx context.Context, renewSecrets []string, run *Run) er
 		return err
 	}
 	return m.state.rememberChoice(m.platform.Choice)
+}
+
+// fillSecrets is [Secrets.Fill] for the wanted plan and its users.
+func (m *machine) fillSecrets(options Options) (values secrets.Values, added []string, err error) {
+	store := m.state.Secrets()
+	if options.Progress != nil {
+		store.progress = options.Progress
+	}
+	return store.Fill(m.wanted, options.RenewSecrets, func(values secrets.Values) error {
+		values.KeepOnlyUsers(options.Users)
+		return nil
+	})
 }
 
 // awaitStarted waits until nothing is still starting.

@@ -51,7 +51,7 @@ func (r repository) exposureTo(recipient string) (Exposure, error) {
 	}
 	for _, name := range store.Names() {
 		isUsed := slices.ContainsFunc(all, func(secret plan.Secret) bool { return secret.Name == name })
-		if !isUsed && !sopsfile.IsBookkeeping(name) {
+		if !isUsed && !sopsfile.IsBookkeeping(name) && !secrets.IsNote(name) {
 			exposure.Unused = append(exposure.Unused, ExposedSecret{Name: name})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/ops/repo"
@@ -87,6 +88,9 @@ func (s Secrets) confirmOverLost(secret plan.Secret, value string) error {
 	if !mayBeInGit {
 		return nil
 	}
+	if secret.Recipe == plan.Password && !s.isLost(secret) {
+		return nil // what git has was an earlier user's
+	}
 	last, place, _ := repo.LastValue(s.project.Dir, secret.Name) // one that the user cannot read is no use to them
 	if last == "" || last == value {
 		return nil
@@ -94,4 +98,14 @@ func (s Secrets) confirmOverLost(secret plan.Secret, value string) error {
 	return s.project.Frontend.Confirm(fmt.Sprintf(
 		"replace %s, which is gone from %s, though %s secrets merge brings back the value that it has in %s",
 		secret.Name, SecretsFile, s.project.Croft, place))
+}
+
+// isLost reports whether a secret is lost, or may be.
+func (s Secrets) isLost(secret plan.Secret) bool {
+	needed, err := s.target.inventory()
+	if err != nil {
+		return true
+	}
+	lost, err := s.target.lostSecrets(needed)
+	return err != nil || slices.Contains(lost, secret.Name)
 }

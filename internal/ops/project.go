@@ -131,7 +131,10 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 		Project: p,
 		spec:    s,
 		plan:    planned,
-		tree:    repo.Repository{Cluster: repo.Describe(planned), Dir: dir, Croft: p.Croft},
+		tree: repo.Repository{
+			Cluster: repo.Describe(planned), Dir: dir, Croft: p.Croft,
+			Users: s.UserOrder, Progress: p.Frontend.Progress,
+		},
 	}, nil
 }
 

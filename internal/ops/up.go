@@ -23,6 +23,9 @@ type UpOptions struct {
 	StartEmpty []string
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
+
+	// users, if set, are the only ones who keep their passwords.
+	users []string
 }
 
 // UpEvents are called as [Project.Up] goes along. Every field must be set.
@@ -51,6 +54,9 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 	s.Up.Images = s.Up.Images || options.Images
 	if isStarter {
 		events.UsingStarter()
+	} else {
+		// A croft.yaml that is missing for a while removes nobody.
+		options.users = s.UserOrder
 	}
 	p.warnAll(platform.Warnings(s))
 
@@ -102,6 +108,8 @@ func (p Project) start(
 		LeaveData:    options.LeaveData,
 		StartEmpty:   options.StartEmpty,
 		RenewSecrets: options.RenewSecrets,
+		Users:        options.users,
+		Progress:     p.Frontend.Progress,
 		Waiting:      func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})
 }

@@ -23,7 +23,7 @@ func SourceOf(name string) string {
 	switch kind, rest, _ := strings.Cut(name, "/"); {
 	case name == plan.AuthorityCertificate.Name:
 		return plan.AuthorityKey.Name
-	case kind == "bcrypt":
+	case IsHash(name) || IsNote(name):
 		return plan.UserPassword(rest).Name
 	case kind == "obscured" || kind == "obscured-key":
 		return rest

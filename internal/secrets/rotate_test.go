@@ -39,7 +39,7 @@ func TestRotationChangesASecretAndWhatIsDerivedFromIt(t *testing.T) {
 		before := maps.Clone(values)
 		must(t, values.Rotate(secret, kinds))
 		changed := slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool {
-			return values[name] == before[name]
+			return values[name] == before[name] || secrets.IsNote(name)
 		})
 		if !slices.Equal(changed, want) {
 			t.Errorf("rotating %s changes %q, want %q", secret.Name, changed, want)

@@ -2,10 +2,9 @@ package secrets
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"time"
-
-	"golang.org/x/crypto/bcrypt"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets/authority"
@@ -16,28 +15,24 @@ type Values map[string]string
 
 // Fill gives every secret that has no value the one that its recipe makes. A supplied secret stays
 // unset, and so does its obscured form. Values that secrets does not list are kept, since data may depend on them.
-func (v Values) Fill(secrets []plan.Secret) error {
-	var made []string
+func (v Values) Fill(secrets []plan.Secret) error { return v.FillWithProgress(secrets, io.Discard) }
+
+// FillWithProgress is [Values.Fill], and writes lines to progress if there are many passwords to hash.
+func (v Values) FillWithProgress(secrets []plan.Secret, progress io.Writer) error {
 	for _, secret := range secrets {
 		if err := v.Check(secret); err != nil {
 			return err
 		}
+		delete(v, TombstoneOf(secret.Name))
 		if v[secret.Name] != "" {
 			continue
 		}
 		if value := generate(secret.Recipe); value != "" {
-			v[secret.Name], made = value, append(made, secret.Name)
+			v[secret.Name] = value
 		}
 	}
-	for _, secret := range secrets {
-		if secret.Recipe != plan.Bcrypt || v[secret.Name] != "" && !slices.Contains(made, secret.From) {
-			continue
-		}
-		hash, err := bcrypt.GenerateFromPassword([]byte(v[secret.From]), bcrypt.DefaultCost)
-		if err != nil {
-			return fmt.Errorf("hash %s: %w", secret.From, err)
-		}
-		v[secret.Name] = string(hash)
+	if err := v.fillHashes(secrets, progress); err != nil {
+		return err
 	}
 	v.fillObscured(secrets)
 	return nil
@@ -78,6 +73,7 @@ func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) err
 			"to use another, give the remote's password or salt a new ((secret.NAME)) in croft.yaml", secret.Name)
 	}
 	v[secret.Name] = value
+	delete(v, TombstoneOf(secret.Name))
 	for _, other := range secrets {
 		if other.From == secret.Name {
 			delete(v, other.Name)

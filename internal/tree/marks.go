@@ -155,7 +155,12 @@ func (r *renderer) fingerprint(text string) string {
 			literal = r.variables[m.name].source
 			secret = secretName(literal)
 		}
-		return m.String() + string(literal) + r.vault.Revision(secret)
+		revision := r.vault.Revision(secret)
+		if secrets.IsHash(secret) {
+			// A password that was edited with sops makes the tree stale, though its hash is still the old one.
+			revision += r.vault.Revision(secrets.SourceOf(secret))
+		}
+		return m.String() + string(literal) + revision
 	})
 }
 

@@ -3,6 +3,7 @@ package tree
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -48,9 +49,9 @@ func (c Cluster) NeedsValue(secret plan.Secret) bool {
 }
 
 // Fill makes the generated secrets that values lacks. It reports whether that included a new CA.
-func (c Cluster) Fill(values secrets.Values) (newCA bool, err error) {
+func (c Cluster) Fill(values secrets.Values, progress io.Writer) (newCA bool, err error) {
 	all := c.Secrets()
-	if err := values.Fill(all); err != nil || !slices.Contains(all, plan.AuthorityKey) {
+	if err := values.FillWithProgress(all, progress); err != nil || !slices.Contains(all, plan.AuthorityKey) {
 		return false, err
 	}
 	domain, err := c.valueOf(variable{source: c.Plan.Site.Domain, form: "domain"}, values)

@@ -50,6 +50,7 @@ func CheckSecretsFile(dir, croft string) error {
 		return nil
 	}
 	names := slices.Concat(slices.Collect(maps.Keys(sopsfile.Ciphertexts(last.Text))), checkout.SecretsIn(dir))
+	names = slices.DeleteFunc(names, secrets.IsNote)
 	names = append(slices.DeleteFunc(names, sopsfile.IsBookkeeping), sopsfile.ClusterKey)
 	slices.Sort(names)
 	remedy := unknownToGit(h) + " Put back a copy of the file."
@@ -144,6 +145,7 @@ func (r Repository) lost(store *sopsfile.Store, h history.History) ([]LostSecret
 			lost = append(lost, LostSecret{secret, last})
 		}
 	}
+	lost = slices.DeleteFunc(lost, func(l LostSecret) bool { return wentWithItsUser(l.Secret, l.Last, store, h) })
 	slices.SortFunc(lost, func(a, b LostSecret) int { return strings.Compare(a.Name, b.Name) })
 	return lost, nil
 }

@@ -4,6 +4,7 @@ package repo
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -36,6 +37,10 @@ type Repository struct {
 	Dir string
 	// Croft is how messages spell the croft command, so that it works on this folder.
 	Croft string
+	// Users names those in croft.yaml, whichever provider they sign in to. A render deletes all other passwords.
+	Users []string
+	// Progress gets lines while many passwords are hashed.
+	Progress io.Writer
 	// NewLocales names the apps whose databases may be given another locale than they were made with.
 	NewLocales []string
 	// RenewSecrets names the lost secrets that may be made again.
@@ -142,7 +147,8 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	if errors.Is(keyErr, sopsfile.ErrDamaged) {
 		return result, keyErr
 	}
-	if keyErr == nil || !complete || change != nil {
+	needsKey := !complete || change != nil || r.hasPasswordsToDelete(store)
+	if keyErr == nil || needsKey {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
 		values, undo, err = store.Try(func(values secrets.Values) error {
 			if change != nil {
@@ -150,7 +156,8 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 					return err
 				}
 			}
-			made, err := r.Fill(values)
+			values.KeepOnlyUsers(r.Users)
+			made, err := r.Fill(values, r.Progress)
 			result.NewCA = made && hadCA
 			return err
 		})

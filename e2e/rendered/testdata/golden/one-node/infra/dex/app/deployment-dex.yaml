@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: dex
       annotations:
-        croft/checksum: 01715abdad291b9572b06c1a
+        croft/checksum: 1e06fabd95982e01a9775d74
     spec:
       volumes:
         - name: tmp
