@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -81,18 +80,5 @@ func printSignIn(w io.Writer, croft string, welcome ops.Welcome) {
 	fmt.Fprintf(w, "  To print the password: %s secrets get %s --local\n", croft, welcome.User.PasswordSecret)
 	for _, user := range welcome.NewUsers {
 		fmt.Fprintf(w, "  For %s, who is new: %s secrets get %s --local\n", user.Email, croft, user.PasswordSecret)
-	}
-}
-
-func trustHints(ca string) [][]string {
-	path, nickname := shellWord(ca), shellWord("croft "+ca)
-	browser, command := "Chrome", "certutil -d sql:$HOME/.pki/nssdb -A -t C,, -n "+nickname+" -i "+path
-	if runtime.GOOS == "darwin" {
-		browser, command = "Safari, Chrome", "security add-trusted-cert -k ~/Library/Keychains/login.keychain-db "+path
-	}
-	return [][]string{
-		{browser, command},
-		{"Firefox", "Settings > Certificates > View Certificates > Authorities > Import: " + ca},
-		{"curl", "--cacert " + path},
 	}
 }
