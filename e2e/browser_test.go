@@ -103,7 +103,7 @@ func TestFullABrowserSignsInOnceAndOpensEveryPage(t *testing.T) {
 
 	home := p.URL("glance")
 	must(t, chromedp.Do(browser, chromedp.EmulateViewport(1280, 640), chromedp.Navigate(home)))
-	shows("sign-in", "Log in to Your Account")
+	shows("sign-in", "Sign in to croft")
 	must(t, chromedp.Do(browser,
 		chromedp.SendKeys(chromedp.CSS("#login"), "admin@example.com"),
 		chromedp.SendKeys(chromedp.CSS("#password"), p.Secret("users/admin")),

@@ -37,6 +37,10 @@ func (p Platform) directory() pocketid.Directory {
 		client := pocketid.Client{
 			ID: c.Name, Name: c.Title, Secret: p.Values[c.ClientSecret().Name], Groups: planned.Admits(c),
 		}
+		if c.Role == plan.LoginGate {
+			// The page says "Sign in to" and the client's name.
+			client.Name = planned.Name
+		}
 		if c.Linked() {
 			client.Home = p.url(c) + c.Route.Landing
 		}

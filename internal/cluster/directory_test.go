@@ -20,9 +20,13 @@ func withProvider(t *testing.T) (Platform, *snapshot) {
 	for _, c := range []plan.Component{
 		{Name: "ingress", Role: plan.InternalIngress, Ports: []plan.Port{{Number: 443}}},
 		{Name: "edge", Role: plan.EdgeIngress, Ports: []plan.Port{{Number: 8443}}},
-		{Name: "idp", Role: plan.IdentityProvider, Directory: &plan.Directory{Admitted: []string{"users"}}},
 		{
-			Name: "gate", Title: "Gate", Route: &plan.Route{Host: "sso", Exposure: plan.Internal},
+			Name: "idp", Role: plan.IdentityProvider,
+			Directory: &plan.Directory{Name: "our-home", Admitted: []string{"users"}},
+		},
+		{
+			Name: "gate", Title: "Gate", Role: plan.LoginGate,
+			Route:  &plan.Route{Host: "sso", Exposure: plan.Internal},
 			Client: &plan.OIDCClient{Callbacks: []string{"/back"}},
 		},
 		{
@@ -47,7 +51,7 @@ func TestEachClientGetsItsURLsGroupsAndSecret(t *testing.T) {
 	p.Domain, p.Internal, p.Values = "example.com", "in", secrets.Values{"oidc/gate": "one", "oidc/app": "two"}
 	want := []pocketid.Client{
 		{
-			ID: "gate", Name: "Gate", Secret: "one",
+			ID: "gate", Name: "our-home", Secret: "one",
 			Callbacks: []string{"https://sso.in.example.com/back"}, Groups: []string{"users"},
 		},
 		{

@@ -5,6 +5,8 @@ import "slices"
 // A Directory is what an identity provider has to be told through its API, because no file can tell it. Its clients
 // are those that the other components declare.
 type Directory struct {
+	// Name is the platform's, which people see as they sign in to the login.
+	Name string
 	// Key opens the API, which is on the provider's main port.
 	Key   Secret
 	Users []User

@@ -26,7 +26,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Program: plan.Program{Pin: "dex"},
 			Args:    []plan.Text{"serve", "((files.dex.yaml))"},
 			Env:     map[string]plan.Text{"DEX_EXPAND_ENV": "false"},
-			Files:   []plan.File{file},
+			Files:   append(webFiles(), file),
 		}}}, err
 	}
 	d := plan.Definition{Local: build, Cluster: build, Component: plan.Component{
@@ -60,7 +60,8 @@ type config struct {
 	Web       listener `yaml:"web"`
 	Telemetry listener `yaml:"telemetry"`
 	Frontend  struct {
-		Issuer string `yaml:"issuer"`
+		Issuer string    `yaml:"issuer"`
+		Dir    plan.Text `yaml:"dir"`
 	} `yaml:"frontend"`
 	OAuth2 struct {
 		SkipApprovalScreen bool `yaml:"skipApprovalScreen"`
@@ -118,7 +119,7 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 		User: "((database.user))", Password: "((database.password))",
 	}
 	c.Storage.Config.SSL.Mode = "disable"
-	c.Frontend.Issuer = s.Name
+	c.Frontend.Issuer, c.Frontend.Dir = s.Name, webFolder
 	c.OAuth2.SkipApprovalScreen = true
 	c.OAuth2.PKCE.Enforce, c.OAuth2.PKCE.Methods = true, []string{"S256"}
 

@@ -23,6 +23,7 @@ func Define(s *spec.Spec) plan.Definition {
 		return plan.Definition{Component: plan.Component{Name: name, Title: title}}
 	}
 	directory := &plan.Directory{
+		Name:     s.Name,
 		Key:      plan.RandomSecret(name, "API_KEY", plan.Token),
 		Admitted: []string{spec.Administrators, spec.Users},
 	}
