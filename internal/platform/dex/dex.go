@@ -3,6 +3,7 @@
 package dex
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -20,16 +21,10 @@ func Define(s *spec.Spec) plan.Definition {
 	for _, user := range s.UserOrder {
 		secrets = append(secrets, plan.UserPassword(user), passwordHash(user))
 	}
-	build := func(g *plan.Graph) (plan.Body, error) {
-		file, err := plan.YAMLFile("dex.yaml", configure(s, g))
-		return plan.Body{Workloads: []plan.Workload{{
-			Program: plan.Program{Pin: "dex"},
-			Args:    []plan.Text{"serve", "((files.dex.yaml))"},
-			Env:     map[string]plan.Text{"DEX_EXPAND_ENV": "false"},
-			Files:   append(webFiles(), file),
-		}}}, err
-	}
-	d := plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	// Dex does not start unless the pages that it is given are all that its version has. That is tested only for the
+	// commit that runs on this machine, so the image keeps its own.
+	local, cluster := build(s, webFolder, webFiles()), build(s, "", nil)
+	d := plan.Definition{Local: local, Cluster: cluster, Component: plan.Component{
 		Name: name, Title: title,
 		Node:   s.IngressNode(),
 		Role:   plan.IdentityProvider,
@@ -51,6 +46,20 @@ func passwordHash(user string) plan.Secret {
 	return plan.Secret{Name: "bcrypt/" + user, Recipe: plan.Bcrypt, From: plan.UserPassword(user).Name}
 }
 
+func build(s *spec.Spec, pagesFolder plan.Text, pages []plan.File) plan.Build {
+	return func(g *plan.Graph) (plan.Body, error) {
+		c := configure(s, g)
+		c.Frontend.Dir = pagesFolder
+		file, err := plan.YAMLFile("dex.yaml", c)
+		return plan.Body{Workloads: []plan.Workload{{
+			Program: plan.Program{Pin: "dex"},
+			Args:    []plan.Text{"serve", "((files.dex.yaml))"},
+			Env:     map[string]plan.Text{"DEX_EXPAND_ENV": "false"},
+			Files:   append(slices.Clone(pages), file),
+		}}}, err
+	}
+}
+
 type config struct {
 	Issuer  plan.Text `yaml:"issuer"`
 	Storage struct {
@@ -61,7 +70,7 @@ type config struct {
 	Telemetry listener `yaml:"telemetry"`
 	Frontend  struct {
 		Issuer string    `yaml:"issuer"`
-		Dir    plan.Text `yaml:"dir"`
+		Dir    plan.Text `yaml:"dir,omitempty"`
 	} `yaml:"frontend"`
 	OAuth2 struct {
 		SkipApprovalScreen bool `yaml:"skipApprovalScreen"`
@@ -119,7 +128,7 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 		User: "((database.user))", Password: "((database.password))",
 	}
 	c.Storage.Config.SSL.Mode = "disable"
-	c.Frontend.Issuer, c.Frontend.Dir = s.Name, webFolder
+	c.Frontend.Issuer = s.Name
 	c.OAuth2.SkipApprovalScreen = true
 	c.OAuth2.PKCE.Enforce, c.OAuth2.PKCE.Methods = true, []string{"S256"}
 

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: dex
       annotations:
-        croft/checksum: 26f85c3b5b51ec520914f601
+        croft/checksum: 1e06fabd95982e01a9775d74
     spec:
       volumes:
         - name: tmp
@@ -24,13 +24,6 @@ spec:
         - name: files
           projected:
             sources:
-              - configMap:
-                  name: dex
-                  items:
-                    - key: robots.txt
-                      path: web/robots.txt
-                    - key: pages.html
-                      path: web/templates/pages.html
               - secret:
                   name: dex
                   items:

@@ -2,7 +2,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
-  - configmap-dex.yaml
   - deployment-dex.yaml
   - ingress-dex-edge.yaml
   - secret-dex.sops.yaml
