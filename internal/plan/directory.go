@@ -12,6 +12,8 @@ type Directory struct {
 	Users []User
 	// Admitted lists the groups that may use a client whose route names none.
 	Admitted []string
+	// SignIn lists the groups that may use the client of the login.
+	SignIn []string
 }
 
 // A User is a person who can sign in.
@@ -24,6 +26,9 @@ type User struct {
 
 // Admits lists the groups that may use c's OIDC client.
 func (d *Directory) Admits(c *Component) []string {
+	if c.Role == LoginGate {
+		return slices.Clone(d.SignIn)
+	}
 	if c.Route != nil && len(c.Route.Groups) > 0 {
 		return slices.Clone(c.Route.Groups)
 	}

@@ -62,7 +62,7 @@ func builtIn(s *spec.Spec) []plan.Definition {
 	}, infisical.Define(s)...)
 }
 
-// Definitions returns the platform's own components, moved, sized or turned off as s says, and then its apps.
+// Definitions returns the platform's own components, with the settings that s gives them, and then its apps.
 func Definitions(s *spec.Spec) []plan.Definition {
 	definitions := builtIn(s)
 	for i := range definitions {
@@ -73,6 +73,9 @@ func Definitions(s *spec.Spec) []plan.Definition {
 		d.Version = s.Versions[d.Name]
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
 		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
+		if len(setting.Groups) > 0 && hasLogin(&d.Component) {
+			d.Route.Groups = setting.Groups
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		definitions = append(definitions, app.Define(s, name))

@@ -7,11 +7,12 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-// Warnings lists what s asks for that is less safe than it looks.
+// Warnings lists what s asks for that is less safe or less useful than it looks.
 func Warnings(s *spec.Spec) []string {
 	definitions := Definitions(s)
 	g, _ := plan.NewGraph(definitions) // Check reports the mistakes
 	var found remarks
+	warnOfUsersWithoutAccess(s, definitions, found.add)
 	for _, d := range definitions {
 		if d.Warn != nil {
 			d.Warn(g, found.add)

@@ -12,7 +12,7 @@ import (
 // FileName is the name of the file in a platform's folder.
 const FileName = "croft.yaml"
 
-// The two groups whose members may pass the login.
+// The two groups whose members always pass the login.
 const (
 	Administrators = "administrators"
 	Users          = "users"
@@ -38,7 +38,7 @@ type Spec struct {
 	Home         Home                 `yaml:"home" doc:"The home page."`
 	Backup       *Backup              `yaml:"backup" doc:"Where snapshots go. croft up does not use it."`
 	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
-	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes or turns off parts of the platform, by name."`
+	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes, restricts or turns off parts of the platform, by name."`
 	Up           Up                   `yaml:"up" doc:"How croft up runs the apps."`
 	Apps         map[string]App       `yaml:"apps" names:"app" doc:"Your apps, by name. Each has one of image, chart and manifests, or only local."`
 	Patches      map[string][]Patch   `yaml:"patches" names:"component" doc:"Kustomize patches, by the name of a component or an app."`
@@ -58,7 +58,7 @@ type Up struct {
 // User is a person who can sign in.
 type User struct {
 	Email  string   `yaml:"email" required:"true" form:"email" doc:"Their address, which no other user has."`
-	Groups []string `yaml:"groups" form:"group" doc:"Their groups. Members of administrators and users pass the login; other groups are for an app's groups key."`
+	Groups []string `yaml:"groups" form:"group" doc:"Their groups. Members of administrators, users and the groups in auth.groups pass the login. The groups of an app or a component say who reaches it."`
 }
 
 // In reports whether u is in any of the groups.
@@ -184,11 +184,12 @@ type Keep struct {
 // DefaultKeep is what croft up keeps.
 var DefaultKeep = Keep{Daily: 14, Weekly: 8, Monthly: 6}
 
-// Component moves, sizes or turns off a part of the platform.
+// Component moves, sizes, restricts or turns off a part of the platform.
 type Component struct {
 	Enabled   *bool     `yaml:"enabled" doc:"false turns it off."`
 	Node      string    `yaml:"node" form:"label" doc:"The node that it runs on."`
 	Resources Resources `yaml:"resources" doc:"What it may use."`
+	Groups    []string  `yaml:"groups" form:"group" filled:"true" doc:"The groups that may open it, instead of the usual ones. Only for a component that has a login."`
 }
 
 // Resources is what a workload may use.

@@ -24,6 +24,7 @@ func (v *validator) platform() {
 	s := v.spec
 	v.nodes()
 	v.users()
+	v.groupsExist(Path{"auth", "groups"}, s.Auth.Groups)
 	v.secrets()
 	v.certificates()
 	v.patches()
@@ -35,6 +36,7 @@ func (v *validator) platform() {
 	s.Postgres.Node = cmp.Or(s.Postgres.Node, s.Server())
 	for _, name := range v.namesIn("components") {
 		v.exists(Path{"components", name, "node"}, "node", s.Components[name].Node)
+		v.groupsExist(Path{"components", name, "groups"}, s.Components[name].Groups)
 	}
 	for _, name := range v.namesIn("apps") {
 		s.Apps[name] = v.app(name, s.Apps[name])
@@ -107,7 +109,7 @@ func (v *validator) nodes() {
 
 func (v *validator) users() {
 	v.spec.UserOrder = v.namesIn("users")
-	v.groups = []string{Administrators, Users}
+	v.groups = DefaultGroups()
 	emails := firstUse{}
 	var administered bool
 	for _, name := range v.spec.UserOrder {

@@ -93,7 +93,7 @@ func (v *validator) route(at Path, app *App) {
 		refuseRoute(`an app with "expose: none" has no route`)
 	default:
 		v.login(at, *app)
-		v.appGroups(at.with("groups"), app.Groups)
+		v.groupsExist(at.with("groups"), app.Groups)
 	}
 	if app.Port == 0 {
 		app.Expose = plan.Unexposed
@@ -123,7 +123,7 @@ func (v *validator) login(at Path, app App) {
 	}
 }
 
-func (v *validator) appGroups(at Path, groups []string) {
+func (v *validator) groupsExist(at Path, groups []string) {
 	inDoubt := func(user string) bool { return v.doubtful(Path{"users", user, "groups"}) }
 	for i, group := range groups {
 		usersAreKnown := len(v.spec.Users) > 0 && !slices.ContainsFunc(v.spec.UserOrder, inDoubt)

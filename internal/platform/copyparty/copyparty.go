@@ -1,5 +1,5 @@
 // Package copyparty defines the file manager. It serves each remote at its root or, when there is none, one volume
-// of its own. Administrators write and delete; users read.
+// of its own. Administrators write and delete; the other groups that it admits read.
 package copyparty
 
 import (
@@ -25,6 +25,7 @@ func Define(s *spec.Spec) plan.Definition {
 	volumes := []plan.Volume{{Name: "index", Size: "2Gi"}}
 	mounts := []plan.Mount{{Volume: "index", Path: "/index"}}
 	config := global
+	readers := readingGroups(s)
 	var needs []plan.Role
 	for _, remote := range slices.Sorted(maps.Keys(s.Remotes)) {
 		if access := s.Remotes[remote].Files; access != spec.Hidden {
@@ -32,14 +33,14 @@ func Define(s *spec.Spec) plan.Definition {
 			mount := plan.Mount{Volume: volume.Name, Path: root + "/" + remote, ReadOnly: access == spec.ReadOnly}
 			needs = []plan.Role{plan.RemoteDriver}
 			volumes, mounts = append(volumes, volume), append(mounts, mount)
-			config += share("/"+remote, mount)
+			config += share("/"+remote, mount, readers)
 		}
 	}
 	if config == global {
 		volume := plan.Volume{Name: "files", Size: "10Gi", Backup: true}
 		mount := plan.Mount{Volume: volume.Name, Path: root}
 		volumes, mounts = append(volumes, volume), append(mounts, mount)
-		config += share("/", mount)
+		config += share("/", mount, readers)
 	}
 
 	build := func(*plan.Graph) (plan.Body, error) {
@@ -67,13 +68,20 @@ func Define(s *spec.Spec) plan.Definition {
 	}}
 }
 
+// readingGroups lists the groups that it admits besides the administrators.
+func readingGroups(s *spec.Spec) []string {
+	admitted := spec.AdmittedGroups(&plan.Route{Groups: s.Components[name].Groups})
+	return slices.DeleteFunc(admitted, func(group string) bool { return group == spec.Administrators })
+}
+
 // share returns the section that serves a volume at a path.
-func share(path string, mount plan.Mount) plan.Text {
-	administrators := "rwmd"
+func share(path string, mount plan.Mount, readers []string) plan.Text {
+	access := "    rwmd: @" + spec.Administrators + "\n"
 	if mount.ReadOnly {
-		administrators = "r"
+		access = "    r: @" + spec.Administrators + "\n"
 	}
-	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", mount.Volume) + plan.Literal("\n  accs:\n"+
-		"    "+administrators+": @"+spec.Administrators+"\n"+
-		"    r: @"+spec.Users+"\n")
+	for _, group := range readers {
+		access += "    r: @" + group + "\n"
+	}
+	return plan.Literal("\n["+path+"]\n  ") + plan.Ref("volumes", mount.Volume) + plan.Literal("\n  accs:\n"+access)
 }

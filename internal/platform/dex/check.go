@@ -17,7 +17,7 @@ func warnOfOutsiders(s *spec.Spec, report plan.Report) {
 		}
 		allowed := app.Groups
 		if len(allowed) == 0 {
-			allowed = []string{spec.Administrators, spec.Users}
+			allowed = spec.DefaultGroups()
 		}
 		isAllowed := func(user string) bool { return s.Users[user].In(allowed...) }
 		if outsiders := slices.DeleteFunc(slices.Clone(s.UserOrder), isAllowed); len(outsiders) > 0 {

@@ -19,8 +19,10 @@ func Define(s *spec.Spec) plan.Definition {
 	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(s, &builder{graph: g, hasNodes: true}) }
 	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Component: plan.Component{
 		Name: name, Title: "Home", Summary: "Links to everything, and its health",
-		Ports:     []plan.Port{{Name: "http", Number: 8080}},
-		Route:     &plan.Route{Host: "home", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
+		Ports: []plan.Port{{Name: "http", Number: 8080}},
+		Route: &plan.Route{
+			Host: "home", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin, Groups: homeGroups(s),
+		},
 		Health:    &plan.Endpoint{Port: "http", Path: "/api/healthz"},
 		Resources: plan.Resources{Memory: "128Mi"},
 	}}

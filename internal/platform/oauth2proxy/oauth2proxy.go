@@ -45,14 +45,14 @@ func Define(s *spec.Spec) plan.Definition {
 
 func workload(s *spec.Spec) plan.Workload {
 	// A session is only a signed cookie. This list is checked on every request, so that taking someone out of
-	// croft.yaml, or out of both groups, does not have to wait for their cookie to expire.
+	// croft.yaml, or out of the groups that sign in, does not have to wait for their cookie to expire.
 	var members strings.Builder
 	for _, user := range s.UserOrder {
-		if s.Users[user].In(spec.Administrators, spec.Users) {
+		if s.Users[user].In(s.SignInGroups()...) {
 			members.WriteString(s.Users[user].Email + "\n")
 		}
 	}
-	return plan.Workload{
+	proxy := plan.Workload{
 		Program:     plan.Program{Pin: "oauth2-proxy"},
 		CallsRoutes: true,
 		Files:       []plan.File{{Name: "members", Content: plan.Literal(members.String())}},
@@ -80,8 +80,6 @@ func workload(s *spec.Spec) plan.Workload {
 			// The default, "force", makes the provider show a consent page.
 			"--approval-prompt=auto",
 
-			"--allowed-group=" + spec.Administrators,
-			"--allowed-group=" + spec.Users,
 			"--authenticated-emails-file=((files.members))",
 
 			"--cookie-name=" + cookieName(s),
@@ -97,6 +95,10 @@ func workload(s *spec.Spec) plan.Workload {
 			"--footer=-",
 		},
 	}
+	for _, group := range s.SignInGroups() {
+		proxy.Args = append(proxy.Args, plan.Literal("--allowed-group="+group))
+	}
+	return proxy
 }
 
 // cookieName changes, which ends every session, when anyone joins or leaves a group that gives more than the login

@@ -25,7 +25,8 @@ func Define(s *spec.Spec) plan.Definition {
 	directory := &plan.Directory{
 		Name:     s.Name,
 		Key:      plan.RandomSecret(name, "API_KEY", plan.Token),
-		Admitted: []string{spec.Administrators, spec.Users},
+		Admitted: spec.DefaultGroups(),
+		SignIn:   s.SignInGroups(),
 	}
 	for _, username := range s.UserOrder {
 		user := s.Users[username]

@@ -50,8 +50,6 @@ spec:
             - --insecure-oidc-skip-nonce=false
             - --skip-provider-button
             - --approval-prompt=auto
-            - --allowed-group=administrators
-            - --allowed-group=users
             - --authenticated-emails-file=/etc/croft/files/members
             - --cookie-name=__Secure-sso-d0fde6f0
             - --cookie-samesite=lax
@@ -61,6 +59,8 @@ spec:
             - --cookie-csrf-per-request-limit=8
             - --request-logging=false
             - --footer=-
+            - --allowed-group=administrators
+            - --allowed-group=users
             - '--standard-logging-format={{if eq (printf "%.2s" .Message) "&{"}}[{{.Timestamp}}] [{{.File}}] WARNING: A sign-in came back twice, too late, or without its CSRF cookie.{{else if eq (printf "%.16s" .Message) "Invalid redirect" "Rejecting invali"}}[{{.Timestamp}}] [{{.File}}] WARNING: Refused to send a browser to an address outside the internal hosts.{{else if eq (printf "%.23s" .Message) "Warning: request host \""}}[{{.Timestamp}}] [{{.File}}] {{.Message}}{{else}}[{{.Timestamp}}] [{{.File}}] {{.Message}}{{end}}'
           ports:
             - name: http
