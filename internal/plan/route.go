@@ -47,4 +47,6 @@ type Route struct {
 	Landing string
 	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.
 	Proof Text
+	// Personal is set for a backend whose pages differ by who is signed in.
+	Personal *Personal
 }

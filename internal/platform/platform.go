@@ -83,6 +83,7 @@ func Definitions(s *spec.Spec) []plan.Definition {
 	for i := range definitions {
 		definitions[i].Patches = patches(s.Patches[definitions[i].Name])
 	}
+	glance.Personalize(s, definitions)
 	return definitions
 }
 

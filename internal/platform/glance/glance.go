@@ -3,7 +3,6 @@
 package glance
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -56,19 +55,9 @@ type site struct {
 		Logo       string `yaml:"logo-url,omitempty"`
 		Favicon    string `yaml:"favicon-url,omitempty"`
 		HideFooter bool   `yaml:"hide-footer"`
+		Footer     string `yaml:"custom-footer,omitempty"`
 	} `yaml:"branding"`
 	Pages []include `yaml:"pages"`
-}
-
-type page struct {
-	Name    string   `yaml:"name"`
-	Width   string   `yaml:"width"`
-	Columns []column `yaml:"columns"`
-}
-
-type column struct {
-	Size    string    `yaml:"size"`
-	Widgets []include `yaml:"widgets"`
 }
 
 // An include stands for a file, which Glance pastes in place of the whole list item. The zero include is a widget
@@ -82,6 +71,8 @@ type builder struct {
 	graph *plan.Graph
 	// hasNodes is set where the metrics include what the kubelets and the nodes' own timers report.
 	hasNodes bool
+	// audience is the people whose widgets are being made.
+	audience *audience
 	files    []plan.File
 	env      map[string]plan.Text
 	// absent holds the variables that have a value only on the other target.
@@ -94,22 +85,25 @@ type builder struct {
 func (b *builder) site(s *spec.Spec) {
 	var root site
 	root.Server.Host, root.Server.Port, root.Server.Proxied = "((bind))", "((port))", true
-	root.Branding.AppName, root.Branding.LogoText, root.Branding.HideFooter = s.Name, s.Name, true
+	root.Branding.AppName, root.Branding.LogoText = s.Name, s.Name
+	root.Branding.Footer = b.account()
+	root.Branding.HideFooter = root.Branding.Footer == ""
+	root.Pages = b.pages(s)
+	root.Server.Assets, root.Branding.Logo = b.assets(s.Extras.Assets)
+	root.Branding.Favicon = root.Branding.Logo
+	b.add("glance.yml", root)
+}
 
-	apps := b.links("apps", "Apps", func(c *plan.Component) bool { return c.App })
-	platform := b.links("platform", "Platform", func(c *plan.Component) bool {
-		return !c.App && c.Name != name && c.Route.Groups == nil
-	})
-	tools := b.links("tools", "For administrators", func(c *plan.Component) bool {
-		return !c.App && c.Route.Groups != nil
-	})
+// layout returns the widgets of the four pages.
+func (b *builder) layout(s *spec.Spec) layout {
+	apps := b.appLinks()
 	var others include
 	if len(s.Status.Endpoints) > 0 {
 		others = b.health(gatus.Others, "Elsewhere")
 	}
 	failures := b.errors()
-	layout := map[place][]include{
-		{"home", true}:     {apps, platform, tools},
+	return layout{
+		{"home", true}:     {apps, b.platformLinks(), b.toolLinks()},
 		{"home", false}:    {b.summary(), b.widget("calendar", calendar{Type: "calendar"})},
 		{"apps", true}:     {apps, b.health(gatus.Apps, "Health")},
 		{"apps", false}:    {failures, b.backups()},
@@ -118,23 +112,6 @@ func (b *builder) site(s *spec.Spec) {
 		{"network", true}:  {b.traffic(), b.health(gatus.Routes, "Routes"), others},
 		{"network", false}: {b.egress(), b.certificates()},
 	}
-	// For the user's widgets.
-	for variable, role := range map[string]plan.Role{"metrics-url": plan.MetricsStore, "logs-url": plan.LogStore} {
-		if store := b.graph.Running(role); store != nil {
-			b.variable(variable, store.URL())
-		}
-	}
-	b.ownVariables(s.Home.Env)
-	own := b.ownWidgets(s.Extras.Widgets)
-	for _, name := range pageNames {
-		column := func(wide bool) []include {
-			return present(slices.Concat(layout[place{name, wide}], own[place{name, wide}])...)
-		}
-		root.Pages = append(root.Pages, present(b.page(name, column(true), column(false)))...)
-	}
-	root.Server.Assets, root.Branding.Logo = b.assets(s.Extras.Assets)
-	root.Branding.Favicon = root.Branding.Logo
-	b.add("glance.yml", root)
 }
 
 func present(includes ...include) []include {
@@ -145,21 +122,6 @@ func present(includes ...include) []include {
 		}
 	}
 	return present
-}
-
-// page leaves out what is empty. Glance wants a full column on every page.
-func (b *builder) page(name string, main, side []include) include {
-	isEmpty := func(c column) bool { return len(c.Widgets) == 0 }
-	columns := slices.DeleteFunc([]column{{"full", main}, {"small", side}}, isEmpty)
-	if len(columns) == 0 {
-		return include{}
-	}
-	columns[0].Size = "full"
-	return b.add("page-"+name+".yml", []page{{strings.ToUpper(name[:1]) + name[1:], "slim", columns}})
-}
-
-func (b *builder) widget(name string, widget any) include {
-	return b.add("widget-"+name+".yml", []any{widget})
 }
 
 func (b *builder) add(name string, content any) include {

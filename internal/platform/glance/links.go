@@ -1,9 +1,11 @@
 package glance
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/spec"
 )
 
 type calendar struct {
@@ -30,11 +32,50 @@ type link struct {
 // linkColumns is how many columns the links are dealt into. Glance gives each group one.
 const linkColumns = 2
 
+type html struct {
+	Type   string `yaml:"type"`
+	Source string `yaml:"source"`
+}
+
+// linksLayout returns the page of those who are neither administrators nor users.
+func (b *builder) linksLayout() layout {
+	links := present(b.appLinks(), b.platformLinks())
+	if len(links) == 0 {
+		const notice = "<p>No app has been shared with you yet.</p>"
+		links = []include{b.widget("no-links", html{Type: "html", Source: notice})}
+	}
+	return layout{{linksPage, true}: links}
+}
+
+func (b *builder) appLinks() include {
+	return b.links("apps", "Apps", func(c *plan.Component) bool { return c.App })
+}
+
+func (b *builder) platformLinks() include {
+	return b.links("platform", "Platform", func(c *plan.Component) bool {
+		return !c.App && c.Name != name && !isForAdministrators(c)
+	})
+}
+
+func (b *builder) toolLinks() include {
+	return b.links("tools", "For administrators", func(c *plan.Component) bool {
+		return !c.App && c.Name != name && isForAdministrators(c)
+	})
+}
+
+func isForAdministrators(c *plan.Component) bool {
+	return slices.Equal(c.Route.Groups, []string{spec.Administrators})
+}
+
 func (b *builder) links(name, title string, wanted func(*plan.Component) bool) include {
 	widget := bookmarks{Type: "bookmarks", Title: title}
 	count := 0
 	for _, c := range b.graph.Components() {
 		if !c.Linked() || !wanted(c) {
+			continue
+		}
+		url := b.link(c)
+		if url == "" {
 			continue
 		}
 		if count < linkColumns {
@@ -46,7 +87,7 @@ func (b *builder) links(name, title string, wanted func(*plan.Component) bool) i
 		}
 		group := &widget.Groups[count%linkColumns]
 		group.Links = append(group.Links, link{
-			Title: c.Title, Description: description, SameTab: true, URL: b.link(c),
+			Title: c.Title, Description: description, SameTab: true, URL: url,
 		})
 		count++
 	}
@@ -56,6 +97,15 @@ func (b *builder) links(name, title string, wanted func(*plan.Component) bool) i
 	return b.widget("links-"+name, widget)
 }
 
+// link returns the variable that holds c's address, or nothing if the audience may not open it.
 func (b *builder) link(c *plan.Component) plan.Variable {
-	return b.variable("link-"+c.Name, plan.As(c.Name, "((url))")+plan.Literal(c.Route.Landing))
+	return b.offer(c, b.variable("link-"+c.Name, plan.As(c.Name, "((url))")+plan.Literal(c.Route.Landing)))
+}
+
+// offer returns a link to one of c's pages, or nothing if the audience may not open it.
+func (b *builder) offer(c *plan.Component, link plan.Variable) plan.Variable {
+	if !b.audience.opens[c.Name] {
+		return ""
+	}
+	return link
 }

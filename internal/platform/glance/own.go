@@ -66,6 +66,29 @@ type place struct {
 	wide bool
 }
 
+// An ownWidget is one of the user's files.
+type ownWidget struct {
+	include include
+	place   place
+	// links names the components that it links to.
+	links []string
+}
+
+// shownTo returns the indexes of the audiences that have the four pages and may open all of the widget's links. If
+// there is none, the first audience has the widget, so that it does not vanish.
+func (w ownWidget) shownTo(all []*audience) (indexes []int) {
+	for i, a := range all {
+		isClosed := func(component string) bool { return !a.opens[component] }
+		if !a.linksOnly && !slices.ContainsFunc(w.links, isClosed) {
+			indexes = append(indexes, i)
+		}
+	}
+	if len(indexes) == 0 {
+		return []int{0}
+	}
+	return indexes
+}
+
 // ownVariables adds the user's. One that leads to an app that does not run here is absent, like that app's link.
 func (b *builder) ownVariables(env map[string]plan.Text) {
 	for _, c := range b.graph.Declared() {
@@ -88,8 +111,7 @@ func (b *builder) ownVariables(env map[string]plan.Text) {
 }
 
 // ownWidgets adds the user's, from PAGE/NAME.yml for the side column and PAGE/NAME.wide.yml for the main one.
-func (b *builder) ownWidgets(files []spec.Extra) map[place][]include {
-	placed := map[place][]include{}
+func (b *builder) ownWidgets(files []spec.Extra) (widgets []ownWidget) {
 	for _, file := range files {
 		stem := strings.ToLower(strings.TrimSuffix(file.Name, path.Ext(file.Name)))
 		at := place{path.Dir(stem), strings.HasSuffix(stem, ".wide")}
@@ -112,9 +134,21 @@ func (b *builder) ownWidgets(files []spec.Extra) map[place][]include {
 		// Glance pastes the text into another document, where a marker of a start or an end would break that.
 		list := ending.ReplaceAllString(preamble.ReplaceAllString(file.Content, ""), "")
 		b.files = append(b.files, plan.File{Name: name + ".yml", Content: plan.Literal(list)})
-		placed[at] = append(placed[at], include{name + ".yml"})
+		widgets = append(widgets, ownWidget{include{name + ".yml"}, at, b.linkedFrom(list)})
 	}
-	return placed
+	return widgets
+}
+
+// linkedFrom names the components whose LINK_ variable a text uses.
+func (b *builder) linkedFrom(text string) (components []string) {
+	for _, match := range variablePattern.FindAllStringSubmatch(text, -1) {
+		for _, c := range b.graph.Components() {
+			if c.Linked() && match[2] == variableName("link-"+c.Name) {
+				components = append(components, c.Name)
+			}
+		}
+	}
+	return components
 }
 
 // checkVariables reports whether every variable in a file has a value on this target.

@@ -172,8 +172,10 @@ func (b *builder) errors() include {
 		Levels: measure.ErrorLevels,
 	}
 	if grafana := b.graph.Running(plan.Dashboards); grafana != nil {
-		o.Dashboard = b.variable("logs-dashboard", plan.As(grafana.Name, "((url))")+"/d/"+measure.PodLogs)
-	} else {
+		dashboard := b.variable("logs-dashboard", plan.As(grafana.Name, "((url))")+"/d/"+measure.PodLogs)
+		o.Dashboard = b.offer(grafana, dashboard)
+	}
+	if o.Dashboard == "" {
 		o.Store = b.link(store)
 	}
 	return b.api("errors", "Errors in 15 minutes", "errors", "", o)

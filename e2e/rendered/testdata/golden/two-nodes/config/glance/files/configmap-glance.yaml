@@ -13,12 +13,38 @@ data:
     branding:
       app-name: croft
       logo-text: croft
-      hide-footer: true
+      hide-footer: false
+      custom-footer: |-
+        <style>
+          /* Only the footer takes markup outside the widgets. At the top, a phone shows it without scrolling. */
+          .footer { order: -1; padding: 1rem 0 0; animation: none; }
+          .account { display: flex; justify-content: flex-end; gap: 2rem; }
+        </style>
+        <div class="account content-bounds content-bounds-slim">
+          <span class="text-truncate">Signed in as <span class="color-highlight"><!--user--></span></span>
+          <a class="color-primary shrink-0" href="${SIGN_OUT_LINK}">Sign out</a>
+        </div>
     pages:
       - $include: page-home.yml
       - $include: page-apps.yml
       - $include: page-cluster.yml
       - $include: page-network.yml
+      - $include: page-home-for-users.yml
+      - $include: page-apps-for-users.yml
+      - $include: page-cluster-for-users.yml
+      - $include: page-network-for-users.yml
+  page-apps-for-users.yml: |
+    - name: Apps
+      slug: apps-for-users
+      width: slim
+      columns:
+        - size: full
+          widgets:
+            - $include: widget-links-apps.yml
+            - $include: widget-health-apps.yml
+        - size: small
+          widgets:
+            - $include: widget-errors.yml
   page-apps.yml: |
     - name: Apps
       width: slim
@@ -30,6 +56,21 @@ data:
         - size: small
           widgets:
             - $include: widget-errors.yml
+  page-cluster-for-users.yml: |
+    - name: Cluster
+      slug: cluster-for-users
+      width: slim
+      columns:
+        - size: full
+          widgets:
+            - $include: widget-nodes.yml
+            - $include: widget-pods.yml
+            - $include: widget-health-platform.yml
+        - size: small
+          widgets:
+            - $include: widget-flux.yml
+            - $include: widget-errors.yml
+            - $include: widget-volumes.yml
   page-cluster.yml: |
     - name: Cluster
       width: slim
@@ -44,6 +85,19 @@ data:
             - $include: widget-flux.yml
             - $include: widget-errors.yml
             - $include: widget-volumes.yml
+  page-home-for-users.yml: |
+    - name: Home
+      slug: home-for-users
+      width: slim
+      columns:
+        - size: full
+          widgets:
+            - $include: widget-links-apps.yml
+            - $include: widget-links-platform.yml
+        - size: small
+          widgets:
+            - $include: widget-health-summary.yml
+            - $include: widget-calendar.yml
   page-home.yml: |
     - name: Home
       width: slim
@@ -57,6 +111,19 @@ data:
           widgets:
             - $include: widget-health-summary.yml
             - $include: widget-calendar.yml
+  page-network-for-users.yml: |
+    - name: Network
+      slug: network-for-users
+      width: slim
+      columns:
+        - size: full
+          widgets:
+            - $include: widget-traffic.yml
+            - $include: widget-health-routes.yml
+        - size: small
+          widgets:
+            - $include: widget-egress.yml
+            - $include: widget-certificates.yml
   page-network.yml: |
     - name: Network
       width: slim
@@ -155,8 +222,10 @@ data:
             <li class="flex gap-10">
               {{ if $dashboard }}
                 <a class="color-highlight text-truncate grow" href="{{ $dashboard }}?var-namespace={{ $namespace }}&var-pod={{ $pod }}&var-level={{ $.Options.StringOr "levels" "" }}&from=now-15m&to=now">{{ $pod }}</a>
-              {{ else }}
+              {{ else if $.Options.StringOr "store" "" }}
                 <a class="color-highlight text-truncate grow" href="{{ $.Options.StringOr "store" "" }}#/?g0.range_input=15m&g0.relative_time=last_15_minutes&query={{ printf "kubernetes.pod_name:=%q level:~%q" $pod ($.Options.StringOr "levels" "") }}">{{ $pod }}</a>
+              {{ else }}
+                <span class="color-highlight text-truncate grow">{{ $pod }}</span>
               {{ end }}
               <span class="color-negative">{{ formatNumber (toInt (.Float "value.1")) }}</span>
             </li>

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: 75d0204de634c42633fd2c22
+        croft/checksum: ea565e94b78a14ffa08e3ad3
     spec:
       volumes:
         - name: tmp
@@ -29,12 +29,12 @@ spec:
                   items:
                     - key: widget-links-apps.yml
                       path: widget-links-apps.yml
+                    - key: widget-errors.yml
+                      path: widget-errors.yml
                     - key: widget-links-platform.yml
                       path: widget-links-platform.yml
                     - key: widget-links-tools.yml
                       path: widget-links-tools.yml
-                    - key: widget-errors.yml
-                      path: widget-errors.yml
                     - key: widget-health-summary.yml
                       path: widget-health-summary.yml
                     - key: widget-calendar.yml
@@ -67,6 +67,14 @@ spec:
                       path: page-cluster.yml
                     - key: page-network.yml
                       path: page-network.yml
+                    - key: page-home-for-users.yml
+                      path: page-home-for-users.yml
+                    - key: page-apps-for-users.yml
+                      path: page-apps-for-users.yml
+                    - key: page-cluster-for-users.yml
+                      path: page-cluster-for-users.yml
+                    - key: page-network-for-users.yml
+                      path: page-network-for-users.yml
                     - key: glance.yml
                       path: glance.yml
       containers:
@@ -109,6 +117,8 @@ spec:
               value: http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query
             - name: METRICS_URL
               value: http://victoria-metrics.victoria-metrics.svc.cluster.local:8428
+            - name: SIGN_OUT_LINK
+              value: https://sso.${INTERNAL}.${DOMAIN}/oauth2/sign_out
           resources:
             limits:
               memory: 128Mi
