@@ -22,7 +22,7 @@ func withProvider(t *testing.T) (Platform, *snapshot) {
 		{Name: "edge", Role: plan.EdgeIngress, Ports: []plan.Port{{Number: 8443}}},
 		{
 			Name: "idp", Role: plan.IdentityProvider,
-			Directory: &plan.Directory{Name: "our-home", Admitted: []string{"users"}},
+			Directory: &plan.Directory{Name: "our-home", SignIn: []string{"users"}},
 		},
 		{
 			Name: "gate", Title: "Gate", Role: plan.LoginGate,

@@ -101,10 +101,11 @@ func account(s *spec.Spec, name string) Account {
 	return Account{Name: name, Email: s.Users[name].Email, PasswordSecret: plan.UserPassword(name).Name}
 }
 
-// firstUser returns the first who can sign in. There is always an administrator.
+// firstUser returns the first who is an administrator or a user, since the others reach little. There
+// is always an administrator.
 func firstUser(s *spec.Spec) Account {
-	canSignIn := func(name string) bool { return s.Users[name].In(spec.Administrators, spec.Users) }
-	return account(s, s.UserOrder[slices.IndexFunc(s.UserOrder, canSignIn)])
+	isInDefaultGroup := func(name string) bool { return s.Users[name].In(spec.DefaultGroups()...) }
+	return account(s, s.UserOrder[slices.IndexFunc(s.UserOrder, isInDefaultGroup)])
 }
 
 func newUsers(s *spec.Spec, run local.Run) (accounts []Account) {
