@@ -83,7 +83,7 @@ func TestAClustersPasswordGoesWithItsUser(t *testing.T) {
 		p := origin.cloneFor(t, origin)
 		commitRemoval(p)
 		p.git("revert", "HEAD")
-		contains(t, p.Croft("render", "--check"), "up to date")
+		p.render()
 		must(t, differs(kims, p.clusterSecret("users/kim")))
 	})
 

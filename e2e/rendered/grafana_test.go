@@ -28,13 +28,6 @@ func (c *cluster) grafana() grafanaValues {
 	return specOf[struct{ Values grafanaValues }](c.t, c.get("HelmRelease", "grafana", "grafana")).Values
 }
 
-func TestGrafanaMapsTheTwoGroupsToRoles(t *testing.T) {
-	oauth := starter(t).grafana().Settings["auth.generic_oauth"]
-	includes(t, "the scopes", strings.Fields(oauth["scopes"]), "groups")
-	equal(t, "the roles", oauth["role_attribute_path"],
-		"contains(groups[*], 'administrators') && 'Admin' || contains(groups[*], 'users') && 'Viewer'")
-}
-
 func TestGrafanaLoadsLabelledConfigMapsAndCannotSaveOverThem(t *testing.T) {
 	type sidecar struct {
 		Enabled                             bool

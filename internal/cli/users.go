@@ -10,8 +10,8 @@ import (
 )
 
 func newUsers() *cobra.Command {
-	cmd := newGroup("users", "Help the users in croft.yaml to sign in")
-	cmd.AddCommand(newUsersLink())
+	cmd := newGroup("users", "Help the users in croft.yaml to sign in, or sign them out")
+	cmd.AddCommand(newUsersLink(), newUsersSignOut())
 	return cmd
 }
 

@@ -88,11 +88,10 @@ func (c *Client) providerAPI(p Platform, pod *corev1.Pod) (pocketid.API, func())
 	}, transport.CloseIdleConnections
 }
 
-// provision brings the provider in step, and only then lets its route through.
-func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, report func(string)) error {
+// syncDirectory brings the provider in step. What no further attempt will put right is a [NotReadyError], which stops
+// a bootstrap.
+func (p Platform) syncDirectory(ctx context.Context, api pocketid.API, report func(string)) error {
 	provider := p.Provider()
-	api, hangUp := c.providerAPI(p, pod)
-	defer hangUp()
 	err := api.Sync(ctx, p.directory(), func(change string) { report(provider.Name + ": " + change) })
 	if conflict, ok := errors.AsType[*pocketid.ConflictError](err); ok {
 		summary := provider.Title + " is not in step; put these right, and run bootstrap again"
@@ -104,6 +103,17 @@ func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, rep
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", provider.Name, err)
+	}
+	return nil
+}
+
+// provision brings the provider in step, and only then lets its route through.
+func (c *Client) provision(ctx context.Context, p Platform, pod *corev1.Pod, report func(string)) error {
+	provider := p.Provider()
+	api, hangUp := c.providerAPI(p, pod)
+	defer hangUp()
+	if err := p.syncDirectory(ctx, api, report); err != nil {
+		return err
 	}
 	marker, err := plan.Object{
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: provider.Namespace, Name: kube.ProvisionedMarker,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/croft/croft/internal/health"
@@ -25,6 +26,10 @@ type Options struct {
 	RenewSecrets []string
 	// Users names those in croft.yaml. If there are any, all other passwords are deleted.
 	Users []string
+	// People says who signs in. Every session ends if one of them has changed.
+	People secrets.People
+	// PeopleChanged, if set, is told how they have, as soon as that is stored.
+	PeopleChanged func(secrets.PeopleChange)
 	// Progress, if set, gets lines while many passwords are hashed.
 	Progress io.Writer
 	// LeaveData names the components that may be parted from their data.
@@ -235,10 +240,23 @@ func (m *machine) fillSecrets(options Options) (values secrets.Values, added []s
 	if options.Progress != nil {
 		store.progress = options.Progress
 	}
-	return store.Fill(m.wanted, options.RenewSecrets, func(values secrets.Values) error {
+	var change secrets.PeopleChange
+	values, added, err = store.Fill(m.wanted, options.RenewSecrets, func(values secrets.Values) error {
 		values.KeepOnlyUsers(options.Users)
+		// An older copy of the file would bring ended sessions back with its key.
+		if slices.Contains(store.altered(m.wanted, values), secrets.SessionKey.Name) {
+			values.EndSessions()
+		}
+		if err := values.FillWithProgress(SecretsOf(m.wanted), store.progress); err != nil {
+			return err
+		}
+		change = values.FollowPeople(options.People)
 		return nil
 	})
+	if err == nil && options.PeopleChanged != nil {
+		options.PeopleChanged(change)
+	}
+	return values, added, err
 }
 
 // awaitStarted waits until nothing is still starting.

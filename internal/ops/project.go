@@ -133,7 +133,7 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 		plan:    planned,
 		tree: repo.Repository{
 			Cluster: repo.Describe(planned), Dir: dir, Croft: p.Croft,
-			Users: s.UserOrder, Progress: p.Frontend.Progress,
+			Users: s.UserOrder, People: peopleOf(s), Progress: p.Frontend.Progress,
 		},
 	}, nil
 }

@@ -89,6 +89,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 		p.Frontend.Warn("the backups now go to another location, and croft no longer sees the snapshots in the old " +
 			"one; copy the repository there before you push, or run " + p.Croft + " backup now afterwards")
 	}
+	r.reportPeople(rendered.People, rendered.SessionsWentBack)
 	r.warnOfGaps()
 	record, _ := repo.Holdings(r.Dir) // the render has just read it
 	r.warnOfOwnerless(Cluster, record.Ownerless())

@@ -87,7 +87,14 @@ func (t clusterTarget) rotate(
 	}
 	events.Rendered(r.changedHosts(rendered))
 
-	isAffected := func(other plan.Secret) bool { return other == secret || other.From == secret.Name }
+	replaced := []string{secret.Name}
+	if reason := whyEveryoneSignsIn(rendered.People); reason != "" {
+		r.announceSignIn(reason)
+		replaced = append(replaced, secrets.SessionKey.Name)
+	}
+	isAffected := func(other plan.Secret) bool {
+		return slices.Contains(replaced, other.Name) || slices.Contains(replaced, other.From)
+	}
 	if needed.usesInfisical {
 		survey, err := r.overwriteInInfisical(ctx, rendered.Values, isAffected)
 		if err == nil {

@@ -102,15 +102,17 @@ func (p Project) start(
 		return local.Run{}, err
 	}
 	return state.Up(ctx, wanted, local.Options{
-		Cache:        cache,
-		Display:      p.Frontend.NewDisplay(),
-		Detach:       options.Detach,
-		LeaveData:    options.LeaveData,
-		StartEmpty:   options.StartEmpty,
-		RenewSecrets: options.RenewSecrets,
-		Users:        options.users,
-		Progress:     p.Frontend.Progress,
-		Waiting:      func(status local.Status) { waiting(stillStarting(status.Components)) },
+		Cache:         cache,
+		Display:       p.Frontend.NewDisplay(),
+		Detach:        options.Detach,
+		LeaveData:     options.LeaveData,
+		StartEmpty:    options.StartEmpty,
+		RenewSecrets:  options.RenewSecrets,
+		Users:         options.users,
+		People:        peopleOf(s),
+		PeopleChanged: p.reportLocalPeople,
+		Progress:      p.Frontend.Progress,
+		Waiting:       func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})
 }
 

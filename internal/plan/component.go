@@ -163,7 +163,7 @@ type Volume struct {
 
 // An Issuer holds the paths of an identity provider's endpoints, for a client that does not discover them.
 type Issuer struct {
-	Authorize, Token, UserInfo string
+	Authorize, Token, UserInfo, Keys string
 }
 
 // An OIDCClient is a component's registration with the identity provider.

@@ -25,6 +25,8 @@ const (
 	Token Recipe = "token"
 	// Bcrypt is the hash of another secret.
 	Bcrypt Recipe = "bcrypt"
+	// Digest is a few letters and digits that change whenever another secret does.
+	Digest Recipe = "digest"
 	// SSHKey is a private key in OpenSSH's format.
 	SSHKey Recipe = "ssh key"
 	// PrivateKey and Authority are the two halves of a certificate authority for the platform's domain.

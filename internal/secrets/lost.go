@@ -11,7 +11,9 @@ import (
 
 // IsDerived reports whether a secret can be made again from another, with nothing lost. The CA's certificate cannot:
 // it is made together with its key.
-func IsDerived(secret plan.Secret) bool { return secret.Recipe == plan.Bcrypt || isObscured(secret) }
+func IsDerived(secret plan.Secret) bool {
+	return secret.Recipe == plan.Bcrypt || secret.Recipe == plan.Digest || isObscured(secret)
+}
 
 // IsGenerated reports whether croft makes a secret at random, so that making it again gives another value.
 func IsGenerated(secret plan.Secret) bool {
@@ -23,6 +25,8 @@ func SourceOf(name string) string {
 	switch kind, rest, _ := strings.Cut(name, "/"); {
 	case name == plan.AuthorityCertificate.Name:
 		return plan.AuthorityKey.Name
+	case name == SessionDigest.Name || IsSessionNote(name):
+		return SessionKey.Name
 	case IsHash(name) || IsNote(name):
 		return plan.UserPassword(rest).Name
 	case kind == "obscured" || kind == "obscured-key":

@@ -56,7 +56,7 @@ func random(length int) string {
 // validate says why value cannot be a secret's. The error never holds the value.
 func validate(secret plan.Secret, value string) error {
 	switch {
-	case secret.Recipe == plan.Bcrypt || isObscured(secret):
+	case IsDerived(secret):
 		return fmt.Errorf("it is derived from %s; set that instead", secret.From)
 	case secret.Recipe == plan.PrivateKey || secret.Recipe == plan.Authority:
 		return errors.New("croft makes the CA for the platform's domain; " +

@@ -28,10 +28,10 @@ func TombstoneOf(name string) string {
 	return ""
 }
 
-// IsNote reports whether an entry is only croft's note about a password, and no secret that anything reads.
+// IsNote reports whether an entry is only croft's note about a password or a session, which no program reads.
 func IsNote(name string) bool {
 	kind, _, hasKind := strings.Cut(name, "/")
-	return hasKind && (kind == tombstoneKind || kind == checksumKind)
+	return hasKind && (kind == tombstoneKind || kind == checksumKind) || IsSessionNote(name)
 }
 
 // IsRemovedUsers reports whether an entry is the password, or its hash, of somebody who is not among the users.

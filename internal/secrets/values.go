@@ -35,6 +35,7 @@ func (v Values) FillWithProgress(secrets []plan.Secret, progress io.Writer) erro
 		return err
 	}
 	v.fillObscured(secrets)
+	v.fillDigests(secrets)
 	return nil
 }
 

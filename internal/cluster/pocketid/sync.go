@@ -30,6 +30,8 @@ type change struct {
 	subject, fault, verb string
 	// apply is nil if only a person can put it right.
 	apply func(context.Context) error
+	// hint, if there is one, ends the sentence that reports the change.
+	hint string
 }
 
 func (c change) String() string { return c.subject + " " + c.fault }
@@ -59,7 +61,7 @@ func (a API) Sync(ctx context.Context, want Directory, report func(string)) erro
 		refusal, refused := errors.AsType[*refusalError](err)
 		switch {
 		case err == nil:
-			report(c.verb + " " + c.subject)
+			report(c.verb + " " + c.subject + c.hint)
 		case refused && (refusal.status == http.StatusBadRequest || refusal.status == http.StatusConflict):
 			conflicts = append(conflicts, fmt.Sprintf("%s, and %v", c, err))
 		default:
@@ -81,7 +83,7 @@ type comparison struct {
 }
 
 func (c *comparison) add(subject, fault, verb string, apply func(context.Context) error) {
-	c.changes = append(c.changes, change{subject, fault, verb, apply})
+	c.changes = append(c.changes, change{subject: subject, fault: fault, verb: verb, apply: apply})
 }
 
 func (a API) changes(ctx context.Context, want Directory) ([]change, error) {

@@ -68,10 +68,19 @@ func (c *comparison) release(u user, wanted []plan.User) {
 		c.add("the user "+u.Username, "is no longer in croft.yaml", "disabled", c.putUser(u))
 	}
 	takesAddress := func(w plan.User) bool { return userID(w.Name) != u.ID && strings.EqualFold(w.Email, u.Email) }
-	if slices.ContainsFunc(wanted, takesAddress) {
-		u.Email = ""
-		c.add("the address of "+u.Username, "is now another user's", "released", c.putUser(u))
+	taker := slices.IndexFunc(wanted, takesAddress)
+	if taker < 0 {
+		return
 	}
+	u.Email = ""
+	released := change{
+		subject: "the address of " + u.Username, fault: "is now another user's", verb: "released", apply: c.putUser(u),
+	}
+	if !stays {
+		released.hint = fmt.Sprintf("; if %s is their new name, their passkeys stay with the old one, so run: "+
+			"croft users link %[1]s", wanted[taker].Name)
+	}
+	c.changes = append(c.changes, released)
 }
 
 func (c *comparison) putUser(u user) func(context.Context) error {

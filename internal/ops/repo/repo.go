@@ -39,6 +39,8 @@ type Repository struct {
 	Croft string
 	// Users names those in croft.yaml, whichever provider they sign in to. A render deletes all other passwords.
 	Users []string
+	// People says who signs in. A render ends every session if one of them has changed.
+	People secrets.People
 	// Progress gets lines while many passwords are hashed.
 	Progress io.Writer
 	// NewLocales names the apps whose databases may be given another locale than they were made with.
@@ -102,7 +104,11 @@ func (r Repository) compare(store *sopsfile.Store, h history.History) (*checkout
 	if err != nil {
 		return nil, err
 	}
-	files, err := r.Files(store, lock)
+	var vault tree.Vault = store
+	if r.sessionKeyIsDue(store, h) {
+		vault = dueVault{store}
+	}
+	files, err := r.Files(vault, lock)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +129,10 @@ type Result struct {
 	Changes []checkout.Change
 	// NewCA is set if the private CA was replaced, because the domain has changed.
 	NewCA bool
+	// People says how those who sign in have changed.
+	People secrets.PeopleChange
+	// SessionsWentBack is set if every session was ended because git had undone the end of some.
+	SessionsWentBack bool
 	// Values holds the secrets. It is nil if there was no key, and so the nodes' private values were left as they are.
 	Values secrets.Values
 }
@@ -147,6 +157,10 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	if errors.Is(keyErr, sopsfile.ErrDamaged) {
 		return result, keyErr
 	}
+	result.SessionsWentBack = sessionsWentBack(store, h)
+	if keyErr != nil && complete && (result.SessionsWentBack || r.hasPeopleToNote(store)) {
+		return result, fmt.Errorf("note who signs in, so that a change to them ends their sessions: %w", keyErr)
+	}
 	needsKey := !complete || change != nil || r.hasPasswordsToDelete(store)
 	if keyErr == nil || needsKey {
 		hadCA := store.Revision(plan.AuthorityKey.Name) != ""
@@ -158,8 +172,15 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 			}
 			values.KeepOnlyUsers(r.Users)
 			made, err := r.Fill(values, r.Progress)
+			if err != nil {
+				return err
+			}
 			result.NewCA = made && hadCA
-			return err
+			result.People = values.FollowPeople(r.People)
+			if result.SessionsWentBack {
+				values.EndSessions()
+			}
+			return nil
 		})
 		if err != nil {
 			return result, err

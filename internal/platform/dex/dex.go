@@ -28,7 +28,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Name: name, Title: title,
 		Node:   s.IngressNode(),
 		Role:   plan.IdentityProvider,
-		Issuer: &plan.Issuer{Authorize: "/auth", Token: "/token", UserInfo: "/userinfo"},
+		Issuer: &plan.Issuer{Authorize: "/auth", Token: "/token", UserInfo: "/userinfo", Keys: "/keys"},
 		Ports:  []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},
 		Route:  &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin},
 		// It holds the signing keys, so tokens outlive a restart.

@@ -15,6 +15,7 @@ import (
 	"github.com/croft/croft/internal/platform/grafana/alerts"
 	"github.com/croft/croft/internal/platform/grafana/dashboards"
 	"github.com/croft/croft/internal/platform/helm"
+	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -36,6 +37,8 @@ var ownEnv = map[string]plan.Text{
 	"GF_SECURITY_SECRET_KEY":              "((random.ENCRYPTION_KEY))",
 	"GF_DATABASE_PASSWORD":                "((database.password))",
 	"GF_AUTH_GENERIC_OAUTH_CLIENT_SECRET": "((oidc.clientSecret))",
+	// Whatever ends the login's sessions thus signs every browser out of Grafana too.
+	"GF_AUTH_LOGIN_COOKIE_NAME": "grafana_session_" + secrets.SessionDigest.Ref(),
 }
 
 // Define returns Grafana.
@@ -54,6 +57,7 @@ func Define(s *spec.Spec) plan.Definition {
 				FixedBecause("Grafana reads it only at its first start, and its sidecars would be locked out"),
 			plan.RandomSecret(name, "ENCRYPTION_KEY", plan.Token).
 				FixedBecause("the credentials in Grafana's database are encrypted with it"),
+			secrets.SessionDigest,
 		},
 		// Alerting has to work when signing in does not, so it does not wait for the provider.
 		Needs:     []plan.Role{plan.MetricsStore},
@@ -73,16 +77,16 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		return plan.Body{}, err
 	}
 	maps.Copy(env, ownEnv)
-	secrets := []plan.SecretObject{{Namespace: name, Name: envSecret}}
+	secretObjects := []plan.SecretObject{{Namespace: name, Name: envSecret}}
 	for _, variable := range slices.Sorted(maps.Keys(env)) {
-		secrets[0].Data = append(secrets[0].Data, plan.File{Name: variable, Content: env[variable]})
+		secretObjects[0].Data = append(secretObjects[0].Data, plan.File{Name: variable, Content: env[variable]})
 	}
-	v := configure(g)
+	v := configure(s, g)
 	if s.Certificates == nil {
 		v.trustPrivateCA()
 		ca := plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())
 		caData := []plan.File{{Name: caFile, Content: ca}}
-		secrets = append(secrets, plan.SecretObject{Namespace: name, Name: caSecret, Data: caData})
+		secretObjects = append(secretObjects, plan.SecretObject{Namespace: name, Name: caSecret, Data: caData})
 	}
 	release := helm.Release{
 		Namespace: name, Name: name, Values: v,
@@ -98,7 +102,7 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		Fields: map[string][]rbacv1.PolicyRule{"rules": {readConfigMaps}},
 	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
-		{Objects: append(release.Objects(), role), Secrets: secrets},
+		{Objects: append(release.Objects(), role), Secrets: secretObjects},
 		{Name: "files", Early: true, Verbatim: true, Objects: loaded},
 	}}, nil
 }

@@ -88,9 +88,9 @@ type dataSource struct {
 	Data    map[string]string `json:"jsonData,omitempty"`
 }
 
-func configure(g *plan.Graph) *values {
+func configure(s *spec.Spec, g *plan.Graph) *values {
 	v := &values{
-		Settings:      settings(g.Performer(plan.IdentityProvider).Issuer),
+		Settings:      settings(g.Performer(plan.IdentityProvider).Issuer, roleMapping(s, g.Component(name).Route)),
 		EnvFromSecret: envSecret,
 		Resources:     helm.Sized(g.Component(name).Resources),
 	}
@@ -127,8 +127,9 @@ func configure(g *plan.Graph) *values {
 	return v
 }
 
-func settings(issuer *plan.Issuer) map[string]map[string]plan.Text {
+func settings(issuer *plan.Issuer, roles string) map[string]map[string]plan.Text {
 	at := func(path string) plan.Text { return "((oidc.issuer))" + plan.Literal(path) }
+	lifetime := plan.Literal(fmt.Sprintf("%dm", SessionMinutes))
 	return map[string]map[string]plan.Text{
 		"server": {"domain": "((host))", "root_url": "((url))"},
 		"database": {
@@ -141,16 +142,18 @@ func settings(issuer *plan.Issuer) map[string]map[string]plan.Text {
 			"max_open_conn": "15",
 		},
 		"security": {"cookie_secure": "true", "disable_gravatar": "true"},
-		"auth":     {"disable_login_form": "true"},
+		"auth": {
+			"disable_login_form":                       "true",
+			"login_maximum_lifetime_duration":          lifetime,
+			"login_maximum_inactive_lifetime_duration": lifetime,
+		},
 		"auth.generic_oauth": {
 			"enabled": "true", "auto_login": "true", "use_pkce": "true",
 			"client_id": "((oidc.clientID))", "scopes": "openid email profile groups",
 			"auth_url": at(issuer.Authorize), "token_url": at(issuer.Token), "api_url": at(issuer.UserInfo),
 			"login_attribute_path": "preferred_username",
-			"role_attribute_path": plan.Literal(fmt.Sprintf(
-				"contains(groups[*], '%s') && 'Admin' || contains(groups[*], '%s') && 'Viewer'",
-				spec.Administrators, spec.Users)),
-			// Whoever is in neither group is refused.
+			"role_attribute_path":  plan.Literal(roles),
+			// Whoever has no role is refused.
 			"role_attribute_strict": "true",
 		},
 		"dashboards": {

@@ -3,25 +3,26 @@
 package oauth2proxy
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"slices"
+	"maps"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/spec"
 )
 
 const (
 	name     = "oauth2-proxy"
 	callback = "/oauth2/callback"
+	// cookie is the name of the session's cookie, which its signature covers.
+	cookie = "__Secure-sso-session"
 )
 
 // Define returns oauth2-proxy.
 func Define(s *spec.Spec) plan.Definition {
 	build := func(portWarning string) func(*plan.Graph) (plan.Body, error) {
-		return func(*plan.Graph) (plan.Body, error) {
-			proxy := workload(s)
+		return func(g *plan.Graph) (plan.Body, error) {
+			proxy := workload(s, g)
 			proxy.Args = append(proxy.Args, logFormat(portWarning))
 			return plan.Body{Workloads: []plan.Workload{proxy}}, nil
 		}
@@ -34,8 +35,8 @@ func Define(s *spec.Spec) plan.Definition {
 		Ports:   []plan.Port{{Name: "http", Number: 4180}, {Name: "metrics", Number: 44180}},
 		Route:   &plan.Route{Host: "sso", Exposure: plan.Internal, Port: "http", Login: plan.NoLogin},
 		Client:  &plan.OIDCClient{Callbacks: []string{callback}},
-		Secrets: []plan.Secret{plan.RandomSecret(name, "COOKIE", plan.Token)},
-		// It exits unless it can fetch the provider's discovery document, which it does by its hostname.
+		Secrets: []plan.Secret{secrets.SessionKey},
+		// It calls the provider by its hostname.
 		Needs:     []plan.Role{plan.IdentityProvider, plan.EdgeIngress, plan.InternalIngress, plan.NameServer},
 		Health:    &plan.Endpoint{Port: "http", Path: "/ping"},
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
@@ -43,9 +44,8 @@ func Define(s *spec.Spec) plan.Definition {
 	}}
 }
 
-func workload(s *spec.Spec) plan.Workload {
-	// A session is only a signed cookie. This list is checked on every request, so that taking someone out of
-	// croft.yaml, or out of the groups that sign in, does not have to wait for their cookie to expire.
+func workload(s *spec.Spec, g *plan.Graph) plan.Workload {
+	// The provider may still know someone whom croft.yaml no longer lets in.
 	var members strings.Builder
 	for _, user := range s.UserOrder {
 		if s.Users[user].In(s.SignInGroups()...) {
@@ -82,7 +82,7 @@ func workload(s *spec.Spec) plan.Workload {
 
 			"--authenticated-emails-file=((files.members))",
 
-			"--cookie-name=" + cookieName(s),
+			"--cookie-name=" + cookieName(s, g.Site),
 			"--cookie-samesite=lax",
 			"--cookie-expire=24h",
 			"--session-cookie-minimal",
@@ -95,23 +95,32 @@ func workload(s *spec.Spec) plan.Workload {
 			"--footer=-",
 		},
 	}
+	maps.Copy(proxy.Env, endpoints(g.Performer(plan.IdentityProvider).Issuer))
 	for _, group := range s.SignInGroups() {
 		proxy.Args = append(proxy.Args, plan.Literal("--allowed-group="+group))
 	}
 	return proxy
 }
 
-// cookieName changes, which ends every session, when anyone joins or leaves a group that gives more than the login
-// itself. A cookie holds its user's groups, and its signature covers its name.
-func cookieName(s *spec.Spec) plan.Text {
-	var privileges []string
-	for _, user := range s.UserOrder {
-		for _, group := range s.Users[user].Groups {
-			if group != spec.Users {
-				privileges = append(privileges, user+" "+group)
-			}
-		}
+// cookieName stays the same, so that a new session takes the place of an ended one in the browser. Platforms on one
+// machine share their domain, and are told apart by their names.
+func cookieName(s *spec.Spec, site plan.Site) plan.Text {
+	if site.Rehearsal {
+		return plan.Literal(cookie + "-" + s.Name)
 	}
-	slices.Sort(privileges)
-	return plan.Text(fmt.Sprintf("__Secure-sso-%.4x", sha256.Sum256(fmt.Append(nil, s.Name, privileges))))
+	return cookie
+}
+
+// endpoints names the provider's, since a discovered one cannot be given max_age. With that, Pocket ID asks for the
+// passkey unless it has just seen it. Its own session would otherwise sign a signed-out browser straight back in.
+// Dex keeps no session.
+func endpoints(issuer *plan.Issuer) map[string]plan.Text {
+	at := func(path string) plan.Text { return "((oidc.issuer))" + plan.Literal(path) }
+	return map[string]plan.Text{
+		"OAUTH2_PROXY_SKIP_OIDC_DISCOVERY": "true",
+		"OAUTH2_PROXY_LOGIN_URL":           at(issuer.Authorize + "?max_age=60"),
+		"OAUTH2_PROXY_REDEEM_URL":          at(issuer.Token),
+		"OAUTH2_PROXY_PROFILE_URL":         at(issuer.UserInfo),
+		"OAUTH2_PROXY_OIDC_JWKS_URL":       at(issuer.Keys),
+	}
 }

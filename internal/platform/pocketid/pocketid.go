@@ -4,6 +4,7 @@ package pocketid
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -16,6 +17,10 @@ const (
 	// maxAppName is the longest name that it starts with.
 	maxAppName = 30
 )
+
+// SessionMinutes is how long Pocket ID's own session lasts. Nothing in its API ends one, and one can add a passkey, so
+// it is little more than the time that this takes.
+const SessionMinutes = 15
 
 // Define returns Pocket ID, or only its name where Dex is the provider.
 func Define(s *spec.Spec) plan.Definition {
@@ -44,10 +49,13 @@ func Define(s *spec.Spec) plan.Definition {
 		Name: name, Title: title, Summary: "Your account and passkeys",
 		Node: s.IngressNode(),
 		// A second instance on the same database exits.
-		Alone:  true,
-		Role:   plan.IdentityProvider,
-		Issuer: &plan.Issuer{Authorize: "/authorize", Token: "/api/oidc/token", UserInfo: "/api/oidc/userinfo"},
-		Ports:  []plan.Port{{Name: "http", Number: 1411}},
+		Alone: true,
+		Role:  plan.IdentityProvider,
+		Issuer: &plan.Issuer{
+			Authorize: "/authorize", Token: "/api/oidc/token", UserInfo: "/api/oidc/userinfo",
+			Keys: "/.well-known/jwks.json",
+		},
+		Ports: []plan.Port{{Name: "http", Number: 1411}},
 		Route: &plan.Route{
 			Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin,
 			// While there is no user, the setup path makes any caller an administrator. That is so before the first
@@ -96,6 +104,7 @@ func workload(s *spec.Spec) plan.Workload {
 			// Without this, it ignores the variables below.
 			"UI_CONFIG_DISABLED": "true",
 			"APP_NAME":           plan.Literal(s.Name[:min(len(s.Name), maxAppName)]),
+			"SESSION_DURATION":   plan.Literal(strconv.Itoa(SessionMinutes)),
 			// Apps know people by user name and address, so nobody may choose their own.
 			"ALLOW_OWN_ACCOUNT_EDIT": "false",
 			"ALLOW_USER_SIGNUPS":     "disabled",

@@ -34,11 +34,14 @@ type pick struct {
 func (j join) run() (joined unlocked, conflicts []string, err error) {
 	picks := map[string]pick{}
 	names := namesIn(j.current, j.side)
+	var bothEndedSessions bool
 	for _, name := range names {
 		picked, decided := j.pick(secrets.SourceOf(name))
 		switch {
 		case decided:
 			picks[name] = j.follow(name, picked)
+		case secrets.SourceOf(name) == secrets.SessionKey.Name:
+			picks[name], bothEndedSessions = pick{from: j.current}, true
 		case secrets.SourceOf(name) == name:
 			conflicts = append(conflicts, name)
 		}
@@ -47,6 +50,12 @@ func (j join) run() (joined unlocked, conflicts []string, err error) {
 		return unlocked{}, conflicts, nil
 	}
 	joined, err = j.assemble(picks)
+	if err == nil && bothEndedSessions {
+		// The cluster may run with either side's key, and each side wants those sessions ended.
+		renewed := maps.Clone(joined.values)
+		renewed.EndSessions()
+		joined, err = joined.rewrite(joined.operators, false, nil, renewed)
+	}
 	return joined, nil, err
 }
 

@@ -30,6 +30,8 @@ spec:
         reporting_enabled: "false"
       auth:
         disable_login_form: "true"
+        login_maximum_inactive_lifetime_duration: 60m
+        login_maximum_lifetime_duration: 60m
       auth.generic_oauth:
         api_url: https://auth.${DOMAIN}/api/oidc/userinfo
         auth_url: https://auth.${DOMAIN}/authorize
@@ -37,7 +39,7 @@ spec:
         client_id: grafana
         enabled: "true"
         login_attribute_path: preferred_username
-        role_attribute_path: contains(groups[*], 'administrators') && 'Admin' || contains(groups[*], 'users') && 'Viewer'
+        role_attribute_path: contains(['admin'], preferred_username) && (contains(groups[*], 'administrators')) && 'Admin' || contains(['admin', 'guest'], preferred_username) && (contains(groups[*], 'administrators') || contains(groups[*], 'users')) && 'Viewer'
         role_attribute_strict: "true"
         scopes: openid email profile groups
         tls_client_ca: /etc/croft/ca.crt
@@ -153,5 +155,5 @@ spec:
                       kubernetes.io/hostname: core
                   metadata:
                     annotations:
-                      croft/checksum-grafana-env: 9fca70d70fd9a8cb990d1cf1
+                      croft/checksum-grafana-env: 6c98e41e84d4292aed1063bb
                       croft/checksum-grafana-ca: c36387aeb1e2693bd160fa41

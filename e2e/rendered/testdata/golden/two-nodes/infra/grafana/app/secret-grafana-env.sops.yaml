@@ -9,6 +9,7 @@ metadata:
 type: Opaque
 stringData:
   GF_AUTH_GENERIC_OAUTH_CLIENT_SECRET: (encrypted)
+  GF_AUTH_LOGIN_COOKIE_NAME: (encrypted)
   GF_DATABASE_PASSWORD: (encrypted)
   GF_SECURITY_ADMIN_PASSWORD: (encrypted)
   GF_SECURITY_ADMIN_USER: (encrypted)

@@ -51,7 +51,7 @@ spec:
             - --skip-provider-button
             - --approval-prompt=auto
             - --authenticated-emails-file=/etc/croft/files/members
-            - --cookie-name=__Secure-sso-d0fde6f0
+            - --cookie-name=__Secure-sso-session
             - --cookie-samesite=lax
             - --cookie-expire=24h
             - --session-cookie-minimal
@@ -82,10 +82,20 @@ spec:
                 secretKeyRef:
                   name: oauth2-proxy
                   key: random_oauth2-proxy_COOKIE
+            - name: OAUTH2_PROXY_LOGIN_URL
+              value: https://auth.${DOMAIN}/authorize?max_age=60
             - name: OAUTH2_PROXY_OIDC_ISSUER_URL
               value: https://auth.${DOMAIN}
+            - name: OAUTH2_PROXY_OIDC_JWKS_URL
+              value: https://auth.${DOMAIN}/.well-known/jwks.json
+            - name: OAUTH2_PROXY_PROFILE_URL
+              value: https://auth.${DOMAIN}/api/oidc/userinfo
+            - name: OAUTH2_PROXY_REDEEM_URL
+              value: https://auth.${DOMAIN}/api/oidc/token
             - name: OAUTH2_PROXY_REDIRECT_URL
               value: https://sso.${INTERNAL}.${DOMAIN}/oauth2/callback
+            - name: OAUTH2_PROXY_SKIP_OIDC_DISCOVERY
+              value: "true"
             - name: OAUTH2_PROXY_WHITELIST_DOMAINS
               value: .${INTERNAL}.${DOMAIN}
             - name: SSL_CERT_FILE

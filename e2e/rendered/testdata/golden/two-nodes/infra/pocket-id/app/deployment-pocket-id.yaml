@@ -62,6 +62,8 @@ spec:
               value: "1411"
             - name: REQUIRE_USER_EMAIL
               value: "false"
+            - name: SESSION_DURATION
+              value: "15"
             - name: STATIC_API_KEY
               valueFrom:
                 secretKeyRef:
