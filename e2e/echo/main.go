@@ -29,6 +29,7 @@ func main() {
 	mux.HandleFunc("/metrics", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "echo_info{authorization=%q} 1\n", r.Header.Get("Authorization"))
 	})
+	handleAnswers(mux)
 	if os.Getenv("ERRANDS") != "" {
 		handleErrands(mux)
 	}
@@ -43,6 +44,7 @@ func main() {
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {
+	allowOrigin(w, r)
 	size, err := io.Copy(io.Discard, r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)

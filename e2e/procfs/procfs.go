@@ -65,6 +65,16 @@ func firstWord(table, field string) string {
 	return ""
 }
 
+// ProcessorSeconds returns the processor time that a process has used, in its own code and in the kernel.
+func ProcessorSeconds(pid int) float64 {
+	const ticksPerSecond = 100
+	stat := Read(pid, "stat")
+	fields := strings.Fields(stat[strings.LastIndex(stat, ")")+1:])
+	user, _ := strconv.ParseFloat(fields[11], 64)
+	system, _ := strconv.ParseFloat(fields[12], 64)
+	return (user + system) / ticksPerSecond
+}
+
 // Alive reports whether a process exists and is no zombie.
 func Alive(pid int) bool {
 	state := Status(pid, "State")

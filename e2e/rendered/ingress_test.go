@@ -20,12 +20,11 @@ type middleware struct {
 		Average, Burst  int
 		SourceCriterion any
 	}
-	Headers     *struct{ CustomRequestHeaders map[string]string }
-	ForwardAuth *struct {
-		Address             string
-		AuthResponseHeaders []string
-	}
+	Headers *struct{ CustomRequestHeaders map[string]string }
+	Plugin  struct{ Croft pluginStep }
 }
+
+type pluginStep struct{ Step, Address, Groups, People, Origins string }
 
 type traefikFile struct {
 	Routers     map[string]struct{ EntryPoints, Middlewares []string }
@@ -118,9 +117,8 @@ func TestADashboardIsOnTheMeshAndForAdministrators(t *testing.T) {
 		file := c.traefikFile(name)
 		equal(t, name+"'s dashboard", file.Routers["dashboard"].EntryPoints, []string{"admin"})
 		equal(t, name+"'s guards", file.Routers["dashboard"].Middlewares,
-			[]string{"rate-limit", "auth-sso", name + "-groups"})
-		equal(t, name+"'s groups", file.Middlewares[name+"-groups"].ForwardAuth.Address,
-			"http://oauth2-proxy.auth.svc.cluster.local:4180/oauth2/auth?allowed_groups=administrators")
+			[]string{"rate-limit", "entry", name + "-groups", "auth-sso"})
+		equal(t, name+"'s groups", file.Middlewares[name+"-groups"].Plugin.Croft.Groups, "administrators")
 		includes(t, name, c.run(name).Args, "--metrics.prometheus.entryPoint=admin")
 	}
 }
@@ -129,7 +127,7 @@ func TestEveryRouteIsRateLimitedAndLosesForgedIdentity(t *testing.T) {
 	c := household(t)
 	for _, name := range ingresses {
 		includes(t, name, c.run(name).Args,
-			"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file")
+			"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file,entry@file")
 		middlewares := c.traefikFile(name).Middlewares
 		// With no criterion, Traefik counts by the source's address.
 		limit := middlewares["rate-limit"].RateLimit
@@ -213,13 +211,11 @@ func TestWhatCallsARouteTrustsThePrivateCA(t *testing.T) {
 
 func TestTheLoginAsksOAuth2ProxyAndPassesOnWhoSignedIn(t *testing.T) {
 	c := starter(t)
-	auth := specOf[middleware](t, c.get("Middleware", "auth", "sso")).ForwardAuth
-	equal(t, "address", auth.Address, "http://oauth2-proxy.auth.svc.cluster.local:4180/")
-	equal(t, "headers", auth.AuthResponseHeaders,
-		[]string{
-			"X-Auth-Request-User", "X-Auth-Request-Email", "X-Auth-Request-Preferred-Username",
-			"X-Auth-Request-Groups",
-		})
+	login := specOf[middleware](t, c.get("Middleware", "auth", "sso")).Plugin.Croft
+	equal(t, "address", login.Address, "oauth2-proxy.auth.svc.cluster.local:4180")
+	equal(t, "groups", login.Groups, "administrators,users")
+	includes(t, "people", strings.Split(login.People, "\n"), "admin admin@example.com administrators")
+	includes(t, "origins", strings.Fields(login.Origins), "https://home.in.example.com", "https://auth.example.com")
 	proxy := c.run("oauth2-proxy")
 	includes(t, "oauth2-proxy", proxy.Args,
 		"--upstream=static://202", "--code-challenge-method=S256", "--skip-provider-button", "--set-xauthrequest")
@@ -227,10 +223,20 @@ func TestTheLoginAsksOAuth2ProxyAndPassesOnWhoSignedIn(t *testing.T) {
 	equal(t, "client secret", proxy.Env["OAUTH2_PROXY_CLIENT_SECRET"], madeUp("oidc/oauth2-proxy"))
 }
 
+func TestANewPersonOrAppRestartsNoIngress(t *testing.T) {
+	more := edit(t, bare, "users:\n", "users:\n  guest: {email: guest@example.com, groups: [users]}\n") +
+		"apps:\n  blog: {image: registry.test/blog:1.0.0, port: 80}\n"
+	before := reconcile(t, render(t, bare, nil), sharedKey, ingresses...)
+	after := reconcile(t, render(t, more, nil), sharedKey, ingresses...)
+	for _, name := range ingresses {
+		equal(t, name, string(after.get("Deployment", name, name).json), string(before.get("Deployment", name, name).json))
+	}
+}
+
 func TestARouteIsBehindTheLoginUnlessItSaysOtherwise(t *testing.T) {
 	c, got := household(t), map[string]bool{}
 	for _, o := range c.all("Ingress") {
-		got[o.Namespace] = strings.HasPrefix(o.Annotations[middlewaresKey], sso)
+		got[o.Namespace] = strings.Contains(o.Annotations[middlewaresKey], sso)
 	}
 	equal(t, "guarded", got, map[string]bool{
 		"glance": true, "gatus": true, "copyparty": true,

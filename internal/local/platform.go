@@ -109,6 +109,7 @@ func unsupported(unit plan.Unit) (fields []string) {
 			continue
 		}
 		refuse(unit.OnHost(), "the node's network for an image")
+		refuse(w.Dir != "", "Dir for an image")
 		refuse(w.SeesProcesses, "SeesProcesses for an image")
 		refuse(unit.Audit != nil, "Audit for an image")
 		refuse(len(w.Setup) > 0, "Setup for an image")

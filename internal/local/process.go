@@ -59,6 +59,7 @@ func (e *expander) fillCommand(p *supervisor.Process) {
 	if program.Command == nil && e.account.obstacle(e.platform.Dir) == "" {
 		p.Dir = e.platform.Dir
 	}
+	p.Dir = cmp.Or(e.text(w.Dir), p.Dir)
 	command := func(words []plan.Text) []string {
 		if len(words) == 0 {
 			return nil

@@ -163,11 +163,14 @@ func escapeScalars(node *yaml.Node, own Quoting, pad string) {
 }
 
 // FindFile returns the one of names that ((files.NAME)) means: the name itself, or the only path that ends in it.
-// A name that ends in a slash is the folder of the files whose names start with it.
+// A name that ends in a slash is the folder of the files whose names start with it, and "./" is the
+// folder of all those with bare names.
 func FindFile(names []string, name string) (string, error) {
 	var matches, bases []string
 	for _, candidate := range names {
-		if candidate == name || strings.HasSuffix(name, "/") && strings.HasPrefix(candidate, name) {
+		isInFolder := strings.HasSuffix(name, "/") && strings.HasPrefix(candidate, name) ||
+			name == "./" && !path.IsAbs(candidate)
+		if candidate == name || isInFolder {
 			return name, nil
 		}
 		if path.Base(candidate) == name {

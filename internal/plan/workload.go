@@ -16,6 +16,8 @@ type Workload struct {
 	Args    []Text
 	Env     map[string]Text
 	Files   []File
+	// Dir is the working directory. Empty leaves it to the image or the target.
+	Dir Text
 	// Mounts lists the volumes of the component that this workload can use.
 	Mounts []Mount
 	// Init runs before every start.
@@ -92,7 +94,7 @@ func (w *Workload) Mount(volume string) (Mount, bool) {
 }
 
 func (w *Workload) texts() []Text {
-	texts := slices.Concat(w.Command, w.Args)
+	texts := slices.Concat(w.Command, w.Args, []Text{w.Dir})
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		texts = append(texts, w.Env[name])
 	}

@@ -24,6 +24,7 @@ func (p *pod) setCommand() {
 	if w.Command == nil {
 		p.container.Command = programs.Entrypoint(w.Program.Pin)
 	}
+	p.container.WorkingDir = p.expand(p.unit, w, w.Dir, 0)
 	env := map[string]plan.Text{}
 	if p.privateCA() {
 		for _, name := range plan.AuthorityVariables {

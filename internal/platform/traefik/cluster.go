@@ -8,7 +8,6 @@ import (
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/certmanager"
-	"github.com/croft/croft/internal/spec"
 )
 
 const (
@@ -20,7 +19,8 @@ const (
 
 // inCluster runs a Traefik that finds its routes in the API. Each route's objects go with its component. Only the
 // routes to the ingresses themselves, which have no Service, stay in the file.
-func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limit spec.RateLimit) (plan.Body, error) {
+func (i ingress) inCluster() (plan.Body, error) {
+	g, self, exposure, login := i.graph, i.self, i.exposure, i.platformLogin()
 	body := plan.Body{Stages: []plan.Stage{{Objects: ownObjects(self, exposure)}}}
 	var onHost []*plan.Component
 	for _, c := range served(g, exposure) {
@@ -28,23 +28,26 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 			onHost = append(onHost, c)
 			continue
 		}
-		stage := plan.Stage{For: c.Name, Objects: routeObjects(g, c)}
+		stage := plan.Stage{For: c.Name, Objects: routeObjects(c, login)}
 		if c.Route.Late {
 			stage.Name = "route"
 		}
 		body.Stages = append(body.Stages, stage)
 		body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
 	}
-	config := routes(g, self, onHost, limit)
+	config := i.routes(onHost, i.dashboardLogin(append([]*plan.Component{self}, onHost...)))
 	other := plan.Internal
 	if exposure == plan.Internal {
 		other = plan.Edge
 		gate := g.Performer(plan.LoginGate)
-		loginObjects := []plan.Object{middlewareObject(login(g))}
+		loginObjects := []plan.Object{middlewareObject(login)}
 		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: loginObjects})
 		config.TCP = passToEdge(g)
 	}
 	file, err := plan.YAMLFile(routesFile, config)
+	if err != nil {
+		return plan.Body{}, err
+	}
 
 	class, read := plan.Text(exposure), []string{"get", "list", "watch"}
 	body.Workloads = []plan.Workload{{
@@ -68,7 +71,7 @@ func inCluster(g *plan.Graph, self *plan.Component, exposure plan.Exposure, limi
 			}},
 		},
 	}}
-	return body, err
+	return body, i.addPlugin(&body.Workloads[0])
 }
 
 // passToEdge lets the mesh address stand for the edge's hosts too, still encrypted. An edge with no public address
@@ -140,7 +143,7 @@ type routeBackend struct {
 	Port int32  `json:"port"`
 }
 
-func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
+func routeObjects(c *plan.Component, login namedMiddleware) []plan.Object {
 	port, _ := c.Port(c.Route.Port)
 	service := kube.Service(c, port)
 	backend := routeBackend{service.Name, int32(service.Port)}
@@ -161,7 +164,7 @@ func routeObjects(g *plan.Graph, c *plan.Component) []plan.Object {
 
 	var objects []plan.Object
 	var chain []string
-	for _, m := range guards(g, c) {
+	for _, m := range guards(c, login) {
 		chain = append(chain, m.id()+"@kubernetescrd")
 		if m.namespace == c.Namespace {
 			objects = append(objects, middlewareObject(m))

@@ -1,7 +1,6 @@
 package traefik
 
 import (
-	"net/url"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -25,9 +24,9 @@ type namedMiddleware struct {
 func (m namedMiddleware) id() string { return m.namespace + "-" + m.name }
 
 type middleware struct {
-	RateLimit   *rateLimit   `json:"rateLimit,omitempty" yaml:"rateLimit,omitempty"`
-	Headers     *headers     `json:"headers,omitempty" yaml:"headers,omitempty"`
-	ForwardAuth *forwardAuth `json:"forwardAuth,omitempty" yaml:"forwardAuth,omitempty"`
+	RateLimit *rateLimit `json:"rateLimit,omitempty" yaml:"rateLimit,omitempty"`
+	Headers   *headers   `json:"headers,omitempty" yaml:"headers,omitempty"`
+	Plugin    *plugin    `json:"plugin,omitempty" yaml:"plugin,omitempty"`
 }
 
 type rateLimit struct {
@@ -38,14 +37,6 @@ type rateLimit struct {
 type headers struct {
 	// Request sets headers. An empty value removes one.
 	Request map[plan.Text]string `json:"customRequestHeaders" yaml:"customRequestHeaders"`
-}
-
-type forwardAuth struct {
-	Address plan.Text `json:"address" yaml:"address"`
-	// TrustForwardHeader is safe because the entry points have already replaced what the client sent.
-	TrustForwardHeader  bool     `json:"trustForwardHeader" yaml:"trustForwardHeader"`
-	MaxResponseBodySize int      `json:"maxResponseBodySize" yaml:"maxResponseBodySize"`
-	AuthResponseHeaders []string `json:"authResponseHeaders,omitempty" yaml:"authResponseHeaders,omitempty"`
 }
 
 // everyRoute is what a request passes first, whether its route has a login or not.
@@ -59,6 +50,7 @@ func everyRoute(limit spec.RateLimit) map[string]middleware {
 	return map[string]middleware{
 		"rate-limit":         {RateLimit: &rateLimit{Average: limit.Average, Burst: limit.Burst}},
 		"no-forged-identity": {Headers: &headers{Request: forged}},
+		"entry":              step{Step: "entry"}.middleware(),
 	}
 }
 
@@ -77,34 +69,21 @@ func spellings(header string) []string {
 }
 
 // guards is what a request passes next, unless its path is open.
-func guards(g *plan.Graph, c *plan.Component) []namedMiddleware {
+func guards(c *plan.Component, login namedMiddleware) []namedMiddleware {
 	var chain []namedMiddleware
+	own := func(name string, m middleware) { chain = append(chain, namedMiddleware{c.Namespace, name, m}) }
 	if c.Route.Login == plan.ProxyLogin {
-		chain = append(chain, login(g))
 		if len(c.Route.Groups) > 0 {
-			// Only this endpoint takes a list of groups, and it never redirects, so it comes second.
-			query := url.Values{"allowed_groups": c.Route.Groups}
-			checkGroups := askGate(g, "/oauth2/auth?"+query.Encode(), nil)
-			chain = append(chain, namedMiddleware{c.Namespace, "groups", checkGroups})
+			own("groups", step{Step: "groups", Groups: strings.Join(c.Route.Groups, ",")}.middleware())
 		}
+		chain = append(chain, login)
+	}
+	if c.Role == plan.LoginGate {
+		own("login-host", step{Step: "login-host"}.middleware())
 	}
 	if c.Route.Proof != "" {
 		proof := map[plan.Text]string{plan.As(c.Name, c.Route.Proof): "yes"}
-		chain = append(chain, namedMiddleware{c.Namespace, "proof", middleware{Headers: &headers{Request: proof}}})
+		own("proof", middleware{Headers: &headers{Request: proof}})
 	}
 	return chain
-}
-
-func login(g *plan.Graph) namedMiddleware {
-	return namedMiddleware{g.Performer(plan.LoginGate).Namespace, "sso", askGate(g, "/", identityHeaders)}
-}
-
-func askGate(g *plan.Graph, path string, answer []string) middleware {
-	gate := g.Performer(plan.LoginGate)
-	return middleware{ForwardAuth: &forwardAuth{
-		Address:             "http://" + gate.Address(gate.Route.Port) + plan.Literal(path),
-		TrustForwardHeader:  true,
-		MaxResponseBodySize: 1 << 20,
-		AuthResponseHeaders: answer,
-	}}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/spec"
 )
 
 // dynamic is the part of Traefik's dynamic configuration that croft uses.
@@ -54,6 +53,7 @@ type tcpService struct {
 type router struct {
 	EntryPoints []string  `yaml:"entryPoints"`
 	Rule        plan.Text `yaml:"rule"`
+	Priority    int       `yaml:"priority,omitempty"`
 	Middlewares []string  `yaml:"middlewares,omitempty"`
 	Service     string    `yaml:"service"`
 }
@@ -78,14 +78,14 @@ func served(g *plan.Graph, exposure plan.Exposure) []*plan.Component {
 	})
 }
 
-// routes returns the file with which the ingress self serves some components.
-func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, limit spec.RateLimit) dynamic {
+// routes returns the file with which the ingress serves some components.
+func (i ingress) routes(components []*plan.Component, login namedMiddleware) dynamic {
 	var config dynamic
 	config.HTTP.Routers = map[string]router{}
 	config.HTTP.Services = map[string]service{}
-	config.HTTP.Middlewares = everyRoute(limit)
+	config.HTTP.Middlewares = everyRoute(i.spec.Ingress.RateLimit)
 	guard := func(c *plan.Component) (ids []string) {
-		for _, m := range guards(g, c) {
+		for _, m := range guards(c, login) {
 			config.HTTP.Middlewares[m.id()] = m.middleware
 			ids = append(ids, m.id())
 		}
@@ -96,8 +96,12 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 		var backend service
 		backend.LoadBalancer.Servers[0].URL = "http://" + c.Address(c.Route.Port)
 		config.HTTP.Services[c.Name] = backend
+		chain := guard(c)
+		if c.Role == plan.InternalIngress || c.Role == plan.EdgeIngress {
+			chain = append(chain, config.addStep("give-cookie"))
+		}
 		config.HTTP.Routers["route-"+c.Name] = router{
-			EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: guard(c),
+			EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: chain,
 		}
 		if len(c.Route.Open) > 0 {
 			config.HTTP.Routers["open-"+c.Name] = router{
@@ -109,9 +113,26 @@ func routes(g *plan.Graph, self *plan.Component, components []*plan.Component, l
 	config.HTTP.Routers["dashboard"] = router{
 		EntryPoints: []string{admin}, Service: "api@internal",
 		Rule:        "Path(`/`) || PathPrefix(`/api`) || PathPrefix(`/dashboard`)",
-		Middlewares: append([]string{"rate-limit"}, guard(self)...),
+		Middlewares: append([]string{"rate-limit", "entry"}, guard(i.self)...),
+	}
+	// The plugin answers these itself.
+	config.HTTP.Routers["no-route"] = router{
+		EntryPoints: []string{websecure}, Rule: "PathPrefix(`/`)", Priority: 1,
+		Service: "noop@internal", Middlewares: []string{config.addStep("no-route")},
+	}
+	if provider := i.graph.Performer(plan.IdentityProvider); provider.Route.Exposure == i.exposure {
+		config.HTTP.Routers["provider-sign-out"] = router{
+			EntryPoints: []string{websecure}, Rule: hostRule(provider) + " && Path(`/.croft/sign-out`)",
+			Service: "noop@internal", Middlewares: []string{config.addStep("provider-sign-out")},
+		}
 	}
 	return config
+}
+
+// addStep adds a step of the plugin that has no settings, and returns the middleware's name.
+func (d *dynamic) addStep(name string) string {
+	d.HTTP.Middlewares[name] = step{Step: name}.middleware()
+	return name
 }
 
 // hostRule matches all of a route but what it refuses. Traefik decodes the letters of a path before it routes, but not

@@ -53,13 +53,11 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Metrics:   &plan.Endpoint{Port: admin, Path: "/metrics"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}
-	limit := s.Ingress.RateLimit
+	on := func(g *plan.Graph) ingress { return ingress{s, g, g.Component(name), exposure} }
 	return plan.Definition{
 		Component: self,
-		Local: func(g *plan.Graph) (plan.Body, error) {
-			return fromFile(routes(g, g.Component(name), served(g, exposure), limit))
-		},
-		Cluster: func(g *plan.Graph) (plan.Body, error) { return inCluster(g, g.Component(name), exposure, limit) },
+		Local:     func(g *plan.Graph) (plan.Body, error) { return on(g).fromFile() },
+		Cluster:   func(g *plan.Graph) (plan.Body, error) { return on(g).inCluster() },
 		CheckCluster: func(report plan.Report) {
 			if node := s.Components[name].Node; node != "" && node != s.IngressNode() {
 				report(spec.Path{"components", name, "node"},
@@ -69,8 +67,21 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 	}
 }
 
+// An ingress builds the body of one of the two.
+type ingress struct {
+	spec     *spec.Spec
+	graph    *plan.Graph
+	self     *plan.Component
+	exposure plan.Exposure
+}
+
 // fromFile runs a Traefik that watches a file for its routes.
-func fromFile(config dynamic) (plan.Body, error) {
+func (i ingress) fromFile() (plan.Body, error) {
+	login := i.platformLogin()
+	if i.exposure == plan.Edge {
+		login = i.dashboardLogin([]*plan.Component{i.self})
+	}
+	config := i.routes(served(i.graph, i.exposure), login)
 	config.TLS = &tlsConfig{}
 	config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
 	// /ping answers before any route is loaded. A path named after the routes answers only once these are.
@@ -86,12 +97,14 @@ func fromFile(config dynamic) (plan.Body, error) {
 		return plan.Body{}, err
 	}
 	file.Live = true
-	return plan.Body{Workloads: []plan.Workload{{
+	w := plan.Workload{
 		Program: plan.Program{Pin: "traefik"},
 		Args:    append(commonArgs(), "--providers.providersThrottleDuration=10ms"),
 		Files:   []plan.File{file},
 		Ready:   &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
-	}}}, nil
+	}
+	err = i.addPlugin(&w)
+	return plan.Body{Workloads: []plan.Workload{w}}, err
 }
 
 func commonArgs() []plan.Text {
@@ -106,7 +119,7 @@ func commonArgs() []plan.Text {
 		// Traefik would otherwise turn each ";" in a query into "&". It has no way to pass one on as it is.
 		"--entryPoints.websecure.http.encodeQuerySemicolons=true",
 		// Here they cover every route, hand-written ones included.
-		"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file",
+		"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file,entry@file",
 		// The default ends any upload that takes more than a minute.
 		"--entryPoints.websecure.transport.respondingTimeouts.readTimeout=0",
 		// An idle browser tab would otherwise hold up every stop for ten seconds.

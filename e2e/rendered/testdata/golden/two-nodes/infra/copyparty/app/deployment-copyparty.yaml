@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: copyparty
       annotations:
-        croft/checksum: 04933a1516f7ecad987e9c06
+        croft/checksum: f016f09979e3ca86951ae5f5
     spec:
       volumes:
         - name: tmp

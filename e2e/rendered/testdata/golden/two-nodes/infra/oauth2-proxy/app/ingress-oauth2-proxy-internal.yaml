@@ -4,6 +4,8 @@ kind: Ingress
 metadata:
   name: oauth2-proxy-internal
   namespace: auth
+  annotations:
+    traefik.ingress.kubernetes.io/router.middlewares: auth-login-host@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

@@ -5,6 +5,7 @@ resources:
   - configmap-oauth2-proxy.yaml
   - deployment-oauth2-proxy.yaml
   - ingress-oauth2-proxy-internal.yaml
+  - middleware-login-host.yaml
   - middleware-sso.yaml
   - secret-oauth2-proxy.sops.yaml
   - service-oauth2-proxy.yaml

@@ -5,12 +5,23 @@ metadata:
   name: sso
   namespace: auth
 spec:
-  forwardAuth:
-    address: http://oauth2-proxy.auth.svc.cluster.local:4180/
-    trustForwardHeader: true
-    maxResponseBodySize: 1048576
-    authResponseHeaders:
-      - X-Auth-Request-User
-      - X-Auth-Request-Email
-      - X-Auth-Request-Preferred-Username
-      - X-Auth-Request-Groups
+  plugin:
+    croft:
+      step: login
+      address: oauth2-proxy.auth.svc.cluster.local:4180
+      groups: administrators,users
+      people: |
+        admin admin@${DOMAIN} administrators
+        guest guest@${DOMAIN} users
+      origins: |
+        https://home.${INTERNAL}.${DOMAIN}
+        https://status.${INTERNAL}.${DOMAIN}
+        https://files.${INTERNAL}.${DOMAIN}
+        https://grafana.${INTERNAL}.${DOMAIN}
+        https://metrics.${INTERNAL}.${DOMAIN}
+        https://logs.${INTERNAL}.${DOMAIN}
+        https://traefik-internal.${INTERNAL}.${DOMAIN}
+        https://traefik-edge.${INTERNAL}.${DOMAIN}
+        https://sso.${INTERNAL}.${DOMAIN}
+        https://reader.${INTERNAL}.${DOMAIN}
+        https://auth.${DOMAIN}

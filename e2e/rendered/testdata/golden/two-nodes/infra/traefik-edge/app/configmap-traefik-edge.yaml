@@ -5,6 +5,648 @@ metadata:
   name: traefik-edge
   namespace: traefik-edge
 data:
+  .traefik.yml: |
+    displayName: croft
+    summary: The login, and the pages of the ingress itself
+    type: middleware
+    import: croft/plugin
+    testData: {step: entry}
+  cookies.go: |
+    package plugin
+
+    import (
+    	"hash/crc32"
+    	"net/http"
+    	"strconv"
+    	"strings"
+    )
+
+    const (
+    	// loginPrefix starts the name of oauth2-proxy's session cookie, and of those of a sign-in that is under way.
+    	loginPrefix = "__Secure-sso-"
+    	// ownerCookie tells whose the other cookies of one host are.
+    	ownerCookie = "__Host-croft-owner"
+    	// ownerLifetime is the most that browsers allow, in seconds.
+    	ownerLifetime = 400 * 24 * 60 * 60
+
+    	withheldKey contextKey = "croft.cookies"
+    )
+
+    // withholdCookies takes the platform's own cookies out of a request, and leaves the others as they were sent.
+    func withholdCookies(r *http.Request) *http.Request {
+    	var withheld, others []string
+    	for _, cookie := range strings.Split(strings.Join(r.Header["Cookie"], "; "), ";") {
+    		trimmed := strings.TrimSpace(cookie)
+    		if strings.HasPrefix(trimmed, loginPrefix) || strings.HasPrefix(trimmed, ownerCookie+"=") {
+    			withheld = append(withheld, trimmed)
+    		} else {
+    			others = append(others, cookie)
+    		}
+    	}
+    	if len(withheld) == 0 {
+    		return r
+    	}
+    	if len(others) == 0 {
+    		r.Header.Del("Cookie")
+    	} else {
+    		r.Header.Set("Cookie", strings.TrimSpace(strings.Join(others, ";")))
+    	}
+    	return remember(r, withheldKey, strings.Join(withheld, "; "))
+    }
+
+    // giveCookie is for an ingress's dashboard, which asks for the login again on its own port.
+    func (m *middleware) giveCookie(w http.ResponseWriter, r *http.Request) {
+    	r.Header.Set("Cookie", recall(r, withheldKey))
+    	m.pass(w, r)
+    }
+
+    // dropPredecessorsCookies ends the app's own session if it was another person's. An app that is told who is asking
+    // often prefers its cookie, which outlives the login.
+    func dropPredecessorsCookies(w http.ResponseWriter, r *http.Request, withheld, person string) {
+    	owner := strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(person))), 16) + "."
+    	if strings.Contains(withheld, ownerCookie+"="+owner) {
+    		return
+    	}
+    	if strings.Contains(withheld, ownerCookie+"=") {
+    		expireCookies(w, r, "")
+    		r.Header.Del("Cookie")
+    	}
+    	http.SetCookie(w, &http.Cookie{
+    		Name: ownerCookie, Value: owner, Path: "/", MaxAge: ownerLifetime,
+    		Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+    	})
+    }
+
+    // expireCookies has the browser forget the cookies that it sent, if they were set for this domain and for every path.
+    // With no domain, that means for the request's own host.
+    func expireCookies(w http.ResponseWriter, r *http.Request, domain string) {
+    	for _, cookie := range strings.Split(r.Header.Get("Cookie"), ";") {
+    		name, _, _ := strings.Cut(strings.TrimSpace(cookie), "=")
+    		http.SetCookie(w, &http.Cookie{Name: name, Domain: domain, Path: "/", MaxAge: -1, Secure: true})
+    	}
+    }
+  login.go: |
+    package plugin
+
+    import (
+    	"io"
+    	"net/http"
+    	"net/url"
+    	"strings"
+    	"time"
+    )
+
+    // These headers tell a backend who is asking.
+    const (
+    	subjectHeader = "X-Auth-Request-User"
+    	emailHeader   = "X-Auth-Request-Email"
+    	nameHeader    = "X-Auth-Request-Preferred-Username"
+    	groupsHeader  = "X-Auth-Request-Groups"
+    )
+
+    const groupsKey contextKey = "croft.groups"
+
+    // toLogin is shared by every route, and outlives a reload of the routes.
+    var toLogin = newTransport()
+
+    func newTransport() *http.Transport {
+    	transport := http.DefaultTransport.(*http.Transport).Clone()
+    	transport.Proxy = nil
+    	transport.DisableCompression = true
+    	transport.MaxIdleConns = 256
+    	transport.MaxIdleConnsPerHost = 256
+    	transport.ResponseHeaderTimeout = 30 * time.Second
+    	return transport
+    }
+
+    // limitToGroups replaces the groups that the login step admits. Behind that step, it can only narrow them.
+    func (m *middleware) limitToGroups(w http.ResponseWriter, r *http.Request) {
+    	if groups := r.Header.Get(groupsHeader); groups != "" && !shareGroup(groups, m.config.Groups) {
+    		refuse(w, r, r.Header.Get(nameHeader))
+    		return
+    	}
+    	m.pass(w, remember(r, groupsKey, m.config.Groups))
+    }
+
+    func (m *middleware) logIn(w http.ResponseWriter, r *http.Request) {
+    	if r.Method == http.MethodOptions && m.isOwnPreflight(r) {
+    		m.passPreflight(w, r)
+    		return
+    	}
+    	cookies := recall(r, withheldKey)
+    	if cookies == "" {
+    		m.startSignIn(w, r)
+    		return
+    	}
+    	answer := m.ask(r, "/oauth2/auth", http.Header{"Cookie": {cookies}})
+    	if answer != nil && answer.StatusCode == http.StatusUnauthorized {
+    		m.startSignIn(w, r)
+    		return
+    	}
+    	if answer == nil || answer.StatusCode != http.StatusAccepted {
+    		answerLoginDown(w, r)
+    		return
+    	}
+
+    	// The provider says who this is, and croft.yaml what they may do. A session's own groups may be out of date.
+    	name, email := answer.Header.Get(nameHeader), answer.Header.Get(emailHeader)
+    	person := name + " " + strings.ToLower(email)
+    	groups := m.groupsOf(person)
+    	admitted := recall(r, groupsKey)
+    	if admitted == "" {
+    		admitted = m.config.Groups
+    	}
+    	if !shareGroup(groups, admitted) {
+    		refuse(w, r, name)
+    		return
+    	}
+    	header := r.Header
+    	header.Set(subjectHeader, answer.Header.Get(subjectHeader))
+    	header.Set(nameHeader, name)
+    	header.Set(emailHeader, email)
+    	header.Set(groupsHeader, groups)
+    	dropPredecessorsCookies(w, r, cookies, person)
+    	m.pass(w, r)
+    }
+
+    // groupsOf takes a name and an email address. It returns "" unless one person has both.
+    func (m *middleware) groupsOf(person string) string {
+    	rest, isFirst := strings.CutPrefix(m.config.People, person+" ")
+    	if !isFirst {
+    		_, rest, _ = strings.Cut(m.config.People, "\n"+person+" ")
+    	}
+    	groups, _, _ := strings.Cut(rest, "\n")
+    	return groups
+    }
+
+    func shareGroup(some, others string) bool {
+    	for _, group := range strings.Split(some, ",") {
+    		if group != "" && strings.Contains(","+others+",", ","+group+",") {
+    			return true
+    		}
+    	}
+    	return false
+    }
+
+    // ask returns oauth2-proxy's answer without its body, or nil if there is none.
+    func (m *middleware) ask(r *http.Request, path string, header http.Header) *http.Response {
+    	// It picks the cookie's domain by the host, and logs the client's address.
+    	header.Set("X-Forwarded-Host", r.Host)
+    	header.Set("X-Real-Ip", r.Header.Get("X-Real-Ip"))
+    	question := &http.Request{URL: &url.URL{Scheme: "http", Host: m.config.Address, Path: path}, Header: header}
+    	answer, err := toLogin.RoundTrip(question.WithContext(r.Context()))
+    	if err != nil {
+    		return nil
+    	}
+    	_, _ = io.Copy(io.Discard, answer.Body) // or the connection is not used again
+    	_ = answer.Body.Close()
+    	return answer
+    }
+
+    // startSignIn answers a request that has no session.
+    func (m *middleware) startSignIn(w http.ResponseWriter, r *http.Request) {
+    	address := "https://" + r.Host + r.URL.RequestURI()
+    	if cannotSignIn(r) {
+    		signIn := link{Text: "Sign in", URL: loginURL + "/oauth2/start?rd=" + url.QueryEscape(address)}
+    		show(w, r, http.StatusUnauthorized, &page{
+    			Title: "You are signed out", Reason: "This page needs you to sign in.", Links: []link{signIn},
+    		})
+    		return
+    	}
+    	answer := m.ask(r, "/oauth2/start", http.Header{
+    		"Cookie": {recall(r, withheldKey)}, "X-Auth-Request-Redirect": {address},
+    	})
+    	if answer == nil || answer.StatusCode != http.StatusFound {
+    		answerLoginDown(w, r)
+    		return
+    	}
+    	for _, name := range []string{"Location", "Set-Cookie", "Cache-Control"} {
+    		w.Header()[name] = answer.Header[name]
+    	}
+    	w.WriteHeader(http.StatusFound)
+    }
+
+    // cannotSignIn reports whether a request comes from a page's script or the like, where nobody would see the provider's
+    // form. Each sign-in that starts leaves a cookie, and pushes out that of an earlier one.
+    func cannotSignIn(r *http.Request) bool {
+    	if mode := r.Header.Get("Sec-Fetch-Mode"); mode != "" {
+    		return mode != "navigate" || strings.HasPrefix(r.Header.Get("Sec-Purpose"), "prefetch")
+    	}
+    	// Chromium states no mode for a WebSocket.
+    	isBrowsersSocket := r.Header.Get("Upgrade") != "" && r.Header.Get("Origin") != ""
+    	return isBrowsersSocket || strings.Contains(r.Header.Get("Accept"), "application/json")
+    }
+
+    func refuse(w http.ResponseWriter, r *http.Request, name string) {
+    	show(w, r, http.StatusForbidden, &page{
+    		Title: "You may not open this",
+    		Reason: "You are signed in as " + name + ", who is in none of the groups that this is for. " +
+    			"If your account has just been changed, sign out and in again.",
+    		Links: []link{homeLink(), signOutLink()},
+    	})
+    }
+
+    func answerLoginDown(w http.ResponseWriter, r *http.Request) {
+    	show(w, r, http.StatusBadGateway, &page{
+    		Title: "The login is not answering", Reason: "It may be starting. Try again in a minute.",
+    		Links: []link{homeLink()},
+    	})
+    }
+  loginhost.go: |
+    package plugin
+
+    import (
+    	"net/http"
+    	"net/url"
+    	"strings"
+    )
+
+    const (
+    	signOutPath = "/oauth2/sign_out"
+    	// providerSignOutPath is routed to the provider-sign-out step, on the provider's host.
+    	providerSignOutPath = "/.croft/sign-out"
+    )
+
+    // serveLoginHost stands in front of oauth2-proxy's own host.
+    func (m *middleware) serveLoginHost(w http.ResponseWriter, r *http.Request) {
+    	r.Header.Set("Cookie", recall(r, withheldKey))
+    	switch {
+    	case r.URL.Path == signOutPath:
+    		signOut(w, r)
+    	case !strings.HasPrefix(r.URL.Path, "/oauth2/") && cannotSignIn(r):
+    		// A browser asks for an icon here, which would start a sign-in.
+    		http.Error(w, http.StatusText(http.StatusUnauthorized), http.StatusUnauthorized)
+    	case wantsPage(r):
+    		m.pass(&replacer{writer: w, request: r, replacement: loginOutcome}, r)
+    	default:
+    		m.pass(w, r)
+    	}
+    }
+
+    // loginOutcome explains the answers of oauth2-proxy that lead nowhere.
+    func loginOutcome(r *http.Request, status int, header http.Header) *page {
+    	if status == http.StatusAccepted {
+    		return &page{
+    			Title: "You are signed in", Reason: "This host is only the login.",
+    			Links: []link{homeLink(), signOutLink()},
+    		}
+    	}
+    	if status != http.StatusForbidden && status != http.StatusInternalServerError {
+    		return nil
+    	}
+    	// It clears a cookie once it knows who is asking.
+    	isRefused := header.Get("Set-Cookie") != "" || r.URL.Query().Get("error") == "access_denied"
+    	if status == http.StatusForbidden && isRefused {
+    		return &page{
+    			Title: "You may not sign in here", Reason: "Your account is in no group that may sign in.",
+    			Links: []link{homeLink(), signOutLink()},
+    		}
+    	}
+    	return &page{
+    		Title:  "The sign-in did not finish",
+    		Reason: "It took too long, was already used, or could not be confirmed. Go to the home page to start again.",
+    		Links:  []link{homeLink()},
+    	}
+    }
+
+    // signOut ends the login, and sends the browser by way of the provider's host to where the next sign-in is to land.
+    func signOut(w http.ResponseWriter, r *http.Request) {
+    	if askedByAnotherSite(w, r) {
+    		return
+    	}
+    	_, zone, _ := strings.Cut(hostOf(loginURL), ".")
+    	landing := r.URL.Query().Get("rd")
+    	if !strings.HasSuffix(hostOf(landing), "."+zone) {
+    		landing = homeURL
+    	}
+    	if landing == "" {
+    		landing = loginURL
+    	}
+    	expireCookies(w, r, zone)
+    	leave(w, r, providerURL+providerSignOutPath+"?rd="+url.QueryEscape(landing))
+    }
+
+    // signOutOfProvider ends the provider's session in a browser that clears only the cookies of the host that asks.
+    func signOutOfProvider(w http.ResponseWriter, r *http.Request) {
+    	if askedByAnotherSite(w, r) {
+    		return
+    	}
+    	_, domain, _ := strings.Cut(hostOf(providerURL), ".")
+    	landing := r.URL.Query().Get("rd")
+    	if !strings.HasSuffix(hostOf(landing), "."+domain) {
+    		landing = "/"
+    	}
+    	expireCookies(w, r, "")
+    	leave(w, r, landing)
+    }
+
+    func leave(w http.ResponseWriter, r *http.Request, landing string) {
+    	// This covers every host of the domain, and so the apps' own sessions.
+    	w.Header().Set("Clear-Site-Data", `"cookies"`)
+    	w.Header().Set("Cache-Control", "no-store")
+    	http.Redirect(w, r, landing, http.StatusFound)
+    }
+
+    // askedByAnotherSite has the person confirm a sign-out that a foreign page asked for, and reports whether it did.
+    func askedByAnotherSite(w http.ResponseWriter, r *http.Request) bool {
+    	if r.Header.Get("Sec-Fetch-Site") != "cross-site" {
+    		return false
+    	}
+    	show(w, r, http.StatusForbidden, &page{
+    		Title: "Sign out?", Reason: "Another site sent you here.",
+    		Links: []link{{Text: "Sign out", URL: r.URL.Path}, homeLink()},
+    	})
+    	return true
+    }
+
+    // hostOf returns the hostname of an HTTPS address, or "" for anything else.
+    func hostOf(address string) string {
+    	parsed, err := url.Parse(address)
+    	if err != nil || parsed.Scheme != "https" || parsed.User != nil {
+    		return ""
+    	}
+    	return parsed.Hostname()
+    }
+  page.html: |
+    <!DOCTYPE html>
+    <html lang="en">
+    <head>
+    <meta charset="utf-8">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <meta name="color-scheme" content="light dark">
+    <link rel="icon" href="data:,">
+    <title>{{.Title}} | {{.Platform}}</title>
+    <style>
+      body { max-width: 30rem; margin: 15vh auto 0; padding: 0 1.5rem; font: 1rem/1.5 system-ui, sans-serif; }
+      header { opacity: 0.7; }
+      h1 { margin: 0.25rem 0; font-size: 1.5rem; }
+      p { overflow-wrap: anywhere; }
+      a { display: inline-block; margin: 0.5rem 1.5rem 0.5rem 0; }
+    </style>
+    </head>
+    <body>
+    <header>{{.Platform}}</header>
+    <h1>{{.Title}}</h1>
+    <p>{{.Reason}}</p>
+    {{range .Links}}{{if .URL}}<a href="{{.URL}}">{{.Text}}</a>{{end}}{{end}}
+    </body>
+    </html>
+  pages.go: |
+    package plugin
+
+    import (
+    	"html/template"
+    	"net/http"
+    	"os"
+    	"strings"
+    )
+
+    // The edge is told only the name and the provider, so that its pages name no internal host.
+    var (
+    	platformName = os.Getenv("CROFT_NAME")
+    	homeURL      = os.Getenv("CROFT_HOME_URL")
+    	loginURL     = os.Getenv("CROFT_LOGIN_URL")
+    	providerURL  = os.Getenv("CROFT_PROVIDER_URL")
+    )
+
+    var pageTemplate = template.Must(template.ParseFiles("plugins-local/src/croft/plugin/page.html"))
+
+    // A page tells a person why the ingress answered them itself.
+    type page struct {
+    	Platform, Title, Reason string
+    	Links                   []link
+    }
+
+    // A link with no URL is left out.
+    type link struct {
+    	Text, URL string
+    }
+
+    func homeLink() link { return link{Text: "Go to the home page", URL: homeURL} }
+
+    func signOutLink() link {
+    	if loginURL == "" {
+    		return link{}
+    	}
+    	return link{Text: "Sign out", URL: loginURL + signOutPath}
+    }
+
+    // wantsPage reports whether a person will see the answer. A service worker may pass on a navigation in another mode.
+    func wantsPage(r *http.Request) bool {
+    	isForPerson := r.Header.Get("Sec-Fetch-Mode") == "navigate" || strings.HasPrefix(r.Header.Get("Accept"), "text/html")
+    	return isForPerson && r.Header.Get("Upgrade") == ""
+    }
+
+    // show answers with the page, or with one line for a program.
+    func show(w http.ResponseWriter, r *http.Request, status int, p *page) {
+    	w.Header().Set("Cache-Control", "no-store")
+    	if !wantsPage(r) {
+    		http.Error(w, http.StatusText(status), status)
+    		return
+    	}
+    	w.Header().Del("Content-Length")
+    	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+    	w.WriteHeader(status)
+    	p.Platform = platformName
+    	_ = pageTemplate.Execute(w, p) // it fails only if the browser has left
+    }
+
+    func answerNoRoute(w http.ResponseWriter, r *http.Request) {
+    	if !wantsPage(r) {
+    		http.NotFound(w, r) // as Traefik would, which the status page looks for
+    		return
+    	}
+    	show(w, r, http.StatusNotFound, &page{
+    		Title:  "Nothing is at this address",
+    		Reason: "No app answers to " + r.Host + " here. It may be misspelt, or the app may have been removed.",
+    		Links:  []link{homeLink()},
+    	})
+    }
+
+    // backendFailure explains the answers that Traefik gives for a backend. Unlike a backend's own, they have no date yet.
+    func backendFailure(r *http.Request, status int, header http.Header) *page {
+    	isFailure := status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
+    	if !isFailure || header.Get("Date") != "" || strings.HasPrefix(header.Get("Content-Type"), "text/html") {
+    		return nil
+    	}
+    	return &page{
+    		Title:  "This app is not answering",
+    		Reason: "The app at " + r.Host + " is stopped, starting or broken. Try again in a minute.",
+    		Links:  []link{homeLink()},
+    	}
+    }
+
+    // A replacer passes an answer on, unless its replacement function has a page for it.
+    type replacer struct {
+    	writer      http.ResponseWriter
+    	request     *http.Request
+    	replacement func(r *http.Request, status int, header http.Header) *page
+    	isReplaced  bool
+    }
+
+    func (p *replacer) Header() http.Header { return p.writer.Header() }
+
+    func (p *replacer) WriteHeader(status int) {
+    	instead := p.replacement(p.request, status, p.writer.Header())
+    	if instead == nil {
+    		p.writer.WriteHeader(status)
+    		return
+    	}
+    	p.isReplaced = true
+    	show(p.writer, p.request, status, instead)
+    }
+
+    // Write flushes as it goes, because Yaegi hides a Flush method from the proxy.
+    func (p *replacer) Write(body []byte) (int, error) {
+    	if p.isReplaced {
+    		return len(body), nil
+    	}
+    	written, err := p.writer.Write(body)
+    	_ = http.NewResponseController(p.writer).Flush() // the next write reports a broken connection
+    	return written, err
+    }
+  plugin.go: |
+    // Package plugin is the middleware that croft adds to Traefik, for what Traefik cannot be configured to do. croft does
+    // not link it: Traefik interprets these files with Yaegi, which knows Go 1.21 and its standard library.
+    //
+    // A request passes the entry step, then its route's groups step if it has one, and then the login step. The entry step
+    // takes the login's cookie away, so that a route gets it only by asking for it. Traefik's own forward-auth could then
+    // not see the cookie, and it keeps only two connections besides, so the login step asks oauth2-proxy itself.
+    package plugin
+
+    import (
+    	"context"
+    	"fmt"
+    	"net/http"
+    )
+
+    // Config is one middleware's settings. Its lists are text, because Traefik decodes the settings again for every route.
+    type Config struct {
+    	// Step is one of the cases in New.
+    	Step string
+    	// Address is where oauth2-proxy listens.
+    	Address string
+    	// Groups lists the groups that are admitted, with commas between them.
+    	Groups string
+    	// People has a line for each person who may sign in: their name, their email address and their groups.
+    	People string
+    	// Origins has a line for each of the platform's own origins.
+    	Origins string
+    }
+
+    // CreateConfig is called by Traefik, which fills in the result.
+    func CreateConfig() *Config { return &Config{} }
+
+    // New is called by Traefik for every route that has the middleware.
+    func New(_ context.Context, next http.Handler, config *Config, name string) (http.Handler, error) {
+    	m := &middleware{config: config, next: next}
+    	switch config.Step {
+    	case "entry":
+    		return http.HandlerFunc(m.enter), nil
+    	case "groups":
+    		return http.HandlerFunc(m.limitToGroups), nil
+    	case "login":
+    		return http.HandlerFunc(m.logIn), nil
+    	case "give-cookie":
+    		return http.HandlerFunc(m.giveCookie), nil
+    	case "login-host":
+    		return http.HandlerFunc(m.serveLoginHost), nil
+    	case "provider-sign-out":
+    		return http.HandlerFunc(signOutOfProvider), nil
+    	case "no-route":
+    		return http.HandlerFunc(answerNoRoute), nil
+    	}
+    	return nil, fmt.Errorf("the middleware %s has the unknown step %q", name, config.Step)
+    }
+
+    type middleware struct {
+    	config *Config
+    	next   http.Handler
+    }
+
+    // A contextKey names a string that one step leaves for a later one.
+    type contextKey string
+
+    func remember(r *http.Request, key contextKey, value string) *http.Request {
+    	return r.WithContext(context.WithValue(r.Context(), key, value))
+    }
+
+    func recall(r *http.Request, key contextKey) string {
+    	value, _ := r.Context().Value(key).(string)
+    	return value
+    }
+
+    func (m *middleware) enter(w http.ResponseWriter, r *http.Request) {
+    	if _, hasCookies := r.Header["Cookie"]; hasCookies {
+    		r = withholdCookies(r)
+    	}
+    	if wantsPage(r) {
+    		m.pass(&replacer{writer: w, request: r, replacement: backendFailure}, r)
+    		return
+    	}
+    	m.pass(w, r)
+    }
+
+    // pass hands the request on. Go's proxy panics when a client leaves in the middle of an answer, and Yaegi would log
+    // that as an error. Any other panic has to go on, since it is what tells the client that its answer was cut short.
+    func (m *middleware) pass(w http.ResponseWriter, r *http.Request) {
+    	defer func() {
+    		if r.Context().Err() != nil {
+    			_ = recover()
+    		}
+    	}()
+    	m.next.ServeHTTP(w, r)
+    }
+  preflight.go: |
+    package plugin
+
+    import (
+    	"net/http"
+    	"strings"
+    )
+
+    // isOwnPreflight reports whether an OPTIONS request is a browser asking, for one of the platform's pages, whether it
+    // may call this host. A browser sends that with no cookies.
+    func (m *middleware) isOwnPreflight(r *http.Request) bool {
+    	origin := r.Header.Get("Origin")
+    	isPreflight := origin != "" && r.Header.Get("Access-Control-Request-Method") != "" && r.ContentLength == 0
+    	return isPreflight && strings.Contains("\n"+m.config.Origins, "\n"+origin+"\n")
+    }
+
+    // passPreflight lets the app decide. Any program can send a preflight, and many apps answer OPTIONS as they do GET. So
+    // the app gets no query, and only the headers of CORS go in or come out.
+    func (m *middleware) passPreflight(w http.ResponseWriter, r *http.Request) {
+    	question := r.Clone(r.Context())
+    	question.URL.RawQuery = ""
+    	question.RequestURI = question.URL.RequestURI()
+    	question.Header = http.Header{}
+    	copyHeaders(question.Header, r.Header, "Origin", "Access-Control-", "X-Forwarded-", "X-Real-Ip", "User-Agent")
+
+    	answer := &headOnly{header: http.Header{}, status: http.StatusOK}
+    	m.pass(answer, question)
+    	copyHeaders(w.Header(), answer.header, "Access-Control-", "Vary")
+    	w.WriteHeader(answer.status)
+    }
+
+    func copyHeaders(to, from http.Header, prefixes ...string) {
+    	for name, values := range from {
+    		for _, prefix := range prefixes {
+    			if strings.HasPrefix(name, prefix) {
+    				to[name] = values
+    			}
+    		}
+    	}
+    }
+
+    // A headOnly keeps an answer's status and headers, and discards its body.
+    type headOnly struct {
+    	header http.Header
+    	status int
+    }
+
+    func (h *headOnly) Header() http.Header            { return h.header }
+    func (h *headOnly) WriteHeader(status int)         { h.status = status }
+    func (h *headOnly) Write(body []byte) (int, error) { return len(body), nil }
   routes.yml: |
     http:
       routers:
@@ -14,20 +656,37 @@ data:
           rule: "Path(`/`) || PathPrefix(`/api`) || PathPrefix(`/dashboard`)"
           middlewares:
             - rate-limit
-            - auth-sso
+            - entry
             - traefik-edge-groups
+            - auth-sso
           service: api@internal
+        no-route:
+          entryPoints:
+            - websecure
+          rule: "PathPrefix(`/`)"
+          priority: 1
+          middlewares:
+            - no-route
+          service: noop@internal
+        provider-sign-out:
+          entryPoints:
+            - websecure
+          rule: "Host(`auth.${DOMAIN}`) && !PathRegexp(`(?i)^(/|%2f)+api(/|%2f)+signup(/|%2f)+setup`) && Path(`/.croft/sign-out`)"
+          middlewares:
+            - provider-sign-out
+          service: noop@internal
       middlewares:
         auth-sso:
-          forwardAuth:
-            address: "http://oauth2-proxy.auth.svc.cluster.local:4180/"
-            trustForwardHeader: true
-            maxResponseBodySize: 1048576
-            authResponseHeaders:
-              - X-Auth-Request-User
-              - X-Auth-Request-Email
-              - X-Auth-Request-Preferred-Username
-              - X-Auth-Request-Groups
+          plugin:
+            croft:
+              step: login
+              address: "oauth2-proxy.auth.svc.cluster.local:4180"
+              groups: administrators,users
+              people: "admin admin@${DOMAIN} administrators\n"
+        entry:
+          plugin:
+            croft:
+              step: entry
         no-forged-identity:
           headers:
             customRequestHeaders:
@@ -193,12 +852,20 @@ data:
               "X_Auth_Request_Preferred.Username": ""
               "X_Auth_Request_Preferred_Username": ""
               "X_Auth_Request_User": ""
+        no-route:
+          plugin:
+            croft:
+              step: no-route
+        provider-sign-out:
+          plugin:
+            croft:
+              step: provider-sign-out
         rate-limit:
           rateLimit:
             average: 200
             burst: 1000
         traefik-edge-groups:
-          forwardAuth:
-            address: "http://oauth2-proxy.auth.svc.cluster.local:4180/oauth2/auth?allowed_groups=administrators"
-            trustForwardHeader: true
-            maxResponseBodySize: 1048576
+          plugin:
+            croft:
+              step: groups
+              groups: administrators

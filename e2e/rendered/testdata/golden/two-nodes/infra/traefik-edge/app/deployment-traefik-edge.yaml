@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: 1fc3137e957eb7bc225705aa
+        croft/checksum: d39434d14e53dfc1fe19138a
     spec:
       volumes:
         - name: tmp
@@ -29,6 +29,22 @@ spec:
                   items:
                     - key: routes.yml
                       path: routes.yml
+                    - key: .traefik.yml
+                      path: plugins-local/src/croft/plugin/.traefik.yml
+                    - key: cookies.go
+                      path: plugins-local/src/croft/plugin/cookies.go
+                    - key: login.go
+                      path: plugins-local/src/croft/plugin/login.go
+                    - key: loginhost.go
+                      path: plugins-local/src/croft/plugin/loginhost.go
+                    - key: page.html
+                      path: plugins-local/src/croft/plugin/page.html
+                    - key: pages.go
+                      path: plugins-local/src/croft/plugin/pages.go
+                    - key: plugin.go
+                      path: plugins-local/src/croft/plugin/plugin.go
+                    - key: preflight.go
+                      path: plugins-local/src/croft/plugin/preflight.go
       containers:
         - name: traefik-edge
           image: docker.io/library/traefik:v3.7.11
@@ -41,7 +57,7 @@ spec:
             - --entryPoints.websecure.asDefault=true
             - --entryPoints.websecure.http.tls=true
             - --entryPoints.websecure.http.encodeQuerySemicolons=true
-            - --entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file
+            - --entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file,entry@file
             - --entryPoints.websecure.transport.respondingTimeouts.readTimeout=0
             - --entryPoints.websecure.transport.lifeCycle.graceTimeOut=2s
             - --entryPoints.admin.address=[$(CROFT_NODE_IP)]:8081
@@ -56,6 +72,9 @@ spec:
             - --providers.kubernetesCRD.labelSelector=croft/ingress!=internal
             - --providers.kubernetesIngress.allowEmptyServices=true
             - --providers.kubernetesCRD.allowEmptyServices=true
+            - --experimental.localPlugins.croft.moduleName=croft/plugin
+            - --experimental.abortOnPluginFailure=true
+          workingDir: /etc/croft/files
           ports:
             - name: admin
               containerPort: 8081
@@ -64,6 +83,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.hostIP
+            - name: CROFT_NAME
+              value: croft
+            - name: CROFT_PROVIDER_URL
+              value: https://auth.${DOMAIN}
           resources:
             limits:
               memory: 256Mi

@@ -5,7 +5,7 @@ metadata:
   name: victoria-logs-internal
   namespace: victoria-logs
   annotations:
-    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd,victoria-logs-groups@kubernetescrd
+    traefik.ingress.kubernetes.io/router.middlewares: victoria-logs-groups@kubernetescrd,auth-sso@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

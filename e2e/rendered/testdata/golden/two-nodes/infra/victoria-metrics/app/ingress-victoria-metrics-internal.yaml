@@ -5,7 +5,7 @@ metadata:
   name: victoria-metrics-internal
   namespace: victoria-metrics
   annotations:
-    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd,victoria-metrics-groups@kubernetescrd
+    traefik.ingress.kubernetes.io/router.middlewares: victoria-metrics-groups@kubernetescrd,auth-sso@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

@@ -5,7 +5,7 @@ metadata:
   name: photos-internal
   namespace: photos
   annotations:
-    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd,photos-groups@kubernetescrd
+    traefik.ingress.kubernetes.io/router.middlewares: photos-groups@kubernetescrd,auth-sso@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

@@ -5,7 +5,7 @@ metadata:
   name: groups
   namespace: photos
 spec:
-  forwardAuth:
-    address: http://oauth2-proxy.auth.svc.cluster.local:4180/oauth2/auth?allowed_groups=family
-    trustForwardHeader: true
-    maxResponseBodySize: 1048576
+  plugin:
+    croft:
+      step: groups
+      groups: family
