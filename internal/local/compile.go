@@ -83,7 +83,7 @@ func (m *machine) portWishes() []portWish {
 }
 
 // compile turns everything that can run here into processes. A component that cannot is left out of the graph, so that
-// nothing routes to it, probes it or links to it.
+// nothing routes or links to it. The status page goes on listing it.
 func (m *machine) compile() (desiredState, error) {
 	var absent []string
 	for _, c := range m.wanted.Declared() {
@@ -143,9 +143,12 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 }
 
 func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (desiredState, error) {
-	desired := desiredState{Secrets: m.secrets}
+	desired := desiredState{Secrets: m.secrets, FrontPages: map[string]string{}}
 	running := map[string]health.Components{}
 	for _, unit := range p.Units {
+		if unit.NeedsFrontPageProbe() {
+			desired.FrontPages[unit.Name] = "http://" + address(m.port(unit.Name, unit.Route.Port)) + "/"
+		}
 		if c := unit.Collector; c != nil {
 			e := m.expander(p, unit, nil)
 			desired.Sink = &logs.Sink{URL: e.text(c.URL), Script: c.Script, Function: c.Function}

@@ -45,6 +45,8 @@ type desiredState struct {
 	Sink      *logs.Sink
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
+	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
+	FrontPages map[string]string
 
 	// warnings are for the user, and are not sent to the daemon.
 	warnings []string
@@ -68,6 +70,8 @@ type daemon struct {
 	desired desiredState
 	// held names the components that a restore has stopped, and paused those that a backup has.
 	held, paused []string
+
+	audits auditCache
 }
 
 // Serve runs the daemon until ctx ends or a client says to stop, and then stops the platform.
@@ -187,6 +191,11 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if examine {
 		processes = d.supervisor.Examine(ctx)
 	}
+	return Status{PID: os.Getpid(), Components: d.roster(processes), DroppedLines: d.logs.Dropped()}, nil
+}
+
+// roster returns every component's row, given what is known of the processes.
+func (d *daemon) roster(processes map[string]supervisor.Status) health.Components {
 	d.mu.Lock()
 	components, held, paused := slices.Clone(d.desired.Roster), d.held, d.paused
 	d.mu.Unlock()
@@ -205,7 +214,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 			c.State, c.PID, c.Reason, c.Restarts = process.State, process.PID, process.Reason, process.Restarts
 		}
 	}
-	return Status{PID: os.Getpid(), Components: components, DroppedLines: d.logs.Dropped()}, nil
+	return components
 }
 
 func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, error) {
@@ -228,7 +237,7 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 			return nil, err
 		}
 		d.proxy = proxy
-		server := &http.Server{Handler: http.HandlerFunc(tunnel), ReadHeaderTimeout: time.Minute}
+		server := &http.Server{Handler: d.forPrograms(), ReadHeaderTimeout: time.Minute}
 		go server.Serve(proxy) //nolint:errcheck // it ends with stop
 	}
 	return ports, d.state.writeJSON(portsFile, ports)

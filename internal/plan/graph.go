@@ -20,6 +20,8 @@ type Graph struct {
 	byRole   map[Role]*Component
 	// absent holds the components that do not run on this target.
 	absent map[string]bool
+	// leftOut holds those of them that could.
+	leftOut map[string]bool
 }
 
 // An Error is a mistake in one component's declaration.

@@ -28,7 +28,8 @@ type Plan struct {
 	Units []Unit
 }
 
-// Plan runs both passes for a target. The components named in without are left out, as if they had no build for it.
+// Plan runs both passes for a target. The components named in without are left out: nothing runs them or
+// routes to them, and only [Graph.Expected] lists them.
 func (platform Platform) Plan(target Target, without ...string) (*Plan, error) {
 	g, mistakes := NewGraph(platform.Definitions)
 	if len(mistakes) > 0 {
@@ -38,9 +39,11 @@ func (platform Platform) Plan(target Target, without ...string) (*Plan, error) {
 		}
 		return nil, errors.Join(errs...)
 	}
-	g.Site = platform.Site
+	g.Site, g.leftOut = platform.Site, map[string]bool{}
 	for _, d := range platform.Definitions {
-		g.absent[d.Name] = d.Off || target(d) == nil || slices.Contains(without, d.Name)
+		couldRun := !d.Off && target(d) != nil
+		g.leftOut[d.Name] = couldRun && slices.Contains(without, d.Name)
+		g.absent[d.Name] = !couldRun || g.leftOut[d.Name]
 	}
 	p := &Plan{Graph: g}
 	for _, d := range platform.Definitions {

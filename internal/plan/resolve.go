@@ -45,6 +45,7 @@ const (
 	CertificatePath             // the certificate for the hostnames that the ingress Component serves
 	KeyPath                     // and its key
 	IngressSources              // the networks that the ingress connects from, with commas between
+	StateURL                    // where a target that supervises Component answers "ready", or what it is instead
 )
 
 // As returns t with each of its references meaning what it would in another component.
@@ -85,6 +86,7 @@ func (c *Component) URL() Text {
 //	((domain))                          the platform's domain
 //	((mesh)), ((mesh.type))             see MeshAddress
 //	((sockets))                         see SocketFolder
+//	((state.url))                       see StateURL
 //	((tls.certificate)), .key           see CertificatePath
 //	((urlvalue.REF)), ((urltext.REF))   in a file, a reference whose secrets are encoded; see URLValue and URLText
 //	((as.COMPONENT.REFERENCE))          see As
@@ -203,6 +205,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return zone(Edge), nil
 	case "sockets":
 		return []Part{{Kind: SocketFolder, Component: c.Name}}, nil
+	case "state.url":
+		return []Part{{Kind: StateURL, Component: c.Name}}, nil
 	case "tls.certificate":
 		return []Part{{Kind: CertificatePath, Component: c.Name}}, nil
 	case "tls.key":

@@ -118,3 +118,19 @@ func reach(ctx context.Context, probe Probe) error {
 	}
 	return nil
 }
+
+// StatusOf asks for a URL as a probe does, and returns the answer's status code.
+func StatusOf(ctx context.Context, url string) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return 0, err
+	}
+	response, err := probeClient.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	return response.StatusCode, nil
+}

@@ -90,6 +90,8 @@ type Status struct {
 	Reason string
 	// Restarts counts the starts that followed a crash, since the process was last started on purpose.
 	Restarts int
+	// Looping marks a process that keeps crashing, even while it is Ready between two crashes.
+	Looping bool
 }
 
 // change says what it takes to get from one version of a process to the next.

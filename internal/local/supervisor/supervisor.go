@@ -173,10 +173,15 @@ func (s *Supervisor) Status() map[string]Status {
 
 // Examine is Status after probing every ready process again, which finds one that lives but does not answer.
 func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
+	return s.ExamineOnly(ctx, func(Process) bool { return true })
+}
+
+// ExamineOnly is Examine with a probe of only some processes.
+func (s *Supervisor) ExamineOnly(ctx context.Context, wanted func(Process) bool) map[string]Status {
 	s.mu.Lock()
 	var ready []Process
 	for _, u := range s.units {
-		if u.state == health.Ready {
+		if u.state == health.Ready && wanted(u.process) {
 			ready = append(ready, u.process)
 		}
 	}
@@ -202,6 +207,7 @@ func (s *Supervisor) Examine(ctx context.Context) map[string]Status {
 // status gives a unit that waits the cause of its wait. The caller holds mu.
 func (s *Supervisor) status(u *unit) Status {
 	status := Status{State: u.state, PID: u.pid, Reason: u.reason, Restarts: u.restarts}
+	status.Looping = u.loop.looping(time.Now())
 	if u.pid != 0 {
 		return status
 	}

@@ -35,6 +35,7 @@ type unit struct {
 	pid     int
 	// restarts counts the attempts after the first.
 	restarts int
+	loop     loopWatch
 }
 
 func startUnit(s *Supervisor, p Process) *unit {
@@ -73,6 +74,7 @@ func (u *unit) run(ctx context.Context, first Process) {
 		if crashes > 0 {
 			u.update(func() { u.restarts++ })
 		}
+		u.update(func() { u.loop.began = time.Now() })
 		readyFor, err := u.attempt(ctx)
 		if ctx.Err() != nil {
 			return
@@ -87,6 +89,7 @@ func (u *unit) run(ctx context.Context, first Process) {
 		delay := backoff(crashes)
 		s.output.Note(first.Name, "error", fmt.Sprintf("%v; starting again in %v", err, delay))
 		u.update(func() {
+			u.loop.crashed(time.Now())
 			u.state, u.reason = health.Starting, err.Error()
 			if crashes >= failedAfter {
 				u.state = health.Failed

@@ -1,10 +1,9 @@
-// Package gatus defines the status page. It probes every route from outside and every backend directly, and keeps
+// Package gatus defines the status page. It probes every route from outside, asks how every component is, and keeps
 // its history in the shared database.
 package gatus
 
 import (
-	"cmp"
-	"slices"
+	_ "embed"
 	"time"
 
 	"github.com/croft/croft/internal/plan"
@@ -17,15 +16,20 @@ const (
 	Platform = "platform"
 	Routes   = "routes"
 	Others   = "others"
+	// Kubernetes holds a cluster's own view of the components that are also probed directly.
+	Kubernetes = "kubernetes"
 )
 
 // Name is the component's name.
 const Name = "gatus"
 
+//go:embed page.css
+var pageCSS string
+
 // Define returns Gatus.
 func Define(s *spec.Spec) plan.Definition {
-	build := func(g *plan.Graph) (plan.Body, error) {
-		file, err := plan.YAMLFile("config.yaml", configure(s, g), plan.DoubledDollars)
+	build := func(g *plan.Graph, inCluster bool) (plan.Body, error) {
+		file, err := plan.YAMLFile("config.yaml", configure(s, g, inCluster), plan.DoubledDollars)
 		return plan.Body{Workloads: []plan.Workload{{
 			Program:     plan.Program{Pin: "gatus"},
 			CallsRoutes: true,
@@ -38,7 +42,9 @@ func Define(s *spec.Spec) plan.Definition {
 			},
 		}}}, err
 	}
-	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	onOneMachine := func(g *plan.Graph) (plan.Body, error) { return build(g, false) }
+	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(g, true) }
+	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Component: plan.Component{
 		Name: Name, Title: "Status", Summary: "What is up, and what was down",
 		Watcher:   true,
 		Alone:     true, // it forgets removed probes as it starts, and an older one would bring them back
@@ -67,6 +73,7 @@ type config struct {
 		Heading    string `yaml:"dashboard-heading"`
 		Subheading string `yaml:"dashboard-subheading"`
 		SortBy     string `yaml:"default-sort-by"`
+		CSS        string `yaml:"custom-css"`
 	} `yaml:"ui"`
 	Metrics     bool       `yaml:"metrics"`
 	Concurrency int        `yaml:"concurrency"`
@@ -77,6 +84,8 @@ type endpoint struct {
 	Name       string               `yaml:"name"`
 	Group      string               `yaml:"group"`
 	URL        plan.Text            `yaml:"url"`
+	Method     string               `yaml:"method,omitempty"`
+	Body       string               `yaml:"body,omitempty"`
 	Headers    map[string]plan.Text `yaml:"headers,omitempty"`
 	Interval   time.Duration        `yaml:"interval"`
 	Client     client               `yaml:"client,omitempty"`
@@ -96,69 +105,16 @@ type endpointUI struct {
 	HideValues   bool `yaml:"dont-resolve-failed-conditions,omitempty"`
 }
 
-func configure(s *spec.Spec, g *plan.Graph) config {
+func configure(s *spec.Spec, g *plan.Graph, inCluster bool) config {
 	// With the default of three at a time, a few backends that hang delay every other probe.
 	c := config{Metrics: true, Concurrency: 16}
 	c.Web.Address, c.Web.Port = "((bind))", "((port))"
 	c.Storage.Type, c.Storage.Path = "postgres", "DATABASE_URL"
-	c.UI.Title, c.UI.Header, c.UI.SortBy = "Status | "+s.Name, s.Name, "group"
-	c.UI.Heading, c.UI.Subheading = "Status", "Each program probed directly, and each route through its ingress"
+	// What fails comes first, and so is on a phone's first screen.
+	c.UI.Title, c.UI.Header, c.UI.SortBy = "Status | "+s.Name, s.Name, "health"
+	c.UI.Heading, c.UI.Subheading = "Status", "Each app, each part of the platform, and the routes to them"
 
-	var backends, routes []endpoint
-	for _, other := range g.Components() {
-		if other.Health != nil && other.Name != Name {
-			backends = append(backends, backendProbe(other))
-		}
-		if other.Route != nil {
-			routes = append(routes, routeProbe(other))
-		}
-	}
-	for _, probe := range append(backends, routes...) {
-		probe.Interval = s.Status.Interval
-		probe.Client = client{IgnoreRedirect: true, Timeout: 5 * time.Second}
-		c.Endpoints = append(c.Endpoints, probe)
-	}
-	for _, own := range s.Status.Endpoints {
-		c.Endpoints = append(c.Endpoints, ownProbe(g, own))
-	}
+	c.UI.CSS = pageCSS
+	c.Endpoints = probes(s, g, inCluster)
 	return c
-}
-
-// A failed connection has status 0, which passes any upper bound, so every probe asks for this as well.
-const connected = "[CONNECTED] == true"
-
-// backendProbe is needed because the login answers for a route whether its backend lives or not.
-func backendProbe(c *plan.Component) endpoint {
-	probe := endpoint{
-		Name:       c.Name,
-		Group:      Platform,
-		URL:        "tcp://" + c.Address(c.Health.Port),
-		Conditions: []string{connected},
-	}
-	if c.App {
-		probe.Group = Apps
-	}
-	if c.Health.Path != "" {
-		probe.URL = "http://" + c.Address(c.Health.Port) + plan.Literal(c.Health.Path)
-		probe.Conditions = append(probe.Conditions, "[STATUS] < 400")
-	}
-	return probe
-}
-
-// routeProbe goes by the real hostname, and so covers DNS, the router and the certificate.
-func routeProbe(c *plan.Component) endpoint {
-	// An app may have nothing at its root, so only its text tells the 404 of an ingress without the route.
-	path, answer := "", []string{"[STATUS] < 500", "[BODY] != 404 page not found"}
-	switch {
-	case c.Route.Login == plan.ProxyLogin:
-		// Any other answer, a 200 above all, means that the login is not enforced.
-		answer = []string{"[STATUS] == 302"}
-	case c.Health != nil && c.Health.Port == c.Route.Port && c.Health.Path != "":
-		path, answer = c.Health.Path, []string{"[STATUS] < 400"}
-	}
-	return endpoint{
-		Name: c.Name, Group: Routes,
-		URL:        plan.As(c.Name, "((url))") + plan.Literal(cmp.Or(path, "/")),
-		Conditions: slices.Concat([]string{connected}, answer, []string{"[CERTIFICATE_EXPIRATION] > 168h"}),
-	}
 }

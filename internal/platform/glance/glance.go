@@ -29,6 +29,7 @@ func Define(s *spec.Spec) plan.Definition {
 
 func build(s *spec.Spec, b *builder) (plan.Body, error) {
 	b.env, b.absent = map[string]plan.Text{}, map[string]bool{}
+	b.coverage = gatus.Covers(s, b.graph, b.hasNodes)
 	b.site(s)
 	if len(b.problems) > 0 {
 		b.err = b.problems
@@ -49,6 +50,9 @@ type site struct {
 		Proxied bool        `yaml:"proxied"`
 		Assets  plan.Text   `yaml:"assets-path,omitempty"`
 	} `yaml:"server"`
+	Document struct {
+		Head string `yaml:"head"`
+	} `yaml:"document"`
 	Branding struct {
 		AppName    string `yaml:"app-name"`
 		LogoText   string `yaml:"logo-text"`
@@ -71,6 +75,7 @@ type builder struct {
 	graph *plan.Graph
 	// hasNodes is set where the metrics include what the kubelets and the nodes' own timers report.
 	hasNodes bool
+	coverage gatus.Coverage
 	// audience is the people whose widgets are being made.
 	audience *audience
 	files    []plan.File
@@ -88,6 +93,7 @@ func (b *builder) site(s *spec.Spec) {
 	root.Branding.AppName, root.Branding.LogoText = s.Name, s.Name
 	root.Branding.Footer = b.account()
 	root.Branding.HideFooter = root.Branding.Footer == ""
+	root.Document.Head = "<script type=\"module\">\n" + refreshScript + "</script>\n"
 	root.Pages = b.pages(s)
 	root.Server.Assets, root.Branding.Logo = b.assets(s.Extras.Assets)
 	root.Branding.Favicon = root.Branding.Logo
@@ -104,7 +110,7 @@ func (b *builder) layout(s *spec.Spec) layout {
 	failures := b.errors()
 	return layout{
 		{"home", true}:     {apps, b.platformLinks(), b.toolLinks()},
-		{"home", false}:    {b.summary(), b.widget("calendar", calendar{Type: "calendar"})},
+		{"home", false}:    {b.widget("calendar", calendar{Type: "calendar"})},
 		{"apps", true}:     {apps, b.health(gatus.Apps, "Health")},
 		{"apps", false}:    {failures, b.backups()},
 		{"cluster", true}:  {b.nodes(), b.pods(), b.health(gatus.Platform, "Platform")},

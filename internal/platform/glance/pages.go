@@ -11,9 +11,10 @@ import (
 type page struct {
 	Name string `yaml:"name"`
 	// Slug is the page's path. Unset, it is the name in lower case.
-	Slug    string   `yaml:"slug,omitempty"`
-	Width   string   `yaml:"width"`
-	Columns []column `yaml:"columns"`
+	Slug    string    `yaml:"slug,omitempty"`
+	Width   string    `yaml:"width"`
+	Head    []include `yaml:"head-widgets,omitempty"`
+	Columns []column  `yaml:"columns"`
 }
 
 type column struct {
@@ -51,6 +52,7 @@ func (b *builder) pages(s *spec.Spec) (pages []include) {
 	}
 
 	for i, a := range all {
+		b.audience = a
 		for _, name := range a.pages() {
 			main, side := present(layouts[i][place{name, true}]...), present(layouts[i][place{name, false}]...)
 			pages = append(pages, present(b.page(a, name, main, side))...)
@@ -68,6 +70,9 @@ func (b *builder) page(a *audience, name string, main, side []include) include {
 	}
 	columns[0].Size = "full"
 	p := page{Name: strings.ToUpper(name[:1]) + name[1:], Width: "slim", Columns: columns}
+	if !a.linksOnly {
+		p.Head = present(b.summary())
+	}
 	if a.own(name) != name {
 		p.Slug = a.own(name)
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/platform/gatus"
 	"github.com/croft/croft/internal/platform/measure"
 )
 
@@ -22,6 +21,7 @@ type apiWidget struct {
 	Type     string        `yaml:"type"`
 	Title    string        `yaml:"title"`
 	TitleURL plan.Variable `yaml:"title-url,omitempty"`
+	Class    string        `yaml:"css-class"`
 	Cache    string        `yaml:"cache"`
 	Options  options       `yaml:"options"`
 	Template string        `yaml:"template"`
@@ -34,6 +34,13 @@ type options struct {
 	Rows   string `yaml:"rows,omitempty"`
 	Source string `yaml:"source"`
 	Origin string `yaml:"origin"`
+	// Database is what the source fails without.
+	Database string `yaml:"database,omitempty"`
+
+	// Since is how far back a component's probe counts. Probes and Blind are those of a [gatus.Coverage].
+	Since  string `yaml:"since,omitempty"`
+	Probes int    `yaml:"probes,omitempty"`
+	Blind  bool   `yaml:"blind,omitempty"`
 
 	Group     string        `yaml:"group,omitempty"`
 	Levels    string        `yaml:"levels,omitempty"`
@@ -41,34 +48,16 @@ type options struct {
 	Store     plan.Variable `yaml:"store,omitempty"`
 }
 
-func (b *builder) api(name, title, template string, titleURL plan.Variable, o options) include {
+func (b *builder) apiWidget(title, template string, o options) apiWidget {
 	frame, _ := templates.ReadFile("templates/frame.html") // it is embedded
 	body, err := templates.ReadFile("templates/" + template + ".html")
 	if err != nil {
 		b.err = err
 	}
-	return b.widget(name, apiWidget{
-		Type: "custom-api", Title: title, TitleURL: titleURL, Cache: "10s", Options: o,
+	return apiWidget{
+		Type: "custom-api", Title: title, Class: liveClass, Cache: "10s", Options: o,
 		Template: strings.Replace(string(frame), "BODY\n", string(body), 1),
-	})
-}
-
-func (b *builder) summary() include { return b.fromGatus("health-summary", "Health", "summary", "") }
-
-func (b *builder) health(group, title string) include {
-	return b.fromGatus("health-"+group, title, "health", group)
-}
-
-func (b *builder) fromGatus(name, title, template, group string) include {
-	if !b.graph.Has(gatus.Name) {
-		return include{}
 	}
-	statuses := plan.Ref("apps", gatus.Name, "url") + "/api/v1/endpoints/statuses?page=1&pageSize=1"
-	return b.api(name, title, template, b.link(b.graph.Component(gatus.Name)), options{
-		// A page of one result holds each endpoint's newest.
-		URL:    b.variable("gatus-statuses", statuses),
-		Source: "Gatus", Origin: "Gatus", Group: group,
-	})
 }
 
 // measured returns a widget that has a template of its own name, if the component that it measures runs.
@@ -76,10 +65,10 @@ func (b *builder) measured(name, title, origin, query string) include {
 	if !b.graph.Has(origin) || !b.graph.Has(measure.Scraper) {
 		return include{}
 	}
-	return b.api(name, title, name, "", options{
+	return b.widget(name, b.apiWidget(title, name, options{
 		URL:   b.variable("metrics-query", b.graph.Performer(plan.MetricsStore).URL()+"/api/v1/query"),
 		Query: query, Rows: "data.result", Source: "VictoriaMetrics", Origin: origin,
-	})
+	}))
 }
 
 // parts makes one query of several, whose results the label part tells apart.
@@ -178,5 +167,5 @@ func (b *builder) errors() include {
 	if o.Dashboard == "" {
 		o.Store = b.link(store)
 	}
-	return b.api("errors", "Errors in 15 minutes", "errors", "", o)
+	return b.widget("errors", b.apiWidget("Errors in 15 minutes", "errors", o))
 }

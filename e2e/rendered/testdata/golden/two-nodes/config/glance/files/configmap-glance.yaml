@@ -10,6 +10,85 @@ data:
       host: "0.0.0.0"
       port: 8080
       proxied: true
+    document:
+      head: |
+        <script type="module">
+        // Refreshes croft's widgets, and takes them off the page when it cannot. Glance reads this as a part of its
+        // configuration, so it must hold no dollar sign.
+        const interval = 10000;
+        const live = ".widget.live";
+        // The markup that each widget last had from the server.
+        const shown = new WeakMap();
+        let refreshed = Date.now();
+        let busy = false;
+
+        function withhold(message, action) {
+          const widgets = [...document.querySelectorAll(live)];
+          for (const widget of widgets) {
+            const line = document.createElement("p");
+            if (widget === widgets[0]) {
+              line.className = action ? "size-h3 color-negative" : "size-h3";
+              line.append(message, " ");
+              line.append(Object.assign(document.createElement("a"), {
+                href: location.pathname, className: "color-primary", textContent: action,
+              }));
+            } else {
+              line.append("Not known.");
+            }
+            if (shown.get(widget) !== line.outerHTML) {
+              shown.set(widget, line.outerHTML);
+              widget.querySelector(".widget-content").replaceChildren(line);
+            }
+          }
+        }
+
+        function show(markup) {
+          const widgets = document.querySelectorAll(live);
+          const fresh = new DOMParser().parseFromString(markup, "text/html").querySelectorAll(live);
+          const titles = (list) => [...list].map((widget) => widget.querySelector("h2").textContent).join();
+          if (titles(fresh) !== titles(widgets)) {
+            withhold("This page has changed.", "Reload");
+            return;
+          }
+          widgets.forEach((widget, i) => {
+            if (shown.get(widget) !== fresh[i].innerHTML) {
+              shown.set(widget, fresh[i].innerHTML);
+              widget.replaceChildren(...fresh[i].childNodes);
+            }
+          });
+        }
+
+        async function refresh() {
+          if (document.hidden || !document.querySelector(live)) return;
+          // The tab was hidden, or the device asleep.
+          if (!busy && refreshed && Date.now() - refreshed > 3 * interval) withhold("Checking…", "");
+          if (busy) return;
+          busy = true;
+          try {
+            const response = await fetch("/api/pages/" + pageData.slug + "/content/", {
+              redirect: "manual", cache: "no-store", signal: AbortSignal.timeout(2 * interval),
+            });
+            if (response.status === 401 || response.type === "opaqueredirect") {
+              refreshed = 0;
+              withhold("Your login has ended, so this page cannot refresh.", "Sign in");
+            } else if (response.ok) {
+              show(await response.text());
+              refreshed = Date.now();
+            } else {
+              throw new Error(response.statusText);
+            }
+          } catch {
+            refreshed = 0;
+            withhold("This page cannot refresh: the platform is down, or out of reach.", "Reload");
+          } finally {
+            busy = false;
+          }
+        }
+
+        setInterval(refresh, interval);
+        document.addEventListener("visibilitychange", refresh);
+        addEventListener("online", refresh);
+        </script>
     branding:
       app-name: croft
       logo-text: croft
@@ -37,6 +116,8 @@ data:
     - name: Apps
       slug: apps-for-users
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -48,6 +129,8 @@ data:
   page-apps.yml: |
     - name: Apps
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -60,6 +143,8 @@ data:
     - name: Cluster
       slug: cluster-for-users
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -74,6 +159,8 @@ data:
   page-cluster.yml: |
     - name: Cluster
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -89,6 +176,8 @@ data:
     - name: Home
       slug: home-for-users
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -96,11 +185,12 @@ data:
             - $include: widget-links-platform.yml
         - size: small
           widgets:
-            - $include: widget-health-summary.yml
             - $include: widget-calendar.yml
   page-home.yml: |
     - name: Home
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -109,12 +199,13 @@ data:
             - $include: widget-links-tools.yml
         - size: small
           widgets:
-            - $include: widget-health-summary.yml
             - $include: widget-calendar.yml
   page-network-for-users.yml: |
     - name: Network
       slug: network-for-users
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -127,6 +218,8 @@ data:
   page-network.yml: |
     - name: Network
       width: slim
+      head-widgets:
+        - $include: widget-health-summary.yml
       columns:
         - size: full
           widgets:
@@ -141,6 +234,7 @@ data:
   widget-certificates.yml: |
     - type: custom-api
       title: Certificates
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -153,8 +247,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -171,6 +268,7 @@ data:
   widget-egress.yml: |
     - type: custom-api
       title: Outside address
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -183,8 +281,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -194,6 +295,7 @@ data:
   widget-errors.yml: |
     - type: custom-api
       title: Errors in 15 minutes
+      css-class: live
       cache: 10s
       options:
         url: "${LOGS_QUERY}"
@@ -208,8 +310,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -235,6 +340,7 @@ data:
   widget-flux.yml: |
     - type: custom-api
       title: Flux
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -247,8 +353,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -258,7 +367,7 @@ data:
           <p>{{ len $rows }} objects are ready or suspended</p>
         {{ else }}
           <p class="size-h3 color-negative">{{ len $unready }} of {{ len $rows }} not ready</p>
-          <ul class="list list-gap-2 margin-top-10 collapsible-container" data-collapse-after="5">
+          <ul class="list list-gap-2 margin-top-10">
             {{ range sortByString "metric.name" "asc" $unready }}
               <li class="color-highlight text-truncate" title="{{ .String "metric.customresource_kind" }}">{{ .String "metric.name" }}</li>
             {{ end }}
@@ -269,34 +378,54 @@ data:
     - type: custom-api
       title: Health
       title-url: "${LINK_GATUS}"
-      cache: 10s
+      css-class: live
+      cache: 1s
       options:
         url: "${GATUS_STATUSES}"
         source: Gatus
         origin: Gatus
+        database: PostgreSQL
+        since: -50s
         group: apps
       template: |
         {{ $request := newRequest (.Options.StringOr "url" "") }}
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
         {{ $group := .Options.StringOr "group" "" }}
+        {{ $since := offsetNow (.Options.StringOr "since" "") }}
         {{ $shown := 0 }}
         <ul class="dynamic-columns list-gap-8">
-          {{ range sortByString "name" "asc" $rows }}
+          {{ range sortByString "name" "asc" ($answer.JSON.Array "") }}
             {{ if eq (.String "group") $group }}
               {{ $shown = add $shown 1 }}
+              {{/* A row is up only if every probe of its component is. The login answers for a route whose app is dead. */}}
+              {{ $name := .String "name" }}{{ $trouble := "" }}{{ $known := .Exists "results.0" }}
+              {{ range $rows }}
+                {{ if and (ne $group "others") (eq (.String "name") $name) (eq (.String "group") "apps" "platform" "kubernetes") }}
+                  {{ if not ((parseTime "rfc3339" (.String "results.0.timestamp")).After $since) }}
+                    {{ $known = false }}
+                  {{ else if not (.Bool "results.0.success") }}
+                    {{ $trouble = or (findSubmatch `\(([a-z0-9 ]+)\) == ready` (.String "results.0.conditionResults.1.condition")) $trouble "down" }}
+                  {{ end }}
+                {{ end }}
+              {{ end }}
               <li class="flex items-center gap-12">
-                <span class="color-highlight text-truncate grow">{{ .String "name" }}</span>
-                {{ if not (.Exists "results.0") }}
-                  <span>not probed yet</span>
+                <span class="color-highlight text-truncate grow">{{ $name }}</span>
+                {{ if $trouble }}
+                  <span class="color-negative shrink-0" title="{{ .String "results.0.errors.0" }}">{{ $trouble }}</span>
+                {{ else if not $known }}
+                  <span class="shrink-0">not known</span>
                 {{ else if .Bool "results.0.success" }}
-                  <span>{{ div (.Int "results.0.duration") 1000000 }} ms</span>
+                  <span class="shrink-0">{{ div (.Int "results.0.duration") 1000000 }} ms</span>
                   <span class="color-positive">up</span>
                 {{ else }}
                   <span class="color-negative" title="{{ .String "results.0.errors.0" }}">down</span>
@@ -311,34 +440,54 @@ data:
     - type: custom-api
       title: Platform
       title-url: "${LINK_GATUS}"
-      cache: 10s
+      css-class: live
+      cache: 1s
       options:
         url: "${GATUS_STATUSES}"
         source: Gatus
         origin: Gatus
+        database: PostgreSQL
+        since: -50s
         group: platform
       template: |
         {{ $request := newRequest (.Options.StringOr "url" "") }}
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
         {{ $group := .Options.StringOr "group" "" }}
+        {{ $since := offsetNow (.Options.StringOr "since" "") }}
         {{ $shown := 0 }}
         <ul class="dynamic-columns list-gap-8">
-          {{ range sortByString "name" "asc" $rows }}
+          {{ range sortByString "name" "asc" ($answer.JSON.Array "") }}
             {{ if eq (.String "group") $group }}
               {{ $shown = add $shown 1 }}
+              {{/* A row is up only if every probe of its component is. The login answers for a route whose app is dead. */}}
+              {{ $name := .String "name" }}{{ $trouble := "" }}{{ $known := .Exists "results.0" }}
+              {{ range $rows }}
+                {{ if and (ne $group "others") (eq (.String "name") $name) (eq (.String "group") "apps" "platform" "kubernetes") }}
+                  {{ if not ((parseTime "rfc3339" (.String "results.0.timestamp")).After $since) }}
+                    {{ $known = false }}
+                  {{ else if not (.Bool "results.0.success") }}
+                    {{ $trouble = or (findSubmatch `\(([a-z0-9 ]+)\) == ready` (.String "results.0.conditionResults.1.condition")) $trouble "down" }}
+                  {{ end }}
+                {{ end }}
+              {{ end }}
               <li class="flex items-center gap-12">
-                <span class="color-highlight text-truncate grow">{{ .String "name" }}</span>
-                {{ if not (.Exists "results.0") }}
-                  <span>not probed yet</span>
+                <span class="color-highlight text-truncate grow">{{ $name }}</span>
+                {{ if $trouble }}
+                  <span class="color-negative shrink-0" title="{{ .String "results.0.errors.0" }}">{{ $trouble }}</span>
+                {{ else if not $known }}
+                  <span class="shrink-0">not known</span>
                 {{ else if .Bool "results.0.success" }}
-                  <span>{{ div (.Int "results.0.duration") 1000000 }} ms</span>
+                  <span class="shrink-0">{{ div (.Int "results.0.duration") 1000000 }} ms</span>
                   <span class="color-positive">up</span>
                 {{ else }}
                   <span class="color-negative" title="{{ .String "results.0.errors.0" }}">down</span>
@@ -353,34 +502,54 @@ data:
     - type: custom-api
       title: Routes
       title-url: "${LINK_GATUS}"
-      cache: 10s
+      css-class: live
+      cache: 1s
       options:
         url: "${GATUS_STATUSES}"
         source: Gatus
         origin: Gatus
+        database: PostgreSQL
+        since: -50s
         group: routes
       template: |
         {{ $request := newRequest (.Options.StringOr "url" "") }}
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
         {{ $group := .Options.StringOr "group" "" }}
+        {{ $since := offsetNow (.Options.StringOr "since" "") }}
         {{ $shown := 0 }}
         <ul class="dynamic-columns list-gap-8">
-          {{ range sortByString "name" "asc" $rows }}
+          {{ range sortByString "name" "asc" ($answer.JSON.Array "") }}
             {{ if eq (.String "group") $group }}
               {{ $shown = add $shown 1 }}
+              {{/* A row is up only if every probe of its component is. The login answers for a route whose app is dead. */}}
+              {{ $name := .String "name" }}{{ $trouble := "" }}{{ $known := .Exists "results.0" }}
+              {{ range $rows }}
+                {{ if and (ne $group "others") (eq (.String "name") $name) (eq (.String "group") "apps" "platform" "kubernetes") }}
+                  {{ if not ((parseTime "rfc3339" (.String "results.0.timestamp")).After $since) }}
+                    {{ $known = false }}
+                  {{ else if not (.Bool "results.0.success") }}
+                    {{ $trouble = or (findSubmatch `\(([a-z0-9 ]+)\) == ready` (.String "results.0.conditionResults.1.condition")) $trouble "down" }}
+                  {{ end }}
+                {{ end }}
+              {{ end }}
               <li class="flex items-center gap-12">
-                <span class="color-highlight text-truncate grow">{{ .String "name" }}</span>
-                {{ if not (.Exists "results.0") }}
-                  <span>not probed yet</span>
+                <span class="color-highlight text-truncate grow">{{ $name }}</span>
+                {{ if $trouble }}
+                  <span class="color-negative shrink-0" title="{{ .String "results.0.errors.0" }}">{{ $trouble }}</span>
+                {{ else if not $known }}
+                  <span class="shrink-0">not known</span>
                 {{ else if .Bool "results.0.success" }}
-                  <span>{{ div (.Int "results.0.duration") 1000000 }} ms</span>
+                  <span class="shrink-0">{{ div (.Int "results.0.duration") 1000000 }} ms</span>
                   <span class="color-positive">up</span>
                 {{ else }}
                   <span class="color-negative" title="{{ .String "results.0.errors.0" }}">down</span>
@@ -395,35 +564,51 @@ data:
     - type: custom-api
       title: Health
       title-url: "${LINK_GATUS}"
-      cache: 10s
+      css-class: live
+      cache: 1s
       options:
         url: "${GATUS_STATUSES}"
         source: Gatus
         origin: Gatus
+        database: PostgreSQL
+        since: -50s
+        probes: 47
       template: |
         {{ $request := newRequest (.Options.StringOr "url" "") }}
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
-        {{ $probed := $answer.JSON.Array "#(results.#>0)#" }}
+        {{ $since := offsetNow (.Options.StringOr "since" "") }}
         {{ $down := $answer.JSON.Array "#(results.0.success==false)#" }}
-        {{ if not $probed }}
-          <p>Nothing has been probed yet.</p>
-        {{ else if not $down }}
-          <p class="size-h3 color-positive">Everything is up</p>
-          <p>{{ len $probed }} checks pass</p>
-        {{ else }}
-          <p class="size-h3 color-negative">{{ len $down }} of {{ len $probed }} checks fail</p>
-          <ul class="list list-gap-2 margin-top-10">
-            {{ range $down }}
-              <li><span class="color-highlight">{{ .String "name" }}</span> in {{ .String "group" }}</li>
+        {{ $probes := .Options.IntOr "probes" 0 }}{{ $known := 0 }}
+        {{ range $answer.JSON.Array "#(results.#>0)#" }}
+          {{ $ownPace := eq (.String "group") "routes" "others" }}
+          {{ if or $ownPace ((parseTime "rfc3339" (.String "results.0.timestamp")).After $since) }}{{ $known = add $known 1 }}{{ end }}
+        {{ end }}
+        {{ if $down }}
+          <p class="size-h3 color-negative">{{ len $down }} of {{ len $rows }} checks fail</p>
+          <ul class="flex flex-wrap margin-top-5" style="gap: 0.3rem 2rem">
+            {{ range unique "name" (sortByString "key" "asc" $down) }}
+              {{ $state := findSubmatch `\(([a-z0-9 ]+)\) == ready` (.String "results.0.conditionResults.1.condition") }}
+              <li><span class="color-highlight">{{ .String "name" }}</span>: {{ if eq (.String "group") "routes" }}its route fails{{ else }}{{ or $state "down" }}{{ end }}</li>
             {{ end }}
           </ul>
+        {{ else if lt $known $probes }}
+          <p class="size-h3 color-negative">{{ sub $probes $known }} of {{ $probes }} checks have no recent result</p>
+          <p>Gatus has just started, or cannot write to PostgreSQL.</p>
+        {{ else if .Options.BoolOr "blind" false }}
+          <p class="size-h3 color-highlight">{{ $known }} checks pass</p>
+          <p>Pods and Flux are not checked, because their metrics are turned off.</p>
+        {{ else }}
+          <p><span class="size-h3 color-positive">Everything is up</span> &ensp;{{ $known }} checks pass</p>
         {{ end }}
         {{ end }}
   widget-links-apps.yml: |
@@ -481,6 +666,7 @@ data:
   widget-nodes.yml: |
     - type: custom-api
       title: Nodes
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -498,8 +684,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -540,6 +729,7 @@ data:
   widget-pods.yml: |
     - type: custom-api
       title: Pods
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -554,8 +744,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -573,7 +766,7 @@ data:
           <div><div class="size-h2 {{ if $restarts }}color-negative{{ else }}color-highlight{{ end }}">{{ $restarts }}</div><div class="size-h6 uppercase">restarts in 1 h</div></div>
         </div>
         {{ if or $unready $restarts }}
-          <ul class="list list-gap-4 margin-top-15 collapsible-container" data-collapse-after="5">
+          <ul class="list list-gap-4 margin-top-15">
             {{ range sortByString "metric.part" "desc" $rows }}
               {{ $count := toInt (.Float "value.1") }}
               {{ if $count }}
@@ -593,6 +786,7 @@ data:
   widget-traffic.yml: |
     - type: custom-api
       title: Traffic
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -608,8 +802,11 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
@@ -626,7 +823,7 @@ data:
           <div><div class="size-h2 color-highlight">{{ formatNumber $all }}</div><div class="size-h6 uppercase">requests in 1 h</div></div>
           <div><div class="size-h2 {{ if $failed }}color-negative{{ else }}color-highlight{{ end }}">{{ formatNumber $failed }}</div><div class="size-h6 uppercase">failed</div></div>
         </div>
-        <ul class="list list-gap-8 margin-top-15 collapsible-container" data-collapse-after="6">
+        <ul class="list list-gap-8 margin-top-15">
           {{ range sortByFloat "value.1" "desc" $rows }}
             {{ $count := toInt (.Float "value.1") }}
             {{ if and $count (eq (.String "metric.part") "all") }}
@@ -644,6 +841,7 @@ data:
   widget-volumes.yml: |
     - type: custom-api
       title: Volumes
+      css-class: live
       cache: 10s
       options:
         url: "${METRICS_QUERY}"
@@ -656,12 +854,15 @@ data:
         {{ with .Options.StringOr "query" "" }}{{ $request = $request | withParameter "query" . | withParameter "step" "1m" }}{{ end }}
         {{ $answer := getResponse $request }}
         {{ $rows := $answer.JSON.Array (.Options.StringOr "rows" "") }}
-        {{ if ne $answer.Response.StatusCode 200 }}
-          <p class="color-negative">No answer from {{ .Options.StringOr "source" "" }}.</p>
+        {{ $source := .Options.StringOr "source" "" }}{{ $database := .Options.StringOr "database" "" }}
+        {{ if and $database (findMatch "^500 " $answer.Response.Status) }}
+          <p class="color-negative">{{ $database }} is down, or refuses {{ $source }}, which keeps its results there. Run croft status.</p>
+        {{ else if ne $answer.Response.StatusCode 200 }}
+          <p class="color-negative">No answer from {{ $source }}.{{ with $database }} It is down, or {{ . }} is. Run croft status.{{ end }}</p>
         {{ else if not $rows }}
           <p class="color-negative">No data from {{ .Options.StringOr "origin" "" }}.</p>
         {{ else }}
-        <ul class="list list-gap-10 collapsible-container" data-collapse-after="5">
+        <ul class="list list-gap-10">
           {{ range sortByFloat "value.1" "desc" $rows }}
             {{ $percent := toInt (mul (.Float "value.1") 100.0) }}
             <li title="{{ .String "metric.namespace" }}">

@@ -16,15 +16,32 @@ data:
       title: Status | croft
       header: croft
       dashboard-heading: Status
-      dashboard-subheading: Each program probed directly, and each route through its ingress
-      default-sort-by: group
+      dashboard-subheading: Each app, each part of the platform, and the routes to them
+      default-sort-by: health
+      custom-css: |
+        /* Gatus says "No endpoints or suites are configured" whenever it has no results, and takes no other text for that. */
+        .dashboard-container:has(#search-input:placeholder-shown) .text-center.py-20 > :is(h3, p) { display: none; }
+        .dashboard-container:has(#search-input:placeholder-shown) .text-center.py-20::after {
+          content: "No results. Unless a filter hides them, PostgreSQL is down: this page keeps its results there. \
+        Run croft status.";
+          font-weight: 600;
+        }
+        .dashboard-container .text-center.py-20 { padding-top: 1rem; }
+
+        /* A route's probe shows that the ingress answers. Behind the login, it does so for an app that is dead too. */
+        .endpoint:has(.text-muted-foreground > [title="routes"]:first-child) .bg-green-500 { background-color: #64748b; }
+        .endpoint:has(.text-muted-foreground > [title="routes"]:first-child) .endpoint-header .bg-green-500 {
+          font-size: 0;
+          &::after { content: "Ingress answers"; font-size: 0.75rem; }
+          & > span { display: none; }
+        }
     metrics: true
     concurrency: 16
     endpoints:
       - name: glance
         group: platform
         url: "http://glance.glance.svc.cluster.local:8080/api/healthz"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -34,7 +51,7 @@ data:
       - name: copyparty
         group: platform
         url: "http://copyparty.copyparty.svc.cluster.local:3923/?reset"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -44,7 +61,7 @@ data:
       - name: grafana
         group: platform
         url: "http://grafana.grafana.svc.cluster.local:80/api/health"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -54,7 +71,7 @@ data:
       - name: victoria-metrics
         group: platform
         url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/health"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -64,7 +81,7 @@ data:
       - name: victoria-logs
         group: platform
         url: "http://victoria-logs.victoria-logs.svc.cluster.local:9428/health"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -74,7 +91,7 @@ data:
       - name: traefik-internal
         group: platform
         url: "http://${MESH_HOST_GATE}:8082/ping"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -84,7 +101,7 @@ data:
       - name: traefik-edge
         group: platform
         url: "http://${MESH_HOST_GATE}:8081/ping"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -94,7 +111,7 @@ data:
       - name: pocket-id
         group: platform
         url: "http://pocket-id.pocket-id.svc.cluster.local:1411/healthz"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -104,7 +121,7 @@ data:
       - name: oauth2-proxy
         group: platform
         url: "http://oauth2-proxy.auth.svc.cluster.local:4180/ping"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -114,7 +131,7 @@ data:
       - name: postgres
         group: platform
         url: "tcp://postgres-rw.postgres.svc.cluster.local:5432"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -123,7 +140,7 @@ data:
       - name: vmagent
         group: platform
         url: "http://vmagent.vmagent.svc.cluster.local:8429/health"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -133,7 +150,7 @@ data:
       - name: node-exporter
         group: platform
         url: "http://node-exporter.node-exporter.svc.cluster.local:9100/"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -143,7 +160,7 @@ data:
       - name: kube-state-metrics
         group: platform
         url: "http://kube-state-metrics.kube-state-metrics.svc.cluster.local:8080/healthz"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
@@ -153,13 +170,568 @@ data:
       - name: reader
         group: apps
         url: "http://reader.reader.svc.cluster.local:8080/healthcheck"
-        interval: 30s
+        interval: 10s
         client:
           ignore-redirect: true
           timeout: 5s
         conditions:
           - '[CONNECTED] == true'
           - '[STATUS] < 400'
+      - name: glance
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="glance",deployment="glance"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="glance",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="glance",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="glance",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="glance"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="glance"} == 0 and kube_deployment_spec_replicas{namespace="glance"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="glance"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="glance"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="glance",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"glance([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"glance([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"glance([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"glance([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"glance"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: gatus
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="gatus",deployment="gatus"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="gatus",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="gatus",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="gatus",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="gatus"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="gatus"} == 0 and kube_deployment_spec_replicas{namespace="gatus"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="gatus"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="gatus"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="gatus",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"gatus([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"gatus([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"gatus([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"gatus([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"gatus"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: copyparty
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="copyparty",deployment="copyparty"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="copyparty",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="copyparty",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="copyparty",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="copyparty"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="copyparty"} == 0 and kube_deployment_spec_replicas{namespace="copyparty"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="copyparty"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="copyparty"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="copyparty",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"copyparty([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"copyparty([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"copyparty([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"copyparty([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"copyparty"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: grafana
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="grafana",deployment="grafana"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="grafana",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="grafana",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="grafana",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="grafana"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="grafana"} == 0 and kube_deployment_spec_replicas{namespace="grafana"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="grafana"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="grafana"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="grafana",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"grafana([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"grafana([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"grafana([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"grafana([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"grafana"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: victoria-metrics
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="victoria-metrics",deployment="victoria-metrics"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="victoria-metrics",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="victoria-metrics",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="victoria-metrics",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="victoria-metrics"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="victoria-metrics"} == 0 and kube_deployment_spec_replicas{namespace="victoria-metrics"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="victoria-metrics"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="victoria-metrics"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="victoria-metrics",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-metrics([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-metrics([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-metrics([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-metrics([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-metrics"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: victoria-logs
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="victoria-logs",deployment="victoria-logs"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="victoria-logs",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="victoria-logs",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="victoria-logs",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="victoria-logs"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="victoria-logs"} == 0 and kube_deployment_spec_replicas{namespace="victoria-logs"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="victoria-logs"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="victoria-logs"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="victoria-logs",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-logs([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-logs([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-logs([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-logs([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"victoria-logs"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: traefik-internal
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="traefik-internal",deployment="traefik-internal"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="traefik-internal",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="traefik-internal",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="traefik-internal",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="traefik-internal"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="traefik-internal"} == 0 and kube_deployment_spec_replicas{namespace="traefik-internal"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="traefik-internal"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="traefik-internal"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="traefik-internal",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-internal([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-internal([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-internal([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-internal([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-internal"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: traefik-edge
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="traefik-edge",deployment="traefik-edge"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="traefik-edge",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="traefik-edge",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="traefik-edge",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="traefik-edge"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="traefik-edge"} == 0 and kube_deployment_spec_replicas{namespace="traefik-edge"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="traefik-edge"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="traefik-edge"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="traefik-edge",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-edge([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-edge([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-edge([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-edge([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-edge"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: pocket-id
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="pocket-id",deployment="pocket-id"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="pocket-id",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="pocket-id",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="pocket-id",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="pocket-id"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="pocket-id"} == 0 and kube_deployment_spec_replicas{namespace="pocket-id"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="pocket-id"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="pocket-id"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="pocket-id",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"pocket-id([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"pocket-id([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"pocket-id([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"pocket-id([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"pocket-id"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: oauth2-proxy
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="auth",deployment="oauth2-proxy"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="auth",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="auth",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="auth",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="auth"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="auth"} == 0 and kube_deployment_spec_replicas{namespace="auth"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="auth"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="auth"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="auth",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"oauth2-proxy([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"oauth2-proxy([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"oauth2-proxy([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"oauth2-proxy([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"oauth2-proxy"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: postgres
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="postgres",deployment="postgres"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="postgres",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="postgres",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="postgres",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="postgres"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="postgres"} == 0 and kube_deployment_spec_replicas{namespace="postgres"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="postgres"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="postgres"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="postgres",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"postgres([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"postgres([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"postgres([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"postgres([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"postgres"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: vmagent
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="vmagent",deployment="vmagent"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="vmagent",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="vmagent",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="vmagent",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="vmagent"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="vmagent"} == 0 and kube_deployment_spec_replicas{namespace="vmagent"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="vmagent"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="vmagent"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="vmagent",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"vmagent([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"vmagent([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"vmagent([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"vmagent([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"vmagent"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: node-exporter
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="node-exporter",deployment="node-exporter"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="node-exporter",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="node-exporter",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="node-exporter",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="node-exporter"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="node-exporter"} == 0 and kube_deployment_spec_replicas{namespace="node-exporter"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="node-exporter"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="node-exporter"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="node-exporter",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"node-exporter([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"node-exporter([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"node-exporter([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"node-exporter([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"node-exporter"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: log-collector
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="log-collector",deployment="log-collector"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="log-collector",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="log-collector",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="log-collector",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="log-collector"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="log-collector"} == 0 and kube_deployment_spec_replicas{namespace="log-collector"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="log-collector"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="log-collector"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="log-collector",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"log-collector([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"log-collector([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"log-collector([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"log-collector([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"log-collector"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: kube-state-metrics
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="kube-state-metrics",deployment="kube-state-metrics"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="kube-state-metrics",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="kube-state-metrics",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="kube-state-metrics",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="kube-state-metrics"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="kube-state-metrics"} == 0 and kube_deployment_spec_replicas{namespace="kube-state-metrics"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="kube-state-metrics"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="kube-state-metrics"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="kube-state-metrics",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"kube-state-metrics([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"kube-state-metrics([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"kube-state-metrics([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"kube-state-metrics([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"kube-state-metrics"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: cert-manager
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="cert-manager",deployment="cert-manager"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="cert-manager",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="cert-manager",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="cert-manager",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="cert-manager"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="cert-manager"} == 0 and kube_deployment_spec_replicas{namespace="cert-manager"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="cert-manager"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="cert-manager"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="cert-manager",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cert-manager([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cert-manager([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"cert-manager([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"cert-manager([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cert-manager"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: cloudnative-pg
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="cnpg-system",deployment="cloudnative-pg"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="cnpg-system",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="cnpg-system",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="cnpg-system",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="cnpg-system"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="cnpg-system"} == 0 and kube_deployment_spec_replicas{namespace="cnpg-system"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="cnpg-system"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="cnpg-system"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="cnpg-system",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cloudnative-pg([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cloudnative-pg([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"cloudnative-pg([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"cloudnative-pg([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"cloudnative-pg"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: coredns
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"coredns([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"coredns([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"coredns([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"coredns([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"coredns"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: traefik-crds
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-crds([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-crds([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-crds([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-crds([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"traefik-crds"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: reader
+        group: kubernetes
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_deployment_spec_replicas{namespace="reader",deployment="reader"} == 0), "state", "stopped")
+          or on () label_set(count(kube_pod_info{namespace="reader",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="reader",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="reader",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="reader"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="reader"} == 0 and kube_deployment_spec_replicas{namespace="reader"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="reader"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="reader"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{customresource_kind="HelmRelease",namespace="reader",ready="False"}), "state", "release failed")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"reader([.].*)?",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"reader([.].*)?",ready="False"} or (gotk_resource_info{customresource_kind="Kustomization",name=~"reader([.].*)?",ready!="True"} and count_over_time(gotk_resource_info{customresource_kind="Kustomization",name=~"reader([.].*)?",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{customresource_kind="Kustomization",name=~"reader"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: Flux
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(kube_pod_info{namespace="flux-system",created_by_kind=~"ReplicaSet|StatefulSet|DaemonSet|Cluster"} and on (pod) kube_pod_status_phase{namespace="flux-system",phase=~"Pending|Running|Unknown"} == 1 unless on (pod) (kube_pod_status_ready{namespace="flux-system",condition="true"} == 1 or kube_pod_deletion_timestamp{namespace="flux-system"})), "state", "pod not ready")
+          or on () label_set(count(kube_deployment_status_replicas_available{namespace="flux-system"} == 0 and kube_deployment_spec_replicas{namespace="flux-system"} > 0), "state", "no pod")
+          or on () label_set(count(range_over_time(kube_pod_container_status_restarts_total{namespace="flux-system"}[15m]) >= 2 and on (pod, container) kube_pod_container_state_started{namespace="flux-system"} > time() - 2m), "state", "restarting")
+          or on () label_set(count(gotk_resource_info{namespace="flux-system",name=~"flux-system|namespaces|substitutions|policies",suspended="true"}), "state", "suspended")
+          or on () label_set(count(gotk_resource_info{namespace="flux-system",name=~"flux-system|namespaces|substitutions|policies",ready="False"} or (gotk_resource_info{namespace="flux-system",name=~"flux-system|namespaces|substitutions|policies",ready!="True"} and count_over_time(gotk_resource_info{namespace="flux-system",name=~"flux-system|namespaces|substitutions|policies",ready!="True"}[40s]) >= 2)), "state", "not applied")
+          or on () label_set(count(gotk_resource_info{namespace="flux-system",name=~"flux-system|namespaces|substitutions|policies"}), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
+      - name: Nodes
+        group: platform
+        url: "http://victoria-metrics.victoria-metrics.svc.cluster.local:8428/api/v1/query?step=30s"
+        method: POST
+        body: |-
+          query=label_set(count(max by (node) (kube_node_status_condition{condition="Ready",status="true"}) == 0), "state", "node not ready")
+          or on () label_set(count(count(max by (node) (kube_node_status_condition{condition="Ready",status="true"})) < 2), "state", "node missing")
+          or on () label_set(count(max by (node) (kube_node_status_condition{condition="Ready",status="true"})), "state", "ready")
+          or on () label_set(count(vector(1)), "state", "unknown")
+        headers:
+          Content-Type: "application/x-www-form-urlencoded"
+        interval: 10s
+        client:
+          ignore-redirect: true
+          timeout: 5s
+        conditions:
+          - '[CONNECTED] == true'
+          - '[BODY].data.result[0].metric.state == ready'
+        ui:
+          hide-url: false
+          hide-hostname: true
       - name: glance
         group: routes
         url: "https://home.${INTERNAL}.${DOMAIN}/"

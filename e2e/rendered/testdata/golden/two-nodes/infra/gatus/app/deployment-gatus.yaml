@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: gatus
       annotations:
-        croft/checksum: 4eba09ae1bd26b5549344ea6
+        croft/checksum: cdac5b4897192c0def4c22e3
     spec:
       volumes:
         - name: tmp

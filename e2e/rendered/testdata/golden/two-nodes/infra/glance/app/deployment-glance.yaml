@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: ea565e94b78a14ffa08e3ad3
+        croft/checksum: 3de0c057b7aae7086a88a956
     spec:
       volumes:
         - name: tmp
@@ -35,8 +35,6 @@ spec:
                       path: widget-links-platform.yml
                     - key: widget-links-tools.yml
                       path: widget-links-tools.yml
-                    - key: widget-health-summary.yml
-                      path: widget-health-summary.yml
                     - key: widget-calendar.yml
                       path: widget-calendar.yml
                     - key: widget-health-apps.yml
@@ -59,6 +57,8 @@ spec:
                       path: widget-egress.yml
                     - key: widget-certificates.yml
                       path: widget-certificates.yml
+                    - key: widget-health-summary.yml
+                      path: widget-health-summary.yml
                     - key: page-home.yml
                       path: page-home.yml
                     - key: page-apps.yml
