@@ -81,6 +81,9 @@ func guards(c *plan.Component, login namedMiddleware) []namedMiddleware {
 	if c.Role == plan.LoginGate {
 		own("login-host", step{Step: "login-host"}.middleware())
 	}
+	if c.Route.Personal != nil {
+		own("personal", personalStep(c.Route.Personal).middleware())
+	}
 	if c.Route.Proof != "" {
 		proof := map[plan.Text]string{plan.As(c.Name, c.Route.Proof): "yes"}
 		own("proof", middleware{Headers: &headers{Request: proof}})

@@ -58,6 +58,7 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Component: self,
 		Local:     func(g *plan.Graph) (plan.Body, error) { return on(g).fromFile() },
 		Cluster:   func(g *plan.Graph) (plan.Body, error) { return on(g).inCluster() },
+		Warn:      func(g *plan.Graph, report plan.Report) { warnOfDashboardReaders(s, g.Component(name), report) },
 		CheckCluster: func(report plan.Report) {
 			if node := s.Components[name].Node; node != "" && node != s.IngressNode() {
 				report(spec.Path{"components", name, "node"},

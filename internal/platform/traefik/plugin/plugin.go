@@ -24,6 +24,13 @@ type Config struct {
 	People string
 	// Origins has a line for each of the platform's own origins.
 	Origins string
+	// UserMark is the text in a backend's pages that stands for the user's name.
+	UserMark string
+	// Shared lists the path prefixes that are the same for everyone, with spaces between them.
+	Shared string
+	// Views has a line for each set of people with pages of their own: their names, ASKED=SERVED for each of their
+	// paths, and * if they may also ask for the paths that are on no line.
+	Views string
 }
 
 // CreateConfig is called by Traefik, which fills in the result.
@@ -45,6 +52,8 @@ func New(_ context.Context, next http.Handler, config *Config, name string) (htt
 		return http.HandlerFunc(m.serveLoginHost), nil
 	case "provider-sign-out":
 		return http.HandlerFunc(signOutOfProvider), nil
+	case "personal":
+		return newPersonalPages(m), nil
 	case "no-route":
 		return http.HandlerFunc(answerNoRoute), nil
 	}

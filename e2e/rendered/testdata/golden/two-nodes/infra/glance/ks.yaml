@@ -18,6 +18,7 @@ spec:
     - name: glance.files
     - name: policies
     - name: substitutions
+    - name: traefik-crds.definitions
   postBuild:
     substituteFrom:
       - kind: Secret

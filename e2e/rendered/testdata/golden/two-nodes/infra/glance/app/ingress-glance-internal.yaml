@@ -5,7 +5,7 @@ metadata:
   name: glance-internal
   namespace: glance
   annotations:
-    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd
+    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd,glance-personal@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

@@ -4,4 +4,5 @@ kind: Kustomization
 resources:
   - deployment-glance.yaml
   - ingress-glance-internal.yaml
+  - middleware-personal.yaml
   - service-glance.yaml

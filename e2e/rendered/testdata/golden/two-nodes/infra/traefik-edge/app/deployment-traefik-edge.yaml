@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: d39434d14e53dfc1fe19138a
+        croft/checksum: 86ed9fc18c7b4da50875b24f
     spec:
       volumes:
         - name: tmp
@@ -41,6 +41,8 @@ spec:
                       path: plugins-local/src/croft/plugin/page.html
                     - key: pages.go
                       path: plugins-local/src/croft/plugin/pages.go
+                    - key: personal.go
+                      path: plugins-local/src/croft/plugin/personal.go
                     - key: plugin.go
                       path: plugins-local/src/croft/plugin/plugin.go
                     - key: preflight.go

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 6adc5a1cbecca289b5356735
+        croft/checksum: 9a2a97e82d65423da9dcbb38
     spec:
       volumes:
         - name: tmp
@@ -41,6 +41,8 @@ spec:
                       path: plugins-local/src/croft/plugin/page.html
                     - key: pages.go
                       path: plugins-local/src/croft/plugin/pages.go
+                    - key: personal.go
+                      path: plugins-local/src/croft/plugin/personal.go
                     - key: plugin.go
                       path: plugins-local/src/croft/plugin/plugin.go
                     - key: preflight.go
