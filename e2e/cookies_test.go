@@ -1,8 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,13 +40,23 @@ func TestNoAppReceivesTheLoginsCookie(t *testing.T) {
 	}
 }
 
-// readersUser returns the name of the account that Miniflux shows.
+// ownerOfCategories returns the user whose categories a page of Miniflux lists. No page of it has their name.
+func ownerOfCategories(p *platform, page string) string {
+	p.TB.Helper()
+	category := regexp.MustCompile(`/category/(\d+)/`).FindStringSubmatch(page)
+	if category == nil {
+		p.TB.Fatalf("no category is on the page:\n%s", page)
+	}
+	password, port := p.Secret("database/reader"), p.Component("postgres").Ports["postgres"]
+	conn := connect(p.TB, fmt.Sprintf("postgresql://reader:%s@127.0.0.1:%d/reader", password, port))
+	return queryText(p.TB, conn,
+		"SELECT username FROM users u JOIN categories c ON c.user_id = u.id WHERE c.id = "+category[1])
+}
+
 func readersUser(p *platform, v *testbed.Visitor) string {
 	p.TB.Helper()
-	page := v.Follow(v.Request(http.MethodGet, p.URL("reader"), nil)).Body
-	_, rest, _ := strings.Cut(page, `title="Logged in as `)
-	name, _, _ := strings.Cut(rest, `"`)
-	return name
+	v.Follow(v.Request(http.MethodGet, p.URL("reader"), nil))
+	return ownerOfCategories(p, v.Expect(http.StatusOK, p.URL("reader")+"/categories").Body)
 }
 
 // This visitor ignores Clear-Site-Data, as does a browser whose login has only run out.
@@ -87,4 +101,32 @@ func TestSigningOutEndsTheProvidersSessionAndStaysOnThePlatform(t *testing.T) {
 	request.Header.Set("Sec-Fetch-Site", "cross-site")
 	contains(t, v.Do(request).Body, "Another site sent you here")
 	v.Expect(http.StatusOK, p.URL("glance"))
+}
+
+// In a cluster, a push reaches the ingress before bootstrap has told Pocket ID. Here only the routes change.
+func TestASessionHasTheGroupsOfTheFileAndNotThoseOfTheProvider(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t, "small")
+	p.Up()
+	routes := filepath.Join(p.State, "config", "traefik-internal", "routes.yml")
+	original, err := os.ReadFile(routes)
+	must(t, err)
+	push := func(person string) {
+		changed := strings.Replace(string(original), "admin admin@example.com administrators", person, 1)
+		must(t, os.WriteFile(routes, []byte(changed), 0o600))
+	}
+	awaitRefusal := func(v *testbed.Visitor, name string) {
+		eventually(t, name+" refuses", func() error { return differs(http.StatusForbidden, v.Get(p.URL(name)).Status) })
+	}
+	before := p.SignedIn("admin")
+	push("admin admin@example.com users")
+	awaitRefusal(before, "victoria-logs")
+	after := p.Visitor()
+	header := testbed.Decode[report.Report](t, p.SignIn(after, "admin", p.URL("notes"))).Header
+	must(t, differs("users", header.Get("X-Auth-Request-Groups")))
+	after.Expect(http.StatusForbidden, p.URL("victoria-logs"))
+
+	push("heir admin@example.com administrators")
+	awaitRefusal(after, "notes")
+	after.Expect(http.StatusForbidden, p.URL("victoria-logs"))
 }

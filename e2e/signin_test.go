@@ -87,11 +87,13 @@ func TestTheSessionCookieStaysInside(t *testing.T) {
 	}
 }
 
-func TestTwoTabsCanSignInAtOnce(t *testing.T) {
+func TestTwentyTabsCanSignInAtOnce(t *testing.T) {
 	p := shared(t)
 	v := p.Visitor()
 	first := v.Get(p.URL("glance")).Header.Get("Location")
-	v.Expect(http.StatusFound, p.URL("gatus"))
+	for range 19 {
+		v.Expect(http.StatusFound, p.URL("gatus"))
+	}
 	if r := p.SignIn(v, "guest", first); r.Status != http.StatusOK {
 		t.Errorf("the first tab ended with %d at %s", r.Status, r.URL)
 	}

@@ -93,3 +93,24 @@ func connects(ctx context.Context, from lab.Network, address string, port int32)
 	conn, err := from.DialContext(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(int(port))))
 	return err == nil && conn.Close() == nil
 }
+
+func TestFullTheLoginKeepsItsCookieAndItsDashboardsAndSignsOut(t *testing.T) {
+	p := shared(t)
+	v := p.administrator(t)
+	header := await[report.Report](t, v, internal("echo")).Header
+	must(t, differs("administrators", header.Get("X-Auth-Request-Groups")))
+	must(t, differs("", header.Get("Cookie")))
+	for _, ingress := range []string{"traefik-internal", "traefik-edge"} {
+		type problems struct{ Errors int }
+		overview := await[struct{ HTTP struct{ Routers problems } }](t, v, internal(ingress)+"/api/overview")
+		must(t, differs(0, overview.HTTP.Routers.Errors))
+	}
+
+	page := p.signIn(t, v, "guest", internal("sso")+"/oauth2/sign_out")
+	must(t, differs(internal("home")+"/", page.url.String()))
+	page, err := v.send(t.Context(), http.MethodGet, internal("logs"), "", http.Header{"Accept": {"text/html"}})
+	must(t, err)
+	if page.status != http.StatusForbidden || !strings.Contains(page.body, "signed in as guest") {
+		t.Errorf("want the guest to be refused, but %v", page.unexpected())
+	}
+}

@@ -88,7 +88,7 @@ func workload(s *spec.Spec, g *plan.Graph) plan.Workload {
 			"--session-cookie-minimal",
 			// With a single CSRF cookie, a second tab that starts to sign in breaks the first.
 			"--cookie-csrf-per-request",
-			"--cookie-csrf-per-request-limit=8",
+			"--cookie-csrf-per-request-limit=20",
 
 			// It would log every request to every host, and the authorization codes.
 			"--request-logging=false",

@@ -56,7 +56,7 @@ spec:
             - --cookie-expire=24h
             - --session-cookie-minimal
             - --cookie-csrf-per-request
-            - --cookie-csrf-per-request-limit=8
+            - --cookie-csrf-per-request-limit=20
             - --request-logging=false
             - --footer=-
             - --allowed-group=administrators
