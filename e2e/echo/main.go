@@ -34,13 +34,14 @@ func main() {
 		handleErrands(mux)
 	}
 	// The mux would clean the path before echo saw it.
-	log.Fatal(http.ListenAndServe(*listen, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler, pattern := mux.Handler(r); pattern != "" {
 			handler.ServeHTTP(w, r)
 			return
 		}
 		echo(w, r)
-	})))
+	})
+	log.Fatal(http.ListenAndServe(*listen, failWhile(os.Getenv("FAIL_WHILE"), handler)))
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {

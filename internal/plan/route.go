@@ -47,6 +47,8 @@ type Route struct {
 	Landing string
 	// Proof names a request header that the ingress adds, for a backend that must know the ingress sent a request.
 	Proof Text
+	// Script is JavaScript that the ingress adds to each page, for a backend that has no setting for one.
+	Script string
 	// Personal is set for a backend whose pages differ by who is signed in.
 	Personal *Personal
 }

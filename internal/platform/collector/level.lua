@@ -69,6 +69,23 @@ local LABELS = {
 -- Gatus, oauth2-proxy and Glance mostly print no level, but open a failure with one of these words.
 local FAILURES = { Cannot = true, Error = true, Failed = true, Unable = true }
 
+-- The tables in which programs keep their schema's version. They find a new database by failing to read theirs.
+local VERSION_TABLES = {
+  schema_version = true, schema_migrations = true, migrations = true, goose_db_version = true, alembic_version = true,
+}
+
+-- What is printed as an error or worse in the ordinary course of a start or a stop. Each is anchored at the front of
+-- a message, and counts as a warning.
+local ROUTINE = {
+  -- PostgreSQL, to a client that comes too early or stays too long.
+  "^the database system is starting up",
+  "^the database system is not yet accepting connections",
+  "^the database system is shutting down",
+  "^terminating connection due to administrator command",
+  -- node_exporter, on a machine with no udev. Only the disks' model names are lost.
+  "^Failed to open directory, disabling udev device properties",
+}
+
 ---@param word string?
 ---@return Level?
 local function from_word(word)
@@ -191,6 +208,29 @@ local function from_wrapped(record)
   return record.logger == "postgres" and type(record.record) == "table" and from_value(record.record.error_severity) or nil
 end
 
+-- Finds the message in a line of PostgreSQL's, bare or wrapped, or in one of slog's.
+---@param record table<string, any>
+---@return string?
+local function message_of(record)
+  if type(record.record) == "table" and type(record.record.message) == "string" then
+    return record.record.message
+  end
+  local line = type(record.log) == "string" and record.log:sub(1, FRONT) or ""
+  return line:match("^%S+ %S+ %S+ %[%d+%] %u+:  (.*)") or line:match('^time=%S+ level=%u+ source=%S+ msg="(.*)')
+end
+
+---@param record table<string, any>
+---@return boolean
+local function is_routine(record)
+  local message = message_of(record) or ""
+  for _, pattern in ipairs(ROUTINE) do
+    if message:find(pattern) then
+      return true
+    end
+  end
+  return VERSION_TABLES[message:match('^relation "([%w_]+)" does not exist') or ""] or false
+end
+
 -- The entry point. Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
 ---@param _tag string
 ---@param timestamp number
@@ -198,5 +238,8 @@ end
 ---@return integer code, number timestamp, table<string, any> record
 function set_level(_tag, timestamp, record)
   record.level = from_wrapped(record) or from_fields(record) or type(record.log) == "string" and from_text(record.log) or "info"
+  if (record.level == "error" or record.level == "fatal") and is_routine(record) then
+    record.level = "warn"
+  end
   return 2, timestamp, record
 end

@@ -52,6 +52,18 @@ var levelCases = []levelCase{
 	text("info", `2026-12-25 10:19:07.718 UTC [21146] HINT:  No function matches the given name and argument types.`),
 	text("info", `2026-12-25 10:19:07.718 UTC [21146] STATEMENT:  select foo(1)`),
 	text("fatal", `2026-12-25 10:19:07.733 UTC [21148] FATAL:  role "nobody" does not exist`),
+	// Printed in a healthy start or stop, and their look-alikes.
+	text("warn", `2026-12-25 10:19:07.301 UTC [2] ERROR:  relation "schema_version" does not exist at character 21`),
+	text("error", `2026-12-25 10:19:07.301 UTC [2] ERROR:  relation "entries" does not exist at character 21`),
+	text("warn", `2026-12-25 10:19:07.301 UTC [2] FATAL:  the database system is starting up`),
+	text("warn", `2026-12-25 10:19:07.301 UTC [2] FATAL:  terminating connection due to administrator command`),
+	text("fatal", `2026-12-25 10:19:07.301 UTC [2] FATAL:  the database system is in recovery mode`),
+	text("error", `2026-12-25 10:19:07.301 UTC [2] ERROR:  bad input: "the database system is starting up"`),
+	text("warn", `time=2026-12-25T10:19:07.875Z level=ERROR source=diskstats_linux.go:255 `+
+		`msg="Failed to open directory, disabling udev device properties" collector=diskstats path=/run/udev/data`),
+	text("error", `time=2026-12-25T10:19:07.875Z level=ERROR source=collector.go:168 msg="collector failed"`),
+	{"warn", `{level = "info", logger = "postgres", ` +
+		`record = {error_severity = "FATAL", message = "the database system is starting up"}}`},
 	// PostgreSQL in other time zones.
 	text("fatal", `2026-12-25 10:19:07.733 CET [7] PANIC:  could not write to file`),
 	text("error", `2026-12-25 10:19:07.733 +03 [7] ERROR:  deadlock detected`),

@@ -26,6 +26,9 @@ const Name = "gatus"
 //go:embed page.css
 var pageCSS string
 
+//go:embed page.js
+var pageScript string
+
 // Define returns Gatus.
 func Define(s *spec.Spec) plan.Definition {
 	build := func(g *plan.Graph, inCluster bool) (plan.Body, error) {
@@ -46,10 +49,12 @@ func Define(s *spec.Spec) plan.Definition {
 	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(g, true) }
 	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Component: plan.Component{
 		Name: Name, Title: "Status", Summary: "What is up, and what was down",
-		Watcher:   true,
-		Alone:     true, // it forgets removed probes as it starts, and an older one would bring them back
-		Ports:     []plan.Port{{Name: "http", Number: 8080}},
-		Route:     &plan.Route{Host: "status", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin},
+		Watcher: true,
+		Alone:   true, // it forgets removed probes as it starts, and an older one would bring them back
+		Ports:   []plan.Port{{Name: "http", Number: 8080}},
+		Route: &plan.Route{
+			Host: "status", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin, Script: pageScript,
+		},
 		Database:  &plan.Database{Connections: 25},
 		Needs:     []plan.Role{plan.NameServer},
 		Health:    &plan.Endpoint{Port: "http", Path: "/health"},

@@ -54,8 +54,11 @@ const (
 	PodUnready = `max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"}` +
 		` unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1)` +
 		` or 0 * max by (namespace, pod) (kube_pod_info)`
-	PodMemory = `sum by (namespace, pod) (container_memory_working_set_bytes{container!=""})`
-	PodCPU    = `sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=""}[2m]))`
+	// A container that has restarted has two series for a while, and the rate of the old one outlives it.
+	PodMemory = `sum by (namespace, pod) ` +
+		`(max by (namespace, pod, container) (container_memory_working_set_bytes{container!=""}))`
+	PodCPU = `sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=""}[2m])` +
+		` and container_cpu_usage_seconds_total{container!=""})`
 )
 
 // Of the rest of the platform.

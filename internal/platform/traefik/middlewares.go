@@ -84,6 +84,9 @@ func guards(c *plan.Component, login namedMiddleware) []namedMiddleware {
 	if c.Route.Personal != nil {
 		own("personal", personalStep(c.Route.Personal).middleware())
 	}
+	if c.Route.Script != "" {
+		own("script", step{Step: "script", Script: plan.Literal(c.Route.Script)}.middleware())
+	}
 	if c.Route.Proof != "" {
 		proof := map[plan.Text]string{plan.As(c.Name, c.Route.Proof): "yes"}
 		own("proof", middleware{Headers: &headers{Request: proof}})

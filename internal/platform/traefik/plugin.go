@@ -24,6 +24,7 @@ type step struct {
 	Groups  string    `json:"groups,omitempty" yaml:"groups,omitempty"`
 	People  plan.Text `json:"people,omitempty" yaml:"people,omitempty"`
 	Origins plan.Text `json:"origins,omitempty" yaml:"origins,omitempty"`
+	Script  plan.Text `json:"script,omitempty" yaml:"script,omitempty"`
 
 	UserMark string `json:"userMark,omitempty" yaml:"userMark,omitempty"`
 	Shared   string `json:"shared,omitempty" yaml:"shared,omitempty"`

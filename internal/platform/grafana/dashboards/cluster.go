@@ -65,7 +65,8 @@ func nodes(rules []alerts.Rule) board {
 	}
 	const disk, link = `device!~"loop.*|ram.*"`, `device!~"lo|cni0|veth.*"`
 	loadPerCore := `max by (node) (node_load5{` + chosen + `}) / count by (node) (node_cpu_seconds_total{mode="idle"})`
-	podMemory := `sum by (namespace, pod) (container_memory_working_set_bytes{container!="",` + chosen + `})`
+	podMemory := `sum by (namespace, pod) (max by (namespace, pod, container) ` +
+		`(container_memory_working_set_bytes{container!="",` + chosen + `}))`
 	variables := []cog.Builder[dashboard.VariableModel]{list("node", "Node", "node_uname_info")}
 	return board{name: "nodes", title: "Nodes", variables: variables, panels: []panel{
 		figure("Down", plain, "sum(1 - "+on(measure.NodeReady)+")", badIfAny()),

@@ -33,12 +33,14 @@ func namespaces() board {
 		`(kube_deployment_spec_replicas - kube_deployment_status_replicas_available)`
 	unbound := `(max by (namespace, persistentvolumeclaim) ` +
 		`(kube_persistentvolumeclaim_status_phase{phase!="Bound",` + inNamespace + `})) > 0`
+	// While one kube-state-metrics replaces another, both report each pod.
+	running := `max by (namespace, pod) (kube_pod_status_phase{phase="Running",` + inNamespace + `})`
 	variables := []cog.Builder[dashboard.VariableModel]{namespaceList()}
 	return board{name: "namespaces", title: "Namespaces", variables: variables, panels: []panel{
 		figure("Pods not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
 		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inNamespace)+")", fullness()),
-		figure("Pods running", plain, `sum(kube_pod_status_phase{phase="Running",`+inNamespace+`})`, neutral()),
+		figure("Pods running", plain, "sum("+running+")", neutral()),
 		figure("Cores in use", plain, "sum("+in(measure.PodCPU)+")", neutral()),
 		figure("Memory in use", bytes, "sum("+in(measure.PodMemory)+")", neutral()),
 		troubles(
@@ -61,6 +63,7 @@ func pods() board {
 		return fmt.Sprintf(`max by (namespace, pod, reason) (%s{%s})`, metric, inPod)
 	}
 	const oomKilled = `kube_pod_container_status_last_terminated_reason{reason="OOMKilled",` + inPod + `}`
+	killed := "max by (namespace, pod) (" + oomKilled + " or 0 * kube_pod_info{" + inPod + "})"
 	traffic := func(metric, legend string) series {
 		query := fmt.Sprintf(`sum by (namespace, pod) (rate(%s{interface="eth0",%s}[$__rate_interval]))`, metric, inPod)
 		return series{query, podName + " " + legend}
@@ -71,7 +74,7 @@ func pods() board {
 	return board{name: "pods", title: "Pods", variables: variables, panels: []panel{
 		figure("Not ready", plain, "sum("+in(measure.PodUnready)+")", badIfAny()),
 		figure("Restarts in the last hour", plain, "sum("+in(measure.PodRestarts("1h"))+")", badIfAny()),
-		figure("Last killed for memory", plain, "sum("+oomKilled+" or 0 * kube_pod_info{"+inPod+"})", badIfAny()),
+		figure("Last killed for memory", plain, "sum("+killed+")", badIfAny()),
 		figure("Closest to a memory limit", share, "max("+fmt.Sprintf(ofLimit, inPod)+")", fullness()),
 		figure("Since the last start", seconds, "time() - max(kube_pod_container_state_started{"+inPod+"})",
 			steps([]string{"orange", "green"}, 600)),

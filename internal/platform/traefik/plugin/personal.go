@@ -3,7 +3,6 @@ package plugin
 import (
 	"html"
 	"net/http"
-	"net/http/httptest"
 	"path"
 	"regexp"
 	"strings"
@@ -78,21 +77,7 @@ func (p *personalPages) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 
-	// The page has to arrive whole and uncompressed to be edited.
-	r.Header.Set("Accept-Encoding", "identity")
-	answer := httptest.NewRecorder()
-	p.pass(answer, withPath(r, served))
-	body := answer.Body.String()
-	if strings.HasPrefix(answer.Header().Get("Content-Type"), "text/html") {
-		body = p.edit(user, body)
-	}
-	for name, values := range answer.Header() {
-		w.Header()[name] = append(w.Header()[name], values...)
-	}
-	w.Header().Del("Content-Length")
-	w.Header().Set("Cache-Control", "no-store") // the next person in this browser has other pages at these paths
-	w.WriteHeader(answer.Code)
-	_, _ = w.Write([]byte(body)) // it fails only if the browser has left
+	p.passEdited(w, withPath(r, served), func(body string) string { return p.edit(user, body) })
 }
 
 func (p *personalPages) isShared(asked string) bool {

@@ -24,6 +24,8 @@ type Config struct {
 	People string
 	// Origins has a line for each of the platform's own origins.
 	Origins string
+	// Script is JavaScript to add to each page.
+	Script string
 	// UserMark is the text in a backend's pages that stands for the user's name.
 	UserMark string
 	// Shared lists the path prefixes that are the same for everyone, with spaces between them.
@@ -46,6 +48,8 @@ func New(_ context.Context, next http.Handler, config *Config, name string) (htt
 		return http.HandlerFunc(m.limitToGroups), nil
 	case "login":
 		return http.HandlerFunc(m.logIn), nil
+	case "script":
+		return http.HandlerFunc(m.addScript), nil
 	case "give-cookie":
 		return http.HandlerFunc(m.giveCookie), nil
 	case "login-host":

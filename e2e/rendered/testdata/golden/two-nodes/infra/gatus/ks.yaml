@@ -20,6 +20,7 @@ spec:
     - name: policies
     - name: postgres
     - name: substitutions
+    - name: traefik-crds.definitions
   decryption:
     provider: sops
     secretRef:

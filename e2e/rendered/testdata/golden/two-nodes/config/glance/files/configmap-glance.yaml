@@ -714,7 +714,7 @@ data:
                 {{ range sortByString "metric.part" "asc" ($answer.JSON.Array "data.result") }}
                   {{ $part := .String "metric.part" }}
                   {{ if and (eq (.String "metric.node") $node) (ne $part "up") (ne $part "uptime") }}
-                    {{ $percent := toInt (mul (.Float "value.1") 100.0) }}
+                    {{ $percent := toInt (add (mul (.Float "value.1") 100.0) 0.5) }}
                     <div class="flex-1">
                       <div class="flex justify-between size-h5"><span class="uppercase">{{ $part }}</span><span class="color-highlight">{{ $percent }}%</span></div>
                       <div class="progress-bar margin-top-3"><div class="progress-value{{ if ge $percent 85 }} progress-value-notice{{ end }}" style="--percent: {{ $percent }}"></div></div>
@@ -864,7 +864,7 @@ data:
         {{ else }}
         <ul class="list list-gap-10">
           {{ range sortByFloat "value.1" "desc" $rows }}
-            {{ $percent := toInt (mul (.Float "value.1") 100.0) }}
+            {{ $percent := toInt (add (mul (.Float "value.1") 100.0) 0.5) }}
             <li title="{{ .String "metric.namespace" }}">
               <div class="flex gap-10"><span class="color-highlight text-truncate grow">{{ .String "metric.persistentvolumeclaim" }}</span><span>{{ $percent }}%</span></div>
               <div class="progress-bar margin-top-3"><div class="progress-value{{ if ge $percent 85 }} progress-value-notice{{ end }}" style="--percent: {{ $percent }}"></div></div>

@@ -241,7 +241,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(kube_pod_status_phase{phase=\"Running\",namespace=~\"$namespace\"})",
+              "expr": "sum(max by (namespace, pod) (kube_pod_status_phase{phase=\"Running\",namespace=~\"$namespace\"}))",
               "instant": true,
               "legendFormat": "Pods running",
               "range": false,
@@ -304,7 +304,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m])), \"namespace\", \"$namespace\"))",
+              "expr": "sum(label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m]) and container_cpu_usage_seconds_total{container!=\"\"}), \"namespace\", \"$namespace\"))",
               "instant": true,
               "legendFormat": "Cores in use",
               "range": false,
@@ -367,7 +367,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(sum by (namespace, pod) (container_memory_working_set_bytes{container!=\"\"}), \"namespace\", \"$namespace\"))",
+              "expr": "sum(label_match(sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes{container!=\"\"})), \"namespace\", \"$namespace\"))",
               "instant": true,
               "legendFormat": "Memory in use",
               "range": false,
@@ -550,7 +550,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum by (namespace) (label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m])), \"namespace\", \"$namespace\"))",
+              "expr": "sum by (namespace) (label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m]) and container_cpu_usage_seconds_total{container!=\"\"}), \"namespace\", \"$namespace\"))",
               "instant": false,
               "legendFormat": "{{namespace}}",
               "range": true,
@@ -634,7 +634,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum by (namespace) (label_match(sum by (namespace, pod) (container_memory_working_set_bytes{container!=\"\"}), \"namespace\", \"$namespace\"))",
+              "expr": "sum by (namespace) (label_match(sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes{container!=\"\"})), \"namespace\", \"$namespace\"))",
               "instant": false,
               "legendFormat": "{{namespace}}",
               "range": true,

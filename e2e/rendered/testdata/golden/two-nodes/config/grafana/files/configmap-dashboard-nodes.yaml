@@ -725,7 +725,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sort_desc(topk(10, sum by (namespace, pod) (container_memory_working_set_bytes{container!=\"\",node=~\"$node\"})))",
+              "expr": "sort_desc(topk(10, sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes{container!=\"\",node=~\"$node\"}))))",
               "instant": true,
               "legendFormat": "{{namespace}}/{{pod}}",
               "range": false,

@@ -170,7 +170,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(kube_pod_container_status_last_terminated_reason{reason=\"OOMKilled\",namespace=~\"$namespace\",pod=~\"$pod\"} or 0 * kube_pod_info{namespace=~\"$namespace\",pod=~\"$pod\"})",
+              "expr": "sum(max by (namespace, pod) (kube_pod_container_status_last_terminated_reason{reason=\"OOMKilled\",namespace=~\"$namespace\",pod=~\"$pod\"} or 0 * kube_pod_info{namespace=~\"$namespace\",pod=~\"$pod\"}))",
               "instant": true,
               "legendFormat": "Last killed for memory",
               "range": false,
@@ -375,7 +375,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(label_match(sum by (namespace, pod) (container_memory_working_set_bytes{container!=\"\"}), \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
+              "expr": "sum(label_match(label_match(sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes{container!=\"\"})), \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
               "instant": true,
               "legendFormat": "Memory in use",
               "range": false,
@@ -639,7 +639,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "label_match(label_match(sum by (namespace, pod) (container_memory_working_set_bytes{container!=\"\"}), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")",
+              "expr": "label_match(label_match(sum by (namespace, pod) (max by (namespace, pod, container) (container_memory_working_set_bytes{container!=\"\"})), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")",
               "instant": false,
               "legendFormat": "{{namespace}}/{{pod}}",
               "range": true,
@@ -720,7 +720,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "label_match(label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m])), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")",
+              "expr": "label_match(label_match(sum by (namespace, pod) (rate(container_cpu_usage_seconds_total{container!=\"\"}[2m]) and container_cpu_usage_seconds_total{container!=\"\"}), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")",
               "instant": false,
               "legendFormat": "{{namespace}}/{{pod}}",
               "range": true,

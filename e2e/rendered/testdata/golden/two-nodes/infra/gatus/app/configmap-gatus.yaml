@@ -19,21 +19,22 @@ data:
       dashboard-subheading: Each app, each part of the platform, and the routes to them
       default-sort-by: health
       custom-css: |
-        /* Gatus says "No endpoints or suites are configured" whenever it has no results, and takes no other text for that. */
-        .dashboard-container:has(#search-input:placeholder-shown) .text-center.py-20 > :is(h3, p) { display: none; }
-        .dashboard-container:has(#search-input:placeholder-shown) .text-center.py-20::after {
-          content: "No results. Unless a filter hides them, PostgreSQL is down: this page keeps its results there. \
-        Run croft status.";
-          font-weight: 600;
-        }
-        .dashboard-container .text-center.py-20 { padding-top: 1rem; }
+        /* page.js fills the notice. Without results Gatus would say that nothing is configured, or show its last ones. */
+        #notice { position: sticky; top: 0; z-index: 50; padding: 0.75rem 1rem; background: #b91c1c; color: white; }
+        #notice:empty, #notice.alone ~ #app main { display: none; }
+        #notice a { text-decoration: underline; }
 
         /* A route's probe shows that the ingress answers. Behind the login, it does so for an app that is dead too. */
         .endpoint:has(.text-muted-foreground > [title="routes"]:first-child) .bg-green-500 { background-color: #64748b; }
         .endpoint:has(.text-muted-foreground > [title="routes"]:first-child) .endpoint-header .bg-green-500 {
+          visibility: hidden;
           font-size: 0;
-          &::after { content: "Ingress answers"; font-size: 0.75rem; }
-          & > span { display: none; }
+        }
+        .endpoint:has(.text-muted-foreground > [title="routes"]:first-child) .endpoint-header .bg-green-500::after {
+          content: "Ingress answers";
+          visibility: visible;
+          font-size: 0.75rem;
+          color: #64748b;
         }
     metrics: true
     concurrency: 16

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: gatus
       annotations:
-        croft/checksum: cdac5b4897192c0def4c22e3
+        croft/checksum: 1035c19f7bee41422f27f297
     spec:
       volumes:
         - name: tmp

@@ -5,7 +5,7 @@ metadata:
   name: gatus-internal
   namespace: gatus
   annotations:
-    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd
+    traefik.ingress.kubernetes.io/router.middlewares: auth-sso@kubernetescrd,gatus-script@kubernetescrd
 spec:
   ingressClassName: internal
   rules:

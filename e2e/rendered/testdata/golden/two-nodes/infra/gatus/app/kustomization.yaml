@@ -5,5 +5,6 @@ resources:
   - configmap-gatus.yaml
   - deployment-gatus.yaml
   - ingress-gatus-internal.yaml
+  - middleware-script.yaml
   - secret-gatus.sops.yaml
   - service-gatus.yaml

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: 3de0c057b7aae7086a88a956
+        croft/checksum: 2732b6299e8013806516ee3f
     spec:
       volumes:
         - name: tmp

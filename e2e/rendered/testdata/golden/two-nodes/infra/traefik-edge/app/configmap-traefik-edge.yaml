@@ -85,6 +85,44 @@ data:
     		http.SetCookie(w, &http.Cookie{Name: name, Domain: domain, Path: "/", MaxAge: -1, Secure: true})
     	}
     }
+  edit.go: |
+    package plugin
+
+    import (
+    	"net/http"
+    	"net/http/httptest"
+    	"strings"
+    )
+
+    // passEdited hands the request on, and has edit change an answer that is HTML.
+    func (m *middleware) passEdited(w http.ResponseWriter, r *http.Request, edit func(string) string) {
+    	// The page has to arrive whole and uncompressed to be edited.
+    	r.Header.Set("Accept-Encoding", "identity")
+    	answer := httptest.NewRecorder()
+    	m.pass(answer, r)
+    	body := answer.Body.String()
+    	if strings.HasPrefix(answer.Header().Get("Content-Type"), "text/html") {
+    		body = edit(body)
+    	}
+    	for name, values := range answer.Header() {
+    		w.Header()[name] = append(w.Header()[name], values...)
+    	}
+    	w.Header().Del("Content-Length")
+    	w.Header().Set("Cache-Control", "no-store") // the next person in this browser may have other pages at these paths
+    	w.WriteHeader(answer.Code)
+    	_, _ = w.Write([]byte(body)) // it fails only if the browser has left
+    }
+
+    // addScript puts Config.Script in the head of each page.
+    func (m *middleware) addScript(w http.ResponseWriter, r *http.Request) {
+    	if !wantsPage(r) {
+    		m.pass(w, r)
+    		return
+    	}
+    	m.passEdited(w, r, func(body string) string {
+    		return strings.Replace(body, "</head>", `<script type="module">`+m.config.Script+"</script></head>", 1)
+    	})
+    }
   login.go: |
     package plugin
 
@@ -511,7 +549,6 @@ data:
     import (
     	"html"
     	"net/http"
-    	"net/http/httptest"
     	"path"
     	"regexp"
     	"strings"
@@ -586,21 +623,7 @@ data:
     		return
     	}
 
-    	// The page has to arrive whole and uncompressed to be edited.
-    	r.Header.Set("Accept-Encoding", "identity")
-    	answer := httptest.NewRecorder()
-    	p.pass(answer, withPath(r, served))
-    	body := answer.Body.String()
-    	if strings.HasPrefix(answer.Header().Get("Content-Type"), "text/html") {
-    		body = p.edit(user, body)
-    	}
-    	for name, values := range answer.Header() {
-    		w.Header()[name] = append(w.Header()[name], values...)
-    	}
-    	w.Header().Del("Content-Length")
-    	w.Header().Set("Cache-Control", "no-store") // the next person in this browser has other pages at these paths
-    	w.WriteHeader(answer.Code)
-    	_, _ = w.Write([]byte(body)) // it fails only if the browser has left
+    	p.passEdited(w, withPath(r, served), func(body string) string { return p.edit(user, body) })
     }
 
     func (p *personalPages) isShared(asked string) bool {
@@ -687,6 +710,8 @@ data:
     	People string
     	// Origins has a line for each of the platform's own origins.
     	Origins string
+    	// Script is JavaScript to add to each page.
+    	Script string
     	// UserMark is the text in a backend's pages that stands for the user's name.
     	UserMark string
     	// Shared lists the path prefixes that are the same for everyone, with spaces between them.
@@ -709,6 +734,8 @@ data:
     		return http.HandlerFunc(m.limitToGroups), nil
     	case "login":
     		return http.HandlerFunc(m.logIn), nil
+    	case "script":
+    		return http.HandlerFunc(m.addScript), nil
     	case "give-cookie":
     		return http.HandlerFunc(m.giveCookie), nil
     	case "login-host":

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: 86ed9fc18c7b4da50875b24f
+        croft/checksum: 4eb62b86cb1ea68ec9f75913
     spec:
       volumes:
         - name: tmp
@@ -33,6 +33,8 @@ spec:
                       path: plugins-local/src/croft/plugin/.traefik.yml
                     - key: cookies.go
                       path: plugins-local/src/croft/plugin/cookies.go
+                    - key: edit.go
+                      path: plugins-local/src/croft/plugin/edit.go
                     - key: login.go
                       path: plugins-local/src/croft/plugin/login.go
                     - key: loginhost.go

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 9a2a97e82d65423da9dcbb38
+        croft/checksum: 2a848baed9d87c7a657b2198
     spec:
       volumes:
         - name: tmp
@@ -33,6 +33,8 @@ spec:
                       path: plugins-local/src/croft/plugin/.traefik.yml
                     - key: cookies.go
                       path: plugins-local/src/croft/plugin/cookies.go
+                    - key: edit.go
+                      path: plugins-local/src/croft/plugin/edit.go
                     - key: login.go
                       path: plugins-local/src/croft/plugin/login.go
                     - key: loginhost.go
