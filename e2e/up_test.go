@@ -92,19 +92,19 @@ func TestUpAgainRestartsOnlyWhatChanged(t *testing.T) {
 	}, "gatus", "glance")
 	queryText(t, connect(t, p.Report("tasks").Env["DATABASE_URL"]), "SELECT answer FROM kept")
 
-	change("a user's password", func() { p.SetSecret("users/admin", "a new password") }, "dex")
-	p.SignedIn("admin")
+	change("a user's password", func() { p.SetSecret("users/admin", "a new password") }, "dex", "oauth2-proxy")
+	guest = p.SignedIn("guest")
 	change("removing a user", func() {
 		p.Edit("  guest: {email: guest@example.com, groups: [users]}\n", "")
-	}, "dex", "oauth2-proxy")
+	}, "dex", "glance", "oauth2-proxy")
 	if r := guest.Get(p.URL("glance")); r.Status == http.StatusOK {
 		t.Error("a removed user's session still works")
 	}
-	admin.Expect(http.StatusOK, p.URL("glance"))
+	admin = p.SignedIn("admin")
 	change("demoting an administrator", func() {
 		const heir = "  heir: {email: heir@example.com, groups: [administrators]}"
 		p.Edit("groups: [administrators]}", "groups: [users]}\n"+heir)
-	}, "dex", "oauth2-proxy")
+	}, "dex", "glance", "oauth2-proxy")
 	contains(t, output, "For heir@example.com, who is new: croft secrets get users/heir --local")
 	admin.Expect(http.StatusFound, p.URL("victoria-logs"))
 

@@ -20,7 +20,10 @@ func sessionsWentBack(store *sopsfile.Store, h history.History) bool {
 	laterNotes, wasReplaced := sessionNotes(store.Names()), false
 	for version := range h.Mainline(sopsfile.FileName) {
 		if !store.IsAsIn(version.Text, secrets.SessionKey.Name) {
-			wasReplaced = wasReplaced || sopsfile.Holds(version.Text, secrets.SessionKey.Name)
+			// The removal of an operator encrypts every value again, and replaces none but the cluster's key.
+			hasOtherKey := sopsfile.Holds(version.Text, secrets.SessionKey.Name) &&
+				store.IsAsIn(version.Text, sopsfile.ClusterKey)
+			wasReplaced = wasReplaced || hasOtherKey
 			continue
 		}
 		if !sopsfile.IsWellFormed(version.Text) {
