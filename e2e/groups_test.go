@@ -78,6 +78,7 @@ func TestEachPersonReachesAndIsOfferedWhatTheirGroupsAreGiven(t *testing.T) {
 		"admin":  {fourPages, "films logs metrics notes status traefik-edge traefik-internal"},
 		"guest":  {fourPages, "notes"},
 		"parent": {fourPages, "films notes"},
+		"host":   {fourPages, "games notes"},
 		"kid":    {"/", "films"},
 		"cousin": {"/", "films games metrics status traefik-edge"},
 	}
@@ -109,7 +110,8 @@ func TestEachPersonReachesAndIsOfferedWhatTheirGroupsAreGiven(t *testing.T) {
 			for other, h := range homes {
 				for _, api := range h.apis {
 					// The first audience's pages have the usual names, under which the others get their own.
-					isOwn := name == other || other == "admin" && people[name].pages == fourPages
+					isOwn := slices.Contains(homes[name].apis, api) ||
+						other == "admin" && people[name].pages == fourPages
 					if status := v.Get(home + api).Status; !isOwn && status != http.StatusForbidden {
 						t.Errorf("%s gets %d for %s", name, status, api)
 					}
@@ -127,6 +129,7 @@ func TestEachPersonReachesAndIsOfferedWhatTheirGroupsAreGiven(t *testing.T) {
 				}
 			}
 		}
+		contains(t, homes["parent"].text, "tonight")
 		contains(t, visitors["guest"].Expect(http.StatusOK, home+"/api/pages/%68ome/content/").Body, "notes")
 		visitors["kid"].Expect(http.StatusOK, home+"/manifest.json")
 	})

@@ -46,9 +46,8 @@ func TestTheHomePageHasFourPagesAndStoresNothing(t *testing.T) {
 		pages = append(pages, match[1])
 	}
 	equal(t, "its pages", pages, []string{
-		"page-home.yml", "page-apps.yml", "page-cluster.yml", "page-network.yml",
-		"page-home-for-users.yml", "page-apps-for-users.yml",
-		"page-cluster-for-users.yml", "page-network-for-users.yml",
+		"page-home.yml", "page-home-for-users.yml", "page-apps.yml", "page-apps-for-users.yml",
+		"page-cluster.yml", "page-cluster-for-users.yml", "page-network.yml", "page-network-for-users.yml",
 	})
 	equal(t, "its claims", c.pod("glance").claims(), nil)
 	equal(t, "it has a database", c.find("Database", "postgres", "glance") != nil, false)

@@ -121,3 +121,19 @@ func TestPeopleWhoMayOpenTheSameLinksShareTheirHomePages(t *testing.T) {
 		}
 	}
 }
+
+func TestAudiencesThatDifferOnlyInAppsShareThePlatformsPages(t *testing.T) {
+	const more = "  ann: {email: ann@example.com, groups: [administrators, family]}\n"
+	s := parse(t, household+more)
+	pagesOfAnn := func() string {
+		paths := component(t, s, "glance").Route.Personal.Views[1].Paths
+		return paths["/apps"] + " " + paths["/cluster"]
+	}
+	if got := pagesOfAnn(); got != "/apps-for-administrators-family /cluster" {
+		t.Errorf("got %s", got)
+	}
+	s.Extras.Widgets = []spec.Extra{{Name: "cluster/films.yml", Content: "- {type: iframe, source: '${LINK_FILMS}'}"}}
+	if got := pagesOfAnn(); got != "/apps-for-administrators-family /cluster-for-administrators-family" {
+		t.Errorf("with a widget that links to an app: %s", got)
+	}
+}

@@ -8,6 +8,7 @@ users:
   admin: {email: admin@example.com, groups: [administrators]}
   guest: {email: guest@example.com, groups: [users]}
   parent: {email: parent@example.com, groups: [users, family]}
+  host: {email: host@example.com, groups: [users, street]}
   cousin: {email: cousin@example.com, groups: [family, Friends]}
   neighbour: {email: neighbour@example.com, groups: [street]}
 auth:

@@ -31,6 +31,8 @@ type audience struct {
 	// linksOnly is set for people who are neither administrators nor users.
 	linksOnly        bool
 	hasAdministrator bool
+	// platformOwner is the audience whose Cluster and Network pages they have, which may be this one.
+	platformOwner *audience
 }
 
 // homeGroups returns the groups of the route, which admits everyone who signs in.
@@ -44,7 +46,7 @@ func homeGroups(s *spec.Spec) []string {
 // audiences sorts the people who may open the home page. The first audience always has the four pages, and is an
 // administrator's if it can be. components holds those of both targets, so that the targets have the same audiences.
 func audiences(s *spec.Spec, components []*plan.Component) []*audience {
-	home := components[slices.IndexFunc(components, func(c *plan.Component) bool { return c.Name == name })].Route
+	home := selfAmong(components).Route
 	var all []*audience
 	for _, username := range usersByRank(s) {
 		user := s.Users[username]
@@ -64,7 +66,33 @@ func audiences(s *spec.Spec, components []*plan.Component) []*audience {
 		all = slices.Insert(all, 0, audienceOf(s, spec.User{Groups: spec.DefaultGroups()}, components))
 	}
 	all[0].name = ""
+	sharePlatformPages(s, components, all)
 	return all
+}
+
+// sharePlatformPages saves Glance's memory where audiences differ only in their apps. The Cluster and Network pages
+// link to no app, unless one of the user's widgets does.
+func sharePlatformPages(s *spec.Spec, components []*plan.Component, all []*audience) {
+	var linked []string
+	for _, c := range components {
+		if !c.App {
+			linked = append(linked, c.Name)
+		}
+	}
+	for _, file := range s.Extras.Widgets {
+		linked = append(linked, linkedFrom(file.Content, components)...)
+	}
+	for _, a := range all {
+		hasSameLinks := func(other *audience) bool {
+			differs := func(component string) bool { return a.opens[component] != other.opens[component] }
+			return a.linksOnly == other.linksOnly && !slices.ContainsFunc(linked, differs)
+		}
+		a.platformOwner = all[slices.IndexFunc(all, hasSameLinks)]
+	}
+}
+
+func selfAmong(components []*plan.Component) *plan.Component {
+	return components[slices.IndexFunc(components, func(c *plan.Component) bool { return c.Name == name })]
 }
 
 // usersByRank lists the administrators, the users and then the rest, each in the file's order.
@@ -115,6 +143,14 @@ func (a *audience) pages() []string {
 		return []string{linksPage}
 	}
 	return pageNames
+}
+
+// ownerOf returns the audience whose copy of a page this one has.
+func (a *audience) ownerOf(page string) *audience {
+	if page == "cluster" || page == "network" {
+		return a.platformOwner
+	}
+	return a
 }
 
 // own returns the name of the audience's own copy of a page or a widget.

@@ -23,7 +23,7 @@ func Define(s *spec.Spec) plan.Definition {
 			Host: "home", Exposure: plan.Internal, Port: "http", Login: plan.ProxyLogin, Groups: homeGroups(s),
 		},
 		Health:    &plan.Endpoint{Port: "http", Path: "/api/healthz"},
-		Resources: plan.Resources{Memory: "128Mi"},
+		Resources: plan.Resources{Memory: memoryFor(1)},
 	}}
 }
 

@@ -134,21 +134,21 @@ func (b *builder) ownWidgets(files []spec.Extra) (widgets []ownWidget) {
 		// Glance pastes the text into another document, where a marker of a start or an end would break that.
 		list := ending.ReplaceAllString(preamble.ReplaceAllString(file.Content, ""), "")
 		b.files = append(b.files, plan.File{Name: name + ".yml", Content: plan.Literal(list)})
-		widgets = append(widgets, ownWidget{include{name + ".yml"}, at, b.linkedFrom(list)})
+		widgets = append(widgets, ownWidget{include{name + ".yml"}, at, linkedFrom(list, b.graph.Components())})
 	}
 	return widgets
 }
 
 // linkedFrom names the components whose LINK_ variable a text uses.
-func (b *builder) linkedFrom(text string) (components []string) {
+func linkedFrom(text string, components []*plan.Component) (names []string) {
 	for _, match := range variablePattern.FindAllStringSubmatch(text, -1) {
-		for _, c := range b.graph.Components() {
+		for _, c := range components {
 			if c.Linked() && match[2] == variableName("link-"+c.Name) {
-				components = append(components, c.Name)
+				names = append(names, c.Name)
 			}
 		}
 	}
-	return components
+	return names
 }
 
 // checkVariables reports whether every variable in a file has a value on this target.

@@ -51,9 +51,13 @@ func (b *builder) pages(s *spec.Spec) (pages []include) {
 		}
 	}
 
-	for i, a := range all {
-		b.audience = a
-		for _, name := range a.pages() {
+	// Each person's navigation keeps this order.
+	for _, name := range append(slices.Clone(pageNames), linksPage) {
+		for i, a := range all {
+			if !slices.Contains(a.pages(), name) || a.ownerOf(name) != a {
+				continue
+			}
+			b.audience = a
 			main, side := present(layouts[i][place{name, true}]...), present(layouts[i][place{name, false}]...)
 			pages = append(pages, present(b.page(a, name, main, side))...)
 		}

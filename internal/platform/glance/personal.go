@@ -2,6 +2,7 @@ package glance
 
 import (
 	_ "embed"
+	"fmt"
 	"strings"
 
 	"github.com/croft/croft/internal/plan"
@@ -17,23 +18,30 @@ var accountBar string
 // sharedPaths are Glance's paths that hold no page's content.
 var sharedPaths = []string{"/static/", "/assets/", "/manifest.json", "/api/set-theme/", "/api/healthz"}
 
-// Personalize tells the ingress, through Glance's route, which pages are whose. That depends on every other route.
+// Personalize tells the ingress, through Glance's route, which pages are whose, and makes room for them. That depends
+// on every other route.
 func Personalize(s *spec.Spec, definitions []plan.Definition) {
 	var components []*plan.Component
-	personal := &plan.Personal{UserMark: userMark, Shared: sharedPaths}
 	for i := range definitions {
 		components = append(components, &definitions[i].Component)
-		if definitions[i].Name == name && !definitions[i].App {
-			definitions[i].Route.Personal = personal
-		}
 	}
-	all := audiences(s, components)
+	self, all := selfAmong(components), audiences(s, components)
+	self.Route.Personal = &plan.Personal{UserMark: userMark, Shared: sharedPaths}
 	if len(all) == 1 {
 		return
 	}
 	for _, a := range all {
-		personal.Views = append(personal.Views, a.view())
+		self.Route.Personal.Views = append(self.Route.Personal.Views, a.view())
 	}
+	if s.Components[name].Resources.Memory == "" {
+		self.Resources.Memory = memoryFor(len(all))
+	}
+}
+
+// memoryFor returns Glance's limit. An audience's pages take up to 1 MiB, and the limit grows in steps.
+func memoryFor(audiences int) string {
+	const base, step = 128, 32
+	return fmt.Sprintf("%dMi", base+audiences/step*step)
 }
 
 // view gives the audience its own pages under the usual paths.
@@ -44,7 +52,8 @@ func (a *audience) view() plan.View {
 		paths[content(a.own(linksPage))] = content(a.own(linksPage))
 	} else {
 		for _, page := range a.pages() {
-			paths["/"+page], paths[content(page)] = "/"+a.own(page), content(a.own(page))
+			slug := a.ownerOf(page).own(page)
+			paths["/"+page], paths[content(page)] = "/"+slug, content(slug)
 		}
 	}
 	return plan.View{Users: a.users, Paths: paths, Unlisted: a.hasAdministrator}

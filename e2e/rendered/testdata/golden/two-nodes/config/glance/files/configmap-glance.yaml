@@ -105,12 +105,12 @@ data:
         </div>
     pages:
       - $include: page-home.yml
-      - $include: page-apps.yml
-      - $include: page-cluster.yml
-      - $include: page-network.yml
       - $include: page-home-for-users.yml
+      - $include: page-apps.yml
       - $include: page-apps-for-users.yml
+      - $include: page-cluster.yml
       - $include: page-cluster-for-users.yml
+      - $include: page-network.yml
       - $include: page-network-for-users.yml
   page-apps-for-users.yml: |
     - name: Apps

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: 2732b6299e8013806516ee3f
+        croft/checksum: c4847d9f47137166120808b7
     spec:
       volumes:
         - name: tmp
@@ -61,18 +61,18 @@ spec:
                       path: widget-health-summary.yml
                     - key: page-home.yml
                       path: page-home.yml
-                    - key: page-apps.yml
-                      path: page-apps.yml
-                    - key: page-cluster.yml
-                      path: page-cluster.yml
-                    - key: page-network.yml
-                      path: page-network.yml
                     - key: page-home-for-users.yml
                       path: page-home-for-users.yml
+                    - key: page-apps.yml
+                      path: page-apps.yml
                     - key: page-apps-for-users.yml
                       path: page-apps-for-users.yml
+                    - key: page-cluster.yml
+                      path: page-cluster.yml
                     - key: page-cluster-for-users.yml
                       path: page-cluster-for-users.yml
+                    - key: page-network.yml
+                      path: page-network.yml
                     - key: page-network-for-users.yml
                       path: page-network-for-users.yml
                     - key: glance.yml
