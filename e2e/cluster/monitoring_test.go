@@ -34,6 +34,7 @@ func TestFullGatusIsAllGreen(t *testing.T) {
 		// One of each kind: internal and edge routes, which need the DNS stub, and backends on either node.
 		for _, name := range []string{
 			"routes/reader", "routes/site", "routes/dex", "apps/reader", "apps/inner", "platform/postgres",
+			"kubernetes/reader", "platform/k8up", "platform/Flux", "platform/Nodes",
 		} {
 			if !probed[name] {
 				errs = append(errs, fmt.Errorf("%s is not probed", name))

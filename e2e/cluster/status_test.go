@@ -96,6 +96,7 @@ func TestFullStatusAndBootstrapNameTheUsualCauses(t *testing.T) {
 		return errors.Join(append(errs, o.shows(1))...)
 	})
 	must(t, p.try(ctx, "logs", "crasher").shows(0, "the frobnicator is missing"))
+	t.Run("the home page names each broken app", p.checkBrokenAppsShow)
 	t.Run("every query returns data", p.checkQueries)
 
 	must(t, p.change(ctx, croftYAML))

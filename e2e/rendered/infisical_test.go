@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -145,6 +146,9 @@ func TestOnlyTheBackupTierHasAnIdentityOfItsOwn(t *testing.T) {
 	})
 }
 
+// operatorProbe matches the status page's probe of one of the operators, which only that store has.
+var operatorProbe = regexp.MustCompile(`(?m)^  - name: infisical-.*\n(    .*\n)*`)
+
 // checkBothStores fails unless Infisical's operator makes the very Secrets that the SOPS store holds.
 func checkBothStores(t tester, source string, chosen secrets.Values) *cluster {
 	t.Helper()
@@ -160,7 +164,11 @@ func checkBothStores(t tester, source string, chosen secrets.Values) *cluster {
 				labels := maps.Clone(o.Labels)
 				delete(labels, "app.kubernetes.io/managed-by")
 				secretType := cmp.Or(as[corev1.Secret](t, o).Type, corev1.SecretTypeOpaque)
-				all[o.String()] = content{secretType, labels, o.data(t)}
+				data := o.data(t)
+				if config, found := data["config.yaml"]; found && o.Namespace == "gatus" {
+					data["config.yaml"] = operatorProbe.ReplaceAllString(config, "")
+				}
+				all[o.String()] = content{secretType, labels, data}
 			}
 		}
 		return all

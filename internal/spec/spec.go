@@ -161,7 +161,7 @@ type ScrapeJob struct {
 
 // Status configures the status page.
 type Status struct {
-	Interval  time.Duration `yaml:"interval" default:"30s" doc:"The time between probes."`
+	Interval  time.Duration `yaml:"interval" default:"30s" doc:"The time between probes. Apps and the platform's own parts are probed at least every 10s."`
 	Endpoints []Endpoint    `yaml:"endpoints" doc:"What to watch besides the platform and its apps."`
 }
 

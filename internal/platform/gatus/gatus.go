@@ -117,7 +117,7 @@ func configure(s *spec.Spec, g *plan.Graph, inCluster bool) config {
 	c.Storage.Type, c.Storage.Path = "postgres", "DATABASE_URL"
 	// What fails comes first, and so is on a phone's first screen.
 	c.UI.Title, c.UI.Header, c.UI.SortBy = "Status | "+s.Name, s.Name, "health"
-	c.UI.Heading, c.UI.Subheading = "Status", "Each app, each part of the platform, and the routes to them"
+	c.UI.Heading, c.UI.Subheading = "Status", "Apps, platform and routes"
 
 	c.UI.CSS = pageCSS
 	c.Endpoints = probes(s, g, inCluster)

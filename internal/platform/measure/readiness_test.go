@@ -60,9 +60,9 @@ func TestAComponentsStateFollowsKubernetes(t *testing.T) {
 		s.hold("kube_pod_container_state_started"+container, s.ago(started), started, 0)
 	}
 	fmt.Fprintf(&s.samples, "%s\"looked-at\",ready=\"Unknown\"} 1 %d\n", stage, (s.now-5)*1000)
-	s.gauges(stage + `"flux-system",ready="True"} 1
-		gotk_resource_info{customresource_kind="GitRepository",namespace="flux-system",name="flux-system",ready="False"} 1
-		kube_node_status_condition{node="n",condition="Ready",status="true"} 1`)
+	s.gauges(stage + `"flux-system",ready="True"} 1`)
+	s.gauges(strings.Replace(stage, "Kustomization", "GitRepository", 1) + `"flux-system",ready="False"} 1`)
+	s.gauges(`kube_node_status_condition{node="n",condition="Ready",status="true"} 1`)
 	s.load()
 	for name, c := range cases {
 		s.expectState(name, measure.ComponentState(&plan.Component{Name: name, Namespace: name}), c.want)

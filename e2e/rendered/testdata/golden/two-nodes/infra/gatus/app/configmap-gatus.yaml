@@ -16,7 +16,7 @@ data:
       title: Status | croft
       header: croft
       dashboard-heading: Status
-      dashboard-subheading: Each app, each part of the platform, and the routes to them
+      dashboard-subheading: Apps, platform and routes
       default-sort-by: health
       custom-css: |
         /* page.js fills the notice. Without results Gatus would say that nothing is configured, or show its last ones. */

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: gatus
       annotations:
-        croft/checksum: 1035c19f7bee41422f27f297
+        croft/checksum: 507e01ddaf84f71b79903e5d
     spec:
       volumes:
         - name: tmp
