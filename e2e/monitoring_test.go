@@ -199,7 +199,7 @@ func TestAStoppedAppTurnsRedAndTheHistoryIsKept(t *testing.T) {
 func TestTheHomePageLinksToEverythingAndShowsItsHealth(t *testing.T) {
 	t.Parallel()
 	p := shared(t)
-	v := p.SignedIn("guest")
+	v := p.SignedIn("admin")
 	page := func(name string) string {
 		return v.Expect(http.StatusOK, p.URL("glance")+"/api/pages/"+name+"/content/").Body
 	}
