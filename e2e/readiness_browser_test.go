@@ -31,7 +31,7 @@ const firstScreen = `(() => {
 })()`
 
 // awaitScreen waits until a tab's first screen has some text, and returns all of it.
-func awaitScreen(t *testing.T, tab context.Context, name, wanted string) (screen string) {
+func awaitScreen(tab context.Context, t *testing.T, name, wanted string) (screen string) {
 	t.Helper()
 	eventually(t, name+" shows "+wanted, func() (err error) {
 		screen, err = chromedp.Run(tab, chromedp.Evaluate[string](firstScreen))
@@ -62,12 +62,12 @@ func TestFullOpenPagesOnAPhoneTellTheTruthWithoutAReload(t *testing.T) {
 		return browser
 	}
 	home, status := phone(p.URL("glance")), phone(p.URL("gatus"))
-	awaitScreen(t, home, "home-well", "Everything is up")
-	awaitScreen(t, status, "status-well", "Healthy")
+	awaitScreen(home, t, "home-well", "Everything is up")
+	awaitScreen(status, t, "status-well", "Healthy")
 	both := func(name, wanted, unwanted string) {
 		t.Helper()
 		for page, tab := range map[string]context.Context{"home-": home, "status-": status} {
-			screen := awaitScreen(t, tab, page+name, wanted)
+			screen := awaitScreen(tab, t, page+name, wanted)
 			if strings.Contains(screen, "Everything is up") || strings.Contains(screen, unwanted) {
 				t.Errorf("%s%s shows %q", page, name, screen)
 			}
@@ -76,7 +76,7 @@ func TestFullOpenPagesOnAPhoneTellTheTruthWithoutAReload(t *testing.T) {
 
 	must(t, os.WriteFile(broken, nil, 0o644))
 	both("broken", "guarded: answers 502", "notes: ")
-	awaitScreen(t, status, "status-cards", "Unhealthy")
+	awaitScreen(status, t, "status-cards", "Unhealthy")
 
 	// With its data folder out of the way, PostgreSQL stays down.
 	server, cluster := p.Component("postgres").PID, filepath.Join(p.State, "data/postgres/data/cluster")
@@ -90,11 +90,11 @@ func TestFullOpenPagesOnAPhoneTellTheTruthWithoutAReload(t *testing.T) {
 	awaitPage(p, "apps", ">noisy<")
 	must(t, chromedp.Do(status, chromedp.EmulateViewport(1280, 640), chromedp.Navigate(p.URL("glance")+"/apps"),
 		chromedp.Click(chromedp.CSS(`a[href*="noisy"]`))))
-	awaitScreen(t, status, "errors-link", "Last 15 minutes")
+	awaitScreen(status, t, "errors-link", "Last 15 minutes")
 
 	_, err := chromedp.Call(home, network.ClearBrowserCookies, cdp.Empty{})
 	must(t, err)
-	awaitScreen(t, home, "home-signed-out", "Your login has ended")
+	awaitScreen(home, t, "home-signed-out", "Your login has ended")
 	p.Croft("down")
-	awaitScreen(t, home, "home-down", "This page cannot refresh")
+	awaitScreen(home, t, "home-down", "This page cannot refresh")
 }

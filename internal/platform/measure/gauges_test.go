@@ -32,6 +32,7 @@ func (s *store) gauges(lines string) {
 
 // panelQueries returns the queries of the platform's dashboards by "dashboard/panel", with every variable at All.
 func panelQueries(t *testing.T) map[string][]string {
+	t.Helper()
 	g, _ := plan.NewGraph(nil)
 	files, err := dashboards.Platform(g, nil)
 	must(t, err)
