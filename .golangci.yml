@@ -34,6 +34,9 @@ linters:
       # Neither a struct tag nor a URL can be broken across lines.
       - linters: [lll]
         source: '`\w+:".*"`|\bhttps?://'
+      # Traefik interprets the plugin with Yaegi, which knows only Go 1.21.
+      - linters: [modernize, intrange]
+        path: internal/platform/traefik/plugin/
   settings:
     exhaustive:
       default-signifies-exhaustive: true

@@ -229,7 +229,8 @@ func TestANewPersonOrAppRestartsNoIngress(t *testing.T) {
 	before := reconcile(t, render(t, bare, nil), sharedKey, ingresses...)
 	after := reconcile(t, render(t, more, nil), sharedKey, ingresses...)
 	for _, name := range ingresses {
-		equal(t, name, string(after.get("Deployment", name, name).json), string(before.get("Deployment", name, name).json))
+		old, current := before.get("Deployment", name, name), after.get("Deployment", name, name)
+		equal(t, name, string(current.json), string(old.json))
 	}
 }
 

@@ -19,12 +19,13 @@ var pluginSource embed.FS
 
 // step holds the settings of one use of the plugin. Its Config explains them.
 type step struct {
-	Step    string    `json:"step" yaml:"step"`
-	Address plan.Text `json:"address,omitempty" yaml:"address,omitempty"`
-	Groups  string    `json:"groups,omitempty" yaml:"groups,omitempty"`
-	People  plan.Text `json:"people,omitempty" yaml:"people,omitempty"`
-	Origins plan.Text `json:"origins,omitempty" yaml:"origins,omitempty"`
-	Script  plan.Text `json:"script,omitempty" yaml:"script,omitempty"`
+	Step       string    `json:"step" yaml:"step"`
+	Address    plan.Text `json:"address,omitempty" yaml:"address,omitempty"`
+	Groups     string    `json:"groups,omitempty" yaml:"groups,omitempty"`
+	HomeGroups string    `json:"homeGroups,omitempty" yaml:"homeGroups,omitempty"`
+	People     plan.Text `json:"people,omitempty" yaml:"people,omitempty"`
+	Origins    plan.Text `json:"origins,omitempty" yaml:"origins,omitempty"`
+	Script     plan.Text `json:"script,omitempty" yaml:"script,omitempty"`
 
 	UserMark string `json:"userMark,omitempty" yaml:"userMark,omitempty"`
 	Shared   string `json:"shared,omitempty" yaml:"shared,omitempty"`
@@ -84,6 +85,7 @@ func (i ingress) login(knows func(spec.User) bool, origins []*plan.Component) na
 	gate := i.graph.Performer(plan.LoginGate)
 	login := step{Step: "login", Address: gate.Address(gate.Route.Port)}
 	login.Groups = strings.Join(spec.DefaultGroups(), ",")
+	login.HomeGroups = strings.Join(i.spec.Components[glance.Name].Groups, ",")
 	var people, lines strings.Builder
 	for _, name := range i.spec.UserOrder {
 		if user := i.spec.Users[name]; user.In(i.spec.SignInGroups()...) && knows(user) {

@@ -39,8 +39,9 @@ func signOutLink() link {
 
 // wantsPage reports whether a person will see the answer. A service worker may pass on a navigation in another mode.
 func wantsPage(r *http.Request) bool {
-	isForPerson := r.Header.Get("Sec-Fetch-Mode") == "navigate" || strings.HasPrefix(r.Header.Get("Accept"), "text/html")
-	return isForPerson && r.Header.Get("Upgrade") == ""
+	header := r.Header
+	isForPerson := header.Get("Sec-Fetch-Mode") == "navigate" || strings.HasPrefix(header.Get("Accept"), "text/html")
+	return isForPerson && header.Get("Upgrade") == ""
 }
 
 // show answers with the page, or with one line for a program.

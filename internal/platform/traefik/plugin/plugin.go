@@ -20,6 +20,8 @@ type Config struct {
 	Address string
 	// Groups lists the groups that are admitted, with commas between them.
 	Groups string
+	// HomeGroups lists those that the home page admits, in the same way, if croft.yaml names any.
+	HomeGroups string
 	// People has a line for each person who may sign in: their name, their email address and their groups.
 	People string
 	// Origins has a line for each of the platform's own origins.

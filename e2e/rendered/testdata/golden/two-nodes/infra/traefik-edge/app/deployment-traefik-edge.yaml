@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: 4eb62b86cb1ea68ec9f75913
+        croft/checksum: e3730f7e2d2914a35c5eb0ab
     spec:
       volumes:
         - name: tmp

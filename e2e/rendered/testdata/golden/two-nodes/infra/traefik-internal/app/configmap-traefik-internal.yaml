@@ -160,7 +160,7 @@ data:
     // limitToGroups replaces the groups that the login step admits. Behind that step, it can only narrow them.
     func (m *middleware) limitToGroups(w http.ResponseWriter, r *http.Request) {
     	if groups := r.Header.Get(groupsHeader); groups != "" && !shareGroup(groups, m.config.Groups) {
-    		refuse(w, r, r.Header.Get(nameHeader))
+    		refuse(w, r, r.Header.Get(nameHeader), true)
     		return
     	}
     	m.pass(w, remember(r, groupsKey, m.config.Groups))
@@ -176,18 +176,18 @@ data:
     		m.startSignIn(w, r)
     		return
     	}
-    	answer := m.ask(r, "/oauth2/auth", http.Header{"Cookie": {cookies}})
-    	if answer != nil && answer.StatusCode == http.StatusUnauthorized {
+    	status, answer := m.ask(r, "/oauth2/auth", http.Header{"Cookie": {cookies}})
+    	if status == http.StatusUnauthorized {
     		m.startSignIn(w, r)
     		return
     	}
-    	if answer == nil || answer.StatusCode != http.StatusAccepted {
+    	if status != http.StatusAccepted {
     		answerLoginDown(w, r)
     		return
     	}
 
     	// The provider says who this is, and croft.yaml what they may do. A session's own groups may be out of date.
-    	name, email := answer.Header.Get(nameHeader), answer.Header.Get(emailHeader)
+    	name, email := answer.Get(nameHeader), answer.Get(emailHeader)
     	person := name + " " + strings.ToLower(email)
     	groups := m.groupsOf(person)
     	admitted := recall(r, groupsKey)
@@ -195,11 +195,11 @@ data:
     		admitted = m.config.Groups
     	}
     	if !shareGroup(groups, admitted) {
-    		refuse(w, r, name)
+    		refuse(w, r, name, m.config.HomeGroups == "" || shareGroup(groups, m.config.HomeGroups))
     		return
     	}
     	header := r.Header
-    	header.Set(subjectHeader, answer.Header.Get(subjectHeader))
+    	header.Set(subjectHeader, answer.Get(subjectHeader))
     	header.Set(nameHeader, name)
     	header.Set(emailHeader, email)
     	header.Set(groupsHeader, groups)
@@ -226,19 +226,19 @@ data:
     	return false
     }
 
-    // ask returns oauth2-proxy's answer without its body, or nil if there is none.
-    func (m *middleware) ask(r *http.Request, path string, header http.Header) *http.Response {
+    // ask returns the status and the headers of oauth2-proxy's answer.
+    func (m *middleware) ask(r *http.Request, path string, header http.Header) (int, http.Header) {
     	// It picks the cookie's domain by the host, and logs the client's address.
     	header.Set("X-Forwarded-Host", r.Host)
     	header.Set("X-Real-Ip", r.Header.Get("X-Real-Ip"))
     	question := &http.Request{URL: &url.URL{Scheme: "http", Host: m.config.Address, Path: path}, Header: header}
     	answer, err := toLogin.RoundTrip(question.WithContext(r.Context()))
     	if err != nil {
-    		return nil
+    		return http.StatusBadGateway, http.Header{}
     	}
     	_, _ = io.Copy(io.Discard, answer.Body) // or the connection is not used again
     	_ = answer.Body.Close()
-    	return answer
+    	return answer.StatusCode, answer.Header
     }
 
     // startSignIn answers a request that has no session.
@@ -251,15 +251,15 @@ data:
     		})
     		return
     	}
-    	answer := m.ask(r, "/oauth2/start", http.Header{
+    	status, answer := m.ask(r, "/oauth2/start", http.Header{
     		"Cookie": {recall(r, withheldKey)}, "X-Auth-Request-Redirect": {address},
     	})
-    	if answer == nil || answer.StatusCode != http.StatusFound {
+    	if status != http.StatusFound {
     		answerLoginDown(w, r)
     		return
     	}
     	for _, name := range []string{"Location", "Set-Cookie", "Cache-Control"} {
-    		w.Header()[name] = answer.Header[name]
+    		w.Header()[name] = answer[name]
     	}
     	w.WriteHeader(http.StatusFound)
     }
@@ -275,12 +275,16 @@ data:
     	return isBrowsersSocket || strings.Contains(r.Header.Get("Accept"), "application/json")
     }
 
-    func refuse(w http.ResponseWriter, r *http.Request, name string) {
+    func refuse(w http.ResponseWriter, r *http.Request, name string, mayOpenHome bool) {
+    	links := []link{signOutLink()}
+    	if mayOpenHome {
+    		links = []link{homeLink(), signOutLink()}
+    	}
     	show(w, r, http.StatusForbidden, &page{
     		Title: "You may not open this",
     		Reason: "You are signed in as " + name + ", who is in none of the groups that this is for. " +
     			"If your account has just been changed, sign out and in again.",
-    		Links: []link{homeLink(), signOutLink()},
+    		Links: links,
     	})
     }
 
@@ -471,8 +475,9 @@ data:
 
     // wantsPage reports whether a person will see the answer. A service worker may pass on a navigation in another mode.
     func wantsPage(r *http.Request) bool {
-    	isForPerson := r.Header.Get("Sec-Fetch-Mode") == "navigate" || strings.HasPrefix(r.Header.Get("Accept"), "text/html")
-    	return isForPerson && r.Header.Get("Upgrade") == ""
+    	header := r.Header
+    	isForPerson := header.Get("Sec-Fetch-Mode") == "navigate" || strings.HasPrefix(header.Get("Accept"), "text/html")
+    	return isForPerson && header.Get("Upgrade") == ""
     }
 
     // show answers with the page, or with one line for a program.
@@ -706,6 +711,8 @@ data:
     	Address string
     	// Groups lists the groups that are admitted, with commas between them.
     	Groups string
+    	// HomeGroups lists those that the home page admits, in the same way, if croft.yaml names any.
+    	HomeGroups string
     	// People has a line for each person who may sign in: their name, their email address and their groups.
     	People string
     	// Origins has a line for each of the platform's own origins.

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 2a848baed9d87c7a657b2198
+        croft/checksum: d2b0c936e47d202d6a0e2fd9
     spec:
       volumes:
         - name: tmp
