@@ -73,6 +73,22 @@ func TestTheNextPersonInABrowserGetsTheirOwnAccounts(t *testing.T) {
 	}
 }
 
+func TestAPredecessorsCookiesGoWhereverTheyWereSet(t *testing.T) {
+	p := shared(t)
+	v, target := p.SignedIn("admin"), p.URL("echo-app")+"/app/page"
+	v.Expect(http.StatusOK, target)
+	app, err := url.Parse(target)
+	must(t, err)
+	v.Jar.SetCookies(app, []*http.Cookie{
+		{Name: "root", Value: "1", Path: "/"}, {Name: "folder", Value: "1", Path: "/app"},
+		{Name: "slash", Value: "1", Path: "/app/"}, {Name: "domain", Value: "1", Path: "/", Domain: app.Hostname()},
+	})
+	received := func() string { return testbed.Decode[report.Report](t, v.Get(target)).Header.Get("Cookie") }
+	contains(t, received(), "root", "folder", "slash", "domain")
+	p.SignIn(v, "guest", p.URL("oauth2-proxy")+"/oauth2/start")
+	must(t, differs([]string{"", ""}, []string{received(), received()}))
+}
+
 func TestSigningOutEndsTheProvidersSessionAndStaysOnThePlatform(t *testing.T) {
 	p := shared(t)
 	signOut := p.URL("oauth2-proxy") + "/oauth2/sign_out"
@@ -107,6 +123,7 @@ func TestSigningOutEndsTheProvidersSessionAndStaysOnThePlatform(t *testing.T) {
 func TestASessionHasTheGroupsOfTheFileAndNotThoseOfTheProvider(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
+	p.Edit("components:\n", "components:\n  glance: {groups: [administrators]}\n")
 	p.Up()
 	routes := filepath.Join(p.State, "config", "traefik-internal", "routes.yml")
 	original, err := os.ReadFile(routes)
@@ -119,12 +136,20 @@ func TestASessionHasTheGroupsOfTheFileAndNotThoseOfTheProvider(t *testing.T) {
 		eventually(t, name+" refuses", func() error { return differs(http.StatusForbidden, v.Get(p.URL(name)).Status) })
 	}
 	before := p.SignedIn("admin")
+	before.Expect(http.StatusOK, p.URL("notes"))
+	notes, err := url.Parse(p.URL("notes"))
+	must(t, err)
+	before.Jar.SetCookies(notes, []*http.Cookie{{Name: "role", Value: "administrator"}})
 	push("admin admin@example.com users")
 	awaitRefusal(before, "victoria-logs")
+	must(t, differs("", testbed.Decode[report.Report](t, before.Get(p.URL("notes"))).Header.Get("Cookie")))
 	after := p.Visitor()
 	header := testbed.Decode[report.Report](t, p.SignIn(after, "admin", p.URL("notes"))).Header
 	must(t, differs("users", header.Get("X-Auth-Request-Groups")))
-	after.Expect(http.StatusForbidden, p.URL("victoria-logs"))
+	refusal := after.Do(navigation(after, p.URL("victoria-logs")))
+	if refusal.Status != http.StatusForbidden || strings.Contains(refusal.Body, p.URL("glance")) {
+		t.Errorf("want a refusal with no link to the administrators' home page, got:\n%s", refusal.Body)
+	}
 
 	push("heir admin@example.com administrators")
 	awaitRefusal(after, "notes")

@@ -46,15 +46,23 @@ func (m *middleware) giveCookie(w http.ResponseWriter, r *http.Request) {
 	m.pass(w, r)
 }
 
-// dropPredecessorsCookies ends the app's own session if it was another person's. An app that is told who is asking
-// often prefers its cookie, which outlives the login.
+// dropPredecessorsCookies ends the app's own session if it was another person's, or began with other groups. An app that
+// is told who is asking often prefers its cookie, which outlives the login.
 func dropPredecessorsCookies(w http.ResponseWriter, r *http.Request, withheld, person string) {
 	owner := strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(person))), 16) + "."
 	if strings.Contains(withheld, ownerCookie+"="+owner) {
 		return
 	}
 	if strings.Contains(withheld, ownerCookie+"=") {
-		expireCookies(w, r, "")
+		// A request does not say where its cookies were set, so these are the likely places.
+		paths := []string{"/"}
+		if folder, _, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/"), "/"); folder != "" {
+			paths = append(paths, "/"+folder, "/"+folder+"/")
+		}
+		for _, path := range paths {
+			expireCookies(w, r, "", path)
+			expireCookies(w, r, hostOf("https://"+r.Host), path)
+		}
 		r.Header.Del("Cookie")
 	}
 	http.SetCookie(w, &http.Cookie{
@@ -63,11 +71,11 @@ func dropPredecessorsCookies(w http.ResponseWriter, r *http.Request, withheld, p
 	})
 }
 
-// expireCookies has the browser forget the cookies that it sent, if they were set for this domain and for every path.
-// With no domain, that means for the request's own host.
-func expireCookies(w http.ResponseWriter, r *http.Request, domain string) {
+// expireCookies has the browser forget the cookies that it sent, if they were set for this domain and path. With no
+// domain, that means for the request's own host alone.
+func expireCookies(w http.ResponseWriter, r *http.Request, domain, path string) {
 	for _, cookie := range strings.Split(r.Header.Get("Cookie"), ";") {
 		name, _, _ := strings.Cut(strings.TrimSpace(cookie), "=")
-		http.SetCookie(w, &http.Cookie{Name: name, Domain: domain, Path: "/", MaxAge: -1, Secure: true})
+		http.SetCookie(w, &http.Cookie{Name: name, Domain: domain, Path: path, MaxAge: -1, Secure: true})
 	}
 }

@@ -77,7 +77,7 @@ func (m *middleware) logIn(w http.ResponseWriter, r *http.Request) {
 	header.Set(nameHeader, name)
 	header.Set(emailHeader, email)
 	header.Set(groupsHeader, groups)
-	dropPredecessorsCookies(w, r, cookies, person)
+	dropPredecessorsCookies(w, r, cookies, person+" "+groups)
 	m.pass(w, r)
 }
 

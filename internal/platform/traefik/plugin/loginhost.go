@@ -67,7 +67,7 @@ func signOut(w http.ResponseWriter, r *http.Request) {
 	if landing == "" {
 		landing = loginURL
 	}
-	expireCookies(w, r, zone)
+	expireCookies(w, r, zone, "/")
 	leave(w, r, providerURL+providerSignOutPath+"?rd="+url.QueryEscape(landing))
 }
 
@@ -81,7 +81,7 @@ func signOutOfProvider(w http.ResponseWriter, r *http.Request) {
 	if !strings.HasSuffix(hostOf(landing), "."+domain) {
 		landing = "/"
 	}
-	expireCookies(w, r, "")
+	expireCookies(w, r, "", "/")
 	leave(w, r, landing)
 }
 

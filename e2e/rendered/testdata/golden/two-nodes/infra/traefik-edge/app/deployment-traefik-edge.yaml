@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: e3730f7e2d2914a35c5eb0ab
+        croft/checksum: f392f03478785c83a7a86396
     spec:
       volumes:
         - name: tmp

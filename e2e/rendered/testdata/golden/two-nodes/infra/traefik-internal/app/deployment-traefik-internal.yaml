@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: d2b0c936e47d202d6a0e2fd9
+        croft/checksum: 8c581f594ac6bbd64c671813
     spec:
       volumes:
         - name: tmp
