@@ -168,10 +168,13 @@ func TestAClustersSessionsEndForGood(t *testing.T) {
 		contains(t, p.Croft("render", "--check"), "up to date")
 	})
 
-	t.Run("a change needs the key", func(t *testing.T) {
+	t.Run("a change needs the key, and a new user does not", func(t *testing.T) {
 		p := origin.cloneFor(t, nil)
+		p.Edit("  kim:", "  lee: {email: lee@example.com, groups: [users]}\n  kim:")
+		p.Croft("render")
+		contains(t, p.Croft("render", "--check"), "up to date")
 		promote(p)
-		p.Refused("render", "note who signs in", "age key")
+		p.Refused("render", "end the sessions", "age key")
 		must(t, differs(1, p.Try("", "render", "--check").Code))
 	})
 

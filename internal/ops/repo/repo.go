@@ -158,8 +158,8 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 		return result, keyErr
 	}
 	result.SessionsWentBack = sessionsWentBack(store, h)
-	if keyErr != nil && complete && (result.SessionsWentBack || r.hasPeopleToNote(store)) {
-		return result, fmt.Errorf("note who signs in, so that a change to them ends their sessions: %w", keyErr)
+	if keyErr != nil && complete && r.sessionKeyIsDue(store, h) {
+		return result, fmt.Errorf("end the sessions of those who were changed or removed: %w", keyErr)
 	}
 	needsKey := !complete || change != nil || r.hasPasswordsToDelete(store)
 	if keyErr == nil || needsKey {

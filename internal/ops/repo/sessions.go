@@ -9,11 +9,6 @@ import (
 	"github.com/croft/croft/internal/secrets/sopsfile"
 )
 
-// hasPeopleToNote reports whether the file's notes of who signs in differ from croft.yaml. It needs no key.
-func (r Repository) hasPeopleToNote(store *sopsfile.Store) bool {
-	return !slices.Equal(sessionNotes(store.Names()), r.People.NoteNames())
-}
-
 // sessionsWentBack reports whether git has got round the end of some sessions, as a revert does: it has brought back a
 // session key that had been replaced, or has taken someone out of the notes and kept that key. It decrypts nothing.
 func sessionsWentBack(store *sopsfile.Store, h history.History) bool {
