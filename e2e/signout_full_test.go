@@ -118,6 +118,9 @@ func TestFullAHouseholdSharesOneBrowser(t *testing.T) {
 	}
 	second.signIn("guest")
 	second.await(`"at " + location.href + "."`, "at "+p.URL("glance")+"/.")
+	second.evaluate(`history.back(); ""`)
+	second.await(`"password '" + document.querySelector("#password").value + "', stuck " +
+		document.querySelector("#submit-login").disabled`, "password '', stuck false")
 	second.open(p.URL("reader"))
 	second.expectReader("guest")
 

@@ -30,7 +30,7 @@ func Define(s *spec.Spec) plan.Definition {
 		Role:   plan.IdentityProvider,
 		Issuer: &plan.Issuer{Authorize: "/auth", Token: "/token", UserInfo: "/userinfo", Keys: "/keys"},
 		Ports:  []plan.Port{{Name: "http", Number: 5556}, {Name: "metrics", Number: 5558}},
-		Route:  &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin},
+		Route:  &plan.Route{Host: "auth", Exposure: plan.Edge, Port: "http", Login: plan.NoLogin, Script: pageScript},
 		// It holds the signing keys, so tokens outlive a restart.
 		Database:  &plan.Database{Connections: 15}, // its pool has 5
 		Secrets:   secrets,

@@ -14,6 +14,9 @@ var (
 	robots string
 )
 
+//go:embed page.js
+var pageScript string
+
 const webFolder plan.Text = "((files.web/))"
 
 func webFiles() []plan.File {

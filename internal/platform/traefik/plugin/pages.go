@@ -65,7 +65,7 @@ func answerNoRoute(w http.ResponseWriter, r *http.Request) {
 	}
 	show(w, r, http.StatusNotFound, &page{
 		Title:  "Nothing is at this address",
-		Reason: "No app answers to " + r.Host + " here. It may be misspelt, or the app may have been removed.",
+		Reason: "No app runs at " + r.Host + ". The address may be misspelt, or the app unavailable or removed.",
 		Links:  []link{homeLink()},
 	})
 }

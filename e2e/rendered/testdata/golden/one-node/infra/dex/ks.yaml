@@ -19,6 +19,7 @@ spec:
     - name: policies
     - name: postgres
     - name: substitutions
+    - name: traefik-crds.definitions
   decryption:
     provider: sops
     secretRef:

@@ -4,6 +4,8 @@ kind: Ingress
 metadata:
   name: dex-edge
   namespace: dex
+  annotations:
+    traefik.ingress.kubernetes.io/router.middlewares: dex-script@kubernetescrd
 spec:
   ingressClassName: edge
   rules:

@@ -4,5 +4,6 @@ kind: Kustomization
 resources:
   - deployment-dex.yaml
   - ingress-dex-edge.yaml
+  - middleware-script.yaml
   - secret-dex.sops.yaml
   - service-dex.yaml

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: f392f03478785c83a7a86396
+        croft/checksum: 9b5debdec0da594339e95334
     spec:
       volumes:
         - name: tmp

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 8c581f594ac6bbd64c671813
+        croft/checksum: 35b01aa84a0cfbe03f0504f3
     spec:
       volumes:
         - name: tmp
