@@ -46,8 +46,15 @@ type reference struct {
 	Name string `json:"name"`
 }
 
+// unlimited is the number of retries that never runs out.
+const unlimited = -1
+
 type action struct {
-	CRDs        string `json:"crds"`
+	CRDs     string `json:"crds"`
+	Strategy struct {
+		Name          string `json:"name"`
+		RetryInterval string `json:"retryInterval"`
+	} `json:"strategy"`
 	Remediation struct {
 		Retries int `json:"retries"`
 	} `json:"remediation"`
@@ -77,7 +84,11 @@ func (r Release) Objects() []plan.Object {
 	}
 	// Helm itself never upgrades a chart's CRDs.
 	apply := action{CRDs: "CreateReplace"}
-	apply.Remediation.Retries = 3
+	// The default strategy uninstalls after a failed install, which deletes the chart's claims and CRDs. This one
+	// leaves everything in place, and upgrades over it until that works.
+	apply.Strategy.Name, apply.Strategy.RetryInterval = "RetryOnFailure", "1m"
+	// It never remediates, but still holds the failures against this limit if the release is removed by hand.
+	apply.Remediation.Retries = unlimited
 	release := releaseSpec{Interval: "1h", Timeout: "10m", Install: apply, Upgrade: apply, Values: r.Values}
 	release.Chart.Spec.Chart, release.Chart.Spec.Version = r.Chart, r.Version
 	release.Chart.Spec.SourceRef = reference{"HelmRepository", r.Name}

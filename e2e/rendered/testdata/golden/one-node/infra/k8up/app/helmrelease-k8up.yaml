@@ -16,12 +16,18 @@ spec:
         name: k8up
   install:
     crds: CreateReplace
+    strategy:
+      name: RetryOnFailure
+      retryInterval: 1m
     remediation:
-      retries: 3
+      retries: -1
   upgrade:
     crds: CreateReplace
+    strategy:
+      name: RetryOnFailure
+      retryInterval: 1m
     remediation:
-      retries: 3
+      retries: -1
   values:
     k8up:
       envVars:
