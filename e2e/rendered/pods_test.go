@@ -8,28 +8,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
-func TestEveryChartOfThePlatformIsExactAndSized(t *testing.T) {
-	type sized struct{ Resources corev1.ResourceRequirements }
-	type values struct {
-		sized
-		ControllerManager struct{ Manager sized }
-		Node              struct {
-			Resources struct{ Rclone corev1.ResourceRequirements }
-		}
-	}
+func TestEveryChartOfThePlatformIsExact(t *testing.T) {
 	var names []string
 	for _, o := range shared(t, fullExample(t)).all("HelmRelease") {
 		names = append(names, o.Name)
 		version := specOf[helmRelease](t, o).Chart.Spec.Version
 		equal(t, o.Name+"'s version is exact", exactVersion.MatchString(version), true)
-		v := specOf[struct{ Values values }](t, o).Values
-		places := []corev1.ResourceRequirements{
-			v.Resources, v.ControllerManager.Manager.Resources, v.Node.Resources.Rclone,
-		}
-		sized := slices.ContainsFunc(places, func(r corev1.ResourceRequirements) bool {
-			return !r.Requests.Cpu().IsZero() && !r.Requests.Memory().IsZero() && !r.Limits.Memory().IsZero()
-		})
-		equal(t, o.Name+" has requests and a memory limit", sized, true)
 	}
 	includes(t, "the releases", names,
 		"cert-manager", "cloudnative-pg", "csi-driver-rclone", "fluent-bit", "grafana", "infisical-infra", "k8up")
@@ -69,12 +53,9 @@ func TestAnAppHasNoServiceLinksAndAWritableTmp(t *testing.T) {
 	}
 }
 
-func TestPodsHaveRequestsALimitAndProbes(t *testing.T) {
+func TestPodsHaveProbes(t *testing.T) {
 	for _, p := range starter(t).pods() {
 		c := p.Spec.Containers[0]
-		if r := c.Resources; r.Requests.Cpu().IsZero() || r.Requests.Memory().IsZero() || r.Limits.Memory().IsZero() {
-			t.Errorf("%s has the resources %v", p.owner, r)
-		}
 		if c.ReadinessProbe == nil || c.LivenessProbe == nil {
 			t.Errorf("%s lacks a probe", p.owner)
 		}

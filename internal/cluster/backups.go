@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -195,15 +197,20 @@ func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1
 		b.helpers[key] = pod
 	}
 	pod := b.helpers[key]
-	isRunning := func(ctx context.Context) (bool, error) {
+	hasStartedOrFailed := func(ctx context.Context) (bool, error) {
 		if pod.Status.Phase == corev1.PodRunning {
 			return true, nil
 		}
 		err := b.api.Send(ctx, http.MethodGet, kubeapi.Pods(pod.Namespace)+"/"+pod.Name, nil, pod)
-		return pod.Status.Phase == corev1.PodRunning, err
+		return pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodFailed, err
 	}
-	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, isRunning); err != nil {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, hasStartedOrFailed)
+	if err != nil {
 		return nil, fmt.Errorf("the helper pod on %s did not start; check that the node is up: %w", node, err)
+	}
+	if pod.Status.Phase == corev1.PodFailed {
+		return nil, fmt.Errorf("the helper pod on %s failed; if the node is full, make room there and try again: %s",
+			node, cmp.Or(pod.Status.Message, "its container exited"))
 	}
 	return pod, nil
 }
@@ -223,6 +230,11 @@ func helperPod(image, node, folder string) *corev1.Pod {
 			LocalObjectReference: corev1.LocalObjectReference{Name: kube.BackupSecret},
 		}}},
 		Env: []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/tmp/cache"}},
+		// restic's memory grows with the repository's index, so any limit would one day kill a restore. The request is
+		// small, so that a nearly full node still takes the pod.
+		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{
+			corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("64Mi"),
+		}},
 		// Only root can give files their owners back.
 		// An app can replace a copy inside its own folder with a link, which must not lead to restic itself.
 		SecurityContext: &corev1.SecurityContext{RunAsUser: new(int64(0)), ReadOnlyRootFilesystem: new(true)},

@@ -4,8 +4,11 @@ package copyparty
 
 import (
 	_ "embed"
+	"fmt"
 	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
@@ -24,7 +27,7 @@ var global plan.Text
 func Define(s *spec.Spec) plan.Definition {
 	volumes := []plan.Volume{{Name: "index", Size: "2Gi"}}
 	mounts := []plan.Mount{{Volume: "index", Path: "/index"}}
-	config := global
+	var shares plan.Text
 	readers := readingGroups(s)
 	var needs []plan.Role
 	for _, remote := range slices.Sorted(maps.Keys(s.Remotes)) {
@@ -33,26 +36,30 @@ func Define(s *spec.Spec) plan.Definition {
 			mount := plan.Mount{Volume: volume.Name, Path: root + "/" + remote, ReadOnly: access == spec.ReadOnly}
 			needs = []plan.Role{plan.RemoteDriver}
 			volumes, mounts = append(volumes, volume), append(mounts, mount)
-			config += share("/"+remote, mount, readers)
+			shares += share("/"+remote, mount, readers)
 		}
 	}
-	if config == global {
+	if shares == "" {
 		volume := plan.Volume{Name: "files", Size: "10Gi", Backup: true}
 		mount := plan.Mount{Volume: volume.Name, Path: root}
 		volumes, mounts = append(volumes, volume), append(mounts, mount)
-		config += share("/", mount, readers)
+		shares += share("/", mount, readers)
 	}
 
-	build := func(*plan.Graph) (plan.Body, error) {
+	body := func(config plan.Text) plan.Body {
 		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "copyparty"},
 			Args:    []plan.Text{"-c", "((files.copyparty.conf))"},
 			Env:     map[string]plan.Text{"XDG_CONFIG_HOME": "((volumes.index))", "PYTHONUNBUFFERED": "1"},
 			Mounts:  mounts,
 			Files:   []plan.File{{Name: "copyparty.conf", Content: config}},
-		}}}, nil
+		}}}
 	}
-	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{
+	local := func(*plan.Graph) (plan.Body, error) { return body(global + shares), nil }
+	inCluster := func(g *plan.Graph) (plan.Body, error) {
+		return body(global + thumbnailMemory(g.Component(name).Resources) + shares), nil
+	}
+	return plan.Definition{Local: local, Cluster: inCluster, Component: plan.Component{
 		Name: name, Title: "Files", Summary: "Browse, upload and share files",
 		Optional: true,
 		Ports:    []plan.Port{{Name: "http", Number: 3923}},
@@ -66,6 +73,14 @@ func Define(s *spec.Spec) plan.Definition {
 		Health:    &plan.Endpoint{Port: "http", Path: "/?reset"},
 		Resources: plan.Resources{Memory: "512Mi"},
 	}}
+}
+
+// thumbnailMemory returns the setting that keeps thumbnailing inside the pod's limit. By itself Copyparty takes 60% of
+// the node's free memory, so this gives it that share of the limit.
+func thumbnailMemory(r plan.Resources) plan.Text {
+	limit := resource.MustParse(r.Memory) // croft.yaml's amounts are checked as it is read
+	gibibytes := 0.6 * float64(limit.Value()) / (1 << 30)
+	return plan.Literal(fmt.Sprintf("  th-ram-max: %.2f\n", gibibytes))
 }
 
 // readingGroups lists the groups that it admits besides the administrators.

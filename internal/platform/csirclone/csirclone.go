@@ -27,14 +27,18 @@ type values struct {
 	Controller struct {
 		LogLevel     int               `json:"logLevel"`
 		NodeSelector map[string]string `json:"nodeSelector"`
+		Resources    resources         `json:"resources"`
 	} `json:"controller"`
 	Node struct {
-		LogLevel  int   `json:"logLevel"`
-		Cache     cache `json:"cache"`
-		Resources struct {
-			Rclone helm.Resources `json:"rclone"`
-		} `json:"resources"`
+		LogLevel  int       `json:"logLevel"`
+		Cache     cache     `json:"cache"`
+		Resources resources `json:"resources"`
 	} `json:"node"`
+}
+
+// resources leaves out the sidecars, which the chart sizes itself.
+type resources struct {
+	Rclone helm.Resources `json:"rclone"`
 }
 
 type cache struct {
@@ -76,6 +80,8 @@ func Define(s *spec.Spec) plan.Definition {
 func release(self *plan.Component, version string) helm.Release {
 	var v values
 	v.Controller.LogLevel, v.Controller.NodeSelector = logLevel, kube.NodeSelector(self)
+	// The controller mounts nothing, so it does not grow with the component's memory.
+	v.Controller.Resources.Rclone = helm.Sized(plan.Resources{Memory: "256Mi"})
 	v.Node.LogLevel, v.Node.Resources.Rclone = logLevel, helm.Sized(self.Resources)
 	v.Node.Cache = cache{Enabled: true, HostPath: cacheFolder, MountPath: cacheFolder}
 	return helm.Release{

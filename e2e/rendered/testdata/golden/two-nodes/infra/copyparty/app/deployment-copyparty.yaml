@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: copyparty
       annotations:
-        croft/checksum: f016f09979e3ca86951ae5f5
+        croft/checksum: 6e0e4a17c584c023358cf2c5
     spec:
       volumes:
         - name: tmp
