@@ -55,6 +55,10 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 		if _, err := spoil(postgres, "enablePDB", "enablePdb"); !mentions(err, "enablePdb") {
 			t.Errorf("an unknown field gives %v", err)
 		}
+		release := c.get("HelmRelease", "grafana", "grafana")
+		if _, err := spoil(release, "RetryOnFailure", "RemediateOnFailure"); !mentions(err, "retryInterval") {
+			t.Errorf("a strategy that takes no interval gives %v", err)
+		}
 		// The server learns of a namespace's labels through a cache.
 		check(t, lab.Await(t.Context(), patience, func(context.Context) error {
 			warnings, err := spoil(c.pod("reader").owner, `"runAsNonRoot":true`, `"runAsNonRoot":false`)
