@@ -153,7 +153,7 @@ func vaultwarden(r rendered) {
 		return r.secret(appFile("vaultwarden", "secret-vaultwarden-"+name+".sops"))
 	}
 	r.contains("DATABASE_URL", secret("env")["DATABASE_URL"], ":"+r.values["database/vaultwarden"]+"@")
-	r.equal("the CA", secret("ca"), map[string]string{"ca.crt": r.values[plan.AuthorityCertificate.Name]})
+	r.contains("the CA", r.read(appFile("vaultwarden", "secret-vaultwarden-ca.sops")), "ca.crt: ENC[")
 
 	type values map[string]map[string]map[string]string
 	var hidden values

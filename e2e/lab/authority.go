@@ -16,29 +16,34 @@ import (
 	"time"
 )
 
-// An authority is the one CA of the cluster and the forge. Everything that it issues is a file in its folder.
+// An authority is a CA, such as that of the cluster and the forge. Everything that it issues is a file in its folder.
 type authority struct {
 	dir         string
 	certificate *x509.Certificate
 	key         *ecdsa.PrivateKey
 }
 
-func (l *Lab) makeAuthority(context.Context) error {
+func (l *Lab) makeAuthority(context.Context) (err error) {
+	l.authority, err = newAuthority(filepath.Join(l.dir, "authority"), "lab")
+	return err
+}
+
+func newAuthority(dir, name string) (*authority, error) {
 	key, _, err := newKey()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	l.authority = &authority{dir: filepath.Join(l.dir, "authority"), key: key, certificate: &x509.Certificate{
-		Subject: pkix.Name{CommonName: "lab"}, KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+	a := &authority{dir: dir, key: key, certificate: &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
 	}}
-	certificate, err := l.authority.sign(l.authority.certificate, key)
+	certificate, err := a.sign(a.certificate, key)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := os.Mkdir(l.authority.dir, 0o700); err != nil {
-		return err
+	if err := os.Mkdir(a.dir, 0o700); err != nil {
+		return nil, err
 	}
-	return os.WriteFile(l.authority.file(), certificate, 0o644)
+	return a, os.WriteFile(a.file(), certificate, 0o644)
 }
 
 // file returns the path of the CA's own certificate.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,8 @@ import (
 type chart struct {
 	version, namespace string
 	module, manifests  string
+	// defaults holds top-level values for a release that does not set them.
+	defaults map[string]any
 }
 
 var charts = map[string]chart{
@@ -26,6 +29,7 @@ var charts = map[string]chart{
 		namespace: "cert-manager",
 		module:    "github.com/cert-manager/cert-manager",
 		manifests: "deploy/crds/*.yaml",
+		defaults:  map[string]any{"dns01RecursiveNameservers": "10.43.0.10:53"},
 	},
 	"cloudnative-pg": {
 		version:   "0.29.0",
@@ -60,7 +64,7 @@ type helmRelease struct {
 		Chart struct {
 			Spec struct{ Chart, Version string }
 		}
-		Values json.RawMessage
+		Values map[string]any
 	}
 	Status releaseStatus
 }
@@ -114,7 +118,14 @@ func (in installer) install(ctx context.Context, release helmRelease) error {
 }
 
 func (l *Lab) applyChart(ctx context.Context, c chart, release helmRelease) error {
-	manifests := fmt.Sprintf(valuesObject, release.Spec.Values)
+	values := map[string]any{}
+	maps.Copy(values, c.defaults)
+	maps.Copy(values, release.Spec.Values)
+	encoded, err := json.Marshal(values)
+	if err != nil {
+		return err
+	}
+	manifests := fmt.Sprintf(valuesObject, encoded)
 	if c.module != "" {
 		upstream, err := moduleManifests(ctx, c.module, c.manifests)
 		if err != nil {

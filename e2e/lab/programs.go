@@ -32,6 +32,7 @@ var debianPackages = map[string]string{
 	"ip":                   "iproute2",
 	"ipset":                "ipset",
 	"iptables":             "iptables",
+	"named":                "bind9",
 	"nft":                  "nftables",
 	"nsenter":              "util-linux",
 	"runc":                 "runc",
@@ -49,6 +50,7 @@ var fixtures = map[string]string{
 	"kustomize-controller": "github.com/fluxcd/kustomize-controller",
 	"manager":              "github.com/cloudnative-pg/cloudnative-pg/cmd/manager",
 	"network-policy":       "./network-policy",
+	"pebble":               "github.com/letsencrypt/pebble/v2/cmd/pebble",
 	"source-controller":    "github.com/fluxcd/source-controller",
 }
 

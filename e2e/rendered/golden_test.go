@@ -5,12 +5,15 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/diff"
 )
+
+var publicRoots = regexp.MustCompile(`(PUBLIC_ROOTS: ).+`)
 
 var update = flag.Bool("update", false, "rewrite the golden trees")
 
@@ -39,7 +42,8 @@ func goldenTree(t *testing.T, source string) repository {
 		if strings.Contains("/"+file.Path, "/.") {
 			t.Fatalf("%s cannot be stored under its own name: git or SOPS might obey a hidden file", file.Path)
 		}
-		rendered[file.Path] = file.Content
+		// The public roots are long, and change with their library.
+		rendered[file.Path] = publicRoots.ReplaceAll(file.Content, []byte("$1(the public roots)"))
 	}
 	return rendered
 }

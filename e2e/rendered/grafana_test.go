@@ -160,7 +160,8 @@ func TestGrafanaSignsInThroughTheProviderAndKeepsItsStateInTheDatabase(t *testin
 			[]string{"postgres", "grafana", "grafana", "postgres-rw.postgres.svc.cluster.local:5432", password})
 		mount := v.ExtraSecretMounts[0]
 		caFile := strings.TrimPrefix(oauth["tls_client_ca"], mount.MountPath+"/")
-		equal(t, "the CA", c.get("Secret", "grafana", mount.SecretName).data(t)[caFile], madeUp("ca/certificate"))
+		bundle := c.get("Secret", "grafana", mount.SecretName).data(t)[caFile]
+		equal(t, "the CA", ownRoots(t, bundle), madeUp("ca/certificate"))
 		equal(t, "the sidecars are held to their namespace", v.RBAC.Namespaced, true)
 		equal(t, "their rights", as[rbacv1.Role](t, c.get("Role", "grafana", v.RBAC.UseExistingRole)).Rules,
 			[]rbacv1.PolicyRule{

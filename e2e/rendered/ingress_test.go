@@ -204,7 +204,9 @@ func TestWhatCallsARouteTrustsThePrivateCA(t *testing.T) {
 	equal(t, "the issuer's key", c.credential(c.get("ClusterIssuer", "", "platform")), madeUp("ca/key"))
 	for _, name := range []string{"gatus", "oauth2-proxy", "git-forge"} {
 		got := c.run(name)
-		equal(t, name+"'s CA", got.Files[got.Env["SSL_CERT_FILE"]], madeUp("ca/certificate"))
+		for _, variable := range []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"} {
+			equal(t, name+"'s "+variable, ownRoots(t, got.Files[got.Env[variable]]), madeUp("ca/certificate"))
+		}
 		equal(t, name+"'s CA under ACME", household(t).run(name).Env["SSL_CERT_FILE"], "")
 	}
 }

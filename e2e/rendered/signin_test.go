@@ -64,6 +64,6 @@ func TestAChartThatSignsPeopleInIsGivenThePrivateCA(t *testing.T) {
     login: oidc
     oidc: {callback: /back}
 `, nil), sharedKey, "wiki")
-	equal(t, "its Secret", c.need("wiki", "Secret", "wiki", "wiki-ca").data(t),
-		map[string]string{"ca.crt": madeUp("ca/certificate")})
+	equal(t, "its Secret", ownRoots(t, c.need("wiki", "Secret", "wiki", "wiki-ca").data(t)["ca.crt"]),
+		madeUp("ca/certificate"))
 }

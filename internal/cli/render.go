@@ -38,9 +38,12 @@ func newRender() *cobra.Command {
 	flags.StringArrayVar(&options.LeaveData, "leave-data", nil, leaveDataUsage)
 	flags.StringArrayVar(&options.NewLocales, "new-locale", nil,
 		"accept a new database.locale for `APP`, whose database you have converted")
+	flags.BoolVar(&options.ForgetAuthorities, "forget-authorities", false,
+		"stop trusting former certificate authorities, once the new one has issued")
 	addNewSecretFlag(cmd, &options.RenewSecrets)
 	cmd.MarkFlagsMutuallyExclusive("check", "new-secret")
 	cmd.MarkFlagsMutuallyExclusive("check", "new-locale")
+	cmd.MarkFlagsMutuallyExclusive("check", "forget-authorities")
 	cmd.MarkFlagsMutuallyExclusive("check", "force")
 	cmd.MarkFlagsMutuallyExclusive("check", "leave-data")
 	return cmd

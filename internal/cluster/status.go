@@ -83,6 +83,7 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 	}
 	status := s.explain(p)
 	c.audit(ctx, p.Plan, &status)
+	status.Problems = append(status.Problems, c.certificateProblems(ctx, p.Plan)...)
 	status.Problems = append(status.Problems, c.drift(ctx, p, s)...)
 	if problem := p.Repository.lag(ctx, status.Commit); problem != "" {
 		status.Problems = append(status.Problems, problem)

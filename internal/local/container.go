@@ -17,6 +17,7 @@ import (
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/prose"
+	"github.com/croft/croft/internal/secrets/authority"
 )
 
 // fillContainer has p run the workload's image, as a cluster would.
@@ -39,7 +40,8 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	}
 	defaults := map[string]string{}
 	if w.CallsRoutes {
-		c.Files = append(c.Files, podman.File{Path: plan.AuthorityFile, Content: e.ca.Certificate})
+		bundle := slices.Concat(e.ca.Certificate, []byte(authority.PublicRoots()))
+		c.Files = append(c.Files, podman.File{Path: plan.AuthorityFile, Content: bundle})
 		for _, name := range plan.AuthorityVariables {
 			defaults[name] = plan.AuthorityFile
 		}

@@ -99,6 +99,7 @@ func unsupported(unit plan.Unit) (fields []string) {
 	refuse(len(unit.Stages) > 0, "Stages")
 	refuse(len(unit.Seeds) > 0, "Seeds")
 	refuse(unit.ChartReadsSecrets, "ChartReadsSecrets")
+	refuse(unit.PackageCallsRoutes, "PackageCallsRoutes")
 	refuse(unit.Tier != nil, "Tier")
 	for _, port := range unit.Ports {
 		refuse(port.Protocol != plan.TCP, "a UDP port")

@@ -23,6 +23,9 @@ type Project struct {
 	// Croft is how messages spell the croft command, so that it works on this folder when pasted.
 	Croft    string
 	Frontend Frontend
+
+	// forgetsAuthorities is [RenderOptions.ForgetAuthorities], which the plan depends on.
+	forgetsAuthorities bool
 }
 
 // Path returns the folder's absolute path.
@@ -123,6 +126,7 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 	}
 	production := platform.Production(s)
 	production.Site.Locales = repo.Locales(dir)
+	production.Site.Authority = p.followAuthority(dir, s, production.Site.Authority)
 	planned, err := production.Plan(plan.Cluster)
 	if err != nil {
 		return repository{}, err

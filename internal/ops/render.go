@@ -28,6 +28,8 @@ type RenderOptions struct {
 	NewLocales []string
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
+	// ForgetAuthorities ends the pods' trust in the certificate authorities that earlier renders replaced.
+	ForgetAuthorities bool
 	// SkipCheck writes the tree without checking it first.
 	SkipCheck bool
 }
@@ -71,6 +73,7 @@ func (p Project) Compare() (*checkout.Comparison, error) {
 // Render writes the cluster's tree, or changes nothing. Before it writes, it checks the result and calls checked with
 // the errors and warnings.
 func (p Project) Render(ctx context.Context, options RenderOptions, checked func(*check.Report)) (RenderResult, error) {
+	p.forgetsAuthorities = options.ForgetAuthorities
 	r, err := p.loadRepository(platform.CheckCluster)
 	if err != nil {
 		return RenderResult{}, err
@@ -81,7 +84,11 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	}
 	r.tree.NewLocales, r.tree.RenewSecrets = options.NewLocales, options.RenewSecrets
 	movesBackups := r.tree.MovesBackups()
-	rendered, err := r.tree.Render(writing)
+	var change func(secrets.Values) error
+	if options.ForgetAuthorities {
+		change = repo.ForgetReplacedCAs
+	}
+	rendered, err := r.tree.RenderWith(change, writing)
 	if err != nil {
 		return RenderResult{}, r.locate(err)
 	}
@@ -91,6 +98,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	}
 	r.reportPeople(rendered.People, rendered.SessionsWentBack)
 	r.warnOfGaps()
+	r.warnOfFormerAuthority()
 	record, _ := repo.Holdings(r.Dir) // the render has just read it
 	r.warnOfOwnerless(Cluster, record.Ownerless())
 	return r.summarise(rendered), nil

@@ -15,6 +15,8 @@ type Body struct {
 	Seeds []SecretObject
 	// ChartReadsSecrets restarts the pods of the component's chart when a Secret of its main stage changes.
 	ChartReadsSecrets bool
+	// PackageCallsRoutes is [Workload.CallsRoutes] for the pods of a chart or of an app's own manifests.
+	PackageCallsRoutes bool
 	// Tier is set for a component that delivers other components' Secrets.
 	Tier *Tier
 	// Calls lists connections that no reference in the body shows. Every workload may make them.

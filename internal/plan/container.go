@@ -6,13 +6,12 @@ import "path"
 const (
 	// FilesFolder holds a workload's files that have bare names.
 	FilesFolder = "/etc/croft/files"
-	// AuthorityFile holds the private CA, for a workload that calls the platform's routes.
+	// AuthorityFile holds the platform's own authorities and the public ones, for a workload that calls its routes.
 	AuthorityFile = "/etc/croft/ca.crt"
 )
 
-// AuthorityVariables name [AuthorityFile]. Go and OpenSSL go on reading their folder of public authorities, and Node
-// adds to its own.
-var AuthorityVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"}
+// AuthorityVariables name [AuthorityFile], for Go and OpenSSL, for Python's requests, and for Node.
+var AuthorityVariables = []string{"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"}
 
 // ContainerPath returns the path at which a container sees the file with a name.
 func ContainerPath(name string) string {

@@ -13,6 +13,8 @@ type Site struct {
 	// PrivateCA is set if the platform's certificates come from an authority of its own, which callers have to be
 	// told to trust.
 	PrivateCA bool
+	// Authority is what issues a cluster's certificates.
+	Authority CertificateAuthority
 	// Git is nil if the site names no repository for a cluster to follow.
 	Git *Git
 	// Remotes is sorted by name.

@@ -15,6 +15,9 @@ type Stage struct {
 	Name string
 	// Early puts the stage before the main one, and not after it.
 	Early bool
+	// AwaitsTrust holds the stage back until every pod that calls the platform's routes trusts the site's authority.
+	// Those pods need the ingresses, so nothing waits for such a stage.
+	AwaitsTrust bool
 	// Verbatim marks objects with a ${NAME} syntax of their own, which nothing may substitute.
 	Verbatim bool
 	Objects  []Object
@@ -36,6 +39,8 @@ type Object struct {
 	Ready string
 	// ImageField names a field of Spec that holds an image, which is then locked like a workload's.
 	ImageField string
+	// CARevisionField is the path of a field that gets a new value whenever the private CA is replaced.
+	CARevisionField []string
 	// Keep leaves the object in the cluster when it leaves the tree.
 	Keep bool
 	// Chart marks a HelmRelease, whose chart makes objects that croft does not see.

@@ -30,6 +30,10 @@ func site(s *spec.Spec) plan.Site {
 		Git:       (*plan.Git)(s.Git),
 		Retention: plan.Retention(spec.DefaultKeep),
 	}
+	site.Authority = plan.CertificateAuthority{ID: plan.PrivateCAID, Issuer: plan.FirstIssuer}
+	if c := s.Certificates; c != nil {
+		site.Authority.ID, site.Authority.Roots = plan.ACMEID(c.Server), c.RootList()
+	}
 	if s.Backup != nil {
 		site.Backup = new(s.Backup.ResticRepository())
 		site.Retention = plan.Retention(s.Backup.Keep)

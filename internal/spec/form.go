@@ -151,6 +151,8 @@ var forms = map[string]*form{
 		pattern:   whole(`(?:https?://)?` + hostPattern + `(?:/\S*)?`),
 		normalize: normalizeTarget,
 	},
+	"resolver": {what: "an IP address, with or without a port", normalize: normalizeResolver},
+	"pem":      {what: "the text of one or more certificates in PEM", normalize: normalizePEM},
 	"probe": {
 		what: "a URL with one of the schemes http, https, tcp, udp, sctp, icmp, tls, starttls, ws, wss, grpc, " +
 			"grpcs and ssh",

@@ -13,11 +13,6 @@ import (
 	"github.com/croft/croft/internal/programs"
 )
 
-// privateCA reports whether the pod has to be told to trust the platform's certificates.
-func (p *pod) privateCA() bool {
-	return p.workload.CallsRoutes && p.Plan.Site.PrivateCA
-}
-
 func (p *pod) setCommand() {
 	w := p.workload
 	p.container.Command, p.container.Args = p.words(w.Command), p.words(w.Args)
@@ -26,7 +21,7 @@ func (p *pod) setCommand() {
 	}
 	p.container.WorkingDir = p.expand(p.unit, w, w.Dir, 0)
 	env := map[string]plan.Text{}
-	if p.privateCA() {
+	if p.hasBundle() {
 		for _, name := range plan.AuthorityVariables {
 			env[name] = plan.AuthorityFile
 		}

@@ -50,10 +50,6 @@ func (p *pod) mountFiles() {
 			project(file.Name, p.expand(p.unit, p.workload, file.Content, file.Quoting))
 		}
 	}
-	if p.privateCA() {
-		// It is no secret, but it names the domain.
-		project(plan.AuthorityFile, mark{kind: secretMark, name: plan.AuthorityCertificate.Name}.String())
-	}
 	if size > kube.MaxData {
 		p.fail(fmt.Errorf("%s: its files come to more than the 1 MiB that Kubernetes allows; "+
 			"put large ones in the image or on a volume", p.unit.WorkloadName(w.Name)))

@@ -10,7 +10,8 @@ type fluxSpec struct {
 	TargetNamespace  string             `json:"targetNamespace,omitempty"`
 	Prune            bool               `json:"prune"`
 	Wait             bool               `json:"wait,omitempty"`
-	DependsOn        []reference        `json:"dependsOn,omitempty"`
+	CommonMetadata   *commonMetadata    `json:"commonMetadata,omitempty"`
+	DependsOn        []dependency       `json:"dependsOn,omitempty"`
 	Decryption       *decryption        `json:"decryption,omitempty"`
 	PostBuild        *postBuild         `json:"postBuild,omitempty"`
 	HealthCheckExprs []healthExpression `json:"healthCheckExprs,omitempty"`
@@ -20,6 +21,15 @@ type fluxSpec struct {
 type reference struct {
 	Kind string `json:"kind,omitempty"`
 	Name string `json:"name"`
+}
+
+type dependency struct {
+	Name      string `json:"name"`
+	ReadyExpr string `json:"readyExpr,omitempty"`
+}
+
+type commonMetadata struct {
+	Annotations map[string]string `json:"annotations"`
 }
 
 type decryption struct {

@@ -78,11 +78,14 @@ func (m mark) character() rune {
 type variable struct {
 	// source is a literal or one secret.
 	source plan.Text
-	// form is what a secret's value is checked as.
+	// form is what a secret's value is checked as, or [pemForm].
 	form string
 	// spell, if set, rewrites an address.
 	spell func(netip.Addr) string
 }
+
+// pemForm marks a variable that holds certificates, as [joinableBase64] writes them.
+const pemForm = "pem"
 
 func variableName(words ...string) string {
 	// Node names have no underscore, so two cannot become one.
@@ -132,6 +135,9 @@ func (c Cluster) valueOf(v variable, values secrets.Values) (value string, err e
 	value = string(v.source)
 	if name := secretName(v.source); name != "" {
 		value = values[name]
+		if v.form == pemForm {
+			return joinableBase64(value), nil
+		}
 		if v.form != "" {
 			value, err = c.Normalize(v.form, value)
 		}

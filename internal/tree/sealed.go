@@ -22,17 +22,20 @@ type stageSecret struct {
 	entries []entry
 	// reload is the annotation that its readers need, if any. See [Arrival].
 	reload string
+	// substituted is set if its values are placeholders, which Flux replaces with base64.
+	substituted bool
 }
 
 func (s stageSecret) file() string { return "secret-" + s.Name + ".sops.yaml" }
 
 // manifest writes the Secret with each value passed through value.
 func (s stageSecret) manifest(value func(string) (string, error)) ([]byte, error) {
-	text, err := plan.Object{
-		APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace, Name: s.Name, Labels: s.Labels,
+	object := plan.Object{APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace, Name: s.Name, Labels: s.Labels}
+	if !s.substituted {
 		// Flux substitutes after it decrypts. The values are complete already, and may hold any dollar.
-		Annotations: map[string]string{substituteMarker: "disabled"},
-	}.JSON()
+		object.Annotations = map[string]string{substituteMarker: "disabled"}
+	}
+	text, err := object.JSON()
 	if err != nil {
 		return nil, err
 	}
@@ -46,9 +49,12 @@ func (s stageSecret) manifest(value func(string) (string, error)) ([]byte, error
 		if err != nil {
 			return nil, err
 		}
-		if strings.ContainsFunc(filled, unprintable) {
+		switch {
+		case s.substituted:
+			set(node, filled, "data", e.key)
+		case strings.ContainsFunc(filled, unprintable):
 			set(node, base64.StdEncoding.EncodeToString([]byte(filled)), "data", e.key)
-		} else {
+		default:
 			set(node, filled, "stringData", e.key)
 		}
 	}

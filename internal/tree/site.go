@@ -16,6 +16,9 @@ import (
 // and the one that joins a node.
 func (c Cluster) Secrets() []plan.Secret {
 	all := append(c.Plan.Secrets(), kube.AgentToken)
+	if c.Plan.Site.Authority.FormerPrivateCA {
+		all = append(all, plan.AuthorityCertificate)
+	}
 	texts := c.identifying()
 	if git := c.Plan.Site.Git; git != nil {
 		texts = append(texts, git.Token)
@@ -58,7 +61,12 @@ func (c Cluster) Fill(values secrets.Values, progress io.Writer) (newCA bool, er
 	if err != nil {
 		return false, err
 	}
-	return values.FillAuthority(domain)
+	replaced := values[plan.AuthorityCertificate.Name]
+	newCA, err = values.FillAuthority(domain)
+	if newCA && replaced != "" {
+		values[plan.ReplacedAuthorities] += replaced
+	}
+	return newCA, err
 }
 
 // DisclosedSite returns the plan's site with the secrets that stand for the domain and the addresses filled in, as far

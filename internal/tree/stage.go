@@ -30,6 +30,10 @@ type stage struct {
 	external *plan.Folder
 	// verbatim forbids substitution.
 	verbatim bool
+	// readsRoots is set if it needs the variables in the ConfigMap of roots.
+	readsRoots bool
+	// annotations go on all of its objects.
+	annotations map[string]string
 	// ready holds health expressions by API version and kind.
 	ready   map[[2]string]string
 	timeout time.Duration
@@ -38,6 +42,9 @@ type stage struct {
 	// after names components, all of whose stages come first.
 	after     []string
 	dependsOn map[string]bool
+	// awaitsTrust is [plan.Stage.AwaitsTrust]. readyExpr holds, for some of dependsOn, what ready means.
+	awaitsTrust bool
+	readyExpr   map[string]string
 }
 
 // pruneKey, set to disabled, has Flux leave an object in the cluster when it or its Kustomization leaves the tree.
@@ -99,6 +106,7 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 	}
 	s := r.stageOf(r.Plan.Component(cmp.Or(planned.For, unit.Name)), planned.Name, when)
 	s.defines = append(s.defines, planned.Defines...)
+	s.awaitsTrust = s.awaitsTrust || planned.AwaitsTrust
 	if planned.Verbatim {
 		s.keepVerbatim()
 	}
@@ -138,6 +146,7 @@ func (r *renderer) addJSON(s *stage, file string, object plan.Object, text strin
 	if object.Keep {
 		set(node, "disabled", "metadata", "annotations", pruneKey)
 	}
+	r.followPrivateCA(object, node)
 	if object.Ready != "" {
 		s.ready[[2]string{object.APIVersion, object.Kind}] = object.Ready
 	}
@@ -164,7 +173,7 @@ func (r *renderer) image(name string) string {
 func (r *renderer) deriveDependsOn() {
 	stagesOf, definers := map[string][]*stage{}, map[string]*stage{}
 	for _, s := range r.stages {
-		if s.component != nil {
+		if s.component != nil && !s.awaitsTrust {
 			stagesOf[s.component.Name] = append(stagesOf[s.component.Name], s)
 		}
 		for _, group := range s.defines {
@@ -180,6 +189,10 @@ func (r *renderer) deriveDependsOn() {
 			if sibling.phase == s.phase-1 {
 				s.dependsOn[sibling.name] = true
 			}
+		}
+		if s.awaitsTrust {
+			s.after = append(s.after, s.component.Name)
+			r.awaitTrust(s)
 		}
 		if s.phase == main {
 			s.after = append(s.after, r.Plan.Needs(s.component)...)

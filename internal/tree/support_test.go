@@ -92,6 +92,7 @@ var honoured = map[string]func(*sample){
 	"Workload.Files":         func(s *sample) { s.main().Files = nil },
 	"Workload.Mounts":        func(s *sample) { s.main().Mounts = nil },
 	"Workload.Init":          func(s *sample) { s.main().Init = nil },
+	"Workload.Dir":           func(s *sample) { s.main().Dir = "/srv" },
 	"Workload.Ready":         func(s *sample) { s.main().Ready.Path = "/ready" },
 	"Workload.Start":         func(s *sample) { s.main().Start = time.Hour },
 	"Workload.CallsRoutes":   func(s *sample) { s.main().CallsRoutes = true },
@@ -114,8 +115,9 @@ var honoured = map[string]func(*sample){
 
 // honouredWithChart is the same for the fields that concern a chart.
 var honouredWithChart = map[string]func(*sample){
-	"Body.Package":           func(s *sample) { s.body.Package = &plan.Package{Chart: "app"} },
-	"Body.ChartReadsSecrets": func(s *sample) { s.body.ChartReadsSecrets = true },
+	"Body.Package":            func(s *sample) { s.body.Package = &plan.Package{Chart: "app"} },
+	"Body.ChartReadsSecrets":  func(s *sample) { s.body.ChartReadsSecrets = true },
+	"Body.PackageCallsRoutes": func(s *sample) { s.body.PackageCallsRoutes = true },
 }
 
 // refused holds a change to each field that has to be refused under the field's name.

@@ -49,6 +49,10 @@ type renderer struct {
 	byName    map[string]*stage
 	variables map[string]variable
 	hidden    *strings.Replacer
+	// bundle holds the marks that stand for what pods trust, or is empty. roots holds those of their values that are no
+	// secret.
+	bundle string
+	roots  map[string]string
 	// images maps each image, as the plan spells it, to true.
 	images map[string]bool
 	err    error
@@ -87,6 +91,7 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 		r.units[unit.Name] = unit
 	}
 	r.declareVariables()
+	r.declareBundle()
 	r.addNamespaces()
 	r.addPolicies()
 	for _, unit := range c.Plan.Units {
@@ -97,6 +102,7 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 		for _, s := range unit.Stages {
 			r.addStage(unit, s)
 		}
+		r.addBundle(unit)
 	}
 	for _, unit := range c.Plan.Units {
 		r.addPatches(unit)
@@ -122,6 +128,9 @@ func (c Cluster) Dependencies() (map[string][]string, error) {
 	dependencies := map[string][]string{}
 	for _, s := range r.stages {
 		for name := range s.dependsOn {
+			if s.readyExpr[name] != "" {
+				continue // it is met at once on a new cluster
+			}
 			if other := r.byName[name].component; s.component != nil && other != nil && other != s.component {
 				dependencies[s.component.Name] = append(dependencies[s.component.Name], other.Name)
 			}

@@ -48,6 +48,7 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 	p.restrict()
 	p.mountVolumes()
 	p.mountFiles()
+	p.mountBundle()
 	p.setCommand()
 	if len(w.Rules) > 0 {
 		p.grant()

@@ -63,10 +63,14 @@ func (w *writer) node(value any) *yaml.Node {
 func (w *writer) substitutions() *stage {
 	secret := stageSecret{SecretObject: plan.SecretObject{Namespace: kube.FluxNamespace, Name: kube.FluxValues}}
 	for _, name := range slices.Sorted(maps.Keys(w.used)) {
-		secret.entries = append(secret.entries, entry{name, mark{kind: variableMark, name: name}.String()})
+		if w.roots[name] == "" {
+			secret.entries = append(secret.entries, entry{name, mark{kind: variableMark, name: name}.String()})
+		}
 	}
 	s := w.ownStage(kube.SubstitutionsStage)
 	s.sealed = []stageSecret{secret}
+	w.addRoots(s)
+	w.recordAuthority(s)
 	return s
 }
 
@@ -90,6 +94,10 @@ func (w *writer) stage(s *stage) *yaml.Node {
 			spec.PostBuild = &postBuild{SubstituteFrom: []reference{{Kind: "Secret", Name: kube.FluxValues}}}
 			s.dependsOn[kube.SubstitutionsStage] = true
 		}
+		if s.readsRoots {
+			roots := reference{Kind: "ConfigMap", Name: rootsConfigMap}
+			spec.PostBuild.SubstituteFrom = append(spec.PostBuild.SubstituteFrom, roots)
+		}
 	case folder.Source == "":
 		spec.Path, spec.TargetNamespace, spec.Patches = "./"+folder.Path, s.component.Namespace, s.patches
 		spec.Decryption = &decryption{Provider: "sops", SecretRef: reference{Name: kube.FluxKey}}
@@ -98,7 +106,10 @@ func (w *writer) stage(s *stage) *yaml.Node {
 		spec.Path, spec.SourceRef.Name, spec.Patches, spec.Prune = "./"+folder.Path, folder.Source, s.patches, false
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.dependsOn)) {
-		spec.DependsOn = append(spec.DependsOn, reference{Name: name})
+		spec.DependsOn = append(spec.DependsOn, dependency{Name: name, ReadyExpr: s.readyExpr[name]})
+	}
+	if s.annotations != nil {
+		spec.CommonMetadata = &commonMetadata{s.annotations}
 	}
 	return w.flux(s.name, spec)
 }
@@ -121,6 +132,13 @@ func (w *writer) folder(s *stage) (substituted bool) {
 	}
 	slices.Sort(index.Resources)
 	documents["kustomization.yaml"] = w.node(index.complete())
+
+	if s.readsRoots {
+		substituted = true
+		for _, variable := range marksIn(w.bundle) {
+			w.used[variable.name] = true
+		}
+	}
 
 	// Only what ends up in an object is substituted.
 	objects := slices.Collect(maps.Values(documents))

@@ -21,17 +21,12 @@ func packaged(s *spec.Spec, name string) plan.Build {
 			}
 			main.Secrets = append(main.Secrets, env)
 		}
-		if app.OIDC != nil && s.Certificates == nil {
-			// It calls the provider over HTTPS, and croft cannot know which of its containers does.
-			certificate := plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())
-			ca := plan.File{Name: "ca.crt", Content: certificate}
-			secret := plan.SecretObject{Namespace: name, Name: name + "-ca", Data: []plan.File{ca}}
-			main.Secrets = append(main.Secrets, secret)
-		}
 		if app.Chart == nil {
 			return plan.Body{
 				Package: &plan.Package{Manifests: app.Manifests, Mounts: mounts(app)},
 				Stages:  []plan.Stage{main, {Name: "manifests", Folder: &plan.Folder{Path: app.Manifests}}},
+
+				PackageCallsRoutes: app.OIDC != nil,
 			}, nil
 		}
 
@@ -67,6 +62,8 @@ func packaged(s *spec.Spec, name string) plan.Build {
 		return plan.Body{
 			Package: &plan.Package{Chart: app.Chart.Name, Mounts: mounts(app)},
 			Stages:  []plan.Stage{main},
+
+			PackageCallsRoutes: app.OIDC != nil,
 		}, nil
 	}
 }

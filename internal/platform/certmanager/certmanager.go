@@ -4,6 +4,7 @@ package certmanager
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -15,7 +16,8 @@ const (
 	name         = "cert-manager"
 	chartVersion = "v1.21.1"
 	apiVersion   = "cert-manager.io/v1"
-	issuerName   = "platform"
+
+	publicResolvers = "1.1.1.1:53,9.9.9.9:53"
 )
 
 // Define returns cert-manager.
@@ -31,12 +33,11 @@ func Define(s *spec.Spec) plan.Definition {
 		d.Secrets = []plan.Secret{plan.AuthorityCertificate, plan.AuthorityKey}
 	}
 	d.Cluster = func(g *plan.Graph) (plan.Body, error) {
-		config, err := issuer(s.Certificates)
-		return plan.Body{Stages: []plan.Stage{
-			{Objects: release(s, g.Component(name)).Objects(), Defines: []string{"cert-manager.io"}},
-			config,
-		}}, err
+		main := plan.Stage{Objects: release(s, g.Component(name)).Objects(), Defines: []string{"cert-manager.io"}}
+		config, err := issuerStages(s.Certificates, g.Site.Authority)
+		return plan.Body{Stages: append([]plan.Stage{main}, config...)}, err
 	}
+	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportGaps(s.Certificates, report) }
 	return d
 }
 
@@ -66,7 +67,7 @@ func release(s *spec.Spec, self *plan.Component) helm.Release {
 	v.Global.NodeSelector, v.CRDs.Enabled = kube.NodeSelector(self), true
 	if s.Certificates != nil {
 		// The cluster's own DNS answers for the internal subdomain, and would hide the challenge's record.
-		v.Nameservers, v.NameserversOnly = "1.1.1.1:53,9.9.9.9:53", true
+		v.Nameservers, v.NameserversOnly = cmp.Or(strings.Join(s.Certificates.Resolvers, ","), publicResolvers), true
 	}
 	return helm.Release{
 		Namespace: name, Name: name, Values: v,
@@ -75,7 +76,7 @@ func release(s *spec.Spec, self *plan.Component) helm.Release {
 }
 
 // Certificate returns the object that keeps a certificate for host in the Secret of the same name.
-func Certificate(namespace, name string, host plan.Text) plan.Object {
+func Certificate(site plan.Site, namespace, name string, host plan.Text) plan.Object {
 	type issuerRef struct {
 		Kind string `json:"kind"`
 		Name string `json:"name"`
@@ -83,10 +84,20 @@ func Certificate(namespace, name string, host plan.Text) plan.Object {
 	type privateKey struct {
 		Algorithm string `json:"algorithm"`
 	}
-	return plan.Object{APIVersion: apiVersion, Kind: "Certificate", Namespace: namespace, Name: name, Spec: struct {
+	object := plan.Object{APIVersion: apiVersion, Kind: "Certificate", Namespace: namespace, Name: name, Spec: struct {
 		SecretName string      `json:"secretName"`
 		DNSNames   []plan.Text `json:"dnsNames"`
 		PrivateKey privateKey  `json:"privateKey"`
 		IssuerRef  issuerRef   `json:"issuerRef"`
-	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", issuerName}}, Ready: kube.ReadyCondition}
+	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", site.Authority.Issuer}}}
+	object.Ready = kube.ReadyCondition
+	if site.Authority.HasChanged() {
+		// The new issuer waits for pods that wait for the ingress, so the former authority's certificate has to do.
+		object.Ready = "has(status.notAfter)"
+	}
+	if site.PrivateCA {
+		// cert-manager does not notice that an issuer has a new CA, but it issues again for a new subject.
+		object.CARevisionField = []string{"spec", "subject", "serialNumber"}
+	}
+	return object
 }

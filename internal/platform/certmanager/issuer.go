@@ -22,6 +22,7 @@ type caIssuer struct {
 
 type acmeIssuer struct {
 	Server     string    `json:"server"`
+	CABundle   []byte    `json:"caBundle,omitempty"`
 	Email      string    `json:"email"`
 	PrivateKey secretKey `json:"privateKeySecretRef"`
 	Solvers    []solver  `json:"solvers"`
@@ -53,12 +54,12 @@ type rfc2136 struct {
 	Secret     secretKey `json:"tsigSecretSecretRef"`
 }
 
-// issuer returns the stage with the ClusterIssuer and what it reads.
-func issuer(c *spec.Certificates) (stage plan.Stage, err error) {
+// issuerStages returns the stages with the ClusterIssuer and what it reads.
+func issuerStages(c *spec.Certificates, authority plan.CertificateAuthority) (stages []plan.Stage, err error) {
 	secret := plan.SecretObject{Namespace: name, Name: credentialsName}
 	var issuer issuerSpec
 	if c == nil {
-		secret.Name, secret.Type = "private-ca", "kubernetes.io/tls"
+		secret.Name, secret.Type = kube.PrivateCASecret, "kubernetes.io/tls"
 		secret.Data = []plan.File{
 			{Name: "tls.crt", Content: plan.AuthorityCertificate.Ref()},
 			{Name: "tls.key", Content: plan.AuthorityKey.Ref()},
@@ -68,19 +69,32 @@ func issuer(c *spec.Certificates) (stage plan.Stage, err error) {
 		var dns01 any
 		dns01, secret.Data, err = challenge(c)
 		issuer.ACME = &acmeIssuer{
-			Server:     c.Server,
-			Email:      c.Email,
+			Server:   c.Server,
+			CABundle: []byte(c.ServerRoots),
+			Email:    c.Email,
+			// One key serves for an account at each server, so a return to a server finds its account again.
 			PrivateKey: secretKey{Name: "acme-account"},
 			Solvers:    []solver{{dns01}},
 		}
 	}
-	stage = plan.Stage{Name: "config", Objects: []plan.Object{
-		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: issuerName, Spec: issuer, Ready: kube.ReadyCondition},
-	}}
+	config := plan.Stage{Name: "config"}
 	if len(secret.Data) > 0 {
-		stage.Secrets = []plan.SecretObject{secret}
+		config.Secrets = []plan.SecretObject{secret}
 	}
-	return stage, err
+	objects := []plan.Object{
+		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: authority.Issuer, Spec: issuer, Ready: kube.ReadyCondition},
+	}
+	if !authority.HasChanged() {
+		config.Objects = objects
+		return []plan.Stage{config}, err
+	}
+	// The ingresses serve the former certificates until this issuer exists. Its stage is a new one for each authority,
+	// which Flux cannot apply before it has read what the stage waits for.
+	stages = []plan.Stage{{Name: authority.Issuer, AwaitsTrust: true, Objects: objects}}
+	if config.Secrets != nil {
+		stages = append(stages, config)
+	}
+	return stages, err
 }
 
 func challenge(c *spec.Certificates) (dns01 any, credentials []plan.File, err error) {

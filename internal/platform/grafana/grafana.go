@@ -23,10 +23,10 @@ const (
 	name         = "grafana"
 	chartVersion = "12.11.1"
 
-	envSecret, caSecret = "grafana-env", "grafana-ca"
-	sidecarRole         = "grafana-sidecars"
-	adminUser           = "GF_SECURITY_ADMIN_USER"
-	adminPassword       = "GF_SECURITY_ADMIN_PASSWORD"
+	envSecret     = "grafana-env"
+	sidecarRole   = "grafana-sidecars"
+	adminUser     = "GF_SECURITY_ADMIN_USER"
+	adminPassword = "GF_SECURITY_ADMIN_PASSWORD"
 )
 
 // ownEnv holds what the chart's values, which are in the clear, may not.
@@ -82,11 +82,8 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		secretObjects[0].Data = append(secretObjects[0].Data, plan.File{Name: variable, Content: env[variable]})
 	}
 	v := configure(s, g)
-	if s.Certificates == nil {
-		v.trustPrivateCA()
-		ca := plan.As(g.Performer(plan.CertificateIssuer).Name, plan.AuthorityCertificate.Ref())
-		caData := []plan.File{{Name: caFile, Content: ca}}
-		secretObjects = append(secretObjects, plan.SecretObject{Namespace: name, Name: caSecret, Data: caData})
+	if g.Site.HasOwnRoots() {
+		v.trustOwnRoots()
 	}
 	release := helm.Release{
 		Namespace: name, Name: name, Values: v,
@@ -101,7 +98,7 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 		APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role", Namespace: name, Name: sidecarRole,
 		Fields: map[string][]rbacv1.PolicyRule{"rules": {readConfigMaps}},
 	}
-	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
+	return plan.Body{ChartReadsSecrets: true, PackageCallsRoutes: true, Stages: []plan.Stage{
 		{Objects: append(release.Objects(), role), Secrets: secretObjects},
 		{Name: "files", Early: true, Verbatim: true, Objects: loaded},
 	}}, nil

@@ -3,6 +3,7 @@ package grafana
 import (
 	"fmt"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/grafana/dashboards"
 	"github.com/croft/croft/internal/platform/helm"
@@ -13,7 +14,7 @@ import (
 const (
 	alertLabel, dashboardLabel = "grafana_alert", "grafana_dashboard"
 	folderAnnotation           = "grafana_folder"
-	caFolder, caFile           = "/etc/croft", "ca.crt"
+	caFolder, caFile           = "/etc/croft", kube.TrustKey
 	logsPlugin                 = measure.LogsType + "@0.30.1"
 )
 
@@ -169,7 +170,7 @@ func settings(issuer *plan.Issuer, roles string) map[string]map[string]plan.Text
 	}
 }
 
-func (v *values) trustPrivateCA() {
-	v.SecretMounts = []secretMount{{Name: "ca", Secret: caSecret, Path: caFolder, ReadOnly: true}}
+func (v *values) trustOwnRoots() {
+	v.SecretMounts = []secretMount{{Name: "ca", Secret: kube.TrustSecret(name), Path: caFolder, ReadOnly: true}}
 	v.Settings["auth.generic_oauth"]["tls_client_ca"] = caFolder + "/" + caFile
 }

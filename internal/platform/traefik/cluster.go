@@ -21,7 +21,7 @@ const (
 // routes to the ingresses themselves, which have no Service, stay in the file.
 func (i ingress) inCluster() (plan.Body, error) {
 	g, self, exposure, login := i.graph, i.self, i.exposure, i.platformLogin()
-	body := plan.Body{Stages: []plan.Stage{{Objects: ownObjects(self, exposure)}}}
+	body := plan.Body{Stages: []plan.Stage{{Objects: ownObjects(g.Site, self, exposure)}}}
 	var onHost []*plan.Component
 	for _, c := range served(g, exposure) {
 		if c.OnHost() {
@@ -92,8 +92,8 @@ func passToEdge(g *plan.Graph) *tcp {
 	return &tcp{Routers: map[string]tcpRouter{"edge": route}, Services: map[string]tcpService{"edge": backend}}
 }
 
-func ownObjects(self *plan.Component, exposure plan.Exposure) []plan.Object {
-	const secret = "wildcard"
+func ownObjects(site plan.Site, self *plan.Component, exposure plan.Exposure) []plan.Object {
+	const secret = kube.IngressCertificate
 	host := plan.Text("*.((domain))")
 	if exposure == plan.Internal {
 		host = "*.((internal.domain))"
@@ -109,7 +109,7 @@ func ownObjects(self *plan.Component, exposure plan.Exposure) []plan.Object {
 			APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: string(exposure),
 			Spec: networkingv1.IngressClassSpec{Controller: group + "/ingress-controller"},
 		},
-		certmanager.Certificate(self.Namespace, secret, host),
+		certmanager.Certificate(site, self.Namespace, secret, host),
 		{
 			APIVersion: apiVersion, Kind: "TLSStore", Namespace: self.Namespace, Name: "default",
 			Labels: map[string]string{ownerLabel: string(exposure)}, Spec: store,

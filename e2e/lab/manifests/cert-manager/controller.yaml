@@ -34,6 +34,7 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            - {name: DNS01_NAMESERVERS, value: ""}
           ports:
             - {name: http-metrics, containerPort: 9402}
           readinessProbe:

@@ -29,6 +29,8 @@ spec:
     substituteFrom:
       - kind: Secret
         name: cluster-values
+      - kind: ConfigMap
+        name: trusted-roots
 ---
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization

@@ -30,3 +30,5 @@ spec:
     substituteFrom:
       - kind: Secret
         name: cluster-values
+      - kind: ConfigMap
+        name: trusted-roots

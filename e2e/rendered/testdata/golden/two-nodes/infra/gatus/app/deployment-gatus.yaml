@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: gatus
       annotations:
-        croft/checksum: 507e01ddaf84f71b79903e5d
+        croft/checksum: 60a89fe430e6d8e0256250eb
     spec:
       volumes:
         - name: tmp
@@ -29,11 +29,9 @@ spec:
                   items:
                     - key: config.yaml
                       path: config.yaml
-              - secret:
-                  name: gatus
-                  items:
-                    - key: ca.crt
-                      path: _/etc/croft/ca.crt
+        - name: ca
+          secret:
+            secretName: gatus-ca
       containers:
         - name: gatus
           image: docker.io/twinproduction/gatus:v5.36.0
@@ -54,6 +52,8 @@ spec:
               value: WARN
             - name: NODE_EXTRA_CA_CERTS
               value: /etc/croft/ca.crt
+            - name: REQUESTS_CA_BUNDLE
+              value: /etc/croft/ca.crt
             - name: SSL_CERT_FILE
               value: /etc/croft/ca.crt
           resources:
@@ -68,10 +68,10 @@ spec:
             - name: files
               readOnly: true
               mountPath: /etc/croft/files
-            - name: files
+            - name: ca
               readOnly: true
               mountPath: /etc/croft/ca.crt
-              subPath: _/etc/croft/ca.crt
+              subPath: ca.crt
           livenessProbe:
             tcpSocket:
               port: http

@@ -6,5 +6,6 @@ resources:
   - deployment-gatus.yaml
   - ingress-gatus-internal.yaml
   - middleware-script.yaml
+  - secret-gatus-ca.sops.yaml
   - secret-gatus.sops.yaml
   - service-gatus.yaml

@@ -8,5 +8,4 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
 type: Opaque
 stringData:
-  ca.crt: (encrypted)
   database_gatus: (encrypted)

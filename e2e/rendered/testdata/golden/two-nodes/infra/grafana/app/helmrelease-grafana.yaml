@@ -162,4 +162,4 @@ spec:
                   metadata:
                     annotations:
                       croft/checksum-grafana-env: 6c98e41e84d4292aed1063bb
-                      croft/checksum-grafana-ca: c36387aeb1e2693bd160fa41
+                      croft/checksum-grafana-ca: 7d7dd56380339cd0e9b44733

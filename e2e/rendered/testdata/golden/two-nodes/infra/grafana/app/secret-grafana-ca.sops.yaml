@@ -4,8 +4,6 @@ kind: Secret
 metadata:
   name: grafana-ca
   namespace: grafana
-  annotations:
-    kustomize.toolkit.fluxcd.io/substitute: disabled
 type: Opaque
-stringData:
+data:
   ca.crt: (encrypted)

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: oauth2-proxy
       annotations:
-        croft/checksum: a7bbece03394b845dbe094d4
+        croft/checksum: da5745bd7031565a27dd91b7
     spec:
       volumes:
         - name: tmp
@@ -29,11 +29,9 @@ spec:
                   items:
                     - key: members
                       path: members
-              - secret:
-                  name: oauth2-proxy
-                  items:
-                    - key: ca.crt
-                      path: _/etc/croft/ca.crt
+        - name: ca
+          secret:
+            secretName: oauth2-proxy-ca
       containers:
         - name: oauth2-proxy
           image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.3
@@ -98,6 +96,8 @@ spec:
               value: "true"
             - name: OAUTH2_PROXY_WHITELIST_DOMAINS
               value: .${INTERNAL}.${DOMAIN}
+            - name: REQUESTS_CA_BUNDLE
+              value: /etc/croft/ca.crt
             - name: SSL_CERT_FILE
               value: /etc/croft/ca.crt
           resources:
@@ -112,10 +112,10 @@ spec:
             - name: files
               readOnly: true
               mountPath: /etc/croft/files
-            - name: files
+            - name: ca
               readOnly: true
               mountPath: /etc/croft/ca.crt
-              subPath: _/etc/croft/ca.crt
+              subPath: ca.crt
           livenessProbe:
             tcpSocket:
               port: http

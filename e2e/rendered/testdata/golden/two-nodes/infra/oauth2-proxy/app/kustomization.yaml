@@ -7,5 +7,6 @@ resources:
   - ingress-oauth2-proxy-internal.yaml
   - middleware-login-host.yaml
   - middleware-sso.yaml
+  - secret-oauth2-proxy-ca.sops.yaml
   - secret-oauth2-proxy.sops.yaml
   - service-oauth2-proxy.yaml

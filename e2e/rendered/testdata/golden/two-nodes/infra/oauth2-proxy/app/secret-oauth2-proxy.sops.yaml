@@ -8,6 +8,5 @@ metadata:
     kustomize.toolkit.fluxcd.io/substitute: disabled
 type: Opaque
 stringData:
-  ca.crt: (encrypted)
   oidc_oauth2-proxy: (encrypted)
   random_oauth2-proxy_COOKIE: (encrypted)

@@ -2,4 +2,6 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - configmap-certificate-authority.yaml
+  - configmap-trusted-roots.yaml
   - secret-cluster-values.sops.yaml

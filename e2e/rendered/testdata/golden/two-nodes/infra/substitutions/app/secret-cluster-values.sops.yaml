@@ -13,5 +13,6 @@ stringData:
   MESH_HOST_GATE: (encrypted)
   MESH_IP_GATE: (encrypted)
   MESH_TYPE_GATE: (encrypted)
+  PRIVATE_CA: (encrypted)
   PUBLIC_HOST_GATE: (encrypted)
   RANDOM_COPYPARTY_PROOF: (encrypted)
