@@ -32,7 +32,10 @@ import (
 func TestFullHostScriptsPassShellCheck(t *testing.T) {
 	f := newFolder(t, bare)
 	f.render(bare)
-	args := []string{"--external-sources", "install.sh", "survey.sh", "await-mesh.sh", "egress.sh"}
+	args := []string{
+		"--external-sources", "--check-sourced", "install.sh",
+		"await-mesh.sh", "follow-mesh.sh", "resolvers.sh", "renew.sh", "egress.sh",
+	}
 	cmd := exec.CommandContext(t.Context(), "shellcheck", args...)
 	cmd.Dir = filepath.Join(f.dir, "hosts", "gate")
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -147,7 +150,11 @@ func (m *machine) await(command string) {
 
 // receive copies the node's folder to it, with the stand-in for k3s as its release.
 func (m *machine) receive(f folder, k3s []byte) {
-	archive, err := exec.Command("tar", "-C", filepath.Join(f.dir, "hosts", m.Name), "-c", ".").Output()
+	m.receiveFiles(filepath.Join(f.dir, "hosts", m.Name), k3s)
+}
+
+func (m *machine) receiveFiles(dir string, k3s []byte) {
+	archive, err := exec.Command("tar", "-C", dir, "-c", ".").Output()
 	check(m.t, err)
 	_, err = m.feed(string(archive), "tar -x --no-overwrite-dir")
 	check(m.t, err)
@@ -158,7 +165,12 @@ const install = "sudo bash install.sh"
 
 func (m *machine) refuses(want string) {
 	m.t.Helper()
-	if out, err := m.try(install); err == nil || !strings.Contains(out, want) {
+	m.refusesTo(install, want)
+}
+
+func (m *machine) refusesTo(command, want string) {
+	m.t.Helper()
+	if out, err := m.try(command); err == nil || !strings.Contains(out, want) {
 		m.t.Errorf("want %q, got %v:\n%s", want, err, out)
 	}
 }
@@ -171,7 +183,11 @@ type k3sConfig struct {
 	AgentToken string   `json:"agent-token"`
 	Server     string   `json:"server"`
 	Token      string   `json:"token"`
+	Resolvers  string   `json:"resolv-conf"`
+	Encrypts   bool     `json:"secrets-encryption"`
 }
+
+const podsResolvers = "/etc/rancher/k3s/resolv.conf"
 
 func (m *machine) k3sConfig() (config k3sConfig) {
 	const file = "/etc/rancher/k3s/config.yaml"
@@ -196,7 +212,7 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	l, err := lab.StartNetwork(t.Context())
 	check(t, err)
 	t.Cleanup(func() { check(t, l.Close()) })
-	k3s, err := os.ReadFile("testdata/k3s.sh")
+	k3s, err := os.ReadFile("testdata/k3s.py")
 	check(t, err)
 	serveInternet(t, l, k3s)
 	source := bare + "mesh: {port: 51820}\n"
@@ -226,17 +242,16 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	}
 	equal(t, "the server's settings", core.k3sConfig(), k3sConfig{
 		Name: "core", IP: "100.64.0.11", Interface: "mesh", Disable: []string{"traefik", "servicelb"},
-		AgentToken: token,
+		AgentToken: token, Resolvers: podsResolvers, Encrypts: true,
 	})
-	api, err := l.Core.Listen(":6443")
-	check(t, err)
-	defer api.Close()
 
 	t.Log("the agent, from the public side, where ufw is on")
 	gate.run("sudo ufw allow 2222/tcp && sudo ufw --force enable")
 	gate.run(install)
-	equal(t, "the agent's settings", gate.k3sConfig(),
-		k3sConfig{Name: "gate", IP: "100.64.0.12", Interface: "mesh", Server: "https://100.64.0.11:6443", Token: token})
+	equal(t, "the agent's settings", gate.k3sConfig(), k3sConfig{
+		Name: "gate", IP: "100.64.0.12", Interface: "mesh", Server: "https://100.64.0.11:6443", Token: token,
+		Resolvers: podsResolvers,
+	})
 	gate.checkIngress(l)
 	gate.run("sudo fail2ban-client --test")
 	const verify = "cd /etc/systemd/system && " +

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -21,6 +22,9 @@ func CheckCluster(s *spec.Spec, report func(spec.Path, string)) {
 		}
 	}
 	for name, node := range s.Nodes {
+		if obstacle := kube.MeshAddressObstacle(string(node.Mesh)); obstacle != "" {
+			report(spec.Path{"nodes", name, "mesh"}, obstacle)
+		}
 		checkHostPorts(name, node, definitions, report)
 	}
 	for _, d := range definitions {

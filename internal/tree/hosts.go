@@ -21,10 +21,15 @@ type host struct {
 func (c Cluster) hosts(vault Vault) []host {
 	var all []host
 	site := c.Plan.Site
+	var names []string
+	for _, node := range site.Nodes {
+		names = append(names, node.Name)
+	}
+	renewalTimes := hosts.RenewalTimes(site.ServerNode().Name, names)
 	for _, node := range site.Nodes {
 		h := host{mesh: node.Mesh, Node: hosts.Node{
 			Name: node.Name, Server: node.Server, Ingress: node.Ingress,
-			Mesh: site.Mesh, PublicPorts: c.publicPorts(node.Name),
+			Mesh: site.Mesh, PublicPorts: c.publicPorts(node.Name), RenewalTime: renewalTimes[node.Name],
 		}}
 		if len(h.PublicPorts) > 0 {
 			h.edge = cmp.Or(node.Bind, node.Public)
@@ -95,5 +100,16 @@ func (c Cluster) privateValues(h host, values secrets.Values) (_ []byte, err err
 	if err != nil {
 		return nil, err
 	}
+	if obstacle := kube.MeshAddressObstacle(filled.MeshIP); obstacle != "" {
+		return nil, &MeshAddressError{Node: h.Name, Obstacle: obstacle}
+	}
 	return h.Private(filled)
 }
+
+// A MeshAddressError says that a node cannot have its mesh address. It does not hold the address, which may be a
+// secret.
+type MeshAddressError struct {
+	Node, Obstacle string
+}
+
+func (e *MeshAddressError) Error() string { return "nodes." + e.Node + ".mesh: " + e.Obstacle }

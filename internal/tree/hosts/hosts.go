@@ -26,8 +26,9 @@ var (
 	files embed.FS
 
 	onEveryNode = []string{
-		"install.sh", "survey.sh", "node.conf",
-		"k3s.yaml", "k3s.service", "k3s-selinux.repo", "await-mesh.sh",
+		"install.sh", "survey.sh", "remove.sh", "node.conf",
+		"k3s.yaml", "k3s.service", "k3s-selinux.repo", "await-mesh.sh", "resolvers.sh",
+		"follow-mesh.sh", "croft-mesh.service", "renew.sh", "croft-renew.service", "croft-renew.timer",
 		"firewall.nft", "croft-firewall.service",
 		"fail2ban.conf", "jail.conf",
 	}
@@ -41,6 +42,8 @@ type Node struct {
 	Mesh            plan.MeshNetwork
 	// PublicPorts lists the TCP ports that the platform binds on its public address.
 	PublicPorts []int
+	// RenewalTime is its entry in [RenewalTimes].
+	RenewalTime string
 	// Revision changes when its Values do, and gives none of them away. By it install.sh refuses values that are stale.
 	Revision string
 }
@@ -89,6 +92,13 @@ func (n Node) Private(values Values) ([]byte, error) {
 		Values
 		Revision string
 	}{values, n.Revision})
+}
+
+// TokenIn returns the token in what [Node.Private] returned, or "".
+func TokenIn(private string) string {
+	_, rest, _ := strings.Cut(private, "\nAGENT_TOKEN='")
+	token, _, _ := strings.Cut(rest, "'")
+	return token
 }
 
 func fill(name string, data any) ([]byte, error) {

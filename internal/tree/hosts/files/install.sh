@@ -1,17 +1,23 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
 # Makes this machine the node that node.conf describes. It can be run again, and restarts k3s only for a change.
 #
-#   sudo bash install.sh            install or update
-#   sudo bash install.sh firewall   print the rules that it would load, and change nothing
+#   sudo bash install.sh             install or update
+#   sudo bash install.sh firewall    print the rules that it would load, and change nothing
+#   sudo bash install.sh reset       take the machine out of its cluster, so that it can be installed afresh
+#   sudo bash install.sh uninstall   reset it, and remove k3s, the firewall and the rest of what this installed
+#
+# The last two ask first, unless given --yes. They keep the volumes' data, unless given --delete-volumes.
 ! grep -q "$(printf '\r')" "$0" || { printf '%s\n' "install.sh: these files have CRLF line ends; in their folder, run: sed -i 's/\\r\$//' *.*" >&2; exit 1; } # hides a CR
 [ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -euo pipefail
 umask 022
 export LC_ALL=C PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+SCRIPT=$0
 cd "$(dirname "$0")"
 
 K3S=/usr/local/bin/k3s
 K3S_CONFIG=/etc/rancher/k3s/config.yaml
+K3S_DATA=/var/lib/rancher/k3s
 UNITS=/etc/systemd/system
 SYSCTL=/etc/sysctl.d/90-croft.conf
 JAIL=/etc/fail2ban/jail.d/croft.local
@@ -25,9 +31,7 @@ fail() {
 	exit 1
 }
 
-load() {
-	. ./survey.sh
-	. ./node.conf
+load_values() {
 	local render="run croft render with your key, and copy hosts/$NODE here again"
 	[[ -e private/values.conf ]] || fail "private/values.conf is missing, as it is from a clone; $render"
 	. ./private/values.conf
@@ -40,7 +44,7 @@ load() {
 fill() {
 	local line name
 	while IFS= read -r line; do
-		while [[ $line =~ @([A-Z_]+)@ ]]; do
+		while [[ $line =~ @([A-Z][A-Z0-9_]*)@ ]]; do
 			name=${BASH_REMATCH[1]}
 			[[ ${!name} ]] || continue 2
 			line=${line//"@$name@"/"${!name}"}
@@ -62,6 +66,22 @@ put() {
 	commit "$2"
 }
 
+explain_failure() {
+	local log
+	log=$(journalctl --unit "$1" --since=-11min --output=cat 2>/dev/null) || true
+	case $log in
+	*"cred/passwd newer than datastore"*)
+		fail "$1 did not start, because it was once given another k3s/agent-token; croft's docs/hosts.md has the" \
+			"way back, under \"The agent token\""
+		;;
+	*"Node password rejected"*)
+		fail "$1 did not start, because the cluster knows an earlier machine as $NODE; run this on your own" \
+			"machine, and install again: kubectl delete node $NODE"
+		;;
+	esac
+	fail "$1 did not start; see why with: journalctl --unit $1"
+}
+
 # run UNIT FILE... enables and starts a unit, and restarts it if it last started with other files. That is noted only
 # afterwards, so an interrupted run is made up for.
 run() {
@@ -71,14 +91,14 @@ run() {
 	[[ $sums == "$(cat "$APPLIED/$unit" 2>/dev/null)" ]] || action=restart
 	systemctl daemon-reload
 	systemctl enable --quiet "$unit"
-	timeout 600 systemctl "$action" "$unit" || fail "$unit did not start; see why with: journalctl --unit $unit"
+	timeout 600 systemctl "$action" "$unit" || explain_failure "$unit"
 	install -d --mode=700 "$APPLIED"
 	echo "$sums" >"$APPLIED/$unit"
 }
 
 debian_packages() {
 	local package missing=()
-	for package in ca-certificates curl fail2ban nftables python3-systemd; do
+	for package in ca-certificates curl fail2ban nftables openssl python3-systemd; do
 		[[ $(dpkg-query -Wf '${Status}' "$package" 2>/dev/null) == *" installed" ]] || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
@@ -90,7 +110,7 @@ debian_packages() {
 
 fedora_packages() {
 	# The package named fail2ban would bring firewalld and a mail server.
-	local packages=(fail2ban-server nftables python3-systemd)
+	local packages=(fail2ban-server nftables openssl python3-systemd)
 	command -v curl >/dev/null || packages+=(curl)
 	if selinuxenabled 2>/dev/null; then
 		put k3s-selinux.repo /etc/yum.repos.d/croft-k3s-selinux.repo
@@ -173,14 +193,28 @@ remove_ingress() {
 }
 
 start_k3s() {
-	put await-mesh.sh /etc/croft/await-mesh.sh
+	local script
+	for script in await-mesh.sh follow-mesh.sh renew.sh resolvers.sh; do put $script /etc/croft/$script; done
 	put k3s.yaml "$K3S_CONFIG" 600
 	put k3s.service "$UNITS/$K3S_UNIT"
+	# k3s's unit does this at each start. Here its warning is seen.
+	bash /etc/croft/resolvers.sh /etc/rancher/k3s/resolv.conf
 	run "$K3S_UNIT" "$K3S" "$K3S_CONFIG" "$UNITS/$K3S_UNIT"
+}
+
+watch_k3s() {
+	local unit
+	for unit in croft-mesh.service croft-renew.service croft-renew.timer; do put $unit "$UNITS/$unit"; done
+	run croft-mesh.service "$UNITS/croft-mesh.service" /etc/croft/follow-mesh.sh
+	run croft-renew.timer "$UNITS/croft-renew.timer"
 }
 
 conclude() {
 	echo "$NODE is running as a k3s $ROLE."
+	if [[ $PODS_HAVE_SEARCH_DOMAINS ]]; then
+		echo "Pods that were running here keep this machine's DNS search domains until they are made again. To do so:"
+		echo "  kubectl delete pods --all-namespaces --field-selector spec.nodeName=$NODE"
+	fi
 	[[ $ROLE == server ]] || return 0
 	cat <<-END
 
@@ -197,13 +231,18 @@ conclude() {
 install_node() {
 	survey_system
 	check_installed_k3s
+	check_servers_token
 	check_server
+	check_same_cluster
+	survey_encryption
+	survey_search_domains
 
 	step "Installing packages"
 	# Debian starts fail2ban with its package, and it must know by then whom to spare.
 	put fail2ban.conf "$FAIL2BAN"
 	put jail.conf "$JAIL"
 	"${FAMILY}_packages"
+	check_agents_token
 
 	step "Obtaining k3s $K3S_VERSION"
 	download_k3s
@@ -221,14 +260,36 @@ install_node() {
 
 	step "Starting k3s"
 	start_k3s
+	watch_k3s
 	conclude
 }
 
-case $* in
-"" | firewall) ;;
-*) fail "usage: sudo bash install.sh [firewall]" ;;
+usage() {
+	fail "usage: sudo bash install.sh [firewall], or sudo bash install.sh reset|uninstall [--yes] [--delete-volumes]"
+}
+
+ACTION=${1:-install} CONFIRMED='' DELETE_VOLUMES=''
+case $ACTION in
+install | firewall) (($# < 2)) || usage ;;
+reset | uninstall) ;;
+*) usage ;;
 esac
-((EUID == 0)) || fail "this needs root; run: sudo bash $0"
-load
+for option in "${@:2}"; do
+	case $option in
+	--yes) CONFIRMED=true ;;
+	--delete-volumes) DELETE_VOLUMES=true ;;
+	*) usage ;;
+	esac
+done
+((EUID == 0)) || fail "this needs root; run: sudo bash $0${*:+ $*}"
+. ./survey.sh
+. ./node.conf
+if [[ $ACTION == reset || $ACTION == uninstall ]]; then
+	# These need neither the private values nor the mesh.
+	. ./remove.sh
+	remove_node
+	exit
+fi
+load_values
 survey
-if (($#)); then fill firewall.nft; else install_node; fi
+if [[ $ACTION == firewall ]]; then fill firewall.nft; else install_node; fi
