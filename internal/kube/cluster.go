@@ -21,7 +21,10 @@ func PodSubnets(bits int) []string {
 }
 
 // AgentToken lets a machine join the cluster as an agent, and no more than that.
-var AgentToken = plan.Secret{Name: "k3s/agent-token", Recipe: plan.Token}
+var AgentToken = plan.Secret{
+	Name: "k3s/agent-token", Recipe: plan.Token,
+	Fixed: "k3s keeps the first one in its datastore, and with another the server fails at its second restart",
+}
 
 // BorrowedNamespace reports whether a namespace is Kubernetes' or Flux's own, and so not croft's to make or to fence.
 func BorrowedNamespace(namespace string) bool {

@@ -3,7 +3,6 @@ package ops
 import (
 	"slices"
 
-	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
@@ -77,10 +76,7 @@ func (r repository) classify(e *Exposure, secret plan.Secret, all []plan.Secret)
 }
 
 func (r repository) rotationNote(secret plan.Secret) string {
-	switch {
-	case secret == kube.AgentToken:
-		return "then run each node's install.sh again"
-	case secret.Recipe == plan.Random:
+	if secret.Recipe == plan.Random {
 		return "unless the app encrypts data with it"
 	}
 	return ""

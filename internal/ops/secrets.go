@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
@@ -174,6 +175,11 @@ func (s Secrets) Set(name string, interactive bool, read func() (string, error))
 	if err != nil {
 		return "", fmt.Errorf("cannot set %s: %w", name, err)
 	}
+	if secret == kube.AgentToken {
+		if err := s.checkAgentToken(value); err != nil {
+			return "", err
+		}
+	}
 	if err := s.confirmOverLost(secret, value); err != nil {
 		return "", err
 	}
@@ -181,7 +187,7 @@ func (s Secrets) Set(name string, interactive bool, read func() (string, error))
 		replacesValue := values[name] != "" && values[name] != value
 		var refusal error
 		switch {
-		case !replacesValue:
+		case !replacesValue, secret == kube.AgentToken:
 		case secret.Fixed != "":
 			refusal = s.project.Frontend.Confirm("replace " + name + ", although " + secret.Fixed)
 		case interactive && secrets.IsGenerated(secret):

@@ -210,7 +210,7 @@ func (r Repository) checkLost(store *sopsfile.Store, h history.History) error {
 			renewable = append(renewable, secret.Name)
 		}
 	}
-	if err := secrets.CheckRenewal(renewable, r.RenewSecrets); err != nil {
+	if err := secrets.CheckRenewal(renewable, r.lostToRenew(store)); err != nil {
 		return err
 	}
 	lost = slices.DeleteFunc(lost, func(secret LostSecret) bool { return slices.Contains(r.RenewSecrets, secret.Name) })

@@ -157,6 +157,9 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 	if errors.Is(keyErr, sopsfile.ErrDamaged) {
 		return result, keyErr
 	}
+	if err := r.checkToken(store, h); err != nil {
+		return result, err
+	}
 	result.SessionsWentBack = sessionsWentBack(store, h)
 	if keyErr != nil && complete && r.sessionKeyIsDue(store, h) {
 		return result, fmt.Errorf("end the sessions of those who were changed or removed: %w", keyErr)
