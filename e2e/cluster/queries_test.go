@@ -206,6 +206,8 @@ func (p *platform) checkQueries(t *testing.T) {
 		filepath.Join(p.checkout, "hosts/gate/egress.sh"), kube.Textfiles)
 	must(t, errors.Join(err, p.try(t.Context(), "backup", "now", "ledger").shows(0)))
 
+	p.publishCertificateExpiry(t)
+
 	var queries []panelQuery
 	boards := p.boards(t)
 	for _, b := range boards {

@@ -75,7 +75,10 @@ func TestKubeletsAreScrapedDirectly(t *testing.T) {
 	}
 	equal(t, "cadvisor", jobs["cadvisor"], want)
 	want.Name, want.Path = "kubelet", "/metrics"
-	want.Metrics = []relabeling{{Action: "keep", Sources: []string{"__name__"}, Regex: "kubelet_volume_stats_.*"}}
+	want.Metrics = []relabeling{{
+		Action: "keep", Sources: []string{"__name__"},
+		Regex: "kubelet_volume_stats_.*|k3s_certificate_expiration_seconds",
+	}}
 	equal(t, "kubelet", jobs["kubelet"], want)
 	resources := c.resourcesOf("croft-vmagent")
 	includes(t, "what vmagent reads", resources, "nodes/metrics")

@@ -38,13 +38,12 @@ func (s *snapshot) nodeProblems(p Platform) []string {
 			continue
 		case !nodeReady(node):
 			problems = append(problems, fmt.Sprintf("the node %s is not ready; "+
-				"check that it is up, that k3s runs there, and the mesh", name))
+				"check that it is up, that k3s runs there, and the mesh; if k3s's log there says that a "+
+				"certificate has expired, restart k3s", name))
 		}
-		isInternal := func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeInternalIP }
-		i := slices.IndexFunc(node.Status.Addresses, isInternal)
-		if mesh != "" && i >= 0 && node.Status.Addresses[i].Address != mesh {
+		if address := internalAddress(node); mesh != "" && address != "" && address != mesh {
 			problems = append(problems, fmt.Sprintf("the node %s has the address %s, and croft.yaml says %s; "+
-				"set node-ip in k3s's config.yaml to its mesh address", name, node.Status.Addresses[i].Address, mesh))
+				"set node-ip in k3s's config.yaml to its mesh address", name, address, mesh))
 		}
 		hasIngress := p.Plan.Performer(plan.InternalIngress).Node == name
 		if subnets := kube.PodSubnets(24); hasIngress && !slices.Contains(subnets, node.Spec.PodCIDR) {

@@ -48,6 +48,11 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	expiries, err := d.client.Expiries(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	found.Problems = append(found.Problems, expiries.Past...)
 	if problem := d.staleness(); problem != "" {
 		found.Problems = append(found.Problems, problem)
 	}
@@ -59,6 +64,7 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 	status := Status{
 		Components: found.Components,
 		Problems:   found.Problems,
+		Warnings:   expiries.Soon,
 		Cluster:    &ClusterStatus{Context: d.client.Context, Commit: found.Commit},
 	}
 	if !found.Healthy() {
@@ -68,7 +74,7 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return status, err
 	}
-	status.Warnings = sqliteWarnings(d.plan.Graph, sqliteFiles)
+	status.Warnings = append(status.Warnings, sqliteWarnings(d.plan.Graph, sqliteFiles)...)
 	err = d.addData(ctx, &status)
 	return status, err
 }

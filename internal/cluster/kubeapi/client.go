@@ -4,6 +4,7 @@ package kubeapi
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -32,6 +34,10 @@ type Client struct {
 	server  string
 	config  *rest.Config
 	http    *http.Client
+	// file is the kubeconfig, if this cluster is the only one in it.
+	file string
+	// serverCertificate is that of the last answer.
+	serverCertificate atomic.Pointer[x509.Certificate]
 }
 
 // Connect finds a cluster as kubectl would. Either argument may be empty.
@@ -59,7 +65,12 @@ func Connect(kubeconfig, context string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	return New(context, config)
+	client, err := New(context, config)
+	if err != nil {
+		return nil, err
+	}
+	client.file = ownFile(raw, context)
+	return client, nil
 }
 
 // New returns the client for a cluster that messages call name.
@@ -84,7 +95,10 @@ func (c *Client) open(ctx context.Context, method, path, kind string, body []byt
 	request.Header.Set("Content-Type", kind)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("reach the cluster %s: %w", c.Context, err)
+		return nil, c.explainExpiry(fmt.Errorf("reach the cluster %s: %w", c.Context, err))
+	}
+	if response.TLS != nil && len(response.TLS.PeerCertificates) > 0 {
+		c.serverCertificate.Store(response.TLS.PeerCertificates[0])
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
@@ -92,7 +106,7 @@ func (c *Client) open(ctx context.Context, method, path, kind string, body []byt
 	defer response.Body.Close()
 	status := metav1.Status{Code: int32(response.StatusCode), Message: response.Status}
 	_ = json.NewDecoder(response.Body).Decode(&status) // not every refusal has more to say
-	return nil, &apierrors.StatusError{ErrStatus: status}
+	return nil, c.explainExpiry(&apierrors.StatusError{ErrStatus: status})
 }
 
 // Send encodes in, as a merge patch if that is the method, and decodes the answer into out. Either may be nil.

@@ -3,6 +3,7 @@ package vmagent
 import (
 	"strconv"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -36,7 +37,7 @@ func copyLabel(from, to string) relabel { return relabel{From: []string{from}, T
 func inCluster(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	kubelet := nodeJob("kubelet", "/metrics")
 	// The rest is large, and in k3s includes the whole control plane's.
-	kubelet.MetricRelabel = []relabel{keep("__name__", "kubelet_volume_stats_.*")}
+	kubelet.MetricRelabel = []relabel{keep("__name__", "kubelet_volume_stats_.*|"+kube.K3sCertificateMetric)}
 	jobs := []job{kubelet, nodeJob("cadvisor", "/metrics/cadvisor")}
 	var calls []plan.Call
 	for _, c := range g.Components() {

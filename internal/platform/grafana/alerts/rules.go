@@ -147,6 +147,22 @@ func all(g *plan.Graph) []Rule {
 				"If the machine is on, restart its mesh, and check that its key has not expired.",
 		},
 		{
+			Group: mesh, UID: "pods-cut-off", Title: "Pods cut off",
+			Query: measure.PodsCutOff, Above: true, For: "5m", Source: measure.PodOnEveryNode,
+			Subject: onNode,
+			Next: "{{node}} answers on the mesh, but pods on the server cannot reach its pods. " +
+				"Run sudo systemctl restart 'k3s*' there and on the server, which brings flannel's routes back. " +
+				"If it lasts, check that the mesh passes UDP port 8472.",
+		},
+		{
+			Group: nodeHealth, UID: "k3s-certificate", Title: "k3s certificate near expiry",
+			Query: measure.K3sCertificateDays, Limit: 30, For: "1h", Source: measure.Scraper,
+			Subject: onNode,
+			Next: "On {{node}}, run sudo systemctl restart 'k3s*', which renews it while pods keep running, " +
+				"and see why the timer did not with journalctl --unit croft-renew. " +
+				"Then run croft status, which says how to copy your kubeconfig again.",
+		},
+		{
 			Group: backup, UID: "backup-failed", Title: "Backup failed",
 			Query: measure.BackupFailures(), Above: true, For: "0s", Source: measure.Scraper,
 			Subject: "{{jobType}} in {{namespace}}",

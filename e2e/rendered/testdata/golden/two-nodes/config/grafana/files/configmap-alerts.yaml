@@ -245,6 +245,27 @@ data:
                 model:
                   type: math
                   expression: $value < 1
+          - uid: croft-pods-cut-off
+            title: Pods cut off
+            for: 5m
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: '{{ $labels.node }} answers on the mesh, but pods on the server cannot reach its pods. Run sudo systemctl restart ''k3s*'' there and on the server, which brings flannel''s routes back. If it lasts, check that the mesh passes UDP port 8472.'
+              summary: '{{ $labels.node }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: (1 - max by (node) (up{job="log-collector"})) and on (node) (max by (node) (up{job=~"node-exporter|kubelet"}) == 1) and on () (count(max by (node) (up{job=~"node-exporter|kubelet"})) > 1) unless on (node) (kube_pod_info{namespace="log-collector"} and on (namespace, pod) kube_pod_status_ready{condition="true"} == 0) or 0 * max by (node) (up{job=~"node-exporter|kubelet"})
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0
   node-health.yaml: |
     apiVersion: 1
     groups:
@@ -336,6 +357,27 @@ data:
                 model:
                   type: math
                   expression: $value > 0.9
+          - uid: croft-k3s-certificate
+            title: k3s certificate near expiry
+            for: 1h
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: On {{ $labels.node }}, run sudo systemctl restart 'k3s*', which renews it while pods keep running, and see why the timer did not with journalctl --unit croft-renew. Then run croft status, which says how to copy your kubeconfig again.
+              summary: '{{ $labels.node }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: min by (node) ((croft_k3s_certificate_expiration_timestamp_seconds - time()) or k3s_certificate_expiration_seconds{subject!~".*-ca@.*"}) / 86400
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value < 30
   policies.yaml: |
     apiVersion: 1
     muteTimes:

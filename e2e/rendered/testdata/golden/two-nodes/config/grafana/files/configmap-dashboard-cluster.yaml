@@ -590,6 +590,28 @@ data:
               "legendFormat": "Node unreachable: {{node}}",
               "range": true,
               "refId": "Q13"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
+              "expr": "((1 - max by (node) (up{job=\"log-collector\"})) and on (node) (max by (node) (up{job=~\"node-exporter|kubelet\"}) == 1) and on () (count(max by (node) (up{job=~\"node-exporter|kubelet\"})) \u003e 1) unless on (node) (kube_pod_info{namespace=\"log-collector\"} and on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 0) or 0 * max by (node) (up{job=~\"node-exporter|kubelet\"})) \u003e 0",
+              "instant": false,
+              "legendFormat": "Pods cut off: {{node}}",
+              "range": true,
+              "refId": "Q14"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
+              "expr": "(min by (node) ((croft_k3s_certificate_expiration_timestamp_seconds - time()) or k3s_certificate_expiration_seconds{subject!~\".*-ca@.*\"}) / 86400) \u003c 30",
+              "instant": false,
+              "legendFormat": "k3s certificate near expiry: {{node}}",
+              "range": true,
+              "refId": "Q15"
             }
           ],
           "title": "What is wrong, and since when",

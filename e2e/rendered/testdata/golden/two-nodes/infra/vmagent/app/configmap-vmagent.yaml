@@ -27,7 +27,7 @@ data:
         metric_relabel_configs:
           - action: keep
             source_labels: [__name__]
-            regex: kubelet_volume_stats_.*
+            regex: kubelet_volume_stats_.*|k3s_certificate_expiration_seconds
       - job_name: cadvisor
         scheme: https
         metrics_path: /metrics/cadvisor

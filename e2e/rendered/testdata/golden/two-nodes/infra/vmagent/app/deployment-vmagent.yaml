@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: vmagent
       annotations:
-        croft/checksum: ab7123d3038a1f80427f1d9c
+        croft/checksum: 812c4bdcc1751929577d84f2
     spec:
       volumes:
         - name: tmp
