@@ -147,6 +147,57 @@ unreachable:
     series: |
       up{job="kubelet",node="gate"} 1
       up{job="node-exporter",node="gate"} 0
+pods-cut-off:
+  - case: the routes are gone, and both nodes answer on the mesh
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="kubelet",node="gate"} 1
+      up{job="log-collector",node="core"} 1
+      up{job="log-collector",node="gate"} 1 0@80
+      kube_pod_info{namespace="log-collector",pod="p",node="gate"} 1
+      kube_pod_status_ready{namespace="log-collector",pod="p",condition="true"} 1
+      kube_pod_status_ready{namespace="log-collector",pod="p",condition="false"} 0
+    fires: [gate]
+  - case: kube-state-metrics is among the pods that cannot be reached
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="kubelet",node="gate"} 1
+      up{job="log-collector",node="gate"} 1 0@80
+    fires: [gate]
+  - case: the routes came back with a restart of k3s
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="kubelet",node="gate"} 1
+      up{job="log-collector",node="gate"} 1 0@86 1@88
+  - case: the only node
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="node-exporter",node="core"} 1
+      up{job="log-collector",node="core"} 0
+  - case: a node that is off
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="kubelet",node="gate"} 0
+      up{job="log-collector",node="gate"} 0
+  - case: a collector that has crashed
+    series: |
+      up{job="kubelet",node="core"} 1
+      up{job="kubelet",node="gate"} 1
+      up{job="log-collector",node="gate"} 0
+      kube_pod_info{namespace="log-collector",pod="p",node="gate"} 1
+      kube_pod_status_ready{namespace="log-collector",pod="p",condition="true"} 0
+k3s-certificate:
+  - case: by k3s's own metric on a node with no timer, and by the timer's on one whose kubelet is gone
+    series: |
+      k3s_certificate_expiration_seconds{node="core",subject="CN=system:admin",usages="ClientAuth"} 1728000
+      k3s_certificate_expiration_seconds{node="core",subject="CN=core",usages="ServerAuth"} 25920000
+      croft_k3s_certificate_expiration_timestamp_seconds{node="gate"} NOW-48
+    fires: [core, gate]
+  - case: one that is due for renewal, and an authority, which no restart renews
+    series: |
+      croft_k3s_certificate_expiration_timestamp_seconds{node="core"} NOW+1900
+      k3s_certificate_expiration_seconds{node="core",subject="CN=core",usages="ServerAuth"} 6840000
+      k3s_certificate_expiration_seconds{node="core",subject="CN=k3s-server-ca@1",usages="CertSign"} 86400
 backup-failed:
   - case: the first failure, which is the counter's first value
     series: |
