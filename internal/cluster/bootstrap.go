@@ -157,13 +157,22 @@ func (c *Client) follow(ctx context.Context, p Platform, head string, options Op
 			}
 		}
 		if stuck > options.Patience || time.Since(began) > options.Timeout {
-			const summary = "the platform is not ready; Flux goes on trying, and bootstrap can be run again"
-			return false, &NotReadyError{summary, status.firstCauses(head)}
+			return false, status.notReady(head)
 		}
 		return false, nil
 	}
 	err = wait.PollUntilContextCancel(ctx, time.Second, false, isReady)
 	return status, err
+}
+
+// notReady says why bootstrap has stopped waiting, and whether the platform can still become ready by itself.
+func (s Status) notReady(head string) *NotReadyError {
+	summary := "the platform is not ready; Flux goes on trying, and bootstrap can be run again"
+	if s.halted {
+		summary = "the platform is not ready, and Flux has stopped trying a part of it; " +
+			"put that right, and run bootstrap again"
+	}
+	return &NotReadyError{summary, s.firstCauses(head)}
 }
 
 // firstCauses says why the platform is not ready, leaving out all that merely waits.

@@ -67,6 +67,8 @@ type Status struct {
 	causes []string
 	// applied is set once every Kustomization has applied Commit and is ready.
 	applied bool
+	// halted is set if Flux has stopped trying a part of the platform.
+	halted bool
 }
 
 // Healthy reports whether nothing is wrong.
@@ -131,9 +133,14 @@ func (s *snapshot) explain(p Platform) Status {
 		k := &s.kustomizations[i]
 		v := s.stage(p, k)
 		status.applied = status.applied && v.state == ""
+		status.halted = status.halted || k.Spec.Suspend
 		if p.Plan.Component(owner(k.Name)) == nil {
 			problem("the Kustomization "+k.Name, v)
 		}
+	}
+	// These are problems of their own, so that a failing pod does not hide them.
+	if halted := s.haltedReleases(); len(halted) > 0 {
+		status.Problems, status.halted = append(status.Problems, halted...), true
 	}
 	status.causes = slices.Clone(status.Problems)
 
@@ -168,8 +175,8 @@ func (s *snapshot) component(p Platform, c *plan.Component) verdict {
 		verdicts = append(verdicts, failed("its route is held back until its users exist; run croft bootstrap"))
 	}
 	for _, release := range s.releases {
-		if ready := release.ready(); release.Namespace == c.Namespace && ready.Status == metav1.ConditionFalse {
-			verdicts = append(verdicts, failed("its Helm release failed: %s", ready.Message))
+		if release.Namespace == c.Namespace {
+			verdicts = append(verdicts, releaseVerdict(&release))
 		}
 	}
 	if named(s.kustomizations, c.Name) == nil {
