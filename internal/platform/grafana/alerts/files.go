@@ -114,7 +114,7 @@ func Files(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (map[string]st
 	}
 	receivers := s.Monitoring.Alerts
 	files["contact-points"] = contactPoints(receivers)
-	own := readOwn(s.Extras.Alerts, files["contact-points"], env)
+	own := readOwn(s.Extras.Alerts, receivers, env)
 	files["policies"] = policies(receivers, own.policy)
 
 	documents := own.documents

@@ -9,7 +9,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/platform/measure"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
 )
@@ -27,6 +26,11 @@ type own struct {
 	file spec.Extra
 	// taken holds what has to be unique, as its kind and its name.
 	taken map[[2]string]bool
+	// used holds, in the same way, what a policy or a rule names.
+	used map[[2]string]bool
+	// receivers holds the uids of each contact point's receivers, and deleted those that a file deletes.
+	receivers map[string][]string
+	deleted   map[string]bool
 	// later holds the checks that need every file read.
 	later []func()
 }
@@ -36,21 +40,21 @@ const nobody = "empty"
 
 var (
 	notInKey = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
-	uid      = regexp.MustCompile(`^[A-Za-z0-9_-]{1,40}$`)
-	duration = regexp.MustCompile(`^(0|([0-9]+(y|w|d|h|m|s|ms))+)$`)
-	// tens is a multiple of the ten seconds at which Grafana's scheduler ticks.
-	tens     = regexp.MustCompile(`^([0-9]+[ywdhm])*([0-9]+[ywdhm]|[0-9]+0s)$`)
 	variable = regexp.MustCompile(`\$(?:\$|__\w+\{[^}]*\}|\{(\w+)\}|(\w+))`)
 )
 
-func readOwn(files []spec.Extra, platform *file, env map[string]plan.Text) *own {
+func readOwn(files []spec.Extra, platform spec.Alerts, env map[string]plan.Text) *own {
 	o := &own{
 		documents: map[string]any{},
 		env:       env,
 		taken:     map[[2]string]bool{{"mute timing", always}: true, {"contact point", nobody}: true},
+		used:      map[[2]string]bool{},
+		receivers: map[string][]string{},
+		deleted:   map[string]bool{},
 	}
-	for _, point := range platform.ContactPoints {
+	for _, point := range contactPoints(platform).ContactPoints {
 		o.taken[[2]string{"contact point", point.Name}] = true
+		o.receivers[point.Name] = []string{point.Receivers[0].UID}
 	}
 	for _, o.file = range files {
 		root, problems := o.file.YAML()
@@ -65,67 +69,15 @@ func readOwn(files []spec.Extra, platform *file, env map[string]plan.Text) *own 
 		o.documents[name] = root
 		o.read(root)
 	}
+	if o.policy == nil {
+		o.usePlatformRoutes(policies(platform, nil).Policies...)
+	} else {
+		o.usePlatformRoutes(watchdogRoute(platform))
+	}
 	for _, check := range o.later {
 		check()
 	}
 	return o
-}
-
-func (o *own) fail(at *yaml.Node, format string, args ...any) {
-	o.problems = append(o.problems, o.file.At(max(at.Line, 1), max(at.Column, 1), format, args...))
-}
-
-func field(mapping *yaml.Node, key string) *yaml.Node {
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		if mapping.Content[i].Value == key {
-			return mapping.Content[i+1]
-		}
-	}
-	return nil
-}
-
-// keys checks that n is a mapping with all the required keys, and with no others but the optional ones. Grafana passes
-// over a key that it does not know.
-func (o *own) keys(n *yaml.Node, what, required, optional string) bool {
-	if n.Kind != yaml.MappingNode {
-		o.fail(n, "%s is a mapping, with %s", what, strings.ReplaceAll(required, " ", ", "))
-		return false
-	}
-	known, before := strings.Fields(required+" "+optional), len(o.problems)
-	for i := 0; i < len(n.Content); i += 2 {
-		if key := n.Content[i]; !slices.Contains(known, key.Value) {
-			o.fail(key, "%s has no key %q%s", what, key.Value, suggest.Hint(key.Value, known))
-		}
-	}
-	for key := range strings.FieldsSeq(required) {
-		if value := field(n, key); value == nil || value.Value == "" && len(value.Content) == 0 {
-			o.fail(n, "%s needs %s", what, key)
-		}
-	}
-	o.choice(n, "orgId", "1")
-	return len(o.problems) == before
-}
-
-func (o *own) items(n *yaml.Node, key string) []*yaml.Node {
-	list := field(n, key)
-	if list != nil && list.Kind != yaml.SequenceNode {
-		o.fail(list, "%s is a list", key)
-	} else if list != nil {
-		return list.Content
-	}
-	return nil
-}
-
-func (o *own) form(n *yaml.Node, key string, pattern *regexp.Regexp, what string) {
-	if value := field(n, key); value != nil && !pattern.MatchString(value.Value) {
-		o.fail(value, "%s is %s", key, what)
-	}
-}
-
-func (o *own) choice(n *yaml.Node, key string, choices ...string) {
-	if value := field(n, key); value != nil && !slices.Contains(choices, value.Value) {
-		o.fail(value, "%s is one of %s", key, strings.Join(choices, ", "))
-	}
 }
 
 func (o *own) claim(kind string, name *yaml.Node) {
@@ -135,14 +87,32 @@ func (o *own) claim(kind string, name *yaml.Node) {
 	o.taken[[2]string{kind, name.Value}] = true
 }
 
-func (o *own) refer(kind string, name *yaml.Node) {
+// afterReading runs a check of the current file once every file has been read.
+func (o *own) afterReading(check func()) {
 	file := o.file
 	o.later = append(o.later, func() {
 		o.file = file
-		if name != nil && !o.taken[[2]string{kind, name.Value}] {
+		check()
+	})
+}
+
+func (o *own) refer(kind string, name *yaml.Node) {
+	o.used[[2]string{kind, name.Value}] = true
+	o.afterReading(func() {
+		if !o.taken[[2]string{kind, name.Value}] {
 			o.fail(name, "no file defines the %s %q", kind, name.Value)
 		}
 	})
+}
+
+func (o *own) usePlatformRoutes(routes ...route) {
+	for _, r := range routes {
+		o.used[[2]string{"contact point", r.Receiver}] = true
+		for _, timing := range r.Muted {
+			o.used[[2]string{"mute timing", timing}] = true
+		}
+		o.usePlatformRoutes(r.Routes...)
+	}
 }
 
 func (o *own) read(root *yaml.Node) {
@@ -154,101 +124,21 @@ func (o *own) read(root *yaml.Node) {
 	o.choice(root, "apiVersion", "1")
 	o.variables(root)
 	for _, g := range o.items(root, "groups") {
-		if !o.keys(g, "a group", "name folder interval rules", "orgId") {
-			continue
-		}
-		o.form(g, "interval", tens, "a multiple of 10s, such as 1m")
-		for _, r := range o.items(g, "rules") {
-			o.rule(r)
-		}
+		o.group(g)
 	}
 	for _, point := range o.items(root, "contactPoints") {
-		if name := field(point, "name"); name != nil && name.Value == nobody && len(o.items(point, "receivers")) == 0 {
-			continue
-		}
-		if !o.keys(point, "a contact point", "name receivers", "orgId") {
-			continue
-		}
-		o.claim("contact point", field(point, "name"))
-		for _, r := range o.items(point, "receivers") {
-			if o.keys(r, "a receiver", "uid type settings", "disableResolveMessage") {
-				o.claim("receiver's uid", field(r, "uid"))
-			}
-		}
+		o.contactPoint(point)
 	}
 	for _, timing := range o.items(root, "muteTimes") {
-		if o.keys(timing, "a mute timing", "name time_intervals", "orgId") {
-			o.claim("mute timing", field(timing, "name"))
-		}
+		o.muteTiming(timing)
+	}
+	for _, t := range o.items(root, "templates") {
+		o.template(t)
 	}
 	for _, policy := range o.items(root, "policies") {
-		if o.policy != nil {
-			o.fail(policy, "this would replace the policy before it; make them one tree")
-		} else if o.route(policy, "receiver") {
-			o.policy = policy
-		}
-		for key := range strings.FieldsSeq(narrowing) {
-			if value := field(policy, key); value != nil && len(value.Content) > 0 {
-				o.fail(value,
-					"the top policy takes every alert, so it cannot have %s; put that in one of its routes", key)
-			}
-		}
+		o.topPolicy(policy)
 	}
-}
-
-func (o *own) rule(r *yaml.Node) {
-	if record := field(r, "record"); record != nil {
-		o.fail(record, "Grafana has nowhere to write a recording rule here; take the rule out")
-		return
-	}
-	const optional = "for keepFiringFor noDataState execErrState labels annotations isPaused " +
-		"dashboardUid panelId notification_settings missing_series_evals_to_resolve"
-	if !o.keys(r, "a rule", "uid title condition data", optional) {
-		return
-	}
-	o.form(r, "uid", uid, "at most 40 letters, digits, - and _")
-	o.claim("rule's uid", field(r, "uid"))
-	o.form(r, "for", duration, "a duration, such as 5m")
-	o.form(r, "keepFiringFor", duration, "a duration, such as 5m")
-	o.choice(r, "noDataState", "NoData", "Alerting", "OK", "KeepLast")
-	o.choice(r, "execErrState", "Error", "Alerting", "OK", "KeepLast")
-	if settings := field(r, "notification_settings"); settings != nil {
-		o.route(settings, "receiver")
-	}
-	var ids []string
-	for _, q := range o.items(r, "data") {
-		if !o.keys(q, "a query", "refId datasourceUid model", "relativeTimeRange queryType") {
-			return
-		}
-		ids = append(ids, field(q, "refId").Value)
-		o.choice(q, "datasourceUid", measure.MetricsUID, measure.LogsUID, expressions)
-		if field(q, "datasourceUid").Value != expressions && field(q, "relativeTimeRange") == nil {
-			o.fail(q, "a query needs relativeTimeRange, such as {from: 600, to: 0}")
-		}
-	}
-	o.choice(r, "condition", ids...)
-}
-
-// narrowing lists the keys by which a policy takes only some alerts, or only at some times.
-const narrowing = "matchers object_matchers match match_re mute_time_intervals active_time_intervals"
-
-// route also checks a rule's notification_settings.
-func (o *own) route(r *yaml.Node, required string) bool {
-	const optional = "orgId receiver routes continue group_by group_wait group_interval repeat_interval " + narrowing
-	if !o.keys(r, "a policy", required, optional) {
-		return false
-	}
-	o.refer("contact point", field(r, "receiver"))
-	for _, key := range []string{"group_wait", "group_interval", "repeat_interval"} {
-		o.form(r, key, duration, "a duration, such as 5m")
-	}
-	for _, name := range slices.Concat(o.items(r, "mute_time_intervals"), o.items(r, "active_time_intervals")) {
-		o.refer("mute timing", name)
-	}
-	for _, child := range o.items(r, "routes") {
-		o.route(child, "")
-	}
-	return true
+	o.deletions(root)
 }
 
 // variables finds what Grafana would replace with nothing.

@@ -67,6 +67,7 @@ func contactPoints(receivers spec.Alerts) *file {
 	add := func(name string, address plan.Text, r receiver) {
 		r.UID = prefix + name
 		if address == "" {
+			// Grafana passes over a uid that it does not have.
 			f.DeleteContactPoints = append(f.DeleteContactPoints, deletion{org, r.UID})
 		} else {
 			f.ContactPoints = append(f.ContactPoints, contactPoint{name, []receiver{r}})
@@ -80,13 +81,18 @@ func contactPoints(receivers spec.Alerts) *file {
 	return f
 }
 
-// policies returns the platform's tree, or puts the watchdog's route first in the user's own.
-func policies(receivers spec.Alerts, own *yaml.Node) *file {
+func watchdogRoute(receivers spec.Alerts) route {
 	watchdog := route{Matchers: [][3]string{{"alertname", "=", "Watchdog"}}, Muted: []string{always}}
 	if receivers.Heartbeat != "" {
 		watchdog.Receiver, watchdog.Muted = heartbeat, nil
 		watchdog.Wait, watchdog.Interval, watchdog.Repeat = "0s", "1m", "1m"
 	}
+	return watchdog
+}
+
+// policies returns the platform's tree, or puts the watchdog's route first in the user's own.
+func policies(receivers spec.Alerts, own *yaml.Node) *file {
+	watchdog := watchdogRoute(receivers)
 	allDay := []map[string]string{{"start_time": "00:00", "end_time": "24:00"}}
 	f := &file{MuteTimes: []muteTime{{always, []interval{{allDay}}}}}
 	root := route{
@@ -102,10 +108,10 @@ func policies(receivers spec.Alerts, own *yaml.Node) *file {
 		first, routes := new(yaml.Node), field(own, "routes")
 		_ = first.Encode(watchdog) // it holds only strings
 		if routes == nil {
-			routes = &yaml.Node{Kind: yaml.SequenceNode}
+			routes = new(yaml.Node)
 			own.Content = append(own.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "routes"}, routes)
 		}
-		routes.Content = slices.Insert(routes.Content, 0, first)
+		*routes = yaml.Node{Kind: yaml.SequenceNode, Content: slices.Insert(routes.Content, 0, first)}
 	case receivers.Slack != "":
 		f.Policies = []route{root}
 	case receivers.Heartbeat != "":
