@@ -16,6 +16,10 @@ const (
 	folderAnnotation           = "grafana_folder"
 	caFolder, caFile           = "/etc/croft", kube.TrustKey
 	logsPlugin                 = measure.LogsType + "@0.30.1"
+
+	// unpinnedPlugins are those whose newest versions Grafana would download at each start. No data source needs one.
+	unpinnedPlugins = "grafana-advisor-app,grafana-exploretraces-app,grafana-lokiexplore-app," +
+		"grafana-metricsdrilldown-app,grafana-pyroscope-app"
 )
 
 type values struct {
@@ -132,7 +136,11 @@ func settings(issuer *plan.Issuer, roles string) map[string]map[string]plan.Text
 	at := func(path string) plan.Text { return "((oidc.issuer))" + plan.Literal(path) }
 	lifetime := plan.Literal(fmt.Sprintf("%dm", SessionMinutes))
 	return map[string]map[string]plan.Text{
-		"server": {"domain": "((host))", "root_url": "((url))"},
+		"server": {
+			"domain": "((host))", "root_url": "((url))",
+			// From 13.0 to 13.2.0, each HEAD request that accepts gzip leaks about 2 MiB, and anyone may send one.
+			"enable_gzip": "false",
+		},
 		"database": {
 			"type":     "postgres",
 			"host":     "((database.host)):((database.port))",
@@ -161,8 +169,12 @@ func settings(issuer *plan.Issuer, roles string) map[string]map[string]plan.Text
 			"default_home_dashboard_path": "/tmp/dashboards/" + dashboards.Folder + "/" + dashboards.Home + ".json",
 		},
 		"analytics": {"reporting_enabled": "false", "check_for_updates": "false", "check_for_plugin_updates": "false"},
-		// An update that fails unloads the plugin, and Prometheus's is one.
-		"plugins":   {"preinstall_auto_update": "false"},
+		"plugins": {
+			// An update that fails unloads the plugin, and Prometheus's is one.
+			"preinstall_auto_update": "false",
+			// preinstall_disabled would also stop the plugin of the logs' data source.
+			"disable_plugins": unpinnedPlugins,
+		},
 		"news":      {"news_feed_enabled": "false"},
 		"snapshots": {"external_enabled": "false"},
 		// Its route has no login in front.

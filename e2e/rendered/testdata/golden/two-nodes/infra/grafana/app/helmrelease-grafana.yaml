@@ -65,6 +65,7 @@ spec:
       news:
         news_feed_enabled: "false"
       plugins:
+        disable_plugins: grafana-advisor-app,grafana-exploretraces-app,grafana-lokiexplore-app,grafana-metricsdrilldown-app,grafana-pyroscope-app
         preinstall: victoriametrics-logs-datasource@0.30.1
         preinstall_auto_update: "false"
       security:
@@ -72,6 +73,7 @@ spec:
         disable_gravatar: "true"
       server:
         domain: grafana.${INTERNAL}.${DOMAIN}
+        enable_gzip: "false"
         root_url: https://grafana.${INTERNAL}.${DOMAIN}
       snapshots:
         external_enabled: "false"
