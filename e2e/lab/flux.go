@@ -35,7 +35,7 @@ var charts = map[string]chart{
 		version:   "0.29.0",
 		namespace: "cnpg-system",
 		module:    "github.com/cloudnative-pg/cloudnative-pg",
-		manifests: "releases/cnpg-1.30.2.yaml",
+		manifests: "releases/cnpg-1.30.0.yaml",
 	},
 	"fluent-bit": {version: "0.58.1", namespace: "log-collector"},
 	"grafana":    {version: "12.11.1", namespace: "grafana"},

@@ -97,7 +97,7 @@ kustomize-controller:
   # It builds every Kustomization for each commit, on one processor. Fewer garbage collections shorten that.
   config: {Entrypoint: [kustomize-controller], Env: [GOGC=400], User: "65534:65534"}
 manager:
-  name: ghcr.io/cloudnative-pg/cloudnative-pg:1.30.2
+  name: ghcr.io/cloudnative-pg/cloudnative-pg:1.30.0
   path: /operator/manager_amd64
   links: {/manager: operator/manager_amd64}
   config: {Entrypoint: [/manager], User: "65532:65532"}
