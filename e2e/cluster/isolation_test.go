@@ -101,7 +101,8 @@ func TestFullOnlyDeclaredCallsPass(t *testing.T) {
 		"reader":        {"postgres:5432"},
 		"vmagent": {
 			"auth:44180", "cert-manager:9402", "cnpg-system:8080", "dex:5558", "echo:8080", "gatus:8080",
-			"k8up:8080", "kube-state-metrics:8080", "postgres:9187", "victoria-logs:9428", "victoria-metrics:8428",
+			"k8up:8080", "kube-state-metrics:8080", "log-collector:2020", "log-collector:2020", "postgres:9187",
+			"victoria-logs:9428", "victoria-metrics:8428",
 		},
 	}
 	// A node takes some seconds to apply the policies to a new pod.

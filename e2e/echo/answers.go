@@ -9,6 +9,11 @@ import (
 
 // handleAnswers adds the paths at which echo answers as other apps do.
 func handleAnswers(mux *http.ServeMux) {
+	// In the lab, echo is also the pod of Fluent Bit's stand-in.
+	mux.HandleFunc("/api/v2/metrics/prometheus", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `fluentbit_output_retries_total{name="http.0"} 0`+"\n"+
+			`fluentbit_output_dropped_records_total{name="http.0"} 0`+"\n")
+	})
 	mux.HandleFunc("/answer/{status}", func(w http.ResponseWriter, r *http.Request) {
 		status, _ := strconv.Atoi(path.Base(r.URL.Path))
 		http.Error(w, "the app's own answer", status)

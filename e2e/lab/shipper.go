@@ -5,36 +5,24 @@ package lab
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
-	lua "github.com/yuin/gopher-lua"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/e2e/fluentbit"
 )
 
-// A shipper stands in for Fluent Bit. It takes its filter and its output from the release's values.
+// A shipper carries each node's logs through Fluent Bit's stand-in to the store.
 type shipper struct {
 	*Lab
 	// shipped holds how much of each file the store has.
 	shipped map[string]int64
-}
-
-// settings reads the sections of Fluent Bit's configuration as one.
-func settings(config string) map[string]string {
-	all := map[string]string{}
-	for line := range strings.Lines(config) {
-		if key, value, found := strings.Cut(strings.TrimSpace(line), " "); found {
-			all[strings.ToLower(key)] = value
-		}
-	}
-	return all
 }
 
 func (s shipper) ship(ctx context.Context) error {
@@ -44,61 +32,37 @@ func (s shipper) ship(ctx context.Context) error {
 		return err
 	}
 	release, err := Get[struct {
-		Spec struct {
-			Values struct {
-				Config     struct{ Filters, Outputs string }
-				LuaScripts map[string]string
-			}
-		}
+		Spec struct{ Values fluentbit.Values }
 	}](ctx, s.Lab, helmAPI+"/namespaces/log-collector/helmreleases/fluent-bit")
 	if err != nil {
 		return err
 	}
-	values := release.Spec.Values
-	config := settings(values.Config.Filters + values.Config.Outputs)
-	state := lua.NewState()
-	defer state.Close()
-	script := strings.TrimPrefix(config["script"], "/fluent-bit/scripts/")
-	if err := state.DoString(values.LuaScripts[script]); err != nil {
-		return fmt.Errorf("load %s: %w", script, err)
+	filter, err := fluentbit.New(release.Spec.Values)
+	if err != nil {
+		return err
 	}
+	defer filter.Close()
 	for _, pod := range pods {
-		err = errors.Join(err, s.shipNode(ctx, pod, config, state))
+		err = errors.Join(err, s.shipNode(ctx, pod, filter))
 	}
 	return err
 }
 
-func (s shipper) shipNode(ctx context.Context, pod corev1.Pod, config map[string]string, state *lua.LState) error {
+func (s shipper) shipNode(ctx context.Context, pod corev1.Pod, filter *fluentbit.Filter) error {
 	files, _ := filepath.Glob(filepath.Join(s.dir, pod.Spec.NodeName, "var/log/pods/*/*/*.log")) // the pattern is valid
 	var batch bytes.Buffer
 	read := map[string]int64{}
 	for _, file := range files {
-		text := unread(file, s.shipped[file])
-		read[file] = int64(len(text))
 		names := strings.Split(filepath.Base(filepath.Dir(filepath.Dir(file))), "_")
-		for line := range strings.Lines(text) {
-			// These are the time, the stream, whether the line is whole, and the line.
-			cri := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
-			record := map[string]any{"time": cri[0], "stream": cri[1], "_p": cri[2], "log": cri[3]}
-			if strings.HasPrefix(cri[3], "{") {
-				_ = json.Unmarshal([]byte(cri[3]), &record) // a line that is not JSON stays as it is
-			}
-			record["kubernetes"] = map[string]any{
-				"namespace_name": names[0],
-				"pod_name":       names[1],
-				"container_name": filepath.Base(filepath.Dir(file)),
-				"host":           pod.Spec.NodeName,
-			}
-			filter := lua.P{Fn: state.GetGlobal(config["call"]), NRet: 3, Protect: true}
-			if err := state.CallByParam(filter, lua.LString("kube"), lua.LNumber(0), toLua(state, record)); err != nil {
-				return fmt.Errorf("filter a line of %s: %w", file, err)
-			}
-			record["level"], record[config["json_date_key"]] = state.GetField(state.Get(-1), "level").String(), cri[0]
-			state.Pop(3)
-			if err := json.NewEncoder(&batch).Encode(record); err != nil {
-				return err
-			}
+		origin := fluentbit.Origin{
+			Node: pod.Spec.NodeName, Namespace: names[0], Pod: names[1], Container: filepath.Base(filepath.Dir(file)),
 		}
+		records, covered, err := filter.Encode(origin, unread(file, s.shipped[file]))
+		if err != nil {
+			return err
+		}
+		batch.Write(records)
+		read[file] = int64(covered)
 	}
 	if batch.Len() == 0 {
 		return nil
@@ -107,7 +71,7 @@ func (s shipper) shipNode(ctx context.Context, pod corev1.Pod, config map[string
 	if err != nil {
 		return err
 	}
-	store := "http://" + net.JoinHostPort(config["host"], config["port"]) + config["uri"]
+	store := "http://" + filter.Address() + filter.URI()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, store, &batch)
 	if err != nil {
 		return err
@@ -133,22 +97,6 @@ func unread(name string, offset int64) string {
 		return ""
 	}
 	defer file.Close()
-	text, _ := io.ReadAll(io.NewSectionReader(file, offset, 1<<20))
+	text, _ := io.ReadAll(io.NewSectionReader(file, offset, 16<<20))
 	return string(text[:bytes.LastIndexByte(text, '\n')+1])
-}
-
-func toLua(state *lua.LState, value any) lua.LValue {
-	switch value := value.(type) {
-	case string:
-		return lua.LString(value)
-	case float64:
-		return lua.LNumber(value)
-	case map[string]any:
-		table := state.NewTable()
-		for key, item := range value {
-			table.RawSetString(key, toLua(state, item))
-		}
-		return table
-	}
-	return lua.LNil
 }

@@ -27,10 +27,9 @@ func TestFluentBitReadsEveryLogThroughAReadOnlyMount(t *testing.T) {
 	}](t, release).Values
 	includes(t, "the configuration", strings.Split(v.Config.Inputs+v.Config.Filters, "\n    "),
 		"Path /var/log/containers/*.log", "Path /var/log/fail2ban.log",
-		"Record app fail2ban", "Record hostname ${NODE_NAME}\n\n[FILTER]")
+		"Record node ${NODE_NAME}\n\n[FILTER]")
 	includes(t, "what reads and names the lines", strings.Split(v.Config.Inputs+v.Config.Filters, "\n    "),
-		"multiline.parser cri", "Tag kube.*", "Name kubernetes", "Match kube.*", "Merge_Log On",
-		"Tag host.fail2ban", "Match host.fail2ban")
+		"multiline.parser cri", "Tag containers", "Path_Key file", "Tag host.fail2ban", "Parser fail2ban")
 	equal(t, "the node's name", []string{v.Env[0].Name, v.Env[0].ValueFrom.FieldRef.FieldPath},
 		[]string{"NODE_NAME", "spec.nodeName"})
 	equal(t, "it runs on every node", v.Tolerations, []corev1.Toleration{{Operator: corev1.TolerationOpExists}})
@@ -38,6 +37,9 @@ func TestFluentBitReadsEveryLogThroughAReadOnlyMount(t *testing.T) {
 		[]string{"logs", "/var/log"})
 	equal(t, "the mount", v.DaemonSetVolumeMounts[0],
 		corev1.VolumeMount{Name: "logs", MountPath: "/var/log", ReadOnly: true})
+	equal(t, "the time zone of fail2ban's lines",
+		[]string{v.DaemonSetVolumes[2].HostPath.Path, v.Env[1].Name, v.Env[1].Value},
+		[]string{"/etc/localtime", "TZ", ":" + v.DaemonSetVolumeMounts[2].MountPath})
 	equal(t, "there is something for Helm's tpl to expand", strings.Contains(string(release.json), "{{"), false)
 }
 
@@ -151,9 +153,9 @@ func TestFluentBitGivesEveryLineALevelAndShipsItToTheStore(t *testing.T) {
 	}](t, starter(t).get("HelmRelease", "log-collector", "fluent-bit")).Values
 	_, filter, _ := strings.Cut(v.Config.Filters, "Name lua")
 	equal(t, "the filter", strings.Join(strings.Fields(filter), " "),
-		"Match * script /fluent-bit/scripts/level.lua call set_level")
+		"Match * script /fluent-bit/scripts/record.lua call make_record")
 	script := readFolder(t, "../../internal/platform/collector", "level.lua")["level.lua"]
-	equal(t, "its script", v.LuaScripts["level.lua"], string(script))
+	equal(t, "its script", strings.HasPrefix(v.LuaScripts["record.lua"], string(script)), true)
 	equal(t, "outputs", strings.Count(v.Config.Outputs, "[OUTPUT]"), 1)
 	includes(t, "the output", strings.Split(v.Config.Outputs, "\n    "),
 		"Match *", "Host victoria-logs.victoria-logs.svc.cluster.local", "Port 9428")

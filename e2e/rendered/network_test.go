@@ -106,6 +106,7 @@ func platformCalls() []call {
 	for to, port := range map[string]int{
 		"auth": 44180, "cert-manager": 9402, "cnpg-system": 8080, "dex": 5558, "gatus": 8080, "k8up": 8080,
 		"kube-state-metrics": 8080, "postgres": 9187, "victoria-logs": 9428, "victoria-metrics": 8428,
+		"log-collector": 2020,
 	} {
 		calls = append(calls, call{"vmagent", to, port})
 	}

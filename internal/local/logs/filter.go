@@ -9,7 +9,11 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
-const defaultLevel = "info"
+const (
+	defaultLevel = "info"
+	// maxFieldName is the length of the longest name that the store takes.
+	maxFieldName = 128
+)
 
 // A filter runs a Lua function as Fluent Bit would, to learn a line's level. It is not safe for concurrent use.
 type filter struct {
@@ -46,49 +50,32 @@ func (f *filter) level(line Line) string {
 	return defaultLevel
 }
 
-// record builds what Fluent Bit's kubernetes filter hands on with Merge_Log: the fields of a line that is a JSON
-// object, and over them the line itself and its origin.
+// record builds what the script is handed in a cluster: the fields of a line that is a JSON object, and over them the
+// line itself.
 func (f *filter) record(line Line) *lua.LTable {
-	var object any
-	var record *lua.LTable
-	if strings.HasPrefix(line.Text, "{") && json.Unmarshal([]byte(line.Text), &object) == nil {
-		record = f.value(object).(*lua.LTable)
-	} else {
-		record = f.state.CreateTable(0, 4)
+	record := f.state.CreateTable(0, 4)
+	if strings.HasPrefix(strings.TrimSpace(line.Text), "{") {
+		var object map[string]any
+		// Bad syntax leaves the object empty. A number that is too large costs only its own field.
+		_ = json.Unmarshal([]byte(line.Text), &object)
+		flatten(record, "", object)
 	}
-	name := lua.LString(line.Name)
-	origin := f.state.CreateTable(0, 3)
-	origin.RawSetString("namespace_name", name)
-	origin.RawSetString("pod_name", name)
-	origin.RawSetString("container_name", name)
-	record.RawSetString("kubernetes", origin)
-	record.RawSetString("app", name)
 	record.RawSetString("log", lua.LString(line.Text))
 	return record
 }
 
-// value converts decoded JSON to Lua.
-func (f *filter) value(decoded any) lua.LValue {
-	switch decoded := decoded.(type) {
-	case string:
-		return lua.LString(decoded)
-	case float64:
-		return lua.LNumber(decoded)
-	case bool:
-		return lua.LBool(decoded)
-	case []any:
-		table := f.state.CreateTable(len(decoded), 0)
-		for _, element := range decoded {
-			table.Append(f.value(element))
+// flatten adds an object's texts and numbers to a record, and joins nested names with dots.
+func flatten(record *lua.LTable, prefix string, object map[string]any) {
+	for key, value := range object {
+		switch value := value.(type) {
+		case string:
+			record.RawSetString(prefix+key, lua.LString(value))
+		case float64:
+			record.RawSetString(prefix+key, lua.LNumber(value))
+		case map[string]any:
+			if len(prefix+key) < maxFieldName {
+				flatten(record, prefix+key+".", value)
+			}
 		}
-		return table
-	case map[string]any:
-		table := f.state.CreateTable(0, len(decoded))
-		for key, element := range decoded {
-			table.RawSetString(key, f.value(element))
-		}
-		return table
-	default:
-		return lua.LNil
 	}
 }

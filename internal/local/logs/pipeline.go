@@ -97,10 +97,7 @@ func (p *Pipeline) Note(name, level, text string) {
 
 func (p *Pipeline) enqueue(line Line) {
 	p.files.queue.push(line)
-	// VictoriaLogs would put a complaint in the place of an empty message.
-	if line.Text != "" {
-		p.shipper.queue.push(line)
-	}
+	p.shipper.queue.push(line)
 }
 
 // Last returns up to n of the newest lines that the program has printed since the given time, oldest first.

@@ -25,7 +25,7 @@ const deadline = time.Minute
 // script stands in for the platform's filter, which this layer may not import.
 const script = `function set_level(tag, timestamp, record)
   if record.log == "break the filter" then error("broken") end
-  record.level = record.nested and record.nested[1].level or record.level or record.log:match("^level=(%a+)")
+  record.level = record["nested.level"] or record.level or record.log:match("^level=(%a+)")
   return 2, timestamp, record
 end`
 

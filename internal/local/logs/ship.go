@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -142,7 +143,7 @@ func encode(batch []chunk, filter *filter) []byte {
 		for _, line := range c.withReport() {
 			_ = encoder.Encode(record{ // Strings and the present time always encode.
 				Date:       line.Time.UTC(),
-				Log:        line.Text,
+				Log:        cmp.Or(line.Text, " "), // VictoriaLogs would put a complaint in an empty one's place.
 				Level:      filter.level(line),
 				App:        line.Name,
 				Kubernetes: origin{Namespace: line.Name, Pod: line.Name, Container: line.Name},

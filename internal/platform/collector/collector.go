@@ -23,6 +23,8 @@ func Define(s *spec.Spec) plan.Definition {
 	return plan.Definition{Local: inSupervisor, Cluster: inCluster, Component: plan.Component{
 		Name: name, Title: "Log collector",
 		EveryNode: true, Privileged: true,
+		Ports:     []plan.Port{{Name: "metrics", Number: 2020, Sidecar: true}},
+		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/api/v2/metrics/prometheus"},
 		Resources: plan.Resources{Memory: "128Mi"},
 		Needs:     []plan.Role{plan.LogStore},
 	}}

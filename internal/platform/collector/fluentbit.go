@@ -10,9 +10,17 @@ import (
 	"github.com/croft/croft/internal/platform/helm"
 )
 
-const chartVersion = "0.58.1"
+const (
+	chartVersion = "0.58.1"
+	// hostZone is where the pod has its host's time zone, in which fail2ban writes.
+	hostZone = "/host/localtime"
+)
 
 var (
+	//go:embed service.conf
+	service plan.Text
+	//go:embed parsers.conf
+	parsers plan.Text
 	//go:embed inputs.conf
 	inputs plan.Text
 	//go:embed filters.conf
@@ -23,13 +31,20 @@ var (
 
 type values struct {
 	Config struct {
+		Service plan.Text `json:"service"`
+		Parsers plan.Text `json:"customParsers"`
 		Inputs  plan.Text `json:"inputs"`
 		Filters plan.Text `json:"filters"`
 		Outputs plan.Text `json:"outputs"`
 	} `json:"config"`
 	LuaScripts map[string]plan.Text `json:"luaScripts"`
-	// LogLevel is above info, at which it logs a line for every batch, and then ships that line.
-	LogLevel        string                 `json:"logLevel"`
+	// RBAC and ServiceAccount are left at false. It asks the API nothing, and a pod's spec may hold credentials.
+	RBAC struct {
+		Create bool `json:"create"`
+	} `json:"rbac"`
+	ServiceAccount struct {
+		MountToken bool `json:"automountServiceAccountToken"`
+	} `json:"serviceAccount"`
 	Env             []corev1.EnvVar        `json:"env"`
 	Volumes         []corev1.Volume        `json:"daemonSetVolumes"`
 	Mounts          []corev1.VolumeMount   `json:"daemonSetVolumeMounts"`
@@ -47,16 +62,18 @@ func fluentBit(g *plan.Graph, version string) plan.Body {
 	}
 	nodeName := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.nodeName"}}
 	v := values{
-		LuaScripts: map[string]plan.Text{"level.lua": plan.Literal(levelScript)},
-		LogLevel:   "warn",
-		Env:        []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: nodeName}},
+		LuaScripts: map[string]plan.Text{"record.lua": plan.Literal(recordScript)},
+		Env:        []corev1.EnvVar{{Name: "NODE_NAME", ValueFrom: nodeName}, {Name: "TZ", Value: ":" + hostZone}},
 		Volumes: []corev1.Volume{
 			hostPath("logs", "/var/log", corev1.HostPathDirectory),
 			hostPath("offsets", "/var/lib/croft/fluent-bit", corev1.HostPathDirectoryOrCreate),
+			// A host without the file is on UTC, and so is one with an empty file.
+			hostPath("zone", "/etc/localtime", corev1.HostPathFileOrCreate),
 		},
 		Mounts: []corev1.VolumeMount{
 			{Name: "logs", MountPath: "/var/log", ReadOnly: true},
 			{Name: "offsets", MountPath: "/offsets"},
+			{Name: "zone", MountPath: hostZone, ReadOnly: true},
 		},
 		SecurityContext: corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
@@ -66,6 +83,7 @@ func fluentBit(g *plan.Graph, version string) plan.Body {
 		Tolerations: []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 		Resources:   helm.Sized(g.Component(name).Resources),
 	}
+	v.Config.Service, v.Config.Parsers = service, parsers
 	v.Config.Inputs, v.Config.Filters = inputs, filters
 	placeholders := strings.NewReplacer("STORE", g.Performer(plan.LogStore).Name, "INSERT", insertPath)
 	v.Config.Outputs = plan.Text(placeholders.Replace(outputs))

@@ -12,7 +12,7 @@
 local FRONT = 256
 
 -- The names of the level field, in JSON and in logfmt.
-local FIELDS = { "level", "lvl", "severity" }
+local FIELDS = { "level", "lvl", "severity", "log.level" }
 
 ---@type table<string, Level>
 local WORDS = {}
@@ -205,15 +205,15 @@ end
 ---@param record table<string, any>
 ---@return Level?
 local function from_wrapped(record)
-  return record.logger == "postgres" and type(record.record) == "table" and from_value(record.record.error_severity) or nil
+  return record.logger == "postgres" and from_value(record["record.error_severity"]) or nil
 end
 
 -- Finds the message in a line of PostgreSQL's, bare or wrapped, or in one of slog's.
 ---@param record table<string, any>
 ---@return string?
 local function message_of(record)
-  if type(record.record) == "table" and type(record.record.message) == "string" then
-    return record.record.message
+  if type(record["record.message"]) == "string" then
+    return record["record.message"]
   end
   local line = type(record.log) == "string" and record.log:sub(1, FRONT) or ""
   return line:match("^%S+ %S+ %S+ %[%d+%] %u+:  (.*)") or line:match('^time=%S+ level=%u+ source=%S+ msg="(.*)')
@@ -231,7 +231,8 @@ local function is_routine(record)
   return VERSION_TABLES[message:match('^relation "([%w_]+)" does not exist') or ""] or false
 end
 
--- The entry point. Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
+-- The entry point. A record has its line in log, over a JSON line's fields, whose nested names are joined by dots.
+-- Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
 ---@param _tag string
 ---@param timestamp number
 ---@param record table<string, any>

@@ -63,7 +63,7 @@ var levelCases = []levelCase{
 		`msg="Failed to open directory, disabling udev device properties" collector=diskstats path=/run/udev/data`),
 	text("error", `time=2026-12-25T10:19:07.875Z level=ERROR source=collector.go:168 msg="collector failed"`),
 	{"warn", `{level = "info", logger = "postgres", ` +
-		`record = {error_severity = "FATAL", message = "the database system is starting up"}}`},
+		`["record.error_severity"] = "FATAL", ["record.message"] = "the database system is starting up"}`},
 	// PostgreSQL in other time zones.
 	text("fatal", `2026-12-25 10:19:07.733 CET [7] PANIC:  could not write to file`),
 	text("error", `2026-12-25 10:19:07.733 +03 [7] ERROR:  deadlock detected`),
@@ -120,8 +120,8 @@ var levelCases = []levelCase{
 	text("error", `[ERROR] plugin/errors: 2 example.com. A: read udp: i/o timeout`),
 	text("error", `2026/12/25 10:19:04 ERROR : photo.jpg: vfs cache: failed to upload try #1`),
 	// CloudNativePG.
-	{"error", `{level = "info", logger = "postgres", record = {error_severity = "ERROR"}}`},
-	{"info", `{level = "info", logger = "postgres", record = {error_severity = "LOG"}}`},
+	{"error", `{level = "info", logger = "postgres", ["record.error_severity"] = "ERROR"}`},
+	{"info", `{level = "info", logger = "postgres", ["record.error_severity"] = "LOG"}`},
 	{"warn", `{level = "warning", logger = "postgres", record = "ERROR"}`},
 	// klog.
 	text("info", `I0812 10:19:04.123456       1 server.go:12] "Started" errors=0`),
@@ -179,9 +179,10 @@ var levelCases = []levelCase{
 	text("info", `E2E tests passed`),
 	text("info", `ERRORS 0`),
 
-	// JSON lines, whose fields Fluent Bit has merged into the record.
+	// JSON lines, whose fields are in the record.
 	{"warn", `{level = "WARNING"}`},
 	{"error", `{lvl = "eror"}`},
+	{"error", `{["log.level"] = "error"}`},
 	{"fatal", `{severity = "Critical"}`},
 	{"debug", `{level = "debug", severity = "error", log = "panic: no"}`},
 	{"error", `{level = "loud", severity = "error"}`},

@@ -111,9 +111,9 @@ func FuzzLevel(f *testing.F) {
 	})
 }
 
-func TestLevelScriptHoldsNothingThatHelmOrFluxExpands(t *testing.T) {
+func TestTheScriptHoldsNothingThatHelmOrFluxExpands(t *testing.T) {
 	for _, syntax := range []string{"{{", "$"} {
-		if strings.Contains(levelScript, syntax) {
+		if strings.Contains(recordScript, syntax) {
 			t.Errorf("the script holds %q", syntax)
 		}
 	}

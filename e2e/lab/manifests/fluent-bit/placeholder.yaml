@@ -9,4 +9,4 @@ spec:
     metadata: {labels: *labels}
     spec:
       containers:
-        - {name: fluent-bit, image: "lab.test/echo:1.0", args: ["-listen=:2020"]}
+        - {name: fluent-bit, image: "lab.test/echo:1.0", args: ["-listen=:2020"], ports: [{containerPort: 2020}]}

@@ -30,10 +30,45 @@ spec:
       retries: -1
   values:
     config:
+      service: |
+        [SERVICE]
+            Daemon Off
+            # Each flush is a chunk, and after an outage only about eight are delivered in a second.
+            Flush 5
+            # At info it logs a line for every batch, and then ships that line.
+            Log_Level warn
+            Parsers_File /fluent-bit/etc/conf/custom_parsers.conf
+            HTTP_Server On
+            HTTP_Listen 0.0.0.0
+            HTTP_Port 2020
+            Health_Check On
+            # Escaped, a line in another script would be up to three times as long.
+            json.escape_unicode Off
+            # A line's offset is saved once it is read, so it has to wait for the store on disk.
+            storage.path /offsets/buffer
+            storage.delete_irrecoverable_chunks On
+            # A chunk is up to 2 MB. These two keep a backlog within the memory limit.
+            storage.max_chunks_up 8
+            storage.backlog.mem_limit 8M
+            # The longest wait between two tries, in seconds. The default is over half an hour.
+            scheduler.cap 30
+      customParsers: |
+        [PARSER]
+            Name fail2ban
+            Format regex
+            Regex ^(?<log>(?<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) .*)
+            Time_Key time
+            Time_Format %Y-%m-%d %H:%M:%S,%L
+            # fail2ban writes its host's local time, and does not name the zone.
+            Time_System_Timezone On
       inputs: |
         [INPUT]
             Name tail
-            Tag kube.*
+            # With a tag for each container there would be a chunk for each in every flush. Fluent Bit can have 16,384 chunks
+            # waiting, each with a file descriptor, and a short outage would use them up.
+            Tag containers
+            # A file's name gives its pod, namespace and container, so the API server is not needed.
+            Path_Key file
             Path /var/log/containers/*.log
             multiline.parser cri
             DB /offsets/containers.db
@@ -41,54 +76,49 @@ spec:
             Refresh_Interval 5
             Buffer_Max_Size 512K
             Skip_Long_Lines On
-            # While the store is down, reading stops here, and goes on from the offsets.
-            Mem_Buf_Limit 16M
+            # Reading never pauses, since the kubelet would rotate the unread lines away.
+            storage.type filesystem
+            # Above this, a full chunk leaves memory at once.
+            Mem_Buf_Limit 1M
 
         [INPUT]
             Name tail
             Tag host.fail2ban
             Path /var/log/fail2ban.log
+            Parser fail2ban
             DB /offsets/fail2ban.db
             Read_from_Head On
             Skip_Long_Lines On
-            Mem_Buf_Limit 1M
+            Refresh_Interval 5
+            storage.type filesystem
       filters: |
         [FILTER]
-            Name kubernetes
-            Match kube.*
-            Merge_Log On
-            Keep_Log On
-            Labels Off
-            Annotations Off
-            # At the default, the lines of a pod with a large spec lose their names.
-            Buffer_Size 1M
-
-        [FILTER]
             Name record_modifier
-            Match host.fail2ban
-            Record app fail2ban
-            Record hostname ${NODE_NAME}
+            Match *
+            Record node ${NODE_NAME}
 
         [FILTER]
+            # This merges a JSON line's fields too, and keeps them apart from the collector's.
             Name lua
             Match *
-            script /fluent-bit/scripts/level.lua
-            call set_level
+            script /fluent-bit/scripts/record.lua
+            call make_record
       outputs: |
         [OUTPUT]
             Name http
             Match *
             Host victoria-logs.victoria-logs.svc.cluster.local
             Port 9428
-            URI /insert/jsonline?_msg_field=log&_stream_fields=kubernetes.namespace_name,kubernetes.pod_name,kubernetes.container_name&ignore_fields=_p,time,kubernetes.pod_id,kubernetes.docker_id,kubernetes.container_hash
+            URI /insert/jsonline?_msg_field=log&_stream_fields=kubernetes.namespace_name,kubernetes.pod_name,kubernetes.container_name
             Format json_lines
-            # A JSON line may have a date of its own.
             Json_date_key _time
             Json_date_format iso8601
             Compress gzip
             Retry_Limit no_limits
+            # Beyond this, the oldest lines are dropped.
+            storage.total_limit_size 500M
     luaScripts:
-      level.lua: |
+      record.lua: |
         -- Gives every log record a level: trace, debug, info, warn, error or fatal.
         --
         -- A JSON line names its level in a field. Any other line is matched against known formats, each anchored at its
@@ -103,7 +133,7 @@ spec:
         local FRONT = 256
 
         -- The names of the level field, in JSON and in logfmt.
-        local FIELDS = { "level", "lvl", "severity" }
+        local FIELDS = { "level", "lvl", "severity", "log.level" }
 
         ---@type table<string, Level>
         local WORDS = {}
@@ -296,15 +326,15 @@ spec:
         ---@param record table<string, any>
         ---@return Level?
         local function from_wrapped(record)
-          return record.logger == "postgres" and type(record.record) == "table" and from_value(record.record.error_severity) or nil
+          return record.logger == "postgres" and from_value(record["record.error_severity"]) or nil
         end
 
         -- Finds the message in a line of PostgreSQL's, bare or wrapped, or in one of slog's.
         ---@param record table<string, any>
         ---@return string?
         local function message_of(record)
-          if type(record.record) == "table" and type(record.record.message) == "string" then
-            return record.record.message
+          if type(record["record.message"]) == "string" then
+            return record["record.message"]
           end
           local line = type(record.log) == "string" and record.log:sub(1, FRONT) or ""
           return line:match("^%S+ %S+ %S+ %[%d+%] %u+:  (.*)") or line:match('^time=%S+ level=%u+ source=%S+ msg="(.*)')
@@ -322,7 +352,8 @@ spec:
           return VERSION_TABLES[message:match('^relation "([%w_]+)" does not exist') or ""] or false
         end
 
-        -- The entry point. Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
+        -- The entry point. A record has its line in log, over a JSON line's fields, whose nested names are joined by dots.
+        -- Code 2 tells Fluent Bit to take the record and keep its own timestamp, at full precision.
         ---@param _tag string
         ---@param timestamp number
         ---@param record table<string, any>
@@ -334,12 +365,413 @@ spec:
           end
           return 2, timestamp, record
         end
-    logLevel: warn
+
+        -- Reads a JSON line into flat fields, named and valued as VictoriaLogs would have them. It follows level.lua in one
+        -- script.
+        --
+        -- Fluent Bit's own reader, Merge_Log, hands numbers to Lua as doubles, which rounds an id above 2^53. Here a number
+        -- stays the text that it was printed as.
+
+        -- VictoriaLogs stores no longer name. It also bounds how deep read_object recurses.
+        local MAX_NAME = 128
+
+        -- Bounds the memory that one line takes.
+        local MAX_READ = 1000
+
+        local REPLACEMENT = "\239\191\189"
+
+        -- The sequences of UTF-8 that are longer than a byte.
+        local SEQUENCES = {
+          "^[\194-\223][\128-\191]",
+          "^[\225-\236\238\239][\128-\191][\128-\191]",
+          "^\224[\160-\191][\128-\191]",
+          "^\237[\128-\159][\128-\191]",
+          "^\240[\144-\191][\128-\191][\128-\191]",
+          "^[\241-\243][\128-\191][\128-\191][\128-\191]",
+          "^\244[\128-\143][\128-\191][\128-\191]",
+        }
+
+        local ESCAPES = { b = "\b", f = "\f", n = "\n", r = "\r", t = "\t", ['"'] = '"', ["\\"] = "\\", ["/"] = "/" }
+
+        ---@param candidate string a byte above 127, and the continuation bytes after it
+        ---@return string
+        local function valid_sequence(candidate)
+          for _, pattern in ipairs(SEQUENCES) do
+            local sequence = candidate:match(pattern)
+            if sequence then
+              return sequence .. REPLACEMENT:rep(#candidate - #sequence)
+            end
+          end
+          return REPLACEMENT:rep(#candidate)
+        end
+
+        -- Replaces each byte that is not UTF-8. Fluent Bit would leave some out, and so could make one name into another.
+        ---@param text string
+        ---@return string
+        local function valid_utf8(text)
+          return (text:gsub("[\128-\255][\128-\191]*", valid_sequence))
+        end
+
+        ---@param code integer
+        ---@return string
+        local function encode_utf8(code)
+          local function continuation(unit)
+            return 0x80 + math.floor(code / unit) % 64
+          end
+          if code < 0x80 then
+            return string.char(code)
+          elseif code < 0x800 then
+            return string.char(0xC0 + math.floor(code / 0x40), continuation(1))
+          elseif code >= 0xD800 and code < 0xE000 then
+            return REPLACEMENT
+          elseif code < 0x10000 then
+            return string.char(0xE0 + math.floor(code / 0x1000), continuation(0x40), continuation(1))
+          end
+          return string.char(0xF0 + math.floor(code / 0x40000), continuation(0x1000), continuation(0x40), continuation(1))
+        end
+
+        -- Each reader takes the position at which its value starts, and returns the value and the position after it. It
+        -- returns nothing if the text is not JSON.
+
+        ---@param text string
+        ---@param at integer
+        ---@return string?, integer?
+        local function read_escape(text, at)
+          local high, low = text:match("^\\u([dD][89abAB]%x%x)\\u([dD][c-fC-F]%x%x)", at)
+          if high then
+            return encode_utf8(0x10000 + (tonumber(high, 16) - 0xD800) * 0x400 + tonumber(low, 16) - 0xDC00), at + 12
+          end
+          local code = text:match("^\\u(%x%x%x%x)", at)
+          if code then
+            return encode_utf8(tonumber(code, 16)), at + 6
+          end
+          return ESCAPES[text:sub(at + 1, at + 1)], at + 2
+        end
+
+        ---@param text string
+        ---@param at integer
+        ---@return string?, integer?
+        local function read_string(text, at)
+          local parts
+          at = at + 1
+          while true do
+            local stop = text:find('["\\]', at)
+            if not stop then
+              return nil
+            end
+            local part = text:sub(at, stop - 1)
+            if text:sub(stop, stop) == '"' then
+              return parts and table.concat(parts) .. part or part, stop + 1
+            end
+            local character, after = read_escape(text, stop)
+            if not character then
+              return nil
+            end
+            parts, at = parts or {}, after
+            parts[#parts + 1] = part .. character
+          end
+        end
+
+        -- Takes an array or an object as the text that it is.
+        ---@param text string
+        ---@param start integer
+        ---@return string?, integer?
+        local function read_whole(text, start)
+          local depth, at = 0, start
+          repeat
+            at = text:find('[%[%]{}"]', at)
+            local mark = at and text:sub(at, at)
+            if mark == '"' then
+              at = select(2, read_string(text, at))
+            elseif mark then
+              depth, at = depth + ((mark == "[" or mark == "{") and 1 or -1), at + 1
+            end
+            if not at then
+              return nil
+            end
+          until depth == 0
+          return text:sub(start, at - 1), at
+        end
+
+        ---@param name string
+        ---@return boolean
+        local function is_level_field(name)
+          for _, level_field in ipairs(FIELDS) do
+            if name == level_field then
+              return true
+            end
+          end
+          return false
+        end
+
+        ---@class Fields
+        ---@field names string[] in the order of the line
+        ---@field texts table<string, string>
+        ---@field numbers table<string, number> the value of each field that is a number
+
+        -- Adds a field. Of two with one name the later counts, and null is no value. Past MAX_READ names, only a level's is
+        -- still taken.
+        ---@param fields Fields
+        ---@param name string
+        ---@param value string
+        ---@param is_literal boolean
+        local function add_field(fields, name, value, is_literal)
+          if is_literal and value == "null" then
+            return
+          end
+          if not fields.texts[name] then
+            if #name > MAX_NAME or #fields.names >= MAX_READ and not is_level_field(name) then
+              return
+            end
+            fields.names[#fields.names + 1] = name
+          end
+          fields.texts[name], fields.numbers[name] = value, is_literal and tonumber(value) or nil
+        end
+
+        ---@param text string
+        ---@param at integer
+        ---@param prefix string
+        ---@param fields Fields
+        ---@return integer? after
+        local function read_object(text, at, prefix, fields)
+          local after_empty = text:match("^{%s*}()", at)
+          if after_empty then
+            return after_empty
+          end
+          local separator
+          at = at + 1
+          repeat
+            local key, value
+            at = text:match('^%s*()"', at)
+            if at then
+              key, at = read_string(text, at)
+            end
+            at = key and text:match("^%s*:%s*()", at)
+            if not at then
+              return nil
+            end
+            local name, opening, is_literal = prefix .. key, text:sub(at, at), false
+            if opening == "{" and #name < MAX_NAME then
+              at = read_object(text, at, name .. ".", fields)
+            elseif opening == "{" or opening == "[" then
+              value, at = read_whole(text, at)
+            elseif opening == '"' then
+              value, at = read_string(text, at)
+            else
+              is_literal = true
+              value, at = text:match("^([%w.+-]+)()", at)
+            end
+            if not at then
+              return nil
+            end
+            if value then
+              add_field(fields, name, value, is_literal)
+            end
+            separator, at = text:match("^%s*([,}])()", at)
+          until separator ~= ","
+          return at
+        end
+
+        -- Returns the fields of a line that is one JSON object, and nothing for any other line.
+        ---@param line string
+        ---@return Fields?
+        local function read_fields(line)
+          local start = line:match("^%s*(){")
+          if not start then
+            return nil
+          end
+          local fields = { names = {}, texts = {}, numbers = {} }
+          local after = read_object(line, start, "", fields)
+          return after and not line:find("%S", after) and fields or nil
+        end
+
+        -- Makes the record that a cluster stores for a line: its text, its origin, its level, and a JSON line's own fields.
+        -- It follows level.lua and json.lua in one script.
+        --
+        -- VictoriaLogs drops a record that is over one of its limits, and crashes on one that names a stream's field twice. So
+        -- every name here is flat and unique, and what does not fit is left out of the fields. It is still in the text.
+
+        -- The names that the collector and the store use, beside all that start with "kubernetes.".
+        local RESERVED = {
+          [""] = true, _msg = true, _stream = true, _stream_id = true, _time = true,
+          kubernetes = true, level = true, log = true, stream = true,
+        }
+
+        -- Goes before a program's name that is reserved.
+        local ASIDE = "json."
+
+        -- The longest text, and the most that the text and the whole record may take as JSON. The store takes 1900 KiB.
+        local MAX_TEXT, MAX_ENCODED_TEXT, MAX_ENCODED_RECORD = 512 * 1024, 1024 * 1024, 1800 * 1024
+
+        -- The store drops lines once those that arrive together from one container have 2,000 names, counting the fields of
+        -- the line at hand on top. Lines with few fields have a reserve, so that wide lines do not crowd them out.
+        local MAX_FIELDS, MAX_NAMES, FEW_FIELDS, MAX_NAMES_WITH_RESERVE = 500, 1000, 50, 1450
+
+        -- The names in use are forgotten after this many seconds, or when all containers together have this many.
+        local NAMES_SECONDS, MAX_NAMES_IN_ALL = 3600, 50000
+
+        -- What Fluent Bit prints at each try to deliver. Shipped, these lines would fill the buffer that they are about.
+        local RETRY_LINES = {
+          "^%b[] %b[] %[engine%] failed to flush chunk",
+          "^%b[] %b[] %[output:http:",
+          "^%b[] %b[] %[http_client%]",
+          "^%b[] %b[] %[upstream%]",
+          "^%b[] %b[] %[net%]",
+          "^%b[] %b[] %[storage%] cannot mmap/read chunk", -- while as many chunks as it may hold are being sent
+          "^%b[] %b[] %[[%w/_.]+%.c:%d+ errno=%d+%]",
+        }
+
+        local in_use = { since = 0, count = 0, by_container = {} }
+
+        ---@param container string
+        ---@param timestamp number
+        ---@return { count: integer, has: table<string, boolean> }
+        local function names_of(container, timestamp)
+          if timestamp > in_use.since + NAMES_SECONDS or in_use.count > MAX_NAMES_IN_ALL then
+            in_use = { since = timestamp, count = 0, by_container = {} }
+          end
+          in_use.by_container[container] = in_use.by_container[container] or { count = 0, has = {} }
+          return in_use.by_container[container]
+        end
+
+        -- A name that is already aside moves again, so that no two names become one.
+        ---@param name string
+        ---@param value string
+        ---@return string
+        local function stored_name(name, value)
+          local start = 1
+          while name:sub(start, start + #ASIDE - 1) == ASIDE do
+            start = start + #ASIDE
+          end
+          local bare = name:sub(start)
+          local passes_for_fail2ban = bare == "app" and (value == "fail2ban" or start > 1)
+          if RESERVED[bare] or bare:find("^kubernetes%.") or passes_for_fail2ban then
+            return ASIDE .. name
+          end
+          return name
+        end
+
+        -- Returns the most bytes that a text can take as JSON. A short one is not worth reading.
+        ---@param text string
+        ---@return integer
+        local function encoded_size(text)
+          if #text < 64 then
+            return 6 * #text
+          end
+          local size = #text
+          for controls in text:gmatch("%c+") do
+            size = size + 5 * #controls
+          end
+          for marks in text:gmatch('["\\]+') do
+            size = size + #marks
+          end
+          return size
+        end
+
+        -- Returns the start of a text, as much as the store is sure to take, in valid UTF-8.
+        ---@param whole string
+        ---@return string
+        local function shorten(whole)
+          local text = valid_utf8(whole:sub(1, MAX_TEXT + 4))
+          local length = MAX_TEXT
+          while #text > MAX_ENCODED_TEXT / 6 and encoded_size(text:sub(1, length)) > MAX_ENCODED_TEXT do
+            length = length / 2
+          end
+          if #text <= length then
+            return text
+          end
+          while text:find("^[\128-\191]", length + 1) do
+            length = length - 1
+          end
+          return text:sub(1, length) .. " [truncated]"
+        end
+
+        ---@param record table<string, string>
+        ---@param fields Fields
+        ---@param names { count: integer, has: table<string, boolean> }
+        local function add_own_fields(record, fields, names)
+          local room, added = MAX_ENCODED_RECORD - encoded_size(record.log), 0
+          local max_names = #fields.names <= FEW_FIELDS and MAX_NAMES_WITH_RESERVE or MAX_NAMES
+          for _, own_name in ipairs(fields.names) do
+            local value = shorten(fields.texts[own_name])
+            local name = stored_name(valid_utf8(own_name), value)
+            local size = encoded_size(name) + encoded_size(value)
+            local name_is_allowed = #name <= MAX_NAME and (names.has[name] or names.count < max_names)
+            if name_is_allowed and size <= room then
+              if not names.has[name] then
+                names.has[name], names.count, in_use.count = true, names.count + 1, in_use.count + 1
+              end
+              record[name], room, added = value, room - size, added + 1
+            end
+            if added == MAX_FIELDS then
+              return
+            end
+          end
+        end
+
+        ---@param text string
+        ---@param fields Fields?
+        ---@return Level
+        local function level_of(text, fields)
+          local line = setmetatable({ log = text }, fields and {
+            __index = function(_, name)
+              return fields.numbers[name] or fields.texts[name]
+            end,
+          })
+          return select(3, set_level("", 0, line)).level
+        end
+
+        ---@param line string
+        ---@return boolean
+        local function is_about_a_retry(line)
+          for _, pattern in ipairs(RETRY_LINES) do
+            if line:find(pattern) then
+              return true
+            end
+          end
+          return false
+        end
+
+        -- The entry point. A record comes with its line in log and its node in node, and a container's with its file and its
+        -- stream too. Code -1 drops it.
+        ---@param tag string
+        ---@param timestamp number
+        ---@param read table<string, string>
+        ---@return integer code, number timestamp, table<string, string> record
+        function make_record(tag, timestamp, read)
+          local text = read.log or ""
+          -- The store would put a complaint in the place of an empty message.
+          local record = { log = text == "" and " " or shorten(text) }
+          if tag == "host.fail2ban" then
+            record.app, record.hostname, record.level = "fail2ban", read.node, level_of(text)
+            return 2, timestamp, record
+          end
+
+          local file = (read.file or ""):match("^.*/(.*)") or ""
+          local source, pod, namespace, container = file:match("^(([^_]+)_([^_]+)_(.+))%-%x+%.log")
+          if namespace == "log-collector" and is_about_a_retry(text) then
+            return -1, timestamp, read
+          end
+          record["kubernetes.namespace_name"], record["kubernetes.pod_name"] = namespace, pod
+          record["kubernetes.container_name"], record["kubernetes.host"] = container, read.node
+          local fields = read_fields(text)
+          record.level, record.stream = level_of(text, fields), read.stream
+          if fields then
+            add_own_fields(record, fields, names_of(source or "", timestamp))
+          end
+          return 2, timestamp, record
+        end
+    rbac:
+      create: false
+    serviceAccount:
+      automountServiceAccountToken: false
     env:
       - name: NODE_NAME
         valueFrom:
           fieldRef:
             fieldPath: spec.nodeName
+      - name: TZ
+        value: :/host/localtime
     daemonSetVolumes:
       - name: logs
         hostPath:
@@ -349,12 +781,19 @@ spec:
         hostPath:
           path: /var/lib/croft/fluent-bit
           type: DirectoryOrCreate
+      - name: zone
+        hostPath:
+          path: /etc/localtime
+          type: FileOrCreate
     daemonSetVolumeMounts:
       - name: logs
         readOnly: true
         mountPath: /var/log
       - name: offsets
         mountPath: /offsets
+      - name: zone
+        readOnly: true
+        mountPath: /host/localtime
     securityContext:
       capabilities:
         drop:

@@ -37,6 +37,7 @@ resources:
   - kube-state-metrics/netpol-allow-from-vmagent.yaml
   - kube-state-metrics/netpol-allow-same-namespace.yaml
   - kube-state-metrics/netpol-default-deny.yaml
+  - log-collector/netpol-allow-from-vmagent.yaml
   - log-collector/netpol-allow-same-namespace.yaml
   - log-collector/netpol-default-deny.yaml
   - node-exporter/netpol-allow-same-namespace.yaml

@@ -187,6 +187,24 @@ data:
             target_label: node
           - source_labels: [__meta_kubernetes_pod_node_name]
             target_label: instance
+      - job_name: log-collector
+        metrics_path: /api/v2/metrics/prometheus
+        kubernetes_sd_configs:
+          - role: pod
+            namespaces:
+              names:
+                - log-collector
+        relabel_configs:
+          - action: keep
+            source_labels: [__meta_kubernetes_pod_container_port_number]
+            regex: "2020"
+          - action: keep
+            source_labels: [__meta_kubernetes_pod_phase]
+            regex: Running
+          - source_labels: [__meta_kubernetes_pod_node_name]
+            target_label: node
+          - source_labels: [__meta_kubernetes_pod_node_name]
+            target_label: instance
       - job_name: kube-state-metrics
         metrics_path: /metrics
         kubernetes_sd_configs:

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: vmagent
       annotations:
-        croft/checksum: 812c4bdcc1751929577d84f2
+        croft/checksum: bb629cd33737350d303dc8f6
     spec:
       volumes:
         - name: tmp
