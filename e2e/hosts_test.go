@@ -98,7 +98,7 @@ func TestOnlyAClusterRefusesAMeshAddressThatPodsCannotReach(t *testing.T) {
 	}
 	p.Write("croft.yaml", strings.Replace(clonedSite, "100.64.0.11", "((secret.MESH))", 1))
 	p.Try("10.42.0.9", "secrets", "set", "MESH", "--cluster")
-	p.Refused("render", "nodes.core.mesh", "10.42.0.0/16")
+	p.Refused("render", "croft.yaml:4:", "nodes.core.mesh", "10.42.0.0/16")
 	p.Try("10.44.0.9", "secrets", "set", "MESH", "--cluster")
 	p.render()
 }
