@@ -134,6 +134,23 @@ connections:
     series: |
       cnpg_tenant_connection_limit{role="busy"} 50
       cnpg_tenant_connections{role="busy"} 10 50@88
+logs-undelivered:
+  - case: one node keeps trying
+    series: |
+      fluentbit_output_retries_total{name="http.0",node="gate"} 0 8@75 30@78 70@81 120@84 190@87 260@90
+      fluentbit_output_retries_total{name="http.0",node="core"} 0
+    fires: [gate]
+  - case: it keeps trying after a restart
+    series: 'fluentbit_output_retries_total{name="http.0",node="gate"} 0 8@75 30@78 2@81 9@84 30@87 70@90'
+    fires: [gate]
+  - {case: the store restarts, series: 'fluentbit_output_retries_total{name="http.0",node="gate"} 0 8@84 12@85'}
+  - {case: an outage is over, series: 'fluentbit_output_retries_total{name="http.0",node="gate"} 0 8@60 300@70 900@80'}
+logs-lost:
+  - case: the buffer is full
+    series: 'fluentbit_output_dropped_records_total{name="http.0",node="gate"} 0 44961@85'
+    fires: [gate]
+  - {case: over an hour ago, series: 'fluentbit_output_dropped_records_total{name="http.0",node="gate"} 0 44961@20'}
+  - {case: none ever, series: 'fluentbit_output_dropped_records_total{name="http.0",node="gate"} 0'}
 target:
   - {case: down for long, series: 'up{job="gatus",instance="gatus-1"} 1 0@70', fires: [gatus at gatus-1]}
   - {case: down for a moment, series: 'up{job="gatus",instance="gatus-1"} 1 0@85'}

@@ -132,6 +132,8 @@ func all(g *plan.Graph) []Rule {
 			Next: "At its limit, PostgreSQL refuses it more. " +
 				"Raise the app's database.connections, or restart it if it leaks them.",
 		},
+		logsUndelivered,
+		logsLost,
 		{
 			Group: kubernetes, UID: "target", Title: "Scrape failing",
 			Query: measure.TargetUp, Limit: 1, For: "15m", Source: measure.Scraper,

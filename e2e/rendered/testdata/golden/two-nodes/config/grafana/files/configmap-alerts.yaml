@@ -196,6 +196,48 @@ data:
                 model:
                   type: math
                   expression: $value > 0.9
+          - uid: croft-logs-undelivered
+            title: Logs not delivered
+            for: 10m
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: Its lines wait on its disk, up to 500 MB. Run croft status for victoria-logs, and croft logs log-collector for the cause.
+              summary: '{{ $labels.node }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: sum by (node) (increase(fluentbit_output_retries_total[5m]))
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0
+          - uid: croft-logs-lost
+            title: Logs lost
+            for: 0s
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: Its buffer was full, or the store refused some lines. Run croft status for victoria-logs, and croft logs log-collector for the cause.
+              summary: '{{ $labels.node }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: sum by (node) (increase(fluentbit_output_dropped_records_total[1h]))
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0
           - uid: croft-target
             title: Scrape failing
             for: 15m

@@ -574,11 +574,33 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
+              "expr": "(sum by (node) (increase(fluentbit_output_retries_total[5m]))) \u003e 0",
+              "instant": false,
+              "legendFormat": "Logs not delivered: {{node}}",
+              "range": true,
+              "refId": "Q12"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
+              "expr": "(sum by (node) (increase(fluentbit_output_dropped_records_total[1h]))) \u003e 0",
+              "instant": false,
+              "legendFormat": "Logs lost: {{node}}",
+              "range": true,
+              "refId": "Q13"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
               "expr": "(min by (job, instance) (up)) \u003c 1",
               "instant": false,
               "legendFormat": "Scrape failing: {{job}} at {{instance}}",
               "range": true,
-              "refId": "Q12"
+              "refId": "Q14"
             },
             {
               "datasource": {
@@ -589,7 +611,7 @@ data:
               "instant": false,
               "legendFormat": "Node unreachable: {{node}}",
               "range": true,
-              "refId": "Q13"
+              "refId": "Q15"
             },
             {
               "datasource": {
@@ -600,7 +622,7 @@ data:
               "instant": false,
               "legendFormat": "Pods cut off: {{node}}",
               "range": true,
-              "refId": "Q14"
+              "refId": "Q16"
             },
             {
               "datasource": {
@@ -611,7 +633,7 @@ data:
               "instant": false,
               "legendFormat": "k3s certificate near expiry: {{node}}",
               "range": true,
-              "refId": "Q15"
+              "refId": "Q17"
             }
           ],
           "title": "What is wrong, and since when",

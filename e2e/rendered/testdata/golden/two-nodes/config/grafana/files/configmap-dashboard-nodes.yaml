@@ -494,11 +494,33 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
+              "expr": "(label_match(sum by (node) (increase(fluentbit_output_retries_total[5m])), \"node\", \"$node\")) \u003e 0",
+              "instant": false,
+              "legendFormat": "Logs not delivered: {{node}}",
+              "range": true,
+              "refId": "Q4"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
+              "expr": "(label_match(sum by (node) (increase(fluentbit_output_dropped_records_total[1h])), \"node\", \"$node\")) \u003e 0",
+              "instant": false,
+              "legendFormat": "Logs lost: {{node}}",
+              "range": true,
+              "refId": "Q5"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
               "expr": "(label_match(max by (node) (up{job=~\"node-exporter|kubelet\"}), \"node\", \"$node\")) \u003c 1",
               "instant": false,
               "legendFormat": "Node unreachable: {{node}}",
               "range": true,
-              "refId": "Q4"
+              "refId": "Q6"
             },
             {
               "datasource": {
@@ -509,7 +531,7 @@ data:
               "instant": false,
               "legendFormat": "Pods cut off: {{node}}",
               "range": true,
-              "refId": "Q5"
+              "refId": "Q7"
             },
             {
               "datasource": {
@@ -520,7 +542,7 @@ data:
               "instant": false,
               "legendFormat": "k3s certificate near expiry: {{node}}",
               "range": true,
-              "refId": "Q6"
+              "refId": "Q8"
             }
           ],
           "title": "What is wrong, and since when",
