@@ -214,6 +214,7 @@ conclude() {
 	if [[ $PODS_HAVE_SEARCH_DOMAINS ]]; then
 		echo "Pods that were running here keep this machine's DNS search domains until they are made again. To do so:"
 		echo "  kubectl delete pods --all-namespaces --field-selector spec.nodeName=$NODE"
+		echo "A new pod finds a machine only by its full name or its address. Check those of the backups and the remotes."
 	fi
 	[[ $ROLE == server ]] || return 0
 	cat <<-END

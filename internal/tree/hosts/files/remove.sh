@@ -2,6 +2,7 @@
 # The part of install.sh that resets or uninstalls a node. A run that was interrupted can be repeated.
 
 VOLUMES=$K3S_DATA/storage
+REMOTES_CACHE=/var/lib/croft/remotes
 # The kubelet mounts volumes and host folders below these, so a deletion there would reach the data.
 POD_FOLDERS=(/var/lib/kubelet /run/k3s)
 
@@ -11,7 +12,8 @@ confirm_removal() {
 	echo "This stops every pod on $(uname -n), and takes it out of its cluster."
 	! is_server || echo "It is the server, so that ends the cluster."
 	if [[ $DELETE_VOLUMES ]]; then
-		echo "It DELETES the data of every volume in $VOLUMES, and any server's datastore."
+		echo "It DELETES the data of every volume in $VOLUMES, any server's datastore,"
+		echo "and the remotes' cache in $REMOTES_CACHE, with any files that are not uploaded yet."
 	else
 		echo "The volumes' data in $VOLUMES is kept."
 	fi
@@ -46,8 +48,10 @@ descendants_of() {
 
 # Pods outlive k3s, each under a shim. Their containers get half a minute to end by themselves.
 stop_pods() {
-	local shims processes deadline=$((SECONDS + 30))
-	mapfile -t shims < <(find /proc/[0-9]*/exe -maxdepth 0 -lname "*/k3s/data/*/bin/containerd-shim*" 2>/dev/null |
+	local programs shims processes deadline=$((SECONDS + 30))
+	# The kernel gives real paths, and k3s's folder may be a link to another disk.
+	programs=$(realpath --canonicalize-missing "$K3S_DATA/data")
+	mapfile -t shims < <(find /proc/[0-9]*/exe -maxdepth 0 -lname "$programs/*/bin/containerd-shim*" 2>/dev/null |
 		cut -d/ -f3)
 	((${#shims[@]})) || return 0
 	mapfile -t processes < <(children_of "${shims[@]}")
@@ -88,7 +92,9 @@ set_datastore_aside() {
 	aside=$K3S_DATA/server.croft-old-$(date --utc +%Y%m%d-%H%M%S)
 	if [[ -L $K3S_DATA/server ]] || mountpoint --quiet "$K3S_DATA/server"; then
 		mkdir --mode=700 "$aside"
-		find "$K3S_DATA/server/" -mindepth 1 -maxdepth 1 -exec mv --target-directory="$aside" {} +
+		# The datastore goes last, so that a run that is repeated does not take its keys for an agent's leftovers.
+		find "$K3S_DATA/server/" -mindepth 1 -maxdepth 1 ! -name db -exec mv --target-directory="$aside" {} +
+		mv --target-directory="$aside" "$K3S_DATA/server/db"
 	else
 		mv --no-target-directory "$K3S_DATA/server" "$aside"
 	fi
@@ -129,6 +135,7 @@ uninstall_node() {
 delete_volumes() {
 	step "Deleting the volumes' data"
 	empty "$VOLUMES"
+	rm -rf --one-file-system "$REMOTES_CACHE"/{vfs,vfsMeta}
 	rm -rf --one-file-system "$K3S_DATA"/server.croft-old-*
 }
 
@@ -141,6 +148,7 @@ say_what_is_kept() {
 	local folder
 	echo "These are kept:"
 	kept "$VOLUMES" "the volumes' data, which a new cluster does not use; --delete-volumes deletes it"
+	kept "$REMOTES_CACHE/vfs" "the remotes' files, in the clear, some perhaps not uploaded; --delete-volumes deletes them"
 	for folder in "$K3S_DATA"/server.croft-old-*; do
 		kept "$folder" "an old cluster's datastore and keys; --delete-volumes deletes them"
 	done
