@@ -19,7 +19,8 @@ import (
 // An ACME is a private ACME server, Pebble, with the name server at which it checks challenges, BIND.
 type ACME struct {
 	Directory string
-	// Roots holds the root of the certificates that it issues, and ServerRoots that of its own HTTPS. No image has them.
+	// Roots holds the root of the certificates that it issues, and ServerRoots that of its own HTTPS. No image has
+	// either.
 	Roots, ServerRoots string
 	// Nameserver takes updates of TXT records that are signed with the TSIG key Key, named KeyName.
 	Nameserver, KeyName, Key string

@@ -81,9 +81,9 @@ func issuerStages(c *spec.Certificates, authority plan.CertificateAuthority) (st
 	if len(secret.Data) > 0 {
 		config.Secrets = []plan.SecretObject{secret}
 	}
-	objects := []plan.Object{
-		{APIVersion: apiVersion, Kind: "ClusterIssuer", Name: authority.Issuer, Spec: issuer, Ready: kube.ReadyCondition},
-	}
+	objects := []plan.Object{{
+		APIVersion: apiVersion, Kind: "ClusterIssuer", Name: authority.Issuer, Spec: issuer, Ready: kube.ReadyCondition,
+	}}
 	if !authority.HasChanged() {
 		config.Objects = objects
 		return []plan.Stage{config}, err
