@@ -97,9 +97,11 @@ func (p *pod) mountBundle() {
 		return
 	}
 	p.inputs = append(p.inputs, entry{kube.TrustKey, p.bundle})
-	source := corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: kube.TrustSecret(p.unit.Name)}}
+	secret := corev1.SecretProjection{Items: []corev1.KeyToPath{{Key: kube.TrustKey, Path: kube.TrustKey}}}
+	secret.Name = kube.TrustSecret(p.unit.Name)
+	projected := corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{{Secret: &secret}}}
 	mount := corev1.VolumeMount{MountPath: plan.AuthorityFile, SubPath: kube.TrustKey, ReadOnly: true}
-	p.mount(p.ownVolume("ca"), source, mount)
+	p.mount(p.ownVolume("ca"), corev1.VolumeSource{Projected: &projected}, mount)
 }
 
 // addRoots gives the stage of the substitutions the roots that are no secret.

@@ -30,8 +30,13 @@ spec:
                     - key: config.yaml
                       path: config.yaml
         - name: ca
-          secret:
-            secretName: gatus-ca
+          projected:
+            sources:
+              - secret:
+                  name: gatus-ca
+                  items:
+                    - key: ca.crt
+                      path: ca.crt
       containers:
         - name: gatus
           image: docker.io/twinproduction/gatus:v5.36.0

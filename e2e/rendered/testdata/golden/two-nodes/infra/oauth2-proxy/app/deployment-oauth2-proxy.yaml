@@ -30,8 +30,13 @@ spec:
                     - key: members
                       path: members
         - name: ca
-          secret:
-            secretName: oauth2-proxy-ca
+          projected:
+            sources:
+              - secret:
+                  name: oauth2-proxy-ca
+                  items:
+                    - key: ca.crt
+                      path: ca.crt
       containers:
         - name: oauth2-proxy
           image: quay.io/oauth2-proxy/oauth2-proxy:v7.15.3
