@@ -47,7 +47,7 @@ func allTargetLines() (lines []string) {
 	for _, command := range secretsCommands {
 		lines = append(lines, command.line)
 	}
-	return slices.Concat(lines, recordCommands, []string{"secrets merge"})
+	return slices.Concat(lines, recordCommands, []string{"secrets merge", "users sign-out"})
 }
 
 func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
@@ -75,6 +75,12 @@ func TestLocalWinsOverAKubeconfig(t *testing.T) {
 			f.run(command.line+" "+flags).expect(command.localCode, command.localText)
 		}
 	}
+}
+
+func TestSigningOutChoosesItsTarget(t *testing.T) {
+	f := newRenderedFolder(t)
+	f.run("users sign-out --local").expect(exitCannotRun, "nobody is signed in here")
+	f.run("users sign-out").expect(exitOK, "push")
 }
 
 func TestFlagsChooseTheCluster(t *testing.T) {
