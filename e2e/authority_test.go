@@ -79,6 +79,9 @@ func TestANewAuthorityIssuesAgainWhileTheFormerIsTrusted(t *testing.T) {
 	if warnings := e.render(withRoots(root.Certificate), false); strings.Contains(warnings, "certificates.roots") {
 		t.Errorf("the roots are given, and render says:\n%s", warnings)
 	}
+	e.Refused("render --forget-authorities", "the change of authority is not committed")
+	e.expectOwnRoots(true)
+	e.commit("Try staging")
 	// Only the private CA is forgotten: the staging server's certificates are still being served.
 	contains(t, e.render(productionACME, true, "--forget-authorities"), forgetAdvice)
 	contains(t, e.Read(authorityRecord), "formerRoots")
@@ -99,6 +102,7 @@ func TestANewAuthorityIssuesAgainWhileTheFormerIsTrusted(t *testing.T) {
 	e.base = strings.Replace(e.base, "domain: example.com", "domain: example.net", 1)
 	contains(t, e.render("", true), "the private CA is new", forgetAdvice)
 	contains(t, e.Read("infra/substitutions/app/secret-cluster-values.sops.yaml"), "REPLACED_CA")
+	e.commit("Move to another domain")
 	if warnings := e.render("", false, "--forget-authorities"); strings.Contains(warnings, forgetAdvice) {
 		t.Errorf("the replaced CA is forgotten, and render says:\n%s", warnings)
 	}

@@ -43,6 +43,7 @@ certificates:
 		_, err := p.run(ctx, acme.Key, p.croft, "secrets", "set", "TSIG_SECRET", "--cluster")
 		must(t, err)
 		p.changeAuthority(t, config, acme.Roots, func(t *testing.T) {
+			t.Helper()
 			// cert-manager waits a minute between making a challenge's record and having it checked.
 			must(t, p.try(ctx, "status").shows(1, "still serves a certificate from the former authority"))
 		})

@@ -195,9 +195,9 @@ func TestEveryLineIsStoredOnceWithItsMessagePodAndLevel(t *testing.T) {
 	check(t, err)
 	defer filter.Close()
 
-	var records string
+	var records strings.Builder
 	for i, c := range logCases() {
-		records += filtered(t, filter, fmt.Sprint("pod", i), c.line)
+		records.WriteString(filtered(t, filter, fmt.Sprint("pod", i), c.line))
 	}
 	// Together these have more names than the store takes from one container at a time.
 	var crowd []string
@@ -205,10 +205,10 @@ func TestEveryLineIsStoredOnceWithItsMessagePodAndLevel(t *testing.T) {
 		crowd = append(crowd, wideLine(fmt.Sprint("k", i, "_"), 500).line)
 	}
 	crowd = append(crowd, `{"msg":"after"}`)
-	records += filtered(t, filter, "crowd", crowd...)
+	records.WriteString(filtered(t, filter, "crowd", crowd...))
 	insert, err := url.Parse(filter.URI())
 	check(t, err)
-	s.post(insert.Path, insert.Query(), records)
+	s.post(insert.Path, insert.Query(), records.String())
 	s.post("/internal/force_flush", nil, "")
 
 	for i, c := range logCases() {

@@ -1,6 +1,7 @@
 package rendered
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -78,7 +79,7 @@ func TestCopypartysThumbnailsFollowItsMemoryLimit(t *testing.T) {
 		for _, o := range c.all("Secret") {
 			if o.Namespace == "copyparty" {
 				secret := as[corev1.Secret](t, o)
-				config += secret.StringData["copyparty.conf"] + string(secret.Data["copyparty.conf"])
+				config = cmp.Or(secret.StringData["copyparty.conf"], string(secret.Data["copyparty.conf"]), config)
 			}
 		}
 		global, _, _ := strings.Cut(config, "\n[/")

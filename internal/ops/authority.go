@@ -23,6 +23,7 @@ func (r repository) warnOfFormerAuthority() {
 	if r.tree.TrustsFormerAuthority() {
 		r.Frontend.Warn("pods trust a former certificate authority too, so that the login lasts until the new " +
 			"certificates are issued; once this is pushed and " + r.Croft + " status finds nothing wrong, run: " +
-			r.Croft + " render --forget-authorities")
+			r.Croft + " render --forget-authorities (first take any mount of a Secret APP-ca out of your charts " +
+			"and manifests, unless the new authority needs one too)")
 	}
 }

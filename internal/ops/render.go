@@ -86,6 +86,10 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	movesBackups := r.tree.MovesBackups()
 	var change func(secrets.Values) error
 	if options.ForgetAuthorities {
+		if repo.HasUncommittedAuthority(r.Dir, r.spec) {
+			return RenderResult{}, fmt.Errorf("the change of authority is not committed, so the ingresses still serve "+
+				"the former one's certificates; commit, push, and wait until %s status finds nothing wrong", p.Croft)
+		}
 		change = repo.ForgetReplacedCAs
 	}
 	rendered, err := r.tree.RenderWith(change, writing)

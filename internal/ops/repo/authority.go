@@ -14,22 +14,36 @@ import (
 // LastAuthority returns the certificate authority that the folder has been rendered with, if it has been. Git answers
 // for a tree that was deleted or is in conflict.
 func LastAuthority(dir string, s *spec.Spec) (last plan.CertificateAuthority, found bool) {
-	var server string
-	if s.Certificates != nil {
-		server = s.Certificates.Server
-	}
 	inFolder := func(path string) string {
 		text, _ := textfile.Load(filepath.Join(dir, path), textfile.MiB) // a render reports a file that is damaged
 		return text
 	}
-	if last, found = tree.LastAuthority(inFolder, server); found {
+	if last, found = tree.LastAuthority(inFolder, acmeServer(s)); found {
 		return last, true
 	}
+	return committedAuthority(dir, s)
+}
+
+func acmeServer(s *spec.Spec) string {
+	if s.Certificates == nil {
+		return ""
+	}
+	return s.Certificates.Server
+}
+
+func committedAuthority(dir string, s *spec.Spec) (last plan.CertificateAuthority, found bool) {
 	h := history.Open(dir)
 	if !h.Readable {
 		return last, false
 	}
-	return tree.LastAuthority(func(path string) string { return h.At("HEAD", path).Text }, server)
+	return tree.LastAuthority(func(path string) string { return h.At("HEAD", path).Text }, acmeServer(s))
+}
+
+// HasUncommittedAuthority reports whether the folder's tree has another authority than the last commit's.
+func HasUncommittedAuthority(dir string, s *spec.Spec) bool {
+	rendered, isRendered := LastAuthority(dir, s)
+	committed, isCommitted := committedAuthority(dir, s)
+	return isRendered && isCommitted && rendered.ID != committed.ID
 }
 
 // ForgetReplacedCAs is the change to the secrets that ends the trust in the private CAs before the present one.

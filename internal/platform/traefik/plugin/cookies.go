@@ -46,8 +46,8 @@ func (m *middleware) giveCookie(w http.ResponseWriter, r *http.Request) {
 	m.pass(w, r)
 }
 
-// dropPredecessorsCookies ends the app's own session if it was another person's, or began with other groups. An app that
-// is told who is asking often prefers its cookie, which outlives the login.
+// dropPredecessorsCookies ends the app's own session if it was another person's, or began with other groups. An app
+// that is told who is asking often prefers its cookie, which outlives the login.
 func dropPredecessorsCookies(w http.ResponseWriter, r *http.Request, withheld, person string) {
 	owner := strconv.FormatUint(uint64(crc32.ChecksumIEEE([]byte(person))), 16) + "."
 	if strings.Contains(withheld, ownerCookie+"="+owner) {

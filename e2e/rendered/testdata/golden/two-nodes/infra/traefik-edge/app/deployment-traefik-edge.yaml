@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: 9b5debdec0da594339e95334
+        croft/checksum: aa03c0895fd33d2f838aae53
     spec:
       volumes:
         - name: tmp

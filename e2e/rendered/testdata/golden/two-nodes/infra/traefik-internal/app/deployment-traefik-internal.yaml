@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 35b01aa84a0cfbe03f0504f3
+        croft/checksum: 6f041469c843a4b0eccb443c
     spec:
       volumes:
         - name: tmp
