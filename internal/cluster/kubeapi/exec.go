@@ -13,8 +13,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/client-go/transport/spdy"
 	"k8s.io/client-go/util/exec"
+	streaming "k8s.io/streaming/pkg/httpstream/spdy"
 )
 
 // An exitError is that of a command in a pod.
@@ -37,7 +40,7 @@ func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, std
 	if err != nil {
 		return err
 	}
-	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, at)
+	executor, err := c.executor(at)
 	if err != nil {
 		return err
 	}
@@ -52,4 +55,24 @@ func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, std
 		return fmt.Errorf("run %s in %s: %w", command[0], pod.Name, err)
 	}
 	return nil
+}
+
+// executor is client-go's own, without its pings. A ping that reaches the node after the command has ended resets the
+// connection, and what a slow reader had not yet taken of the output is then lost, with no error.
+func (c *Client) executor(at *url.URL) (remotecommand.Executor, error) {
+	tlsConfig, err := rest.TLSConfigFor(c.config)
+	if err != nil {
+		return nil, err
+	}
+	settings := streaming.RoundTripperConfig{TLS: tlsConfig, Proxier: c.config.Proxy}
+	upgrader, err := streaming.NewRoundTripperWithConfig(settings)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.HTTPWrappersForConfig(c.config, upgrader)
+	if err != nil {
+		return nil, err
+	}
+	return remotecommand.NewSPDYExecutorForTransports(
+		transport, spdy.NewUpgraderForStreaming(upgrader), http.MethodPost, at)
 }
