@@ -29,6 +29,7 @@ require (
 	github.com/moby/sys/user v0.4.1
 	github.com/prometheus/alertmanager v0.32.1
 	github.com/prometheus/common v0.67.5
+	github.com/robfig/cron/v3 v3.0.1
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
 	github.com/spf13/cobra v1.10.2

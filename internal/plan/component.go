@@ -50,7 +50,7 @@ type Component struct {
 	// Privileged marks a component whose chart runs pods that need the node itself.
 	Privileged bool
 	Role       Role
-	// Ports begins with the main port, which is the one that ((apps.NAME.url)) means.
+	// Ports begins with those of the main workload, whose first is the one that ((apps.NAME.url)) means.
 	Ports []Port
 	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the
 	// component's name.
@@ -86,53 +86,6 @@ func (c *Component) Linked() bool {
 	return c.Route != nil && (c.App || c.Summary != "")
 }
 
-// A Port is a port that a component listens on.
-type Port struct {
-	// Name is unique in the component.
-	Name string
-	// Workload names the workload that listens. It is empty for the main one.
-	Workload string
-	Number   int
-	Protocol Protocol
-	// Network is set for a port on the node itself. Such a component has all its ports there.
-	Network Network
-	// Webhook marks a port that the Kubernetes API server calls.
-	Webhook bool
-	// Sidecar marks a port that an operator adds to the pod, and that the program alone does not have.
-	Sidecar bool
-}
-
-// Protocol is a port's transport protocol.
-type Protocol int
-
-// The protocols. TCP is the default.
-const (
-	TCP Protocol = iota
-	UDP
-)
-
-// String returns "tcp" or "udp".
-func (p Protocol) String() string {
-	if p == UDP {
-		return "udp"
-	}
-	return "tcp"
-}
-
-// Network names one of a node's addresses.
-type Network string
-
-// The networks.
-const (
-	Mesh   Network = "mesh"
-	Public Network = "public"
-)
-
-// OnHost reports whether c shares its node's network.
-func (c *Component) OnHost() bool {
-	return len(c.Ports) > 0 && c.Ports[0].Network != ""
-}
-
 // A Service is a Kubernetes Service, and its port that leads to the main one.
 type Service struct {
 	Name string
@@ -147,9 +100,13 @@ type Endpoint struct {
 // A Volume is a folder of a component's data. A workload that uses it has a [Mount].
 type Volume struct {
 	Name string
-	// At most one of Size, Remote, Host and Scratch is set.
-	Size, Remote, Host string
-	Scratch            bool
+	// At most one of Size, Remote, Host, NFS and Scratch is set. NFS is SERVER:/PATH.
+	Size, Remote, Host, NFS string
+	Scratch                 bool
+	// HostKind says what is at Host.
+	HostKind HostKind
+	// Folder names the [SharedFolder] that Host or NFS comes from. The component does not own what is there.
+	Folder string
 	// Whole mounts a remote at its root, where otherwise the volume is a folder of its own there.
 	Whole bool
 	// Marker is set for the database server. It is a file in the volume without which the data counts as lost.
@@ -160,6 +117,15 @@ type Volume struct {
 	// Exclude lists what a backup leaves out.
 	Exclude []string
 }
+
+// HostKind is a kind of thing at a path of a node. The zero value is a folder.
+type HostKind string
+
+// The other kinds.
+const (
+	HostFile   HostKind = "file"
+	HostSocket HostKind = "socket"
+)
 
 // An Issuer holds the paths of an identity provider's endpoints, for a client that does not discover them.
 type Issuer struct {

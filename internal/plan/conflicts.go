@@ -72,7 +72,7 @@ func (g *Graph) checkRequirements() []*Error {
 		}
 		for _, name := range c.Calls {
 			other, err := g.lookup(name)
-			if err == nil && len(other.Ports) == 0 {
+			if err == nil && !other.HasMainPort() {
 				err = fmt.Errorf("%s has no port to call", name)
 			}
 			if err != nil {

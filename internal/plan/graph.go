@@ -42,7 +42,7 @@ func NewGraph(definitions []Definition) (*Graph, []*Error) {
 	for _, definition := range definitions {
 		c := definition.Component
 		c.Namespace = cmp.Or(c.Namespace, c.Name)
-		if c.Service == nil && len(c.Ports) > 0 && strings.IndexFunc(c.Name, unicode.IsDigit) == 0 {
+		if c.Service == nil && c.HasMainPort() && strings.IndexFunc(c.Name, unicode.IsDigit) == 0 {
 			// A Service's name has to start with a letter, and an app's, such as 2fauth, need not.
 			c.Service = &Service{Name: "app-" + c.Name, Port: c.Ports[0].Number}
 		}
@@ -119,20 +119,6 @@ func (g *Graph) Needs(c *Component) []string {
 // DatabaseName is the name of c's database and of the role that owns it.
 func (c *Component) DatabaseName() string {
 	return strings.ReplaceAll(c.Name, "-", "")
-}
-
-// Port returns c's port with a name.
-func (c *Component) Port(name string) (Port, bool) {
-	i := slices.IndexFunc(c.Ports, func(p Port) bool { return p.Name == name })
-	if i < 0 {
-		return Port{}, false
-	}
-	return c.Ports[i], true
-}
-
-// PortsOf lists the ports on which one of c's workloads listens. The first is the one that its ((port)) means.
-func (c *Component) PortsOf(workload string) []Port {
-	return slices.DeleteFunc(slices.Clone(c.Ports), func(p Port) bool { return p.Workload != workload })
 }
 
 // Volume returns c's volume with a name.

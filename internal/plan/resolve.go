@@ -12,7 +12,7 @@ import (
 // A Part is a piece of a resolved Text.
 type Part struct {
 	Kind Kind
-	// Text is set for Typed and Known.
+	// Text is set for Typed and Known. For IngressSources it is what goes between the networks.
 	Text string
 	// Secret is set for SecretValue.
 	Secret Secret
@@ -44,7 +44,7 @@ const (
 	SocketFolder                // a folder for Component with a path short enough for a Unix socket
 	CertificatePath             // the certificate for the hostnames that the ingress Component serves
 	KeyPath                     // and its key
-	IngressSources              // the networks that the ingress connects from, with commas between
+	IngressSources              // the networks that the ingress connects from
 	StateURL                    // where a target that supervises Component answers "ready", or what it is instead
 )
 
@@ -119,7 +119,7 @@ func (g *Graph) ResolveFor(c *Component, reader *Workload, t Text) ([]Part, erro
 		}
 		parts = append(parts, resolved...)
 	}
-	return parts, errors.Join(failures...)
+	return g.pairHostsWithPorts(parts), errors.Join(failures...)
 }
 
 var errUnknown = errors.New("no such reference")
@@ -129,12 +129,18 @@ func (g *Graph) resolveRead(c *Component, reader *Workload, r Reference) ([]Part
 	if reader == nil {
 		return g.resolve(c, r)
 	}
-	if slices.Contains([]Reference{"port", "bind", "listen", "address"}, r) {
+	// A job has no port, and shares its variables with the main workload.
+	if word, rest := r.Cut(); !reader.IsJob() {
 		ports := c.PortsOf(reader.Name)
-		if len(ports) == 0 {
+		switch {
+		case word == "ports" && reader.Name != "" && c.App:
+			return resolvePort(c, Reference(PortName(reader.Name, string(rest))))
+		case !slices.Contains([]Reference{"port", "bind", "listen", "address"}, r):
+		case len(ports) == 0:
 			return nil, fmt.Errorf("%s has no port; give it one", c.WorkloadName(reader.Name))
+		default:
+			return resolvePort(c, Reference(ports[0].Name)+"."+r)
 		}
-		return resolvePort(c, Reference(ports[0].Name)+"."+r)
 	}
 	parts, err := g.resolve(c, r)
 	if err != nil {
@@ -172,6 +178,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return g.resolveClient(c, rest)
 	case "ports":
 		return resolvePort(c, rest)
+	case "services":
+		return resolveService(c, rest)
 	case "random":
 		return resolveRandom(c, string(rest))
 	case "secret":
@@ -187,7 +195,7 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	case "url", "host":
 		return g.resolveRoute(c, r)
 	case "port", "bind", "listen", "address":
-		if len(c.Ports) == 0 {
+		if !c.HasMainPort() {
 			return nil, fmt.Errorf("%s has no port; give it one", c.Name)
 		}
 		return resolvePort(c, Reference(c.Ports[0].Name+"."+string(r)))
@@ -196,7 +204,9 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	case "internal.port":
 		return g.outsidePort(Internal)
 	case "ingress.sources":
-		return []Part{{Kind: IngressSources}}, nil
+		return []Part{{Kind: IngressSources, Text: ","}}, nil
+	case "ingress.sources.spaced":
+		return []Part{{Kind: IngressSources, Text: " "}}, nil
 	case "mesh":
 		return []Part{{Kind: MeshAddress, Component: c.Name}}, nil
 	case "mesh.type":
@@ -215,8 +225,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	return nil, errUnknown
 }
 
-// resolveOther resolves "as.NAME.REFERENCE" and "apps.NAME.REFERENCE". They differ in one way: under apps, url,
-// host and port mean the inside address.
+// resolveOther resolves "as.NAME.REFERENCE" and "apps.NAME.REFERENCE". Under apps, url, host and the ports mean the
+// inside address, and publicURL is what the other component calls its url.
 func (g *Graph) resolveOther(prefix string, r Reference) ([]Part, error) {
 	name, rest := r.Cut()
 	other, err := g.lookup(name)
@@ -226,20 +236,20 @@ func (g *Graph) resolveOther(prefix string, r Reference) ([]Part, error) {
 	if other.Off {
 		return nil, fmt.Errorf("%s is turned off", name)
 	}
-	if prefix == "as" || rest != "url" && rest != "host" && rest != "port" {
-		return g.resolve(other, rest)
+	word, port := rest.Cut()
+	switch {
+	case prefix == "as":
+	case rest == "publicURL":
+		return g.resolve(other, "url")
+	case word == "ports":
+		return resolveInside(other, string(port), "port")
+	case rest != "url" && rest != "host" && rest != "port":
+	case !other.HasMainPort():
+		return nil, fmt.Errorf("%s has no port; give it one", name)
+	default:
+		return resolveInside(other, other.Ports[0].Name, rest)
 	}
-	address, err := g.resolve(other, "address")
-	if err != nil {
-		return nil, err
-	}
-	switch rest {
-	case "host":
-		return address[:1], nil
-	case "port":
-		return address[2:], nil
-	}
-	return slices.Concat(known("http://"), address), nil
+	return g.resolve(other, rest)
 }
 
 func (g *Graph) resolveRoute(c *Component, r Reference) ([]Part, error) {
@@ -267,25 +277,6 @@ func (g *Graph) outsidePort(exposure Exposure) ([]Part, error) {
 		return nil, err
 	}
 	return []Part{{Kind: OutsidePort, Component: ingress.Name, Name: ingress.Ports[0].Name}}, nil
-}
-
-func resolvePort(c *Component, r Reference) ([]Part, error) {
-	name, form := r.Cut()
-	if _, ok := c.Port(name); !ok {
-		return nil, fmt.Errorf("%s has no port named %q", c.Name, name)
-	}
-	part := func(kind Kind) []Part { return []Part{{Kind: kind, Component: c.Name, Name: name}} }
-	switch form {
-	case "", "port":
-		return part(PortNumber), nil
-	case "bind":
-		return part(BindHost), nil
-	case "listen":
-		return slices.Concat(part(BindHost), known(":"), part(PortNumber)), nil
-	case "address":
-		return slices.Concat(part(InsideHost), known(":"), part(InsidePort)), nil
-	}
-	return nil, errUnknown
 }
 
 func (g *Graph) resolveDatabase(c *Component, field Reference) ([]Part, error) {

@@ -19,6 +19,12 @@ type Site struct {
 	Git *Git
 	// Remotes is sorted by name.
 	Remotes []Remote
+	// Folders is sorted by name.
+	Folders []SharedFolder
+	// Registries is sorted by host.
+	Registries []Registry
+	// Timezone is the IANA name of the zone of every schedule. Empty means UTC.
+	Timezone string
 	// Backup is nil if the site names no repository for its snapshots, as in a rehearsal.
 	Backup *BackupRepository
 	// Locales holds the locale of each database that is known to exist, by the database's name. It is "" for one that
@@ -63,6 +69,24 @@ type Remote struct {
 	LocationSettings []string
 	// Password and Salt refer to the secrets that its files are encrypted with. They are empty if croft makes those.
 	Password, Salt Text
+}
+
+// A SharedFolder is a folder outside the platform that several apps may mount. Its files keep their ids.
+type SharedFolder struct {
+	Name string
+	// Exactly one of Host, a path of Node, and NFS, which is SERVER:/PATH, is set.
+	Host, NFS string
+	// Node has the Host folder, or mounts the NFS one to back it up.
+	Node   string
+	Backup bool
+	// Exclude lists what a backup leaves out.
+	Exclude []string
+}
+
+// A Registry is the login for the images whose names start with a host.
+type Registry struct {
+	Host           string
+	User, Password Text
 }
 
 // Retention is how many snapshots of each age are kept.

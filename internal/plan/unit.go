@@ -117,7 +117,7 @@ func (g *Graph) wire(c *Component, reader *Workload, texts []Text) (Wiring, erro
 			switch {
 			case part.Kind == SecretValue:
 				wiring.Reads = append(wiring.Reads, part.Secret)
-			case part.Kind == InsideHost:
+			case part.Kind == InsideHost, g.isFurtherPort(part):
 				wiring.Reaches = append(wiring.Reaches, Call{part.Component, part.Name})
 			case part.Kind == PortNumber && reader != nil && part.Component == c.Name:
 				if port, _ := c.Port(part.Name); port.Workload == reader.Name {
@@ -135,7 +135,14 @@ func (g *Graph) wire(c *Component, reader *Workload, texts []Text) (Wiring, erro
 func (g *Graph) declaredCalls(unit Unit) []Call {
 	calls := slices.Clone(unit.Body.Calls)
 	for _, name := range unit.Component.Calls {
-		calls = append(calls, Call{name, g.byName[name].Ports[0].Name})
+		callee := g.byName[name]
+		ports := callee.Ports[:1]
+		if callee.App {
+			ports = callee.PortsOf("") // nothing says which of them is meant
+		}
+		for _, port := range ports {
+			calls = append(calls, Call{name, port.Name})
+		}
 	}
 	// A tenant may learn the server's address some other way than by a reference, as its own manifests do.
 	if server := g.Running(DatabaseServer); unit.Database != nil && server != nil {

@@ -6,10 +6,14 @@ import (
 	"time"
 )
 
-// A Workload is one long-running program of a component.
+// A Workload is one program of a component: one that keeps running, or a job.
 type Workload struct {
 	// Name is empty for the main workload, which goes by its component's name.
-	Name    string
+	Name string
+	// Schedule is set for a job. It is a line of cron, in the site's time zone. No two runs of a job overlap.
+	Schedule string
+	// Timeout ends a job's run that takes longer. Zero means never.
+	Timeout time.Duration
 	Program Program
 	// Command replaces the program's own entry point.
 	Command []Text
@@ -36,6 +40,19 @@ type Workload struct {
 	CallsRoutes bool
 	// User is the uid in a container. Nil leaves it to the image.
 	User *int64
+	// Group is the gid that goes with User. Nil means the same number.
+	Group *int64
+	// ExtraGroups lists more gids, as the node knows them.
+	ExtraGroups []int64
+	// Capabilities lists what a container gets besides the usual ones, without the prefix CAP_.
+	Capabilities []string
+	Devices      []Device
+	// HostNetwork gives an app's container the network of its node, on all of whose addresses it may listen.
+	HostNetwork bool
+	// Shm is the size of a container's /dev/shm, in Kubernetes' notation. Empty leaves it to the target.
+	Shm string
+	// Resources is what a workload with a name may use. The main one has its component's.
+	Resources Resources
 	// Rules is what it may do with the Kubernetes API, in every namespace.
 	Rules []Rule
 	// SeesProcesses lets it see all of its node's processes.
@@ -43,6 +60,14 @@ type Workload struct {
 	// OwnVariables marks files with a ${NAME} syntax of their own, which nothing else may substitute. They can hold
 	// no reference to the domain, an address or a secret.
 	OwnVariables bool
+}
+
+// IsJob reports whether w runs to completion on a schedule.
+func (w *Workload) IsJob() bool { return w.Schedule != "" }
+
+// A Device is a device of the node, or a folder of them, and the path at which a container sees it.
+type Device struct {
+	Host, Path string
 }
 
 // A Mount gives a workload one of its component's volumes.

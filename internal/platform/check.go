@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/app"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
 )
@@ -40,16 +40,16 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 	checkKeys("versions", s.Versions, own, report)
 	checkKeys("patches", s.Patches, all, report)
 
+	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
+		app.CheckTexts(s, g, name, report)
+	}
 	for at, text := range s.Texts() {
-		// Outside apps, references mean the same whichever component reads them.
-		reader := own[0]
 		if at[0] == "apps" {
-			reader = at[1]
+			continue
 		}
-		if err := checkText(g, reader, slices.Sorted(maps.Keys(s.Apps[reader].Files)), text); err != nil {
-			for line := range strings.Lines(err.Error()) {
-				report(at, strings.TrimSpace(line))
-			}
+		// Outside apps, references mean the same whichever component reads them.
+		if _, err := g.Resolve(own[0], text); err != nil {
+			report(at, err.Error())
 		}
 	}
 }
@@ -73,20 +73,4 @@ func checkKeys[V any](section string, settings map[string]V, names []string, rep
 			report(spec.Path{section, name}, fmt.Sprintf("no component named %q%s", name, suggest.Hint(name, names)))
 		}
 	}
-}
-
-func checkText(g *plan.Graph, reader string, files []string, text plan.Text) error {
-	parts, err := g.Resolve(reader, text)
-	if err != nil {
-		return err
-	}
-	for _, part := range parts {
-		if part.Kind != plan.FilePath {
-			continue
-		}
-		if _, err := plan.FindFile(files, part.Name); err != nil {
-			return fmt.Errorf("((files.%s)): %w", part.Name, err)
-		}
-	}
-	return nil
 }

@@ -25,6 +25,7 @@ func site(s *spec.Spec) plan.Site {
 	site := plan.Site{
 		Domain:    s.Domain,
 		Internal:  s.Internal,
+		Timezone:  s.Timezone,
 		Mesh:      plan.MeshNetwork(s.Mesh),
 		PrivateCA: s.Certificates == nil,
 		Git:       (*plan.Git)(s.Git),
@@ -52,6 +53,17 @@ func site(s *spec.Spec) plan.Site {
 			Name: name, Type: remote.Type, LocationSettings: remote.LocationSettings(),
 			Password: remote.Password, Salt: remote.Salt,
 		})
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Folders)) {
+		folder := s.Folders[name]
+		site.Folders = append(site.Folders, plan.SharedFolder{
+			Name: name, Host: folder.Host, NFS: folder.NFS, Node: folder.Node,
+			Backup: !folder.Backup.Off, Exclude: folder.Backup.Exclude,
+		})
+	}
+	for _, host := range slices.Sorted(maps.Keys(s.Registries)) {
+		login := s.Registries[host]
+		site.Registries = append(site.Registries, plan.Registry{Host: host, User: login.User, Password: login.Password})
 	}
 	return site
 }

@@ -13,6 +13,12 @@ func Warnings(s *spec.Spec) []string {
 	g, _ := plan.NewGraph(definitions) // Check reports the mistakes
 	var found remarks
 	warnOfUsersWithoutAccess(s, definitions, found.add)
+	for name, component := range s.Components {
+		if doubt := component.Resources.Doubt(); doubt != "" {
+			at := spec.Path{"components", name, "resources", "cpu"}
+			found.add(at, at.String()+" "+doubt)
+		}
+	}
 	for _, d := range definitions {
 		if d.Warn != nil {
 			d.Warn(g, found.add)

@@ -8,7 +8,31 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/plan"
 )
+
+// Certificates asks for ACME certificates instead of a private CA.
+type Certificates struct {
+	Email       string               `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
+	DNS         string               `yaml:"dns" required:"true" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name."`
+	Server      string               `yaml:"server" form:"url" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The ACME directory."`
+	Roots       string               `yaml:"roots" form:"pem" doc:"The roots of the certificates that a staging or private server issues, for pods to trust."`
+	ServerRoots string               `yaml:"serverRoots" form:"pem" doc:"The roots of a private server's own HTTPS, for cert-manager to trust in place of the public ones."`
+	Resolvers   []string             `yaml:"resolvers" form:"resolver" filled:"true" single:"true" doc:"Where cert-manager checks that a challenge's record can be seen. Without this, at 1.1.1.1 and 9.9.9.9."`
+	RFC2136     *RFC2136             `yaml:"rfc2136" doc:"A name server that takes dynamic updates. It reads the secret TSIG_SECRET."`
+	Solver      yaml.Node            `yaml:"solver" doc:"The dns01 section of a cert-manager solver, verbatim."`
+	Credentials map[string]plan.Text `yaml:"credentials" names:"word" refs:"credential" doc:"The keys of the Secret dns-credentials, for a solver to refer to."`
+}
+
+// RFC2136 is a name server that takes dynamic updates.
+type RFC2136 struct {
+	Nameserver string `yaml:"nameserver" required:"true" form:"target" doc:"Its address, with or without a port."`
+	KeyName    string `yaml:"keyName" required:"true" form:"word" doc:"The name of the TSIG key."`
+	Algorithm  string `yaml:"algorithm" choices:"HMACMD5 HMACSHA1 HMACSHA256 HMACSHA512" default:"HMACSHA256" doc:"The key's algorithm."`
+}
 
 // LetsEncrypt is the default of [Certificates.Server].
 const LetsEncrypt = "https://acme-v02.api.letsencrypt.org/directory"
@@ -57,4 +81,18 @@ func normalizeResolver(text string) (string, error) {
 		return "", errMisfit
 	}
 	return resolver.String(), nil
+}
+
+func (v *validator) certificates() {
+	if v.spec.Certificates == nil || v.doubtful(Path{"certificates", "dns"}) {
+		return
+	}
+	for key, dns := range map[string]string{"rfc2136": "rfc2136", "solver": "solver", "credentials": "solver"} {
+		switch at, chosen := (Path{"certificates", key}), v.spec.Certificates.DNS == dns; {
+		case chosen && key == dns && !v.given(at):
+			v.fail(at, `is missing, and "dns: %s" needs it`, dns)
+		case !chosen && v.written(at):
+			v.fail(at, `is only for "dns: %s"`, dns)
+		}
+	}
 }

@@ -57,13 +57,16 @@ func causes(at Path, references []plan.Reference) []Path {
 			if what, _ := rest.Cut(); what == "random" {
 				paths = append(paths, Path{"apps", name})
 			} else {
-				paths = append(paths, Path{"apps", name, "port"})
+				paths = append(paths, Path{"apps", name, "port"}, Path{"apps", name, "ports"})
 			}
 			continue
 		}
 		// The other references that depend on a key are valid only inside an app.
 		for _, key := range ownKeys[word] {
 			paths = append(paths, at[:2].with(key))
+			if len(at) > 4 && (at[2] == "services" || at[2] == "jobs") {
+				paths = append(paths, at[:4].with(key))
+			}
 		}
 	}
 	return paths
@@ -75,6 +78,8 @@ var ownKeys = map[string][]string{
 	"host":     {"port", "expose"},
 	"port":     {"port"},
 	"listen":   {"port"},
+	"ports":    {"ports"},
+	"services": {"services"},
 	"database": {"database"},
 	"oidc":     {"port", "expose", "login", "oidc"},
 	"volumes":  {"volumes"},

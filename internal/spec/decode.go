@@ -11,6 +11,9 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
+// extensionPrefix starts each key at the top of the file that is only there to hold anchors.
+const extensionPrefix = "x-"
+
 // A decoder fills Go values from an expanded tree, and goes on past mistakes.
 type decoder struct {
 	*ledger
@@ -101,6 +104,9 @@ func (d *decoder) fillStruct(sh *shape, n *yaml.Node, at Path, out reflect.Value
 	var unknown []*yaml.Node
 	for name, value := range pairs(n) {
 		k := sh.key(name.Value)
+		if len(at) == 0 && strings.HasPrefix(name.Value, extensionPrefix) {
+			continue
+		}
 		if k == nil {
 			unknown = append(unknown, name)
 			continue
@@ -110,7 +116,7 @@ func (d *decoder) fillStruct(sh *shape, n *yaml.Node, at Path, out reflect.Value
 			continue
 		}
 		d.places[at.with(k.name).id()] = placeOf(name)
-		d.decode(k.shape, value, at.with(k.name), out.Field(k.index))
+		d.decode(k.shape, value, at.with(k.name), out.FieldByIndex(k.index))
 	}
 	for _, name := range unknown {
 		d.unknownKey(sh, name, at)
@@ -141,9 +147,9 @@ func (d *decoder) setDefaults(sh *shape, out reflect.Value) {
 		switch {
 		case k.fallback != "":
 			own := decoder{ledger: newLedger()}
-			own.decode(k.shape, &yaml.Node{Kind: yaml.ScalarNode, Value: k.fallback}, nil, out.Field(k.index))
+			own.decode(k.shape, &yaml.Node{Kind: yaml.ScalarNode, Value: k.fallback}, nil, out.FieldByIndex(k.index))
 		case k.kind == structKind && k.typ.Kind() != reflect.Pointer:
-			d.setDefaults(k.shape, out.Field(k.index))
+			d.setDefaults(k.shape, out.FieldByIndex(k.index))
 		}
 	}
 }

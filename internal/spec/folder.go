@@ -12,9 +12,9 @@ import (
 )
 
 // files reads the content of an app's files that come from the platform's folder.
-func (v *validator) files(appPath Path, app App) {
-	for _, name := range v.namesIn(appPath.with("files")...) {
-		at, file := appPath.with("files", name), app.Files[name]
+func (v *validator) files(owner Path, files map[string]File) {
+	for _, name := range v.namesIn(owner.with("files")...) {
+		at, file := owner.with("files", name), files[name]
 		if file.From == "" {
 			continue
 		}
@@ -29,7 +29,7 @@ func (v *validator) files(appPath Path, app App) {
 			continue
 		}
 		file.Content = plan.Text(text)
-		app.Files[name] = file
+		files[name] = file
 		v.origins[at.id()] = place{file.From, 1, 1}
 		checkReferences(v.ledger, scopes["app"], file.Content, at)
 	}

@@ -70,6 +70,19 @@ var forms = map[string]*form{
 	"label": labelForm(63),
 	// Objects are named after an app, with prefixes and suffixes, and those names are labels too.
 	"app": labelForm(40),
+	// A service's name is a hostname, and that of a Service.
+	"member": {
+		what:    "a name of lower-case letters, digits and inner hyphens that starts with a letter",
+		pattern: whole(`[a-z](?:[a-z0-9-]*[a-z0-9])?`),
+		repair:  repairLabel,
+	},
+	// Kubernetes holds a port's name to the rules of IANA's service names.
+	"port": {
+		what:      "a name of up to 15 lower-case letters, digits and single inner hyphens, that starts with a letter",
+		pattern:   whole(`[a-z](?:-?[a-z0-9])*`),
+		normalize: normalizePortName,
+		repair:    repairLabel,
+	},
 	// Which components exist is for a Check to know.
 	"component": {what: "the name of a component"},
 	"user": {
@@ -115,10 +128,19 @@ var forms = map[string]*form{
 		normalize: normalizeLocale,
 		repair:    repairLocale,
 	},
-	"line": {what: "one line of text", pattern: whole(linePattern)},
+	"caption":    {what: "one line of up to 200 characters", pattern: whole(`[^\x00-\x1f\x7f]{1,200}`)},
+	"capability": {what: "a Linux capability, such as NET_RAW", normalize: normalizeCapability, repair: repairCapability},
+	"line":       {what: "one line of text", pattern: whole(linePattern)},
 
 	// Addresses.
 	"domain": {what: "a domain, such as example.com", normalize: normalizeDomain},
+	"host": {
+		what:      `a first label such as www, "@" for the domain itself, or a whole name such as example.org`,
+		normalize: normalizeHost,
+		repair:    repairLabel,
+	},
+	"subnet":   {what: "an IP address, or a network such as 192.168.1.0/24", normalize: normalizeSubnet},
+	"registry": {what: "a registry's host, such as ghcr.io", pattern: whole(`[a-z0-9][a-z0-9.-]*(?::[0-9]+)?`)},
 	"address": {
 		what:      "an IP address",
 		pattern:   whole(`[0-9A-Fa-f:.]+`),
@@ -173,6 +195,16 @@ var forms = map[string]*form{
 		what:      `an absolute path other than "/"`,
 		pattern:   whole(`/` + linePattern),
 		normalize: normalizeAbsolute,
+	},
+	"workdir": {what: "an absolute path", pattern: whole(`/|/` + linePattern)},
+	"device": {
+		what:      "a path in /dev, or two as in /dev/serial/by-id/stick:/dev/ttyUSB0",
+		pattern:   whole(`/dev/` + linePattern),
+		normalize: normalizeDevice,
+	},
+	"nfs": {
+		what:    `a server and a path, such as "192.168.1.20:/volume1/media"`,
+		pattern: whole(`(?:[A-Za-z0-9][A-Za-z0-9.-]*|\[[0-9A-Fa-f:.]+\]):/(?:` + linePattern + `)?`),
 	},
 	"relative": {
 		what:      "a path inside the folder of " + FileName,
@@ -230,6 +262,10 @@ var forms = map[string]*form{
 		pattern: whole(`[1-9][0-9]{0,3}[dw]|[1-9][0-9]?y`),
 		repair:  repairRetention,
 	},
+
+	// Times.
+	"timezone": {what: "a time zone, such as Europe/Paris", normalize: normalizeTimezone},
+	"schedule": {what: `a schedule such as "30 3 * * *" or "@daily"`, normalize: normalizeSchedule},
 
 	"condition": {
 		what:      `a Gatus condition such as "[STATUS] == 200", with spaces around the operator`,

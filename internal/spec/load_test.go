@@ -53,17 +53,20 @@ func TestFullExample(t *testing.T) {
 		Options: map[string]plan.Text{"host": "box.example.com", "user": "home", "key_pem": "((secret.BOX_KEY))"},
 	}, s.Remotes["box"])
 	equal(t, App{
-		Image: "ghcr.io/open-webui/open-webui:v0.11.0", Node: "core", Host: "chat", Port: 8080,
+		Node: "core", Host: "chat",
 		Expose: plan.Internal, Login: plan.ProxyLogin, Groups: []string{Administrators},
-		Health: Health{Path: "/health", Start: 10 * time.Minute}, Database: &Database{},
-		Volumes: map[string]Volume{
-			"data":    {Path: "/app/backend/data", Size: "5Gi", Backup: VolumeBackup{Exclude: []string{"cache"}}},
-			"uploads": {Path: "/app/backend/data/uploads", Remote: "box"},
-		},
-		Env: map[string]plan.Text{
-			"DATABASE_URL":                    "((database.url))",
-			"SEARXNG_QUERY_URL":               "((apps.search.url))/search?q=<query>",
-			"WEBUI_AUTH_TRUSTED_EMAIL_HEADER": "X-Auth-Request-Email",
+		Listener: Listener{Port: 8080, Health: Health{Path: "/health", Start: 10 * time.Minute}}, Database: &Database{},
+		Container: Container{
+			Image: "ghcr.io/open-webui/open-webui:v0.11.0",
+			Volumes: map[string]Volume{
+				"data":    {Path: "/app/backend/data", Size: "5Gi", Backup: VolumeBackup{Exclude: []string{"cache"}}},
+				"uploads": {Path: "/app/backend/data/uploads", Remote: "box"},
+			},
+			Env: map[string]plan.Text{
+				"DATABASE_URL":                    "((database.url))",
+				"SEARXNG_QUERY_URL":               "((apps.search.url))/search?q=<query>",
+				"WEBUI_AUTH_TRUSTED_EMAIL_HEADER": "X-Auth-Request-Email",
+			},
 		},
 	}, s.Apps["open-webui"])
 	equal(t, "# ${THIS} and $$ reach the program as typed\n"+
@@ -78,7 +81,7 @@ func TestDefaults(t *testing.T) {
 		Nodes:      map[string]Node{"core": {Mesh: "100.64.0.11", Server: true}},
 		Users:      map[string]User{"admin": {Email: "admin@example.com", Groups: []string{Administrators}}},
 		UserOrder:  []string{"admin"},
-		Ingress:    Ingress{RateLimit{Average: 200, Burst: 1000}},
+		Ingress:    Ingress{RateLimit: RateLimit{Average: 200, Burst: 1000}},
 		Secrets:    Secrets{Store: "sops"},
 		Postgres:   Postgres{Node: "core", Size: "10Gi"},
 		Monitoring: Monitoring{Metrics: Store{"30d", "10Gi"}, Logs: Store{"14d", "10Gi"}},
@@ -124,8 +127,11 @@ apps:
 		},
 	}, s.Status.Endpoints)
 	equal(t, App{
-		Image: "a:1", Node: "core", Port: 80, Host: "a", Expose: plan.Internal, Login: plan.ProxyLogin,
-		Volumes: map[string]Volume{"data": {Path: "/data", Size: "1Gi"}, "tmp": {Path: "/t", Scratch: true}},
+		Node: "core", Listener: Listener{Port: 80}, Host: "a", Expose: plan.Internal, Login: plan.ProxyLogin,
+		Container: Container{
+			Image:   "a:1",
+			Volumes: map[string]Volume{"data": {Path: "/data", Size: "1Gi"}, "tmp": {Path: "/t", Scratch: true}},
+		},
 	}, s.Apps["a"])
 	equal(t, plan.Unexposed, s.Apps["worker"].Expose)
 }
@@ -143,7 +149,7 @@ func TestShortFormsMeanTheLongOnes(t *testing.T) {
 	} {
 		t.Run(short, func(t *testing.T) { equal(t, app(long), app(short)) })
 	}
-	equal(t, new(UID(0)), app("user: root").User)
+	equal(t, &Account{}, app("user: root").User)
 	equal(t, [][]plan.Text{{"a"}, {"b", "c"}}, app("init: [[a], [b, c]]").Init)
 	equal(t, VolumeBackup{Off: true}, app("volumes: {v: {path: /v, backup: false}}").Volumes["v"].Backup)
 	equal(t, []string{"/cb", "app.immich:///oauth-callback"},

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/croft/croft/internal/prose"
 )
 
 const (
@@ -97,8 +99,17 @@ func keyRows(t *testing.T, prefix string, k *key) string {
 	fmt.Fprintf(&rows, "| `%s%s` | %s | %s | %s |\n",
 		prefix, k.name, escape(describe(k.shape)), fallback, escape(k.doc))
 	path, inner := innerKeys(k)
-	for _, k := range inner {
-		rows.WriteString(keyRows(t, prefix+path+".", k))
+	var shared []string
+	for _, innerKey := range inner {
+		// A service and a job have many of an app's keys, which the app's table explains.
+		if isEmbedded := len(innerKey.index) > 1; isEmbedded {
+			shared = append(shared, "`"+innerKey.name+"`")
+			continue
+		}
+		rows.WriteString(keyRows(t, prefix+path+".", innerKey))
+	}
+	if shared != nil {
+		fmt.Fprintf(&rows, "| `%s%s.*` | | | %s, as for the app. |\n", prefix, path, prose.List(shared))
 	}
 	return rows.String()
 }

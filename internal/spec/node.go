@@ -35,3 +35,39 @@ type Mesh struct {
 	Interface string `yaml:"interface" form:"interface" doc:"The mesh's network interface on every node."`
 	Port      int    `yaml:"port" min:"1" max:"65535" doc:"The mesh's own port, which the firewall leaves open."`
 }
+
+func (v *validator) nodes() {
+	names := v.namesIn("nodes")
+	roles, addresses := firstUse{}, firstUse{}
+	var serverInDoubt bool
+	for _, name := range names {
+		at, node := Path{"nodes", name}, v.spec.Nodes[name]
+		serverInDoubt = serverInDoubt || v.doubtful(at.with("server"))
+		if len(names) == 1 && !v.written(at.with("server")) {
+			node.Server = true
+		}
+		if node.Server {
+			if other, taken := roles.claim("server", name); taken {
+				v.fail(at.with("server"), "%s is the server already, and there is only one", other)
+				node.Server = false
+			}
+		}
+		if node.Public != "" {
+			if other, taken := roles.claim("public", name); taken {
+				v.fail(at.with("public"),
+					"%s has a public address already, and only one node runs the ingresses", other)
+				node.Public = ""
+			}
+		}
+		if node.Bind != "" && !v.given(at.with("public")) {
+			v.fail(at.with("bind"), "needs public, the address that is forwarded to this one")
+		}
+		if other, taken := addresses.claim(string(node.Mesh), name); taken {
+			v.fail(at.with("mesh"), "%s has the same address", other)
+		}
+		v.spec.Nodes[name] = node
+	}
+	if len(names) > 0 && v.spec.Server() == "" && !serverInDoubt {
+		v.report(v.locate(Path{"nodes"}), Path{"nodes"}, `no node is the server; give one "server: true"`)
+	}
+}

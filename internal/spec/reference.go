@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"iter"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,13 +19,17 @@ type scope struct{ references []string }
 
 var scopes = map[string]*scope{
 	"app": {[]string{
-		"url", "host", "port", "listen",
+		"url", "host", "port", "listen", "ports.NAME",
+		"services.NAME.url", "services.NAME.host", "services.NAME.port", "services.NAME.ports.NAME",
 		"database.url", "database.host", "database.port", "database.name", "database.user", "database.password",
 		"oidc.issuer", "oidc.clientID", "oidc.clientSecret",
-		"apps.APP.url", "apps.APP.host", "apps.APP.port", "apps.APP.random.NAME",
-		"random.NAME", "secret.NAME", "volumes.NAME", "files.FILE", "ingress.sources",
+		"apps.APP.url", "apps.APP.host", "apps.APP.port", "apps.APP.ports.NAME",
+		"apps.APP.publicURL", "apps.APP.random.NAME",
+		"random.NAME", "secret.NAME", "volumes.NAME", "files.FILE", "ingress.sources", "ingress.sources.spaced",
 	}},
-	"watch":   {[]string{"secret.NAME", "apps.APP.url", "apps.APP.host", "apps.APP.port"}},
+	"watch": {[]string{
+		"secret.NAME", "apps.APP.url", "apps.APP.host", "apps.APP.port", "apps.APP.ports.NAME", "apps.APP.publicURL",
+	}},
 	"secrets": {[]string{"secret.NAME"}},
 	// The value is written out, or is one secret.
 	"whole": {[]string{"secret.NAME"}},
@@ -202,7 +207,7 @@ func sample(text plan.Text) (string, bool) {
 			out.WriteString(segment.Literal)
 		case word == "secret" && i == 0:
 			return "", false
-		case word == "apps" && strings.HasSuffix(string(segment.Reference), ".url"):
+		case word == "apps" && slices.Contains([]string{".url", ".publicURL"}, path.Ext(string(segment.Reference))):
 			out.WriteString("http://app:1")
 		default:
 			out.WriteString("1") // fits a host, a port and a path alike

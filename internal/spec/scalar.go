@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -28,8 +29,10 @@ func (d *decoder) fillScalar(sh *shape, n *yaml.Node, at Path, out reflect.Value
 	var value any
 	var err error
 	switch sh.kind {
-	case numberKind, uidKind:
+	case numberKind:
 		value, err = readNumber(sh, n.Value)
+	case accountKind:
+		value, err = readAccount(sh, n.Value)
 	case boolKind:
 		value, err = readBool(sh, n.Value)
 	case durationKind:
@@ -48,7 +51,7 @@ func (d *decoder) fillScalar(sh *shape, n *yaml.Node, at Path, out reflect.Value
 func expected(sh *shape) error { return errors.New("expected " + sh.what()) }
 
 func readNumber(sh *shape, text string) (int64, error) {
-	if sh.kind == uidKind && text == "root" {
+	if sh.kind == accountKind && text == "root" {
 		return 0, nil
 	}
 	if !decimal.MatchString(text) {
@@ -62,6 +65,16 @@ func readNumber(sh *shape, text string) (int64, error) {
 		return 0, expected(sh)
 	}
 	return n, nil
+}
+
+func readAccount(sh *shape, text string) (Account, error) {
+	user, group, hasGroup := strings.Cut(text, ":")
+	if !hasGroup {
+		group = user
+	}
+	uid, userErr := readNumber(sh, user)
+	gid, groupErr := readNumber(sh, group)
+	return Account{uid, gid}, cmp.Or(userErr, groupErr)
 }
 
 func readBool(sh *shape, text string) (bool, error) {

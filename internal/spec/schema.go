@@ -29,10 +29,11 @@ type jsonSchema struct {
 	Items    *jsonSchema `json:"items,omitempty"`
 	MinItems int         `json:"minItems,omitempty"`
 
-	Required      []string               `json:"required,omitempty"`
-	MinProperties int                    `json:"minProperties,omitempty"`
-	PropertyNames *jsonSchema            `json:"propertyNames,omitempty"`
-	Properties    map[string]*jsonSchema `json:"properties,omitempty"`
+	Required          []string               `json:"required,omitempty"`
+	MinProperties     int                    `json:"minProperties,omitempty"`
+	PropertyNames     *jsonSchema            `json:"propertyNames,omitempty"`
+	Properties        map[string]*jsonSchema `json:"properties,omitempty"`
+	PatternProperties map[string]*jsonSchema `json:"patternProperties,omitempty"`
 	// AdditionalProperties is false or a schema.
 	AdditionalProperties any `json:"additionalProperties,omitempty"`
 
@@ -44,6 +45,7 @@ type jsonSchema struct {
 func Schema(components []string) ([]byte, error) {
 	root := specShape().schema()
 	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", FileName
+	root.PatternProperties = map[string]*jsonSchema{"^" + extensionPrefix: {Description: "A place for anchors."}}
 	root.Definitions = map[string]*jsonSchema{}
 	for _, k := range specShape().keys {
 		if k.names != forms["component"] {
@@ -92,8 +94,9 @@ func (sh *shape) longSchema() *jsonSchema {
 		return sh.textSchema()
 	case numberKind:
 		return number
-	case uidKind:
-		return &jsonSchema{AnyOf: []*jsonSchema{number, {Enum: []string{"root"}}}}
+	case accountKind:
+		text := &jsonSchema{Type: []string{"string"}, Pattern: `^(root|[0-9]+)(:(root|[0-9]+))?$`}
+		return &jsonSchema{AnyOf: []*jsonSchema{number, text}}
 	case boolKind:
 		return &jsonSchema{Type: []string{"boolean"}}
 	case durationKind:

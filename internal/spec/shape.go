@@ -57,19 +57,19 @@ const (
 	numberKind
 	boolKind
 	durationKind
-	uidKind
+	accountKind
 	listKind
 	mapKind
 	structKind
 	freeKind // any YAML
 )
 
-// A key is one field of a struct.
+// A key is one field of a struct, or of a struct that it embeds.
 type key struct {
 	*shape
 	name, doc, fallback string
 	required            bool
-	index               int
+	index               []int
 }
 
 // shortForms holds, for each struct that may be written as a single value, the tags of that value and the function
@@ -81,7 +81,10 @@ var shortForms = map[reflect.Type]struct {
 	reflect.TypeFor[Health]():       {`form:"path"`, func(path string) Health { return Health{Path: path} }},
 	reflect.TypeFor[File]():         {`refs:"app"`, func(content plan.Text) File { return File{Content: content} }},
 	reflect.TypeFor[VolumeBackup](): {``, func(on bool) VolumeBackup { return VolumeBackup{Off: !on} }},
-	reflect.TypeFor[*Local]():       {``, func(on bool) *Local { return &Local{Off: !on} }},
+	reflect.TypeFor[Port](): {`min:"1" max:"65535"`, func(number int) Port {
+		return Port{Port: number, Protocol: plan.TCP.String(), Expose: plan.Unexposed}
+	}},
+	reflect.TypeFor[*Local](): {``, func(on bool) *Local { return &Local{Off: !on} }},
 	reflect.TypeFor[*Database](): {``, func(on bool) *Database {
 		if on {
 			return &Database{}
@@ -105,8 +108,8 @@ func shapeOf(typ reflect.Type, tag reflect.StructTag) *shape {
 	switch {
 	case typ == reflect.TypeFor[time.Duration]():
 		sh.kind = durationKind
-	case typ == reflect.TypeFor[UID]():
-		sh.kind, sh.max = uidKind, math.MaxInt32
+	case typ == reflect.TypeFor[Account]():
+		sh.kind, sh.max = accountKind, math.MaxInt32
 	case typ == reflect.TypeFor[yaml.Node]():
 		sh.kind, sh.scope = freeKind, named(scopes, tag.Get("refs"))
 	case typ.Kind() == reflect.String:
@@ -136,11 +139,16 @@ func shapeOf(typ reflect.Type, tag reflect.StructTag) *shape {
 func keysOf(typ reflect.Type) []*key {
 	var keys []*key
 	for field := range typ.Fields() {
-		if name := field.Tag.Get("yaml"); name != "-" {
+		if field.Anonymous {
+			for _, k := range keysOf(field.Type) {
+				k.index = slices.Concat(field.Index, k.index)
+				keys = append(keys, k)
+			}
+		} else if name := field.Tag.Get("yaml"); name != "-" {
 			keys = append(keys, &key{
 				shape:    shapeOf(field.Type, field.Tag),
 				name:     name,
-				index:    field.Index[0],
+				index:    field.Index,
 				doc:      field.Tag.Get("doc"),
 				fallback: field.Tag.Get("default"),
 				required: field.Tag.Get("required") != "",
@@ -201,8 +209,8 @@ func (sh *shape) what() string {
 		return "true or false"
 	case durationKind:
 		return "a duration of at least 1s, such as 30s, 10m or 24h"
-	case uidKind:
-		return "root or a numeric user id"
+	case accountKind:
+		return `root, a numeric user id, or a user and a group such as "1000:100"`
 	case listKind:
 		return "a list"
 	default:

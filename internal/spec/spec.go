@@ -1,10 +1,10 @@
 package spec
 
 import (
+	"fmt"
 	"slices"
+	"strconv"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/plan"
 )
@@ -20,29 +20,32 @@ const (
 
 // Spec is a croft.yaml with its defaults filled in.
 type Spec struct {
-	Version      int                  `yaml:"version" required:"true" min:"1" max:"1" doc:"The version of this file's format."`
-	Name         string               `yaml:"name" form:"label" default:"croft" doc:"The name of the platform, and the cluster label on its metrics."`
-	Domain       plan.Text            `yaml:"domain" required:"true" form:"domain" refs:"whole" doc:"The domain that every hostname ends in."`
-	Internal     plan.Text            `yaml:"internal" form:"label" refs:"whole" default:"in" doc:"Private hosts are HOST.INTERNAL.DOMAIN."`
-	Nodes        map[string]Node      `yaml:"nodes" required:"true" names:"label" doc:"The machines, by name."`
-	Mesh         Mesh                 `yaml:"mesh" doc:"The private network between the nodes, which you set up yourself."`
-	Users        map[string]User      `yaml:"users" required:"true" names:"user" doc:"The people who can sign in, by user name. At least one is in administrators."`
-	Git          *Git                 `yaml:"git" doc:"Where the rendered repository is pushed. A cluster needs it."`
-	Auth         Auth                 `yaml:"auth" doc:"Signing in."`
-	Ingress      Ingress              `yaml:"ingress" doc:"What both ingresses share."`
-	Certificates *Certificates        `yaml:"certificates" doc:"Certificates from ACME. Without this, a private CA issues them."`
-	Secrets      Secrets              `yaml:"secrets" doc:"Where a cluster's secrets are kept."`
-	Postgres     Postgres             `yaml:"postgres" doc:"The shared database."`
-	Monitoring   Monitoring           `yaml:"monitoring" doc:"Metrics, logs and alerts."`
-	Status       Status               `yaml:"status" doc:"The status page."`
-	Home         Home                 `yaml:"home" doc:"The home page."`
-	Backup       *Backup              `yaml:"backup" doc:"Where snapshots go. croft up does not use it."`
-	Remotes      map[string]Remote    `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
-	Components   map[string]Component `yaml:"components" names:"component" doc:"Moves, sizes, restricts or turns off parts of the platform, by name."`
-	Up           Up                   `yaml:"up" doc:"How croft up runs the apps."`
-	Apps         map[string]App       `yaml:"apps" names:"app" doc:"Your apps, by name. Each has one of image, chart and manifests, or only local."`
-	Patches      map[string][]Patch   `yaml:"patches" names:"component" doc:"Kustomize patches, by the name of a component or an app."`
-	Versions     map[string]string    `yaml:"versions" names:"component" form:"version" doc:"Versions to run instead of the pinned ones, by component."`
+	Version      int                     `yaml:"version" required:"true" min:"1" max:"1" doc:"The version of this file's format."`
+	Name         string                  `yaml:"name" form:"label" default:"croft" doc:"The name of the platform, and the cluster label on its metrics."`
+	Domain       plan.Text               `yaml:"domain" required:"true" form:"domain" refs:"whole" doc:"The domain that every hostname ends in."`
+	Internal     plan.Text               `yaml:"internal" form:"label" refs:"whole" default:"in" doc:"Private hosts are HOST.INTERNAL.DOMAIN."`
+	Timezone     string                  `yaml:"timezone" form:"timezone" doc:"TZ for every app, and the zone of every schedule, backups included. Unset, UTC."`
+	Nodes        map[string]Node         `yaml:"nodes" required:"true" names:"label" doc:"The machines, by name."`
+	Mesh         Mesh                    `yaml:"mesh" doc:"The private network between the nodes, which you set up yourself."`
+	Users        map[string]User         `yaml:"users" required:"true" names:"user" doc:"The people who can sign in, by user name. At least one is in administrators."`
+	Git          *Git                    `yaml:"git" doc:"Where the rendered repository is pushed. A cluster needs it."`
+	Auth         Auth                    `yaml:"auth" doc:"Signing in."`
+	Ingress      Ingress                 `yaml:"ingress" doc:"What both ingresses share."`
+	Certificates *Certificates           `yaml:"certificates" doc:"Certificates from ACME. Without this, a private CA issues them."`
+	Secrets      Secrets                 `yaml:"secrets" doc:"Where a cluster's secrets are kept."`
+	Postgres     Postgres                `yaml:"postgres" doc:"The shared database."`
+	Monitoring   Monitoring              `yaml:"monitoring" doc:"Metrics, logs and alerts."`
+	Status       Status                  `yaml:"status" doc:"The status page."`
+	Home         Home                    `yaml:"home" doc:"The home page."`
+	Backup       *Backup                 `yaml:"backup" doc:"Where snapshots go. croft up does not use it."`
+	Remotes      map[string]Remote       `yaml:"remotes" names:"label" doc:"rclone remotes, by name. Each is wrapped in rclone's crypt."`
+	Folders      map[string]SharedFolder `yaml:"folders" names:"app" doc:"Folders that several apps can mount, by name. Each has one of host and nfs."`
+	Registries   map[string]Registry     `yaml:"registries" names:"registry" doc:"Logins for private images, by the registry's host."`
+	Components   map[string]Component    `yaml:"components" names:"component" doc:"Moves, sizes, restricts or turns off parts of the platform, by name."`
+	Up           Up                      `yaml:"up" doc:"How croft up runs the apps."`
+	Apps         map[string]App          `yaml:"apps" names:"app" doc:"Your apps, by name. Each has one of image, chart, manifests and upstream, or only local, or only jobs."`
+	Patches      map[string][]Patch      `yaml:"patches" names:"component" doc:"Kustomize patches, by the name of a component or an app."`
+	Versions     map[string]string       `yaml:"versions" names:"component" form:"version" doc:"Versions to run instead of the pinned ones, by component."`
 
 	// UserOrder is the users' names as the file orders them.
 	UserOrder []string `yaml:"-"`
@@ -73,35 +76,10 @@ type Git struct {
 	Token  plan.Text `yaml:"token" refs:"credential" doc:"For a private repository at an https URL, a token that can read it. An ssh URL gets a deploy key."`
 }
 
-// Ingress holds what both ingresses share.
-type Ingress struct {
-	RateLimit RateLimit `yaml:"rateLimit" doc:"The limit on requests from one address to one route."`
-}
-
-// RateLimit bounds the requests from one address to one route.
-type RateLimit struct {
-	Average int `yaml:"average" min:"1" default:"200" doc:"Requests a second, sustained."`
-	Burst   int `yaml:"burst" min:"1" default:"1000" doc:"Requests at once."`
-}
-
-// Certificates asks for ACME certificates instead of a private CA.
-type Certificates struct {
-	Email       string               `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
-	DNS         string               `yaml:"dns" required:"true" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name."`
-	Server      string               `yaml:"server" form:"url" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The ACME directory."`
-	Roots       string               `yaml:"roots" form:"pem" doc:"The roots of the certificates that a staging or private server issues, for pods to trust."`
-	ServerRoots string               `yaml:"serverRoots" form:"pem" doc:"The roots of a private server's own HTTPS, for cert-manager to trust in place of the public ones."`
-	Resolvers   []string             `yaml:"resolvers" form:"resolver" filled:"true" single:"true" doc:"Where cert-manager checks that a challenge's record can be seen. Without this, at 1.1.1.1 and 9.9.9.9."`
-	RFC2136     *RFC2136             `yaml:"rfc2136" doc:"A name server that takes dynamic updates. It reads the secret TSIG_SECRET."`
-	Solver      yaml.Node            `yaml:"solver" doc:"The dns01 section of a cert-manager solver, verbatim."`
-	Credentials map[string]plan.Text `yaml:"credentials" names:"word" refs:"credential" doc:"The keys of the Secret dns-credentials, for a solver to refer to."`
-}
-
-// RFC2136 is a name server that takes dynamic updates.
-type RFC2136 struct {
-	Nameserver string `yaml:"nameserver" required:"true" form:"target" doc:"Its address, with or without a port."`
-	KeyName    string `yaml:"keyName" required:"true" form:"word" doc:"The name of the TSIG key."`
-	Algorithm  string `yaml:"algorithm" choices:"HMACMD5 HMACSHA1 HMACSHA256 HMACSHA512" default:"HMACSHA256" doc:"The key's algorithm."`
+// Registry is the login for a registry of images.
+type Registry struct {
+	User     plan.Text `yaml:"user" required:"true" refs:"whole" form:"line" doc:"The user's name."`
+	Password plan.Text `yaml:"password" required:"true" refs:"credential" doc:"Their password, or a token."`
 }
 
 // Infisical is the secrets store that is not the default.
@@ -191,6 +169,7 @@ var DefaultKeep = Keep{Daily: 14, Weekly: 8, Monthly: 6}
 type Component struct {
 	Enabled   *bool     `yaml:"enabled" doc:"false turns it off."`
 	Node      string    `yaml:"node" form:"label" doc:"The node that it runs on."`
+	Host      string    `yaml:"host" form:"label" doc:"The first label of its hostname, instead of the usual one."`
 	Resources Resources `yaml:"resources" doc:"What it may use."`
 	Groups    []string  `yaml:"groups" form:"group" filled:"true" doc:"The groups that may open it, instead of the usual ones. Only for a component that has a login."`
 }
@@ -199,6 +178,16 @@ type Component struct {
 type Resources struct {
 	Memory Quantity `yaml:"memory" form:"bytes" doc:"Memory."`
 	CPU    Quantity `yaml:"cpu" form:"cpu" doc:"Processor time."`
+}
+
+// Doubt says why the amount of processor time is probably not what was meant. It is "" if it may be.
+func (r Resources) Doubt() string {
+	const mostCores = 64
+	if cores, err := strconv.ParseFloat(string(r.CPU), 64); err != nil || cores <= mostCores {
+		return ""
+	}
+	return fmt.Sprintf("asks for %s cores, and a cluster starts no pod on a node with fewer; "+
+		"for thousandths of one, write %[1]sm", r.CPU)
 }
 
 // Patch is a kustomize patch, or an object to add.

@@ -42,7 +42,8 @@ func walkTexts(sh *shape, v reflect.Value, at Path, yield func(Path, plan.Text) 
 	switch sh.kind {
 	case structKind:
 		for _, k := range sh.keys {
-			if field := v.Field(k.index); !field.IsZero() && !walkTexts(k.shape, field, at.with(k.name), yield) {
+			field := v.FieldByIndex(k.index)
+			if !field.IsZero() && !walkTexts(k.shape, field, at.with(k.name), yield) {
 				return false
 			}
 		}

@@ -41,12 +41,13 @@ func (v *validator) platform() {
 	for _, name := range v.namesIn("apps") {
 		s.Apps[name] = v.app(name, s.Apps[name])
 	}
+	v.folders()
 }
 
 // namesIn returns the names in a map, in the file's order.
 func (v *validator) namesIn(at ...string) []string { return v.names[Path(at).id()] }
 
-// exists checks that a name, if there is one, is that of a node or a remote.
+// exists checks that a name, if there is one, is that of a node, a remote or a folder.
 func (v *validator) exists(at Path, noun, name string) {
 	section := noun + "s"
 	names := v.namesIn(section)
@@ -69,42 +70,6 @@ func (f firstUse) claim(value, owner string) (earlier string, taken bool) {
 		f[value] = owner
 	}
 	return earlier, taken
-}
-
-func (v *validator) nodes() {
-	names := v.namesIn("nodes")
-	roles, addresses := firstUse{}, firstUse{}
-	var serverInDoubt bool
-	for _, name := range names {
-		at, node := Path{"nodes", name}, v.spec.Nodes[name]
-		serverInDoubt = serverInDoubt || v.doubtful(at.with("server"))
-		if len(names) == 1 && !v.written(at.with("server")) {
-			node.Server = true
-		}
-		if node.Server {
-			if other, taken := roles.claim("server", name); taken {
-				v.fail(at.with("server"), "%s is the server already, and there is only one", other)
-				node.Server = false
-			}
-		}
-		if node.Public != "" {
-			if other, taken := roles.claim("public", name); taken {
-				v.fail(at.with("public"),
-					"%s has a public address already, and only one node runs the ingresses", other)
-				node.Public = ""
-			}
-		}
-		if node.Bind != "" && !v.given(at.with("public")) {
-			v.fail(at.with("bind"), "needs public, the address that is forwarded to this one")
-		}
-		if other, taken := addresses.claim(string(node.Mesh), name); taken {
-			v.fail(at.with("mesh"), "%s has the same address", other)
-		}
-		v.spec.Nodes[name] = node
-	}
-	if len(names) > 0 && v.spec.Server() == "" && !serverInDoubt {
-		v.report(v.locate(Path{"nodes"}), Path{"nodes"}, `no node is the server; give one "server: true"`)
-	}
 }
 
 func (v *validator) users() {
@@ -145,20 +110,6 @@ func (v *validator) secrets() {
 	}
 	// Infisical's own guides end the address in /api, which its operator would double.
 	v.spec.Secrets.Address = strings.TrimSuffix(strings.TrimSuffix(v.spec.Secrets.Address, "/"), "/api")
-}
-
-func (v *validator) certificates() {
-	if v.spec.Certificates == nil || v.doubtful(Path{"certificates", "dns"}) {
-		return
-	}
-	for key, dns := range map[string]string{"rfc2136": "rfc2136", "solver": "solver", "credentials": "solver"} {
-		switch at, chosen := (Path{"certificates", key}), v.spec.Certificates.DNS == dns; {
-		case chosen && key == dns && !v.given(at):
-			v.fail(at, `is missing, and "dns: %s" needs it`, dns)
-		case !chosen && v.written(at):
-			v.fail(at, `is only for "dns: %s"`, dns)
-		}
-	}
 }
 
 func (v *validator) patches() {

@@ -80,7 +80,7 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 		return use("mesh_type", c.Node)
 	case plan.IngressSources:
 		// From its own node, the ingress is seen as the second address of the subnet. No pod holds either.
-		return strings.Join(kube.PodSubnets(31), ",")
+		return strings.Join(kube.PodSubnets(31), part.Text)
 	case plan.OutsidePort:
 		return strings.TrimSuffix(":"+strconv.Itoa(port.Number), ":443")
 	case plan.PortNumber:

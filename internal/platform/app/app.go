@@ -10,35 +10,29 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-const port = "http"
-
 // Define returns the app with a name in s.
 func Define(s *spec.Spec, name string) plan.Definition {
-	app := s.Apps[name]
+	app, members := s.Apps[name], membersOf(s, name)
 	d := plan.Definition{Component: plan.Component{
 		Name:      name,
-		Title:     name,
+		Title:     cmp.Or(app.Title, name),
+		Summary:   app.Description,
 		Node:      app.Node,
 		App:       true,
 		Optional:  true,
-		Volumes:   volumes(app),
+		Ports:     ports(app),
+		Route:     route(app),
+		Volumes:   volumes(s, app, members),
 		Secrets:   randoms(name, app),
 		Calls:     app.Calls,
-		Resources: plan.Resources{Memory: string(app.Resources.Memory), CPU: string(app.Resources.CPU)},
+		Resources: resources(app.Resources),
 	}}
-	d.Consistency, app.Env = consistency(app)
-	if app.Port != 0 {
-		d.Ports = []plan.Port{{Name: port, Number: app.Port}}
-		d.Health = &plan.Endpoint{Port: port, Path: app.Health.Path}
-		if app.Metrics != "" {
-			d.Metrics = &plan.Endpoint{Port: port, Path: app.Metrics}
-		}
-		if app.Expose != plan.Unexposed {
-			d.Route = &plan.Route{
-				Host: app.Host, Exposure: app.Expose, Port: port,
-				Login: app.Login, Groups: app.Groups, Open: app.Open,
-			}
-		}
+	if len(members) > 0 && members[0].Name == "" {
+		d.Consistency, members[0].Env = consistency(members[0])
+		d.Health = health(&d.Component, members[0])
+	}
+	if app.Metrics != "" && app.Port != 0 {
+		d.Metrics = &plan.Endpoint{Port: spec.AppPort, Path: app.Metrics}
 	}
 	if app.Database != nil {
 		d.Database = new(plan.Database(*app.Database))
@@ -50,74 +44,44 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	if slices.ContainsFunc(d.Volumes, func(v plan.Volume) bool { return v.Remote != "" }) {
 		d.Needs = append(d.Needs, plan.RemoteDriver)
 	}
-	switch {
-	case app.Local != nil && app.Local.Off:
-		d.WhyNotLocal = "it has local: false in croft.yaml"
-	case app.Local != nil:
-		d.Local = build(app, plan.Program{Go: app.Local.Go}, app.Local.Command)
-	case app.Image != "" && s.Up.Images:
-		d.Local = build(app, plan.Program{Image: app.Image}, app.Command)
-	default:
-		d.WhyNotLocal = "it has no local key in croft.yaml"
+	if d.WhyNotLocal = whyNotLocal(s, app, members); d.WhyNotLocal == "" {
+		d.Local = build(name, app, members, localProgram)
 	}
 	switch {
-	case app.Image != "":
-		d.Cluster = build(app, plan.Program{Image: app.Image}, app.Command)
-	case app.Chart != nil || app.Manifests != "":
+	case isPackaged(app):
 		d.Cluster = packaged(s, name)
-		service := cmp.Or(app.Service, &spec.Service{})
+		service := cmp.Or(app.Service, &spec.PackageService{})
 		d.Service = &plan.Service{Name: cmp.Or(service.Name, name), Port: cmp.Or(service.Port, app.Port)}
+	case hasClusterForm(s, name):
+		d.Cluster = build(name, app, members, imageProgram)
 	}
 	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
-	d.Warn = func(g *plan.Graph, report plan.Report) { warnOfSecretArguments(g, name, s.Apps[name], report) }
+	d.Warn = func(g *plan.Graph, report plan.Report) { warn(s, g, name, report) }
 	return d
 }
 
-func build(app spec.App, program plan.Program, command []plan.Text) plan.Build {
-	return func(*plan.Graph) (plan.Body, error) {
-		w := plan.Workload{
-			Program:     program,
-			Command:     command,
-			Args:        app.Args,
-			Env:         app.Env,
-			Mounts:      mounts(app),
-			Start:       app.Health.Start,
-			CallsRoutes: app.OIDC != nil,
-			User:        (*int64)(app.User),
-		}
-		for _, name := range slices.Sorted(maps.Keys(app.Files)) {
-			w.Files = append(w.Files, plan.File{Name: name, Content: app.Files[name].Content})
-		}
-		for _, command := range app.Init {
-			w.Init = append(w.Init, plan.Step{Command: command})
-		}
-		return plan.Body{Workloads: []plan.Workload{w}}, nil
-	}
+func isPackaged(app spec.App) bool { return app.Chart != nil || app.Manifests != "" }
+
+func hasClusterForm(s *spec.Spec, name string) bool {
+	lacksImage := func(m spec.Member) bool { return m.Image == "" }
+	return isPackaged(s.Apps[name]) || !slices.ContainsFunc(membersOf(s, name), lacksImage)
 }
 
-func volumes(app spec.App) []plan.Volume {
-	var volumes []plan.Volume
-	for _, name := range slices.Sorted(maps.Keys(app.Volumes)) {
-		v, owner := app.Volumes[name], (*int64)(app.User)
-		if v.Host != "" {
-			owner = nil // anyone may have written there
+// whyNotLocal says why croft up cannot run all of an app's containers. It is empty if it can.
+func whyNotLocal(s *spec.Spec, app spec.App, members []spec.Member) string {
+	if app.Local != nil && app.Local.Off {
+		return "it has local: false in croft.yaml"
+	}
+	for _, m := range members {
+		switch {
+		case m.Local != nil, m.Image != "" && s.Up.Images:
+		case m.Name == "":
+			return "it has no local key in croft.yaml"
+		default:
+			return m.At.String() + " has no local key in croft.yaml"
 		}
-		volumes = append(volumes, plan.Volume{
-			Name: name,
-			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Scratch: v.Scratch,
-			Owner:  owner,
-			Backup: v.BackedUp(), Exclude: v.Backup.Exclude,
-		})
 	}
-	return volumes
-}
-
-func mounts(app spec.App) []plan.Mount {
-	var mounts []plan.Mount
-	for _, name := range slices.Sorted(maps.Keys(app.Volumes)) {
-		mounts = append(mounts, plan.Mount{Volume: name, Path: app.Volumes[name].Path})
-	}
-	return mounts
+	return ""
 }
 
 // randoms declares a secret for each ((random.NAME)) that the app uses.

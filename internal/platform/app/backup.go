@@ -11,7 +11,7 @@ import (
 )
 
 // consistency returns how the app is backed up, and its variables with those that this needs.
-func consistency(app spec.App) (plan.Consistency, map[string]plan.Text) {
+func consistency(app spec.Member) (plan.Consistency, map[string]plan.Text) {
 	env := maps.Clone(app.Env)
 	if env == nil && app.Backup.Dump != nil {
 		env = map[string]plan.Text{}

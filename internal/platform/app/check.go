@@ -1,7 +1,7 @@
 package app
 
 import (
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,7 +21,7 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 		report(spec.Path{"apps", c.Name, "host"},
 			"this is the name of the internal subdomain; set host to something else")
 	}
-	if app := s.Apps[c.Name]; app.Backup.Stop && s.Backup != nil && hasClusterForm(app) {
+	if app := s.Apps[c.Name]; app.Backup.Stop && s.Backup != nil && hasClusterForm(s, c.Name) {
 		report(spec.Path{"apps", c.Name, "backup", "stop"},
 			"a cluster's nightly backup cannot stop an app; give it a dump and a load command instead")
 	}
@@ -31,17 +31,43 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 	}
 }
 
-func hasClusterForm(app spec.App) bool {
-	return app.Image != "" || app.Chart != nil || app.Manifests != ""
-}
-
-// warnOfSecretArguments finds each secret that the app is given on a command line.
-func warnOfSecretArguments(g *plan.Graph, name string, app spec.App, report plan.Report) {
+// CheckTexts finds the references in an app that lead nowhere. Each container reads a text in its own way, so one that
+// a job takes from its app is checked for both.
+func CheckTexts(s *spec.Spec, g *plan.Graph, name string, report func(spec.Path, string)) {
+	app, c := s.Apps[name], g.Component(name)
+	readers := map[string]*plan.Workload{}
+	for _, m := range membersOf(s, name) {
+		readers[m.Name] = new(workload(m))
+	}
+	check := func(at spec.Path, reader *plan.Workload, text plan.Text, remark string) (ok bool) {
+		_, err := g.ResolveFor(c, reader, text)
+		if err != nil {
+			report(slices.Concat(spec.Path{"apps", name}, at), err.Error()+remark)
+		}
+		return err == nil
+	}
 	for at, text := range app.Texts() {
-		isArgument := slices.Contains([]string{"command", "args", "init", "local", "backup"}, at[0])
-		if isArgument && holdsSecret(g, name, text) {
-			report(spec.Path{"apps", name}, fmt.Sprintf("apps.%s.%s puts a secret in an argument list, "+
-				"where ps shows it to everyone on the machine; pass it in env or a file", name, at))
+		if member, _ := splitPath(at); !check(at, readers[member], text, "") || member != "" {
+			continue
+		}
+		for _, job := range slices.Sorted(maps.Keys(app.Jobs)) {
+			if isInherited(readers[job], at, text) {
+				check(at, readers[job], text, "; the job takes this from the app")
+			}
 		}
 	}
+}
+
+// splitPath takes a path inside an app apart into the name of its container, and the path inside that.
+func splitPath(at spec.Path) (member string, inside spec.Path) {
+	if len(at) > 2 && (at[0] == "services" || at[0] == "jobs") {
+		return at[1], at[2:]
+	}
+	return "", at
+}
+
+// isInherited reports whether a job has the text that its app has at a path.
+func isInherited(job *plan.Workload, at spec.Path, text plan.Text) bool {
+	isSameFile := func(f plan.File) bool { return f.Name == at[1] && f.Content == text }
+	return at[0] == "env" && job.Env[at[1]] == text || at[0] == "files" && slices.ContainsFunc(job.Files, isSameFile)
 }

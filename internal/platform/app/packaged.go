@@ -12,6 +12,7 @@ import (
 // packaged builds an app whose pods come from its chart or its own manifests.
 func packaged(s *spec.Spec, name string) plan.Build {
 	app := s.Apps[name]
+	app.Env = membersOf(s, name)[0].Env
 	return func(g *plan.Graph) (plan.Body, error) {
 		var main plan.Stage
 		if len(app.Env) > 0 {
@@ -23,7 +24,7 @@ func packaged(s *spec.Spec, name string) plan.Build {
 		}
 		if app.Chart == nil {
 			return plan.Body{
-				Package: &plan.Package{Manifests: app.Manifests, Mounts: mounts(app)},
+				Package: &plan.Package{Manifests: app.Manifests, Mounts: mounts(app.Volumes)},
 				Stages:  []plan.Stage{main, {Name: "manifests", Folder: &plan.Folder{Path: app.Manifests}}},
 
 				PackageCallsRoutes: app.OIDC != nil,
@@ -60,7 +61,7 @@ func packaged(s *spec.Spec, name string) plan.Build {
 		}
 		main.Objects = release.Objects()
 		return plan.Body{
-			Package: &plan.Package{Chart: app.Chart.Name, Mounts: mounts(app)},
+			Package: &plan.Package{Chart: app.Chart.Name, Mounts: mounts(app.Volumes)},
 			Stages:  []plan.Stage{main},
 
 			PackageCallsRoutes: app.OIDC != nil,

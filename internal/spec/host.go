@@ -1,0 +1,19 @@
+package spec
+
+import (
+	"strings"
+
+	"github.com/croft/croft/internal/plan"
+)
+
+func normalizeHost(text string) (string, error) {
+	switch {
+	case text == plan.BareDomain:
+		return text, nil
+	case strings.Contains(strings.TrimSuffix(text, "."), "."):
+		return normalizeDomain(text)
+	}
+	return hostLabel.fit(text)
+}
+
+var hostLabel = labelForm(63)
