@@ -21,11 +21,16 @@ func RemoteObject(remote string) string { return "remote-" + remote }
 
 // ClaimName is the name of the claim for one of c's volumes. A claim's class cannot change, so a volume that moves to
 // or between remotes gets another claim, and the old one stays with its data. No name in croft.yaml has a dot.
-// The same goes for a folder of the node, which has a claim only for its backups.
+// The same goes for a folder of the node, which has a claim only for its backups, and for a shared folder.
 func ClaimName(c *plan.Component, volume plan.Volume) string {
 	switch {
 	case volume.Remote != "" && !volume.Whole:
 		return volume.Name + "." + volume.Remote
+	case volume.NFS != "":
+		return fmt.Sprintf("%s.%s.%08x", volume.Name, volume.Folder, crc32.ChecksumIEEE([]byte(volume.NFS)))
+	case volume.Folder != "":
+		place := crc32.ChecksumIEEE(fmt.Appendln(nil, c.Node, volume.Host))
+		return fmt.Sprintf("%s.%s.%08x", volume.Name, volume.Folder, place)
 	case volume.Host != "":
 		place := crc32.ChecksumIEEE(fmt.Appendln(nil, c.Name, c.Node, volume.Host))
 		return fmt.Sprintf("%s-%s-host-%08x", c.Name, volume.Name, place)
