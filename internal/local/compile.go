@@ -166,6 +166,9 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 			desired.warnings = append(desired.warnings, e.warnings...)
 			desired.Processes = append(desired.Processes, process)
 			running[unit.Name] = append(running[unit.Name], e.listing())
+			if e.workload.IsJob() {
+				desired.Jobs = append(desired.Jobs, e.job())
+			}
 		}
 	}
 	for _, d := range m.platform.Definitions {

@@ -41,8 +41,10 @@ type desiredState struct {
 	// Roster lists every component. One with no process has its State set.
 	Roster    health.Components
 	Processes []supervisor.Process
-	Secrets   secrets.Values
-	Sink      *logs.Sink
+	// Jobs lists those of the processes that run on a schedule. The others are kept running.
+	Jobs    []job `json:",omitempty"`
+	Secrets secrets.Values
+	Sink    *logs.Sink
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
 	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
@@ -197,14 +199,18 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 // roster returns every component's row, given what is known of the processes.
 func (d *daemon) roster(processes map[string]supervisor.Status) health.Components {
 	d.mu.Lock()
-	components, held, paused := slices.Clone(d.desired.Roster), d.held, d.paused
+	desired, held, paused := d.desired, d.held, d.paused
 	d.mu.Unlock()
+	components := slices.Clone(desired.Roster)
 	for i := range components {
 		c := &components[i]
 		if isHeld(held, c.Name) {
 			c.State, c.Reason = health.Failed, heldReason
 		} else if isHeld(paused, c.Name) && c.State == "" {
 			c.State, c.Reason = health.Stopped, pausedReason
+		}
+		if c.State == "" && desired.isJob(c.Name) {
+			c.State = health.Ready
 		}
 		if c.State != "" {
 			continue

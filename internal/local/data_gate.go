@@ -71,8 +71,7 @@ func (d *daemon) restart(_ context.Context, names []string) (supervisor.Changes,
 	if err != nil {
 		return supervisor.Changes{}, err
 	}
-	stops := func(p supervisor.Process) bool { return isHeld(slices.Concat(d.held, d.paused, names), p.Name) }
-	d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), stops))
+	d.runWithout(slices.Concat(d.held, d.paused, names))
 	d.supervisor.RepeatSetup(r.Server)
 	return d.run(), nil
 }

@@ -27,8 +27,13 @@ func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, er
 
 // run has the supervisor run every desired process that is neither held nor paused. The caller holds d.changing.
 func (d *daemon) run() supervisor.Changes {
-	held := func(p supervisor.Process) bool { return isHeld(slices.Concat(d.held, d.paused), p.Name) }
-	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), held))
+	return d.runWithout(slices.Concat(d.held, d.paused))
+}
+
+// runWithout has the supervisor run the desired processes of all but some components. The caller holds d.changing.
+func (d *daemon) runWithout(stopped []string) supervisor.Changes {
+	isLeftOut := func(p supervisor.Process) bool { return isHeld(stopped, p.Name) || d.desired.isJob(p.Name) }
+	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), isLeftOut))
 }
 
 // isHeld reports whether a workload belongs to one of the held components.

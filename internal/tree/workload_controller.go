@@ -20,6 +20,10 @@ const checksumKey = "croft/checksum"
 
 // addController adds what runs the finished pod, and the Secret that the pod reads.
 func (p *pod) addController() {
+	if p.workload.IsJob() {
+		p.addCronJob()
+		return
+	}
 	unit, w, name := p.unit, p.workload, p.name
 	labels := kube.PodLabels(unit.Component, w.Name)
 	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: name, Labels: labels}
