@@ -32,6 +32,10 @@ func (d *decoder) decode(sh *shape, n *yaml.Node, at Path, out reflect.Value) {
 }
 
 func (d *decoder) fill(sh *shape, n *yaml.Node, at Path, out reflect.Value) {
+	if form := composeValue(at, n); form != "" {
+		d.fail(at, "this is how a compose file says it; write %s", form)
+		return
+	}
 	if sh.short != nil && n.Kind == yaml.ScalarNode {
 		short := reflect.New(sh.short.typ).Elem()
 		d.fill(sh.short, n, at, short)
@@ -132,8 +136,13 @@ func (d *decoder) fillStruct(sh *shape, n *yaml.Node, at Path, out reflect.Value
 func (d *decoder) unknownKey(sh *shape, name *yaml.Node, at Path) {
 	meant, near := suggest.Closest(name.Value, sh.keyNames())
 	hint := suggest.Hint(name.Value, sh.keyNames())
-	if !near && len(sh.keys) == 1 {
+	switch word, isCompose := composeKey(sh, name.Value); {
+	case isCompose:
+		meant, hint = word.meant, ", though a compose file has it; "+word.hint
+	case !near && len(sh.keys) == 1:
 		meant, hint = sh.keys[0].name, "; expected "+sh.whatKeys()
+	case hint == "":
+		hint = `; "croft schema" lists the keys`
 	}
 	d.report(placeOf(name), at.with(name.Value), "unknown key%s", hint)
 	if meant != "" && !d.written(at.with(meant)) {

@@ -53,7 +53,9 @@ func whole(pattern string) *regexp.Regexp { return regexp.MustCompile("^(?:" + p
 const (
 	hostPattern    = `(?:[A-Za-z0-9_.-]+|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?`
 	urlPathPattern = `/[A-Za-z0-9._~/?&=%:,+@-]*`
-	linePattern    = `[^\x00-\x1f\x7f]+`
+	// letterPattern takes whatever is not ASCII for a letter, since JavaScript may not know Unicode's classes.
+	letterPattern = `(?:[A-Za-z0-9]|[^\x00-\x7f])`
+	linePattern   = `[^\x00-\x1f\x7f]+`
 )
 
 func labelForm(limit int) *form {
@@ -97,8 +99,9 @@ var forms = map[string]*form{
 	},
 	"word": {what: `a name of letters, digits, ".", "_" and "-"`, pattern: whole(`[A-Za-z0-9][A-Za-z0-9._-]*`)},
 	"title": {
-		what:    `a name of letters and digits, with spaces, ".", "_" or "-" between them`,
-		pattern: whole(`[A-Za-z0-9](?:[A-Za-z0-9 ._-]*[A-Za-z0-9])?`),
+		what:      `a name of letters and digits, with spaces, ".", "_" or "-" between them`,
+		pattern:   whole(letterPattern + `(?:(?:[ ._-]|` + letterPattern + `)*` + letterPattern + `)?`),
+		normalize: normalizeTitle,
 	},
 	"pattern":  {what: `one line with no comma, for which "?" can stand`, pattern: whole(`[^,\n]+`)},
 	"capitals": {what: `a name of capitals, digits and "_"`, pattern: whole(`[A-Z_][A-Z0-9_]*`)},
@@ -128,9 +131,17 @@ var forms = map[string]*form{
 		normalize: normalizeLocale,
 		repair:    repairLocale,
 	},
-	"caption":    {what: "one line of up to 200 characters", pattern: whole(`[^\x00-\x1f\x7f]{1,200}`)},
-	"capability": {what: "a Linux capability, such as NET_RAW", normalize: normalizeCapability, repair: repairCapability},
-	"line":       {what: "one line of text", pattern: whole(linePattern)},
+	"caption": {
+		what:      "one line of up to 200 characters",
+		pattern:   whole(`[^\x00-\x1f\x7f]{1,200}`),
+		normalize: normalizeCaption,
+	},
+	"capability": {
+		what:      "a Linux capability, such as NET_RAW",
+		normalize: normalizeCapability,
+		repair:    repairCapability,
+	},
+	"line": {what: "one line of text", pattern: whole(linePattern)},
 
 	// Addresses.
 	"domain": {what: "a domain, such as example.com", normalize: normalizeDomain},

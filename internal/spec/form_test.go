@@ -13,7 +13,7 @@ var inertForms = map[string]string{
 	"retention": "30d", "bytes": "1Gi",
 }
 
-var inert = regexp.MustCompile(`^[A-Za-z0-9 _./:@~-]+$`)
+var inert = regexp.MustCompile(`^[\pL\pM\p{Nd} _./:@~-]+$`)
 
 func checkInert(t *testing.T, name, text string) {
 	t.Helper()

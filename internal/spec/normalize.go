@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/mod/module"
 	"golang.org/x/net/idna"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/suggest"
@@ -22,6 +23,23 @@ var notLabel = regexp.MustCompile(`[^a-z0-9]+`)
 
 func repairLabel(text string) string {
 	return strings.Trim(notLabel.ReplaceAllString(strings.ToLower(text), "-"), "-")
+}
+
+// normalizeCaption gives each accented letter one spelling, so that two names that look the same are the same.
+func normalizeCaption(text string) (string, error) {
+	breaksLine := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) }
+	if strings.TrimSpace(text) == "" || strings.ContainsFunc(text, breaksLine) {
+		return "", errMisfit
+	}
+	return norm.NFC.String(text), nil
+}
+
+func normalizeTitle(text string) (string, error) {
+	isSymbol := func(r rune) bool { return r > unicode.MaxASCII && !unicode.In(r, unicode.L, unicode.M, unicode.Nd) }
+	if strings.ContainsFunc(text, isSymbol) {
+		return "", errMisfit
+	}
+	return normalizeCaption(text)
 }
 
 // normalizeGroup refuses a slip that would leave someone locked out in a group of their own. A name with another first

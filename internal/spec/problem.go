@@ -35,6 +35,15 @@ func (p Path) String() string {
 	return out.String()
 }
 
+// CutMember takes a path inside an app apart into the name of a service or a job, and the path inside that. The name
+// is empty for one of the app's own keys.
+func (p Path) CutMember() (member string, inside Path) {
+	if len(p) > 2 && (p[0] == "services" || p[0] == "jobs") {
+		return p[1], p[2:]
+	}
+	return "", p
+}
+
 func (p Path) with(keys ...string) Path { return slices.Concat(p, keys) }
 
 func (p Path) item(i int) Path { return p.with(strconv.Itoa(i)) }

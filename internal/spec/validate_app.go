@@ -62,8 +62,8 @@ func (v *validator) source(at Path, app App) {
 	hasProgram := inCluster || v.given(at.with("local")) && !keptOut
 	switch {
 	case !hasProgram && v.given(at.with("jobs")):
-		v.refuse(at, []string{"command", "args", "init", "port", "ports", "health", "devices", "capabilities", "network"},
-			"has no effect, since an app with no image runs only its jobs and services; set it there")
+		unused := []string{"command", "args", "init", "port", "ports", "health", "devices", "capabilities", "network"}
+		v.refuse(at, unused, "has no effect, since an app with no image runs only its jobs and services; set it there")
 	case !hasProgram && keptOut:
 		v.fail(at.with("image"), "is missing; an app with local: false needs image, chart or manifests")
 	case !hasProgram:
@@ -71,9 +71,11 @@ func (v *validator) source(at Path, app App) {
 	}
 	v.local(at, app.Local)
 	if app.Upstream != nil {
-		unused := []string{"local", "node", "env", "volumes", "port", "ports", "protocol", "backup", "database", "calls",
-			"metrics", "services", "jobs"}
-		v.refuse(at, slices.Concat(imageKeys, programKeys, unused), "has no effect, since croft does not run an upstream")
+		unused := slices.Concat(imageKeys, programKeys, []string{
+			"local", "node", "env", "volumes", "port", "ports", "protocol", "backup", "database", "calls", "metrics",
+			"services", "jobs",
+		})
+		v.refuse(at, unused, "has no effect, since croft does not run an upstream")
 	}
 	if app.Chart == nil && app.Manifests == "" {
 		if v.written(at.with("service")) && !v.doubtful(at.with("chart")) && !v.doubtful(at.with("manifests")) {

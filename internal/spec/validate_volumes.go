@@ -115,20 +115,7 @@ func (v *validator) folders() {
 		v.exists(at.with("node"), "node", folder.Node)
 		folder.Backup.Off = folder.Backup.Off || !v.given(at.with("backup"))
 		for _, appName := range v.namesIn("apps") {
-			app := v.spec.Apps[appName]
-			for member := range app.Members() {
-				for volumeName, volume := range member.Volumes {
-					if volume.Folder != name || v.doubtful(Path{"apps", appName, "node"}) {
-						continue
-					}
-					folder.Node = cmp.Or(folder.Node, app.Node)
-					if folder.Host != "" && app.Node != folder.Node && !v.doubtful(at) {
-						v.fail(Path{"apps", appName}.with(member.At...).with("volumes", volumeName, "folder"),
-							"the folder %s is on the node %s, and this app on %s; move the app, or share the folder by NFS",
-							name, folder.Node, app.Node)
-					}
-				}
-			}
+			v.folderMounts(name, &folder, Path{"apps", appName})
 		}
 		folder.Node = cmp.Or(folder.Node, v.spec.Server())
 		place := cmp.Or(folder.NFS, folder.Node+" "+folder.Host)
@@ -136,5 +123,23 @@ func (v *validator) folders() {
 			v.fail(at, "the folder %s is the same one; mount that", other)
 		}
 		v.spec.Folders[name] = folder
+	}
+}
+
+// folderMounts gives a folder with no node that of an app that mounts it, and refuses a host folder on another node.
+func (v *validator) folderMounts(name string, folder *SharedFolder, appPath Path) {
+	app := v.spec.Apps[appPath[1]]
+	for member := range app.Members() {
+		for volumeName, volume := range member.Volumes {
+			if volume.Folder != name || v.doubtful(appPath.with("node")) {
+				continue
+			}
+			folder.Node = cmp.Or(folder.Node, app.Node)
+			if folder.Host != "" && app.Node != folder.Node && !v.doubtful(Path{"folders", name}) {
+				v.fail(appPath.with(member.At...).with("volumes", volumeName, "folder"),
+					"the folder %s is on the node %s, and this app on %s; move the app, or share the folder by NFS",
+					name, folder.Node, app.Node)
+			}
+		}
 	}
 }

@@ -98,7 +98,7 @@ const maxClientName = 50
 
 // withSettings returns k with the settings that it should have.
 func (w Client) withSettings(k client) client {
-	name := w.Name[:min(len(w.Name), maxClientName)]
+	name := fmt.Sprintf("%.*s", maxClientName, w.Name) // in characters, as Pocket ID counts
 	k.registration = registration{Name: name, Home: w.Home, PKCE: true, Restricted: true, SkipConsent: true}
 	k.Callbacks = w.Callbacks
 	return k

@@ -47,7 +47,7 @@ func CheckTexts(s *spec.Spec, g *plan.Graph, name string, report func(spec.Path,
 		return err == nil
 	}
 	for at, text := range app.Texts() {
-		if member, _ := splitPath(at); !check(at, readers[member], text, "") || member != "" {
+		if member, _ := at.CutMember(); !check(at, readers[member], text, "") || member != "" {
 			continue
 		}
 		for _, job := range slices.Sorted(maps.Keys(app.Jobs)) {
@@ -56,14 +56,6 @@ func CheckTexts(s *spec.Spec, g *plan.Graph, name string, report func(spec.Path,
 			}
 		}
 	}
-}
-
-// splitPath takes a path inside an app apart into the name of its container, and the path inside that.
-func splitPath(at spec.Path) (member string, inside spec.Path) {
-	if len(at) > 2 && (at[0] == "services" || at[0] == "jobs") {
-		return at[1], at[2:]
-	}
-	return "", at
 }
 
 // isInherited reports whether a job has the text that its app has at a path.

@@ -49,7 +49,8 @@ func inherit(job, app spec.Container) spec.Container {
 		maps.DeleteFunc(volumes, func(_ string, v spec.Volume) bool { return v.Path == own.Path && v.Path != "" })
 	}
 	job.Volumes = merge(volumes, job.Volumes)
-	job.User, job.Workdir, job.Shm = cmp.Or(job.User, app.User), cmp.Or(job.Workdir, app.Workdir), cmp.Or(job.Shm, app.Shm)
+	job.User, job.Workdir = cmp.Or(job.User, app.User), cmp.Or(job.Workdir, app.Workdir)
+	job.Shm = cmp.Or(job.Shm, app.Shm)
 	job.Resources.Memory = cmp.Or(job.Resources.Memory, app.Resources.Memory)
 	if job.ExtraGroups == nil {
 		job.ExtraGroups = app.ExtraGroups

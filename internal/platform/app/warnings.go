@@ -38,7 +38,7 @@ func (w warner) warn(at spec.Path, format string, args ...any) {
 }
 
 func (w warner) ofSecretArgument(at spec.Path, text plan.Text) {
-	_, inside := splitPath(at)
+	_, inside := at.CutMember()
 	isArgument := slices.Contains([]string{"command", "args", "init", "local", "backup"}, inside[0])
 	if isArgument && holdsSecret(w.graph, w.name, text) {
 		w.warn(at, "puts a secret in an argument list, "+
@@ -63,8 +63,8 @@ func (w warner) ofUndeclaredPort(at spec.Path, text plan.Text) {
 	}
 }
 
-// versionInTag matches what tells a release in a tag: a number that is not the end of a word, as it is in alpine3.22.
-var versionInTag = regexp.MustCompile(`(?i)(^|[-_.])[vr]?[0-9]|[0-9a-f]{7}`)
+// versionInTag matches a release in a tag: a year, a commit, or a number that does not end a word as in alpine3.22.
+var versionInTag = regexp.MustCompile(`(?i)(^|[-_])[vr]?[0-9]|[0-9]{4}|[0-9a-f]{7}`)
 
 func (w warner) ofFloatingTag(m spec.Member) {
 	image := imagename.Split(m.Image)
@@ -86,8 +86,8 @@ const maxVariable = 128 << 10
 func (w warner) ofLongVariables(m spec.Member) {
 	for _, name := range slices.Sorted(maps.Keys(m.Env)) {
 		if size := len(name) + len(m.Env[name]) + 2; size > maxVariable {
-			w.warn(append(m.At, "env", name), "has %d bytes, and Linux starts no program with a variable over 128 KiB; "+
-				"put the value in files", size)
+			w.warn(append(m.At, "env", name),
+				"has %d bytes, and Linux starts no program with a variable over 128 KiB; put the value in files", size)
 		}
 	}
 }

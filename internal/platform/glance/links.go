@@ -23,10 +23,32 @@ type bookmarkGroup struct {
 }
 
 type link struct {
-	Title       string        `yaml:"title"`
+	Title       caption       `yaml:"title"`
 	URL         plan.Variable `yaml:"url"`
-	Description string        `yaml:"description,omitempty"`
+	Description caption       `yaml:"description,omitempty"`
 	SameTab     bool          `yaml:"same-tab"`
+}
+
+// A caption is a user's text in a file, where it stands as it is or comes from a variable.
+type caption struct {
+	Text     string
+	Variable plan.Variable
+}
+
+// MarshalYAML implements yaml.Marshaler.
+func (c caption) MarshalYAML() (any, error) {
+	if c.Variable != "" {
+		return c.Variable.MarshalYAML()
+	}
+	return c.Text, nil
+}
+
+// caption keeps Glance from filling in a ${NAME} in the text. It pastes a variable into the YAML without looking again.
+func (b *builder) caption(name, text string) caption {
+	if !strings.Contains(text, "${") {
+		return caption{Text: text}
+	}
+	return caption{Variable: b.variable(name, plan.Literal(plan.YAMLString.Quote(text)))}
 }
 
 // linkColumns is how many columns the links are dealt into. Glance gives each group one.
@@ -82,12 +104,14 @@ func (b *builder) links(name, title string, wanted func(*plan.Component) bool) i
 			widget.Groups = append(widget.Groups, bookmarkGroup{})
 		}
 		description := c.Summary
-		if c.App && len(c.Route.Groups) > 0 {
+		if description == "" && len(c.Route.Groups) > 0 {
 			description = "For " + strings.Join(c.Route.Groups, ", ")
 		}
 		group := &widget.Groups[count%linkColumns]
 		group.Links = append(group.Links, link{
-			Title: c.Title, Description: description, SameTab: true, URL: url,
+			Title:       b.caption("title-"+c.Name, c.Title),
+			Description: b.caption("description-"+c.Name, description),
+			SameTab:     true, URL: url,
 		})
 		count++
 	}
