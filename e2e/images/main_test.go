@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/croft/croft/e2e/realapps"
 	"github.com/croft/croft/e2e/testbed"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
@@ -33,7 +34,8 @@ const suppliesVariable = "CROFT_TEST_SUPPLIES"
 var supplies struct {
 	Workspace testbed.Workspace
 	// Bin holds the folder of each pin's programs.
-	Bin map[string]string
+	Bin      map[string]string
+	RealApps realapps.Programs
 }
 
 var (
@@ -123,7 +125,11 @@ func obtainPrograms(cache programs.Cache) error {
 	display := programs.NewDisplay(os.Stderr, false)
 	defer display.Close()
 	ctx := context.Background()
-	results, err := cache.ObtainFrom(ctx, os.DirFS("."), pins("gitea", "nginx", "valkey"), display.Report)
+	var err error
+	if supplies.RealApps, err = realapps.Obtain(ctx, cache, display.Report); err != nil {
+		return err
+	}
+	results, err := cache.ObtainFrom(ctx, os.DirFS("."), pins("nginx", "valkey"), display.Report)
 	if err != nil {
 		return err
 	}

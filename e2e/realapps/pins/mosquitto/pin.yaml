@@ -1,0 +1,3 @@
+conda:
+  packages: [mosquitto==2.0.20]
+  command: [mosquitto_sub]
