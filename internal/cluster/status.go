@@ -38,7 +38,7 @@ func (p Platform) url(c *plan.Component) string {
 	if c.Route.Exposure == plan.Internal {
 		host += p.Internal + "."
 	}
-	port := p.Plan.Performer(c.Route.Exposure.Ingress()).Ports[0].Number
+	port := p.Plan.Performer(p.Plan.Site.Entrance(c.Route.Exposure)).Ports[0].Number
 	return strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, p.Domain, port), ":443")
 }
 

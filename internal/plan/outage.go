@@ -34,7 +34,7 @@ func (p *Plan) Outage(name string) Outage {
 		}
 		switch route := unit.Route; {
 		case route == nil || unit.Name == name:
-		case isDown(route.Exposure.Ingress()):
+		case isDown(route.Exposure.Ingress()), isDown(p.Site.Entrance(route.Exposure)):
 			outage.Unreachable = append(outage.Unreachable, unit.Name)
 		case route.Login != NoLogin && signInIsDown, route.Login == ProxyLogin && isDown(LoginGate):
 			outage.LockedOut = append(outage.LockedOut, unit.Name)

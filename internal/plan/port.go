@@ -75,6 +75,8 @@ type Network string
 const (
 	Mesh   Network = "mesh"
 	Public Network = "public"
+	// Loopback is reached only by what else is on the node's own network.
+	Loopback Network = "loopback"
 )
 
 // OnHost reports whether c is a part of the platform that binds its node's own addresses. An app does not choose the

@@ -272,7 +272,7 @@ func zone(exposure Exposure) []Part {
 }
 
 func (g *Graph) outsidePort(exposure Exposure) ([]Part, error) {
-	ingress, err := g.performer(exposure.Ingress())
+	ingress, err := g.performer(g.Site.Entrance(exposure))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // A Site is where a platform stands: what a target has to know besides the components.
 type Site struct {
@@ -10,6 +13,8 @@ type Site struct {
 	// Nodes is sorted by name.
 	Nodes []Node
 	Mesh  MeshNetwork
+	// Ingress says how clients reach the ingresses. It is zero in a rehearsal, where each has a port of loopback.
+	Ingress Ingress
 	// PrivateCA is set if the platform's certificates come from an authority of its own, which callers have to be
 	// told to trust.
 	PrivateCA bool
@@ -39,13 +44,18 @@ type Site struct {
 // A Node is one machine. Each of its addresses is literal, or is one reference to a supplied secret.
 type Node struct {
 	Name string
-	// Mesh is its address on the private network between the nodes.
+	// Mesh is its address on the private network between the nodes. With NoMesh it is the [Node.EdgeAddress].
 	Mesh Text
+	// NoMesh marks a sole node that has no such network, so that Mesh may be an address on the internet.
+	NoMesh bool
 	// Public is its address on the internet, if it has one, and Bind the local address that NAT forwards that to.
 	Public, Bind Text
 	// Server marks the node that runs the cluster's control plane, and Ingress the one that runs both ingresses.
 	Server, Ingress bool
 }
+
+// EdgeAddress returns the node's own address at which connections from the internet arrive.
+func (n Node) EdgeAddress() Text { return cmp.Or(n.Bind, n.Public, n.Mesh) }
 
 // MeshNetwork is the private network between the nodes. Either field may be unknown.
 type MeshNetwork struct {

@@ -1,6 +1,7 @@
 package platform
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,7 +18,7 @@ func Production(s *spec.Spec) plan.Platform {
 func Rehearsal(s *spec.Spec) plan.Platform {
 	platform := Production(LocalForm(s))
 	platform.Site.Rehearsal = true
-	platform.Site.Nodes = nil
+	platform.Site.Nodes, platform.Site.Ingress = nil, plan.Ingress{}
 	return platform
 }
 
@@ -31,6 +32,11 @@ func site(s *spec.Spec) plan.Site {
 		Git:       (*plan.Git)(s.Git),
 		Retention: plan.Retention(spec.DefaultKeep),
 	}
+	site.Ingress = plan.Ingress{
+		SharedAddress:  s.SharesAddress(),
+		Private:        s.Ingress.PrivateNetworks(),
+		TrustedProxies: s.Ingress.ProxyNetworks(),
+	}
 	site.Authority = plan.CertificateAuthority{ID: plan.PrivateCAID, Issuer: plan.FirstIssuer}
 	if c := s.Certificates; c != nil {
 		site.Authority.ID, site.Authority.Roots = plan.ACMEID(c.Server), c.RootList()
@@ -43,7 +49,8 @@ func site(s *spec.Spec) plan.Site {
 		node := s.Nodes[name]
 		site.Nodes = append(site.Nodes, plan.Node{
 			Name: name,
-			Mesh: node.Mesh, Public: node.Public, Bind: node.Bind,
+			Mesh: cmp.Or(node.Mesh, node.EdgeAddress()), NoMesh: node.Mesh == "",
+			Public: node.Public, Bind: node.Bind,
 			Server: node.Server, Ingress: name == s.IngressNode(),
 		})
 	}

@@ -1,6 +1,10 @@
 package spec
 
-import "github.com/croft/croft/internal/plan"
+import (
+	"cmp"
+
+	"github.com/croft/croft/internal/plan"
+)
 
 // Server returns the name of the node that runs the Kubernetes server.
 func (s *Spec) Server() string {
@@ -24,11 +28,14 @@ func (s *Spec) IngressNode() string {
 
 // Node is one machine.
 type Node struct {
-	Mesh   plan.Text `yaml:"mesh" required:"true" form:"address" refs:"whole" doc:"Its address on the mesh."`
+	Mesh   plan.Text `yaml:"mesh" form:"address" refs:"whole" doc:"Its address on the mesh. A sole node with a public address may leave it out."`
 	Public plan.Text `yaml:"public" form:"address" refs:"whole" doc:"Its address on the internet. At most one node has one, and that node runs both ingresses."`
 	Bind   plan.Text `yaml:"bind" form:"address" refs:"whole" doc:"Behind NAT, the local address that the public one is forwarded to."`
 	Server bool      `yaml:"server" doc:"Marks the one node that runs the Kubernetes server and whatever names no node. A sole node is the server."`
 }
+
+// EdgeAddress returns the node's own address at which connections from the internet arrive.
+func (n Node) EdgeAddress() plan.Text { return cmp.Or(n.Bind, n.Public, n.Mesh) }
 
 // Mesh describes the private network between the nodes.
 type Mesh struct {
@@ -59,6 +66,9 @@ func (v *validator) nodes() {
 				node.Public = ""
 			}
 		}
+		if !v.given(at.with("mesh")) {
+			v.nodeWithoutMesh(at, len(names) == 1)
+		}
 		if node.Bind != "" && !v.given(at.with("public")) {
 			v.fail(at.with("bind"), "needs public, the address that is forwarded to this one")
 		}
@@ -69,5 +79,23 @@ func (v *validator) nodes() {
 	}
 	if len(names) > 0 && v.spec.Server() == "" && !serverInDoubt {
 		v.report(v.locate(Path{"nodes"}), Path{"nodes"}, `no node is the server; give one "server: true"`)
+	}
+}
+
+// nodeWithoutMesh checks that a node can do without a mesh.
+func (v *validator) nodeWithoutMesh(at Path, isSole bool) {
+	switch {
+	case v.doubtful(at):
+	case !isSole:
+		v.fail(at.with("mesh"), "is missing; several nodes need a private network between them, "+
+			"so give each its address on a mesh or on one LAN")
+	case !v.written(at.with("public")):
+		v.fail(at.with("mesh"), "is missing; give the node's address on a mesh or on the LAN, or else give public")
+	default:
+		for _, key := range []string{"interface", "port"} {
+			if v.written(Path{"mesh", key}) {
+				v.fail(Path{"mesh", key}, "has no effect, since %s has no mesh address; give it one, or remove this", at)
+			}
+		}
 	}
 }

@@ -23,6 +23,7 @@ type validator struct {
 func (v *validator) platform() {
 	s := v.spec
 	v.nodes()
+	v.ingressAddresses()
 	v.users()
 	v.groupsExist(Path{"auth", "groups"}, s.Auth.Groups)
 	v.secrets()

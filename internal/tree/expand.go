@@ -14,6 +14,8 @@ import (
 const (
 	// nodeIP is the environment variable in which a pod on its node's network gets the mesh address.
 	nodeIP = "CROFT_NODE_IP"
+	// loopback is the address of the [plan.Loopback] network.
+	loopback = "127.0.0.1"
 )
 
 // expand fills in a unit's text, leaving marks. quoting applies to what references stand for.
@@ -88,13 +90,16 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 	case plan.InsidePort:
 		return strconv.Itoa(kube.Service(c, port).Port)
 	case plan.InsideHost:
+		if port.Network == plan.Loopback {
+			return loopback
+		}
 		if !hasService(c) {
 			return use(string(port.Network)+"_host", c.Node)
 		}
 		return kube.Service(c, port).Name + "." + c.Namespace + ".svc.cluster.local"
 	case plan.BindHost:
 		return map[plan.Network]string{
-			"": "0.0.0.0", plan.Public: use("public_host", c.Node),
+			"": "0.0.0.0", plan.Public: use("public_host", c.Node), plan.Loopback: loopback,
 			// Go takes brackets around either kind of address.
 			plan.Mesh: "[" + mark{kind: podMark, name: nodeIP}.String() + "]",
 		}[port.Network]

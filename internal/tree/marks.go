@@ -104,7 +104,7 @@ func (r *renderer) declareVariables() {
 		r.variables[variableName("mesh_type", name)] = variable{node.Mesh, "address", recordType}
 		r.variables[variableName("public_ip", name)] = variable{node.Public, "address", nil}
 		r.variables[variableName("bind_ip", name)] = variable{node.Bind, "address", nil}
-		r.variables[variableName("public_host", name)] = variable{cmp.Or(node.Bind, node.Public), "address", inURL}
+		r.variables[variableName("public_host", name)] = variable{node.EdgeAddress(), "address", inURL}
 	}
 
 	// Wherever the user has typed the domain or an address, as in an email address, it is substituted as well. An

@@ -31,14 +31,7 @@ func DefineEdge(s *spec.Spec) plan.Definition {
 
 func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPort int) plan.Definition {
 	name := "traefik-" + string(exposure)
-	main := plan.Port{Name: websecure, Number: 443, Network: plan.Mesh}
-	switch {
-	case exposure == plan.Internal:
-	case s.Nodes[s.IngressNode()].Public != "":
-		main.Network = plan.Public
-	default:
-		main.Number = 8443
-	}
+	main := mainPort(s, exposure)
 	self := plan.Component{
 		Name: name, Title: title, Summary: summary,
 		Node:  s.IngressNode(),
