@@ -104,13 +104,13 @@ func foldersOf(l holdings.Location) (folders []string) {
 }
 
 // recordedVolume returns a volume as the record has it. One of the node's has a stand-in here, in the same place as a
-// volume with a size. A scratch volume and a remote's root are not recorded.
+// volume with a size. A scratch volume, a remote's root and a shared folder are not recorded.
 func recordedVolume(volume plan.Volume) (recorded holdings.Volume, isKept bool) {
 	recorded = holdings.Volume{Name: volume.Name}
 	if volume.Remote != "" {
 		recorded.Kind, recorded.Place = holdings.OnRemote, volume.Remote
 	}
-	return recorded, !volume.Scratch && !volume.Whole
+	return recorded, !volume.Scratch && !volume.Whole && volume.Folder == ""
 }
 
 // dataLocations says what data croft.yaml gives each component, whether or not it is chosen, or can run here.

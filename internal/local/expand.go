@@ -131,6 +131,8 @@ func (e *expander) value(part plan.Part) (string, error) {
 func (e *expander) volumeFolder(name string) (string, error) {
 	volume, _ := e.unit.Volume(name) // the plan has checked the name
 	switch {
+	case volume.Folder != "":
+		return e.state.sharedFolder(e.account, volume.Folder)
 	case volume.Whole:
 		return e.account.give(e.state.path(remotesDir), volume.Remote)
 	case volume.Scratch:

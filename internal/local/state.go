@@ -31,6 +31,7 @@ const (
 	configDir          = "config"  // each program's files
 	dataDir            = "data"    // each program's volumes
 	remotesDir         = "remotes" // folders that stand in for the remotes
+	foldersDir         = "folders" // those that stand in for the shared folders
 	homeDir            = "home"    // each program's home
 	scratchDir         = "scratch" // emptied whenever the daemon starts
 	logsDir            = "logs"
@@ -39,7 +40,7 @@ const (
 
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
-	dataDir, remotesDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
+	dataDir, remotesDir, foldersDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
 	secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
 	dataFile, portsFile, heldFile, idsFile, recordFile, lockFile,
 }
