@@ -83,7 +83,7 @@ func (c *Component) URL() Text {
 //	((ports.NAME)), .listen, .address   the same for a port other than the main one
 //	((secrets.NAME))                    a secret that the component declares
 //	((internal.domain)), .port          the internal subdomain, and what follows it in a URL
-//	((domain))                          the platform's domain
+//	((domain)), ((edge.port))           the platform's domain, and what follows an edge host in a URL
 //	((mesh)), ((mesh.type))             see MeshAddress
 //	((sockets))                         see SocketFolder
 //	((state.url))                       see StateURL
@@ -203,6 +203,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return zone(Internal), nil
 	case "internal.port":
 		return g.outsidePort(Internal)
+	case "edge.port":
+		return g.outsidePort(Edge)
 	case "ingress.sources":
 		return []Part{{Kind: IngressSources, Text: ","}}, nil
 	case "ingress.sources.spaced":

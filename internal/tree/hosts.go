@@ -31,6 +31,9 @@ func (c Cluster) hosts(vault Vault) []host {
 			Name: node.Name, Server: node.Server, Ingress: node.Ingress,
 			Mesh: site.Mesh, PublicPorts: c.publicPorts(node.Name), RenewalTime: renewalTimes[node.Name],
 		}}
+		if node.Ingress {
+			h.LowestPort = c.lowestIngressPort()
+		}
 		if len(h.PublicPorts) > 0 {
 			h.edge = cmp.Or(node.Bind, node.Public)
 		}
@@ -56,6 +59,18 @@ func (c Cluster) publicPorts(node string) (ports []int) {
 		}
 	}
 	return ports
+}
+
+func (c Cluster) lowestIngressPort() int {
+	lowest := 443
+	for _, unit := range c.Plan.Units {
+		for _, port := range unit.Ports {
+			if unit.Role == plan.InternalIngress || unit.Role == plan.EdgeIngress {
+				lowest = min(lowest, port.Number)
+			}
+		}
+	}
+	return lowest
 }
 
 // HostFiles returns the committed part of hosts/. Flux reads none of it.

@@ -43,6 +43,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 		loginObjects := []plan.Object{middlewareObject(login)}
 		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: loginObjects})
 		config.TCP = passToEdge(g)
+		i.passChallengesToEdge(&config)
 	}
 	file, err := plan.YAMLFile(routesFile, config)
 	if err != nil {
@@ -53,7 +54,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 	body.Workloads = []plan.Workload{{
 		Program: plan.Program{Pin: "traefik"},
 		Files:   []plan.File{file},
-		Args: append(commonArgs(),
+		Args: append(i.commonArgs(),
 			"--providers.kubernetesIngress.ingressClass="+class,
 			"--providers.kubernetesCRD.ingressClass="+class,
 			"--providers.kubernetesCRD.labelSelector="+ownerLabel+"!="+plan.Text(other),

@@ -26,6 +26,7 @@ func (m namedMiddleware) id() string { return m.namespace + "-" + m.name }
 type middleware struct {
 	RateLimit *rateLimit `json:"rateLimit,omitempty" yaml:"rateLimit,omitempty"`
 	Headers   *headers   `json:"headers,omitempty" yaml:"headers,omitempty"`
+	Redirect  *redirect  `json:"redirectRegex,omitempty" yaml:"redirectRegex,omitempty"`
 	Plugin    *plugin    `json:"plugin,omitempty" yaml:"plugin,omitempty"`
 }
 

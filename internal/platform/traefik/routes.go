@@ -126,6 +126,7 @@ func (i ingress) routes(components []*plan.Component, login namedMiddleware) dyn
 			Service: "noop@internal", Middlewares: []string{config.addStep("provider-sign-out")},
 		}
 	}
+	i.addRedirect(&config)
 	return config
 }
 

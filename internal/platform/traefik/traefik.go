@@ -46,6 +46,9 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Metrics:   &plan.Endpoint{Port: admin, Path: "/metrics"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}
+	if s.Ingress.HTTP {
+		self.Ports = append(self.Ports, httpPort(main))
+	}
 	on := func(g *plan.Graph) ingress { return ingress{s, g, g.Component(name), exposure} }
 	return plan.Definition{
 		Component: self,
@@ -93,7 +96,7 @@ func (i ingress) fromFile() (plan.Body, error) {
 	file.Live = true
 	w := plan.Workload{
 		Program: plan.Program{Pin: "traefik"},
-		Args:    append(commonArgs(), "--providers.providersThrottleDuration=10ms"),
+		Args:    append(i.commonArgs(), "--providers.providersThrottleDuration=10ms"),
 		Files:   []plan.File{file},
 		Ready:   &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
 	}
@@ -101,8 +104,8 @@ func (i ingress) fromFile() (plan.Body, error) {
 	return plan.Body{Workloads: []plan.Workload{w}}, err
 }
 
-func commonArgs() []plan.Text {
-	return []plan.Text{
+func (i ingress) commonArgs() []plan.Text {
+	return append([]plan.Text{
 		"--global.checkNewVersion=false",
 		"--global.sendAnonymousUsage=false",
 		"--log.level=INFO",
@@ -125,5 +128,5 @@ func commonArgs() []plan.Text {
 		"--api.dashboard=true",
 		"--api.disableDashboardAd=true",
 		"--providers.file.filename=" + plan.Ref("files", routesFile),
-	}
+	}, i.httpArgs()...)
 }

@@ -42,6 +42,8 @@ type Node struct {
 	Mesh            plan.MeshNetwork
 	// PublicPorts lists the TCP ports that the platform binds on its public address.
 	PublicPorts []int
+	// LowestPort is the lowest port that an ingress binds on it.
+	LowestPort int
 	// RenewalTime is its entry in [RenewalTimes].
 	RenewalTime string
 	// Revision changes when its Values do, and gives none of them away. By it install.sh refuses values that are stale.
