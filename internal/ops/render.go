@@ -127,6 +127,7 @@ func verifyTree(ctx context.Context, folder fs.FS, checked func(*check.Report)) 
 func (r repository) warnOfGaps() {
 	r.warnAll(platform.Warnings(r.spec))
 	r.warnAll(platform.Gaps(r.spec, r.plan.Graph))
+	r.warnAll(r.tree.Warnings())
 	for _, c := range r.plan.Declared() {
 		if c.App && !r.plan.Has(c.Name) {
 			r.Frontend.Warn(c.Name + " has only local, so the cluster does not run it")

@@ -68,7 +68,7 @@ func (p *pod) forKubelet(text string) string {
 
 func (p *pod) fromSecret(m mark) *corev1.EnvVarSource {
 	return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
-		LocalObjectReference: corev1.LocalObjectReference{Name: p.name},
+		LocalObjectReference: corev1.LocalObjectReference{Name: p.secretName()},
 		Key:                  p.addEntry(&p.secret, strings.ReplaceAll(m.name, "/", "_"), m.String()),
 	}}
 }

@@ -56,7 +56,7 @@ func (p *pod) mountFiles() {
 	}
 
 	var projected corev1.ProjectedVolumeSource
-	configMap.Name, secret.Name = p.name, p.name
+	configMap.Name, secret.Name = p.name, p.secretName()
 	if len(open) > 0 {
 		projected.Sources = append(projected.Sources, corev1.VolumeProjection{ConfigMap: &configMap})
 		p.addConfigMap(open, binary)

@@ -27,9 +27,8 @@ func (r *renderer) addNamespaces() {
 }
 
 func securityLevel(unit plan.Unit) string {
-	mountsHostFolder := slices.ContainsFunc(unit.Volumes, func(v plan.Volume) bool { return v.Host != "" })
 	switch {
-	case unit.Privileged || unit.OnHost() || mountsHostFolder:
+	case unit.Privileged || unit.OnHost() || len(privileges(unit)) > 0:
 		return "privileged"
 	case restricted(unit):
 		return "restricted"
@@ -44,6 +43,6 @@ func restricted(unit plan.Unit) bool {
 	}
 	backedUpByRoot := len(unit.BackedUpVolumes()) > 0 && kube.BackupUser(unit.Component) == 0
 	return !backedUpByRoot && !slices.ContainsFunc(unit.Workloads, func(w plan.Workload) bool {
-		return mayBeRoot(podUser(unit, &w))
+		return mayBeRoot(podUser(unit, &w)) || len(fileCapabilities(&w)) > 0
 	})
 }

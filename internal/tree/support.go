@@ -76,6 +76,9 @@ func (r *refusals) checkPorts(unit plan.Unit) {
 }
 
 func (r *refusals) checkVolumes(unit plan.Unit) {
+	for _, volume := range unit.Volumes {
+		r.refuseIf(volume.NFS != "" && volume.Folder == "", "Volume.NFS", "only a shared folder can be an export")
+	}
 	if len(unit.Workloads) == 0 {
 		return // a chart, manifests or an operator mounts them
 	}

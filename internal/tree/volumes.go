@@ -12,12 +12,17 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// addVolumes adds a claim for each volume on the node. An operator makes its own, and the driver those on remotes.
+// addVolumes adds a claim for each volume on the node, and for each shared folder. An operator makes its own, and the
+// driver those on remotes.
 func (r *renderer) addVolumes(unit plan.Unit) {
 	if len(unit.Workloads) == 0 && unit.Package == nil {
 		return
 	}
 	for _, volume := range unit.Volumes {
+		if volume.Folder != "" {
+			persistentVolume, claim := kube.FolderClaim(unit.Component, volume)
+			r.addStage(unit, plan.Stage{Objects: []plan.Object{persistentVolume, claim}})
+		}
 		if volume.Size == "" {
 			continue
 		}
@@ -48,7 +53,7 @@ func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.Vo
 	for _, mount := range mounts {
 		hasSamePath := func(m corev1.VolumeMount) bool { return m.MountPath == mount.MountPath }
 		if slices.ContainsFunc(p.container.VolumeMounts, hasSamePath) {
-			p.fail(fmt.Errorf("%s: a file and a volume would both be at %s; give one another path",
+			p.fail(fmt.Errorf("%s: two of its files, volumes and devices would both be at %s; give one another path",
 				p.unit.WorkloadName(p.workload.Name), mount.MountPath))
 		}
 		mount.Name = name
@@ -56,12 +61,19 @@ func (p *pod) mount(name string, source corev1.VolumeSource, mounts ...corev1.Vo
 	}
 }
 
-// ownVolume names one of croft's volumes so that it differs from the unit's.
+// ownVolume names one of croft's volumes so that it differs from the workload's.
 func (p *pod) ownVolume(name string) string {
-	for slices.ContainsFunc(p.unit.Volumes, func(v plan.Volume) bool { return v.Name == name }) {
+	for slices.ContainsFunc(p.workload.Mounts, func(m plan.Mount) bool { return m.Volume == name }) {
 		name = "croft-" + name
 	}
 	return name
+}
+
+// mountsNodeDirectly reports whether a volume is a hostPath in its pods. A shared folder comes through a claim.
+func mountsNodeDirectly(volume plan.Volume) bool { return volume.Host != "" && volume.Folder == "" }
+
+var hostPathTypes = map[plan.HostKind]corev1.HostPathType{
+	"": corev1.HostPathDirectory, plan.HostFile: corev1.HostPathFile, plan.HostSocket: corev1.HostPathSocket,
 }
 
 func (p *pod) mountVolumes() {
@@ -79,14 +91,20 @@ func (p *pod) mountVolumes() {
 		switch {
 		case volume.Scratch:
 			source.EmptyDir = &corev1.EmptyDirVolumeSource{}
-		case volume.Host != "":
-			source.HostPath = &corev1.HostPathVolumeSource{Path: volume.Host, Type: new(corev1.HostPathDirectory)}
-			// A disk that is mounted there later then shows in the pod.
-			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
+		case mountsNodeDirectly(volume):
+			source.HostPath = &corev1.HostPathVolumeSource{Path: volume.Host, Type: new(hostPathTypes[volume.HostKind])}
 		default:
 			source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{
 				ClaimName: kube.ClaimName(p.unit.Component, volume), ReadOnly: m.ReadOnly,
 			}
+		}
+		switch isHostFolder := volume.Host != "" && volume.HostKind == ""; {
+		case isHostFolder && m.ReadOnly && p.unit.App:
+			// A disk that is mounted below it would stay writable. Kubernetes allows this only with no propagation.
+			mount.RecursiveReadOnly = new(corev1.RecursiveReadOnlyIfPossible)
+		case isHostFolder:
+			// A disk that is mounted there later then shows in the pod.
+			mount.MountPropagation = new(corev1.MountPropagationHostToContainer)
 		}
 		p.mount(volume.Name, source, mount)
 	}

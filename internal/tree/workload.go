@@ -29,10 +29,11 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 	name := kube.ObjectName(unit.Component, w.Name)
 	p := &pod{renderer: r, unit: unit, workload: w, name: name, stage: r.mainStage(unit.Component)}
 	p.container = corev1.Container{Name: name, Image: r.image(p.programImage())}
-	p.container.Resources = requirements(unit.Resources)
+	p.container.Resources = requirements(resourcesOf(unit, w))
 	p.place()
 	p.restrict()
 	p.mountVolumes()
+	p.mountDevices()
 	p.mountFiles()
 	p.mountBundle()
 	p.setCommand()
@@ -62,6 +63,21 @@ func (p *pod) programImage() string {
 	image, err := programs.Image(program.Pin)
 	p.fail(err)
 	return programs.WithTag(image, p.unit.Version)
+}
+
+// secretName is the name of the pod's Secret. A service named ca would otherwise take that of the unit's bundle.
+func (p *pod) secretName() string {
+	if p.name == kube.TrustSecret(p.unit.Name) {
+		return p.name + ".own"
+	}
+	return p.name
+}
+
+func resourcesOf(unit plan.Unit, w *plan.Workload) plan.Resources {
+	if w.Name == "" {
+		return unit.Resources
+	}
+	return w.Resources
 }
 
 func requirements(r plan.Resources) corev1.ResourceRequirements {

@@ -29,13 +29,14 @@ func (p *pod) addController() {
 	object := plan.Object{APIVersion: "apps/v1", Namespace: unit.Namespace, Name: name, Labels: labels}
 	var reload string
 	if len(p.secret) > 0 {
-		secret := plan.SecretObject{Namespace: unit.Namespace, Name: name}
+		secret := plan.SecretObject{Namespace: unit.Namespace, Name: p.secretName()}
 		reload = p.addSecret(p.stage, stageSecret{SecretObject: secret, entries: p.secret})
 	}
 	if reload != "" {
 		object.Annotations = map[string]string{reload: "true"}
 		// The operator does not look into a projected volume for the readers of a Secret. Nothing mounts this one.
-		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: name}})
+		source := &corev1.SecretVolumeSource{SecretName: p.secretName()}
+		p.mount(p.ownVolume("secret"), corev1.VolumeSource{Secret: source})
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
 	template.Annotations = map[string]string{}
@@ -64,9 +65,9 @@ func (r *renderer) checksum(entries []entry) string {
 
 func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemplateSpec) appsv1.DeploymentSpec {
 	d := appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: selector, Template: template}
-	// Two pods at once would write to one volume, or want one port of the node.
+	// Two pods at once would write to one volume, open one device, or want one port of the node.
 	hasData := slices.ContainsFunc(p.volumes(), func(v plan.Volume) bool { return !v.Scratch })
-	if p.unit.Alone || p.unit.OnHost() || hasData {
+	if p.unit.Alone || p.unit.OnHost() || hasData || len(p.workload.Devices) > 0 {
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	} else {
 		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.

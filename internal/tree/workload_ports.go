@@ -1,6 +1,8 @@
 package tree
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -13,19 +15,19 @@ func (p *pod) listen() {
 	c, ports := p.unit.Component, p.unit.PortsOf(p.workload.Name)
 	probe := p.unit.Readiness(p.workload)
 	service := corev1.ServiceSpec{Selector: kube.PodLabels(c, p.workload.Name)}
-	for _, port := range ports {
-		number := int32(port.Number)
-		var protocol corev1.Protocol // TCP goes without saying
-		if port.Protocol != plan.TCP {
-			protocol = kubernetesProtocol(port)
+	for i, port := range ports {
+		isRepeat := func(other plan.Port) bool { return other.Number == port.Number && other.Protocol == port.Protocol }
+		if slices.ContainsFunc(ports[:i], isRepeat) {
+			continue // it is there only to be published, and Kubernetes refuses the same port twice
 		}
+		name, number, protocol := port.ShortName(), int32(port.Number), statedProtocol(port, ports)
 		service.Ports = append(service.Ports, corev1.ServicePort{
-			Name: port.Name, Protocol: protocol, Port: number, TargetPort: intstr.FromString(port.Name),
+			Name: name, Protocol: protocol, Port: number, TargetPort: intstr.FromString(name),
 		})
 		// The scheduler takes a declared port of a node for all its addresses, and both ingresses have 443.
 		isProbed := probe != nil && probe.Port == port.Name
 		if !c.OnHost() || isProbed {
-			declared := corev1.ContainerPort{Name: port.Name, Protocol: protocol, ContainerPort: number}
+			declared := corev1.ContainerPort{Name: name, Protocol: protocol, ContainerPort: number}
 			p.container.Ports = append(p.container.Ports, declared)
 		}
 	}
@@ -35,6 +37,16 @@ func (p *pod) listen() {
 			APIVersion: "v1", Kind: "Service", Namespace: c.Namespace, Name: name, Spec: service,
 		})
 	}
+}
+
+// statedProtocol leaves out TCP, which goes without saying. But of two ports with one number, kustomize's patches keep
+// both only if both name their protocol.
+func statedProtocol(port plan.Port, all []plan.Port) corev1.Protocol {
+	isUDP := func(other plan.Port) bool { return other.Number == port.Number && other.Protocol == plan.UDP }
+	if slices.ContainsFunc(all, isUDP) {
+		return kubernetesProtocol(port)
+	}
+	return ""
 }
 
 func kubernetesProtocol(port plan.Port) corev1.Protocol {

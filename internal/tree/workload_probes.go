@@ -15,10 +15,12 @@ func (p *pod) probe() {
 	if probe == nil {
 		return
 	}
-	open := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromString(probe.Port)}}
+	probed, _ := p.unit.Port(probe.Port)
+	portName := intstr.FromString(probed.ShortName())
+	open := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: portName}}
 	works := open
 	if probe.Path != "" {
-		get := &corev1.HTTPGetAction{Path: probe.Path, Port: intstr.FromString(probe.Port)}
+		get := &corev1.HTTPGetAction{Path: probe.Path, Port: portName}
 		works = corev1.ProbeHandler{HTTPGet: get}
 	}
 	const period = 2

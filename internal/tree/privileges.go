@@ -1,0 +1,110 @@
+package tree
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/croft/croft/internal/kube"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
+)
+
+// baselineCapabilities are those that Pod Security's baseline level lets a container add.
+var baselineCapabilities = []string{
+	"AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", bindCapability,
+	"SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
+}
+
+// privileges has a sentence for each thing that keeps a unit's namespace from Pod Security's baseline level.
+func privileges(unit plan.Unit) (sentences []string) {
+	add := func(w *plan.Workload, key, cause, advice string) {
+		const format = "%s %s, so the namespace %s has Pod Security's privileged level%s"
+		sentences = append(sentences, fmt.Sprintf(format, keyOf(unit, w, key), cause, unit.Namespace, advice))
+	}
+	for _, volume := range unit.Volumes {
+		if !mountsNodeDirectly(volume) {
+			continue
+		}
+		var advice string
+		if volume.HostKind == "" && unit.Package == nil {
+			advice = "; an entry of folders would not need that"
+		}
+		add(firstToMount(unit, volume), "volumes."+volume.Name, "is a path of the node", advice)
+	}
+	for i := range unit.Workloads {
+		w := &unit.Workloads[i]
+		if len(w.Devices) > 0 {
+			add(w, "devices", "needs a privileged pod, which can open every device of its node", "")
+		}
+		if w.HostNetwork {
+			add(w, "network", "is the node's", "")
+		}
+		isInBaseline := func(name string) bool { return slices.Contains(baselineCapabilities, name) }
+		if beyond := slices.DeleteFunc(slices.Clone(w.Capabilities), isInBaseline); len(beyond) > 0 {
+			add(w, "capabilities", "has "+prose.List(beyond), "")
+		}
+	}
+	return sentences
+}
+
+// firstToMount returns the first workload that mounts a volume, or else an empty one, which stands for the app.
+func firstToMount(unit plan.Unit, volume plan.Volume) *plan.Workload {
+	for i := range unit.Workloads {
+		if _, mounted := unit.Workloads[i].Mount(volume.Name); mounted {
+			return &unit.Workloads[i]
+		}
+	}
+	return &plan.Workload{}
+}
+
+// keyOf returns the place in croft.yaml of a key of an app's workload.
+func keyOf(app plan.Unit, w *plan.Workload, key string) string {
+	switch {
+	case w.IsJob():
+		key = "jobs." + w.Name + "." + key
+	case w.Name != "":
+		key = "services." + w.Name + "." + key
+	}
+	return "apps." + app.Name + "." + key
+}
+
+// Warnings says what the apps' pods are granted beyond Pod Security's baseline, and what a cluster cannot grant them.
+func (c Cluster) Warnings() (warnings []string) {
+	for _, unit := range c.Plan.Units {
+		if !unit.App {
+			continue
+		}
+		warnings = append(warnings, privileges(unit)...)
+		for i := range unit.Workloads {
+			warnings = append(warnings, shortfalls(unit, &unit.Workloads[i])...)
+		}
+	}
+	return warnings
+}
+
+// shortfalls has a sentence for each thing that a workload asks for, and may not get.
+func shortfalls(unit plan.Unit, w *plan.Workload) (sentences []string) {
+	add := func(key, format string, args ...any) {
+		sentences = append(sentences, keyOf(unit, w, key)+" "+fmt.Sprintf(format, args...))
+	}
+	user, capabilities, low := podUser(unit, w), fileCapabilities(w), lowPorts(unit, w)
+	if !mayBeRoot(user) && len(capabilities) > 0 {
+		add("capabilities", "reaches the user %d only in a program that is marked for %s with setcap, or is setuid; "+
+			"if the image has none, leave out user", *user, prose.List(capabilities))
+	}
+	lacksLowPorts := w.HostNetwork && len(low) > 0 && !slices.Contains(capabilities, bindCapability)
+	if !mayBeRoot(user) && lacksLowPorts {
+		add("user", "may be refused port %d, since on the node's network low ports are root's; leave out user",
+			low[0].Number)
+	}
+	if w.Shm != "" {
+		_, limits := kube.Requirements(resourcesOf(unit, w))
+		if shm := resource.MustParse(w.Shm); shm.Cmp(resource.MustParse(limits["memory"])) >= 0 {
+			add("shm", "counts towards the container's %s of memory, so it is killed before it has filled %s; "+
+				"raise resources.memory", limits["memory"], w.Shm)
+		}
+	}
+	return sentences
+}
