@@ -54,12 +54,18 @@ type inventory struct {
 	// If the cluster uses Infisical, inInfisical names the secrets that it reads from there, in any form.
 	usesInfisical bool
 	inInfisical   map[string]bool
+	// loginUsers names, by a registry's host, the components that pull with its login.
+	loginUsers map[string][]string
 }
 
 // readers names the components that read a secret for which matches is true.
 func (i inventory) readers(matches func(plan.Secret) bool) (names []string) {
 	for _, unit := range i.plan.Units {
-		if slices.ContainsFunc(unit.Reads, matches) {
+		pullsWithIt := func(registry plan.Registry) bool {
+			return slices.Contains(i.loginUsers[registry.Host], unit.Name) &&
+				slices.ContainsFunc(registry.Secrets(), matches)
+		}
+		if slices.ContainsFunc(unit.Reads, matches) || slices.ContainsFunc(i.plan.Site.Registries, pullsWithIt) {
 			names = append(names, unit.Name)
 		}
 	}

@@ -117,6 +117,7 @@ func (t clusterTarget) inventory() (inventory, error) {
 		return inventory{}, err
 	}
 	needed := inventory{plan: r.plan, all: r.tree.Secrets(), usesInfisical: r.usesInfisical()}
+	needed.loginUsers = r.tree.LoginUsers()
 	if !needed.usesInfisical {
 		return needed, nil
 	}

@@ -31,7 +31,7 @@ type File struct {
 // Quoting is the set of layers that a program takes off a file's text as it reads it.
 type Quoting uint8
 
-// The layers, innermost first, except that a URL lies inside all the others.
+// The layers, innermost first, except that a URL lies inside all the others, and JSON next.
 const (
 	// YAMLString means that references stand inside double-quoted YAML strings.
 	YAMLString Quoting = 1 << iota
@@ -43,6 +43,8 @@ const (
 	URLValue
 	// URLText means that a reference is any other stretch of a URL, and may hold its punctuation.
 	URLText
+	// JSONString means that references stand inside JSON's strings, which lack some of YAML's escapes.
+	JSONString
 )
 
 // Quote writes value so that the program reads it back unchanged.
@@ -52,6 +54,10 @@ func (q Quoting) Quote(value string) string {
 	}
 	if q&URLText != 0 {
 		value = escapeURL(value, URLTextKeeps)
+	}
+	if q&JSONString != 0 {
+		quoted, _ := json.Marshal(value) // any string can be encoded
+		value = string(quoted[1 : len(quoted)-1])
 	}
 	if q&YAMLString != 0 {
 		// Go's escapes are a subset of YAML's.

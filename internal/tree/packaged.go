@@ -44,6 +44,21 @@ func postRender(release *yaml.Node, patches []patch) error {
 	return err
 }
 
+// anyObject returns the start of a merge patch for every object of a kind.
+func anyObject(apiVersion, kind string) *yaml.Node {
+	node := &yaml.Node{Kind: yaml.MappingNode}
+	set(node, apiVersion, "apiVersion")
+	set(node, kind, "kind")
+	set(node, "any", "metadata", "name")
+	return node
+}
+
+func (r *renderer) mergePatch(kind string, node *yaml.Node) patch {
+	content, err := encode(node)
+	r.fail(err)
+	return patch{patchSelector{Kind: kind}, string(content[len(checkout.Header):])}
+}
+
 // packagePatches does for the objects of a chart or of the user's manifests what croft does for its own: it keeps
 // their volumes, puts their pods on the app's node, and restarts those when the app's Secret or a remote changes.
 func (r *renderer) packagePatches(unit plan.Unit) []patch {
@@ -52,16 +67,11 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 		keys  []string
 	}
 	merge := func(apiVersion, kind string, settings ...setting) patch {
-		node := &yaml.Node{Kind: yaml.MappingNode}
-		set(node, apiVersion, "apiVersion")
-		set(node, kind, "kind")
-		set(node, "any", "metadata", "name")
+		node := anyObject(apiVersion, kind)
 		for _, s := range settings {
 			set(node, s.value, s.keys...)
 		}
-		content, err := encode(node)
-		r.fail(err)
-		return patch{patchSelector{Kind: kind}, string(content[len(checkout.Header):])}
+		return r.mergePatch(kind, node)
 	}
 
 	keep := setting{"disabled", []string{"metadata", "annotations", pruneKey}}
@@ -78,6 +88,9 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	placement := len(pod)
 	podAnnotation := func(key string) []string { return []string{"spec", "template", "metadata", "annotations", key} }
 	for _, secret := range r.mainStage(unit.Component).secrets {
+		if secret.Name == kube.PullSecret {
+			continue // the kubelet reads it afresh for each pull
+		}
 		if secret.reload != "" {
 			pod = append(pod, setting{"true", []string{"metadata", "annotations", secret.reload}})
 		}
@@ -96,5 +109,5 @@ func (r *renderer) packagePatches(unit plan.Unit) []patch {
 	if restarts := pod[placement:]; len(restarts) > 0 {
 		patches = append(patches, merge("apps/v1", "DaemonSet", restarts...))
 	}
-	return patches
+	return append(patches, r.pullPatches(unit)...)
 }

@@ -70,7 +70,8 @@ func keyOf(app plan.Unit, w *plan.Workload, key string) string {
 	return "apps." + app.Name + "." + key
 }
 
-// Warnings says what the apps' pods are granted beyond Pod Security's baseline, and what a cluster cannot grant them.
+// Warnings says what the apps' pods are granted beyond Pod Security's baseline, what a cluster cannot grant them, and
+// which logins it has no use for.
 func (c Cluster) Warnings() (warnings []string) {
 	for _, unit := range c.Plan.Units {
 		if !unit.App {
@@ -81,7 +82,7 @@ func (c Cluster) Warnings() (warnings []string) {
 			warnings = append(warnings, shortfalls(unit, &unit.Workloads[i])...)
 		}
 	}
-	return warnings
+	return append(warnings, c.unusedLogins()...)
 }
 
 // shortfalls has a sentence for each thing that a workload asks for, and may not get.

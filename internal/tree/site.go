@@ -13,11 +13,14 @@ import (
 )
 
 // Secrets lists the plan's secrets, those that stand for the domain or an address, the one that reads the repository,
-// and the one that joins a node.
+// those that pull images, and the one that joins a node.
 func (c Cluster) Secrets() []plan.Secret {
 	all := append(c.Plan.Secrets(), kube.AgentToken)
 	if c.Plan.Site.Authority.FormerPrivateCA {
 		all = append(all, plan.AuthorityCertificate)
+	}
+	for _, registry := range c.Plan.Site.Registries {
+		all = append(all, registry.Secrets()...)
 	}
 	texts := c.identifying()
 	if git := c.Plan.Site.Git; git != nil {

@@ -55,6 +55,8 @@ type renderer struct {
 	roots  map[string]string
 	// images maps each image, as the plan spells it, to true.
 	images map[string]bool
+	// logins holds those that each component needs, by their keys in its pull Secret.
+	logins map[string]map[string]plan.Registry
 	err    error
 }
 
@@ -83,6 +85,7 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 		byName:    map[string]*stage{},
 		variables: map[string]variable{},
 		images:    map[string]bool{},
+		logins:    map[string]map[string]plan.Registry{},
 	}
 	for _, unit := range c.Plan.Units {
 		if err := checkSupported(unit, c.Delivery); err != nil {
@@ -103,6 +106,7 @@ func (c Cluster) arrange(vault Vault, lock imagelock.Lock) (*renderer, error) {
 			r.addStage(unit, s)
 		}
 		r.addBundle(unit)
+		r.addLogins(unit)
 	}
 	for _, unit := range c.Plan.Units {
 		r.addPatches(unit)

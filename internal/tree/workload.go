@@ -30,6 +30,7 @@ func (r *renderer) addWorkload(unit plan.Unit, w *plan.Workload) {
 	p := &pod{renderer: r, unit: unit, workload: w, name: name, stage: r.mainStage(unit.Component)}
 	p.container = corev1.Container{Name: name, Image: r.image(p.programImage())}
 	p.container.Resources = requirements(resourcesOf(unit, w))
+	p.spec.ImagePullSecrets = r.pullSecrets(unit, p.container.Image)
 	p.place()
 	p.restrict()
 	p.mountVolumes()

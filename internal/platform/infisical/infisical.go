@@ -43,8 +43,10 @@ func nodeTier(node string) tier {
 func tiers(s *spec.Spec) []tier {
 	nodes := map[string]bool{}
 	for _, app := range s.Apps {
-		if app.Image != "" || app.Chart != nil || app.Manifests != "" {
-			nodes[app.Node] = true
+		for member := range app.Members() {
+			if member.Image != "" || app.Chart != nil || app.Manifests != "" {
+				nodes[app.Node] = true
+			}
 		}
 	}
 	all := []tier{infra}

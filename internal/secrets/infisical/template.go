@@ -31,6 +31,7 @@ var quotings = []struct {
 }{
 	{plan.URLValue, escapeURL(plan.URLValueKeeps)},
 	{plan.URLText, escapeURL(plan.URLTextKeeps)},
+	{plan.JSONString, ` | toJson | trimPrefix "\"" | trimSuffix "\""`},
 	{plan.YAMLString, ` | quote | trimPrefix "\"" | trimSuffix "\""`},
 	{plan.DoubledDollars, ` | replace "$" "$$"`},
 }

@@ -17,6 +17,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add("{{{", "${X}\"\\é\n", "}} {{- x", uint8(plan.YAMLString|plan.DoubledDollars))
 	f.Add("a {", " {\r\n}\n", "{", uint8(plan.OneLine))
 	f.Add("", "croft-base64:YQ==", "", uint8(0))
+	f.Add(`"`, "\"\\\a\v\x01\x7f<&\U000e0001\"", `"`, uint8(plan.JSONString))
 	for _, layer := range []plan.Quoting{plan.URLValue, plan.URLText} {
 		f.Add("", `a|b c+%41%2F%zz%/?#[]@:!$&'()*,;="é`, "", uint8(layer|plan.YAMLString|plan.DoubledDollars))
 	}
@@ -26,7 +27,7 @@ func FuzzTemplate(f *testing.F) {
 			return
 		}
 		quoting := plan.Quoting(layers) & (plan.YAMLString | plan.DoubledDollars | plan.OneLine |
-			plan.URLValue | plan.URLText)
+			plan.URLValue | plan.URLText | plan.JSONString)
 		action, err := infisical.StoredSecret{Folder: "/infra", Key: "1-KEY"}.Template(quoting)
 		if err != nil {
 			t.Fatal(err)

@@ -42,6 +42,11 @@ func New(p *plan.Plan) *Delivery {
 	for _, secret := range p.Secrets() {
 		d.secrets[secret.Name] = secret
 	}
+	for _, registry := range p.Site.Registries {
+		for _, secret := range registry.Secrets() {
+			d.secrets[secret.Name] = secret
+		}
+	}
 	return d
 }
 
