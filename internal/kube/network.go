@@ -11,6 +11,9 @@ var (
 	serviceNetwork = netip.MustParsePrefix("10.43.0.0/16")
 )
 
+// PodNetwork returns the network that holds every pod.
+func PodNetwork() netip.Prefix { return podNetwork }
+
 // MeshAddressObstacle says why a node of a cluster cannot have a mesh address, and what to do. It returns "" if the
 // node can, or if text is no address.
 func MeshAddressObstacle(text string) string {

@@ -142,11 +142,11 @@ func (p Project) loadRepository(checks ...spec.Check) (repository, error) {
 	}, nil
 }
 
-// locate gives a mistake in a patch or a mesh address its line and column. It returns any other error as it is.
+// locate gives a mistake in a patch or an address its line and column. It returns any other error as it is.
 func (r repository) locate(err error) error {
-	if address, ok := errors.AsType[*tree.MeshAddressError](err); ok {
+	if address, ok := errors.AsType[*tree.AddressError](err); ok {
 		_, located := spec.Load(r.Dir, func(_ *spec.Spec, report func(spec.Path, string)) {
-			report(spec.Path{"nodes", address.Node, "mesh"}, address.Obstacle)
+			report(address.At, address.Obstacle)
 		})
 		return cmp.Or(located, err)
 	}

@@ -1,6 +1,9 @@
 package plan
 
-import "net/netip"
+import (
+	"net/netip"
+	"slices"
+)
 
 // Ingress says how clients reach a site's two ingresses.
 type Ingress struct {
@@ -21,4 +24,24 @@ func (s Site) Entrance(exposure Exposure) Role {
 		return EdgeIngress
 	}
 	return exposure.Ingress()
+}
+
+// localNetworks are not routed on the internet. The one for carriers' NAT is where most meshes are.
+var localNetworks = []netip.Prefix{
+	netip.MustParsePrefix("10.0.0.0/8"),
+	netip.MustParsePrefix("100.64.0.0/10"),
+	netip.MustParsePrefix("127.0.0.0/8"),
+	netip.MustParsePrefix("169.254.0.0/16"),
+	netip.MustParsePrefix("172.16.0.0/12"),
+	netip.MustParsePrefix("192.168.0.0/16"),
+	netip.MustParsePrefix("::1/128"),
+	netip.MustParsePrefix("fc00::/7"),
+	netip.MustParsePrefix("fe80::/10"),
+}
+
+// IsLocalNetwork reports whether no address of a network is one of the internet's.
+func IsLocalNetwork(network netip.Prefix) bool {
+	return slices.ContainsFunc(localNetworks, func(local netip.Prefix) bool {
+		return local.Bits() <= network.Bits() && local.Contains(network.Addr())
+	})
 }

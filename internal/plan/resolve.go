@@ -37,6 +37,7 @@ const (
 	InsidePort                  // the port at which they do
 	MeshAddress                 // the mesh address of Component's node
 	MeshRecordType              // the type of a DNS record that holds it
+	NodeAddress                 // the mesh address of the node Name
 	BindHost                    // the address on which Component binds port Name
 	PortNumber                  // the number of port Name of Component
 	VolumePath                  // the folder of volume Name of Component
@@ -85,6 +86,7 @@ func (c *Component) URL() Text {
 //	((internal.domain)), .port          the internal subdomain, and what follows it in a URL
 //	((domain)), ((edge.port))           the platform's domain, and what follows an edge host in a URL
 //	((mesh)), ((mesh.type))             see MeshAddress
+//	((nodes.NAME))                      see NodeAddress
 //	((sockets))                         see SocketFolder
 //	((state.url))                       see StateURL
 //	((tls.certificate)), .key           see CertificatePath
@@ -188,6 +190,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return resolveDeclared(c, string(rest))
 	case "volumes":
 		return resolveVolume(c, string(rest))
+	case "nodes":
+		return []Part{{Kind: NodeAddress, Name: string(rest)}}, nil
 	case "files":
 		return []Part{{Kind: FilePath, Component: c.Name, Name: string(rest)}}, nil
 	}

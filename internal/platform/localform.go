@@ -16,6 +16,7 @@ func LocalForm(s *spec.Spec) *spec.Spec {
 	}
 	local.Auth.Provider = spec.Dex
 	local.Certificates, local.Backup, local.Git = nil, nil, nil
+	local.Ingress.Private, local.Ingress.TrustedProxies = nil, nil
 	local.Secrets = spec.Secrets{}
 	local.Monitoring.Alerts = spec.Alerts{}
 	local.Remotes = map[string]spec.Remote{}

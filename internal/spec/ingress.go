@@ -25,5 +25,9 @@ func normalizeSubnet(text string) (string, error) {
 	if err != nil {
 		return "", errMisfit
 	}
+	// Traefik takes an IPv4 network in IPv6's notation for the IPv4 one, so the checks have to as well.
+	if mappedBits := prefix.Bits() - 96; prefix.Addr().Is4In6() && mappedBits >= 0 {
+		prefix = netip.PrefixFrom(prefix.Addr().Unmap(), mappedBits)
+	}
 	return prefix.Masked().String(), nil
 }

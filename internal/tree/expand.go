@@ -78,6 +78,8 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 		return use(kube.InternalVariable)
 	case plan.MeshAddress:
 		return use("mesh_ip", c.Node)
+	case plan.NodeAddress:
+		return use("mesh_ip", part.Name)
 	case plan.MeshRecordType:
 		return use("mesh_type", c.Node)
 	case plan.IngressSources:

@@ -89,6 +89,9 @@ func (c Cluster) HostFiles(vault Vault) ([]checkout.File, error) {
 // HostValues returns the private part of hosts/, by node. Without the key, values is nil, and so is each node's
 // content.
 func (c Cluster) HostValues(vault Vault, values secrets.Values) (map[string][]byte, error) {
+	if err := checkAddresses(c.DisclosedSite(values)); err != nil {
+		return nil, err
+	}
 	contents := map[string][]byte{}
 	for _, h := range c.hosts(vault) {
 		if contents[h.Name] = nil; values == nil {
@@ -115,16 +118,5 @@ func (c Cluster) privateValues(h host, values secrets.Values) (_ []byte, err err
 	if err != nil {
 		return nil, err
 	}
-	if obstacle := kube.MeshAddressObstacle(filled.MeshIP); obstacle != "" {
-		return nil, &MeshAddressError{Node: h.Name, Obstacle: obstacle}
-	}
 	return h.Private(filled)
 }
-
-// A MeshAddressError says that a node cannot have its mesh address. It does not hold the address, which may be a
-// secret.
-type MeshAddressError struct {
-	Node, Obstacle string
-}
-
-func (e *MeshAddressError) Error() string { return "nodes." + e.Node + ".mesh: " + e.Obstacle }

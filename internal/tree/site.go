@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -87,6 +86,7 @@ func (c Cluster) DisclosedSite(values secrets.Values) plan.Site {
 	for i := range site.Nodes {
 		disclose(&site.Nodes[i].Mesh, "address")
 		disclose(&site.Nodes[i].Public, "address")
+		disclose(&site.Nodes[i].Bind, "address")
 	}
 	return site
 }
@@ -100,9 +100,8 @@ type Record struct {
 // values has it.
 func (c Cluster) Records(values secrets.Values) []Record {
 	site := c.DisclosedSite(values)
-	node := site.IngressNode()
-	records := []Record{{fmt.Sprintf("*.%s.%s", site.Internal, site.Domain), string(node.Mesh)}}
-	edge := cmp.Or(node.Public, node.Mesh)
+	records := []Record{{fmt.Sprintf("*.%s.%s", site.Internal, site.Domain), string(internalRecordAddress(site))}}
+	edge := edgeRecordAddress(site)
 	for _, unit := range c.Plan.Units {
 		if unit.Route != nil && unit.Route.Exposure == plan.Edge {
 			records = append(records, Record{unit.Route.Host + "." + string(site.Domain), string(edge)})

@@ -45,6 +45,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 		config.TCP = passToEdge(g)
 		i.passChallengesToEdge(&config)
 	}
+	i.shareAddress(&config, podSources(g.Site))
 	file, err := plan.YAMLFile(routesFile, config)
 	if err != nil {
 		return plan.Body{}, err
@@ -75,11 +76,22 @@ func (i ingress) inCluster() (plan.Body, error) {
 	return body, i.addPlugin(&body.Workloads[0])
 }
 
-// passToEdge lets the mesh address stand for the edge's hosts too, still encrypted. An edge with no public address
-// needs no such help.
+// podSources lists where the edge sees pods call from. Those of another node have that node's address.
+func podSources(site plan.Site) []plan.Text {
+	sources := []plan.Text{plan.Text(kube.PodNetwork().String())}
+	for _, node := range site.Nodes {
+		if !node.Ingress {
+			sources = append(sources, plan.Ref("nodes", node.Name))
+		}
+	}
+	return sources
+}
+
+// passToEdge lets the mesh address stand for the edge's hosts too, still encrypted. An edge that is on the mesh
+// address needs no such help.
 func passToEdge(g *plan.Graph) *tcp {
 	edge := g.Performer(plan.EdgeIngress)
-	if !g.Has(edge.Name) || edge.Ports[0].Network != plan.Public {
+	if !g.Has(edge.Name) || edge.Ports[0].Network != plan.Public || g.Site.Ingress.SharedAddress {
 		return nil
 	}
 	route := tcpRouter{

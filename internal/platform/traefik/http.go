@@ -31,7 +31,7 @@ func (i ingress) httpArgs() []plan.Text {
 	}
 	return []plan.Text{
 		"--entryPoints.web.address=((ports.web.listen))",
-		"--entryPoints.web.http.middlewares=rate-limit@file,no-forged-identity@file,entry@file",
+		"--entryPoints.web.http.middlewares=" + i.firstMiddlewares(),
 		"--entryPoints.web.transport.lifeCycle.graceTimeOut=1s",
 	}
 }

@@ -27,12 +27,17 @@ type middleware struct {
 	RateLimit *rateLimit `json:"rateLimit,omitempty" yaml:"rateLimit,omitempty"`
 	Headers   *headers   `json:"headers,omitempty" yaml:"headers,omitempty"`
 	Redirect  *redirect  `json:"redirectRegex,omitempty" yaml:"redirectRegex,omitempty"`
+	AllowList *allowList `json:"ipAllowList,omitempty" yaml:"ipAllowList,omitempty"`
 	Plugin    *plugin    `json:"plugin,omitempty" yaml:"plugin,omitempty"`
 }
 
 type rateLimit struct {
 	Average int `json:"average" yaml:"average"`
 	Burst   int `json:"burst" yaml:"burst"`
+}
+
+type allowList struct {
+	Sources []plan.Text `json:"sourceRange" yaml:"sourceRange"`
 }
 
 type headers struct {

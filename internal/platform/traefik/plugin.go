@@ -26,6 +26,7 @@ type step struct {
 	People     plan.Text `json:"people,omitempty" yaml:"people,omitempty"`
 	Origins    plan.Text `json:"origins,omitempty" yaml:"origins,omitempty"`
 	Script     plan.Text `json:"script,omitempty" yaml:"script,omitempty"`
+	Proxies    string    `json:"proxies,omitempty" yaml:"proxies,omitempty"`
 
 	UserMark string `json:"userMark,omitempty" yaml:"userMark,omitempty"`
 	Shared   string `json:"shared,omitempty" yaml:"shared,omitempty"`

@@ -29,8 +29,9 @@ type tlsConfig struct {
 }
 
 type tcp struct {
-	Routers  map[string]tcpRouter  `yaml:"routers"`
-	Services map[string]tcpService `yaml:"services"`
+	Routers    map[string]tcpRouter    `yaml:"routers"`
+	Services   map[string]tcpService   `yaml:"services"`
+	Transports map[string]tcpTransport `yaml:"serversTransports,omitempty"`
 }
 
 type tcpRouter struct {
@@ -47,7 +48,14 @@ type tcpService struct {
 		Servers [1]struct {
 			Address plan.Text `yaml:"address"`
 		} `yaml:"servers"`
+		Transport string `yaml:"serversTransport,omitempty"`
 	} `yaml:"loadBalancer"`
+}
+
+type tcpTransport struct {
+	ProxyProtocol struct {
+		Version int `yaml:"version"`
+	} `yaml:"proxyProtocol"`
 }
 
 type router struct {
@@ -127,6 +135,7 @@ func (i ingress) routes(components []*plan.Component, login namedMiddleware) dyn
 		}
 	}
 	i.addRedirect(&config)
+	i.trustProxies(&config)
 	return config
 }
 

@@ -1,5 +1,6 @@
 // Package traefik defines the two ingresses: an internal one for the private hosts, and an edge for the public ones.
-// They are separate processes so that no mistake in a route can put a private host on the public address.
+// They are separate processes so that no mistake in a route can put a private host on the public address. Where
+// they share one address, the edge passes private clients on to the internal ingress, still encrypted.
 package traefik
 
 import (
@@ -46,7 +47,8 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Metrics:   &plan.Endpoint{Port: admin, Path: "/metrics"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}
-	if s.Ingress.HTTP {
+	// At a shared address, the edge redirects for both.
+	if s.Ingress.HTTP && main.Network != plan.Loopback {
 		self.Ports = append(self.Ports, httpPort(main))
 	}
 	on := func(g *plan.Graph) ingress { return ingress{s, g, g.Component(name), exposure} }
@@ -54,8 +56,16 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		Component: self,
 		Local:     func(g *plan.Graph) (plan.Body, error) { return on(g).fromFile() },
 		Cluster:   func(g *plan.Graph) (plan.Body, error) { return on(g).inCluster() },
-		Warn:      func(g *plan.Graph, report plan.Report) { warnOfDashboardReaders(s, g.Component(name), report) },
+		Warn: func(g *plan.Graph, report plan.Report) {
+			warnOfDashboardReaders(s, g.Component(name), report)
+			if exposure == plan.Edge {
+				warnOfAddresses(s, report)
+			}
+		},
 		CheckCluster: func(report plan.Report) {
+			if exposure == plan.Edge {
+				checkAddressInCluster(s, report)
+			}
 			if node := s.Components[name].Node; node != "" && node != s.IngressNode() {
 				report(spec.Path{"components", name, "node"},
 					"both ingresses run on the node with the public address, or else on the server")
@@ -79,6 +89,7 @@ func (i ingress) fromFile() (plan.Body, error) {
 		login = i.dashboardLogin([]*plan.Component{i.self})
 	}
 	config := i.routes(served(i.graph, i.exposure), login)
+	i.shareAddress(&config, []plan.Text{loopback})
 	config.TLS = &tlsConfig{}
 	config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
 	// /ping answers before any route is loaded. A path named after the routes answers only once these are.
@@ -116,7 +127,7 @@ func (i ingress) commonArgs() []plan.Text {
 		// Traefik would otherwise turn each ";" in a query into "&". It has no way to pass one on as it is.
 		"--entryPoints.websecure.http.encodeQuerySemicolons=true",
 		// Here they cover every route, hand-written ones included.
-		"--entryPoints.websecure.http.middlewares=rate-limit@file,no-forged-identity@file,entry@file",
+		"--entryPoints.websecure.http.middlewares=" + i.firstMiddlewares(),
 		// The default ends any upload that takes more than a minute.
 		"--entryPoints.websecure.transport.respondingTimeouts.readTimeout=0",
 		// An idle browser tab would otherwise hold up every stop for ten seconds.
@@ -128,5 +139,5 @@ func (i ingress) commonArgs() []plan.Text {
 		"--api.dashboard=true",
 		"--api.disableDashboardAd=true",
 		"--providers.file.filename=" + plan.Ref("files", routesFile),
-	}, i.httpArgs()...)
+	}, append(i.httpArgs(), i.addressArgs()...)...)
 }

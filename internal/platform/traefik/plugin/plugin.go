@@ -28,6 +28,8 @@ type Config struct {
 	Origins string
 	// Script is JavaScript to add to each page.
 	Script string
+	// Proxies lists the networks of the trusted proxies, with commas between them.
+	Proxies string
 	// UserMark is the text in a backend's pages that stands for the user's name.
 	UserMark string
 	// Shared lists the path prefixes that are the same for everyone, with spaces between them.
@@ -44,6 +46,8 @@ func CreateConfig() *Config { return &Config{} }
 func New(_ context.Context, next http.Handler, config *Config, name string) (http.Handler, error) {
 	m := &middleware{config: config, next: next}
 	switch config.Step {
+	case "client":
+		return newClientFinder(m)
 	case "entry":
 		return http.HandlerFunc(m.enter), nil
 	case "groups":
