@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// A Block is one app's share of the ids that the engine lends. It serves for both users and groups.
+// A Block is a share of the ids that the engine lends: that of one app, or of the apps that share folders. It serves
+// for both users and groups.
 //
 // The owners of an app's files depend on it, so it never moves, and Extra only grows.
 type Block struct {
@@ -15,6 +16,9 @@ type Block struct {
 	Direct int `json:"direct"`
 	// Extra lists the container's higher ids, which follow those.
 	Extra []int `json:"extra,omitempty"`
+	// Former lists the blocks that its holder had before. A volume whose files are still in one of those is moved to
+	// this one when it is next mounted, and a container sees the same owners as before.
+	Former []Block `json:"former,omitempty"`
 }
 
 // An account usually has just 65,536 subordinate ids, which is what one container is usually given. So that each app
@@ -35,6 +39,9 @@ func (ids IDs) NewBlock(taken []Block) (Block, error) {
 	block := Block{First: 1, Direct: wideBlock}
 	for _, other := range taken {
 		block.First = max(block.First, other.end())
+		for _, former := range other.Former {
+			block.First = max(block.First, former.end())
+		}
 	}
 	if free := ids.count() + 1 - block.First; free < enoughForWide {
 		block.Direct = narrowBlock
@@ -88,6 +95,32 @@ func (b Block) engineID(id int) (int, bool) {
 	}
 	i := slices.Index(b.Extra, id)
 	return b.First + b.Direct + i, i >= 0
+}
+
+// containerID is the reverse of engineID.
+func (b Block) containerID(engineID int) (int, bool) {
+	switch id := engineID - b.First; {
+	case id < 0 || id >= b.Direct+len(b.Extra):
+		return 0, false
+	case id < b.Direct:
+		return id, true
+	default:
+		return b.Extra[id-b.Direct], true
+	}
+}
+
+// fromFormer returns the id in b that stands for the same as an id in one of its former blocks. It returns any other
+// id as it is, and b's root for one that b has no room for.
+func (b Block) fromFormer(engineID int) int {
+	for _, former := range b.Former {
+		id, held := former.containerID(engineID)
+		if moved, included := b.engineID(id); held && included {
+			return moved
+		} else if held {
+			return b.First
+		}
+	}
+	return engineID
 }
 
 // spans maps the container's ids to the engine's. It is the one mapping behind Podman's and behind a backup's, so a

@@ -73,6 +73,12 @@ func (c Client) Probe(ctx context.Context, container string, port int) error {
 	return err
 }
 
+// Rewire gives a running container the Network that it has now.
+func (c Client) Rewire(ctx context.Context, container Container) error {
+	_, err := c.ask(ctx, request{Rewire: &container})
+	return err
+}
+
 // A Process is a container's program, or a command in a container.
 type Process struct {
 	// PID is the machine's id for a container's program. It is 0 if the program ended at once.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/croft/croft/internal/plan"
 )
 
 // A Container is everything needed to run an image.
@@ -20,14 +22,23 @@ type Container struct {
 	Entrypoint, Args []string
 	// Env holds NAME=VALUE pairs.
 	Env []string
+	// Dir is the working directory. Empty leaves it to the image.
+	Dir string
 	// IDs are the container's share of the machine's user and group ids.
 	IDs Block
-	// User is whom the program starts as, and who is given the volumes.
+	// User is whom the program starts as.
 	User User
-	// Unprivileged takes away all capabilities, and any way to gain them.
+	// Unprivileged takes away the usual capabilities, and any way to gain them.
 	Unprivileged bool
 	// SetUser runs the program as User, where otherwise the image decides.
 	SetUser bool
+	// Groups lists more groups that the program is in.
+	Groups []int
+	// Capabilities lists more that it gets, whoever its user is, without the prefix CAP_.
+	Capabilities []string
+	// Shm is the size of /dev/shm in bytes. Zero leaves it to Podman.
+	Shm     int64
+	Devices []plan.Device
 	Mounts  []Mount
 	Files   []File
 	Ports   []Port
@@ -35,6 +46,33 @@ type Container struct {
 	Forwards []Forward
 	// LoopbackNames resolve to 127.0.0.1 inside the container.
 	LoopbackNames []string
+	// Network is the one that it shares with the rest of its app. [Client.Rewire] changes it without a restart.
+	Network Network
+}
+
+// FixedAtStart returns c without what can change while it runs.
+func (c Container) FixedAtStart() Container {
+	c.Network, c.Mounts = Network{}, slices.Clone(c.Mounts)
+	for i := range c.Mounts {
+		c.Mounts[i].Users = nil
+	}
+	return c
+}
+
+// A Network joins the containers of one app, and nothing else. Each has an address of its own there.
+type Network struct {
+	Name string
+	// Peers lists what has names there. With none, a container does not join.
+	Peers []Peer
+}
+
+// A Peer is a program that the containers on a [Network] reach by name, on its own ports.
+type Peer struct {
+	// Name is that of its container, if it has one, and Hostnames are what resolves to it.
+	Name      string
+	Hostnames []string
+	// Forwards is set for a process on the machine. They make its ports appear at the peer's address.
+	Forwards []Forward
 }
 
 // A User is a user id and a group id, as a container sees them.
@@ -42,10 +80,18 @@ type User struct {
 	UID, GID int
 }
 
-// A Mount shows a folder of the machine's at a path in the container.
+// A Mount shows a folder of the machine's at a path in the container. It may also show a file or a socket, whose owner
+// is then left as it is.
 type Mount struct {
 	Folder, Path string
 	ReadOnly     bool
+	// Users lists whom the containers that write there start as. The first is given a new volume. With none, the
+	// container's own user is.
+	Users []User
+	// KeepsOwners marks a folder that others than the app's containers write to. Only its top is ever given away.
+	KeepsOwners bool
+	// UnlessInImage leaves the mount out if the image has something at Path.
+	UnlessInImage bool
 }
 
 // A File is shown in the container, read-only. It is never written to a disk.
@@ -54,17 +100,19 @@ type File struct {
 	Content []byte
 }
 
-// A Port is a TCP port of the container that can be reached from the machine's loopback.
+// A Port is a port of the container that can be reached from the machine's loopback.
 type Port struct {
-	Inside int
+	Protocol plan.Protocol
+	Inside   int
 	// Platform is for the ingress and the probes, which the container sees as 127.0.0.1.
 	Platform int
 	// Callers, if set, is for other apps, which the container sees as [CallerAddress].
 	Callers int
 }
 
-// A Forward makes a TCP port on the machine's loopback appear on the container's loopback.
+// A Forward makes a port on the machine's loopback appear on the container's loopback.
 type Forward struct {
+	Protocol        plan.Protocol
 	Inside, Outside int
 	// AsCaller connects from [LocalCallerAddress], so that a program on the machine can tell the container from the
 	// ingress.
@@ -86,6 +134,7 @@ func (c Container) Step(command []string) Container {
 // The engine keeps these for each running container, in a folder in memory.
 const (
 	variablesFile = "variables"
+	hostsFile     = "hosts"
 	programPID    = "program.pid"
 	pastaPID      = "pasta.pid"
 )
@@ -108,6 +157,8 @@ func (c Container) arguments(options []string) []string {
 		"--pidfile", filepath.Join(folder, programPID),
 		"--network", "pasta:" + strings.Join(c.pastaOptions(), ","),
 		"--env-file", filepath.Join(folder, variablesFile),
+		// The engine writes /etc/hosts itself, so that it can change it later.
+		"--no-hosts",
 		// A cluster does none of these either.
 		"--no-healthcheck", "--image-volume", "ignore", "--passwd=false", "--systemd", "false",
 	}
@@ -120,24 +171,23 @@ func (c Container) arguments(options []string) []string {
 		mapping := fmt.Sprintf("%d:%d:%d", span.Inside, span.Outside, span.Count)
 		args = append(args, "--uidmap", mapping, "--gidmap", mapping)
 	}
-	if c.SetUser {
-		args = append(args, "--user", fmt.Sprintf("%d:%d", c.User.UID, c.User.GID))
+	args = append(args, c.privilegeOptions()...)
+	if c.Dir != "" {
+		args = append(args, "--workdir", c.Dir)
 	}
-	if c.Unprivileged {
-		args = append(args, "--cap-drop", "all", "--security-opt", "no-new-privileges")
+	if c.Shm != 0 {
+		args = append(args, "--shm-size", strconv.FormatInt(c.Shm, 10))
 	}
-	// The ingress arrives on loopback, where a program that listens at its hostname would otherwise not be.
-	args = append(args, "--add-host", c.Name+":0.0.0.0")
 	if _, err := os.Stat("/proc/sys/net/ipv6"); err == nil {
 		// pasta would accept a call to ::1 and then find nothing on the machine, so that curl never tried 127.0.0.1.
 		args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=1")
 	}
-	for _, name := range c.LoopbackNames {
-		args = append(args, "--add-host", name+":127.0.0.1")
-	}
 	mounts := slices.Clone(c.Mounts)
 	for i, file := range c.Files {
 		mounts = append(mounts, Mount{Folder: c.filePath(i), Path: file.Path, ReadOnly: true})
+	}
+	if !slices.ContainsFunc(mounts, func(m Mount) bool { return m.Path == "/etc/hosts" }) {
+		mounts = append(mounts, Mount{Folder: filepath.Join(folder, hostsFile), Path: "/etc/hosts"})
 	}
 	for _, mount := range mounts {
 		args = append(args, "--mount", mount.option())
@@ -147,6 +197,27 @@ func (c Container) arguments(options []string) []string {
 		args = append(args, "--entrypoint", string(entrypoint))
 	}
 	return slices.Concat(args, options, []string{"--", c.Image}, c.Args)
+}
+
+// privilegeOptions returns the arguments that say who the program is, and what it may do.
+func (c Container) privilegeOptions() (args []string) {
+	if c.SetUser {
+		args = append(args, "--user", fmt.Sprintf("%d:%d", c.User.UID, c.User.GID))
+	}
+	for _, group := range c.Groups {
+		args = append(args, "--group-add", strconv.Itoa(group))
+	}
+	if c.Unprivileged {
+		args = append(args, "--cap-drop", "all", "--security-opt", "no-new-privileges")
+	}
+	// For a user other than root, Podman makes these ambient.
+	for _, capability := range c.Capabilities {
+		args = append(args, "--cap-add", capability)
+	}
+	for _, device := range c.Devices {
+		args = append(args, "--device", device.Host+":"+device.Path)
+	}
+	return args
 }
 
 // option returns the value of Podman's --mount, which is one record of comma-separated values.
@@ -164,11 +235,13 @@ func (c Container) pastaOptions() []string {
 		"--map-guest-addr", "none",
 		"--host-lo-to-ns-lo",
 	}
+	inward := map[plan.Protocol]string{plan.TCP: "-t", plan.UDP: "-u"}
 	for _, port := range c.Ports {
-		options = append(options, "-t", fmt.Sprintf("127.0.0.1/%d:%d", port.Platform, port.Inside))
+		options = append(options, inward[port.Protocol], fmt.Sprintf("127.0.0.1/%d:%d", port.Platform, port.Inside))
 	}
+	outward := map[plan.Protocol]string{plan.TCP: "-T", plan.UDP: "-U"}
 	for _, forward := range c.Forwards {
-		options = append(options, "-T", fmt.Sprintf("%d:%d", forward.Inside, forward.Outside))
+		options = append(options, outward[forward.Protocol], fmt.Sprintf("%d:%d", forward.Inside, forward.Outside))
 	}
 	return options
 }

@@ -29,25 +29,45 @@ func (s *server) load(folder string) (Image, error) {
 	if err := json.Unmarshal([]byte(description), &config); err != nil {
 		return Image{}, fmt.Errorf("read its settings: %w", err)
 	}
+	image := Image{ID: id}
+	err = s.withImageFiles(id, func(root *os.Root) (err error) {
+		if image.Owners, err = owners(root.Name()); err != nil {
+			return fmt.Errorf("look through its files: %w", err)
+		}
+		image.readAccounts(root, config.User)
+		if workDir := filepath.Join("/", config.WorkingDir); !exists(root, "."+workDir) {
+			image.MissingWorkDir = workDir
+		}
+		return nil
+	})
+	return image, err
+}
+
+func (s *server) withImageFiles(id string, f func(*os.Root) error) error {
 	top, err := s.podman("image", "mount", id)
 	if err != nil {
-		return Image{}, err
+		return err
 	}
 	defer s.podman("image", "unmount", id) //nolint:errcheck // the mount ends with the engine
-	image := Image{ID: id}
-	if image.Owners, err = owners(top); err != nil {
-		return Image{}, fmt.Errorf("look through its files: %w", err)
-	}
 	root, err := os.OpenRoot(top)
 	if err != nil {
-		return Image{}, err
+		return err
 	}
 	defer root.Close()
-	image.readAccounts(root, config.User)
-	if workDir := filepath.Join("/", config.WorkingDir); !exists(root, "."+workDir) {
-		image.MissingWorkDir = workDir
+	return f(root)
+}
+
+// neededMounts returns the container's mounts, less those that its image makes needless.
+func (s *server) neededMounts(c Container) (mounts []Mount, err error) {
+	if !slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.UnlessInImage }) {
+		return c.Mounts, nil
 	}
-	return image, nil
+	err = s.withImageFiles(c.Image, func(root *os.Root) error {
+		needless := func(m Mount) bool { return m.UnlessInImage && exists(root, "."+m.Path) }
+		mounts = slices.DeleteFunc(slices.Clone(c.Mounts), needless)
+		return nil
+	})
+	return mounts, err
 }
 
 func owners(top string) ([]int, error) {

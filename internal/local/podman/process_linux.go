@@ -27,11 +27,15 @@ func openHandle(pidFile string) (*handle, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", pidFile, err)
 	}
+	return openProcess(pid)
+}
+
+func openProcess(pid int) (*handle, error) {
 	descriptor, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
 	if err != nil {
 		return nil, fmt.Errorf("open process %d: %w", pid, err)
 	}
-	return &handle{os.NewFile(uintptr(descriptor), pidFile)}, nil
+	return &handle{os.NewFile(uintptr(descriptor), fmt.Sprint("process ", pid))}, nil
 }
 
 // use calls f with the descriptor, unless the handle is closed.

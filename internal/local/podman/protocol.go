@@ -26,8 +26,9 @@ type request struct {
 	// Run comes with the descriptor to print to.
 	Run *Container
 	// Exec comes with standard input, output and error.
-	Exec  *Command
-	Probe *probe
+	Exec   *Command
+	Rewire *Container
+	Probe  *probe
 	// Load names a folder with an image, and Remove the id of one.
 	Load, Remove string
 }

@@ -12,26 +12,51 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/croft/croft/internal/plan"
 )
 
-var errNoNetwork = errors.New("lost its network, because pasta ended")
+var (
+	errNoNetwork  = errors.New("lost its network, because pasta ended")
+	errNotRunning = errors.New("its container is not running")
+)
 
 // prepare returns the Podman command that starts a container, after making all that it needs. cleanUp returns once
 // nothing of the container is left.
 func (s *server) prepare(c Container, options ...string) (cmd *exec.Cmd, r *relays, cleanUp func(), err error) {
-	if err = errors.Join(c.writeFiles(), c.giveVolumes()); err == nil {
-		r, err = openRelays(&c)
+	cancelHook := func() {}
+	undo := func() {
+		cancelHook()
+		s.networks.leave(c)
+		_ = os.RemoveAll(c.folder()) // if it stays, the next start says why
 	}
-	if err != nil {
-		return nil, nil, nil, errors.Join(err, os.RemoveAll(c.folder()))
+	defer func() {
+		if err != nil {
+			undo()
+		}
+	}()
+	if c.Mounts, err = s.neededMounts(c); err != nil {
+		return nil, nil, nil, err
+	}
+	if err := errors.Join(c.writeFiles(), s.giveVolumes(c), s.networks.enrol(c)); err != nil {
+		return nil, nil, nil, err
+	}
+	if len(c.Network.Peers) > 0 {
+		hookOptions, cancel, err := c.beforeProgram(func(process *handle) error { return s.networks.join(c, process) })
+		if err != nil {
+			return nil, nil, nil, err
+		}
+		options, cancelHook = slices.Concat(options, hookOptions), cancel
+	}
+	if r, err = openRelays(&c); err != nil {
+		return nil, nil, nil, err
 	}
 	cmd = s.command(c.arguments(options)...)
 	_, passed := c.variables()
 	cmd.Env = slices.Concat(passed, s.env)
 	return cmd, r, func() {
-		// If these fail, the next start says why.
-		_, _ = s.podman("rm", "--force", "--ignore", "--time", "0", c.Name)
-		_ = os.RemoveAll(c.folder())
+		_, _ = s.podman("rm", "--force", "--ignore", "--time", "0", c.Name) // if it fails, the next start says why
+		undo()
 		r.close()
 	}, nil
 }
@@ -124,9 +149,9 @@ func (s *server) program(name string) *handle {
 func (s *server) probe(p probe) error {
 	program := s.program(p.Container)
 	if program == nil {
-		return errors.New("its container is not running")
+		return errNotRunning
 	}
-	conn, err := program.dial("127.0.0.1", p.Port)
+	conn, err := program.dial(plan.TCP, loopback, p.Port)
 	if err != nil {
 		return fmt.Errorf("nothing in its container accepts connections on port %d", p.Port)
 	}

@@ -34,6 +34,9 @@ type server struct {
 	env []string
 	// machineProc is /proc as the machine has it, which the engine's own has since covered.
 	machineProc *os.Root
+	networks    networks
+	// volumeLocks holds a *sync.Mutex for each folder that has been mounted.
+	volumeLocks sync.Map
 
 	mu       sync.Mutex
 	programs map[string]*handle
@@ -88,6 +91,7 @@ func newServer(settings Settings) (*server, error) {
 		"_CONTAINERS_ROOTLESS_UID=" + strconv.Itoa(settings.Account.UID),
 		"_CONTAINERS_ROOTLESS_GID=" + strconv.Itoa(settings.Account.GID),
 	}}
+	s.networks.bridges = map[string]*bridge{}
 	// Podman sets up its database on first use, which several commands must not do at once. This command also removes
 	// the files of any containers that were killed with an earlier engine.
 	_, err = s.podman("system", "prune", "--external")
@@ -144,6 +148,8 @@ func (s *server) answer(conn connection) (answer reply, err error) {
 		answer.Code, err = s.run(conn, *r.Run, files[0])
 	case r.Exec != nil:
 		answer.Code, err = s.exec(conn, *r.Exec, files)
+	case r.Rewire != nil:
+		err = s.rewire(*r.Rewire)
 	case r.Probe != nil:
 		err = s.probe(*r.Probe)
 	case r.Load != "":

@@ -88,6 +88,12 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 		if err := s.writeFiles(p, func(f File) bool { return f.Live }); err != nil {
 			return 0, err
 		}
+		if p.Container == nil {
+			continue
+		}
+		if err := s.spawner.engine.Rewire(ctx, *p.Container); err != nil && alive.Err() == nil {
+			return 0, err
+		}
 	}
 }
 

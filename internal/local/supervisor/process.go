@@ -18,6 +18,10 @@ type Process struct {
 	Name string
 	// Needs names the processes that must be ready before each start. They are stopped after this one.
 	Needs []string
+	// After names those that are given Patience to become ready before each start. They may be waiting for this one,
+	// so it starts even if they do not. They too are stopped after it.
+	After    []string      `json:",omitempty"`
+	Patience time.Duration `json:",omitempty"`
 	// Watcher puts the first start after the other processes', and the stop before theirs.
 	Watcher bool
 
@@ -99,7 +103,7 @@ type change int
 
 const (
 	nothing change = iota
-	refresh        // rewrite the live files, probe again and repeat the setup
+	refresh        // rewrite the live files, rewire a container, probe again and repeat the setup
 	restart
 )
 
@@ -117,6 +121,10 @@ func compare(old, next Process) change {
 // fixedAtStart returns what of p the running program has taken in for good.
 func (p Process) fixedAtStart() Process {
 	p.Needs, p.Setup, p.Audit, p.Probe, p.Start = nil, nil, nil, Probe{}, 0
+	p.After, p.Patience = nil, 0
+	if p.Container != nil {
+		p.Container = new(p.Container.FixedAtStart())
+	}
 	p.Files = slices.Clone(p.Files)
 	for i := range p.Files {
 		if p.Files[i].Live {

@@ -145,7 +145,8 @@ func (s *Supervisor) stop(units map[string]*unit) {
 	for name, u := range units {
 		wg.Go(func() {
 			for _, other := range units {
-				if slices.Contains(other.process.Needs, name) || other.process.Watcher && !u.process.Watcher {
+				reliesOnIt := slices.Contains(other.process.Needs, name) || slices.Contains(other.process.After, name)
+				if reliesOnIt || other.process.Watcher && !u.process.Watcher {
 					<-other.done
 				}
 			}
@@ -210,6 +211,9 @@ func (s *Supervisor) status(u *unit) Status {
 	status.Looping = u.loop.looping(time.Now())
 	if u.pid != 0 {
 		return status
+	}
+	if u.awaited != "" && u.state == health.Starting {
+		status.Reason = "waiting for " + u.awaited
 	}
 	if cause := s.blocker(u); cause != nil {
 		status.State, status.Reason = health.Starting, "waiting for "+cause.process.Name

@@ -33,6 +33,8 @@ type unit struct {
 	state   health.State
 	reason  string
 	pid     int
+	// awaited names the process in After that it is waiting for.
+	awaited string
 	// restarts counts the attempts after the first.
 	restarts int
 	loop     loopWatch
@@ -68,7 +70,7 @@ func (u *unit) run(ctx context.Context, first Process) {
 		cancel()
 	}
 	for crashes := 0; s.await(ctx, func() bool { return s.blocker(u) == nil }); {
-		if !u.admit(ctx) {
+		if !u.awaitEarlier(ctx) || !u.admit(ctx) {
 			return
 		}
 		if crashes > 0 {
