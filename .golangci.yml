@@ -134,6 +134,7 @@ linters:
             - github.com/croft/croft/internal/ops
             - github.com/croft/croft/internal/programs$
             - github.com/croft/croft/internal/prose
+            - github.com/croft/croft/internal/schedule
             - github.com/croft/croft/internal/spec
             - github.com/croft/croft/internal/suggest
             - github.com/croft/croft/internal/textfile

@@ -105,6 +105,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newStatus(),
 		newLogs(),
 		newExec(),
+		newRun(),
 		newImages(),
 		newRender(),
 		newBootstrap(),

@@ -26,9 +26,10 @@ func newStatus() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, and for what does not, why",
-		Long:  "Show each component's state. Exit 1 if the platform is down, or something is starting or has failed.",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, options) },
+		Long: "Show each component's state, and each job's last result and next run.\n" +
+			"Exit 1 if the platform is down, something is starting or has failed, or a job has failed or is stuck.",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, options) },
 	}
 	cmd.Flags().BoolVar(&options.json, "json", false, "print JSON")
 	addTargetFlags(cmd, &options.selection)
@@ -65,12 +66,14 @@ type statusJSON struct {
 	Warnings     []string            `json:"warnings,omitempty"`
 	Ownerless    []ops.OwnerlessData `json:"ownerless,omitempty"`
 	Components   health.Components   `json:"components"`
+	Jobs         health.Jobs         `json:"jobs,omitempty"`
 	DroppedLines *uint64             `json:"droppedLogLines,omitempty"`
 }
 
 func printStatusJSON(w io.Writer, status ops.Status) error {
 	document := statusJSON{
 		Version:    1,
+		Jobs:       status.Jobs,
 		Problems:   status.Problems,
 		Warnings:   status.Warnings,
 		Ownerless:  status.Ownerless,
@@ -93,6 +96,7 @@ func printStatusJSON(w io.Writer, status ops.Status) error {
 
 func printStatus(w io.Writer, status ops.Status) {
 	printComponents(w, "", status.Components)
+	printJobs(w, status.Jobs)
 	if local := status.Local; local != nil {
 		if len(status.Components) > 0 {
 			fmt.Fprintf(w, "\nState is kept in %s.\n", local.StateDir)

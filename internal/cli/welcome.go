@@ -56,6 +56,7 @@ func describeChanges(changes ops.Changes) string {
 	add("Started", changes.Started)
 	add("Restarted", changes.Restarted)
 	add("Reloaded", changes.Reloaded)
+	add("Scheduled", changes.Scheduled)
 	add("Stopped", changes.Stopped)
 	if len(sentences) == 0 {
 		return "Nothing has changed."

@@ -80,6 +80,10 @@ func (b *BackupTarget) Hold(ctx context.Context, components []*plan.Component) e
 		if err != nil {
 			return false, err
 		}
+		// A suspended CronJob lets its run go on, which would work on data that is about to be replaced.
+		if err := b.endRuns(ctx, isTheirs); err != nil {
+			return false, err
+		}
 		pod, err := b.runningPod(ctx, isTheirs)
 		if err != nil {
 			return false, err

@@ -90,9 +90,10 @@ func runsWorkload(pod corev1.Pod, namespace string) bool {
 	// A pod that has ended is a job's, or has been replaced.
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	isCurrent := pod.DeletionTimestamp == nil && !ended
-	// A backup's trouble is not its app's.
+	// The trouble of a backup or of a job is not its app's.
 	servesBackup := pod.Labels[k8up.JobLabel] != "" || pod.Labels[helperLabel] != ""
-	return pod.Namespace == namespace && isCurrent && !servesBackup
+	keepsRunning := !servesBackup && pod.Labels[kube.JobLabel] == ""
+	return pod.Namespace == namespace && isCurrent && keepsRunning
 }
 
 // restarts adds up how often the containers in a component's namespace have been started again. A namespace that

@@ -62,6 +62,8 @@ type Status struct {
 	// Problems lists what is wrong beyond any one component.
 	Problems   []string          `json:"problems,omitempty"`
 	Components health.Components `json:"components"`
+	// Jobs has no part in whether the platform is healthy.
+	Jobs health.Jobs `json:"jobs,omitempty"`
 
 	// causes lists the failures that are not the result of another.
 	causes []string
@@ -84,6 +86,9 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 		return Status{}, err
 	}
 	status := s.explain(p)
+	if status.Jobs, err = c.jobStatuses(ctx, p.Plan, s); err != nil {
+		return Status{}, err
+	}
 	c.audit(ctx, p.Plan, &status)
 	status.Problems = append(status.Problems, c.certificateProblems(ctx, p.Plan)...)
 	status.Problems = append(status.Problems, c.drift(ctx, p, s)...)

@@ -165,10 +165,14 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 			}
 			desired.warnings = append(desired.warnings, e.warnings...)
 			desired.Processes = append(desired.Processes, process)
-			running[unit.Name] = append(running[unit.Name], e.listing())
 			if e.workload.IsJob() {
 				desired.Jobs = append(desired.Jobs, e.job())
+			} else {
+				running[unit.Name] = append(running[unit.Name], e.listing())
 			}
+		}
+		if running[unit.Name] == nil && len(unit.Jobs()) > 0 {
+			running[unit.Name] = health.Components{{Name: unit.Name}}
 		}
 	}
 	for _, d := range m.platform.Definitions {

@@ -43,6 +43,7 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /restart", handle(d.restart))
 	mux.HandleFunc("POST /pause", d.servePause)
 	mux.Handle("POST /resume", handle(d.resume))
+	mux.HandleFunc("POST /run", d.serveRun)
 	mux.Handle("POST /process", handle(d.process))
 	mux.Handle("POST /images", handle(d.images))
 	mux.Handle("POST /engine", handle(d.startEngine))

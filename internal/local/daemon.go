@@ -18,6 +18,7 @@ import (
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/local/scheduler"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/secrets"
 )
@@ -57,16 +58,19 @@ type desiredState struct {
 type daemon struct {
 	state      State
 	supervisor *supervisor.Supervisor
+	jobs       *scheduler.Scheduler
 	engine     *podman.Engine
 	logs       *logs.Pipeline
 	// life ends when the daemon is told to stop, which quit does.
 	life context.Context
 	quit context.CancelFunc
 
-	// changing guards ports and proxy, and lets one change happen at a time.
+	// changing guards ports, proxy and pausing, and lets one change happen at a time.
 	changing sync.Mutex
 	ports    portTable
 	proxy    net.Listener
+	// pausing names the components that a backup is about to stop, once their jobs have finished.
+	pausing []string
 
 	mu      sync.Mutex
 	desired desiredState
@@ -111,6 +115,7 @@ func (s State) Serve(ctx context.Context) error {
 	defer d.quit()
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
 	_ = s.readJSON(heldFile, &d.held)           // without it, none is
+	d.jobs = d.newScheduler()
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	d.watch(server, control)
@@ -193,7 +198,9 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if examine {
 		processes = d.supervisor.Examine(ctx)
 	}
-	return Status{PID: os.Getpid(), Components: d.roster(processes), DroppedLines: d.logs.Dropped()}, nil
+	return Status{
+		PID: os.Getpid(), Components: d.roster(processes), Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped(),
+	}, nil
 }
 
 // roster returns every component's row, given what is known of the processes.
@@ -209,7 +216,7 @@ func (d *daemon) roster(processes map[string]supervisor.Status) health.Component
 		} else if isHeld(paused, c.Name) && c.State == "" {
 			c.State, c.Reason = health.Stopped, pausedReason
 		}
-		if c.State == "" && desired.isJob(c.Name) {
+		if c.State == "" && desired.hasOnlyJobs(c.Name) {
 			c.State = health.Ready
 		}
 		if c.State != "" {
@@ -269,16 +276,21 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 		return supervisor.Changes{}, err
 	}
 	d.mu.Lock()
+	earlier := d.desired
 	d.desired = desired
 	d.mu.Unlock()
 	// The daemon is about to be idle, and needs little of the heap that starting took.
 	defer debug.FreeOSMemory()
-	return d.run(), nil
+	changes := d.run()
+	scheduled, unscheduled := d.noteJobChanges(earlier)
+	changes.Scheduled, changes.Stopped = scheduled, append(changes.Stopped, unscheduled...)
+	return changes, nil
 }
 
 func (d *daemon) stop() {
 	d.changing.Lock()
 	defer d.changing.Unlock()
+	d.jobs.Close("the platform was stopped")
 	d.supervisor.Stop(d.desired.LogStore)
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()

@@ -93,6 +93,9 @@ func (d *daemon) process(_ context.Context, name string) (supervisor.Process, er
 	}
 	var names []string
 	for _, c := range d.desired.Roster {
+		if c.Name == name && d.desired.hasOnlyJobs(name) {
+			return supervisor.Process{}, fmt.Errorf("%s has only jobs, and no program that keeps running", name)
+		}
 		if c.Name == name {
 			return supervisor.Process{}, fmt.Errorf("%s does not run here: %s", name, c.Reason)
 		}

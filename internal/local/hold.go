@@ -33,6 +33,9 @@ func (d *daemon) run() supervisor.Changes {
 // runWithout has the supervisor run the desired processes of all but some components. The caller holds d.changing.
 func (d *daemon) runWithout(stopped []string) supervisor.Changes {
 	isLeftOut := func(p supervisor.Process) bool { return isHeld(stopped, p.Name) || d.desired.isJob(p.Name) }
+	// A job ends before its app does, and may start again only once that is starting.
+	d.interruptJobs(stopped)
+	defer d.scheduleJobs(stopped)
 	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), isLeftOut))
 }
 

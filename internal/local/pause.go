@@ -21,7 +21,12 @@ func (d *daemon) servePause(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, errOtherVersion.Error(), http.StatusBadRequest)
 		return
 	}
-	if err := d.setPaused(name, true); err != nil {
+	release := d.letJobsFinish(r.Context(), name)
+	if r.Context().Err() == nil {
+		err = d.setPaused(name, true)
+	}
+	release()
+	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}

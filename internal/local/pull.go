@@ -160,7 +160,11 @@ func (m *machine) checkUpgrades(running health.Components) error {
 	for _, unit := range m.wanted.Units {
 		for _, w := range unit.Workloads {
 			name, image := unit.WorkloadName(w.Name), m.images[w.Program.Image]
-			works := func(c health.Component) bool { return c.Name == name && c.State == health.Ready }
+			works := func(c health.Component) bool {
+				// A job has no row of its own, and its app does not run without it.
+				isItsRow := c.Name == name || w.IsJob() && componentOf(c.Name) == unit.Name
+				return isItsRow && c.State == health.Ready
+			}
 			pullFailed := isContainer(&w) && image.download != nil && image.err != nil
 			if pullFailed && slices.ContainsFunc(running, works) {
 				failure := fmt.Errorf("nothing was changed, and %s runs as before: %w", name, image.err)

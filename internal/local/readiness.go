@@ -53,8 +53,11 @@ func (d *daemon) readiness(ctx context.Context, component string) string {
 		}
 	}
 	d.mu.Lock()
-	page := d.desired.FrontPages[component]
+	page, hasOnlyJobs := d.desired.FrontPages[component], d.desired.hasOnlyJobs(rows[0].Name)
 	d.mu.Unlock()
+	if hasOnlyJobs {
+		return d.jobsReadiness(component)
+	}
 	if page == "" {
 		return string(health.Ready)
 	}

@@ -23,8 +23,9 @@ const (
 	secretNamesFile    = "croft-secret-names.json"
 	dataFile           = "croft-data.json" // the volumes and databases that have been made
 	portsFile          = "ports.json"
-	heldFile           = "held.json"      // what a restore has stopped
-	idsFile            = "croft-ids.json" // the user and group ids of each app that runs as a container
+	heldFile           = "held.json"       // what a restore has stopped
+	idsFile            = "croft-ids.json"  // the user and group ids of each app that runs as a container
+	jobsFile           = "croft-jobs.json" // when each job last ran, and how that ended
 	imagesDir          = "croft-images"
 	backupsDir         = "backups"
 	tlsDir             = "tls"     // the authority and the ingresses' certificates
@@ -42,7 +43,7 @@ const (
 var stateEntries = []string{
 	dataDir, remotesDir, foldersDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
 	secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
-	dataFile, portsFile, heldFile, idsFile, recordFile, lockFile,
+	dataFile, portsFile, heldFile, idsFile, jobsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.

@@ -17,6 +17,7 @@ type Status struct {
 	// Problems lists what is wrong beyond any one component.
 	Problems   []string          `json:"problems,omitempty"`
 	Components health.Components `json:"components"`
+	Jobs       health.Jobs       `json:"jobs,omitempty"`
 	// DroppedLines counts the log lines that could not be kept.
 	DroppedLines uint64 `json:"droppedLogLines"`
 }

@@ -17,6 +17,8 @@ type Target interface {
 	// Status returns an error only if it could not look. What it found wrong is in the status.
 	Status(context.Context) (Status, error)
 	Logs() (Logs, error)
+	// Run runs a job now. The error of a run that does not succeed is an [UnhealthyError].
+	Run(context.Context, RunOptions) error
 	Secrets() (Secrets, error)
 	// Backups needs the platform to be running. The caller has to close the result.
 	Backups(context.Context) (*Backups, error)
@@ -48,6 +50,7 @@ func (k TargetKind) command() string {
 // A Status says how a platform is doing.
 type Status struct {
 	Components health.Components
+	Jobs       health.Jobs
 	// Problems lists what is wrong beyond any one component.
 	Problems []string
 	// Warnings lists what works, and is less safe than it looks.

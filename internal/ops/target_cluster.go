@@ -63,11 +63,12 @@ func (t clusterTarget) Status(ctx context.Context) (Status, error) {
 
 	status := Status{
 		Components: found.Components,
+		Jobs:       found.Jobs,
 		Problems:   found.Problems,
 		Warnings:   expiries.Soon,
 		Cluster:    &ClusterStatus{Context: d.client.Context, Commit: found.Commit},
 	}
-	if !found.Healthy() {
+	if !found.Healthy() || !found.Jobs.Healthy() {
 		status.Verdict = UnhealthyError("")
 	}
 	sqliteFiles, err := d.client.SQLiteFiles(ctx, d.platform)

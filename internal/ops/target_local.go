@@ -32,6 +32,7 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	found, err := t.state.Status(ctx)
 	status := Status{
 		Components: found.Components,
+		Jobs:       found.Jobs,
 		Problems:   found.Problems,
 		Local: &LocalStatus{
 			StateDir:     t.state.Dir,
@@ -49,6 +50,8 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 		return Status{}, err
 	case !found.Components.Healthy():
 		status.Verdict = UnhealthyError("not everything is ready; " + t.logsHint())
+	case !found.Jobs.Healthy():
+		status.Verdict = UnhealthyError("not every job works; " + t.Croft + " logs APP.JOB --local says more")
 	case !found.Healthy():
 		status.Verdict = UnhealthyError("")
 	}

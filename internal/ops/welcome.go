@@ -37,7 +37,7 @@ type Welcome struct {
 
 // Changes names the programs that an up has touched.
 type Changes struct {
-	Started, Restarted, Reloaded, Stopped []string
+	Started, Restarted, Reloaded, Scheduled, Stopped []string
 }
 
 // A Link is a page worth visiting.
@@ -64,6 +64,7 @@ func welcome(state local.State, s *spec.Spec, run local.Run, show func(Welcome))
 			Started:   run.Changes.Started,
 			Restarted: run.Changes.Restarted,
 			Reloaded:  run.Changes.Reloaded,
+			Scheduled: run.Changes.Scheduled,
 			Stopped:   run.Changes.Stopped,
 		},
 		Foreground: run.Ended != nil,

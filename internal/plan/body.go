@@ -72,6 +72,11 @@ func (b Body) Workload(name string) *Workload {
 	return &b.Workloads[i]
 }
 
+// Jobs returns those of the body's workloads that run on a schedule.
+func (b Body) Jobs() []Workload {
+	return slices.DeleteFunc(slices.Clone(b.Workloads), func(w Workload) bool { return !w.IsJob() })
+}
+
 // Texts lists every Text in the body.
 func (b Body) Texts() []Text {
 	texts := b.sharedTexts()

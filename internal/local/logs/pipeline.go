@@ -44,6 +44,8 @@ type Pipeline struct {
 	history history
 	files   *fileWriter
 	shipper *shipper
+	// taps has each open *Tap as a key.
+	taps sync.Map
 
 	stopShipper context.CancelFunc
 	workers     sync.WaitGroup
@@ -78,6 +80,7 @@ func (p *Pipeline) Capture(name string, r io.Reader) {
 			line := Line{Time: time.Now(), Name: name, Text: clean(string(raw), overlong, &p.secrets)}
 			if line.Text != plan.DiscardedLine {
 				p.history.add(line)
+				p.feedTaps(line)
 				p.enqueue(line)
 			}
 		}

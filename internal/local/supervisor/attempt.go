@@ -31,24 +31,35 @@ func (u *unit) attempt(ctx context.Context) (readyFor time.Duration, err error) 
 		}
 	})
 	out.close()
+	return readyFor, s.withLikelyCause(err, p.Name, began)
+}
+
+// withLikelyCause adds to a process's failure the line of its last words that may explain it.
+func (s *Supervisor) withLikelyCause(err error, name string, began time.Time) error {
 	// What a program printed while it worked says nothing about why it was killed.
-	if exit, ok := errors.AsType[*exitError](err); !ok || !exit.killed() {
-		if line := likelyCause(s.output.Last(p.Name, began, 20)); line != "" {
-			err = fmt.Errorf("%w: %s", err, line)
-		}
+	if exit, ok := errors.AsType[*exitError](err); ok && exit.killed() {
+		return err
 	}
-	return readyFor, err
+	if line := likelyCause(s.output.Last(name, began, 20)); line != "" {
+		return fmt.Errorf("%w: %s", err, line)
+	}
+	return err
+}
+
+// prepareFolders writes the process's files afresh, and gives it its folders.
+func (s *Supervisor) prepareFolders(p Process) error {
+	if err := os.RemoveAll(p.Folder); err != nil {
+		return err
+	}
+	if err := s.writeFiles(p, func(File) bool { return true }); err != nil {
+		return err
+	}
+	return s.spawner.reclaim(p.Reclaim)
 }
 
 func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time.Duration, err error) {
 	s := u.supervisor
-	if err := os.RemoveAll(p.Folder); err != nil {
-		return 0, err
-	}
-	if err := s.writeFiles(p, func(File) bool { return true }); err != nil {
-		return 0, err
-	}
-	if err := s.spawner.reclaim(p.Reclaim); err != nil {
+	if err := s.prepareFolders(p); err != nil {
 		return 0, err
 	}
 	if err := u.runSteps(ctx, p, p.Init, out); err != nil {

@@ -118,6 +118,9 @@ func compare(old, next Process) change {
 	return restart
 }
 
+// Equal reports whether two versions of a process would run alike.
+func (p Process) Equal(other Process) bool { return compare(p, other) == nothing }
+
 // fixedAtStart returns what of p the running program has taken in for good.
 func (p Process) fixedAtStart() Process {
 	p.Needs, p.Setup, p.Audit, p.Probe, p.Start = nil, nil, nil, Probe{}, 0

@@ -72,6 +72,8 @@ func New(options Options) (*Supervisor, error) {
 // Changes lists what an Apply did, by name.
 type Changes struct {
 	Started, Restarted, Reloaded, Stopped []string
+	// Scheduled is for the caller to fill in, with the new and changed processes that it runs by [Supervisor.RunOnce].
+	Scheduled []string `json:",omitempty"`
 }
 
 // Apply makes processes the ones that run, touching only those that differ or have failed. It returns once the old
