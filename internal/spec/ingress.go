@@ -5,7 +5,7 @@ import "net/netip"
 // Ingress holds what both ingresses share.
 type Ingress struct {
 	HTTP           bool      `yaml:"http" doc:"true opens port 80, for the redirect to HTTPS and for HTTP-01."`
-	Private        []string  `yaml:"private" form:"subnet" filled:"true" single:"true" doc:"Where both ingresses share one address, the clients that may reach the internal hosts."`
+	Private        []string  `yaml:"private" form:"subnet" filled:"true" single:"true" doc:"Where both ingresses share one address, the clients that may reach the internal hosts. With no public address, giving it puts both on 443 of the mesh address."`
 	TrustedProxies []string  `yaml:"trustedProxies" form:"subnet" filled:"true" single:"true" doc:"A tunnel or a CDN in front of the edge, whose word is taken for a client's address."`
 	RateLimit      RateLimit `yaml:"rateLimit" doc:"The limit on requests from one address to one route."`
 }

@@ -86,11 +86,11 @@ func (v *validator) nodes() {
 func (v *validator) nodeWithoutMesh(at Path, isSole bool) {
 	switch {
 	case v.doubtful(at):
+	case !v.written(at.with("public")):
+		v.fail(at.with("mesh"), "is missing; expected an IP address, or ((secret.NAME))")
 	case !isSole:
 		v.fail(at.with("mesh"), "is missing; several nodes need a private network between them, "+
 			"so give each its address on a mesh or on one LAN")
-	case !v.written(at.with("public")):
-		v.fail(at.with("mesh"), "is missing; give the node's address on a mesh or on the LAN, or else give public")
 	default:
 		for _, key := range []string{"interface", "port"} {
 			if v.written(Path{"mesh", key}) {

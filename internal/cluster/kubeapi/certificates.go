@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,7 +47,14 @@ func (c *Client) ClientCertificate() *x509.Certificate {
 // ServerCertificate returns the certificate that the API has answered with, or nil.
 func (c *Client) ServerCertificate() *x509.Certificate { return c.serverCertificate.Load() }
 
+// isTunnelled reports whether the kubeconfig is k3s's own, unchanged. Away from the server, SSH has to carry that.
+func (c *Client) isTunnelled() bool { return c.server == "https://127.0.0.1:6443" }
+
+// host returns the server as ssh has to be told it, or a placeholder.
 func (c *Client) host() string {
+	if c.isTunnelled() {
+		return "SERVER"
+	}
 	server, _ := url.Parse(c.server) // New made it from a URL
 	return server.Hostname()
 }
@@ -56,13 +64,25 @@ func (c *Client) RestartCommand() string { return "ssh -t " + c.host() + " sudo 
 
 // CopyCommand returns the command that fetches the server's kubeconfig again. If it fails, the old copy stays.
 func (c *Client) CopyCommand() string {
-	const fetch = "(umask 077; ssh %s sudo sed s/127.0.0.1/%[1]s/ /etc/rancher/k3s/k3s.yaml >%[2]s.new) && " +
-		"mv %[2]s.new %[2]s"
+	read := "sed s/127.0.0.1/" + c.host() + "/"
+	if c.isTunnelled() {
+		read = "cat"
+	}
+	const fetch = "(umask 077; ssh %s sudo %s /etc/rancher/k3s/k3s.yaml >%[3]s.new) && mv %[3]s.new %[3]s"
 	if c.file == "" {
 		const file = "~/.kube/croft.yaml"
-		return fmt.Sprintf("mkdir -p ~/.kube && "+fetch+" && export KUBECONFIG=%[2]s", c.host(), file)
+		return fmt.Sprintf("mkdir -p ~/.kube && "+fetch+" && export KUBECONFIG=%[3]s", c.host(), read, file)
 	}
-	return fmt.Sprintf(fetch, c.host(), "'"+strings.ReplaceAll(c.file, "'", `'\''`)+"'")
+	return fmt.Sprintf(fetch, c.host(), read, "'"+strings.ReplaceAll(c.file, "'", `'\''`)+"'")
+}
+
+// explainTunnel adds the way out to the error of a request, if nothing listens where a tunnel would.
+func (c *Client) explainTunnel(err error) error {
+	if !c.isTunnelled() || !errors.Is(err, syscall.ECONNREFUSED) {
+		return err
+	}
+	return fmt.Errorf("%w\nIf you reach the cluster through SSH, keep this running in another terminal:\n"+
+		"  ssh -N -L 6443:127.0.0.1:6443 %s", err, c.host())
 }
 
 // explainExpiry replaces the error of a request by a plain one, if its cause is a certificate that has expired.

@@ -58,7 +58,7 @@ func Connect(kubeconfig, context string) (*Client, error) {
 			cause = "there is no kubeconfig with a current context"
 		}
 		return nil, errors.New(cause + "; set KUBECONFIG to a copy of the server's /etc/rancher/k3s/k3s.yaml, " +
-			"with its mesh address in place of 127.0.0.1")
+			"with its mesh address in place of 127.0.0.1, or as it is if an SSH tunnel leads there")
 	}
 	loader := clientcmd.NewNonInteractiveClientConfig(*raw, context, &clientcmd.ConfigOverrides{}, rules)
 	config, err := loader.ClientConfig()
@@ -95,7 +95,7 @@ func (c *Client) open(ctx context.Context, method, path, kind string, body []byt
 	request.Header.Set("Content-Type", kind)
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.explainExpiry(fmt.Errorf("reach the cluster %s: %w", c.Context, err))
+		return nil, c.explainExpiry(c.explainTunnel(fmt.Errorf("reach the cluster %s: %w", c.Context, err)))
 	}
 	if response.TLS != nil && len(response.TLS.PeerCertificates) > 0 {
 		c.serverCertificate.Store(response.TLS.PeerCertificates[0])

@@ -15,8 +15,9 @@ import (
 func checkAddressInCluster(s *spec.Spec, report plan.Report) {
 	if s.SharesAddress() && len(s.Ingress.Private) == 0 {
 		at, cause := whyShared(s)
-		report(at, cause+", so both ingresses share one address, and ingress.private is missing; "+
-			`say who may reach the internal hosts there, as in "ingress: {private: [192.168.1.0/24]}"`)
+		report(at, cause+", so traefik-internal and traefik-edge share port 443 of one address, and "+
+			"ingress.private is missing; say who may reach the internal hosts there, "+
+			`as in "ingress: {private: [192.168.1.0/24]}"`)
 	}
 	for i, proxy := range s.Ingress.ProxyNetworks() {
 		if pods := kube.PodNetwork(); proxy.Overlaps(pods) {
