@@ -130,7 +130,7 @@ func (s sharedAddress) awaitRoute(t *testing.T, host string) {
 	defer cancel()
 	for {
 		got, err := visit{from: "127.0.10.250", to: s.https, sni: host, host: host}.try(ctx)
-		if err == nil && got.status == http.StatusOK {
+		if err == nil && got.Status == http.StatusOK {
 			return
 		}
 		select {
@@ -151,14 +151,14 @@ type visit struct {
 
 // An outcome is all that a client learns from a visit.
 type outcome struct {
-	certificate, protocol, body string
-	status                      int
+	Certificate, Protocol, Body string
+	Status                      int
 }
 
 // forwarded returns the headers that the backend received.
 func (o outcome) forwarded(t *testing.T) (header http.Header) {
 	t.Helper()
-	check(t, wrap(fmt.Sprintf("%+v", o), json.Unmarshal([]byte(o.body), &header)))
+	check(t, wrap(fmt.Sprintf("%+v", o), json.Unmarshal([]byte(o.Body), &header)))
 	return header
 }
 
@@ -251,7 +251,7 @@ func (s sharedAddress) testInsiders(t *testing.T) {
 			seesClient(t, v, from)
 		}
 	}
-	equal(t, "the certificate", s.visit(privateClient, internalHost).make(t).certificate, "*.in.example.com")
+	equal(t, "the certificate", s.visit(privateClient, internalHost).make(t).Certificate, "*.in.example.com")
 }
 
 func (s sharedAddress) testOutsiders(t *testing.T) {
@@ -282,8 +282,8 @@ func (s sharedAddress) testReuse(t *testing.T) {
 		v.host = step.host
 		got, err := v.over(t.Context(), transport)
 		check(t, err)
-		equal(t, step.host, got.status, step.want)
-		equal(t, "the protocol", got.protocol, "HTTP/2.0")
+		equal(t, step.host, got.Status, step.want)
+		equal(t, "the protocol", got.Protocol, "HTTP/2.0")
 	}
 }
 
@@ -294,14 +294,14 @@ func (s sharedAddress) testProxyProtocol(t *testing.T) {
 		{from: outsider, to: s.behind},
 	} {
 		v.sni, v.host, v.preamble = internalHost, internalHost, header
-		if got, err := v.try(t.Context()); err == nil && got.status != http.StatusForbidden {
+		if got, err := v.try(t.Context()); err == nil && got.Status != http.StatusForbidden {
 			t.Errorf("%+v got %+v", v, got)
 		}
 	}
 	// A tunnel on the node may be pointed at the wrong port.
 	direct := visit{from: "127.0.0.1", to: s.behind, sni: internalHost, host: internalHost}
 	direct.header = claiming(privateClient)
-	equal(t, "the internal ingress's own port", direct.make(t).status, http.StatusForbidden)
+	equal(t, "the internal ingress's own port", direct.make(t).Status, http.StatusForbidden)
 }
 
 func (s sharedAddress) testPlainHTTP(t *testing.T) {
@@ -364,10 +364,10 @@ func (s sharedAddress) testRateLimit(t *testing.T) {
 		// Neither could use up the burst alone.
 		limited := false
 		for range 35 {
-			statuses := []int{c.greedy.make(t).status, c.same.make(t).status}
+			statuses := []int{c.greedy.make(t).Status, c.same.make(t).Status}
 			limited = limited || slices.Contains(statuses, http.StatusTooManyRequests)
 		}
 		equal(t, fmt.Sprintf("%+v is limited", c.greedy), limited, true)
-		equal(t, fmt.Sprintf("the status of %+v", c.other), c.other.make(t).status, http.StatusOK)
+		equal(t, fmt.Sprintf("the status of %+v", c.other), c.other.make(t).Status, http.StatusOK)
 	}
 }
