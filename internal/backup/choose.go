@@ -59,7 +59,7 @@ func (b Backups) Choose(ctx context.Context, parts []Part, wanted Wanted) ([]Cho
 	c := newChooser(b, all, wanted.At)
 	if len(c.candidates) == 0 && !wanted.At.IsZero() {
 		return nil, fmt.Errorf("no snapshot is from %s or earlier; the oldest is from %s",
-			prose.Time(wanted.At), prose.Time(all[0].Time))
+			prose.Time(wanted.At.In(b.Zone())), prose.Time(all[0].Time))
 	}
 	var named *Snapshot
 	if wanted.Snapshot != "" {

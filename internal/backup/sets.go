@@ -13,23 +13,30 @@ import (
 )
 
 // Set names the snapshots that were made together with s. Those that were given no name, such as a cluster's nightly
-// ones, go by their date in UTC.
+// ones, go by their date in the platform's time zone.
 func (s *Snapshot) Set() string {
-	return cmp.Or(s.tagged(backuplayout.SetTag), s.Time.UTC().Format(time.DateOnly))
+	return cmp.Or(s.tagged(backuplayout.SetTag), s.onSchedule().Format(time.DateOnly))
+}
+
+// onSchedule returns s's time in the zone of the platform's schedules.
+func (s *Snapshot) onSchedule() time.Time { return s.Time.In(cmp.Or(s.scheduleZone, time.UTC)) }
+
+func (s *Snapshot) night() backuplayout.Night {
+	return backuplayout.NightIn(s.onSchedule().Location().String())
 }
 
 func (s *Snapshot) inNamedSet() bool { return s.tagged(backuplayout.SetTag) != "" }
 
 // isNightly reports whether s was made at an hour when a cluster's nightly backups are.
 func (s *Snapshot) isNightly() bool {
-	hour := s.Time.UTC().Hour()
-	return !s.inNamedSet() && hour >= backuplayout.DatabaseHour && hour < backuplayout.ExpiryHour
+	hour := s.onSchedule().Hour()
+	return !s.inNamedSet() && hour >= s.night().Databases && hour < s.night().Expiry
 }
 
 // mayBeGrowing reports whether s is of a night whose other jobs may not have run yet.
 func (s *Snapshot) mayBeGrowing() bool {
-	const night = (backuplayout.ExpiryHour - backuplayout.DatabaseHour) * time.Hour
-	return s.isNightly() && time.Since(s.Time) < night
+	length := time.Duration(s.night().Expiry-s.night().Databases) * time.Hour
+	return s.isNightly() && time.Since(s.Time) < length
 }
 
 // newSet returns the name and the tags of a set that is made now, for one component or, with no name, for all.
@@ -73,9 +80,9 @@ func expired(newestFirst []set, keep plan.Retention) (expired []set) {
 		period func(set) string
 		last   string
 	}
-	day := func(s set) string { return s[0].Time.UTC().Format(time.DateOnly) }
-	week := func(s set) string { return fmt.Sprint(s[0].Time.UTC().ISOWeek()) }
-	month := func(s set) string { return s[0].Time.UTC().Format("2006-01") }
+	day := func(s set) string { return s[0].onSchedule().Format(time.DateOnly) }
+	week := func(s set) string { return fmt.Sprint(s[0].onSchedule().ISOWeek()) }
+	month := func(s set) string { return s[0].onSchedule().Format("2006-01") }
 	rules := map[bool][]*rule{}
 	for _, complete := range []bool{true, false} {
 		rules[complete] = []*rule{

@@ -16,6 +16,7 @@ import (
 	"github.com/croft/croft/internal/backuplayout"
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/prose"
+	"github.com/croft/croft/internal/schedule"
 )
 
 // A Snapshot is one volume, one app's own dump, or a dump of databases, at one time.
@@ -31,6 +32,8 @@ type Snapshot struct {
 		Bytes int64 `json:"total_bytes_processed"`
 	} `json:"summary"`
 
+	// scheduleZone is where its day begins and ends. Nil means UTC.
+	scheduleZone *time.Location
 	// These are known once the end of a dump of databases has been read. Its contents are nil if it has no list.
 	examined, truncated bool
 	contents            *pgdump.Contents
@@ -183,7 +186,19 @@ func (b Backups) snapshots(ctx context.Context) (all []*Snapshot, err error) {
 		return nil, fmt.Errorf("list the snapshots: %w", err)
 	}
 	slices.SortStableFunc(all, func(a, b *Snapshot) int { return a.Time.Compare(b.Time) })
+	zone, scheduleZone := b.Zone(), schedule.Zone(b.Graph.Site.Timezone)
+	for _, s := range all {
+		s.Time, s.scheduleZone = s.Time.In(zone), scheduleZone
+	}
 	return all, nil
+}
+
+// Zone is the one in which people read and give the times of snapshots: the platform's, or else this machine's.
+func (b Backups) Zone() *time.Location {
+	if name := b.Graph.Site.Timezone; name != "" {
+		return schedule.Zone(name)
+	}
+	return time.Local
 }
 
 // List returns every snapshot, oldest first.

@@ -21,12 +21,19 @@ const (
 	SQLiteHeader = "SQLite format 3\x00"
 )
 
-// The hours, in UTC, at which a cluster's nightly jobs start.
-const (
-	DatabaseHour = 1
-	VolumeHour   = 2
-	ExpiryHour   = 4
-)
+// A Night holds the hours at which the nightly jobs start, in the platform's time zone. Check is on Sundays.
+type Night struct {
+	Databases, Volumes, Expiry, Check int
+}
+
+// NightIn returns the hours for a zone, whose name is empty for UTC. Any other zone has later ones: daylight saving
+// skips an hour before 04:00, and a job in it would not run that night.
+func NightIn(zone string) Night {
+	if zone == "" || zone == "UTC" || zone == "Etc/UTC" {
+		return Night{Databases: 1, Volumes: 2, Expiry: 4, Check: 6}
+	}
+	return Night{Databases: 4, Volumes: 5, Expiry: 7, Check: 9}
+}
 
 // The tags of snapshots. A nightly snapshot that is whole has none.
 const (

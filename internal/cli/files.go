@@ -47,7 +47,7 @@ func runBackupFiles(cmd *cobra.Command, backups *ops.Backups, app, place string,
 		} else if file.Mode.IsDir() {
 			name += "/"
 		}
-		fmt.Fprintf(out, "%-11s %10s  %s  %s\n", file.Mode, size, file.Modified.Local().Format(time.DateTime), name)
+		fmt.Fprintf(out, "%-11s %10s  %s  %s\n", file.Mode, size, file.Modified.Format(time.DateTime), name)
 	})
 }
 

@@ -3,10 +3,9 @@ package health
 import (
 	"slices"
 	"time"
-)
 
-// OverdueAfter is how long a run may be due and not started before its job counts as stuck.
-const OverdueAfter = 3 * time.Hour
+	"github.com/croft/croft/internal/schedule"
+)
 
 // A JobState is what a job is doing now.
 type JobState string
@@ -63,7 +62,7 @@ func (r *Run) Failed() bool { return r != nil && r.Result == RunFailed }
 
 // NoteOverdue marks the job as stuck if its next run should have started long ago.
 func (j *Job) NoteOverdue(now time.Time) {
-	if j.Next.IsZero() || now.Sub(j.Next) <= OverdueAfter {
+	if j.Next.IsZero() || now.Sub(j.Next) <= schedule.OverdueAfter {
 		return
 	}
 	switch j.State {

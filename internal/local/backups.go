@@ -53,6 +53,9 @@ func (s State) Backups(ctx context.Context, g *plan.Graph, restic programs.Resul
 		"RESTIC_REPOSITORY="+s.path(backupsDir, "repository"), "RESTIC_CACHE_DIR="+s.path(backupsDir, "cache"),
 		"RESTIC_PASSWORD="+values[plan.BackupPassword.Name],
 	)}
+	if zone := g.Site.Timezone; zone != "" {
+		b.env = append(b.env, "TZ="+zone) // a snapshot records its zone, and restic counts days in that
+	}
 	_ = b.removeStaleLocks(ctx) // a command that needs the repository says what is wrong with it
 	return b, errors.Join(err, makeFolder(s.path(backupsDir), 0o700))
 }

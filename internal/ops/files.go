@@ -35,14 +35,15 @@ var timeForms = []struct {
 	{"2006-01-02 15:04Z07:00", time.Minute},
 }
 
-func (m Moment) wanted() (backup.Wanted, error) {
+// wanted takes a time that names no zone to be in the given one.
+func (m Moment) wanted(zone *time.Location) (backup.Wanted, error) {
 	switch {
 	case m.At == "":
 		return backup.Wanted{Snapshot: m.Snapshot}, nil
 	case m.Snapshot != "":
 		return backup.Wanted{}, UsageError("give --at or --snapshot, not both")
 	}
-	if day, err := time.ParseInLocation(time.DateOnly, m.At, time.Local); err == nil {
+	if day, err := time.ParseInLocation(time.DateOnly, m.At, zone); err == nil {
 		return backup.Wanted{At: day.AddDate(0, 0, 1).Add(-time.Second)}, nil
 	}
 	text := m.At
@@ -50,9 +51,9 @@ func (m Moment) wanted() (backup.Wanted, error) {
 		text = text[:day] + " " + text[day+1:]
 	}
 	for _, form := range timeForms {
-		at, err := time.ParseInLocation(form.layout, text, time.Local)
+		at, err := time.ParseInLocation(form.layout, text, zone)
 		// Go takes a zone's abbreviation that it does not know for UTC.
-		knowsZone := !strings.Contains(form.layout, "MST") || at.Location() == time.Local || at.Location() == time.UTC
+		knowsZone := !strings.Contains(form.layout, "MST") || at.Location() == zone || at.Location() == time.UTC
 		if err == nil && knowsZone {
 			return backup.Wanted{At: at.Add(form.length - time.Second)}, nil
 		}
@@ -75,7 +76,7 @@ type File struct {
 func (b *Backups) chooseVolumes(
 	ctx context.Context, app, place string, moment Moment,
 ) (choices []backup.Choice, inside string, err error) {
-	wanted, err := moment.wanted()
+	wanted, err := moment.wanted(b.engine.Zone())
 	if err != nil {
 		return nil, "", err
 	}
@@ -125,10 +126,12 @@ func (b *Backups) Files(
 	if err != nil {
 		return err
 	}
+	zone := b.engine.Zone()
 	for _, choice := range choices {
 		chosen(b.sourceOf(choice))
 		err := b.engine.Files(ctx, choice, inside, func(e backup.Entry) {
-			each(File{Path: path.Join(choice.Volume, e.Path), Mode: e.Mode, Bytes: e.Size, Modified: e.Modified})
+			modified := e.Modified.In(zone)
+			each(File{Path: path.Join(choice.Volume, e.Path), Mode: e.Mode, Bytes: e.Size, Modified: modified})
 		})
 		if err != nil {
 			return err

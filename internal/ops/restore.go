@@ -94,7 +94,7 @@ func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events Re
 	if options.All && options.App != "" {
 		return UsageError("name an app or give --all, not both")
 	}
-	wanted, err := options.wanted()
+	wanted, err := options.wanted(b.engine.Zone())
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/schedule"
 )
 
 func TestRequestIsWhatJournalsHold(t *testing.T) {
@@ -40,17 +41,19 @@ func TestRestoreIsNarrowed(t *testing.T) {
 }
 
 func TestAtMeansTheEndOfWhatItNames(t *testing.T) {
+	paris := schedule.Zone("Europe/Paris")
 	for text, want := range map[string]time.Time{
-		"2026-03-01":                time.Date(2026, 3, 1, 23, 59, 59, 0, time.Local),
-		"2026-03-01 14:30":          time.Date(2026, 3, 1, 14, 30, 59, 0, time.Local),
-		"2026-03-01T14:30:05":       time.Date(2026, 3, 1, 14, 30, 5, 0, time.Local),
+		"2026-03-01 14:30:05 CET":   time.Date(2026, 3, 1, 13, 30, 5, 0, time.UTC),
+		"2026-03-01":                time.Date(2026, 3, 1, 23, 59, 59, 0, paris),
+		"2026-03-01 14:30":          time.Date(2026, 3, 1, 14, 30, 59, 0, paris),
+		"2026-03-01T14:30:05":       time.Date(2026, 3, 1, 14, 30, 5, 0, paris),
 		"2026-03-01 14:30:05 UTC":   time.Date(2026, 3, 1, 14, 30, 5, 0, time.UTC),
 		"2026-03-01T14:30:05+02:00": time.Date(2026, 3, 1, 12, 30, 5, 0, time.UTC),
 		"2026-03-01 14:30:05 XYZT":  {},
 		"2026-02-30":                {},
 		"yesterday":                 {},
 	} {
-		got, err := Moment{At: text}.wanted()
+		got, err := Moment{At: text}.wanted(paris)
 		if !got.At.Equal(want) || (err != nil) != want.IsZero() {
 			t.Errorf("%q gives %v and %v, want %v", text, got.At, err, want)
 		}

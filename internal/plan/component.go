@@ -57,6 +57,8 @@ type Component struct {
 	Service *Service
 	Route   *Route
 	Volumes []Volume
+	// OnlyJobs marks an app in which nothing keeps running.
+	OnlyJobs bool
 	// Consistency is how backups get a consistent copy of its data.
 	Consistency Consistency
 	Secrets     []Secret

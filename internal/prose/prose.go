@@ -44,5 +44,5 @@ func OneLine(text string) string {
 	}, text)
 }
 
-// Time writes a moment in this machine's zone, in a form that the flag --at takes.
-func Time(t time.Time) string { return t.Local().Format(time.DateTime + " MST") }
+// Time writes a moment in its own zone, in a form that the flag --at takes.
+func Time(t time.Time) string { return t.Format(time.DateTime + " MST") }

@@ -9,6 +9,9 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
+// OverdueAfter is how long a run may be due and not started before its job counts as stuck.
+const OverdueAfter = 3 * time.Hour
+
 // Zone returns the zone with a name that has been checked, or UTC if there is no name.
 func Zone(name string) *time.Location {
 	zone, err := time.LoadLocation(name)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"math"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,13 +18,14 @@ import (
 // files and secrets afresh, so there is nothing to restart when they change.
 func (p *pod) addCronJob() {
 	if len(p.secret) > 0 {
-		secret := plan.SecretObject{Namespace: p.unit.Namespace, Name: p.name}
+		secret := plan.SecretObject{Namespace: p.unit.Namespace, Name: p.secretName()}
 		p.addSecret(p.stage, stageSecret{SecretObject: secret, entries: p.secret})
 	}
 	selector := kube.PodLabels(p.unit.Component, p.workload.Name)
 	labels := maps.Clone(selector)
 	labels[kube.JobLabel] = p.workload.Name
 
+	p.awaitPeers()
 	p.spec.RestartPolicy = corev1.RestartPolicyNever
 	// Forbid counts only the runs that the schedule has started. This makes any other wait for its turn too.
 	p.spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
@@ -41,7 +43,7 @@ func (p *pod) addCronJob() {
 		Spec: batchv1.CronJobSpec{
 			Schedule: p.workload.Schedule,
 			// Unset, it would be the zone of the server.
-			TimeZone:          new(cmp.Or(p.Plan.Site.Timezone, "Etc/UTC")),
+			TimeZone:          new(cmp.Or(p.Plan.Site.Timezone, "UTC")),
 			ConcurrencyPolicy: batchv1.ForbidConcurrent,
 			// The status and the alert compare the last success with the last failure.
 			SuccessfulJobsHistoryLimit: new(int32(1)),
@@ -56,4 +58,20 @@ func (p *pod) addCronJob() {
 			},
 		},
 	})
+}
+
+// isOnlyForJobs reports whether jobs mount a volume, and no workload that keeps running does.
+func isOnlyForJobs(unit plan.Unit, volume plan.Volume) bool {
+	mounters := slices.DeleteFunc(slices.Clone(unit.Workloads), func(w plan.Workload) bool {
+		_, mounted := w.Mount(volume.Name)
+		return !mounted
+	})
+	return len(mounters) > 0 && !slices.ContainsFunc(mounters, func(w plan.Workload) bool { return !w.IsJob() })
+}
+
+// bindWithoutPod names a claim's node, as the scheduler would for its first pod. Until the job's first run, there would
+// otherwise be no folder to back up or to restore into. Whether or not that works, the claim holds nothing up.
+func bindWithoutPod(claim *plan.Object, node string) {
+	claim.Annotations["volume.kubernetes.io/selected-node"] = node
+	claim.Ready = "status.phase != 'Lost'"
 }

@@ -31,7 +31,7 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 		if hasManifests(unit) {
 			s = r.stageOf(unit.Component, "volumes", late)
 		}
-		r.add(s, "", plan.Object{
+		claim := plan.Object{
 			APIVersion: "v1", Kind: "PersistentVolumeClaim",
 			Namespace: unit.Namespace, Name: kube.ClaimName(unit.Component, volume), Keep: true,
 			Labels: map[string]string{kube.VolumeLabel: volume.Name},
@@ -44,7 +44,11 @@ func (r *renderer) addVolumes(unit plan.Unit) {
 					Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse(volume.Size)},
 				},
 			},
-		})
+		}
+		if isOnlyForJobs(unit, volume) {
+			bindWithoutPod(&claim, unit.Node)
+		}
+		r.add(s, "", claim)
 	}
 }
 

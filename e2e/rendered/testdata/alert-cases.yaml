@@ -78,6 +78,15 @@ pod-unready:
       kube_pod_status_phase{namespace="notes",pod="b",phase="Running"} 1
       kube_pod_status_ready{namespace="notes",pod="b",condition="true"} 1 0@70
     fires: [notes/a, notes/b]
+  - case: a job's run that waits for its turn, and the pod of a Job that no schedule owns
+    series: |
+      kube_pod_info{namespace="notes",pod="a",created_by_kind="Job",created_by_name="tidy-1"} 1
+      kube_pod_status_phase{namespace="notes",pod="a",phase="Pending"} 1
+      kube_job_owner{namespace="notes",job_name="tidy-1",owner_kind="CronJob",owner_name="tidy"} 1
+      kube_pod_info{namespace="notes",pod="b",created_by_kind="Job",created_by_name="backup"} 1
+      kube_pod_status_phase{namespace="notes",pod="b",phase="Pending"} 1
+      kube_job_owner{namespace="notes",job_name="backup",owner_kind="Backup",owner_name="nightly"} 1
+    fires: [notes/b]
   - case: one that is ready, and a job that has finished
     series: |
       kube_pod_info{namespace="notes",pod="a"} 1
@@ -87,6 +96,91 @@ pod-unready:
       kube_pod_status_phase{namespace="notes",pod="job",phase="Running"} 0
       kube_pod_status_phase{namespace="notes",pod="job",phase="Succeeded"} 1
       kube_pod_status_ready{namespace="notes",pod="job",condition="true"} 0
+job-failed:
+  - case: a first run, beside another job that succeeds
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_job_created{namespace="notes",job_name="a-1"} NOW-2
+      kube_job_failed{namespace="notes",job_name="a-1",condition="true"} 1
+      kube_job_failed{namespace="notes",job_name="a-1",condition="false"} 0
+      kube_cronjob_info{namespace="notes",cronjob="b"} 1
+      kube_job_owner{namespace="notes",job_name="b-1",owner_kind="CronJob",owner_name="b"} 1
+      kube_job_created{namespace="notes",job_name="b-1"} NOW-1
+      kube_job_complete{namespace="notes",job_name="b-1",condition="true"} 1
+      kube_job_complete{namespace="notes",job_name="b-1",condition="false"} 0
+    fires: [notes/a]
+  - case: a failure after a success, while the next run goes on
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_job_created{namespace="notes",job_name="a-1"} NOW-48
+      kube_job_complete{namespace="notes",job_name="a-1",condition="true"} 1
+      kube_job_complete{namespace="notes",job_name="a-1",condition="false"} 0
+      kube_job_owner{namespace="notes",job_name="a-2",owner_kind="CronJob",owner_name="a"} 1
+      kube_job_created{namespace="notes",job_name="a-2"} NOW-24
+      kube_job_failed{namespace="notes",job_name="a-2",condition="true"} 1
+      kube_job_failed{namespace="notes",job_name="a-2",condition="false"} 0
+      kube_job_owner{namespace="notes",job_name="a-3",owner_kind="CronJob",owner_name="a"} 1
+      kube_job_created{namespace="notes",job_name="a-3"} NOW-1
+    fires: [notes/a]
+  - case: a success by croft run after a failure
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_job_created{namespace="notes",job_name="a-1"} NOW-5
+      kube_job_failed{namespace="notes",job_name="a-1",condition="true"} 1
+      kube_job_failed{namespace="notes",job_name="a-1",condition="false"} 0
+      kube_job_owner{namespace="notes",job_name="a-run-x",owner_kind="CronJob",owner_name="a"} 1@86
+      kube_job_created{namespace="notes",job_name="a-run-x"} NOW-0.1@86
+      kube_job_complete{namespace="notes",job_name="a-run-x",condition="true"} 1@86
+      kube_job_complete{namespace="notes",job_name="a-run-x",condition="false"} 0@86
+  - case: a job that has never run, and one that has been removed
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="b-1",owner_kind="CronJob",owner_name="b"} 1
+      kube_job_created{namespace="notes",job_name="b-1"} NOW-5
+      kube_job_failed{namespace="notes",job_name="b-1",condition="true"} 1
+      kube_job_failed{namespace="notes",job_name="b-1",condition="false"} 0
+job-stuck:
+  - case: an image that cannot be pulled
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_pod_info{namespace="notes",pod="a-1-p",created_by_kind="Job",created_by_name="a-1"} 1
+      kube_pod_created{namespace="notes",pod="a-1-p"} NOW-1
+      kube_pod_status_phase{namespace="notes",pod="a-1-p",phase="Pending"} 1
+    fires: [notes/a]
+  - case: a run that hangs while the next is overdue
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_pod_info{namespace="notes",pod="a-1-p",created_by_kind="Job",created_by_name="a-1"} 1
+      kube_pod_created{namespace="notes",pod="a-1-p"} NOW-28
+      kube_pod_status_phase{namespace="notes",pod="a-1-p",phase="Running"} 1
+      kube_cronjob_next_schedule_time{namespace="notes",cronjob="a"} NOW-4
+    fires: [notes/a]
+  - case: a long run, and one that waits for it
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-run-x",owner_kind="CronJob",owner_name="a"} 1
+      kube_pod_info{namespace="notes",pod="a-run-x-p",created_by_kind="Job",created_by_name="a-run-x"} 1
+      kube_pod_created{namespace="notes",pod="a-run-x-p"} NOW-2
+      kube_pod_status_phase{namespace="notes",pod="a-run-x-p",phase="Running"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_pod_info{namespace="notes",pod="a-1-p",created_by_kind="Job",created_by_name="a-1"} 1
+      kube_pod_created{namespace="notes",pod="a-1-p"} NOW-1
+      kube_pod_status_phase{namespace="notes",pod="a-1-p",phase="Pending"} 1
+      kube_cronjob_next_schedule_time{namespace="notes",cronjob="a"} NOW-0.5
+  - case: a slow pull, and a job that is not due
+    series: |
+      kube_cronjob_info{namespace="notes",cronjob="a"} 1
+      kube_job_owner{namespace="notes",job_name="a-1",owner_kind="CronJob",owner_name="a"} 1
+      kube_pod_info{namespace="notes",pod="a-1-p",created_by_kind="Job",created_by_name="a-1"} 1
+      kube_pod_created{namespace="notes",pod="a-1-p"} NOW-0.2
+      kube_pod_status_phase{namespace="notes",pod="a-1-p",phase="Pending"} 1
+      kube_cronjob_info{namespace="notes",cronjob="b"} 1
+      kube_cronjob_next_schedule_time{namespace="notes",cronjob="b"} NOW+700
 volume-space:
   - case: nearly full
     series: |

@@ -31,6 +31,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Consistency, members[0].Env = consistency(members[0])
 		d.Health = health(&d.Component, members[0])
 	}
+	d.OnlyJobs = len(app.Jobs) > 0 && len(members) == len(app.Jobs)
 	if app.Metrics != "" && app.Port != 0 {
 		d.Metrics = &plan.Endpoint{Port: spec.AppPort, Path: app.Metrics}
 	}

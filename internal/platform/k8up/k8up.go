@@ -23,6 +23,8 @@ const (
 type values struct {
 	K8up struct {
 		Env []corev1.EnvVar `json:"envVars"`
+		// Timezone is that of the operator, in which it reads every schedule.
+		Timezone string `json:"timezone,omitempty"`
 	} `json:"k8up"`
 	PodSecurityContext corev1.PodSecurityContext `json:"podSecurityContext"`
 	SecurityContext    *corev1.SecurityContext   `json:"securityContext"`
@@ -69,7 +71,7 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 		SecurityContext:    containerContext(kube.PlatformUser),
 		Resources:          helm.Sized(g.Component(name).Resources),
 	}
-	v.K8up.Env = repository.operator
+	v.K8up.Env, v.K8up.Timezone = repository.operator, s.Timezone
 	release := helm.Release{
 		Namespace: name, Name: name, Values: v,
 		Repository: "https://k8up-io.github.io/k8up", Chart: name, Version: cmp.Or(s.Versions[name], chartVersion),

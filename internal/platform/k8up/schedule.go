@@ -76,8 +76,9 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 			Resources: jobResources, Deadline: 23 * 3600, Failed: 2, Succeeded: 1,
 		}
 	}
+	night := backuplayout.NightIn(s.Timezone)
 	// A prune forgets only its own namespace's snapshots.
-	spec := scheduleSpec{Backup: at(backuplayout.VolumeHour, "*"), Prune: at(backuplayout.ExpiryHour, "*")}
+	spec := scheduleSpec{Backup: at(night.Volumes, "*"), Prune: at(night.Expiry, "*")}
 	keep := s.Backup.Keep
 	spec.Prune.Retention = &retention{backuplayout.KeepLast, keep.Daily, keep.Weekly, keep.Monthly}
 
@@ -92,7 +93,7 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	if c.Role == plan.DatabaseServer {
 		// The database goes first, since two first backups at once would each create the repository. Its check covers
 		// the whole repository.
-		spec.Backup, spec.Check = at(backuplayout.DatabaseHour, "*"), new(at(6, "0"))
+		spec.Backup, spec.Check = at(night.Databases, "*"), new(at(night.Check, "0"))
 	} else {
 		spec.Backup.Selectors = selectors(c)
 	}
@@ -103,6 +104,10 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		Name:            "restic",
 		SecurityContext: containerContext(user),
 		Env:             []corev1.EnvVar{{Name: "RESTIC_CACHE_DIR", Value: "/.cache"}, resticVariable()},
+	}
+	if s.Timezone != "" {
+		// A snapshot records its zone, and restic counts days, weeks and months in that.
+		restic.Env = append(restic.Env, corev1.EnvVar{Name: "TZ", Value: s.Timezone})
 	}
 	if excludes != nil {
 		restic.Env = append(restic.Env, literalVariable("RESTIC_EXCLUDE", strings.Join(excludes, ",")))

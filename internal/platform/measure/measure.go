@@ -49,10 +49,12 @@ const (
 	Egress     = `max by (ip) (croft_egress_ip_info)`
 )
 
-// By namespace and pod. A pod that has finished is not unready.
+// By namespace and pod. A pod that has finished is not unready, and nor is a job's, which may wait for its turn.
 const (
 	PodUnready = `max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"}` +
-		` unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1)` +
+		` unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1` +
+		` unless on (namespace, pod) (kube_pod_info{created_by_kind="Job"} and on (namespace, created_by_name)` +
+		` label_move(kube_job_owner{owner_kind="CronJob"}, "job_name", "created_by_name")))` +
 		` or 0 * max by (namespace, pod) (kube_pod_info)`
 	// A container that has restarted has two series for a while, and the rate of the old one outlives it.
 	PodMemory = `sum by (namespace, pod) ` +

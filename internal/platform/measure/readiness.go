@@ -68,6 +68,9 @@ func ComponentState(c *plan.Component) string {
 		signs = append(signs, sign{"release failed",
 			fmt.Sprintf(`gotk_resource_info{customresource_kind="HelmRelease",%s,ready="False"}`, in)})
 	}
+	if c.OnlyJobs { // another app works even when its jobs do not
+		signs = append(signs, jobSigns(c.Namespace)...)
+	}
 	signs = append(signs, fluxSigns(kustomizations(c.Name+"([.].*)?"))...)
 	return firstOf(append(signs, sign{"ready", "gotk_resource_info{" + kustomizations(c.Name) + "}"})...)
 }

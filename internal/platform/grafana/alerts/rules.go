@@ -39,6 +39,7 @@ const (
 	onNode = "{{node}}"
 	onDisk = "{{device}} on {{node}}"
 	onPod  = "{{namespace}}/{{pod}}"
+	onJob  = "{{namespace}}/{{cronjob}}"
 	freeUp = "On {{node}}, find what grew with du -x /var/lib/rancher/k3s/storage, " +
 		"and free images with k3s crictl rmi --prune. The kubelet evicts pods at 95%."
 )
@@ -95,6 +96,20 @@ func all(g *plan.Graph) []Rule {
 			Group: kubernetes, UID: "pod-unready", Title: "Pod not ready",
 			Query: measure.PodUnready, Above: true, For: "15m", Source: measure.KubeState,
 			Subject: onPod, Next: "Run croft status, which says what it waits for.",
+		},
+		{
+			Group: kubernetes, UID: "job-failed", Title: "Job failed",
+			Query: measure.JobFailed(), Above: true, For: "0s", Source: measure.KubeState,
+			Subject: onJob,
+			Next: "Run croft status for the cause, and read its output in the Pod logs dashboard. " +
+				"This ends with its next success, for which croft run need not wait.",
+		},
+		{
+			Group: kubernetes, UID: "job-stuck", Title: "Job stuck",
+			Query: measure.JobStuck(), Above: true, For: "5m", Source: measure.KubeState,
+			Subject: onJob,
+			Next: "A run cannot start, or goes on while the next is hours overdue. Run croft status, which says which. " +
+				"A timeout on the job ends a run that hangs.",
 		},
 		{
 			Group: kubernetes, UID: "volume-space", Title: "Volume filling",
