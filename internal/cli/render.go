@@ -112,6 +112,16 @@ func printChangedHosts(w io.Writer, hosts ops.ChangedHosts) {
 	if hosts.LackValues {
 		fmt.Fprintln(w, "Before that, render with the key, which writes their private values.")
 	}
+	if hosts.BeforePush {
+		fmt.Fprintln(w, "Do so before you push, since an ingress does not start with a port that it may not bind.")
+	}
+	if entrance := hosts.Entrance; entrance != nil {
+		advice := "Any firewall in front of %s has to pass these ports: %s\n"
+		if entrance.BehindNAT {
+			advice = "Your router has to forward these ports to %s: %s\n"
+		}
+		fmt.Fprintf(w, advice, entrance.Node, strings.Join(entrance.Ports, ", "))
+	}
 }
 
 func printRecords(w io.Writer, records []ops.DNSRecord) {

@@ -53,6 +53,18 @@ type ChangedHosts struct {
 	Folder string
 	// LackValues is set if there was no key, so the nodes' private values were not written.
 	LackValues bool
+	// BeforePush is set if an ingress could not start until its node has the new files.
+	BeforePush bool
+	// Entrance is set if its node is among them, and the user may have a port to open in front of it.
+	Entrance *Entrance
+}
+
+// An Entrance is the ingress node, and the ports at which the internet has to reach it.
+type Entrance struct {
+	Node string
+	// Ports holds each as in "443/tcp".
+	Ports     []string
+	BehindNAT bool
 }
 
 // A DNSRecord is one that the user has to make.
@@ -163,7 +175,27 @@ func (r repository) changedHosts(rendered repo.Result) ChangedHosts {
 			changed.Nodes = append(changed.Nodes, node)
 		}
 	}
+	ingress := r.plan.Site.IngressNode()
+	changed.BeforePush = slices.ContainsFunc(rendered.Changes, func(c checkout.Change) bool {
+		return c.Kind == checkout.Changed && c.Path == path.Join(hosts.Folder, ingress.Name, hosts.LowPortsFile)
+	})
+	if slices.Contains(changed.Nodes, ingress.Name) {
+		changed.Entrance = r.entrance()
+	}
 	return changed
+}
+
+// entrance returns nil for a node that is on the internet with only HTTPS, which goes without saying, or not at all.
+func (r repository) entrance() *Entrance {
+	node := r.plan.Site.IngressNode()
+	entrance := Entrance{Node: node.Name, BehindNAT: node.Bind != ""}
+	for _, socket := range r.tree.PublicPorts() {
+		entrance.Ports = append(entrance.Ports, socket.String())
+	}
+	if node.Public == "" || !entrance.BehindNAT && len(entrance.Ports) < 2 {
+		return nil
+	}
+	return &entrance
 }
 
 // dnsRecords spells out a domain or an address that is a secret only if it is given the values.

@@ -37,6 +37,8 @@ type Publish struct {
 	Exposure Exposure
 	// Number is the port that clients connect to.
 	Number int
+	// OnHostNetwork is set if its workload has [Workload.HostNetwork], and so needs nothing forwarded to it.
+	OnHostNetwork bool
 }
 
 // IsPublished reports whether the port answers outside the platform.

@@ -17,6 +17,7 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 	definitions := Definitions(s)
 	g, mistakes := plan.NewGraph(definitions)
 	checkAppNames(g, report)
+	checkCollisions(s, g, report)
 	checkComponentGroups(s, definitions, report)
 	for _, mistake := range mistakes {
 		at := spec.Path{"components", mistake.Component}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"net/netip"
+	"strings"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -16,6 +18,9 @@ import (
 type host struct {
 	hosts.Node
 	mesh, edge, server plan.Text
+	// peers holds the other nodes' mesh addresses, and private the private clients, if its firewall names them.
+	peers   []plan.Text
+	private []netip.Prefix
 }
 
 func (c Cluster) hosts(vault Vault) []host {
@@ -27,50 +32,46 @@ func (c Cluster) hosts(vault Vault) []host {
 	}
 	renewalTimes := hosts.RenewalTimes(site.ServerNode().Name, names)
 	for _, node := range site.Nodes {
-		h := host{mesh: node.Mesh, Node: hosts.Node{
+		h := host{Node: hosts.Node{
 			Name: node.Name, Server: node.Server, Ingress: node.Ingress,
-			Mesh: site.Mesh, PublicPorts: c.publicPorts(node.Name), RenewalTime: renewalTimes[node.Name],
+			Mesh: site.Mesh, RenewalTime: renewalTimes[node.Name],
+			Firewall: c.firewall(node), LowestPort: c.lowestPort(node), ServesDNS: c.servesDNS(node.Name),
 		}}
-		if node.Ingress {
-			h.LowestPort = c.lowestIngressPort()
-		}
-		if len(h.PublicPorts) > 0 {
-			h.edge = cmp.Or(node.Bind, node.Public)
-		}
-		if !node.Server {
-			h.server = site.ServerNode().Mesh
-		}
-		inputs := []string{vault.Revision(kube.AgentToken.Name)}
-		for _, address := range []plan.Text{h.mesh, h.edge, h.server} {
-			inputs = append(inputs, string(address), vault.Revision(secretName(address)))
-		}
-		h.Revision = fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
+		h.findAddresses(site, node)
+		h.Revision = h.revision(vault)
 		all = append(all, h)
 	}
 	return all
 }
 
-func (c Cluster) publicPorts(node string) (ports []int) {
-	for _, unit := range c.Plan.Units {
-		for _, port := range unit.Ports {
-			if unit.Node == node && port.Network == plan.Public {
-				ports = append(ports, port.Number)
-			}
+// findAddresses takes only those that the node needs, so that a change to any other does not concern it.
+func (h *host) findAddresses(site plan.Site, node plan.Node) {
+	h.mesh = node.Mesh
+	if len(h.Firewall.Public.All()) > 0 {
+		h.edge = node.EdgeAddress()
+	}
+	if !node.Server {
+		h.server = site.ServerNode().Mesh
+	}
+	for _, other := range site.Nodes {
+		if other.Name != node.Name && h.Firewall.NeedsPeers() {
+			h.peers = append(h.peers, other.Mesh)
 		}
 	}
-	return ports
+	if len(h.Firewall.Private.All()) > 0 {
+		h.private = site.Ingress.Private
+	}
 }
 
-func (c Cluster) lowestIngressPort() int {
-	lowest := 443
-	for _, unit := range c.Plan.Units {
-		for _, port := range unit.Ports {
-			if unit.Role == plan.InternalIngress || unit.Role == plan.EdgeIngress {
-				lowest = min(lowest, port.Number)
-			}
-		}
+func (h *host) revision(vault Vault) string {
+	inputs := []string{vault.Revision(kube.AgentToken.Name)}
+	for _, address := range append([]plan.Text{h.mesh, h.edge, h.server}, h.peers...) {
+		inputs = append(inputs, string(address), vault.Revision(secretName(address)))
 	}
-	return lowest
+	for _, network := range h.private {
+		inputs = append(inputs, network.String())
+	}
+	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
 }
 
 // HostFiles returns the committed part of hosts/. Flux reads none of it.
@@ -113,10 +114,17 @@ func (c Cluster) privateValues(h host, values secrets.Values) (_ []byte, err err
 	}
 	filled := hosts.Values{
 		MeshIP: address(h.mesh), EdgeIP: address(h.edge), ServerIP: address(h.server),
-		AgentToken: values[kube.AgentToken.Name],
+		AgentToken: values[kube.AgentToken.Name], Private: h.private,
+	}
+	for _, peer := range h.peers {
+		filled.PeerIPs = append(filled.PeerIPs, address(peer))
 	}
 	if err != nil {
 		return nil, err
+	}
+	if forwarded := h.Firewall.Public.Forwarded; len(forwarded) > 0 && strings.Contains(filled.EdgeIP, ":") {
+		return nil, &AddressError{[]string{"nodes", h.Name}, "a secret gives the edge an IPv6 address, from which " +
+			"no port can be forwarded to a pod; write the address here, and the edge relays " + forwarded.String()}
 	}
 	return h.Private(filled)
 }

@@ -14,9 +14,10 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// addPolicies closes each namespace, and then opens it to the calls that the plan has.
+// addPolicies closes each namespace, and then opens it to the calls and the published ports that the plan has.
 func (r *renderer) addPolicies() {
 	r.ownStage(kube.PoliciesStage)
+	nodePorts := r.nodePorts()
 	for _, unit := range r.Plan.Units {
 		if !kube.BorrowedNamespace(unit.Namespace) {
 			r.addPolicy(unit.Namespace, "default-deny", nil)
@@ -28,6 +29,8 @@ func (r *renderer) addPolicies() {
 		webhooks := slices.DeleteFunc(slices.Clone(unit.Ports), func(p plan.Port) bool { return !p.Webhook })
 		r.admit(unit, "allow-webhook", nil, webhooks)
 		r.admitCalls(unit)
+		r.admitClients(unit)
+		r.limitEgress(unit, nodePorts)
 	}
 }
 
@@ -44,7 +47,7 @@ func (r *renderer) admitCalls(caller plan.Unit) {
 			r.fail(fmt.Errorf("%s calls %s, which does not run in a cluster; give that app an image",
 				caller.Name, name))
 		case name != caller.Name && !callee.OnHost(): // no policy covers a node's own ports
-			r.admit(callee, "allow-from-"+caller.Name, peers(caller.Component), called[name])
+			r.admit(callee, "allow-from-"+caller.Name, peers(caller, name), called[name])
 		}
 	}
 }
@@ -52,7 +55,11 @@ func (r *renderer) admitCalls(caller plan.Unit) {
 // admit opens some of a unit's ports, each on the workload that has it. With no peers, it opens them to everyone.
 func (r *renderer) admit(unit plan.Unit, name string, from []networkingv1.NetworkPolicyPeer, ports []plan.Port) {
 	byWorkload := map[string][]networkingv1.NetworkPolicyPort{}
-	for _, port := range ports {
+	for i, port := range ports {
+		// No policy covers a pod on its node's network.
+		if isOnHostNetwork(unit, port) || slices.ContainsFunc(ports[:i], port.IsSameAs) {
+			continue
+		}
 		byWorkload[port.Workload] = append(byWorkload[port.Workload], networkingv1.NetworkPolicyPort{
 			Protocol: new(kubernetesProtocol(port)), Port: new(intstr.FromInt(port.Number)),
 		})
@@ -86,16 +93,25 @@ func (r *renderer) addPolicy(
 	})
 }
 
-// peers admits a caller. No selector matches a pod on its node's network: under flannel, other nodes' pods see it as
-// the first address of its node's pod subnet.
-func peers(caller *plan.Component) []networkingv1.NetworkPolicyPeer {
-	if !caller.OnHost() {
-		namespace := map[string]string{corev1.LabelMetadataName: caller.Namespace}
-		return []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{MatchLabels: namespace}}}
+// peers admits the pods of a caller that call a component. No selector matches a pod on its node's network: under
+// flannel, other nodes' pods see it as the first address of its node's pod subnet. Its own node's pods, such as its
+// app's services, always admit it.
+func peers(caller plan.Unit, callee string) (peers []networkingv1.NetworkPolicyPeer) {
+	fromHost, fromPod := caller.OnHost(), false
+	isCallee := func(call plan.Call) bool { return call.Component == callee }
+	for _, w := range caller.Workloads {
+		if slices.ContainsFunc(caller.Wiring[w.Name].Reaches, isCallee) && !caller.OnHost() {
+			fromHost, fromPod = fromHost || w.HostNetwork, fromPod || !w.HostNetwork
+		}
 	}
-	var peers []networkingv1.NetworkPolicyPeer
-	for _, block := range kube.PodSubnets(32) {
-		peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: block}})
+	if fromPod || !fromHost {
+		namespace := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: caller.Namespace}}
+		peers = append(peers, networkingv1.NetworkPolicyPeer{NamespaceSelector: namespace})
+	}
+	if fromHost {
+		for _, block := range kube.PodSubnets(32) {
+			peers = append(peers, networkingv1.NetworkPolicyPeer{IPBlock: &networkingv1.IPBlock{CIDR: block}})
+		}
 	}
 	return peers
 }

@@ -70,14 +70,15 @@ func keyOf(app plan.Unit, w *plan.Workload, key string) string {
 	return "apps." + app.Name + "." + key
 }
 
-// Warnings says what the apps' pods are granted beyond Pod Security's baseline, what a cluster cannot grant them, and
-// which logins it has no use for.
+// Warnings says what the apps' pods are granted beyond Pod Security's baseline, what their ports and networks lay open,
+// what a cluster cannot grant them, and which logins it has no use for.
 func (c Cluster) Warnings() (warnings []string) {
 	for _, unit := range c.Plan.Units {
 		if !unit.App {
 			continue
 		}
 		warnings = append(warnings, privileges(unit)...)
+		warnings = append(warnings, c.networkWarnings(unit)...)
 		for i := range unit.Workloads {
 			warnings = append(warnings, shortfalls(unit, &unit.Workloads[i])...)
 		}
@@ -90,15 +91,10 @@ func shortfalls(unit plan.Unit, w *plan.Workload) (sentences []string) {
 	add := func(key, format string, args ...any) {
 		sentences = append(sentences, keyOf(unit, w, key)+" "+fmt.Sprintf(format, args...))
 	}
-	user, capabilities, low := podUser(unit, w), fileCapabilities(w), lowPorts(unit, w)
+	user, capabilities := podUser(unit, w), fileCapabilities(w)
 	if !mayBeRoot(user) && len(capabilities) > 0 {
 		add("capabilities", "reaches the user %d only in a program that is marked for %s with setcap, or is setuid; "+
 			"if the image has none, leave out user", *user, prose.List(capabilities))
-	}
-	lacksLowPorts := w.HostNetwork && len(low) > 0 && !slices.Contains(capabilities, bindCapability)
-	if !mayBeRoot(user) && lacksLowPorts {
-		add("user", "may be refused port %d, since on the node's network low ports are root's; leave out user",
-			low[0].Number)
 	}
 	if w.Shm != "" {
 		_, limits := kube.Requirements(resourcesOf(unit, w))

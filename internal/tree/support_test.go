@@ -98,6 +98,7 @@ var honoured = map[string]func(*sample){
 	"Workload.CallsRoutes":   func(s *sample) { s.main().CallsRoutes = true },
 	"Workload.User":          func(s *sample) { s.main().User = new(int64(1000)) },
 	"Workload.Rules":         func(s *sample) { s.main().Rules = nil },
+	"Workload.HostNetwork":   func(s *sample) { s.main().HostNetwork = true },
 	"Workload.SeesProcesses": func(s *sample) { s.main().SeesProcesses = true },
 	"Workload.OwnVariables":  func(s *sample) { s.main().OwnVariables = true },
 	"Program.Pin":            func(s *sample) { s.main().Program = plan.Program{Pin: "gatus"} },

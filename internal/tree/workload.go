@@ -102,7 +102,7 @@ func (p *pod) place() {
 	} else {
 		p.spec.NodeSelector = kube.NodeSelector(p.unit.Component)
 	}
-	if p.unit.OnHost() {
+	if p.unit.OnHost() || p.workload.HostNetwork {
 		p.spec.HostNetwork, p.spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
 	}
 	p.spec.HostPID = p.workload.SeesProcesses

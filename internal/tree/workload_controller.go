@@ -67,7 +67,9 @@ func (p *pod) deployment(selector *metav1.LabelSelector, template corev1.PodTemp
 	d := appsv1.DeploymentSpec{Replicas: new(int32(1)), Selector: selector, Template: template}
 	// Two pods at once would write to one volume, open one device, or want one port of the node.
 	hasData := slices.ContainsFunc(p.volumes(), func(v plan.Volume) bool { return !v.Scratch })
-	if p.unit.Alone || p.unit.OnHost() || hasData || len(p.workload.Devices) > 0 {
+	hasNodePorts := p.unit.OnHost() || takesNodePorts(p.unit, p.workload)
+	hasPartOfNode := hasNodePorts || len(p.workload.Devices) > 0
+	if p.unit.Alone || hasData || hasPartOfNode {
 		d.Strategy.Type = appsv1.RecreateDeploymentStrategyType
 	} else {
 		// Spelled out so that Flux owns these fields. The defaults would stay behind, and forbid a later Recreate.

@@ -16,8 +16,7 @@ func (p *pod) listen() {
 	probe := p.unit.Readiness(p.workload)
 	service := corev1.ServiceSpec{Selector: kube.PodLabels(c, p.workload.Name)}
 	for i, port := range ports {
-		isRepeat := func(other plan.Port) bool { return other.Number == port.Number && other.Protocol == port.Protocol }
-		if slices.ContainsFunc(ports[:i], isRepeat) {
+		if slices.ContainsFunc(ports[:i], port.IsSameAs) {
 			continue // it is there only to be published, and Kubernetes refuses the same port twice
 		}
 		name, number, protocol := port.ShortName(), int32(port.Number), statedProtocol(port, ports)
@@ -28,6 +27,7 @@ func (p *pod) listen() {
 		isProbed := probe != nil && probe.Port == port.Name
 		if !c.OnHost() || isProbed {
 			declared := corev1.ContainerPort{Name: name, Protocol: protocol, ContainerPort: number}
+			p.publish(&declared, port)
 			p.container.Ports = append(p.container.Ports, declared)
 		}
 	}
@@ -37,6 +37,35 @@ func (p *pod) listen() {
 			APIVersion: "v1", Kind: "Service", Namespace: c.Namespace, Name: name, Spec: service,
 		})
 	}
+}
+
+// publish has the node forward a port to the pod, which then sees each client's own address.
+func (p *pod) publish(declared *corev1.ContainerPort, port plan.Port) {
+	entry, isPublished := publishedEntry(p.unit, port)
+	if !isPublished || p.workload.HostNetwork {
+		return
+	}
+	declared.HostPort = int32(entry.Publish.Number)
+	// A port can be declared only once, so one that answers at two addresses has them all, and the firewall decides.
+	site := p.Plan.Site
+	if site.Publication(p.unit.Component, entry) != plan.PublishedDirectly || site.Ingress.SharedAddress {
+		declared.HostIP = meshAddress(p.unit.Node)
+	}
+}
+
+// publishedEntry returns the port itself if it is published, or else the one that repeats it in order to publish it.
+func publishedEntry(unit plan.Unit, port plan.Port) (entry plan.Port, found bool) {
+	for _, other := range unit.Ports {
+		if other.IsSameAs(port) && other.IsPublished() {
+			return other, true
+		}
+	}
+	return plan.Port{}, false
+}
+
+// meshAddress returns the mark for a node's mesh address.
+func meshAddress(node string) string {
+	return mark{kind: variableMark, name: variableName("mesh_ip", node)}.String()
 }
 
 // statedProtocol leaves out TCP, which goes without saying. But of two ports with one number, kustomize's patches keep

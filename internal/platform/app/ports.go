@@ -24,7 +24,7 @@ func ports(app spec.App) (all []plan.Port) {
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(m.Ports)) {
-			own = append(own, furtherPort(m.Name, name, m.Ports[name]))
+			own = append(own, furtherPort(m, name))
 		}
 		slices.SortStableFunc(own, func(a, b plan.Port) int { return cmp.Compare(a.Protocol, b.Protocol) })
 		all = append(all, own...)
@@ -32,13 +32,16 @@ func ports(app spec.App) (all []plan.Port) {
 	return all
 }
 
-func furtherPort(workload, name string, given spec.Port) plan.Port {
-	port := plan.Port{Name: plan.PortName(workload, name), Workload: workload, Number: given.Port}
+func furtherPort(m spec.Member, name string) plan.Port {
+	given := m.Ports[name]
+	port := plan.Port{Name: plan.PortName(m.Name, name), Workload: m.Name, Number: given.Port}
 	if given.Protocol == plan.UDP.String() {
 		port.Protocol = plan.UDP
 	}
 	if given.Expose == plan.Internal || given.Expose == plan.Edge {
-		port.Publish = plan.Publish{Exposure: given.Expose, Number: given.PublishedNumber()}
+		port.Publish = plan.Publish{
+			Exposure: given.Expose, Number: given.PublishedNumber(), OnHostNetwork: m.Network != "",
+		}
 	}
 	return port
 }

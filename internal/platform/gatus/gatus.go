@@ -15,6 +15,7 @@ const (
 	Apps     = "apps"
 	Platform = "platform"
 	Routes   = "routes"
+	Ports    = "ports"
 	Others   = "others"
 	// Kubernetes holds a cluster's own view of the components that are also probed directly.
 	Kubernetes = "kubernetes"

@@ -51,6 +51,10 @@ func probes(s *spec.Spec, g *plan.Graph, inCluster bool) []endpoint {
 			add(s.Status.Interval, routeProbe(c))
 		}
 	}
+	// On one machine, what forwards a container's port accepts a connection whether or not the app listens.
+	if inCluster {
+		add(s.Status.Interval, portProbes(g)...)
+	}
 	for _, own := range s.Status.Endpoints {
 		all = append(all, ownProbe(g, own))
 	}

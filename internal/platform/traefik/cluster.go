@@ -46,6 +46,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 		i.passChallengesToEdge(&config)
 	}
 	i.shareAddress(&config, podSources(g.Site))
+	relayArgs := i.addRelays(&config)
 	file, err := plan.YAMLFile(routesFile, config)
 	if err != nil {
 		return plan.Body{}, err
@@ -55,7 +56,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 	body.Workloads = []plan.Workload{{
 		Program: plan.Program{Pin: "traefik"},
 		Files:   []plan.File{file},
-		Args: append(i.commonArgs(),
+		Args: append(append(i.commonArgs(), relayArgs...),
 			"--providers.kubernetesIngress.ingressClass="+class,
 			"--providers.kubernetesCRD.ingressClass="+class,
 			"--providers.kubernetesCRD.labelSelector="+ownerLabel+"!="+plan.Text(other),

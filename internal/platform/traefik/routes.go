@@ -17,6 +17,7 @@ type dynamic struct {
 		Middlewares map[string]middleware `yaml:"middlewares"`
 	} `yaml:"http"`
 	TCP *tcp       `yaml:"tcp,omitempty"`
+	UDP *udp       `yaml:"udp,omitempty"`
 	TLS *tlsConfig `yaml:"tls,omitempty"`
 }
 
@@ -40,7 +41,7 @@ type tcpRouter struct {
 	Service     string    `yaml:"service"`
 	TLS         struct {
 		Passthrough bool `yaml:"passthrough"`
-	} `yaml:"tls"`
+	} `yaml:"tls,omitempty"`
 }
 
 type tcpService struct {

@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ import (
 // Folder holds a folder for each node.
 const Folder = "hosts"
 
+// LowPortsFile is the file in a node's folder that lets programs other than root bind [Node.LowestPort].
+const LowPortsFile = "sysctl.conf"
+
 var (
 	//go:embed files
 	files embed.FS
@@ -32,7 +36,7 @@ var (
 		"firewall.nft", "croft-firewall.service",
 		"fail2ban.conf", "jail.conf",
 	}
-	onTheIngress = []string{"sysctl.conf", "egress.sh", "croft-egress.service", "croft-egress.timer"}
+	onTheIngress = []string{"egress.sh", "croft-egress.service", "croft-egress.timer"}
 )
 
 // A Node is what may be committed about one machine.
@@ -40,20 +44,24 @@ type Node struct {
 	Name            string
 	Server, Ingress bool
 	Mesh            plan.MeshNetwork
-	// PublicPorts lists the TCP ports that the platform binds on its public address.
-	PublicPorts []int
-	// LowestPort is the lowest port that an ingress binds on it.
+	Firewall        Firewall
+	// LowestPort is the lowest privileged port that a program other than root binds on it, or 0.
 	LowestPort int
+	// ServesDNS is set if one of its apps publishes a name server.
+	ServesDNS bool
 	// RenewalTime is its entry in [RenewalTimes].
 	RenewalTime string
 	// Revision changes when its Values do, and gives none of them away. By it install.sh refuses values that are stale.
 	Revision string
 }
 
-// Values are the rest. Each is an IP address or a token, or empty if the node has no use for it.
+// Values are the rest. Each holds IP addresses or a token, or is empty if the node has no use for it.
 type Values struct {
 	MeshIP, EdgeIP, ServerIP string
 	AgentToken               string
+	// PeerIPs holds the other nodes' mesh addresses, and Private the networks of a shared address's private clients.
+	PeerIPs []string
+	Private []netip.Prefix
 }
 
 // Dir returns the node's folder in the repository.
@@ -73,6 +81,9 @@ func (n Node) Files() ([]checkout.File, error) {
 	if n.Ingress {
 		names = slices.Concat(names, onTheIngress)
 	}
+	if n.LowestPort != 0 {
+		names = slices.Concat(names, []string{LowPortsFile})
+	}
 	data := struct {
 		Node
 		Textfiles string
@@ -90,10 +101,19 @@ func (n Node) Files() ([]checkout.File, error) {
 
 // Private returns the content of the file that install.sh reads the values from.
 func (n Node) Private(values Values) ([]byte, error) {
+	var ipv4, ipv6 []string
+	for _, network := range values.Private {
+		if network.Addr().Is4() {
+			ipv4 = append(ipv4, network.String())
+		} else {
+			ipv6 = append(ipv6, network.String())
+		}
+	}
+	list := func(items []string) string { return strings.Join(items, ", ") }
 	return fill("values.conf", struct {
 		Values
-		Revision string
-	}{values, n.Revision})
+		Revision, Peers, PrivateIPv4, PrivateIPv6 string
+	}{values, n.Revision, list(values.PeerIPs), list(ipv4), list(ipv6)})
 }
 
 // TokenIn returns the token in what [Node.Private] returned, or "".

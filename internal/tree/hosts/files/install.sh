@@ -149,8 +149,14 @@ load_firewall() {
 # Another firewall stays on, and is told to pass what the cluster needs. The ranges are k3s's for pods and Services;
 # croft's table keeps out a stranger who claims them.
 open_other_firewalls() {
-	local port ports=() source sources=(10.42.0.0/16 10.43.0.0/16 ${MESH_SUBNET:+"$MESH_SUBNET"})
-	for port in ${PUBLIC_PORTS//,/ }; do ports+=("$port/tcp"); done
+	local port ports source sources trusts_interface=
+	read -ra ports <<<"$OPEN_PORTS"
+	read -ra sources <<<"10.42.0.0/16 10.43.0.0/16 $MESH_SUBNET"
+	if [[ $SHARED_ADDRESS == true ]]; then
+		for source in ${PEER_IPS//,/ }; do sources+=("$source"); done
+	elif [[ ! $MESH_SUBNET ]]; then
+		trusts_interface=true
+	fi
 	for port in ${MESH_PORTS//,/ }; do ports+=("$port/udp"); done
 
 	if [[ $(ufw status 2>/dev/null) == "Status: active"* ]]; then
@@ -160,14 +166,14 @@ open_other_firewalls() {
 			ufw allow from "$source" comment croft
 			ufw route allow from "$source" comment croft
 		done
-		[[ $MESH_SUBNET ]] || ufw allow in on "$MESH_INTERFACE" comment croft
+		[[ ! $trusts_interface ]] || ufw allow in on "$MESH_INTERFACE" comment croft
 	fi >/dev/null
 
 	if firewall-cmd --state &>/dev/null; then
 		step "Opening firewalld for the cluster"
 		for port in "${ports[@]}"; do firewalld --add-port="$port"; done
 		for source in "${sources[@]}"; do firewalld --zone=trusted --add-source="$source"; done
-		[[ $MESH_SUBNET ]] || firewalld --zone=trusted --change-interface="$MESH_INTERFACE"
+		[[ ! $trusts_interface ]] || firewalld --zone=trusted --change-interface="$MESH_INTERFACE"
 	fi
 }
 
@@ -177,9 +183,17 @@ firewalld() {
 	firewall-cmd --quiet --permanent "$@"
 }
 
-install_ingress() {
+allow_low_ports() {
 	put sysctl.conf "$SYSCTL"
 	sysctl --quiet --load "$SYSCTL"
+}
+
+forbid_low_ports() {
+	[[ ! -e $SYSCTL ]] || sysctl --quiet --write net.ipv4.ip_unprivileged_port_start=1024
+	rm -f "$SYSCTL"
+}
+
+install_ingress() {
 	put egress.sh /etc/croft/egress.sh
 	put croft-egress.service "$UNITS/croft-egress.service"
 	put croft-egress.timer "$UNITS/croft-egress.timer"
@@ -188,8 +202,7 @@ install_ingress() {
 
 remove_ingress() {
 	[[ ! -e $UNITS/croft-egress.timer ]] || systemctl disable --quiet --now croft-egress.timer
-	[[ ! -e $SYSCTL ]] || sysctl --quiet --write net.ipv4.ip_unprivileged_port_start=1024
-	rm -f "$UNITS"/croft-egress.{service,timer} /etc/croft/egress.sh "$TEXTFILES/croft-egress.prom" "$SYSCTL"
+	rm -f "$UNITS"/croft-egress.{service,timer} /etc/croft/egress.sh "$TEXTFILES/croft-egress.prom"
 }
 
 start_k3s() {
@@ -216,17 +229,32 @@ conclude() {
 		echo "  kubectl delete pods --all-namespaces --field-selector spec.nodeName=$NODE"
 		echo "A new pod finds a machine only by its full name or its address. Check those of the backups and the remotes."
 	fi
-	[[ $ROLE == server ]] || return 0
+	if resolves_through_own_app; then
+		echo "This machine asks its own app at $MESH_IP for names, so it cannot pull that app's image while the app is down."
+		echo "Give it another name server, as croft's docs/ports.md says under \"A name server\"."
+	fi
+	[[ $ROLE != server ]] || explain_kubeconfig
+}
+
+explain_kubeconfig() {
+	local server="-p ${SSH_PORT:-${SSH_PORTS%%,*}} ${SUDO_USER:-root}@$MESH_IP" copy="sed s/127.0.0.1/$MESH_IP/"
+	[[ $SHARED_ADDRESS != true ]] || copy="cat"
 	cat <<-END
 
 		To get the kubeconfig, run this on your own machine. It is an administrator's credential.
 
 		  mkdir -p ~/.kube && export KUBECONFIG=~/.kube/croft.yaml
-		  (umask 077; ssh -p ${SSH_PORT:-${SSH_PORTS%%,*}} ${SUDO_USER:-root}@$MESH_IP '${SUDO_USER:+sudo }sed s/127.0.0.1/$MESH_IP/ /etc/rancher/k3s/k3s.yaml' >"\$KUBECONFIG")
+		  (umask 077; ssh $server '${SUDO_USER:+sudo }$copy /etc/rancher/k3s/k3s.yaml' >"\$KUBECONFIG")
 
 		If sudo wants a password, run the part in single quotes here, and copy what it prints into that file.
-		Then install the other nodes, and run croft bootstrap.
 	END
+	[[ $SHARED_ADDRESS != true ]] || cat <<-END
+		The firewall keeps Kubernetes's API closed at a shared address, so kubectl and croft need this tunnel:
+
+		  ssh -f -N -o ExitOnForwardFailure=yes -L 6443:127.0.0.1:6443 $server
+
+	END
+	echo "Then install the other nodes, and run croft bootstrap."
 }
 
 install_node() {
@@ -248,7 +276,7 @@ install_node() {
 	step "Obtaining k3s $K3S_VERSION"
 	download_k3s
 
-	step "Closing all but ${MESH_SUBNET:-$MESH_INTERFACE}, SSH on $SSH_PORTS${MESH_PORTS:+, the mesh on $MESH_PORTS}${PUBLIC_PORTS:+, the edge on $PUBLIC_PORTS}"
+	step "Closing all but ${TRUSTED:+$TRUSTED, }SSH on $SSH_PORTS${MESH_PORTS:+, the mesh on $MESH_PORTS}${OPEN_PORTS:+, and $OPEN_PORTS}"
 	load_firewall
 	open_other_firewalls
 
@@ -257,6 +285,7 @@ install_node() {
 
 	# node-exporter complains at every scrape if this is missing.
 	mkdir -p "$TEXTFILES"
+	if [[ $LOWEST_PORT ]]; then allow_low_ports; else forbid_low_ports; fi
 	if [[ $INGRESS == true ]]; then install_ingress; else remove_ingress; fi
 
 	step "Starting k3s"

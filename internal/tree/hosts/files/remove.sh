@@ -123,6 +123,7 @@ reset_node() {
 uninstall_node() {
 	step "Removing k3s, the firewall and fail2ban's jail"
 	remove_ingress
+	forbid_low_ports
 	stop_units croft-firewall.service
 	nft delete table inet croft 2>/dev/null || true
 	rm -f "$UNITS/croft-firewall.service" /etc/croft/{firewall.nft,{await-mesh,follow-mesh,renew,resolvers}.sh} \

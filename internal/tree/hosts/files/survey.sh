@@ -25,7 +25,7 @@ survey_edge() {
 		fail "no interface has $EDGE_IP, so the edge could not bind it; behind NAT, give the local address as nodes.$NODE.bind in croft.yaml"
 }
 
-# Sets MESH_INTERFACE, and FROM_MESH to the rule that recognises the mesh.
+# Sets MESH_INTERFACE, FROM_MESH to the rule that recognises the mesh, and TRUSTED to its name for people.
 survey_mesh() {
 	[[ $MESH_IP$SERVER_IP != *:* ]] ||
 		fail "the pod network is IPv4, and k3s needs the nodes' addresses to match; give the mesh's IPv4 addresses in croft.yaml"
@@ -34,7 +34,13 @@ survey_mesh() {
 	[[ $found ]] || fail "no interface has $MESH_IP, the mesh address of $NODE; check that this is that machine, and that the mesh is up"
 	[[ ${MESH_INTERFACE:=$found} == "$found" ]] ||
 		fail "$MESH_IP is on $found, and croft.yaml says $MESH_INTERFACE; correct mesh.interface, or leave it out"
-	FROM_MESH="iifname \"$found\"" MESH_SUBNET=
+	FROM_MESH="iifname \"$found\"" MESH_SUBNET='' TRUSTED=$found
+}
+
+# Strangers reach a shared address, and a router may make them look like neighbours. Only the other nodes are trusted.
+survey_shared_address() {
+	TRUSTED=$PEER_IPS
+	if [[ $PEER_IPS ]]; then FROM_MESH+=" ip saddr { $PEER_IPS }"; else FROM_MESH=; fi
 }
 
 # If that interface faces the internet as well, as on a plain LAN, only MESH_SUBNET on it counts as the mesh.
@@ -47,6 +53,7 @@ survey_mesh_subnet() {
 		fail "$MESH_IP is no private address, and $MESH_INTERFACE faces the internet; give nodes.$NODE.mesh an address on a mesh"
 	MESH_SUBNET=$(ip -4 route show dev "$MESH_INTERFACE" scope link match "$MESH_IP" | awk '$1 != "default" { last = $1 } END { print last }')
 	FROM_MESH+=" ip saddr ${MESH_SUBNET:=$MESH_IP}"
+	TRUSTED=$MESH_SUBNET
 }
 
 # Sets MESH_PORTS, unless croft.yaml did. A mesh that is no tunnel has none.
@@ -106,9 +113,26 @@ survey_ssh() {
 survey() {
 	survey_mesh
 	survey_edge
-	survey_mesh_subnet
+	if [[ $SHARED_ADDRESS == true ]]; then survey_shared_address; else survey_mesh_subnet; fi
 	survey_mesh_ports
 	survey_ssh
+	check_open_ports
+}
+
+# croft.yaml does not say where SSH and the mesh really listen, and an app's port would take their place.
+check_open_ports() {
+	local port
+	for port in $OPEN_PORTS; do
+		[[ $port != */tcp || ",$SSH_PORTS," != *",${port%/*},"* ]] ||
+			fail "croft.yaml publishes $port, where SSH listens on this machine; give one of them another port"
+		[[ $port != */udp || ",$MESH_PORTS," != *",${port%/*},"* ]] ||
+			fail "croft.yaml publishes $port, which the mesh uses on this machine; give one of them another port"
+	done
+}
+
+# Succeeds if one of this machine's name servers is an app that runs on it. resolvers.sh has listed them.
+resolves_through_own_app() {
+	[[ $SERVES_DNS == true ]] && grep -qsxF "nameserver $MESH_IP" /etc/rancher/k3s/resolv.conf
 }
 
 # Sets FAMILY, and K3S_FILE and K3S_SHA256 for this processor.
