@@ -253,6 +253,7 @@ explain_kubeconfig() {
 
 		  ssh -f -N -o ExitOnForwardFailure=yes -L 6443:127.0.0.1:6443 $server
 
+		If you reach this machine at another address than $MESH_IP, put that in both commands.
 	END
 	echo "Then install the other nodes, and run croft bootstrap."
 }

@@ -31,6 +31,8 @@ survey_mesh() {
 		fail "the pod network is IPv4, and k3s needs the nodes' addresses to match; give the mesh's IPv4 addresses in croft.yaml"
 	local found
 	found=$(interface_with "$MESH_IP")
+	[[ $found || $MESH_IP != "$EDGE_IP" ]] ||
+		fail "no interface has $MESH_IP; check that this machine is $NODE, and behind NAT give its local address as nodes.$NODE.bind in croft.yaml"
 	[[ $found ]] || fail "no interface has $MESH_IP, the mesh address of $NODE; check that this is that machine, and that the mesh is up"
 	[[ ${MESH_INTERFACE:=$found} == "$found" ]] ||
 		fail "$MESH_IP is on $found, and croft.yaml says $MESH_INTERFACE; correct mesh.interface, or leave it out"
