@@ -98,10 +98,10 @@ func TestTheHomePageTakesTheUsersWidgetsAndLogo(t *testing.T) {
 func TestTitlesAndNamesShowAsTheyAreWritten(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, "small")
-	p.Edit("  notes:\n", "  notes:\n    title: Café <b>&\n    description: 'Costs \"${KEY}\" \\ ((((x))'\n")
+	p.Edit("  notes:\n", "  notes:\n    title: Café <b>&\n    description: 'Costs \"${KEY}\" \\ {{ x }}'\n")
 	p.Edit("  interval: 1s\n", "  interval: 1s\n  endpoints: [{name: Büro, url: ((apps.notes.url))}]\n")
 	p.Edit("", "home: {env: {KEY: filled-in}}\n")
 	contains(t, p.Up(), "Café <b>&")
-	awaitPage(p, "home", ">Café &lt;b&gt;&amp;<", `>Costs &#34;${KEY}&#34; \ ((((x))<`)
+	awaitPage(p, "home", ">Café &lt;b&gt;&amp;<", `>Costs &#34;${KEY}&#34; \ {{ x }}<`)
 	awaitPage(p, "network", ">Büro<")
 }
