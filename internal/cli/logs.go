@@ -17,6 +17,7 @@ func newLogs() *cobra.Command {
 		Use:   "logs [NAME]...",
 		Short: "Show what the programs have printed",
 		Long: "Show the newest output of the named components, or of all. " +
+			"An app's include those of its services and jobs, and APP.NAME shows one of these.\n" +
 			"On this machine it works while the platform is down too.",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			options.Components = names
@@ -45,10 +46,12 @@ func runLogs(cmd *cobra.Command, selection ops.Selection, options ops.LogOptions
 	}
 	out := cmd.OutOrStdout()
 	colours := paletteFor(out)
+	asked := options.Components
+	isOneProgram := len(asked) == 1 && len(logs.Under(asked[0])) == 1
 	return logs.Read(cmd.Context(), options, func(line ops.Line) error {
-		// Lines say whose they are unless just one component was asked for.
+		// Lines say whose they are unless just one program was asked for.
 		prefix := ""
-		if len(options.Components) != 1 {
+		if !isOneProgram || line.Component != asked[0] {
 			prefix = colours.Paint(ansi.Faint, fmt.Sprintf("%-*s | ", width, line.Component))
 		}
 		_, err := fmt.Fprintln(out, prefix+prose.Printable(ansi.Strip(line.Text)))

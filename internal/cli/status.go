@@ -98,6 +98,7 @@ func printStatus(w io.Writer, status ops.Status) {
 	printComponents(w, "", status.Components)
 	printJobs(w, status.Jobs)
 	if local := status.Local; local != nil {
+		printPublished(w, status.Components)
 		if len(status.Components) > 0 {
 			fmt.Fprintf(w, "\nState is kept in %s.\n", local.StateDir)
 		}

@@ -24,6 +24,7 @@ func printWelcome(w io.Writer, croft string, welcome ops.Welcome) {
 	}
 	fmt.Fprintln(w, headline+"\n")
 	printLinks(w, welcome.Links)
+	printPublished(w, welcome.Components)
 
 	isReady := func(c health.Component) bool { return c.State == health.Ready }
 	if notReady := slices.DeleteFunc(slices.Clone(welcome.Components), isReady); len(notReady) > 0 {

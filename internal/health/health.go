@@ -28,10 +28,23 @@ type Component struct {
 	PID   int    `json:"pid,omitempty"`
 	// Ports holds its ports on loopback, by name.
 	Ports map[string]int `json:"ports,omitempty"`
+	// Published lists those of its ports that croft.yaml publishes.
+	Published []PublishedPort `json:"published,omitempty"`
 	// Restarts counts how often its program has ended and been started again.
 	Restarts int `json:"restarts,omitempty"`
 	// Reason is the first cause of a state other than ready.
 	Reason string `json:"reason,omitempty"`
+}
+
+// A PublishedPort says where a port answers that has no ingress or login before it.
+type PublishedPort struct {
+	Name string `json:"name"`
+	// Protocol is "tcp" or "udp".
+	Protocol string `json:"protocol"`
+	Host     string `json:"host"`
+	Port     int    `json:"port"`
+	// Wanted is the number in croft.yaml, which Port differs from if that could not be had.
+	Wanted int `json:"wanted"`
 }
 
 // Components is a platform's components.

@@ -14,6 +14,7 @@ import (
 // Every component has the same host here, 127.0.0.1, so only its port tells it from the others. A container has a
 // loopback of its own, on which each port that it may call appears under the number that it has on the machine. If the
 // app has to rely on the number in croft.yaml, as with a host and no port, the port appears under that number too.
+// Inside one app, containers call each other on a network of their own instead: see services.go.
 
 func callOf(part plan.Part) plan.Call { return plan.Call{Component: part.Component, Port: part.Name} }
 
@@ -44,6 +45,8 @@ func (e *expander) callingPort(call plan.Call) int {
 	switch {
 	case e.isOwnPort(call):
 		return e.listeningPort(call)
+	case e.isOnAppNetwork(call):
+		return e.declaredPort(call).Number
 	case e.inContainer():
 		return e.port(call.Component, call.Port)
 	}
@@ -52,8 +55,8 @@ func (e *expander) callingPort(call plan.Call) int {
 
 // portOnMachine returns the port of the machine's loopback by which this workload's calls arrive.
 func (e *expander) portOnMachine(call plan.Call) int {
-	if e.unit.App && e.leadsToContainer(call) {
-		return e.ports[callersKey(call.Component, call.Port)]
+	if e.unit.App {
+		return e.portForCallers(e.plan.Component(call.Component), e.declaredPort(call))
 	}
 	return e.port(call.Component, call.Port)
 }
@@ -90,87 +93,117 @@ func (e *expander) joinAddresses(parts []plan.Part) (joined []plan.Part) {
 // cutTypedPort returns what follows ":NUMBER" if the parts begin with the declared number of a container's call.
 func (e *expander) cutTypedPort(call plan.Call, parts []plan.Part) (rest string, found bool) {
 	involvesContainer := e.inContainer() || e.leadsToContainer(call)
-	if !involvesContainer || len(parts) == 0 || parts[0].Kind != plan.Typed {
+	leadsToService := e.unit.App && e.declaredPort(call).Workload != ""
+	isFollowedByText := len(parts) > 0 && parts[0].Kind == plan.Typed
+	if !isFollowedByText || !involvesContainer && !leadsToService {
 		return "", false
 	}
 	rest, found = strings.CutPrefix(parts[0].Text, ":"+strconv.Itoa(e.declaredPort(call).Number))
 	return rest, found && strings.IndexAny(rest, "0123456789") != 0
 }
 
-// connect gives a container the ports that it may call. All of the workload's texts must have been expanded.
+// A containerLoopback is being filled with the ports that a container may call.
+type containerLoopback struct {
+	*expander
+	container *podman.Container
+	// owners says whose each port there is.
+	owners map[socket]string
+}
+
+// connect gives a container the ports of other components that it may call. All of the workload's texts must have been
+// expanded.
 func (e *expander) connect(c *podman.Container) {
 	calls := slices.DeleteFunc(slices.Clone(e.unit.Wiring[e.workload.Name].Reaches), func(call plan.Call) bool {
-		return e.isOwnPort(call) || !e.plan.Has(call.Component)
+		return call.Component == e.unit.Name || !e.plan.Has(call.Component)
 	})
-	// owners says whose each number on the container's loopback is.
-	owners := map[int]string{}
-	for _, port := range e.unit.PortsOf(e.workload.Name) {
-		owners[port.Number] = e.name()
-	}
-	forward := func(call plan.Call, inside int) {
-		callee := e.plan.Component(call.Component)
-		// The database and the ingress believe nothing on the strength of a caller's address.
-		mayTrustIngress := callee.App || callee.Route != nil && ingressPorts[callee.Role] == 0
-		owners[inside] = call.Component
-		c.Forwards = append(c.Forwards, podman.Forward{
-			Inside: inside, Outside: e.portOnMachine(call), AsCaller: mayTrustIngress && !e.leadsToContainer(call),
-		})
+	l := containerLoopback{e, c, map[socket]string{}}
+	for _, port := range c.Ports {
+		l.owners[socket{port.Protocol, port.Inside}] = e.name()
 	}
 
 	if signIn, ok := e.plan.SignInCall(e.unit.Component); ok && e.workload.CallsRoutes {
-		if number := e.callingPort(signIn); owners[number] != "" {
+		if number := e.callingPort(signIn); l.forward(signIn, number) != signIn.Component {
 			e.fail(fmt.Errorf("it signs people in through port %d, which is its own port too; give it another", number))
 		}
-		forward(signIn, e.callingPort(signIn))
 		provider := e.plan.Performer(plan.IdentityProvider)
 		c.LoopbackNames = append(c.LoopbackNames, e.text(plan.As(provider.Name, "((host))")))
 	}
 	for _, call := range calls {
 		number := e.callingPort(call)
-		if owners[number] != "" && owners[number] != call.Component {
+		if owner := l.forward(call, number); owner != call.Component {
 			e.fail(fmt.Errorf("it calls %s on port %d, which is also the port of %s; give one of them another",
-				call.Component, number, owners[number]))
-		}
-		if owners[number] == "" {
-			forward(call, number)
+				call.Component, number, owner))
 		}
 	}
-
 	// Those that cannot do without their declared number have the first pick.
 	first := slices.DeleteFunc(slices.Clone(calls), func(call plan.Call) bool { return !e.needsDeclaredPort(call) })
 	for _, call := range append(first, slices.DeleteFunc(calls, e.needsDeclaredPort)...) {
-		use, referenced := e.addresses[call]
-		callee, number := e.plan.Component(call.Component), e.declaredPort(call).Number
-		mayUseDeclared := !referenced || use.hostAlone || slices.Contains(e.unit.Component.Calls, callee.Name)
-		if mayUseDeclared && owners[number] == "" {
-			forward(call, number)
-		}
-		switch {
-		case owners[number] == callee.Name:
-			c.LoopbackNames = append(c.LoopbackNames, namesInCluster(callee)...)
-		case e.needsDeclaredPort(call):
-			e.fail(fmt.Errorf("it is given the host of %s and not its port, and here port %d leads to %s; "+
-				"give it ((apps.%[1]s.port)) too", callee.Name, number, owners[number]))
-		case !referenced:
-			e.warn("here port %d leads to %s, so it reaches %s only at %s",
-				number, owners[number], callee.Name, address(e.callingPort(call)))
-		}
+		l.forwardDeclared(call)
 	}
 }
 
-// warnOfHostsAlone is for a process, which has no loopback of its own where a container's declared port could appear.
+// forward has a number lead to a call's port, unless it is taken. It returns whose the number is then.
+func (l containerLoopback) forward(call plan.Call, inside int) (owner string) {
+	callee, at := l.plan.Component(call.Component), socket{l.declaredPort(call).Protocol, inside}
+	if l.owners[at] != "" {
+		return l.owners[at]
+	}
+	// The database and the ingress believe nothing on the strength of a caller's address.
+	mayTrustIngress := callee.App || callee.Route != nil && ingressPorts[callee.Role] == 0
+	l.owners[at] = call.Component
+	l.container.Forwards = append(l.container.Forwards, podman.Forward{
+		Protocol: at.Protocol, Inside: inside, Outside: l.portOnMachine(call),
+		AsCaller: mayTrustIngress && !l.leadsToContainer(call),
+	})
+	return call.Component
+}
+
+// forwardDeclared has a call's port appear under its number in croft.yaml too, if the app may rely on that.
+func (l containerLoopback) forwardDeclared(call plan.Call) {
+	use, referenced := l.addresses[call]
+	callee, port := l.plan.Component(call.Component), l.declaredPort(call)
+	if !referenced || use.hostAlone || slices.Contains(l.unit.Component.Calls, callee.Name) {
+		l.forward(call, port.Number)
+	}
+	switch owner, names := l.owners[socket{port.Protocol, port.Number}], namesInCluster(callee); {
+	case owner == callee.Name:
+		if !slices.Contains(l.container.LoopbackNames, names[0]) {
+			l.container.LoopbackNames = append(l.container.LoopbackNames, names...)
+		}
+	case l.needsDeclaredPort(call):
+		l.fail(fmt.Errorf("it is given the host of %s and not its port, and here port %d leads to %s; "+
+			"give it ((apps.%[1]s.port)) too", callee.Name, port.Number, owner))
+	case !referenced:
+		l.warn("here port %d leads to %s, so it reaches %s only at %s",
+			port.Number, owner, callee.Name, address(l.callingPort(call)))
+	}
+}
+
+// warnOfHostsAlone is for a process, which has no loopback of its own where a declared port could appear.
 func (e *expander) warnOfHostsAlone() {
 	for _, call := range e.unit.Wiring[e.workload.Name].Reaches {
-		if e.needsDeclaredPort(call) && e.leadsToContainer(call) {
+		port := e.declaredPort(call)
+		switch isService := e.unit.App && port.Workload != ""; {
+		case !e.needsDeclaredPort(call):
+		case isService && e.callingPort(call) != port.Number:
+			e.warn("it is given the host of %s and not its port, which here is not %d; "+
+				"give it ((services.%[1]s.port)) too", port.Workload, port.Number)
+		case e.leadsToContainer(call):
 			e.warn("it is given the host of %s and not its port, which here is not %d; give it ((apps.%[1]s.port)) too",
-				call.Component, e.declaredPort(call).Number)
+				call.Component, port.Number)
 		}
 	}
 }
 
-// needsDeclaredPort reports whether the workload is given a port's host, and never the port.
+// needsDeclaredPort reports whether the workload is given a port's host, and never a port that goes with that host.
 func (e *expander) needsDeclaredPort(call plan.Call) bool {
-	return e.addresses[call].hostAlone && !e.addresses[call].portAlone
+	for other, use := range e.addresses {
+		sameHost := other.Component == call.Component && e.declaredPort(other).Workload == e.declaredPort(call).Workload
+		if sameHost && use.portAlone {
+			return false
+		}
+	}
+	return e.addresses[call].hostAlone
 }
 
 // namesInCluster lists the names under which a component may have been entered in an app's own settings.

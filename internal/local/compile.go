@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,9 +13,6 @@ import (
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/authority"
 )
-
-// ingressPorts are the ports that people see in URLs.
-var ingressPorts = map[plan.Role]int{plan.InternalIngress: 8443, plan.EdgeIngress: 9443}
 
 // A machine is everything on this machine that a plan's references can stand for.
 type machine struct {
@@ -38,48 +34,9 @@ type machine struct {
 	data dataRecord
 }
 
-func portKey(component, port string) string { return component + "/" + port }
-
-// callersKey names the second way in to a container's port, which is the one that other apps take.
-func callersKey(component, port string) string { return portKey(component, port) + "/callers" }
-
-func (m *machine) port(component, port string) int { return m.ports[portKey(component, port)] }
-
-// listener returns the workload that is to listen on a port, or nil if its component does not run here.
-func (m *machine) listener(component string, port plan.Port) (*plan.Workload, plan.Wiring) {
-	for _, unit := range m.wanted.Units {
-		if unit.Name == component {
-			return unit.Workload(port.Workload), unit.Wiring[port.Workload]
-		}
-	}
-	return nil, plan.Wiring{}
-}
-
-// portWishes covers the apps that do not run here too: another may still be given their address.
-func (m *machine) portWishes() []portWish {
-	var wishes []portWish
-	for _, c := range m.wanted.Declared() {
-		if c.Off || !c.App && !m.wanted.Has(c.Name) {
-			continue
-		}
-		for i, port := range c.Ports {
-			owner := c.WorkloadName(port.Workload)
-			wish := portWish{Key: portKey(c.Name, port.Name), Owner: owner, From: firstBackendPort}
-			switch w, wiring := m.listener(c.Name, port); {
-			case port.Sidecar:
-				continue
-			case w != nil && isContainer(w):
-				wishes = append(wishes, portWish{Key: callersKey(c.Name, port.Name), Owner: owner, From: wish.From})
-			case w != nil && !slices.Contains(wiring.PassedPorts, port.Name):
-				// A program that is not told its port listens where it would in a container.
-				wish.From, wish.Exact = port.Number, true
-			case i == 0:
-				wish.From = cmp.Or(ingressPorts[c.Role], wish.From)
-			}
-			wishes = append(wishes, wish)
-		}
-	}
-	return wishes
+// setCommand spells the command that sets a local secret.
+func (m *machine) setCommand(secret string) string {
+	return m.platform.Croft + " secrets set " + secret + " --local"
 }
 
 // compile turns everything that can run here into processes. A component that cannot is left out of the graph, so that
@@ -115,7 +72,7 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 	var commands []string
 	for _, secret := range unit.Reads {
 		if m.secrets[secret.Name] == "" {
-			commands = append(commands, m.platform.Croft+" secrets set "+secret.Name+" --local")
+			commands = append(commands, m.setCommand(secret.Name))
 		}
 	}
 	if len(commands) > 0 {
@@ -131,15 +88,29 @@ func (m *machine) lacks(p *plan.Plan, unit plan.Unit) error {
 		}
 		for _, port := range unit.PortsOf(w.Name) {
 			if m.port(unit.Name, port.Name) == 0 {
-				return fmt.Errorf("port %d cannot be had; "+
-					"pass ((port)) or ((listen)) to the program, and croft will choose another", port.Number)
+				return errPortTaken(unit.Component, port)
 			}
 		}
-		if _, err := m.expander(p, unit, w).process(); err != nil {
+		if _, err := m.expander(p, unit, w).process(); err != nil && w.Name != "" {
+			return fmt.Errorf("%s: %w", unit.WorkloadName(w.Name), err)
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// errPortTaken is for a process that is not told its port, and cannot have the one in croft.yaml.
+func errPortTaken(c *plan.Component, port plan.Port) error {
+	references, program := "((port)) or ((listen))", "the program"
+	if first := c.PortsOf(port.Workload)[0]; port.Name != first.Name {
+		references = "((ports." + port.ShortName() + "))"
+	}
+	if port.Workload != "" {
+		program = c.WorkloadName(port.Workload)
+	}
+	return fmt.Errorf("port %d cannot be had; pass %s to %s, and croft will choose another",
+		port.Number, references, program)
 }
 
 func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (desiredState, error) {
@@ -165,14 +136,16 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 			}
 			desired.warnings = append(desired.warnings, e.warnings...)
 			desired.Processes = append(desired.Processes, process)
+			publications, _ := e.publications()
+			desired.Published = append(desired.Published, publications...)
 			if e.workload.IsJob() {
 				desired.Jobs = append(desired.Jobs, e.job())
 			} else {
 				running[unit.Name] = append(running[unit.Name], e.listing())
 			}
 		}
-		if running[unit.Name] == nil && len(unit.Jobs()) > 0 {
-			running[unit.Name] = health.Components{{Name: unit.Name}}
+		if unit.App && unit.Main() == nil && len(unit.Workloads) > 0 {
+			running[unit.Name] = slices.Insert(running[unit.Name], 0, health.Component{Name: unit.Name})
 		}
 	}
 	for _, d := range m.platform.Definitions {
@@ -200,9 +173,10 @@ func (e *expander) listing() health.Component {
 	c := health.Component{Name: e.name(), Ports: map[string]int{}}
 	for _, port := range e.unit.PortsOf(e.workload.Name) {
 		if !port.Sidecar {
-			c.Ports[port.Name] = e.port(e.unit.Name, port.Name)
+			c.Ports[port.ShortName()] = e.port(e.unit.Name, port.Name)
 		}
 	}
+	_, c.Published = e.publications()
 	if e.unit.Route != nil && e.workload.Name == "" {
 		c.URL = e.text("((url))")
 	}

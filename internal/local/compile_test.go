@@ -123,15 +123,6 @@ func TestAHostAloneNeverLeadsToTheWrongApp(t *testing.T) {
 	same(t, podman.Forward{Inside: 6379, Outside: 21002}, web.Forwards[2])
 }
 
-func TestEachWorkloadOfAnAppIsAContainerThatReachesTheOthers(t *testing.T) {
-	worker := plan.Workload{Name: "worker", Program: plan.Program{Image: "image"}}
-	desired := compiled(t, Choice{}, app("wiki", 3000, nil, worker))
-	same(t, []string{"wiki", "wiki.worker"}, desired.states())
-	want := []podman.Forward{{Inside: 21001, Outside: 21000}, {Inside: 3000, Outside: 21000}}
-	same(t, want, desired.container(t, "wiki.worker").Forwards)
-	same(t, []bool{true, false}, []bool{isHeld([]string{"wiki"}, "wiki.worker"), isHeld([]string{"wik"}, "wiki")})
-}
-
 func TestChosenAppsBringWhatTheyCallThroughOthers(t *testing.T) {
 	desired := compiled(t, Choice{Apps: []string{"web"}},
 		app("api", 81, map[string]plan.Text{"A": "((apps.cache.url))"}),
@@ -143,10 +134,7 @@ func TestChosenAppsBringWhatTheyCallThroughOthers(t *testing.T) {
 
 func TestWhatThisTargetCannotDoIsRefused(t *testing.T) {
 	image := plan.Program{Image: "image"}
-	udp := app("dns", 53, nil)
-	udp.Ports[0].Protocol = plan.UDP
 	for want, definition := range map[string]plan.Definition{
-		"a UDP port":         udp,
 		"Rules":              app("dns", 53, nil, plan.Workload{Name: "x", Rules: []plan.Rule{{}}}),
 		"Setup for an image": app("dns", 53, nil, plan.Workload{Name: "x", Program: image, Setup: []plan.Step{{}}}),
 	} {

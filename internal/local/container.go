@@ -3,16 +3,14 @@ package local
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/croft/croft/internal/local/images"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -32,12 +30,11 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 		return
 	}
 	c := &podman.Container{
-		Name: e.name(), Image: image.ID, IDs: e.blocks[e.unit.Name], User: image.User,
-		Entrypoint: e.texts(w.Command), Args: e.texts(w.Args), Mounts: e.mounts(image.Image),
+		Name: e.name(), Image: image.ID, IDs: e.containerIDs(), Network: e.appNetwork(), Ports: e.ownPorts(),
+		Entrypoint: e.texts(w.Command), Args: e.texts(w.Args), Dir: e.text(w.Dir),
 	}
-	if w.User != nil {
-		c.User, c.SetUser, c.Unprivileged = podman.User{UID: int(*w.User), GID: int(*w.User)}, true, *w.User != 0
-	}
+	c.Mounts = e.mounts(image.Image, c.Dir)
+	e.grant(c)
 	defaults := map[string]string{}
 	if w.CallsRoutes {
 		bundle := slices.Concat(e.ca.Certificate, []byte(authority.PublicRoots()))
@@ -58,13 +55,6 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	for _, step := range w.Init {
 		p.Init = append(p.Init, supervisor.Step{Command: e.texts(step.Command)})
 	}
-	for _, port := range e.unit.PortsOf(w.Name) {
-		c.Ports = append(c.Ports, podman.Port{
-			Inside:   port.Number,
-			Platform: e.port(e.unit.Name, port.Name),
-			Callers:  e.ports[callersKey(e.unit.Name, port.Name)],
-		})
-	}
 	if probe := e.unit.Readiness(w); probe != nil {
 		p.Probe.InsidePort = e.declaredPort(plan.Call{Component: e.unit.Name, Port: probe.Port}).Number
 	}
@@ -72,42 +62,49 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	p.Container, p.Stop = c, cmp.Or(p.Stop, parseSignal(image.StopSignal))
 }
 
-func (e *expander) mounts(image images.Image) []podman.Mount {
-	var mounts []podman.Mount
-	for _, mount := range e.workload.Mounts {
-		folder, err := e.volumeFolder(mount.Volume)
+// userOf returns whom one of the unit's containers starts as.
+func (e *expander) userOf(w *plan.Workload) podman.User {
+	if w.User == nil {
+		return e.images[w.Program.Image].User
+	}
+	return podman.User{UID: int(*w.User), GID: int(*cmp.Or(w.Group, w.User))}
+}
+
+// grant gives a container its user, and what its workload asks for beyond an ordinary one.
+func (e *expander) grant(c *podman.Container) {
+	w := e.workload
+	c.User, c.SetUser, c.Unprivileged = e.userOf(w), w.User != nil, w.User != nil && *w.User != 0
+	for _, group := range w.ExtraGroups {
+		c.Groups = append(c.Groups, int(group))
+	}
+	c.Capabilities = w.Capabilities
+	if powerless := podman.Powerless(w.Capabilities); len(powerless) > 0 {
+		e.warn("rootless Podman cannot really grant %s; the program starts, and the kernel refuses what needs that",
+			prose.List(powerless))
+	}
+	if w.Shm != "" {
+		size, err := resource.ParseQuantity(w.Shm)
 		e.fail(err)
-		mounts = append(mounts, podman.Mount{Folder: folder, Path: path.Clean(mount.Path), ReadOnly: mount.ReadOnly})
+		c.Shm = size.Value()
 	}
-	addScratch := func(name, path string) {
-		folder, err := e.account.give(e.state.path(scratchDir), filepath.Join(e.name(), name))
-		e.fail(err)
-		mounts = append(mounts, podman.Mount{Folder: folder, Path: path})
-	}
-	// An image need not have a /tmp, and the init commands share theirs with the program.
-	if !isMounted(mounts, "/tmp") {
-		addScratch(".container-tmp", "/tmp")
-	}
-	for _, volume := range image.Volumes {
-		holdsMount := func(m podman.Mount) bool { return isWithin(m.Path, path.Clean(volume)) }
-		if !isMounted(mounts, path.Clean(volume)) && !slices.ContainsFunc(mounts, holdsMount) {
-			e.warn("its image keeps data in %s, which is lost at every restart; give it a volume with that path, "+
-				"or one with scratch: true if that is intended", prose.OneLine(volume))
+	e.addDevices(c)
+}
+
+// ownPorts lists the ports of a container, without one that only repeats another in order to publish it.
+func (e *expander) ownPorts() (ports []podman.Port) {
+	for _, declared := range e.unit.PortsOf(e.workload.Name) {
+		port := podman.Port{
+			Protocol: declared.Protocol,
+			Inside:   declared.Number,
+			Platform: e.port(e.unit.Name, declared.Name),
+			Callers:  e.portForCallers(e.unit.Component, declared),
+		}
+		if !slices.Contains(ports, port) {
+			ports = append(ports, port)
 		}
 	}
-	// Podman would make the folder for an owner that the container does not have, so that nobody could write there.
-	if image.MissingWorkDir != "" && !isMounted(mounts, image.MissingWorkDir) {
-		addScratch(".container-workdir", image.MissingWorkDir)
-	}
-	return mounts
+	return ports
 }
-
-// isMounted reports whether a path in the container lies on one of the mounts.
-func isMounted(mounts []podman.Mount, path string) bool {
-	return slices.ContainsFunc(mounts, func(m podman.Mount) bool { return isWithin(path, m.Path) })
-}
-
-func isWithin(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }
 
 // parseSignal reads a signal as an image may give it: SIGQUIT, QUIT or 3. It returns 0 for anything else.
 func parseSignal(signal string) syscall.Signal {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"net"
@@ -46,6 +45,8 @@ type desiredState struct {
 	Jobs    []job `json:",omitempty"`
 	Secrets secrets.Values
 	Sink    *logs.Sink
+	// Published lists the ports on which the daemon listens for the apps.
+	Published []publication `json:",omitempty"`
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
 	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
@@ -94,7 +95,7 @@ func (s State) Serve(ctx context.Context) error {
 	defer pipeline.Close()
 	engine := &podman.Engine{Client: s.engine(), Arguments: []string{EngineCommand}, Lock: lock}
 	defer engine.Close()
-	d := &daemon{state: s, engine: engine, logs: pipeline, ports: portTable{claims: map[int]io.Closer{}}}
+	d := &daemon{state: s, engine: engine, logs: pipeline, ports: newPortTable()}
 	if d.supervisor, err = d.newSupervisor(lock); err != nil {
 		return err
 	}
@@ -216,7 +217,7 @@ func (d *daemon) roster(processes map[string]supervisor.Status) health.Component
 		} else if isHeld(paused, c.Name) && c.State == "" {
 			c.State, c.Reason = health.Stopped, pausedReason
 		}
-		if c.State == "" && desired.hasOnlyJobs(c.Name) {
+		if c.State == "" && desired.hasOnlyParts(c.Name) {
 			c.State = health.Ready
 		}
 		if c.State != "" {
@@ -227,6 +228,7 @@ func (d *daemon) roster(processes map[string]supervisor.Status) health.Component
 			c.State, c.PID, c.Reason, c.Restarts = process.State, process.PID, process.Reason, process.Restarts
 		}
 	}
+	showServicesInApps(components)
 	return components
 }
 
@@ -275,6 +277,9 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 	if err := d.logs.Configure(config); err != nil {
 		return supervisor.Changes{}, err
 	}
+	if err := d.ports.publish(desired.Published); err != nil {
+		return supervisor.Changes{}, errors.Join(err, d.ports.publish(d.desired.Published))
+	}
 	d.mu.Lock()
 	earlier := d.desired
 	d.desired = desired
@@ -299,5 +304,6 @@ func (d *daemon) stop() {
 	if d.proxy != nil {
 		_ = d.proxy.Close() // its clients are gone
 	}
+	_ = d.ports.publish(nil) // only opening a port can fail
 	d.ports.reserve(nil, nil)
 }

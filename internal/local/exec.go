@@ -96,6 +96,10 @@ func (d *daemon) process(_ context.Context, name string) (supervisor.Process, er
 		if c.Name == name && d.desired.hasOnlyJobs(name) {
 			return supervisor.Process{}, fmt.Errorf("%s has only jobs, and no program that keeps running", name)
 		}
+		if c.Name == name && d.desired.hasOnlyParts(name) {
+			return supervisor.Process{}, fmt.Errorf("%s has no program of its own; name one of these: %s",
+				name, strings.Join(d.desired.partsOf(name), ", "))
+		}
 		if c.Name == name {
 			return supervisor.Process{}, fmt.Errorf("%s does not run here: %s", name, c.Reason)
 		}

@@ -3,7 +3,6 @@ package local
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,6 +86,9 @@ func (e *expander) value(part plan.Part) (string, error) {
 	case plan.InternalLabel:
 		return string(e.plan.Site.Internal), nil
 	case plan.InsideHost:
+		if call := callOf(part); e.isOnAppNetwork(call) {
+			return hostnames(e.unit.Component, e.declaredPort(call).Workload)[0], nil
+		}
 		return loopback, nil
 	case plan.BindHost:
 		if e.inContainer() {
@@ -107,7 +109,7 @@ func (e *expander) value(part plan.Part) (string, error) {
 			mount, _ := e.workload.Mount(part.Name) // the plan has resolved the reference
 			return mount.Path, nil
 		}
-		return e.volumeFolder(part.Name)
+		return e.volumePath(part.Name)
 	case plan.FilePath:
 		if e.inContainer() {
 			return plan.ContainerPath(part.Name), nil
@@ -124,21 +126,6 @@ func (e *expander) value(part plan.Part) (string, error) {
 	default:
 		return "", fmt.Errorf("croft up has no value for a reference of kind %d", part.Kind)
 	}
-}
-
-// volumeFolder makes a volume's folder, unless that is lost. A remote and a folder of the node's are production data,
-// so each has a stand-in.
-func (e *expander) volumeFolder(name string) (string, error) {
-	volume, _ := e.unit.Volume(name) // the plan has checked the name
-	switch {
-	case volume.Folder != "":
-		return e.state.sharedFolder(e.account, volume.Folder)
-	case volume.Whole:
-		return e.account.give(e.state.path(remotesDir), volume.Remote)
-	case volume.Scratch:
-		return e.account.give(e.state.path(scratchDir), filepath.Join(e.unit.Name, name))
-	}
-	return e.state.ownVolumeFolder(e.account, e.data, e.unit.Name, volume)
 }
 
 // variables returns the workload's own variables, and those defaults that it does not set, as NAME=VALUE.

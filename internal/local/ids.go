@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,8 +16,8 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// idBlocks holds the user and group ids of each app that has ever been meant to run as a container. An app keeps them
-// when it leaves croft.yaml, as it keeps its volumes.
+// idBlocks holds the user and group ids of each app that has ever been meant to run as a container, and under its
+// [folderKey] those of each shared folder. An app keeps them when it leaves croft.yaml, as it keeps its volumes.
 type idBlocks map[string]podman.Block
 
 func (s State) idBlocks() (idBlocks, error) {
@@ -34,21 +35,18 @@ func (s State) idBlocks() (idBlocks, error) {
 	return blocks, nil
 }
 
-// checkNeverLent fails if a container has used one of the app's volumes. With new ids, the app would lose the owners of
-// its files.
-func (m *machine) checkNeverLent(unit plan.Unit) error {
-	for _, volume := range unit.Volumes {
-		folder := m.state.path(dataDir, unit.Name, volume.Name)
-		info, err := os.Stat(folder)
-		if err != nil {
-			continue
-		}
-		lentByUser := os.Geteuid() != 0 && ownerOf(info) != os.Geteuid()
-		if lentByUser || podman.LentByRoot(ownerOf(info)) {
-			return fmt.Errorf("the owners of the files in %s are missing from %s; put back a copy of that file, "+
-				"or rename the folder, run %s up, and restore the app from a backup",
-				folder, m.state.path(idsFile), m.platform.Croft)
-		}
+// checkNeverLent fails if a container has used a folder for which a key has no ids. With new ones, its files would lose
+// their owners.
+func (m *machine) checkNeverLent(key, folder string) error {
+	info, err := os.Stat(folder)
+	if _, assigned := m.blocks[key]; assigned || err != nil {
+		return nil //nolint:nilerr // a folder that is not there has no owners to lose
+	}
+	lentByUser := os.Geteuid() != 0 && ownerOf(info) != os.Geteuid()
+	if lentByUser || podman.LentByRoot(ownerOf(info)) {
+		return fmt.Errorf("the owners of the files in %s are missing from %s; put back a copy of that file, "+
+			"or rename the folder, run %s up, and restore the app from a backup",
+			folder, m.state.path(idsFile), m.platform.Croft)
 	}
 	return nil
 }
@@ -74,12 +72,23 @@ func (m *machine) assignIDs() (err error) {
 	return m.state.writeJSON(idsFile, m.blocks)
 }
 
-func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) (err error) {
-	block, assigned := m.blocks[unit.Name]
-	if !assigned {
-		if err := m.checkNeverLent(unit); err != nil {
+func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) error {
+	holders := []string{unit.Name}
+	for _, volume := range unit.Volumes {
+		if err := m.checkNeverLent(unit.Name, m.state.path(dataDir, unit.Name, volume.Name)); err != nil {
 			return err
 		}
+	}
+	folders := linkedFolders(m.wanted.Graph, unit.Component)
+	for _, name := range folders {
+		if err := m.checkNeverLent(folderKey(name), m.state.path(foldersDir, name)); err != nil {
+			return err
+		}
+		holders = append(holders, folderKey(name))
+	}
+	block, found := m.blocks.find(unit.Name, folders)
+	if !found {
+		var err error
 		if block, err = ids.NewBlock(slices.Collect(maps.Values(m.blocks))); err != nil {
 			return err
 		}
@@ -91,9 +100,77 @@ func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) (
 	if err := errors.Join(ids.Covers(block), block.Include(needed...)); err != nil {
 		return err
 	}
+	for _, holder := range holders {
+		block.IncludeIfRoom(m.blocks[holder].Extra...)
+	}
 	block.IncludeIfRoom(image.Accounts...)
-	m.blocks[unit.Name] = block
+	m.blocks.give(block, holders)
 	return nil
+}
+
+// find returns the block that an app is to have, if there is one yet.
+//
+// A container has one mapping of ids for all its mounts, and only root of the machine could add another for a folder.
+// So apps see the same owners in a shared folder only if they have the same block, which is then the folder's.
+func (blocks idBlocks) find(app string, folders []string) (podman.Block, bool) {
+	for _, name := range folders {
+		if block, assigned := blocks[folderKey(name)]; assigned {
+			return block, true
+		}
+	}
+	if last, assigned := blocks[app]; assigned && len(folders) == 0 {
+		for _, block := range withFormer(last) {
+			if !blocks.isShared(block) {
+				return block, true
+			}
+		}
+	}
+	return podman.Block{}, false
+}
+
+// isShared reports whether a block is, or has been, that of a shared folder.
+func (blocks idBlocks) isShared(block podman.Block) bool {
+	isSame := func(other podman.Block) bool { return other.First == block.First }
+	for key, held := range blocks {
+		if path.Dir(key) == foldersDir && slices.ContainsFunc(withFormer(held), isSame) {
+			return true
+		}
+	}
+	return false
+}
+
+// give makes a block that of the holders, and passes its higher ids on to all others who have it.
+func (blocks idBlocks) give(block podman.Block, holders []string) {
+	isSame := func(other podman.Block) bool { return other.First == block.First }
+	for _, holder := range holders {
+		block.Former = nil
+		if last, assigned := blocks[holder]; assigned {
+			block.Former = slices.DeleteFunc(withFormer(last), isSame)
+		}
+		blocks[holder] = block
+	}
+	for key, held := range blocks {
+		if isSame(held) {
+			held.Extra = slices.Clone(block.Extra)
+			blocks[key] = held
+		}
+	}
+}
+
+// withFormer lists a block and its former ones, each without any of its own.
+func withFormer(block podman.Block) []podman.Block {
+	former := block.Former
+	block.Former = nil
+	return append([]podman.Block{block}, former...)
+}
+
+// containerIDs returns the block of the unit's containers, with each former one that their mounts may still be in.
+func (e *expander) containerIDs() podman.Block {
+	block := e.blocks[e.unit.Name]
+	for _, name := range sharedFoldersOf(e.unit.Component) {
+		block.Former = slices.Concat(block.Former, e.blocks[folderKey(name)].Former)
+	}
+	return block
 }
 
 // idVariable matches the variables by which images are told whom to change to, such as PUID and USER_GID.
@@ -101,8 +178,13 @@ var idVariable = regexp.MustCompile(`(UID|GID|USER_ID|GROUP_ID)$`)
 
 // namedIDs lists the ids that croft.yaml names for a workload.
 func namedIDs(w plan.Workload) (ids []int) {
-	if w.User != nil {
-		ids = append(ids, int(*w.User))
+	for _, id := range []*int64{w.User, w.Group} {
+		if id != nil {
+			ids = append(ids, int(*id))
+		}
+	}
+	for _, id := range w.ExtraGroups {
+		ids = append(ids, int(id))
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		if id, err := strconv.ParseUint(string(w.Env[name]), 10, 30); err == nil && idVariable.MatchString(name) {

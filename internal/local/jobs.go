@@ -49,10 +49,10 @@ func (s desiredState) isJob(name string) bool {
 	return slices.ContainsFunc(s.Jobs, func(j job) bool { return j.Name == name })
 }
 
-// hasOnlyJobs reports whether a row of the roster stands for an app with jobs and no program of its own.
+// hasOnlyJobs reports whether a row of the roster stands for an app with jobs and no program that keeps running.
 func (s desiredState) hasOnlyJobs(row string) bool {
-	hasJobs := slices.ContainsFunc(s.Jobs, func(j job) bool { return componentOf(j.Name) == row })
-	return hasJobs && !slices.ContainsFunc(s.Processes, func(p supervisor.Process) bool { return p.Name == row })
+	keepsRunning := func(p supervisor.Process) bool { return componentOf(p.Name) == row && !s.isJob(p.Name) }
+	return s.hasOnlyParts(row) && !slices.ContainsFunc(s.Processes, keepsRunning)
 }
 
 // leavesOut reports whether a component is in croft.yaml, and does not run here for now.

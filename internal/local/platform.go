@@ -88,7 +88,7 @@ func isContainer(w *plan.Workload) bool {
 }
 
 // unsupported names what a unit asks for that this target cannot do. It leaves out what the manual says croft up does
-// not use: nodes, sizes and resources, and for a process its user and whether its mounts are read-only.
+// not use: nodes, sizes and resources, and for a process whatever only a container has, such as its user.
 func unsupported(unit plan.Unit) (fields []string) {
 	refuse := func(asked bool, field string) {
 		if asked && !slices.Contains(fields, field) {
@@ -101,16 +101,12 @@ func unsupported(unit plan.Unit) (fields []string) {
 	refuse(unit.ChartReadsSecrets, "ChartReadsSecrets")
 	refuse(unit.PackageCallsRoutes, "PackageCallsRoutes")
 	refuse(unit.Tier != nil, "Tier")
-	for _, port := range unit.Ports {
-		refuse(port.Protocol != plan.TCP, "a UDP port")
-	}
 	for _, w := range unit.Workloads {
 		refuse(len(w.Rules) > 0, "Rules")
 		if !isContainer(&w) {
 			continue
 		}
 		refuse(unit.OnHost(), "the node's network for an image")
-		refuse(w.Dir != "", "Dir for an image")
 		refuse(w.SeesProcesses, "SeesProcesses for an image")
 		refuse(unit.Audit != nil, "Audit for an image")
 		refuse(len(w.Setup) > 0, "Setup for an image")

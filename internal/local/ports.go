@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/croft/croft/internal/local/relay"
+	"github.com/croft/croft/internal/plan"
 )
 
 const (
@@ -26,78 +29,125 @@ type portWish struct {
 	From int
 	// Exact accepts From and no other.
 	Exact bool
+	// Preferred is set for a published port, and is taken if no other wish needs it.
+	Preferred int `json:",omitempty"`
+	// UDP asks for the number with that protocol too, and with NoTCP only with that.
+	UDP, NoTCP bool `json:",omitempty"`
 	// Owner names the process that will listen.
 	Owner string
+}
+
+// A socket is a port of one protocol.
+type socket struct {
+	Protocol plan.Protocol
+	Number   int
+}
+
+func (w portWish) sockets(number int) (sockets []socket) {
+	if !w.NoTCP {
+		sockets = append(sockets, socket{plan.TCP, number})
+	}
+	if w.UDP {
+		sockets = append(sockets, socket{plan.UDP, number})
+	}
+	return sockets
 }
 
 // A portTable hands out ports, and gives a key the same one as last time if it can, so that addresses stay put.
 type portTable struct {
 	numbers map[string]int
 	// claims keep another croft from choosing a port in the moments when its program is not listening.
-	claims map[int]io.Closer
+	claims    map[socket]io.Closer
+	published map[publication]*relay.Relay
+}
+
+func newPortTable() portTable {
+	return portTable{claims: map[socket]io.Closer{}, published: map[publication]*relay.Relay{}}
 }
 
 // reserve makes the wished-for ports the only ones held. A wish that cannot be met is missing from the result.
 // listening says whether an owner may be using its ports now.
 func (t *portTable) reserve(wishes []portWish, listening func(owner string) bool) map[string]int {
-	granted, taken := map[string]int{}, map[int]bool{}
+	granted, taken := map[string]int{}, map[socket]bool{}
 	grant := func(wish portWish, number int) bool {
-		ours := t.claims[number] != nil && t.numbers[wish.Key] == number && listening(wish.Owner)
-		if number == 0 || taken[number] {
-			return false
+		hadIt := t.numbers[wish.Key] == number && listening(wish.Owner)
+		for _, s := range wish.sockets(number) {
+			ours := t.claims[s] != nil && (hadIt || t.isPublished(s))
+			if number == 0 || taken[s] {
+				return false
+			}
+			if usable := ours || t.claim(s); !usable {
+				return false
+			}
 		}
-		if usable := ours || t.claim(number); !usable {
-			return false
+		granted[wish.Key] = number
+		for _, s := range wish.sockets(number) {
+			taken[s] = true
 		}
-		granted[wish.Key], taken[number] = number, true
 		return true
 	}
-	var unplaced []portWish
-	for _, exact := range []bool{true, false} {
-		for _, wish := range wishes {
-			switch {
-			case wish.Exact != exact:
-			case exact:
-				grant(wish, wish.From)
-			case !grant(wish, t.numbers[wish.Key]):
-				unplaced = append(unplaced, wish)
+	// offer gives each open wish the number that choose names for it, and returns those that cannot have that.
+	offer := func(open []portWish, choose func(portWish) int) []portWish {
+		return slices.DeleteFunc(open, func(wish portWish) bool { return grant(wish, choose(wish)) })
+	}
+	keepOrSearch := func(open []portWish) {
+		for _, wish := range offer(open, func(wish portWish) int { return t.numbers[wish.Key] }) {
+			for number := wish.From; number <= lastPort && !grant(wish, number); {
+				number++
 			}
 		}
 	}
-	for _, wish := range unplaced {
-		for number := wish.From; number <= lastPort && !grant(wish, number); {
-			number++
-		}
-	}
-	for _, number := range slices.Collect(maps.Keys(t.claims)) {
-		if !taken[number] {
-			_ = t.claims[number].Close() // nothing was ever accepted
-			delete(t.claims, number)
+	exact, ordinary, published := t.sortWishes(wishes)
+	offer(exact, func(wish portWish) int { return wish.From })
+	keepOrSearch(ordinary)
+	keepOrSearch(offer(published, func(wish portWish) int { return wish.Preferred }))
+
+	for s, claim := range t.claims {
+		if !taken[s] {
+			_ = claim.Close() // nothing was ever accepted
+			delete(t.claims, s)
 		}
 	}
 	t.numbers = granted
 	return maps.Clone(granted)
 }
 
-// claim reports whether a port is free, and holds it against other crofts if so.
-func (t *portTable) claim(number int) bool {
-	if t.claims[number] == nil {
-		claim, err := claimName(number)
+// sortWishes puts first, of the published ports, those that have their preferred number, so that they keep it.
+func (t *portTable) sortWishes(wishes []portWish) (exact, ordinary, published []portWish) {
+	for _, wish := range wishes {
+		switch {
+		case wish.Exact:
+			exact = append(exact, wish)
+		case wish.Preferred == 0:
+			ordinary = append(ordinary, wish)
+		case wish.Preferred == t.numbers[wish.Key]:
+			published = slices.Insert(published, 0, wish)
+		default:
+			published = append(published, wish)
+		}
+	}
+	return exact, ordinary, published
+}
+
+// claim reports whether a port is free and this user may have it, and holds it against other crofts if so.
+func (t *portTable) claim(s socket) bool {
+	if t.claims[s] == nil {
+		claim, err := claimName(s)
 		if err != nil {
 			return false
 		}
-		t.claims[number] = claim
+		t.claims[s] = claim
 	}
-	listener, err := net.Listen("tcp4", address(number))
+	listener, err := relay.Listen(s.Protocol, loopback, s.Number)
 	if err != nil {
 		return false
 	}
-	_ = listener.Close() // nothing was ever accepted
-	if runtime.GOOS == "linux" {
+	listener.Close()
+	if runtime.GOOS == "linux" || s.Protocol == plan.UDP {
 		return true
 	}
 	// Elsewhere, binding loopback succeeds beside a listener on all addresses.
-	conn, err := net.DialTimeout("tcp4", address(number), 100*time.Millisecond)
+	conn, err := net.DialTimeout("tcp4", address(s.Number), 100*time.Millisecond)
 	if err == nil {
 		_ = conn.Close()
 	}
@@ -106,11 +156,15 @@ func (t *portTable) claim(number int) bool {
 
 // claimName takes a name that stands for the port among all users, and that the kernel frees when croft dies. Only
 // Linux has such names.
-func claimName(number int) (io.Closer, error) {
+func claimName(s socket) (io.Closer, error) {
 	if runtime.GOOS != "linux" {
 		return io.NopCloser(nil), nil
 	}
-	return net.ListenPacket("unixgram", fmt.Sprintf("@croft/port/%d", number))
+	name := fmt.Sprintf("@croft/port/%d", s.Number)
+	if s.Protocol == plan.UDP {
+		name += "/udp"
+	}
+	return net.ListenPacket("unixgram", name)
 }
 
 func address(port int) string {

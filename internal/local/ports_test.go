@@ -1,14 +1,14 @@
 package local
 
 import (
-	"io"
 	"net"
 	"testing"
 )
 
 func newTable(t *testing.T, remembered map[string]int) *portTable {
 	t.Helper()
-	table := &portTable{numbers: remembered, claims: map[int]io.Closer{}}
+	table := new(newPortTable())
+	table.numbers = remembered
 	t.Cleanup(func() { table.reserve(nil, nil) })
 	return table
 }
@@ -62,4 +62,18 @@ func TestAnExactWishComesFirstAndHasNoSubstitute(t *testing.T) {
 	if _, granted := ports["late"]; granted || ports["exact"] != port || ports["any"] == port {
 		t.Errorf("the ports are %v", ports)
 	}
+}
+
+func TestAPublishedPortGetsItsNumberWheneverThatIsFree(t *testing.T) {
+	a := portWish{Key: "a", From: 19400, Preferred: 19450}
+	b := portWish{Key: "b", From: 19400, Preferred: 19450}
+	udp := portWish{Key: "udp", From: 19400, Preferred: 19450, UDP: true, NoTCP: true}
+	table := newTable(t, nil)
+	same(t, map[string]int{"b": 19450}, table.reserve([]portWish{b}, never))
+	if err := table.publish([]publication{{socket{Number: 19450}, 19451}}); err != nil {
+		t.Fatal(err)
+	}
+	defer table.publish(nil) //nolint:errcheck // only opening a port can fail
+	same(t, map[string]int{"a": 19400, "b": 19450, "udp": 19450}, table.reserve([]portWish{a, b, udp}, never))
+	same(t, map[string]int{"a": 19450}, table.reserve([]portWish{a}, never))
 }

@@ -45,6 +45,8 @@ func (e *expander) process() (supervisor.Process, error) {
 		e.fillCommand(&p)
 		e.warnOfHostsAlone()
 	}
+	e.awaitServices(&p)
+	e.reportStandIns()
 	p.Stop = cmp.Or(p.Stop, syscall.SIGTERM)
 	return p, e.err
 }
@@ -96,13 +98,7 @@ func (e *expander) fillCommand(p *supervisor.Process) {
 			Authority: e.state.CA(),
 		}
 	}
-	if _, hasRunAsContainer := e.blocks[e.unit.Name]; hasRunAsContainer {
-		for _, mount := range w.Mounts {
-			folder, err := e.volumeFolder(mount.Volume)
-			e.fail(err)
-			p.Reclaim = append(p.Reclaim, folder)
-		}
-	}
+	p.Reclaim = e.foldersToReclaim()
 }
 
 // zone returns the domain whose hosts the unit serves, or "" if it is no ingress.

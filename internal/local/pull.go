@@ -90,6 +90,7 @@ func (m *machine) listImages() (needsEngine bool, err error) {
 // downloadImages fetches the images that the store lacks. It needs neither the daemon nor a lock.
 func (m *machine) downloadImages(ctx context.Context, display *programs.Display) error {
 	store := m.state.imageStore(m.account)
+	values, _ := m.state.Secrets().Load() // the up fails later if the file is damaged
 	var group errgroup.Group
 	group.SetLimit(concurrentPulls)
 	for _, name := range slices.Sorted(maps.Keys(m.images)) {
@@ -104,7 +105,8 @@ func (m *machine) downloadImages(ctx context.Context, display *programs.Display)
 		}
 		group.Go(func() error {
 			display.Report(programs.Event{Program: name, Phase: programs.Downloading})
-			download, err := store.Download(ctx, image.locked, func(received, needed int64) {
+			login := imagelock.LoginFor(m.wanted.Site, name, values, m.setCommand)
+			download, err := store.Download(ctx, image.locked, login, func(received, needed int64) {
 				detail := fmt.Sprintf("%d of %d MB", received/1e6, (needed+1e6-1)/1e6)
 				display.Report(programs.Event{Program: name, Phase: programs.Downloading, Detail: detail})
 			})
@@ -159,12 +161,9 @@ func (m *machine) checkUpgrades(running health.Components) error {
 	var failures []error
 	for _, unit := range m.wanted.Units {
 		for _, w := range unit.Workloads {
-			name, image := unit.WorkloadName(w.Name), m.images[w.Program.Image]
-			works := func(c health.Component) bool {
-				// A job has no row of its own, and its app does not run without it.
-				isItsRow := c.Name == name || w.IsJob() && componentOf(c.Name) == unit.Name
-				return isItsRow && c.State == health.Ready
-			}
+			// One image that is missing would stop all of the app.
+			name, image := unit.Name, m.images[w.Program.Image]
+			works := func(c health.Component) bool { return componentOf(c.Name) == name && c.State == health.Ready }
 			pullFailed := isContainer(&w) && image.download != nil && image.err != nil
 			if pullFailed && slices.ContainsFunc(running, works) {
 				failure := fmt.Errorf("nothing was changed, and %s runs as before: %w", name, image.err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/croft/croft/internal/suggest"
 )
@@ -32,10 +33,17 @@ type Line struct {
 	Component, Text string
 }
 
+// Under lists those of Components that a name stands for: itself, and for an app its services and jobs.
+func (l Logs) Under(name string) []string {
+	return slices.DeleteFunc(slices.Clone(l.Components), func(other string) bool {
+		return other != name && !strings.HasPrefix(other, name+".")
+	})
+}
+
 // Read calls each with the lines, oldest first.
 func (l Logs) Read(ctx context.Context, options LogOptions, each func(Line) error) error {
 	for _, name := range options.Components {
-		if !slices.Contains(l.Components, name) {
+		if len(l.Under(name)) == 0 {
 			return fmt.Errorf("there are no logs of a component named %q%s", name, suggest.Hint(name, l.Components))
 		}
 	}

@@ -3,8 +3,10 @@ package ops
 import (
 	"context"
 
+	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs/imagelock"
+	"github.com/croft/croft/internal/secrets"
 )
 
 // LockFile is where [Project.Pin] records the images' digests.
@@ -30,9 +32,37 @@ func (p Project) Pin(ctx context.Context, options PinOptions) ([]imagelock.Chang
 	if err != nil {
 		return nil, err
 	}
-	lock, changes, err := lock.Resolve(ctx, images, options.Update)
+	lock, changes, err := lock.Resolve(ctx, images, p.registryLogins(r, images), options.Update)
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
 	return changes, lock.Save(r.tree.Dir)
+}
+
+// registryLogins returns each image's login in registries, with the cluster's secrets or else with the local ones. A
+// store that cannot be read counts as empty, since the user's own logins may do.
+func (p Project) registryLogins(r repository, images []string) map[string]imagelock.Login {
+	site := r.plan.Site
+	if len(site.Registries) == 0 {
+		return nil
+	}
+	var clusterValues, localValues secrets.Values
+	if store, err := repo.OpenSecrets(r.Dir, r.Croft); err == nil {
+		clusterValues, _ = store.Load()
+	}
+	if state, err := p.state(); err == nil {
+		localValues, _ = state.Secrets().Load()
+	}
+	loginFrom := func(target TargetKind, values secrets.Values, image string) imagelock.Login {
+		return imagelock.LoginFor(site, image, values, func(name string) string { return p.setCommand(name, target) })
+	}
+	logins := map[string]imagelock.Login{}
+	for _, image := range images {
+		login := loginFrom(Cluster, clusterValues, image)
+		if local := loginFrom(Local, localValues, image); !login.IsSet() && local.IsSet() {
+			login = local
+		}
+		logins[image] = login
+	}
+	return logins
 }

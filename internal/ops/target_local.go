@@ -90,7 +90,8 @@ func (t localTarget) inventory() (inventory, error) {
 	if err != nil {
 		return inventory{}, err
 	}
-	return inventory{plan: planned, all: local.SecretsOf(planned)}, nil
+	all := local.WithLoginSecrets(local.SecretsOf(planned), planned.Site)
+	return inventory{plan: planned, all: all, loginUsers: local.LoginUsers(planned)}, nil
 }
 
 func (t localTarget) Backups(ctx context.Context) (*Backups, error) {

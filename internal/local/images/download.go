@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/programs/imagelock"
 )
 
 const (
@@ -37,7 +38,7 @@ type Progress func(received, needed int64)
 
 // Download fetches an image for this machine, less the layers that the store has. One that was interrupted keeps the
 // layers that were complete.
-func (s Store) Download(ctx context.Context, name string, progress Progress) (Download, error) {
+func (s Store) Download(ctx context.Context, name string, login imagelock.Login, progress Progress) (Download, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stalled := time.AfterFunc(stallTime, func() {
@@ -45,7 +46,7 @@ func (s Store) Download(ctx context.Context, name string, progress Progress) (Do
 	})
 	defer stalled.Stop()
 
-	download, err := s.download(ctx, name, func(received, needed int64) {
+	download, err := s.download(ctx, name, login, func(received, needed int64) {
 		stalled.Reset(stallTime)
 		progress(received, needed)
 	})
@@ -58,8 +59,8 @@ func (s Store) Download(ctx context.Context, name string, progress Progress) (Do
 	return download, nil
 }
 
-func (s Store) download(ctx context.Context, name string, progress Progress) (Download, error) {
-	source, err := openSource(ctx, name)
+func (s Store) download(ctx context.Context, name string, login imagelock.Login, progress Progress) (Download, error) {
+	source, err := openSource(ctx, name, login)
 	if err != nil {
 		return Download{}, err
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/programs/imagelock"
 )
 
 func must(t *testing.T, err error) {
@@ -90,7 +91,9 @@ func (f *fixture) indexOf(platforms ...v1.Platform) v1.ImageIndex {
 
 // download returns how many bytes the pull fetched.
 func (f *fixture) download(image string) (fetched int64, d Download, err error) {
-	d, err = f.store.Download(f.Context(), f.address+"/"+image, func(received, _ int64) { fetched = received })
+	d, err = f.store.Download(f.Context(), f.address+"/"+image, imagelock.Login{}, func(received, _ int64) {
+		fetched = received
+	})
 	return fetched, d, err
 }
 
@@ -174,26 +177,5 @@ func TestADamagedLayerIsNotKeptAndAWholeOneIsNotFetchedAgain(t *testing.T) {
 	fetched, _, err := f.download("app:1")
 	if err != nil || fetched != damaged.Size {
 		t.Errorf("fetched %d bytes (%v), want only the %d of the damaged layer", fetched, err, damaged.Size)
-	}
-}
-
-type recordingTransport struct{ sent bool }
-
-func (r *recordingTransport) RoundTrip(*http.Request) (*http.Response, error) {
-	r.sent = true
-	return nil, errors.New("there is no network")
-}
-
-func TestOnlyLoopbackMaySpeakPlainHTTP(t *testing.T) {
-	for url, allowed := range map[string]bool{
-		"http://127.0.0.2:5000": true, "http://localhost": true, "http://[::1]:5000": true, "https://10.0.0.1": true,
-		"http://10.0.0.1:5000": false, "http://nas.local": false, "http://127.0.0.1.example.com": false,
-	} {
-		var network recordingTransport
-		request := httptest.NewRequest(http.MethodGet, url, nil)
-		_, _ = encryptedOnly{&network}.RoundTrip(request) //nolint:bodyclose // there is never a response
-		if network.sent != allowed {
-			t.Errorf("%s: sent is %t", url, network.sent)
-		}
 	}
 }

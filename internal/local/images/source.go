@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"runtime"
 	"slices"
 
@@ -27,7 +25,9 @@ var thisMachine = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 // A source is an image in a registry, for this machine.
 type source struct {
 	reference name.Reference
-	loggedIn  bool
+	// given is what croft.yaml has for the registry. Without that, the login may be the user's own.
+	given    imagelock.Login
+	loggedIn bool
 	// digest is of what the name stands for, which may be an index of images for several platforms.
 	digest   v1.Hash
 	image    v1.Image
@@ -36,19 +36,19 @@ type source struct {
 }
 
 // openSource reads all but an image's layers.
-func openSource(ctx context.Context, image string) (*source, error) {
+func openSource(ctx context.Context, image string, given imagelock.Login) (*source, error) {
 	reference, err := name.ParseReference(image)
 	if err != nil {
 		return nil, err
 	}
-	if isLoopback(reference.Context().RegistryStr()) {
+	if imagelock.IsLoopback(reference.Context().RegistryStr()) {
 		reference, _ = name.ParseReference(image, name.Insecure) // it has just been parsed
 	}
-	login, err := authn.Resolve(ctx, imagelock.Logins, reference.Context())
+	login, err := given.Authenticator(ctx, reference.Context())
 	if err != nil {
-		return nil, fmt.Errorf("look up your login for %s: %w", reference.Context().RegistryStr(), err)
+		return nil, err
 	}
-	s := &source{reference: reference, loggedIn: login != authn.Anonymous}
+	s := &source{reference: reference, given: given, loggedIn: login != authn.Anonymous}
 	if err := s.read(ctx, login); err != nil {
 		return nil, s.explain(err)
 	}
@@ -57,7 +57,8 @@ func openSource(ctx context.Context, image string) (*source, error) {
 
 func (s *source) read(ctx context.Context, login authn.Authenticator) error {
 	top, err := remote.Get(s.reference, remote.WithContext(ctx), remote.WithAuth(login),
-		remote.WithTransport(encryptedOnly{remote.DefaultTransport}), remote.WithPlatform(thisMachine))
+		remote.WithTransport(imagelock.EncryptedOnly{RoundTripper: remote.DefaultTransport}),
+		remote.WithPlatform(thisMachine))
 	if err != nil {
 		return err
 	}
@@ -119,6 +120,9 @@ func checkPlatforms(platforms []*v1.Platform) error {
 
 // explain turns a registry's refusal into its cause and the way out.
 func (s *source) explain(err error) error {
+	if explained := s.given.ExplainRefusal(err, s.reference.Context()); explained != nil {
+		return explained
+	}
 	registry, repository := s.reference.Context().RegistryStr(), s.reference.Context().RepositoryStr()
 	if registry == name.DefaultRegistry {
 		registry = "docker.io"
@@ -159,23 +163,4 @@ func (s *source) explain(err error) error {
 
 func hasCode(refusal *transport.Error, code transport.ErrorCode) bool {
 	return slices.ContainsFunc(refusal.Errors, func(d transport.Diagnostic) bool { return d.Code == code })
-}
-
-// encryptedOnly refuses plain HTTP beyond this machine. The library would fall back on it for any private address.
-type encryptedOnly struct {
-	http.RoundTripper
-}
-
-func (t encryptedOnly) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != "https" && !isLoopback(request.URL.Host) {
-		return nil, errors.New("only a registry on loopback may speak plain HTTP")
-	}
-	return t.RoundTripper.RoundTrip(request)
-}
-
-// isLoopback takes a host, with or without a port.
-func isLoopback(address string) bool {
-	host := (&url.URL{Host: address}).Hostname()
-	ip, _ := netip.ParseAddr(host) // a name is no loopback address
-	return host == "localhost" || ip.IsLoopback()
 }

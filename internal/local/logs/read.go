@@ -38,6 +38,7 @@ func Names(dir string) ([]string, error) {
 
 // Read calls each with the lines of the named programs, or of all if none is named, merged by time. It starts with
 // the last so many lines of them together, or with the first if last is negative. A name without a log has no lines.
+// That of an app also stands for its services and jobs, which are named APP.NAME.
 //
 // With follow, Read goes on to pass new lines until ctx ends, and then returns ctx's error. It needs no Pipeline, and
 // one may be writing to dir from another process.
@@ -105,12 +106,15 @@ func (m *merger) follow(ctx context.Context, each func(Line) error) error {
 
 // refresh looks for new programs, and for new lines from those that had run out.
 func (m *merger) refresh() error {
-	names := m.names
-	if len(names) == 0 {
-		var err error
-		if names, err = Names(m.dir); err != nil {
-			return err
-		}
+	names, err := Names(m.dir)
+	if err != nil {
+		return err
+	}
+	if len(m.names) > 0 {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			app, _, _ := strings.Cut(name, ".")
+			return !slices.Contains(m.names, name) && !slices.Contains(m.names, app)
+		})
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(m.cursors, func(c *cursor) bool { return c.name == name }) {

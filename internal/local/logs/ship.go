@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -141,12 +142,14 @@ func encode(batch []chunk, filter *filter) []byte {
 	encoder.SetEscapeHTML(false) // Six bytes for each "<" could take a line over the store's limit.
 	for _, c := range batch {
 		for _, line := range c.withReport() {
+			// As in a cluster, the lines of an app's services and jobs are the app's.
+			app, _, _ := strings.Cut(line.Name, ".")
 			_ = encoder.Encode(record{ // Strings and the present time always encode.
 				Date:       line.Time.UTC(),
 				Log:        cmp.Or(line.Text, " "), // VictoriaLogs would put a complaint in an empty one's place.
 				Level:      filter.level(line),
-				App:        line.Name,
-				Kubernetes: origin{Namespace: line.Name, Pod: line.Name, Container: line.Name},
+				App:        app,
+				Kubernetes: origin{Namespace: app, Pod: line.Name, Container: line.Name},
 			})
 		}
 	}

@@ -1,6 +1,7 @@
 package imagelock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,12 @@ type Change struct {
 }
 
 // Resolve returns the lock for exactly these images, less those that name a digest themselves, and how it differs
-// from l, in order of image. Registries are asked for what l lacks, or with update for everything, using Docker's or
-// Podman's credentials. If any image fails, the error names each one that did, and l is returned as it was.
-func (l Lock) Resolve(ctx context.Context, images []string, update bool) (Lock, []Change, error) {
+// from l, in order of image. Registries are asked for what l lacks, or with update for everything, with the image's
+// entry in logins, or else with Docker's or Podman's credentials. If any image fails, the error names each one that
+// did, and l is returned as it was.
+func (l Lock) Resolve(
+	ctx context.Context, images []string, logins map[string]Login, update bool,
+) (Lock, []Change, error) {
 	images = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(images))), hasDigest)
 	digests, failures := make([]string, len(images)), make([]error, len(images))
 	var group errgroup.Group
@@ -37,7 +41,7 @@ func (l Lock) Resolve(ctx context.Context, images []string, update bool) (Lock, 
 			continue
 		}
 		group.Go(func() (err error) {
-			if digests[i], err = lookUp(ctx, image); err != nil {
+			if digests[i], err = lookUp(ctx, image, logins[image]); err != nil {
 				failures[i] = fmt.Errorf("resolve %s: %w", image, err)
 			}
 			return err
@@ -55,14 +59,21 @@ func (l Lock) Resolve(ctx context.Context, images []string, update bool) (Lock, 
 
 // lookUp returns the digest of what a tag names. For an image of several architectures that is the index, so that
 // every node can run it.
-func lookUp(ctx context.Context, image string) (string, error) {
+func lookUp(ctx context.Context, image string, login Login) (string, error) {
 	tag, err := name.NewTag(image)
 	if err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	options := []remote.Option{remote.WithContext(ctx), remote.WithAuthFromKeychain(Logins)}
+	authenticator, err := login.Authenticator(ctx, tag.Context())
+	if err != nil {
+		return "", err
+	}
+	options := []remote.Option{remote.WithContext(ctx), remote.WithAuth(authenticator)}
+	if login.IsSet() {
+		options = append(options, remote.WithTransport(EncryptedOnly{remote.DefaultTransport}))
+	}
 	// Docker Hub does not count a HEAD as a pull. But not every registry answers one, and only a GET says why it
 	// failed.
 	if head, err := remote.Head(tag, options...); err == nil {
@@ -70,7 +81,7 @@ func lookUp(ctx context.Context, image string) (string, error) {
 	}
 	manifest, err := remote.Get(tag, options...)
 	if err != nil {
-		return "", err
+		return "", cmp.Or(login.ExplainRefusal(err, tag.Context()), err)
 	}
 	return manifest.Digest.String(), nil
 }

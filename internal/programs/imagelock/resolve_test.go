@@ -63,18 +63,18 @@ func TestResolve(t *testing.T) {
 	web, first := r.push(t, "web:1")
 	db, dbDigest := r.push(t, "db:1")
 
-	lock, changed, err := Lock(nil).Resolve(t.Context(), []string{web, db, web, r.host + "/own:1@" + digestA}, false)
+	lock, changed, err := Lock(nil).Resolve(t.Context(), []string{web, db, web, r.host + "/own:1@" + digestA}, nil, false)
 	check(t, err)
 	equal(t, Lock{web: first, db: dbDigest}, lock)
 	equal(t, []Change{{db, "", dbDigest}, {web, "", first}}, changed)
 
 	_, moved := r.push(t, "web:1")
-	unchanged, changed, err := lock.Resolve(t.Context(), []string{web}, false)
+	unchanged, changed, err := lock.Resolve(t.Context(), []string{web}, nil, false)
 	check(t, err)
 	equal(t, Lock{web: first}, unchanged)
 	equal(t, []Change{{db, dbDigest, ""}}, changed)
 
-	updated, changed, err := lock.Resolve(t.Context(), []string{web, db}, true)
+	updated, changed, err := lock.Resolve(t.Context(), []string{web, db}, nil, true)
 	check(t, err)
 	equal(t, Lock{web: moved, db: dbDigest}, updated)
 	equal(t, []Change{{web, first, moved}}, changed)
@@ -86,7 +86,7 @@ func TestResolveReportsEveryFailure(t *testing.T) {
 	web, _ := r.push(t, "web:1")
 	before := Lock{"old:1": digestA}
 	images := []string{web, r.host + "/web:2", r.host + "/gone:1", r.host + "/No Name:1"}
-	lock, changed, err := before.Resolve(t.Context(), images, false)
+	lock, changed, err := before.Resolve(t.Context(), images, nil, false)
 	equal(t, before, lock)
 	equal(t, nil, changed)
 	lines := strings.Split(fmt.Sprint(err), "\n")
@@ -116,12 +116,12 @@ func TestResolveUsesDockersCredentials(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return false
 	}))
-	if _, _, err := Lock(nil).Resolve(t.Context(), []string{web}, false); !strings.Contains(fmt.Sprint(err), "401") {
+	if _, _, err := Lock(nil).Resolve(t.Context(), []string{web}, nil, false); !strings.Contains(fmt.Sprint(err), "401") {
 		t.Errorf("without credentials: got %v", err)
 	}
 	config := fmt.Appendf(nil, `{"auths": {%q: {"username": "ops", "password": "open"}}}`, r.host)
 	check(t, os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), config, 0o600))
-	lock, _, err := Lock(nil).Resolve(t.Context(), []string{web}, false)
+	lock, _, err := Lock(nil).Resolve(t.Context(), []string{web}, nil, false)
 	check(t, err)
 	equal(t, Lock{web: digest}, lock)
 }
@@ -135,7 +135,7 @@ func TestResolveWithoutHead(t *testing.T) {
 		}
 		return request.Method != http.MethodHead
 	}))
-	lock, _, err := Lock(nil).Resolve(t.Context(), []string{web}, false)
+	lock, _, err := Lock(nil).Resolve(t.Context(), []string{web}, nil, false)
 	check(t, err)
 	equal(t, Lock{web: digest}, lock)
 }
@@ -154,7 +154,7 @@ func TestResolveIsConcurrentAndStopsWhenCancelled(t *testing.T) {
 		}
 		return true
 	}))
-	_, _, err := Lock(nil).Resolve(ctx, []string{r.host + "/web:1", r.host + "/db:1"}, false)
+	_, _, err := Lock(nil).Resolve(ctx, []string{r.host + "/web:1", r.host + "/db:1"}, nil, false)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want both lookups to be waiting and then cancelled", err)
 	}
