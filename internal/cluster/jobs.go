@@ -179,7 +179,8 @@ func whyFailed(pod *corev1.Pod) string {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })
 		if end := status.State.Terminated; i >= 0 && end != nil && end.ExitCode != 0 {
-			return cmp.Or(container(containers[i], status).reason, fmt.Sprintf("exited with status %d", end.ExitCode))
+			cause := container(*pod, containers[i], status).reason
+			return cmp.Or(cause, fmt.Sprintf("exited with status %d", end.ExitCode))
 		}
 	}
 	return "its pod has failed"

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,7 +35,8 @@ type stream struct {
 }
 
 // Logs calls each with the last lines of the named components' pods, oldest first, or with all that the nodes keep if
-// last is negative. With follow it goes on, into new pods too, until ctx ends.
+// last is negative. A name such as wiki.db means that workload alone. With follow it goes on, into new pods too, until
+// ctx ends.
 func (c *Client) Logs(
 	ctx context.Context, p Platform, names []string, last int, follow bool, each func(Line) error,
 ) error {
@@ -123,13 +125,20 @@ func (c *Client) followLogs(
 func (c *Client) streams(ctx context.Context, p Platform, names []string) (streams []stream, err error) {
 	pods, err := kubeapi.List[corev1.Pod](ctx, c.api, "/api/v1/pods")
 	for _, name := range names {
-		component := p.Plan.Component(name)
+		componentName, workload, _ := strings.Cut(name, ".")
+		if workload != "" && slices.Contains(names, componentName) {
+			continue // the component's lines include it
+		}
+		component := p.Plan.Component(componentName)
 		workloads := p.namedWorkloads(component)
 		for _, pod := range pods {
 			if pod.Namespace != component.Namespace || kube.BorrowedNamespace(pod.Namespace) {
 				continue
 			}
 			source := component.WorkloadName(workloads[pod.Labels[kube.NameLabel]])
+			if workload != "" && source != name {
+				continue
+			}
 			for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 				if status.State.Waiting == nil || status.LastTerminationState.Terminated != nil {
 					container := kubeapi.Container{Namespace: pod.Namespace, Pod: pod.Name, Name: status.Name}

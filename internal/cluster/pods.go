@@ -10,6 +10,7 @@ import (
 
 	"github.com/croft/croft/internal/cluster/k8up"
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/imagename"
 	"github.com/croft/croft/internal/kube"
 )
 
@@ -129,9 +130,12 @@ func (s *snapshot) pod(pod corev1.Pod) verdict {
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == status.Name })
-		if v := container(containers[i], status); v.state != "" {
+		if v := container(pod, containers[i], status); v.state != "" {
 			return v
 		}
+	}
+	if v := s.failedMount(pod); v.state != "" {
+		return v
 	}
 	if claim := s.unboundClaim(pod); claim != "" {
 		return starting("its volume %s is not bound yet", claim)
@@ -153,6 +157,10 @@ func (s *snapshot) unscheduled(pod corev1.Pod, message string) verdict {
 	case strings.Contains(message, "Insufficient"):
 		return failed("its node has too little memory or CPU left for what it requests; " +
 			"lower its resources, or move it")
+	case strings.Contains(message, "is being deleted"):
+		return s.heldClaim(pod, message)
+	case claim != "" && s.leadsToFolder(pod.Namespace, claim):
+		return starting("its volume %s is not bound yet", claim)
 	case claim != "":
 		return failed("its volume %s is not bound, because no storage class has made it; "+
 			"check the claim's storageClassName, and that k3s's local-path provisioner runs", claim)
@@ -176,12 +184,12 @@ func (s *snapshot) unboundClaim(pod corev1.Pod) string {
 // crashesBeforeFailure is how many restarts make a container that is not ready count as failed.
 const crashesBeforeFailure = 2
 
-func container(c corev1.Container, status corev1.ContainerStatus) verdict {
+func container(pod corev1.Pod, c corev1.Container, status corev1.ContainerStatus) verdict {
 	if waiting := status.State.Waiting; waiting != nil {
 		switch waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
 			return failed("the image %s cannot be pulled; "+
-				"check its name and tag, and that the node can reach its registry", c.Image)
+				"check its name and tag, and that the node can reach its registry; %s", c.Image, loginAdvice(pod, c))
 		case "CreateContainerConfigError", "CreateContainerError":
 			wouldBeRoot := strings.Contains(waiting.Message, "runAsNonRoot") ||
 				strings.Contains(waiting.Message, "non-root policy")
@@ -208,4 +216,13 @@ func container(c corev1.Container, status corev1.ContainerStatus) verdict {
 		return failed("it keeps exiting, last with status %d; croft logs shows what it printed", last.ExitCode)
 	}
 	return verdict{}
+}
+
+// loginAdvice points to the key of croft.yaml by which a container's image could be pulled if it is private.
+func loginAdvice(pod corev1.Pod, c corev1.Container) string {
+	host := imagename.Split(c.Image).Registry()
+	if slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: kube.PullSecret}) {
+		return "check too the login for " + host + " under registries in croft.yaml, and that it has not expired"
+	}
+	return "if it is private, add a login for " + host + " under registries in croft.yaml"
 }

@@ -60,6 +60,7 @@ type snapshot struct {
 	nodes                             []corev1.Node
 	pods                              []corev1.Pod
 	claims                            []corev1.PersistentVolumeClaim
+	failedMounts                      []corev1.Event
 	markers                           []corev1.ConfigMap
 	deployments                       []appsv1.Deployment
 	kustomizations, sources, releases []fluxObject
@@ -72,6 +73,7 @@ func (c *Client) snapshot(ctx context.Context) (*snapshot, error) {
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.nodes, "/api/v1/nodes"))
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.pods, "/api/v1/pods"))
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.claims, "/api/v1/persistentvolumeclaims"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.failedMounts, failedMountsPath))
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.markers, markersPath))
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.deployments, "/apis/apps/v1/deployments"))
 	group.Go(kubeapi.ListInto(ctx, c.api, &s.kustomizations, kustomizationsPath))

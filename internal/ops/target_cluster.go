@@ -88,6 +88,11 @@ func (t clusterTarget) Logs() (Logs, error) {
 	var all []string
 	for _, unit := range d.plan.Units {
 		all = append(all, unit.Name)
+		for _, w := range unit.Workloads {
+			if w.Name != "" {
+				all = append(all, unit.WorkloadName(w.Name))
+			}
+		}
 	}
 	read := func(ctx context.Context, options LogOptions, each func(Line) error) error {
 		names := options.Components

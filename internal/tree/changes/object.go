@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/croft/croft/internal/kube"
 )
 
 const pruneAnnotation = "kustomize.toolkit.fluxcd.io/prune"
@@ -27,7 +29,8 @@ type object struct {
 	keys        []string // if sealed
 	sealed      bool
 	neverPruned bool // Flux leaves it in the cluster when it leaves the tree
-	// retained is set for a Database whose operator leaves the database itself when the object is deleted.
+	// retained is set for an object whose data stays when it is deleted: a Database that its operator is told to leave,
+	// and the volume and the claim of a folder.
 	retained bool
 }
 
@@ -37,6 +40,7 @@ type manifest struct {
 	Metadata   struct {
 		Name        string            `yaml:"name"`
 		Namespace   string            `yaml:"namespace"`
+		Labels      map[string]string `yaml:"labels"`
 		Annotations map[string]string `yaml:"annotations"`
 	} `yaml:"metadata"`
 }
@@ -74,12 +78,7 @@ func parseObject(root *yaml.Node, sealed bool) (object, bool) {
 		sealed:      take(root, "sops") != nil || sealed,
 		neverPruned: strings.EqualFold(m.Metadata.Annotations[pruneAnnotation], "disabled"),
 	}
-	var database struct {
-		Spec struct {
-			ReclaimPolicy string `yaml:"databaseReclaimPolicy"`
-		} `yaml:"spec"`
-	}
-	o.retained = m.Kind == "Database" && root.Decode(&database) == nil && database.Spec.ReclaimPolicy == "retain"
+	o.retained = retainsData(m, root)
 	if o.sealed {
 		for _, field := range []string{"data", "stringData"} {
 			var values map[string]yaml.Node
@@ -94,6 +93,22 @@ func parseObject(root *yaml.Node, sealed bool) (object, bool) {
 	var ok bool
 	o.text, ok = format(root)
 	return o, ok
+}
+
+func retainsData(m manifest, root *yaml.Node) bool {
+	var policies struct {
+		Spec struct {
+			Database string `yaml:"databaseReclaimPolicy"`
+			Volume   string `yaml:"persistentVolumeReclaimPolicy"`
+		} `yaml:"spec"`
+	}
+	switch m.Kind {
+	case "Database":
+		return root.Decode(&policies) == nil && policies.Spec.Database == "retain"
+	case "PersistentVolume":
+		return root.Decode(&policies) == nil && policies.Spec.Volume == "Retain"
+	}
+	return m.Kind == "PersistentVolumeClaim" && m.Metadata.Labels[kube.FolderLabel] != ""
 }
 
 // take removes a key from a mapping, and returns its value or nil.
