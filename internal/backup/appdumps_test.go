@@ -18,7 +18,9 @@ type slowApp struct {
 	pauses []time.Duration
 }
 
-func (a slowApp) RunInApp(ctx context.Context, _ *plan.Component, _ io.Reader, stdout io.Writer, _ ...string) error {
+func (a slowApp) RunInApp(
+	ctx context.Context, _ *plan.Component, _ string, _ io.Reader, stdout io.Writer, _ ...string,
+) error {
 	for _, pause := range a.pauses {
 		select {
 		case <-time.After(pause):
@@ -35,7 +37,7 @@ func TestADumpIsEndedOnlyWhenItFallsSilent(t *testing.T) {
 		const slow = silenceLimit - time.Minute
 		var progress, dump strings.Builder
 		b := Backups{Target: slowApp{pauses: []time.Duration{slow, slow, slow, time.Hour}}, Progress: &progress}
-		err := b.runDump(t.Context(), &plan.Component{Name: "notes"}, &dump)
+		err := b.runDump(t.Context(), &plan.Component{Name: "notes"}, "", &dump)
 		equal(t, "the result", fmt.Sprint(dump.String(), ", ", err), "xxx, it printed nothing for 15m0s")
 		synctest.Wait()
 		equal(t, "the notices", strings.Count(progress.String(), "Waiting for the dump command of notes"), 1)

@@ -5,7 +5,7 @@
 //  1. It loads each database and volume into a copy beside the live one, and verifies that. Nothing live has changed.
 //  2. It records what it is about to swap, in a journal in the database server.
 //  3. It stops the components concerned, moves the live data aside, and renames each copy into its place.
-//  4. It starts them again, gives each app that has a load command its dump, and drops the journal.
+//  4. It gives each container that has a load command its dump, starts all again, and drops the journal.
 //
 // Each rename can be repeated, and has an exact inverse. So a run that finds a journal does what is left of 3 and 4,
 // and one that fails in 3 undoes it.
@@ -29,8 +29,12 @@ type Target interface {
 	Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
 	// RunAtVolume is Run in a place that also has one of c's volumes.
 	RunAtVolume(ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string) error
-	// RunInApp runs a command as c's own program runs: in its container, with its variables and its user.
-	RunInApp(ctx context.Context, c *plan.Component, stdin io.Reader, stdout io.Writer, command ...string) error
+	// RunInApp runs a command as one of c's workloads runs: in its container, with its variables and its user.
+	RunInApp(
+		ctx context.Context, c *plan.Component, workload string, stdin io.Reader, stdout io.Writer, command ...string,
+	) error
+	// AwaitReady waits for one of c's workloads to start, and fails unless it is then ready.
+	AwaitReady(ctx context.Context, c *plan.Component, workload string) error
 	// Folder returns the path at which RunAtVolume finds a volume. Unless that is a mount point, its parent can be
 	// written to. If there is none, the error is an fs.ErrNotExist.
 	Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error)
@@ -38,10 +42,11 @@ type Target interface {
 	// Snapshot backs up c's volumes or, if it is the database server, at least the databases that are named. It goes on
 	// after a volume that fails, and tags a snapshot that lacks a file as partial.
 	Snapshot(ctx context.Context, c *plan.Component, tags, databases []string) error
-	// Pause stops c until resume is called, or this process ends.
-	Pause(ctx context.Context, c *plan.Component) (resume func() error, err error)
-	// Hold stops components, and keeps them stopped until Release, whichever process calls that.
-	Hold(ctx context.Context, components []*plan.Component) error
+	// Pause stops workloads until resume is called, or this process ends.
+	Pause(ctx context.Context, hold plan.Hold) (resume func() error, err error)
+	// Hold stops workloads, and starts any others that were held. They stay stopped until the next Hold or Release,
+	// whichever process calls that.
+	Hold(ctx context.Context, holds []plan.Hold) error
 	Release(ctx context.Context) error
 	// RecordLiveSQLite replaces the list of c's SQLite files that backups copy while it runs, which status shows.
 	RecordLiveSQLite(ctx context.Context, c *plan.Component, files []string) error

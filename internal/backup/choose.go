@@ -192,7 +192,7 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 			}
 			var fault error
 			if flawed := c.nearest(ctx, members, anchor, part, partial); flawed != nil {
-				fault, partials[part] = partialError(flawed, part), cmp.Or(partials[part], flawed)
+				fault, partials[part] = c.partialError(flawed, part), cmp.Or(partials[part], flawed)
 			} else if partials[part] != nil || c.existedBefore(ctx, anchor, part) {
 				fault = fmt.Errorf("the set %s lacks %s", anchor.Set(), part)
 			} else {
@@ -223,9 +223,9 @@ func (c chooser) newest(ctx context.Context, parts []Part) []Choice {
 			choice.From = c.nearest(ctx, c.candidates, anchors[0], part, whole)
 		}
 		if flawed := partials[part]; flawed != nil && choice.From == nil {
-			choice.Err = onlyPartial(flawed, part)
+			choice.Err = c.onlyPartial(flawed, part)
 		} else if flawed != nil && flawed.Time.After(choice.From.Time) {
-			choice.PassedOver = partialError(flawed, part)
+			choice.PassedOver = c.partialError(flawed, part)
 			c.warn("a newer snapshot is passed over, because %v", choice.PassedOver)
 		}
 		choices = append(choices, choice)
@@ -240,12 +240,12 @@ func andMore(sets int) string {
 	return fmt.Sprintf("; so are %d more, which croft backup list shows", sets)
 }
 
-func onlyPartial(s *Snapshot, part Part) error {
+func (c chooser) onlyPartial(s *Snapshot, part Part) error {
 	if !part.IsVolume() {
-		return fmt.Errorf("%w, and there is no other", partialError(s, part))
+		return fmt.Errorf("%w, and there is no other", c.partialError(s, part))
 	}
 	return fmt.Errorf("%w, and there is no other; to take it all the same, give --snapshot %s",
-		partialError(s, part), s.ID)
+		c.partialError(s, part), s.ID)
 }
 
 func (c chooser) existedBefore(ctx context.Context, anchor *Snapshot, part Part) bool {
@@ -263,7 +263,7 @@ func (c chooser) around(ctx context.Context, named *Snapshot, parts []Part) (cho
 		}
 		flawed := c.nearest(ctx, inSetOf(named, c.all), named, part, partial)
 		if flawed != nil && (from == nil || flawed == named) {
-			c.warn("%v", partialError(flawed, part))
+			c.warn("%v", c.partialError(flawed, part))
 			return flawed
 		}
 		return from

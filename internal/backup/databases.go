@@ -69,7 +69,7 @@ func (s *Session) loadDatabases(ctx context.Context, from *Snapshot, parts []Par
 	defer cancel(nil)
 	go s.watchDisk(ctx, cancel)
 	source := stream(func(stdout io.Writer) error {
-		return s.Target.Run(ctx, nil, stdout, restic("dump", from.ID, backuplayout.DumpPath(s.server()))...)
+		return s.Target.Run(ctx, nil, stdout, restic("dump", from.ID, backuplayout.DumpPath(s.server(), ""))...)
 	})
 	defer source.Close()
 
@@ -137,7 +137,7 @@ func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Out
 	feed.Close()
 	switch outcome.Err = <-ended; {
 	case copied.Failed:
-		outcome.Err = partialError(outcome.From, outcome.Part)
+		outcome.Err = s.partialError(outcome.From, outcome.Part)
 	case outcome.Err != nil:
 		outcome.Err = fmt.Errorf("%w; --at chooses an earlier snapshot, "+
 			"and docs/without-croft.md in croft's manual says how to load this one by hand", outcome.Err)

@@ -44,7 +44,8 @@ func (s *Session) judgeSQLite(ctx context.Context, outcomes []Outcome) {
 			found[o.Component] = append(found[o.Component], path.Join(o.Volume, file.Path))
 		}
 		hasDump := slices.ContainsFunc(outcomes, func(other Outcome) bool {
-			return other.Component == o.Component && other.Dump && other.Err == nil
+			isItsWriters := other.Component == o.Component && slices.Contains(s.volume(o.Part).Writers, other.Workload)
+			return isItsWriters && other.Dump && other.Err == nil
 		})
 		switch faults := o.sqliteFaults(); {
 		case faults == nil:
@@ -52,14 +53,14 @@ func (s *Session) judgeSQLite(ctx context.Context, outcomes []Outcome) {
 			s.warn("in %s, %v; unless the app's load command replaces it, it comes back so. "+
 				"Leave it out with the volume's backup.exclude", o.Part, faults)
 		case !s.component(o.Part).App:
-			// The file manager has what people gave it, and opens none of it.
+			// The file manager and a shared folder have whatever people put there.
 			s.warn("in %s, %v", o.Part, faults)
 		default:
 			outcomes[i].Err = faults
 		}
 	}
 	for _, name := range componentsOf(volumes) {
-		if c := s.Graph.Component(name); c.App && c.CopiedLive() {
+		if c := s.Graph.DataOwner(name); hasLiveVolumes(c) {
 			if err := s.recordLiveSQLite(ctx, c, found[name]); err != nil {
 				s.warn("status will not know of the SQLite files of %s: %v", name, err)
 			}

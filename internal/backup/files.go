@@ -3,6 +3,7 @@ package backup
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/croft/croft/internal/backuplayout"
 )
 
 // An Entry is a file, a folder or a link in the snapshot of a volume.
@@ -46,21 +49,28 @@ func (b Backups) walk(ctx context.Context, from *Snapshot, at string, each func(
 // asListed returns a path as restic's JSON has it, with U+FFFD for each byte that is not UTF-8.
 func asListed(name string) string { return string([]rune(name)) }
 
-// Files calls each with what is at a path in the chosen snapshot of a volume, and with all that is below it.
-func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(Entry)) error {
+// Files calls each with what is at a path in the chosen snapshot of a volume, and with all that is below it. A dump is
+// one file, whose path is empty.
+func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(Entry)) (err error) {
 	found := false
-	err := b.walk(ctx, choice.From, at, func(e Entry) {
+	note := func(e Entry) {
 		found = true
 		each(e)
-	})
+	}
+	if !choice.Dump {
+		err = b.walk(ctx, choice.From, at, note)
+	} else if at == "" {
+		note(Entry{Mode: 0o600, Size: choice.From.Summary.Bytes, Modified: choice.From.Time})
+	}
 	if err == nil && !found {
 		return fmt.Errorf("the snapshot %s has no %q; croft backup files %s lists what it has, "+
-			"and --at chooses an earlier one", choice.From.ID, path.Join(choice.Volume, at), choice.Component)
+			"and --at chooses an earlier one",
+			choice.From.ID, path.Join(choice.Top(), at), shortName(b.Graph, choice.Component))
 	}
 	return err
 }
 
-// Get fetches a file or a folder from the chosen snapshot of a volume into dir, and returns its new path. It replaces
+// Get fetches a file, a folder or a dump from the chosen snapshot into dir, and returns its new path. It replaces
 // nothing, and leaves nothing if it fails. What it makes belongs to this process's user.
 func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string, error) {
 	var top Entry
@@ -72,7 +82,7 @@ func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string
 	if err != nil {
 		return "", err
 	}
-	name := path.Base(path.Join(choice.Volume, at))
+	name := path.Base(path.Join(cmp.Or(choice.Volume, choice.Top()), at))
 	destination := filepath.Join(dir, name)
 	if !top.Mode.IsDir() && !top.Mode.IsRegular() {
 		return "", fmt.Errorf("%q is neither a file nor a folder; get the folder that it is in", name)
@@ -95,6 +105,9 @@ func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string
 	defer root.Close()
 
 	inside := path.Join(choice.From.root(), at)
+	if choice.Dump {
+		inside = backuplayout.DumpPath(b.component(choice.Part), choice.Workload)
+	}
 	source := stream(func(stdout io.Writer) error {
 		parent := choice.From.ID + ":" + path.Dir(inside)
 		return b.Target.Run(ctx, nil, stdout, restic("dump", parent, "/"+path.Base(inside))...)

@@ -22,7 +22,7 @@ type journal struct {
 	Swapped bool `json:"swapped"`
 	// Undoing is set once a swap has failed. From then on the swaps only go back.
 	Undoing bool `json:"undoing,omitempty"`
-	// Loads lists the dumps that apps have yet to be given, once they have started again.
+	// Loads lists the dumps that containers are given after the swaps, in order.
 	Loads []load `json:"loads,omitempty"`
 }
 
@@ -79,7 +79,7 @@ SELECT journal FROM croft_restore;
 			"nothing is lost, but its renames have to be finished or undone by hand before that table is dropped")
 	}
 	for _, part := range j.parts() {
-		if !b.Graph.Has(part.Component) {
+		if b.component(part) == nil {
 			return nil, fmt.Errorf("a restore of %s was cut short; "+
 				"put that back in croft.yaml, and run the restore again", part.Component)
 		}

@@ -59,7 +59,7 @@ func TestAJournalOfEachFormatIsReadAndANewerOneRefused(t *testing.T) {
 			{Part: Part{Component: "notes"}, Copy: "new", Live: "notes", Replaced: "old", Roles: "ALTER ROLE notes;"},
 			{Part: Part{Component: "notes", Volume: "data"}, Copy: "/d/n", Live: "/d", Replaced: "/d/o", Entries: true},
 		},
-		Loads: []load{{Part{Component: "notes", Dump: true}, "0123abcd", "replaced-notes"}},
+		Loads: []load{{Part: Part{Component: "notes", Dump: true}, Snapshot: "0123abcd", Replaced: "replaced-notes"}},
 	})
 	for text, want := range map[string]string{
 		`{"version": 3, "swaps": {"another": "shape"}}`: "has format 3 where this one knows up to 2",

@@ -1,10 +1,12 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/croft/croft/internal/backup/pgdump"
 	"github.com/croft/croft/internal/backuplayout"
@@ -19,12 +21,15 @@ type Made struct {
 	Flawed, Missing, Causes []error
 }
 
-// Now backs up one component or, with no name, all, as one set. A part that fails does not stop the others. Its error
-// is for a backup that could not be attempted.
+// Now backs up one component or shared folder or, with no name, all, as one set. A part that fails does not stop the
+// others. Its error is for a backup that could not be attempted.
 func (b Backups) Now(ctx context.Context, component string) (made Made, err error) {
 	parts, err := Parts(b.Graph, component)
 	if err != nil {
 		return made, err
+	}
+	if component != "" {
+		component = parts[0].Component // a folder has two names
 	}
 	// With the wrong password, each part would fail in its turn.
 	if _, err := b.snapshots(ctx); err != nil {
@@ -61,16 +66,16 @@ func (b Backups) Now(ctx context.Context, component string) (made Made, err erro
 
 // snapshotAll returns what went wrong.
 func (b Backups) snapshotAll(ctx context.Context, parts []Part, onlyTheirs bool, tags []string) (causes []error) {
-	attempt := func(c *plan.Component, err error) {
+	attempt := func(name string, err error) {
 		if err != nil {
-			causes = append(causes, fmt.Errorf("back up %s: %w", c.Name, err))
+			causes = append(causes, fmt.Errorf("back up %s: %w", name, err))
 		}
 	}
 	resumers := map[string]func() error{}
 	pause := func(c *plan.Component) (err error) {
-		if c.Consistency.Stop && resumers[c.Name] == nil {
-			b.say("Stopping %s", c.Name)
-			resumers[c.Name], err = b.Target.Pause(ctx, c)
+		if hold, stops := c.BackupHold(); stops && resumers[c.Name] == nil {
+			b.say("Stopping %s", describeHold(hold))
+			resumers[c.Name], err = b.Target.Pause(ctx, hold)
 		}
 		return err
 	}
@@ -90,36 +95,55 @@ func (b Backups) snapshotAll(ctx context.Context, parts []Part, onlyTheirs bool,
 			databases = nil // the server may have some that are no app's
 		}
 		b.say("Backing up %s", b.server().Name)
-		attempt(b.server(), b.Target.Snapshot(ctx, b.server(), tags, databases))
+		attempt(b.server().Name, b.Target.Snapshot(ctx, b.server(), tags, databases))
 	}
 
 	others := slices.DeleteFunc(componentsOf(parts), func(name string) bool { return slices.Contains(stopped, name) })
 	for _, name := range slices.Concat(stopped, others) {
-		c := b.Graph.Component(name)
+		c := b.Graph.DataOwner(name)
+		hold, _ := c.BackupHold()
+		dump := func() {
+			for _, part := range partsOfComponent(parts, name) {
+				if part.Dump && !b.HasOperator && ctx.Err() == nil {
+					attempt(part.container(), b.saveDump(ctx, part, tags))
+				}
+			}
+		}
 		err := pause(c)
 		if err == nil {
 			err = b.snapshotOwn(ctx, c, tags)
 		}
+		// With the whole app stopped, its dumps agree with its volumes. Otherwise one may need a stopped service.
+		if hold.Only == nil {
+			dump()
+		}
 		if resume := resumers[name]; resume != nil {
-			b.say("Starting %s", name)
+			b.say("Starting %s", describeHold(hold))
 			err = errors.Join(err, resume())
 		}
-		attempt(c, err)
+		if hold.Only != nil {
+			dump()
+		}
+		attempt(name, err)
 	}
 	return causes
 }
 
-// snapshotOwn backs up all that a component has but its database.
+func describeHold(hold plan.Hold) string {
+	var names []string
+	for _, workload := range hold.Only {
+		names = append(names, hold.Component.WorkloadName(workload))
+	}
+	return cmp.Or(strings.Join(names, ", "), hold.Component.Name)
+}
+
+// snapshotOwn has the target back up c's volumes and, if it has an operator, its dumps.
 func (b Backups) snapshotOwn(ctx context.Context, c *plan.Component, tags []string) error {
 	if len(c.BackedUpVolumes()) == 0 && !c.Dumps() || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	b.say("Backing up %s", c.Name)
-	err := b.Target.Snapshot(ctx, c, tags, nil)
-	if c.Dumps() && !b.HasOperator {
-		err = errors.Join(err, b.saveDump(ctx, c, tags))
-	}
-	return err
+	return b.Target.Snapshot(ctx, c, tags, nil)
 }
 
 // review finds a set's snapshots and what they lack, since K8up reports success even when it found nothing to back up.
@@ -141,15 +165,16 @@ func (b Backups) review(ctx context.Context, setName string, parts []Part) (made
 		case s.truncated:
 			made.Flawed = append(made.Flawed, fmt.Errorf("%s: the snapshot %s: %w", part, s.ID, pgdump.ErrTruncated))
 		case b.conditionOf(ctx, s, part) == partial:
-			made.Flawed = append(made.Flawed, partialError(s, part))
+			made.Flawed = append(made.Flawed, b.partialError(s, part))
 		}
 	}
 	return made, all, nil
 }
 
-func partialError(s *Snapshot, part Part) error {
+func (b Backups) partialError(s *Snapshot, part Part) error {
 	if part.IsVolume() {
-		return fmt.Errorf("the snapshot %s of %s is partial: a file could not be read, or vanished", s.ID, part)
+		return b.withExportHint(part,
+			fmt.Errorf("the snapshot %s of %s is partial: a file could not be read, or vanished", s.ID, part))
 	}
 	return fmt.Errorf("the snapshot %s is partial: %s could not be dumped", s.ID, part)
 }

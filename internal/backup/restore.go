@@ -34,6 +34,9 @@ type Outcome struct {
 // errAbsent is the outcome for a part that no snapshot has, as when its app is newer than they are.
 var errAbsent = errors.New("no snapshot holds it")
 
+// errNotLoaded is the outcome for a dump whose load has failed. The restore's own error says why.
+var errNotLoaded = errors.New("its load failed")
+
 func (b Backups) begin(p Part, from *Snapshot) Outcome {
 	b.say("Loading a copy of %s", p)
 	return Outcome{Part: p, From: from, began: time.Now()}
@@ -67,6 +70,8 @@ type Session struct {
 	journal *journal
 	// began is set if the journal is this session's.
 	began bool
+	// failedLoads says why a dump was not loaded.
+	failedLoads map[Part]error
 }
 
 // Open waits briefly for any other session to end.
@@ -76,6 +81,7 @@ func (b Backups) Open(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{Backups: b, Close: unlock, stamp: time.Now().UTC().Format("060102150405")}
+	s.failedLoads = map[Part]error{}
 	if s.journal, err = b.readJournal(ctx); err != nil {
 		unlock()
 		return nil, err
@@ -113,7 +119,7 @@ func (s *Session) loadCopies(ctx context.Context, choices []Choice, each func(Ou
 			if choice.Dump {
 				load = s.verifyDump
 			}
-			outcome.Err = load(ctx, choice, &outcome)
+			outcome.Err = s.withExportHint(choice.Part, load(ctx, choice, &outcome))
 			outcomes = append(outcomes, outcome.end())
 			each(outcome)
 		}
@@ -190,7 +196,12 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 		cause := errors.Join(failures...)
 		err = errors.Join(err, fmt.Errorf("nothing of %s was replaced: %w", prose.List(leftOut), cause))
 	}
-	if !j.Swapped {
+	for i, o := range outcomes {
+		if s.failedLoads[o.Part] != nil {
+			outcomes[i].Err = errNotLoaded
+		}
+	}
+	if !j.Swapped || !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Err == nil }) {
 		return nil, err
 	}
 	return outcomes, err
@@ -200,18 +211,26 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 func (s *Session) journalFor(ctx context.Context, request string, outcomes []Outcome) *journal {
 	j := &journal{Request: request}
 	for _, o := range outcomes {
-		switch {
-		case o.Err != nil || ctx.Err() != nil:
-		case o.Dump:
-			j.Loads = append(j.Loads, load{o.Part, o.From.ID, s.keepCurrentDump(ctx, s.component(o.Part))})
-		default:
-			j.Swaps = append(j.Swaps, o.swap)
-			if faults := o.sqliteFaults(); faults != nil && !s.component(o.Part).Dumps() {
-				s.warn("in %s, %v; an older snapshot may have it whole", o.Part, faults)
-			}
+		if o.Err != nil || o.Dump {
+			continue
+		}
+		j.Swaps = append(j.Swaps, o.swap)
+		if faults := o.sqliteFaults(); faults != nil && !s.isDumped(o.Part) {
+			s.warn("in %s, %v; an older snapshot may have it whole", o.Part, faults)
+		}
+	}
+	for _, o := range outcomes {
+		if o.Err == nil && o.Dump && ctx.Err() == nil {
+			j.Loads = append(j.Loads, s.planLoad(ctx, o, j.Swaps))
 		}
 	}
 	return j
+}
+
+// isDumped reports whether a container's dump may stand in for a volume.
+func (b Backups) isDumped(volume Part) bool {
+	_, found := b.component(volume).DumperOf(b.volume(volume))
+	return found
 }
 
 // Replaced lists the databases, folders and dumps that restores have kept.
@@ -223,12 +242,18 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	folders, err := s.eachVolume(ctx, parts, "copies", replaced)
-	if err != nil {
-		return nil, err
+	for _, part := range parts {
+		folders, err := s.eachVolume(ctx, []Part{part}, "copies", replaced)
+		if err != nil {
+			return nil, err
+		}
+		if folders != nil && part.IsFolder() && s.volume(part).Exclude != nil {
+			s.warn("what the backup.exclude of %s matches is in no snapshot, and may now be only in %s; "+
+				"move back what you need first", part, prose.List(folders))
+		}
+		names = append(names, folders...)
 	}
 	dumps, err := s.replacedDumps(ctx)
-	names = append(names, folders...)
 	for _, dump := range dumps {
 		names = append(names, "the set "+dump.Set())
 	}

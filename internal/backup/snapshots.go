@@ -19,7 +19,7 @@ import (
 	"github.com/croft/croft/internal/schedule"
 )
 
-// A Snapshot is one volume, one app's own dump, or a dump of databases, at one time.
+// A Snapshot is one volume or shared folder, one container's own dump, or a dump of databases, at one time.
 type Snapshot struct {
 	ID   string    `json:"short_id"`
 	Time time.Time `json:"time"`
@@ -80,14 +80,14 @@ func (b Backups) isOf(s *Snapshot, part Part) bool {
 	}
 	c := b.component(part)
 	if part.Dump {
-		return s.Namespace == c.Namespace && "/"+s.name() == backuplayout.DumpPath(c)
+		return s.Namespace == c.Namespace && "/"+s.name() == backuplayout.DumpPath(c, part.Workload)
 	}
 	byOwnName := s.name() == part.Volume && s.Paths[0] != s.root()
 	return s.Namespace == c.Namespace && (byOwnName || kube.IsClaimOf(s.name(), c, part.Volume))
 }
 
 func (b Backups) isOfDatabases(s *Snapshot) bool {
-	return s.Namespace == b.server().Namespace && "/"+s.name() == backuplayout.DumpPath(b.server())
+	return s.Namespace == b.server().Namespace && "/"+s.name() == backuplayout.DumpPath(b.server(), "")
 }
 
 // A condition is how a snapshot holds a part.
@@ -240,7 +240,7 @@ const tailLength = 64 << 10
 func (b Backups) tail(ctx context.Context, s *Snapshot) (end []byte, err error) {
 	if s.Summary.Bytes > 0 && s.Summary.Bytes < 2<<20 {
 		// Starting restic once more would take longer than reading all of it.
-		return b.output(ctx, restic("dump", s.ID, backuplayout.DumpPath(b.server()))...)
+		return b.output(ctx, restic("dump", s.ID, backuplayout.DumpPath(b.server(), ""))...)
 	}
 	var tree struct{ Nodes []struct{ Content []string } }
 	out, err := b.output(ctx, restic("cat", "tree", s.ID+":/")...)

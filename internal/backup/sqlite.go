@@ -107,8 +107,8 @@ func checkSQLite(ctx context.Context, fetch func(suffix string, w io.Writer) err
 // nameLiveSQLite warns of the databases in new snapshots that were copied while their app ran, and records them.
 func (b Backups) nameLiveSQLite(ctx context.Context, made []*Snapshot, parts []Part) {
 	for _, name := range componentsOf(parts) {
-		c := b.Graph.Component(name)
-		if !c.App || !c.CopiedLive() || len(c.BackedUpVolumes()) == 0 || ctx.Err() != nil {
+		c := b.Graph.DataOwner(name)
+		if !hasLiveVolumes(c) || ctx.Err() != nil {
 			continue
 		}
 		files, err := b.liveSQLite(ctx, made, partsOfComponent(parts, name))
@@ -121,10 +121,15 @@ func (b Backups) nameLiveSQLite(ctx context.Context, made []*Snapshot, parts []P
 	}
 }
 
+// hasLiveVolumes reports whether c is an app with a volume that backups copy while it is written to.
+func hasLiveVolumes(c *plan.Component) bool {
+	return c.App && slices.ContainsFunc(c.Volumes, c.CopiedLive)
+}
+
 func (b Backups) liveSQLite(ctx context.Context, made []*Snapshot, parts []Part) (files []string, err error) {
 	for _, part := range parts {
 		i := slices.IndexFunc(made, func(s *Snapshot) bool { return b.isOf(s, part) })
-		if i < 0 || !part.IsVolume() {
+		if i < 0 || !b.component(part).CopiedLive(b.volume(part)) {
 			continue
 		}
 		folder, err := b.folder(ctx, part)
@@ -152,15 +157,25 @@ func (b Backups) recordLiveSQLite(ctx context.Context, c *plan.Component, files 
 // LiveSQLiteWarning returns what to say of a component's SQLite files, each VOLUME/PATH, or "" if backups no longer
 // copy any of them while it runs.
 func LiveSQLiteWarning(c *plan.Component, files []string) string {
-	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+	var live, keys []string
+	for _, file := range files {
 		name, _, _ := strings.Cut(file, "/")
 		volume, _ := c.Volume(name)
-		return !volume.Backup
-	})
-	if len(files) == 0 || !c.CopiedLive() {
+		if !c.CopiedLive(volume) {
+			continue
+		}
+		key := "apps." + c.Name + ".backup"
+		if len(volume.Writers) > 0 && volume.Writers[0] != "" {
+			key = "apps." + c.Name + ".services." + volume.Writers[0] + ".backup"
+		}
+		if live = append(live, file); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+	}
+	if live == nil {
 		return ""
 	}
 	return fmt.Sprintf("backups copy SQLite files of %s while it runs, so they may come back corrupt: %s; "+
-		"give apps.%[1]s.backup a dump and a load command or, on one machine, stop: true",
-		c.Name, prose.OneLine(strings.Join(files, ", ")))
+		"give %s a dump and a load command or, on one machine, stop: true",
+		c.Name, prose.OneLine(strings.Join(live, ", ")), prose.List(keys))
 }

@@ -11,47 +11,40 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// Finish does the journal's swaps, or undoes them if one fails, and starts the components again either way. Then it
-// gives the apps their dumps. An interrupt does not stop it.
+// Finish does the journal's swaps, or undoes them if one fails. It gives the containers their dumps, and starts the
+// components again either way. An interrupt does not stop it.
 func (s *Session) Finish(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
-	// Each step has a time limit of its own, so that one that hangs leaves time for the next.
-	step := func(do func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
-		defer cancel()
-		return do(ctx)
-	}
 	j, parts := s.journal, s.journal.parts()
-	record := func(ctx context.Context) error { return s.writeJournal(ctx, *j) }
 	var failure, stuck error
 	switch {
 	case j.Undoing:
-		failure, stuck = errors.New("a swap had failed"), step(s.undoAll)
+		failure, stuck = errors.New("a swap had failed"), step(ctx, s.undoAll)
 	case !j.Swapped:
-		failure = step(s.swapAll)
+		failure = step(ctx, s.swapAll)
 		j.Swapped, j.Undoing = failure == nil, failure != nil
 		// Entries must not move back while the journal says that they move forward.
-		if stuck = step(record); j.Undoing && (stuck == nil || !j.swapsEntries()) {
-			stuck = step(s.undoAll)
+		if stuck = step(ctx, s.record); j.Undoing && (stuck == nil || !j.swapsEntries()) {
+			stuck = step(ctx, s.undoAll)
 		}
 	}
 	if j.Swapped && stuck == nil {
-		stuck = step(s.restoreRoles)
+		stuck = step(ctx, s.restoreRoles)
+	}
+	if j.Swapped && stuck == nil {
+		stuck = s.loadDumps(ctx)
 	}
 	// A component must not start on a folder that has half of its entries.
 	if stuck == nil || j.Swapped || !j.swapsEntries() {
 		s.announce("Starting")
-		stuck = errors.Join(stuck, step(s.Target.Release))
-	}
-	var loadFailures error
-	for stuck == nil && j.Swapped && len(j.Loads) > 0 {
-		loadFailures = errors.Join(loadFailures, s.loadDump(ctx, j.Loads[0]))
-		if j.Loads = j.Loads[1:]; len(j.Loads) > 0 {
-			stuck = step(record)
-		}
+		stuck = errors.Join(stuck, step(ctx, s.Target.Release))
 	}
 	if stuck == nil {
-		stuck = step(s.dropJournal)
+		stuck = step(ctx, s.dropJournal)
+	}
+	var loadFailures error
+	for _, l := range j.Loads {
+		loadFailures = errors.Join(loadFailures, s.failedLoads[l.Part])
 	}
 	if stuck != nil {
 		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w",
@@ -65,20 +58,31 @@ func (s *Session) Finish(ctx context.Context) error {
 	return errors.Join(failure, loadFailures)
 }
 
-// swapped lists the components that have to stop, because their data is swapped.
-func (s *Session) swapped() (components []*plan.Component) {
+// step gives one step of a restore a time limit of its own, so that one that hangs leaves time for the next.
+func step(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+	defer cancel()
+	return do(ctx)
+}
+
+func (s *Session) record(ctx context.Context) error { return s.writeJournal(ctx, *s.journal) }
+
+// swapped lists the components that have to stop, because data that they use is swapped.
+func (s *Session) swapped() (holds []plan.Hold) {
 	for _, w := range s.journal.Swaps {
-		if c := s.component(w.Part); !slices.Contains(components, c) {
-			components = append(components, c)
+		for _, c := range s.Graph.DataUsers(s.component(w.Part)) {
+			if !slices.ContainsFunc(holds, func(h plan.Hold) bool { return h.Component == c }) {
+				holds = append(holds, plan.Hold{Component: c})
+			}
 		}
 	}
-	return components
+	return holds
 }
 
 func (s *Session) announce(action string) {
 	var names []string
-	for _, c := range s.swapped() {
-		names = append(names, c.Name)
+	for _, hold := range s.swapped() {
+		names = append(names, hold.Component.Name)
 	}
 	if names != nil {
 		s.say("%s %s", action, strings.Join(names, ", "))
@@ -124,7 +128,7 @@ func (s *Session) forward(ctx context.Context, w swap) (err error) {
 		_, err = s.shell(ctx, w.Part, "exchange", w.Copy, w.Live, w.Replaced)
 	}
 	if err != nil {
-		return fmt.Errorf("swap %s: %w", w.Part, err)
+		return fmt.Errorf("swap %s: %w", w.Part, s.withExportHint(w.Part, err))
 	}
 	var existing []string
 	if w.IsDatabase() {

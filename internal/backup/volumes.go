@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -119,3 +120,17 @@ func (b Backups) eachVolume(ctx context.Context, parts []Part, function, age str
 	}
 	return lines, errors.Join(failures...)
 }
+
+// withExportHint names the usual reason why root is refused in a part that is an NFS export.
+func (b Backups) withExportHint(part Part, err error) error {
+	if err == nil || !part.IsFolder() || b.volume(part).NFS == "" || b.Graph.Site.Rehearsal {
+		return err
+	}
+	if !refusal.MatchString(err.Error()) {
+		return err
+	}
+	return fmt.Errorf("%w; an NFS server takes root for nobody unless it is told otherwise, "+
+		"so export %s to the node %s with no_root_squash", err, b.volume(part).NFS, b.component(part).Node)
+}
+
+var refusal = regexp.MustCompile(`(?i)permission denied|operation not permitted|could not be read`)

@@ -64,10 +64,14 @@ func DumpCommand(databases ...string) []string {
 	return append([]string{"sh", "-c", dumpScript, "dump"}, databases...)
 }
 
-// DumpPath is the file in a snapshot of what c dumps, as K8up names it. The database server dumps the databases.
-func DumpPath(c *plan.Component) string {
-	if c.Role == plan.DatabaseServer {
+// DumpPath is the file in a snapshot of what one of c's workloads dumps. K8up names it after the namespace and the
+// container. The database server dumps the databases.
+func DumpPath(c *plan.Component, workload string) string {
+	switch {
+	case c.Role == plan.DatabaseServer:
 		return "/" + c.Namespace + "-" + c.Name + ".sql"
+	case workload != "":
+		return "/" + c.Namespace + "-" + c.Name + "-" + workload + ".dump"
 	}
 	return "/" + c.Namespace + "-" + c.Name + ".dump"
 }

@@ -50,8 +50,8 @@ func withBackups(
 
 func newBackupNow(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
-		Use:   "now [APP]",
-		Short: "Back up one app, or everything, as one set",
+		Use:   "now [APP|FOLDER]",
+		Short: "Back up one app or shared folder, or everything, as one set",
 		Args:  takes(0, 1),
 		RunE:  withBackups(selection, runBackupNow),
 	}

@@ -22,7 +22,9 @@ func newBackupFiles(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "files APP [VOLUME/PATH]",
 		Short: "List the files in the newest snapshots of an app's volumes",
-		Args:  takes(1, 2),
+		Long: "List the files in the newest snapshots of an app's volumes, and each of its dumps as NAME.dump.\n" +
+			"For a shared folder, give its name instead of APP, and a path that counts from its top.",
+		Args: takes(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return withBackups(selection, func(cmd *cobra.Command, backups *ops.Backups, app string) error {
 				return runBackupFiles(cmd, backups, app, optional(args[1:]), moment)
@@ -57,7 +59,9 @@ func newBackupGet(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "get APP VOLUME/PATH --to DIR",
 		Short: "Fetch a file or a folder from a snapshot, and change nothing that is live",
-		Args:  takes(2, 2),
+		Long: "Fetch a file or a folder from a snapshot, or a dump as NAME.dump, and change nothing that is live.\n" +
+			"For a shared folder, give its name instead of APP, and a path that counts from its top.",
+		Args: takes(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dir == "" {
 				return ops.UsageError("say which folder to fetch it into, with --to DIR")

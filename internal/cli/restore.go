@@ -16,8 +16,8 @@ import (
 func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobra.Command {
 	var options ops.RestoreOptions
 	cmd := &cobra.Command{
-		Use:   "restore APP|--all",
-		Short: "Replace an app's database and volumes with a snapshot's",
+		Use:   "restore APP|FOLDER|--all",
+		Short: "Replace an app's data, or a shared folder, with a snapshot's",
 		Long: "Load a snapshot into copies and verify them, then stop only the app, swap, and start it again. " +
 			"What is replaced\n" +
 			"is kept until croft backup discard. If a restore is cut short, running it again finishes it.",
@@ -33,10 +33,13 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 		}),
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&options.All, "all", false, "restore every database and volume, as onto a new cluster")
+	flags.BoolVar(&options.All, "all", false, "restore every database, volume and folder, as onto a new cluster")
 	addMomentFlags(cmd, &options.Moment)
 	flags.BoolVar(&options.Database, "database", false, "restore only the database")
-	flags.BoolVar(&options.Dump, "dump", false, "restore only what the app's own dump command printed")
+	flags.BoolVar(&options.Dump, "dump", false, "restore only what the app's own dump commands printed")
+	flags.StringVar(&options.Service, "service", "",
+		"restore only the dump and the volumes of the service `NAME`, or of the app's own container by the app's name")
+	flags.BoolVar(&options.WithoutFolders, "without-folders", false, "with --all, leave the shared folders as they are")
 	flags.StringVar(&options.Volume, "volume", "", "restore only the volume `NAME`")
 	addYesFlag(cmd, "do not ask")
 	return cmd
@@ -111,7 +114,7 @@ func printOutcomes(w io.Writer, outcomes []ops.Outcome) {
 
 func newBackupDrill(selection *ops.Selection) *cobra.Command {
 	return &cobra.Command{
-		Use:   "drill [APP]",
+		Use:   "drill [APP|FOLDER]",
 		Short: "Restore the newest snapshots into scratch copies, and exit 1 if any would not come back",
 		Args:  takes(0, 1),
 		RunE:  withBackups(selection, runDrill),

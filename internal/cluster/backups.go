@@ -33,6 +33,7 @@ import (
 type BackupTarget struct {
 	api      *kubeapi.Client
 	graph    *plan.Graph
+	units    []plan.Unit
 	operator *plan.Component
 
 	mu sync.Mutex
@@ -48,6 +49,8 @@ const (
 	primaryLabel = "cnpg.io/instanceRole=primary"
 	// helperLife bounds that of a helper whose croft was killed.
 	helperLife = 24 * time.Hour
+	// exportsFolder is where a helper mounts an NFS export.
+	exportsFolder = "/exports"
 )
 
 // BackupTarget returns the platform's, which the caller has to Close. It refuses a cluster that is another platform's.
@@ -55,6 +58,7 @@ func (c *Client) BackupTarget(ctx context.Context, p Platform) (*BackupTarget, e
 	b := &BackupTarget{
 		api:      c.api,
 		graph:    p.Plan.Graph,
+		units:    p.Plan.Units,
 		operator: p.Plan.Running(plan.BackupOperator),
 		helpers:  map[string]*corev1.Pod{},
 	}
@@ -75,11 +79,11 @@ func (b *BackupTarget) Close(ctx context.Context) (err error) {
 
 // Snapshot has the operator do now what c's Schedule does each night, which for the server is every database.
 func (b *BackupTarget) Snapshot(ctx context.Context, c *plan.Component, tags, _ []string) error {
-	return k8up.BackUp(ctx, b.api, c.Namespace, c.Name, tags)
+	return k8up.BackUp(ctx, b.api, c.Namespace, c.Namespace, tags)
 }
 
 // Pause refuses, as render does for a cluster with backups.
-func (b *BackupTarget) Pause(context.Context, *plan.Component) (func() error, error) {
+func (b *BackupTarget) Pause(context.Context, plan.Hold) (func() error, error) {
 	return nil, errors.New("a cluster cannot honour backup.stop; give the app a dump and a load command instead")
 }
 
@@ -98,15 +102,15 @@ func (b *BackupTarget) Postgres(ctx context.Context, stdin io.Reader, stdout io.
 
 // Run runs a command in a helper that has no volume.
 func (b *BackupTarget) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
-	pod, err := b.helper(ctx, b.graph.Performer(plan.DatabaseServer).Node, "")
+	pod, err := b.helper(ctx, b.graph.Performer(plan.DatabaseServer).Node, helperMount{})
 	if err != nil {
 		return err
 	}
 	return b.api.Exec(ctx, pod, stdin, stdout, command)
 }
 
-// RunAtVolume runs a command in a helper that has the folder in which a volume's is. Of a host folder, whose neighbours
-// are no business of croft's, it has only that.
+// RunAtVolume runs a command in a helper that has the folder in which a volume's is. Of a host folder or an export,
+// whose neighbours are no business of croft's, it has only that.
 func (b *BackupTarget) RunAtVolume(
 	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
 ) error {
@@ -114,10 +118,10 @@ func (b *BackupTarget) RunAtVolume(
 	if err != nil {
 		return err
 	}
-	if volume.Host == "" {
+	if volume.Host == "" && volume.NFS == "" {
 		folder = path.Dir(folder)
 	}
-	pod, err := b.helper(ctx, c.Node, folder)
+	pod, err := b.helper(ctx, c.Node, helperMount{folder, volume.NFS})
 	if err != nil {
 		return err
 	}
@@ -128,6 +132,9 @@ func (b *BackupTarget) RunAtVolume(
 func (b *BackupTarget) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
 	if volume.Host != "" {
 		return path.Clean(volume.Host), nil
+	}
+	if volume.NFS != "" {
+		return path.Join(exportsFolder, volume.Name), nil
 	}
 	name := kube.ClaimName(c, volume)
 	claims := "/api/v1/namespaces/" + c.Namespace + "/persistentvolumeclaims/"
@@ -177,10 +184,20 @@ func (b *BackupTarget) ClusterCreated(ctx context.Context) (time.Time, error) {
 	return system.CreationTimestamp.Time, err
 }
 
-func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1.Pod, error) {
+// A helperMount is what a helper has at a path: an NFS export, or else the node's folder at the same path.
+type helperMount struct{ path, export string }
+
+func (m helperMount) source() corev1.VolumeSource {
+	if m.export != "" {
+		return corev1.VolumeSource{NFS: kube.Export(m.export)}
+	}
+	return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: m.path}}
+}
+
+func (b *BackupTarget) helper(ctx context.Context, node string, mount helperMount) (*corev1.Pod, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := node + folder
+	key := node + mount.path
 	if b.helpers[key] == nil {
 		deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
 		operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)
@@ -190,7 +207,7 @@ func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1
 		if err != nil {
 			return nil, err
 		}
-		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, folder)
+		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, mount)
 		if err := b.api.Send(ctx, http.MethodPost, kubeapi.Pods(b.operator.Namespace), pod, pod); err != nil {
 			return nil, fmt.Errorf("make a helper pod: %w", err)
 		}
@@ -206,7 +223,11 @@ func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1
 	}
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 5*time.Minute, true, hasStartedOrFailed)
 	if err != nil {
-		return nil, fmt.Errorf("the helper pod on %s did not start; check that the node is up: %w", node, err)
+		check := "that the node is up"
+		if mount.export != "" {
+			check += ", and can mount " + mount.export
+		}
+		return nil, fmt.Errorf("the helper pod on %s did not start; check %s: %w", node, check, err)
 	}
 	if pod.Status.Phase == corev1.PodFailed {
 		return nil, fmt.Errorf("the helper pod on %s failed; if the node is full, make room there and try again: %s",
@@ -215,7 +236,7 @@ func (b *BackupTarget) helper(ctx context.Context, node, folder string) (*corev1
 	return pod, nil
 }
 
-func helperPod(image, node, folder string) *corev1.Pod {
+func helperPod(image, node string, mount helperMount) *corev1.Pod {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "croft-", Labels: map[string]string{helperLabel: "reader"}},
 		Spec: corev1.PodSpec{
@@ -242,14 +263,11 @@ func helperPod(image, node, folder string) *corev1.Pod {
 	}
 	empty := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	pod.Spec.Volumes = []corev1.Volume{{Name: "tmp", VolumeSource: empty}}
-	if folder != "" {
+	if mount.path != "" {
 		const name = "volumes"
 		pod.Labels[helperLabel] = withVolumes
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{
-			Name:         name,
-			VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: folder}},
-		})
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: folder})
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: mount.source()})
+		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: mount.path})
 	}
 	pod.Spec.Containers = []corev1.Container{container}
 	return pod

@@ -24,14 +24,41 @@ import (
 // backup now or drill found in its volumes.
 const liveSQLiteMap = "croft-live-sqlite"
 
-// RunInApp runs a command in an app's pod. It waits for one that is starting, and makes do with one that runs and is
-// not ready, which is how an app with damaged data may stay.
+// RunInApp runs a command in the pod of one of an app's workloads. It waits for one that is starting, and makes do with
+// one that runs and is not ready, which is how an app with damaged data may stay.
 func (b *BackupTarget) RunInApp(
-	ctx context.Context, c *plan.Component, stdin io.Reader, stdout io.Writer, command ...string,
+	ctx context.Context, c *plan.Component, workload string, stdin io.Reader, stdout io.Writer, command ...string,
 ) error {
-	own := kubeapi.Pods(c.Namespace) + "?labelSelector=" + labels.Set(kube.PodLabels(c, "")).String()
-	var running *corev1.Pod
-	hasStarted := func(ctx context.Context) (bool, error) {
+	running, err := b.awaitPod(ctx, c, workload, podPatience)
+	if running == nil {
+		return fmt.Errorf("%s is not running, and croft status says why: %w", c.WorkloadName(workload), err)
+	}
+	return b.api.Exec(ctx, running, stdin, stdout, command)
+}
+
+// AwaitReady allows for the workload's own time to start, and for its image to be pulled onto a new node.
+func (b *BackupTarget) AwaitReady(ctx context.Context, c *plan.Component, workload string) error {
+	patience := 2 * podPatience
+	for _, unit := range b.units {
+		if w := unit.Workload(workload); unit.Name == c.Name && w != nil {
+			patience += w.Start
+		}
+	}
+	_, err := b.awaitPod(ctx, c, workload, patience)
+	if wait.Interrupted(err) {
+		return fmt.Errorf("it did not start within %v", patience)
+	}
+	return err
+}
+
+const podPatience = 3 * time.Minute
+
+// awaitPod waits for a workload to have a pod that is ready. With its error it returns one that runs, if there is one.
+func (b *BackupTarget) awaitPod(
+	ctx context.Context, c *plan.Component, workload string, patience time.Duration,
+) (running *corev1.Pod, err error) {
+	own := kubeapi.Pods(c.Namespace) + "?labelSelector=" + labels.Set(kube.PodLabels(c, workload)).String()
+	isReady := func(ctx context.Context) (bool, error) {
 		pods, err := kubeapi.List[corev1.Pod](ctx, b.api, own)
 		i := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
 			statuses := pod.Status.ContainerStatuses
@@ -42,11 +69,8 @@ func (b *BackupTarget) RunInApp(
 		}
 		return running != nil && running.Status.ContainerStatuses[0].Ready, err
 	}
-	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 3*time.Minute, true, hasStarted)
-	if running == nil {
-		return fmt.Errorf("%s is not running, and croft status says why: %w", c.Name, err)
-	}
-	return b.api.Exec(ctx, running, stdin, stdout, command)
+	err = wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, isReady)
+	return running, err
 }
 
 func configMaps(operator *plan.Component) string {

@@ -100,6 +100,7 @@ func compareClaims(p *plan.Plan, known map[string]string, claims []corev1.Persis
 		current:    map[string]*string{},
 		unseen:     map[string]*string{},
 	}
+	data.HasIntactFolders = slices.ContainsFunc(p.BackedUp(), (*plan.Component).IsFolderOwner)
 	chosen := func(keep func(corev1.PersistentVolumeClaim) bool) []corev1.PersistentVolumeClaim {
 		isOther := func(claim corev1.PersistentVolumeClaim) bool { return !keep(claim) }
 		return slices.DeleteFunc(slices.Clone(claims), isOther)
@@ -120,7 +121,9 @@ func compareClaims(p *plan.Plan, known map[string]string, claims []corev1.Persis
 				return claim.Namespace == c.Namespace && claim.Name == kube.ClaimName(c, volume)
 			})
 			part := holdings.Part{Component: c.Name, Volume: volume.Name, BackedUp: hasBackups && volume.Backup}
-			part.HasDump = hasBackups && c.Dumps()
+			if hasBackups {
+				part.Dump = holdings.DumpOf(c, volume)
+			}
 			key := partKey(c, volume.Name)
 			data.add(part, key, known[key], own, holdings.IsExpendable(c, volume))
 		}

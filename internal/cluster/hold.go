@@ -30,6 +30,8 @@ type stopField struct {
 	name, stopped        string
 }
 
+func (f stopField) keepsRunning() bool { return f.name == "replicas" }
+
 // stopFields has Flux's kinds first, since they would start the others again.
 var stopFields = []stopField{
 	{"kustomize.toolkit.fluxcd.io/v1", "kustomizations", "suspend", "true"},
@@ -64,13 +66,26 @@ func (b *BackupTarget) set(ctx context.Context, field stopField, o stoppable, va
 	return b.api.Send(ctx, http.MethodPatch, at+"?fieldManager=croft", patch, nil)
 }
 
-// Hold stops the pods of all the components' workloads, but for a DaemonSet's, and keeps Flux from starting them.
-func (b *BackupTarget) Hold(ctx context.Context, components []*plan.Component) error {
-	isTheirs := func(o metav1.ObjectMeta) bool {
-		return slices.ContainsFunc(components, func(c *plan.Component) bool {
-			isItsStage := o.Namespace == kube.FluxNamespace && owner(o.Name) == c.Name
-			return o.Namespace == c.Namespace || isItsStage
-		})
+// A choice says whether it concerns an object. keepsRunning tells a Deployment, a StatefulSet and their pods from
+// Flux's objects and from jobs.
+type choice func(o metav1.ObjectMeta, keepsRunning bool) bool
+
+// isStoppedBy reports whether a hold concerns an object. With an app's own container, all that keeps running in its
+// namespace is spared, since a patch may have added something that it needs.
+func isStoppedBy(hold plan.Hold, o metav1.ObjectMeta, keepsRunning bool) bool {
+	c := hold.Component
+	isSpared := keepsRunning && slices.ContainsFunc(hold.Except, func(workload string) bool {
+		return workload == "" || o.Labels[kube.NameLabel] == kube.ObjectName(c, workload)
+	})
+	isItsStage := o.Namespace == kube.FluxNamespace && owner(o.Name) == c.Name
+	return o.Namespace == c.Namespace && !isSpared || isItsStage
+}
+
+// Hold stops the pods of the workloads, but for a DaemonSet's, and keeps Flux from starting them. Once they have gone,
+// it starts whatever else was held.
+func (b *BackupTarget) Hold(ctx context.Context, holds []plan.Hold) error {
+	isTheirs := func(o metav1.ObjectMeta, keepsRunning bool) bool {
+		return slices.ContainsFunc(holds, func(hold plan.Hold) bool { return isStoppedBy(hold, o, keepsRunning) })
 	}
 	// A reconciliation that had begun may undo this, so it is done until it holds.
 	var running string
@@ -94,12 +109,14 @@ func (b *BackupTarget) Hold(ctx context.Context, components []*plan.Component) e
 	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, 5*time.Minute, true, allStopped)
 	if wait.Interrupted(err) && running != "" {
 		return fmt.Errorf("%s does not stop", running)
+	} else if err != nil {
+		return err
 	}
-	return err
+	return b.putBack(ctx, func(o metav1.ObjectMeta, keepsRunning bool) bool { return !isTheirs(o, keepsRunning) })
 }
 
 // stopObjects stops the chosen objects. It returns the name of one that was not stopped yet, or "".
-func (b *BackupTarget) stopObjects(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
+func (b *BackupTarget) stopObjects(ctx context.Context, chosen choice) (string, error) {
 	var changed string
 	for _, field := range stopFields {
 		objects, err := b.stoppables(ctx, field)
@@ -108,7 +125,7 @@ func (b *BackupTarget) stopObjects(ctx context.Context, chosen func(metav1.Objec
 		}
 		for _, o := range objects {
 			now := cmp.Or(string(o.Spec[field.name]), "null")
-			if !chosen(o.ObjectMeta) || now == field.stopped {
+			if !chosen(o.ObjectMeta, field.keepsRunning()) || now == field.stopped {
 				continue
 			}
 			before := cmp.Or(o.Annotations[heldKey], now)
@@ -122,13 +139,14 @@ func (b *BackupTarget) stopObjects(ctx context.Context, chosen func(metav1.Objec
 }
 
 // runningPod returns the name of a chosen pod that has yet to end, or "". A backup's and a DaemonSet's do not count.
-func (b *BackupTarget) runningPod(ctx context.Context, chosen func(metav1.ObjectMeta) bool) (string, error) {
+func (b *BackupTarget) runningPod(ctx context.Context, chosen choice) (string, error) {
 	const unfinished = "fieldSelector=status.phase!=Succeeded,status.phase!=Failed"
 	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, "/api/v1/pods?labelSelector=!"+k8up.JobLabel+"&"+unfinished)
 	for _, pod := range pods {
 		controller := metav1.GetControllerOf(&pod)
 		onEveryNode := controller != nil && controller.Kind == "DaemonSet"
-		if chosen(pod.ObjectMeta) && !onEveryNode {
+		isJobs := controller != nil && controller.Kind == "Job"
+		if chosen(pod.ObjectMeta, !isJobs) && !onEveryNode {
 			return pod.Name, nil
 		}
 	}
@@ -137,12 +155,16 @@ func (b *BackupTarget) runningPod(ctx context.Context, chosen func(metav1.Object
 
 // Release puts back all that any Hold has changed.
 func (b *BackupTarget) Release(ctx context.Context) error {
+	return b.putBack(ctx, func(metav1.ObjectMeta, bool) bool { return true })
+}
+
+func (b *BackupTarget) putBack(ctx context.Context, chosen choice) error {
 	var failures []error
 	for _, field := range slices.Backward(stopFields) {
 		objects, err := b.stoppables(ctx, field)
 		failures = append(failures, err)
 		for _, o := range objects {
-			if before := o.Annotations[heldKey]; before != "" {
+			if before := o.Annotations[heldKey]; before != "" && chosen(o.ObjectMeta, field.keepsRunning()) {
 				failures = append(failures, b.set(ctx, field, o, before, nil))
 			}
 		}

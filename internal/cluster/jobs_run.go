@@ -96,10 +96,10 @@ func deleteRun(ctx context.Context, api *kubeapi.Client, run *batchv1.Job) error
 }
 
 // endRuns ends the runs of the chosen jobs.
-func (b *BackupTarget) endRuns(ctx context.Context, chosen func(metav1.ObjectMeta) bool) error {
+func (b *BackupTarget) endRuns(ctx context.Context, chosen choice) error {
 	runs, err := kubeapi.List[batchv1.Job](ctx, b.api, allRuns)
 	for _, run := range runs {
-		if chosen(run.ObjectMeta) && runEnd(&run) == nil {
+		if chosen(run.ObjectMeta, false) && runEnd(&run) == nil {
 			err = errors.Join(err, deleteRun(ctx, b.api, &run))
 		}
 	}

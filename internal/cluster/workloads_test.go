@@ -159,7 +159,7 @@ func TestAHoldStopsEveryWorkloadOfTheComponentAndNoOther(t *testing.T) {
 	}}
 	target := &BackupTarget{api: clientOf(t, deployments.start(t)).api}
 
-	if err := target.Hold(t.Context(), []*plan.Component{p.Plan.Component("app")}); err != nil {
+	if err := target.Hold(t.Context(), []plan.Hold{{Component: p.Plan.Component("app")}}); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(map[string]int32{"app": 0, "app-cache": 0, "db": 1}, deployments.replicas()); diff != "" {

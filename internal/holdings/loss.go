@@ -1,6 +1,7 @@
 package holdings
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,8 +16,9 @@ type Part struct {
 	// Volume is empty for the database.
 	Volume   string
 	BackedUp bool
-	// HasDump is set for a volume whose app dumps its own data, which may be all that backups have of it.
-	HasDump bool
+	// Dump holds the [DumpFlags] of the container that writes to a volume, if that dumps its own data. The dump may be
+	// all that backups have of the volume.
+	Dump string
 	// Lost says what has become of it, as in "is gone". It is empty if the part is intact.
 	Lost string
 	// Idle marks a part whose component is not meant to run now, so that its loss stops nothing.
@@ -33,6 +35,22 @@ func (p Part) String() string {
 	return "the volume " + p.Volume + " of " + p.Component
 }
 
+// DumpFlags returns the flags of croft backup restore that choose the dump of one of c's workloads, and no other.
+func DumpFlags(c *plan.Component, workload string) string {
+	if len(c.Dumpers()) < 2 {
+		return "--dump"
+	}
+	return "--dump --service " + cmp.Or(workload, c.Name)
+}
+
+// DumpOf returns the [Part.Dump] of one of c's volumes.
+func DumpOf(c *plan.Component, volume plan.Volume) string {
+	if workload, isDumped := c.DumperOf(volume); isDumped {
+		return DumpFlags(c, workload)
+	}
+	return ""
+}
+
 // IsExpendable reports whether a volume may start empty unasked. That holds for metrics, logs and the file manager's
 // index: no backup has them, so holding their program back would only add an outage to the loss.
 func IsExpendable(c *plan.Component, volume plan.Volume) bool {
@@ -44,6 +62,8 @@ type Inventory struct {
 	// Server is the name of the database server, which stands for every database.
 	Server string
 	Parts  []Part
+	// HasIntactFolders is set if backups cover a shared folder that is not known to be lost.
+	HasIntactFolders bool
 }
 
 // Named returns the lost parts that one name accepts: a component's own or, for the server's name, every database.
@@ -66,7 +86,7 @@ type Loss struct {
 }
 
 // NeedsDump reports whether the app's own dump is all that backups have of what is lost. The app has to run to load it.
-func (l Loss) NeedsDump() bool { return l.Restore == "" && l.Parts[0].HasDump }
+func (l Loss) NeedsDump() bool { return l.Restore == "" && l.Parts[0].Dump != "" }
 
 // Losses groups the lost parts into the fewest restores that replace nothing intact, the databases first.
 func (inventory Inventory) Losses() (losses []Loss) {
@@ -92,6 +112,9 @@ func (inventory Inventory) Losses() (losses []Loss) {
 		}
 		if volumes := filter(rest, func(p Part) bool { return p.BackedUp }); len(volumes) > 0 && allLost(covered) {
 			more := lossOf(take(func(p Part) bool { return p.BackedUp }), "--all")
+			if inventory.HasIntactFolders {
+				more.Restore += " --without-folders"
+			}
 			loss = Loss{
 				Parts: append(loss.Parts, more.Parts...), What: loss.What + "; " + more.What,
 				Restore: more.Restore, Names: append(loss.Names, more.Names...),
@@ -111,8 +134,8 @@ func (inventory Inventory) Losses() (losses []Loss) {
 			losses = append(losses, lossOf(take(isSibling), first.Component))
 		case first.IsDatabase():
 			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --database"))
-		case first.HasDump:
-			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --dump --volume "+first.Volume))
+		case first.Dump != "":
+			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" "+first.Dump+" --volume "+first.Volume))
 		default:
 			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --volume "+first.Volume))
 		}

@@ -24,6 +24,6 @@ func DumpAnnotations(c *plan.Component, command []string) map[string]string {
 	}
 	return map[string]string{
 		"k8up.io/backupcommand":  strings.Join(words, " "),
-		"k8up.io/file-extension": path.Ext(backuplayout.DumpPath(c)),
+		"k8up.io/file-extension": path.Ext(backuplayout.DumpPath(c, "")),
 	}
 }

@@ -41,11 +41,17 @@ func FolderClaim(c *plan.Component, volume plan.Volume) (persistentVolume, claim
 	return persistentVolume, claim
 }
 
+// Export returns the source of a volume that is an NFS export, which is given as SERVER:/PATH.
+func Export(export string) *corev1.NFSVolumeSource {
+	server, path, _ := strings.Cut(export, ":/")
+	// The kubelet puts the brackets around an IPv6 address itself.
+	return &corev1.NFSVolumeSource{Server: strings.Trim(server, "[]"), Path: "/" + path}
+}
+
 func folderSource(node string, volume plan.Volume) (spec corev1.PersistentVolumeSpec) {
-	if server, path, isNFS := strings.Cut(volume.NFS, ":/"); isNFS {
+	if volume.NFS != "" {
 		spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteMany}
-		// The kubelet puts the brackets around an IPv6 address itself.
-		spec.NFS = &corev1.NFSVolumeSource{Server: strings.Trim(server, "[]"), Path: string(plan.Literal("/" + path))}
+		spec.NFS = Export(string(plan.Literal(volume.NFS)))
 		return spec
 	}
 	spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}

@@ -24,6 +24,9 @@ func RemoteObject(remote string) string { return "remote-" + remote }
 // The same goes for a folder of the node, which has a claim only for its backups, and for a shared folder.
 func ClaimName(c *plan.Component, volume plan.Volume) string {
 	switch {
+	case c.IsFolderOwner():
+		// The backup operator names a pod's volume after the claim, which therefore has no dot.
+		return fmt.Sprintf("folder-%08x", crc32.ChecksumIEEE(fmt.Appendln(nil, c.Node, volume.Host, volume.NFS)))
 	case volume.Remote != "" && !volume.Whole:
 		return volume.Name + "." + volume.Remote
 	case volume.NFS != "":
@@ -38,17 +41,26 @@ func ClaimName(c *plan.Component, volume plan.Volume) string {
 	return c.Name + "-" + volume.Name
 }
 
-var hostSuffix = regexp.MustCompile(`-host-[0-9a-f]{8}$`)
+var (
+	hostSuffix  = regexp.MustCompile(`-host-[0-9a-f]{8}$`)
+	folderClaim = regexp.MustCompile(`^folder-[0-9a-f]{8}$`)
+)
 
 // IsClaimOf reports whether a claim has held c's volume of some name, wherever on a node that was.
 func IsClaimOf(claim string, c *plan.Component, volume string) bool {
+	if c.IsFolderOwner() {
+		return folderClaim.MatchString(claim)
+	}
 	plain := ClaimName(c, plan.Volume{Name: volume})
 	return claim == plain || hostSuffix.ReplaceAllString(claim, "") == plain
 }
 
 // BackupUser returns the uid of the jobs that back up c. It has to read every file, so for an app it is root unless
-// one user is known to own all the volumes that backups cover.
+// one user is known to own all the volumes that backups cover. Anyone may have written to a shared folder.
 func BackupUser(c *plan.Component) int64 {
+	if c.IsFolderOwner() {
+		return 0
+	}
 	if !c.App || len(c.BackedUpVolumes()) == 0 {
 		return PlatformUser
 	}

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -116,9 +117,13 @@ func (b *Backups) start(cmd *exec.Cmd, block *podman.Block) error {
 	return ids.StartAsApp(cmd, *block)
 }
 
-// blockOf returns the component's ids, or nil if it has never been a container.
+// blockOf returns the ids of a component or a shared folder, or nil if no container has had its files.
 func (b *Backups) blockOf(c *plan.Component) *podman.Block {
-	if block, found := b.blocks[c.Name]; found {
+	key := c.Name
+	if folder, isFolder := plan.OwnedFolder(c.Name); isFolder {
+		key = folderKey(folder)
+	}
+	if block, found := b.blocks[key]; found {
 		return &block
 	}
 	return nil
@@ -144,6 +149,9 @@ func (b *Backups) RunAtVolume(
 // Folder returns a volume's folder, which it makes if the component has never run. Of one that is lost it makes only
 // the parent.
 func (b *Backups) Folder(_ context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+	if c.IsFolderOwner() {
+		return b.state.sharedFolder(b.account, volume.Folder)
+	}
 	record, err := b.state.dataRecord()
 	if err != nil {
 		return "", err
@@ -154,13 +162,16 @@ func (b *Backups) Folder(_ context.Context, c *plan.Component, volume plan.Volum
 	return b.state.ownVolumeFolder(b.account, record, c.Name, volume)
 }
 
-// Hold stops components until Release, even across croft down and up.
-func (b *Backups) Hold(ctx context.Context, components []*plan.Component) error {
-	names := []string{}
-	for _, c := range components {
-		names = append(names, c.Name)
+// Hold stops workloads until the next Hold, even across croft down and up. If some are to run meanwhile, it waits until
+// each is ready or has failed.
+func (b *Backups) Hold(ctx context.Context, holds []plan.Hold) error {
+	if _, err := call[supervisor.Changes](ctx, b.state, "hold", heldNames(holds...)); err != nil {
+		return err
 	}
-	_, err := call[supervisor.Changes](ctx, b.state, "hold", names)
+	if !slices.ContainsFunc(holds, func(hold plan.Hold) bool { return hold.Except != nil }) {
+		return nil
+	}
+	_, err := b.state.awaitStarted(ctx, func(Status) {})
 	return err
 }
 

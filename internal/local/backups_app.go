@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -22,9 +23,9 @@ import (
 
 // RunInApp runs a command as croft exec would.
 func (b *Backups) RunInApp(
-	ctx context.Context, c *plan.Component, stdin io.Reader, stdout io.Writer, command ...string,
+	ctx context.Context, c *plan.Component, workload string, stdin io.Reader, stdout io.Writer, command ...string,
 ) error {
-	p, err := call[supervisor.Process](ctx, b.state, "process", c.Name)
+	p, err := call[supervisor.Process](ctx, b.state, "process", c.WorkloadName(workload))
 	if err != nil {
 		return err
 	}
@@ -40,6 +41,24 @@ func (b *Backups) RunInApp(
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: b.account.credential}
 	_, err = b.runCommand(cmd, nil, stdin)
 	return err
+}
+
+// AwaitReady waits until nothing is starting any more.
+func (b *Backups) AwaitReady(ctx context.Context, c *plan.Component, workload string) error {
+	status, err := b.state.awaitStarted(ctx, func(Status) {})
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(status.Components, func(row health.Component) bool {
+		return row.Name == c.WorkloadName(workload)
+	})
+	switch {
+	case i < 0:
+		return errors.New("croft up has not started it")
+	case status.Components[i].State != health.Ready:
+		return errors.New(cmp.Or(status.Components[i].Reason, string(status.Components[i].State)))
+	}
+	return nil
 }
 
 // runInContainer gives the engine pipes, since it takes only files.

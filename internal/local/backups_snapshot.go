@@ -75,8 +75,8 @@ func (b *Backups) snapshotDatabases(ctx context.Context, c *plan.Component, tags
 	if data, err := b.state.Data(ctx); err == nil && data.ServerLost {
 		return b.state.CheckIntact(ctx, c)
 	}
-	command := resticCommand("backup", c, tags, "--stdin-filename="+backuplayout.DumpPath(c), "--stdin-from-command")
-	command = slices.Concat(command, []string{"--"}, backuplayout.DumpCommand(databases...))
+	command := resticCommand("backup", c, tags, "--stdin-filename="+backuplayout.DumpPath(c, ""))
+	command = slices.Concat(command, []string{"--stdin-from-command", "--"}, backuplayout.DumpCommand(databases...))
 	cmd := exec.CommandContext(ctx, "/usr/bin/env", command...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", b.env, &syscall.SysProcAttr{}
 	complaint, err := b.runCommand(cmd, nil, nil)
@@ -93,7 +93,11 @@ func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume 
 	if err := os.MkdirAll(view, 0o700); err != nil {
 		return err
 	}
-	err := os.Symlink(filepath.Join("..", "..", "..", dataDir, c.Name), filepath.Join(view, "data"))
+	parent := filepath.Join(dataDir, c.Name)
+	if c.IsFolderOwner() {
+		parent = foldersDir
+	}
+	err := os.Symlink(filepath.Join("..", "..", "..", parent), filepath.Join(view, "data"))
 	if err != nil && !errors.Is(err, os.ErrExist) {
 		return err
 	}

@@ -81,7 +81,9 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 				continue
 			}
 			part.Volume, part.BackedUp, part.Lost = volume.Name, slices.Contains(r.BackedUp, folder), ""
-			part.HasDump = slices.Contains(r.Dumping, part.Component)
+			if part.Dump = r.Dumps[folder]; slices.Contains(r.Dumping, part.Component) {
+				part.Dump = "--dump"
+			}
 			if !s.exists(folder) && !s.isBetweenRenames(l.Component, folder) {
 				part.Lost = "is gone from " + s.path(folder)
 			}

@@ -29,8 +29,9 @@ type dataRecord struct {
 	Running []string `json:"running,omitempty"`
 	// Unapplied is set until the daemon has taken over the plan that the record describes.
 	Unapplied bool `json:"unapplied,omitempty"`
-	// Dumping names the apps that have a dump command.
-	Dumping []string `json:"dumping,omitempty"`
+	// Dumps holds the [holdings.Part.Dump] of volumes, by their folders. An older record names the apps in Dumping.
+	Dumps   map[string]string `json:"dumps,omitempty"`
+	Dumping []string          `json:"dumping,omitempty"`
 	// BackedUp and Expendable list the folders of such volumes.
 	BackedUp   []string `json:"backedUp,omitempty"`
 	Expendable []string `json:"expendable,omitempty"`

@@ -105,13 +105,13 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 
 // describeData returns a record with only what the plan says of the data.
 func (m *machine) describeData() dataRecord {
-	var r dataRecord
+	r := dataRecord{Dumps: map[string]string{}}
 	for _, c := range m.wanted.Declared() {
-		if c.Dumps() {
-			r.Dumping = append(r.Dumping, c.Name)
-		}
 		for _, volume := range c.Volumes {
 			recorded, isKept := recordedVolume(volume)
+			if flags := holdings.DumpOf(c, volume); isKept && flags != "" {
+				r.Dumps[folderOf(c.Name, recorded)] = flags
+			}
 			switch folder := folderOf(c.Name, recorded); {
 			case !isKept:
 			case c.Role == plan.DatabaseServer:

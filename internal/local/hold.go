@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/plan"
 )
 
 const heldReason = "a restore has stopped it; if that was cut short, run croft backup restore again"
 
-// hold stops the named components, and starts any others that were held.
+// hold stops the workloads among some [heldNames], and starts any others that were held.
 func (d *daemon) hold(_ context.Context, names []string) (supervisor.Changes, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
@@ -39,7 +40,35 @@ func (d *daemon) runWithout(stopped []string) supervisor.Changes {
 	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), isLeftOut))
 }
 
-// isHeld reports whether a workload belongs to one of the held components.
+// spared, before the name of a workload, exempts it from the hold of its component.
+const spared = "!"
+
+// heldNames returns holds in the form that the daemon takes and stores. A component's name stands for all of its
+// workloads, and a service's for that alone.
+func heldNames(holds ...plan.Hold) []string {
+	names := []string{}
+	for _, hold := range holds {
+		if hold.Only == nil {
+			names = append(names, hold.Component.Name)
+		}
+		for _, workload := range hold.Only {
+			names = append(names, hold.Component.WorkloadName(workload))
+		}
+		for _, workload := range hold.Except {
+			names = append(names, spared+hold.Component.WorkloadName(workload))
+		}
+	}
+	return names
+}
+
+// isHeld reports whether a workload is among the [heldNames].
 func isHeld(held []string, workload string) bool {
-	return slices.Contains(held, componentOf(workload))
+	isNamed := slices.Contains(held, componentOf(workload)) || slices.Contains(held, workload)
+	return isNamed && !slices.Contains(held, spared+workload)
+}
+
+// isPartlyHeld reports whether anything of a workload's component is among the [heldNames]. A job waits then too, since
+// it may need what is stopped, or write to its volumes.
+func isPartlyHeld(held []string, workload string) bool {
+	return slices.ContainsFunc(held, func(name string) bool { return componentOf(name) == componentOf(workload) })
 }

@@ -97,7 +97,7 @@ func (d *daemon) whyHeld(name string, stopped []string) string {
 	switch {
 	case isHeld(d.held, name):
 		return "a restore has stopped its app"
-	case isHeld(d.paused, name), isHeld(d.pausing, name):
+	case isPartlyHeld(d.paused, name), isHeld(d.pausing, name):
 		return "a backup has stopped its app"
 	case isHeld(stopped, name):
 		return "its app is being started again"
@@ -108,7 +108,8 @@ func (d *daemon) whyHeld(name string, stopped []string) string {
 // interruptJobs ends the runs of the jobs that are gone, and of stopped components. The caller holds d.changing.
 func (d *daemon) interruptJobs(stopped []string) {
 	d.jobs.Interrupt(func(name string) bool { return !d.desired.isJob(name) }, "croft up has removed it")
-	for _, component := range stopped {
+	for _, held := range stopped {
+		component := componentOf(held)
 		isItsJob := func(name string) bool { return componentOf(name) == component }
 		d.jobs.Interrupt(isItsJob, d.whyHeld(component, stopped))
 	}

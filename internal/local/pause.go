@@ -12,18 +12,18 @@ import (
 
 const pausedReason = "a backup has stopped it, and starts it again once its volumes are read"
 
-// servePause stops a component, answers, and starts it again when the client goes. So a backup that is killed leaves
-// nothing stopped.
+// servePause stops the workloads among some [heldNames], answers, and starts them again when the client goes. So a
+// backup that is killed leaves nothing stopped.
 func (d *daemon) servePause(w http.ResponseWriter, r *http.Request) {
-	var name string
+	var names []string
 	body, err := io.ReadAll(r.Body) // the server notices that a client has gone only after this
-	if err != nil || json.Unmarshal(body, &name) != nil {
+	if err != nil || json.Unmarshal(body, &names) != nil || len(names) == 0 {
 		http.Error(w, errOtherVersion.Error(), http.StatusBadRequest)
 		return
 	}
-	release := d.letJobsFinish(r.Context(), name)
+	release := d.letJobsFinish(r.Context(), componentOf(names[0]))
 	if r.Context().Err() == nil {
-		err = d.setPaused(name, true)
+		err = d.setPaused(names, true)
 	}
 	release()
 	if err != nil {
@@ -35,38 +35,38 @@ func (d *daemon) servePause(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 	case <-d.life.Done():
 	}
-	_ = d.setPaused(name, false) // it fails only while everything stops
+	_ = d.setPaused(names, false) // it fails only while everything stops
 }
 
-func (d *daemon) resume(_ context.Context, name string) (struct{}, error) {
-	return struct{}{}, d.setPaused(name, false)
+func (d *daemon) resume(_ context.Context, names []string) (struct{}, error) {
+	return struct{}{}, d.setPaused(names, false)
 }
 
-func (d *daemon) setPaused(name string, paused bool) error {
+func (d *daemon) setPaused(names []string, paused bool) error {
 	d.changing.Lock()
 	defer d.changing.Unlock()
 	if d.life.Err() != nil {
 		return ErrStopping
 	}
 	d.mu.Lock()
-	d.paused = slices.DeleteFunc(slices.Clone(d.paused), func(other string) bool { return other == name })
+	d.paused = slices.DeleteFunc(slices.Clone(d.paused), func(name string) bool { return slices.Contains(names, name) })
 	if paused {
-		d.paused = append(d.paused, name)
+		d.paused = append(d.paused, names...)
 	}
 	d.mu.Unlock()
 	d.run()
 	return nil
 }
 
-// Pause stops a component until resume is called, or this process ends. resume waits until it is ready or has failed.
-func (b *Backups) Pause(ctx context.Context, c *plan.Component) (resume func() error, err error) {
-	response, err := b.state.request(ctx, "pause", c.Name) //nolint:bodyclose // resume closes it
+// Pause stops workloads until resume is called, or this process ends. resume waits until each is ready or has failed.
+func (b *Backups) Pause(ctx context.Context, hold plan.Hold) (resume func() error, err error) {
+	response, err := b.state.request(ctx, "pause", heldNames(hold)) //nolint:bodyclose // resume closes it
 	if err != nil {
 		return nil, err
 	}
 	return func() error {
 		defer response.Body.Close()
-		if _, err := call[struct{}](ctx, b.state, "resume", c.Name); err != nil {
+		if _, err := call[struct{}](ctx, b.state, "resume", heldNames(hold)); err != nil {
 			return err
 		}
 		_, err := b.state.awaitStarted(ctx, func(Status) {})

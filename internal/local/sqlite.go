@@ -35,7 +35,7 @@ func (s State) SQLiteFiles(g *plan.Graph) map[string][]string {
 	_ = s.readJSON(liveSQLiteFile, &all) // without it, none is known
 	for _, c := range g.Components() {
 		for _, volume := range c.BackedUpVolumes() {
-			if c.App && c.CopiedLive() && volume.Exclude == nil {
+			if c.App && c.CopiedLive(volume) && volume.Exclude == nil {
 				all[c.Name] = append(all[c.Name], searchForSQLite(s.path(dataDir, c.Name), volume.Name)...)
 			}
 		}

@@ -168,5 +168,5 @@ func (p Project) restoreCommand(loss holdings.Loss, flags string) string {
 }
 
 func (p Project) dumpCommand(loss holdings.Loss, flags string) string {
-	return p.Croft + " backup restore " + loss.Parts[0].Component + " --dump " + flags
+	return p.Croft + " backup restore " + loss.Parts[0].Component + " " + loss.Parts[0].Dump + " " + flags
 }

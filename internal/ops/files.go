@@ -64,15 +64,15 @@ func (m Moment) wanted(zone *time.Location) (backup.Wanted, error) {
 
 // A File is a file, a folder or a link in a snapshot.
 type File struct {
-	// Path starts with the name of its volume.
+	// Path starts with the name of its volume, unless it is in a shared folder.
 	Path     string
 	Mode     fs.FileMode
 	Bytes    int64
 	Modified time.Time
 }
 
-// chooseVolumes takes the snapshot of the volume that a path starts with or, if that is empty, of each of the app's. It
-// returns the rest of the path.
+// chooseVolumes takes the snapshot of a shared folder, of the volume or the dump that a path starts with or, if that is
+// empty, of each of the app's. It returns the rest of the path.
 func (b *Backups) chooseVolumes(
 	ctx context.Context, app, place string, moment Moment,
 ) (choices []backup.Choice, inside string, err error) {
@@ -84,20 +84,25 @@ func (b *Backups) chooseVolumes(
 	if err != nil {
 		return nil, "", err
 	}
+	parts = slices.DeleteFunc(parts, backup.Part.IsDatabase)
 	var names []string
-	for _, volume := range b.engine.Graph.Component(app).BackedUpVolumes() {
-		names = append(names, volume.Name)
+	for _, part := range parts {
+		names = append(names, part.Top())
 	}
-	volume, inside, _ := strings.Cut(path.Clean("/" + place)[1:], "/")
-	parts = slices.DeleteFunc(parts, func(p backup.Part) bool {
-		return !p.IsVolume() || volume != "" && p.Volume != volume
-	})
+	var top string
+	if inside = path.Clean("/" + place)[1:]; !slices.ContainsFunc(parts, backup.Part.IsFolder) {
+		top, inside, _ = strings.Cut(inside, "/")
+	}
+	if err := b.checkNoFolder(app, top); err != nil {
+		return nil, "", err
+	}
+	parts = slices.DeleteFunc(parts, func(p backup.Part) bool { return top != "" && p.Top() != top })
 	switch {
 	case names == nil:
 		return nil, "", fmt.Errorf("backups hold no volume of %s", app)
 	case len(parts) == 0:
 		return nil, "", fmt.Errorf("a path starts with the name of a volume that is backed up, and %q is none; "+
-			"%s has %s", volume, app, prose.List(names))
+			"%s has %s", top, app, prose.List(names))
 	}
 	if choices, err = b.engine.Choose(ctx, parts, wanted); err != nil {
 		return nil, "", err
@@ -131,7 +136,8 @@ func (b *Backups) Files(
 		chosen(b.sourceOf(choice))
 		err := b.engine.Files(ctx, choice, inside, func(e backup.Entry) {
 			modified := e.Modified.In(zone)
-			each(File{Path: path.Join(choice.Volume, e.Path), Mode: e.Mode, Bytes: e.Size, Modified: modified})
+			name := path.Join(".", choice.Top(), e.Path)
+			each(File{Path: name, Mode: e.Mode, Bytes: e.Size, Modified: modified})
 		})
 		if err != nil {
 			return err
@@ -142,7 +148,11 @@ func (b *Backups) Files(
 
 // Get fetches a file or a folder from a snapshot into dir, and returns its new path.
 func (b *Backups) Get(ctx context.Context, app, place, dir string, moment Moment) (string, Source, error) {
-	if path.Clean("/"+place) == "/" {
+	parts, err := backup.Parts(b.engine.Graph, app)
+	if err != nil {
+		return "", Source{}, err
+	}
+	if path.Clean("/"+place) == "/" && !parts[0].IsFolder() {
 		return "", Source{}, UsageError("say what to get, as VOLUME/PATH")
 	}
 	choices, inside, err := b.chooseVolumes(ctx, app, place, moment)

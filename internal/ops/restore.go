@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,9 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/holdings"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
 )
 
 // RestoreOptions says what to restore. With neither App nor All, only a restore that was cut short is finished.
@@ -17,6 +21,11 @@ type RestoreOptions struct {
 	// Database, Dump and Volume, if any is set, leave out the other parts.
 	Database, Dump bool
 	Volume         string
+	// Service leaves out what is not one container's: its dump, and the volumes that it writes to. The app's own
+	// container goes by the app's name.
+	Service string
+	// WithoutFolders leaves the shared folders out of All.
+	WithoutFolders bool
 	Moment
 }
 
@@ -66,17 +75,60 @@ func (o RestoreOptions) request() string {
 	if o.Dump || o.At != "" {
 		request += fmt.Sprintf(" %t %q", o.Dump, o.At)
 	}
+	if o.Service != "" || o.WithoutFolders {
+		request += fmt.Sprintf(" %q %t", o.Service, o.WithoutFolders)
+	}
 	return request
+}
+
+func (o RestoreOptions) check() error {
+	switch {
+	case o.All && o.App != "":
+		return UsageError("name an app or give --all, not both")
+	case o.Service != "" && o.App == "":
+		return UsageError("--service needs the name of its app")
+	case o.Service != "" && o.Database:
+		return UsageError("the database is the whole app's; give --database or --service, not both")
+	case o.WithoutFolders && !o.All:
+		return UsageError("--without-folders is only for --all; restoring an app never changes a shared folder")
+	}
+	return nil
+}
+
+// ofService leaves the parts of the container that Service names, if it is set.
+func (o RestoreOptions) ofService(g *plan.Graph, parts []backup.Part) ([]backup.Part, error) {
+	if o.Service == "" {
+		return parts, nil
+	}
+	c := g.DataOwner(parts[0].Component)
+	partsOf := func(workload string) []backup.Part {
+		return slices.DeleteFunc(slices.Clone(parts), func(part backup.Part) bool {
+			volume, _ := c.Volume(part.Volume)
+			isItsDump := part.Dump && part.Workload == workload
+			return !isItsDump && !slices.Contains(volume.Writers, workload)
+		})
+	}
+	own := partsOf(o.Service)
+	if len(own) == 0 && o.Service == c.Name {
+		own = partsOf("")
+	}
+	if len(own) == 0 {
+		return nil, fmt.Errorf("backups hold nothing of a service %q of %s; there is only %v", o.Service, c.Name, parts)
+	}
+	return own, nil
 }
 
 // narrow leaves the parts that Database, Dump and Volume name, if any is set.
 func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
+	if o.WithoutFolders {
+		parts = slices.DeleteFunc(parts, backup.Part.IsFolder)
+	}
 	if !o.Database && !o.Dump && o.Volume == "" {
 		return parts, nil
 	}
 	isDatabase := func(part backup.Part) bool { return o.Database && part.IsDatabase() }
 	isDump := func(part backup.Part) bool { return o.Dump && part.Dump }
-	isVolume := func(part backup.Part) bool { return o.Volume != "" && part.Volume == o.Volume }
+	isVolume := func(part backup.Part) bool { return o.Volume != "" && part.Volume == o.Volume && !part.IsFolder() }
 	lacksDatabase := o.Database && !slices.ContainsFunc(parts, isDatabase)
 	lacksVolume := o.Volume != "" && !slices.ContainsFunc(parts, isVolume)
 	lacksDump := o.Dump && !slices.ContainsFunc(parts, isDump)
@@ -91,8 +143,8 @@ func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
 // Restore replaces databases and volumes with a snapshot's. If an earlier restore was cut short, it finishes that one
 // and does nothing else.
 func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events RestoreEvents) error {
-	if options.All && options.App != "" {
-		return UsageError("name an app or give --all, not both")
+	if err := options.check(); err != nil {
+		return err
 	}
 	wanted, err := options.wanted(b.engine.Zone())
 	if err != nil {
@@ -168,8 +220,14 @@ func (b *Backups) resume(
 func (b *Backups) chooseSnapshots(
 	ctx context.Context, parts []backup.Part, options RestoreOptions, wanted backup.Wanted,
 ) ([]backup.Choice, error) {
-	parts, err := options.narrow(parts)
+	if err := b.checkNoFolder(options.App, options.Volume); err != nil {
+		return nil, err
+	}
+	parts, err := options.ofService(b.engine.Graph, parts)
 	if err != nil {
+		return nil, err
+	}
+	if parts, err = options.narrow(parts); err != nil {
 		return nil, err
 	}
 	if options.All && options.Moment == (Moment{}) {
@@ -178,14 +236,48 @@ func (b *Backups) chooseSnapshots(
 		}
 	}
 	for _, part := range parts {
-		c := b.engine.Graph.Component(part.Component)
+		c := b.engine.Graph.DataOwner(part.Component)
 		volume, _ := c.Volume(part.Volume)
-		if c.Dumps() && volume.Exclude != nil && !options.Dump && options.Volume != "" {
+		workload, isDumped := c.DumperOf(volume)
+		if isDumped && volume.Exclude != nil && !options.Dump && options.Volume != "" {
 			b.project.Frontend.Warn(fmt.Sprintf("%s will lack what its backup.exclude matches; "+
-				"if the dump of %s stands in for that, give --dump too", part, c.Name))
+				"if the dump of %s stands in for that, give %s too",
+				part, c.WorkloadName(workload), holdings.DumpFlags(c, workload)))
+		}
+		if part.IsFolder() {
+			b.warnOfFolder(c, options)
 		}
 	}
 	return b.engine.Choose(ctx, parts, wanted)
+}
+
+// checkNoFolder refuses the name of a volume through which an app only mounts a shared folder.
+func (b *Backups) checkNoFolder(app, volumeName string) error {
+	if c := b.engine.Graph.Component(app); c != nil {
+		if volume, _ := c.Volume(volumeName); volume.Folder != "" {
+			return fmt.Errorf("the volume %s of %s is a shared folder, which is no part of an app's backups; "+
+				"name %s instead of the app", volume.Name, app, plan.FolderOwnerName(volume.Folder))
+		}
+	}
+	return nil
+}
+
+// warnOfFolder says who else a restore of a shared folder concerns.
+func (b *Backups) warnOfFolder(owner *plan.Component, options RestoreOptions) {
+	var apps []string
+	for _, c := range b.engine.Graph.DataUsers(owner) {
+		apps = append(apps, c.Name)
+	}
+	folder := owner.Volumes[0]
+	warning := fmt.Sprintf("the folder %s is replaced whole, for all who use it, and croft stops %s meanwhile",
+		folder.Name, cmp.Or(prose.List(apps), "no app"))
+	if folder.Exclude != nil {
+		warning += "; what its backup.exclude matches is then only in the old folder, until a discard"
+	}
+	if options.All {
+		warning += "; --without-folders leaves it as it is"
+	}
+	b.project.Frontend.Warn(warning)
 }
 
 // refuseNewClustersSnapshots fails if a cluster that replaces a lost one has already backed up its own empty data.

@@ -59,8 +59,8 @@ type Component struct {
 	Volumes []Volume
 	// OnlyJobs marks an app in which nothing keeps running.
 	OnlyJobs bool
-	// Consistency is how backups get a consistent copy of its data.
-	Consistency Consistency
+	// Consistency has an entry for each workload that says how backups get a consistent copy of its data.
+	Consistency []Consistency
 	Secrets     []Secret
 	Database    *Database
 	Client      *OIDCClient
@@ -114,8 +114,10 @@ type Volume struct {
 	// Marker is set for the database server. It is a file in the volume without which the data counts as lost.
 	Marker string
 	// Owner is the uid of all that writes to it in a container. It is nil if that is not known, or is several.
-	Owner  *int64
-	Backup bool
+	Owner *int64
+	// Writers names the workloads of an app that keep running and may write to it.
+	Writers []string
+	Backup  bool
 	// Exclude lists what a backup leaves out.
 	Exclude []string
 }

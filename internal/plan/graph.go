@@ -94,9 +94,9 @@ func (g *Graph) Running(role Role) *Component {
 	return nil
 }
 
-// BackedUp lists the components with data that a backup covers.
+// BackedUp lists those of [Graph.DataOwners] with data that a backup covers.
 func (g *Graph) BackedUp() []*Component {
-	return slices.DeleteFunc(g.Components(), func(c *Component) bool {
+	return slices.DeleteFunc(g.DataOwners(), func(c *Component) bool {
 		return c.Role != DatabaseServer && len(c.BackedUpVolumes()) == 0 && !c.Dumps()
 	})
 }

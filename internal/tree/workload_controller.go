@@ -40,8 +40,8 @@ func (p *pod) addController() {
 	}
 	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: p.spec}
 	template.Annotations = map[string]string{}
-	if unit.Dumps() && w.Name == "" {
-		template.Annotations = kube.DumpAnnotations(unit.Component, unit.Consistency.Dump)
+	if dumper, dumps := unit.Dumper(w.Name); dumps {
+		template.Annotations = kube.DumpAnnotations(unit.Component, dumper.Dump)
 	}
 	if len(p.inputs) > 0 {
 		template.Annotations[checksumKey] = p.checksum(p.inputs)

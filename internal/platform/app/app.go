@@ -27,8 +27,8 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		Calls:     app.Calls,
 		Resources: resources(app.Resources),
 	}}
+	d.Consistency = consistency(members)
 	if len(members) > 0 && members[0].Name == "" {
-		d.Consistency, members[0].Env = consistency(members[0])
 		d.Health = health(&d.Component, members[0])
 	}
 	d.OnlyJobs = len(app.Jobs) > 0 && len(members) == len(app.Jobs)

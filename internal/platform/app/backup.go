@@ -2,7 +2,6 @@ package app
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,17 +9,59 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-// consistency returns how the app is backed up, and its variables with those that this needs.
-func consistency(app spec.Member) (plan.Consistency, map[string]plan.Text) {
-	env := maps.Clone(app.Env)
-	if env == nil && app.Backup.Dump != nil {
-		env = map[string]plan.Text{}
+// consistency returns how an app's containers are backed up, and gives each the variables that this needs.
+func consistency(members []spec.Member) (all []plan.Consistency) {
+	var services []string
+	for _, m := range members {
+		if m.Name != "" && m.Job == nil {
+			services = append(services, m.Name)
+		}
 	}
-	return plan.Consistency{
-		Dump: plainCommand(app.Backup.Dump, "CROFT_DUMP", env),
-		Load: plainCommand(app.Backup.Load, "CROFT_LOAD", env),
-		Stop: app.Backup.Stop,
-	}, env
+	for i, m := range members {
+		if m.Backup.Dump == nil && !m.Backup.Stop {
+			continue
+		}
+		members[i].Env = merge(m.Env, nil)
+		own := plan.Consistency{
+			Workload: m.Name,
+			Dump:     plainCommand(m.Backup.Dump, "CROFT_DUMP", members[i].Env),
+			Load:     plainCommand(m.Backup.Load, "CROFT_LOAD", members[i].Env),
+			Stop:     m.Backup.Stop,
+		}
+		// An app may not start without its services, while a service loads with none of its clients running.
+		if m.Name == "" {
+			own.Beside = services
+		}
+		all = append(all, own)
+	}
+	return all
+}
+
+// writers names the containers that keep running and may write to a volume.
+func writers(volume string, members []spec.Member) (names []string) {
+	for _, m := range members {
+		if mount, mounted := m.Volumes[volume]; mounted && !mount.ReadOnly && m.Job == nil {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// checkStops refuses what a cluster's backups cannot do.
+func checkStops(s *spec.Spec, name string, report plan.Report) {
+	if s.Backup == nil || !hasClusterForm(s, name) {
+		return
+	}
+	for m := range s.Apps[name].Members() {
+		what := "an app"
+		if m.Name != "" {
+			what = "a service"
+		}
+		if m.Backup.Stop {
+			report(slices.Concat(spec.Path{"apps", name}, m.At, spec.Path{"backup", "stop"}),
+				"a cluster's nightly backup cannot stop "+what+"; give it a dump and a load command instead")
+		}
+	}
 }
 
 // plainCommand returns a command that can be run from outside the app, as it stands. A word that has a reference, or

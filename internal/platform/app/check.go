@@ -21,17 +21,7 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 		report(spec.Path{"apps", c.Name, "host"},
 			"this is the name of the internal subdomain; set host to something else")
 	}
-	if app := s.Apps[c.Name]; app.Backup.Stop && s.Backup != nil && hasClusterForm(s, c.Name) {
-		report(spec.Path{"apps", c.Name, "backup", "stop"},
-			"a cluster's nightly backup cannot stop an app; give it a dump and a load command instead")
-	}
-	for _, volume := range c.Volumes {
-		if volume.Folder != "" && isPackaged(s.Apps[c.Name]) {
-			report(spec.Path{"apps", c.Name, "volumes", volume.Name, "folder"},
-				"croft cannot mount a folder in the pods of a chart or of manifests, or keep them from writing to it; "+
-					"give them an nfs or hostPath volume there")
-		}
-	}
+	checkStops(s, c.Name, report)
 	if c.Client != nil && c.Client.WithoutPKCE {
 		report(spec.Path{"apps", c.Name, "oidc", "pkce"},
 			"a cluster demands PKCE of every client; put the app behind login: proxy, or let it use its own accounts")

@@ -16,7 +16,7 @@ func volumes(s *spec.Spec, app spec.App, members []spec.Member) (volumes []plan.
 		volume := plan.Volume{
 			Name: name,
 			Size: string(v.Size), Remote: v.Remote, Host: v.Host, Folder: v.Folder, Scratch: v.Scratch,
-			Backup: v.BackedUp(), Exclude: v.Backup.Exclude,
+			Backup: v.BackedUp(), Exclude: v.Backup.Exclude, Writers: writers(name, members),
 		}
 		if v.Type != "folder" {
 			volume.HostKind = plan.HostKind(v.Type)

@@ -28,8 +28,10 @@ func warn(s *spec.Spec, g *plan.Graph, name string, report plan.Report) {
 		w.ofFloatingTag(m)
 		w.ofTooManyCores(m)
 		w.ofLongVariables(m)
+		w.ofLiveDatabase(app, m)
 	}
 	w.ofVolumesSharedByAccident(app)
+	w.ofBackedUpFolders(s, app)
 }
 
 // warn starts the message with the path, which counts from the app's keys.

@@ -53,6 +53,11 @@ func Define(s *spec.Spec) plan.Definition {
 // checkClaims refuses a claim that no job could mount, because K8up names a pod's volume after it.
 func checkClaims(g *plan.Graph) error {
 	for _, c := range g.BackedUp() {
+		if c.IsFolderOwner() {
+			if err := checkFolderNamespace(g, c); err != nil {
+				return err
+			}
+		}
 		for _, volume := range c.BackedUpVolumes() {
 			if excess := len(kube.ClaimName(c, volume)) - validation.DNS1123LabelMaxLength; excess > 0 {
 				return fmt.Errorf("the volume %s of %s has too long a name to be backed up; "+
@@ -79,6 +84,9 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	// In their components' own folders, the schedules would have each wait for the backups to work.
 	schedules := plan.Stage{Name: "config"}
 	for _, c := range g.BackedUp() {
+		if c.IsFolderOwner() {
+			schedules.Objects = append(schedules.Objects, folderNamespace(c)...)
+		}
 		schedules.Objects = append(schedules.Objects, schedule(s, c)...)
 	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{

@@ -72,7 +72,7 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		minute := crc32.ChecksumIEEE([]byte(c.Name)) % 60
 		return job{
 			Schedule:  fmt.Sprintf("%d %d * * %s", minute, hour, weekday),
-			Pod:       corev1.LocalObjectReference{Name: c.Name},
+			Pod:       corev1.LocalObjectReference{Name: c.Namespace},
 			Resources: jobResources, Deadline: 23 * 3600, Failed: 2, Succeeded: 1,
 		}
 	}
@@ -86,8 +86,8 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	var claims []plan.Object
 	for _, volume := range c.BackedUpVolumes() {
 		excludes = append(excludes, backuplayout.Excludes(volume, "/data/"+kube.ClaimName(c, volume))...)
-		if volume.Host != "" {
-			claims = append(claims, hostClaim(c, volume)...)
+		if isOutside(volume) {
+			claims = append(claims, outsideClaim(c, volume)...)
 		}
 	}
 	if c.Role == plan.DatabaseServer {
@@ -116,19 +116,19 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
 	return append([]plan.Object{
 		{
-			APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Name,
+			APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Namespace,
 			Spec: spec, Ready: kube.ReadyCondition,
 		},
-		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Name, Spec: pod},
+		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Namespace, Spec: pod},
 	}, claims...)
 }
 
-// selectors choose the claims that are backed up, and the pod that is dumped. Flux never updates a claim, so what can
-// change is not said by its annotations.
+// selectors choose the claims that are backed up, and the pods that are dumped. Flux never updates a claim, so what
+// can change is not said by its annotations.
 func selectors(c *plan.Component) (selectors []metav1.LabelSelector) {
 	values := map[string][]string{}
 	for _, volume := range c.BackedUpVolumes() {
-		if volume.Host != "" {
+		if isOutside(volume) {
 			values[hostClaimLabel] = append(values[hostClaimLabel], kube.ClaimName(c, volume))
 		} else {
 			values[kube.VolumeLabel] = append(values[kube.VolumeLabel], volume.Name)
@@ -139,8 +139,8 @@ func selectors(c *plan.Component) (selectors []metav1.LabelSelector) {
 			{Key: label, Operator: metav1.LabelSelectorOpIn, Values: values[label]},
 		}})
 	}
-	if c.Dumps() {
-		selectors = append(selectors, metav1.LabelSelector{MatchLabels: kube.PodLabels(c, "")})
+	for _, dumper := range c.Dumpers() {
+		selectors = append(selectors, metav1.LabelSelector{MatchLabels: kube.PodLabels(c, dumper.Workload)})
 	}
 	return selectors
 }
