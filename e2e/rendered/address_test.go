@@ -91,16 +91,17 @@ func (f folder) tryRender(source string) error {
 func TestARenderJudgesAddressesThatAreSecrets(t *testing.T) {
 	const node = "{mesh: ((secret.MESH)), public: 203.0.113.10, bind: ((secret.BIND))}"
 	shared, apart := soleNode(node, privateLAN), soleNode(node, "{}")
-	withAttic := edit(t, soleNode(strings.Replace(node, "}", ", server: true}", 1),
-		"{private: 192.168.1.64/26, trustedProxies: 192.168.1.0/27}"), "nodes:\n", "nodes:\n  attic: {mesh: 192.168.1.11}\n")
+	twoNodes := edit(t, node, "}", ", server: true}\n  attic: {mesh: 192.168.1.11}")
+	withAttic := soleNode(twoNodes, "{private: 192.168.1.64/26, trustedProxies: 192.168.1.0/27}")
+	noMesh := soleNode("{public: ((secret.BIND))}", privateLAN)
 	f := newFolder(t, shared)
 	for _, c := range []struct{ source, mesh, bind, want string }{
 		{shared, "100.64.0.11", "192.168.1.10", "ingress.private: has no effect"},
 		{apart, "192.168.1.10", "192.168.1.10", "nodes.mini: the secrets give both ingresses one address"},
 		{soleNode(node, "{trustedProxies: 192.168.1.0/24}"), "100.64.0.11", "192.168.1.10", "the edge's own address"},
 		{withAttic, "192.168.1.10", "192.168.1.10", "holds the address of attic"},
-		{soleNode("{public: ((secret.BIND))}", privateLAN), "", "2001:db8::1", "nodes.mini.public: with no mesh"},
-		{soleNode("{public: ((secret.BIND))}", privateLAN), "", "10.43.0.9", "nodes.mini.public: the address is inside"},
+		{noMesh, "", "2001:db8::1", "nodes.mini.public: with no mesh"},
+		{noMesh, "", "10.43.0.9", "nodes.mini.public: the address is inside"},
 	} {
 		f.set(secrets.Values{"MESH": c.mesh, "BIND": c.bind})
 		if err := f.tryRender(c.source); !mentions(err, c.want) || mentions(err, c.bind) {

@@ -356,10 +356,11 @@ func (s sharedAddress) testRateLimit(t *testing.T) {
 		v.header = claiming(client)
 		return v
 	}
+	inside := func(from string) visit { return s.visit(from, internalHost) }
 	for _, c := range []struct{ greedy, same, other visit }{
 		{through(trustedProxy, "192.0.2.8"), through("127.0.20.6", "192.0.2.8"), through(trustedProxy, "192.0.2.9")},
 		{through("127.0.41.1", "192.0.2.1"), through("127.0.41.1", "192.0.2.2"), through("127.0.41.2", "192.0.2.1")},
-		{s.visit("127.0.10.21", internalHost), s.visit("127.0.10.21", internalHost), s.visit("127.0.10.22", internalHost)},
+		{inside("127.0.10.21"), inside("127.0.10.21"), inside("127.0.10.22")},
 	} {
 		// Neither could use up the burst alone.
 		limited := false

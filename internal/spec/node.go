@@ -94,7 +94,8 @@ func (v *validator) nodeWithoutMesh(at Path, isSole bool) {
 	default:
 		for _, key := range []string{"interface", "port"} {
 			if v.written(Path{"mesh", key}) {
-				v.fail(Path{"mesh", key}, "has no effect, since %s has no mesh address; give it one, or remove this", at)
+				v.fail(Path{"mesh", key},
+					"has no effect, since %s has no mesh address; give it one, or remove this", at)
 			}
 		}
 	}
