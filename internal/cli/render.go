@@ -61,6 +61,10 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 		fmt.Fprintf(stderr, "The domain has changed, so the private CA is new. "+
 			"Trust this one: %s secrets get ca/certificate --cluster\n", croft)
 	}
+	if result.WiderCA {
+		fmt.Fprintf(stderr, "The private CA now covers another domain too. Devices go on trusting the hosts that they "+
+			"did; for the new one, replace their copy with: %s secrets get ca/certificate --cluster\n", croft)
+	}
 	if result.Added+result.Changed+result.Removed == 0 {
 		fmt.Fprintln(out, "The tree is up to date.")
 		return nil
@@ -73,6 +77,11 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 	if len(result.Records) > 0 {
 		fmt.Fprintln(out)
 		printRecords(out, result.Records)
+	}
+	if len(result.Records) > 0 && result.TwoAuthorities {
+		fmt.Fprintf(out, "\nEach public host is proved over port 80, so make its record before you push. "+
+			"Without certificates.dns,\nthe internal hosts have the private CA. "+
+			"Have your devices trust: %s secrets get ca/certificate --cluster\n", croft)
 	}
 	return nil
 }

@@ -135,7 +135,10 @@ func printComponents(w io.Writer, indent string, components health.Components) {
 		if c.PID != 0 {
 			pid = "pid " + strconv.Itoa(c.PID)
 		}
-		detail := c.URL
+		detail := strings.Join(append([]string{c.URL}, c.OtherURLs...), " ")
+		if c.Note != "" {
+			detail += " (" + c.Note + ")"
+		}
 		if c.State != health.Ready {
 			detail = asCell(c.Reason)
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,10 @@ const certManagerAPI = "/apis/cert-manager.io/v1"
 type certManagerObject struct {
 	Spec struct {
 		IssuerRef struct{ Name string }
+		// A Certificate has DNSNames, and a Challenge the other two.
+		DNSNames []string
+		DNSName  string
+		Wildcard bool
 	}
 	Status struct {
 		Reason     string
@@ -33,30 +38,53 @@ type certManagerObject struct {
 	}
 }
 
+// A servedCertificate is one that an ingress should serve.
+type servedCertificate struct {
+	// subject says, in a message, what it is for.
+	subject string
+	// The Certificate and its Secret have this namespace and name.
+	namespace, name string
+	isPrivate       bool
+}
+
+func servedCertificates(p *plan.Plan) (all []servedCertificate) {
+	for _, unit := range p.Units {
+		if unit.Role == plan.EdgeIngress || unit.Role == plan.InternalIngress {
+			all = append(all, servedCertificate{unit.Name, unit.Namespace, kube.IngressCertificate, p.Site.PrivateCA})
+		}
+		for _, certificate := range p.Site.HostCertificates(unit.Component) {
+			all = append(all, servedCertificate{
+				subject:   fmt.Sprintf("the host %q of %s", certificate.Host, unit.Name),
+				namespace: p.Performer(unit.Route.Exposure.Ingress()).Namespace, name: certificate.Name,
+				isPrivate: p.Site.PrivateCA && !certificate.ByHTTP,
+			})
+		}
+	}
+	return all
+}
+
 // certificateProblems examines what each ingress serves. Flux cannot tell: to it, any certificate will do.
 func (c *Client) certificateProblems(ctx context.Context, p *plan.Plan) (problems []string) {
-	for _, unit := range p.Units {
-		if unit.Role != plan.EdgeIngress && unit.Role != plan.InternalIngress {
-			continue
-		}
-		problem, err := c.certificateProblem(ctx, p, unit.Namespace)
+	for _, wanted := range servedCertificates(p) {
+		problem, err := c.certificateProblem(ctx, p, wanted)
 		if err != nil {
 			problem = fmt.Sprintf("has a certificate that could not be examined: %v", err)
 		}
 		if problem != "" {
-			problems = append(problems, unit.Name+" "+problem)
+			problems = append(problems, wanted.subject+" "+problem)
 		}
 	}
 	return problems
 }
 
-func (c *Client) certificateProblem(ctx context.Context, p *plan.Plan, namespace string) (string, error) {
-	path := certManagerAPI + "/namespaces/" + namespace + "/certificates/" + kube.IngressCertificate
+func (c *Client) certificateProblem(ctx context.Context, p *plan.Plan, wanted servedCertificate) (string, error) {
+	namespace := wanted.namespace
+	path := certManagerAPI + "/namespaces/" + namespace + "/certificates/" + wanted.name
 	certificate, err := kubeapi.Get[certManagerObject](ctx, c.api, path)
 	if certificate == nil {
-		return "", err // the ingress's own state says that it has not been applied
+		return "", err // the component's own state says that it has not been applied
 	}
-	served, err := c.readSecret(ctx, namespace, kube.IngressCertificate)
+	served, err := c.readSecret(ctx, namespace, wanted.name)
 	if err != nil {
 		return "", err
 	}
@@ -74,7 +102,7 @@ func (c *Client) certificateProblem(ctx context.Context, p *plan.Plan, namespace
 		return waiting + ": " + prose.OneLine(cause), err
 	}
 
-	roots, err := c.presentRoots(ctx, p)
+	roots, err := c.presentRoots(ctx, p, wanted.isPrivate)
 	if err != nil {
 		return "", err
 	}
@@ -83,8 +111,8 @@ func (c *Client) certificateProblem(ctx context.Context, p *plan.Plan, namespace
 		return "", nil
 	}
 	remedy := "If it is from a former authority, have it issued again with: kubectl --namespace " + namespace +
-		" delete secret " + kube.IngressCertificate
-	if !p.Site.PrivateCA {
+		" delete secret " + wanted.name
+	if !wanted.isPrivate {
 		remedy = "If the ACME server is a staging or a private one, give its roots in certificates.roots. " + remedy
 	}
 	return fmt.Sprintf("serves a certificate that the authority in croft.yaml does not vouch for: %s. %s",
@@ -113,7 +141,11 @@ func (c *Client) whyNotIssued(ctx context.Context, namespace string, certificate
 	path := "/apis/acme.cert-manager.io/v1/namespaces/" + namespace + "/challenges"
 	challenges, err := kubeapi.List[certManagerObject](ctx, c.api, path)
 	for _, challenge := range challenges {
-		if challenge.Status.Reason != "" {
+		name := challenge.Spec.DNSName
+		if challenge.Spec.Wildcard {
+			name = "*." + name
+		}
+		if challenge.Status.Reason != "" && slices.Contains(certificate.Spec.DNSNames, name) {
 			return challenge.Status.Reason, nil
 		}
 	}
@@ -126,8 +158,8 @@ func (c *Client) whyNotIssued(ctx context.Context, namespace string, certificate
 
 // presentRoots returns, in PEM, the roots of the authority in croft.yaml, and not those of the former ones. The private
 // CA is read from the cluster, so that no key is needed.
-func (c *Client) presentRoots(ctx context.Context, p *plan.Plan) (string, error) {
-	if !p.Site.PrivateCA {
+func (c *Client) presentRoots(ctx context.Context, p *plan.Plan, isPrivate bool) (string, error) {
+	if !isPrivate {
 		return strings.Join(p.Site.Authority.Roots, "") + authority.PublicRoots(), nil
 	}
 	ca, err := c.readSecret(ctx, p.Performer(plan.CertificateIssuer).Namespace, kube.PrivateCASecret)

@@ -45,10 +45,13 @@ func (p Platform) directory() pocketid.Directory {
 			client.Home = p.url(c) + c.Route.Landing
 		}
 		for _, callback := range c.Client.Callbacks {
-			if strings.HasPrefix(callback, "/") {
-				callback = p.url(c) + callback
+			if !strings.HasPrefix(callback, "/") {
+				client.Callbacks = append(client.Callbacks, callback)
+				continue
 			}
-			client.Callbacks = append(client.Callbacks, callback)
+			for _, url := range p.urls(c) {
+				client.Callbacks = append(client.Callbacks, url+callback)
+			}
 		}
 		d.Clients = append(d.Clients, client)
 	}

@@ -91,9 +91,9 @@ func runsWorkload(pod corev1.Pod, namespace string) bool {
 	// A pod that has ended is a job's, or has been replaced.
 	ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 	isCurrent := pod.DeletionTimestamp == nil && !ended
-	// The trouble of a backup or of a job is not its app's.
+	// The trouble of a backup, of a job or of a challenge's solver is not its component's.
 	servesBackup := pod.Labels[k8up.JobLabel] != "" || pod.Labels[helperLabel] != ""
-	keepsRunning := !servesBackup && pod.Labels[kube.JobLabel] == ""
+	keepsRunning := !servesBackup && pod.Labels[kube.JobLabel] == "" && pod.Labels[kube.SolverLabel] == ""
 	return pod.Namespace == namespace && isCurrent && keepsRunning
 }
 

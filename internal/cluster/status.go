@@ -32,15 +32,19 @@ type Platform struct {
 	Domain, Internal string
 }
 
-// url returns the address of a component's route.
-func (p Platform) url(c *plan.Component) string {
-	host := c.Route.Host + "."
-	if c.Route.Exposure == plan.Internal {
-		host += p.Internal + "."
-	}
+// urls returns the address of a component's route under each of its names.
+func (p Platform) urls(c *plan.Component) []string {
+	var urls []string
 	port := p.Plan.Performer(p.Plan.Site.Entrance(c.Route.Exposure)).Ports[0].Number
-	return strings.TrimSuffix(fmt.Sprintf("https://%s%s:%d", host, p.Domain, port), ":443")
+	for _, host := range c.Route.Hostnames() {
+		name := host.Spell(plan.Text(p.Domain), plan.Text(p.Internal))
+		urls = append(urls, strings.TrimSuffix(fmt.Sprintf("https://%s:%d", name, port), ":443"))
+	}
+	return urls
 }
+
+// url returns the first of those.
+func (p Platform) url(c *plan.Component) string { return p.urls(c)[0] }
 
 // namedWorkloads returns the names of c's workloads other than the main one, by the names of their objects.
 func (p Platform) namedWorkloads(c *plan.Component) map[string]string {
@@ -90,6 +94,7 @@ func (c *Client) Status(ctx context.Context, p Platform) (Status, error) {
 		return Status{}, err
 	}
 	c.audit(ctx, p.Plan, &status)
+	c.examineUpstreams(ctx, p.Plan, s, status.Components)
 	status.Problems = append(status.Problems, c.certificateProblems(ctx, p.Plan)...)
 	status.Problems = append(status.Problems, c.drift(ctx, p, s)...)
 	if problem := p.Repository.lag(ctx, status.Commit); problem != "" {
@@ -116,7 +121,8 @@ func (c *Client) addURLs(ctx context.Context, p Platform, components health.Comp
 	p.Domain, p.Internal = string(values.Data[kube.DomainVariable]), string(values.Data[kube.InternalVariable])
 	for i := range components {
 		if component := p.Plan.Component(components[i].Name); component.Route != nil {
-			components[i].URL = p.url(component)
+			urls := p.urls(component)
+			components[i].URL, components[i].OtherURLs = urls[0], urls[1:]
 		}
 	}
 	return nil

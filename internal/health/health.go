@@ -25,7 +25,9 @@ type Component struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
 	URL   string `json:"url,omitempty"`
-	PID   int    `json:"pid,omitempty"`
+	// OtherURLs holds its route's addresses besides URL.
+	OtherURLs []string `json:"otherURLs,omitempty"`
+	PID       int      `json:"pid,omitempty"`
 	// Ports holds its ports on loopback, by name.
 	Ports map[string]int `json:"ports,omitempty"`
 	// Published lists those of its ports that croft.yaml publishes.
@@ -34,6 +36,8 @@ type Component struct {
 	Restarts int `json:"restarts,omitempty"`
 	// Reason is the first cause of a state other than ready.
 	Reason string `json:"reason,omitempty"`
+	// Note says how a component that is ready differs from what croft.yaml describes.
+	Note string `json:"note,omitempty"`
 }
 
 // A PublishedPort says where a port answers that has no ingress or login before it.

@@ -5,6 +5,10 @@ const (
 	IngressCertificate = "wildcard"
 	// PrivateCASecret is the Secret, in the issuer's namespace, that holds the private CA.
 	PrivateCASecret = "private-ca"
+	// SolverLabel is "true" on the pods with which cert-manager answers HTTP-01 challenges.
+	SolverLabel = "acme.cert-manager.io/http01-solver"
+	// HTTPEntryPoint is the ingresses' entry point for plain HTTP, where those challenges arrive.
+	HTTPEntryPoint = "web"
 	// TrustKey is the key of the bundle in a [TrustSecret].
 	TrustKey = "ca.crt"
 )

@@ -45,12 +45,14 @@ func (s State) authority(domain string, now time.Time) (ca authority.Pair, made 
 	return ca, made, writeFile(s.trustBundle(), bundle, 0o644)
 }
 
-// certificate returns an ingress's certificate for a name, issuing a new one if need be.
-func (s State) certificate(ca authority.Pair, ingress, name string, now time.Time) (authority.Pair, error) {
-	if pair := s.loadPair(ingress); ca.Issued(pair, name, now) {
+// certificate returns an ingress's certificate for a name and any others, issuing a new one if need be.
+func (s State) certificate(
+	ca authority.Pair, ingress, name string, now time.Time, others ...string,
+) (authority.Pair, error) {
+	if pair := s.loadPair(ingress); ca.Issued(pair, name, now, others...) {
 		return pair, nil
 	}
-	pair, err := ca.Issue(name, now)
+	pair, err := ca.Issue(name, now, others...)
 	if err != nil {
 		return pair, err
 	}

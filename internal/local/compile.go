@@ -8,6 +8,7 @@ import (
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
 	"github.com/croft/croft/internal/secrets"
@@ -117,8 +118,14 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 	desired := desiredState{Secrets: m.secrets, FrontPages: map[string]string{}}
 	running := map[string]health.Components{}
 	for _, unit := range p.Units {
+		if unit.Upstream() != nil {
+			running[unit.Name] = health.Components{m.expander(p, unit, nil).addUpstream(&desired)}
+			continue
+		}
 		if unit.NeedsFrontPageProbe() {
-			desired.FrontPages[unit.Name] = "http://" + address(m.port(unit.Name, unit.Route.Port)) + "/"
+			port, _ := unit.Port(unit.Route.Port)
+			page := supervisor.PageAt(string(port.Scheme), address(m.port(unit.Name, port.Name)), "/")
+			desired.FrontPages[unit.Name] = page.URL
 		}
 		if c := unit.Collector; c != nil {
 			e := m.expander(p, unit, nil)
@@ -178,7 +185,7 @@ func (e *expander) listing() health.Component {
 	}
 	_, c.Published = e.publications()
 	if e.unit.Route != nil && e.workload.Name == "" {
-		c.URL = e.text("((url))")
+		c.URL, c.OtherURLs = e.urls()
 	}
 	return c
 }

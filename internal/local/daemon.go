@@ -51,6 +51,8 @@ type desiredState struct {
 	LogStore string
 	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
 	FrontPages map[string]string
+	// Upstreams holds the probe of each component that is a route to a server on this machine.
+	Upstreams map[string]upstreamProbe `json:",omitempty"`
 
 	// warnings are for the user, and are not sent to the daemon.
 	warnings []string
@@ -199,8 +201,12 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if examine {
 		processes = d.supervisor.Examine(ctx)
 	}
+	components := d.roster(processes)
+	if examine {
+		d.examineUpstreams(ctx, components)
+	}
 	return Status{
-		PID: os.Getpid(), Components: d.roster(processes), Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped(),
+		PID: os.Getpid(), Components: components, Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped(),
 	}, nil
 }
 

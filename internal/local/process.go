@@ -37,7 +37,10 @@ func (e *expander) process() (supervisor.Process, error) {
 		Abort:   cmp.Or(unix.SignalNum(string(e.workload.Abort)), syscall.SIGKILL),
 	}
 	if probe := e.unit.Readiness(e.workload); probe != nil {
-		p.Probe = supervisor.Probe{Address: address(e.port(e.unit.Name, probe.Port)), Path: probe.Path}
+		port, _ := e.unit.Port(probe.Port)
+		p.Probe = supervisor.Probe{
+			Address: address(e.port(e.unit.Name, probe.Port)), Scheme: string(port.Scheme), Path: probe.Path,
+		}
 	}
 	if e.inContainer() {
 		e.fillContainer(&p)
@@ -121,7 +124,7 @@ func (e *expander) files() []supervisor.File {
 	if e.zone() == "" {
 		return files
 	}
-	pair, err := e.state.certificate(e.ca, e.unit.Name, "*."+e.zone(), time.Now())
+	pair, err := e.state.certificate(e.ca, e.unit.Name, "*."+e.zone(), time.Now(), e.hostsBeyondWildcard()...)
 	e.fail(err)
 	return append(files,
 		supervisor.File{Path: certificateFile, Content: pair.Certificate},

@@ -44,6 +44,7 @@ func (d *daemon) readiness(ctx context.Context, component string) string {
 		return "unknown"
 	}
 	rows.Fail(d.recentFindings())
+	d.examineUpstreams(ctx, rows)
 	for _, row := range rows {
 		if row.State != health.Ready {
 			return string(row.State)
@@ -66,7 +67,7 @@ func (d *daemon) readiness(ctx context.Context, component string) string {
 
 // askFrontPage finds a program that accepts connections, and fails the requests that come over them.
 func askFrontPage(ctx context.Context, url string) string {
-	switch status, err := supervisor.StatusOf(ctx, url); {
+	switch status, err := (supervisor.Page{URL: url}).Status(ctx); {
 	case err != nil:
 		return "not answering"
 	case status >= http.StatusInternalServerError:

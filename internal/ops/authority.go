@@ -14,7 +14,7 @@ func (p Project) followAuthority(dir string, s *spec.Spec, wanted plan.Certifica
 	}
 	if p.forgetsAuthorities {
 		// An authority that this very render replaces is still needed, and stays.
-		last.FormerRoots, last.FormerPrivateCA = nil, false
+		last.FormerRoots, last.FormerPrivateCA, last.FormerHTTP = nil, false, false
 	}
 	return wanted.Succeeding(last)
 }

@@ -124,7 +124,7 @@ func (r repository) welcome(status cluster.Status) ClusterWelcome {
 		User:     firstUser(r.spec),
 		Passkeys: r.spec.Auth.Provider != spec.Dex,
 	}
-	if r.spec.Certificates == nil {
+	if r.spec.UsesPrivateCA() {
 		w.CASecret = plan.AuthorityCertificate.Name
 	}
 	return w

@@ -89,7 +89,7 @@ func (p Project) writeStarterFiles() (done []InitFile, err error) {
 // makeCA makes the private CA, if croft.yaml says enough for that. Otherwise the first render does.
 func (p Project) makeCA() error {
 	s, _ := spec.Load(p.Dir) // its mistakes are for the commands that use it to report
-	if s == nil || s.Certificates != nil || len(s.Domain.References()) > 0 {
+	if s == nil || !s.UsesPrivateCA() || len(s.Domain.References()) > 0 {
 		return nil
 	}
 	store, err := sopsfile.Open(p.Dir)

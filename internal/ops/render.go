@@ -39,6 +39,10 @@ type RenderResult struct {
 	Added, Changed, Removed int
 	// NewCA is set if the private CA was replaced, because the domain has changed.
 	NewCA bool
+	// WiderCA is set if the private CA has a new certificate, which covers another domain too.
+	WiderCA bool
+	// TwoAuthorities is set if the public hosts are proved by HTTP-01, and the internal ones have the private CA.
+	TwoAuthorities bool
 	// NeedsSync is set if a file that has changed reads from Infisical.
 	NeedsSync bool
 	Hosts     ChangedHosts
@@ -115,6 +119,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	r.reportPeople(rendered.People, rendered.SessionsWentBack)
 	r.warnOfGaps()
 	r.warnOfFormerAuthority()
+	r.warnOfNewIssuer(rendered.Changes)
 	record, _ := repo.Holdings(r.Dir) // the render has just read it
 	r.warnOfOwnerless(Cluster, record.Ownerless())
 	return r.summarise(rendered), nil
@@ -157,11 +162,13 @@ func (r repository) summarise(rendered repo.Result) RenderResult {
 		Changed:   counts[checkout.Changed],
 		Removed:   counts[checkout.Removed],
 		NewCA:     rendered.NewCA,
+		WiderCA:   rendered.WiderCA,
 		NeedsSync: slices.ContainsFunc(rendered.Changes, infisical.NeedsSync),
 		Hosts:     r.changedHosts(rendered),
 	}
+	result.TwoAuthorities = r.spec.UsesPrivateCA() && r.spec.UsesHTTP01()
 	// Anything new may have brought a hostname.
-	if result.Added > 0 || result.NewCA {
+	if result.Added > 0 || result.NewCA || slices.ContainsFunc(rendered.Changes, isRoute) {
 		result.Records = r.dnsRecords(nil)
 	}
 	return result

@@ -17,11 +17,17 @@ const ReplacedAuthorities = "ca/replaced"
 
 // A CertificateAuthority is what issues the ingresses' certificates, with what is still trusted of those before it.
 type CertificateAuthority struct {
-	// ID is [PrivateCAID], or the [ACMEID] of a server.
+	// ID is [PrivateCAID], or the [ACMEID] of a server. It says who issues the wildcards.
 	ID string
 	// Issuer is the name by which a certificate asks for this authority. It changes whenever the authority does, since
 	// nothing else has a certificate issued again.
 	Issuer string
+	// HTTPIssuer names a second issuer, which proves public hosts to an ACME server by HTTP-01. It is empty if there is
+	// none, and changes with the server.
+	HTTPIssuer string
+	// FormerHTTP keeps every public host with that issuer after DNS-01 has taken the private CA's place. The edge's
+	// wildcard is the private CA's until the new one is issued, and strangers must not be shown that.
+	FormerHTTP bool
 	// Roots holds, in PEM, each root of an ACME server whose certificates are not publicly trusted.
 	Roots []string
 	// FormerRoots holds the Roots of earlier authorities, and FormerPrivateCA is set if the private CA was one of them.
@@ -42,12 +48,22 @@ func (a CertificateAuthority) Succeeding(last CertificateAuthority) CertificateA
 		a.Issuer = last.Issuer
 	}
 	a.FormerPrivateCA = a.ID != PrivateCAID && (last.ID == PrivateCAID || last.FormerPrivateCA)
+	provedAllByHTTP := last.FormerHTTP || last.ID == PrivateCAID && last.HTTPIssuer != ""
+	a.FormerHTTP = provedAllByHTTP && a.ID != PrivateCAID && a.HTTPIssuer != ""
 	for _, root := range slices.Concat(last.FormerRoots, last.Roots) {
 		if !slices.Contains(a.Roots, root) && !slices.Contains(a.FormerRoots, root) {
 			a.FormerRoots = append(a.FormerRoots, root)
 		}
 	}
 	return a
+}
+
+// Revision changes whenever an issuer does that pods have to trust first.
+func (a CertificateAuthority) Revision() string {
+	if a.HTTPIssuer != "" && len(a.Roots) > 0 {
+		return a.Issuer + "." + a.HTTPIssuer
+	}
+	return a.Issuer
 }
 
 // HasChanged reports whether the platform has had another authority.

@@ -10,24 +10,26 @@ import (
 // reservedDatabases are the names that PostgreSQL keeps for a database or a role of its own.
 var reservedDatabases = []string{"postgres", "template0", "template1", "public", "none"}
 
+// checkHosts finds a name that two routes have, even on different ingresses: DNS can lead it to only one.
 func (g *Graph) checkHosts() []*Error {
-	type host struct {
-		label    string
-		exposure Exposure
-	}
 	var mistakes []*Error
-	owners := map[host]string{}
+	owners := map[Hostname]string{}
 	for _, c := range g.Components() {
 		if c.Route == nil {
 			continue
 		}
-		key := host{c.Route.Host, c.Route.Exposure}
-		if owner, taken := owners[key]; taken {
-			reason := fmt.Sprintf("%s already has the host %q; set host to something else", owner, key.label)
-			mistakes = append(mistakes, &Error{c.Name, "host", reason})
-			continue
+		for i, host := range c.Route.Hostnames() {
+			owner, taken := owners[host]
+			if !taken {
+				owners[host] = c.Name
+				continue
+			}
+			reason := fmt.Sprintf("%s already has the host %q; set host to something else", owner, host)
+			if owner == c.Name {
+				reason = fmt.Sprintf("this is the host %q a second time; remove one", host)
+			}
+			mistakes = append(mistakes, &Error{Component: c.Name, Key: HostKey, Item: i, Message: reason})
 		}
-		owners[key] = c.Name
 	}
 	return mistakes
 }
@@ -43,11 +45,11 @@ func (g *Graph) checkDatabases() []*Error {
 		switch owner, taken := owners[name]; {
 		case slices.Contains(reservedDatabases, name):
 			reason := fmt.Sprintf("PostgreSQL reserves the name %q; rename the app", name)
-			mistakes = append(mistakes, &Error{c.Name, "database", reason})
+			mistakes = append(mistakes, &Error{Component: c.Name, Key: "database", Message: reason})
 		case taken:
 			reason := fmt.Sprintf("%s and %s would share the database %q, since names drop their hyphens; rename one",
 				owner, c.Name, name)
-			mistakes = append(mistakes, &Error{c.Name, "database", reason})
+			mistakes = append(mistakes, &Error{Component: c.Name, Key: "database", Message: reason})
 		default:
 			owners[name] = c.Name
 		}
@@ -65,7 +67,7 @@ func (g *Graph) checkRequirements() []*Error {
 			performer := g.Performer(role)
 			if performer == nil {
 				reason := fmt.Sprintf("needs the %s, and the platform has none", role)
-				mistakes = append(mistakes, &Error{c.Name, "", reason})
+				mistakes = append(mistakes, &Error{Component: c.Name, Message: reason})
 				continue
 			}
 			required = append(required, performer)
@@ -76,7 +78,7 @@ func (g *Graph) checkRequirements() []*Error {
 				err = fmt.Errorf("%s has no port to call", name)
 			}
 			if err != nil {
-				mistakes = append(mistakes, &Error{c.Name, "calls", err.Error()})
+				mistakes = append(mistakes, &Error{Component: c.Name, Key: "calls", Message: err.Error()})
 				continue
 			}
 			required = append(required, other)
@@ -90,7 +92,7 @@ func (g *Graph) checkRequirements() []*Error {
 	for _, c := range g.declared {
 		if len(users[c]) > 0 {
 			message := fmt.Sprintf("%s cannot be turned off: it is needed by %s", c.Name, prose.List(users[c]))
-			mistakes = append(mistakes, &Error{c.Name, "enabled", message})
+			mistakes = append(mistakes, &Error{Component: c.Name, Key: "enabled", Message: message})
 		}
 	}
 	return mistakes

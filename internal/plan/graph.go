@@ -28,9 +28,14 @@ type Graph struct {
 type Error struct {
 	Component string
 	// Key is the setting to look at, in croft.yaml's words, or empty for the component's name.
-	Key     string
+	Key string
+	// Item is the index of the hostname, if Key is [HostKey].
+	Item    int
 	Message string
 }
+
+// HostKey is the Key of an [Error] about one of a route's hostnames.
+const HostKey = "host"
 
 func (e *Error) Error() string { return e.Component + ": " + e.Message }
 
@@ -48,7 +53,7 @@ func NewGraph(definitions []Definition) (*Graph, []*Error) {
 		}
 		if g.byName[c.Name] != nil {
 			reason := fmt.Sprintf("%q is a part of the platform; give the app another name", c.Name)
-			mistakes = append(mistakes, &Error{c.Name, "", reason})
+			mistakes = append(mistakes, &Error{Component: c.Name, Message: reason})
 			continue
 		}
 		g.declared = append(g.declared, &c)

@@ -204,7 +204,7 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		}
 		return resolvePort(c, Reference(c.Ports[0].Name+"."+string(r)))
 	case "internal.domain":
-		return zone(Internal), nil
+		return Hostname{Zone: InternalZone}.parts(), nil
 	case "internal.port":
 		return g.outsidePort(Internal)
 	case "edge.port":
@@ -218,7 +218,7 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 	case "mesh.type":
 		return []Part{{Kind: MeshRecordType, Component: c.Name}}, nil
 	case "domain":
-		return zone(Edge), nil
+		return Hostname{Zone: DomainZone}.parts(), nil
 	case "sockets":
 		return []Part{{Kind: SocketFolder, Component: c.Name}}, nil
 	case "state.url":
@@ -262,19 +262,12 @@ func (g *Graph) resolveRoute(c *Component, r Reference) ([]Part, error) {
 	if c.Route == nil {
 		return nil, fmt.Errorf("%s has no route; it needs a port, and an expose other than none", c.Name)
 	}
-	host := slices.Concat(known(c.Route.Host+"."), zone(c.Route.Exposure))
+	host := c.Route.Hostnames()[0].parts()
 	if r == "host" {
 		return host, nil
 	}
 	port, err := g.outsidePort(c.Route.Exposure)
 	return slices.Concat(known("https://"), host, port), err
-}
-
-func zone(exposure Exposure) []Part {
-	if exposure == Edge {
-		return []Part{{Kind: Domain}}
-	}
-	return slices.Concat([]Part{{Kind: InternalLabel}}, known("."), []Part{{Kind: Domain}})
 }
 
 func (g *Graph) outsidePort(exposure Exposure) ([]Part, error) {

@@ -28,23 +28,11 @@ const (
 	NoLogin    Login = "none"
 )
 
-// BareDomain is the host that has no label of its own.
-const BareDomain = "@"
-
-// An Upstream is a server that the platform does not run.
-type Upstream struct {
-	// URL has a scheme, a host and perhaps a port.
-	URL string
-	// Verify demands a certificate that a public authority has issued for that host.
-	Verify bool
-}
-
-// A Route is a hostname on one of the ingresses.
+// A Route is one or more hostnames on one of the ingresses. [Route.Hostnames] lists them.
 type Route struct {
-	// Host is the first label of the hostname. It may also be [BareDomain] or, if it has a dot, a whole hostname.
-	Host string
-	// Aliases lists more names for the same route, each in one of the forms of Host.
-	Aliases  []string
+	// Host is the first label of its one hostname. An app has Hosts instead.
+	Host     string
+	Hosts    []Hostname
 	Exposure Exposure
 	// Port names the component's port that the route leads to, unless it leads to an Upstream.
 	Port     string

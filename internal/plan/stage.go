@@ -15,8 +15,10 @@ type Stage struct {
 	Name string
 	// Early puts the stage before the main one, and not after it.
 	Early bool
+	// Aside marks a stage that nothing waits for.
+	Aside bool
 	// AwaitsTrust holds the stage back until every pod that calls the platform's routes trusts the site's authority.
-	// Those pods need the ingresses, so nothing waits for such a stage.
+	// Those pods need the ingresses, so such a stage has to be Aside.
 	AwaitsTrust bool
 	// Verbatim marks objects with a ${NAME} syntax of their own, which nothing may substitute.
 	Verbatim bool

@@ -19,15 +19,11 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 	checkAppNames(g, report)
 	checkCollisions(s, g, report)
 	checkComponentGroups(s, definitions, report)
+	checkComponentHosts(s, definitions, report)
 	for _, mistake := range mistakes {
-		at := spec.Path{"components", mistake.Component}
-		if _, ok := s.Apps[mistake.Component]; ok {
-			at[0] = "apps"
+		if at := placeOf(s, mistake); at != nil {
+			report(at, mistake.Message)
 		}
-		if mistake.Key != "" {
-			at = append(at, mistake.Key)
-		}
-		report(at, mistake.Message)
 	}
 
 	var own []string
@@ -43,6 +39,7 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 
 	for _, name := range slices.Sorted(maps.Keys(s.Apps)) {
 		app.CheckTexts(s, g, name, report)
+		app.CheckRoute(s, g, name, report)
 	}
 	for at, text := range s.Texts() {
 		if at[0] == "apps" {
@@ -53,6 +50,25 @@ func Check(s *spec.Spec, report func(spec.Path, string)) {
 			report(at, err.Error())
 		}
 	}
+}
+
+// placeOf returns where croft.yaml has a mistake in the graph. It is nil for two of the platform's own components with
+// one host, of which checkComponentHosts knows the one to blame.
+func placeOf(s *spec.Spec, mistake *plan.Error) spec.Path {
+	at := spec.Path{"components", mistake.Component}
+	_, isApp := s.Apps[mistake.Component]
+	if isApp {
+		at[0] = "apps"
+	}
+	switch {
+	case mistake.Key == plan.HostKey && isApp:
+		return app.HostPath(s, mistake.Component, mistake.Item)
+	case mistake.Key == plan.HostKey:
+		return nil
+	case mistake.Key != "":
+		return append(at, mistake.Key)
+	}
+	return at
 }
 
 // checkAppNames refuses, on either target, a name that the app could not keep in a cluster.

@@ -14,7 +14,9 @@ func LocalForm(s *spec.Spec) *spec.Spec {
 	if len(s.Internal.References()) > 0 {
 		local.Internal = "in"
 	}
-	local.Auth.Provider = spec.Dex
+	local.Apps = withLocalHostnames(s, &local)
+	withoutDistantUpstreams(local.Apps)
+	local.Auth.Provider, local.Components = spec.Dex, withLocalProviderHost(s)
 	local.Certificates, local.Backup, local.Git = nil, nil, nil
 	local.Ingress.Private, local.Ingress.TrustedProxies = nil, nil
 	local.Secrets = spec.Secrets{}

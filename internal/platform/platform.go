@@ -73,6 +73,9 @@ func Definitions(s *spec.Spec) []plan.Definition {
 		d.Version = s.Versions[d.Name]
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
 		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
+		if setting.Host != "" && d.Route != nil {
+			d.Route.Host = setting.Host
+		}
 		if len(setting.Groups) > 0 && hasLogin(&d.Component) {
 			d.Route.Groups = setting.Groups
 		}

@@ -28,7 +28,7 @@ func site(s *spec.Spec) plan.Site {
 		Internal:  s.Internal,
 		Timezone:  s.Timezone,
 		Mesh:      plan.MeshNetwork(s.Mesh),
-		PrivateCA: s.Certificates == nil,
+		PrivateCA: s.UsesPrivateCA(),
 		Git:       (*plan.Git)(s.Git),
 		Retention: plan.Retention(spec.DefaultKeep),
 	}
@@ -39,7 +39,13 @@ func site(s *spec.Spec) plan.Site {
 	}
 	site.Authority = plan.CertificateAuthority{ID: plan.PrivateCAID, Issuer: plan.FirstIssuer}
 	if c := s.Certificates; c != nil {
-		site.Authority.ID, site.Authority.Roots = plan.ACMEID(c.Server), c.RootList()
+		site.Authority.Roots = c.RootList()
+		if !site.PrivateCA {
+			site.Authority.ID = plan.ACMEID(c.Server)
+		}
+		if s.UsesHTTP01() {
+			site.Authority.HTTPIssuer = "http-" + plan.ACMEID(c.Server)
+		}
 	}
 	if s.Backup != nil {
 		site.Backup = new(s.Backup.ResticRepository())

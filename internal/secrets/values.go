@@ -83,16 +83,21 @@ func (v Values) Set(secret plan.Secret, value string, secrets []plan.Secret) err
 	return nil
 }
 
-// FillAuthority makes the private CA if there is none for domain, and reports whether it did.
-func (v Values) FillAuthority(domain string) (made bool, err error) {
+// FillAuthority makes the private CA if there is none for domain, and reports whether it did. It then widens the CA to
+// those of some other domains that it does not cover.
+func (v Values) FillAuthority(domain string, others ...string) (made bool, err error) {
 	certificate, key := plan.AuthorityCertificate.Name, plan.AuthorityKey.Name
-	if (authority.Pair{Certificate: []byte(v[certificate]), Key: []byte(v[key])}).Covers(domain) {
-		return false, nil
+	ca := authority.Pair{Certificate: []byte(v[certificate]), Key: []byte(v[key])}
+	if made = !ca.Covers(domain); made {
+		if ca, err = authority.New(domain, time.Now()); err != nil {
+			return false, err
+		}
 	}
-	ca, err := authority.New(domain, time.Now())
-	if err != nil {
-		return false, err
+	if lacking := slices.DeleteFunc(slices.Clone(others), ca.Covers); len(lacking) > 0 {
+		if ca, err = ca.Widen(lacking); err != nil {
+			return false, err
+		}
 	}
 	v[certificate], v[key] = string(ca.Certificate), string(ca.Key)
-	return true, nil
+	return made, nil
 }

@@ -34,7 +34,7 @@ type App struct {
 
 // Upstream is a server that croft does not run.
 type Upstream struct {
-	URL    string `yaml:"url" required:"true" form:"url" doc:"Its address, with no path."`
+	URL    string `yaml:"url" required:"true" form:"server" doc:"Its address, with no path."`
 	Verify bool   `yaml:"verify" default:"true" doc:"false accepts any certificate at an https address, such as a NAS's own."`
 }
 

@@ -17,7 +17,7 @@ import (
 // Certificates asks for ACME certificates instead of a private CA.
 type Certificates struct {
 	Email       string               `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
-	DNS         string               `yaml:"dns" required:"true" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name."`
+	DNS         string               `yaml:"dns" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name. Unset, ingress.http is needed: public hosts are proved by HTTP-01, and internal ones come from the private CA."`
 	Server      string               `yaml:"server" form:"url" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The ACME directory."`
 	Roots       string               `yaml:"roots" form:"pem" doc:"The roots of the certificates that a staging or private server issues, for pods to trust."`
 	ServerRoots string               `yaml:"serverRoots" form:"pem" doc:"The roots of a private server's own HTTPS, for cert-manager to trust in place of the public ones."`
@@ -36,6 +36,17 @@ type RFC2136 struct {
 
 // LetsEncrypt is the default of [Certificates.Server].
 const LetsEncrypt = "https://acme-v02.api.letsencrypt.org/directory"
+
+// UsesPrivateCA reports whether the private CA issues the wildcards, which only DNS-01 can prove to an ACME server.
+func (s *Spec) UsesPrivateCA() bool { return s.Certificates == nil || s.Certificates.DNS == "" }
+
+// UsesHTTP01 reports whether names may be proved by HTTP-01. Where DNS-01 can do, that takes a public address.
+func (s *Spec) UsesHTTP01() bool {
+	if s.Certificates == nil || !s.Ingress.HTTP {
+		return false
+	}
+	return s.Certificates.DNS == "" || s.Nodes[s.IngressNode()].Public != ""
+}
 
 // RootList returns each certificate of Roots, in PEM.
 func (c *Certificates) RootList() (roots []string) {
@@ -86,6 +97,13 @@ func normalizeResolver(text string) (string, error) {
 func (v *validator) certificates() {
 	if v.spec.Certificates == nil || v.doubtful(Path{"certificates", "dns"}) {
 		return
+	}
+	if !v.given(Path{"certificates", "dns"}) {
+		if !v.spec.Ingress.HTTP && !v.doubtful(Path{"ingress", "http"}) {
+			v.fail(Path{"certificates", "dns"}, "is missing; name who answers the DNS-01 challenge, "+
+				`or have the public hosts proved over port 80 with "ingress: {http: true}"`)
+		}
+		v.refuse(Path{"certificates"}, []string{"resolvers"}, "has no effect without dns, whose records it checks")
 	}
 	for key, dns := range map[string]string{"rfc2136": "rfc2136", "solver": "solver", "credentials": "solver"} {
 		switch at, chosen := (Path{"certificates", key}), v.spec.Certificates.DNS == dns; {

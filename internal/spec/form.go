@@ -163,6 +163,11 @@ var forms = map[string]*form{
 		pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`),
 		repair:  repairEmail,
 	},
+	"server": {
+		what:      "an http:// or https:// URL with no path, such as https://192.168.1.20:5001",
+		pattern:   whole(`https?://\S+`),
+		normalize: normalizeServer,
+	},
 	"url": {what: "an http:// or https:// URL", pattern: whole(`https?://\S+`), normalize: normalizePlainURL},
 	"git": {
 		what:      "an ssh:// or https:// URL, or git@host:path",

@@ -8,7 +8,7 @@ import (
 
 func normalizeHost(text string) (string, error) {
 	switch {
-	case text == plan.BareDomain:
+	case text == plan.Apex:
 		return text, nil
 	case strings.Contains(strings.TrimSuffix(text, "."), "."):
 		return normalizeDomain(text)

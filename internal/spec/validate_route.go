@@ -14,6 +14,7 @@ func (v *validator) route(at Path, app *App) {
 		app.Host = app.Hosts[0]
 	}
 	app.Host = cmp.Or(app.Host, at[1])
+	v.upstream(at, *app)
 	refuseRoute := func(reason string) {
 		v.refuse(at, []string{"host", "hosts", "login", "open", "groups", "oidc"}, "has no effect, since "+reason)
 	}
@@ -28,6 +29,7 @@ func (v *validator) route(at Path, app *App) {
 			v.fail(at.with("health"), "needs the app's port")
 		}
 		v.refuse(at, []string{"metrics", "protocol"}, "needs the app's port")
+	case app.Expose == plan.Unexposed && app.Upstream != nil: // that is the one mistake
 	case app.Expose == plan.Unexposed:
 		refuseRoute(`an app with "expose: none" has no route`)
 	default:

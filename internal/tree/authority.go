@@ -28,6 +28,8 @@ const (
 type authorityRecord struct {
 	ID              string `json:"id" yaml:"id"`
 	Issuer          string `json:"issuer" yaml:"issuer"`
+	HTTPIssuer      string `json:"httpIssuer,omitempty" yaml:"httpIssuer"`
+	FormerHTTP      string `json:"formerHTTP,omitempty" yaml:"formerHTTP"`
 	FirstCARevision string `json:"firstCARevision,omitempty" yaml:"firstCARevision"`
 	FormerPrivateCA string `json:"formerPrivateCA,omitempty" yaml:"formerPrivateCA"`
 	Roots           string `json:"roots,omitempty" yaml:"roots"`
@@ -37,11 +39,14 @@ type authorityRecord struct {
 func (r *renderer) recordAuthority(s *stage) {
 	a := r.Plan.Site.Authority
 	record := authorityRecord{
-		ID: a.ID, Issuer: a.Issuer, FirstCARevision: r.firstCARevision(),
+		ID: a.ID, Issuer: a.Issuer, HTTPIssuer: a.HTTPIssuer, FirstCARevision: r.firstCARevision(),
 		Roots: strings.Join(a.Roots, ""), FormerRoots: strings.Join(a.FormerRoots, ""),
 	}
 	if a.FormerPrivateCA {
 		record.FormerPrivateCA = "true"
+	}
+	if a.FormerHTTP {
+		record.FormerHTTP = "true"
 	}
 	r.add(s, "", plan.Object{
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: kube.FluxNamespace, Name: authorityConfigMap,
@@ -68,6 +73,7 @@ func LastAuthority(read func(path string) string, server string) (last plan.Cert
 	}
 	return plan.CertificateAuthority{
 		ID: record.ID, Issuer: record.Issuer, FirstCARevision: record.FirstCARevision,
+		HTTPIssuer: record.HTTPIssuer, FormerHTTP: record.FormerHTTP == "true",
 		Roots:           pemCertificate.FindAllString(record.Roots, -1),
 		FormerRoots:     pemCertificate.FindAllString(record.FormerRoots, -1),
 		FormerPrivateCA: record.FormerPrivateCA == "true",
@@ -127,7 +133,7 @@ var trustsIssuer string
 
 // awaitTrust holds a stage back until the pods that call the routes have been replaced by ones that trust its issuer.
 func (r *renderer) awaitTrust(held *stage) {
-	issuer := r.Plan.Site.Authority.Issuer
+	issuer := r.Plan.Site.Authority.Revision()
 	var terms []string
 	for line := range strings.Lines(strings.ReplaceAll(trustsIssuer, "ISSUER", strconv.Quote(issuer))) {
 		if !strings.HasPrefix(line, "//") {

@@ -55,6 +55,9 @@ func (c Cluster) NeedsValue(secret plan.Secret) bool {
 
 // Fill makes the generated secrets that values lacks. It reports whether that included a new CA.
 func (c Cluster) Fill(values secrets.Values, progress io.Writer) (newCA bool, err error) {
+	if err := c.checkHostnames(values); err != nil {
+		return false, err
+	}
 	all := c.Secrets()
 	if err := values.FillWithProgress(all, progress); err != nil || !slices.Contains(all, plan.AuthorityKey) {
 		return false, err
@@ -64,7 +67,7 @@ func (c Cluster) Fill(values secrets.Values, progress io.Writer) (newCA bool, er
 		return false, err
 	}
 	replaced := values[plan.AuthorityCertificate.Name]
-	newCA, err = values.FillAuthority(domain)
+	newCA, err = values.FillAuthority(domain, c.Plan.OtherDomainsOfPrivateCA()...)
 	if newCA && replaced != "" {
 		values[plan.ReplacedAuthorities] += replaced
 	}
@@ -101,11 +104,14 @@ type Record struct {
 func (c Cluster) Records(values secrets.Values) []Record {
 	site := c.DisclosedSite(values)
 	records := []Record{{fmt.Sprintf("*.%s.%s", site.Internal, site.Domain), string(internalRecordAddress(site))}}
-	edge := edgeRecordAddress(site)
-	for _, unit := range c.Plan.Units {
-		if unit.Route != nil && unit.Route.Exposure == plan.Edge {
-			records = append(records, Record{unit.Route.Host + "." + string(site.Domain), string(edge)})
+	for _, host := range c.Plan.Hostnames(plan.Internal) {
+		// A wildcard in DNS covers every depth, but not the apex.
+		if host.Zone != plan.InternalZone || host.Name == "" {
+			records = append(records, Record{host.Spell(site.Domain, site.Internal), records[0].Address})
 		}
+	}
+	for _, host := range c.Plan.Hostnames(plan.Edge) {
+		records = append(records, Record{host.Spell(site.Domain, site.Internal), string(edgeRecordAddress(site))})
 	}
 	return records
 }

@@ -42,9 +42,10 @@ type stage struct {
 	// after names components, all of whose stages come first.
 	after     []string
 	dependsOn map[string]bool
-	// awaitsTrust is [plan.Stage.AwaitsTrust]. readyExpr holds, for some of dependsOn, what ready means.
-	awaitsTrust bool
-	readyExpr   map[string]string
+	// aside and awaitsTrust are those of [plan.Stage].
+	aside, awaitsTrust bool
+	// readyExpr holds, for some of dependsOn, what ready means.
+	readyExpr map[string]string
 }
 
 // pruneKey, set to disabled, has Flux leave an object in the cluster when it or its Kustomization leaves the tree.
@@ -106,7 +107,7 @@ func (r *renderer) addStage(unit plan.Unit, planned plan.Stage) {
 	}
 	s := r.stageOf(r.Plan.Component(cmp.Or(planned.For, unit.Name)), planned.Name, when)
 	s.defines = append(s.defines, planned.Defines...)
-	s.awaitsTrust = s.awaitsTrust || planned.AwaitsTrust
+	s.aside, s.awaitsTrust = s.aside || planned.Aside, s.awaitsTrust || planned.AwaitsTrust
 	if planned.Verbatim {
 		s.keepVerbatim()
 	}
@@ -173,7 +174,7 @@ func (r *renderer) image(name string) string {
 func (r *renderer) deriveDependsOn() {
 	stagesOf, definers := map[string][]*stage{}, map[string]*stage{}
 	for _, s := range r.stages {
-		if s.component != nil && !s.awaitsTrust {
+		if s.component != nil && !s.aside {
 			stagesOf[s.component.Name] = append(stagesOf[s.component.Name], s)
 		}
 		for _, group := range s.defines {

@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/croft/croft/internal/plan"
 )
 
 const defaultStart = 3 * time.Minute
@@ -19,8 +21,12 @@ func (p *pod) probe() {
 	portName := intstr.FromString(probed.ShortName())
 	open := corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: portName}}
 	works := open
-	if probe.Path != "" {
+	// The kubelet does not speak h2c. It accepts any certificate.
+	if probe.Path != "" && probed.Scheme != plan.H2C {
 		get := &corev1.HTTPGetAction{Path: probe.Path, Port: portName}
+		if probed.Scheme == plan.HTTPS {
+			get.Scheme = corev1.URISchemeHTTPS
+		}
 		works = corev1.ProbeHandler{HTTPGet: get}
 	}
 	const period = 2

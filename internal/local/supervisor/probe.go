@@ -27,11 +27,6 @@ func tooSlow(p Process, cause error) error {
 	return fmt.Errorf("%w (after %v, %w)", errTooSlow, p.Start, cause)
 }
 
-var probeClient = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-}
-
 // awaitProbe probes until it passes, often at first and less so for a slow starter.
 func (u *unit) awaitProbe(ctx context.Context, p Process) error {
 	began := time.Now()
@@ -101,36 +96,16 @@ func reach(ctx context.Context, probe Probe) error {
 		}
 		return conn.Close()
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+probe.Address+probe.Path, nil)
-	if err != nil {
-		return err
-	}
-	response, err := probeClient.Do(request)
+	page := PageAt(probe.Scheme, probe.Address, probe.Path)
+	status, err := page.Status(ctx)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return refused
 	}
 	if err != nil {
-		return fmt.Errorf("%s does not answer", request.URL)
+		return fmt.Errorf("%s does not answer", page.URL)
 	}
-	defer response.Body.Close()
-	if response.StatusCode >= http.StatusBadRequest {
-		return fmt.Errorf("%s answers %s", request.URL, response.Status)
+	if status >= http.StatusBadRequest {
+		return fmt.Errorf("%s answers %d %s", page.URL, status, http.StatusText(status))
 	}
 	return nil
-}
-
-// StatusOf asks for a URL as a probe does, and returns the answer's status code.
-func StatusOf(ctx context.Context, url string) (int, error) {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return 0, err
-	}
-	response, err := probeClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	return response.StatusCode, nil
 }

@@ -74,6 +74,8 @@ type Probe struct {
 	Address string
 	// InsidePort is the container's port that Address leads to, and must accept one too.
 	InsidePort int `json:",omitempty"`
+	// Scheme is "h2c" or "https" for an Address that does not speak plain HTTP/1.1.
+	Scheme string `json:",omitempty"`
 	// Path, if set, must then answer a GET with a status below 400, and Command must succeed.
 	Path    string
 	Command []string

@@ -43,7 +43,8 @@ func committedAuthority(dir string, s *spec.Spec) (last plan.CertificateAuthorit
 func HasUncommittedAuthority(dir string, s *spec.Spec) bool {
 	rendered, isRendered := LastAuthority(dir, s)
 	committed, isCommitted := committedAuthority(dir, s)
-	return isRendered && isCommitted && rendered.ID != committed.ID
+	differs := rendered.ID != committed.ID || rendered.Revision() != committed.Revision()
+	return isRendered && isCommitted && differs
 }
 
 // ForgetReplacedCAs is the change to the secrets that ends the trust in the private CAs before the present one.

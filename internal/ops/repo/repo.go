@@ -129,6 +129,8 @@ type Result struct {
 	Changes []checkout.Change
 	// NewCA is set if the private CA was replaced, because the domain has changed.
 	NewCA bool
+	// WiderCA is set if the private CA has a new certificate, which covers another domain too.
+	WiderCA bool
 	// People says how those who sign in have changed.
 	People secrets.PeopleChange
 	// SessionsWentBack is set if every session was ended because git had undone the end of some.
@@ -174,11 +176,13 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 				}
 			}
 			values.KeepOnlyUsers(r.Users)
+			formerCA := values[plan.AuthorityCertificate.Name]
 			made, err := r.Fill(values, r.Progress)
 			if err != nil {
 				return err
 			}
 			result.NewCA = made && hadCA
+			result.WiderCA = !made && values[plan.AuthorityCertificate.Name] != formerCA
 			result.People = values.FollowPeople(r.People)
 			if result.SessionsWentBack {
 				values.EndSessions()

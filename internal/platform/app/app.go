@@ -21,7 +21,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		App:       true,
 		Optional:  true,
 		Ports:     ports(app),
-		Route:     route(app),
+		Route:     route(s, app),
 		Volumes:   volumes(s, app, members),
 		Secrets:   randoms(name, app),
 		Calls:     app.Calls,
@@ -32,6 +32,9 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Health = health(&d.Component, members[0])
 	}
 	d.OnlyJobs = len(app.Jobs) > 0 && len(members) == len(app.Jobs)
+	if app.Upstream != nil {
+		d.Health = &plan.Endpoint{Path: app.Health.Path}
+	}
 	if app.Metrics != "" && app.Port != 0 {
 		d.Metrics = &plan.Endpoint{Port: spec.AppPort, Path: app.Metrics}
 	}
@@ -58,6 +61,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	}
 	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
 	d.Warn = func(g *plan.Graph, report plan.Report) { warn(s, g, name, report) }
+	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportProtocolGaps(d.Component, report) }
 	return d
 }
 

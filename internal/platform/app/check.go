@@ -12,15 +12,11 @@ import (
 
 // checkCluster finds what the app cannot have in a cluster.
 func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
-	onTheEdge := c.Route != nil && c.Route.Exposure == plan.Edge
-	switch {
-	case c.Service != nil && strings.IndexFunc(c.Service.Name, unicode.IsDigit) == 0:
+	if c.Service != nil && strings.IndexFunc(c.Service.Name, unicode.IsDigit) == 0 {
 		report(spec.Path{"apps", c.Name, "service"},
 			"no Service's name starts with a digit; give service.name, the one that leads to the app's port")
-	case onTheEdge && plan.Text(c.Route.Host) == s.Internal:
-		report(spec.Path{"apps", c.Name, "host"},
-			"this is the name of the internal subdomain; set host to something else")
 	}
+	checkRouteInCluster(s, c, report)
 	checkStops(s, c.Name, report)
 	if c.Client != nil && c.Client.WithoutPKCE {
 		report(spec.Path{"apps", c.Name, "oidc", "pkce"},

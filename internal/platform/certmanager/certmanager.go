@@ -1,5 +1,5 @@
-// Package certmanager defines what issues a cluster's certificates: from ACME, by DNS challenges since the internal
-// hosts cannot be reached from outside, or else from the platform's private CA.
+// Package certmanager defines what issues a cluster's certificates. The wildcards come from ACME by DNS challenges, or
+// else from the platform's private CA. With port 80 open, public hosts can have their own from ACME by HTTP challenges.
 package certmanager
 
 import (
@@ -29,15 +29,18 @@ func Define(s *spec.Spec) plan.Definition {
 		Metrics:   &plan.Endpoint{Port: "metrics", Path: "/metrics"},
 		Resources: plan.Resources{Memory: "256Mi"},
 	}}
-	if s.Certificates == nil {
+	if s.UsesPrivateCA() {
 		d.Secrets = []plan.Secret{plan.AuthorityCertificate, plan.AuthorityKey}
 	}
 	d.Cluster = func(g *plan.Graph) (plan.Body, error) {
 		main := plan.Stage{Objects: release(s, g.Component(name)).Objects(), Defines: []string{"cert-manager.io"}}
-		config, err := issuerStages(s.Certificates, g.Site.Authority)
+		config, err := issuerStages(s.Certificates, g)
+		if g.UsesHTTPIssuer() {
+			config = append(config, httpStage(s.Certificates, g))
+		}
 		return plan.Body{Stages: append([]plan.Stage{main}, config...)}, err
 	}
-	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportGaps(s.Certificates, report) }
+	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportGaps(s, report) }
 	return d
 }
 
@@ -65,7 +68,7 @@ func release(s *spec.Spec, self *plan.Component) helm.Release {
 	v := values{pod: pod{helm.Sized(self.Resources)}, Webhook: small, StartupCheck: small}
 	v.CAInjector = v.pod
 	v.Global.NodeSelector, v.CRDs.Enabled = kube.NodeSelector(self), true
-	if s.Certificates != nil {
+	if !s.UsesPrivateCA() {
 		// The cluster's own DNS answers for the internal subdomain, and would hide the challenge's record.
 		v.Nameservers, v.NameserversOnly = cmp.Or(strings.Join(s.Certificates.Resolvers, ","), publicResolvers), true
 	}
@@ -75,8 +78,32 @@ func release(s *spec.Spec, self *plan.Component) helm.Release {
 	}
 }
 
-// Certificate returns the object that keeps a certificate for host in the Secret of the same name.
-func Certificate(site plan.Site, namespace, name string, host plan.Text) plan.Object {
+// Wildcard returns the object that keeps an ingress's default certificate.
+func Wildcard(site plan.Site, namespace string, host plan.Text) plan.Object {
+	object := certificate(site, namespace, kube.IngressCertificate, host, site.Authority.Issuer)
+	object.Ready = kube.ReadyCondition
+	if site.Authority.HasChanged() {
+		// The new issuer waits for pods that wait for the ingress, so the former authority's certificate has to do.
+		object.Ready = "has(status.notAfter)"
+	}
+	return object
+}
+
+// HostCertificate returns the object that keeps the certificate of one hostname.
+func HostCertificate(site plan.Site, namespace string, c plan.HostCertificate) plan.Object {
+	issuer := site.Authority.Issuer
+	if c.ByHTTP {
+		issuer = site.Authority.HTTPIssuer
+	}
+	object := certificate(site, namespace, c.Name, c.Host.Text(), issuer)
+	// A name whose DNS record is yet to come must not hold back its app, or what needs that. croft status, the status
+	// page and an alert report it.
+	object.Ready = "true"
+	return object
+}
+
+// certificate returns the object that keeps a certificate for host in the Secret of the same name.
+func certificate(site plan.Site, namespace, name string, host plan.Text, issuer string) plan.Object {
 	type issuerRef struct {
 		Kind string `json:"kind"`
 		Name string `json:"name"`
@@ -89,13 +116,8 @@ func Certificate(site plan.Site, namespace, name string, host plan.Text) plan.Ob
 		DNSNames   []plan.Text `json:"dnsNames"`
 		PrivateKey privateKey  `json:"privateKey"`
 		IssuerRef  issuerRef   `json:"issuerRef"`
-	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", site.Authority.Issuer}}}
-	object.Ready = kube.ReadyCondition
-	if site.Authority.HasChanged() {
-		// The new issuer waits for pods that wait for the ingress, so the former authority's certificate has to do.
-		object.Ready = "has(status.notAfter)"
-	}
-	if site.PrivateCA {
+	}{name, []plan.Text{host}, privateKey{"ECDSA"}, issuerRef{"ClusterIssuer", issuer}}}
+	if site.PrivateCA && issuer == site.Authority.Issuer {
 		// cert-manager does not notice that an issuer has a new CA, but it issues again for a new subject.
 		object.CARevisionField = []string{"spec", "subject", "serialNumber"}
 	}

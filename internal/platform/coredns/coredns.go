@@ -4,6 +4,7 @@ package coredns
 
 import (
 	_ "embed"
+	"strings"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
@@ -13,6 +14,12 @@ const name = "coredns"
 
 //go:embed zone.conf
 var zone plan.Text
+
+// names answers for the addresses of exactly some names, and forwards the rest. The bare domain and other domains have
+// mail servers and further hosts that are not the platform's.
+//
+//go:embed names.conf
+var names string
 
 // Define returns the stub zones.
 func Define(s *spec.Spec) plan.Definition {
@@ -27,10 +34,23 @@ func Define(s *spec.Spec) plan.Definition {
 // ingress passes those connections on.
 func build(g *plan.Graph) (plan.Body, error) {
 	zones := plan.Text("((internal.domain))")
-	for _, c := range g.Components() {
-		if c.Route != nil && c.Route.Exposure == plan.Edge {
-			zones += " " + plan.As(c.Name, "((host))")
+	var others, patterns []string
+	for _, exposure := range []plan.Exposure{plan.Edge, plan.Internal} {
+		for _, host := range g.Hostnames(exposure) {
+			switch {
+			case host.Zone == plan.InternalZone:
+			case host.IsUnderWildcard(exposure):
+				zones += " " + host.Text()
+			default:
+				others = append(others, string(host.Text()))
+				patterns = append(patterns, `^\Q`+string(host.Text())+`\E\.$`)
+			}
 		}
+	}
+	servers := zones + " " + zone
+	if len(others) > 0 {
+		block := strings.ReplaceAll(names, "NAMES", strings.Join(patterns, " "))
+		servers += plan.Text(strings.Join(others, " ") + " " + block)
 	}
 	ingress := g.Performer(plan.InternalIngress)
 	// k3s's CoreDNS imports this ConfigMap's *.server keys, and reloads by itself.
@@ -38,6 +58,6 @@ func build(g *plan.Graph) (plan.Body, error) {
 		APIVersion: "v1", Kind: "ConfigMap", Namespace: "kube-system", Name: "coredns-custom",
 		Fields: struct {
 			Data map[string]plan.Text `json:"data"`
-		}{map[string]plan.Text{"croft.server": zones + " " + plan.As(ingress.Name, zone)}},
+		}{map[string]plan.Text{"croft.server": plan.As(ingress.Name, servers)}},
 	}}}}}, nil
 }

@@ -152,11 +152,13 @@ func configure(s *spec.Spec, g *plan.Graph) config {
 			Secret: plan.As(other.Name, "((oidc.clientSecret))"),
 		}
 		for _, callback := range other.Client.Callbacks {
-			uri := plan.Literal(callback)
-			if strings.HasPrefix(callback, "/") {
-				uri = plan.As(other.Name, "((url))") + uri
+			if !strings.HasPrefix(callback, "/") {
+				entry.RedirectURIs = append(entry.RedirectURIs, plan.Literal(callback))
+				continue
 			}
-			entry.RedirectURIs = append(entry.RedirectURIs, uri)
+			for _, url := range other.Route.URLs() {
+				entry.RedirectURIs = append(entry.RedirectURIs, url+plan.Literal(callback))
+			}
 		}
 		c.StaticClients = append(c.StaticClients, entry)
 	}

@@ -101,6 +101,7 @@ type endpoint struct {
 
 type client struct {
 	IgnoreRedirect bool          `yaml:"ignore-redirect"`
+	Unverified     bool          `yaml:"insecure,omitempty"`
 	Timeout        time.Duration `yaml:"timeout"`
 }
 

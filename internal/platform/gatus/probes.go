@@ -3,6 +3,7 @@ package gatus
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,7 +38,7 @@ func probes(s *spec.Spec, g *plan.Graph, inCluster bool) []endpoint {
 	var all []endpoint
 	add := func(interval time.Duration, probes ...endpoint) {
 		for _, probe := range probes {
-			probe.Interval, probe.Client = interval, client{IgnoreRedirect: true, Timeout: 5 * time.Second}
+			probe.Interval, probe.Client.IgnoreRedirect, probe.Client.Timeout = interval, true, 5*time.Second
 			all = append(all, probe)
 		}
 	}
@@ -48,7 +49,7 @@ func probes(s *spec.Spec, g *plan.Graph, inCluster bool) []endpoint {
 	add(min(s.Status.Interval, StateInterval), componentProbes(g)...)
 	for _, c := range g.Expected() {
 		if c.Route != nil {
-			add(s.Status.Interval, routeProbe(c))
+			add(s.Status.Interval, routeProbes(c)...)
 		}
 	}
 	// On one machine, what forwards a container's port accepts a connection whether or not the app listens.
@@ -128,21 +129,28 @@ func stateProbe(g *plan.Graph, group, name, query string) endpoint {
 // backendProbe is needed because the login answers for a route whether its backend lives or not.
 func backendProbe(c *plan.Component) endpoint {
 	probe := endpoint{Name: c.Name, Group: groupOf(c), Conditions: []string{connected}}
+	backend := c.Backend(c.Health.Port)
+	if c.NeedsFrontPageProbe() {
+		backend = c.Backend(c.Route.Port)
+	}
+	probe.Client.Unverified = backend.Unverified
 	switch {
+	case backend.Scheme == plan.H2C: // Gatus does not speak it
+		probe.URL = "tcp://" + backend.Address
 	case c.NeedsFrontPageProbe():
-		probe.URL = "http://" + c.Address(c.Route.Port) + "/"
+		probe.URL = backend.URL() + "/"
 		probe.Conditions = append(probe.Conditions, "[STATUS] < 500")
 	case c.Health.Path != "":
-		probe.URL = "http://" + c.Address(c.Health.Port) + plan.Literal(c.Health.Path)
+		probe.URL = backend.URL() + plan.Literal(c.Health.Path)
 		probe.Conditions = append(probe.Conditions, "[STATUS] < 400")
 	default:
-		probe.URL = "tcp://" + c.Address(c.Health.Port)
+		probe.URL = "tcp://" + backend.Address
 	}
 	return probe
 }
 
-// routeProbe goes by the real hostname, and so covers DNS, the router and the certificate.
-func routeProbe(c *plan.Component) endpoint {
+// routeProbes go by each real hostname, and so cover DNS, the router and the certificate.
+func routeProbes(c *plan.Component) []endpoint {
 	// An app may have nothing at its root, so only its text tells the 404 of an ingress without the route.
 	path, answer := "", []string{"[STATUS] < 500", "[BODY] != 404 page not found"}
 	switch {
@@ -152,9 +160,30 @@ func routeProbe(c *plan.Component) endpoint {
 	case c.Health != nil && c.Health.Port == c.Route.Port && c.Health.Path != "":
 		path, answer = c.Health.Path, []string{"[STATUS] < 400"}
 	}
-	return endpoint{
-		Name: c.Name, Group: Routes,
-		URL:        plan.As(c.Name, "((url))") + plan.Literal(cmp.Or(path, "/")),
-		Conditions: slices.Concat([]string{connected}, answer, []string{"[CERTIFICATE_EXPIRATION] > 168h"}),
+	var probes []endpoint
+	names := routeProbeNames(c)
+	for i, url := range c.Route.URLs() {
+		probes = append(probes, endpoint{
+			Name: names[i], Group: Routes, URL: url + plan.Literal(cmp.Or(path, "/")),
+			Conditions: slices.Concat([]string{connected}, answer, []string{"[CERTIFICATE_EXPIRATION] > 168h"}),
+		})
 	}
+	return probes
+}
+
+// routeProbeNames names the probe of each hostname. Gatus does not start with two names that are the same once their
+// dots are hyphens.
+func routeProbeNames(c *plan.Component) []string {
+	names, counts := []string{c.Name}, map[string]int{}
+	for _, host := range c.Route.Hostnames()[1:] {
+		name, key := c.Name+" @ "+host.String(), strings.ReplaceAll(host.String(), ".", "-")
+		if host.Name == "" {
+			name = c.Name + " @"
+		}
+		if counts[key]++; counts[key] > 1 {
+			name += " (" + strconv.Itoa(counts[key]) + ")"
+		}
+		names = append(names, name)
+	}
+	return names
 }

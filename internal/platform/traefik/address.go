@@ -10,6 +10,9 @@ import (
 // loopback is where the edge connects to the internal ingress from, and the programs of one machine to either.
 const loopback = "127.0.0.1/32"
 
+// inInternalZone matches a connection to the internal subdomain, or to any name under it.
+const inInternalZone = "HostSNIRegexp(`(^|\\.)\\Q((internal.domain))\\E$`)"
+
 // The middlewares that come before all others, where an ingress has them.
 const (
 	privateOnly = "private-only"
@@ -113,7 +116,12 @@ func passToInternal(g *plan.Graph, clients []plan.Text) *tcp {
 	for _, client := range clients {
 		sources = append(sources, "ClientIP(`"+string(client)+"`)")
 	}
-	hosts := []string{"HostSNIRegexp(`(^|\\.)\\Q((internal.domain))\\E$`)"}
+	hosts := []string{inInternalZone}
+	for _, host := range g.Hostnames(plan.Internal) {
+		if host.Zone != plan.InternalZone {
+			hosts = append(hosts, "HostSNI(`"+string(host.Text())+"`)")
+		}
+	}
 	route := tcpRouter{
 		EntryPoints: []string{websecure},
 		Rule:        plan.Text("(" + strings.Join(hosts, " || ") + ") && (" + strings.Join(sources, " || ") + ")"),

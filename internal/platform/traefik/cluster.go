@@ -1,6 +1,7 @@
 package traefik
 
 import (
+	"slices"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -28,12 +29,14 @@ func (i ingress) inCluster() (plan.Body, error) {
 			onHost = append(onHost, c)
 			continue
 		}
-		stage := plan.Stage{For: c.Name, Objects: routeObjects(c, login)}
+		stage := plan.Stage{For: c.Name, Objects: append(routeObjects(c, login), i.certificateObjects(c)...)}
 		if c.Route.Late {
 			stage.Name = "route"
 		}
 		body.Stages = append(body.Stages, stage)
-		body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
+		if c.Upstream() == nil {
+			body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
+		}
 	}
 	config := i.routes(onHost, i.dashboardLogin(append([]*plan.Component{self}, onHost...)))
 	other := plan.Internal
@@ -74,6 +77,7 @@ func (i ingress) inCluster() (plan.Body, error) {
 			}},
 		},
 	}}
+	body.Workloads[0].Args = append(body.Workloads[0].Args, i.upstreamArgs()...)
 	return body, i.addPlugin(&body.Workloads[0])
 }
 
@@ -100,6 +104,11 @@ func passToEdge(g *plan.Graph) *tcp {
 		Rule:        "HostSNIRegexp(`^[^.]+\\.\\Q((domain))\\E$`)",
 		Service:     "edge",
 	}
+	// A list of the names would restart the ingress at each change. Its own routes, by their names, come before this.
+	isBeyondWildcard := func(host plan.Hostname) bool { return !host.IsUnderWildcard(plan.Edge) }
+	if slices.ContainsFunc(g.Hostnames(plan.Edge), isBeyondWildcard) {
+		route.Rule = "HostSNIRegexp(`^.+$`) && !" + inInternalZone
+	}
 	route.TLS.Passthrough = true
 	var backend tcpService
 	backend.LoadBalancer.Servers[0].Address = edge.Address(websecure)
@@ -123,7 +132,7 @@ func ownObjects(site plan.Site, self *plan.Component, exposure plan.Exposure) []
 			APIVersion: "networking.k8s.io/v1", Kind: "IngressClass", Name: string(exposure),
 			Spec: networkingv1.IngressClassSpec{Controller: group + "/ingress-controller"},
 		},
-		certmanager.Certificate(site, self.Namespace, secret, host),
+		certmanager.Wildcard(site, self.Namespace, host),
 		{
 			APIVersion: apiVersion, Kind: "TLSStore", Namespace: self.Namespace, Name: "default",
 			Labels: map[string]string{ownerLabel: string(exposure)}, Spec: store,
@@ -153,30 +162,34 @@ type routeMiddleware struct {
 }
 
 type routeBackend struct {
-	Name string `json:"name"`
-	Port int32  `json:"port"`
+	Name      string `json:"name"`
+	Port      int32  `json:"port"`
+	Scheme    string `json:"scheme,omitempty"`
+	Transport string `json:"serversTransport,omitempty"`
 }
 
 func routeObjects(c *plan.Component, login namedMiddleware) []plan.Object {
-	port, _ := c.Port(c.Route.Port)
-	service := kube.Service(c, port)
-	backend := routeBackend{service.Name, int32(service.Port)}
+	backend, objects := backendObjects(c)
 	class := string(c.Route.Exposure)
 
-	rule := networkingv1.IngressRule{Host: string(plan.As(c.Name, "((host))"))}
-	rule.HTTP = &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{
+	paths := &networkingv1.HTTPIngressRuleValue{Paths: []networkingv1.HTTPIngressPath{{
 		Path: "/", PathType: new(networkingv1.PathTypePrefix),
 		Backend: networkingv1.IngressBackend{Service: &networkingv1.IngressServiceBackend{
 			Name: backend.Name, Port: networkingv1.ServiceBackendPort{Number: backend.Port},
 		}},
 	}}}
+	var rules []networkingv1.IngressRule
+	for _, host := range c.Route.Hostnames() {
+		rule := networkingv1.IngressRule{Host: string(host.Text())}
+		rule.HTTP = paths
+		rules = append(rules, rule)
+	}
 	// The name is one that the app's own chart or manifests are unlikely to use.
 	ingress := plan.Object{
 		APIVersion: "networking.k8s.io/v1", Kind: "Ingress", Namespace: c.Namespace, Name: c.Name + "-" + class,
-		Spec: networkingv1.IngressSpec{IngressClassName: &class, Rules: []networkingv1.IngressRule{rule}},
+		Spec: networkingv1.IngressSpec{IngressClassName: &class, Rules: rules},
 	}
 
-	var objects []plan.Object
 	var chain []string
 	for _, m := range guards(c, login) {
 		chain = append(chain, m.id()+"@kubernetescrd")
@@ -204,8 +217,9 @@ func routeObjects(c *plan.Component, login namedMiddleware) []plan.Object {
 	if len(c.Route.Open) > 0 {
 		objects = append(objects, byRule(c.Name+"-open", openRule(c)))
 	}
-	if c.Route.Refused != "" {
-		// A second route that refused the path would let it through whenever only the first was loaded.
+	// A second route that refused the path would let it through whenever only the first was loaded. An Ingress takes a
+	// scheme only from its Service, which may be a chart's.
+	if c.Route.Refused != "" || backend.Scheme != "" {
 		ingress = byRule(ingress.Name, hostRule(c), chain...)
 	}
 	return append(objects, ingress)

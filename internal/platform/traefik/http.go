@@ -1,12 +1,13 @@
 package traefik
 
 import (
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 )
 
 // web is the port and the entry point for plain HTTP. It exists only if ingress.http asks for it. No app's route is on
 // it, since websecure is the only default entry point.
-const web = "web"
+const web = kube.HTTPEntryPoint
 
 // challengePath is where an ACME server looks for the answer to an HTTP-01 challenge.
 const challengePath = "/.well-known/acme-challenge/"
@@ -59,8 +60,8 @@ func (i ingress) addRedirect(config *dynamic) {
 	}
 }
 
-// passChallengesToEdge serves cert-manager, which fetches a challenge's answer itself before it asks the ACME server to.
-// The cluster's DNS leads it to the mesh address, so that it needs no router that hairpins.
+// passChallengesToEdge serves cert-manager, which fetches a challenge's answer itself before it asks the ACME server
+// to. The cluster's DNS leads it to the mesh address, so that it needs no router that hairpins.
 func (i ingress) passChallengesToEdge(config *dynamic) {
 	edge := i.graph.Performer(plan.EdgeIngress)
 	if _, edgeServesHTTP := edge.Port(web); !edgeServesHTTP || !i.servesHTTP() {

@@ -94,7 +94,9 @@ func (i ingress) login(knows func(spec.User) bool, origins []*plan.Component) na
 		}
 	}
 	for _, c := range origins {
-		lines.WriteString(string(routeURL(c)) + "\n")
+		for _, url := range c.Route.URLs() {
+			lines.WriteString(string(url) + "\n")
+		}
 	}
 	login.People, login.Origins = plan.Literal(people.String()), plan.Text(lines.String())
 	return namedMiddleware{gate.Namespace, "sso", login.middleware()}

@@ -15,6 +15,7 @@ type dynamic struct {
 		Routers     map[string]router     `yaml:"routers"`
 		Services    map[string]service    `yaml:"services,omitempty"`
 		Middlewares map[string]middleware `yaml:"middlewares"`
+		Transports  map[string]transport  `yaml:"serversTransports,omitempty"`
 	} `yaml:"http"`
 	TCP *tcp       `yaml:"tcp,omitempty"`
 	UDP *udp       `yaml:"udp,omitempty"`
@@ -72,6 +73,7 @@ type service struct {
 		Servers [1]struct {
 			URL plan.Text `yaml:"url"`
 		} `yaml:"servers"`
+		Transport string `yaml:"serversTransport,omitempty"`
 	} `yaml:"loadBalancer"`
 }
 
@@ -102,19 +104,17 @@ func (i ingress) routes(components []*plan.Component, login namedMiddleware) dyn
 	}
 
 	for _, c := range components {
-		var backend service
-		backend.LoadBalancer.Servers[0].URL = "http://" + c.Address(c.Route.Port)
-		config.HTTP.Services[c.Name] = backend
+		backend, last := config.addBackend(c)
 		chain := guard(c)
 		if c.Role == plan.InternalIngress || c.Role == plan.EdgeIngress {
 			chain = append(chain, config.addStep("give-cookie"))
 		}
 		config.HTTP.Routers["route-"+c.Name] = router{
-			EntryPoints: []string{websecure}, Rule: hostRule(c), Service: c.Name, Middlewares: chain,
+			EntryPoints: []string{websecure}, Rule: hostRule(c), Service: backend, Middlewares: append(chain, last...),
 		}
 		if len(c.Route.Open) > 0 {
 			config.HTTP.Routers["open-"+c.Name] = router{
-				EntryPoints: []string{websecure}, Rule: openRule(c), Service: c.Name,
+				EntryPoints: []string{websecure}, Rule: openRule(c), Service: backend, Middlewares: last,
 			}
 		}
 	}
@@ -149,7 +149,14 @@ func (d *dynamic) addStep(name string) string {
 // hostRule matches all of a route but what it refuses. Traefik decodes the letters of a path before it routes, but not
 // the slashes, which a backend may.
 func hostRule(c *plan.Component) plan.Text {
-	rule := "Host(`" + plan.As(c.Name, "((host))") + "`)"
+	var hosts []string
+	for _, host := range c.Route.Hostnames() {
+		hosts = append(hosts, "Host(`"+string(host.Text())+"`)")
+	}
+	rule := plan.Text(strings.Join(hosts, " || "))
+	if len(hosts) > 1 {
+		rule = "(" + rule + ")"
+	}
 	if c.Route.Refused != "" {
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(c.Route.Refused), "/", "(/|%2f)+")
 		rule += plan.Literal(" && !PathRegexp(`(?i)^" + pattern + "`)")

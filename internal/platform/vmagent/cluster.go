@@ -25,7 +25,8 @@ type relabel struct {
 }
 
 type tlsConfig struct {
-	CAFile string `yaml:"ca_file"`
+	CAFile     string `yaml:"ca_file,omitempty"`
+	Unverified bool   `yaml:"insecure_skip_verify,omitempty"`
 }
 
 func keep(label, regex string) relabel {
@@ -64,7 +65,7 @@ func nodeJob(name, path string) job {
 	const node = "__meta_kubernetes_node_name"
 	return job{
 		Name: name, Scheme: "https", Path: path,
-		TokenFile: serviceAccount + "token", TLS: tlsConfig{serviceAccount + "ca.crt"},
+		TokenFile: serviceAccount + "token", TLS: tlsConfig{CAFile: serviceAccount + "ca.crt"},
 		Discovery: []discovery{{Role: "node"}},
 		Relabel:   []relabel{copyLabel(node, "node"), copyLabel(node, "instance")},
 	}
@@ -76,10 +77,12 @@ func podJob(c *plan.Component) job {
 	pods := discovery{Role: "pod"}
 	pods.Namespaces.Names = []string{c.Namespace}
 	port, _ := c.Port(c.Metrics.Port)
-	j := job{Name: c.Name, Path: c.Metrics.Path, Discovery: []discovery{pods}, Relabel: []relabel{
+	j := componentJob(c)
+	j.Discovery = []discovery{pods}
+	j.Relabel = []relabel{
 		keep("__meta_kubernetes_pod_container_port_number", strconv.Itoa(port.Number)),
 		keep("__meta_kubernetes_pod_phase", "Running"),
-	}}
+	}
 	if c.EveryNode {
 		j.Relabel = append(j.Relabel, copyLabel(node, "node"), copyLabel(node, "instance"))
 	} else {

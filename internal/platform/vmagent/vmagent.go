@@ -60,6 +60,15 @@ type staticConfig struct {
 	Labels  map[string]string `yaml:"labels,omitempty"`
 }
 
+// componentJob returns c's job, with no targets. vmagent speaks HTTP/1.1 to a port that is h2c, and most take both.
+func componentJob(c *plan.Component) job {
+	j := job{Name: c.Name, Path: c.Metrics.Path}
+	if backend := c.Backend(c.Metrics.Port); backend.Scheme == plan.HTTPS {
+		j.Scheme, j.TLS.Unverified = string(plan.HTTPS), backend.Unverified
+	}
+	return j
+}
+
 // staticJobs scrapes each component at its one address. The instance is its name, since a port may change.
 func staticJobs(g *plan.Graph) []job {
 	var jobs []job
@@ -75,7 +84,9 @@ func staticJobs(g *plan.Graph) []job {
 			if c.EveryNode {
 				target.Labels["node"] = "localhost"
 			}
-			jobs = append(jobs, job{Name: c.Name, Path: c.Metrics.Path, Static: []staticConfig{target}})
+			j := componentJob(c)
+			j.Static = []staticConfig{target}
+			jobs = append(jobs, j)
 		}
 	}
 	return jobs

@@ -1,5 +1,5 @@
-// Package authority is a certificate authority that can vouch for one domain and nothing else, so that trusting it
-// gives whoever holds its key no power over any other site.
+// Package authority is a certificate authority that can vouch for the platform's domains and nothing else, so that
+// trusting it gives whoever holds its key no power over any other site.
 package authority
 
 import (
@@ -32,34 +32,55 @@ type Pair struct {
 
 // New returns an authority for domain and the names under it.
 func New(domain string, now time.Time) (Pair, error) {
-	template := &x509.Certificate{
-		// A trust store cannot hold two authorities of one name.
-		Subject:                     pkix.Name{CommonName: "croft CA " + rand.Text()[:8]},
-		NotAfter:                    now.Add(authorityLifetime),
+	// A trust store cannot hold two authorities of one name and different keys.
+	name := pkix.Name{CommonName: "croft CA " + rand.Text()[:8]}
+	return sign(authorityTemplate(name, []string{domain}, now.Add(authorityLifetime)), nil, now)
+}
+
+// Widen returns the authority p, permitted some more domains. Its name and its key stay, so whoever trusts p goes on
+// accepting all that it issues for the domains that p had.
+func (p Pair) Widen(domains []string) (Pair, error) {
+	old, err := p.parse()
+	if err != nil {
+		return Pair{}, err
+	}
+	template := authorityTemplate(old.Leaf.Subject, slices.Concat(old.Leaf.PermittedDNSDomains, domains),
+		old.Leaf.NotAfter)
+	template.NotBefore, template.SubjectKeyId = old.Leaf.NotBefore, old.Leaf.SubjectKeyId
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, old.Leaf.PublicKey, old.PrivateKey)
+	if err != nil {
+		return Pair{}, fmt.Errorf("sign certificate: %w", err)
+	}
+	return Pair{pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), p.Key}, nil
+}
+
+func authorityTemplate(name pkix.Name, domains []string, end time.Time) *x509.Certificate {
+	return &x509.Certificate{
+		Subject:                     name,
+		NotAfter:                    end,
 		IsCA:                        true,
 		BasicConstraintsValid:       true,
 		MaxPathLenZero:              true,
 		KeyUsage:                    x509.KeyUsageCertSign,
 		ExtKeyUsage:                 []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 		PermittedDNSDomainsCritical: true,
-		PermittedDNSDomains:         []string{domain},
+		PermittedDNSDomains:         domains,
 		ExcludedIPRanges: []*net.IPNet{
 			{IP: net.IPv4zero.To4(), Mask: net.CIDRMask(0, 32)},
 			{IP: net.IPv6zero, Mask: net.CIDRMask(0, 128)},
 		},
 	}
-	return sign(template, nil, now)
 }
 
-// Issue returns a server's certificate from the authority p, for a name that may be a wildcard.
-func (p Pair) Issue(name string, now time.Time) (Pair, error) {
+// Issue returns a server's certificate from the authority p, for a name that may be a wildcard, and any others.
+func (p Pair) Issue(name string, now time.Time, others ...string) (Pair, error) {
 	parent, err := p.parse()
 	if err != nil {
 		return Pair{}, err
 	}
 	return sign(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
-		DNSNames:    []string{name},
+		DNSNames:    append([]string{name}, others...),
 		NotAfter:    now.Add(serverLifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
@@ -84,14 +105,15 @@ func (p Pair) Covers(domain string) bool {
 	})
 }
 
-// Issued reports whether server is a fresh certificate for name that the authority p issued.
-func (p Pair) Issued(server Pair, name string, now time.Time) bool {
+// Issued reports whether server is a fresh certificate that the authority p issued for exactly these names.
+func (p Pair) Issued(server Pair, name string, now time.Time, others ...string) bool {
 	parent, err := p.parse()
 	if err != nil || !server.Fresh(now) {
 		return false
 	}
 	child, err := server.parse()
-	return err == nil && slices.Contains(child.Leaf.DNSNames, name) && child.Leaf.CheckSignatureFrom(parent.Leaf) == nil
+	names := append([]string{name}, others...)
+	return err == nil && slices.Equal(child.Leaf.DNSNames, names) && child.Leaf.CheckSignatureFrom(parent.Leaf) == nil
 }
 
 func (p Pair) parse() (tls.Certificate, error) {

@@ -61,7 +61,7 @@ func signOut(w http.ResponseWriter, r *http.Request) {
 	}
 	_, zone, _ := strings.Cut(hostOf(loginURL), ".")
 	landing := r.URL.Query().Get("rd")
-	if !strings.HasSuffix(hostOf(landing), "."+zone) {
+	if !strings.HasSuffix("."+hostOf(landing), "."+zone) {
 		landing = homeURL
 	}
 	if landing == "" {

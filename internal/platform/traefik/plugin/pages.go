@@ -70,6 +70,16 @@ func answerNoRoute(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
+// standInForUpstream answers in the place of a server that croft up does not contact.
+func standInForUpstream(w http.ResponseWriter, r *http.Request) {
+	show(w, r, http.StatusOK, &page{
+		Title: "This stands in for your server",
+		Reason: "In production, " + r.Host + " leads to the upstream in croft.yaml. " +
+			"croft up contacts no other machine, so only the host and its login can be tried here.",
+		Links: []link{homeLink()},
+	})
+}
+
 // backendFailure explains the answers that Traefik gives for a backend. Unlike a backend's own, they have no date yet.
 func backendFailure(r *http.Request, status int, header http.Header) *page {
 	isFailure := status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout

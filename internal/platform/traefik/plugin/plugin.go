@@ -64,6 +64,8 @@ func New(_ context.Context, next http.Handler, config *Config, name string) (htt
 		return http.HandlerFunc(signOutOfProvider), nil
 	case "personal":
 		return newPersonalPages(m), nil
+	case "stand-in":
+		return http.HandlerFunc(standInForUpstream), nil
 	case "no-route":
 		return http.HandlerFunc(answerNoRoute), nil
 	}
