@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"net/netip"
 	"strings"
 
@@ -34,7 +35,7 @@ func (c Cluster) hosts(vault Vault) []host {
 	for _, node := range site.Nodes {
 		h := host{Node: hosts.Node{
 			Name: node.Name, Server: node.Server, Ingress: node.Ingress,
-			Mesh: site.Mesh, RenewalTime: renewalTimes[node.Name],
+			Mesh: site.Mesh, RenewalTime: renewalTimes[node.Name], NFS: c.mountsNFS(node.Name),
 			Firewall: c.firewall(node), LowestPort: c.lowestPort(node), ServesDNS: c.servesDNS(node.Name),
 		}}
 		h.findAddresses(site, node)
@@ -72,6 +73,14 @@ func (h *host) revision(vault Vault) string {
 		inputs = append(inputs, network.String())
 	}
 	return fmt.Sprintf("%.12x", sha256.Sum256(fmt.Appendf(nil, "%q", inputs)))
+}
+
+// mountsNFS reports whether a node mounts an export, for an app or to back it up.
+func (c Cluster) mountsNFS(node string) bool {
+	isExport := func(v plan.Volume) bool { return v.NFS != "" }
+	mountsOne := func(u plan.Unit) bool { return u.Node == node && slices.ContainsFunc(u.Volumes, isExport) }
+	backsUpOne := func(f plan.SharedFolder) bool { return f.Node == node && f.NFS != "" && f.Backup }
+	return slices.ContainsFunc(c.Plan.Units, mountsOne) || slices.ContainsFunc(c.Plan.Site.Folders, backsUpOne)
 }
 
 // HostFiles returns the committed part of hosts/. Flux reads none of it.

@@ -49,6 +49,8 @@ type Node struct {
 	LowestPort int
 	// ServesDNS is set if one of its apps publishes a name server.
 	ServesDNS bool
+	// NFS is set if it has to mount an export.
+	NFS bool
 	// RenewalTime is its entry in [RenewalTimes].
 	RenewalTime string
 	// Revision changes when its Values do, and gives none of them away. By it install.sh refuses values that are stale.

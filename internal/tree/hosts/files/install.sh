@@ -97,8 +97,9 @@ run() {
 }
 
 debian_packages() {
-	local package missing=()
-	for package in ca-certificates curl fail2ban nftables openssl python3-systemd; do
+	local package packages=(ca-certificates curl fail2ban nftables openssl python3-systemd) missing=()
+	[[ $NFS != true ]] || packages+=(nfs-common)
+	for package in "${packages[@]}"; do
 		[[ $(dpkg-query -Wf '${Status}' "$package" 2>/dev/null) == *" installed" ]] || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
@@ -112,6 +113,7 @@ fedora_packages() {
 	# The package named fail2ban would bring firewalld and a mail server.
 	local packages=(fail2ban-server nftables openssl python3-systemd)
 	command -v curl >/dev/null || packages+=(curl)
+	[[ $NFS != true ]] || packages+=(nfs-utils)
 	if selinuxenabled 2>/dev/null; then
 		put k3s-selinux.repo /etc/yum.repos.d/croft-k3s-selinux.repo
 		packages+=(container-selinux k3s-selinux)
