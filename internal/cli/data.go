@@ -79,7 +79,7 @@ func newDataDelete(selection *ops.Selection) *cobra.Command {
 		Short: "Delete the data that an app has left",
 		Long: "Show what the app NAME has left without an owner, ask, and delete it: its database and role,\n" +
 			"its volumes and, in a cluster, its namespace.\n" +
-			"Data that has an owner, snapshots and secrets are never deleted.",
+			"Data that has an owner, shared folders, snapshots and secrets are never deleted.",
 		Args: takes(1, 1),
 		RunE: withTarget(selection, runDataDelete),
 	}

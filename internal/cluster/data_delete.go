@@ -65,7 +65,7 @@ func (c *Client) PlanDeletion(ctx context.Context, p Platform, locations []holdi
 	}
 	isInNamespace := func(other *plan.Component) bool { return other.Namespace == d.Namespace }
 	isShared := kube.BorrowedNamespace(d.Namespace) || slices.ContainsFunc(p.Plan.Components(), isInNamespace)
-	d.WholeNamespace = !isShared && !locations[0].IsRemote()
+	d.WholeNamespace = !isShared && !locations[0].IsRemote() && !locations[0].IsFolder()
 
 	s, err := c.snapshot(ctx)
 	if err != nil {

@@ -25,8 +25,8 @@ var label = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
 
 // CheckNames refuses a location that croft cannot have recorded. Its names become paths, and a record can be edited.
 func (l Location) CheckNames() error {
-	if l.IsRemote() {
-		return nil
+	if l.IsRemote() || l.IsFolder() {
+		return nil // nothing of either is ever deleted
 	}
 	names := []string{l.Component}
 	for _, key := range l.VolumeKeys() {

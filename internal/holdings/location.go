@@ -13,7 +13,7 @@ import (
 	"github.com/croft/croft/internal/prose"
 )
 
-// A Location says what data one component or remote has, and where.
+// A Location says what data one component, remote or shared folder has, and where.
 type Location struct {
 	Component string `yaml:"component" json:"component"`
 	// Node is empty on a target that has none.
@@ -36,6 +36,8 @@ type Location struct {
 	HasKeys bool `yaml:"-" json:"-"`
 	// Absent is set for a component that croft.yaml keeps from running on this target.
 	Absent bool `yaml:"-" json:"-"`
+	// NoData lists the volumes that are a file or a socket of the node. An older record may have them as folders.
+	NoData []Volume `yaml:"-" json:"-"`
 }
 
 // HasData reports whether anything is kept there.
@@ -52,7 +54,9 @@ func (l Location) Describe() string {
 	var parts []string
 	if keys := l.VolumeKeys(); len(keys) > 0 {
 		volumes := "volume " + keys[0]
-		if len(keys) > 1 {
+		if l.IsFolder() {
+			volumes = "folder " + strings.Join(keys, ", ")
+		} else if len(keys) > 1 {
 			volumes = "volumes " + strings.Join(keys, ", ")
 		}
 		if l.Node != "" {
@@ -71,8 +75,9 @@ func (l Location) Describe() string {
 
 // Without returns the data of l that other does not hold. It does not compare their nodes.
 func (l Location) Without(other Location) Location {
-	l.Volumes = maps.Clone(l.Volumes)
-	maps.DeleteFunc(l.Volumes, func(key, _ string) bool { return other.holdsVolume(ParseVolume(key)) })
+	l = l.withoutVolumes(func(v Volume) bool {
+		return other.holdsVolume(v) || slices.ContainsFunc(other.NoData, v.isSame)
+	})
 	if l.Database == other.Database {
 		l.Database, l.Locale = "", ""
 	}
@@ -120,13 +125,18 @@ const (
 	RemoteRoots
 	// Packaged stands for whatever volumes a chart or manifests make.
 	Packaged
+	// OnExport is an NFS export.
+	OnExport
+	// Shared is an app's mount of a shared folder, which has a [Location] of its own.
+	Shared
 )
 
 // A Volume is what the record knows of one.
 type Volume struct {
 	Name string
 	Kind VolumeKind
-	// Place is the name of the remote, or the path of the node's folder. An older record does not have that path.
+	// Place is the name of the remote or of the shared folder, the export, or the path of the node's folder. An older
+	// record does not have that path.
 	Place string
 }
 
@@ -139,6 +149,8 @@ const (
 var (
 	onHostKey   = regexp.MustCompile(`(?s)^(\S+) \(the node's folder (.*)\)$`)
 	onRemoteKey = regexp.MustCompile(`^(\S+) \(on the remote (\S+), and in a cache\)$`)
+	onExportKey = regexp.MustCompile(`(?s)^(\S+) \(the NFS export (.*)\)$`)
+	sharedKey   = regexp.MustCompile(`^(\S+) \(the shared folder (\S+)\)$`)
 )
 
 // Key is how both the record and messages name the volume. Stored records have these forms, so none may change.
@@ -150,6 +162,10 @@ func (v Volume) Key() string {
 		return fmt.Sprintf("%s (the node's folder %s)", v.Name, v.Place)
 	case v.Kind == OnRemote:
 		return fmt.Sprintf("%s (on the remote %s, and in a cache)", v.Name, v.Place)
+	case v.Kind == OnExport:
+		return fmt.Sprintf("%s (the NFS export %s)", v.Name, v.Place)
+	case v.Kind == Shared:
+		return fmt.Sprintf("%s (the shared folder %s)", v.Name, v.Place)
 	case v.Kind == RemoteRoots:
 		return remoteRootsKey
 	case v.Kind == Packaged:
@@ -166,6 +182,12 @@ func ParseVolume(key string) Volume {
 	if match := onRemoteKey.FindStringSubmatch(key); match != nil {
 		return Volume{Name: match[1], Kind: OnRemote, Place: match[2]}
 	}
+	if match := onExportKey.FindStringSubmatch(key); match != nil {
+		return Volume{Name: match[1], Kind: OnExport, Place: match[2]}
+	}
+	if match := sharedKey.FindStringSubmatch(key); match != nil {
+		return Volume{Name: match[1], Kind: Shared, Place: match[2]}
+	}
 	if name, found := strings.CutSuffix(key, unknownFolder); found {
 		return Volume{Name: name, Kind: OnHost}
 	}
@@ -178,10 +200,12 @@ func ParseVolume(key string) Volume {
 	return Volume{Name: key}
 }
 
-// isSame reports whether two volumes of one component have the same files. A folder of the node has, under any name.
+// isSame reports whether two volumes of one component have the same files. A place outside the platform has, under
+// any name.
 func (v Volume) isSame(other Volume) bool {
+	isOutside := v.Kind == OnHost || v.Kind == OnExport || v.Kind == Shared
 	switch {
-	case v.Kind != OnHost || other.Kind != OnHost:
+	case !isOutside || v.Kind != other.Kind:
 		return v == other
 	case v.Place == "" || other.Place == "":
 		return v.Name == other.Name

@@ -28,9 +28,13 @@ type Part struct {
 // IsDatabase reports whether the part is a database, and not a volume.
 func (p Part) IsDatabase() bool { return p.Volume == "" }
 
+func (p Part) isFolder() bool { return Location{Component: p.Component}.IsFolder() }
+
 func (p Part) String() string {
 	if p.IsDatabase() {
 		return "the database of " + p.Component
+	} else if p.isFolder() {
+		return "the folder " + p.Volume
 	}
 	return "the volume " + p.Volume + " of " + p.Component
 }
@@ -110,8 +114,10 @@ func (inventory Inventory) Losses() (losses []Loss) {
 			Restore: "--all --database",
 			Names:   []string{inventory.Server},
 		}
-		if volumes := filter(rest, func(p Part) bool { return p.BackedUp }); len(volumes) > 0 && allLost(covered) {
-			more := lossOf(take(func(p Part) bool { return p.BackedUp }), "--all")
+		// A shared folder lies elsewhere, and may have outlived all the rest.
+		isTaken := func(p Part) bool { return p.BackedUp && (!p.isFolder() || !inventory.HasIntactFolders) }
+		if len(filter(rest, isTaken)) > 0 && allLost(filter(covered, isTaken)) {
+			more := lossOf(take(isTaken), "--all")
 			if inventory.HasIntactFolders {
 				more.Restore += " --without-folders"
 			}
@@ -132,6 +138,8 @@ func (inventory Inventory) Losses() (losses []Loss) {
 			losses = append(losses, lossOf(take(isOnlyFirst), ""))
 		case len(siblings) > 1 && len(filter(rest, isSibling)) == len(siblings):
 			losses = append(losses, lossOf(take(isSibling), first.Component))
+		case first.isFolder():
+			losses = append(losses, lossOf(take(isOnlyFirst), first.Component))
 		case first.IsDatabase():
 			losses = append(losses, lossOf(take(isOnlyFirst), first.Component+" --database"))
 		case first.Dump != "":

@@ -28,7 +28,7 @@ func (r Record) Next(locations []Location) Record {
 	}
 	now := byComponent(next.Held)
 	for _, old := range r.All() {
-		left := old.Without(now[old.Component])
+		left := withoutHandedOver(old.own().Without(now[old.Component]), next.Held)
 		if movesAway(old, now[old.Component]) {
 			left.Volumes = nil
 		}

@@ -86,15 +86,18 @@ func (r Record) Review(locations []Location) Review {
 				newRemotes = append(newRemotes, name)
 			}
 		}
-		review.Strandings = slices.Concat(review.Strandings, r.takeover(l), r.moves(l), partings(owned, l))
+		review.Strandings = slices.Concat(review.Strandings, r.takeover(l), r.moves(l), partings(owned, l, before, now))
 	}
 	for _, old := range merge(r.Held) {
+		old = old.own()
 		if _, stays := now[old.Component]; stays || !old.HasData() {
 			continue
 		}
 		successors := newApps
 		if old.IsRemote() {
 			successors = newRemotes
+		} else if old.IsFolder() {
+			successors = nil // each app that mounted it is judged by itself
 		}
 		review.removed = append(review.removed, old.Component)
 		if len(successors) > 0 {
@@ -154,7 +157,8 @@ func (r Record) takeover(l Location) []Stranding {
 
 // movesAway reports whether l starts with empty volumes while those of its former self are on another node.
 func movesAway(old, l Location) bool {
-	return old.Node != l.Node && len(old.Volumes) > 0 && len(l.Volumes) > 0
+	hasVolumesOnANode := func(l Location) bool { return l.Node != "" && len(l.own().Volumes) > 0 }
+	return old.Node != l.Node && hasVolumesOnANode(old) && hasVolumesOnANode(l)
 }
 
 // moves returns a stranding for each other node on which the component has volumes, even removed ones.
@@ -162,18 +166,19 @@ func (r Record) moves(l Location) (all []Stranding) {
 	for _, old := range merge(Of(r.All(), l.Component)) {
 		if movesAway(old, l) {
 			old.Database = ""
-			all = append(all, Stranding{Component: l.Component, Cause: "moves to node " + l.Node, Left: old})
+			all = append(all, Stranding{Component: l.Component, Cause: "moves to node " + l.Node, Left: old.own()})
 		}
 	}
 	return all
 }
 
 // partings returns a stranding for what the component has owned until now, and would no longer have.
-func partings(owned []Location, l Location) (all []Stranding) {
+func partings(owned []Location, l Location, before, now map[string]Location) (all []Stranding) {
 	for _, old := range merge(owned) {
-		left := old.Without(l)
+		left := withoutReached(old.Without(l), l, before, now)
 		if movesAway(old, l) {
-			left.Volumes = nil // the move already names every volume
+			// The move already names every volume of its own.
+			left = left.withoutVolumes(func(v Volume) bool { return v.Kind != Shared })
 		}
 		var cause string
 		switch {
@@ -182,6 +187,10 @@ func partings(owned []Location, l Location) (all []Stranding) {
 		case old.Keys != l.Keys:
 			cause, left = "gets another password or salt", old
 		case !left.HasData():
+			continue
+		case l.IsFolder():
+			cause = "points to another place"
+		case l.Absent && !left.own().HasData():
 			continue
 		case l.Absent:
 			cause = "has only local, so the cluster would no longer run it"

@@ -149,12 +149,15 @@ func (b *Backups) RunAtVolume(
 // Folder returns a volume's folder, which it makes if the component has never run. Of one that is lost it makes only
 // the parent.
 func (b *Backups) Folder(_ context.Context, c *plan.Component, volume plan.Volume) (string, error) {
-	if c.IsFolderOwner() {
-		return b.state.sharedFolder(b.account, volume.Folder)
-	}
 	record, err := b.state.dataRecord()
 	if err != nil {
 		return "", err
+	}
+	if c.IsFolderOwner() {
+		if err := makeFolder(b.state.path(foldersDir), 0o711); err != nil {
+			return "", err
+		}
+		return b.state.sharedFolder(b.account, record, volume.Folder)
 	}
 	if _, err := b.state.giveFolder(b.account, filepath.Join(dataDir, c.Name)); err != nil {
 		return "", err

@@ -86,6 +86,20 @@ func (b *Backups) snapshotDatabases(ctx context.Context, c *plan.Component, tags
 	return err
 }
 
+// blockOfFiles returns the ids under which a volume's files have the owners that the app sees. It is nil for those of
+// a process, which are the machine's. A volume that nothing has mounted since its app got new ids still has the old.
+func (b *Backups) blockOfFiles(c *plan.Component, folder string) (*podman.Block, error) {
+	info, err := os.Stat(folder)
+	if err != nil || ownerOf(info) == b.account.user().UID || b.blockOf(c) == nil {
+		return nil, err
+	}
+	ids, err := podman.FindIDs(b.account.user())
+	if err != nil {
+		return nil, err
+	}
+	return new(ids.BlockWith(*b.blockOf(c), ownerOf(info))), nil
+}
+
 // snapshotVolume has the snapshot partial until it is known not to be, so that a kill cannot leave it looking whole.
 func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume plan.Volume, tags []string) error {
 	// From here, a volume has the path data/NAME.
@@ -105,10 +119,9 @@ func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume 
 	if err != nil {
 		return err
 	}
-	// A snapshot has the owners that the app sees. Those of a process are the machine's.
-	var block *podman.Block
-	if info, err := os.Stat(folder); err == nil && ownerOf(info) != b.account.user().UID {
-		block = b.blockOf(c)
+	block, err := b.blockOfFiles(c, folder)
+	if err != nil {
+		return err
 	}
 	tags, seenAt := append(slices.Clone(tags), backuplayout.PartialTag), filepath.Join(view, "data", volume.Name)
 	// PWD has restic see its folder by this path, even if a link leads there.

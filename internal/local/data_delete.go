@@ -59,7 +59,7 @@ func isRunning(components health.Components, name string) bool {
 }
 
 // ForgetData takes ownerless data out of the record. If erase is set it deletes the data first, and then a database
-// needs the platform to be running.
+// needs the platform to be running. It never deletes a shared folder.
 func (s State) ForgetData(ctx context.Context, l holdings.Location, erase bool) error {
 	changing, err := s.change(ctx)
 	if err != nil {
@@ -78,7 +78,7 @@ func (s State) ForgetData(ctx context.Context, l holdings.Location, erase bool) 
 	if err := s.CheckUnused(ctx, l.Component); err != nil {
 		return err
 	}
-	if erase {
+	if erase && !l.IsFolder() {
 		if err := s.eraseData(ctx, r.Server, l); err != nil {
 			return err
 		}

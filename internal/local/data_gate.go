@@ -38,7 +38,7 @@ func (g dataGate) Admit(ctx context.Context, p supervisor.Process) error {
 		})
 	}
 	for _, part := range g.state.examineData(r, databases).Parts {
-		if part.Component == component && part.Lost != "" {
+		if r.isUsedBy(part.Component, component) && part.Lost != "" {
 			return fmt.Errorf("%s is gone, so it is not started", part)
 		}
 	}

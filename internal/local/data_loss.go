@@ -63,7 +63,7 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 	}
 	isDropped := func(database string) bool { return databases != nil && !slices.Contains(databases, database) }
 	for _, l := range r.made().Held {
-		part := holdings.Part{Component: l.Component, Idle: !slices.Contains(r.Running, l.Component)}
+		part := holdings.Part{Component: l.Component, Idle: !r.isUsedBy(l.Component, r.Running...)}
 		if l.Database != "" {
 			database := part
 			database.BackedUp = true
@@ -84,10 +84,11 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 			if part.Dump = r.Dumps[folder]; slices.Contains(r.Dumping, part.Component) {
 				part.Dump = "--dump"
 			}
-			if !s.exists(folder) && !s.isBetweenRenames(l.Component, folder) {
+			if !s.exists(folder) && !s.isBetweenRenames(r, l.Component, folder) {
 				part.Lost = "is gone from " + s.path(folder)
 			}
-			data.Parts = append(data.Parts, part)
+			isIntactFolder := l.IsFolder() && part.BackedUp && part.Lost == ""
+			data.Parts, data.HasIntactFolders = append(data.Parts, part), data.HasIntactFolders || isIntactFolder
 		}
 	}
 	for _, l := range r.Ownerless() {
@@ -111,12 +112,12 @@ func (s State) serverIsLost(r dataRecord) bool {
 }
 
 // isBetweenRenames reports whether a restore has moved a folder aside, and has yet to put the copy in its place.
-func (s State) isBetweenRenames(component, folder string) bool {
+func (s State) isBetweenRenames(r dataRecord, owner, folder string) bool {
 	var held []string
 	_ = s.readJSON(heldFile, &held)                // without it, none is
 	entries, _ := os.ReadDir(s.path(folder, "..")) // without it, there is no copy
 	isCopy := func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), filepath.Base(folder)+".croft-") }
-	return slices.Contains(held, component) && slices.ContainsFunc(entries, isCopy)
+	return r.isUsedBy(owner, held...) && slices.ContainsFunc(entries, isCopy)
 }
 
 // ownVolumeFolder returns the folder of a volume that is kept. It makes the folder unless the record says that it has
@@ -188,7 +189,7 @@ func (s State) makeAnew(ctx context.Context, parts []holdings.Part, newServer bo
 	var restarts []string
 	err = s.updateDataRecord(ctx, func(r *dataRecord) (err error) {
 		for _, part := range parts {
-			restarts = append(restarts, part.Component)
+			restarts = append(restarts, r.usersOf(part.Component)...)
 			if part.IsDatabase() {
 				r.Pending = append(r.Pending, part.Component)
 			} else if _, err := s.giveFolder(account, r.folderOfPart(part)); err != nil {

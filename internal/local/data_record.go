@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -32,6 +33,8 @@ type dataRecord struct {
 	// Dumps holds the [holdings.Part.Dump] of volumes, by their folders. An older record names the apps in Dumping.
 	Dumps   map[string]string `json:"dumps,omitempty"`
 	Dumping []string          `json:"dumping,omitempty"`
+	// FolderUsers names the apps that mount each shared folder, by its owner's name.
+	FolderUsers map[string][]string `json:"folderUsers,omitempty"`
 	// BackedUp and Expendable list the folders of such volumes.
 	BackedUp   []string `json:"backedUp,omitempty"`
 	Expendable []string `json:"expendable,omitempty"`
@@ -91,6 +94,9 @@ func (r dataRecord) hasFolder(folder string) bool {
 
 // folderOf returns the place of a component's volume, relative to the state folder.
 func folderOf(component string, volume holdings.Volume) string {
+	if folder, isFolder := plan.OwnedFolder(component); isFolder {
+		return filepath.Join(foldersDir, folder)
+	}
 	if volume.Kind == holdings.OnRemote {
 		return filepath.Join(remotesDir, volume.Place, component, volume.Name)
 	}
@@ -105,16 +111,18 @@ func foldersOf(l holdings.Location) (folders []string) {
 }
 
 // recordedVolume returns a volume as the record has it. One of the node's has a stand-in here, in the same place as a
-// volume with a size. A scratch volume, a remote's root and a shared folder are not recorded.
+// volume with a size. A scratch volume, a remote's root, a file and a socket are not recorded, and a shared folder has
+// a location of its own.
 func recordedVolume(volume plan.Volume) (recorded holdings.Volume, isKept bool) {
 	recorded = holdings.Volume{Name: volume.Name}
 	if volume.Remote != "" {
 		recorded.Kind, recorded.Place = holdings.OnRemote, volume.Remote
 	}
-	return recorded, !volume.Scratch && !volume.Whole && volume.Folder == ""
+	return recorded, !volume.Scratch && !volume.Whole && volume.Folder == "" && volume.HostKind == ""
 }
 
-// dataLocations says what data croft.yaml gives each component, whether or not it is chosen, or can run here.
+// dataLocations says what data croft.yaml gives each component, whether or not it is chosen, or can run here, and each
+// shared folder. In the place of its mount, a volume has the node's path that it stands in for, if any.
 func dataLocations(g *plan.Graph) (locations []holdings.Location) {
 	for _, c := range g.Declared() {
 		if c.Off {
@@ -128,10 +136,22 @@ func dataLocations(g *plan.Graph) (locations []holdings.Location) {
 		for _, volume := range c.Volumes {
 			onlyReadsNode := volume.Host != "" && !c.App
 			if recorded, isKept := recordedVolume(volume); isKept && !onlyReadsNode {
-				l.Volumes[recorded.Key()] = ""
+				l.Volumes[recorded.Key()] = cleanHost(volume)
+			} else if volume.HostKind != "" {
+				l.NoData = append(l.NoData, recorded)
 			}
 		}
 		locations = append(locations, l)
 	}
+	for _, folder := range g.Site.Folders {
+		locations = append(locations, folderLocation(folder))
+	}
 	return locations
+}
+
+func cleanHost(volume plan.Volume) string {
+	if volume.Host == "" {
+		return ""
+	}
+	return path.Clean(volume.Host)
 }

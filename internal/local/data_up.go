@@ -25,8 +25,15 @@ func (m *machine) reviewData(
 			*r = m.discoverData(running)
 		}
 		wanted := holdings.MarkKeys(dataLocations(m.wanted.Graph), m.wanted)
+		conversions := m.conversions(*r)
+		r.Held = withoutConverted(r.Held, conversions)
 		if reasons := r.made().Review(wanted).Refusals(leave); len(reasons) > 0 {
 			return errors.New("nothing was changed:\n  " + strings.Join(reasons, "\n  "))
+		}
+		for _, c := range conversions {
+			if err := m.convert(c); err != nil {
+				return err
+			}
 		}
 		for _, unit := range m.wanted.Units {
 			for _, volume := range unit.Volumes {
@@ -80,7 +87,7 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 		locations := dataLocations(m.wanted.Graph)
 		for i := range locations {
 			l := &locations[i]
-			runs := slices.Contains(running, l.Component)
+			runs := next.isUsedBy(l.Component, running...)
 			for _, key := range l.VolumeKeys() {
 				folder := folderOf(l.Component, holdings.ParseVolume(key))
 				isInUse := runs && m.state.exists(folder) || m.state.hasEntries(folder)
@@ -106,6 +113,7 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 // describeData returns a record with only what the plan says of the data.
 func (m *machine) describeData() dataRecord {
 	r := dataRecord{Dumps: map[string]string{}}
+	r.describeFolders(m.wanted.Graph)
 	for _, c := range m.wanted.Declared() {
 		for _, volume := range c.Volumes {
 			recorded, isKept := recordedVolume(volume)

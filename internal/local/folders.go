@@ -8,9 +8,9 @@ import (
 )
 
 // sharedFolder returns the one stand-in for an entry of folders, which is folders/NAME in the state folder, and makes
-// it if it is missing. It is no app's volume, and stays when its apps leave croft.yaml.
-func (s State) sharedFolder(a account, name string) (string, error) {
-	return s.giveFolder(a, filepath.Join(foldersDir, name))
+// it unless it is lost. It is no app's volume, and stays when its apps leave croft.yaml.
+func (s State) sharedFolder(a account, r dataRecord, name string) (string, error) {
+	return s.ownVolumeFolder(a, r, plan.FolderOwnerName(name), plan.Volume{Name: name})
 }
 
 // folderKey is the name under which [idBlocks] has the ids of a shared folder's files. A command that is started with

@@ -47,7 +47,7 @@ func (e *expander) volumeFolder(name string) (string, error) {
 	volume, _ := e.unit.Volume(name) // the plan has checked the name
 	switch {
 	case volume.Folder != "":
-		return e.state.sharedFolder(e.account, volume.Folder)
+		return e.state.sharedFolder(e.account, e.data, volume.Folder)
 	case volume.Whole:
 		return e.account.give(e.state.path(remotesDir), volume.Remote)
 	case volume.Scratch:

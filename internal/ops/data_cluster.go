@@ -66,7 +66,7 @@ func (t clusterTarget) planDeletion(ctx context.Context, locations []holdings.Lo
 
 // outOfReach names the data of a location that croft never deletes.
 func outOfReach(l holdings.Location, namespaceGoes bool) (data []string) {
-	if l.IsRemote() {
+	if l.IsRemote() || l.IsFolder() {
 		return []string{l.Describe()}
 	}
 	for _, key := range l.VolumeKeys() {

@@ -51,7 +51,11 @@ func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Loca
 		planned.Goes = append(planned.Goes, "the database "+present.Database+", and its role")
 	}
 	for _, folder := range t.state.Folders(present) {
-		planned.Goes = append(planned.Goes, "the folder "+folder)
+		if l.IsFolder() {
+			planned.Stays = append(planned.Stays, "the folder "+folder)
+		} else {
+			planned.Goes = append(planned.Goes, "the folder "+folder)
+		}
 	}
 	return planned, nil
 }

@@ -14,7 +14,7 @@ import (
 // BackupsLocation is the name under which the record has the place of the backups.
 const BackupsLocation = "backup.repository"
 
-// DataLocations says where each component and each remote has data.
+// DataLocations says where each component, remote and shared folder has data.
 func (c Cluster) DataLocations() []holdings.Location {
 	var locations []holdings.Location
 	for _, unit := range c.Plan.Units {
@@ -33,6 +33,9 @@ func (c Cluster) DataLocations() []holdings.Location {
 	for _, remote := range c.Plan.Site.Remotes {
 		locations = append(locations, remoteLocation(remote))
 	}
+	for _, folder := range c.Plan.Site.Folders {
+		locations = append(locations, folderLocation(folder))
+	}
 	if backups := c.Plan.Site.Backup; backups != nil {
 		locations = append(locations, holdings.Location{Component: BackupsLocation, Source: digest(backups.Place())})
 	}
@@ -46,14 +49,18 @@ func digest(words ...string) string {
 
 func unitLocation(unit plan.Unit) holdings.Location {
 	volumes := map[string]string{}
+	var noData []holdings.Volume
 	for _, volume := range unit.Volumes {
 		mounted := firstMountPath(unit, volume.Name)
 		switch {
 		case volume.Size != "":
 			volumes[volume.Name] = mounted
+		case volume.Folder != "":
+			volumes[holdings.Volume{Name: volume.Name, Kind: holdings.Shared, Place: volume.Folder}.Key()] = mounted
+		case volume.HostKind != "":
+			noData = append(noData, onHost(volume.Name, volume.Host))
 		case volume.Host != "" && unit.App:
-			onHost := holdings.Volume{Name: volume.Name, Kind: holdings.OnHost, Place: path.Clean(volume.Host)}
-			volumes[onHost.Key()] = mounted
+			volumes[onHost(volume.Name, volume.Host).Key()] = mounted
 		case volume.Whole:
 			// Together they can take the place of a volume on the node.
 			volumes[holdings.Volume{Kind: holdings.RemoteRoots}.Key()] = path.Dir(mounted)
@@ -62,7 +69,7 @@ func unitLocation(unit plan.Unit) holdings.Location {
 			volumes[holdings.Volume{Name: volume.Name, Kind: holdings.OnRemote, Place: volume.Remote}.Key()] = mounted
 		}
 	}
-	location := holdings.Location{Component: unit.Name, Node: unit.Node, Volumes: volumes, App: unit.App}
+	location := holdings.Location{Component: unit.Name, Node: unit.Node, Volumes: volumes, App: unit.App, NoData: noData}
 	if unit.Database != nil {
 		location.Database = unit.DatabaseName()
 	}
@@ -74,6 +81,21 @@ func unitLocation(unit plan.Unit) holdings.Location {
 		location.Source = imagename.Split(w.Program.Image).Path()
 	}
 	return location
+}
+
+func onHost(name, folder string) holdings.Volume {
+	return holdings.Volume{Name: name, Kind: holdings.OnHost, Place: path.Clean(folder)}
+}
+
+// folderLocation gives an export no node, since the one that backs it up has none of its files.
+func folderLocation(folder plan.SharedFolder) holdings.Location {
+	node, place := folder.Node, onHost(folder.Name, folder.Host)
+	if folder.NFS != "" {
+		node, place = "", holdings.Volume{Name: folder.Name, Kind: holdings.OnExport, Place: path.Clean(folder.NFS)}
+	}
+	return holdings.Location{
+		Component: plan.FolderOwnerName(folder.Name), Node: node, Volumes: map[string]string{place.Key(): ""},
+	}
 }
 
 // firstMountPath returns where a volume is in the first of the unit's workloads that mounts it, or else in its package.

@@ -97,16 +97,34 @@ func (ids IDs) count() int { return min(end(ids.users), end(ids.groups)) - 1 }
 const (
 	accountID = 1<<31 - 2
 	rootID    = 1<<31 - 3
+	// formerIDs is added to the engine's ids in the app's former blocks.
+	formerIDs = 1<<30 + 1<<29
 )
 
 // ofApp returns the mapping under which files have the owners that they have in the app's container.
 func (ids IDs) ofApp(block Block) IDs {
 	inEngine := append(block.spans(), span{accountID, 0, 1})
+	// A job's volume, or what a restore has kept, may still be there, and has to be renamed or deleted.
+	for _, former := range block.Former {
+		inEngine = append(inEngine, span{formerIDs + former.First, former.First, former.end() - former.First})
+	}
 	app := IDs{compose(inEngine, ids.users), compose(inEngine, ids.groups)}
 	if os.Geteuid() == 0 {
 		app.users, app.groups = append(app.users, span{rootID, 0, 1}), append(app.groups, span{rootID, 0, 1})
 	}
 	return app
+}
+
+// BlockWith returns the one of a block's former ones that has a uid of the machine, or else the block itself.
+func (ids IDs) BlockWith(block Block, uid int) Block {
+	for _, former := range block.Former {
+		for _, s := range compose(former.spans(), ids.users) {
+			if s.Outside <= uid && uid < s.Outside+s.Count {
+				return former
+			}
+		}
+	}
+	return block
 }
 
 // compose returns the mapping that applies inner and then outer.

@@ -77,6 +77,8 @@ func (b Block) give(mount Mount) error {
 		err = b.bequeath(mount, last)
 	case mount.Users[0].UID == 0:
 		// A program that starts as root arranges the owners itself.
+	case owner == first.UID && last == nil:
+		// It was restored before any container had it, and its files keep their groups.
 	case owner != first.UID || !sameUsers:
 		err = changeOwners(mount.Folder, false, allToFirst)
 	}
