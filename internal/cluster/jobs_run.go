@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -185,7 +186,7 @@ func (f *follower) showOutput(ctx context.Context, pod *corev1.Pod) error {
 			outputErr = f.each(text)
 			return outputErr
 		})
-		if outputErr != nil || ctx.Err() != nil {
+		if err := cmp.Or(outputErr, ctx.Err()); err != nil {
 			f.gaveUp = true
 			return err
 		}

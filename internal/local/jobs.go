@@ -170,6 +170,11 @@ func (d *daemon) letJobsFinish(ctx context.Context, component string) (release f
 	d.pausing = append(d.pausing, component)
 	isItsJob := func(name string) bool { return componentOf(name) == component }
 	ended := d.jobs.Hold(isItsJob, d.whyHeld(component, nil))
+	for _, j := range d.desired.Jobs {
+		if isItsJob(j.Name) && !d.jobs.Status(j.Name).RunningSince.IsZero() {
+			d.logs.Note(j.Name, "info", fmt.Sprintf("a backup waits for this run, for up to %v", backupPatience))
+		}
+	}
 	d.changing.Unlock()
 	select {
 	case <-ended:

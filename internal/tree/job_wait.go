@@ -56,8 +56,9 @@ func (p *pod) peerAddresses() (addresses []string) {
 		port, _ := callee.Port(call.Port)
 		if peer := callee.WorkloadName(port.Workload); port.Protocol == plan.TCP && !seen[peer] {
 			seen[peer] = true
-			host := p.value(p.unit, p.workload, plan.Part{Kind: plan.InsideHost, Component: callee.Name, Name: port.Name})
-			addresses = append(addresses, host, strconv.Itoa(kube.Service(callee.Component, port).Port))
+			host := plan.Part{Kind: plan.InsideHost, Component: callee.Name, Name: port.Name}
+			number := kube.Service(callee.Component, port).Port
+			addresses = append(addresses, p.value(p.unit, p.workload, host), strconv.Itoa(number))
 		}
 	}
 	return addresses

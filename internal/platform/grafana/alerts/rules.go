@@ -108,8 +108,8 @@ func all(g *plan.Graph) []Rule {
 			Group: kubernetes, UID: "job-stuck", Title: "Job stuck",
 			Query: measure.JobStuck(), Above: true, For: "5m", Source: measure.KubeState,
 			Subject: onJob,
-			Next: "A run cannot start, or goes on while the next is hours overdue. Run croft status, which says which. " +
-				"A timeout on the job ends a run that hangs.",
+			Next: "A run cannot start, or goes on while the next is hours overdue. " +
+				"Run croft status for the cause. A timeout on the job ends a run that hangs.",
 		},
 		{
 			Group: kubernetes, UID: "volume-space", Title: "Volume filling",
