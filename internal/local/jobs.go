@@ -95,11 +95,11 @@ func (d *daemon) newScheduler() *scheduler.Scheduler {
 // whyHeld says why a job may not run while some components are stopped, or returns "". The caller holds d.changing.
 func (d *daemon) whyHeld(name string, stopped []string) string {
 	switch {
-	case isHeld(d.held, name):
+	case isPartlyHeld(d.held, name):
 		return "a restore has stopped its app"
 	case isPartlyHeld(d.paused, name), isHeld(d.pausing, name):
 		return "a backup has stopped its app"
-	case isHeld(stopped, name):
+	case isPartlyHeld(stopped, name):
 		return "its app is being started again"
 	}
 	return ""

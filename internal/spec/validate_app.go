@@ -100,6 +100,10 @@ func (v *validator) local(at Path, local *Local) {
 func (v *validator) consistency(memberPath Path, app App, member Member) {
 	at := memberPath.with("backup")
 	hasDump, hasLoad := v.given(at.with("dump")), v.given(at.with("load"))
+	stopsFor := member.Volumes
+	if member.Name == "" { // its services and jobs stop with it
+		stopsFor = app.AllVolumes()
+	}
 	switch {
 	case hasDump && !hasLoad:
 		v.fail(at.with("load"), "is missing; without it, no restore could read the dump back")
@@ -111,7 +115,7 @@ func (v *validator) consistency(memberPath Path, app App, member Member) {
 		v.fail(at.with("dump"), "has no effect, since the app's chart or manifests make its pods")
 	case hasDump && !member.HasProgram() && !v.doubtful(memberPath):
 		v.fail(at.with("dump"), "has no container to run in; give it to one of the app's services")
-	case member.Backup.Stop && !slices.ContainsFunc(slices.Collect(maps.Values(member.Volumes)), Volume.BackedUp):
+	case member.Backup.Stop && !slices.ContainsFunc(slices.Collect(maps.Values(stopsFor)), Volume.BackedUp):
 		v.fail(at.with("stop"), "has no effect, since backups cover none of its volumes")
 	}
 }

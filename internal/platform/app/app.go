@@ -27,7 +27,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		Calls:     app.Calls,
 		Resources: resources(app.Resources),
 	}}
-	d.Consistency = consistency(members)
+	d.Consistency = consistency(app, members)
 	if len(members) > 0 && members[0].Name == "" {
 		d.Health = health(&d.Component, members[0])
 	}

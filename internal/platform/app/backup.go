@@ -10,7 +10,11 @@ import (
 )
 
 // consistency returns how an app's containers are backed up, and gives each the variables that this needs.
-func consistency(members []spec.Member) (all []plan.Consistency) {
+func consistency(app spec.App, members []spec.Member) (all []plan.Consistency) {
+	hasOwnContainer := slices.ContainsFunc(members, func(m spec.Member) bool { return m.Name == "" })
+	if app.Backup.Stop && !hasOwnContainer {
+		all = append(all, plan.Consistency{Stop: true})
+	}
 	var services []string
 	for _, m := range members {
 		if m.Name != "" && m.Job == nil {
