@@ -286,6 +286,37 @@ func TestFullTheScriptsMakeTwoBareMachinesNodes(t *testing.T) {
 	gate.run(install)
 	gate.run("! systemctl is-active croft-egress.timer && ! sudo nft list table inet croft | grep -w 443 && " +
 		"grep -x 1024 " + portStart)
+
+	t.Log("a shared address, where ufw is on, and a port that SSH has")
+	core.run("sudo ufw allow 2222/tcp && sudo ufw --force enable")
+	shared := edit(t, soleNode("{mesh: 100.64.0.11}", "{private: 100.64.0.2, http: true}"), "mini:", "core:") +
+		"apps:\n  git: {image: registry.test/git:1.0.0, ports: {ssh: {port: 2222, expose: internal}}}\n"
+	f.render(shared)
+	core.receive(f, k3s)
+	core.refuses("publishes 2222/tcp, where SSH listens")
+	f.render(edit(t, shared, "port: 2222", "port: 2223"))
+	core.receive(f, k3s)
+	core.checkSharedAddress(l, core.run(install))
+}
+
+// checkSharedAddress reaches the API in the way that the script's output advises, which has to be the only one.
+func (m *machine) checkSharedAddress(l *lab.Lab, output string) {
+	includes(m.t, "the advice", strings.Split(output, "\n"),
+		`  (umask 077; ssh -p 2222 kim@100.64.0.11 'sudo cat /etc/rancher/k3s/k3s.yaml' >"$KUBECONFIG")`,
+		"  ssh -f -N -o ExitOnForwardFailure=yes -L 6443:127.0.0.1:6443 -p 2222 kim@100.64.0.11")
+	m.run("grep -x 80 " + portStart)
+	session, err := signIn(m.t.Context(), m.from, m.address, "kim", m.key)
+	check(m.t, err)
+	defer session.Close()
+	tunnel, err := session.DialContext(m.t.Context(), "tcp", "127.0.0.1:6443")
+	check(m.t, err)
+	check(m.t, tunnel.Close())
+
+	tellClients(m.t, m.Network, ":80/tcp")
+	checkAttempts(m.t, []attempt{
+		{l.Workstation.Network, "100.64.0.11:80/tcp", "100.64.0.2"},
+		{l.Workstation.Network, "100.64.0.11:6443/tcp", closed},
+	})
 }
 
 const portStart = "/proc/sys/net/ipv4/ip_unprivileged_port_start"

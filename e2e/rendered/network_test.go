@@ -14,19 +14,33 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// A caller is a pod in a namespace or, with none, a process on a node.
+// A caller is a pod in a namespace or, with none, a process on a node or a machine outside.
 type caller struct{ namespace, address string }
 
-// A call is a connection to a pod's port, from a namespace or from one of the two callers below.
+// A call is a connection to a pod's port, from a namespace or from one of the callers below. It is to all pods of a
+// namespace, or to one that is named as NAMESPACE/WORKLOAD.
 type call struct {
 	from, to string
 	port     int
 }
 
+// overUDP is added to the number of a port that is not TCP.
+const overUDP = 1 << 16
+
 const (
-	fromIngress = "(ingress)"
+	fromIngress    = "(ingress)"
+	fromClusterDNS = "kube-system"
+	fromMesh       = "(mesh)"
+	fromLAN        = "(LAN)"
+	fromInternet   = "(internet)"
+	// fromOutside stands for the last three, and fromAnyone for all.
+	fromOutside = "(outside)"
 	fromAnyone  = "(anyone)"
 )
+
+var outsideCallers = map[caller]string{
+	{"", "100.64.0.77"}: fromMesh, {"", "192.168.1.77"}: fromLAN, {"", "198.51.100.77"}: fromInternet,
+}
 
 // policies holds the NetworkPolicies of each namespace.
 type policies map[string][]networkingv1.NetworkPolicySpec
@@ -35,53 +49,106 @@ func (c *cluster) policies() policies {
 	all := policies{}
 	for _, o := range c.all("NetworkPolicy") {
 		spec := as[networkingv1.NetworkPolicy](c.t, o).Spec
-		onlyIngress := slices.Equal(spec.PolicyTypes, []networkingv1.PolicyType{networkingv1.PolicyTypeIngress})
-		if spec.PodSelector.Size() > 0 || !onlyIngress {
-			c.t.Fatalf("the reader knows only policies on all ingress to a namespace, and %s is not one", o)
+		if len(spec.PolicyTypes) != 1 {
+			c.t.Fatalf("the reader knows only policies for one direction, and %s is not one", o)
 		}
 		all[o.Namespace] = append(all[o.Namespace], spec)
 	}
 	return all
 }
 
-func (p policies) admit(from caller, namespace string, port int) bool {
+// applying returns the policies for one direction that select a pod.
+func (p policies) applying(
+	direction networkingv1.PolicyType, namespace string, pod labels.Set,
+) (found []networkingv1.NetworkPolicySpec) {
 	for _, policy := range p[namespace] {
+		if policy.PolicyTypes[0] == direction && selects(&policy.PodSelector, pod) {
+			found = append(found, policy)
+		}
+	}
+	return found
+}
+
+// admit is for a pod with no labels.
+func (p policies) admit(from caller, namespace string, port int) bool {
+	return from.passes(p.applying(networkingv1.PolicyTypeIngress, namespace, nil), namespace, port)
+}
+
+// passes reports whether the policies that apply to a pod's ingress admit the caller.
+func (c caller) passes(applying []networkingv1.NetworkPolicySpec, namespace string, port int) bool {
+	for _, policy := range applying {
 		for _, rule := range policy.Ingress {
-			opensPort := func(p networkingv1.NetworkPolicyPort) bool { return covers(p, port) }
-			namesCaller := func(peer networkingv1.NetworkPolicyPeer) bool { return from.is(peer, namespace) }
-			portAllowed := len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, opensPort)
-			callerAllowed := len(rule.From) == 0 || slices.ContainsFunc(rule.From, namesCaller)
-			if portAllowed && callerAllowed {
+			if coverPort(rule.Ports, port) && c.isAmong(rule.From, namespace) {
 				return true
 			}
 		}
 	}
-	return len(p[namespace]) == 0
+	return len(applying) == 0
 }
 
-// covers reports whether one of a rule's ports, or ranges of ports, includes a TCP port.
-func covers(p networkingv1.NetworkPolicyPort, port int) bool {
-	if p.Protocol != nil && *p.Protocol != corev1.ProtocolTCP {
-		return false
+// letOut reports whether the pods of a namespace may connect to an address.
+func (p policies) letOut(namespace, address string, port int) bool {
+	applying := p.applying(networkingv1.PolicyTypeEgress, namespace, nil)
+	for _, policy := range applying {
+		for _, rule := range policy.Egress {
+			if coverPort(rule.Ports, port) && (caller{"", address}).isAmong(rule.To, namespace) {
+				return true
+			}
+		}
 	}
-	if p.Port == nil || p.Port.IntValue() == port {
-		return true
-	}
-	return p.EndPort != nil && p.Port.IntValue() <= port && port <= int(*p.EndPort)
+	return len(applying) == 0
 }
 
-func (c caller) is(peer networkingv1.NetworkPolicyPeer, callee string) bool {
-	selects := func(selector *metav1.LabelSelector, set labels.Set) bool {
-		compiled, err := metav1.LabelSelectorAsSelector(selector)
-		return err == nil && compiled.Matches(set)
+// coverPort reports whether a rule's ports, and ranges of ports, include one.
+func coverPort(ports []networkingv1.NetworkPolicyPort, port int) bool {
+	return len(ports) == 0 || slices.ContainsFunc(ports, func(p networkingv1.NetworkPolicyPort) bool {
+		first, last := portRange(p)
+		return first <= port && port <= last
+	})
+}
+
+func portRange(p networkingv1.NetworkPolicyPort) (first, last int) {
+	switch {
+	case p.Port == nil:
+		first, last = 1, overUDP-1
+	case p.EndPort == nil:
+		first, last = p.Port.IntValue(), p.Port.IntValue()
+	default:
+		first, last = p.Port.IntValue(), int(*p.EndPort)
+	}
+	if p.Protocol != nil && *p.Protocol == corev1.ProtocolUDP {
+		return first + overUDP, last + overUDP
+	}
+	return first, last
+}
+
+func selects(selector *metav1.LabelSelector, set labels.Set) bool {
+	compiled, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && compiled.Matches(set)
+}
+
+// isAmong reports whether a rule of a policy in a namespace names the caller, as one with no peers does.
+func (c caller) isAmong(peers []networkingv1.NetworkPolicyPeer, namespace string) bool {
+	return len(peers) == 0 || slices.ContainsFunc(peers, func(peer networkingv1.NetworkPolicyPeer) bool {
+		return c.is(peer, namespace)
+	})
+}
+
+func (c caller) is(peer networkingv1.NetworkPolicyPeer, namespace string) bool {
+	holdsCaller := func(block string) bool {
+		return netip.MustParsePrefix(block).Contains(netip.MustParseAddr(c.address))
+	}
+	var own labels.Set
+	if c.namespace == fromClusterDNS {
+		own = labels.Set{"k8s-app": "kube-dns"}
 	}
 	switch {
 	case peer.IPBlock != nil:
-		return netip.MustParsePrefix(peer.IPBlock.CIDR).Contains(netip.MustParseAddr(c.address))
-	case c.namespace == "", peer.PodSelector != nil && !selects(peer.PodSelector, nil):
+		return holdsCaller(peer.IPBlock.CIDR) && !slices.ContainsFunc(peer.IPBlock.Except, holdsCaller)
+	case c.namespace == "", peer.PodSelector != nil && !selects(peer.PodSelector, own):
 		return false
 	case peer.NamespaceSelector == nil:
-		return c.namespace == callee
+		return c.namespace == namespace
 	}
 	return selects(peer.NamespaceSelector, labels.Set{corev1.LabelMetadataName: c.namespace})
 }
@@ -113,36 +180,77 @@ func platformCalls() []call {
 	return calls
 }
 
-// checkCalls tries each caller on each namespace, at each port that is declared or opened anywhere and one that is
-// not. The platform's calls and those given have to get through, and no others.
-func (c *cluster) checkCalls(declared ...call) {
-	all, wanted, ports := c.policies(), map[call]bool{}, map[int]bool{7: true}
-	for _, d := range append(platformCalls(), declared...) {
-		wanted[d], ports[d.port] = true, true
+// A callee is a workload's pod or, where croft makes none, any pod of a namespace.
+type callee struct {
+	namespace, name string
+	applying        []networkingv1.NetworkPolicySpec
+}
+
+func (c *cluster) callees(all policies) (callees []callee) {
+	add := func(namespace, name string, pod labels.Set) {
+		callees = append(callees, callee{namespace, name, all.applying(networkingv1.PolicyTypeIngress, namespace, pod)})
 	}
-	for _, policy := range slices.Concat(slices.Collect(maps.Values(all))...) {
+	hasPods := map[string]bool{}
+	for _, p := range c.pods() {
+		if namespace := p.owner.Namespace; c.find("Namespace", "", namespace) != nil {
+			hasPods[namespace] = true
+			add(namespace, namespace+"/"+p.owner.Name, p.Labels)
+		}
+	}
+	for _, o := range c.all("Namespace") {
+		if !hasPods[o.Name] {
+			add(o.Name, o.Name, nil)
+		}
+	}
+	return callees
+}
+
+// opened lists the ports that any policy admits anyone to.
+func (p policies) opened() (ports []int) {
+	for _, policy := range slices.Concat(slices.Collect(maps.Values(p))...) {
 		for _, rule := range policy.Ingress {
 			for _, port := range rule.Ports {
-				ports[port.Port.IntValue()] = true
+				first, last := portRange(port)
+				ports = append(ports, first, last)
 			}
 		}
 	}
-	callers := map[caller]string{
-		{"", "10.42.1.0"}:        fromIngress,
-		{"default", "10.42.0.2"}: "default",
-		{"", "100.64.0.77"}:      "(mesh)",
+	return ports
+}
+
+// checkCalls tries each caller on each pod, at each port that is declared or opened anywhere and one that is not. The
+// platform's calls and those given have to get through, and no others.
+func (c *cluster) checkCalls(declared ...call) {
+	all, wanted := c.policies(), map[call]bool{}
+	ports := append(all.opened(), 7, 7+overUDP)
+	for _, d := range append(platformCalls(), declared...) {
+		wanted[d], ports = true, append(ports, d.port)
 	}
-	namespaces := c.all("Namespace")
-	for _, o := range namespaces {
+	ports = slices.Compact(slices.Sorted(slices.Values(ports)))
+	callers := map[caller]string{
+		{"", "10.42.1.0"}:             fromIngress,
+		{"default", "10.42.0.2"}:      "default",
+		{fromClusterDNS, "10.42.0.3"}: fromClusterDNS,
+	}
+	maps.Copy(callers, outsideCallers)
+	for _, o := range c.all("Namespace") {
 		callers[caller{o.Name, "10.42.1.2"}] = o.Name
 	}
 	var mistakes []string
+	callees := c.callees(all)
 	for from, name := range callers {
-		for _, to := range namespaces {
-			for port := range ports {
-				want := name == to.Name || wanted[call{name, to.Name, port}] || wanted[call{fromAnyone, to.Name, port}]
-				if all.admit(from, to.Name, port) != want {
-					mistakes = append(mistakes, fmt.Sprintf("%s to %s:%d: admitted is %t", name, to.Name, port, !want))
+		names := []string{name, fromAnyone}
+		if outsideCallers[from] != "" {
+			names = append(names, fromOutside)
+		}
+		for _, to := range callees {
+			for _, port := range ports {
+				want := name == to.namespace || slices.ContainsFunc(names, func(name string) bool {
+					return wanted[call{name, to.namespace, port}] || wanted[call{name, to.name, port}]
+				})
+				if from.passes(to.applying, to.namespace, port) != want {
+					mistakes = append(mistakes,
+						fmt.Sprintf("%s to %s at %s: admitted is %t", name, to.name, portName(port), !want))
 				}
 			}
 		}
@@ -152,6 +260,13 @@ func (c *cluster) checkCalls(declared ...call) {
 		examples := strings.Join(mistakes[:min(len(mistakes), 10)], "\n")
 		c.t.Errorf("%d calls are decided wrongly, such as:\n%s", len(mistakes), examples)
 	}
+}
+
+func portName(port int) string {
+	if port > overUDP {
+		return fmt.Sprint(port-overUDP, "/udp")
+	}
+	return fmt.Sprint(port, "/tcp")
 }
 
 func TestTheIngressIsAdmittedFromTheFirst32NodesAndNoPod(t *testing.T) {

@@ -229,7 +229,7 @@ func (c *cluster) checkCustomResources() {
 	}
 }
 
-var listenFlag = regexp.MustCompile(`^--(?:entryPoints\.\w+\.address|web\.listen-address)=(.*)$`)
+var listenFlag = regexp.MustCompile(`^--(?:entryPoints\.[\w-]+\.address|web\.listen-address)=(.*)$`)
 
 // sockets lists the addresses that a program on its node's network binds.
 func (c *cluster) sockets(p pod) (sockets []string) {
@@ -245,7 +245,8 @@ func (c *cluster) sockets(p pod) (sockets []string) {
 func (c *cluster) checkHostPorts() {
 	owners := map[string]*object{}
 	for _, p := range c.pods() {
-		if !p.Spec.HostNetwork {
+		// No argument says what an app binds. croft check compares the ports that it declares, node by node.
+		if !p.Spec.HostNetwork || c.isApp(p.owner.Namespace) {
 			continue
 		}
 		claims := c.sockets(p)
@@ -263,6 +264,15 @@ func (c *cluster) checkHostPorts() {
 			owners[claim] = p.owner
 		}
 	}
+}
+
+func (c *cluster) isApp(name string) bool {
+	for file := range c.files {
+		if strings.HasPrefix(file, "nodes/") && strings.HasSuffix(file, ".k8s/"+name+"/ks.yaml") {
+			return true
+		}
+	}
+	return false
 }
 
 // checkHidden looks for values in the clear.
