@@ -55,8 +55,10 @@ type Component struct {
 	// Service is set when the Service for the main port is a chart's or an operator's, or cannot have the
 	// component's name.
 	Service *Service
-	Route   *Route
-	Volumes []Volume
+	// ServiceWorkloads names its workloads that keep running beside the main one.
+	ServiceWorkloads []string
+	Route            *Route
+	Volumes          []Volume
 	// OnlyJobs marks an app in which nothing keeps running.
 	OnlyJobs bool
 	// Consistency has an entry for each workload that says how backups get a consistent copy of its data.

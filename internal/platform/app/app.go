@@ -35,6 +35,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	if app.Upstream != nil {
 		d.Health = &plan.Endpoint{Path: app.Health.Path}
 	}
+	d.ServiceWorkloads = slices.Sorted(maps.Keys(app.Services))
 	if app.Metrics != "" && app.Port != 0 {
 		d.Metrics = &plan.Endpoint{Port: spec.AppPort, Path: app.Metrics}
 	}

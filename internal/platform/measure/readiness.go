@@ -57,13 +57,24 @@ func kustomizations(names string) string {
 	return fmt.Sprintf(`customresource_kind="Kustomization",name=~%q`, names)
 }
 
+// ownDeployments selects those of a component and of its services. A chart may have others, which are off on purpose.
+func ownDeployments(c *plan.Component) string {
+	if len(c.ServiceWorkloads) == 0 {
+		return fmt.Sprintf("deployment=%q", c.Name)
+	}
+	names := []string{c.Name}
+	for _, service := range c.ServiceWorkloads {
+		names = append(names, kube.ObjectName(c, service))
+	}
+	return fmt.Sprintf("deployment=~%q", strings.Join(names, "|"))
+}
+
 // ComponentState is the state of a component's Kustomizations, Helm releases and pods.
 func ComponentState(c *plan.Component) string {
 	var signs []sign
 	if !kube.BorrowedNamespace(c.Namespace) {
 		in := inNamespace(c.Namespace)
-		// A chart may have other Deployments, which are off on purpose.
-		stopped := sign{"stopped", fmt.Sprintf(`kube_deployment_spec_replicas{%s,deployment=%q} == 0`, in, c.Name)}
+		stopped := sign{"stopped", fmt.Sprintf(`kube_deployment_spec_replicas{%s,%s} == 0`, in, ownDeployments(c))}
 		signs = append(append(signs, stopped), podSigns(c.Namespace)...)
 		signs = append(signs, sign{"release failed",
 			fmt.Sprintf(`gotk_resource_info{customresource_kind="HelmRelease",%s,ready="False"}`, in)})

@@ -34,14 +34,16 @@ func TestAComponentsStateFollowsKubernetes(t *testing.T) {
 		"unpulled": {
 			applied + replica + `kube_pod_status_phase{namespace="APP",pod="p",phase="Pending"} 1`, "pod not ready",
 		},
-		"replaced": {applied + replica + unready + `kube_pod_deletion_timestamp{namespace="APP",pod="p"} 9`, "ready"},
-		"with-job": {applied + unready + `kube_pod_info{namespace="APP",pod="p",created_by_kind="Job"} 1`, "ready"},
-		"refused":  {applied + none + `kube_deployment_spec_replicas{namespace="APP",deployment="APP"} 1`, "no pod"},
-		"held":     {applied + none + `kube_deployment_spec_replicas{namespace="APP",deployment="APP"} 0`, "stopped"},
-		"paused":   {stage + `"APP",ready="True",suspended="true"} 1`, "suspended"},
-		"waiting":  {stage + `"APP",ready="False"} 1`, "not applied"},
-		"stuck":    {stage + `"APP",ready="Unknown"} 1`, "not applied"},
-		"well-too": {applied + stage + `"APP.database",ready="False"} 1`, "not applied"},
+		"replaced":    {applied + replica + unready + `kube_pod_deletion_timestamp{namespace="APP",pod="p"} 9`, "ready"},
+		"with-job":    {applied + unready + `kube_pod_info{namespace="APP",pod="p",created_by_kind="Job"} 1`, "ready"},
+		"refused":     {applied + none + `kube_deployment_spec_replicas{namespace="APP",deployment="APP"} 1`, "no pod"},
+		"held":        {applied + none + `kube_deployment_spec_replicas{namespace="APP",deployment="APP"} 0`, "stopped"},
+		"service-off": {applied + `kube_deployment_spec_replicas{namespace="APP",deployment="APP-db"} 0`, "stopped"},
+		"other-off":   {applied + `kube_deployment_spec_replicas{namespace="APP",deployment="APP-db-2"} 0`, "ready"},
+		"paused":      {stage + `"APP",ready="True",suspended="true"} 1`, "suspended"},
+		"waiting":     {stage + `"APP",ready="False"} 1`, "not applied"},
+		"stuck":       {stage + `"APP",ready="Unknown"} 1`, "not applied"},
+		"well-too":    {applied + stage + `"APP.database",ready="False"} 1`, "not applied"},
 		"chart": {
 			applied + `gotk_resource_info{customresource_kind="HelmRelease",namespace="APP",ready="False"} 1`,
 			"release failed",
@@ -65,7 +67,11 @@ func TestAComponentsStateFollowsKubernetes(t *testing.T) {
 	s.gauges(`kube_node_status_condition{node="n",condition="Ready",status="true"} 1`)
 	s.load()
 	for name, c := range cases {
-		s.expectState(name, measure.ComponentState(&plan.Component{Name: name, Namespace: name}), c.want)
+		component := &plan.Component{Name: name, Namespace: name}
+		if strings.HasSuffix(name, "-off") {
+			component.ServiceWorkloads = []string{"db"}
+		}
+		s.expectState(name, measure.ComponentState(component), c.want)
 	}
 	s.expectState("Flux", measure.FluxState(), "not applied")
 	s.expectState("one node of one", measure.NodesState(1), "ready")

@@ -83,6 +83,10 @@ func podJob(c *plan.Component) job {
 		keep("__meta_kubernetes_pod_container_port_number", strconv.Itoa(port.Number)),
 		keep("__meta_kubernetes_pod_phase", "Running"),
 	}
+	if len(c.ServiceWorkloads) > 0 {
+		// A service may have a port of the same number.
+		j.Relabel = append(j.Relabel, keep("__meta_kubernetes_pod_container_name", kube.ObjectName(c, port.Workload)))
+	}
 	if c.EveryNode {
 		j.Relabel = append(j.Relabel, copyLabel(node, "node"), copyLabel(node, "instance"))
 	} else {
