@@ -106,7 +106,8 @@ export CNI_COMMAND=ADD CNI_CONTAINERID=$1 CNI_NETNS=/run/netns/$1 CNI_IFNAME=eth
 head='"cniVersion": "1.0.0", "name": "cbr0"'
 result=$($CNI_PATH/bridge <<<"{$head, \"type\": \"bridge\", \"bridge\": \"cni0\", \"isDefaultGateway\": true,
 	\"ipam\": {\"type\": \"host-local\", \"subnet\": \"$2\"}}")
-$CNI_PATH/portmap <<<"{$head, \"type\": \"portmap\", \"prevResult\": $result, \"runtimeConfig\": {\"portMappings\": $3}}"
+$CNI_PATH/portmap <<<"{$head, \"type\": \"portmap\", \"prevResult\": $result,
+	\"runtimeConfig\": {\"portMappings\": $3}}"
 `
 
 // A wiredPod tells its clients their addresses at each port that its workload declares.
@@ -225,7 +226,8 @@ func TestFullTheFirewallOpensWhatIsPublishedAndConfinesTheHostsNetwork(t *testin
 
 func TestFullAtASharedAddressTheFirewallTrustsNoSubnet(t *testing.T) {
 	// The lab's mesh is the LAN here, and of its machines only the workstation is private.
-	home := strings.NewReplacer("mini:", "core:", "192.168.1.10", coreIP, "192.168.1.0/24", workstationIP).Replace(atHome)
+	ontoLab := strings.NewReplacer("mini:", "core:", "192.168.1.10", coreIP, "192.168.1.0/24", workstationIP)
+	home := ontoLab.Replace(atHome)
 	s := wire(t, home)
 	s.loadFirewall(s.Core)
 	dns := s.startPod(s.Core, "dns")
@@ -243,10 +245,12 @@ func TestFullAtASharedAddressTheFirewallTrustsNoSubnet(t *testing.T) {
 		{s.Core.Network, "127.0.0.1:6443/tcp", "127.0.0.1"},
 	}
 	for _, port := range []string{":22/tcp", ":80/tcp", ":443/tcp", ":2222/tcp"} {
-		attempts = append(attempts, attempt{private, coreIP + port, workstationIP}, attempt{neighbour, coreIP + port, gateIP})
+		attempts = append(attempts,
+			attempt{private, coreIP + port, workstationIP}, attempt{neighbour, coreIP + port, gateIP})
 	}
 	for _, port := range []string{":53/tcp", ":53/udp", ":5353/udp"} {
-		attempts = append(attempts, attempt{private, coreIP + port, workstationIP}, attempt{neighbour, coreIP + port, closed})
+		attempts = append(attempts,
+			attempt{private, coreIP + port, workstationIP}, attempt{neighbour, coreIP + port, closed})
 	}
 	for _, port := range ownPorts {
 		attempts = append(attempts,

@@ -59,6 +59,7 @@ const withPorts = bare + `apps:
       sync: {port: 22000, expose: internal}
     database: true
     calls: [mqtt]
+    env: {PROXIES: ((ingress.sources))}
 `
 
 // atHome has a name server and the like on a node that has one address for everything.
@@ -84,7 +85,8 @@ var atHome = soleNode(behindRouter, "{private: [192.168.1.0/24, 'fd00::/64', 10.
 func (c *cluster) hostPorts(workload string) (all []string) {
 	for _, port := range c.pod(workload).Spec.Containers[0].Ports {
 		if port.HostPort != 0 {
-			all = append(all, fmt.Sprintf("%s:%d:%d/%s", port.HostIP, port.HostPort, port.ContainerPort, protocolOf(port)))
+			inside := fmt.Sprint(port.ContainerPort, "/", protocolOf(port))
+			all = append(all, fmt.Sprintf("%s:%d:%s", port.HostIP, port.HostPort, inside))
 		}
 	}
 	return all
@@ -120,6 +122,7 @@ func TestOneEntryPublishesAPortToItsClientsAndNoPod(t *testing.T) {
 	hub := c.pod("hub").Spec
 	equal(t, "hub has the node's network", hub.HostNetwork, true)
 	equal(t, "hub's names", hub.DNSPolicy, corev1.DNSClusterFirstWithHostNet)
+	equal(t, "where hub sees the ingress", c.run("hub").Env["PROXIES"], "100.64.0.12/32")
 
 	const broker, bridge = "mqtt/mqtt", "mqtt/mqtt-bridge"
 	c.checkCalls(
@@ -132,7 +135,8 @@ func TestOneEntryPublishesAPortToItsClientsAndNoPod(t *testing.T) {
 		call{fromIngress, "mail", 2525}, call{fromIngress, "mail", 9987 + overUDP},
 		call{fromIngress, "postgres", 5432}, call{fromIngress, broker, 1883},
 		call{"gatus", "git", 3000}, call{"gatus", "git", 22}, call{"gatus", "git", 9000}, call{"gatus", "panel", 8000},
-		call{"gatus", "mail", 2525}, call{"gatus", broker, 1883}, call{"gatus", bridge, 7000}, call{"gatus", bridge, 7001},
+		call{"gatus", "mail", 2525}, call{"gatus", broker, 1883},
+		call{"gatus", bridge, 7000}, call{"gatus", bridge, 7001},
 	)
 }
 
@@ -242,7 +246,8 @@ func TestARenderWarnsOfWhatAPortOrTheHostsNetworkLaysOpen(t *testing.T) {
 		{bare, "port: 80, ports: {web: {port: 80, expose: internal}}", "apps.hub.ports.web publishes the web port"},
 		{bare, "port: 80, login: none, ports: {web: {port: 80, expose: internal}}", ""},
 		{bare, "ports: {ssh: {port: 2222, expose: edge}}", ""},
-		{soleNode("{mesh: 100.64.0.11}", "{}"), "ports: {ssh: {port: 2222, expose: edge}}", "no node has a public address"},
+		{soleNode("{mesh: 100.64.0.11}", "{}"), "ports: {ssh: {port: 2222, expose: edge}}",
+			"no node has a public address"},
 	} {
 		cluster, err := planned(c.source + "apps:\n  hub: {" + image + c.apps + "}\n")
 		check(t, err)

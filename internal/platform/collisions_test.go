@@ -10,8 +10,8 @@ import (
 
 func TestAPortOfANodeHasOneOwner(t *testing.T) {
 	const (
-		apart = "nodes:\n  core: {mesh: 100.64.0.11, server: true}\n  gate: {mesh: 100.64.0.12, public: 203.0.113.10}\n" +
-			"mesh: {port: 51820}\n"
+		apart = "nodes:\n  core: {mesh: 100.64.0.11, server: true}\n" +
+			"  gate: {mesh: 100.64.0.12, public: 203.0.113.10}\nmesh: {port: 51820}\n"
 		shared = "nodes:\n  mini: {mesh: 192.168.1.10, public: 203.0.113.10, bind: 192.168.1.10}\n" +
 			"ingress: {private: 192.168.1.0/24, http: true}\n"
 		onGate, onHost = "node: gate, ", "network: host, "
@@ -21,7 +21,7 @@ func TestAPortOfANodeHasOneOwner(t *testing.T) {
 	}
 	for _, c := range []struct{ site, a, b, want string }{
 		{apart, port(1883, "internal"), port(1883, "internal"),
-			`apps.b.ports.p: apps.a.ports.p has port 1883/tcp of the node core already; give it another number with "pub`},
+			`apps.b.ports.p: apps.a.ports.p has port 1883/tcp of the node core already; give it another number`},
 		{apart, port(1883, "internal"), port(1883, "internal, protocol: udp"), ""},
 		{apart, port(1883, "internal"), port(1883, "internal, published: 1884"), ""},
 		{apart, port(1883, "internal"), port(1884, "internal, published: 1883"), "has port 1883/tcp"},
@@ -49,7 +49,8 @@ func TestAPortOfANodeHasOneOwner(t *testing.T) {
 		{apart, "port: 1", port(8472, "internal, protocol: udp"), "k3s has"},
 		{apart, "port: 1", port(10256, "internal"), ""},
 
-		{apart, "port: 1", onHost + "port: 10256", "apps.b.port: k3s has port 10256/tcp of the node core already; on the"},
+		{apart, "port: 1", onHost + "port: 10256",
+			"apps.b.port: k3s has port 10256/tcp of the node core already; on the host's network"},
 		{apart, "port: 8123", onHost + "port: 8123", ""},
 		{apart, onHost + "port: 8123", onHost + "port: 8123", "apps.b.port: apps.a.port has"},
 		{apart, onHost + port(8123, "none"), port(8123, "internal"), "apps.b.ports.p: apps.a.ports.p has"},

@@ -83,6 +83,9 @@ func (r *renderer) value(unit plan.Unit, reader *plan.Workload, part plan.Part) 
 	case plan.MeshRecordType:
 		return use("mesh_type", c.Node)
 	case plan.IngressSources:
+		if reader != nil && reader.HostNetwork {
+			return meshAddress(r.Plan.Site.IngressNode().Name) + "/32" // no pod network lies between the two
+		}
 		// From its own node, the ingress is seen as the second address of the subnet. No pod holds either.
 		return strings.Join(kube.PodSubnets(31), part.Text)
 	case plan.OutsidePort:
