@@ -34,6 +34,8 @@ const (
 const (
 	publicHost   = "blog.example.com"
 	internalHost = "notes.in.example.com"
+	// internalAlias is under the edge's wildcard.
+	internalAlias = "notes.example.com"
 )
 
 const sharedSource = `version: 1
@@ -48,6 +50,8 @@ ingress:
   rateLimit: {average: 1, burst: 40}
 users:
   admin: {email: admin@example.com, groups: [administrators]}
+apps:
+  notes: {image: registry.test/notes:1.0.0, port: 80, login: none, hosts: [notes, notes.example.com]}
 `
 
 // routeAndCertificate is what an ingress would find in the API: a route to a backend, and its default certificate.
@@ -251,12 +255,15 @@ func (s sharedAddress) testInsiders(t *testing.T) {
 			seesClient(t, v, from)
 		}
 	}
-	equal(t, "the certificate", s.visit(privateClient, internalHost).make(t).Certificate, "*.in.example.com")
+	for _, host := range []string{internalHost, internalAlias} {
+		equal(t, host+"'s certificate", s.visit(privateClient, host).make(t).Certificate, "*.in.example.com")
+	}
 }
 
 func (s sharedAddress) testOutsiders(t *testing.T) {
 	unknown := s.visit(outsider, "nothing.example.com").make(t)
 	equal(t, "an unknown host", unknown, outcome{"*.example.com", "HTTP/2.0", "404 page not found\n", 404})
+	equal(t, "an internal alias", s.visit(outsider, internalAlias).make(t), unknown)
 	spellings := []string{internalHost, strings.ToUpper(internalHost), internalHost + "."}
 	// The last is the node's own address, which a tunnel on it would have.
 	for _, from := range []string{outsider, trustedProxy, "127.0.0.1"} {
@@ -272,18 +279,21 @@ func (s sharedAddress) testOutsiders(t *testing.T) {
 }
 
 func (s sharedAddress) testReuse(t *testing.T) {
-	v := s.visit("127.0.40.7", publicHost)
-	transport := v.transport()
-	defer transport.CloseIdleConnections()
-	for _, step := range []struct {
-		host string
-		want int
-	}{{publicHost, http.StatusOK}, {internalHost, http.StatusNotFound}, {publicHost, http.StatusOK}} {
-		v.host = step.host
-		got, err := v.over(t.Context(), transport)
-		check(t, err)
-		equal(t, step.host, got.Status, step.want)
-		equal(t, "the protocol", got.Protocol, "HTTP/2.0")
+	// A browser opens another connection when it is told that its request is misdirected.
+	for from, refusal := range map[string]int{
+		"127.0.40.7": http.StatusNotFound, privateClient: http.StatusMisdirectedRequest,
+	} {
+		v := s.visit(from, publicHost)
+		transport := v.transport()
+		var statuses []int
+		for _, v.host = range []string{publicHost, internalHost, internalAlias, publicHost} {
+			got, err := v.over(t.Context(), transport)
+			check(t, err)
+			equal(t, "the protocol", got.Protocol, "HTTP/2.0")
+			statuses = append(statuses, got.Status)
+		}
+		transport.CloseIdleConnections()
+		equal(t, "the statuses for "+from, statuses, []int{http.StatusOK, refusal, refusal, http.StatusOK})
 	}
 }
 

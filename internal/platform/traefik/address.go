@@ -10,8 +10,11 @@ import (
 // loopback is where the edge connects to the internal ingress from, and the programs of one machine to either.
 const loopback = "127.0.0.1/32"
 
-// inInternalZone matches a connection to the internal subdomain, or to any name under it.
-const inInternalZone = "HostSNIRegexp(`(^|\\.)\\Q((internal.domain))\\E$`)"
+// internalZone matches the internal subdomain and any name under it, and inInternalZone a connection to one of them.
+const (
+	internalZone   = `(^|\.)\Q((internal.domain))\E$`
+	inInternalZone = "HostSNIRegexp(`" + internalZone + "`)"
+)
 
 // The middlewares that come before all others, where an ingress has them.
 const (
@@ -104,29 +107,38 @@ func (i ingress) shareAddress(config *dynamic, ownSources []plan.Text) {
 	admitted = append(admitted, ownSources...)
 	if i.exposure == plan.Internal {
 		config.HTTP.Middlewares[privateOnly] = middleware{AllowList: &allowList{admitted}}
-	} else {
-		config.TCP = passToInternal(i.graph, admitted)
+		return
+	}
+	var sources []string
+	for _, source := range admitted {
+		sources = append(sources, "ClientIP(`"+string(source)+"`)")
+	}
+	fromAdmitted := plan.Text(" && (" + strings.Join(sources, " || ") + ")")
+	hosts := internalHosts(i.graph)
+	config.TCP = passToInternal(i.graph, "HostSNIRegexp(`"+hosts+"`)"+fromAdmitted)
+	// A browser reuses its connection to the edge for an internal name that the edge's wildcard covers, until it is
+	// told not to. A rule with Host would also take that name's own connections away from the TCP router.
+	config.HTTP.Routers["misdirected"] = router{
+		EntryPoints: []string{websecure}, Rule: "HostRegexp(`" + hosts + "`)" + fromAdmitted, Priority: 2,
+		Service: "noop@internal", Middlewares: []string{config.addStep("misdirected")},
 	}
 }
 
-// passToInternal passes on the connections of some clients to the internal hosts, with their addresses.
-func passToInternal(g *plan.Graph, clients []plan.Text) *tcp {
-	const name = "internal"
-	var sources []string
-	for _, client := range clients {
-		sources = append(sources, "ClientIP(`"+string(client)+"`)")
-	}
-	hosts := []string{inInternalZone}
+// internalHosts returns a regular expression for every name of the internal ingress.
+func internalHosts(g *plan.Graph) plan.Text {
+	pattern := plan.Text(internalZone)
 	for _, host := range g.Hostnames(plan.Internal) {
 		if host.Zone != plan.InternalZone {
-			hosts = append(hosts, "HostSNI(`"+string(host.Text())+"`)")
+			pattern += `|^\Q` + host.Text() + `\E$`
 		}
 	}
-	route := tcpRouter{
-		EntryPoints: []string{websecure},
-		Rule:        plan.Text("(" + strings.Join(hosts, " || ") + ") && (" + strings.Join(sources, " || ") + ")"),
-		Service:     name,
-	}
+	return pattern
+}
+
+// passToInternal passes the connections that match a rule on to the internal ingress, with their clients' addresses.
+func passToInternal(g *plan.Graph, rule plan.Text) *tcp {
+	const name = "internal"
+	route := tcpRouter{EntryPoints: []string{websecure}, Rule: rule, Service: name}
 	route.TLS.Passthrough = true
 	var backend tcpService
 	backend.LoadBalancer.Servers[0].Address = g.Performer(plan.InternalIngress).Address(websecure)

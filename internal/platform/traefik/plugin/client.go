@@ -94,3 +94,8 @@ func resetForwardedHeaders(r *http.Request, client string) {
 	header.Set("X-Forwarded-Proto", scheme)
 	header.Set("X-Forwarded-Port", port)
 }
+
+// answerMisdirected has a browser ask again, over a connection of the host's own.
+func answerMisdirected(w http.ResponseWriter, _ *http.Request) {
+	http.Error(w, http.StatusText(http.StatusMisdirectedRequest), http.StatusMisdirectedRequest)
+}

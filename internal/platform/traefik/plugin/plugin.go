@@ -66,6 +66,8 @@ func New(_ context.Context, next http.Handler, config *Config, name string) (htt
 		return newPersonalPages(m), nil
 	case "stand-in":
 		return http.HandlerFunc(standInForUpstream), nil
+	case "misdirected":
+		return http.HandlerFunc(answerMisdirected), nil
 	case "no-route":
 		return http.HandlerFunc(answerNoRoute), nil
 	}
