@@ -108,6 +108,7 @@ func checkThisMachine() error {
 		"ip":        "iproute2",
 		"newuidmap": "uidmap",
 		"nsenter":   "util-linux",
+		"ssh":       "openssh-client",
 	}
 	for program, pkg := range debianPackages {
 		found := slices.ContainsFunc(systemFolders, func(folder string) bool {

@@ -4,6 +4,7 @@ package images
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -82,7 +83,7 @@ func watchCommandLines(work func()) []string {
 	return slices.Collect(maps.Keys(seen))
 }
 
-func TestFullGiteaSignsInWithOIDCAndKeepsARepository(t *testing.T) {
+func TestFullGiteaSignsInWithOIDCAndTakesAPushOverSSH(t *testing.T) {
 	p := shared(t)
 	v, site := p.Visitor(), p.URL("gitea")
 	provider := v.Expect(http.StatusTemporaryRedirect, site+"/user/oauth2/sso").Header.Get("Location")
@@ -91,27 +92,54 @@ func TestFullGiteaSignsInWithOIDCAndKeepsARepository(t *testing.T) {
 		t.Fatalf("the provider sent the visitor straight back, to %s", next)
 	}
 	p.SignIn(v, "alice", provider)
-	checkGitea(p, v)
+	checkPushOverSSH(p, v, checkGitea(p, v))
 }
 
-// checkGitea demands that Gitea knows the visitor as alice, and has her make a repository.
-func checkGitea(p *platform, v *testbed.Visitor) {
+// checkGitea demands that Gitea knows the visitor as alice, and has her make a repository. It returns her token.
+func checkGitea(p *platform, v *testbed.Visitor) (token string) {
 	t, site := p.TB, p.URL("gitea")
 	contains(t, v.Expect(http.StatusOK, site+"/user/settings/account").Body, "alice@example.com")
 	users := p.Croft("exec", "postgres", "psql", "gitea", "-Atc", `SELECT name FROM "user"`)
 	must(t, differs("alice\n", users))
 
-	token := strings.Fields(p.shell("gitea", "gitea admin user generate-access-token --username alice --raw"))
-	settings := strings.NewReader(`{"name": "garden", "description": "Beans and peas", "auto_init": true}`)
-	create := v.Request(http.MethodPost, site+"/api/v1/user/repos", settings)
-	create.Header.Set("Authorization", "token "+token[len(token)-1])
-	create.Header.Set("Content-Type", "application/json")
-	if r := v.Do(create); r.Status != http.StatusCreated {
-		t.Fatalf("creating a repository: %d %s", r.Status, r.Body)
-	}
+	words := strings.Fields(p.shell("gitea", "gitea admin user generate-access-token --username alice --raw"))
+	token = words[len(words)-1]
+	createInGitea(p, v, token, "repos", `{"name": "garden", "description": "Beans and peas", "auto_init": true}`)
 	contains(t, v.Expect(http.StatusOK, site+"/alice/garden/raw/branch/main/README.md").Body, "Beans and peas")
 	_, err := os.Stat(filepath.Join(p.volume("gitea", "data"), "data/gitea-repositories/alice/garden.git/HEAD"))
 	must(t, err)
+	return token
+}
+
+// createInGitea adds to one of the collections of a token's user.
+func createInGitea(p *platform, v *testbed.Visitor, token, collection, settings string) {
+	p.TB.Helper()
+	create := v.Request(http.MethodPost, p.URL("gitea")+"/api/v1/user/"+collection, strings.NewReader(settings))
+	create.Header.Set("Authorization", "token "+token)
+	create.Header.Set("Content-Type", "application/json")
+	if r := v.Do(create); r.Status != http.StatusCreated {
+		p.TB.Fatalf("adding to %s: %d %s", collection, r.Status, r.Body)
+	}
+}
+
+// checkPushOverSSH has alice push to her repository through the published port, with the real git and ssh.
+func checkPushOverSSH(p *platform, v *testbed.Visitor, token string) {
+	t, dir := p.TB, p.TB.TempDir()
+	key, clone := filepath.Join(dir, "key"), filepath.Join(dir, "garden")
+	run(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
+	public, err := os.ReadFile(key + ".pub")
+	must(t, err)
+	createInGitea(p, v, token, "keys", fmt.Sprintf(`{"title": "laptop", "key": %q}`, public))
+
+	must(t, differs("127.0.0.1:2222", p.published("gitea", "ssh")))
+	ssh := fmt.Sprintf("ssh -F none -i %s -o BatchMode=yes -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=%s",
+		key, filepath.Join(dir, "hosts"))
+	run(t, "git", "clone", "--config", "core.sshCommand="+ssh, "ssh://git@127.0.0.1:2222/alice/garden.git", clone)
+	must(t, os.WriteFile(filepath.Join(clone, "sown"), []byte("radishes"), 0o644))
+	run(t, "git", "-C", clone, "add", "sown")
+	run(t, "git", "-C", clone, "-c", "user.name=Alice", "-c", "user.email=alice@example.com", "commit", "-m", "Sow")
+	run(t, "git", "-C", clone, "push")
+	contains(t, v.Expect(http.StatusOK, p.URL("gitea")+"/alice/garden/raw/branch/main/sown").Body, "radishes")
 }
 
 func TestFullValuesArriveAsInACluster(t *testing.T) {

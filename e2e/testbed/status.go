@@ -23,6 +23,17 @@ type Component struct {
 	Ports    map[string]int `json:"ports"`
 	Restarts int            `json:"restarts"`
 	Reason   string         `json:"reason"`
+
+	Published []PublishedPort `json:"published"`
+}
+
+// A PublishedPort is where one of a component's published ports answers.
+type PublishedPort struct {
+	Name     string `json:"name"`
+	Protocol string `json:"protocol"`
+	Host     string `json:"host"`
+	Port     int    `json:"port"`
+	Wanted   int    `json:"wanted"`
 }
 
 // Status runs croft status, whether or not the platform is healthy.

@@ -63,7 +63,8 @@ func TestResolve(t *testing.T) {
 	web, first := r.push(t, "web:1")
 	db, dbDigest := r.push(t, "db:1")
 
-	lock, changed, err := Lock(nil).Resolve(t.Context(), []string{web, db, web, r.host + "/own:1@" + digestA}, nil, false)
+	images := []string{web, db, web, r.host + "/own:1@" + digestA}
+	lock, changed, err := Lock(nil).Resolve(t.Context(), images, nil, false)
 	check(t, err)
 	equal(t, Lock{web: first, db: dbDigest}, lock)
 	equal(t, []Change{{db, "", dbDigest}, {web, "", first}}, changed)
@@ -116,8 +117,9 @@ func TestResolveUsesDockersCredentials(t *testing.T) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return false
 	}))
-	if _, _, err := Lock(nil).Resolve(t.Context(), []string{web}, nil, false); !strings.Contains(fmt.Sprint(err), "401") {
-		t.Errorf("without credentials: got %v", err)
+	_, _, refusal := Lock(nil).Resolve(t.Context(), []string{web}, nil, false)
+	if !strings.Contains(fmt.Sprint(refusal), "401") {
+		t.Errorf("without credentials: got %v", refusal)
 	}
 	config := fmt.Appendf(nil, `{"auths": {%q: {"username": "ops", "password": "open"}}}`, r.host)
 	check(t, os.WriteFile(filepath.Join(os.Getenv("DOCKER_CONFIG"), "config.json"), config, 0o600))

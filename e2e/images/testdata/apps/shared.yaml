@@ -3,6 +3,8 @@
     image: REGISTRY/gitea:1.25.5
     user: 1000
     port: 3000
+    ports:
+      ssh: {port: 2222, expose: edge}
     host: git
     expose: edge
     health: /api/healthz
@@ -27,7 +29,9 @@
         [server]
         ROOT_URL = ((url))/
         HTTP_PORT = ((port))
-        DISABLE_SSH = true
+        START_SSH_SERVER = true
+        SSH_PORT = ((ports.ssh))
+        SSH_SERVER_HOST_KEYS = /var/lib/gitea/ssh/host
         [database]
         DB_TYPE = postgres
         HOST = ((database.host)):((database.port))
