@@ -21,6 +21,7 @@ func main() {
 	flag.Parse()
 	mux := http.NewServeMux()
 	mux.HandleFunc("/socket", socket)
+	mux.HandleFunc("/converse", converse)
 	mux.HandleFunc("/oidc/start", startSignIn)
 	mux.HandleFunc("/oidc/callback", finishSignIn)
 	mux.HandleFunc("/print", func(_ http.ResponseWriter, r *http.Request) {
@@ -41,7 +42,7 @@ func main() {
 		}
 		echo(w, r)
 	})
-	log.Fatal(http.ListenAndServe(*listen, failWhile(os.Getenv("FAIL_WHILE"), handler)))
+	log.Fatal(serve(os.Getenv("PROTOCOL"), *listen, failWhile(os.Getenv("FAIL_WHILE"), handler)))
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {

@@ -97,8 +97,9 @@ func startSharedAddress(t *testing.T) sharedAddress {
 	return s
 }
 
-// startTraefik runs an ingress's process with no Kubernetes API, and has it read routes from all of its own files.
-func startTraefik(t *testing.T, traefik string, p process, ontoLoopback *strings.Replacer) {
+// startTraefik runs an ingress's process that reads routes from all of its own files, and from no Kubernetes API unless
+// providers has the arguments for one.
+func startTraefik(t *testing.T, traefik string, p process, ontoLoopback *strings.Replacer, providers ...string) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range p.Files {
@@ -110,7 +111,7 @@ func startTraefik(t *testing.T, traefik string, p process, ontoLoopback *strings
 			check(t, os.WriteFile(filepath.Join(dir, name), []byte(ontoLoopback.Replace(content)), 0o600))
 		}
 	}
-	cmd := exec.CommandContext(t.Context(), traefik, "--providers.file.directory=routes")
+	cmd := exec.CommandContext(t.Context(), traefik, append(providers, "--providers.file.directory=routes")...)
 	for _, arg := range p.Args {
 		if !strings.HasPrefix(arg, "--providers.") {
 			cmd.Args = append(cmd.Args, ontoLoopback.Replace(arg))

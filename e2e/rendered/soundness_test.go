@@ -2,6 +2,7 @@ package rendered
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -91,6 +92,9 @@ func (c *cluster) checkServices() {
 	pods := c.pods()
 	for _, o := range c.all("Service") {
 		service := as[corev1.Service](c.t, o)
+		if service.Name == "upstream" && service.Spec.Selector == nil {
+			continue // it leads out of the cluster
+		}
 		for _, port := range service.Spec.Ports {
 			serves := func(p pod) bool {
 				selected := labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(p.Labels))
@@ -132,6 +136,10 @@ func (c *cluster) checkRoutes() {
 		ingress := as[networkingv1.Ingress](c.t, o)
 		c.get("IngressClass", "", *ingress.Spec.IngressClassName)
 		for _, rule := range ingress.Spec.Rules {
+			if rule.HTTP == nil {
+				c.need(o.stage, "Certificate", o.Namespace, ingress.Spec.TLS[0].SecretName)
+				continue
+			}
 			if other := hosts[rule.Host]; other != nil && other.Namespace != o.Namespace {
 				c.t.Errorf("%s and %s both serve %s", o, other, rule.Host)
 			}
@@ -169,6 +177,14 @@ type issuer struct {
 	ACME *struct {
 		Email   string
 		Solvers []struct {
+			HTTP01 *struct {
+				Ingress struct {
+					IngressClassName string
+					IngressTemplate  struct {
+						Metadata struct{ Annotations json.RawMessage }
+					}
+				}
+			}
 			DNS01 struct {
 				Cloudflare *struct{ APITokenSecretRef reference }
 				RFC2136    *struct{ TSIGSecretSecretRef reference }
@@ -216,10 +232,15 @@ func (c *cluster) checkCustomResources() {
 				c.entry(o, "Secret", spec.PasswordSecret.Name, "password")
 			}
 		case "ClusterIssuer":
-			c.credential(o)
+			if acme := specOf[issuer](c.t, o).ACME; acme == nil || acme.Solvers[0].HTTP01 == nil {
+				c.credential(o)
+			}
 		case "Certificate":
 			from := specOf[certificate](c.t, o).IssuerRef
-			c.need(o.stage, from.Kind, "", from.Name)
+			c.get(from.Kind, "", from.Name)
+			if o.Name == "wildcard" { // nothing waits for a host's own, which is issued whenever its issuer comes
+				c.need(o.stage, from.Kind, "", from.Name)
+			}
 		case "TLSStore":
 			type tlsStore struct{ DefaultCertificate struct{ SecretName string } }
 			secret := specOf[tlsStore](c.t, o).DefaultCertificate.SecretName

@@ -57,10 +57,49 @@ func TestStatusExaminesTheCertificateThatAnIngressServes(t *testing.T) {
 			_ = json.NewEncoder(w).Encode(objects[r.URL.Path])
 		}))
 		p := &plan.Plan{Graph: &plan.Graph{Site: plan.Site{Authority: c.authority}}}
-		got, err := clientOf(t, server).certificateProblem(t.Context(), p, "edge")
+		wildcard := servedCertificate{namespace: "edge", name: "wildcard"}
+		got, err := clientOf(t, server).certificateProblem(t.Context(), p, wildcard)
 		server.Close()
 		if err != nil || !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: want %q, and got %q and %v", name, c.want, got, err)
 		}
+	}
+}
+
+func TestStatusNamesEachUnprovedHostWithItsOwnChallenge(t *testing.T) {
+	hosts := []plan.Hostname{{Zone: plan.OtherZone, Name: "example.org"}, {Zone: plan.OtherZone, Name: "example.net"}}
+	build := func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }
+	p, err := plan.Platform{
+		Site: plan.Site{Authority: plan.CertificateAuthority{HTTPIssuer: "http"}},
+		Definitions: []plan.Definition{
+			{Cluster: build, Component: plan.Component{Name: "edge", Role: plan.EdgeIngress}},
+			{Cluster: build, Component: plan.Component{Name: "blog", Route: &plan.Route{Exposure: plan.Edge, Hosts: hosts}}},
+		},
+	}.Plan(plan.Cluster)
+	if err != nil {
+		t.Fatal(err)
+	}
+	objects := map[string]string{
+		certManagerAPI + "/clusterissuers/http": `{}`,
+		"/apis/acme.cert-manager.io/v1/namespaces/edge/challenges": `{"items": [
+			{"spec": {"dnsName": "example.net"}, "status": {"reason": "no such host"}},
+			{"spec": {"dnsName": "example.org"}, "status": {"reason": "connection refused"}}]}`,
+	}
+	for _, c := range p.Site.HostCertificates(p.Component("blog")) {
+		objects[certManagerAPI+"/namespaces/edge/certificates/"+c.Name] =
+			`{"spec": {"issuerRef": {"name": "http"}, "dnsNames": ["` + c.Host.Name + `"]}}`
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if objects[r.URL.Path] == "" {
+			http.NotFound(w, r)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(json.RawMessage(objects[r.URL.Path]))
+	}))
+	defer server.Close()
+	const want = `the host "example.org" of blog has no certificate yet: connection refused
+the host "example.net" of blog has no certificate yet: no such host`
+	if got := strings.Join(clientOf(t, server).certificateProblems(t.Context(), p), "\n"); got != want {
+		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }

@@ -148,7 +148,7 @@ var forms = map[string]*form{
 	"host": {
 		what:      `a first label such as www, "@" for the domain itself, or a whole name such as example.org`,
 		normalize: normalizeHost,
-		repair:    repairLabel,
+		repair:    repairHost,
 	},
 	"subnet":   {what: "an IP address, or a network such as 192.168.1.0/24", normalize: normalizeSubnet},
 	"registry": {what: "a registry's host, such as ghcr.io", pattern: whole(`[a-z0-9][a-z0-9.-]*(?::[0-9]+)?`)},

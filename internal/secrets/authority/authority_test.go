@@ -69,3 +69,32 @@ func TestOnlyAFreshCertificateOfItsOwnIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAWiderAuthorityIsStillTrustedForWhatItCovered(t *testing.T) {
+	narrow := newAuthority(t, time.Now())
+	wide, err := narrow.Widen([]string{"example.org"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		trusted  Pair
+		host     string
+		accepted bool
+	}{
+		"the old root, and an old name": {narrow, "home.croft.localhost", true},
+		"the old root, and the new one": {narrow, "example.org", false},
+		"the new root, and an old name": {wide, "home.croft.localhost", true},
+		"the new root, and the new one": {wide, "example.org", true},
+		"the new root, and any other":   {wide, "example.net", false},
+	} {
+		roots := x509.NewCertPool()
+		roots.AppendCertsFromPEM(c.trusted.Certificate)
+		served, err := issue(t, wide, c.host, time.Now()).parse()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := served.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: c.host}); (err == nil) != c.accepted {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
