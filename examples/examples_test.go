@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"sigs.k8s.io/yaml"
@@ -32,6 +33,7 @@ import (
 var checks = map[string]func(rendered){
 	"forgejo":     forgejo,
 	"immich":      immich,
+	"jellyfin":    jellyfin,
 	"paperless":   paperless,
 	"vaultwarden": vaultwarden,
 }
@@ -44,7 +46,9 @@ func TestExamples(t *testing.T) {
 	for name, check := range checks {
 		t.Run(name, func(t *testing.T) {
 			r := render(t, name)
-			r.equal("warnings", platform.Warnings(r.Spec), []string(nil))
+			if name != "jellyfin" {
+				r.equal("warnings", platform.Warnings(r.Spec), []string(nil))
+			}
 			r.noSecretInTheClear()
 			check(r)
 		})
@@ -74,16 +78,15 @@ func immich(r rendered) {
 	r.equal("route", r.route("immich", "internal"), route{Host: "photos.${INTERNAL}.${DOMAIN}", Port: 2283})
 	r.equal("callbacks", r.callbacks("immich"),
 		[]string{"/auth/login", "/user-settings", "app.immich:///oauth-callback"})
-	r.equal("callers of the cache", r.callers("immich-cache"), []string{"gatus", "immich"})
-	r.equal("callers of the learning service", r.callers("immich-learning"), []string{"gatus", "immich"})
+	r.equal("the queue's port", r.service("immich", "queue").Ports[0].Port, int32(6379))
 
 	server := r.pod("immich").Containers[0]
 	r.hasEnv(server, map[string]string{
-		"REDIS_HOSTNAME":              "immich-cache.immich-cache.svc.cluster.local",
-		"IMMICH_MACHINE_LEARNING_URL": "http://immich-learning.immich-learning.svc.cluster.local:3003",
+		"REDIS_HOSTNAME":              "queue",
+		"IMMICH_MACHINE_LEARNING_URL": "http://learning.immich.svc.cluster.local:3003",
 		"IMMICH_CONFIG_FILE":          "/etc/croft/files/immich.json",
 	})
-	r.equal("the learning service's image", r.pod("immich-learning").Containers[0].Image,
+	r.equal("the learning service's image", r.podOf("immich", "immich-learning").Containers[0].Image,
 		strings.Replace(server.Image, "immich-server", "immich-machine-learning", 1))
 
 	var config struct {
@@ -100,10 +103,17 @@ func paperless(r rendered) {
 	open := r.read(appFile("paperless", "ingressroute-paperless-open"))
 	r.contains("the open route", open, "PathPrefix(`/api/`)")
 	r.equal("the open route has a middleware", strings.Contains(open, "middlewares"), false)
-	r.equal("callers of the broker", r.callers("paperless-broker"), []string{"gatus", "paperless"})
+	r.equal("the broker's port", r.service("paperless", "broker").Ports[0].Port, int32(6379))
+
+	var export batchv1.CronJob
+	r.decode(appFile("paperless", "cronjob-paperless-export"), &export)
+	exporter := export.Spec.JobTemplate.Spec.Template.Spec.Containers[0]
+	r.equal("the export's zone", export.Spec.TimeZone, new("Europe/Lisbon"))
+	r.equal("the export's folder", exporter.Command[3], "/usr/src/paperless/export")
+	r.equal("the export's image", exporter.Image, r.pod("paperless").Containers[0].Image)
 
 	r.hasEnv(r.pod("paperless").Containers[0], map[string]string{
-		"PAPERLESS_REDIS":                        "redis://paperless-broker.paperless-broker.svc.cluster.local:6379",
+		"PAPERLESS_REDIS":                        "redis://broker:6379",
 		"PAPERLESS_HTTP_REMOTE_USER_HEADER_NAME": "HTTP_X_AUTH_REQUEST_PREFERRED_USERNAME",
 		"PAPERLESS_ADMIN_USER":                   "alice",
 		"PAPERLESS_ADMIN_PASSWORD":               r.values["random/paperless/ADMIN_PASSWORD"],
@@ -115,6 +125,8 @@ func forgejo(r rendered) {
 	r.equal("route", r.route("forgejo", "edge"), route{Host: "git.${DOMAIN}", Port: 3000})
 	r.equal("callbacks", r.callbacks("forgejo"), []string{"/user/oauth2/sso/callback"})
 
+	r.contains("the public node's firewall", r.read("hosts/gate/firewall.nft"), "2222")
+
 	pod := r.pod("forgejo")
 	setup := pod.InitContainers[0]
 	r.equal("init command", setup.Command,
@@ -125,12 +137,29 @@ func forgejo(r rendered) {
 			"FORGEJO__security__INSTALL_LOCK":                    "true",
 			"FORGEJO__service__ALLOW_ONLY_EXTERNAL_REGISTRATION": "true",
 			"FORGEJO__openid__ENABLE_OPENID_SIGNUP":              "false",
+			"FORGEJO__server__SSH_PORT":                          "2222",
 			"OIDC_CLIENT_SECRET":                                 r.values["oidc/forgejo"],
 		})
 	}
 	var files corev1.ConfigMap
 	r.decode(appFile("forgejo", "configmap-forgejo"), &files)
 	r.equal("setup.sh", files.Data["setup.sh"], r.read("setup.sh"))
+}
+
+func jellyfin(r rendered) {
+	r.contains("the warnings", strings.Join(platform.Gaps(r.Spec, r.Plan.Graph), "\n"), "privileged pod")
+	var deployment appsv1.Deployment
+	r.decode("nodes/mini.k8s/jellyfin/app/deployment-jellyfin.yaml", &deployment)
+	pod := deployment.Spec.Template.Spec
+	r.equal("ids", []int64{*pod.SecurityContext.RunAsUser, *pod.SecurityContext.RunAsGroup}, []int64{1026, 100})
+	r.equal("it has the GPU's group", slices.Contains(pod.SecurityContext.SupplementalGroups, 993), true)
+	readOnly := map[string]bool{}
+	for _, mount := range pod.Containers[0].VolumeMounts {
+		readOnly[mount.MountPath] = mount.ReadOnly
+	}
+	r.equal("what it may only read", readOnly,
+		map[string]bool{"/cache": false, "/config": false, "/dev/dri": false, "/media": true, "/tmp": false})
+	r.equal("the NAS is behind the login", r.Plan.Component("nas").Route.Login, plan.ProxyLogin)
 }
 
 func vaultwarden(r rendered) {
@@ -326,11 +355,20 @@ func (r rendered) noSecretInTheClear() {
 	}))
 }
 
-func (r rendered) pod(app string) corev1.PodSpec {
+func (r rendered) pod(app string) corev1.PodSpec { return r.podOf(app, app) }
+
+func (r rendered) podOf(app, name string) corev1.PodSpec {
 	r.Helper()
 	var deployment appsv1.Deployment
-	r.decode(appFile(app, "deployment-"+app), &deployment)
+	r.decode(appFile(app, "deployment-"+name), &deployment)
 	return deployment.Spec.Template.Spec
+}
+
+func (r rendered) service(app, name string) corev1.ServiceSpec {
+	r.Helper()
+	var service corev1.Service
+	r.decode(appFile(app, "service-"+name), &service)
+	return service.Spec
 }
 
 func (r rendered) hasEnv(container corev1.Container, want map[string]string) {
@@ -364,19 +402,6 @@ func (r rendered) route(app, class string) route {
 		Host: rule.Host, Port: rule.HTTP.Paths[0].Backend.Service.Port.Number,
 		Login: strings.Contains(ingress.Annotations["traefik.ingress.kubernetes.io/router.middlewares"], "auth-sso"),
 	}
-}
-
-// callers lists the components that an app's network policies admit.
-func (r rendered) callers(app string) (names []string) {
-	r.Helper()
-	entries, err := os.ReadDir(filepath.Join(r.Dir, "infra/policies/app", app))
-	r.must(err)
-	for _, entry := range entries {
-		if name, found := strings.CutPrefix(entry.Name(), "netpol-allow-from-"); found {
-			names = append(names, strings.TrimSuffix(name, ".yaml"))
-		}
-	}
-	return names
 }
 
 func (r rendered) callbacks(app string) []string { return r.Plan.Component(app).Client.Callbacks }
