@@ -32,6 +32,11 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 	t.Run("remotes", func(t *testing.T) { s.accepts(t.Context(), reconcile(t, render(t, withRemotes, ca), sharedKey)) })
 	t.Run("one node", func(t *testing.T) { s.accepts(t.Context(), household(t)) })
 	t.Run("two nodes", func(t *testing.T) { s.accepts(t.Context(), starter(t)) })
+	for name, source := range map[string]string{
+		"services": withServices, "folders": withFolders, "grants": withGrants(), "registries": withRegistries,
+	} {
+		t.Run(name, func(t *testing.T) { s.accepts(t.Context(), reconcile(t, render(t, source, ca), sharedKey)) })
+	}
 	t.Run("locales", s.keepsLocales)
 	for name, solver := range solvers {
 		t.Run(name, func(t *testing.T) { s.accepts(t.Context(), deploy(t, bare+solver.certificates)) })

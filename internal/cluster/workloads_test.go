@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -103,13 +104,16 @@ func TestTheLogsOfAComponentHoldEachOfItsWorkloads(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 
-	var got []string
-	err := clientOf(t, server).Logs(t.Context(), p, []string{"app"}, -1, false, func(line Line) error {
-		got = append(got, line.Name+": "+line.Text)
-		return nil
-	})
-	if diff := cmp.Diff([]string{"app: from app-0", "app.cache: from app-cache-0"}, got); diff != "" || err != nil {
-		t.Errorf("the error is %v, and the lines (-want +got):\n%s", err, diff)
+	both := []string{"app: from app-0", "app.cache: from app-cache-0"}
+	for names, want := range map[string][]string{"app": both, "app.cache": both[1:], "app.cache app": both} {
+		var got []string
+		err := clientOf(t, server).Logs(t.Context(), p, strings.Fields(names), -1, false, func(line Line) error {
+			got = append(got, line.Name+": "+line.Text)
+			return nil
+		})
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Errorf("for %s the error is %v, and the lines (-want +got):\n%s", names, err, diff)
+		}
 	}
 }
 

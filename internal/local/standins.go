@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 
@@ -120,21 +119,15 @@ func (e *expander) standInContent(hostPath string) []byte {
 	return nil
 }
 
-var (
-	// deviceFolders are the usual folders of devices. Nothing else here says which paths are folders.
-	deviceFolders = regexp.MustCompile(
-		`^/dev/(accel|bus|bus/usb(/\d+)?|dma_heap|dri|dvb(/adapter\d+)?|input|net|snd|usb|vfio|[a-z0-9]+(/by-[a-z]+)|` +
-			`disk|serial|v4l)$`)
-	// usualDevices are in every container already.
-	usualDevices = []string{"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"}
-)
+// usualDevices are in every container already.
+var usualDevices = []string{"/dev/full", "/dev/null", "/dev/random", "/dev/tty", "/dev/urandom", "/dev/zero"}
 
 // addDevices gives a container an empty folder for each folder of devices, and /dev/null for each other device.
 func (e *expander) addDevices(c *podman.Container) {
 	for _, device := range e.workload.Devices {
 		switch {
 		case slices.Contains(usualDevices, device.Path):
-		case deviceFolders.MatchString(device.Host):
+		case device.IsFolder():
 			empty := podman.Mount{Folder: e.scratchFolder(".container-devices"), Path: device.Path, ReadOnly: true}
 			c.Mounts = append(c.Mounts, empty)
 		default:
@@ -166,7 +159,7 @@ func (e *expander) reportStandIns() {
 	for _, device := range e.workload.Devices {
 		switch {
 		case !e.inContainer(), slices.Contains(usualDevices, device.Path):
-		case deviceFolders.MatchString(device.Host):
+		case device.IsFolder():
 			add("an empty folder", device.Host)
 		default:
 			add(os.DevNull, device.Host)

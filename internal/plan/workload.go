@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 )
@@ -69,6 +70,13 @@ func (w *Workload) IsJob() bool { return w.Schedule != "" }
 type Device struct {
 	Host, Path string
 }
+
+var deviceFolders = regexp.MustCompile(`^/dev/(` +
+	`accel|bsg|bus|cpu|disk|dma_heap|dri|dvb|hugepages|infiniband|input|mapper|net|nvidia-caps|` +
+	`serial|snd|usb|v4l|vfio|bus/usb(/[0-9]+)?|cpu/[0-9]+|dvb/adapter[0-9]+|[^/]+/by-[a-z]+)$`)
+
+// IsFolder reports whether Host is one of the folders that Linux and udev make in /dev. No target can look at the node.
+func (d Device) IsFolder() bool { return deviceFolders.MatchString(d.Host) }
 
 // A Mount gives a workload one of its component's volumes.
 type Mount struct {

@@ -27,10 +27,8 @@ func (r *renderer) addNamespaces() {
 }
 
 func securityLevel(unit plan.Unit) string {
-	// No lower level allows a pod a port of its node.
-	hasNodePorts := unit.OnHost() || slices.ContainsFunc(unit.Ports, plan.Port.IsPublished)
 	switch {
-	case unit.Privileged || hasNodePorts || len(privileges(unit)) > 0:
+	case unit.Privileged || unit.OnHost() || len(privileges(unit)) > 0:
 		return "privileged"
 	case restricted(unit):
 		return "restricted"

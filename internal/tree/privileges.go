@@ -41,6 +41,9 @@ func privileges(unit plan.Unit) (sentences []string) {
 		if w.HostNetwork {
 			add(w, "network", "is the node's", "")
 		}
+		if !w.HostNetwork && slices.ContainsFunc(unit.PortsOf(w.Name), plan.Port.IsPublished) {
+			add(w, "ports", "takes a port of the node", "")
+		}
 		isInBaseline := func(name string) bool { return slices.Contains(baselineCapabilities, name) }
 		if beyond := slices.DeleteFunc(slices.Clone(w.Capabilities), isInBaseline); len(beyond) > 0 {
 			add(w, "capabilities", "has "+prose.List(beyond), "")

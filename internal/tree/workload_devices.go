@@ -6,25 +6,22 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/croft/croft/internal/plan"
 )
 
-// These follow the names that Linux and udev give to what is in /dev.
-var (
-	deviceFolder = regexp.MustCompile(`^/dev/(` +
-		`accel|bsg|bus|cpu|disk|dma_heap|dri|dvb|hugepages|infiniband|input|mapper|net|nvidia-caps|` +
-		`serial|snd|usb|v4l|vfio|bus/usb(/[0-9]+)?|cpu/[0-9]+|dvb/adapter[0-9]+|[^/]+/by-[a-z]+)$`)
-	blockDevice = regexp.MustCompile(`^/dev/(` +
-		`(sd|vd|xvd)[a-z]+[0-9]*|(dm-|fd|loop|md|mmcblk|nbd|nvme[0-9]+n|sr|zd|zram)[0-9]+(p[0-9]+)?|` +
-		`cdrom|cdrw|dvd|dvdrw|(disk/by-[a-z]+|mapper|md|zvol)/.+)$`)
-)
+// blockDevice matches the names that Linux and udev give to disks and drives.
+var blockDevice = regexp.MustCompile(`^/dev/(` +
+	`(sd|vd|xvd)[a-z]+[0-9]*|(dm-|fd|loop|md|mmcblk|nbd|nvme[0-9]+n|sr|zd|zram)[0-9]+(p[0-9]+)?|` +
+	`cdrom|cdrw|dvd|dvdrw|(disk/by-[a-z]+|mapper|md|zvol)/.+)$`)
 
 // deviceType says what is at a path in /dev. Without a type, containerd would make a folder in place of a device that
 // is unplugged, and the device could then not come back.
-func deviceType(path string) corev1.HostPathType {
+func deviceType(device plan.Device) corev1.HostPathType {
 	switch {
-	case deviceFolder.MatchString(path):
+	case device.IsFolder():
 		return corev1.HostPathDirectory
-	case blockDevice.MatchString(path) && path != "/dev/mapper/control":
+	case blockDevice.MatchString(device.Host) && device.Host != "/dev/mapper/control":
 		return corev1.HostPathBlockDev
 	}
 	return corev1.HostPathCharDev
@@ -34,7 +31,7 @@ func deviceType(path string) corev1.HostPathType {
 // anyway, but not of the links to them, and would start without one that is missing.
 func (p *pod) mountDevices() {
 	for i, device := range p.workload.Devices {
-		source := &corev1.HostPathVolumeSource{Path: device.Host, Type: new(deviceType(device.Host))}
+		source := &corev1.HostPathVolumeSource{Path: device.Host, Type: new(deviceType(device))}
 		name := p.ownVolume(fmt.Sprint("device-", i+1))
 		p.mount(name, corev1.VolumeSource{HostPath: source}, corev1.VolumeMount{MountPath: device.Path})
 	}

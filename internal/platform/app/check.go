@@ -18,9 +18,20 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 	}
 	checkRouteInCluster(s, c, report)
 	checkStops(s, c.Name, report)
+	checkFolders(s, c, report)
 	if c.Client != nil && c.Client.WithoutPKCE {
 		report(spec.Path{"apps", c.Name, "oidc", "pkce"},
 			"a cluster demands PKCE of every client; put the app behind login: proxy, or let it use its own accounts")
+	}
+}
+
+func checkFolders(s *spec.Spec, c plan.Component, report plan.Report) {
+	for _, volume := range c.Volumes {
+		if volume.Folder != "" && isPackaged(s.Apps[c.Name]) {
+			report(spec.Path{"apps", c.Name, "volumes", volume.Name, "folder"},
+				"croft cannot mount a folder in the pods of a chart or of manifests, or keep them from writing to it; "+
+					"give them an nfs or hostPath volume there")
+		}
 	}
 }
 

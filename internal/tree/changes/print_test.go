@@ -256,6 +256,21 @@ func TestStrandedData(t *testing.T) {
 	}
 }
 
+func TestAFoldersObjectsGoAndItsDataStays(t *testing.T) {
+	got := printed(t, scenario{before: files{file("flux/a.yaml",
+		yamlOf("PersistentVolume", "media", "spec: {persistentVolumeReclaimPolicy: Retain}\n"),
+		yamlOf("PersistentVolumeClaim", "media", "  labels: {croft/folder: media}\n"),
+		yamlOf("PersistentVolumeClaim", "other", ""),
+	)}}.compare(t), false)
+	for _, want := range []string{
+		"PersistentVolume wiki/media, whose data stays\n", "Claim wiki/media, whose data stays\n", "wiki/other\n",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}
+
 func TestColour(t *testing.T) {
 	oneLine := scenario{files{file("config/a", "old\n")}, nil, files{file("config/a", "new\n")}}
 	got := printed(t, oneLine.compare(t), true)
