@@ -132,7 +132,7 @@ func runsOnDemand(p chores) {
 		return differs(true, strings.Contains(p.Croft("logs", "notes.greet"), output))
 	})
 	p.Refused("run chore work", `did you mean "chores"`)
-	p.Refused("run notes nothing", "it has greet and hang")
+	p.Refused("run notes nothing", "choose from greet, hang")
 	p.Refused("run chores", "usage")
 }
 

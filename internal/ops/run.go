@@ -65,18 +65,13 @@ func (o RunOptions) checkNames(s *spec.Spec) error {
 	case withJobs == nil:
 		return errors.New("no app in " + spec.FileName + " has jobs")
 	case !exists:
-		return fmt.Errorf("there is no app named %q%s", o.App, hintOrList(o.App, withJobs, "there are jobs in"))
+		return fmt.Errorf("there is no app named %q%s", o.App, suggest.Hint(o.App, withJobs))
 	case len(jobs) == 0:
 		return fmt.Errorf("%s has no jobs; there are jobs in %s", o.App, prose.List(withJobs))
 	case !slices.Contains(jobs, o.Job):
-		return fmt.Errorf("%s has no job named %q%s", o.App, o.Job, hintOrList(o.Job, jobs, "it has"))
+		return fmt.Errorf("%s has no job named %q%s", o.App, o.Job, suggest.Hint(o.Job, jobs))
 	}
 	return nil
-}
-
-// hintOrList suggests the name that was probably meant, or else introduces them all.
-func hintOrList(name string, names []string, introduction string) string {
-	return cmp.Or(suggest.Hint(name, names), "; "+introduction+" "+prose.List(names))
 }
 
 // verdict is nil only for a run that has succeeded.
