@@ -3,12 +3,14 @@ package e2e
 import (
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/random"
@@ -17,22 +19,22 @@ import (
 	builtin "github.com/croft/croft/internal/platform"
 )
 
-func TestAPinnedDigestReachesTheTree(t *testing.T) {
-	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	defer server.Close()
-	image := server.Listener.Addr().String() + "/notes:1.0"
-	push := func() string {
-		content, err := random.Image(16, 1)
-		must(t, err)
-		tag, err := name.NewTag(image)
-		must(t, err)
-		must(t, remote.Write(tag, content))
-		digest, err := content.Digest()
-		must(t, err)
-		return digest.String()
-	}
+// pushRandomImage gives a tag a new image, and returns its digest.
+func pushRandomImage(t *testing.T, image string, options ...remote.Option) string {
+	t.Helper()
+	content, err := random.Image(16, 1)
+	must(t, err)
+	tag, err := name.NewTag(image)
+	must(t, err)
+	must(t, remote.Write(tag, content, options...))
+	digest, err := content.Digest()
+	must(t, err)
+	return digest.String()
+}
 
-	// With the platform's own components off, the only registry to ask is the test's.
+// platformOfOneApp has the platform's own components off, so that the only registry to ask is the test's.
+func platformOfOneApp(t *testing.T, image string) *platform {
+	t.Helper()
 	p := makePlatform(t, "small")
 	const off = ": {enabled: false}\n"
 	p.Edit("  copyparty"+off, "  "+strings.Join(builtin.Names(), off+"  ")+off)
@@ -40,6 +42,52 @@ func TestAPinnedDigestReachesTheTree(t *testing.T) {
 	p.Edit("    database: true\n", "")
 	p.Edit("      DATABASE_URL: ((database.url))\n", "")
 	p.Croft("init")
+	return p
+}
+
+func TestPinUsesTheLoginInRegistriesForEveryImageOfAnApp(t *testing.T) {
+	login := &authn.Basic{Username: "robin", Password: "the registry's token"}
+	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user != login.Username || password != login.Password {
+			w.Header().Set("WWW-Authenticate", `Basic realm="tests"`)
+			http.Error(w, "refused: "+password, http.StatusUnauthorized)
+			return
+		}
+		store.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	var digests []string
+	for _, repository := range []string{"notes", "cache", "tidy"} {
+		digests = append(digests, pushRandomImage(t, host+"/"+repository+":1.0", remote.WithAuth(login)))
+	}
+	p := platformOfOneApp(t, host+"/notes:1.0")
+	p.Edit("  notes:\n", "  notes:\n    services: {cache: {image: "+host+"/cache:1.0}}\n"+
+		"    jobs: {tidy: {schedule: 0 3 * * *, image: "+host+"/tidy:1.0}}\n")
+	p.Edit("apps:\n", "registries:\n  "+host+": {user: robin, password: ((secret.TOKEN))}\napps:\n")
+	set := func(target, value string) {
+		t.Helper()
+		if r := p.Try(value, "secrets", "set", "TOKEN", target); r.Code != 0 {
+			t.Fatalf("croft secrets set: %+v", r)
+		}
+	}
+	p.Refused("pin", "lacks a secret", "secrets set TOKEN --cluster")
+
+	set("--local", "an old token")
+	if r := p.Try("", "pin"); !strings.Contains(r.Stderr, "TOKEN --local") || strings.Contains(r.Stderr, "an old") {
+		t.Errorf("with a wrong local token: %+v", r)
+	}
+	set("--cluster", login.Password)
+	contains(t, p.Croft("pin"), digests...)
+}
+
+func TestAPinnedDigestReachesTheTree(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	image := server.Listener.Addr().String() + "/notes:1.0"
+	push := func() string { return pushRandomImage(t, image) }
+	p := platformOfOneApp(t, image)
 	deployment := func() string {
 		p.Croft("render")
 		content, err := os.ReadFile(filepath.Join(p.Dir, "nodes/core.k8s/notes/app/deployment-notes.yaml"))

@@ -35,10 +35,15 @@ func (p *platform) published(app, name string) string {
 	return ""
 }
 
-// The steps share one platform, and the later ones edit it.
 func TestFullAppsWithServicesPortsAndFolders(t *testing.T) {
 	t.Parallel()
-	p, private := newPlatform(t, usersMachine(t), "bare"), newRegistry(registryToken)
+	checkParts(t, usersMachine(t))
+}
+
+// checkParts runs the apps of testdata/apps/parts.yaml. Its steps share one platform, and the later ones edit it.
+func checkParts(t *testing.T, m *machine) {
+	t.Helper()
+	p, private := newPlatform(t, m, "bare"), newRegistry(registryToken)
 	defer private.stop()
 	private.push(t, "echo:1.0", echoImage(t, "private"))
 	p.registry.push(t, "valkey:9.1.0", valkeyImage(t))
@@ -55,7 +60,12 @@ func TestFullAppsWithServicesPortsAndFolders(t *testing.T) {
 	contains(t, output,
 		"an empty folder for /dev/dri", "/dev/null for /dev/ttyUSB0", "an ordinary network for the host's",
 		"a socket that refuses connections for", "for the folder media", "cannot really grant SYS_TIME;",
-		"127.0.0.1:1883/tcp", "(53 is taken, or needs root)")
+		"127.0.0.1:1883/tcp")
+	if m.uid == 0 {
+		contains(t, output, "127.0.0.1:53/udp")
+	} else {
+		contains(t, output, "(53 is taken, or needs root)")
+	}
 	for _, step := range []struct {
 		name string
 		run  func(*platform)
@@ -185,6 +195,8 @@ func checkContainerKeys(p *platform) {
 	must(t, differs("directory\ncharacter special file\nsocket\n", kinds))
 	// A raw socket needs the capability.
 	p.shell("house", "ping -c 1 127.0.0.1")
+	// This one has its user from its image.
+	contains(t, procfs.Status(p.Component("wiki.cache").PID, "CapEff"), "0000000000002000")
 	if procfs.Namespace(p.Component("house").PID, "net") == procfs.Namespace(os.Getpid(), "net") {
 		t.Error("network: host gave it the machine's network")
 	}

@@ -132,8 +132,8 @@ func checkPushOverSSH(p *platform, v *testbed.Visitor, token string) {
 	createInGitea(p, v, token, "keys", fmt.Sprintf(`{"title": "laptop", "key": %q}`, public))
 
 	must(t, differs("127.0.0.1:2222", p.published("gitea", "ssh")))
-	ssh := fmt.Sprintf("ssh -F none -i %s -o BatchMode=yes -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=%s",
-		key, filepath.Join(dir, "hosts"))
+	ssh := "ssh -F none -o BatchMode=yes -o StrictHostKeyChecking=accept-new -i " + key +
+		" -o UserKnownHostsFile=" + filepath.Join(dir, "hosts")
 	run(t, "git", "clone", "--config", "core.sshCommand="+ssh, "ssh://git@127.0.0.1:2222/alice/garden.git", clone)
 	must(t, os.WriteFile(filepath.Join(clone, "sown"), []byte("radishes"), 0o644))
 	run(t, "git", "-C", clone, "add", "sown")

@@ -164,11 +164,15 @@ func withFormer(block podman.Block) []podman.Block {
 	return append([]podman.Block{block}, former...)
 }
 
-// containerIDs returns the block of the unit's containers, with each former one that their mounts may still be in.
+// containerIDs returns the block of the unit's containers, with each former one that their mounts may still be in. Any
+// app's volume may have become a shared folder.
 func (e *expander) containerIDs() podman.Block {
 	block := e.blocks[e.unit.Name]
-	for _, name := range sharedFoldersOf(e.unit.Component) {
-		block.Former = slices.Concat(block.Former, e.blocks[folderKey(name)].Former)
+	block.Former = nil
+	for _, key := range slices.Sorted(maps.Keys(e.blocks)) {
+		if holder := e.blocks[key]; holder.First == block.First {
+			block.Former = append(block.Former, holder.Former...)
+		}
 	}
 	return block
 }

@@ -87,7 +87,8 @@ func (e *expander) foldersToReclaim() (folders []string) {
 	for _, mount := range e.workload.Mounts {
 		volume, _ := e.unit.Volume(mount.Volume) // the plan has checked the name
 		containerHasIt := func(w plan.Workload) bool { return isContainer(&w) && hasMount(w, mount.Volume) }
-		if volume.Folder == "" && !slices.ContainsFunc(e.unit.Workloads, containerHasIt) {
+		isOwnFolder := volume.Folder == "" && volume.HostKind == ""
+		if isOwnFolder && !slices.ContainsFunc(e.unit.Workloads, containerHasIt) {
 			folder, err := e.volumeFolder(mount.Volume)
 			e.fail(err)
 			folders = append(folders, folder)

@@ -27,10 +27,11 @@ func (e *expander) awaitServices(p *supervisor.Process) {
 	}
 }
 
-// isOnAppNetwork reports whether a call goes from a container to another workload of its own app. Such a call goes to
-// that workload's name and to the port in croft.yaml, as in a cluster.
+// isOnAppNetwork reports whether a container calls a workload of its own app by that workload's name and the port in
+// croft.yaml, as in a cluster. A service is given its own name too, since it may pass its address on to the others.
 func (e *expander) isOnAppNetwork(call plan.Call) bool {
-	return e.inContainer() && call.Component == e.unit.Name && !e.isOwnPort(call)
+	isAppCallingItself := e.isOwnPort(call) && e.workload.Name == ""
+	return e.inContainer() && call.Component == e.unit.Name && !isAppCallingItself
 }
 
 // hostnames lists the names that a workload has inside its app. The first is the one that references stand for.

@@ -22,7 +22,7 @@ func TestAnAppsContainersCallEachOtherByNameAndDeclaredPort(t *testing.T) {
 	same(t, []string{"wiki", "wiki.db"}, desired.states())
 	wiki, db := desired.container(t, "wiki"), desired.container(t, "wiki.db")
 	same(t, []string{"A=http://db:80 http://127.0.0.1:80"}, wiki.Env)
-	same(t, []string{"A=http://127.0.0.1:80 http://wiki:80"}, db.Env)
+	same(t, []string{"A=http://db:80 http://wiki:80"}, db.Env)
 	same(t, wiki.Network, db.Network)
 	same(t, 0, len(wiki.Forwards)+len(db.Forwards))
 	same(t, []string{"wiki.db"}, desired.Processes[0].After)

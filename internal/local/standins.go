@@ -28,20 +28,23 @@ const publishedHost = loopback
 // volumePath returns what stands for a volume on this machine: a folder, or else a file or a socket.
 func (e *expander) volumePath(name string) (string, error) {
 	volume, _ := e.unit.Volume(name) // the plan has checked the name
-	folder, err := e.volumeFolder(name)
-	if err != nil || volume.HostKind == "" {
-		return folder, err
+	if volume.HostKind == "" {
+		return e.volumeFolder(name)
 	}
+	// No container ever sees this folder, so none can put a link in the stand-in's place.
+	folder, err := e.state.giveFolder(e.account, filepath.Join(standInsDir, e.unit.Name, name))
 	entry := path.Base(volume.Host)
-	// The data's gate reports a folder that is lost.
-	if err := e.makeStandIn(folder, entry, volume); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("make a stand-in for %s in %s: %w", volume.Host, folder, err)
+	if err == nil {
+		err = e.makeStandIn(folder, entry, volume)
+	}
+	if err != nil {
+		return "", fmt.Errorf("make a stand-in for %s: %w", volume.Host, err)
 	}
 	return filepath.Join(folder, entry), nil
 }
 
 // volumeFolder makes a volume's folder, unless that is lost. A remote, a shared folder and a folder of the node's are
-// production data, so each has a stand-in. That of a file or a socket lies in a folder of its own.
+// production data, so each has a stand-in.
 func (e *expander) volumeFolder(name string) (string, error) {
 	volume, _ := e.unit.Volume(name) // the plan has checked the name
 	switch {
@@ -69,11 +72,12 @@ func (e *expander) makeStandIn(folder, entry string, volume plan.Volume) error {
 		kind = fs.ModeSocket
 	}
 	content := e.standInContent(volume.Host)
-	// The volume may have been a folder before, in which the app could leave anything, such as a link that leads out.
 	switch info, err := root.Lstat(entry); {
 	case err != nil:
 	case info.Mode().Type() != kind:
-		return fmt.Errorf("something else is named %s; move it away", entry)
+		if err := root.Remove(entry); err != nil {
+			return err
+		}
 	case content == nil:
 		return nil
 	}
@@ -149,7 +153,7 @@ func (e *expander) reportStandIns() {
 		case volume.Folder != "":
 			add(e.state.path(foldersDir, volume.Folder), "the folder "+volume.Folder)
 		case volume.HostKind == plan.HostFile:
-			add("a file of its own", volume.Host)
+			add(e.state.path(standInsDir, e.unit.Name, volume.Name, path.Base(volume.Host)), volume.Host)
 		case volume.HostKind == plan.HostSocket:
 			add("a socket that refuses connections", volume.Host)
 		case volume.Host != "":

@@ -3,6 +3,8 @@ package local
 import (
 	"testing"
 	"time"
+
+	"github.com/croft/croft/internal/plan"
 )
 
 func TestTheStandInForAZoneIsUTC(t *testing.T) {
@@ -19,7 +21,7 @@ func TestAFolderOfDevicesIsToldFromADevice(t *testing.T) {
 		"/dev/dri/renderD128": false, "/dev/bus/usb/001/004": false, "/dev/serial/by-id/stick": false,
 		"/dev/net/tun": false, "/dev/ttyUSB0": false,
 	} {
-		if deviceFolders.MatchString(path) != isFolder {
+		if (plan.Device{Host: path}).IsFolder() != isFolder {
 			t.Errorf("%s: want a folder to be %t", path, isFolder)
 		}
 	}

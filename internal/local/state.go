@@ -27,6 +27,7 @@ const (
 	idsFile            = "croft-ids.json"  // the user and group ids of each app that runs as a container
 	jobsFile           = "croft-jobs.json" // when each job last ran, and how that ended
 	imagesDir          = "croft-images"
+	standInsDir        = "croft-stand-ins" // for the files and sockets of a node
 	backupsDir         = "backups"
 	tlsDir             = "tls"     // the authority and the ingresses' certificates
 	configDir          = "config"  // each program's files
@@ -41,8 +42,8 @@ const (
 
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
-	dataDir, remotesDir, foldersDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir, imagesDir, runDir,
-	secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
+	dataDir, remotesDir, foldersDir, standInsDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir,
+	imagesDir, runDir, secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
 	dataFile, portsFile, heldFile, idsFile, jobsFile, recordFile, lockFile,
 }
 

@@ -52,7 +52,7 @@ type Container struct {
 
 // FixedAtStart returns c without what can change while it runs.
 func (c Container) FixedAtStart() Container {
-	c.Network, c.Mounts = Network{}, slices.Clone(c.Mounts)
+	c.Network, c.IDs.Former, c.Mounts = Network{}, nil, slices.Clone(c.Mounts)
 	for i := range c.Mounts {
 		c.Mounts[i].Users = nil
 	}

@@ -105,6 +105,33 @@ func TestItStartsInDependencyOrderAndStopsInReverse(t *testing.T) {
 	}
 }
 
+func TestAProcessStartsAfterAnotherAndStopsBeforeIt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	app := r.process("app")
+	app.After, app.Patience = []string{"service", "removed"}, time.Hour
+	r.Apply([]Process{app, r.process("service")})
+	r.awaitState("app", health.Ready)
+	r.Stop()
+	want := []string{"start service", "ready service", "start app", "ready app", "stop app", "stop service"}
+	if diff := cmp.Diff(want, r.journal()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestAProcessStartsAlthoughAnEarlierOneWaitsForItOrHasFailed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	app, waiter := r.process("app"), r.process("waiter")
+	app.After, app.Patience = []string{"waiter"}, 50*time.Millisecond
+	waiter.Init = []Step{{Command: shell("until grep -qs 'start app' journal; do sleep 0.05; done")}}
+	patient, broken := r.process("patient"), r.process("broken")
+	patient.After, patient.Patience, broken.Command = []string{"broken"}, time.Hour, shell("exit 1")
+	r.Apply([]Process{app, waiter, patient, broken})
+	r.awaitState("waiter", health.Ready)
+	r.awaitState("patient", health.Ready)
+}
+
 func TestIndependentProcessesStartTogether(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

@@ -17,7 +17,11 @@
         port: 8080
         args: [the-api]
         volumes: {data: {}}
-      cache: {image: REGISTRY/valkey:9.1.0, port: 6379, args: [--protected-mode, "no", --save, ""]}
+      cache:
+        image: REGISTRY/valkey:9.1.0
+        port: 6379
+        args: [--protected-mode, "no", --save, ""]
+        capabilities: [NET_RAW]
       queue: {image: REGISTRY/valkey:9.1.0, port: 6379, args: [--protected-mode, "no", --save, ""]}
       tool:
         image: REGISTRY/unused:1.0
