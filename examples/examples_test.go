@@ -147,7 +147,7 @@ func forgejo(r rendered) {
 }
 
 func jellyfin(r rendered) {
-	r.contains("the warnings", strings.Join(platform.Gaps(r.Spec, r.Plan.Graph), "\n"), "privileged pod")
+	r.contains("the warnings", strings.Join(r.Warnings(), "\n"), "privileged pod")
 	var deployment appsv1.Deployment
 	r.decode("nodes/mini.k8s/jellyfin/app/deployment-jellyfin.yaml", &deployment)
 	pod := deployment.Spec.Template.Spec
