@@ -38,8 +38,9 @@ func TestSentencesNameRealCommands(t *testing.T) {
 				continue
 			}
 			seen[span.text] = true
-			// A sentence may leave out the argument.
-			if err := r.checkCalls(span.text); err != nil && r.checkCalls(span.text+" NAME") != nil {
+			// A sentence may leave out the arguments.
+			isRightWith := func(arguments string) bool { return r.checkCalls(span.text+arguments) == nil }
+			if err := r.checkCalls(span.text); err != nil && !isRightWith(" NAME") && !isRightWith(" APP JOB") {
 				t.Errorf("%s: %v", span.place, err)
 			}
 		}

@@ -34,6 +34,7 @@ func TestFullAnAPIServerAcceptsEveryObject(t *testing.T) {
 	t.Run("two nodes", func(t *testing.T) { s.accepts(t.Context(), starter(t)) })
 	for name, source := range map[string]string{
 		"services": withServices, "folders": withFolders, "grants": withGrants(), "registries": withRegistries,
+		"jobs": withJobs,
 	} {
 		t.Run(name, func(t *testing.T) { s.accepts(t.Context(), reconcile(t, render(t, source, ca), sharedKey)) })
 	}

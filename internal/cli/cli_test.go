@@ -23,6 +23,7 @@ apps:
     database: true
     local: {command: [notes]}
     env: {KEY: ((secret.API_KEY)), DATABASE_URL: ((database.url))}
+    jobs: {tidy: {schedule: "@daily", command: [notes, tidy]}}
 `
 
 // A folder is a project on which a test runs croft in its own process.

@@ -16,6 +16,7 @@ var platformCommands = []struct {
 }{
 	{"status", exitUnhealthy, "not running"},
 	{"logs", exitCannotRun, "has not run here"},
+	{"run notes tidy", exitCannotRun, "not running"},
 	{"backup now", exitCannotRun, "not running"},
 	{"backup list", exitCannotRun, "not running"},
 	{"backup files notes", exitCannotRun, "not running"},

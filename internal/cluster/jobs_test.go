@@ -246,8 +246,8 @@ func TestARunOnDemandEndsWithItsCaller(t *testing.T) {
 
 func TestNoRunStartsBesideAnotherOrDuringARestore(t *testing.T) {
 	for want, prepare := range map[string]func(*jobCluster){
-		"app.tidy is running already":   func(c *jobCluster) { c.add(podRunning) },
-		"a restore has stopped its app": func(c *jobCluster) { c.cronJob.Annotations = map[string]string{heldKey: "null"} },
+		"is running already":    func(c *jobCluster) { c.add(podRunning) },
+		"a restore has stopped": func(c *jobCluster) { c.cronJob.Annotations = map[string]string{heldKey: "null"} },
 	} {
 		p, c := newJobCluster(t)
 		prepare(c)
@@ -264,7 +264,7 @@ func TestARestoreEndsARunAndKeepsTheHistory(t *testing.T) {
 	c.add(exitedWith(3, "Error"))
 	c.add(podRunning)
 	target := &BackupTarget{api: c.serve(t).api}
-	if err := target.Hold(t.Context(), []*plan.Component{p.Plan.Component("app")}); err != nil {
+	if err := target.Hold(t.Context(), []plan.Hold{{Component: p.Plan.Component("app")}}); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff([]string{"run-0"}, c.left()); diff != "" {
