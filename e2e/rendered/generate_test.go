@@ -99,6 +99,7 @@ func (f *drawnFile) identifying(name, value string) string {
 func drawFile(t *rapid.T) *drawnFile {
 	f := drawPlatform(t)
 	f.drawComponents()
+	f.drawShared()
 	f.drawApps()
 	t.Logf("secrets: %+q\ncroft.yaml:\n%s", f.secrets, f)
 	return f
@@ -180,6 +181,13 @@ func (f *drawnFile) drawApps() {
 	f.line("apps:")
 	for _, app := range apps {
 		f.drawApp(app, apps)
+	}
+	// A call to an app does not reach its services.
+	for i, c := range f.calls {
+		isCallee := func(app drawnApp) bool { return app.name == c.to && app.source == "image" }
+		if slices.ContainsFunc(apps, isCallee) {
+			f.calls[i].to += "/" + c.to
+		}
 	}
 }
 
@@ -270,7 +278,7 @@ func (f *drawnFile) drawContainer(name string, w writer, env map[string]string) 
 		f.line(format, strings.Join(typed, ", "))
 		return first
 	}
-	f.line("    image: registry.test/app:1.0.0%s", pick(f.t, "user", "", "\n    user: root", "\n    user: 1000"))
+	f.line("    image: registry.test/app:1.0.0%s", f.drawGrants("    "))
 	want.Command = words("    command: [%s]", "run")
 	want.Args = words("    args: [%s]")
 	f.inits[name] = words("    init: [[%s]]", "prepare")
@@ -287,12 +295,17 @@ func (f *drawnFile) drawContainer(name string, w writer, env map[string]string) 
 		want.Files[file] = content.received
 	}
 	f.line("    volumes:")
-	volumes := []string{"data", "tmp", "files", "croft-tmp", "no", "1", strings.Repeat("v", 63)}
+	volumes := []string{"common", "tmp", "files", "croft-tmp", "device-1", "no", "1", strings.Repeat("v", 63)}
 	for _, volume := range pickSome(f.t, "volumes", 0, 3, volumes...) {
-		kind := pick(f.t, "kind", "size: 1Gi", "scratch: true", "host: /srv/shared")
+		kind := pick(f.t, "kind", "size: 1Gi", "scratch: true", "host: /srv/shared", "host: /run/a.sock",
+			"folder: media", "folder: media, readOnly: true", "host: /srv/shared, readOnly: true")
+		if volume == "common" {
+			kind = "size: 1Gi" // its services mount it too
+		}
 		f.line("      %q: {path: /%[1]s, %s}", volume, kind)
 	}
 	f.processes[name] = want
+	f.drawServices(name, w)
 }
 
 func (f *drawnFile) drawChart(name string, w writer) {
