@@ -1,0 +1,10 @@
+//go:build linux && release
+
+package images
+
+import "testing"
+
+func TestReleaseMariaDBRestoresSoundForRoot(t *testing.T) {
+	t.Parallel()
+	restoresSound(t, rootsMachine(t))
+}
