@@ -17,7 +17,6 @@ func TestServicesAndSharedFoldersAreBackedUpAndRestored(t *testing.T) {
 	m := mishaps{platform: newPlatform(t, "service-backups")}
 	m.Up()
 	m.target = m.backupTarget("wiki")
-	m.in("wiki.db", `: >"$D/hook"`)
 	m.writeWiki("first")
 	m.Croft("backup", "now", "tidy")
 	backups.WeakenKey(t, m.target)
@@ -82,10 +81,8 @@ func (m mishaps) servicesDumpAndLoad() {
 	must(m.TB, os.RemoveAll(filepath.Join(m.State, "data", "wiki", "tables")))
 	const restore = "backup restore wiki --dump --service db --local"
 	m.expect(1, "up --detach", restore)
-	m.expect(2, restore+" --yes", "the dump of wiki.db was not loaded", "the volume tables of wiki is gone")
-	m.Up("--start-empty", "wiki")
-	m.in("wiki.db", `: >"$D/hook"`)
-	m.expect(0, restore+" --yes")
+	m.expect(0, restore+" --yes", "will not be kept")
+	m.AwaitHealthy()
 	must(m.TB, differs("third first first", m.readWiki()))
 }
 
@@ -114,6 +111,15 @@ func (m mishaps) badServiceLoads() {
 	m.in("wiki.db", `: >"$D/hook"`)
 	back := regexp.MustCompile(`to go back, give (--snapshot \S+)`).FindStringSubmatch(out)
 	m.expect(0, "backup restore wiki --dump --service db --yes "+back[1])
+	must(m.TB, differs("first newest first", m.readWiki()))
+
+	m.in("wiki.db", `touch "$D/damaged"`)
+	m.Croft("down")
+	m.expect(1, "up --detach")
+	m.expect(2, "backup restore wiki --yes --service db",
+		"the dump of wiki.db was not loaded", "--service db --snapshot")
+	m.in("wiki.db", `rm "$D/damaged"`)
+	m.Up()
 	must(m.TB, differs("first newest first", m.readWiki()))
 
 	// This load lasts until its hook is emptied.

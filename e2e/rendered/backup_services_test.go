@@ -1,7 +1,6 @@
 package rendered
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -94,7 +93,7 @@ func TestASharedFolderIsBackedUpOnceAndAsNoApps(t *testing.T) {
 			equal(t, "who reads "+name, *job.Spec.SecurityContext.RunAsUser, 0)
 			volume := specOf[corev1.PersistentVolumeSpec](t, c.get("PersistentVolume", "", volumeName))
 			if volume.NFS != nil {
-				places = append(places, fmt.Sprint(o.Namespace, " ", volume.NFS.Path, " ", claim.Annotations["k8up.io/hostname"]))
+				places = append(places, o.Namespace+" "+volume.NFS.Path+" "+claim.Annotations["k8up.io/hostname"])
 				continue
 			}
 			places = append(places, o.Namespace+" "+volume.HostPath.Path)
@@ -111,7 +110,8 @@ func TestGapsNameAFolderOnceIfAnAppWritesToIt(t *testing.T) {
 	s, err := specFrom(withServiceBackups)
 	c, err := planOf(s, err)
 	check(t, err)
-	includes(t, "the gaps", platform.Gaps(s, c.Plan.Graph), "no backup covers the volume cache of wiki, the folder films")
+	const want = "no backup covers the volume cache of wiki, the folder films"
+	includes(t, "the gaps", platform.Gaps(s, c.Plan.Graph), want)
 }
 
 func TestADatabaseThatIsCopiedLiveIsWarnedOf(t *testing.T) {
@@ -166,7 +166,9 @@ func TestEditsOfServicesAndFoldersStrandOnlyWhatTheyLeave(t *testing.T) {
 		"host becomes another node's folder": {
 			file("", onHost), file(scans, "node: gate, "+mounts), "wiki: would run without a volume", "wiki",
 		},
-		"a folder is renamed": {before: file(scans, mounts), after: file("papers: {host: /srv/scans}", renamed(mounts))},
+		"a folder is renamed": {
+			before: file(scans, mounts), after: file("papers: {host: /srv/scans}", renamed(mounts)),
+		},
 		"another folder is mounted": {
 			before: file(scans, mounts), after: file(scans+", papers: {host: /srv/papers}", renamed(mounts)),
 			stops: "wiki: would run without a volume that it had, but its data stays in volume files (the shared folder",

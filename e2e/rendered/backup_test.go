@@ -234,7 +234,7 @@ func TestAnAppsDumpCommandIsOneThatK8upCanRun(t *testing.T) {
 		"{dump: [a]}":                        "backup.load: is missing",
 		"{load: [a]}":                        "backup.dump: is missing",
 		"{dump: [a], load: [a], stop: true}": "cannot be combined with dump",
-		"{stop: true}":                       "backups cover none of the app's volumes",
+		"{stop: true}":                       "backups cover none of its volumes",
 	} {
 		refused(t, withBackups+"    backup: "+key+"\n", want)
 	}

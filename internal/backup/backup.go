@@ -33,7 +33,7 @@ type Target interface {
 	RunInApp(
 		ctx context.Context, c *plan.Component, workload string, stdin io.Reader, stdout io.Writer, command ...string,
 	) error
-	// AwaitReady waits for one of c's workloads to start, and fails unless it is then ready.
+	// AwaitReady waits for one of c's workloads to start before its load, and fails unless it is then ready.
 	AwaitReady(ctx context.Context, c *plan.Component, workload string) error
 	// Folder returns the path at which RunAtVolume finds a volume. Unless that is a mount point, its parent can be
 	// written to. If there is none, the error is an fs.ErrNotExist.

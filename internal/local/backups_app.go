@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
@@ -43,8 +44,12 @@ func (b *Backups) RunInApp(
 	return err
 }
 
-// AwaitReady waits until nothing is starting any more.
+// AwaitReady waits until nothing is starting any more. A service that is about to get its dump first gets empty volumes
+// for those that are lost, as in a cluster.
 func (b *Backups) AwaitReady(ctx context.Context, c *plan.Component, workload string) error {
+	if err := b.replaceDumpedVolumes(ctx, c, workload); err != nil {
+		return err
+	}
 	status, err := b.state.awaitStarted(ctx, func(Status) {})
 	if err != nil {
 		return err
@@ -59,6 +64,19 @@ func (b *Backups) AwaitReady(ctx context.Context, c *plan.Component, workload st
 		return errors.New(cmp.Or(status.Components[i].Reason, string(status.Components[i].State)))
 	}
 	return nil
+}
+
+// replaceDumpedVolumes makes c's lost volumes anew, if a workload's dump stands in for all that c has lost.
+func (b *Backups) replaceDumpedVolumes(ctx context.Context, c *plan.Component, workload string) error {
+	data, err := b.state.Data(ctx)
+	lost := data.Named(c.Name)
+	isNotInDump := func(part holdings.Part) bool {
+		return part.BackedUp || part.Dump != holdings.DumpFlags(c, workload)
+	}
+	if err != nil || len(lost) == 0 || slices.ContainsFunc(lost, isNotInDump) {
+		return err
+	}
+	return b.state.makeAnew(ctx, lost, false)
 }
 
 // runInContainer gives the engine pipes, since it takes only files.

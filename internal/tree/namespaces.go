@@ -24,6 +24,24 @@ func (r *renderer) addNamespaces() {
 			Labels: map[string]string{"pod-security.kubernetes.io/" + mode: securityLevel(unit)},
 		})
 	}
+	// These alone hold no data.
+	for _, name := range r.folderNamespaces() {
+		r.add(s, "", plan.Object{
+			APIVersion: "v1", Kind: "Namespace", Name: name,
+			Labels: map[string]string{"pod-security.kubernetes.io/enforce": "baseline"},
+		})
+	}
+}
+
+// folderNamespaces lists those of the jobs that back up shared folders. Snapshots are named, expired and watched by
+// namespace, so each folder has its own.
+func (r *renderer) folderNamespaces() (names []string) {
+	for _, folder := range r.Plan.Site.Folders {
+		if folder.Backup && r.Plan.Running(plan.BackupOperator) != nil {
+			names = append(names, folder.Owner().Namespace)
+		}
+	}
+	return names
 }
 
 func securityLevel(unit plan.Unit) string {

@@ -32,6 +32,9 @@ func (r *renderer) addPolicies() {
 		r.admitClients(unit)
 		r.limitEgress(unit, nodePorts)
 	}
+	for _, namespace := range r.folderNamespaces() {
+		r.addPolicy(namespace, "default-deny", nil)
+	}
 }
 
 // admitCalls opens the ports that a unit calls.

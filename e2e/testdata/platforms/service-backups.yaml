@@ -32,11 +32,12 @@ apps:
       db:
         local: *run
         args: [db]
+        init: [[sh, -c, 'test ! -e "$D/damaged"']]
         env: {D: ((volumes.tables)), S: ((volumes.signs))}
         volumes: {tables: {backup: false}, signs: {}}
         backup:
           dump: [sh, -c, 'cat "$D/rows"']
-          load: [sh, -c, 'cat >"$D/rows"; ls "$S" >"$D/beside"; sh "$D/hook"']
+          load: [sh, -c, 'cat >"$D/rows"; ls "$S" >"$D/beside"; touch "$D/hook"; sh "$D/hook"']
       worker:
         local: *run
         args: [worker]

@@ -3,7 +3,6 @@ package k8up
 import (
 	"fmt"
 
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/croft/croft/internal/kube"
@@ -25,23 +24,6 @@ func outsideClaim(c *plan.Component, volume plan.Volume) []plan.Object {
 		claim.Annotations = map[string]string{"k8up.io/hostname": c.Node}
 	}
 	return []plan.Object{persistentVolume, claim}
-}
-
-// folderNamespace returns the namespace of a shared folder's jobs. K8up names and expires snapshots by namespace, and
-// the alerts count by it, so each folder has its own. It holds no data.
-func folderNamespace(owner *plan.Component) []plan.Object {
-	return []plan.Object{
-		{
-			APIVersion: "v1", Kind: "Namespace", Name: owner.Namespace,
-			Labels: map[string]string{"pod-security.kubernetes.io/enforce": "baseline"},
-		},
-		{
-			APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy", Namespace: owner.Namespace, Name: "default-deny",
-			Spec: networkingv1.NetworkPolicySpec{
-				PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-			},
-		},
-	}
 }
 
 // checkFolderNamespace refuses a shared folder whose jobs cannot have their namespace.

@@ -84,9 +84,6 @@ func build(s *spec.Spec, g *plan.Graph) plan.Body {
 	// In their components' own folders, the schedules would have each wait for the backups to work.
 	schedules := plan.Stage{Name: "config"}
 	for _, c := range g.BackedUp() {
-		if c.IsFolderOwner() {
-			schedules.Objects = append(schedules.Objects, folderNamespace(c)...)
-		}
 		schedules.Objects = append(schedules.Objects, schedule(s, c)...)
 	}
 	return plan.Body{ChartReadsSecrets: true, Stages: []plan.Stage{
