@@ -48,6 +48,7 @@ func TestNamesKeepACertificateThroughEachChangeOfChallenge(t *testing.T) {
 	site := "version: 1\ndomain: example.com\nnodes:\n  core: {mesh: 100.64.0.11, public: 203.0.113.10}\n" +
 		"users:\n  admin: {email: admin@example.com, groups: [administrators]}\ningress: {http: true}"
 	p.Write("croft.yaml", site+shopApp)
+	p.Env = []string{"XDG_CONFIG_HOME=" + t.TempDir()} // or a key of the user's own would open the secrets
 	p.Croft("init")
 	p.git("init", "--initial-branch", "main")
 	render := func(flags ...string) testbed.Result {
@@ -65,9 +66,9 @@ func TestNamesKeepACertificateThroughEachChangeOfChallenge(t *testing.T) {
 	contains(t, render().Stdout, "store.example.com")
 
 	p.Edit("[shop, store]", "[shop, example.org]")
-	p.Env = []string{"SOPS_AGE_KEY_FILE=" + filepath.Join(p.Dir, "no key")}
-	p.Refused("render", "key")
-	p.Env = nil
+	keyless := *p
+	keyless.Env = append([]string{"SOPS_AGE_KEY_FILE=" + filepath.Join(p.Dir, "missing")}, p.Env...)
+	keyless.Refused("render", "key")
 	contains(t, render().Stderr, "The private CA now covers another domain too")
 	wider := privateCA(p)
 	must(t, differs([]string{"example.com", "example.org"}, wider.PermittedDNSDomains))

@@ -278,7 +278,7 @@ func TestTheDNSStubTakesOnlyThePlatformsOwnNamesOfADomain(t *testing.T) {
 	zones := ontoLoopback.Replace(c.get("ConfigMap", "kube-system", "coredns-custom").data(t)["croft.server"])
 	corefile := filepath.Join(t.TempDir(), "Corefile")
 	check(t, os.WriteFile(corefile, []byte(zones+fmt.Sprintf(outsideDNS, outsidePort)), 0o600))
-	daemon(t, obtain(t, os.DirFS("../lab/pins"), "coredns"), "-conf", corefile, "-dns.port", stubPort)
+	daemon(t, obtain(t, os.DirFS("../lab"), "coredns"), "-conf", corefile, "-dns.port", stubPort)
 
 	resolver := net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "tcp", stub)

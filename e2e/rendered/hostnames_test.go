@@ -108,7 +108,7 @@ func TestPort80IsOpenedOnlyWhenAsked(t *testing.T) {
 		for _, file := range hostFiles {
 			text.Write(file.Content)
 		}
-		equal(t, "the firewall admits it", strings.Contains(text.String(), "tcp dport 80 accept"), want)
+		equal(t, "the firewall admits it", strings.Contains(text.String(), "tcp dport { 80, 443 } accept"), want)
 		equal(t, "a user may bind it", strings.Contains(text.String(), "ip_unprivileged_port_start = 80\n"), want)
 	}
 }
