@@ -97,7 +97,8 @@ func checkInternalNames(t *testing.T, p *platform) {
 
 		landed := p.SignIn(v, "guest", target+"/page")
 		must(t, differs(target+"/page", landed.URL.String()))
-		must(t, differs("guest@example.com", testbed.Decode[report.Report](t, landed).Header.Get("X-Auth-Request-Email")))
+		header := testbed.Decode[report.Report](t, landed).Header
+		must(t, differs("guest@example.com", header.Get("X-Auth-Request-Email")))
 
 		toProvider := v.Get(p.urlAt("internal", "login.in.") + "/oauth2/sign_out?rd=" + url.QueryEscape(target))
 		must(t, differs(target, v.Get(toProvider.Header.Get("Location")).Header.Get("Location")))
@@ -150,7 +151,9 @@ func checkH2C(t *testing.T, p *platform) {
 
 func checkHTTPSBackend(t *testing.T, p *platform) {
 	p.SignedIn("guest").Expect(http.StatusOK, p.URL("secure"))
-	eventually(t, "the app is scraped", func() error { return differs(1, len(p.QueryMetrics(`echo_info{job="secure"}`))) })
+	eventually(t, "the app is scraped", func() error {
+		return differs(1, len(p.QueryMetrics(`echo_info{job="secure"}`)))
+	})
 }
 
 // awaitProbe waits until the newest result of one of Gatus's probes is as wanted.

@@ -244,7 +244,7 @@ func TestTraefikServesEveryNameAndBackendWhileOneNameIsUnproved(t *testing.T) {
 }
 
 func TestAtASharedAddressAnInternalNameInAnotherDomainStaysPrivate(t *testing.T) {
-	site := edit(t, soleNode("{public: 203.0.113.10}", "{http: true, private: 127.0.10.0/24}"), "\nusers", "\n"+byHTTP+"users")
+	site := soleNode("{public: 203.0.113.10}", "{http: true, private: 127.0.10.0/24}") + byHTTP
 	a := startWithAPI(t, site+edit(t, namedApps, "ingress: {http: true}\n", ""))
 	awaitAnswer(t, visit{to: a.public, host: "example.org"}, "example.org", "blog HTTP/1.1")
 	for _, host := range internalNames {

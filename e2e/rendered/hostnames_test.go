@@ -167,15 +167,16 @@ func TestEachProbeSpeaksItsPortsProtocol(t *testing.T) {
 
 func TestANameThatCannotWorkIsRefusedAtItsPlace(t *testing.T) {
 	const app = "apps:\n  a:\n    image: example.net/a:1\n    port: 80\n"
-	const public = app + "    expose: edge\n    login: none\n"
+	const open = app + "    login: none\n"
+	const public = open + "    expose: edge\n"
 	for addition, words := range map[string][]string{
-		public + "    hosts: [a, auth.example.com]":         {"apps.a.hosts[1]", `pocket-id already has the host "auth"`},
-		public + "    hosts: ['@', example.com]":            {"apps.a.hosts[1]", "a second time"},
-		public + "    host: home.in.example.com":            {"apps.a.host:", "the edge cannot have a name in it"},
-		public + "    hosts: [a, in.example.com]":           {"apps.a.hosts[1]", "the edge cannot have a name in it"},
-		public + "    hosts: [a, in]":                       {"apps.a.hosts[1]", "the name of the internal subdomain"},
-		app + "    hosts: [a, example.org]":                 {"apps.a.hosts[1]", "the login's cookie", "login: oidc"},
-		app + "    login: none\n    host: auth.example.com": {"apps.a.host:", "pocket-id already has"},
+		public + "    hosts: [a, auth.example.com]": {"apps.a.hosts[1]", `pocket-id already has the host "auth"`},
+		public + "    hosts: ['@', example.com]":    {"apps.a.hosts[1]", "a second time"},
+		public + "    host: home.in.example.com":    {"apps.a.host:", "the edge cannot have a name in it"},
+		public + "    hosts: [a, in.example.com]":   {"apps.a.hosts[1]", "the edge cannot have a name in it"},
+		public + "    hosts: [a, in]":               {"apps.a.hosts[1]", "the name of the internal subdomain"},
+		app + "    hosts: [a, example.org]":         {"apps.a.hosts[1]", "the login's cookie", "login: oidc"},
+		open + "    host: auth.example.com":         {"apps.a.host:", "pocket-id already has"},
 
 		"components: {glance: {host: status}}": {"components.glance.host", "gatus already has"},
 		"components: {postgres: {host: db}}":   {"components.postgres.host", "has no route", "glance"},
@@ -190,7 +191,7 @@ func TestANameThatCannotWorkIsRefusedAtItsPlace(t *testing.T) {
 }
 
 func TestANameMayNotSpellOutASecretZone(t *testing.T) {
-	const app = "apps:\n  a: {image: 'example.net/a:1', port: 80, expose: edge, login: none, host: home.in.example.net}\n"
+	const app = "apps: {a: {image: 'a:1', port: 80, expose: edge, login: none, host: home.in.example.net}}\n"
 	described, err := planned(edit(t, bare, "domain: example.com", "domain: ((secret.DOMAIN))") + app)
 	check(t, err)
 	_, err = described.Fill(secrets.Values{"DOMAIN": "example.net"}, io.Discard)

@@ -68,12 +68,13 @@ func TestStatusExaminesTheCertificateThatAnIngressServes(t *testing.T) {
 
 func TestStatusNamesEachUnprovedHostWithItsOwnChallenge(t *testing.T) {
 	hosts := []plan.Hostname{{Zone: plan.OtherZone, Name: "example.org"}, {Zone: plan.OtherZone, Name: "example.net"}}
+	route := &plan.Route{Exposure: plan.Edge, Hosts: hosts}
 	build := func(*plan.Graph) (plan.Body, error) { return plan.Body{}, nil }
 	p, err := plan.Platform{
 		Site: plan.Site{Authority: plan.CertificateAuthority{HTTPIssuer: "http"}},
 		Definitions: []plan.Definition{
 			{Cluster: build, Component: plan.Component{Name: "edge", Role: plan.EdgeIngress}},
-			{Cluster: build, Component: plan.Component{Name: "blog", Route: &plan.Route{Exposure: plan.Edge, Hosts: hosts}}},
+			{Cluster: build, Component: plan.Component{Name: "blog", Route: route}},
 		},
 	}.Plan(plan.Cluster)
 	if err != nil {

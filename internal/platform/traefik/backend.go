@@ -76,7 +76,8 @@ func upstreamObjects(c *plan.Component, upstream *plan.Upstream) (routeBackend, 
 	if address.Is6() {
 		family = discoveryv1.AddressTypeIPv6
 	}
-	// A slice's family cannot change, so it is in the name. Nor can a Service become headless, so this one is not.
+	ready := discoveryv1.EndpointConditions{Ready: new(true)}
+	// A slice's family cannot change, so it is in the name.
 	slice := plan.Object{
 		APIVersion: "discovery.k8s.io/v1", Kind: "EndpointSlice",
 		Namespace: c.Namespace, Name: name + "-" + strings.ToLower(string(family)),
@@ -88,7 +89,7 @@ func upstreamObjects(c *plan.Component, upstream *plan.Upstream) (routeBackend, 
 		}{
 			family,
 			[]discoveryv1.EndpointPort{{Name: new(portName), Port: &to.Port}},
-			[]discoveryv1.Endpoint{{Addresses: []string{host}, Conditions: discoveryv1.EndpointConditions{Ready: new(true)}}},
+			[]discoveryv1.Endpoint{{Addresses: []string{host}, Conditions: ready}},
 		},
 	}
 	return to, []plan.Object{service(corev1.ServiceSpec{Type: corev1.ServiceTypeClusterIP}), slice}

@@ -129,7 +129,7 @@ func all(g *plan.Graph) []Rule {
 			Query: measure.CertificateDays, Limit: 14, For: "1h", Source: measure.CertManager,
 			Subject: "{{namespace}}/{{name}}",
 			Next: "Run kubectl describe certificate --namespace {{namespace}} {{name}}. " +
-				"With ACME, the usual causes are a DNS token that has expired, and a name that does not lead to port 80.",
+				"With ACME, the usual cause is an expired DNS token, or a name that does not lead to port 80.",
 		},
 		{
 			Group: kubernetes, UID: "database", Title: "Database down",
