@@ -69,6 +69,7 @@ func startAPIServer(t *testing.T) apiServer {
 	daemon(t, plane.APIServer, "--etcd-servers="+etcd, "--bind-address="+host, "--secure-port="+port, "--cert-dir="+dir,
 		"--advertise-address="+host, "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.43.0.0/16",
 		"--token-auth-file="+tokenFile, "--authorization-mode=RBAC",
+		"--allow-privileged", // as k3s does
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+keyFile, "--service-account-signing-key-file="+keyFile)
 	check(t, lab.Await(t.Context(), patience, func(ctx context.Context) error {
