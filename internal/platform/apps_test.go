@@ -68,6 +68,26 @@ apps:
 	}
 }
 
+func TestAJobCanDoWithoutWhatAnAppOfOnlyJobsHas(t *testing.T) {
+	app := plannedApp(t, `
+apps:
+  chores:
+    user: 1000
+    resources: {cpu: 2}
+    env: {A: app}
+    volumes: {data: {path: /data}}
+    jobs:
+      all: {schedule: "@daily", image: "tool:1"}
+      none: {schedule: "@daily", image: "tool:1", env: {}, volumes: {}}
+`, "chores")
+	for name, want := range map[string]string{"all": "map[A:app] 1 1000 2", "none": "map[] 0 1000 2"} {
+		w := app.Workload(name)
+		if got := fmt.Sprintf("%v %d %d %s", w.Env, len(w.Mounts), *w.User, w.Resources.CPU); got != want {
+			t.Errorf("%s has %s, want %s", name, got, want)
+		}
+	}
+}
+
 func TestACallerGetsOnlyThePortsThatItNames(t *testing.T) {
 	const git = `
 apps:

@@ -30,28 +30,28 @@ func membersOf(s *spec.Spec, name string) (members []spec.Member) {
 
 // inherit fills in a job from its app. Whatever widens access, such as a device, the job has to ask for itself.
 func inherit(job, app spec.Container) spec.Container {
-	// Another image gets none of the app's secrets or data once it says what it needs.
-	if job.HasProgram() && app.HasProgram() {
-		if job.Env == nil {
-			job.Env, job.Files = app.Env, merge(app.Files, job.Files)
-		}
-		if job.Volumes == nil {
-			job.Volumes = app.Volumes
-		}
-		return job
+	// Another program gets none of the app's secrets or data once it says what it needs.
+	isOtherProgram := job.HasProgram()
+	takes := func(isWritten bool, entries int) bool { return !isWritten || entries > 0 && !isOtherProgram }
+	if takes(job.Env != nil, len(job.Env)) {
+		job.Env, job.Files = merge(app.Env, job.Env), merge(app.Files, job.Files)
 	}
-	if !job.HasProgram() {
+	if takes(job.Volumes != nil, len(job.Volumes)) {
+		volumes := maps.Clone(app.Volumes)
+		for _, own := range job.Volumes {
+			maps.DeleteFunc(volumes, func(_ string, v spec.Volume) bool { return v.Path == own.Path && v.Path != "" })
+		}
+		job.Volumes = merge(volumes, job.Volumes)
+	}
+	if !isOtherProgram {
 		job.Image, job.Local = app.Image, app.Local
+	} else if app.HasProgram() {
+		return job // the remaining keys were chosen for the app's own program
 	}
-	job.Env, job.Files = merge(app.Env, job.Env), merge(app.Files, job.Files)
-	volumes := maps.Clone(app.Volumes)
-	for _, own := range job.Volumes {
-		maps.DeleteFunc(volumes, func(_ string, v spec.Volume) bool { return v.Path == own.Path && v.Path != "" })
-	}
-	job.Volumes = merge(volumes, job.Volumes)
 	job.User, job.Workdir = cmp.Or(job.User, app.User), cmp.Or(job.Workdir, app.Workdir)
 	job.Shm = cmp.Or(job.Shm, app.Shm)
 	job.Resources.Memory = cmp.Or(job.Resources.Memory, app.Resources.Memory)
+	job.Resources.CPU = cmp.Or(job.Resources.CPU, app.Resources.CPU)
 	if job.ExtraGroups == nil {
 		job.ExtraGroups = app.ExtraGroups
 	}
