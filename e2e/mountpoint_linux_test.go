@@ -20,7 +20,7 @@ func TestFullAVolumeThatIsAMountPointIsRestoredInPlace(t *testing.T) {
 
 	m.in("shelf", `cd "$D"; echo after >folder/marker; echo after >later; chmod 700 .`)
 	m.expect(0, "backup drill shelf", "2 files")
-	m.expect(0, "backup restore shelf --yes")
+	m.expect(0, "backup restore shelf --yes", "stays inside it")
 	must(t, differs(before, m.in("shelf", listing)))
 
 	// What was replaced is kept inside the volume, and in no snapshot.

@@ -40,7 +40,7 @@ func TestFullAnAppsOwnDumpAndAHostFolderComeBack(t *testing.T) {
 
 	inDiary("echo after >/entries/all; echo after >/shelf/marker; touch /shelf/later")
 	must(t, p.try(ctx, "backup", "restore", "diary", "--yes").shows(0, "Restored"))
-	must(t, p.try(ctx, "backup", "discard", "--yes").shows(0, diaryFolder+"/.croft-old-", "replaced-diary-"))
+	must(t, p.try(ctx, "backup", "discard", "--yes").shows(0, diaryFolder+".croft-old-", "replaced-diary-"))
 	_, err = p.Kubectl(ctx, "rollout", "status", "--namespace=diary", "deployment/diary")
 	must(t, err)
 	must(t, differs("before before marker", inDiary("printf '%s %s %s' $(cat /entries/all /shelf/*; ls -A /shelf)")))

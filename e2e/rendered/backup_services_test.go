@@ -77,6 +77,15 @@ func TestAJobReadsAsRootOnceVolumesHaveSeveralOwners(t *testing.T) {
 	equal(t, "with a second owner", user(edit(t, withServiceBackups, "/cache, backup: false}", "/cache}")), 0)
 }
 
+func TestAJobReadsThroughTheGroupThatAVolumeIsHandedTo(t *testing.T) {
+	c := shared(t, withServiceBackups)
+	o := c.get("Schedule", "wiki", "wiki")
+	ids := c.jobPod(o, specOf[schedule](t, o).Backup).Spec.SecurityContext
+	handedTo := *c.pod("wiki").Spec.SecurityContext.FSGroup
+	equal(t, "it has the volume's group", slices.Contains(ids.SupplementalGroups, handedTo), true)
+	equal(t, "its fsGroup, which would change the files", ids.FSGroup, nil)
+}
+
 func TestASharedFolderIsBackedUpOnceAndAsNoApps(t *testing.T) {
 	c := shared(t, withServiceBackups)
 	var places []string
@@ -92,6 +101,10 @@ func TestASharedFolderIsBackedUpOnceAndAsNoApps(t *testing.T) {
 			job := c.jobPod(o, specOf[schedule](t, o).Backup)
 			equal(t, "who reads "+name, *job.Spec.SecurityContext.RunAsUser, 0)
 			volume := specOf[corev1.PersistentVolumeSpec](t, c.get("PersistentVolume", "", volumeName))
+			// In any other, K8up would ignore the claim's node.
+			onlyOnce := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+			equal(t, "the modes of "+name, specOf[corev1.PersistentVolumeClaimSpec](t, claim).AccessModes, onlyOnce)
+			equal(t, "the modes of its volume", volume.AccessModes, onlyOnce)
 			if volume.NFS != nil {
 				places = append(places, o.Namespace+" "+volume.NFS.Path+" "+claim.Annotations["k8up.io/hostname"])
 				continue

@@ -58,6 +58,9 @@ type Backups struct {
 	Target Target
 	// HasOperator is set if the target's Snapshot also runs the apps' dump commands, and something else prunes.
 	HasOperator bool
+	// RunInNodeFolder runs a command whose working directory is a folder of a node. It is set if the target has nodes,
+	// whose folders RunAtVolume has only as mount points.
+	RunInNodeFolder func(ctx context.Context, node, folder string, stdout io.Writer, command ...string) error
 	// Progress is told of each step before it is taken.
 	Progress io.Writer
 	// Warn is told of what the user should know, and does not stop the work.

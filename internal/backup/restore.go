@@ -243,7 +243,7 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 		return nil, err
 	}
 	for _, part := range parts {
-		folders, err := s.eachVolume(ctx, []Part{part}, "copies", replaced)
+		folders, err := s.replacedFolders(ctx, part)
 		if err != nil {
 			return nil, err
 		}
@@ -263,7 +263,7 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 // Discard deletes what [Session.Replaced] lists.
 func (s *Session) Discard(ctx context.Context, parts []Part) error {
 	defer s.dropStandIns(ctx)
-	_, foldersErr := s.eachVolume(ctx, parts, "remove", replaced)
+	foldersErr := s.removeReplacedFolders(ctx, parts)
 	dumps, dumpsErr := s.replacedDumps(ctx)
 	return errors.Join(foldersErr, s.dropDatabases(ctx, replaced), dumpsErr, s.forget(ctx, dumps))
 }

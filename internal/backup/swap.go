@@ -29,6 +29,7 @@ func (s *Session) Finish(ctx context.Context) error {
 		}
 	}
 	if j.Swapped && stuck == nil {
+		s.moveReplacedOut(ctx)
 		stuck = step(ctx, s.restoreRoles)
 	}
 	if j.Swapped && stuck == nil {

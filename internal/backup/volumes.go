@@ -35,10 +35,16 @@ func (w swap) scratchFolder(age, stamp string) string {
 // entriesIn names the folder that takes the entries of a mount point. The one around it keeps the app out.
 func entriesIn(scratchFolder string) string { return scratchFolder + "/files" }
 
+func scriptCommand(args ...string) []string {
+	return append([]string{"sh", "-c", volumesScript, "restore"}, args...)
+}
+
+// isMountPoint reads what the script's survey has printed.
+func isMountPoint(survey string) bool { return strings.HasPrefix(survey, "mount\n") }
+
 // runScript calls one of the script's functions where a part's volume is.
 func (b Backups) runScript(ctx context.Context, p Part, stdout io.Writer, args ...string) error {
-	command := append([]string{"sh", "-c", volumesScript, "restore"}, args...)
-	return b.Target.RunAtVolume(ctx, b.component(p), b.volume(p), stdout, command...)
+	return b.Target.RunAtVolume(ctx, b.component(p), b.volume(p), stdout, scriptCommand(args...)...)
 }
 
 // shell is runScript for a function that prints little.
@@ -62,7 +68,7 @@ func (s *Session) loadVolume(ctx context.Context, choice Choice, outcome *Outcom
 	if err := s.checkRoomForVolume(ctx, disk, from); err != nil {
 		return err
 	}
-	w := swap{Part: part, Live: folder, Entries: strings.HasPrefix(disk, "mount\n")}
+	w := swap{Part: part, Live: folder, Entries: isMountPoint(disk)}
 	stage := w.scratchFolder(loaded, s.stamp)
 	w.Copy, w.Replaced = stage+from.root(), w.scratchFolder(replaced, s.stamp)
 	outcome.swap = w

@@ -6,9 +6,10 @@ set -eu
 
 flush() { sync -f "$1" 2>/dev/null || sync; }
 
+device() { stat -c %d "$1" 2>/dev/null || true; }
+
 # survey FOLDER prints "mount" for a mount point, and then what df says of the disk on which a copy would be.
 survey() {
-	device() { stat -c %d "$1" 2>/dev/null || true; }
 	if [ -d "$1" ] && { mountpoint -q "$1" 2>/dev/null || [ "$(device "$1")" != "$(device "$1/..")" ]; }; then
 		echo mount
 		df -Pk "$1"
@@ -101,18 +102,50 @@ restore_entries() {
 	rmdir "${3%/*}" 2>/dev/null || true
 }
 
-# copies FOLDER AGE prints the names of the copies of an age, and remove FOLDER AGE deletes them.
-copies() {
-	for copy in "$1.croft-$2-"* "$1/.croft-$2-"*; do
+# can_move_beside FOLDER succeeds if what is in a folder can be renamed to lie beside it. A bind mount may have its
+# parent's device, and then differs only in the id of its mount.
+can_move_beside() {
+	mount_id() { grep '^mnt_id' /proc/self/fdinfo/0 <"$1" 2>/dev/null || true; }
+	[ -d "$1" ] && [ ! -L "$1" ] && [ -w "${1%/*}" ] || return 1
+	[ "$(device "$1") $(mount_id "$1")" = "$(device "${1%/*}") $(mount_id "${1%/*}")" ]
+}
+
+# offer_beside FOLDER prints "beside" if move_beside would do anything.
+offer_beside() {
+	if can_move_beside "$1"; then echo beside; fi
+}
+
+# move_beside FOLDER AGE puts the copies that are inside a folder beside it, if they can be renamed so.
+move_beside() {
+	can_move_beside "$1" || return 0
+	for copy in "$1/.croft-$2-"*; do
+		[ -d "$copy" ] && [ ! -L "$copy" ] || continue
+		beside=$1${copy##*/}
+		while [ -e "$beside" ] || [ -L "$beside" ]; do beside=$beside+; done
+		mv "$copy" "$beside"
+	done
+	flush "$1"
+}
+
+print_existing() {
+	for copy; do
 		[ ! -e "$copy" ] || printf '%s\n' "$copy"
 	done
 }
 
-remove() {
-	for copy in "$1.croft-$2-"* "$1/.croft-$2-"*; do
+remove_existing() {
+	for copy; do
 		[ ! -e "$copy" ] || rm -rf "$copy" 2>/dev/null || { chmod -R u+rwX "$copy" && rm -rf "$copy"; }
 	done
 }
+
+# copies FOLDER AGE prints the names of the copies of an age, and remove FOLDER AGE deletes them.
+copies() { print_existing "$1.croft-$2-"* "$1/.croft-$2-"*; }
+remove() { remove_existing "$1.croft-$2-"* "$1/.croft-$2-"*; }
+
+# These two leave out the copies that are inside.
+copies_beside() { print_existing "$1.croft-$2-"*; }
+remove_beside() { remove_existing "$1.croft-$2-"*; }
 
 # sqlite_files FOLDER FILE... prints those of the files that are SQLite databases, each with a zero byte after it.
 sqlite_files() {

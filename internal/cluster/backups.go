@@ -51,6 +51,8 @@ const (
 	helperLife = 24 * time.Hour
 	// exportsFolder is where a helper mounts an NFS export.
 	exportsFolder = "/exports"
+	// workFolder is where it mounts a folder that, at its own path, might hide the helper's programs.
+	workFolder = "/node-folder"
 )
 
 // BackupTarget returns the platform's, which the caller has to Close. It refuses a cluster that is another platform's.
@@ -110,7 +112,7 @@ func (b *BackupTarget) Run(ctx context.Context, stdin io.Reader, stdout io.Write
 }
 
 // RunAtVolume runs a command in a helper that has the folder in which a volume's is. Of a host folder or an export,
-// whose neighbours are no business of croft's, it has only that.
+// whose neighbours restic must not reach, it has only that.
 func (b *BackupTarget) RunAtVolume(
 	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
 ) error {
@@ -121,11 +123,23 @@ func (b *BackupTarget) RunAtVolume(
 	if volume.Host == "" && volume.NFS == "" {
 		folder = path.Dir(folder)
 	}
-	pod, err := b.helper(ctx, c.Node, helperMount{folder, volume.NFS})
+	pod, err := b.helper(ctx, c.Node, helperMount{path: folder, export: volume.NFS})
 	if err != nil {
 		return err
 	}
 	return b.api.Exec(ctx, pod, nil, stdout, command)
+}
+
+// RunInNodeFolder runs a command in a helper whose working directory is a folder of a node.
+func (b *BackupTarget) RunInNodeFolder(
+	ctx context.Context, node, folder string, stdout io.Writer, command ...string,
+) error {
+	pod, err := b.helper(ctx, node, helperMount{path: workFolder, nodeFolder: folder})
+	if err != nil {
+		return err
+	}
+	inFolder := []string{"sh", "-c", `cd "$0" && exec "$@"`, workFolder}
+	return b.api.Exec(ctx, pod, nil, stdout, append(inFolder, command...))
 }
 
 // Folder returns a volume's on its node, where a helper has it too.
@@ -184,20 +198,21 @@ func (b *BackupTarget) ClusterCreated(ctx context.Context) (time.Time, error) {
 	return system.CreationTimestamp.Time, err
 }
 
-// A helperMount is what a helper has at a path: an NFS export, or else the node's folder at the same path.
-type helperMount struct{ path, export string }
+// A helperMount is what a helper has at a path: an NFS export, or else a folder of the node, which by default is the
+// one at the same path.
+type helperMount struct{ path, export, nodeFolder string }
 
 func (m helperMount) source() corev1.VolumeSource {
 	if m.export != "" {
 		return corev1.VolumeSource{NFS: kube.Export(m.export)}
 	}
-	return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: m.path}}
+	return corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: cmp.Or(m.nodeFolder, m.path)}}
 }
 
 func (b *BackupTarget) helper(ctx context.Context, node string, mount helperMount) (*corev1.Pod, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := node + mount.path
+	key := node + mount.path + mount.nodeFolder
 	if b.helpers[key] == nil {
 		deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
 		operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)

@@ -58,7 +58,7 @@ func (s *snapshot) explainJobs(
 			for _, cronJob := range cronJobs {
 				if cronJob.Namespace == unit.Namespace && cronJob.Labels[kube.JobLabel] == w.Name {
 					describeSchedule(&status, &cronJob)
-					s.describeRuns(&status, runsOf(&cronJob, runs))
+					s.describeRuns(&status, runsOf(&cronJob, runs), now)
 					status.NoteOverdue(now)
 				}
 			}
@@ -98,7 +98,7 @@ func runsOf(cronJob *batchv1.CronJob, all []batchv1.Job) []batchv1.Job {
 	return runs
 }
 
-func (s *snapshot) describeRuns(status *health.Job, runs []batchv1.Job) {
+func (s *snapshot) describeRuns(status *health.Job, runs []batchv1.Job, now time.Time) {
 	for _, run := range runs {
 		if result := s.resultOf(&run); result != nil {
 			status.Last = result
@@ -108,8 +108,10 @@ func (s *snapshot) describeRuns(status *health.Job, runs []batchv1.Job) {
 			continue // it waits for its turn
 		}
 		status.State, status.Reason, status.RunningSince = health.JobRunning, "", run.CreationTimestamp.Time
-		if obstacle := s.obstacleTo(&run); obstacle != "" {
-			status.State, status.Reason = health.JobStuck, obstacle
+		if cause := s.whyStuck(&run, now); cause != "" {
+			status.State = health.JobStuck
+			status.Reason = fmt.Sprintf("%s; once that is mended, croft run %s %s replaces this run",
+				cause, status.App, status.Name)
 		}
 	}
 }
@@ -124,19 +126,52 @@ func (s *snapshot) podOf(run *batchv1.Job) *corev1.Pod {
 
 // obstacleTo says what keeps a run from starting, or returns "".
 func (s *snapshot) obstacleTo(run *batchv1.Job) string {
-	pod := s.podOf(run)
-	if pod == nil || pod.Status.Phase != corev1.PodPending {
-		return ""
-	}
-	hasItsTurn := func(other corev1.Pod) bool {
-		isSameJob := other.Namespace == pod.Namespace && other.Labels[kube.JobLabel] == pod.Labels[kube.JobLabel]
-		ended := other.Status.Phase == corev1.PodSucceeded || other.Status.Phase == corev1.PodFailed
-		return isSameJob && other.Name != pod.Name && other.Spec.NodeName != "" && !ended
-	}
-	if v := s.pod(*pod); v.state == health.Failed && !slices.ContainsFunc(s.pods, hasItsTurn) {
+	if v := s.pendingPod(run); v.state == health.Failed {
 		return v.reason
 	}
 	return ""
+}
+
+// pendingPod explains a run's pod if that has yet to start, and not for having to wait its turn.
+func (s *snapshot) pendingPod(run *batchv1.Job) verdict {
+	pod := s.podOf(run)
+	if pod == nil || pod.Status.Phase != corev1.PodPending {
+		return verdict{}
+	}
+	hasItsTurn := func(other corev1.Pod) bool {
+		isSameJob := other.Namespace == pod.Namespace && other.Labels[kube.JobLabel] == pod.Labels[kube.JobLabel]
+		return isSameJob && other.Name != pod.Name && other.Spec.NodeName != "" && !hasEnded(other)
+	}
+	if slices.ContainsFunc(s.pods, hasItsTurn) {
+		return verdict{}
+	}
+	return s.pod(*pod)
+}
+
+// whyStuck says why a run that has yet to end will not start, or returns "". Such a run keeps the pod that it was made
+// with, whatever croft.yaml says since, and the schedule starts no other.
+func (s *snapshot) whyStuck(run *batchv1.Job, now time.Time) string {
+	switch pod := s.podOf(run); {
+	case pod == nil && now.Sub(run.CreationTimestamp.Time) > obstaclePatience:
+		return noPodCause(run)
+	case pod != nil && now.Sub(pod.CreationTimestamp.Time) > pendingPatience && !s.isAtWork(*run):
+		return s.pendingPod(run).reason
+	}
+	return s.obstacleTo(run)
+}
+
+// isAtWork reports whether any of a run's containers may be running.
+func (s *snapshot) isAtWork(run batchv1.Job) bool {
+	pod := s.podOf(&run)
+	if pod == nil {
+		return false
+	}
+	isRunning := func(c corev1.ContainerStatus) bool { return c.State.Running != nil }
+	return pod.Status.Phase != corev1.PodPending || slices.ContainsFunc(pod.Status.InitContainerStatuses, isRunning)
+}
+
+func noPodCause(run *batchv1.Job) string {
+	return "Kubernetes makes no pod for it; kubectl get events --namespace " + run.Namespace + " says why"
 }
 
 // runEnd returns the condition with which a run has ended, or nil.

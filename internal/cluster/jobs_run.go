@@ -26,6 +26,8 @@ const (
 	runPollInterval = 500 * time.Millisecond
 	// obstaclePatience is how long a run may be unable to start, since a pull or a volume can fail once and then work.
 	obstaclePatience = time.Minute
+	// pendingPatience is how long a pod may take to start when nothing is known to be wrong. The alert has the same.
+	pendingPatience = 15 * time.Minute
 )
 
 // RunJob runs one of an app's jobs now, and calls each with the lines that it prints. It ends the run if ctx ends, or
@@ -38,7 +40,7 @@ func (c *Client) RunJob(
 	}
 	component := p.Plan.Component(app)
 	name := component.WorkloadName(job)
-	run, err := c.startRun(ctx, name, component.Namespace, kube.ObjectName(component, job))
+	run, err := c.startRun(ctx, name, component.Namespace, kube.ObjectName(component, job), warn)
 	if err != nil {
 		return health.Run{}, err
 	}
@@ -56,7 +58,9 @@ func (c *Client) RunJob(
 }
 
 // startRun makes a Job as the CronJob would. That owns it, so it counts in the job's history and for its alerts.
-func (c *Client) startRun(ctx context.Context, name, namespace, object string) (*batchv1.Job, error) {
+func (c *Client) startRun(
+	ctx context.Context, name, namespace, object string, warn func(string),
+) (*batchv1.Job, error) {
 	cronJob, err := kubeapi.Get[batchv1.CronJob](ctx, c.api, "/apis/batch/v1/namespaces/"+namespace+"/cronjobs/"+object)
 	switch {
 	case err != nil:
@@ -66,13 +70,9 @@ func (c *Client) startRun(ctx context.Context, name, namespace, object string) (
 	case cronJob.Annotations[heldKey] != "":
 		return nil, fmt.Errorf("%s cannot run now: %s", name, heldJobCause)
 	}
-	runs, err := kubeapi.List[batchv1.Job](ctx, c.api, runsPath(namespace)+ofJobs)
-	if err != nil {
+	// If a run starts just after this, the pods' anti-affinity makes the later wait.
+	if err := c.makeWayForRun(ctx, name, cronJob, warn); err != nil {
 		return nil, err
-	}
-	// If one starts just after this, the pods' anti-affinity makes the later wait.
-	if slices.ContainsFunc(runsOf(cronJob, runs), func(run batchv1.Job) bool { return runEnd(&run) == nil }) {
-		return nil, fmt.Errorf("%s is running already, and no two runs overlap", name)
 	}
 	template := cronJob.Spec.JobTemplate
 	run := &batchv1.Job{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
@@ -85,6 +85,33 @@ func (c *Client) startRun(ctx context.Context, name, namespace, object string) (
 		return nil, fmt.Errorf("start %s: %w", name, err)
 	}
 	return run, nil
+}
+
+// makeWayForRun ends a job's run that cannot start, with any that wait behind it. It fails if one is under way.
+func (c *Client) makeWayForRun(ctx context.Context, name string, cronJob *batchv1.CronJob, warn func(string)) error {
+	runs, err := kubeapi.List[batchv1.Job](ctx, c.api, runsPath(cronJob.Namespace)+ofJobs)
+	runs = slices.DeleteFunc(runsOf(cronJob, runs), func(run batchv1.Job) bool { return runEnd(&run) != nil })
+	if err != nil || len(runs) == 0 {
+		return err
+	}
+	s, err := c.surroundings(ctx, cronJob.Namespace)
+	if err != nil {
+		return err
+	}
+	var cause string
+	for _, run := range runs {
+		cause = cmp.Or(cause, s.whyStuck(&run, time.Now()))
+	}
+	if cause == "" || slices.ContainsFunc(runs, s.isAtWork) {
+		return fmt.Errorf("%s is running already, and no two runs overlap", name)
+	}
+	for _, run := range runs {
+		if err := deleteRun(ctx, c.api, &run); err != nil {
+			return fmt.Errorf("end the run of %s that cannot start: %w", name, err)
+		}
+	}
+	warn(fmt.Sprintf("this replaces a run of %s that could not start: %s", name, cause))
+	return nil
 }
 
 // deleteRun ends a run, and leaves no result. Its pod takes a moment longer to go.
@@ -133,7 +160,7 @@ func (f *follower) step(ctx context.Context) (done bool, err error) {
 		return true, nil
 	}
 	// After the Job, so that the pod of a run that has ended has too.
-	s, err := f.surroundings(ctx)
+	s, err := f.surroundings(ctx, run.Namespace)
 	if err != nil {
 		return false, err
 	}
@@ -149,7 +176,7 @@ func (f *follower) step(ctx context.Context) (done bool, err error) {
 	}
 	obstacle := s.obstacleTo(run)
 	if pod == nil {
-		obstacle = "Kubernetes makes no pod for it; kubectl get events --namespace " + run.Namespace + " says why"
+		obstacle = noPodCause(run)
 	}
 	switch {
 	case pod != nil && pod.Status.Phase != corev1.PodPending, obstacle == "":
@@ -162,13 +189,14 @@ func (f *follower) step(ctx context.Context) (done bool, err error) {
 	return f.gaveUp, nil
 }
 
-// surroundings reads what explains a pod of the run.
-func (f *follower) surroundings(ctx context.Context) (*snapshot, error) {
-	s, namespace := &snapshot{}, f.run.Namespace
+// surroundings reads what explains the pods of a namespace's runs.
+func (c *Client) surroundings(ctx context.Context, namespace string) (*snapshot, error) {
+	s := &snapshot{}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(kubeapi.ListInto(ctx, f.api, &s.pods, kubeapi.Pods(namespace)+ofJobs))
-	group.Go(kubeapi.ListInto(ctx, f.api, &s.nodes, "/api/v1/nodes"))
-	group.Go(kubeapi.ListInto(ctx, f.api, &s.claims, "/api/v1/namespaces/"+namespace+"/persistentvolumeclaims"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.pods, kubeapi.Pods(namespace)+ofJobs))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.nodes, "/api/v1/nodes"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.claims, "/api/v1/namespaces/"+namespace+"/persistentvolumeclaims"))
+	group.Go(kubeapi.ListInto(ctx, c.api, &s.failedMounts, failedMountsPath))
 	return s, group.Wait()
 }
 

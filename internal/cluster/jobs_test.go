@@ -246,7 +246,11 @@ func TestARunOnDemandEndsWithItsCaller(t *testing.T) {
 
 func TestNoRunStartsBesideAnotherOrDuringARestore(t *testing.T) {
 	for want, prepare := range map[string]func(*jobCluster){
-		"is running already":    func(c *jobCluster) { c.add(podRunning) },
+		"is running already": func(c *jobCluster) { c.add(podRunning) },
+		"no two runs overlap": func(c *jobCluster) { // it has only just been made
+			c.add(corev1.PodStatus{Phase: corev1.PodPending})
+			c.pods[0].CreationTimestamp = metav1.Now()
+		},
 		"a restore has stopped": func(c *jobCluster) { c.cronJob.Annotations = map[string]string{heldKey: "null"} },
 	} {
 		p, c := newJobCluster(t)
@@ -255,6 +259,36 @@ func TestNoRunStartsBesideAnotherOrDuringARestore(t *testing.T) {
 		_, err := c.serve(t).RunJob(t.Context(), p, "app", "tidy", nil, nil)
 		if !strings.Contains(fmt.Sprint(err), want) || len(c.left()) != before {
 			t.Errorf("it ends with %v and the runs %v; want %q", err, c.left(), want)
+		}
+	}
+}
+
+func TestARunOnDemandReplacesOneThatCannotStart(t *testing.T) {
+	for cause, prepare := range map[string]func(*jobCluster){
+		"cannot be pulled": func(c *jobCluster) {
+			c.add(podUnpulled)
+			c.add(podUnscheduled) // it waits for its turn
+		},
+		"is not ready yet": func(c *jobCluster) { c.add(corev1.PodStatus{Phase: corev1.PodPending}) },
+		"makes no pod": func(c *jobCluster) {
+			c.add(podUnpulled)
+			c.pods = nil
+		},
+	} {
+		p, c := newJobCluster(t)
+		prepare(c)
+		s := &snapshot{pods: c.pods}
+		job := s.explainJobs(p.Plan, []batchv1.CronJob{c.cronJob}, c.runs, noon.Add(time.Hour))[0]
+		if job.State != health.JobStuck || !strings.Contains(job.Reason, "croft run app tidy replaces") {
+			t.Errorf("%s: it is %s: %s", cause, job.State, job.Reason)
+		}
+
+		c.next = exitedWith(0, "")
+		var warning string
+		ignore := func(string) error { return nil }
+		run, err := c.serve(t).RunJob(t.Context(), p, "app", "tidy", ignore, func(text string) { warning = text })
+		if err != nil || run.Result != health.RunSucceeded || len(c.left()) != 1 || !strings.Contains(warning, cause) {
+			t.Errorf("%s: the run is %+v, %v, with the warning %q, and leaves %v", cause, run, err, warning, c.left())
 		}
 	}
 }

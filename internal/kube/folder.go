@@ -28,6 +28,10 @@ func FolderClaim(c *plan.Component, volume plan.Volume) (persistentVolume, claim
 		claim.Labels[FolderLabel] = volume.Folder
 	}
 	spec := folderSource(c.Node, volume)
+	if c.IsFolderOwner() {
+		// The backup operator puts its job on a claim's node only in this mode.
+		spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
+	}
 	// A size is required, and means nothing.
 	spec.Capacity = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 	spec.PersistentVolumeReclaimPolicy = corev1.PersistentVolumeReclaimRetain

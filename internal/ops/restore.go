@@ -171,6 +171,7 @@ func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events Re
 		return err
 	}
 	events.Chosen(b.sourcesOf(choices))
+	b.warnOfExposedCopies(ctx, choices)
 	if err := b.project.Frontend.Confirm("stop them briefly, and replace their data on " + b.Place); err != nil {
 		return err
 	}
@@ -278,6 +279,17 @@ func (b *Backups) warnOfFolder(owner *plan.Component, options RestoreOptions) {
 		warning += "; --without-folders leaves it as it is"
 	}
 	b.project.Frontend.Warn(warning)
+}
+
+// warnOfExposedCopies names the volumes whose present files a restore cannot put out of their apps' reach.
+func (b *Backups) warnOfExposedCopies(ctx context.Context, choices []backup.Choice) {
+	for _, choice := range choices {
+		if choice.From != nil && b.engine.KeepsReplacedInside(ctx, choice.Part) {
+			b.project.Frontend.Warn(fmt.Sprintf("what is replaced in %s stays inside it, as .croft-old-TIME, "+
+				"where an app that runs as root can delete it; if you may want it back, run %s backup now first, "+
+				"and then restore with --snapshot", choice.Part, b.project.Croft))
+		}
+	}
 }
 
 // refuseNewClustersSnapshots fails if a cluster that replaces a lost one has already backed up its own empty data.

@@ -88,21 +88,14 @@ func (b Block) give(mount Mount) error {
 	return writeUsers(usersFile, mount.Users)
 }
 
-// bequeath gives the files of users who no longer write to a volume to the one who has come in their place, or else
-// to the first. All other files keep their owners.
+// bequeath gives the files of users who no longer write to a volume to their heir. All other files keep their owners.
 func (b Block) bequeath(mount Mount, last []User) error {
-	hasUID := func(users []User, uid int) bool {
-		return slices.ContainsFunc(users, func(u User) bool { return u.UID == uid })
-	}
-	var gone []User
-	for _, user := range last {
-		if !hasUID(mount.Users, user.UID) {
-			gone = append(gone, b.engineUser(user))
-		}
-	}
-	heir := mount.Users[max(0, slices.IndexFunc(mount.Users, func(u User) bool { return !hasUID(last, u.UID) }))]
-	if len(gone) == 0 || heir.UID == 0 {
+	gone, heir := succession(last, mount.Users)
+	if len(gone) == 0 {
 		return nil
+	}
+	for i, user := range gone {
+		gone[i] = b.engineUser(user)
 	}
 	return changeOwners(mount.Folder, false, func(owner User) User {
 		if hasUID(gone, owner.UID) {
@@ -110,6 +103,20 @@ func (b Block) bequeath(mount Mount, last []User) error {
 		}
 		return owner
 	})
+}
+
+// succession returns the users who have left a volume, and the one who has come in their place, or else the first.
+// Nobody counts as gone while root writes there, since a program that starts as root may work as any user.
+func succession(last, present []User) (gone []User, heir User) {
+	if hasUID(present, 0) {
+		return nil, User{}
+	}
+	gone = slices.DeleteFunc(slices.Clone(last), func(u User) bool { return hasUID(present, u.UID) })
+	return gone, present[max(0, slices.IndexFunc(present, func(u User) bool { return !hasUID(last, u.UID) }))]
+}
+
+func hasUID(users []User, uid int) bool {
+	return slices.ContainsFunc(users, func(u User) bool { return u.UID == uid })
 }
 
 func (b Block) engineUser(user User) User {

@@ -20,7 +20,7 @@ func outsideClaim(c *plan.Component, volume plan.Volume) []plan.Object {
 	persistentVolume, claim := kube.FolderClaim(c, volume)
 	claim.Labels[hostClaimLabel] = claim.Name
 	if volume.NFS != "" {
-		// The server may admit only this node.
+		// The server may admit only this node, and no other need have an NFS client.
 		claim.Annotations = map[string]string{"k8up.io/hostname": c.Node}
 	}
 	return []plan.Object{persistentVolume, claim}

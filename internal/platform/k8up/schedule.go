@@ -114,6 +114,9 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 	}
 	var pod podConfig
 	pod.Template.Spec.Containers, pod.Template.Spec.SecurityContext = []container{restic}, podContext(user)
+	if user != 0 && c.App {
+		pod.Template.Spec.SecurityContext.SupplementalGroups = volumeGroups(s.Apps[c.Name], user)
+	}
 	return append([]plan.Object{
 		{
 			APIVersion: "k8up.io/v1", Kind: "Schedule", Namespace: c.Namespace, Name: c.Namespace,
@@ -121,6 +124,19 @@ func schedule(s *spec.Spec, c *plan.Component) []plan.Object {
 		},
 		{APIVersion: "k8up.io/v1", Kind: "PodConfig", Namespace: c.Namespace, Name: c.Namespace, Spec: pod},
 	}, claims...)
+}
+
+// volumeGroups lists the groups, besides the user's own, to which the kubelet may have handed an app's volumes. Through
+// those the app reads the files of its earlier users. An fsGroup would not do, since it would change the files.
+func volumeGroups(app spec.App, user int64) (groups []int64) {
+	for m := range app.Members() {
+		hasFSGroup := m.User != nil && m.User.UID != 0
+		if hasFSGroup && len(m.Volumes) > 0 && m.User.GID != user {
+			groups = append(groups, m.User.GID)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups)
 }
 
 // selectors choose the claims that are backed up, and the pods that are dumped. Flux never updates a claim, so what

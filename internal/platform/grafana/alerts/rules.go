@@ -109,7 +109,8 @@ func all(g *plan.Graph) []Rule {
 			Query: measure.JobStuck(), Above: true, For: "5m", Source: measure.KubeState,
 			Subject: onJob,
 			Next: "A run cannot start, or goes on while the next is hours overdue. " +
-				"Run croft status for the cause. A timeout on the job ends a run that hangs.",
+				"Run croft status for the cause. Once that is mended, croft run APP JOB replaces a run that " +
+				"cannot start. A timeout on the job ends a run that hangs.",
 		},
 		{
 			Group: kubernetes, UID: "volume-space", Title: "Volume filling",
