@@ -104,6 +104,7 @@ func (r *refusals) checkWorkload(unit plan.Unit, w *plan.Workload) {
 	r.refuseIf(len(w.Setup) > 0, "Workload.Setup", "nothing runs a step once a pod has started")
 	r.refuseIf(w.Name == "" && w.Resources != plan.Resources{},
 		"Workload.Resources", "the main workload has its component's")
+	r.refuseIf(w.Timeout != 0 && !w.IsJob(), "Workload.Timeout", "only a job's run is ended")
 	r.refuseIf(w.Stop != "", "Workload.Stop", "the image says which signal stops its container")
 	r.refuseIf(w.Abort != "", "Workload.Abort", "the kubelet always ends a container with KILL")
 	r.refuseIf(slices.ContainsFunc(w.Init, func(step plan.Step) bool { return step.Stdin != "" }),
