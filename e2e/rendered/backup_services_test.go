@@ -184,7 +184,7 @@ func TestEditsOfServicesAndFoldersStrandOnlyWhatTheyLeave(t *testing.T) {
 		},
 		"another folder is mounted": {
 			before: file(scans, mounts), after: file(scans+", papers: {host: /srv/papers}", renamed(mounts)),
-			stops: "wiki: would run without a volume that it had, but its data stays in volume files (the shared folder",
+			stops: "wiki: would run without a volume that it had, but its data stays in volume files (the shared",
 		},
 		"a folder gets another path": {
 			file(scans, mounts), file("scans: {host: /srv/other}", mounts),

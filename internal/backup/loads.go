@@ -22,6 +22,8 @@ type load struct {
 	KeepsFirst bool `json:",omitempty"`
 	// Ended is set once the load has run or failed. The app may write from then on, so it is never repeated.
 	Ended bool `json:",omitempty"`
+	// Failure says why it failed, for whichever run finishes the restore.
+	Failure string `json:",omitempty"`
 }
 
 // planLoad sees to it that what a dump replaces is kept. A service is dumped only once its clients have stopped, so
@@ -47,7 +49,7 @@ func (s *Session) holdsFor(loads []load) (holds []plan.Hold) {
 	return holds
 }
 
-// loadDumps gives the containers their dumps, one at a time, and notes each failure in the session. It leaves the last
+// loadDumps gives the containers their dumps, one at a time, and notes each failure in the journal. It leaves the last
 // app stopped. Its error is for a restore that cannot go on.
 func (s *Session) loadDumps(ctx context.Context) error {
 	loads := s.journal.Loads
@@ -76,7 +78,9 @@ func (s *Session) loadDumps(ctx context.Context) error {
 		if failure == nil {
 			failure = s.loadDump(ctx, *l)
 		}
-		s.failedLoads[l.Part] = failure
+		if l.Failure = ""; failure != nil {
+			l.Failure = failure.Error()
+		}
 		// The container may have the old data open, or in memory. The first hold is its app's.
 		s.say("Restarting %s", l.container())
 		holds[0].Except = nil
@@ -92,7 +96,7 @@ func (s *Session) loadDumps(ctx context.Context) error {
 }
 
 // awaitLoader waits until a container can take its dump. A new database server first runs a temporary one, which a
-// load must not reach, so a service has to be ready. An app need not be, since damaged data may be what keeps it from it.
+// load must not reach, so a service has to be ready. An app need not be: its damaged data may be the reason.
 func (b Backups) awaitLoader(ctx context.Context, l load) error {
 	c := b.component(l.Part)
 	if _, dumps := c.Dumper(l.Workload); !dumps {

@@ -70,8 +70,6 @@ type Session struct {
 	journal *journal
 	// began is set if the journal is this session's.
 	began bool
-	// failedLoads says why a dump was not loaded.
-	failedLoads map[Part]error
 }
 
 // Open waits briefly for any other session to end.
@@ -81,7 +79,6 @@ func (b Backups) Open(ctx context.Context) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{Backups: b, Close: unlock, stamp: time.Now().UTC().Format("060102150405")}
-	s.failedLoads = map[Part]error{}
 	if s.journal, err = b.readJournal(ctx); err != nil {
 		unlock()
 		return nil, err
@@ -197,7 +194,7 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 		err = errors.Join(err, fmt.Errorf("nothing of %s was replaced: %w", prose.List(leftOut), cause))
 	}
 	for i, o := range outcomes {
-		if s.failedLoads[o.Part] != nil {
+		if slices.ContainsFunc(j.Loads, func(l load) bool { return l.Part == o.Part && l.Failure != "" }) {
 			outcomes[i].Err = errNotLoaded
 		}
 	}

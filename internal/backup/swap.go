@@ -45,7 +45,9 @@ func (s *Session) Finish(ctx context.Context) error {
 	}
 	var loadFailures error
 	for _, l := range j.Loads {
-		loadFailures = errors.Join(loadFailures, s.failedLoads[l.Part])
+		if l.Failure != "" {
+			loadFailures = errors.Join(loadFailures, errors.New(l.Failure))
+		}
 	}
 	if stuck != nil {
 		return fmt.Errorf("the restore is not finished, and nothing is lost; run it again: %w",

@@ -69,7 +69,9 @@ func unitLocation(unit plan.Unit) holdings.Location {
 			volumes[holdings.Volume{Name: volume.Name, Kind: holdings.OnRemote, Place: volume.Remote}.Key()] = mounted
 		}
 	}
-	location := holdings.Location{Component: unit.Name, Node: unit.Node, Volumes: volumes, App: unit.App, NoData: noData}
+	location := holdings.Location{
+		Component: unit.Name, Node: unit.Node, Volumes: volumes, App: unit.App, NoData: noData,
+	}
 	if unit.Database != nil {
 		location.Database = unit.DatabaseName()
 	}
