@@ -118,6 +118,11 @@ func (p *platform) portOwners() map[int]string {
 			owners[port] = owner
 		}
 	}
+	for _, c := range components {
+		for _, port := range c.Published {
+			owners[port.Port] = c.Name
+		}
+	}
 	return owners
 }
 

@@ -165,7 +165,11 @@ func checkPublishedWebPorts(p *platform) {
 }
 
 func checkReachOfParts(p *platform) {
-	p.expectReach("house", "dns")
+	callees := []string{"dns"}
+	if p.published("dns", "dns-tcp") == "127.0.0.1:53" {
+		callees = append(callees, "dns") // the container has the same port under its declared number
+	}
+	p.expectReach("house", callees...)
 	p.expectReach("series")
 	// With no route of its own to the service's address, the call leaves by the cable that leads nowhere.
 	address := strings.TrimSpace(p.shell("wiki", `awk '$2 == "api" {print $1}' /etc/hosts`))
@@ -240,7 +244,11 @@ func checkServiceEdits(p *platform) {
 	p.Edit("      queue:", "      later:")
 	p.expectRestarts("wiki.queue")
 	must(t, procfs.AllGone([]int{queue}))
-	contains(t, app.valkey("later", "PING"), "PONG")
+	// Go reads /etc/hosts again only every few seconds.
+	eventually(t, "the app finds the new service", func() error {
+		answer, err := app.try("talk", "later:6379", "PING\r\nQUIT\r\n")
+		return errors.Join(err, differs("+PONG\r\n+OK\r\n", answer))
+	})
 	if hosts := app.do("read", "/etc/hosts", ""); strings.Contains(hosts, "queue") {
 		t.Errorf("the removed service is still in %s", hosts)
 	}
