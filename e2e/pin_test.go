@@ -42,10 +42,17 @@ func platformOfOneApp(t *testing.T, image string) *platform {
 	p.Edit("    database: true\n", "")
 	p.Edit("      DATABASE_URL: ((database.url))\n", "")
 	p.Croft("init")
+	// Go sends all but what is for loopback through the proxy, so nothing leaves the machine.
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		t.Errorf("croft asked for %s", r.Host)
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	t.Cleanup(proxy.Close)
+	p.Env = append(p.Env, "HTTPS_PROXY="+proxy.URL, "HTTP_PROXY="+proxy.URL, "NO_PROXY=", "no_proxy=")
 	return p
 }
 
-func TestPinUsesTheLoginInRegistriesForEveryImageOfAnApp(t *testing.T) {
+func TestPinUsesTheLoginInRegistriesForAppsServicesAndJobs(t *testing.T) {
 	login := &authn.Basic{Username: "robin", Password: "the registry's token"}
 	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -63,8 +70,9 @@ func TestPinUsesTheLoginInRegistriesForEveryImageOfAnApp(t *testing.T) {
 		digests = append(digests, pushRandomImage(t, host+"/"+repository+":1.0", remote.WithAuth(login)))
 	}
 	p := platformOfOneApp(t, host+"/notes:1.0")
-	p.Edit("  notes:\n", "  notes:\n    services: {cache: {image: "+host+"/cache:1.0}}\n"+
-		"    jobs: {tidy: {schedule: 0 3 * * *, image: "+host+"/tidy:1.0}}\n")
+	p.Edit("  notes:\n", "  notes:\n    services: {cache: {image: "+host+"/cache:1.0}}\n")
+	// A job that has something to call would also get a public image, with which it waits for that.
+	p.Edit("apps:\n", "apps:\n  tidy:\n    jobs: {all: {schedule: 0 3 * * *, image: "+host+"/tidy:1.0}}\n")
 	p.Edit("apps:\n", "registries:\n  "+host+": {user: robin, password: ((secret.TOKEN))}\napps:\n")
 	set := func(target, value string) {
 		t.Helper()
