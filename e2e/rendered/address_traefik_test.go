@@ -149,6 +149,7 @@ func (s sharedAddress) awaitRoute(t *testing.T, host string) {
 // A visit is one request, with each of its names chosen apart.
 type visit struct {
 	from, to, sni, host string
+	path                string
 	header              http.Header
 	// preamble is sent before TLS begins.
 	preamble string
@@ -188,7 +189,7 @@ func (v visit) transport() *http.Transport {
 }
 
 func (v visit) over(ctx context.Context, transport *http.Transport) (outcome, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+v.to, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+v.to+v.path, nil)
 	if err != nil {
 		return outcome{}, err
 	}

@@ -209,6 +209,9 @@ func TestFullTheFirewallOpensWhatIsPublishedAndConfinesTheHostsNetwork(t *testin
 		{"1000", mail.address, "2525", false},
 		{"1000", git.address, "3000", false},
 		{"1000", gateIP, "2222", true}, // as anyone on the mesh can
+		{"1000", coreIP, "1883", true},
+		{"1000", coreIP, "25", false}, // mail's pod would take it for the node
+		{"65532", coreIP, "25", true},
 		{"0", git.address, "3000", true},
 		{"65532", mail.address, "2525", true},
 	} {
@@ -222,6 +225,21 @@ func TestFullTheFirewallOpensWhatIsPublishedAndConfinesTheHostsNetwork(t *testin
 		{stranger, publicIP + ":2222/tcp", closed},
 		{member, gateIP + ":2222/tcp", workstationIP},
 	})
+
+	t.Log("an app on the host's network declares the port of SSH, or the one that the mesh is found to use")
+	const overSSH = `cd "$1"; sed -i "s/^MESH_PORTS=.*/MESH_PORTS=51999/" node.conf
+		! SSH_CONNECTION="100.64.0.2 50000 100.64.0.11 2200" bash install.sh firewall 2>&1`
+	for port, want := range map[string]string{
+		"2200":                         "2200/tcp, where SSH listens",
+		"{port: 51999, protocol: udp}": "51999/udp, which the mesh uses",
+	} {
+		source := edit(t, withPorts, "{port: 22000, expose: internal}", port)
+		f := newFolder(t, source)
+		f.render(source)
+		if out := s.run(&s.Core.Host, overSSH, filepath.Join(f.dir, "hosts", "core")); !strings.Contains(out, want) {
+			t.Errorf("want %q, got %q", want, out)
+		}
+	}
 }
 
 func TestFullAtASharedAddressTheFirewallTrustsNoSubnet(t *testing.T) {

@@ -254,6 +254,16 @@ func TestAtASharedAddressAnInternalNameInAnotherDomainStaysPrivate(t *testing.T)
 	awaitPlain(t, a.publicHTTP, "example.dev", challengeURI, "solver HTTP/1.1")
 }
 
+// A tunnel speaks only HTTPS to the edge, and a CDN may redirect the ACME server there.
+func TestAChallengeIsAnsweredOverHTTPSAheadOfTheAppsOwnRoute(t *testing.T) {
+	// With a protocol, one long rule has all of the app's hosts.
+	const hosts = "hosts: [secure, example.net, www.example.net, mail.example.net, example.dev],"
+	apps := edit(t, namedApps, ", example.dev]", "]")
+	a := startWithAPI(t, bare+byHTTP+edit(t, apps, "secure: {<<: *app,", "secure: {<<: *app, expose: edge, "+hosts))
+	awaitAnswer(t, visit{to: a.public, host: "example.dev"}, edgeWildcard, "secure HTTP/1.1")
+	awaitAnswer(t, visit{to: a.public, host: "example.dev", path: challengeURI}, edgeWildcard, "solver HTTP/1.1")
+}
+
 // outsideDNS stands for the name servers that the cluster forwards to.
 const outsideDNS = `.:%s {
     bind 127.0.0.1

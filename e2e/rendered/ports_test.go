@@ -234,6 +234,8 @@ func TestARenderWarnsOfWhatAPortOrTheHostsNetworkLaysOpen(t *testing.T) {
 	const (
 		image      = "image: registry.test/app:1.0.0, "
 		anyBackend = "apps.hub.network lets it connect to any backend as if it were the ingress"
+		plex       = "network: host, user: 1000, port: 32400"
+		neighbour  = "}\n  other: {" + image + "port: 80"
 	)
 	for _, c := range []struct{ source, apps, want string }{
 		{bare, "network: host, port: 8123", anyBackend},
@@ -246,6 +248,12 @@ func TestARenderWarnsOfWhatAPortOrTheHostsNetworkLaysOpen(t *testing.T) {
 		{bare, "port: 80, ports: {web: {port: 80, expose: internal}}", "apps.hub.ports.web publishes the web port"},
 		{bare, "port: 80, login: none, ports: {web: {port: 80, expose: internal}}", ""},
 		{bare, "ports: {ssh: {port: 2222, expose: edge}}", ""},
+		{bare, plex + neighbour, "apps.hub.network leaves port 32400/tcp open to every app on core"},
+		{bare, plex + neighbour + ", node: gate", ""},
+		{bare, plex + neighbour + ", calls: [hub]", ""},
+		{bare, plex + ", login: none, ports: {web: {port: 32400, expose: edge}}" + neighbour, ""},
+		{bare, "network: host, user: 1000, port: 32768" + neighbour, ""},
+		{bare, "port: 32400" + neighbour, ""},
 		{soleNode("{mesh: 100.64.0.11}", "{}"), "ports: {ssh: {port: 2222, expose: edge}}",
 			"no node has a public address"},
 	} {

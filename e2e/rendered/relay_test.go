@@ -82,13 +82,16 @@ func TestTheRealEdgeRelaysTCPAndUDPToAnotherNodesApp(t *testing.T) {
 	go tellOverUDP(conn)
 
 	smtp, voice := freeAddress(t)+"/tcp", freeAddress(t)+"/udp"
+	// Pods find the app's hostname at the mesh address.
+	meshSMTP, meshVoice := freeAddress(t)+"/tcp", freeAddress(t)+"/udp"
 	startTraefik(t, traefik, c.run("traefik-edge"), strings.NewReplacer(
+		"["+hostIP+"]:25/tcp", meshSMTP, "["+hostIP+"]:9987/udp", meshVoice,
 		"203.0.113.10:443", freeAddress(t), "["+hostIP+"]:8081", freeAddress(t),
 		"203.0.113.10:25/tcp", smtp, "mail.mail.svc.cluster.local:2525", listener.Addr().String(),
 		"203.0.113.10:9987/udp", voice, "mail.mail.svc.cluster.local:9987", conn.LocalAddr().String()))
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	for _, socket := range []string{smtp, voice} {
+	for _, socket := range []string{smtp, voice, meshSMTP, meshVoice} {
 		equal(t, "the answer at "+socket, askAddress(ctx, new(net.Dialer).DialContext, socket), "127.0.0.1")
 	}
 }

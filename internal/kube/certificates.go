@@ -9,6 +9,8 @@ const (
 	SolverLabel = "acme.cert-manager.io/http01-solver"
 	// HTTPEntryPoint is the ingresses' entry point for plain HTTP, where those challenges arrive.
 	HTTPEntryPoint = "web"
+	// HTTPSEntryPoint is their entry point for HTTPS, where a challenge arrives through a tunnel or after a redirect.
+	HTTPSEntryPoint = "websecure"
 	// TrustKey is the key of the bundle in a [TrustSecret].
 	TrustKey = "ca.crt"
 )

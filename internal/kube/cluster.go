@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/croft/croft/internal/plan"
@@ -9,16 +8,6 @@ import (
 
 // MaxData is the most that Kubernetes keeps in a ConfigMap or a Secret.
 const MaxData = 1 << 20
-
-// PodSubnets lists the first address of each pod subnet that the tree provides for, with a prefix length. k3s assigns
-// them as nodes join.
-func PodSubnets(bits int) []string {
-	subnets := make([]string, 32)
-	for i := range subnets {
-		subnets[i] = fmt.Sprintf("10.42.%d.0/%d", i, bits)
-	}
-	return subnets
-}
 
 // AgentToken lets a machine join the cluster as an agent, and no more than that.
 var AgentToken = plan.Secret{

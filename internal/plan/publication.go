@@ -35,7 +35,8 @@ const (
 	PublishedOnMesh
 	// PublishedDirectly is for edge ports on the node that has the public address.
 	PublishedDirectly
-	// PublishedByRelay is for other edge ports. The edge listens on the public address, and passes on what arrives.
+	// PublishedByRelay is for other edge ports. The edge listens on the public address, and for an app of another
+	// node on its own mesh address too, and passes on what arrives.
 	PublishedByRelay
 )
 

@@ -101,6 +101,9 @@ func (r portRegister) addMember(c *plan.Component, member spec.Member, report fu
 		if r.site.Publication(c, port) == plan.PublishedByRelay {
 			relay := place{r.site.IngressNode().Name, port.PublishedSocket()}
 			taken = cmp.Or(taken, r.claim(relay, holder{at.String(), plan.Public}))
+			if relay.node != c.Node && !r.site.Ingress.SharedAddress {
+				taken = cmp.Or(taken, r.claim(relay, holder{at.String(), plan.Mesh}))
+			}
 		}
 		if taken != "" {
 			report(at, taken+"; "+remedy)

@@ -30,8 +30,9 @@ func TestAPortOfANodeHasOneOwner(t *testing.T) {
 		{apart, port(1883, "internal"), "services: {s: {image: example.org/s:1, " + port(1883, "edge") + "}}",
 			"apps.b.services.s.ports.p: apps.a.ports.p has"},
 
-		// The relay has only the public address, and an edge port on that node has them all.
-		{apart, port(2222, "edge"), onGate + port(2222, "internal"), ""},
+		// An edge port has both addresses of the ingress node, whether or not it is relayed.
+		{apart, port(2222, "edge"), onGate + port(2222, "internal"), "has port 2222/tcp of the node gate"},
+		{apart, "port: 1", port(8082, "edge"), "traefik-internal has port 8082/tcp of the node gate"},
 		{apart, port(2222, "edge"), onGate + port(2222, "edge"), "apps.a.ports.p has port 2222/tcp of the node gate"},
 		{apart, onGate + port(2222, "internal"), onGate + port(2222, "edge"), "apps.a.ports.p has"},
 		{apart, "port: 1", port(443, "internal"), ""},

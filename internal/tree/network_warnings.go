@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/prose"
 )
@@ -23,11 +24,38 @@ func (c Cluster) networkWarnings(unit plan.Unit) (sentences []string) {
 					"so its clients can claim to be anyone")
 			}
 		}
+		for _, socket := range c.unguardedSockets(unit, w) {
+			sentences = append(sentences, fmt.Sprintf("%s leaves port %s open to every app on %s, with no login in "+
+				"front, since k3s applies no policy to a node's ports from %d to %d; have it listen on another, "+
+				"or rely on its own accounts",
+				keyOf(unit, w, "network"), socket, unit.Node, kube.FirstNodePort, kube.LastNodePort))
+		}
 		if reach := c.reachFromHost(unit, w); reach != "" {
 			sentences = append(sentences, keyOf(unit, w, "network")+" "+reach)
 		}
 	}
 	return sentences
+}
+
+// unguardedSockets lists the ports of a container on the host's network that another app of its node can connect to,
+// though that app's policy forbids it and the internet cannot.
+func (c Cluster) unguardedSockets(unit plan.Unit, w *plan.Workload) (sockets []plan.Socket) {
+	for _, port := range unit.PortsOf(w.Name) {
+		isInRange := kube.FirstNodePort <= port.Number && port.Number <= kube.LastNodePort
+		if !w.HostNetwork || !isInRange || slices.Contains(sockets, port.Socket()) {
+			continue
+		}
+		entry, _ := publishedEntry(unit, port)
+		isPublic := entry.Publish.Exposure == plan.Edge && c.Plan.Site.FacesInternet()
+		getsPastPolicy := func(other plan.Unit) bool {
+			isNeighbour := other.App && other.Node == unit.Node && other.Upstream() == nil
+			return isNeighbour && nodePort{unit.Component, port, port.Socket(), true}.isClosedTo(other)
+		}
+		if !isPublic && slices.ContainsFunc(c.Plan.Units, getsPastPolicy) {
+			sockets = append(sockets, port.Socket())
+		}
+	}
+	return sockets
 }
 
 func isBehindLogin(unit plan.Unit, port plan.Port) bool {

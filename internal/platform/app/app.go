@@ -62,7 +62,10 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	}
 	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
 	d.Warn = func(g *plan.Graph, report plan.Report) { warn(s, g, name, report) }
-	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportProtocolGaps(d.Component, report) }
+	d.Gaps = func(_ *plan.Graph, report plan.Report) {
+		reportProtocolGaps(d.Component, report)
+		reportUpstreamGaps(d.Component, report)
+	}
 	return d
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
@@ -104,6 +105,18 @@ func checkRouteInCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 			report(spec.Path{"apps", c.Name, "upstream", "url"}, "a cluster cannot route to a loopback or link-local "+
 				"address; give the server's address on the LAN or the mesh, even if it runs on a node")
 		}
+	}
+}
+
+// reportUpstreamGaps says whether a cluster may not find the upstream by its name.
+func reportUpstreamGaps(c plan.Component, report plan.Report) {
+	upstream := c.Upstream()
+	if upstream == nil {
+		return
+	}
+	_, server, _ := upstream.Server()
+	if doubt := kube.HostnameDoubt(server); doubt != "" {
+		report(spec.Path{"apps", c.Name}, fmt.Sprintf("apps.%s.upstream.url %s", c.Name, doubt))
 	}
 }
 

@@ -40,7 +40,7 @@ func Define(s *spec.Spec) plan.Definition {
 		}
 		return plan.Body{Stages: append([]plan.Stage{main}, config...)}, err
 	}
-	d.Gaps = func(_ *plan.Graph, report plan.Report) { reportGaps(s, report) }
+	d.Gaps = func(g *plan.Graph, report plan.Report) { reportGaps(s, g, report) }
 	return d
 }
 

@@ -39,7 +39,9 @@ func httpStage(c *spec.Certificates, g *plan.Graph) plan.Stage {
 	http01.Ingress.Class = string(plan.Edge)
 	http01.Ingress.ServiceType = corev1.ServiceTypeClusterIP // the default opens a port on every node
 	http01.Ingress.Template.Metadata.Annotations = map[string]string{
-		"traefik.ingress.kubernetes.io/router.entrypoints": kube.HTTPEntryPoint,
+		"traefik.ingress.kubernetes.io/router.entrypoints": kube.HTTPEntryPoint + "," + kube.HTTPSEntryPoint,
+		// The longest rule would win, and that of an app with several hosts or open paths can be longer than this one.
+		"traefik.ingress.kubernetes.io/router.priority": "1000000",
 	}
 	http01.Ingress.Pod.Spec.NodeSelector = kube.NodeSelector(edge)
 	return plan.Stage{

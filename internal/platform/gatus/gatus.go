@@ -48,7 +48,8 @@ func Define(s *spec.Spec) plan.Definition {
 	}
 	onOneMachine := func(g *plan.Graph) (plan.Body, error) { return build(g, false) }
 	inCluster := func(g *plan.Graph) (plan.Body, error) { return build(g, true) }
-	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Component: plan.Component{
+	gaps := func(_ *plan.Graph, report plan.Report) { reportGaps(s, report) }
+	return plan.Definition{Local: onOneMachine, Cluster: inCluster, Gaps: gaps, Component: plan.Component{
 		Name: Name, Title: "Status", Summary: "What is up, and what was down",
 		Watcher: true,
 		Alone:   true, // it forgets removed probes as it starts, and an older one would bring them back

@@ -7,13 +7,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 )
 
 // The ports, which are also the names of the entry points.
 const (
-	websecure = "websecure"
+	websecure = kube.HTTPSEntryPoint
 	// admin serves health, metrics and the dashboard. It is never on the public address.
 	admin = "admin"
 )

@@ -88,8 +88,9 @@ func (n Node) Files() ([]checkout.File, error) {
 	}
 	data := struct {
 		Node
-		Textfiles string
-	}{n, kube.Textfiles}
+		Textfiles                  string
+		PodNetwork, ServiceNetwork netip.Prefix
+	}{n, kube.Textfiles, kube.PodNetwork(), kube.ServiceNetwork()}
 	var rendered []checkout.File
 	for _, name := range names {
 		content, err := fill(name, data)

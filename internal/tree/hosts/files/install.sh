@@ -153,7 +153,7 @@ load_firewall() {
 open_other_firewalls() {
 	local port ports source sources trusts_interface=
 	read -ra ports <<<"$OPEN_PORTS"
-	read -ra sources <<<"10.42.0.0/16 10.43.0.0/16 $MESH_SUBNET"
+	read -ra sources <<<"$CLUSTER_NETWORKS $MESH_SUBNET"
 	if [[ $SHARED_ADDRESS == true ]]; then
 		for source in ${PEER_IPS//,/ }; do sources+=("$source"); done
 	elif [[ ! $MESH_SUBNET ]]; then

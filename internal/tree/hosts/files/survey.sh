@@ -118,17 +118,20 @@ survey() {
 	if [[ $SHARED_ADDRESS == true ]]; then survey_shared_address; else survey_mesh_subnet; fi
 	survey_mesh_ports
 	survey_ssh
-	check_open_ports
+	# The firewall judges the ports of an app on the host's network before it admits SSH and the mesh.
+	check_ports_are_free "$HOST_APP_PORTS" "gives an app on the host's network"
+	check_ports_are_free "$OPEN_PORTS" publishes
 }
 
+# check_ports_are_free PORTS VERB
 # croft.yaml does not say where SSH and the mesh really listen, and an app's port would take their place.
-check_open_ports() {
+check_ports_are_free() {
 	local port
-	for port in $OPEN_PORTS; do
+	for port in $1; do
 		[[ $port != */tcp || ",$SSH_PORTS," != *",${port%/*},"* ]] ||
-			fail "croft.yaml publishes $port, where SSH listens on this machine; give one of them another port"
+			fail "croft.yaml $2 $port, where SSH listens on this machine; give one of them another port"
 		[[ $port != */udp || ",$MESH_PORTS," != *",${port%/*},"* ]] ||
-			fail "croft.yaml publishes $port, which the mesh uses on this machine; give one of them another port"
+			fail "croft.yaml $2 $port, which the mesh uses on this machine; give one of them another port"
 	done
 }
 
