@@ -178,6 +178,7 @@ func checkEveryNameIsProbed(_ *testing.T, p *platform) {
 }
 
 func checkStandIn(t *testing.T, p *platform) {
+	p.Refused("exec far -- true", "far is an upstream")
 	p.Visitor().Expect(http.StatusFound, p.URL("far"))
 	p.SignedIn("guest").Expect(http.StatusForbidden, p.URL("far"))
 	admin := p.SignedIn("admin")

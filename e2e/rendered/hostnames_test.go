@@ -201,3 +201,13 @@ func TestANameMayNotSpellOutASecretZone(t *testing.T) {
 	_, err = described.Fill(secrets.Values{"DOMAIN": "example.com"}, io.Discard)
 	check(t, err)
 }
+
+func TestAnUpstreamThatSignsPeopleInGetsAClientSecret(t *testing.T) {
+	described, err := planned(bare +
+		"apps: {nas: {upstream: {url: 'http://nas.lan'}, login: oidc, oidc: {callback: /callback}}}\n")
+	check(t, err)
+	values := secrets.Values{}
+	_, err = described.Fill(values, io.Discard)
+	check(t, err)
+	equal(t, "the secret's length", len(values["oidc/nas"]), 32)
+}

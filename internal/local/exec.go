@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/suggest"
@@ -99,6 +100,9 @@ func (d *daemon) process(_ context.Context, name string) (supervisor.Process, er
 		if c.Name == name && d.desired.hasOnlyParts(name) {
 			return supervisor.Process{}, fmt.Errorf("%s has no program of its own; name one of these: %s",
 				name, strings.Join(d.desired.partsOf(name), ", "))
+		}
+		if c.Name == name && c.State == health.Ready { // only an upstream is ready with no process
+			return supervisor.Process{}, fmt.Errorf("%s is an upstream, so croft runs no program for it", name)
 		}
 		if c.Name == name {
 			return supervisor.Process{}, fmt.Errorf("%s does not run here: %s", name, c.Reason)

@@ -35,6 +35,10 @@ func Define(s *spec.Spec, name string) plan.Definition {
 	if app.Upstream != nil {
 		d.Health = &plan.Endpoint{Path: app.Health.Path}
 	}
+	if app.Upstream != nil && app.OIDC != nil {
+		// No workload reads it: a person enters it in the server.
+		d.Secrets = append(d.Secrets, d.ClientSecret())
+	}
 	d.ServiceWorkloads = slices.Sorted(maps.Keys(app.Services))
 	if app.Metrics != "" && app.Port != 0 {
 		d.Metrics = &plan.Endpoint{Port: spec.AppPort, Path: app.Metrics}
