@@ -173,7 +173,8 @@ apt-get() { echo "$@"; }; dnf() { echo "$@"; }
 			function := family + "_packages"
 			_, body, _ := strings.Cut(scripts["hosts/"+node+"/install.sh"], function+"() {\n")
 			body, _, _ = strings.Cut(body, "\n}\n")
-			script := fmt.Sprintf("%s%s\n%s() {\n%s\n}\n%[3]s", managers, scripts["hosts/"+node+"/node.conf"], function, body)
+			settings := scripts["hosts/"+node+"/node.conf"]
+			script := fmt.Sprintf("%s%s\n%s() {\n%s\n}\n%[3]s", managers, settings, function, body)
 			out, err := exec.CommandContext(t.Context(), "bash", "-euc", script).CombinedOutput()
 			check(t, wrap(string(out), err))
 			equal(t, node+" installs "+client, slices.Contains(strings.Fields(string(out)), client), want)
