@@ -26,8 +26,13 @@ type ACME struct {
 	Nameserver, KeyName, Key string
 }
 
-// StartACME starts the lab's one ACME server beside the forge, for a domain. It runs until Close.
-func (l *Lab) StartACME(ctx context.Context, domain string) (*ACME, error) {
+// StartACME starts the lab's one ACME server, for some domains, all of whose names lead to the public address. It runs
+// beside the forge, or for a home on the outsider, until Close.
+func (l *Lab) StartACME(ctx context.Context, domains ...string) (*ACME, error) {
+	host, address := l.Workstation, forgeAddress
+	if l.isHome {
+		host, address = l.Outsider, outsiderAddress
+	}
 	dir, err := l.TempDir()
 	if err != nil {
 		return nil, err
@@ -36,17 +41,21 @@ func (l *Lab) StartACME(ctx context.Context, domain string) (*ACME, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, certificateErr := ca.server(forgeAddress)
+	certificate, certificateErr := ca.server(address)
 	serverRoots, rootsErr := os.ReadFile(ca.file())
 	acme := &ACME{
-		Directory: "https://" + forgeAddress + ":14000/dir", ServerRoots: string(serverRoots),
-		Nameserver: forgeAddress + ":53", KeyName: "acme", Key: base64.StdEncoding.EncodeToString([]byte(rand.Text())),
+		Directory: "https://" + address + ":14000/dir", ServerRoots: string(serverRoots),
+		Nameserver: address + ":53", KeyName: "acme", Key: base64.StdEncoding.EncodeToString([]byte(rand.Text())),
 	}
 	settings := struct {
 		*ACME
-		Dir, Address, Domain, Certificate string
-	}{acme, dir, forgeAddress, domain, certificate}
-	_, zoneErr := writeConfig(dir, "zone", settings)
+		Dir, Address, Public, Certificate string
+		Domains                           []string
+	}{acme, dir, address, l.Gate.Public, certificate, domains}
+	zone, zoneErr := fill("config/zone", settings)
+	for _, domain := range domains {
+		zoneErr = errors.Join(zoneErr, os.WriteFile(filepath.Join(dir, domain), zone, 0o600))
+	}
 	named, namedErr := writeConfig(dir, "named.conf", settings)
 	pebble, pebbleErr := writeConfig(dir, "pebble.json", settings)
 	if err := errors.Join(certificateErr, rootsErr, zoneErr, namedErr, pebbleErr); err != nil {
@@ -54,19 +63,19 @@ func (l *Lab) StartACME(ctx context.Context, domain string) (*ACME, error) {
 	}
 
 	// Pebble otherwise delays and refuses at random, to try its clients.
-	l.Workstation.env = append(l.Workstation.env, "PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0")
+	host.env = append(host.env, "PEBBLE_VA_NOSLEEP=1", "PEBBLE_WFE_NONCEREJECT=0")
 	err = errors.Join(
-		l.Workstation.daemon(l.programs["named"], "-g", "-4", "-n", "1", "-c", named),
-		l.Workstation.daemon(l.programs["pebble"], "-config", pebble, "-dnsserver", acme.Nameserver))
+		host.daemon(l.programs["named"], "-g", "-4", "-n", "1", "-c", named),
+		host.daemon(l.programs["pebble"], "-config", pebble, "-dnsserver", acme.Nameserver))
 	if err != nil {
 		return nil, err
 	}
 	err = Await(ctx, patience, func(ctx context.Context) error {
-		conn, err := l.Workstation.DialContext(ctx, "tcp", acme.Nameserver)
+		conn, err := host.DialContext(ctx, "tcp", acme.Nameserver)
 		if err != nil {
 			return err
 		}
-		acme.Roots, err = l.pebbleRoot(ctx, serverRoots)
+		acme.Roots, err = host.pebbleRoot(ctx, address, serverRoots)
 		return errors.Join(err, conn.Close())
 	})
 	if err != nil {
@@ -76,13 +85,13 @@ func (l *Lab) StartACME(ctx context.Context, domain string) (*ACME, error) {
 }
 
 // pebbleRoot fetches the root that Pebble makes at each start.
-func (l *Lab) pebbleRoot(ctx context.Context, serverRoots []byte) (string, error) {
+func (h *Host) pebbleRoot(ctx context.Context, address string, serverRoots []byte) (string, error) {
 	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(serverRoots)
 	client := http.Client{Transport: &http.Transport{
-		DialContext: l.Workstation.DialContext, TLSClientConfig: &tls.Config{RootCAs: pool}, DisableKeepAlives: true,
+		DialContext: h.DialContext, TLSClientConfig: &tls.Config{RootCAs: pool}, DisableKeepAlives: true,
 	}}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+forgeAddress+":15000/roots/0", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+address+":15000/roots/0", nil)
 	if err != nil {
 		return "", err
 	}

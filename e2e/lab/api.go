@@ -19,10 +19,19 @@ import (
 )
 
 func (l *Lab) connectToAPI(ctx context.Context) (err error) {
-	if l.kubeconfig, err = l.credentials("admin", administrators); err != nil {
+	if l.isHome {
+		if err := l.openTunnel(); err != nil {
+			return err
+		}
+	}
+	if l.kubeconfig, err = l.credentials("https://"+l.apiAddress(), "admin", administrators); err != nil {
 		return err
 	}
-	l.Workstation.env = append(l.Workstation.env, "KUBECONFIG="+l.kubeconfig)
+	operators, err := l.credentials(l.server(), "admin", administrators)
+	if err != nil {
+		return err
+	}
+	l.Workstation.env = append(l.Workstation.env, "KUBECONFIG="+operators)
 	client, err := l.authority.client("admin", administrators)
 	if err != nil {
 		return err

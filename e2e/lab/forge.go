@@ -25,7 +25,7 @@ const GitHost = "git.example.com"
 
 // forgeHosts is the line of a hosts file that leads every name that the forge answers for to it.
 func forgeHosts() string {
-	return strings.Join(append([]string{forgeAddress, GitHost}, mirroredHosts...), " ")
+	return strings.Join(append([]string{forgeAddress, GitHost, Registry}, mirroredHosts...), " ")
 }
 
 // A forge serves git over SSH. The workstation may push, and a deploy key may only fetch.

@@ -37,10 +37,18 @@ func (l *Lab) startKubernetes(ctx context.Context) error {
 	return l.onEachNode(func(n *Node) error { return n.join(ctx) })
 }
 
-func (l *Lab) server() string { return "https://" + l.Core.Mesh + ":6443" }
+func (l *Lab) apiAddress() string { return l.Core.Mesh + ":6443" }
+
+// server returns the API server's URL for the workstation.
+func (l *Lab) server() string {
+	if l.isHome {
+		return "https://" + tunnelAddress
+	}
+	return "https://" + l.apiAddress()
+}
 
 // credentials returns the path of a new kubeconfig for a user.
-func (l *Lab) credentials(user string, groups ...string) (string, error) {
+func (l *Lab) credentials(server, user string, groups ...string) (string, error) {
 	client, err := l.authority.client(user, groups...)
 	if err != nil {
 		return "", err
@@ -49,14 +57,14 @@ func (l *Lab) credentials(user string, groups ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	settings := struct{ Server, CA, Client string }{l.server(), l.authority.file(), client}
+	settings := struct{ Server, CA, Client string }{server, l.authority.file(), client}
 	return writeConfig(dir, "kubeconfig.yaml", settings)
 }
 
 // startAPIServer runs it on the server node, as k3s does, so that it calls webhooks from the same addresses.
 func (l *Lab) startAPIServer() error {
 	serving, servingErr := l.authority.server("kubernetes.default.svc", "kubernetes.default.svc.cluster.local",
-		l.Core.Mesh, apiServiceIP)
+		l.Core.Mesh, apiServiceIP, "127.0.0.1")
 	client, clientErr := l.authority.client("system:apiserver", administrators)
 	tokens, tokensErr := l.authority.signingKey()
 	if err := errors.Join(servingErr, clientErr, tokensErr); err != nil {
@@ -111,6 +119,8 @@ func (n *Node) startRuntime(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The lab's CA stands for the public ones, which vouch for a registry.
+	n.env = append(n.env, "SSL_CERT_FILE="+n.lab.authority.file())
 	if err := n.daemon("containerd", "--config="+config); err != nil {
 		return err
 	}
@@ -153,7 +163,7 @@ func (n *Node) join(ctx context.Context) error {
 }
 
 func (n *Node) startKubelet() error {
-	kubeconfig, credentialsErr := n.lab.credentials("system:node:"+n.Name, "system:nodes")
+	kubeconfig, credentialsErr := n.lab.credentials("https://"+n.lab.apiAddress(), "system:node:"+n.Name, "system:nodes")
 	// As under k3s, the cluster's CA vouches for the kubelet.
 	serving, servingErr := n.lab.authority.server(n.Name, n.Mesh)
 	settings := struct{ CA, Serving string }{n.lab.authority.file(), serving}
@@ -178,7 +188,11 @@ func (n *Node) ready(ctx context.Context) error {
 }
 
 func (l *Lab) startDNS(ctx context.Context) error {
-	manifests, err := fill("manifests/system.yaml", forgeHosts())
+	settings := struct{ Hosts, Upstream string }{Hosts: forgeHosts()}
+	if l.isHome {
+		settings.Upstream = outsiderAddress
+	}
+	manifests, err := fill("manifests/system.yaml", settings)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,13 @@
 //go:build full
 
-// Package lab runs a real two-node Kubernetes cluster on one Linux machine, as root, with no container registry.
+// Package lab runs a real two-node Kubernetes cluster on one Linux machine, as root, with no way to the internet.
 //
 // Start goes through these steps:
 //
 //  1. programs: find Debian's, and obtain or build the pinned ones.
 //  2. hosts: start the two nodes, a workstation and an outsider, each in namespaces and cgroups of its own.
 //  3. network: join them by a mesh, a public link and a VXLAN. No host has a default route.
-//  4. forge: serve git on the mesh, for the tests' repositories and in place of the outside sources.
+//  4. forge: serve git and images on the mesh, for the tests and in place of the outside sources.
 //  5. Kubernetes: start the control plane and the nodes' daemons, and give each node every image.
 //  6. stand-ins: provision volumes, answer for HelmReleases and ship logs, until Close.
 //
@@ -49,12 +49,14 @@ type Lab struct {
 	// Outsider reaches only Gate's public address.
 	Outsider *Host
 
+	isHome     bool
 	dir        string
 	log        *log.Logger
 	programs   map[string]string // executables, by name
 	cgroups    []hierarchy
 	authority  *authority
 	forge      *forge
+	registry   registry
 	kubeconfig string
 	config     *rest.Config
 	api        *http.Client
@@ -62,8 +64,10 @@ type Lab struct {
 }
 
 // Start returns a lab whose nodes and DNS are ready. Progress, and any trouble that comes later, is written to w.
-func Start(ctx context.Context, w io.Writer) (*Lab, error) {
-	l := &Lab{log: log.New(w, "lab: ", log.Ltime|log.Lmsgprefix)}
+func Start(ctx context.Context, w io.Writer) (*Lab, error) { return start(ctx, w, new(Lab)) }
+
+func start(ctx context.Context, w io.Writer, l *Lab) (*Lab, error) {
+	l.log = log.New(w, "lab: ", log.Ltime|log.Lmsgprefix)
 	for _, step := range []struct {
 		name string
 		run  func(context.Context) error
@@ -112,11 +116,17 @@ func (l *Lab) Close() error {
 // TempDir returns a new folder that every host can see, and that goes with the lab.
 func (l *Lab) TempDir() (string, error) { return os.MkdirTemp(l.dir, "scratch-") }
 
-func (l *Lab) nodes() []*Node { return []*Node{l.Core, l.Gate} }
+// Nodes returns the hosts that are part of the cluster.
+func (l *Lab) Nodes() []*Node {
+	if l.isHome {
+		return []*Node{l.Core}
+	}
+	return []*Node{l.Core, l.Gate}
+}
 
 func (l *Lab) onEachNode(do func(*Node) error) error {
 	var group errgroup.Group
-	for _, node := range l.nodes() {
+	for _, node := range l.Nodes() {
 		group.Go(func() error { return do(node) })
 	}
 	return group.Wait()

@@ -56,7 +56,10 @@ func (l *Lab) startMirror(ctx context.Context) error {
 		mux.HandleFunc(repository+"/index.yaml", index)
 	}
 
-	certificate, err := l.authority.server(mirroredHosts...)
+	l.registry = newRegistry()
+	mux.Handle(Registry+"/", l.registry)
+
+	certificate, err := l.authority.server(append([]string{Registry}, mirroredHosts...)...)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ const (
 	workstationAddress = "100.64.0.2"
 	forgeAddress       = "100.64.0.3"
 	outsiderAddress    = "203.0.113.99"
+	publicRange        = "203.0.113.0/24"
 
 	// These are k3s's defaults.
 	podRange     = "10.42.0.0/16"
@@ -48,10 +49,12 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 		}
 	}
 
-	for _, n := range l.nodes() {
+	for _, n := range []*Node{l.Core, l.Gate} {
 		cable(l.Workstation, n.Name, &n.Host, "mesh")
+	}
+	for _, n := range l.Nodes() {
 		script(&n.Host, "node.sh", n.Mesh, n.tunnel(), n.tunnelMAC(), podRange, serviceRange)
-		for _, peer := range l.nodes() {
+		for _, peer := range l.Nodes() {
 			if peer != n {
 				script(&n.Host, "peer.sh", peer.Mesh, peer.tunnel(), peer.tunnelMAC())
 			}
@@ -62,6 +65,11 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 	cable(l.Outsider, "public", &l.Gate.Host, "public")
 	script(l.Outsider, "public.sh", outsiderAddress)
 	script(&l.Gate.Host, "public.sh", l.Gate.Public)
+	if l.isHome {
+		script(&l.Gate.Host, "router.sh", l.Gate.Mesh, l.Core.Mesh)
+		run(&l.Core.Host, "ip", "route", "add", publicRange, "via", l.Gate.Mesh)
+		return err
+	}
 	// A real server would reach this address through the internet.
 	run(&l.Core.Host, "ip", "route", "add", l.Gate.Public, "via", l.Gate.Mesh)
 	return err

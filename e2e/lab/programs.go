@@ -45,6 +45,7 @@ var ownPins = []plan.Program{{Pin: "coredns"}, {Pin: "etcd"}, {Pin: "kubernetes"
 
 // fixtures are the programs that are built in the module fixtures/, whose go.sum pins them.
 var fixtures = map[string]string{
+	"acmesolver":           "./acmesolver",
 	"cert-manager":         "./cert-manager",
 	"k8up":                 "github.com/k8up-io/k8up/v2/cmd/k8up",
 	"kustomize-controller": "github.com/fluxcd/kustomize-controller",

@@ -45,11 +45,11 @@ func (n Network) ListenPacket(address string) (net.PacketConn, error) {
 
 // PodNetwork returns the network of a running pod, so that a test can connect as that pod whatever its image holds.
 func (l *Lab) PodNetwork(pod corev1.Pod) (Network, error) {
-	i := slices.IndexFunc(l.nodes(), func(n *Node) bool { return n.Name == pod.Spec.NodeName })
+	i := slices.IndexFunc(l.Nodes(), func(n *Node) bool { return n.Name == pod.Spec.NodeName })
 	if i < 0 {
 		return Network{}, fmt.Errorf("pod %s/%s is on no node", pod.Namespace, pod.Name)
 	}
-	node := l.nodes()[i]
+	node := l.Nodes()[i]
 	if pod.Spec.HostNetwork {
 		return node.Network, nil
 	}

@@ -35,7 +35,7 @@ func (l *Lab) provisionVolumes(ctx context.Context) error {
 		if !localPath || slices.ContainsFunc(volumes, isItsVolume) {
 			continue
 		}
-		for _, node := range l.nodes() {
+		for _, node := range l.Nodes() {
 			if claim.Annotations["volume.kubernetes.io/selected-node"] == node.Name {
 				errs = append(errs, node.provision(ctx, claim))
 			}
@@ -83,7 +83,7 @@ func (n *Node) provision(ctx context.Context, claim corev1.PersistentVolumeClaim
 }
 
 func (l *Lab) reclaim(ctx context.Context, volume corev1.PersistentVolume) error {
-	for _, node := range l.nodes() {
+	for _, node := range l.Nodes() {
 		if _, err := node.Run(ctx, "rm", "-rf", filepath.Join(VolumesFolder, volume.Name)); err != nil {
 			return err
 		}

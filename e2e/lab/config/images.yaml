@@ -62,6 +62,10 @@ vmagent:
   shell: true
   config: {Entrypoint: [/vmagent-prod]}
 
+acmesolver:
+  name: lab.test/acmesolver:v1.21.1
+  path: /acmesolver
+  config: {Entrypoint: [/acmesolver], User: "1000"}
 busybox:
   name: lab.test/pause:1
   path: /bin/busybox

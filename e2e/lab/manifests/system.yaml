@@ -32,10 +32,11 @@ data:
       prometheus :9153
       kubernetes cluster.local in-addr.arpa ip6.arpa
       hosts {
-        {{.}}
+        {{.Hosts}}
         fallthrough
       }
       import /etc/coredns/custom/*.override
+      {{with .Upstream}}forward . {{.}}{{end}}
     }
     import /etc/coredns/custom/*.server
 ---
