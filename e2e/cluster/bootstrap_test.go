@@ -75,8 +75,8 @@ func (p *platform) watch(ctx context.Context, text string, args ...string) error
 }
 
 // bootstrap does what a new operator does: learns the deploy key from a first try, adds it, and tries again. That
-// try is killed part-way, and a third finishes.
-func (p *platform) bootstrap(ctx context.Context) error {
+// try is killed part-way, and a third finishes, and prints link among the platform's.
+func (p *platform) bootstrap(ctx context.Context, link string) error {
 	first := p.try(ctx, "bootstrap")
 	err := first.shows(1, "*.in.example.com", "203.0.113.10", "it refuses the deploy key", "nothing was changed")
 	if err != nil {
@@ -98,8 +98,7 @@ func (p *platform) bootstrap(ctx context.Context) error {
 	}
 	last := p.try(ctx, "bootstrap", "--timeout="+rollout.String())
 	log.Printf("bootstrap took %s:\n%s", time.Since(start).Round(time.Second), last.output)
-	return last.shows(0,
-		"https://home.in.example.com\n", "admin@example.com", "croft secrets get users/admin --cluster")
+	return last.shows(0, link, "admin@example.com", "croft secrets get users/admin --cluster")
 }
 
 func TestFullEveryKustomizationInTheTreeIsReady(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/croft/croft/e2e/lab"
 )
 
 // webhook is the one port that admits every pod, because no selector matches the API server.
@@ -30,25 +32,52 @@ func (p *platform) pod(t *testing.T, namespace string) corev1.Pod {
 	return pods[0]
 }
 
-func portsOf(pod corev1.Pod) []int32 {
-	var ports []int32
+// A destination is a port of a pod, at the pod's address or at its node's.
+type destination struct {
+	// name is NAMESPACE:PORT or NODE:PORT, followed by /udp where that applies.
+	name, address string
+	port          int32
+	isUDP         bool
+}
+
+func destinationsOf(pod corev1.Pod) (all []destination) {
 	for _, container := range pod.Spec.Containers {
 		for _, port := range container.Ports {
-			ports = append(ports, port.ContainerPort)
+			add := func(owner, address string, number int32) {
+				d := destination{fmt.Sprint(owner, ":", number), address, number, port.Protocol == corev1.ProtocolUDP}
+				if d.isUDP {
+					d.name += "/udp"
+				}
+				all = append(all, d)
+			}
+			add(pod.Namespace, pod.Status.PodIP, port.ContainerPort)
+			if port.HostPort != 0 && !pod.Spec.HostNetwork {
+				add(pod.Spec.NodeName, pod.Status.HostIP, port.HostPort)
+			}
 		}
 	}
-	return ports
+	return all
+}
+
+// answers takes a UDP port for that of dnsmasq, which is the only one.
+func (d destination) answers(ctx context.Context, from lab.Network) bool {
+	if d.isUDP {
+		return resolvesNAS(ctx, from, "udp", d.address) == nil
+	}
+	return connects(ctx, from, d.address, d.port)
 }
 
 // reachability connects from every pod to every port of every pod in another namespace. It returns, by the caller's
-// namespace, each NAMESPACE:PORT that accepted.
+// namespace, the name of each destination that answered.
 func (p *platform) reachability(ctx context.Context) (map[string][]string, error) {
 	pods, err := p.pods(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// NetworkPolicy does not apply to a node's own network.
-	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.HostNetwork })
+	// NetworkPolicy does not apply to a node's own network. But an app there is closed to those who do not call it.
+	onHost := func(pod corev1.Pod) bool { return pod.Spec.HostNetwork }
+	callers := slices.DeleteFunc(slices.Clone(pods), onHost)
+	callees := slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return onHost(pod) && pod.Namespace != "house" })
 
 	var (
 		probes sync.WaitGroup
@@ -56,23 +85,22 @@ func (p *platform) reachability(ctx context.Context) (map[string][]string, error
 		calls  = map[string][]string{}
 	)
 	defer probes.Wait()
-	for _, from := range pods {
+	for _, from := range callers {
 		network, err := p.PodNetwork(from)
 		if err != nil {
 			return nil, err
 		}
-		for _, to := range pods {
+		for _, to := range callees {
 			// The tree does not own the last two.
 			if slices.Contains([]string{from.Namespace, "kube-system", "flux-system"}, to.Namespace) {
 				continue
 			}
-			for _, port := range portsOf(to) {
-				callee := fmt.Sprintf("%s:%d", to.Namespace, port)
+			for _, callee := range destinationsOf(to) {
 				probes.Go(func() {
-					if callee != webhook && connects(ctx, network, to.Status.PodIP, port) {
+					if callee.name != webhook && callee.answers(ctx, network) {
 						mu.Lock()
 						defer mu.Unlock()
-						calls[from.Namespace] = append(calls[from.Namespace], callee)
+						calls[from.Namespace] = append(calls[from.Namespace], callee.name)
 						slices.Sort(calls[from.Namespace])
 					}
 				})
@@ -82,9 +110,9 @@ func (p *platform) reachability(ctx context.Context) (map[string][]string, error
 	return calls, nil
 }
 
-func TestFullOnlyDeclaredCallsPass(t *testing.T) {
-	p := shared(t)
-	want := map[string][]string{
+// declaredCalls returns those of testdata/croft.yaml.
+func declaredCalls() map[string][]string {
+	return map[string][]string{
 		"cnpg-system": {"postgres:5432", "postgres:8000"},
 		"dex":         {"postgres:5432"},
 		"echo":        {"inner:8080"},
@@ -105,6 +133,12 @@ func TestFullOnlyDeclaredCallsPass(t *testing.T) {
 			"victoria-logs:9428", "victoria-metrics:8428",
 		},
 	}
+}
+
+func TestFullOnlyDeclaredCallsPass(t *testing.T) { shared(t).checkCalls(t, declaredCalls()) }
+
+func (p *platform) checkCalls(t *testing.T, want map[string][]string) {
+	t.Helper()
 	// A node takes some seconds to apply the policies to a new pod.
 	eventually(t, "exactly the declared calls pass", func(ctx context.Context) error {
 		got, err := p.reachability(ctx)

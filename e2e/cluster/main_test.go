@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"sync"
 	"testing"
 	"time"
@@ -37,11 +39,20 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
+// builtCroft makes operatorDir, and returns the path of croft in it.
+var builtCroft = sync.OnceValues(func() (croft string, err error) {
+	if operatorDir, err = os.MkdirTemp("", "croft-operator-"); err != nil {
+		return "", err
+	}
+	croft = filepath.Join(operatorDir, "croft")
+	if _, err := lab.Output(exec.Command("go", "build", "-o", croft, "../../cmd/croft")); err != nil {
+		return "", fmt.Errorf("build croft: %w", err)
+	}
+	return croft, nil
+})
+
 var deployed = sync.OnceValues(func() (p *platform, err error) {
 	ctx := context.Background()
-	if operatorDir, err = os.MkdirTemp("", "croft-operator-"); err != nil {
-		return nil, err
-	}
 	if started, err = lab.Start(ctx, os.Stderr); err != nil {
 		return nil, err
 	}
@@ -56,6 +67,7 @@ func shared(t *testing.T) *platform {
 	if p.altered {
 		p.altered = false
 		must(t, p.change(t.Context(), croftYAML))
+		must(t, p.prepareNodes(t.Context()))
 	}
 	return p
 }

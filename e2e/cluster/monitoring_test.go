@@ -13,7 +13,15 @@ import (
 
 func TestFullGatusIsAllGreen(t *testing.T) {
 	p := shared(t)
-	v := p.administrator(t)
+	// One of each kind: internal and edge routes, which need the DNS stub, and backends on either node.
+	checkProbes(t, p.administrator(t),
+		"routes/reader", "routes/site", "routes/dex", "apps/reader", "apps/inner", "platform/postgres",
+		"kubernetes/reader", "platform/k8up", "platform/Flux", "platform/Nodes")
+}
+
+// checkProbes waits until all of Gatus's probes pass. It names some that must be among them, each as GROUP/NAME.
+func checkProbes(t *testing.T, v *visitor, wanted ...string) {
+	t.Helper()
 	type endpoint struct {
 		Name, Group string
 		Results     []struct {
@@ -31,11 +39,7 @@ func TestFullGatusIsAllGreen(t *testing.T) {
 				errs = append(errs, fmt.Errorf("%+v", e))
 			}
 		}
-		// One of each kind: internal and edge routes, which need the DNS stub, and backends on either node.
-		for _, name := range []string{
-			"routes/reader", "routes/site", "routes/dex", "apps/reader", "apps/inner", "platform/postgres",
-			"kubernetes/reader", "platform/k8up", "platform/Flux", "platform/Nodes",
-		} {
+		for _, name := range wanted {
 			if !probed[name] {
 				errs = append(errs, fmt.Errorf("%s is not probed", name))
 			}

@@ -21,6 +21,7 @@ import (
 
 	"github.com/croft/croft/e2e/backups"
 	"github.com/croft/croft/e2e/lab"
+	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/programs"
 )
 
@@ -50,26 +51,27 @@ type platform struct {
 	altered bool
 }
 
-// deploy goes from an empty folder and an empty cluster to a converged platform.
-func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
-	cache, err := programs.DefaultDir()
+// newPlatform makes a checkout of a name, with a croft.yaml and the secrets that it is supplied, and pushes it.
+func newPlatform(ctx context.Context, l *lab.Lab, name, config string, supplied map[string]string) (*platform, error) {
+	croft, croftErr := builtCroft()
+	cache, cacheErr := programs.DefaultDir()
+	if err := errors.Join(croftErr, cacheErr); err != nil {
+		return nil, err
+	}
 	p := &platform{
 		Lab:      l,
-		checkout: filepath.Join(operatorDir, "checkout"),
-		croft:    filepath.Join(operatorDir, "croft"),
+		checkout: filepath.Join(operatorDir, name),
+		croft:    croft,
 		cache:    cache,
 		roots:    x509.NewCertPool(),
 	}
-	if err := errors.Join(err, os.Mkdir(p.checkout, 0o755)); err != nil {
+	if err := os.Mkdir(p.checkout, 0o755); err != nil {
 		return nil, err
 	}
-	if _, err := lab.Output(exec.CommandContext(ctx, "go", "build", "-o", p.croft, "../../cmd/croft")); err != nil {
-		return nil, fmt.Errorf("build croft: %w", err)
-	}
-	if err := p.initialise(ctx); err != nil {
+	if err := p.initialise(ctx, config, supplied); err != nil {
 		return nil, err
 	}
-	if err := p.push(ctx, croftYAML); err != nil {
+	if err := p.push(ctx, config); err != nil {
 		return nil, err
 	}
 	ca, err := p.secret(ctx, "ca/certificate")
@@ -77,6 +79,16 @@ func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
 		return nil, err
 	}
 	p.roots.AppendCertsFromPEM([]byte(ca))
+	return p, nil
+}
+
+// deploy goes from an empty folder and an empty cluster to a converged platform.
+func deploy(ctx context.Context, l *lab.Lab) (*platform, error) {
+	supplied := map[string]string{"TYPED": typed, "BUCKET_KEY_ID": bucketKeyID, "BUCKET_KEY": bucketKey}
+	p, err := newPlatform(ctx, l, "checkout", croftYAML, supplied)
+	if err != nil {
+		return nil, err
+	}
 	// The first bootstrap gets no help, to show that the tree becomes ready by itself and how long that takes.
 	if err := p.install(ctx); err != nil {
 		return nil, err
@@ -92,14 +104,24 @@ func (p *platform) install(ctx context.Context) error {
 	if err := p.ServeBucket(ctx, bucket(), bucketKeyID, bucketKey); err != nil {
 		return err
 	}
-	for _, node := range []*lab.Node{p.Core, p.Gate} {
-		script := filepath.Join(p.checkout, "hosts", node.Name, "install.sh")
-		const loadFirewall = `bash "$0" firewall | nft --file /dev/stdin`
-		if _, err := node.Run(ctx, "bash", "-o", "pipefail", "-c", loadFirewall, script); err != nil {
+	if err := p.prepareNodes(ctx); err != nil {
+		return err
+	}
+	return p.bootstrap(ctx, "https://home.in.example.com\n")
+}
+
+// prepareNodes takes those steps of the hosts' script that depend on the ports in croft.yaml.
+func (p *platform) prepareNodes(ctx context.Context) error {
+	const script = `cd "$0"
+		bash install.sh firewall | nft --file /dev/stdin
+		[ ! -e sysctl.conf ] || sysctl --quiet --load ./sysctl.conf`
+	for _, node := range p.Nodes() {
+		folder := filepath.Join(p.checkout, "hosts", node.Name)
+		if _, err := node.Run(ctx, "bash", "-eo", "pipefail", "-c", script, folder); err != nil {
 			return err
 		}
 	}
-	return p.bootstrap(ctx)
+	return nil
 }
 
 // inCheckout returns a command for the workstation.
@@ -137,7 +159,7 @@ func (p *platform) write(config string) error {
 	return os.WriteFile(filepath.Join(p.checkout, "croft.yaml"), []byte(config), 0o644)
 }
 
-func (p *platform) initialise(ctx context.Context) error {
+func (p *platform) initialise(ctx context.Context, config string, supplied map[string]string) error {
 	err := p.runAll(ctx,
 		[]string{"git", "init"},
 		[]string{"git", "remote", "add", "origin", repository},
@@ -145,10 +167,9 @@ func (p *platform) initialise(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.write(croftYAML); err != nil {
+	if err := p.write(config); err != nil {
 		return err
 	}
-	supplied := map[string]string{"TYPED": typed, "BUCKET_KEY_ID": bucketKeyID, "BUCKET_KEY": bucketKey}
 	for name, value := range supplied {
 		if _, err := p.run(ctx, value, p.croft, "secrets", "set", name, "--cluster"); err != nil {
 			return err
@@ -237,9 +258,9 @@ func (k kustomization) readyAt(commit string) error {
 	return nil
 }
 
-// pods returns the pods that are running and not being deleted. It leaves out the pods of backups.
+// pods returns the pods that are running and not being deleted. It leaves out the pods of backups and jobs.
 func (p *platform) pods(ctx context.Context) ([]corev1.Pod, error) {
-	const selectors = "fieldSelector=status.phase=Running&labelSelector=!k8upjob,!croft/backup-helper"
+	const selectors = "fieldSelector=status.phase=Running&labelSelector=!k8upjob,!croft/backup-helper,!" + kube.JobLabel
 	all, err := lab.List[corev1.Pod](ctx, p.Lab, "/api/v1/pods?"+selectors)
 	return slices.DeleteFunc(all, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }), err
 }

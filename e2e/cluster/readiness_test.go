@@ -10,7 +10,7 @@ import (
 	"testing"
 )
 
-// checkBrokenAppsShow needs the apps of testdata/broken.yaml. Three of them have no port.
+// checkBrokenAppsShow needs the apps of testdata/broken.yaml. Several of them have no port.
 func (p *platform) checkBrokenAppsShow(t *testing.T) {
 	v := p.administrator(t)
 	eventually(t, "each broken app on the home page", func(ctx context.Context) error {

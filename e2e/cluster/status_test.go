@@ -64,6 +64,7 @@ func TestFullLogsComeFromThePodsAndCanBeFollowed(t *testing.T) {
 
 func TestFullStatusAndBootstrapNameTheUsualCauses(t *testing.T) {
 	p, ctx := shared(t), t.Context()
+	must(t, p.publishEcho(ctx, "private/echo:2.0"))
 	must(t, p.write(croftYAML+brokenApps))
 	must(t, p.try(ctx, "status").shows(1, "the tree is stale"))
 	must(t, p.runAll(ctx, []string{p.croft, "render"}))
@@ -75,11 +76,12 @@ func TestFullStatusAndBootstrapNameTheUsualCauses(t *testing.T) {
 
 	must(t, p.try(ctx, "bootstrap", "--patience=20s").shows(1, "the platform is not ready", "unpulled: the image"))
 	causes := map[string]string{
-		"unpulled": "the image lab.test/absent:1.0 cannot be pulled",
-		"greedy":   "killed for using more than its 32Mi of memory",
-		"rooted":   "refused because it would run as root",
-		"unbound":  "its volume unbound-data is not bound",
-		"crasher":  "it keeps exiting, last with status 3",
+		"unpulled":   "the image lab.test/absent:1.0 cannot be pulled",
+		"locked-out": "the image registry.example.com/private/echo:2.0 cannot be pulled",
+		"greedy":     "killed for using more than its 32Mi of memory",
+		"rooted":     "refused because it would run as root",
+		"unbound":    "its volume unbound-data is not bound",
+		"crasher":    "it keeps exiting, last with status 3",
 	}
 	eventually(t, "each cause in the status", func(ctx context.Context) error {
 		o, errs := p.try(ctx, "status"), []error(nil)
@@ -96,6 +98,7 @@ func TestFullStatusAndBootstrapNameTheUsualCauses(t *testing.T) {
 		return errors.Join(append(errs, o.shows(1))...)
 	})
 	must(t, p.try(ctx, "logs", "crasher").shows(0, "the frobnicator is missing"))
+	must(t, p.try(ctx, "run", "chores", "sweep").shows(1, "the broom is missing", "chores.sweep has failed"))
 	t.Run("the home page names each broken app", p.checkBrokenAppsShow)
 	t.Run("every query returns data", p.checkQueries)
 

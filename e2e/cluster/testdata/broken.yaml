@@ -2,6 +2,11 @@
   # These are appended to the apps of croft.yaml. Each fails in one of the usual ways.
   unpulled:
     image: lab.test/absent:1.0
+  locked-out:
+    image: registry.example.com/private/echo:2.0
+  chores:
+    jobs:
+      sweep: {schedule: "0 3 29 2 *", image: "lab.test/echo:1.0", command: [sh, -c, 'echo the broom is missing; exit 4']}
   greedy:
     image: lab.test/echo:1.0
     command: [tail, /dev/zero]

@@ -7,7 +7,6 @@ ip address add "$mesh/24" dev mesh
 ip link set mesh up
 echo 1 >/proc/sys/net/ipv4/ip_forward
 echo 1 >/proc/sys/net/bridge/bridge-nf-call-iptables
-echo 443 >/proc/sys/net/ipv4/ip_unprivileged_port_start
 
 # With no default route, a socket could not even address a Service for kube-proxy to translate.
 ip route add "$services" dev mesh
