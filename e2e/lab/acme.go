@@ -26,8 +26,8 @@ type ACME struct {
 	Nameserver, KeyName, Key string
 }
 
-// StartACME starts the lab's one ACME server, for some domains, all of whose names lead to the public address. It runs
-// beside the forge, or for a home on the outsider, until Close.
+// StartACME starts the lab's one ACME server, for some domains, whose names but git lead to the public address. It
+// runs beside the forge, or for a home on the outsider, until Close.
 func (l *Lab) StartACME(ctx context.Context, domains ...string) (*ACME, error) {
 	host, address := l.Workstation, forgeAddress
 	if l.isHome {
@@ -49,9 +49,9 @@ func (l *Lab) StartACME(ctx context.Context, domains ...string) (*ACME, error) {
 	}
 	settings := struct {
 		*ACME
-		Dir, Address, Public, Certificate string
-		Domains                           []string
-	}{acme, dir, address, l.Gate.Public, certificate, domains}
+		Dir, Address, Public, Forge, Certificate string
+		Domains                                  []string
+	}{acme, dir, address, l.Gate.Public, forgeAddress, certificate, domains}
 	zone, zoneErr := fill("config/zone", settings)
 	for _, domain := range domains {
 		zoneErr = errors.Join(zoneErr, os.WriteFile(filepath.Join(dir, domain), zone, 0o600))

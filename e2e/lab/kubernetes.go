@@ -166,7 +166,10 @@ func (n *Node) startKubelet() error {
 	kubeconfig, credentialsErr := n.lab.credentials("https://"+n.lab.apiAddress(), "system:node:"+n.Name, "system:nodes")
 	// As under k3s, the cluster's CA vouches for the kubelet.
 	serving, servingErr := n.lab.authority.server(n.Name, n.Mesh)
-	settings := struct{ CA, Serving string }{n.lab.authority.file(), serving}
+	settings := struct{ CA, Serving, Resolvers string }{CA: n.lab.authority.file(), Serving: serving}
+	if n.lab.isHome {
+		settings.Resolvers = n.lab.file("config/resolv.conf")
+	}
 	config, configErr := writeConfig(n.dir, "kubelet.yaml", settings)
 	if err := errors.Join(credentialsErr, servingErr, configErr); err != nil {
 		return err
@@ -188,10 +191,10 @@ func (n *Node) ready(ctx context.Context) error {
 }
 
 func (l *Lab) startDNS(ctx context.Context) error {
-	settings := struct{ Hosts, Upstream string }{Hosts: forgeHosts()}
-	if l.isHome {
-		settings.Upstream = outsiderAddress
-	}
+	settings := struct {
+		Hosts    string
+		Forwards bool
+	}{forgeHosts(), l.isHome}
 	manifests, err := fill("manifests/system.yaml", settings)
 	if err != nil {
 		return err

@@ -8,7 +8,7 @@ tlsCertFile: {{.Serving}}
 tlsPrivateKeyFile: {{.Serving}}
 clusterDNS: [10.43.0.10]
 clusterDomain: cluster.local
-resolvConf: ""
+resolvConf: "{{.Resolvers}}"
 volumePluginDir: /var/lib/kubelet/volumeplugins
 # An edited ConfigMap reaches its pods this often. The default is a minute.
 syncFrequency: 10s

@@ -36,7 +36,7 @@ data:
         fallthrough
       }
       import /etc/coredns/custom/*.override
-      {{with .Upstream}}forward . {{.}}{{end}}
+      {{if .Forwards}}forward . /etc/resolv.conf{{end}}
     }
     import /etc/coredns/custom/*.server
 ---
