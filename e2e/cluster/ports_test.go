@@ -75,13 +75,19 @@ func (h household) checkGitPush(t *testing.T) {
 	identity := filepath.Join(dir, "identity")
 	_, keyErr := h.Outsider.Run(ctx, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", identity)
 	publicKey, readErr := os.ReadFile(identity + ".pub")
-	request, encodeErr := json.Marshal(map[string]string{"title": "laptop", "key": string(publicKey)})
-	must(t, errors.Join(keyErr, readErr, encodeErr))
-	added, err := v.send(ctx, http.MethodPost, api.JoinPath("user/keys").String(), string(request),
-		http.Header{"Content-Type": {"application/json"}})
-	must(t, err)
-	if added.status != http.StatusCreated {
-		t.Fatal(added.unexpected())
+	must(t, errors.Join(keyErr, readErr))
+	for collection, fields := range map[string]map[string]string{
+		"user/keys":  {"title": "laptop", "key": string(publicKey)},
+		"user/repos": {"name": "garden"},
+	} {
+		request, err := json.Marshal(fields)
+		must(t, err)
+		added, err := v.send(ctx, http.MethodPost, api.JoinPath(collection).String(), string(request),
+			http.Header{"Content-Type": {"application/json"}})
+		must(t, err)
+		if added.status != http.StatusCreated {
+			t.Fatal(added.unexpected())
+		}
 	}
 
 	const push = `cd "$0"

@@ -39,7 +39,6 @@
         PASSWD = ((database.password))
         [repository]
         SCRIPT_TYPE = sh
-        ENABLE_PUSH_CREATE_USER = true
         [security]
         INSTALL_LOCK = true
         [cron.update_checker]
