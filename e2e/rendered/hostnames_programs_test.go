@@ -243,6 +243,22 @@ func TestTraefikServesEveryNameAndBackendWhileOneNameIsUnproved(t *testing.T) {
 	}
 }
 
+// Such a route is an IngressRoute, in which Traefik refuses the names that an Ingress has for its middlewares.
+func TestTheLoginGuardsAnUpstreamAndABackendWithAProtocol(t *testing.T) {
+	apps := edit(t, namedApps, "verify: false}, login: none,", "verify: false},")
+	apps = edit(t, apps, "protocol: h2c,", "protocol: h2c, login: proxy, groups: [administrators],")
+	a := startWithAPI(t, bare+byHTTP+apps)
+	for _, host := range []string{"nas.in.example.com", "grpc.in.example.com"} {
+		// The login refuses a script that has no session, without asking oauth2-proxy.
+		v := visit{from: outsider, to: a.mesh, sni: host, host: host}
+		v.header = http.Header{"Accept": {"application/json"}}
+		await(t, host, http.StatusUnauthorized, func(ctx context.Context) (int, error) {
+			got, err := v.try(ctx)
+			return got.Status, err
+		})
+	}
+}
+
 func TestAtASharedAddressAnInternalNameInAnotherDomainStaysPrivate(t *testing.T) {
 	site := soleNode("{public: 203.0.113.10}", "{http: true, private: 127.0.10.0/24}") + byHTTP
 	a := startWithAPI(t, site+edit(t, namedApps, "ingress: {http: true}\n", ""))

@@ -15,7 +15,11 @@ const (
 	group      = "traefik.io"
 	apiVersion = group + "/v1alpha1"
 	// ownerLabel hides an object from the other ingress. Each needs a TLSStore named default, and may see only one.
-	ownerLabel = "croft/ingress"
+	ownerLabel  = "croft/ingress"
+	crdProvider = "@kubernetescrd"
+	// loginAlias is in the ingress's file, and leads to the login. An IngressRoute may name a middleware of the file,
+	// but no Middleware of another namespace.
+	loginAlias = "platform-login"
 )
 
 // inCluster runs a Traefik that finds its routes in the API. Each route's objects go with its component. Only the
@@ -46,6 +50,9 @@ func (i ingress) inCluster() (plan.Body, error) {
 		loginObjects := []plan.Object{middlewareObject(login)}
 		body.Stages = append(body.Stages, plan.Stage{For: gate.Name, Objects: loginObjects})
 		config.TCP = passToEdge(g)
+		if slices.ContainsFunc(served(g, exposure), needsLoginAlias) {
+			config.HTTP.Middlewares[loginAlias] = middleware{Chain: &sequence{[]string{login.id() + crdProvider}}}
+		}
 		i.passChallengesToEdge(&config)
 	}
 	i.shareAddress(&config, podSources(g.Site))
@@ -190,23 +197,27 @@ func routeObjects(c *plan.Component, login namedMiddleware) []plan.Object {
 		Spec: networkingv1.IngressSpec{IngressClassName: &class, Rules: rules},
 	}
 
-	var chain []string
+	var ids []string
 	for _, m := range guards(c, login) {
-		chain = append(chain, m.id()+"@kubernetescrd")
+		ids = append(ids, m.id()+crdProvider)
 		if m.namespace == c.Namespace {
 			objects = append(objects, middlewareObject(m))
 		}
 	}
-	if len(chain) > 0 {
+	if len(ids) > 0 {
 		ingress.Annotations = map[string]string{
-			"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(chain, ","),
+			"traefik.ingress.kubernetes.io/router.middlewares": strings.Join(ids, ","),
 		}
 	}
 	// An Ingress cannot say which paths are not to match.
-	byRule := func(name string, match plan.Text, chain ...string) plan.Object {
+	byRule := func(name string, match plan.Text, middlewares ...namedMiddleware) plan.Object {
 		route := ingressRoute{Kind: "Rule", Match: match, Services: []routeBackend{backend}}
-		for _, id := range chain {
-			route.Middlewares = append(route.Middlewares, routeMiddleware{id})
+		for _, m := range middlewares {
+			reference := routeMiddleware{m.name}
+			if m.id() == login.id() {
+				reference.Name = loginAlias + "@file"
+			}
+			route.Middlewares = append(route.Middlewares, reference)
 		}
 		return plan.Object{
 			APIVersion: apiVersion, Kind: "IngressRoute", Namespace: c.Namespace, Name: name,
@@ -217,10 +228,20 @@ func routeObjects(c *plan.Component, login namedMiddleware) []plan.Object {
 	if len(c.Route.Open) > 0 {
 		objects = append(objects, byRule(c.Name+"-open", openRule(c)))
 	}
-	// A second route that refused the path would let it through whenever only the first was loaded. An Ingress takes a
-	// scheme only from its Service, which may be a chart's.
-	if c.Route.Refused != "" || backend.Scheme != "" {
-		ingress = byRule(ingress.Name, hostRule(c), chain...)
+	if needsIngressRoute(c) {
+		ingress = byRule(ingress.Name, hostRule(c), guards(c, login)...)
 	}
 	return append(objects, ingress)
+}
+
+// needsIngressRoute reports whether an Ingress cannot describe c's route. A second route that refused a path would let
+// it through whenever only the first was loaded. An Ingress takes a scheme only from its Service, which may be a
+// chart's.
+func needsIngressRoute(c *plan.Component) bool {
+	backend, _ := backendObjects(c)
+	return c.Route.Refused != "" || backend.Scheme != ""
+}
+
+func needsLoginAlias(c *plan.Component) bool {
+	return !c.OnHost() && c.Route.Login == plan.ProxyLogin && needsIngressRoute(c)
 }

@@ -28,7 +28,12 @@ type middleware struct {
 	Headers   *headers   `json:"headers,omitempty" yaml:"headers,omitempty"`
 	Redirect  *redirect  `json:"redirectRegex,omitempty" yaml:"redirectRegex,omitempty"`
 	AllowList *allowList `json:"ipAllowList,omitempty" yaml:"ipAllowList,omitempty"`
+	Chain     *sequence  `json:"chain,omitempty" yaml:"chain,omitempty"`
 	Plugin    *plugin    `json:"plugin,omitempty" yaml:"plugin,omitempty"`
+}
+
+type sequence struct {
+	Middlewares []string `json:"middlewares" yaml:"middlewares"`
 }
 
 type rateLimit struct {
