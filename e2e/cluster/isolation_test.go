@@ -37,14 +37,17 @@ type destination struct {
 	// name is NAMESPACE:PORT or NODE:PORT, followed by /udp where that applies.
 	name, address string
 	port          int32
-	isUDP         bool
+	isUDP, onNode bool
 }
 
 func destinationsOf(pod corev1.Pod) (all []destination) {
 	for _, container := range pod.Spec.Containers {
 		for _, port := range container.Ports {
 			add := func(owner, address string, number int32) {
-				d := destination{fmt.Sprint(owner, ":", number), address, number, port.Protocol == corev1.ProtocolUDP}
+				d := destination{
+					name: fmt.Sprint(owner, ":", number), address: address, port: number,
+					isUDP: port.Protocol == corev1.ProtocolUDP, onNode: address == pod.Status.HostIP,
+				}
 				if d.isUDP {
 					d.name += "/udp"
 				}
@@ -68,8 +71,9 @@ func (d destination) answers(ctx context.Context, from lab.Network) bool {
 }
 
 // reachability connects from every pod to every port of every pod in another namespace. It returns, by the caller's
-// namespace, the name of each destination that answered.
-func (p *platform) reachability(ctx context.Context) (map[string][]string, error) {
+// namespace, the name of each destination that answered. Only the given apps try those at a node's address, from which
+// the platform's own pods are not kept.
+func (p *platform) reachability(ctx context.Context, apps []string) (map[string][]string, error) {
 	pods, err := p.pods(ctx)
 	if err != nil {
 		return nil, err
@@ -96,6 +100,9 @@ func (p *platform) reachability(ctx context.Context) (map[string][]string, error
 				continue
 			}
 			for _, callee := range destinationsOf(to) {
+				if callee.onNode && !slices.Contains(apps, from.Namespace) {
+					continue
+				}
 				probes.Go(func() {
 					if callee.name != webhook && callee.answers(ctx, network) {
 						mu.Lock()
@@ -137,11 +144,11 @@ func declaredCalls() map[string][]string {
 
 func TestFullOnlyDeclaredCallsPass(t *testing.T) { shared(t).checkCalls(t, declaredCalls()) }
 
-func (p *platform) checkCalls(t *testing.T, want map[string][]string) {
+func (p *platform) checkCalls(t *testing.T, want map[string][]string, apps ...string) {
 	t.Helper()
 	// A node takes some seconds to apply the policies to a new pod.
 	eventually(t, "exactly the declared calls pass", func(ctx context.Context) error {
-		got, err := p.reachability(ctx)
+		got, err := p.reachability(ctx, apps)
 		return errors.Join(err, differs(want, got))
 	})
 }

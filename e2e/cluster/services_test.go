@@ -135,11 +135,19 @@ func (h household) checkHouseholdsCalls(t *testing.T) {
 	want := declaredCalls()
 	want["forge"] = []string{"postgres:5432"}
 	want["viewer"] = []string{
-		"core:1883", "dns:53", "dns:53/udp", "gate:53", "gate:53/udp", "mqtt:1883", "scanner:8080", "scanner:9000",
+		"core:1883", "dns:53", "dns:53/udp", "gate:53", "gate:53/udp", "mqtt:1883", "scanner:9000",
 	}
 	want["gatus"] = append(want["gatus"],
-		"board:8080", "board:8081", "core:1883", "dns:53", "forge:2222", "forge:3000", "house:8123", "mqtt:1883",
-		"scanner:8080", "scanner:9000", "viewer:8080", "wiki:3306")
+		"board:8080", "board:8081", "dns:53", "forge:2222", "forge:3000", "mqtt:1883", "scanner:8080", "scanner:9000",
+		"viewer:8080", "wiki:3306")
 	slices.Sort(want["gatus"])
-	h.checkCalls(t, want)
+	// The cluster's name server may have this one as its upstream.
+	want["kube-system"] = []string{"dns:53", "dns:53/udp"}
+	// That port is open to the whole internet, and a pod of another node comes from that node's address.
+	onGate := []string{"dns", "inner", "ledger", "site"}
+	for _, app := range onGate {
+		want[app] = append([]string{"core:2222"}, want[app]...)
+	}
+	onCore := []string{"board", "echo", "forge", "mqtt", "reader", "scanner", "viewer", "vpn", "wiki"}
+	h.checkCalls(t, want, slices.Concat(onGate, onCore)...)
 }
