@@ -590,7 +590,7 @@ data:
         {{ $down := $answer.JSON.Array "#(results.0.success==false)#" }}
         {{ $probes := .Options.IntOr "probes" 0 }}{{ $known := 0 }}
         {{ range $answer.JSON.Array "#(results.#>0)#" }}
-          {{ $ownPace := eq (.String "group") "routes" "others" }}
+          {{ $ownPace := eq (.String "group") "routes" "ports" "others" }}
           {{ if or $ownPace ((parseTime "rfc3339" (.String "results.0.timestamp")).After $since) }}{{ $known = add $known 1 }}{{ end }}
         {{ end }}
         {{ if $down }}
@@ -735,7 +735,7 @@ data:
         url: "${METRICS_QUERY}"
         query: |-
           label_set(sum by (namespace, pod) ((max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) - (max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[5m] offset 1h)) or (0 * max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h])) and on (namespace, pod, uid) kube_pod_created > time() - 1h) or min by (namespace, pod, uid, container) (first_over_time(kube_pod_container_status_restarts_total[1h])))) >= 0 or max by (namespace, pod, uid, container) (last_over_time(kube_pod_container_status_restarts_total[1h]))) and on (namespace, pod) kube_pod_info, "part", "restarts")
-          or label_set(max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"} unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1) or 0 * max by (namespace, pod) (kube_pod_info), "part", "unready")
+          or label_set(max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"} unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind="Job"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind="CronJob"}, "job_name", "created_by_name"))) or 0 * max by (namespace, pod) (kube_pod_info), "part", "unready")
         rows: data.result
         source: VictoriaMetrics
         origin: kube-state-metrics

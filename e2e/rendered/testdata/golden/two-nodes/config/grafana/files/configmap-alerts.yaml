@@ -84,7 +84,49 @@ data:
                 datasourceUid: victoriametrics
                 relativeTimeRange: {from: 600, to: 0}
                 model:
-                  expr: max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"} unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1) or 0 * max by (namespace, pod) (kube_pod_info)
+                  expr: max by (namespace, pod) (kube_pod_status_phase{phase=~"Pending|Running|Unknown"} unless on (namespace, pod) kube_pod_status_ready{condition="true"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind="Job"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind="CronJob"}, "job_name", "created_by_name"))) or 0 * max by (namespace, pod) (kube_pod_info)
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0
+          - uid: croft-job-failed
+            title: Job failed
+            for: 0s
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: Run croft status for the cause, and read its output in the Pod logs dashboard. This ends with its next success, for which croft run need not wait.
+              summary: '{{ $labels.namespace }}/{{ $labels.cronjob }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: (max by (namespace, cronjob) (kube_cronjob_info{namespace!=""}) and (max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!="",owner_kind="CronJob"}, "owner_name", "cronjob")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=""}) and on (namespace, job_name) kube_job_failed{namespace!="",condition="true"} == 1) unless max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!="",owner_kind="CronJob"}, "owner_name", "cronjob")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=""}) and on (namespace, job_name) kube_job_failed{namespace!="",condition="true"} == 1) <= max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!="",owner_kind="CronJob"}, "owner_name", "cronjob")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=""}) and on (namespace, job_name) kube_job_complete{namespace!="",condition="true"} == 1))) or 0 * max by (namespace, cronjob) (kube_cronjob_info{namespace!=""})
+                  instant: true
+              - refId: trouble
+                datasourceUid: __expr__
+                model:
+                  type: math
+                  expression: $value > 0
+          - uid: croft-job-stuck
+            title: Job stuck
+            for: 5m
+            noDataState: OK
+            execErrState: KeepLast
+            annotations:
+              description: A run cannot start, or goes on while the next is hours overdue. Run croft status for the cause. Once that is mended, croft run APP JOB replaces a run that cannot start. A timeout on the job ends a run that hangs.
+              summary: '{{ $labels.namespace }}/{{ $labels.cronjob }}'
+            condition: trouble
+            data:
+              - refId: value
+                datasourceUid: victoriametrics
+                relativeTimeRange: {from: 600, to: 0}
+                model:
+                  expr: (max by (namespace, cronjob) (kube_cronjob_info{namespace!=""}) and ((max by (namespace, cronjob) ((max by (namespace, job_name, pod) (label_move(kube_pod_info{namespace!="",created_by_kind="Job"}, "created_by_name", "job_name")) * on (namespace, job_name) group_left (cronjob) max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!="",owner_kind="CronJob"}, "owner_name", "cronjob"))) and on (namespace, pod) (kube_pod_status_phase{namespace!="",phase="Pending"} == 1 and on (namespace, pod) kube_pod_created{namespace!=""} < time() - 15m)) unless max by (namespace, cronjob) ((max by (namespace, job_name, pod) (label_move(kube_pod_info{namespace!="",created_by_kind="Job"}, "created_by_name", "job_name")) * on (namespace, job_name) group_left (cronjob) max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!="",owner_kind="CronJob"}, "owner_name", "cronjob"))) and on (namespace, pod) (kube_pod_status_phase{namespace!="",phase="Running"} == 1))) or max by (namespace, cronjob) (kube_cronjob_next_schedule_time{namespace!=""}) < time() - 10800)) or 0 * max by (namespace, cronjob) (kube_cronjob_info{namespace!=""})
                   instant: true
               - refId: trouble
                 datasourceUid: __expr__
@@ -139,7 +181,7 @@ data:
             noDataState: OK
             execErrState: KeepLast
             annotations:
-              description: Run kubectl describe certificate --namespace {{ $labels.namespace }} {{ $labels.name }}. With ACME, the usual cause is a DNS token that has expired.
+              description: Run kubectl describe certificate --namespace {{ $labels.namespace }} {{ $labels.name }}. With ACME, the usual cause is an expired DNS token, or a name that does not lead to port 80.
               summary: '{{ $labels.namespace }}/{{ $labels.name }}'
             condition: trouble
             data:

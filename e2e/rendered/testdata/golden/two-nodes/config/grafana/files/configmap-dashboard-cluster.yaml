@@ -103,7 +103,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1) or 0 * max by (namespace, pod) (kube_pod_info))",
+              "expr": "sum(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind=\"Job\"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind=\"CronJob\"}, \"job_name\", \"created_by_name\"))) or 0 * max by (namespace, pod) (kube_pod_info))",
               "instant": true,
               "legendFormat": "Pods not ready",
               "range": false,
@@ -508,7 +508,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1) or 0 * max by (namespace, pod) (kube_pod_info)) \u003e 0",
+              "expr": "(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind=\"Job\"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind=\"CronJob\"}, \"job_name\", \"created_by_name\"))) or 0 * max by (namespace, pod) (kube_pod_info)) \u003e 0",
               "instant": false,
               "legendFormat": "Pod not ready: {{namespace}}/{{pod}}",
               "range": true,
@@ -519,11 +519,33 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
+              "expr": "((max by (namespace, cronjob) (kube_cronjob_info{namespace!=\"\"}) and (max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!=\"\",owner_kind=\"CronJob\"}, \"owner_name\", \"cronjob\")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=\"\"}) and on (namespace, job_name) kube_job_failed{namespace!=\"\",condition=\"true\"} == 1) unless max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!=\"\",owner_kind=\"CronJob\"}, \"owner_name\", \"cronjob\")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=\"\"}) and on (namespace, job_name) kube_job_failed{namespace!=\"\",condition=\"true\"} == 1) \u003c= max by (namespace, cronjob) (max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!=\"\",owner_kind=\"CronJob\"}, \"owner_name\", \"cronjob\")) * on (namespace, job_name) group_left () max by (namespace, job_name) (kube_job_created{namespace!=\"\"}) and on (namespace, job_name) kube_job_complete{namespace!=\"\",condition=\"true\"} == 1))) or 0 * max by (namespace, cronjob) (kube_cronjob_info{namespace!=\"\"})) \u003e 0",
+              "instant": false,
+              "legendFormat": "Job failed: {{namespace}}/{{cronjob}}",
+              "range": true,
+              "refId": "Q7"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
+              "expr": "((max by (namespace, cronjob) (kube_cronjob_info{namespace!=\"\"}) and ((max by (namespace, cronjob) ((max by (namespace, job_name, pod) (label_move(kube_pod_info{namespace!=\"\",created_by_kind=\"Job\"}, \"created_by_name\", \"job_name\")) * on (namespace, job_name) group_left (cronjob) max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!=\"\",owner_kind=\"CronJob\"}, \"owner_name\", \"cronjob\"))) and on (namespace, pod) (kube_pod_status_phase{namespace!=\"\",phase=\"Pending\"} == 1 and on (namespace, pod) kube_pod_created{namespace!=\"\"} \u003c time() - 15m)) unless max by (namespace, cronjob) ((max by (namespace, job_name, pod) (label_move(kube_pod_info{namespace!=\"\",created_by_kind=\"Job\"}, \"created_by_name\", \"job_name\")) * on (namespace, job_name) group_left (cronjob) max by (namespace, job_name, cronjob) (label_move(kube_job_owner{namespace!=\"\",owner_kind=\"CronJob\"}, \"owner_name\", \"cronjob\"))) and on (namespace, pod) (kube_pod_status_phase{namespace!=\"\",phase=\"Running\"} == 1))) or max by (namespace, cronjob) (kube_cronjob_next_schedule_time{namespace!=\"\"}) \u003c time() - 10800)) or 0 * max by (namespace, cronjob) (kube_cronjob_info{namespace!=\"\"})) \u003e 0",
+              "instant": false,
+              "legendFormat": "Job stuck: {{namespace}}/{{cronjob}}",
+              "range": true,
+              "refId": "Q8"
+            },
+            {
+              "datasource": {
+                "type": "prometheus",
+                "uid": "victoriametrics"
+              },
               "expr": "(max by (namespace, persistentvolumeclaim) (kubelet_volume_stats_used_bytes / (kubelet_volume_stats_used_bytes + kubelet_volume_stats_available_bytes))) \u003e 0.85",
               "instant": false,
               "legendFormat": "Volume filling: {{namespace}}/{{persistentvolumeclaim}}",
               "range": true,
-              "refId": "Q7"
+              "refId": "Q9"
             },
             {
               "datasource": {
@@ -534,7 +556,7 @@ data:
               "instant": false,
               "legendFormat": "Flux not ready: {{customresource_kind}} {{name}}",
               "range": true,
-              "refId": "Q8"
+              "refId": "Q10"
             },
             {
               "datasource": {
@@ -545,7 +567,7 @@ data:
               "instant": false,
               "legendFormat": "Certificate near expiry: {{namespace}}/{{name}}",
               "range": true,
-              "refId": "Q9"
+              "refId": "Q11"
             },
             {
               "datasource": {
@@ -556,7 +578,7 @@ data:
               "instant": false,
               "legendFormat": "Database down: PostgreSQL",
               "range": true,
-              "refId": "Q10"
+              "refId": "Q12"
             },
             {
               "datasource": {
@@ -567,7 +589,7 @@ data:
               "instant": false,
               "legendFormat": "Database connections running out: {{role}}",
               "range": true,
-              "refId": "Q11"
+              "refId": "Q13"
             },
             {
               "datasource": {
@@ -578,7 +600,7 @@ data:
               "instant": false,
               "legendFormat": "Logs not delivered: {{node}}",
               "range": true,
-              "refId": "Q12"
+              "refId": "Q14"
             },
             {
               "datasource": {
@@ -589,7 +611,7 @@ data:
               "instant": false,
               "legendFormat": "Logs lost: {{node}}",
               "range": true,
-              "refId": "Q13"
+              "refId": "Q15"
             },
             {
               "datasource": {
@@ -600,7 +622,7 @@ data:
               "instant": false,
               "legendFormat": "Scrape failing: {{job}} at {{instance}}",
               "range": true,
-              "refId": "Q14"
+              "refId": "Q16"
             },
             {
               "datasource": {
@@ -611,7 +633,7 @@ data:
               "instant": false,
               "legendFormat": "Node unreachable: {{node}}",
               "range": true,
-              "refId": "Q15"
+              "refId": "Q17"
             },
             {
               "datasource": {
@@ -622,7 +644,7 @@ data:
               "instant": false,
               "legendFormat": "Pods cut off: {{node}}",
               "range": true,
-              "refId": "Q16"
+              "refId": "Q18"
             },
             {
               "datasource": {
@@ -633,7 +655,7 @@ data:
               "instant": false,
               "legendFormat": "k3s certificate near expiry: {{node}}",
               "range": true,
-              "refId": "Q17"
+              "refId": "Q19"
             }
           ],
           "title": "What is wrong, and since when",

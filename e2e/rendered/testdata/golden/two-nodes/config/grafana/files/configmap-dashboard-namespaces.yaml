@@ -36,7 +36,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"))",
+              "expr": "sum(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind=\"Job\"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind=\"CronJob\"}, \"job_name\", \"created_by_name\"))) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"))",
               "instant": true,
               "legendFormat": "Pods not ready",
               "range": false,

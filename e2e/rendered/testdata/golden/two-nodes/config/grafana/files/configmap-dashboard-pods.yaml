@@ -36,7 +36,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "sum(label_match(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
+              "expr": "sum(label_match(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind=\"Job\"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind=\"CronJob\"}, \"job_name\", \"created_by_name\"))) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"), \"pod\", \"$pod\"))",
               "instant": true,
               "legendFormat": "Not ready",
               "range": false,
@@ -438,7 +438,7 @@ data:
                 "type": "prometheus",
                 "uid": "victoriametrics"
               },
-              "expr": "(label_match(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")) \u003e 0",
+              "expr": "(label_match(label_match(max by (namespace, pod) (kube_pod_status_phase{phase=~\"Pending|Running|Unknown\"} unless on (namespace, pod) kube_pod_status_ready{condition=\"true\"} == 1 unless on (namespace, pod) (kube_pod_info{created_by_kind=\"Job\"} and on (namespace, created_by_name) label_move(kube_job_owner{owner_kind=\"CronJob\"}, \"job_name\", \"created_by_name\"))) or 0 * max by (namespace, pod) (kube_pod_info), \"namespace\", \"$namespace\"), \"pod\", \"$pod\")) \u003e 0",
               "instant": false,
               "legendFormat": "Not ready: {{namespace}}/{{pod}}",
               "range": true,

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: glance
       annotations:
-        croft/checksum: c4847d9f47137166120808b7
+        croft/checksum: 073f312ee51bdb48936ca991
     spec:
       volumes:
         - name: tmp

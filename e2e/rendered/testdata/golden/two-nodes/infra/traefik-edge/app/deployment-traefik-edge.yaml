@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-edge
       annotations:
-        croft/checksum: aa03c0895fd33d2f838aae53
+        croft/checksum: 4f037ab83532ccab96707fcb
     spec:
       volumes:
         - name: tmp
@@ -31,6 +31,8 @@ spec:
                       path: routes.yml
                     - key: .traefik.yml
                       path: plugins-local/src/croft/plugin/.traefik.yml
+                    - key: client.go
+                      path: plugins-local/src/croft/plugin/client.go
                     - key: cookies.go
                       path: plugins-local/src/croft/plugin/cookies.go
                     - key: edit.go

@@ -16,7 +16,7 @@ spec:
       labels:
         app.kubernetes.io/name: traefik-internal
       annotations:
-        croft/checksum: 6f041469c843a4b0eccb443c
+        croft/checksum: bf68e4357bf56b95bcd2c5f7
     spec:
       volumes:
         - name: tmp
@@ -31,6 +31,8 @@ spec:
                       path: routes.yml
                     - key: .traefik.yml
                       path: plugins-local/src/croft/plugin/.traefik.yml
+                    - key: client.go
+                      path: plugins-local/src/croft/plugin/client.go
                     - key: cookies.go
                       path: plugins-local/src/croft/plugin/cookies.go
                     - key: edit.go
