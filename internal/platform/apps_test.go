@@ -132,6 +132,7 @@ func TestAReferenceIsCheckedForTheContainerThatReadsIt(t *testing.T) {
 func TestSlipsInAnAppAreWarnedOf(t *testing.T) {
 	warnings := func(keys string) string {
 		apps := `apps: {b: {image: "b:1", port: 8000, ports: {agents: 9001}}, a: {` + keys + `}}`
+		apps += "\nfolders: {media: {host: /srv/media}}"
 		return strings.Join(platform.Warnings(parse(t, beforeApps+apps)), "\n")
 	}
 	const exact = `image: "a:1", `
@@ -142,6 +143,16 @@ func TestSlipsInAnAppAreWarnedOf(t *testing.T) {
 		exact + `env: {A: ` + strings.Repeat("x", 128<<10) + `}`: "apps.a.env.A has 131075 bytes",
 		exact + `services: {db: {image: "db:lts"}}`:              `apps.a.services.db.image has the tag "lts"`,
 		exact + fmt.Sprintf(database, ""):                        "is the same folder as volumes.data",
+	}
+	for keys, want := range map[string]string{
+		`command: [serve --all]`:                              "which no shell splits",
+		`volumes: {v: {path: "/v:ro"}}`:                       "write readOnly: true",
+		`volumes: {media: {path: /media}}`:                    "add folder: media",
+		`env: {A: "${DB_PASSWORD:?}"}`:                        "write ((secret.DB_PASSWORD))",
+		`env: {A: "http://b:8000/api"}`:                       "write ((apps.b.host))",
+		`env: {DB_HOST: db}, services: {db: {image: "db:1"}}`: "only once it has a port",
+	} {
+		slips[exact+keys] = want
 	}
 	for _, tag := range []string{"stable", "main", "alpine", "stable-alpine3.22", "release", "nightly-arm64", "edge"} {
 		slips[`image: "a:`+tag+`"`] = "names no version"
@@ -156,6 +167,7 @@ func TestSlipsInAnAppAreWarnedOf(t *testing.T) {
 		`image: "a:stable@sha256:` + strings.Repeat("0", 64) + `"`,
 		exact + `env: {A: "((apps.b.host)):8000", B: "((apps.b.host)):9001"}, resources: {cpu: 500m}`,
 		exact + fmt.Sprintf(database, ", readOnly: true"),
+		exact + `command: [/opt/My App/run], env: {A: "${HOME}", DB_NAME: b, B: "http://b.lan:80", C: "//b:b@a:80"}`,
 	} {
 		if got := warnings(keys); got != "" {
 			t.Errorf("%s gives %q", keys, got)

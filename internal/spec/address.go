@@ -47,7 +47,8 @@ func (v *validator) ingressAddresses() {
 	private, proxies := v.spec.Ingress.PrivateNetworks(), v.spec.Ingress.ProxyNetworks()
 	if len(private) > 0 && v.hasTwoAddresses() {
 		v.fail(privateAt, "has no effect, since the internal hosts have the mesh address of %s to themselves, "+
-			"and answer whoever is on the mesh; remove it", v.spec.IngressNode())
+			"and answer whoever is on the mesh; remove it or, behind a port forward, set bind to that address",
+			v.spec.IngressNode())
 		return
 	}
 	for i, proxy := range proxies {

@@ -86,6 +86,8 @@ func composeValue(at Path, n *yaml.Node) string {
 	_, inside := at[2:].CutMember()
 	isList := n.Kind == yaml.SequenceNode && len(inside) == 1
 	switch key := inside[0]; {
+	case key == "command" && len(inside) == 1 && n.Kind == yaml.ScalarNode && !isNull(n):
+		return "a list of words, as in args: [a, b] to keep the image's entrypoint or command: [a, b] to replace it"
 	case key == "env" && isList:
 		return envForm
 	case key == "volumes" && (isList || len(inside) == 2 && n.Kind == yaml.ScalarNode && !isNull(n)):

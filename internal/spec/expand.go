@@ -95,7 +95,7 @@ func (e *expander) entries(n *yaml.Node, at Path) []*yaml.Node {
 		case n.Style&yaml.FlowStyle != 0 && isNull(value) && value.Value == "":
 			// The path leaves the key out, because it may be the second half of a password.
 			e.report(placeOf(key), at,
-				`expected "key: value" here; inside { }, a value that holds a comma needs quotes`)
+				`expected "key: value" here; inside { }, an empty value or one with a comma needs quotes`)
 			e.discard(at.with(key.Value))
 		case repeated:
 			e.report(placeOf(key), at.with(key.Value), "is written twice; the first is on line %d", first.Line)

@@ -28,6 +28,7 @@ func warn(s *spec.Spec, g *plan.Graph, name string, report plan.Report) {
 		w.ofFloatingTag(m)
 		w.ofTooManyCores(m)
 		w.ofLongVariables(m)
+		w.ofComposeHabits(s, m)
 		w.ofLiveDatabase(app, m)
 	}
 	w.ofVolumesSharedByAccident(app)
