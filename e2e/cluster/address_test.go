@@ -1,4 +1,4 @@
-//go:build full
+//go:build release
 
 package cluster
 
@@ -28,8 +28,7 @@ type home struct {
 	publicRoots *x509.CertPool
 }
 
-// This file's name sorts first, so its lab is gone before the shared one starts.
-func TestFullOneAddressServesBothIngresses(t *testing.T) {
+func TestReleaseOneAddressServesBothIngresses(t *testing.T) {
 	l, err := lab.StartHome(t.Context(), os.Stderr)
 	must(t, err)
 	t.Cleanup(func() { must(t, l.Close()) })
