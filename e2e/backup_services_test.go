@@ -22,6 +22,7 @@ func TestServicesAndSharedFoldersAreBackedUpAndRestored(t *testing.T) {
 	backups.WeakenKey(t, m.target)
 
 	m.run(t, "each container has its own dump, and a service loads alone", mishaps.servicesDumpAndLoad)
+	m.run(t, "a dump under a former name is reported, and can be fetched", mishaps.dumpOfAFormerName)
 	m.run(t, "a dump that fails or is cut short is never taken", mishaps.badServiceDumps)
 	m.run(t, "a load that fails or is killed loses nothing", mishaps.badServiceLoads)
 	m.run(t, "a service is stopped for the read, and a job's volume comes back", mishaps.stopsAServiceAlone)
@@ -83,6 +84,23 @@ func (m mishaps) servicesDumpAndLoad() {
 	m.expect(1, "up --detach", restore)
 	m.expect(0, restore+" --yes", "will not be kept")
 	m.AwaitHealthy()
+	must(m.TB, differs("third first first", m.readWiki()))
+}
+
+func (m mishaps) dumpOfAFormerName() {
+	m.restic(`echo rows | restic backup --host wiki --tag set:former --stdin --stdin-filename /wiki-wiki-old.dump`)
+	const wayOut = "croft backup get wiki old.dump --snapshot"
+	m.expect(2, "backup restore wiki --yes --service old", "holds the dump of wiki.old", wayOut)
+	m.expect(0, "backup get wiki old.dump --to fetched")
+	must(m.TB, differs("rows\n", m.Read("fetched/old.dump")))
+	m.restic("restic forget --quiet --tag set:former --unsafe-allow-remove-all")
+
+	original := m.Read("croft.yaml")
+	m.Write("croft.yaml", strings.NewReplacer(" db:", " maria:", "services.db.", "services.maria.").Replace(original))
+	m.Up()
+	m.expect(2, "backup restore wiki --yes", "nothing was replaced", "holds the dump of wiki.db", "get wiki db.dump")
+	m.Write("croft.yaml", original)
+	m.Up()
 	must(m.TB, differs("third first first", m.readWiki()))
 }
 
@@ -151,7 +169,7 @@ func (m mishaps) stopsAServiceAlone() {
 
 	m.Croft("run", "tidy", "sweep")
 	m.expect(0, "backup now tidy", "the volume notes of tidy")
-	m.Croft("run", "tidy", "sweep")
+	m.Croft("run", "tidy.sweep")
 	m.expect(0, "backup restore tidy --yes")
 	m.Croft("run", "tidy", "sweep")
 	runs, err := os.ReadFile(filepath.Join(m.State, "data", "tidy", "notes", "runs"))
@@ -166,7 +184,7 @@ func (m mishaps) sharedFolders() {
 	if strings.Count(all, "the folder scans\n") != 1 || strings.Contains(all, "media") {
 		m.TB.Errorf("scans is not backed up once, or media is unasked:\n%s", all)
 	}
-	m.expect(0, "backup drill scans", "the folder scans", "1 files")
+	m.expect(0, "backup drill scans", "the folder scans", "1 file\n")
 	m.expect(0, "backup files folders.scans", " bills/gas\n")
 	m.expect(0, "backup get scans bills/gas --to fetched")
 	must(m.TB, differs("before\n", m.Read("fetched/gas")))

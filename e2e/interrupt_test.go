@@ -143,7 +143,7 @@ func TestBackupsCanBeInterruptedOrMeetARestore(t *testing.T) {
 		t.Error("each gave way to the other")
 	}
 	checkNote(t, p)
-	contains(t, p.Croft("backup", "drill", "notes"), "1 tables, 1 rows")
+	contains(t, p.Croft("backup", "drill", "notes"), "1 table, 1 row")
 }
 
 // newCheckout returns a folder that has been rendered, and whose app reads the secret KEY.

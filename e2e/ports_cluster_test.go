@@ -36,6 +36,27 @@ apps:
 	p.Edit("users:\n", "ingress: {http: true}\nusers:\n")
 	contains(t, p.render(), script, first, forward+"80/tcp, 443/tcp, 2222/tcp\n")
 
+	original := p.Read("croft.yaml")
+	// after renders an edit, and checks what is said and what is not.
+	after := func(old, replacement, unwanted string, wanted ...string) {
+		t.Helper()
+		p.Edit(old, replacement)
+		out := p.render()
+		if contains(t, out, wanted...); strings.Contains(out, unwanted) {
+			t.Errorf("with %q, a render says %q:\n%s", replacement, unwanted, out)
+		}
+	}
+	const hub = "  hub: {image: example.org/hub:1, port: 8123, network: host}\n"
+	after("apps:\n", "apps:\n"+hub, "Your DNS", script)
+	after(", network: host", "", first, script)
+	after("port: 8123", "port: 8123, expose: edge", "*.", "hub.example.com")
+	after("203.0.113.10", "203.0.113.11", "*.", "hub.example.com", "203.0.113.11")
+	after("100.64.0.11", "100.64.0.12", "203.0.113.11", "*.", "100.64.0.12")
+	after("8123, expose: edge", "8123", "needs these records", "no longer needs a record for: hub.example.com\n")
+	after("2222, expose: edge", "2222", first, "can close: 2222/tcp\n")
+	after("{http: true}", "{}", first, "can close: 80/tcp\n")
+
+	p.Write("croft.yaml", original)
 	p.Edit("port: 2222", "port: 22")
 	for _, command := range []string{"render", "secrets list --local"} {
 		p.Refused(command, "croft.yaml:13:", "apps.git.ports.ssh", "SSH has port 22/tcp already", "published")

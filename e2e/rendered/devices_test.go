@@ -24,16 +24,16 @@ var grants = map[string]struct{ keys, level, container, warning string }{
 	},
 	"vpn": {
 		"capabilities: [NET_ADMIN, CHOWN]", "privileged", "+CHOWN +NET_ADMIN",
-		"apps.vpn.capabilities has NET_ADMIN, so the namespace vpn has Pod Security's privileged level",
+		"vpn (apps.vpn.capabilities has NET_ADMIN)",
 	},
 	"gpu": {
 		"user: 1000, devices: [/dev/dri]", "privileged", "-ALL escalates privileged",
-		"apps.gpu.devices needs a privileged pod",
+		"gpu needs a privileged pod for apps.gpu.devices",
 	},
 	"stick": {
 		"services: {radio: {image: 'registry.test/radio:1.0.0', " +
 			"devices: ['/dev/serial/by-id/usb-stick:/dev/ttyUSB0', /dev/sr0, /dev/dri/renderD128, /dev/bus/usb]}}",
-		"privileged", "", "apps.stick.services.radio.devices needs a privileged pod",
+		"privileged", "", "stick needs a privileged pod for apps.stick.services.radio.devices",
 	},
 	"agent": {
 		"volumes: {bus: {path: /bus, host: /run/a.sock}}", "privileged", "",
@@ -80,12 +80,13 @@ func TestAnAppIsGrantedTheLeastThatWorksAndToldWhatItCosts(t *testing.T) {
 	for name, want := range grants {
 		equal(t, name+"'s level", c.levelOf(name), want.level)
 		equal(t, name+"'s container", powersOf(c.pod(name).Spec.Containers[0]), want.container)
-		isAnothers := func(warning string) bool { return !strings.HasPrefix(warning, "apps."+name+".") }
+		isAnothers := func(warning string) bool { return !strings.Contains(warning, "apps."+name+".") }
 		own := strings.Join(slices.DeleteFunc(slices.Clone(warnings), isAnothers), "\n")
-		if !strings.HasPrefix(own, want.warning) || (own == "") != (want.warning == "") {
+		if !strings.Contains(own, want.warning) || (own == "") != (want.warning == "") {
 			t.Errorf("the warnings about %s are %q, want %q", name, own, want.warning)
 		}
 	}
+	equal(t, "the sentences on the level", strings.Count(strings.Join(warnings, "\n"), "Pod Security"), 1)
 	equal(t, "the service with the device", powersOf(c.pod("stick-radio").Spec.Containers[0]), "privileged")
 }
 

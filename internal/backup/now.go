@@ -176,5 +176,8 @@ func (b Backups) partialError(s *Snapshot, part Part) error {
 		return b.withExportHint(part,
 			fmt.Errorf("the snapshot %s of %s is partial: a file could not be read, or vanished", s.ID, part))
 	}
+	if part.Dump {
+		return fmt.Errorf("the snapshot %s is partial: the dump command of %s failed", s.ID, part.container())
+	}
 	return fmt.Errorf("the snapshot %s is partial: %s could not be dumped", s.ID, part)
 }

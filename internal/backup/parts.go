@@ -63,6 +63,15 @@ func (p Part) String() string {
 	return "the database of " + p.Component
 }
 
+// ListParts joins parts as a sentence does.
+func ListParts(parts []Part) string {
+	var names []string
+	for _, part := range parts {
+		names = append(names, part.String())
+	}
+	return prose.List(names)
+}
+
 // Parts lists what backups hold of one component or shared folder or, with no name, of all. A folder goes by
 // folders.NAME, and by its bare name unless a component has that.
 func Parts(g *plan.Graph, name string) (parts []Part, err error) {

@@ -67,9 +67,9 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 	}
 	if result.Added+result.Changed+result.Removed == 0 {
 		fmt.Fprintln(out, "The tree is up to date.")
-		return nil
+	} else {
+		fmt.Fprintf(out, "Files: %d added, %d changed, %d removed.\n", result.Added, result.Changed, result.Removed)
 	}
-	fmt.Fprintf(out, "Files: %d added, %d changed, %d removed.\n", result.Added, result.Changed, result.Removed)
 	if result.NeedsSync {
 		fmt.Fprintf(out, "Before you push, run: %s secrets sync\n", croft)
 	}
@@ -77,6 +77,9 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 	if len(result.Records) > 0 {
 		fmt.Fprintln(out)
 		printRecords(out, result.Records)
+	}
+	if names := result.UnneededRecords; len(names) > 0 {
+		fmt.Fprintf(out, "\nYour DNS no longer needs a record for: %s\n", strings.Join(names, ", "))
 	}
 	if len(result.Records) > 0 && result.TwoAuthorities {
 		fmt.Fprintf(out, "\nEach public host is proved over port 80, so make its record before you push. "+
@@ -122,7 +125,7 @@ func printChangedHosts(w io.Writer, hosts ops.ChangedHosts) {
 		fmt.Fprintln(w, "Before that, render with the key, which writes their private values.")
 	}
 	if hosts.BeforePush {
-		fmt.Fprintln(w, "Do so before you push, since an ingress does not start with a port that it may not bind.")
+		fmt.Fprintln(w, "Do so before you push, since a program does not start with a port that it may not bind.")
 	}
 	if entrance := hosts.Entrance; entrance != nil {
 		advice := "Any firewall in front of %s has to pass these ports: %s\n"
@@ -130,6 +133,9 @@ func printChangedHosts(w io.Writer, hosts ops.ChangedHosts) {
 			advice = "Your router has to forward these ports to %s: %s\n"
 		}
 		fmt.Fprintf(w, advice, entrance.Node, strings.Join(entrance.Ports, ", "))
+	}
+	if ports := hosts.ClosedPorts; len(ports) > 0 {
+		fmt.Fprintf(w, "Once you have pushed, your router or firewall can close: %s\n", strings.Join(ports, ", "))
 	}
 }
 

@@ -66,6 +66,8 @@ func printSources(w io.Writer, place string, sources []ops.Source) {
 func describeSource(source ops.Source) string {
 	s := source.From
 	switch {
+	case source.Renamed:
+		return "has no snapshot under this name, so its app stays as it is"
 	case source.Err != nil:
 		return "has only partial snapshots, so its app stays as it is"
 	case s == nil:
@@ -101,11 +103,11 @@ func printOutcomes(w io.Writer, outcomes []ops.Outcome) {
 		case o.IsDump:
 			result = formatSize(o.Bytes)
 		case o.IsVolume && o.SQLiteFiles > 0:
-			result = fmt.Sprintf("%d files, of which %d checked as SQLite", o.Files, o.SQLiteFiles)
+			result = fmt.Sprintf("%s, of which %d checked as SQLite", prose.Count(o.Files, "file"), o.SQLiteFiles)
 		case o.IsVolume:
-			result = fmt.Sprintf("%d files", o.Files)
+			result = prose.Count(o.Files, "file")
 		default:
-			result = fmt.Sprintf("%d tables, %d rows", o.Tables, o.Rows)
+			result = prose.Count(o.Tables, "table") + ", " + prose.Count(o.Rows, "row")
 		}
 		rows = append(rows, []string{o.Part, o.SnapshotID, o.Took.Round(100 * time.Millisecond).String(), result})
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,13 +18,24 @@ func newRun() *cobra.Command {
 		Short: "Run one of an app's jobs now",
 		Long: "Run a job now, as its schedule would, and show what it prints. Ctrl-C ends the run.\n" +
 			"Exit 1 if the run fails, and 2 if none is started, as when the job is running already.",
-		Example: "  croft run cloud cron",
-		Args:    takes(2, 2),
-		RunE:    func(cmd *cobra.Command, args []string) error { return runJob(cmd, selection, args[0], args[1]) },
+		Example: "  croft run cloud cron\n  croft run cloud.cron",
+		Args:    func(cmd *cobra.Command, args []string) error { return takes(2, 2)(cmd, splitJobName(args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names := splitJobName(args)
+			return runJob(cmd, selection, names[0], names[1])
+		},
 	}
 	addTargetFlags(cmd, &selection)
 	addKubeFlags(cmd, &selection.Kube)
 	return cmd
+}
+
+// splitJobName takes APP.JOB, as status and logs call a job, for APP JOB.
+func splitJobName(args []string) []string {
+	if len(args) != 1 {
+		return args
+	}
+	return strings.SplitN(args[0], ".", 2)
 }
 
 func runJob(cmd *cobra.Command, selection ops.Selection, app, job string) error {

@@ -284,7 +284,7 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 		return supervisor.Changes{}, err
 	}
 	if err := d.ports.publish(desired.Published); err != nil {
-		return supervisor.Changes{}, errors.Join(err, d.ports.publish(d.desired.Published))
+		return supervisor.Changes{}, err
 	}
 	d.mu.Lock()
 	earlier := d.desired

@@ -58,11 +58,11 @@ type portTable struct {
 	numbers map[string]int
 	// claims keep another croft from choosing a port in the moments when its program is not listening.
 	claims    map[socket]io.Closer
-	published map[publication]*relay.Relay
+	published map[socket]*publishedPort
 }
 
 func newPortTable() portTable {
-	return portTable{claims: map[socket]io.Closer{}, published: map[publication]*relay.Relay{}}
+	return portTable{claims: map[socket]io.Closer{}, published: map[socket]*publishedPort{}}
 }
 
 // reserve makes the wished-for ports the only ones held. A wish that cannot be met is missing from the result.

@@ -70,7 +70,7 @@ func TestAPublishedPortGetsItsNumberWheneverThatIsFree(t *testing.T) {
 	udp := portWish{Key: "udp", From: 19400, Preferred: 19450, UDP: true, NoTCP: true}
 	table := newTable(t, nil)
 	same(t, map[string]int{"b": 19450}, table.reserve([]portWish{b}, never))
-	if err := table.publish([]publication{{socket{Number: 19450}, 19451}}); err != nil {
+	if err := table.publish([]publication{{socket: socket{Number: 19450}, To: 19451}}); err != nil {
 		t.Fatal(err)
 	}
 	defer table.publish(nil) //nolint:errcheck // only opening a port can fail

@@ -64,7 +64,7 @@ func TestPortsWithOneNumberShareOneOnTheMachine(t *testing.T) {
 	}, desired.container(t, "dns").Ports)
 	same(t, 2, len(desired.Published))
 	for i, protocol := range []plan.Protocol{plan.TCP, plan.UDP} {
-		if want := (publication{socket{protocol, 21002}, 21000}); desired.Published[i] != want {
+		if want := (publication{socket{protocol, 21002}, 21000, "dns"}); desired.Published[i] != want {
 			t.Errorf("got %v, want %v", desired.Published[i], want)
 		}
 	}

@@ -84,6 +84,9 @@ func (b *Backups) chooseVolumes(
 	if err != nil {
 		return nil, "", err
 	}
+	if parts, err = b.withUnclaimedDump(ctx, parts, place); err != nil {
+		return nil, "", err
+	}
 	parts = slices.DeleteFunc(parts, backup.Part.IsDatabase)
 	var names []string
 	for _, part := range parts {
@@ -120,6 +123,22 @@ func (b *Backups) chooseVolumes(
 		b.project.Frontend.Warn(lack.Error())
 	}
 	return choices, inside, nil
+}
+
+// withUnclaimedDump adds the dump that a path names, if that is of a container that the app no longer has.
+func (b *Backups) withUnclaimedDump(ctx context.Context, parts []backup.Part, place string) ([]backup.Part, error) {
+	name := path.Clean("/" + place)[1:]
+	isNamed := func(part backup.Part) bool { return part.Top() == name }
+	if path.Ext(name) != ".dump" || slices.ContainsFunc(parts, isNamed) {
+		return parts, nil
+	}
+	dumps, err := b.engine.UnclaimedDumps(ctx, parts)
+	for _, dump := range dumps {
+		if isNamed(dump.Part) {
+			return append(parts, dump.Part), nil
+		}
+	}
+	return parts, err
 }
 
 // Files lists what a snapshot has at a path, which starts with a volume's name, or else in all of an app's volumes. It

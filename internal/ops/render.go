@@ -46,8 +46,10 @@ type RenderResult struct {
 	// NeedsSync is set if a file that has changed reads from Infisical.
 	NeedsSync bool
 	Hosts     ChangedHosts
-	// Records are all that the platform needs. They are listed only if there may be a new one.
+	// Records are those that are new or have changed, or all if that is not known.
 	Records []DNSRecord
+	// UnneededRecords names those that can be deleted.
+	UnneededRecords []string
 }
 
 // ChangedHosts names the nodes whose files have changed, since no push brings those to them.
@@ -57,10 +59,12 @@ type ChangedHosts struct {
 	Folder string
 	// LackValues is set if there was no key, so the nodes' private values were not written.
 	LackValues bool
-	// BeforePush is set if an ingress could not start until its node has the new files.
+	// BeforePush is set if a program could not bind its port until the ingress node has the new files.
 	BeforePush bool
 	// Entrance is set if its node is among them, and the user may have a port to open in front of it.
 	Entrance *Entrance
+	// ClosedPorts holds those at which the internet no longer has to reach the ingress node, as in "2222/tcp".
+	ClosedPorts []string
 }
 
 // An Entrance is the ingress node, and the ports at which the internet has to reach it.
@@ -167,10 +171,7 @@ func (r repository) summarise(rendered repo.Result) RenderResult {
 		Hosts:     r.changedHosts(rendered),
 	}
 	result.TwoAuthorities = r.spec.UsesPrivateCA() && r.spec.UsesHTTP01()
-	// Anything new may have brought a hostname.
-	if result.Added > 0 || result.NewCA || slices.ContainsFunc(rendered.Changes, isRoute) {
-		result.Records = r.dnsRecords(nil)
-	}
+	result.Records, result.UnneededRecords = r.changedRecords(rendered.Changes)
 	return result
 }
 
@@ -183,13 +184,28 @@ func (r repository) changedHosts(rendered repo.Result) ChangedHosts {
 		}
 	}
 	ingress := r.plan.Site.IngressNode()
-	changed.BeforePush = slices.ContainsFunc(rendered.Changes, func(c checkout.Change) bool {
-		return c.Kind == checkout.Changed && c.Path == path.Join(hosts.Folder, ingress.Name, hosts.LowPortsFile)
-	})
+	for _, c := range rendered.Changes {
+		switch c.Path {
+		case path.Join(hosts.Folder, ingress.Name, hosts.LowPortsFile):
+			changed.BeforePush = c.Kind == checkout.Changed && hosts.LowestPortIn(c.New) < hosts.LowestPortIn(c.Old)
+		case path.Join(hosts.Folder, ingress.Name, hosts.FirewallFile):
+			changed.ClosedPorts = r.closedSince(c.Old)
+		}
+	}
 	if slices.Contains(changed.Nodes, ingress.Name) {
 		changed.Entrance = r.entrance()
 	}
 	return changed
+}
+
+// closedSince lists the public ports that the ingress node's former rules have, and its present ones lack.
+func (r repository) closedSince(rules []byte) (ports []string) {
+	for _, socket := range hosts.PublicPortsIn(rules) {
+		if !slices.Contains(r.tree.PublicPorts(), socket) {
+			ports = append(ports, socket.String())
+		}
+	}
+	return ports
 }
 
 // entrance returns nil for a node that is on the internet with only HTTPS, which goes without saying, or not at all.

@@ -45,6 +45,8 @@ type Source struct {
 	// From is nil if no snapshot holds the part, or if Err says why none is taken.
 	From *Snapshot
 	Err  error
+	// Renamed is set if Err is that the part's snapshots seem to have another name.
+	Renamed bool
 }
 
 // Restored describes a finished restore.
@@ -113,7 +115,8 @@ func (o RestoreOptions) ofService(g *plan.Graph, parts []backup.Part) ([]backup.
 		own = partsOf("")
 	}
 	if len(own) == 0 {
-		return nil, fmt.Errorf("backups hold nothing of a service %q of %s; there is only %v", o.Service, c.Name, parts)
+		return nil, fmt.Errorf("as croft.yaml is now, backups cover nothing of a service %q of %s; they cover %s",
+			o.Service, c.Name, backup.ListParts(parts))
 	}
 	return own, nil
 }
@@ -133,7 +136,7 @@ func (o RestoreOptions) narrow(parts []backup.Part) ([]backup.Part, error) {
 	lacksVolume := o.Volume != "" && !slices.ContainsFunc(parts, isVolume)
 	lacksDump := o.Dump && !slices.ContainsFunc(parts, isDump)
 	if lacksDatabase || lacksDump || lacksVolume {
-		return nil, fmt.Errorf("backups hold no such part; there is only %v", parts)
+		return nil, fmt.Errorf("backups hold no such part; there is only %s", backup.ListParts(parts))
 	}
 	return slices.DeleteFunc(parts, func(part backup.Part) bool {
 		return !isDatabase(part) && !isDump(part) && !isVolume(part)
@@ -224,8 +227,15 @@ func (b *Backups) chooseSnapshots(
 	if err := b.checkNoFolder(options.App, options.Volume); err != nil {
 		return nil, err
 	}
-	parts, err := options.ofService(b.engine.Graph, parts)
+	unclaimed, err := b.engine.UnclaimedDumps(ctx, parts)
 	if err != nil {
+		return nil, err
+	}
+	if parts, err = options.ofService(b.engine.Graph, parts); err != nil {
+		isNamed := func(dump backup.UnclaimedDump) bool { return dump.Top() == options.Service+".dump" }
+		if i := slices.IndexFunc(unclaimed, isNamed); i >= 0 {
+			return nil, unclaimed[i]
+		}
 		return nil, err
 	}
 	if parts, err = options.narrow(parts); err != nil {
@@ -249,7 +259,33 @@ func (b *Backups) chooseSnapshots(
 			b.warnOfFolder(c, options)
 		}
 	}
-	return b.engine.Choose(ctx, parts, wanted)
+	choices, err := b.engine.Choose(ctx, parts, wanted)
+	if err != nil {
+		return nil, err
+	}
+	if leavesDumpsOut := !options.Dump && (options.Database || options.Volume != ""); leavesDumpsOut {
+		return choices, nil
+	}
+	return choices, b.reportUnclaimed(unclaimed, choices, options)
+}
+
+// reportUnclaimed warns of each dump that a restore passes by. Where another dump of that app has no snapshot, the rest
+// would come back without its database: that fails the restore or, with All, that app's choice.
+func (b *Backups) reportUnclaimed(dumps []backup.UnclaimedDump, choices []backup.Choice, options RestoreOptions) error {
+	for _, dump := range backup.LeftBehind(dumps, choices) {
+		i := slices.IndexFunc(choices, func(choice backup.Choice) bool {
+			return choice.Component == dump.Component && choice.Dump && choice.From == nil && choice.Err == nil
+		})
+		if i >= 0 && !options.All {
+			return fmt.Errorf("nothing was replaced: %s has no snapshot, but %w; "+
+				"to restore the rest without it, give --volume or --database", choices[i].Part, dump)
+		}
+		if i >= 0 {
+			choices[i].Err = dump
+		}
+		b.project.Frontend.Warn(dump.Error())
+	}
+	return nil
 }
 
 // checkNoFolder refuses the name of a volume through which an app only mounts a shared folder.
@@ -385,6 +421,7 @@ func (b *Backups) sourcesOf(choices []backup.Choice) (sources []Source) {
 
 func (b *Backups) sourceOf(choice backup.Choice) Source {
 	source := Source{Part: choice.String(), Err: choice.Err}
+	_, source.Renamed = errors.AsType[backup.UnclaimedDump](choice.Err)
 	if choice.From != nil {
 		source.From = new(b.describe(choice.From))
 	}

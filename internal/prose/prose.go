@@ -3,6 +3,7 @@
 package prose
 
 import (
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -20,6 +21,14 @@ func join(words []string, conjunction string) string {
 	}
 	last := len(words) - 1
 	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
+}
+
+// Count writes a number with a noun whose plural ends in s, as in "1 file" and "2 files".
+func Count[N int | int64](number N, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", number, noun)
 }
 
 // Printable keeps a line of a program's output from driving the terminal. It replaces each control character but the

@@ -12,9 +12,15 @@ import (
 // listLimit is the most choices that a message spells out.
 const listLimit = 24
 
-// Closest returns the choice nearest to word, if one is near enough to be a slip of the hand.
+// Closest returns the choice nearest to word, if one is near enough to be a slip of the hand. A choice such
+// as "notes.db" is nearest of all to its last part.
 func Closest(word string, choices []string) (string, bool) {
 	word = strings.ToLower(word)
+	for _, choice := range slices.Sorted(slices.Values(choices)) {
+		if strings.HasSuffix(strings.ToLower(choice), "."+word) {
+			return choice, true
+		}
+	}
 	best, limit := "", max(2, len(word)/3)+1
 	for _, choice := range slices.Sorted(slices.Values(choices)) {
 		distance := levenshtein.ComputeDistance(word, strings.ToLower(choice))

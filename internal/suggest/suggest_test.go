@@ -27,3 +27,9 @@ func TestHint(t *testing.T) {
 		}
 	}
 }
+
+func TestABareNameFindsItsService(t *testing.T) {
+	if got, _ := Closest("db", []string{"dex", "notes", "notes.db"}); got != "notes.db" {
+		t.Errorf("got %q, want notes.db", got)
+	}
+}

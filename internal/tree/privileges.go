@@ -3,6 +3,7 @@ package tree
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -17,39 +18,63 @@ var baselineCapabilities = []string{
 	"SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
 }
 
-// privileges has a sentence for each thing that keeps a unit's namespace from Pod Security's baseline level.
-func privileges(unit plan.Unit) (sentences []string) {
-	add := func(w *plan.Workload, key, cause, advice string) {
-		const format = "%s %s, so the namespace %s has Pod Security's privileged level%s"
-		sentences = append(sentences, fmt.Sprintf(format, keyOf(unit, w, key), cause, unit.Namespace, advice))
-	}
+// privileges names each key that keeps a unit's namespace from Pod Security's baseline level, with the reason.
+func privileges(unit plan.Unit) (causes []string) {
+	add := func(w *plan.Workload, key, cause string) { causes = append(causes, keyOf(unit, w, key)+" "+cause) }
 	for _, volume := range unit.Volumes {
 		if !mountsNodeDirectly(volume) {
 			continue
 		}
 		var advice string
 		if volume.HostKind == "" && unit.Package == nil {
-			advice = "; an entry of folders would not need that"
+			advice = ", which an entry of folders would avoid"
 		}
-		add(firstToMount(unit, volume), "volumes."+volume.Name, "is a path of the node", advice)
+		add(firstToMount(unit, volume), "volumes."+volume.Name, "is a path of the node"+advice)
 	}
 	for i := range unit.Workloads {
 		w := &unit.Workloads[i]
 		if len(w.Devices) > 0 {
-			add(w, "devices", "needs a privileged pod, which can open every device of its node", "")
+			add(w, "devices", "needs a privileged pod")
 		}
 		if w.HostNetwork {
-			add(w, "network", "is the node's", "")
+			add(w, "network", "is the node's")
 		}
 		if !w.HostNetwork && slices.ContainsFunc(unit.PortsOf(w.Name), plan.Port.IsPublished) {
-			add(w, "ports", "takes a port of the node", "")
+			add(w, "ports", "takes a port of the node")
 		}
 		isInBaseline := func(name string) bool { return slices.Contains(baselineCapabilities, name) }
 		if beyond := slices.DeleteFunc(slices.Clone(w.Capabilities), isInBaseline); len(beyond) > 0 {
-			add(w, "capabilities", "has "+prose.List(beyond), "")
+			add(w, "capabilities", "has "+prose.List(beyond))
 		}
 	}
-	return sentences
+	return causes
+}
+
+// privilegeWarnings has a sentence for each app with a privileged pod, and one for all the others whose namespaces have
+// the privileged level.
+func (c Cluster) privilegeWarnings() (warnings []string) {
+	var others []string
+	for _, unit := range c.Plan.Units {
+		var devices []string
+		for i := range unit.Workloads {
+			if w := &unit.Workloads[i]; len(w.Devices) > 0 {
+				devices = append(devices, keyOf(unit, w, "devices"))
+			}
+		}
+		switch causes := privileges(unit); {
+		case !unit.App || causes == nil:
+		case devices != nil:
+			warnings = append(warnings, fmt.Sprintf("%s needs a privileged pod for %s, "+
+				"and that can open every device of its node", unit.Name, prose.List(devices)))
+		default:
+			others = append(others, fmt.Sprintf("%s (%s)", unit.Namespace, strings.Join(causes, "; ")))
+		}
+	}
+	if others == nil {
+		return warnings
+	}
+	return append(warnings, "Pod Security's level is privileged, though no pod gets more than its keys ask for, in "+
+		prose.List(others))
 }
 
 // firstToMount returns the first workload that mounts a volume, or else an empty one, which stands for the app.
@@ -75,12 +100,12 @@ func keyOf(app plan.Unit, w *plan.Workload, key string) string {
 
 // Warnings says what the apps' pods are granted beyond Pod Security's baseline, what their ports and networks lay open,
 // what a cluster cannot grant them, and which logins it has no use for.
-func (c Cluster) Warnings() (warnings []string) {
+func (c Cluster) Warnings() []string {
+	warnings := c.privilegeWarnings()
 	for _, unit := range c.Plan.Units {
 		if !unit.App {
 			continue
 		}
-		warnings = append(warnings, privileges(unit)...)
 		warnings = append(warnings, c.networkWarnings(unit)...)
 		for i := range unit.Workloads {
 			warnings = append(warnings, shortfalls(unit, &unit.Workloads[i])...)
