@@ -81,7 +81,7 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 	if names := result.UnneededRecords; len(names) > 0 {
 		fmt.Fprintf(out, "\nYour DNS no longer needs a record for: %s\n", strings.Join(names, ", "))
 	}
-	if len(result.Records) > 0 && result.TwoAuthorities {
+	if result.TwoAuthorities {
 		fmt.Fprintf(out, "\nEach public host is proved over port 80, so make its record before you push. "+
 			"Without certificates.dns,\nthe internal hosts have the private CA. "+
 			"Have your devices trust: %s secrets get ca/certificate --cluster\n", croft)

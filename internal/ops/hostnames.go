@@ -17,6 +17,10 @@ func isRoute(change checkout.Change) bool {
 	return kind == "ingress" || kind == "ingressroute"
 }
 
+func isNewCertificate(change checkout.Change) bool {
+	return change.Kind == checkout.Added && strings.HasPrefix(path.Base(change.Path), "certificate-")
+}
+
 // routedHost finds the first hostname in an Ingress or an IngressRoute.
 var routedHost = regexp.MustCompile("(?:host: |Host\\(`)([^\\s`]+)")
 

@@ -41,7 +41,8 @@ type RenderResult struct {
 	NewCA bool
 	// WiderCA is set if the private CA has a new certificate, which covers another domain too.
 	WiderCA bool
-	// TwoAuthorities is set if the public hosts are proved by HTTP-01, and the internal ones have the private CA.
+	// TwoAuthorities is set if the public hosts are proved by HTTP-01, and the internal ones have the private CA,
+	// and a record or a certificate is new.
 	TwoAuthorities bool
 	// NeedsSync is set if a file that has changed reads from Infisical.
 	NeedsSync bool
@@ -170,8 +171,9 @@ func (r repository) summarise(rendered repo.Result) RenderResult {
 		NeedsSync: slices.ContainsFunc(rendered.Changes, infisical.NeedsSync),
 		Hosts:     r.changedHosts(rendered),
 	}
-	result.TwoAuthorities = r.spec.UsesPrivateCA() && r.spec.UsesHTTP01()
 	result.Records, result.UnneededRecords = r.changedRecords(rendered.Changes)
+	namesAreNew := len(result.Records) > 0 || result.NewCA || slices.ContainsFunc(rendered.Changes, isNewCertificate)
+	result.TwoAuthorities = namesAreNew && r.spec.UsesPrivateCA() && r.spec.UsesHTTP01()
 	return result
 }
 

@@ -29,7 +29,7 @@ func TestHint(t *testing.T) {
 }
 
 func TestABareNameFindsItsService(t *testing.T) {
-	if got, _ := Closest("db", []string{"dex", "notes", "notes.db"}); got != "notes.db" {
+	if got, _ := suggest.Closest("db", []string{"dex", "notes", "notes.db"}); got != "notes.db" {
 		t.Errorf("got %q, want notes.db", got)
 	}
 }
