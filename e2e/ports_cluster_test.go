@@ -46,7 +46,7 @@ apps:
 			t.Errorf("with %q, a render says %q:\n%s", replacement, unwanted, out)
 		}
 	}
-	const hub = "  hub: {image: example.org/hub:1, port: 8123, network: host}\n"
+	const hub = "  hub: {image: example.org/hub:1, login: none, port: 8123, network: host}\n"
 	after("apps:\n", "apps:\n"+hub, "Your DNS", script)
 	after(", network: host", "", first, script)
 	after("port: 8123", "port: 8123, expose: edge", "*.", "hub.example.com")
