@@ -51,10 +51,10 @@ func printClusterWelcome(w io.Writer, croft string, welcome ops.ClusterWelcome) 
 	printLinks(w, welcome.Links)
 	user := welcome.User
 	if welcome.Passkeys {
-		fmt.Fprintf(w, "\nSign in as %s with a passkey, from a machine on the mesh.\n", bold(user.Name))
+		fmt.Fprintf(w, "\nSign in as %s with a passkey, from your private network.\n", bold(user.Name))
 		fmt.Fprintf(w, "  To add the passkey, open the link from: %s users link %s\n", croft, user.Name)
 	} else {
-		fmt.Fprintf(w, "\nSign in as %s, from a machine on the mesh.\n", bold(user.Email))
+		fmt.Fprintf(w, "\nSign in as %s, from your private network.\n", bold(user.Email))
 		fmt.Fprintf(w, "  To print the password: %s secrets get %s --cluster\n", croft, user.PasswordSecret)
 	}
 	if ca := welcome.CASecret; ca != "" {
