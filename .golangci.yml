@@ -46,6 +46,8 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    misspell:
+      ignore-rules: [mosquitto]
     depguard:
       # Imports point down this order and never up, and packages on one line do not import each other:
       #   cli
@@ -109,7 +111,7 @@ linters:
           files: [*all, "!**/internal/{backuplayout,kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/backuplayout}]
         holdings:
-          files: [*all, "!**/internal/{holdings,local,tree,cluster,ops}/**"]
+          files: [*all, "!**/internal/{holdings,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/holdings}]
         plan:
           files:

@@ -61,11 +61,15 @@ func TestRoutesWithOtherNamesAndBackends(t *testing.T) {
 	run("https is served and scraped", checkHTTPSBackend)
 	run("each name and backend is probed", checkEveryNameIsProbed)
 	run("a distant upstream has a stand-in", checkStandIn)
-	run("an upstream has the login and a true state", func(t *testing.T, p *platform) { checkUpstream(t, p, server) })
+	run("an upstream has the login and a true state", func(t *testing.T, p *platform) {
+		t.Helper()
+		checkUpstream(t, p, server)
+	})
 	run("names and upstreams follow an edit", checkEditedRoutes)
 }
 
 func checkPublicNames(t *testing.T, p *platform) {
+	t.Helper()
 	v, status := p.Visitor(), p.Croft("status")
 	authorize := func(callback string) int {
 		query := url.Values{
@@ -85,6 +89,7 @@ func checkPublicNames(t *testing.T, p *platform) {
 }
 
 func checkInternalNames(t *testing.T, p *platform) {
+	t.Helper()
 	must(t, differs(p.urlAt("internal", "start.in."), p.URL("glance")))
 	for _, host := range []string{"notes.in.", "in.", "old.notes.in."} {
 		v, target := p.Visitor(), p.urlAt("internal", host)
@@ -107,6 +112,7 @@ func checkInternalNames(t *testing.T, p *platform) {
 }
 
 func checkRedirects(t *testing.T, p *platform) {
+	t.Helper()
 	v := p.Visitor()
 	for _, ingress := range []string{"edge", "internal"} {
 		plain := p.Direct("traefik-"+ingress, "web")
@@ -123,6 +129,7 @@ func checkRedirects(t *testing.T, p *platform) {
 }
 
 func checkH2C(t *testing.T, p *platform) {
+	t.Helper()
 	v := p.Visitor()
 	v.Transport.ForceAttemptHTTP2 = true
 	questions, ask := io.Pipe()
@@ -150,6 +157,7 @@ func checkH2C(t *testing.T, p *platform) {
 }
 
 func checkHTTPSBackend(t *testing.T, p *platform) {
+	t.Helper()
 	p.SignedIn("guest").Expect(http.StatusOK, p.URL("secure"))
 	eventually(t, "the app is scraped", func() error {
 		return differs(1, len(p.QueryMetrics(`echo_info{job="secure"}`)))
@@ -178,6 +186,7 @@ func checkEveryNameIsProbed(_ *testing.T, p *platform) {
 }
 
 func checkStandIn(t *testing.T, p *platform) {
+	t.Helper()
 	p.Refused("exec far -- true", "far is an upstream")
 	p.Visitor().Expect(http.StatusFound, p.URL("far"))
 	p.SignedIn("guest").Expect(http.StatusForbidden, p.URL("far"))
@@ -192,6 +201,7 @@ func checkStandIn(t *testing.T, p *platform) {
 }
 
 func checkUpstream(t *testing.T, p *platform, server *nas) {
+	t.Helper()
 	p.Visitor().Expect(http.StatusFound, p.URL("nas"))
 	guest := p.SignedIn("guest")
 	header := testbed.Decode[report.Report](t, guest.Get(p.URL("nas"))).Header
@@ -209,6 +219,7 @@ func checkUpstream(t *testing.T, p *platform, server *nas) {
 }
 
 func checkEditedRoutes(t *testing.T, p *platform) {
+	t.Helper()
 	p.Edit(", verify: false", "")
 	p.Edit("example.org", "example.net")
 	p.Up()

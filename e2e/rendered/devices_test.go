@@ -44,11 +44,11 @@ var grants = map[string]struct{ keys, level, container, warning string }{
 }
 
 func withGrants() string {
-	source := bare + "apps:\n"
+	var apps strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(grants)) {
-		source += fmt.Sprintf("  %s: {image: 'registry.test/app:1.0.0', %s}\n", name, grants[name].keys)
+		fmt.Fprintf(&apps, "  %s: {image: 'registry.test/app:1.0.0', %s}\n", name, grants[name].keys)
 	}
-	return source
+	return bare + "apps:\n" + apps.String()
 }
 
 // powersOf says in a few words how a container differs from the runtime's usual one.

@@ -28,7 +28,7 @@ func (w warner) ofLiveDatabase(app spec.App, m spec.Member) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Volumes)) {
-		volume, at := m.Volumes[name], append(m.At, "volumes", name)
+		volume, at := m.Volumes[name], slices.Concat(m.At, spec.Path{"volumes", name})
 		switch {
 		case !volume.BackedUp() || volume.ReadOnly || notDatabaseFiles.MatchString(volume.Path):
 		case m.Backup.Dump == nil:

@@ -16,7 +16,7 @@ func (w warner) ofComposeHabits(s *spec.Spec, m spec.Member) {
 		w.warn(append(m.At, "command"), "is one word with a space, which no shell splits; make each word an item")
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Volumes)) {
-		volume, at := m.Volumes[name], append(m.At, "volumes", name)
+		volume, at := m.Volumes[name], slices.Concat(m.At, spec.Path{"volumes", name})
 		if strings.HasSuffix(volume.Path, ":ro") {
 			w.warn(at, `has a path that ends in ":ro", and is writable; write readOnly: true`)
 		}
@@ -26,7 +26,7 @@ func (w warner) ofComposeHabits(s *spec.Spec, m spec.Member) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Env)) {
-		value, at := string(m.Env[name]), append(m.At, "env", name)
+		value, at := string(m.Env[name]), slices.Concat(m.At, spec.Path{"env", name})
 		if match := interpolatedSecret.FindStringSubmatch(value); match != nil {
 			w.warn(at, "arrives as typed, since croft reads no variable of yours; write ((secret.%s))", match[1])
 		}
