@@ -20,7 +20,7 @@ apps:
 // issuersOf lists, sorted, the issuer of each of the shop's own Certificates.
 func issuersOf(p *platform) (issuers []string) {
 	p.TB.Helper()
-	files, err := filepath.Glob(filepath.Join(p.Dir, "nodes", "*", "shop", "app", "certificate-*.yaml"))
+	files, err := filepath.Glob(filepath.Join(p.Dir, "infra", "*", "certificates", "certificate-shop-*.yaml"))
 	must(p.TB, err)
 	for _, file := range files {
 		text, err := os.ReadFile(file)

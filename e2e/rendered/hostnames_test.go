@@ -84,6 +84,15 @@ func TestEachNameHasACertificateByTheChallengeThatCanProveIt(t *testing.T) {
 			c := reconcile(t, files, sharedKey)
 			c.checkSound()
 			equal(t, "the challenges", c.challenges(), test.want)
+			for _, o := range c.all("Certificate") {
+				equal(t, o.String()+" is healthy before it is issued", c.healthOf(o)(status{}), false)
+				isWildcard := strings.HasPrefix(specOf[certificate](t, o).DNSNames[0], "*")
+				for name, s := range c.stages {
+					if !isWildcard && s.after[o.stage] {
+						t.Errorf("%s waits for %s, whose name may have no record yet", name, o)
+					}
+				}
+			}
 			for _, o := range c.all("ClusterIssuer") {
 				for name, s := range c.stages {
 					if strings.HasPrefix(o.Name, "http-") && s.after[o.stage] {

@@ -215,7 +215,7 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 	if k.Spec.Suspend {
 		return failed("it is suspended; resume it with: flux resume kustomization %s", k.Name)
 	}
-	if s.done(k) {
+	if s.done(k) || awaitsCertificates(k) {
 		return verdict{}
 	}
 	if root := s.blocker(k); root != nil {
@@ -243,6 +243,13 @@ func (s *snapshot) stage(p Platform, k *fluxObject) verdict {
 		return failed("%s", ready.Message)
 	}
 	return starting("Flux is applying it")
+}
+
+// awaitsCertificates reports whether a Kustomization only waits for the certificates of single hostnames. Each of
+// those is reported by itself, with its cause, and leaves the ingress working.
+func awaitsCertificates(k *fluxObject) bool {
+	isWaiting := slices.Contains([]string{"Progressing", "HealthCheckFailed"}, k.ready().Reason)
+	return isWaiting && k.Name == owner(k.Name)+"."+kube.CertificatesStage
 }
 
 // done reports whether a Kustomization is ready with what its source holds now.

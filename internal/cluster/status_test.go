@@ -94,6 +94,16 @@ func TestOnlyTheFirstCauseIsNamed(t *testing.T) {
 	}
 }
 
+func TestAHostsCertificateDoesNotHoldUpItsIngress(t *testing.T) {
+	for reason, want := range map[string]bool{"HealthCheckFailed": true, "BuildFailed": false} {
+		p, s := converged(t)
+		s.kustomizations = append(s.kustomizations, stageAt("ingress.certificates", "False", reason, "ingress"))
+		if status := s.explain(p); (status.applied && status.Healthy()) != want {
+			t.Errorf("after %s, the causes are %q", reason, status.causes)
+		}
+	}
+}
+
 func TestReadyAtAnOlderCommitIsNotReady(t *testing.T) {
 	p, s := converged(t)
 	s.kustomizations[4].Status.LastAppliedRevision = "main@sha1:old"

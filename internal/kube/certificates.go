@@ -17,3 +17,6 @@ const (
 
 // TrustSecret names the Secret with the authorities that a component's pods trust.
 func TrustSecret(component string) string { return component + "-ca" }
+
+// CertificatesStage is the stage of an ingress that holds the certificates beyond its wildcard.
+const CertificatesStage = "certificates"

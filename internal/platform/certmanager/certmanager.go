@@ -96,9 +96,7 @@ func HostCertificate(site plan.Site, namespace string, c plan.HostCertificate) p
 		issuer = site.Authority.HTTPIssuer
 	}
 	object := certificate(site, namespace, c.Name, c.Host.Text(), issuer)
-	// A name whose DNS record is yet to come must not hold back its app, or what needs that. croft status, the status
-	// page and an alert report it.
-	object.Ready = "true"
+	object.Ready = kube.ReadyCondition
 	return object
 }
 

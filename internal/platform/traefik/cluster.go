@@ -27,20 +27,26 @@ const (
 func (i ingress) inCluster() (plan.Body, error) {
 	g, self, exposure, login := i.graph, i.self, i.exposure, i.platformLogin()
 	body := plan.Body{Stages: []plan.Stage{{Objects: ownObjects(g.Site, self, exposure)}}}
+	// A name whose DNS record is yet to come must not hold back its app, or what needs that.
+	certificates := plan.Stage{Name: kube.CertificatesStage, Aside: true}
 	var onHost []*plan.Component
 	for _, c := range served(g, exposure) {
 		if c.OnHost() {
 			onHost = append(onHost, c)
 			continue
 		}
-		stage := plan.Stage{For: c.Name, Objects: append(routeObjects(c, login), i.certificateObjects(c)...)}
+		stage := plan.Stage{For: c.Name, Objects: routeObjects(c, login)}
 		if c.Route.Late {
 			stage.Name = "route"
 		}
 		body.Stages = append(body.Stages, stage)
+		certificates.Objects = append(certificates.Objects, i.certificateObjects(c)...)
 		if c.Upstream() == nil {
 			body.Calls = append(body.Calls, plan.Call{Component: c.Name, Port: c.Route.Port})
 		}
+	}
+	if len(certificates.Objects) > 0 {
+		body.Stages = append(body.Stages, certificates)
 	}
 	config := i.routes(onHost, i.dashboardLogin(append([]*plan.Component{self}, onHost...)))
 	other := plan.Internal
