@@ -113,7 +113,7 @@ func TestKillingCroftLeavesNoOrphanAndLosesNothing(t *testing.T) {
 	cmd, _ := foreground(t, p)
 	storeNote(t, p)
 	startBusyQuery(t, p)
-	v, notes := p.SignedIn("admin"), p.URL("notes")
+	v := p.SignedIn("admin")
 
 	processes := procfs.Family(cmd.Process.Pid)
 	if len(processes) < 20 {
@@ -139,7 +139,7 @@ func TestKillingCroftLeavesNoOrphanAndLosesNothing(t *testing.T) {
 		must(t, procfs.AllGone(processes))
 	}
 	checkNote(t, p)
-	v.Expect(http.StatusOK, notes)
+	v.Expect(http.StatusOK, p.URL("notes")) // another test's platform may have taken the port meanwhile
 }
 
 func TestCtrlCStopsEverythingCleanly(t *testing.T) {
