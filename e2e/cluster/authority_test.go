@@ -1,4 +1,4 @@
-//go:build full
+//go:build release
 
 package cluster
 
@@ -17,8 +17,7 @@ import (
 	"github.com/croft/croft/e2e/lab"
 )
 
-// The tree keeps an issuer that waits for the pods, so the later test of a lost cluster shows that it starts afresh.
-func TestFullTheLoginOutlivesAChangeOfAuthority(t *testing.T) {
+func TestReleaseTheLoginOutlivesAChangeOfAuthority(t *testing.T) {
 	p := shared(t)
 	ctx := t.Context()
 	acme, err := p.StartACME(ctx, "example.com")

@@ -30,6 +30,7 @@ func (h household) lastResult(ctx context.Context, job string, result health.Res
 }
 
 func (h household) checkJobs(t *testing.T) {
+	t.Helper()
 	ctx := t.Context()
 	served := func(file, want string) func(context.Context) error {
 		return func(ctx context.Context) error {

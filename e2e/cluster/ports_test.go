@@ -34,6 +34,7 @@ func resolvesNAS(ctx context.Context, from lab.Network, protocol, server string)
 }
 
 func (h household) checkDNS(t *testing.T) {
+	t.Helper()
 	for _, protocol := range []string{"udp", "tcp"} {
 		eventually(t, "an answer over "+protocol, func(ctx context.Context) error {
 			return resolvesNAS(ctx, h.Workstation.Network, protocol, h.Gate.Mesh)
@@ -45,6 +46,7 @@ func (h household) checkDNS(t *testing.T) {
 }
 
 func (h household) checkMQTT(t *testing.T) {
+	t.Helper()
 	client := func(ctx context.Context, name string, args ...string) (string, error) {
 		args = append(args, "--host", h.Core.Mesh, "--topic", "hall/light")
 		return h.Workstation.Run(ctx, filepath.Join(h.programs.MosquittoBin, name), args...)
@@ -60,6 +62,7 @@ func (h household) checkMQTT(t *testing.T) {
 
 // checkGitPush does all from the outsider, who reaches only the node that Gitea is not on.
 func (h household) checkGitPush(t *testing.T) {
+	t.Helper()
 	ctx, v := t.Context(), h.outside()
 	must(t, differs(h.Core.Name, h.pod(t, "forge").Spec.NodeName))
 	const password = "robins-password"
@@ -107,6 +110,7 @@ func (h household) checkGitPush(t *testing.T) {
 }
 
 func (h household) checkHostNetwork(t *testing.T) {
+	t.Helper()
 	ctx := t.Context()
 	if addresses := h.mustShell(t, "house", "ip address"); !strings.Contains(addresses, h.Gate.Public) {
 		t.Errorf("it lacks the addresses of its node:\n%s", addresses)

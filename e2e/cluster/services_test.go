@@ -96,6 +96,7 @@ func (p *platform) mustFail(t *testing.T, name, script, complaint string) {
 }
 
 func (h household) checkGrants(t *testing.T) {
+	t.Helper()
 	const openDevice, addAddress = "true </dev/fuse", "ip address add 192.0.2.1/32 dev lo"
 	h.mustShell(t, "drive", openDevice)
 	h.mustFail(t, "vpn", openDevice, "no such file")
@@ -121,10 +122,12 @@ func (p *platform) serveNAS(t *testing.T) {
 }
 
 func (h household) checkUpstream(t *testing.T) {
+	t.Helper()
 	must(t, differs("the NAS greets guest", h.signIn(t, h.onTheMesh(), "guest", internal("nas")).body))
 }
 
 func (h household) checkHouseholdsProbes(t *testing.T) {
+	t.Helper()
 	v := h.administrator(t)
 	// Only the login can have pulled it.
 	await[report.Report](t, v, internal("viewer"))
@@ -132,6 +135,7 @@ func (h household) checkHouseholdsProbes(t *testing.T) {
 }
 
 func (h household) checkHouseholdsCalls(t *testing.T) {
+	t.Helper()
 	want := declaredCalls()
 	want["forge"] = []string{"postgres:5432"}
 	want["viewer"] = []string{

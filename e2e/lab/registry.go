@@ -19,8 +19,9 @@ import (
 
 // The nodes pull from Registry what a test has published. Its repositories below private/ need the login.
 const (
-	Registry                       = "registry.example.com"
-	RegistryUser, RegistryPassword = "home", `a "token": $1`
+	Registry         = "registry.example.com"
+	RegistryUser     = "home"
+	RegistryPassword = `a "token": $1`
 )
 
 // A registry holds its images in memory.

@@ -232,7 +232,7 @@ func (b *Backups) chooseSnapshots(
 		return nil, err
 	}
 	if parts, err = options.ofService(b.engine.Graph, parts); err != nil {
-		isNamed := func(dump backup.UnclaimedDump) bool { return dump.Top() == options.Service+".dump" }
+		isNamed := func(dump backup.UnclaimedDumpError) bool { return dump.Top() == options.Service+".dump" }
 		if i := slices.IndexFunc(unclaimed, isNamed); i >= 0 {
 			return nil, unclaimed[i]
 		}
@@ -271,7 +271,9 @@ func (b *Backups) chooseSnapshots(
 
 // reportUnclaimed warns of each dump that a restore passes by. Where another dump of that app has no snapshot, the rest
 // would come back without its database: that fails the restore or, with All, that app's choice.
-func (b *Backups) reportUnclaimed(dumps []backup.UnclaimedDump, choices []backup.Choice, options RestoreOptions) error {
+func (b *Backups) reportUnclaimed(
+	dumps []backup.UnclaimedDumpError, choices []backup.Choice, options RestoreOptions,
+) error {
 	for _, dump := range backup.LeftBehind(dumps, choices) {
 		i := slices.IndexFunc(choices, func(choice backup.Choice) bool {
 			return choice.Component == dump.Component && choice.Dump && choice.From == nil && choice.Err == nil
@@ -421,7 +423,7 @@ func (b *Backups) sourcesOf(choices []backup.Choice) (sources []Source) {
 
 func (b *Backups) sourceOf(choice backup.Choice) Source {
 	source := Source{Part: choice.String(), Err: choice.Err}
-	_, source.Renamed = errors.AsType[backup.UnclaimedDump](choice.Err)
+	_, source.Renamed = errors.AsType[backup.UnclaimedDumpError](choice.Err)
 	if choice.From != nil {
 		source.From = new(b.describe(choice.From))
 	}
