@@ -142,6 +142,10 @@ func (m *machine) convert(c conversion) error {
 		return err
 	}
 	from, to := m.state.path(dataDir, c.app, c.volume), m.state.path(foldersDir, c.folder)
+	revision := m.state.folderRevision(c.folder) + 1
+	if err := m.state.writeJSON(revisionFile(c.folder), revision); err != nil {
+		return err
+	}
 	err = syscall.Rename(from, to) // unlike os.Rename, it replaces an empty folder
 	if errors.Is(err, fs.ErrPermission) {
 		// Only its owner may give a folder another parent.
@@ -151,4 +155,12 @@ func (m *machine) convert(c conversion) error {
 		return fmt.Errorf("move %s to %s: %w", from, to, err)
 	}
 	return nil
+}
+
+func revisionFile(folder string) string { return filepath.Join(foldersDir, "."+folder+".revision") }
+
+// folderRevision counts the times that a volume's stand-in has taken the place of a shared folder's.
+func (s State) folderRevision(folder string) (revision int) {
+	_ = s.readJSON(revisionFile(folder), &revision) // without it, a container at worst restarts once more
+	return revision
 }

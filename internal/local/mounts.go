@@ -21,6 +21,9 @@ func (e *expander) mounts(image images.Image, workDir string) []podman.Mount {
 		e.fail(err)
 		m := podman.Mount{Folder: source, Path: path.Clean(mount.Path), ReadOnly: mount.ReadOnly}
 		m.Users, m.KeepsOwners = e.writersOf(mount.Volume)
+		if volume, _ := e.unit.Volume(mount.Volume); volume.Folder != "" {
+			m.Revision = e.state.folderRevision(volume.Folder)
+		}
 		mounts = append(mounts, m)
 	}
 	// An image need not have a /tmp, and the init commands share theirs with the program.

@@ -90,6 +90,8 @@ type Mount struct {
 	Users []User
 	// KeepsOwners marks a folder that others than the app's containers write to. Only its top is ever given away.
 	KeepsOwners bool
+	// Revision changes when another folder has taken the place of Folder. A running container would keep the old one.
+	Revision int
 	// UnlessInImage leaves the mount out if the image has something at Path.
 	UnlessInImage bool
 }
