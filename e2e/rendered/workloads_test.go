@@ -170,6 +170,8 @@ func (c *cluster) checkOwnPorts() {
 		}
 	}
 	equal(t, "what the policies open", slices.Sorted(maps.Keys(opened)), []string{
+		"allow-from-gatus.db: wiki-db 3306/TCP",
+		"allow-from-gatus.index: wiki-index 8080/TCP",
 		"allow-from-gatus: wiki 8080/TCP",
 		"allow-from-reader.db: wiki-db 8125/UDP",
 		"allow-from-reader: wiki 8080/TCP",
