@@ -58,7 +58,7 @@ func TestFullEveryScrapeTargetIsUp(t *testing.T) {
 	} {
 		want[job] = []string{"1"}
 	}
-	for _, onEachNode := range []string{"cadvisor", "kubelet", "node-exporter"} {
+	for _, onEachNode := range []string{"cadvisor", "kubelet", "log-collector", "node-exporter"} {
 		want[onEachNode] = []string{"1", "1"}
 	}
 	eventually(t, "every target is up", func(ctx context.Context) error {
