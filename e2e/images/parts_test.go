@@ -257,6 +257,8 @@ func checkServiceEdits(p *platform) {
 	must(t, differs(1, p.Try("", "up", "--detach").Code))
 	p.expectState("wiki", "failed", "its service wiki.later has failed")
 	p.Edit("command: [sh, -c, exit 3], ", "")
+	p.upAll()
+	p.expectState("wiki", "ready")
 }
 
 func checkSharedFolder(p *platform) {
