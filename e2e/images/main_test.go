@@ -1,7 +1,7 @@
 //go:build linux && (full || release)
 
-// Package images tests croft up with apps that are container images. The images are real programs, packed by the
-// tests and served by registries of their own.
+// Package images tests croft up and croft serve with apps that are container images. The images are real programs,
+// packed by the tests and served by registries of their own.
 //
 // The test binary first obtains every program. It then runs itself again in new network, mount and PID namespaces, so
 // that nothing can reach another machine and nothing outlives the tests. That needs root.

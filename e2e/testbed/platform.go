@@ -1,7 +1,9 @@
 package testbed
 
 import (
+	"context"
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,8 +23,26 @@ type Platform struct {
 	User *syscall.Credential
 	// Wrapper is a command that runs croft, such as one that enters a namespace first.
 	Wrapper []string
+	// Server is set for a platform that croft serve runs.
+	Server *Server
 
 	workspace Workspace
+}
+
+// A Server says what the tests have to know of a platform that croft serve runs.
+type Server struct {
+	// Name is the platform's.
+	Name string
+	// Dial reaches it as a private client does, under whichever name.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+}
+
+// flag chooses the platform.
+func (p *Platform) flag() string {
+	if p.Server != nil {
+		return "--server"
+	}
+	return "--local"
 }
 
 // NewPlatform makes a platform from a file in testdata/platforms, or with no croft.yaml if the name is empty.
@@ -49,7 +69,10 @@ func (w Workspace) NewPlatform(tb testing.TB, name string) Platform {
 func (p *Platform) PurgeAfterTest() {
 	p.TB.Cleanup(func() {
 		if p.TB.Failed() {
-			p.TB.Log(p.Try("", "status").Stdout, p.Try("", "logs", "-n", "60").Stdout)
+			p.TB.Log(p.Try("", "status", p.flag()).Stdout, p.Try("", "logs", "-n", "60", p.flag()).Stdout)
+		}
+		if p.Server != nil {
+			p.Croft("down", "--server", "--purge", "--yes", p.Server.Name)
 		}
 		p.Croft("down", "--purge", "--yes")
 	})
@@ -147,7 +170,7 @@ func (p *Platform) Up(args ...string) string {
 // Secret returns the value of a local secret.
 func (p *Platform) Secret(name string) string {
 	p.TB.Helper()
-	return strings.TrimSuffix(p.Croft("secrets", "get", name, "--local"), "\n")
+	return strings.TrimSuffix(p.Croft("secrets", "get", name, p.flag()), "\n")
 }
 
 // Secrets returns every local secret, by name.
@@ -164,7 +187,7 @@ func (p *Platform) Secrets() map[string]string {
 // SetSecret sets a local secret.
 func (p *Platform) SetSecret(name, value string) {
 	p.TB.Helper()
-	if r := p.Try(value, "secrets", "set", name, "--local"); r.Code != 0 {
+	if r := p.Try(value, "secrets", "set", name, p.flag()); r.Code != 0 {
 		p.TB.Fatalf("set %s: %s", name, r.Stderr)
 	}
 }

@@ -39,7 +39,11 @@ type PublishedPort struct {
 // Status runs croft status, whether or not the platform is healthy.
 func (p *Platform) Status() Status {
 	p.TB.Helper()
-	r := p.Try("", "status", "--json")
+	args := []string{"status", "--json"}
+	if p.Server != nil {
+		args = append(args, p.flag())
+	}
+	r := p.Try("", args...)
 	var s Status
 	if err := json.Unmarshal([]byte(r.Stdout), &s); err != nil || s.Version != 1 {
 		p.TB.Fatalf("status --json: %v\n%s%s", err, r.Stdout, r.Stderr)

@@ -48,6 +48,9 @@ func (p *Platform) Visitor() *Visitor {
 		DialContext:       DialLoopback,
 		DisableKeepAlives: true,
 	}
+	if p.Server != nil {
+		transport.DialContext = p.Server.Dial
+	}
 	return &Visitor{TB: p.TB, Jar: jar, Transport: transport}
 }
 

@@ -101,6 +101,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 	root.AddCommand(
 		newInit(),
 		newUp(),
+		newServe(),
 		newDown(),
 		newStatus(),
 		newLogs(),
@@ -123,6 +124,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newVersion(),
 		newDaemon(),
 		newSweep(),
+		newDuty(),
 		newEngine(),
 	)
 	return root

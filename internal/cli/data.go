@@ -109,7 +109,7 @@ func runDataDelete(cmd *cobra.Command, target ops.Target, args []string) error {
 }
 
 func commitReminder(target ops.Target) string {
-	if target.Kind() == ops.Local {
+	if target.Kind() != ops.Cluster {
 		return ""
 	}
 	return " Commit " + checkout.RecordName + "."

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,12 +12,17 @@ import (
 func newDown() *cobra.Command {
 	var options ops.DownOptions
 	cmd := &cobra.Command{
-		Use:   "down",
+		Use:   "down [NAME]",
 		Short: "Stop the platform on this machine",
-		Long:  "Stop the platform that croft up started. Its data is kept unless --purge is given.",
-		Args:  takes(0, 0),
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runDown(cmd, options) },
+		Long: "Stop the platform that croft up started, or with --server the one that croft serve did.\n" +
+			"Its data is kept unless --purge is given, and for a server the platform's name too.",
+		Args: takes(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Name = strings.Join(args, "")
+			return runDown(cmd, options)
+		},
 	}
+	addServerFlag(cmd, &options.Server)
 	cmd.Flags().BoolVar(&options.Purge, "purge", false,
 		"also delete its databases, files, backups, logs, secrets and CA")
 	addYesFlag(cmd, "do not ask before deleting")
@@ -35,6 +41,9 @@ func runDown(cmd *cobra.Command, options ops.DownOptions) error {
 		fmt.Fprintln(out, "The platform is down. Its data is kept.")
 	default:
 		fmt.Fprintln(out, "The platform was not running.")
+	}
+	if result.LeftServer {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The server is left as it is; %s down --server stops it.\n", croftOf(cmd))
 	}
 	return nil
 }

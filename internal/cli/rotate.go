@@ -30,7 +30,8 @@ func runRotate(cmd *cobra.Command, secrets ops.Secrets, name string) error {
 			if running {
 				fmt.Fprintf(out, "%s has a new value.\n", name)
 			} else {
-				fmt.Fprintf(out, "%s has a new value, which the next %s up passes on.\n", name, croft)
+				fmt.Fprintf(out, "%s has a new value, which the next %s %s passes on.\n",
+					name, croft, secrets.Target().Command())
 			}
 		},
 		Up: upEvents(cmd),

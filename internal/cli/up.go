@@ -28,10 +28,14 @@ func newUp() *cobra.Command {
 	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the platform running in the background")
 	cmd.Flags().BoolVar(&options.Images, "images", false, "run the image of each app that has no local key")
 	addNewSecretFlag(cmd, &options.RenewSecrets)
-	cmd.Flags().StringArrayVar(&options.LeaveData, "leave-data", nil, leaveDataUsage)
-	cmd.Flags().StringArrayVar(&options.StartEmpty, "start-empty", nil,
-		"let `NAME` go on without the data that it has lost; postgres stands for every database")
+	addDataFlags(cmd, &options.LeaveData, &options.StartEmpty)
 	return cmd
+}
+
+func addDataFlags(cmd *cobra.Command, leaveData, startEmpty *[]string) {
+	cmd.Flags().StringArrayVar(leaveData, "leave-data", nil, leaveDataUsage)
+	cmd.Flags().StringArrayVar(startEmpty, "start-empty", nil,
+		"let `NAME` go on without the data that it has lost; postgres stands for every database")
 }
 
 // upEvents prints what up does.

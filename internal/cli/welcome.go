@@ -79,8 +79,9 @@ func printSignIn(w io.Writer, croft string, welcome ops.Welcome) {
 	if welcome.Password != "" {
 		fmt.Fprintf(w, "  Password, shown this once: %s\n", colours.Paint(ansi.Bold, welcome.Password))
 	}
-	fmt.Fprintf(w, "  To print the password: %s secrets get %s --local\n", croft, welcome.User.PasswordSecret)
+	flag := welcome.Target.Flag()
+	fmt.Fprintf(w, "  To print the password: %s secrets get %s %s\n", croft, welcome.User.PasswordSecret, flag)
 	for _, user := range welcome.NewUsers {
-		fmt.Fprintf(w, "  For %s, who is new: %s secrets get %s --local\n", user.Email, croft, user.PasswordSecret)
+		fmt.Fprintf(w, "  For %s, who is new: %s secrets get %s %s\n", user.Email, croft, user.PasswordSecret, flag)
 	}
 }

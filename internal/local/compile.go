@@ -19,9 +19,11 @@ import (
 type machine struct {
 	platform Platform
 	// wanted is the plan before anything is found to be unavailable.
-	wanted   *plan.Plan
-	state    State
-	account  account
+	wanted  *plan.Plan
+	state   State
+	account account
+	// cache is the folder of the programs.
+	cache    string
 	secrets  secrets.Values
 	programs map[plan.Program]programs.Result
 	// images holds each image by the name that the plan has for it.
@@ -37,7 +39,7 @@ type machine struct {
 
 // setCommand spells the command that sets a local secret.
 func (m *machine) setCommand(secret string) string {
-	return m.platform.Croft + " secrets set " + secret + " --local"
+	return m.platform.Croft + " secrets set " + secret + " " + m.state.Flag()
 }
 
 // compile turns everything that can run here into processes. A component that cannot is left out of the graph, so that
@@ -172,6 +174,7 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 		}
 		desired.Roster = append(desired.Roster, row)
 	}
+	m.addDuties(&desired)
 	return desired, nil
 }
 

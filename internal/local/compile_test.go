@@ -30,7 +30,7 @@ func compiled(t *testing.T, choice Choice, definitions ...plan.Definition) desir
 	t.Helper()
 	m := &machine{
 		platform: Platform{Platform: plan.Platform{Definitions: definitions}, Choice: choice},
-		state:    State{t.TempDir()},
+		state:    State{Dir: t.TempDir()},
 		images:   map[string]*wantedImage{"image": {}},
 		ports:    map[string]int{},
 	}

@@ -23,11 +23,12 @@ import (
 )
 
 // The hidden commands with which croft runs itself. ServeCommand calls [State.Serve] on the folder that follows it,
-// SweepCommand calls [supervisor.Sweep], and EngineCommand calls [podman.Serve].
+// SweepCommand calls [supervisor.Sweep], and EngineCommand calls [podman.Serve]. DutyCommand carries out a [Duty].
 const (
 	ServeCommand  = "internal-serve"
 	SweepCommand  = "internal-sweep"
 	EngineCommand = "internal-engine"
+	DutyCommand   = "internal-duty"
 )
 
 const (
@@ -124,7 +125,7 @@ func (s State) Serve(ctx context.Context) error {
 	d.watch(server, control)
 	d.quit()
 	// Until now, someone may have been in the middle of editing it.
-	if _, err := s.Secrets().Load(); errors.Is(err, secrets.ErrDamaged) {
+	if _, err := s.Secrets().Load(); errors.Is(err, secrets.ErrDamaged) && !s.Server {
 		_ = os.Rename(s.path(secretsFile), s.path(damagedSecretsFile)) // if it stays, the next up names it
 	}
 	d.restoreSecretsFile()
@@ -159,7 +160,7 @@ func (d *daemon) restoreSecretsFile() {
 	d.mu.Lock()
 	running := d.desired.Secrets
 	d.mu.Unlock()
-	if len(running) == 0 || d.state.has(secretsFile) || !d.state.Exists() {
+	if len(running) == 0 || d.state.Server || d.state.has(secretsFile) || !d.state.Exists() {
 		return
 	}
 	// After a failure, the next call tries again.

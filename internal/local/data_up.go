@@ -139,8 +139,8 @@ func (m *machine) describeData() dataRecord {
 func (m *machine) discoverData(running health.Components) dataRecord {
 	s, r := m.state, m.describeData()
 	r.Unapplied = true
-	state, _ := s.record()          // without it, nothing is known to have run
-	values, _ := s.Secrets().Load() // the up fails later if it is damaged
+	state, _ := s.record()         // without it, nothing is known to have run
+	values, _ := m.storedSecrets() // the up fails later if it is damaged
 	hasStarted := func(component string) bool {
 		return state.Introduced && s.has(filepath.Join(logsDir, component+".log"))
 	}

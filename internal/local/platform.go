@@ -17,6 +17,9 @@ type Platform struct {
 	Dir string
 	// Croft is how messages spell the croft command, so that it works on this platform.
 	Croft string
+	// Config is what a server is made from, and Duties are its own jobs. A rehearsal has neither.
+	Config Config
+	Duties []Duty
 }
 
 // A Choice is what the command line of an up added to croft.yaml. The state remembers it, so that other commands work

@@ -61,7 +61,7 @@ func (e *expander) fillCommand(p *supervisor.Process) {
 	p.Path = cmp.Or(e.text(w.Env["PATH"]), searchPath(program.Bin))
 	p.Dir = e.state.path(homeDir, e.name())
 	// A command of the user's own is written with the folder of croft.yaml in mind.
-	if program.Command == nil && e.account.obstacle(e.platform.Dir) == "" {
+	if program.Command == nil && !e.state.Server && e.account.obstacle(e.platform.Dir) == "" {
 		p.Dir = e.platform.Dir
 	}
 	p.Dir = cmp.Or(e.text(w.Dir), p.Dir)

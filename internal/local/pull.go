@@ -90,7 +90,7 @@ func (m *machine) listImages() (needsEngine bool, err error) {
 // downloadImages fetches the images that the store lacks. It needs neither the daemon nor a lock.
 func (m *machine) downloadImages(ctx context.Context, display *programs.Display) error {
 	store := m.state.imageStore(m.account)
-	values, _ := m.state.Secrets().Load() // the up fails later if the file is damaged
+	values, _ := m.storedSecrets() // the up fails later if the file is damaged
 	var group errgroup.Group
 	group.SetLimit(concurrentPulls)
 	for _, name := range slices.Sorted(maps.Keys(m.images)) {

@@ -16,7 +16,13 @@ import (
 )
 
 // Secrets returns the store of the platform's local secrets.
-func (s State) Secrets() Secrets { return Secrets{secrets.File(s.path(secretsFile)), s, io.Discard} }
+// A server's are those of its current [Config], and are only to be read.
+func (s State) Secrets() Secrets {
+	if s.Server {
+		return Secrets{secrets.File(s.path(configsDir, currentConfig, secretsFile)), s, io.Discard}
+	}
+	return Secrets{secrets.File(s.path(secretsFile)), s, io.Discard}
+}
 
 // Secrets is a file of secrets in a state that may not exist yet. A second file records their names, so that a secret
 // that is gone is not taken for one that was never made.
@@ -118,6 +124,9 @@ func (s Secrets) Fill(
 // withBackupPassword returns the values of a platform that is running. The up that started it made the password of
 // the backups, so one that is missing is lost.
 func (s Secrets) withBackupPassword() (secrets.Values, error) {
+	if s.state.Server {
+		return s.Load()
+	}
 	return s.Update(func(values secrets.Values) error {
 		if values[plan.BackupPassword.Name] == "" {
 			return s.refuseLoss([]string{plan.BackupPassword.Name}, nil)

@@ -11,7 +11,11 @@ import (
 	"strings"
 )
 
-const stateVersion = 1
+// A server's state has a format of its own, which a croft that knows only rehearsals refuses, and so cannot purge.
+const (
+	stateVersion       = 1
+	serverStateVersion = 2
+)
 
 // What a state folder holds. Purge deletes these and nothing else, since CROFT_STATE may name a folder that has
 // other uses.
@@ -27,6 +31,7 @@ const (
 	idsFile            = "croft-ids.json"  // the user and group ids of each app that runs as a container
 	jobsFile           = "croft-jobs.json" // when each job last ran, and how that ended
 	imagesDir          = "croft-images"
+	configsDir         = "croft-configs"   // what a server is made from
 	standInsDir        = "croft-stand-ins" // for the files and sockets of a node
 	backupsDir         = "backups"
 	tlsDir             = "tls"     // the authority and the ingresses' certificates
@@ -43,13 +48,15 @@ const (
 // The two that mark the folder as croft's are last, so that an interrupted purge can be repeated.
 var stateEntries = []string{
 	dataDir, remotesDir, foldersDir, standInsDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir,
-	imagesDir, runDir, secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
+	imagesDir, configsDir, runDir, secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
 	dataFile, portsFile, heldFile, idsFile, jobsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
 type State struct {
 	Dir string
+	// Server marks the state of croft serve. Any other is a rehearsal's.
+	Server bool
 }
 
 // StateFor returns the state of the platform whose croft.yaml is in project. It creates nothing.
@@ -69,15 +76,48 @@ func StateFor(project string) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return State{dir}, State{dir}.refuseNewer()
+	if OpenState(dir).Server {
+		return State{}, fmt.Errorf("%s is a server's, which croft up never touches; point CROFT_STATE elsewhere", dir)
+	}
+	return State{Dir: dir}, State{Dir: dir}.refuseNewer()
+}
+
+// OpenState returns the state that is in a folder, of whichever kind.
+func OpenState(dir string) State {
+	var r record
+	_ = State{Dir: dir}.readJSON(recordFile, &r) // whatever needs the record says what is wrong with it
+	return State{Dir: dir, Server: r.Server != nil || State{Dir: dir}.has(configsDir)}
+}
+
+// Command is the croft command that starts this platform.
+func (s State) Command() string {
+	if s.Server {
+		return "serve"
+	}
+	return "up"
+}
+
+// Flag is the flag that chooses this platform.
+func (s State) Flag() string {
+	if s.Server {
+		return "--server"
+	}
+	return "--local"
+}
+
+func (s State) version() int {
+	if s.Server {
+		return serverStateVersion
+	}
+	return stateVersion
 }
 
 // refuseNewer reads the version alone, since the rest of a newer record may have any shape.
 func (s State) refuseNewer() error {
 	var r struct{ Version int }
-	if s.readJSON(recordFile, &r) == nil && r.Version > stateVersion {
+	if s.readJSON(recordFile, &r) == nil && r.Version > s.version() {
 		return fmt.Errorf("%s has format %d, and this croft knows up to %d; use a newer croft",
-			s.Dir, r.Version, stateVersion)
+			s.Dir, r.Version, s.version())
 	}
 	return nil
 }
@@ -130,6 +170,8 @@ type record struct {
 	Introduced bool `json:"introduced,omitempty"`
 	// Choice is that of the last up.
 	Choice Choice `json:"choice,omitzero"`
+	// Server is set for a server.
+	Server *Identity `json:"server,omitempty"`
 }
 
 // Create makes the state folder, or checks that the one there can be used.
@@ -138,7 +180,7 @@ func (s State) Create() error {
 		return err
 	}
 	if !s.has(recordFile) {
-		if err := s.writeJSON(recordFile, record{Version: stateVersion}); err != nil {
+		if err := s.writeJSON(recordFile, record{Version: s.version()}); err != nil {
 			return fmt.Errorf("%w; set CROFT_STATE to a place you can write to", err)
 		}
 	}

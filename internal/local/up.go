@@ -22,6 +22,8 @@ type Options struct {
 	Display *programs.Display
 	// Detach starts the daemon as a process of its own.
 	Detach bool
+	// Resume says that a server's config is its current one, and must not be applied if that has changed.
+	Resume bool
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
 	// Users names those in croft.yaml. If there are any, all other passwords are deleted.
@@ -63,7 +65,7 @@ type Run struct {
 
 // Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
 func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
-	m := &machine{platform: platform, state: s}
+	m := &machine{platform: platform, state: s, cache: options.Cache.Dir}
 	if m.wanted, err = platform.Plan(); err != nil {
 		return run, err
 	}
@@ -81,6 +83,9 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		return run, err
 	}
 	defer changing.Close()
+	if current, _ := s.CurrentConfig(); options.Resume && current != platform.Config {
+		return run, errSuperseded
+	}
 	before, err := s.outlastStop(ctx)
 	run.Fresh = len(before.Components) == 0
 	if errors.Is(err, ErrNotRunning) {
@@ -208,7 +213,9 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	if m.secrets, added, err = m.fillSecrets(options); err != nil {
 		return err
 	}
-	run.AlteredSecrets = m.state.Secrets().altered(m.wanted, m.secrets)
+	if !m.state.Server {
+		run.AlteredSecrets = m.state.Secrets().altered(m.wanted, m.secrets)
+	}
 	if record.Introduced {
 		run.NewSecrets = added
 	}
@@ -231,11 +238,26 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	if run.Changes, err = m.handOver(ctx, desired); err != nil {
 		return err
 	}
+	if m.state.Server {
+		return m.state.makeCurrent(m.platform.Config)
+	}
 	return m.state.rememberChoice(m.platform.Choice)
 }
 
-// fillSecrets is [Secrets.Fill] for the wanted plan and its users.
+// storedSecrets returns the values that there are before this up makes any.
+func (m *machine) storedSecrets() (secrets.Values, error) {
+	if m.state.Server {
+		return m.platform.Config.Secrets()
+	}
+	return m.state.Secrets().Load()
+}
+
+// fillSecrets is [Secrets.Fill] for the wanted plan and its users. A server's config has all of its own.
 func (m *machine) fillSecrets(options Options) (values secrets.Values, added []string, err error) {
+	if m.state.Server {
+		values, err = m.storedSecrets()
+		return values, nil, err
+	}
 	store := m.state.Secrets()
 	if options.Progress != nil {
 		store.progress = options.Progress

@@ -18,7 +18,7 @@ const (
 
 // RunDaemon runs the daemon of a detached platform until it is stopped.
 func RunDaemon(ctx context.Context, stateDir string) error {
-	return local.State{Dir: stateDir}.Serve(ctx)
+	return local.OpenState(stateDir).Serve(ctx)
 }
 
 // Sweep ends the programs that a killed daemon has left behind. The daemon's guard gives the arguments.

@@ -145,7 +145,7 @@ func (d Data) find(name string) ([]holdings.Location, error) {
 		return found, nil
 	case slices.ContainsFunc(holdings.Of(record.All(), name), holdings.Location.HasData):
 		return nil, fmt.Errorf("all the data of %s has an owner; take it out of croft.yaml, and run %s %s first",
-			name, d.project.Croft, d.target.Kind().command())
+			name, d.project.Croft, d.target.Kind().Command())
 	}
 	return nil, fmt.Errorf("%q has left no data%s; %s data list %s shows what has no owner",
 		name, suggest.Hint(name, names), d.project.Croft, d.target.Kind().Flag())

@@ -14,7 +14,7 @@ import (
 func (t localTarget) Data() Data { return Data{project: t.Project, target: t} }
 
 func (t localTarget) holdings() (holdings.Record, []holdings.Location, error) {
-	planned, err := t.localPlan(t.state)
+	planned, err := t.plan()
 	if err != nil {
 		return holdings.Record{}, nil, err
 	}
@@ -76,8 +76,9 @@ func (t localTarget) addData(ctx context.Context, status *Status) {
 		status.Problems = append(status.Problems, err.Error())
 	}
 	for _, loss := range data.Losses() {
-		accept := t.startEmptyCommand(UpOptions{Detach: true}, t.state.LastChoice(), loss.Names)
-		status.Problems = append(status.Problems, t.describeLoss(loss, Local.Flag(), accept))
+		last := t.state.LastChoice()
+		accept := t.startEmptyCommand(t.Kind(), UpOptions{Detach: true, Images: last.Images, Apps: last.Apps}, loss.Names)
+		status.Problems = append(status.Problems, t.describeLoss(loss, t.state.Flag(), accept))
 	}
 	if status.Verdict == nil && len(status.Problems) > 0 {
 		status.Verdict = UnhealthyError("")
@@ -86,12 +87,12 @@ func (t localTarget) addData(ctx context.Context, status *Status) {
 }
 
 // startEmptyCommand is an up of the same apps that accepts the losses of the named components.
-func (p Project) startEmptyCommand(options UpOptions, choice local.Choice, names []string) string {
-	words := append([]string{p.Croft, "up"}, choice.Apps...)
+func (p Project) startEmptyCommand(target TargetKind, options UpOptions, names []string) string {
+	words := append([]string{p.Croft, target.Command()}, options.Apps...)
 	if options.Detach {
 		words = append(words, "--detach")
 	}
-	if choice.Images {
+	if options.Images {
 		words = append(words, "--images")
 	}
 	for _, name := range names {
@@ -101,17 +102,17 @@ func (p Project) startEmptyCommand(options UpOptions, choice local.Choice, names
 }
 
 // lossError is how an up ends that has found data to be lost.
-func (p Project) lossError(data local.Data, options UpOptions, keepsRunning bool) error {
+func (p Project) lossError(target TargetKind, data local.Data, options UpOptions, keepsRunning bool) error {
 	var what, restores, names []string
 	for _, loss := range data.Losses() {
 		switch {
 		case loss.NeedsDump():
 			loss.What += ", and backups have only the app's dump, so start it empty and then run " +
-				p.dumpCommand(loss, Local.Flag())
+				p.dumpCommand(loss, target.Flag())
 		case loss.Restore == "":
 			loss.What += ", and no backup covers it"
 		default:
-			restores = append(restores, p.restoreCommand(loss, Local.Flag()))
+			restores = append(restores, p.restoreCommand(loss, target.Flag()))
 		}
 		what = append(what, strings.Split(loss.What, "; ")...)
 		for _, name := range loss.Names {
@@ -132,9 +133,8 @@ func (p Project) lossError(data local.Data, options UpOptions, keepsRunning bool
 		}
 		section("To restore it from a backup, run:", restores...)
 	}
-	choice := local.Choice{Images: options.Images, Apps: options.Apps}
-	section("To go on without it, run:", p.startEmptyCommand(options, choice, names))
-	text.WriteString("If a folder was only moved, put it back, and run up again.")
+	section("To go on without it, run:", p.startEmptyCommand(target, options, names))
+	text.WriteString("If a folder was only moved, put it back, and run " + target.Command() + " again.")
 	if keepsRunning {
 		text.WriteString(" What does not need that data is running.")
 	}
@@ -162,12 +162,15 @@ func (t localTarget) PrepareRestore(ctx context.Context) error {
 }
 
 func (t localTarget) startAsLastTime(ctx context.Context) error {
-	s, _, err := t.localSpec()
+	if t.state.Server {
+		_, err := t.resumeServer(ctx, t.state, true)
+		return err
+	}
+	s, err := t.spec()
 	if err != nil {
 		return err
 	}
 	last := t.state.LastChoice()
-	s.Up.Images = s.Up.Images || last.Images
 	_, err = t.start(ctx, t.state, s, UpOptions{Detach: true, Images: last.Images, Apps: last.Apps}, func([]string) {})
 	return err
 }

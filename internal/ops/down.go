@@ -1,28 +1,44 @@
 package ops
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
 
-// DownOptions says what to do with the platform's data.
+	"github.com/croft/croft/internal/local"
+)
+
+// DownOptions says which platform to stop, and what to do with its data.
 type DownOptions struct {
+	// Server stops the server. Nothing else does.
+	Server bool
 	// Purge deletes the state folder, once that is confirmed.
 	Purge bool
+	// Name must be the platform's, if a server is to be purged.
+	Name string
 }
 
 // A DownResult says what [Project.Down] did.
 type DownResult struct {
 	WasRunning, Purged bool
 	StateDir           string
+	// LeftServer is set if the project has a server, which was not asked for.
+	LeftServer bool
 }
 
-// Down stops the platform on this machine.
+// Down stops a platform on this machine.
 func (p Project) Down(ctx context.Context, options DownOptions) (DownResult, error) {
-	state, err := p.state()
+	state, err := p.stateToStop(options)
 	if err != nil {
 		return DownResult{}, err
 	}
 	purge := options.Purge && state.Exists()
 	if purge {
 		action := "delete the databases, files, backups, logs, secrets and CA in " + state.Dir
+		if state.Server {
+			action = "delete the server's databases, volumes, images and logs, in " + state.Dir
+		}
 		if err := p.Frontend.Confirm(action); err != nil {
 			return DownResult{}, err
 		}
@@ -31,5 +47,27 @@ func (p Project) Down(ctx context.Context, options DownOptions) (DownResult, err
 	if err != nil {
 		return DownResult{}, err
 	}
-	return DownResult{WasRunning: wasRunning, Purged: purge, StateDir: state.Dir}, nil
+	leftServer := !options.Server && p.isServed()
+	return DownResult{WasRunning: wasRunning, Purged: purge, StateDir: state.Dir, LeftServer: leftServer}, nil
+}
+
+// stateToStop refuses to purge a server that has not been named.
+func (p Project) stateToStop(options DownOptions) (local.State, error) {
+	if purgesServer := options.Server && options.Purge; options.Name != "" && !purgesServer {
+		return local.State{}, UsageError("down takes a name only with --server and --purge")
+	}
+	if !options.Server {
+		return p.state()
+	}
+	server, err := p.server()
+	if err != nil || !options.Purge {
+		return server.state, err
+	}
+	identity, err := server.state.Identity()
+	name := cmp.Or(identity.Name, filepath.Base(server.state.Dir)) // its record may be lost
+	if err == nil && server.state.Exists() && options.Name != name {
+		err = fmt.Errorf("nothing was changed: a server's data is deleted only if you give the platform's name, "+
+			"as in: %s down --server --purge %s", p.Croft, name)
+	}
+	return server.state, err
 }

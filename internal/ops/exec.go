@@ -14,17 +14,17 @@ func (code ExitError) Error() string {
 
 // Exec runs a command, or else sh, with the variables, files and user of a component on this machine, and with this
 // process's standard input and output. Unless the component is a container, the command replaces this process.
-func (p Project) Exec(ctx context.Context, component string, command []string) error {
+func (p Project) Exec(ctx context.Context, onServer bool, component string, command []string) error {
 	if len(command) == 0 {
 		command = []string{"sh"}
 	}
-	state, err := p.state()
+	target, err := p.onThisMachine(onServer)
 	if err != nil {
 		return err
 	}
-	code, err := state.Exec(ctx, component, command)
+	code, err := target.state.Exec(ctx, component, command)
 	if err == nil && code != 0 {
 		return ExitError(code)
 	}
-	return p.withStartHint(err)
+	return target.withStartHint(err)
 }

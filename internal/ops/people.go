@@ -37,13 +37,13 @@ func whyEveryoneSignsIn(change secrets.PeopleChange) string {
 }
 
 // reportLocalPeople says what an up has done to the people of the platform on this machine.
-func (p Project) reportLocalPeople(change secrets.PeopleChange) {
+func (p Project) reportLocalPeople(change secrets.PeopleChange, target TargetKind) {
 	if reason := whyEveryoneSignsIn(change); reason != "" {
 		fmt.Fprintf(p.Frontend.Progress, "Everyone signs in again, because %s.\n", reason)
 	}
 	for _, handover := range change.Handovers {
 		if handover.LooksLikeRename {
-			p.Frontend.Warn(p.describeRename(handover, spec.Dex, Local))
+			p.Frontend.Warn(p.describeRename(handover, spec.Dex, target))
 		}
 	}
 }

@@ -93,16 +93,6 @@ func (p Project) starterSpec(dir string) (*spec.Spec, error) {
 	return spec.Parse(spec.Starter(), dir, platform.Check)
 }
 
-// localPlan plans every app that can run on this machine, with images if the last up was asked to run them.
-func (p Project) localPlan(state local.State) (*plan.Plan, error) {
-	s, _, err := p.localSpec()
-	if err != nil {
-		return nil, err
-	}
-	s.Up.Images = s.Up.Images || state.LastChoice().Images
-	return platform.Rehearsal(s).Plan(plan.Local)
-}
-
 // A repository is a project that has been loaded and planned for a cluster.
 type repository struct {
 	Project

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
@@ -22,11 +23,14 @@ type RunOptions struct {
 }
 
 func (t localTarget) Run(ctx context.Context, options RunOptions) error {
-	s, _, err := t.localSpec()
+	s, err := t.spec()
 	if err != nil {
 		return err
 	}
-	if err := options.checkNames(s); err != nil {
+	isDuty := t.state.Server && slices.ContainsFunc(dutiesOf(s), func(d duty) bool {
+		return options.App == local.DutyOwner && options.Job == d.Name
+	})
+	if err := options.checkNames(s); err != nil && !isDuty {
 		return err
 	}
 	run, err := t.state.RunJob(ctx, options.App, options.Job, options.Output)

@@ -27,6 +27,9 @@ type Secrets struct {
 	gone error
 }
 
+// Target names the platform whose secrets these are.
+func (s Secrets) Target() TargetKind { return s.target.Kind() }
+
 // A secretsTarget does for [Secrets] what differs between the targets.
 type secretsTarget interface {
 	Kind() TargetKind
@@ -163,7 +166,7 @@ func (s Secrets) Get(name string) (string, error) {
 	case SecretMissing:
 		return "", fmt.Errorf("%s is not set; run: %s", name, set)
 	default:
-		return "", fmt.Errorf("%s has not been made yet; croft %s makes it", name, s.target.Kind().command())
+		return "", fmt.Errorf("%s has not been made yet; croft %s makes it", name, s.target.Kind().Command())
 	}
 }
 
@@ -226,7 +229,7 @@ func (s Secrets) nextStep(name string, needed inventory) string {
 	case needed.usesInfisical && (name == syncClientID || name == syncClientSecret):
 		return "The next croft secrets sync signs in with it."
 	}
-	return "The next croft " + s.target.Kind().command() + " passes it on."
+	return "The next croft " + s.target.Kind().Command() + " passes it on."
 }
 
 // find returns the secret with a name, and the inventory that has it.
@@ -250,7 +253,7 @@ func (s Secrets) find(name string) (plan.Secret, inventory, error) {
 	if best, ok := suggest.Closest(name, names); ok {
 		hint = fmt.Sprintf(" (did you mean %q?)", best)
 	}
-	err = fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", kind.command(), name, hint)
+	err = fmt.Errorf("nothing that croft %s runs reads a secret named %q%s", kind.Command(), name, hint)
 	return plan.Secret{}, inventory{}, err
 }
 

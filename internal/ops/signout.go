@@ -27,8 +27,8 @@ func (p Project) SignOut(ctx context.Context, selection Selection, events Rotate
 		return SignOut{}, err
 	}
 	if onThisMachine, isLocal := target.(localTarget); isLocal && !onThisMachine.state.Exists() {
-		return SignOut{}, fmt.Errorf("%s up has not run in this folder, so nobody is signed in here; "+
-			"for the cluster, add --cluster", p.Croft)
+		return SignOut{}, fmt.Errorf("%s %s has not run in this folder, so nobody is signed in here; "+
+			"for the cluster, add --cluster", p.Croft, target.Kind().Command())
 	}
 	s, err := target.Secrets()
 	if err != nil {
@@ -38,7 +38,7 @@ func (p Project) SignOut(ctx context.Context, selection Selection, events Rotate
 	if err == nil {
 		_, err = s.target.rotate(ctx, key, needed, events)
 	}
-	if unhealthy, ok := errors.AsType[UnhealthyError](err); ok && target.Kind() == Local {
+	if unhealthy, ok := errors.AsType[UnhealthyError](err); ok && target.Kind() != Cluster {
 		// The login has been restarted with the new key, whatever else is wrong.
 		p.Frontend.Warn(unhealthy.Error())
 	} else if err != nil {

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/tree"
 )
 
-// A Target is one of a project's two platforms: the one on this machine, or the cluster's. Choosing one reads neither
+// A Target is one of a project's platforms: a rehearsal, the server or the cluster. Choosing one reads neither
 // croft.yaml nor a kubeconfig. Each method loads only what it needs.
 type Target interface {
 	Kind() TargetKind
@@ -33,18 +34,23 @@ type TargetKind string
 // The targets.
 const (
 	Local   TargetKind = "local"
+	Server  TargetKind = "server"
 	Cluster TargetKind = "cluster"
 )
+
+func kindOf(state local.State) TargetKind {
+	if state.Server {
+		return Server
+	}
+	return Local
+}
 
 // Flag returns the flag that chooses the target.
 func (k TargetKind) Flag() string { return "--" + string(k) }
 
-// command returns the croft command that makes the target's secrets and passes them on.
-func (k TargetKind) command() string {
-	if k == Local {
-		return "up"
-	}
-	return "render"
+// Command returns the croft command that makes the target's secrets and passes them on.
+func (k TargetKind) Command() string {
+	return map[TargetKind]string{Local: "up", Server: "serve", Cluster: "render"}[k]
 }
 
 // A Status says how a platform is doing.
@@ -71,8 +77,8 @@ type Kube struct {
 
 // A Selection is what is known of the target that the user wants.
 type Selection struct {
-	Local, Cluster bool
-	Kube           Kube
+	Local, Server, Cluster bool
+	Kube                   Kube
 	// ForSecrets is set if only the target's secrets will be used. A cluster has those before it exists.
 	ForSecrets bool
 }
@@ -80,12 +86,16 @@ type Selection struct {
 const errAmbiguousTarget = UsageError(
 	"this folder has both a platform from croft up and a cluster's; choose with --local or --cluster")
 
+const errAmbiguousServer = UsageError(
+	"this folder has a server and another platform; choose with --server, --local or --cluster")
+
 // Target chooses the target, for every operation that has one. The first of these decides:
 //
-//  1. Local, whatever else is given.
+//  1. Local or Server, whatever else is given.
 //  2. Cluster, or a kubeconfig or context given by name. $KUBECONFIG says nothing of this project, and does not count.
-//  3. Which of the two platforms exists. The local one does once it has a state folder, and the cluster once its tree
-//     is rendered. If both do, the user has to choose. If neither does, it is the local one.
+//  3. Which platform exists. The local one does once it has a state folder, the server if it was last served from this
+//     folder, and the cluster once its tree is rendered. If several do, the user has to choose. If none does, it is the
+//     local one.
 //
 // The first render needs the cluster's secrets, so those can be used before the cluster exists. They are chosen if
 // there is no local platform. Once the user has set one, a local platform does not take their place: the same command
@@ -93,6 +103,9 @@ const errAmbiguousTarget = UsageError(
 func (p Project) Target(selection Selection) (Target, error) {
 	if _, err := p.Path(); err != nil {
 		return nil, err
+	}
+	if selection.Server {
+		return p.server()
 	}
 	inCluster := clusterTarget{Project: p, kube: selection.Kube}
 	namesCluster := selection.Cluster || selection.Kube != Kube{}
@@ -110,7 +123,11 @@ func (p Project) Target(selection Selection) (Target, error) {
 
 	localExists, clusterExists := state.Exists(), p.hasFile(tree.Entry)
 	wantsEarlySecrets := selection.ForSecrets && p.hasFile(sopsfile.FileName)
-	switch {
+	switch isServed := p.isServed(); {
+	case isServed && (localExists || clusterExists):
+		return nil, errAmbiguousServer
+	case isServed:
+		return p.server()
 	case !localExists && (clusterExists || wantsEarlySecrets):
 		return inCluster, nil
 	case clusterExists, wantsEarlySecrets && p.clusterSecretsInUse():

@@ -8,9 +8,12 @@ import (
 	"github.com/croft/croft/internal/backup"
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/spec"
 )
 
-// A localTarget is the platform that croft up runs.
+// A localTarget is a platform on this machine: a rehearsal, or the server.
 type localTarget struct {
 	Project
 	state local.State
@@ -26,7 +29,32 @@ type LocalStatus struct {
 	DroppedLines uint64
 }
 
-func (localTarget) Kind() TargetKind { return Local }
+func (t localTarget) Kind() TargetKind { return kindOf(t.state) }
+
+// spec returns croft.yaml as the target runs it. A server has a copy of its own.
+func (t localTarget) spec() (s *spec.Spec, err error) {
+	if t.state.Server {
+		s, _, err = servedSpec(t.state)
+		return s, err
+	}
+	if s, _, err = t.localSpec(); err != nil {
+		return nil, err
+	}
+	s.Up.Images = s.Up.Images || t.state.LastChoice().Images
+	return s, nil
+}
+
+// plan plans every app that can run on the target. A rehearsal has images if the last up was asked to run them.
+func (t localTarget) plan() (*plan.Plan, error) {
+	s, err := t.spec()
+	if err != nil {
+		return nil, err
+	}
+	if t.state.Server {
+		return platform.Server(s).Plan(plan.Local)
+	}
+	return platform.Rehearsal(s).Plan(plan.Local)
+}
 
 func (t localTarget) Status(ctx context.Context) (Status, error) {
 	found, err := t.state.Status(ctx)
@@ -43,21 +71,22 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	}
 	switch {
 	case errors.Is(err, local.ErrNotRunning):
-		status.Verdict = UnhealthyError("the platform is not running; start it with " + t.Croft + " up")
+		status.Verdict = UnhealthyError("the platform is not running; start it with " + t.Croft + " " + t.state.Command())
 	case errors.Is(err, local.ErrStopping):
 		status.Verdict = UnhealthyError(err.Error())
 	case err != nil:
 		return Status{}, err
 	case !found.Components.Healthy():
-		status.Verdict = UnhealthyError("not everything is ready; " + t.logsHint())
+		status.Verdict = UnhealthyError("not everything is ready; " + t.logsHint(t.Kind()))
 	case !found.Jobs.Healthy():
-		status.Verdict = UnhealthyError("not every job works; " + t.Croft + " logs APP.JOB --local says more")
+		status.Verdict = UnhealthyError(
+			fmt.Sprintf("not every job works; %s logs APP.JOB %s says more", t.Croft, t.state.Flag()))
 	case !found.Healthy():
 		status.Verdict = UnhealthyError("")
 	}
 	t.addData(ctx, &status)
 	// A mistake in croft.yaml is for the next up to report.
-	if planned, err := t.localPlan(t.state); err == nil && status.Components != nil {
+	if planned, err := t.plan(); err == nil && status.Components != nil {
 		status.Warnings = sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))
 	}
 	return status, nil
@@ -66,7 +95,7 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 func (t localTarget) Logs() (Logs, error) {
 	if !t.state.Exists() {
 		return Logs{}, fmt.Errorf(
-			"there are no logs, since this platform has not run here; start it with %s up", t.Croft)
+			"there are no logs, since this platform has not run here; start it with %s %s", t.Croft, t.state.Command())
 	}
 	dir := t.state.LogsDir()
 	names, err := logs.Names(dir)
@@ -82,11 +111,14 @@ func (t localTarget) Logs() (Logs, error) {
 }
 
 func (t localTarget) Secrets() (Secrets, error) {
+	if t.state.Server {
+		return serverSecrets{t}.open()
+	}
 	return Secrets{project: t.Project, target: t, store: t.state.Secrets()}, nil
 }
 
 func (t localTarget) inventory() (inventory, error) {
-	planned, err := t.localPlan(t.state)
+	planned, err := t.plan()
 	if err != nil {
 		return inventory{}, err
 	}
@@ -95,7 +127,7 @@ func (t localTarget) inventory() (inventory, error) {
 }
 
 func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
-	planned, err := t.localPlan(t.state)
+	planned, err := t.plan()
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +144,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		return nil, t.withLostSecretsHint(t.withStartHint(err))
 	}
 	return &Backups{
-		Target:  Local,
+		Target:  t.Kind(),
 		Place:   "the platform on this machine",
 		project: t.Project,
 		engine: backup.Backups{
@@ -125,12 +157,14 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 }
 
 // logsHint says how to learn more of a component on this machine.
-func (p Project) logsHint() string { return p.Croft + " logs NAME --local says more" }
+func (p Project) logsHint(target TargetKind) string {
+	return fmt.Sprintf("%s logs NAME %s says more", p.Croft, target.Flag())
+}
 
 // withStartHint adds the remedy to an error that says that the platform on this machine is not running.
-func (p Project) withStartHint(err error) error {
+func (t localTarget) withStartHint(err error) error {
 	if errors.Is(err, local.ErrNotRunning) {
-		return fmt.Errorf("%w; start it with: %s up --detach", err, p.Croft)
+		return fmt.Errorf("%w; start it with: %s %s --detach", err, t.Croft, t.state.Command())
 	}
 	return err
 }

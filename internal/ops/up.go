@@ -6,6 +6,7 @@ import (
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/platform"
+	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -26,6 +27,11 @@ type UpOptions struct {
 
 	// users, if set, are the only ones who keep their passwords.
 	users []string
+	// config is what a server is to run, and resumes says that it is the current one. newSecrets names the secrets
+	// that were made for it.
+	config     local.Config
+	resumes    bool
+	newSecrets []string
 }
 
 // UpEvents are called as [Project.Up] goes along. Every field must be set.
@@ -59,7 +65,11 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 		options.users = s.UserOrder
 	}
 	p.warnAll(platform.Warnings(s))
+	return p.run(ctx, state, s, options, events)
+}
 
+// run starts a rehearsal or a server, reports how that went, and stays for as long as a daemon runs in this process.
+func (p Project) run(ctx context.Context, state local.State, s *spec.Spec, options UpOptions, events UpEvents) error {
 	// Leaving early, for whatever reason, stops a daemon that runs in this process.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -69,13 +79,14 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 	}
 	p.warnAll(run.Warnings)
 	p.warnOfAltered(state, run.AlteredSecrets)
-	p.warnOfOwnerless(Local, run.Data.Ownerless)
+	run.NewSecrets = append(run.NewSecrets, options.newSecrets...)
+	p.warnOfOwnerless(kindOf(state), run.Data.Ownerless)
 	if len(run.Data.Losses()) > 0 {
 		if run.Ended != nil {
 			stop()
 			<-run.Ended
 		}
-		return p.lossError(run.Data, options, run.Ended == nil)
+		return p.lossError(kindOf(state), run.Data, options, run.Ended == nil)
 	}
 	if err := welcome(state, s, run, events.Started); err != nil {
 		return err
@@ -84,7 +95,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 		return awaitDaemon(ctx, run.Ended, events.Stopping)
 	}
 	if !run.Status.Components.Healthy() {
-		return UnhealthyError("the platform is running, but not all of it is ready; " + p.logsHint())
+		return UnhealthyError("the platform is running, but not all of it is ready; " + p.logsHint(kindOf(state)))
 	}
 	return nil
 }
@@ -94,6 +105,9 @@ func (p Project) start(
 	ctx context.Context, state local.State, s *spec.Spec, options UpOptions, waiting func(starting []string),
 ) (local.Run, error) {
 	wanted, err := p.localPlatform(s, local.Choice{Images: options.Images, Apps: options.Apps})
+	if state.Server {
+		wanted, err = p.serverPlatform(s, options.config), nil
+	}
 	if err != nil {
 		return local.Run{}, err
 	}
@@ -105,12 +119,13 @@ func (p Project) start(
 		Cache:         cache,
 		Display:       p.Frontend.NewDisplay(),
 		Detach:        options.Detach,
+		Resume:        options.resumes,
 		LeaveData:     options.LeaveData,
 		StartEmpty:    options.StartEmpty,
 		RenewSecrets:  options.RenewSecrets,
 		Users:         options.users,
 		People:        peopleOf(s),
-		PeopleChanged: p.reportLocalPeople,
+		PeopleChanged: func(change secrets.PeopleChange) { p.reportLocalPeople(change, Local) },
 		Progress:      p.Frontend.Progress,
 		Waiting:       func(status local.Status) { waiting(stillStarting(status.Components)) },
 	})
@@ -119,6 +134,14 @@ func (p Project) start(
 func (p Project) localPlatform(s *spec.Spec, choice local.Choice) (local.Platform, error) {
 	dir, err := p.Path()
 	return local.Platform{Platform: platform.Rehearsal(s), Choice: choice, Dir: dir, Croft: p.Croft}, err
+}
+
+func (p Project) serverPlatform(s *spec.Spec, config local.Config) local.Platform {
+	wanted := local.Platform{Platform: platform.Server(s), Dir: config.Dir(), Croft: p.Croft, Config: config}
+	for _, d := range dutiesOf(s) {
+		wanted.Duties = append(wanted.Duties, d.Duty)
+	}
+	return wanted
 }
 
 func stillStarting(components health.Components) (names []string) {

@@ -13,6 +13,7 @@ import (
 
 // A Welcome says what up has done, where to go, and how to sign in.
 type Welcome struct {
+	Target     TargetKind
 	Components health.Components
 	Links      []Link
 	// UnusedImages names the apps that would run if images did.
@@ -56,6 +57,7 @@ type Account struct {
 func welcome(state local.State, s *spec.Spec, run local.Run, show func(Welcome)) error {
 	user := firstUser(s)
 	w := Welcome{
+		Target:       kindOf(state),
 		Components:   run.Status.Components,
 		Links:        links(s, run.Status.Components),
 		UnusedImages: unusedImages(s),

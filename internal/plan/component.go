@@ -12,8 +12,8 @@ type Definition struct {
 	// The rest are the component's own rules for croft.yaml. Each may be nil. One that is set is called even if the
 	// component is absent or turned off.
 
-	// CheckCluster reports the mistakes that matter only to a cluster.
-	CheckCluster func(Report)
+	// CheckCluster reports the mistakes that matter only to a cluster, and CheckServer those that stop croft serve.
+	CheckCluster, CheckServer func(Report)
 	// Warn reports what is less safe than it looks, on either target.
 	Warn func(*Graph, Report)
 	// Gaps reports the protection that a cluster lacks, such as data that no backup covers.

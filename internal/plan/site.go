@@ -39,6 +39,8 @@ type Site struct {
 	Retention Retention
 	// Rehearsal marks a platform that runs on loopback and has nothing of production, as under croft up.
 	Rehearsal bool
+	// Served marks a platform that croft serve runs, for real, on its only node. Its domain and addresses are literal.
+	Served bool
 }
 
 // A Node is one machine. Each of its addresses is literal, or is one reference to a supplied secret.

@@ -32,6 +32,9 @@ type Process struct {
 	// start.
 	Reclaim []string `json:",omitempty"`
 
+	// AsSupervisor runs Command under the supervisor's own user, whichever the others have.
+	AsSupervisor bool `json:",omitempty"`
+
 	Command []string
 	Env     []string
 	// Path is the PATH variable. It is apart from Env because it differs from shell to shell, and that is no reason

@@ -72,6 +72,9 @@ func (s *spawner) start(p Process, step Step, out *os.File) (*child, error) {
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Credential: s.user},
 		WaitDelay:   abortGrace,
 	}
+	if p.AsSupervisor {
+		cmd.SysProcAttr.Credential = nil
+	}
 	dieWithParent(cmd.SysProcAttr, p.Abort)
 	if out != nil {
 		cmd.Stdout, cmd.Stderr = out, out

@@ -28,6 +28,16 @@ func checkAddressInCluster(s *spec.Spec, report plan.Report) {
 	}
 }
 
+// checkAddressOnServer finds a server with one address that does not say who is private there.
+func checkAddressOnServer(s *spec.Spec, report plan.Report) {
+	hasOneAddress := s.SharesAddress() || s.Nodes[s.IngressNode()].Public == ""
+	if hasOneAddress && len(s.Ingress.Private) == 0 {
+		report(spec.Path{"nodes", s.IngressNode()}, "it has one address, so both ingresses share port 443 there, and "+
+			"ingress.private is missing; say who may reach the internal hosts, "+
+			`as in "ingress: {private: [192.168.1.0/24]}"`)
+	}
+}
+
 // whyShared returns the place in croft.yaml that leaves both ingresses one address, and what it says.
 func whyShared(s *spec.Spec) (at spec.Path, cause string) {
 	at = spec.Path{"nodes", s.IngressNode()}

@@ -63,6 +63,11 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 				warnOfAddresses(s, report)
 			}
 		},
+		CheckServer: func(report plan.Report) {
+			if exposure == plan.Edge {
+				checkAddressOnServer(s, report)
+			}
+		},
 		CheckCluster: func(report plan.Report) {
 			if exposure == plan.Edge {
 				checkAddressInCluster(s, report)

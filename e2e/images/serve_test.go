@@ -1,0 +1,69 @@
+//go:build linux && (full || release)
+
+package images
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, rootsMachine(t), "server")
+	s.addApps(`  notes:
+    image: REGISTRY/echo:1.0
+    local: {command: [croft-echo]}
+    port: 8080
+    env: {LISTEN: ((listen)), TOKEN: ((secret.TOKEN))}
+    files: {/etc/notes.conf: {from: notes.conf}}
+    volumes: {data: {path: /data}}
+`)
+	s.Write("notes.conf", "first")
+	s.Refused("serve --detach", "secrets set TOKEN --server")
+	s.SetSecret("TOKEN", "a token")
+
+	output := s.serve()
+	contains(t, output, s.Secret("users/alice"), "secrets get users/alice --server")
+	notes := s.echo("notes")
+	must(t, differs("first", notes.do("read", "/etc/notes.conf", "")))
+	notes.do("write", "/data/note", "kept")
+	contains(t, s.Croft("exec", "--server", "postgres", "psql", "-Atc", "select 6 * 7"), "42")
+	contains(t, s.Croft("logs", "--server", "notes"), "started")
+
+	t.Log("A second serve and the daily upkeep restart nothing.")
+	before := s.PIDs()
+	contains(t, s.serve(), "Nothing has changed")
+	s.Write("notes.conf", "second")
+	s.Croft("run", "--server", "croft", "upkeep")
+	must(t, differs(before, s.PIDs()))
+	contains(t, s.serve(), "Restarted notes.")
+
+	t.Log("A rehearsal has secrets and data of its own, and neither its start nor its purge touches the server.")
+	before = s.PIDs()
+	s.Try("other", "secrets", "set", "TOKEN", "--local")
+	s.Up()
+	if s.Croft("secrets", "get", "users/alice", "--local") == s.Secret("users/alice")+"\n" {
+		t.Error("the rehearsal has the server's password")
+	}
+	s.Refused("status", "--server, --local or --cluster")
+	s.Croft("down", "--purge", "--yes")
+	must(t, differs(before, s.PIDs()))
+
+	t.Log("Another platform's folder is refused.")
+	other := s.Platform
+	other.Dir = filepath.Join(filepath.Dir(s.Dir), "other")
+	must(t, os.Mkdir(other.Dir, 0o755))
+	own, _, _ := strings.Cut(s.Read("croft.yaml"), "apps:")
+	other.Write("croft.yaml", own)
+	other.Croft("init")
+	other.Refused("serve --detach", "nothing was changed", "backup/password")
+	must(t, differs(before, s.PIDs()))
+
+	s.Refused("down --server --purge --yes", "down --server --purge box")
+	s.Refused("down --server --purge --yes other", "nothing was changed")
+	s.Croft("down", "--server")
+	s.serve()
+	must(t, differs("kept", s.echo("notes").do("read", "/data/note", "")))
+}

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/croft/croft/internal/ops"
+)
+
+func newServe() *cobra.Command {
+	var options ops.ServeOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the platform for real on this machine",
+		Long: "Run a croft.yaml with one node on this machine: under its real domain, with each app's image, and with\n" +
+			"the secrets in " + ops.SecretsFile + ". If the server is running, apply only what has changed.",
+		Args: takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return projectOf(cmd).Serve(cmd.Context(), options, upEvents(cmd))
+		},
+	}
+	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the server running in the background")
+	addNewSecretFlag(cmd, &options.RenewSecrets)
+	addDataFlags(cmd, &options.LeaveData, &options.StartEmpty)
+	return cmd
+}
+
+// newDuty returns the command with which a server runs a job of its own.
+func newDuty() *cobra.Command {
+	return &cobra.Command{
+		Use:    ops.DutyCommand + " NAME STATE",
+		Hidden: true,
+		Args:   takes(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return projectOf(cmd).RunDuty(cmd.Context(), args[0], args[1])
+		},
+	}
+}
