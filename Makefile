@@ -1,4 +1,4 @@
-# `make quick` needs Go and git, and `make test` also micromamba. The other tests need more; docs/testing.md says what.
+# `make quick` needs Go and git, and `make test` also micromamba. The other tests need more; docs/contributing/testing.md says what.
 
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/croft-tools
 LINT_VERSION := 2.12.2

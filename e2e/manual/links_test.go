@@ -34,12 +34,20 @@ func TestLinksResolve(t *testing.T) {
 			} else if to.Fragment != "" && !slices.Contains(anchors[file], to.Fragment) {
 				t.Errorf("%s: %s has no heading #%s", link.place, file, to.Fragment)
 			}
-			listed[file] = listed[file] || p.path == "README.md"
+			listed[file] = listed[file] || p.path == contentsOf(file)
 		}
 	}
 	for _, p := range pages {
 		if !listed[p.path] {
-			t.Errorf("README.md has no link to %s", p.path)
+			t.Errorf("%s has no link to %s", contentsOf(p.path), p.path)
 		}
 	}
+}
+
+// contentsOf returns the page that has to list another.
+func contentsOf(page string) string {
+	if path.Dir(page) == "docs/contributing" {
+		return "CONTRIBUTING.md"
+	}
+	return "README.md"
 }

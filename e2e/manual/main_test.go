@@ -1,5 +1,5 @@
-// Package manual tests the commands, YAML and links in README.md, CONTRIBUTING.md and docs/. docs/testing.md says what
-// is done with each kind of block.
+// Package manual tests the commands, YAML and links in README.md, CONTRIBUTING.md and docs/. The page on testing says
+// what is done with each kind of block.
 package manual
 
 import (

@@ -79,8 +79,10 @@ func readPages(t *testing.T) []page {
 	top := os.DirFS(checkout)
 	docs, err := fs.Glob(top, "docs/*.md")
 	must(t, err)
+	forContributors, err := fs.Glob(top, "docs/contributing/*.md")
+	must(t, err)
 	var pages []page
-	for _, path := range append([]string{"README.md", "CONTRIBUTING.md"}, docs...) {
+	for _, path := range slices.Concat([]string{"README.md", "CONTRIBUTING.md"}, docs, forContributors) {
 		source, err := fs.ReadFile(top, path)
 		must(t, err)
 		pages = append(pages, parsePage(path, source))
@@ -150,7 +152,7 @@ func TestEveryBlockSaysHowItIsTested(t *testing.T) {
 	for _, p := range readPages(t) {
 		for _, b := range p.blocks {
 			if b.kind == unknown {
-				t.Errorf("%s: this block needs one of the fences that docs/testing.md lists", b.place)
+				t.Errorf("%s: this block needs one of the fences in docs/contributing/testing.md", b.place)
 			}
 		}
 	}

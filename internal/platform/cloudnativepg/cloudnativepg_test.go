@@ -18,7 +18,7 @@ func TestTheLabRunsTheOperatorThatTheChartInstalls(t *testing.T) {
 		"e2e/lab/fixtures/go.mod":    "github.com/cloudnative-pg/cloudnative-pg v" + operator + " ",
 		"e2e/lab/config/images.yaml": "ghcr.io/cloudnative-pg/cloudnative-pg:" + operator + "\n",
 		"e2e/lab/flux.go":            "releases/cnpg-" + operator + ".yaml",
-		"docs/lab.md":                "| " + operator + " |",
+		"docs/contributing/lab.md":   "| " + operator + " |",
 	} {
 		content, err := os.ReadFile("../../../" + file)
 		if err != nil {
