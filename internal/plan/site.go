@@ -32,6 +32,8 @@ type Site struct {
 	Timezone string
 	// Backup is nil if the site names no repository for its snapshots, as in a rehearsal.
 	Backup *BackupRepository
+	// Receivers says where alerts are sent. It is zero in a rehearsal.
+	Receivers Receivers
 	// Locales holds the locale of each database that is known to exist, by the database's name. It is "" for one that
 	// was made with none. A target that can ask its server leaves this empty.
 	Locales map[string]string

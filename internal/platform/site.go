@@ -31,6 +31,7 @@ func site(s *spec.Spec) plan.Site {
 		PrivateCA: s.UsesPrivateCA(),
 		Git:       (*plan.Git)(s.Git),
 		Retention: plan.Retention(spec.DefaultKeep),
+		Receivers: s.Monitoring.Alerts.Receivers(),
 	}
 	site.Ingress = plan.Ingress{
 		SharedAddress:  s.SharesAddress(),

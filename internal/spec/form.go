@@ -163,6 +163,14 @@ var forms = map[string]*form{
 		pattern: whole(`[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`),
 		repair:  repairEmail,
 	},
+	"machine": {
+		what:    "a host's name or an IPv4 address, with no port, such as smtp.example.com",
+		pattern: whole(`[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*`),
+	},
+	"chat": {
+		what:    `a chat's number such as -1001234567890, or a channel's name such as "@alerts"`,
+		pattern: whole(`-?[0-9]+|@[A-Za-z][A-Za-z0-9_]*`),
+	},
 	"server": {
 		what:      "an http:// or https:// URL with no path, such as https://192.168.1.20:5001",
 		pattern:   whole(`https?://\S+`),

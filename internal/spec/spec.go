@@ -118,13 +118,6 @@ type Store struct {
 	Size      Quantity `yaml:"size" form:"bytes" default:"10Gi" doc:"The size of its volume."`
 }
 
-// Alerts names the receivers of alerts.
-type Alerts struct {
-	Slack     plan.Text            `yaml:"slack" refs:"credential" doc:"A Slack webhook's URL."`
-	Heartbeat plan.Text            `yaml:"heartbeat" refs:"credential" doc:"A URL that is called every minute while alerting works."`
-	Env       map[string]plan.Text `yaml:"env" names:"capitals" refs:"secrets" doc:"Variables for Grafana, which the files in alerts/ can use."`
-}
-
 // Home configures the home page.
 type Home struct {
 	Env map[string]plan.Text `yaml:"env" names:"capitals" refs:"watch" doc:"Variables for Glance, which the files in widgets/ can use."`

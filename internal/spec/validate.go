@@ -29,6 +29,7 @@ func (v *validator) platform() {
 	v.secrets()
 	v.certificates()
 	v.patches()
+	v.alertEmail()
 	v.scrapeJobs()
 	v.endpoints()
 	v.remotes()

@@ -1,0 +1,31 @@
+package plan
+
+// Receivers says where alerts are sent. Each Text is empty, or is one reference to the supplied secret that holds a URL.
+type Receivers struct {
+	Ntfy, Discord, Slack, Webhook Text
+	Email                         *Email
+	Telegram                      *Telegram
+	// Heartbeat is told that alerting works, and gets no alerts.
+	Heartbeat Text
+}
+
+// ImplicitTLSPort is the port on which a mail server speaks TLS from the start, and not after STARTTLS.
+const ImplicitTLSPort = 465
+
+// Email says how alerts are mailed, and to whom.
+type Email struct {
+	To         []string
+	From, Host string
+	Port       int
+	TLS        bool
+	// User and Password are both empty for a server that needs no login.
+	User, Password Text
+}
+
+// Telegram names a bot, and the chat that it writes in.
+type Telegram struct {
+	Token, Chat Text
+}
+
+// AlertsAnyone reports whether there is a receiver besides the heartbeat.
+func (r Receivers) AlertsAnyone() bool { return r != Receivers{Heartbeat: r.Heartbeat} }
