@@ -28,6 +28,14 @@ func (p *platform) onTerminal(typed string, args ...string) string {
 	return string(out)
 }
 
+func TestInitAsksOnATerminalUntilEachAnswerIsGood(t *testing.T) {
+	t.Parallel()
+	p := makePlatform(t, "")
+	output := p.onTerminal("my home\nExample.org\n192.168.77.10\n\n", "init", "--server", "--email", "kim@example.org")
+	contains(t, output, "expected a domain", "[192.168.77.0/24]", "*.in.example.org")
+	contains(t, p.Read("croft.yaml"), "domain: example.org", "kim@example.org", "private: [192.168.77.0/24]")
+}
+
 func TestSetAsksOnATerminalBeforeItReplacesAGeneratedSecret(t *testing.T) {
 	t.Parallel()
 	p, _ := newRepository(t)

@@ -5,6 +5,7 @@ package images
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -57,6 +58,7 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	must(t, os.Mkdir(other.Dir, 0o755))
 	own, _, _ := strings.Cut(s.Read("croft.yaml"), "apps:")
 	other.Write("croft.yaml", own)
+	other.Env = append(slices.Clone(other.Env), "SOPS_AGE_KEY_FILE="+s.Dir+".key")
 	other.Croft("init")
 	other.Refused("serve --detach", "nothing was changed", "backup/password")
 	must(t, differs(before, s.PIDs()))

@@ -11,7 +11,9 @@ func addTargetFlags(cmd *cobra.Command, selection *ops.Selection) {
 	cmd.PersistentFlags().BoolVar(&selection.Local, "local", false, "work on the platform that croft up runs")
 	addServerFlag(cmd, &selection.Server)
 	cmd.PersistentFlags().BoolVar(&selection.Cluster, "cluster", false, "work on the cluster's platform")
-	cmd.MarkFlagsMutuallyExclusive("local", "server", "cluster")
+	cmd.MarkFlagsMutuallyExclusive("local", "cluster")
+	cmd.MarkFlagsMutuallyExclusive("local", "server")
+	cmd.MarkFlagsMutuallyExclusive("server", "cluster")
 }
 
 func addServerFlag(cmd *cobra.Command, server *bool) {

@@ -36,6 +36,11 @@ func Schema() ([]byte, error) { return spec.Schema(platform.Names()) }
 // Init writes whichever of a project's first files are missing. It replaces a secrets file that is lost only if
 // renewSecrets names the cluster's key.
 func (p Project) Init(renewSecrets []string) (InitResult, error) {
+	return p.initWith(spec.Starter(), scaffold.Files(), renewSecrets)
+}
+
+// initWith is [Project.Init] with a given croft.yaml, and the files that go beside it and its schema.
+func (p Project) initWith(starter []byte, others []scaffold.File, renewSecrets []string) (InitResult, error) {
 	lost := repo.CheckSecretsFile(p.Dir, p.Croft)
 	if lost != nil && !slices.Contains(renewSecrets, sopsfile.ClusterKey) {
 		return InitResult{}, lost
@@ -45,7 +50,7 @@ func (p Project) Init(renewSecrets []string) (InitResult, error) {
 		return InitResult{}, fmt.Errorf("--new-secret: init takes only %s, and only once %s is lost; "+
 			"give any other name to %s render", sopsfile.ClusterKey, SecretsFile, p.Croft)
 	}
-	files, err := p.writeStarterFiles()
+	files, err := p.writeStarterFiles(starter, others)
 	result := InitResult{Files: files}
 	if err != nil {
 		return result, err
@@ -66,16 +71,16 @@ func (p Project) Init(renewSecrets []string) (InitResult, error) {
 	return result, p.makeCA()
 }
 
-func (p Project) writeStarterFiles() (done []InitFile, err error) {
+func (p Project) writeStarterFiles(starter []byte, others []scaffold.File) (done []InitFile, err error) {
 	schema, err := Schema()
 	if err != nil {
 		return nil, err
 	}
 	files := []scaffold.File{
-		{Path: spec.FileName, Content: spec.Starter()},
+		{Path: spec.FileName, Content: starter},
 		{Path: spec.SchemaFileName, Content: schema},
 	}
-	for _, file := range append(files, scaffold.Files()...) {
+	for _, file := range append(files, others...) {
 		err := newfile.Write(filepath.Join(p.Dir, file.Path), file.Content, newfile.Shared)
 		existed := errors.Is(err, fs.ErrExist)
 		if err != nil && !existed {

@@ -2,6 +2,7 @@
 #
 # This file is the whole platform. Try it as it is with `croft up`, which runs everything on this machine under
 # croft.localhost. The domain, the addresses and the repository matter only once you go to a cluster.
+# For one machine with no Kubernetes, start from `croft init --server` instead.
 version: 1
 
 # Private hosts are NAME.in.example.com, and public ones NAME.example.com.

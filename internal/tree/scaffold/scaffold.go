@@ -14,6 +14,9 @@ var (
 	renovate string
 )
 
+// Workflow is the path of the CI workflow, which checks a cluster's tree.
+const Workflow = ".github/workflows/croft.yaml"
+
 // A File is a file to write. Its path is relative to the repository, with slashes, and its folder may not exist yet.
 type File struct {
 	Path    string
@@ -24,7 +27,7 @@ type File struct {
 func Files() []File {
 	return []File{
 		{".gitattributes", []byte(gitattributes)},
-		{".github/workflows/croft.yaml", []byte(workflow)},
+		{Workflow, []byte(workflow)},
 		{".gitignore", []byte(gitignore)},
 		{"renovate.json", []byte(renovate)},
 	}
