@@ -26,7 +26,8 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	s.SetSecret("TOKEN", "a token")
 
 	output := s.serve()
-	contains(t, output, s.Secret("users/alice"), "secrets get users/alice --server")
+	contains(t, output, s.Secret("users/alice"), "secrets get users/alice --server", "*.in.example.com")
+	firstSecrets := s.Read("secrets.sops.yaml")
 	notes := s.echo("notes")
 	must(t, differs("first", notes.do("read", "/etc/notes.conf", "")))
 	notes.do("write", "/data/note", "kept")
@@ -35,7 +36,9 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 
 	t.Log("A second serve and the daily upkeep restart nothing.")
 	before := s.PIDs()
-	contains(t, s.serve(), "Nothing has changed")
+	if output := s.serve(); !strings.Contains(output, "Nothing has changed") || strings.Contains(output, "DNS") {
+		t.Errorf("the second serve said:\n%s", output)
+	}
 	s.Write("notes.conf", "second")
 	s.Croft("run", "--server", "croft", "upkeep")
 	must(t, differs(before, s.PIDs()))
@@ -51,6 +54,22 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	s.Refused("status", "--server, --local or --cluster")
 	s.Croft("down", "--purge", "--yes")
 	must(t, differs(before, s.PIDs()))
+
+	t.Log("An older secrets file brings back no session, and its lack of an app's key stops the serve.")
+	const sessionKey = "random/oauth2-proxy/COOKIE"
+	firstKey := s.Secret(sessionKey)
+	s.Edit("TOKEN: ((secret.TOKEN))", "TOKEN: ((random.KEY))")
+	s.Croft("users", "sign-out", "--server")
+	appsKey := s.Secret("random/notes/KEY")
+	s.Write("secrets.sops.yaml", firstSecrets)
+	s.Refused("serve --detach", "random/notes/KEY", "secrets get NAME --server")
+	must(t, differs(appsKey, s.Secret("random/notes/KEY")))
+	must(t, differs(0, s.Try(appsKey, "secrets", "set", "random/notes/KEY", "--server", "--yes").Code))
+	s.serve()
+	if s.Secret(sessionKey) == firstKey {
+		t.Error("the sessions that had been ended work again")
+	}
+	before = s.PIDs()
 
 	t.Log("Another platform's folder is refused.")
 	other := s.Platform

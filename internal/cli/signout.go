@@ -14,7 +14,7 @@ func newUsersSignOut() *cobra.Command {
 		Use:   "sign-out",
 		Short: "Sign everyone out, as after a device is lost",
 		Long: "End every session of the login, and list what a lost device may still be able to do.\n" +
-			"Under croft up this takes effect at once, and applies any other edit to croft.yaml.\n" +
+			"Under croft up and croft serve this takes effect at once, and applies any other edit to croft.yaml.\n" +
 			"For a cluster it needs your key and renders the tree, and the sessions end when you push.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runUsersSignOut(cmd, selection) },

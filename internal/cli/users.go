@@ -21,12 +21,13 @@ func newUsersLink() *cobra.Command {
 		Use:   "link NAME",
 		Short: "Print a one-time sign-in link, for a new user or a lost passkey",
 		Long: "Print a link that signs a user in to the cluster's Pocket ID once, where they can add a passkey.\n" +
-			"Under croft up, and with Dex, there are passwords instead: croft secrets get users/NAME",
+			"Under croft up and croft serve, and with Dex, there are passwords instead: croft secrets get users/NAME",
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return runUsersLink(cmd, args[0], options) },
 	}
 	cmd.Flags().DurationVar(&options.TTL, "ttl", time.Hour,
 		"how long the link lasts, up to 744h; 1m to 15m is raised to 16m")
+	addServerFlag(cmd, &options.Server)
 	addKubeFlags(cmd, &options.Kube)
 	return cmd
 }

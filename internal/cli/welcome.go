@@ -35,6 +35,10 @@ func printWelcome(w io.Writer, croft string, welcome ops.Welcome) {
 		fmt.Fprintf(w, "\nTo run %s here too, pass --images, or put up: {images: true} in croft.yaml.\n",
 			prose.List(welcome.UnusedImages))
 	}
+	if len(welcome.NewRecords) > 0 {
+		fmt.Fprintln(w)
+		printRecords(w, welcome.NewRecords)
+	}
 	printSignIn(w, croft, welcome)
 
 	if welcome.NewCA {

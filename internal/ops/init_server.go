@@ -9,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/spec"
-	"github.com/croft/croft/internal/tree"
 	"github.com/croft/croft/internal/tree/scaffold"
 )
 
@@ -50,18 +48,6 @@ func (p Project) InitServer(given ServerAnswers, prompt Prompt, renewSecrets []s
 	result.Private = s.Ingress.Private
 	result.Records, err = serverRecords(s)
 	return result, err
-}
-
-// serverRecords returns the DNS records that lead to a server.
-func serverRecords(s *spec.Spec) (records []DNSRecord, err error) {
-	planned, err := platform.Server(s).Plan(plan.Local)
-	if err != nil {
-		return nil, err
-	}
-	for _, record := range (tree.Cluster{Plan: planned, Normalize: spec.Normalize}).Records(nil) {
-		records = append(records, DNSRecord{Name: record.Name, Address: record.Address})
-	}
-	return records, nil
 }
 
 // serverStarter returns the text of a new croft.yaml, or nothing if the folder has one.

@@ -56,13 +56,14 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 	if err := state.Assign(ctx, input.spec.Name, dir); err != nil {
 		return err
 	}
+	records := newServerRecords(state, input.spec)
 	config, err := state.StoreConfig(input.files, input.secrets)
 	if err != nil {
 		return err
 	}
 	up := UpOptions{
 		Detach: options.Detach, LeaveData: options.LeaveData, StartEmpty: options.StartEmpty,
-		config: config, newSecrets: input.newSecrets,
+		config: config, newSecrets: input.newSecrets, newRecords: records,
 	}
 	return p.run(ctx, state, input.spec, up, events)
 }
@@ -77,6 +78,13 @@ func (p Project) readServerInput(state local.State, renewSecrets []string) (inpu
 		return input, err
 	}
 	if input.spec, err = platform.Disclosed(platform.ServerForm(s), input.secrets); err != nil {
+		return input, err
+	}
+	// Two secrets may have turned out to be one address.
+	_, err = spec.Load(p.Dir, func(_ *spec.Spec, report func(spec.Path, string)) {
+		platform.CheckServer(input.spec, report)
+	})
+	if err != nil {
 		return input, err
 	}
 	p.warnAll(platform.Warnings(input.spec))

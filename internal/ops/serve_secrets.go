@@ -56,21 +56,36 @@ func (p Project) fillServerSecrets(
 		if err := values.FillWithProgress(needed.all, p.Frontend.Progress); err != nil {
 			return err
 		}
-		change = values.FollowPeople(peopleOf(s))
+		change = values.FollowPeopleSince(inUse, peopleOf(s))
 		return fillServerAuthority(s, values)
 	})
 	if err != nil {
 		return nil, nil, err
 	}
 	p.reportLocalPeople(change, Server)
-	values = secrets.Values{}
-	for _, secret := range needed.all {
-		values[secret.Name] = all[secret.Name]
-	}
+	values = valuesForServer(needed, all, inUse)
 	if len(inUse) > 0 {
 		added = slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return inUse[name] != "" })
 	}
 	return values, added, nil
+}
+
+// valuesForServer picks what a server is given from all of a project's secrets. It also keeps what a later serve has
+// to compare with: who may be signed in, and the keys of removed apps, whose data may still be there.
+func valuesForServer(needed inventory, all, inUse secrets.Values) secrets.Values {
+	values := secrets.Values{}
+	for name, value := range inUse {
+		if strings.HasPrefix(name, "random/") {
+			values[name] = value
+		}
+	}
+	for name, value := range all {
+		isThisSecret := func(secret plan.Secret) bool { return secret.Name == name }
+		if secrets.IsSessionNote(name) || slices.ContainsFunc(needed.all, isThisSecret) {
+			values[name] = value
+		}
+	}
+	return values
 }
 
 // secretsInUse returns the values that a server runs with, which are none before its first start.
@@ -122,9 +137,10 @@ func (p Project) checkContinuity(needed inventory, inUse, values secrets.Values,
 	}
 	return fmt.Errorf("nothing was changed: %s does not have the values that this machine's server runs with, for %s\n"+
 		"If this is another platform's folder, serve from the server's own. If the file is an older copy, put back "+
-		"the newer one.\n"+
+		"the newer one, or copy each value from the server:\n"+
+		"  %[3]s secrets get NAME --server | %[3]s secrets set NAME --server\n"+
 		"With other values, earlier backups and whatever an app has encrypted may no longer open. To accept that:\n"+
-		"  %s serve %s", SecretsFile, prose.List(broken), p.Croft, secrets.RenewalFlags(broken))
+		"  %[3]s serve %[4]s", SecretsFile, prose.List(broken), p.Croft, secrets.RenewalFlags(broken))
 }
 
 // fillServerAuthority makes the private CA, or widens it to another domain, as a render would.

@@ -35,6 +35,9 @@ func (p Project) SyncSecrets(ctx context.Context, options SyncOptions) (SyncResu
 	if options.Selection.Local {
 		return SyncResult{Skipped: "croft up keeps its secrets on this machine"}, nil
 	}
+	if options.Selection.Server {
+		return SyncResult{Skipped: p.Croft + " serve reads " + SecretsFile + " itself"}, nil
+	}
 	r, err := p.loadRepository()
 	if err != nil {
 		return SyncResult{}, err

@@ -32,6 +32,8 @@ type UpOptions struct {
 	config     local.Config
 	resumes    bool
 	newSecrets []string
+	// newRecords lists the DNS records that a server needs from now on.
+	newRecords []DNSRecord
 }
 
 // UpEvents are called as [Project.Up] goes along. Every field must be set.
@@ -88,7 +90,7 @@ func (p Project) run(ctx context.Context, state local.State, s *spec.Spec, optio
 		}
 		return p.lossError(kindOf(state), run.Data, options, run.Ended == nil)
 	}
-	if err := welcome(state, s, run, events.Started); err != nil {
+	if err := welcome(state, s, run, options.newRecords, events.Started); err != nil {
 		return err
 	}
 	if run.Ended != nil {

@@ -9,12 +9,15 @@ import (
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/suggest"
+	"github.com/croft/croft/internal/tree"
 )
 
 // LinkOptions says which cluster makes a sign-in link, and how long the link lasts.
 type LinkOptions struct {
 	Kube Kube
-	TTL  time.Duration
+	// Server asks for the server's, which has none, and says what it has instead.
+	Server bool
+	TTL    time.Duration
 }
 
 // A SignInLink signs a user in to the cluster's Pocket ID once.
@@ -32,6 +35,9 @@ func (p Project) SignInLink(ctx context.Context, user string, options LinkOption
 	noLinks := func(where string, target TargetKind) error {
 		return fmt.Errorf("%s there are passwords, and no links; print one with: %s secrets get %s %s",
 			where, p.Croft, plan.UserPassword(user).Name, target.Flag())
+	}
+	if hasOnlyServer := p.isServed() && !p.hasFile(tree.Entry); options.Server || hasOnlyServer {
+		return SignInLink{}, noLinks("on a server", Server)
 	}
 	if p.hasOnlyLocalPlatform(options.Kube) {
 		return SignInLink{}, noLinks("under croft up", Local)

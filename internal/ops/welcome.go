@@ -16,6 +16,8 @@ type Welcome struct {
 	Target     TargetKind
 	Components health.Components
 	Links      []Link
+	// NewRecords lists the DNS records that a server did not need before.
+	NewRecords []DNSRecord
 	// UnusedImages names the apps that would run if images did.
 	UnusedImages []string
 	// Fresh is false if the platform was running already. Changes then says what this up did to it.
@@ -54,9 +56,10 @@ type Account struct {
 }
 
 // welcome calls show once. The state folder records that the password was shown only after it has been.
-func welcome(state local.State, s *spec.Spec, run local.Run, show func(Welcome)) error {
+func welcome(state local.State, s *spec.Spec, run local.Run, records []DNSRecord, show func(Welcome)) error {
 	user := firstUser(s)
 	w := Welcome{
+		NewRecords:   records,
 		Target:       kindOf(state),
 		Components:   run.Status.Components,
 		Links:        links(s, run.Status.Components),

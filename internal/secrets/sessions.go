@@ -116,6 +116,24 @@ func (v Values) FollowPeople(people People) (change PeopleChange) {
 	return change
 }
 
+// FollowPeopleSince is [Values.FollowPeople] for a platform that runs with earlier values. The store may have been put
+// back from any time, so the people are compared with the platform's own notes, and a session key that is not the
+// platform's is replaced: it could be one whose sessions had ended.
+func (v Values) FollowPeopleSince(running Values, people People) PeopleChange {
+	if key := running[SessionKey.Name]; key != "" {
+		if v[SessionKey.Name] != key {
+			v.EndSessions()
+		}
+		maps.DeleteFunc(v, func(name, _ string) bool { return IsSessionNote(name) })
+		for name, note := range running {
+			if IsSessionNote(name) {
+				v[name] = note
+			}
+		}
+	}
+	return v.FollowPeople(people)
+}
+
 // subjectOf returns the user or the group that a note is about, as a sentence names them.
 func subjectOf(note string) string {
 	kind, rest, _ := strings.Cut(note, "/")
