@@ -12,6 +12,7 @@ import (
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/alertrule"
 	"github.com/croft/croft/internal/platform/grafana/alerts"
 	"github.com/croft/croft/internal/platform/grafana/dashboards"
 	"github.com/croft/croft/internal/platform/helm"
@@ -110,7 +111,7 @@ func configMaps(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (objects 
 	if err != nil {
 		return nil, err
 	}
-	boards, err := dashboards.Platform(g, alerts.Rules(g))
+	boards, err := dashboards.Platform(g, alertrule.ForCluster(g))
 	if err != nil {
 		return nil, err
 	}

@@ -1,14 +1,16 @@
+// Package alerts writes Grafana's alert provisioning files: the platform's rules, who receives them, and the user's
+// own rules.
 package alerts
 
 import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/platform/alertrule"
 	"github.com/croft/croft/internal/platform/measure"
 	"github.com/croft/croft/internal/spec"
 )
@@ -70,22 +72,14 @@ const (
 	org         = 1
 )
 
-var label = regexp.MustCompile(`\{\{(\w+)\}\}`)
-
-// Comparison returns what follows a value to say that it is beyond the limit.
-func (r Rule) Comparison() string {
-	if r.Above {
-		return fmt.Sprint("> ", r.Limit)
+func provisioned(r alertrule.Rule) rule {
+	template := func(text string) string {
+		return alertrule.Fill(text, func(label string) string { return "{{ $labels." + label + " }}" })
 	}
-	return fmt.Sprint("< ", r.Limit)
-}
-
-func (r Rule) provisioned() rule {
-	template := func(text string) string { return label.ReplaceAllString(text, "{{ $$labels.$1 }}") }
 	return rule{
 		UID: prefix + r.UID, Title: r.Title, For: r.For,
 		// When the store is down, not every rule has to say so.
-		NoData: "OK", OnError: cmp.Or(r.onError, "KeepLast"),
+		NoData: "OK", OnError: cmp.Or(r.OnError, "KeepLast"),
 		Annotations: map[string]string{"summary": template(r.Subject), "description": template(r.Next)},
 		Condition:   "trouble",
 		Data: []query{
@@ -101,15 +95,15 @@ func (r Rule) provisioned() rule {
 // Files returns every provisioning file by name. env is Grafana's environment.
 func Files(s *spec.Spec, g *plan.Graph, env map[string]plan.Text) (map[string]string, spec.Problems, error) {
 	files := map[string]*file{}
-	for _, r := range all(g) {
+	for _, r := range alertrule.All(g) {
 		f := cmp.Or(files[r.Group], &file{})
 		switch files[r.Group] = f; {
-		case !r.applies(g):
+		case !r.AppliesToCluster(g):
 			f.DeleteRules = append(f.DeleteRules, deletion{org, prefix + r.UID})
 		case f.Groups == nil:
-			f.Groups = []group{{Name: r.Group, Folder: "Platform", Interval: "1m", Rules: []rule{r.provisioned()}}}
+			f.Groups = []group{{Name: r.Group, Folder: "Platform", Interval: "1m", Rules: []rule{provisioned(r)}}}
 		default:
-			f.Groups[0].Rules = append(f.Groups[0].Rules, r.provisioned())
+			f.Groups[0].Rules = append(f.Groups[0].Rules, provisioned(r))
 		}
 	}
 	receivers := s.Monitoring.Alerts

@@ -7,7 +7,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
-	"github.com/croft/croft/internal/platform/grafana/alerts"
+	"github.com/croft/croft/internal/platform/alertrule"
 	"github.com/croft/croft/internal/platform/measure"
 )
 
@@ -20,10 +20,10 @@ func within(query string, labels ...string) string {
 }
 
 // conditions returns what each rule fires on, from the first moment and not only after the rule's delay.
-func conditions(rules []alerts.Rule, labels ...string) (all []series) {
+func conditions(rules []alertrule.Rule, labels ...string) (all []series) {
 	for _, r := range rules {
 		lacksLabel := slices.ContainsFunc(labels, func(label string) bool { return !r.Names(label) })
-		if r.Group != alerts.Watchdog && !lacksLabel {
+		if r.Group != alertrule.Watchdog && !lacksLabel {
 			query := fmt.Sprintf("(%s) %s", within(r.Query, labels...), r.Comparison())
 			all = append(all, series{query, r.Title + ": " + r.Subject})
 		}
@@ -37,7 +37,7 @@ func toPod() links {
 	return links{to("This pod", prefix+"pods", "namespace", "pod"), to("Its logs", measure.PodLogs, "namespace", "pod")}
 }
 
-func cluster(rules []alerts.Rule) board {
+func cluster(rules []alertrule.Rule) board {
 	toNode := links{to("This node", prefix+"nodes", "node")}
 	return board{name: Home, title: "Cluster", panels: []panel{
 		figure("Nodes down", plain, "sum(1 - "+measure.NodeReady+")", badIfAny()),
@@ -56,7 +56,7 @@ func cluster(rules []alerts.Rule) board {
 	}}
 }
 
-func nodes(rules []alerts.Rule) board {
+func nodes(rules []alertrule.Rule) board {
 	const chosen = `node=~"$node"`
 	on := func(query string) string { return within(query, "node") }
 	rate := func(metric, selector, legend string) series {

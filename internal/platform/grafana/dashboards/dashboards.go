@@ -11,7 +11,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/platform/grafana/alerts"
+	"github.com/croft/croft/internal/platform/alertrule"
 )
 
 const (
@@ -42,7 +42,7 @@ type board struct {
 }
 
 // Platform returns the platform's own dashboards.
-func Platform(g *plan.Graph, rules []alerts.Rule) (files []File, err error) {
+func Platform(g *plan.Graph, rules []alertrule.Rule) (files []File, err error) {
 	boards := []board{cluster(rules), namespaces(), pods(), nodes(rules), ingress()}
 	if g.Running(plan.LogStore) != nil {
 		boards = append(boards, podLogs())

@@ -1,4 +1,4 @@
-package alerts
+package alertrule
 
 import "github.com/croft/croft/internal/platform/measure"
 

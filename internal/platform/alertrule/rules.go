@@ -1,30 +1,9 @@
-// Package alerts writes Grafana's alert provisioning files: the platform's rules, who receives them, and the user's
-// own rules.
-package alerts
+package alertrule
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform/measure"
 )
-
-// A Rule fires for each series of its query that is beyond a limit.
-type Rule struct {
-	Group, UID, Title string
-	Query             string
-	// Above says on which side of Limit the trouble is.
-	Above bool
-	Limit float64
-	For   string
-	// Subject names a series. In it and in Next, which says what to do, {{label}} is a label's value.
-	Subject, Next string
-	// Source is the component that the query depends on.
-	Source string
-	// onError is the state for a query that fails.
-	onError string
-}
 
 // The groups, which are also the names of the files.
 const (
@@ -44,7 +23,8 @@ const (
 		"and free images with k3s crictl rmi --prune. The kubelet evicts pods at 95%."
 )
 
-func all(g *plan.Graph) []Rule {
+// All lists the rules of a cluster, whether or not they apply to this one.
+func All(g *plan.Graph) []Rule {
 	return []Rule{
 		{
 			Group: Watchdog, UID: "watchdog", Title: "Watchdog",
@@ -52,7 +32,11 @@ func all(g *plan.Graph) []Rule {
 			Subject: "Alerting works",
 			Next: "Nothing to do. This always fires, " +
 				"and the heartbeat stops if Grafana, its database or the metrics do.",
-			onError: "OK",
+			OnError: "OK",
+			OnMachine: &Variant{
+				Severity: NoSeverity, Subject: "Alerting works",
+				Next: "Nothing to do. This always fires, and the heartbeat stops if the server or its metrics do.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "blind", Title: "No metrics",
@@ -60,7 +44,11 @@ func all(g *plan.Graph) []Rule {
 			Subject: "No other alert can fire",
 			Next: "Run croft status, and look at vmagent, victoria-metrics and postgres, " +
 				"without which Grafana cannot query.",
-			onError: "Alerting",
+			OnError: "Alerting",
+			OnMachine: &Variant{
+				Severity: Critical, Subject: "Nothing is measured, so no other alert can fire",
+				Next: "Run croft status {{flag}}, and look at vmagent and victoria-metrics.",
+			},
 		},
 		{
 			Group: nodeHealth, UID: "node-down", Title: "Node down",
@@ -73,12 +61,21 @@ func all(g *plan.Graph) []Rule {
 			Group: nodeHealth, UID: "disk-space", Title: "Disk running out",
 			Query: measure.DiskSpace, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
 			Subject: onDisk, Next: freeUp,
+			OnMachine: &Variant{
+				Severity: Warning, Subject: "The disk {{device}} is {{percent}} full",
+				Next: "Find where it is mounted with df, and what grew there with du -x. " +
+					"Apps and the database stop when their disk is full.",
+			},
 		},
 		{
 			Group: nodeHealth, UID: "disk-inodes", Title: "Inodes running out",
 			Query: measure.DiskInodes, Above: true, Limit: 0.85, For: "10m", Source: measure.NodeExporter,
 			Subject: onDisk,
 			Next:    "On {{node}}, find the folder with the most files with du --inodes -x /var/lib, and clear it out.",
+			OnMachine: &Variant{
+				Severity: Warning, Subject: "The disk {{device}} has used {{percent}} of its inodes",
+				Next: "Find the folder with the most files with du --inodes -x, and clear it out.",
+			},
 		},
 		{
 			Group: nodeHealth, UID: "memory", Title: "Memory running out",
@@ -86,11 +83,21 @@ func all(g *plan.Graph) []Rule {
 			Subject: onNode,
 			Next: "Find the largest pods of {{node}} in the Nodes dashboard, " +
 				"and lower their resources.memory or move one to another node.",
+			OnMachine: &Variant{
+				Severity: Warning, Subject: "{{percent}} of the memory is in use",
+				Next: "Find the largest programs with top -o RES, and stop or limit one before the kernel does.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "crash-loop", Title: "Crash loop",
 			Query: measure.PodRestarts("30m"), Above: true, Limit: 3, For: "5m", Source: measure.KubeState,
 			Subject: onPod, Next: "Run croft status for the cause, and read its last lines in the Pod logs dashboard.",
+			OnMachine: &Variant{
+				Query: measure.ComponentRestarts, Source: measure.Scraper,
+				Severity: Warning, Subject: "{{component}} keeps crashing",
+				Next: "It was started again {{value}} times in 30 minutes. " +
+					"Run croft logs {{component}} {{flag}} for its last lines.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "pod-unready", Title: "Pod not ready",
@@ -103,6 +110,12 @@ func all(g *plan.Graph) []Rule {
 			Subject: onJob,
 			Next: "Run croft status for the cause, and read its output in the Pod logs dashboard. " +
 				"This ends with its next success, for which croft run need not wait.",
+			OnMachine: &Variant{
+				Query: measure.ScheduledJobFailed, Source: measure.Scraper,
+				Severity: Warning, Subject: "The job {{component}}.{{name}} has failed",
+				Next: "Run croft logs {{component}}.{{name}} {{flag}} for the cause. " +
+					"This ends with its next success; to try now, run croft run {{component}} {{name}} {{flag}}.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "job-stuck", Title: "Job stuck",
@@ -111,6 +124,12 @@ func all(g *plan.Graph) []Rule {
 			Next: "A run cannot start, or goes on while the next is hours overdue. " +
 				"Run croft status for the cause. Once that is mended, croft run APP JOB replaces a run that " +
 				"cannot start. A timeout on the job ends a run that hangs.",
+			OnMachine: &Variant{
+				Query: measure.ScheduledJobStuck, Source: measure.Scraper,
+				Severity: Warning, Subject: "The job {{component}}.{{name}} is stuck",
+				Next: "A run goes on while the next is hours overdue. Run croft logs {{component}}.{{name}} {{flag}} " +
+					"to see where. A timeout on the job ends a run that hangs.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "volume-space", Title: "Volume filling",
@@ -131,6 +150,12 @@ func all(g *plan.Graph) []Rule {
 			Subject: "{{namespace}}/{{name}}",
 			Next: "Run kubectl describe certificate --namespace {{namespace}} {{name}}. " +
 				"With ACME, the usual cause is an expired DNS token, or a name that does not lead to port 80.",
+			OnMachine: &Variant{
+				Query: measure.ServedCertificateDays, Source: measure.Scraper,
+				Severity: Warning, Subject: "The certificate for {{host}} has {{value}} days left",
+				Next: "It should have been renewed by now. Run croft logs {{job}} {{flag}} for the cause. " +
+					"With ACME, that is usually an expired DNS token, or a name that does not lead here.",
+			},
 		},
 		{
 			Group: kubernetes, UID: "database", Title: "Database down",
@@ -139,7 +164,7 @@ func all(g *plan.Graph) []Rule {
 			Next: "Nobody can sign in until it is back. Run croft status and croft logs postgres, " +
 				"and check its node's disk. If it is ready, look at victoria-metrics.",
 			// Grafana reads its data sources from this database, so the query fails with it.
-			onError: "Alerting",
+			OnError: "Alerting",
 		},
 		{
 			Group: kubernetes, UID: "connections", Title: "Database connections running out",
@@ -156,6 +181,11 @@ func all(g *plan.Graph) []Rule {
 			Subject: "{{job}} at {{instance}}",
 			Next: "Its alerts cannot fire. Run croft status; " +
 				"for a job of your own, check its address in monitoring.scrape.",
+			OnMachine: &Variant{
+				Severity: Warning, Subject: "No metrics come from {{job}} at {{instance}}",
+				Next: "Its alerts cannot fire. Run croft status {{flag}}; " +
+					"for a job of your own, check its address in monitoring.scrape.",
+			},
 		},
 		{
 			Group: mesh, UID: "unreachable", Title: "Node unreachable",
@@ -195,16 +225,4 @@ func all(g *plan.Graph) []Rule {
 				"Run croft backup now, which makes one or says why it cannot.",
 		},
 	}
-}
-
-// Rules lists those that apply to a platform.
-func Rules(g *plan.Graph) []Rule {
-	return slices.DeleteFunc(all(g), func(r Rule) bool { return !r.applies(g) })
-}
-
-// Names reports whether a label is part of the rule's subject.
-func (r Rule) Names(label string) bool { return strings.Contains(r.Subject, "{{"+label+"}}") }
-
-func (r Rule) applies(g *plan.Graph) bool {
-	return g.Has(r.Source) && (r.Group != backup || g.Running(plan.BackupOperator) != nil)
 }
