@@ -64,8 +64,12 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 
 // userOf returns whom one of the unit's containers starts as.
 func (e *expander) userOf(w *plan.Workload) podman.User {
+	return startingUser(*w, e.images[w.Program.Image].User)
+}
+
+func startingUser(w plan.Workload, imageUser podman.User) podman.User {
 	if w.User == nil {
-		return e.images[w.Program.Image].User
+		return imageUser
 	}
 	return podman.User{UID: int(*w.User), GID: int(*cmp.Or(w.Group, w.User))}
 }

@@ -10,7 +10,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -73,30 +72,26 @@ func (m *machine) assignIDs() (err error) {
 }
 
 func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) error {
-	holders := []string{unit.Name}
 	for _, volume := range unit.Volumes {
 		if err := m.checkNeverLent(unit.Name, m.state.path(dataDir, unit.Name, volume.Name)); err != nil {
 			return err
 		}
 	}
-	folders := linkedFolders(m.wanted.Graph, unit.Component)
-	for _, name := range folders {
+	for _, name := range linkedFolders(m.wanted.Graph, unit.Component) {
 		if err := m.checkNeverLent(folderKey(name), m.state.path(foldersDir, name)); err != nil {
 			return err
 		}
-		holders = append(holders, folderKey(name))
 	}
-	block, found := m.blocks.find(unit.Name, folders)
-	if !found {
-		var err error
-		if block, err = ids.NewBlock(slices.Collect(maps.Values(m.blocks))); err != nil {
-			return err
-		}
+	block, holders, err := m.blocks.choose(ids, m.wanted.Graph, unit.Component)
+	if err != nil {
+		return err
 	}
 	image := m.images[w.Program.Image]
 	// The account's own ids are in the snapshots of an app that ran as a process.
 	account := m.account.user()
-	needed := slices.Concat([]int{account.UID, account.GID, image.User.UID, image.User.GID}, namedIDs(w), image.Owners)
+	given := givenIDs(w, image.User)
+	needed := []int{account.UID, account.GID, image.User.UID, image.User.GID}
+	needed = slices.Concat(needed, given.Users, given.Groups, image.Owners)
 	if err := errors.Join(ids.Covers(block), block.Include(needed...)); err != nil {
 		return err
 	}
@@ -106,6 +101,22 @@ func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) e
 	block.IncludeIfRoom(image.Accounts...)
 	m.blocks.give(block, holders)
 	return nil
+}
+
+// choose returns the block that an app is to have, and the keys of all that hold it with the app.
+func (blocks idBlocks) choose(
+	ids podman.IDs, g *plan.Graph, app *plan.Component,
+) (block podman.Block, holders []string, err error) {
+	folders := linkedFolders(g, app)
+	holders = []string{app.Name}
+	for _, name := range folders {
+		holders = append(holders, folderKey(name))
+	}
+	block, found := blocks.find(app.Name, folders)
+	if !found {
+		block, err = ids.NewBlock(slices.Collect(maps.Values(blocks)))
+	}
+	return block, holders, err
 }
 
 // find returns the block that an app is to have, if there is one yet.
@@ -179,21 +190,3 @@ func (e *expander) containerIDs() podman.Block {
 
 // idVariable matches the variables by which images are told whom to change to, such as PUID and USER_GID.
 var idVariable = regexp.MustCompile(`(UID|GID|USER_ID|GROUP_ID)$`)
-
-// namedIDs lists the ids that croft.yaml names for a workload.
-func namedIDs(w plan.Workload) (ids []int) {
-	for _, id := range []*int64{w.User, w.Group} {
-		if id != nil {
-			ids = append(ids, int(*id))
-		}
-	}
-	for _, id := range w.ExtraGroups {
-		ids = append(ids, int(id))
-	}
-	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		if id, err := strconv.ParseUint(string(w.Env[name]), 10, 30); err == nil && idVariable.MatchString(name) {
-			ids = append(ids, int(id))
-		}
-	}
-	return ids
-}

@@ -19,6 +19,8 @@ type Block struct {
 	// Former lists the blocks that its holder had before. A volume whose files are still in one of those is moved to
 	// this one when it is next mounted, and a container sees the same owners as before.
 	Former []Block `json:"former,omitempty"`
+	// Kept lists the container's ids that are the machine's own, in place of those of the block.
+	Kept Kept `json:"kept,omitzero"`
 }
 
 // An account usually has just 65,536 subordinate ids, which is what one container is usually given. So that each app
@@ -123,8 +125,7 @@ func (b Block) fromFormer(engineID int) int {
 	return engineID
 }
 
-// spans maps the container's ids to the engine's. It is the one mapping behind Podman's and behind a backup's, so a
-// single id can be led elsewhere here: an app's own user to a real account, say, while its root stays in the block.
+// spans maps the container's ids to those of the block.
 func (b Block) spans() []span {
 	spans := []span{{0, b.First, b.Direct}}
 	for i, id := range b.Extra {

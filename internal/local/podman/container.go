@@ -169,9 +169,11 @@ func (c Container) arguments(options []string) []string {
 		name, _, _ := strings.Cut(variable, "=")
 		args = append(args, "--env", name)
 	}
-	for _, span := range c.IDs.spans() {
-		mapping := fmt.Sprintf("%d:%d:%d", span.Inside, span.Outside, span.Count)
-		args = append(args, "--uidmap", mapping, "--gidmap", mapping)
+	for _, s := range c.IDs.spansKeeping(c.IDs.Kept.Users) {
+		args = append(args, "--uidmap", fmt.Sprintf("%d:%d:%d", s.Inside, s.Outside, s.Count))
+	}
+	for _, s := range c.IDs.spansKeeping(c.IDs.Kept.Groups) {
+		args = append(args, "--gidmap", fmt.Sprintf("%d:%d:%d", s.Inside, s.Outside, s.Count))
 	}
 	args = append(args, c.privilegeOptions()...)
 	if c.Dir != "" {

@@ -14,7 +14,7 @@ func withRanges(sizes ...int) IDs {
 	for i, size := range sizes {
 		spans = append(spans, span{end(spans), (i + 1) * 1_000_000, size})
 	}
-	return IDs{spans, spans}
+	return IDs{users: spans, groups: spans}
 }
 
 // onMachine translates an id by a mapping, or returns -1.

@@ -1,0 +1,64 @@
+package local
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/croft/croft/internal/local/podman"
+	"github.com/croft/croft/internal/plan"
+)
+
+// On a server, a container that has a folder, a file or a device of the machine's has the ids that it is given as the
+// machine's own. Every other id of its stays lent, and root's always does.
+
+// idsToKeep returns the ids of those of a unit's containers that have something of the machine's.
+func idsToKeep(unit plan.Unit, imageUser func(image string) podman.User) (kept podman.Kept) {
+	for _, w := range unit.Workloads {
+		if unit.App && (len(w.Devices) > 0 || len(mountsOnMachine(unit, w)) > 0) {
+			kept = kept.With(givenIDs(w, imageUser(w.Program.Image)))
+		}
+	}
+	return kept
+}
+
+// idsOfLinkedApps adds those of the apps that share folders with the unit, so that all see the same owners there.
+func idsOfLinkedApps(p *plan.Plan, unit plan.Unit, imageUser func(image string) podman.User) podman.Kept {
+	kept, folders := idsToKeep(unit, imageUser), linkedFolders(p.Graph, unit.Component)
+	isLinked := func(folder string) bool { return slices.Contains(folders, folder) }
+	for _, other := range p.Units {
+		if slices.ContainsFunc(sharedFoldersOf(other.Component), isLinked) {
+			kept = kept.With(idsToKeep(other, imageUser))
+		}
+	}
+	return kept
+}
+
+// mountsOnMachine lists a workload's mounts of what is outside a server's state.
+func mountsOnMachine(unit plan.Unit, w plan.Workload) []plan.Mount {
+	return slices.DeleteFunc(slices.Clone(w.Mounts), func(mount plan.Mount) bool {
+		volume, _ := unit.Volume(mount.Volume) // the plan has checked the name
+		return placeOnMachine(volume) == ""
+	})
+}
+
+// givenIDs returns the ids that a container starts with, and those that its variables tell it to change to.
+func givenIDs(w plan.Workload, imageUser podman.User) podman.Kept {
+	user := startingUser(w, imageUser)
+	ids := podman.Kept{Users: []int{user.UID}, Groups: []int{user.GID}}
+	for _, id := range w.ExtraGroups {
+		ids.Groups = append(ids.Groups, int(id))
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		id, err := strconv.ParseUint(string(w.Env[name]), 10, 30)
+		switch suffix := idVariable.FindString(name); {
+		case err != nil || suffix == "":
+		case strings.HasPrefix(suffix, "U"):
+			ids.Users = append(ids.Users, int(id))
+		default:
+			ids.Groups = append(ids.Groups, int(id))
+		}
+	}
+	return ids
+}
