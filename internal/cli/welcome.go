@@ -40,7 +40,37 @@ func printWelcome(w io.Writer, croft string, welcome ops.Welcome) {
 		printRecords(w, welcome.NewRecords)
 	}
 	printSignIn(w, croft, welcome)
+	if welcome.Target == ops.Server {
+		printServerTrust(w, croft, welcome)
+	} else {
+		printLocalTrust(w, welcome)
+	}
+}
 
+// printServerTrust says what browsers on other machines will make of a server's certificates.
+func printServerTrust(w io.Writer, croft string, welcome ops.Welcome) {
+	if len(welcome.AwaitedCertificates) > 0 {
+		fmt.Fprintf(w, "\nACME has yet to issue a certificate for %s.\n", prose.List(welcome.AwaitedCertificates))
+		fmt.Fprintf(w, "  That can take a minute or two. To see what holds one up: %s status --server\n", croft)
+	}
+	isNews := welcome.Fresh || welcome.NewCA
+	if welcome.CA == "" || !isNews {
+		return
+	}
+	hosts := "these hosts"
+	if welcome.PublicByACME {
+		hosts = "the internal hosts"
+	}
+	fmt.Fprintln(w)
+	if welcome.NewCA {
+		fmt.Fprint(w, "The private CA has a new certificate. ")
+	}
+	fmt.Fprintf(w, "Each device will warn of %s until it trusts the platform's private CA.\n", hosts)
+	fmt.Fprintf(w, "  Copy this file to it, and import it as an authority: "+
+		"%s secrets get ca/certificate --server > croft-ca.crt\n", croft)
+}
+
+func printLocalTrust(w io.Writer, welcome ops.Welcome) {
 	if welcome.NewCA {
 		fmt.Fprint(w, "\nThe local CA is new, because the last one was lost or near the end of its life.")
 	}

@@ -121,13 +121,7 @@ func (e *expander) connect(c *podman.Container) {
 		l.owners[socket{port.Protocol, port.Inside}] = e.name()
 	}
 
-	if signIn, ok := e.plan.SignInCall(e.unit.Component); ok && e.workload.CallsRoutes {
-		if number := e.callingPort(signIn); l.forward(signIn, number) != signIn.Component {
-			e.fail(fmt.Errorf("it signs people in through port %d, which is its own port too; give it another", number))
-		}
-		provider := e.plan.Performer(plan.IdentityProvider)
-		c.LoopbackNames = append(c.LoopbackNames, e.text(plan.As(provider.Name, "((host))")))
-	}
+	l.forwardSignIn()
 	for _, call := range calls {
 		number := e.callingPort(call)
 		if owner := l.forward(call, number); owner != call.Component {
@@ -151,10 +145,14 @@ func (l containerLoopback) forward(call plan.Call, inside int) (owner string) {
 	// The database and the ingress believe nothing on the strength of a caller's address.
 	mayTrustIngress := callee.App || callee.Route != nil && ingressPorts[callee.Role] == 0
 	l.owners[at] = call.Component
-	l.container.Forwards = append(l.container.Forwards, podman.Forward{
+	forward := podman.Forward{
 		Protocol: at.Protocol, Inside: inside, Outside: l.portOnMachine(call),
 		AsCaller: mayTrustIngress && !l.leadsToContainer(call),
-	})
+	}
+	if address, isReal := l.entrance(call); isReal {
+		forward = forwardToEntrance(inside, address)
+	}
+	l.container.Forwards = append(l.container.Forwards, forward)
 	return call.Component
 }
 

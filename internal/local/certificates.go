@@ -2,12 +2,19 @@ package local
 
 import (
 	"bytes"
+	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/authority"
 )
+
+const caFile = "ca.crt"
 
 // systemBundles are where Debian, Fedora, openSUSE, and Alpine and macOS keep the public authorities.
 var systemBundles = []string{
@@ -15,34 +22,73 @@ var systemBundles = []string{
 	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
 }
 
-// CA returns the path of the local authority's certificate.
-func (s State) CA() string { return s.path(tlsDir, "ca.crt") }
+// CA returns the path of the certificate of the local authority, or of a server's private CA. It is empty for a server
+// that has all its certificates by ACME.
+func (s State) CA() string {
+	if s.Server && !s.has(filepath.Join(tlsDir, caFile)) {
+		return ""
+	}
+	return s.path(tlsDir, caFile)
+}
 
-// trustBundle returns the path of a file with the local authority and the public ones.
+// trustBundle returns the path of a file with the platform's own authorities and the public ones.
 func (s State) trustBundle() string { return s.path(tlsDir, "bundle.crt") }
 
-// authority returns the local authority, making a new one if there is none that is good for much longer.
-func (s State) authority(domain string, now time.Time) (ca authority.Pair, made bool, err error) {
-	ca = s.loadPair("ca")
-	if made = !ca.Fresh(now); made {
-		if ca, err = authority.New(domain, now); err != nil {
-			return ca, made, err
-		}
-		if err := s.savePair("ca", ca); err != nil {
-			return ca, made, err
-		}
+// loadAuthority finds the CA that issues the ingresses' certificates, if one does, and writes what programs are to
+// trust. It reports whether browsers have to be given that CA anew.
+func (m *machine) loadAuthority() (isNew bool, err error) {
+	if m.state.Server {
+		m.ca, isNew, err = m.state.privateCA(m.secrets)
+	} else {
+		m.ca, isNew, err = m.state.localCA(string(m.wanted.Site.Domain), time.Now())
 	}
-	var public []byte
+	if err != nil {
+		return false, err
+	}
+	bundle := slices.Concat(m.ownRoots(), publicRoots())
+	if old, _ := os.ReadFile(m.state.trustBundle()); bytes.Equal(old, bundle) {
+		return isNew, nil
+	}
+	return isNew, writeFile(m.state.trustBundle(), bundle, 0o644)
+}
+
+// ownRoots returns what a caller of the routes has to trust besides the public authorities.
+func (m *machine) ownRoots() []byte {
+	return slices.Concat(m.ca.Certificate, []byte(strings.Join(m.wanted.Site.Authority.Roots, "")))
+}
+
+// publicRoots returns the authorities that the machine trusts or, if it has no list, Mozilla's.
+func publicRoots() []byte {
 	for _, path := range systemBundles {
-		if public, err = os.ReadFile(path); err == nil {
-			break
+		if roots, err := os.ReadFile(path); err == nil {
+			return roots
 		}
 	}
-	bundle := slices.Concat(ca.Certificate, public)
-	if old, _ := os.ReadFile(s.trustBundle()); bytes.Equal(old, bundle) {
-		return ca, made, nil
+	return []byte(authority.PublicRoots())
+}
+
+// localCA returns a rehearsal's authority, making a new one if there is none that is good for much longer.
+func (s State) localCA(domain string, now time.Time) (ca authority.Pair, made bool, err error) {
+	if ca = s.loadPair("ca"); ca.Fresh(now) {
+		return ca, false, nil
 	}
-	return ca, made, writeFile(s.trustBundle(), bundle, 0o644)
+	if ca, err = authority.New(domain, now); err != nil {
+		return ca, false, fmt.Errorf("make the local CA: %w", err)
+	}
+	return ca, true, s.savePair("ca", ca)
+}
+
+// privateCA returns the CA among a server's secrets, which is zero if there is none, and keeps [State.CA] in step.
+func (s State) privateCA(values secrets.Values) (ca authority.Pair, changed bool, err error) {
+	ca.Certificate, ca.Key = []byte(values[plan.AuthorityCertificate.Name]), []byte(values[plan.AuthorityKey.Name])
+	path := s.path(tlsDir, caFile)
+	if len(ca.Certificate) == 0 {
+		return ca, false, ignoreMissing(os.Remove(path))
+	}
+	if old, _ := os.ReadFile(path); bytes.Equal(old, ca.Certificate) {
+		return ca, false, nil
+	}
+	return ca, true, writeFile(path, ca.Certificate, 0o644)
 }
 
 // certificate returns an ingress's certificate for a name and any others, issuing a new one if need be.

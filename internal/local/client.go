@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -91,7 +92,7 @@ func (s State) Status(ctx context.Context) (Status, error) {
 	if err == nil {
 		findings, problems := s.audit(ctx, status.Components)
 		status.Components.Fail(findings)
-		status.Problems = append(s.problems(), problems...)
+		status.Problems = slices.Concat(s.problems(), s.certificateProblems(ctx), problems)
 	}
 	return status, err
 }

@@ -118,6 +118,7 @@ func errPortTaken(c *plan.Component, port plan.Port) error {
 
 func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (desiredState, error) {
 	desired := desiredState{Secrets: m.secrets, FrontPages: map[string]string{}}
+	desired.Entrances, desired.Hosts = entrancesOf(p), servedHosts(p)
 	running := map[string]health.Components{}
 	for _, unit := range p.Units {
 		if unit.Upstream() != nil {

@@ -36,8 +36,8 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	c.Mounts = e.mounts(image.Image, c.Dir)
 	e.grant(c)
 	defaults := map[string]string{}
-	if w.CallsRoutes {
-		bundle := slices.Concat(e.ca.Certificate, []byte(authority.PublicRoots()))
+	if w.CallsRoutes && len(e.ownRoots()) > 0 {
+		bundle := slices.Concat(e.ownRoots(), []byte(authority.PublicRoots()))
 		c.Files = append(c.Files, podman.File{Path: plan.AuthorityFile, Content: bundle})
 		for _, name := range plan.AuthorityVariables {
 			defaults[name] = plan.AuthorityFile

@@ -45,6 +45,8 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /resume", handle(d.resume))
 	mux.HandleFunc("POST /run", d.serveRun)
 	mux.Handle("POST /process", handle(d.process))
+	mux.Handle("POST /entrances", handle(d.heldEntrances))
+	mux.Handle("POST /certificates", handle(d.certificates))
 	mux.Handle("POST /images", handle(d.images))
 	mux.Handle("POST /engine", handle(d.startEngine))
 	mux.Handle("POST /stop", handle(func(context.Context, struct{}) (struct{}, error) {

@@ -54,6 +54,9 @@ type desiredState struct {
 	FrontPages map[string]string
 	// Upstreams holds the probe of each component that is a route to a server on this machine.
 	Upstreams map[string]upstreamProbe `json:",omitempty"`
+	// Entrances and Hosts say where a server's ingresses listen, and for which names.
+	Entrances []entrance   `json:",omitempty"`
+	Hosts     []servedHost `json:",omitempty"`
 
 	// warnings are for the user, and are not sent to the daemon.
 	warnings []string
@@ -82,6 +85,8 @@ type daemon struct {
 	held, paused []string
 
 	audits auditCache
+	// applied holds a token from each apply until [daemon.repeatOrders] has seen it.
+	applied chan struct{}
 }
 
 // Serve runs the daemon until ctx ends or a client says to stop, and then stops the platform.
@@ -120,6 +125,8 @@ func (s State) Serve(ctx context.Context) error {
 	_ = s.readJSON(portsFile, &d.ports.numbers) // without it, ports are chosen afresh
 	_ = s.readJSON(heldFile, &d.held)           // without it, none is
 	d.jobs = d.newScheduler()
+	d.applied = make(chan struct{}, 1)
+	go d.repeatOrders()
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	d.watch(server, control)
@@ -294,6 +301,10 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 	// The daemon is about to be idle, and needs little of the heap that starting took.
 	defer debug.FreeOSMemory()
 	changes := d.run()
+	select {
+	case d.applied <- struct{}{}:
+	default:
+	}
 	scheduled, unscheduled := d.noteJobChanges(earlier)
 	changes.Scheduled, changes.Stopped = scheduled, append(changes.Stopped, unscheduled...)
 	return changes, nil

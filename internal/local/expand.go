@@ -89,12 +89,15 @@ func (e *expander) value(part plan.Part) (string, error) {
 		if call := callOf(part); e.isOnAppNetwork(call) {
 			return hostnames(e.unit.Component, e.declaredPort(call).Workload)[0], nil
 		}
-		return loopback, nil
+		if e.inContainer() {
+			return loopback, nil
+		}
+		return e.hostOnMachine(callOf(part)), nil
 	case plan.BindHost:
 		if e.inContainer() {
 			return "0.0.0.0", nil
 		}
-		return loopback, nil
+		return e.hostOnMachine(callOf(part)), nil
 	case plan.IngressSources:
 		// A container's calls reach an app from other addresses: see podman.CallerAddress.
 		return loopback + "/32", nil
@@ -103,6 +106,9 @@ func (e *expander) value(part plan.Part) (string, error) {
 	case plan.InsidePort:
 		return strconv.Itoa(e.callingPort(callOf(part))), nil
 	case plan.OutsidePort:
+		if e.port(part.Component, part.Name) == httpsPort {
+			return "", nil
+		}
 		return ":" + strconv.Itoa(e.port(part.Component, part.Name)), nil
 	case plan.VolumePath:
 		if e.inContainer() {
@@ -123,6 +129,8 @@ func (e *expander) value(part plan.Part) (string, error) {
 		return e.state.path(configDir, e.name(), certificateFile), nil
 	case plan.KeyPath:
 		return e.state.path(configDir, e.name(), keyFile), nil
+	case plan.ACMEFolder:
+		return e.account.give(e.state.path(tlsDir), e.name())
 	default:
 		return "", fmt.Errorf("croft up has no value for a reference of kind %d", part.Kind)
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// ingressPorts are the ports that people see in URLs.
+// ingressPorts are the ports that people see in a rehearsal's URLs.
 var ingressPorts = map[plan.Role]int{plan.InternalIngress: 8443, plan.EdgeIngress: 9443}
 
 // sameNumber lists the ports of one workload that have a port's number, the port among them. They are TCP and UDP, or
@@ -30,18 +30,22 @@ func publishedKey(c *plan.Component, port plan.Port) string {
 	return fmt.Sprint(portKey(c, port), "/published/", port.Publish.Number)
 }
 
-// port returns the number that one of a component's ports has on the machine's loopback.
+// port returns the number that one of a component's ports has on the machine's loopback, or at its [entrance].
 func (m *machine) port(component, name string) int {
 	c := m.wanted.Component(component)
-	if port, found := c.Port(name); found {
-		return m.ports[portKey(c, port)]
+	port, found := c.Port(name)
+	if !found {
+		return 0
 	}
-	return 0
+	if _, isReal := entranceAddress(m.wanted.Site, port); isReal {
+		return port.Number
+	}
+	return m.ports[portKey(c, port)]
 }
 
 // portForCallers returns the number on the machine's loopback at which anything but the platform reaches a port.
 func (m *machine) portForCallers(c *plan.Component, port plan.Port) int {
-	return cmp.Or(m.ports[callersKey(c, port)], m.ports[portKey(c, port)])
+	return cmp.Or(m.ports[callersKey(c, port)], m.port(c.Name, port.Name))
 }
 
 // listener returns the workload that is to listen on a port, or nil if its component does not run here.
@@ -81,7 +85,7 @@ func addWish(wishes []portWish, wish portWish) []portWish {
 }
 
 func (m *machine) wishesFor(c *plan.Component, port plan.Port) (wishes []portWish) {
-	if port.Sidecar {
+	if _, isReal := entranceAddress(m.wanted.Site, port); isReal || port.Sidecar {
 		return nil
 	}
 	isUDP := port.Protocol == plan.UDP
@@ -100,7 +104,7 @@ func (m *machine) wishesFor(c *plan.Component, port plan.Port) (wishes []portWis
 	case w != nil && !slices.ContainsFunc(sameNumber(c, port), isPassed):
 		// A program that is not told its port listens where it would in a container.
 		wish.From, wish.Exact = port.Number, true
-	case port.Name == c.Ports[0].Name:
+	case port.Name == c.Ports[0].Name && !m.state.Server:
 		wish.From = cmp.Or(ingressPorts[c.Role], wish.From)
 	}
 	wishes = append(wishes, wish)

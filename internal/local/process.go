@@ -17,8 +17,8 @@ import (
 
 const defaultStart = 2 * time.Minute
 
-// An ingress's certificate and key are among its files, so that a new one restarts it. So is the authority
-// among those of a program that has to trust it.
+// An ingress's certificate and key are among its files, so that a new one restarts it or, on a server, reloads it. So
+// is the authority among those of a program that has to trust it.
 const (
 	authorityFile   = "tls/authority.crt"
 	certificateFile = "tls/server.crt"
@@ -94,7 +94,9 @@ func (e *expander) fillCommand(p *supervisor.Process) {
 	if probe := e.unit.Readiness(w); probe != nil {
 		p.Probe.Command = command(probe.Command)
 	}
-	if zone := e.zone(); zone != "" {
+	p.BindsLowPorts = e.hasEntrance()
+	// A server has to become ready with no network and before ACME has answered, so there the status shakes hands.
+	if zone := e.zone(); zone != "" && !e.state.Server {
 		p.Probe.Certificate = supervisor.Certificate{
 			Address:   address(e.port(e.unit.Name, e.unit.Ports[0].Name)),
 			Name:      e.unit.Name + "." + zone,
@@ -119,16 +121,27 @@ func (e *expander) files() []supervisor.File {
 		files = append(files, supervisor.File{Path: file.Name, Content: e.content(file), Live: file.Live})
 	}
 	if e.workload.CallsRoutes {
-		files = append(files, supervisor.File{Path: authorityFile, Content: e.ca.Certificate})
+		files = append(files, supervisor.File{Path: authorityFile, Content: e.ownRoots()})
 	}
-	if e.zone() == "" {
-		return files
+	// An ingress reads its certificate again when its routes are written, so those have to come last.
+	return append(e.certificateFiles(), files...)
+}
+
+// certificateFiles returns an ingress's certificate and key, unless it obtains its own.
+func (e *expander) certificateFiles() []supervisor.File {
+	exposure := plan.Internal
+	if e.unit.Role == plan.EdgeIngress {
+		exposure = plan.Edge
+	}
+	if e.zone() == "" || e.plan.Site.ServesFromACME(exposure) {
+		return nil
 	}
 	pair, err := e.state.certificate(e.ca, e.unit.Name, "*."+e.zone(), time.Now(), e.hostsBeyondWildcard()...)
 	e.fail(err)
-	return append(files,
-		supervisor.File{Path: certificateFile, Content: pair.Certificate},
-		supervisor.File{Path: keyFile, Content: pair.Key})
+	return []supervisor.File{
+		{Path: certificateFile, Content: pair.Certificate, Live: e.state.Server},
+		{Path: keyFile, Content: pair.Key, Live: e.state.Server},
+	}
 }
 
 // defaultVariables are all that a program gets besides its own: an inherited proxy or CA bundle would break it.

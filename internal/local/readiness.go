@@ -27,7 +27,7 @@ func (d *daemon) forPrograms() http.Handler {
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect {
-			tunnel(w, r)
+			d.tunnel(w, r)
 		} else {
 			mux.ServeHTTP(w, r)
 		}

@@ -3,10 +3,8 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/supervisor"
@@ -56,6 +54,8 @@ type Run struct {
 	// authority. Both are empty on the first run.
 	NewSecrets []string
 	NewCA      bool
+	// AwaitedCertificates lists the names for which ACME has yet to issue one.
+	AwaitedCertificates []string
 	// AlteredSecrets names the generated secrets whose values are not those that croft last stored.
 	AlteredSecrets []string
 	// Ended is set if the daemon runs in this process, where it lasts until Up's context ends or someone calls Down.
@@ -113,6 +113,7 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 	if err == nil {
 		err = s.concludeData(ctx, &run, options.StartEmpty)
 		s.auditEdit(ctx, run.Status.Components)
+		run.AwaitedCertificates = s.awaitedCertificates(ctx)
 	}
 	if errors.Is(err, ErrStopping) || errors.Is(err, ErrNotRunning) {
 		// Any daemon that answers from now on is another up's.
@@ -219,9 +220,9 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	if record.Introduced {
 		run.NewSecrets = added
 	}
-	var made bool
-	if m.ca, made, err = m.state.authority(string(m.wanted.Site.Domain), time.Now()); err != nil {
-		return fmt.Errorf("make the local CA: %w", err)
+	made, err := m.loadAuthority()
+	if err != nil {
+		return err
 	}
 	run.NewCA = made && record.Introduced
 	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", m.portWishes()); err != nil {

@@ -48,6 +48,9 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 	if err != nil {
 		return err
 	}
+	if err := checkEntrances(ctx, state, input.spec); err != nil {
+		return err
+	}
 	dir, err := p.Path()
 	if err != nil {
 		return err

@@ -32,8 +32,13 @@ type Welcome struct {
 	// NewUsers lists the others whose password this up has made.
 	NewUsers []Account
 
-	// CA is the path of the local authority's certificate, which can vouch only for Domain.
+	// CA is the path of the certificate of the local authority, which can vouch only for Domain, or of a server's
+	// private CA. It is empty if neither is in use.
 	CA, Domain string
+	// PublicByACME is set if a server's public hosts do not depend on that CA.
+	PublicByACME bool
+	// AwaitedCertificates lists the names for which ACME has yet to issue one.
+	AwaitedCertificates []string
 	// NewCA is set if this up has replaced an earlier authority.
 	NewCA bool
 }
@@ -79,6 +84,7 @@ func welcome(state local.State, s *spec.Spec, run local.Run, records []DNSRecord
 		Domain:     string(s.Domain),
 		NewCA:      run.NewCA,
 	}
+	w.PublicByACME, w.AwaitedCertificates = s.Certificates != nil, run.AwaitedCertificates
 	values, err := state.Secrets().Load()
 	if err != nil {
 		return err

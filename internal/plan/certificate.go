@@ -39,6 +39,13 @@ func (s Site) provesByHTTP(exposure Exposure, host Hostname) bool {
 	return s.PrivateCA || s.Authority.FormerHTTP || host.Zone == OtherZone
 }
 
+// ServesFromACME reports whether an ingress of a server obtains its certificates by ACME itself. Otherwise the target
+// gives it one from the private CA.
+func (s Site) ServesFromACME(exposure Exposure) bool {
+	provesAllByHTTP := exposure == Edge && s.Authority.HTTPIssuer != ""
+	return s.Served && (!s.PrivateCA || provesAllByHTTP)
+}
+
 // UsesHTTPIssuer reports whether any certificate is proved by HTTP-01.
 func (g *Graph) UsesHTTPIssuer() bool {
 	for _, host := range g.Hostnames(Edge) {

@@ -19,6 +19,8 @@ type Port struct {
 	Publish Publish
 	// Network is set for a port on the node itself. Such a component has all its ports there.
 	Network Network
+	// ForClients marks a port on which an ingress serves its routes, as opposed to its health and metrics.
+	ForClients bool
 	// Webhook marks a port that the Kubernetes API server calls.
 	Webhook bool
 	// Sidecar marks a port that an operator adds to the pod, and that the program alone does not have.

@@ -45,6 +45,7 @@ const (
 	SocketFolder                // a folder for Component with a path short enough for a Unix socket
 	CertificatePath             // the certificate for the hostnames that the ingress Component serves
 	KeyPath                     // and its key
+	ACMEFolder                  // a lasting folder in which that ingress keeps what it obtains by ACME
 	IngressSources              // the networks that the ingress connects from
 	StateURL                    // where a target that supervises Component answers "ready", or what it is instead
 )
@@ -90,6 +91,7 @@ func (c *Component) URL() Text {
 //	((sockets))                         see SocketFolder
 //	((state.url))                       see StateURL
 //	((tls.certificate)), .key           see CertificatePath
+//	((tls.acme))                        see ACMEFolder
 //	((urlvalue.REF)), ((urltext.REF))   in a file, a reference whose secrets are encoded; see URLValue and URLText
 //	((as.COMPONENT.REFERENCE))          see As
 func (g *Graph) Resolve(component string, t Text) ([]Part, error) {
@@ -227,6 +229,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return []Part{{Kind: CertificatePath, Component: c.Name}}, nil
 	case "tls.key":
 		return []Part{{Kind: KeyPath, Component: c.Name}}, nil
+	case "tls.acme":
+		return []Part{{Kind: ACMEFolder, Component: c.Name}}, nil
 	}
 	return nil, errUnknown
 }

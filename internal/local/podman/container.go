@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,6 +120,8 @@ type Forward struct {
 	// AsCaller connects from [LocalCallerAddress], so that a program on the machine can tell the container from the
 	// ingress.
 	AsCaller bool
+	// Host, with AsCaller, is another address of the machine at which Outside is.
+	Host netip.Addr `json:",omitzero"`
 }
 
 // The addresses from which one app's calls reach another. The ingress connects from neither.

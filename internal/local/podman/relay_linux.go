@@ -57,6 +57,12 @@ func openRelays(c *Container) (_ *relays, err error) {
 }
 
 func (f Forward) dialAsCaller() (net.Conn, error) {
+	switch {
+	case f.Host.Is4():
+		return relay.Dial(f.Protocol, LocalCallerAddress, f.Host.String(), f.Outside)
+	case f.Host.Is6(): // its loopback has no second address to connect from
+		return net.Dial(f.Protocol.String(), netip.AddrPortFrom(f.Host, uint16(f.Outside)).String())
+	}
 	return relay.Dial(f.Protocol, LocalCallerAddress, loopback, f.Outside)
 }
 

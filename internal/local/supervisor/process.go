@@ -34,6 +34,8 @@ type Process struct {
 
 	// AsSupervisor runs Command under the supervisor's own user, whichever the others have.
 	AsSupervisor bool `json:",omitempty"`
+	// BindsLowPorts passes on root's right to listen on ports below 1024, if the supervisor is root.
+	BindsLowPorts bool `json:",omitempty"`
 
 	Command []string
 	Env     []string

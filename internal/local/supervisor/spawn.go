@@ -75,6 +75,9 @@ func (s *spawner) start(p Process, step Step, out *os.File) (*child, error) {
 	if p.AsSupervisor {
 		cmd.SysProcAttr.Credential = nil
 	}
+	if p.BindsLowPorts && cmd.SysProcAttr.Credential != nil {
+		allowLowPorts(cmd.SysProcAttr)
+	}
 	dieWithParent(cmd.SysProcAttr, p.Abort)
 	if out != nil {
 		cmd.Stdout, cmd.Stderr = out, out

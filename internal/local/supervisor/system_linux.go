@@ -7,10 +7,16 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func dieWithParent(attributes *syscall.SysProcAttr, signal syscall.Signal) {
 	attributes.Pdeathsig = signal
+}
+
+func allowLowPorts(attributes *syscall.SysProcAttr) {
+	attributes.AmbientCaps = []uintptr{unix.CAP_NET_BIND_SERVICE}
 }
 
 // openSelf opens this executable, and returns the path that runs it in a child that has it as descriptor 3.

@@ -11,6 +11,8 @@ import (
 
 func dieWithParent(*syscall.SysProcAttr, syscall.Signal) {}
 
+func allowLowPorts(*syscall.SysProcAttr) {}
+
 func marked(string) []int { return nil }
 
 func running(pid int) bool { return syscall.Kill(pid, 0) == nil }

@@ -10,6 +10,9 @@ import (
 // loopback is where the edge connects to the internal ingress from, and the programs of one machine to either.
 const loopback = "127.0.0.1/32"
 
+// loopbackV6 is where a server's programs connect from if its address is IPv6.
+const loopbackV6 = "::1/128"
+
 // internalZone matches the internal subdomain and any name under it, and inInternalZone a connection to one of them.
 const (
 	internalZone   = `(^|\.)\Q((internal.domain))\E$`
@@ -24,7 +27,7 @@ const (
 
 // mainPort returns the port on which an ingress serves its routes.
 func mainPort(s *spec.Spec, exposure plan.Exposure) plan.Port {
-	port := plan.Port{Name: websecure, Number: 443, Network: plan.Mesh}
+	port := plan.Port{Name: websecure, Number: 443, Network: plan.Mesh, ForClients: true}
 	switch shared := s.SharesAddress(); {
 	case exposure == plan.Internal && shared:
 		port.Number, port.Network = 8083, plan.Loopback

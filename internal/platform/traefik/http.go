@@ -14,7 +14,7 @@ const challengePath = "/.well-known/acme-challenge/"
 
 // httpPort returns the port for plain HTTP that goes with an ingress's port for HTTPS, on the same address.
 func httpPort(https plan.Port) plan.Port {
-	port := plan.Port{Name: web, Number: 80, Network: https.Network}
+	port := plan.Port{Name: web, Number: 80, Network: https.Network, ForClients: true}
 	if https.Number != 443 {
 		port.Number = 8000
 	}

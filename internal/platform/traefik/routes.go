@@ -66,6 +66,7 @@ type router struct {
 	Priority    int       `yaml:"priority,omitempty"`
 	Middlewares []string  `yaml:"middlewares,omitempty"`
 	Service     string    `yaml:"service"`
+	TLS         *order    `yaml:"tls,omitempty"`
 }
 
 type service struct {

@@ -66,6 +66,7 @@ func define(s *spec.Spec, exposure plan.Exposure, title, summary string, adminPo
 		CheckServer: func(report plan.Report) {
 			if exposure == plan.Edge {
 				checkAddressOnServer(s, report)
+				checkDNSProvider(s, report)
 			}
 		},
 		CheckCluster: func(report plan.Report) {
@@ -95,9 +96,14 @@ func (i ingress) fromFile() (plan.Body, error) {
 		login = i.dashboardLogin([]*plan.Component{i.self})
 	}
 	config := i.routes(served(i.graph, i.exposure), login)
-	i.shareAddress(&config, []plan.Text{loopback})
-	config.TLS = &tlsConfig{}
-	config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
+	i.shareAddress(&config, []plan.Text{loopback, loopbackV6})
+	if i.graph.Site.ServesFromACME(i.exposure) {
+		// There is no default certificate, since Traefik would ask for none of the names that it covers.
+		i.orderCertificates(&config)
+	} else {
+		config.TLS = &tlsConfig{}
+		config.TLS.Stores.Default.Certificate = certificate{"((tls.certificate))", "((tls.key))"}
+	}
 	// /ping answers before any route is loaded. A path named after the routes answers only once these are.
 	file, err := plan.YAMLFile(routesFile, config)
 	if err != nil {
@@ -117,8 +123,13 @@ func (i ingress) fromFile() (plan.Body, error) {
 		Files:   []plan.File{file},
 		Ready:   &plan.Probe{Endpoint: plan.Endpoint{Port: admin, Path: loaded}},
 	}
-	err = i.addPlugin(&w)
-	return plan.Body{Workloads: []plan.Workload{w}}, err
+	if err := i.addPlugin(&w); err != nil {
+		return plan.Body{}, err
+	}
+	if i.graph.Site.ServesFromACME(i.exposure) {
+		i.addResolvers(&w)
+	}
+	return plan.Body{Workloads: []plan.Workload{w}}, nil
 }
 
 func (i ingress) commonArgs() []plan.Text {
