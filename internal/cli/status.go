@@ -27,6 +27,7 @@ func newStatus() *cobra.Command {
 		Use:   "status",
 		Short: "Show what runs, and for what does not, why",
 		Long: "Show each component's state, and each job's last result and next run.\n" +
+			"On this machine, also show the alerts that are firing, which do not change the exit code.\n" +
 			"Exit 1 if the platform is down, something is starting or has failed, or a job has failed or is stuck.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runStatus(cmd, options) },
@@ -67,6 +68,7 @@ type statusJSON struct {
 	Ownerless    []ops.OwnerlessData `json:"ownerless,omitempty"`
 	Components   health.Components   `json:"components"`
 	Jobs         health.Jobs         `json:"jobs,omitempty"`
+	Alerts       []health.Alert      `json:"alerts,omitempty"`
 	DroppedLines *uint64             `json:"droppedLogLines,omitempty"`
 }
 
@@ -74,6 +76,7 @@ func printStatusJSON(w io.Writer, status ops.Status) error {
 	document := statusJSON{
 		Version:    1,
 		Jobs:       status.Jobs,
+		Alerts:     status.Alerts,
 		Problems:   status.Problems,
 		Warnings:   status.Warnings,
 		Ownerless:  status.Ownerless,
@@ -97,6 +100,7 @@ func printStatusJSON(w io.Writer, status ops.Status) error {
 func printStatus(w io.Writer, status ops.Status) {
 	printComponents(w, "", status.Components)
 	printJobs(w, status.Jobs)
+	printAlerts(w, status.Alerts)
 	if local := status.Local; local != nil {
 		printPublished(w, status.Components)
 		if len(status.Components) > 0 {

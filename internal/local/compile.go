@@ -176,6 +176,7 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 		desired.Roster = append(desired.Roster, row)
 	}
 	m.addDuties(&desired)
+	desired.noteAlerting(m.wanted.Graph)
 	return desired, nil
 }
 

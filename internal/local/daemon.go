@@ -50,6 +50,11 @@ type desiredState struct {
 	Published []publication `json:",omitempty"`
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
+	// Apps names the components that are the user's.
+	Apps []string `json:",omitempty"`
+	// Evaluator names the process that evaluates the alerts, if there is one, and EvaluatorNeeds those that feed it.
+	Evaluator      string   `json:",omitempty"`
+	EvaluatorNeeds []string `json:",omitempty"`
 	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
 	FrontPages map[string]string
 	// Upstreams holds the probe of each component that is a route to a server on this machine.
@@ -210,12 +215,12 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 		processes = d.supervisor.Examine(ctx)
 	}
 	components := d.roster(processes)
+	status := Status{PID: os.Getpid(), Components: components, Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped()}
 	if examine {
 		d.examineUpstreams(ctx, components)
+		d.addAlerts(ctx, &status)
 	}
-	return Status{
-		PID: os.Getpid(), Components: components, Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped(),
-	}, nil
+	return status, nil
 }
 
 // roster returns every component's row, given what is known of the processes.

@@ -125,6 +125,10 @@ func (e *expander) value(part plan.Part) (string, error) {
 		return e.account.give(e.state.sockets(), e.name())
 	case plan.StateURL:
 		return "http://" + address(e.ports[proxyKey]) + readinessPath + part.Component, nil
+	case plan.MetricsURL:
+		return "http://" + address(e.ports[proxyKey]) + metricsPath, nil
+	case plan.AlertsURL:
+		return "http://" + address(e.ports[proxyKey]) + "/alerts", nil
 	case plan.CertificatePath:
 		return e.state.path(configDir, e.name(), certificateFile), nil
 	case plan.KeyPath:

@@ -206,14 +206,17 @@ func (d *daemon) jobStatuses() (statuses health.Jobs) {
 	return statuses
 }
 
+// What an app that is only jobs may be, if not ready.
+const jobFailed, jobStuck = "job failed", "job stuck"
+
 // jobsReadiness is the readiness of an app that is only jobs, in the words that a cluster has for it.
 func (d *daemon) jobsReadiness(app string) string {
 	jobs := slices.DeleteFunc(d.jobStatuses(), func(j health.Job) bool { return j.App != app })
 	switch {
 	case slices.ContainsFunc(jobs, func(j health.Job) bool { return j.Last.Failed() }):
-		return "job failed"
+		return jobFailed
 	case !jobs.Healthy():
-		return "job stuck"
+		return jobStuck
 	}
 	return string(health.Ready)
 }

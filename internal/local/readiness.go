@@ -25,6 +25,7 @@ func (d *daemon) forPrograms() http.Handler {
 	mux.HandleFunc("GET "+readinessPath+"{component}", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, d.readiness(r.Context(), r.PathValue("component"))) // the client has gone
 	})
+	mux.HandleFunc("GET "+metricsPath, d.serveMetrics)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect {
 			d.tunnel(w, r)

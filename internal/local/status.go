@@ -18,6 +18,9 @@ type Status struct {
 	Problems   []string          `json:"problems,omitempty"`
 	Components health.Components `json:"components"`
 	Jobs       health.Jobs       `json:"jobs,omitempty"`
+	// Alerts lists those that are firing, and Warnings the rules that cannot. Neither counts as unhealthy.
+	Alerts   []health.Alert `json:"alerts,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
 	// DroppedLines counts the log lines that could not be kept.
 	DroppedLines uint64 `json:"droppedLogLines"`
 }

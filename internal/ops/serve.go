@@ -91,6 +91,7 @@ func (p Project) readServerInput(state local.State, renewSecrets []string) (inpu
 		return input, err
 	}
 	p.warnAll(platform.Warnings(input.spec))
+	p.warnAll(platform.LocalWarnings(platform.Server(input.spec)))
 	if input.files, err = s.Inputs(p.Dir); err != nil {
 		return input, err
 	}

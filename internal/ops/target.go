@@ -57,6 +57,8 @@ func (k TargetKind) Command() string {
 type Status struct {
 	Components health.Components
 	Jobs       health.Jobs
+	// Alerts lists those that are firing on this machine. They have no bearing on the verdict.
+	Alerts []health.Alert
 	// Problems lists what is wrong beyond any one component.
 	Problems []string
 	// Warnings lists what works, and is less safe than it looks.

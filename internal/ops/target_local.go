@@ -61,7 +61,9 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	status := Status{
 		Components: found.Components,
 		Jobs:       found.Jobs,
+		Alerts:     found.Alerts,
 		Problems:   found.Problems,
+		Warnings:   found.Warnings,
 		Local: &LocalStatus{
 			StateDir:     t.state.Dir,
 			CA:           t.state.CA(),
@@ -87,7 +89,7 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	t.addData(ctx, &status)
 	// A mistake in croft.yaml is for the next up to report.
 	if planned, err := t.plan(); err == nil && status.Components != nil {
-		status.Warnings = sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))
+		status.Warnings = append(status.Warnings, sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))...)
 	}
 	return status, nil
 }

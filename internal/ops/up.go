@@ -67,6 +67,7 @@ func (p Project) Up(ctx context.Context, options UpOptions, events UpEvents) err
 		options.users = s.UserOrder
 	}
 	p.warnAll(platform.Warnings(s))
+	p.warnAll(platform.LocalWarnings(platform.Rehearsal(s)))
 	return p.run(ctx, state, s, options, events)
 }
 

@@ -16,6 +16,8 @@ type Definition struct {
 	CheckCluster, CheckServer func(Report)
 	// Warn reports what is less safe than it looks, on either target.
 	Warn func(*Graph, Report)
+	// WarnLocal reports what croft up or croft serve leaves undone. The graph has its site.
+	WarnLocal func(*Graph, Report)
 	// Gaps reports the protection that a cluster lacks, such as data that no backup covers.
 	Gaps func(*Graph, Report)
 }

@@ -48,6 +48,8 @@ const (
 	ACMEFolder                  // a lasting folder in which that ingress keeps what it obtains by ACME
 	IngressSources              // the networks that the ingress connects from
 	StateURL                    // where a target that supervises Component answers "ready", or what it is instead
+	MetricsURL                  // where such a target serves metrics of what it supervises
+	AlertsURL                   // where it takes alerts to send, as an Alertmanager does
 )
 
 // As returns t with each of its references meaning what it would in another component.
@@ -90,6 +92,7 @@ func (c *Component) URL() Text {
 //	((nodes.NAME))                      see NodeAddress
 //	((sockets))                         see SocketFolder
 //	((state.url))                       see StateURL
+//	((state.metrics)), .alerts          see MetricsURL and AlertsURL
 //	((tls.certificate)), .key           see CertificatePath
 //	((tls.acme))                        see ACMEFolder
 //	((urlvalue.REF)), ((urltext.REF))   in a file, a reference whose secrets are encoded; see URLValue and URLText
@@ -225,6 +228,10 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return []Part{{Kind: SocketFolder, Component: c.Name}}, nil
 	case "state.url":
 		return []Part{{Kind: StateURL, Component: c.Name}}, nil
+	case "state.metrics":
+		return []Part{{Kind: MetricsURL}}, nil
+	case "state.alerts":
+		return []Part{{Kind: AlertsURL}}, nil
 	case "tls.certificate":
 		return []Part{{Kind: CertificatePath, Component: c.Name}}, nil
 	case "tls.key":

@@ -11,7 +11,10 @@ const (
 	InternalIngress  Role = "internal ingress"
 	EdgeIngress      Role = "edge ingress"
 	MetricsStore     Role = "metrics store"
+	MetricsScraper   Role = "metrics scraper"
 	LogStore         Role = "log store"
+	// AlertEvaluator exists only on one machine.
+	AlertEvaluator Role = "alert evaluator"
 	// These exist only in a cluster.
 	DatabaseOperator  Role = "database operator"
 	CertificateIssuer Role = "certificate issuer"

@@ -31,6 +31,7 @@ import (
 	"github.com/croft/croft/internal/platform/victorialogs"
 	"github.com/croft/croft/internal/platform/victoriametrics"
 	"github.com/croft/croft/internal/platform/vmagent"
+	"github.com/croft/croft/internal/platform/vmalert"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -50,6 +51,7 @@ func builtIn(s *spec.Spec) []plan.Definition {
 		oauth2proxy.Define(s),
 		postgres.Define(s),
 		vmagent.Define(s),
+		vmalert.Define(s),
 		nodeexporter.Define(s),
 		collector.Define(s),
 		kubestatemetrics.Define(s),
@@ -68,7 +70,9 @@ func Definitions(s *spec.Spec) []plan.Definition {
 	for i := range definitions {
 		d := &definitions[i]
 		setting := s.Components[d.Name]
-		d.Off = setting.Enabled != nil && !*setting.Enabled
+		if setting.Enabled != nil {
+			d.Off = !*setting.Enabled
+		}
 		d.Node = cmp.Or(setting.Node, d.Node, s.Server())
 		d.Version = s.Versions[d.Name]
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)

@@ -27,6 +27,19 @@ func Warnings(s *spec.Spec) []string {
 	return found.messages()
 }
 
+// LocalWarnings lists what croft up or croft serve leaves undone for a platform.
+func LocalWarnings(p plan.Platform) []string {
+	g, _ := plan.NewGraph(p.Definitions) // Check reports the mistakes
+	g.Site = p.Site
+	var found remarks
+	for _, d := range p.Definitions {
+		if d.WarnLocal != nil {
+			d.WarnLocal(g, found.add)
+		}
+	}
+	return found.messages()
+}
+
 // Gaps lists the protection that a cluster lacks, such as data that no backup covers. g is the graph of its plan.
 func Gaps(s *spec.Spec, g *plan.Graph) []string {
 	var found remarks

@@ -62,7 +62,7 @@ func ForMachine(g *plan.Graph) (rules []Rule) {
 func (r Rule) appliesToMachine(g *plan.Graph) bool {
 	switch r.Group {
 	case Watchdog:
-		return g.Site.Served
+		return g.Site.Receivers.Heartbeat != ""
 	case backup:
 		return g.Site.Backup != nil
 	}

@@ -77,6 +77,9 @@ func (b *builder) page(a *audience, name string, main, side []include) include {
 	if !a.linksOnly {
 		p.Head = present(b.summary())
 	}
+	if !a.linksOnly && name == "home" {
+		p.Head = append(p.Head, present(b.alerts())...)
+	}
 	if a.own(name) != name {
 		p.Slug = a.own(name)
 	}

@@ -8,17 +8,22 @@ import (
 
 // Define returns VictoriaMetrics.
 func Define(s *spec.Spec) plan.Definition {
-	build := func(*plan.Graph) (plan.Body, error) {
+	build := func(g *plan.Graph) (plan.Body, error) {
+		args := []plan.Text{
+			"-httpListenAddr=((listen))",
+			"-storageDataPath=((volumes.data))",
+			"-retentionPeriod=" + plan.Literal(s.Monitoring.Metrics.Retention),
+			// By default queries do not see the last 30 seconds.
+			"-search.latencyOffset=5s",
+		}
+		if evaluator := g.Running(plan.AlertEvaluator); evaluator != nil {
+			// This gives its page a tab with the rules and the alerts.
+			args = append(args, "-vmalert.proxyURL="+evaluator.URL())
+		}
 		return plan.Body{Workloads: []plan.Workload{{
 			Program: plan.Program{Pin: "victoria-metrics"},
 			Mounts:  []plan.Mount{{Volume: "data", Path: "/storage"}},
-			Args: []plan.Text{
-				"-httpListenAddr=((listen))",
-				"-storageDataPath=((volumes.data))",
-				"-retentionPeriod=" + plan.Literal(s.Monitoring.Metrics.Retention),
-				// By default queries do not see the last 30 seconds.
-				"-search.latencyOffset=5s",
-			},
+			Args:    args,
 		}}}, nil
 	}
 	return plan.Definition{Local: build, Cluster: build, Component: plan.Component{

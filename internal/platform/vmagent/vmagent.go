@@ -18,10 +18,11 @@ const (
 // Define returns vmagent.
 func Define(s *spec.Spec) plan.Definition {
 	return plan.Definition{
-		Local:   func(g *plan.Graph) (plan.Body, error) { return build(s, g, staticJobs(g)) },
+		Local:   func(g *plan.Graph) (plan.Body, error) { return build(s, g, append(staticJobs(g), daemonJob)) },
 		Cluster: func(g *plan.Graph) (plan.Body, error) { return inCluster(s, g) },
 		Component: plan.Component{
 			Name: name, Title: "vmagent",
+			Role:      plan.MetricsScraper,
 			Ports:     []plan.Port{{Name: "http", Number: 8429}},
 			Volumes:   []plan.Volume{{Name: "buffer", Scratch: true}},
 			Needs:     []plan.Role{plan.MetricsStore},
@@ -58,6 +59,12 @@ type job struct {
 type staticConfig struct {
 	Targets []plan.Text       `yaml:"targets"`
 	Labels  map[string]string `yaml:"labels,omitempty"`
+}
+
+// daemonJob scrapes croft itself on one machine. No job in croft.yaml has a colon in its name.
+var daemonJob = job{
+	Name: "croft:daemon", Path: "/metrics",
+	Static: []staticConfig{{Targets: []plan.Text{"((state.metrics))"}, Labels: map[string]string{"instance": "croft"}}},
 }
 
 // componentJob returns c's job, with no targets. vmagent speaks HTTP/1.1 to a port that is h2c, and most take both.
