@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -19,12 +21,14 @@ import (
 type writer struct {
 	*renderer
 	files []checkout.File
+	// documents holds what is still to be encoded, by its file's index.
+	documents map[int][]*yaml.Node
 	// used holds the variables that some stage substitutes.
 	used map[string]bool
 }
 
 func (r *renderer) write() []checkout.File {
-	w := &writer{renderer: r, used: map[string]bool{}}
+	w := &writer{renderer: r, documents: map[int][]*yaml.Node{}, used: map[string]bool{}}
 	homes := map[string][]*yaml.Node{}
 	for _, s := range r.stages {
 		homes[s.home] = append(homes[s.home], w.stage(s))
@@ -45,13 +49,26 @@ func (r *renderer) write() []checkout.File {
 	}
 	w.put("flux/kustomization.yaml", w.node(kustomization{Resources: entry}.complete()))
 	w.put(Entry, w.flux(kube.FluxSource, fluxSpec{Path: "./flux", Prune: true}))
+	w.fail(w.encodeAll())
 	return w.files
 }
 
 func (w *writer) put(path string, documents ...*yaml.Node) {
-	content, err := encode(documents...)
-	w.fail(err)
-	w.files = append(w.files, checkout.File{Path: path, Content: content})
+	w.documents[len(w.files)] = documents
+	w.files = append(w.files, checkout.File{Path: path})
+}
+
+// encodeAll gives the files their content, on every core. No two of them share a node.
+func (w *writer) encodeAll() error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, documents := range w.documents {
+		group.Go(func() (err error) {
+			w.files[i].Content, err = encode(documents...)
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 func (w *writer) node(value any) *yaml.Node {

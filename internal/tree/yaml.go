@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -184,13 +185,28 @@ func inBlockStyle(text string) (string, error) {
 	}
 }
 
-var (
-	// YAML 1.1, which Kubernetes reads, takes these for booleans, numbers or merges. The encoder quotes only what 1.2
-	// would.
-	oldScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
-	// A block scalar keeps only simple lines as they are.
-	unfitForBlock = regexp.MustCompile(`^\s|[ \t](\n|$)|\n\n$|[^\t\n\P{C}]|[\x{2028}\x{2029}]`)
-)
+// YAML 1.1, which Kubernetes reads, takes these for booleans, numbers or merges. The encoder quotes only what 1.2
+// would.
+var oldScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
+
+// fitsBlock reports whether a block scalar keeps text as it is, which it does only with simple lines. A regular
+// expression took a tenth of a render's time for this.
+func fitsBlock(text string) bool {
+	if strings.IndexAny(text, " \t\n") == 0 || strings.HasSuffix(text, "\n\n") {
+		return false
+	}
+	for line := range strings.SplitSeq(text, "\n") {
+		if strings.TrimRight(line, " \t") != line || strings.ContainsFunc(line, needsEscape) {
+			return false
+		}
+	}
+	return true
+}
+
+func needsEscape(char rune) bool {
+	isPlain := char == '\t' || ' ' <= char && char <= '~'
+	return !isPlain && unicode.In(char, unicode.C, unicode.Zl, unicode.Zp)
+}
 
 func restyle(node *yaml.Node) {
 	node.Style = 0
@@ -201,7 +217,7 @@ func restyle(node *yaml.Node) {
 		return
 	}
 	switch lines := strings.Contains(node.Value, "\n"); {
-	case lines && !unfitForBlock.MatchString(node.Value):
+	case lines && fitsBlock(node.Value):
 		node.Style = yaml.LiteralStyle
 	case lines || oldScalar.MatchString(node.Value) || strings.ContainsAny(node.Value, "\u0085\u2028\u2029"):
 		node.Style = yaml.DoubleQuotedStyle

@@ -75,6 +75,15 @@ func hasTree(dir string) bool {
 	})
 }
 
+// mayHaveBeenRendered reports whether dir, or git, has anything where a tree's Secrets or its record would be.
+func mayHaveBeenRendered(dir string, h history.History) bool {
+	exists := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	}
+	return hasTree(dir) || exists("infra") || exists("nodes") || h.Tracked(clusterValuesFile) != ""
+}
+
 // clusterValuesFile is a Secret that every tree has.
 const clusterValuesFile = "infra/substitutions/app/secret-cluster-values.sops.yaml"
 
@@ -121,9 +130,13 @@ func (r Repository) lost(store *sopsfile.Store, h history.History) ([]LostSecret
 	if len(missing) == 0 {
 		return nil, nil
 	}
-	comparison, err := r.compare(store, h)
-	if err != nil {
-		return nil, err
+	// A first render would otherwise make its tree twice.
+	comparison := new(checkout.Comparison)
+	if mayHaveBeenRendered(r.Dir, h) {
+		var err error
+		if comparison, err = r.compare(store, h); err != nil {
+			return nil, err
+		}
 	}
 	inHistory := lastVersions(h.Versions(sopsfile.FileName), missing)
 	signs := traces{r, store, comparison, h}
