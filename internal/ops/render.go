@@ -94,6 +94,7 @@ func (p Project) Compare() (*checkout.Comparison, error) {
 // Render writes the cluster's tree, or changes nothing. Before it writes, it checks the result and calls checked with
 // the errors and warnings.
 func (p Project) Render(ctx context.Context, options RenderOptions, checked func(*check.Report)) (RenderResult, error) {
+	defer collectLessOften()()
 	p.forgetsAuthorities = options.ForgetAuthorities
 	r, err := p.loadRepository(platform.CheckCluster)
 	if err != nil {
