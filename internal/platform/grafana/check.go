@@ -1,6 +1,7 @@
 package grafana
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,13 +22,21 @@ func checkVariables(s *spec.Spec, report plan.Report) {
 // reportGaps says whether the alerts reach nobody.
 func reportGaps(s *spec.Spec, g *plan.Graph, report plan.Report) {
 	at := spec.Path{"monitoring", "alerts"}
-	hasOwnPolicy := slices.ContainsFunc(s.Extras.Alerts, func(file spec.Extra) bool {
-		return strings.Contains(file.Content, "policies:")
-	})
+	mentions := func(text string) bool {
+		return slices.ContainsFunc(s.Extras.Alerts, func(file spec.Extra) bool {
+			return strings.Contains(file.Content, text)
+		})
+	}
 	switch {
 	case !g.Has(name):
 		report(at, "there are no alerts while grafana is turned off")
-	case s.Monitoring.Alerts.Slack == "" && !hasOwnPolicy:
+	case mentions("policies:"):
+		for _, point := range alerts.ContactPoints(s.Monitoring.Alerts) {
+			if !mentions(point) {
+				report(at, fmt.Sprintf("%s gets no alert, since the policies in alerts/ do not name it", point))
+			}
+		}
+	case !s.Monitoring.Alerts.Receivers().AlertsAnyone():
 		report(at, "no alert has a receiver; see monitoring.alerts in croft.yaml")
 	}
 }
