@@ -123,18 +123,24 @@ func (b Backups) verifyDump(ctx context.Context, choice Choice, outcome *Outcome
 // keepCurrentDump saves what a load is about to replace, and returns the name of its set. An app that is too broken
 // to be dumped must still be restorable, so a failure is only a warning.
 func (b Backups) keepCurrentDump(ctx context.Context, part Part) string {
+	if b.ReadOnly != nil {
+		return ""
+	}
 	b.say("Keeping a dump of %s as it is now", part.container())
 	name, _ := newSet(backuplayout.ReplacedTag + "-" + part.container())
 	tags := []string{backuplayout.SetTag + name, backuplayout.OnlyTag + part.Component, backuplayout.ReplacedTag}
-	if err := b.saveDump(ctx, part, tags); err != nil {
+	if err := b.saveDump(ctx, part, append(tags, b.Tags...)); err != nil {
 		b.warn("what the load command of %s replaces will not be kept: %v", part.container(), err)
 		return ""
 	}
 	return name
 }
 
-// replacedDumps lists the snapshots that keepCurrentDump has made.
+// replacedDumps lists the snapshots that keepCurrentDump has made, if they may be deleted.
 func (b Backups) replacedDumps(ctx context.Context) ([]*Snapshot, error) {
+	if b.ReadOnly != nil {
+		return nil, nil //nolint:nilerr // what a restore has kept on the disk can still be discarded
+	}
 	all, err := b.snapshots(ctx)
 	return slices.DeleteFunc(all, func(s *Snapshot) bool { return !s.has(backuplayout.ReplacedTag) }), err
 }

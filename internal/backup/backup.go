@@ -67,6 +67,10 @@ type Backups struct {
 	Warn func(message string)
 	// Spare is the percentage of a disk that a copy has to leave free, if that is more than PostgreSQL needs.
 	Spare int64
+	// Tags are given to every snapshot that is made.
+	Tags []string
+	// Unreadable, if set, says why no snapshot can be read, and ReadOnly why nothing in the repository may change.
+	Unreadable, ReadOnly error
 }
 
 func (b Backups) server() *plan.Component { return b.Graph.Performer(plan.DatabaseServer) }

@@ -103,6 +103,9 @@ func (b Backups) dropJournal(ctx context.Context) error {
 	return err
 }
 
+// ErrBusy says that another process has the session.
+var ErrBusy = errors.New("another backup, restore or drill is running; wait for it")
+
 // lock keeps out any other restore or drill. It is the server's, so it ends with this process however that ends.
 func (b Backups) lock(ctx context.Context) (unlock func(), err error) {
 	const script = "SET lock_timeout = '10s';\nSELECT pg_advisory_lock(hashtext('croft restore'));\n\\echo locked\n"
@@ -129,7 +132,7 @@ func (b Backups) lock(ctx context.Context) (unlock func(), err error) {
 		err = ctx.Err()
 	}
 	if open.Close(); strings.Contains(fmt.Sprint(err), "lock timeout") {
-		return nil, errors.New("another backup, restore or drill is running; wait for it")
+		return nil, ErrBusy
 	}
 	return nil, fmt.Errorf("reach the database server: %w", err)
 }

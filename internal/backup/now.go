@@ -31,6 +31,9 @@ func (b Backups) Now(ctx context.Context, component string) (made Made, err erro
 	if component != "" {
 		component = parts[0].Component // a folder has two names
 	}
+	if b.ReadOnly != nil {
+		return made, b.ReadOnly
+	}
 	// With the wrong password, each part would fail in its turn.
 	if _, err := b.snapshots(ctx); err != nil {
 		return made, err
@@ -40,7 +43,7 @@ func (b Backups) Now(ctx context.Context, component string) (made Made, err erro
 	if count < len(parts) {
 		count++ // one holds all the databases
 	}
-	tags = append(tags, fmt.Sprint(backuplayout.CountTag, count))
+	tags = slices.Concat(tags, b.Tags, []string{fmt.Sprint(backuplayout.CountTag, count)})
 	causes := b.snapshotAll(ctx, parts, component != "", tags)
 	made, all, err := b.review(ctx, name, parts)
 	if err != nil {

@@ -130,13 +130,26 @@ func (b Backups) expire(ctx context.Context, all []*Snapshot, component string) 
 	}, hosts...)...)
 }
 
+// Expire deletes the old sets of every kind, but for those of components that are gone.
+func (b Backups) Expire(ctx context.Context) error {
+	if b.ReadOnly != nil {
+		return b.ReadOnly
+	}
+	all, err := b.snapshots(ctx)
+	if err != nil {
+		return err
+	}
+	parts, _ := Parts(b.Graph, "") // with none, only the sets of everything are left
+	var old []set
+	for _, component := range componentsOf(parts) {
+		old = append(old, expired(setsFor(all, component), b.Graph.Site.Retention)...)
+	}
+	if err := b.forget(ctx, slices.Concat(old...)); err != nil {
+		return err
+	}
+	return b.expire(ctx, all, "")
+}
+
 func (b Backups) forget(ctx context.Context, snapshots []*Snapshot) error {
-	if len(snapshots) == 0 {
-		return nil
-	}
-	command := []string{"forget", fmt.Sprint("--prune=", !b.HasOperator)}
-	for _, s := range snapshots {
-		command = append(command, s.ID)
-	}
-	return b.changeRepository(ctx, command...)
+	return Storage(b.Target.Run).forget(ctx, snapshots, fmt.Sprint("--prune=", !b.HasOperator))
 }

@@ -159,8 +159,7 @@ func restic(args ...string) []string { return append([]string{"restic", "--no-lo
 
 // changeRepository runs restic with a lock, for which it waits a while.
 func (b Backups) changeRepository(ctx context.Context, args ...string) error {
-	_, err := b.output(ctx, append([]string{"restic", "--quiet", "--retry-lock=5m"}, args...)...)
-	return err
+	return Storage(b.Target.Run).change(ctx, nil, args...)
 }
 
 func exitCode(err error) int {
@@ -171,21 +170,21 @@ func exitCode(err error) int {
 	return 0
 }
 
-// snapshots lists them all, oldest first.
-func (b Backups) snapshots(ctx context.Context) (all []*Snapshot, err error) {
-	out, err := b.output(ctx, restic("snapshots", "--json")...)
-	switch {
-	case exitCode(err) == exitNoRepository:
-		return nil, nil
-	case exitCode(err) == exitWrongPassword:
-		return nil, ErrUnreadable
-	case err == nil:
-		err = json.Unmarshal(out, &all)
+// snapshots lists all that hold data, oldest first.
+func (b Backups) snapshots(ctx context.Context) ([]*Snapshot, error) {
+	if b.Unreadable != nil {
+		return nil, b.Unreadable
 	}
-	if err != nil {
+	all, err := Storage(b.Target.Run).snapshots(ctx)
+	switch {
+	case errors.Is(err, ErrNoRepository):
+		return nil, nil
+	case errors.Is(err, ErrUnreadable):
+		return nil, err
+	case err != nil:
 		return nil, fmt.Errorf("list the snapshots: %w", err)
 	}
-	slices.SortStableFunc(all, func(a, b *Snapshot) int { return a.Time.Compare(b.Time) })
+	all = slices.DeleteFunc(all, (*Snapshot).isConfiguration)
 	zone, scheduleZone := b.Zone(), schedule.Zone(b.Graph.Site.Timezone)
 	for _, s := range all {
 		s.Time, s.scheduleZone = s.Time.In(zone), scheduleZone

@@ -27,6 +27,7 @@ func newBackup(surviveBrokenPipes func()) *cobra.Command {
 	for _, sub := range cmd.Commands() {
 		addKubeFlags(sub, &selection.Kube)
 	}
+	cmd.AddCommand(newBackupRecover(), newBackupTakeOver(selection), newBackupStartOver(selection))
 	return cmd
 }
 

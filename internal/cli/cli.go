@@ -125,6 +125,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newDaemon(),
 		newSweep(),
 		newDuty(),
+		newSSH(),
 		newEngine(),
 	)
 	return root

@@ -69,6 +69,7 @@ type statusJSON struct {
 	Components   health.Components   `json:"components"`
 	Jobs         health.Jobs         `json:"jobs,omitempty"`
 	Alerts       []health.Alert      `json:"alerts,omitempty"`
+	Backups      *ops.BackupStatus   `json:"backups,omitempty"`
 	DroppedLines *uint64             `json:"droppedLogLines,omitempty"`
 }
 
@@ -86,6 +87,7 @@ func printStatusJSON(w io.Writer, status ops.Status) error {
 		document.CA = local.CA
 		document.Folder = local.StateDir
 		document.PID = local.PID
+		document.Backups = local.Backups
 		document.DroppedLines = &local.DroppedLines
 	}
 	if cluster := status.Cluster; cluster != nil {
@@ -103,6 +105,7 @@ func printStatus(w io.Writer, status ops.Status) {
 	printAlerts(w, status.Alerts)
 	if local := status.Local; local != nil {
 		printPublished(w, status.Components)
+		printBackupStatus(w, local.Backups)
 		if len(status.Components) > 0 {
 			fmt.Fprintf(w, "\nState is kept in %s.\n", local.StateDir)
 		}

@@ -20,13 +20,15 @@ import (
 	"github.com/croft/croft/internal/programs"
 )
 
-// Backups does the part of a backup or a restore that depends on this target. Its repository is in the state folder.
+// Backups does the part of a backup or a restore that depends on this target.
 type Backups struct {
 	state   State
 	account account
 	blocks  idBlocks
 	// env has the database server's variables, and restic's.
 	env []string
+	// repository is the one that a server's croft.yaml names. Without one, it is in the state folder.
+	repository *Repository
 }
 
 // SecretsOf lists a plan's secrets, and the password of the backups, which no component here reads.
@@ -49,13 +51,18 @@ func (s State) Backups(ctx context.Context, g *plan.Graph, restic programs.Resul
 		return nil, err
 	}
 	account, err := programsAccount()
-	b := &Backups{s, account, blocks, append(server.Env,
+	b := &Backups{state: s, account: account, blocks: blocks, env: append(server.Env,
 		"PATH="+restic.Bin+":"+server.Path, "TMPDIR="+s.path(backupsDir),
 		"RESTIC_REPOSITORY="+s.path(backupsDir, "repository"), "RESTIC_CACHE_DIR="+s.path(backupsDir, "cache"),
 		"RESTIC_PASSWORD="+values[plan.BackupPassword.Name],
 	)}
 	if zone := g.Site.Timezone; zone != "" {
 		b.env = append(b.env, "TZ="+zone) // a snapshot records its zone, and restic counts days in that
+	}
+	if s.Server && g.Site.Backup != nil {
+		repository, repositoryErr := s.Repository(g.Site, values, restic)
+		b.repository, b.env = &repository, append(b.env, repository.variables(server.Path)...)
+		return b, errors.Join(err, repositoryErr)
 	}
 	_ = b.removeStaleLocks(ctx) // a command that needs the repository says what is wrong with it
 	return b, errors.Join(err, makeFolder(s.path(backupsDir), 0o700))
@@ -95,6 +102,9 @@ func (b *Backups) runCommand(cmd *exec.Cmd, block *podman.Block, stdin io.Reader
 	err = cmd.Wait()
 	if complaint = strings.TrimSpace(stderr.String()); err == nil {
 		return complaint, nil
+	}
+	if b.repository != nil {
+		complaint = b.repository.explain(complaint)
 	}
 	if block != nil && unknownOwner.MatchString(complaint) {
 		return complaint, fmt.Errorf("%s (%w); the snapshot has an owner that the app has no id for: "+

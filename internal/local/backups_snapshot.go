@@ -18,15 +18,16 @@ import (
 
 // removeStaleLocks removes those that a restic left when it was killed, for which the next would wait in vain.
 func (b *Backups) removeStaleLocks(ctx context.Context) error {
-	if locks, _ := os.ReadDir(b.state.path(backupsDir, "repository", "locks")); len(locks) == 0 {
+	if !hasLocks(b.state.path(backupsDir, "repository")) {
 		return nil
 	}
 	return b.run(ctx, nil, "/", nil, nil, "restic", "--quiet", "unlock")
 }
 
-// makeRepository makes it beside its place, since restic can neither open nor finish one that was left half made.
+// makeRepository makes the state's own, if that is the one in use. It does so beside its place, since restic can
+// neither open nor finish one that was left half made.
 func (b *Backups) makeRepository(ctx context.Context) error {
-	if b.state.has(filepath.Join(backupsDir, "repository", "config")) {
+	if b.repository != nil || b.state.has(filepath.Join(backupsDir, "repository", "config")) {
 		return nil
 	}
 	repository := b.state.path(backupsDir, "repository")

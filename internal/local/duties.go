@@ -17,14 +17,20 @@ type Duty struct {
 	// Schedule is a line of cron in the site's time zone.
 	Schedule string
 	Timeout  time.Duration
+	// AfterStart has a run wait while any component is starting, as all are when a missed run is made up.
+	AfterStart bool
 }
 
 func (m *machine) addDuties(desired *desiredState) {
 	for _, duty := range m.platform.Duties {
 		name := DutyOwner + "." + duty.Name
-		desired.Jobs = append(desired.Jobs, job{
-			Name: name, Schedule: duty.Schedule, Zone: m.wanted.Site.Timezone, Timeout: duty.Timeout,
-		})
+		j := job{Name: name, Schedule: duty.Schedule, Zone: m.wanted.Site.Timezone, Timeout: duty.Timeout}
+		if duty.AfterStart {
+			for _, unit := range m.wanted.Units {
+				j.After = append(j.After, unit.Name)
+			}
+		}
+		desired.Jobs = append(desired.Jobs, j)
 		desired.Processes = append(desired.Processes, supervisor.Process{
 			Name: name,
 			// It is the daemon's own executable, even after an upgrade has replaced that on the disk.

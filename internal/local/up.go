@@ -236,6 +236,9 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 		return err
 	}
 	run.Warnings = append(run.Warnings, desired.warnings...)
+	if err := m.state.useBackupLocation(ctx, m.wanted.Site, m.secrets); err != nil {
+		return err
+	}
 	if run.Changes, err = m.handOver(ctx, desired); err != nil {
 		return err
 	}

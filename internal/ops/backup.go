@@ -24,6 +24,8 @@ type Backups struct {
 	// Only a cluster has helpers, and a time at which it was created.
 	helpers        helperPods
 	clusterCreated time.Time
+	// server is set for a server.
+	server *serverRepository
 	// noteRestored, if set, is told of the parts that a restore has replaced.
 	noteRestored func(context.Context, []backup.Part) error
 }
@@ -88,11 +90,14 @@ func (b *Backups) Now(ctx context.Context, app string) ([]Snapshot, error) {
 		}
 	}
 	made, err := b.engine.Now(ctx, app)
+	if err == nil && b.server != nil {
+		err = b.server.concludeBackup(ctx, app, made)
+	}
 	snapshots := b.describeAll(made.Snapshots)
 	failures := errors.Join(slices.Concat(made.Causes, made.Flawed, made.Missing)...)
 	switch {
 	case err != nil:
-		return snapshots, err
+		return snapshots, errors.Join(failures, err)
 	case made.Missing != nil:
 		return snapshots, failures
 	case made.Flawed != nil:

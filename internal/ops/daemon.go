@@ -26,3 +26,11 @@ func Sweep(args []string) error { return supervisor.Sweep(args) }
 
 // RunEngine runs a daemon's containers until that daemon has gone. The daemon gives the input.
 func RunEngine(input io.Reader) error { return podman.Serve(input) }
+
+// SSHCommand is the command with which a server's restic runs croft in the place of ssh. It has to call [ConnectSFTP].
+const SSHCommand = local.SSHCommand
+
+// ConnectSFTP joins restic to an SFTP server. restic gives the arguments.
+func ConnectSFTP(ctx context.Context, args []string, input io.Reader, output io.Writer) error {
+	return local.ConnectSFTP(ctx, args, input, output)
+}

@@ -175,6 +175,10 @@ func (b *Backups) Restore(ctx context.Context, options RestoreOptions, events Re
 	}
 	events.Chosen(b.sourcesOf(choices))
 	b.warnOfExposedCopies(ctx, choices)
+	if b.engine.ReadOnly != nil && slices.ContainsFunc(choices, func(c backup.Choice) bool { return c.Dump }) {
+		b.project.Frontend.Warn("what the load commands replace will not be kept, " +
+			"since this server does not write to the repository")
+	}
 	if err := b.project.Frontend.Confirm("stop them briefly, and replace their data on " + b.Place); err != nil {
 		return err
 	}
@@ -356,6 +360,15 @@ func (b *Backups) providerAmong(parts []backup.Part) string {
 // Drill restores the newest snapshots of one app, or of all, into scratch copies. It returns the outcomes even if a
 // part would not come back, which is an [UnhealthyError].
 func (b *Backups) Drill(ctx context.Context, app string) ([]Outcome, error) {
+	outcomes, err := b.drill(ctx, app)
+	// A drill that could not be held says nothing of the backups.
+	if wasHeld := len(outcomes) > 0; wasHeld && app == "" && b.server != nil {
+		err = errors.Join(err, b.server.recordDrill(ctx, err))
+	}
+	return outcomes, err
+}
+
+func (b *Backups) drill(ctx context.Context, app string) ([]Outcome, error) {
 	parts, err := backup.Parts(b.engine.Graph, app)
 	if err != nil {
 		return nil, err

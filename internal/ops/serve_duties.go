@@ -20,10 +20,10 @@ type duty struct {
 }
 
 // dutiesOf lists the jobs that a server has besides its apps'.
-func dutiesOf(*spec.Spec) []duty {
-	return []duty{
+func dutiesOf(s *spec.Spec) []duty {
+	return append([]duty{
 		{local.Duty{Name: "upkeep", Schedule: "17 11 * * *", Timeout: time.Hour}, upkeep},
-	}
+	}, backupDuties(s)...)
 }
 
 // upkeep renews what is about to expire.

@@ -67,6 +67,7 @@ func (p Project) fillServerSecrets(
 	if len(inUse) > 0 {
 		added = slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return inUse[name] != "" })
 	}
+	endorseBackupPassword(values, inUse)
 	return values, added, nil
 }
 

@@ -27,6 +27,8 @@ type LocalStatus struct {
 	PID int
 	// DroppedLines counts the log lines that could not be stored.
 	DroppedLines uint64
+	// Backups is set for a server that is running.
+	Backups *BackupStatus
 }
 
 func (t localTarget) Kind() TargetKind { return kindOf(t.state) }
@@ -90,6 +92,9 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	// A mistake in croft.yaml is for the next up to report.
 	if planned, err := t.plan(); err == nil && status.Components != nil {
 		status.Warnings = append(status.Warnings, sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))...)
+		if t.state.Server {
+			t.addBackups(ctx, planned.Graph, &status)
+		}
 	}
 	return status, nil
 }
@@ -145,7 +150,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 	if err != nil {
 		return nil, t.withLostSecretsHint(t.withStartHint(err))
 	}
-	return &Backups{
+	backups := &Backups{
 		Target:  t.Kind(),
 		Place:   "the platform on this machine",
 		project: t.Project,
@@ -155,7 +160,11 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		// A snapshot from the middle of a swap would hold half of each side, and expiring old snapshots may delete
 		// what a restore reads.
 		snapshotsNeedSession: true,
-	}, nil
+	}
+	if t.state.Server {
+		return backups, t.attachRepository(ctx, backups)
+	}
+	return backups, nil
 }
 
 // logsHint says how to learn more of a component on this machine.

@@ -114,6 +114,11 @@ func (p Project) start(
 	if err != nil {
 		return local.Run{}, err
 	}
+	if state.Server {
+		if err := (localTarget{Project: p, state: state}).reviewRepository(ctx, s, options); err != nil {
+			return local.Run{}, err
+		}
+	}
 	cache, err := programCache()
 	if err != nil {
 		return local.Run{}, err

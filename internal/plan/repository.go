@@ -1,6 +1,9 @@
 package plan
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 // A BackupRepository is the restic repository that a site's snapshots go to.
 type BackupRepository struct {
@@ -8,6 +11,17 @@ type BackupRepository struct {
 	Location Text
 	// Env holds the variables by which restic reaches the storage, such as its credentials and its region.
 	Env map[string]Text
+}
+
+// SSHKeyVariable is the entry of Env that holds the private key or the password for an sftp: location.
+const SSHKeyVariable = "CROFT_SSH_KEY"
+
+// Folder returns the location as a path, or "" if it is of another kind.
+func (r BackupRepository) Folder() string {
+	if r.Backend() != "local" {
+		return ""
+	}
+	return path.Clean(strings.TrimPrefix(string(r.Location), "local:"))
 }
 
 // Backend returns restic's name for the kind of storage, such as "s3". For a path it is "local".

@@ -35,6 +35,7 @@ func CheckServer(s *spec.Spec, report func(spec.Path, string)) {
 		report(spec.Path{"versions", name},
 			"another version needs a cluster; croft serve runs the programs that this croft pins")
 	}
+	checkBackupOnServer(s, report)
 	for name, app := range s.Apps {
 		checkAppOnServer(spec.Path{"apps", name}, app, report)
 	}

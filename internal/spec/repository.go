@@ -18,7 +18,7 @@ type Backup struct {
 	Region     string               `yaml:"region" form:"word" doc:"The bucket's region. Unset, restic asks the server."`
 	Repository plan.Text            `yaml:"repository" refs:"secrets" doc:"Instead of endpoint, bucket and folder, any location that restic takes. A cluster can use s3:, rest:, b2:, azure: and swift:."`
 	KeyID      plan.Text            `yaml:"keyID" refs:"credential" doc:"The access key's id. For rest: it is the user, and for azure: the account."`
-	Key        plan.Text            `yaml:"key" refs:"credential" doc:"The access key. For rest: it is the password."`
+	Key        plan.Text            `yaml:"key" refs:"credential" doc:"The access key. For rest: it is the password, and for sftp: a private key or a password."`
 	Env        map[string]plan.Text `yaml:"env" names:"capitals" refs:"secrets" doc:"Further variables by which restic reaches the storage, such as OS_AUTH_URL."`
 	Keep       Keep                 `yaml:"keep" doc:"How many snapshots of each age are kept."`
 }
@@ -34,7 +34,7 @@ type storageKind struct {
 
 var storageKinds = map[string]storageKind{
 	"local":  {example: "/mnt/usb/backups", address: whole(`.+`)},
-	"sftp":   {example: "sftp:user@host:/folder", address: whole(`//[^/]+/.+|[^/]+:.+`)},
+	"sftp":   {example: "sftp:user@host:/folder", address: whole(`//[^/]+/.+|[^/]+:.+`), key: plan.SSHKeyVariable},
 	"rclone": {example: "rclone:remote:folder", address: whole(`.+`)},
 	"gs":     {example: "gs:bucket:/folder", address: whole(`[^:/\s]+:.*`)},
 	"swift":  {example: "swift:container:/folder", address: whole(`[^:/\s]+:/.*`)},
@@ -139,10 +139,12 @@ func (v *validator) repository(at Path, b *Backup) {
 	if backend != "s3" && v.written(at.with("region")) {
 		v.fail(at.with("region"), "is only for S3")
 	}
-	for _, key := range []string{"keyID", "key"} {
-		if storageKinds[backend].key == "" && v.written(at.with(key)) {
-			v.fail(at.with(key), "is only for s3:, rest:, b2: and azure:; give restic other variables under env")
-		}
+	const otherVariables = "; give restic other variables under env"
+	if storageKinds[backend].keyID == "" && v.written(at.with("keyID")) {
+		v.fail(at.with("keyID"), "is only for s3:, rest:, b2: and azure:"+otherVariables)
+	}
+	if storageKinds[backend].key == "" && v.written(at.with("key")) {
+		v.fail(at.with("key"), "is only for s3:, rest:, b2:, azure: and sftp:"+otherVariables)
 	}
 	v.separateLogin(at, b, backend)
 }
