@@ -25,7 +25,7 @@ func TestFullReleasedAndInstalledCroftsNeedNoCheckout(t *testing.T) {
 	clone := cloneCheckout(t, source)
 
 	config := filepath.Join(source, "goreleaser.yaml")
-	narrowConfig(t, filepath.Join(clone, ".goreleaser.yaml"), config)
+	must(t, yaml.WriteFile(withoutBundle(t, narrowConfig(t, clone)), config))
 	run(t, clone, nil, "goreleaser", "release", "--config", config)
 	name := strings.Join([]string{"croft", version, runtime.GOOS, runtime.GOARCH}, "_")
 	run(t, scratch, nil, "tar", "-xzf", filepath.Join(clone, "dist", name+".tar.gz"))
@@ -68,22 +68,47 @@ func cloneCheckout(t *testing.T, dir string) string {
 
 // narrowConfig keeps only this machine's target, and leaves out -trimpath. Another target, or that flag, would compile
 // every dependency again.
-func narrowConfig(t *testing.T, from, to string) {
-	t.Helper()
-	config, err := yaml.ReadFile(from)
-	must(t, err)
-	build, err := config.Pipe(yaml.Lookup("builds", "0"))
-	must(t, err)
-	var settings struct{ Targets, Flags []string }
-	must(t, build.YNode().Decode(&settings))
-	released := []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}
-	if diff := cmp.Diff(released, settings.Targets); diff != "" {
-		t.Errorf("the targets (-want +got):\n%s", diff)
+func narrowConfig(tb testing.TB, checkout string) *yaml.RNode {
+	tb.Helper()
+	config, err := yaml.ReadFile(filepath.Join(checkout, ".goreleaser.yaml"))
+	must(tb, err)
+	must(tb, config.DeAnchor())
+	var settings struct {
+		Builds []struct{ Targets, Flags []string }
 	}
-	flags := slices.DeleteFunc(settings.Flags, func(flag string) bool { return flag == "-trimpath" })
-	must(t, build.SetMapField(yaml.NewListRNode(flags...), "flags"))
-	must(t, build.SetMapField(yaml.NewListRNode(runtime.GOOS+"_"+runtime.GOARCH), "targets"))
-	must(t, yaml.WriteFile(config, to))
+	must(tb, config.YNode().Decode(&settings))
+	var targets []string
+	for _, build := range settings.Builds {
+		targets = append(targets, build.Targets...)
+	}
+	released := []string{"darwin_amd64", "darwin_arm64", "linux_amd64", "linux_arm64"}
+	if diff := cmp.Diff(released, targets); diff != "" {
+		tb.Errorf("the targets (-want +got):\n%s", diff)
+	}
+	build := keepOnly(tb, config, "builds", runtime.GOOS)
+	flags := slices.DeleteFunc(settings.Builds[0].Flags, func(flag string) bool { return flag == "-trimpath" })
+	must(tb, build.SetMapField(yaml.NewListRNode(flags...), "flags"))
+	must(tb, build.SetMapField(yaml.NewListRNode(runtime.GOOS+"_"+runtime.GOARCH), "targets"))
+	return config
+}
+
+// withoutBundle leaves the plain archive, and no hook that would obtain every program.
+func withoutBundle(t *testing.T, config *yaml.RNode) *yaml.RNode {
+	t.Helper()
+	keepOnly(t, config, "archives", "plain")
+	must(t, config.PipeE(yaml.Lookup("builds", "0"), yaml.Clear("hooks")))
+	return config
+}
+
+// keepOnly cuts a list of the settings down to the element with this id, and returns that.
+func keepOnly(tb testing.TB, config *yaml.RNode, list, id string) *yaml.RNode {
+	tb.Helper()
+	element, err := config.Pipe(yaml.Lookup(list, "[id="+id+"]"))
+	if element == nil {
+		tb.Fatalf("%s has no %s (%v)", list, id, err)
+	}
+	config.Field(list).Value.YNode().Content = []*yaml.Node{element.YNode()}
+	return element
 }
 
 // use runs and renders the starter in an empty folder.
@@ -120,31 +145,31 @@ func use(t *testing.T, program string) {
 }
 
 // openFolder returns a folder that every user can pass through, which the programs must when the tests run as root.
-func openFolder(t *testing.T) string {
-	t.Helper()
-	dir := t.TempDir()
-	must(t, os.Chmod(filepath.Dir(dir), 0o755))
-	must(t, os.Chmod(dir, 0o755))
+func openFolder(tb testing.TB) string {
+	tb.Helper()
+	dir := tb.TempDir()
+	must(tb, os.Chmod(filepath.Dir(dir), 0o755))
+	must(tb, os.Chmod(dir, 0o755))
 	return dir
 }
 
 // run returns the standard output of a command that must succeed.
-func run(t *testing.T, dir string, env []string, name string, args ...string) string {
-	t.Helper()
+func run(tb testing.TB, dir string, env []string, name string, args ...string) string {
+	tb.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command(name, args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr
 	cmd.Env = append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
+		tb.Fatalf("%s: %v\n%s%s", cmd, err, out, &stderr)
 	}
 	return string(out)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
+func must(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }

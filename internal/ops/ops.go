@@ -41,7 +41,7 @@ func (e UsageError) Error() string { return string(e) }
 
 func programCache() (programs.Cache, error) {
 	dir, err := programs.DefaultDir()
-	return programs.Cache{Dir: dir}, err
+	return programs.Cache{Dir: dir, Bundle: programs.OwnBundle()}, err
 }
 
 // obtain returns a pinned program that an operation runs itself.

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -22,14 +21,6 @@ var micromamba = tool{
 	mismatch:    []string{"SHA256 doesn't match", "incorrect SHA256"},
 	unreachable: []string{"Download error", "Transfer finalized, status: 5"},
 }
-
-// condaPlatform is conda's name for this machine's platform, where it has one.
-var condaPlatform = map[string]string{
-	"linux/amd64":  "linux-64",
-	"linux/arm64":  "linux-aarch64",
-	"darwin/amd64": "osx-64",
-	"darwin/arm64": "osx-arm64",
-}[runtime.GOOS+"/"+runtime.GOARCH]
 
 // A condaSource installs packages from conda-forge into a prefix of their own.
 type condaSource struct {
@@ -206,9 +197,12 @@ func link(ctx context.Context, j *job, packages []condaPackage) error {
 // create returns a `micromamba create` of the job's entry that keeps its downloads in the given folder.
 func create(j *job, downloads string, args []string) (invocation, error) {
 	home := filepath.Join(j.scratch(), "home")
+	if j.target != thisPlatform {
+		args = append([]string{"--platform", j.target.conda()}, args...)
+	}
 	return invocation{
 		args: append([]string{
-			"micromamba", "create", "--yes", "--no-always-softlink", "--no-allow-softlinks",
+			j.installerPath, "create", "--yes", "--no-always-softlink", "--no-allow-softlinks",
 			"--root-prefix", filepath.Join(j.scratch(), "root"), "--prefix", j.dir,
 		}, args...),
 		env:  []string{"HOME=" + home, "XDG_CACHE_HOME=" + home, "CONDA_PKGS_DIRS=" + downloads},

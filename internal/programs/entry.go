@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,17 +26,18 @@ const leastRoom = 100 << 20
 // prefix cannot be moved, and counts only once it has its marker.
 type entry struct {
 	source source
+	target platform
 	cache  string
 	dir    string
 }
 
-func newEntry(cache, name string, src source) entry {
+func newEntry(cache, name string, src source, target platform) entry {
 	hash := sha256.New()
-	for _, input := range append(src.inputs(cache), runtime.GOOS, runtime.GOARCH) {
+	for _, input := range append(src.inputs(cache), target.os, target.arch) {
 		fmt.Fprint(hash, input, "\x00")
 	}
 	key := fmt.Sprintf("%s-%x", shortName(name), hash.Sum(nil)[:8])
-	return entry{source: src, cache: cache, dir: filepath.Join(cache, key)}
+	return entry{source: src, target: target, cache: cache, dir: filepath.Join(cache, key)}
 }
 
 // shortName makes a file name of a pin's name or of PACKAGE@VERSION.

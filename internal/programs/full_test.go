@@ -23,7 +23,7 @@ func TestFullPinnedProgramsRun(t *testing.T) {
 			wanted = append(wanted, plan.Program{Pin: name})
 		}
 	}
-	for program, result := range (Cache{dir}).Obtain(t.Context(), wanted, nil) {
+	for program, result := range (Cache{Dir: dir}).Obtain(t.Context(), wanted, nil) {
 		t.Run(program.Pin, func(t *testing.T) {
 			must(t, result.Err)
 			var version string
@@ -60,7 +60,7 @@ func TestFullWheelFailures(t *testing.T) {
 	for _, name := range []string{"PIP_FIND_LINKS", "PIP_EXTRA_INDEX_URL"} {
 		t.Setenv(name, "")
 	}
-	cache, program := Cache{filepath.Join(t.TempDir(), "a cache")}, plan.Program{Pin: "copyparty"}
+	cache, program := Cache{Dir: filepath.Join(t.TempDir(), "a cache")}, plan.Program{Pin: "copyparty"}
 	for index, want := range map[string]string{
 		closedPort(t): "cannot reach PyPI",
 		changed.URL:   "checksum mismatch: PyPI",

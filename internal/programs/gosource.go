@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
@@ -28,10 +28,12 @@ var goTool = tool{
 
 // goEnv overrides the user's settings that would break a build or aim it at another machine. None is empty, since
 // the go command takes an empty variable from the user's `go env -w` file.
-var goEnv = []string{
-	"GO111MODULE=on", "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOEXPERIMENT=,", "GOFIPS140=off", "CGO_ENABLED=0",
-	"GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH, "GOAMD64=v1", "GOARM64=v8.0",
-	"GOGC=300", // trades some of the compiler's memory for a faster first run
+func goEnv(target platform) []string {
+	return []string{
+		"GO111MODULE=on", "GOWORK=off", "GOFLAGS=-buildvcs=false", "GOEXPERIMENT=,", "GOFIPS140=off", "CGO_ENABLED=0",
+		"GOOS=" + target.os, "GOARCH=" + target.arch, "GOAMD64=v1", "GOARM64=v8.0",
+		"GOGC=300", // trades some of the compiler's memory for a faster first run
+	}
 }
 
 // A goSource builds a main package, in a module of its own.
@@ -72,9 +74,9 @@ func (s *goSource) command() []string      { return []string{s.executable} }
 func (s *goSource) installer() tool        { return goTool }
 
 func (s *goSource) install(ctx context.Context, j *job) error {
-	env := append([]string{"GOTMPDIR=" + j.scratch()}, goEnv...)
+	env := append(goEnv(j.target), "GOTMPDIR="+j.scratch())
 	run := func(args ...string) (string, error) {
-		in := invocation{args: append([]string{"go"}, args...), env: env, lock: j.lock, dir: j.scratch()}
+		in := invocation{args: append([]string{j.installerPath}, args...), env: env, lock: j.lock, dir: j.scratch()}
 		return goTool.run(ctx, in)
 	}
 
@@ -111,13 +113,17 @@ func (s *goSource) install(ctx context.Context, j *job) error {
 	}
 	defer j.compiler.Release(1)
 	j.report(Building, nil)
+	build := []string{"build", "-mod=readonly", "-o", j.executable()}
+	_, err = run(slices.Concat(build, s.buildFlags(), []string{s.Package})...)
+	return err
+}
+
+func (s *goSource) buildFlags() []string {
 	ldflags := "-s -w"
 	if s.Stamp != "" {
 		ldflags += " -X " + s.Stamp
 	}
-	_, err = run("build", "-mod=readonly", "-trimpath", "-gcflags=all=-dwarf=false", "-ldflags="+ldflags,
-		"-o", j.executable(), s.Package)
-	return err
+	return []string{"-trimpath", "-gcflags=all=-dwarf=false", "-ldflags=" + ldflags}
 }
 
 // writeModule puts a pin's module in dir, and returns the toolchain that its go line names.

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 		var pins catalog
 		if pins, err = loadCatalog(os.DirFS(args[0])); err == nil {
 			program := plan.Program{Pin: args[2], Go: args[3]}
-			err = Cache{args[1]}.obtain(ctx, pins, []plan.Program{program}, nil)[program].Err
+			err = Cache{Dir: args[1]}.obtain(ctx, pins, []plan.Program{program}, nil)[program].Err
 		}
 	case "tool":
 		err = runToolWithChild(ctx, args[0])

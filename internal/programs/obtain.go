@@ -5,7 +5,8 @@
 //  1. resolve: its folder under pins/, or an app's PACKAGE@VERSION, becomes a source.
 //  2. look up: the source's hash names a cache entry. If that is complete and undamaged, nothing more happens.
 //  3. lock: one process at a time makes an entry, and starts by removing what an earlier one left.
-//  4. install: go, or micromamba and pip, download and verify the program and put it in place.
+//  4. install: the program is copied from the bundle of a release archive, if that has this very entry. Otherwise go,
+//     or micromamba and pip, download and verify it and put it in place.
 //  5. seal: the entry's files are listed and made readable by all, and it is, last, marked complete.
 package programs
 
@@ -42,6 +43,8 @@ func DefaultDir() (string, error) {
 // A Cache is a folder of installed programs. Any number of processes may use it at once.
 type Cache struct {
 	Dir string
+	// Bundle, which may be nil, has programs that need only be copied.
+	Bundle *Bundle
 }
 
 // A Result says how to start a program, or why it could not be had.
@@ -65,7 +68,7 @@ func (c Cache) Obtain(ctx context.Context, wanted []plan.Program, progress func(
 func (c Cache) obtain(
 	ctx context.Context, pins catalog, wanted []plan.Program, progress func(Event),
 ) map[plan.Program]Result {
-	b := &batch{progress: progress, results: map[plan.Program]Result{}, compiler: semaphore.NewWeighted(1)}
+	b := newBatch(c.Bundle, progress)
 	var jobs []*job
 	for _, program := range wanted {
 		name, e, err := c.locate(pins, program)
@@ -85,6 +88,28 @@ func (c Cache) obtain(
 		}
 	}
 
+	if len(jobs) > 0 {
+		jobs = append(jobs, b.restOfBundle(pins, jobs)...)
+	}
+	runAll(ctx, jobs)
+	return b.results
+}
+
+// restOfBundle returns jobs for the bundle's programs that nobody wants yet, so that the cache can do without the
+// bundle afterwards. They report nothing: a failure is met again by whoever comes to want the program.
+func (b *batch) restOfBundle(pins catalog, jobs []*job) []*job {
+	var rest []*job
+	for name, e := range bundleEntries(jobs[0].cache, pins, thisPlatform) {
+		bundled, _ := b.bundle.find(e)
+		hasJob := slices.ContainsFunc(jobs, func(j *job) bool { return j.dir == e.dir })
+		if bundled != nil && !hasJob {
+			rest = append(rest, &job{batch: b, entry: e, name: name})
+		}
+	}
+	return rest
+}
+
+func runAll(ctx context.Context, jobs []*job) {
 	for _, j := range jobs {
 		j.report(Queued, nil)
 	}
@@ -93,7 +118,6 @@ func (c Cache) obtain(
 		running.Go(func() { j.finish(j.install(ctx)) })
 	}
 	running.Wait()
-	return b.results
 }
 
 // locate returns the program's name, even with an error, and its place in the cache.
@@ -106,7 +130,7 @@ func (c Cache) locate(pins catalog, program plan.Program) (string, entry, error)
 	if err != nil {
 		return name, entry{}, err
 	}
-	return name, newEntry(dir, name, src), nil
+	return name, newEntry(dir, name, src, thisPlatform), nil
 }
 
 // A source is a way to come by a program.
@@ -125,10 +149,17 @@ type source interface {
 type batch struct {
 	// compiler admits one build at a time. A build uses every core already, and the next reuses its packages.
 	compiler *semaphore.Weighted
+	bundle   *Bundle
 
 	mu       sync.Mutex
 	progress func(Event)
 	results  map[plan.Program]Result
+}
+
+func newBatch(bundle *Bundle, progress func(Event)) *batch {
+	return &batch{
+		compiler: semaphore.NewWeighted(1), bundle: bundle, progress: progress, results: map[plan.Program]Result{},
+	}
 }
 
 // A job makes one entry, for all the wanted programs that resolve to it.
@@ -138,13 +169,52 @@ type job struct {
 	name   string
 	wanted []plan.Program
 	lock   *lock // the entry's, while it is being made
+	// installerPath is the executable of the source's tool.
+	installerPath string
 }
 
 func (j *job) install(ctx context.Context) error {
-	installer := j.source.installer()
-	if _, err := exec.LookPath(installer.name); err != nil {
-		return fmt.Errorf("%s is not on PATH; %s", installer.name, installer.howToInstall)
+	bundled, err := j.bundle.find(j.entry)
+	if err != nil {
+		return err
 	}
+	if bundled != nil {
+		return j.fill(ctx, Unpacking, func() error { return j.bundle.copyTo(j.dir, bundled) })
+	}
+	if j.installerPath, err = j.findInstaller(ctx); err != nil {
+		return err
+	}
+	return j.fill(ctx, Downloading, func() error { return j.source.install(ctx, j) })
+}
+
+// findInstaller prefers the pinned micromamba, from the cache or the bundle, to one on PATH.
+func (j *job) findInstaller(ctx context.Context) (string, error) {
+	installer := j.source.installer()
+	mismatch := j.bundle.mismatch(j.name)
+	if installer.name == micromamba.name {
+		pinned := &job{batch: j.batch, entry: micromambaEntry(j.cache, thisPlatform), name: micromamba.name}
+		if pinned.complete() {
+			return pinned.executable(), nil
+		}
+		if bundled, _ := j.bundle.find(pinned.entry); bundled != nil {
+			return pinned.executable(), pinned.install(ctx)
+		}
+		mismatch = j.bundle.mismatch(micromamba.name)
+	}
+	path, err := exec.LookPath(installer.name)
+	switch {
+	case err == nil:
+		return path, nil
+	case mismatch != "":
+		return "", fmt.Errorf("%s, and %s is not on PATH; unpack this croft's own archive into an empty folder",
+			mismatch, installer.name)
+	default:
+		return "", fmt.Errorf("%s is not on PATH; %s", installer.name, installer.howToInstall)
+	}
+}
+
+// fill has write create the entry's files, under the entry's lock, unless another has done so meanwhile.
+func (j *job) fill(ctx context.Context, phase Phase, write func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -163,8 +233,8 @@ func (j *job) install(ctx context.Context) error {
 	if err := j.reset(); err != nil {
 		return err
 	}
-	j.report(Downloading, nil)
-	if err = j.source.install(ctx, j); err == nil {
+	j.report(phase, nil)
+	if err = write(); err == nil {
 		err = j.seal()
 	}
 	if err != nil && ctx.Err() == nil {

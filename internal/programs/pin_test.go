@@ -79,7 +79,7 @@ func TestImageOfUnknownPin(t *testing.T) {
 
 func TestAnImageAloneCannotBeObtained(t *testing.T) {
 	program := plan.Program{Pin: "pocket-id"}
-	results := Cache{t.TempDir()}.Obtain(t.Context(), []plan.Program{program}, nil)
+	results := Cache{Dir: t.TempDir()}.Obtain(t.Context(), []plan.Program{program}, nil)
 	wantFailure(t, results[program], "only a cluster can run it")
 }
 

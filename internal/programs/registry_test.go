@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -42,6 +43,10 @@ type registry struct {
 	t     *testing.T
 	root  string // holds pins/ and home/
 	cache Cache
+	// license is the text of the Go module's, if it has one.
+	license string
+	// records holds the channel's index: by platform, each package's record.
+	records map[string]map[string]json.RawMessage
 
 	mu    sync.Mutex
 	files map[string][]byte
@@ -66,7 +71,9 @@ func newRegistry(t *testing.T) *registry {
 	goCache, err := buildCache()
 	must(t, err)
 	root := t.TempDir()
-	r := &registry{t: t, root: root, cache: Cache{filepath.Join(root, "a folder", "cache")}, files: map[string][]byte{}}
+	cache := Cache{Dir: filepath.Join(root, "a folder", "cache")}
+	r := &registry{t: t, root: root, cache: cache, files: map[string][]byte{}}
+	r.records = map[string]map[string]json.RawMessage{}
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
 
@@ -163,6 +170,9 @@ func (r *registry) publishModule(version, greeting string) string {
 			"func main() { println(`" + greeting + "`, version) }\n",
 		prefix + "lib/lib.go": "package lib\n",
 	}
+	if r.license != "" {
+		files[prefix+"LICENSE"] = r.license
+	}
 	var archive bytes.Buffer
 	zw := zip.NewWriter(&archive)
 	for name, text := range files {
@@ -191,17 +201,19 @@ func (r *registry) publishModule(version, greeting string) string {
 
 // publishPackage serves the conda package with an index that agrees with it, and returns its checksum.
 func (r *registry) publishPackage(greeting string) string {
-	record := `"name": "hello", "version": "1.0", "build": "0", "build_number": 0, "depends": [], "subdir": "` +
-		condaPlatform + `"`
+	return r.publishFiles("hello", condaPlatform, map[string]string{"bin/hello": "#!/bin/sh\necho " + greeting + "\n"})
+}
+
+// publishFiles serves version 1.0 of a package that installs the program of its name, and returns its checksum.
+func (r *registry) publishFiles(pkg, subdir string, files map[string]string) string {
+	record := fmt.Sprintf(`"name": %q, "version": "1.0", "build": "0", "build_number": 0, "depends": [], "subdir": %q`,
+		pkg, subdir)
+	files["info/index.json"], files["info/files"] = "{"+record+"}", "bin/"+pkg+"\n"
 	// Go cannot write bzip2, and micromamba goes by the content rather than the name.
 	var archive bytes.Buffer
 	gz := gzip.NewWriter(&archive)
 	tw := tar.NewWriter(gz)
-	for name, text := range map[string]string{
-		"info/index.json": "{" + record + "}",
-		"info/files":      "bin/hello\n",
-		"bin/hello":       "#!/bin/sh\necho " + greeting + "\n",
-	} {
+	for name, text := range files {
 		must(r.t, tw.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(text))}))
 		_, err := io.WriteString(tw, text)
 		must(r.t, err)
@@ -210,9 +222,15 @@ func (r *registry) publishPackage(greeting string) string {
 	must(r.t, gz.Close())
 
 	sum := fmt.Sprintf("%x", sha256.Sum256(archive.Bytes()))
-	r.serve("/conda-forge/"+condaPlatform+"/hello-1.0-0.tar.bz2", archive.Bytes())
-	r.serve("/conda-forge/"+condaPlatform+"/repodata.json", fmt.Appendf(nil,
-		`{"packages": {"hello-1.0-0.tar.bz2": {%s, "size": %d, "sha256": %q}}}`, record, archive.Len(), sum))
+	name := pkg + "-1.0-0.tar.bz2"
+	if r.records[subdir] == nil {
+		r.records[subdir] = map[string]json.RawMessage{}
+	}
+	r.records[subdir][name] = fmt.Appendf(nil, `{%s, "size": %d, "sha256": %q}`, record, archive.Len(), sum)
+	records, err := json.Marshal(r.records[subdir])
+	must(r.t, err)
+	r.serve("/conda-forge/"+subdir+"/"+name, archive.Bytes())
+	r.serve("/conda-forge/"+subdir+"/repodata.json", fmt.Appendf(nil, `{"packages": %s}`, records))
 	r.serve("/conda-forge/noarch/repodata.json", []byte(`{"packages": {}}`))
 	return sum
 }

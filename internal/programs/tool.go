@@ -29,7 +29,7 @@ type tool struct {
 type invocation struct {
 	args []string // the executable first
 	env  []string // on top of the user's, which carries their proxies, mirrors and certificates
-	lock *lock    // guards what the tool writes to
+	lock *lock    // guards what the tool writes to, if that is in the cache
 	dir  string
 }
 
@@ -40,7 +40,9 @@ func (in invocation) run(ctx context.Context) (stdout, stderr string, err error)
 	cmd.Dir = in.dir
 	cmd.Env = append(cmd.Environ(), in.env...)
 	cmd.Stdout, cmd.Stderr = &out, &errOut
-	cmd.ExtraFiles = []*os.File{in.lock.file}
+	if in.lock != nil {
+		cmd.ExtraFiles = []*os.File{in.lock.file}
+	}
 	// In a session of its own the tool can be killed with its children, and cannot hang on a password prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
