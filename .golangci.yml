@@ -53,7 +53,7 @@ linters:
       #   cli
       #   ops
       #   platform, local, tree, cluster, backup, check
-      #   spec, secrets, programs, fluxbuild
+      #   spec, secrets, programs, fluxbuild, notify
       #   kube
       #   backuplayout, holdings
       #   plan
@@ -104,6 +104,9 @@ linters:
         fluxbuild:
           files: [*all, "!**/internal/{fluxbuild,check,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/fluxbuild}]
+        notify:
+          files: [*all, "!**/internal/{notify,local,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/notify}]
         kube:
           files: [*all, "!**/internal/{kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/kube}]
@@ -116,7 +119,7 @@ linters:
         plan:
           files:
             - *all
-            - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,platform,local,tree,cluster,backup,ops}/**"
+            - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,notify,platform,local,tree,cluster,backup,ops}/**"
           deny: [{pkg: github.com/croft/croft/internal/plan}]
         health:
           files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]

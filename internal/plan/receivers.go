@@ -1,6 +1,13 @@
 package plan
 
-// Receivers says where alerts are sent. Each Text is empty, or is one reference to the supplied secret that holds a URL.
+// The names of the two alerts that say whether alerting itself works. The first fires while it does, and the second
+// while there is nothing to evaluate.
+const (
+	WatchdogAlert  = "Watchdog"
+	NoMetricsAlert = "No metrics"
+)
+
+// Receivers says where alerts are sent. Each Text is empty, or is one reference to the secret that holds a URL.
 type Receivers struct {
 	Ntfy, Discord, Slack, Webhook Text
 	Email                         *Email
