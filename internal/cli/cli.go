@@ -116,6 +116,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newGraph(),
 		newPin(),
 		newUsers(),
+		newAlerts(),
 		newBackup(surviveBrokenPipes),
 		newData(),
 		newSecrets(),

@@ -5,28 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/notify"
 	"github.com/croft/croft/internal/plan"
 )
-
-// watchdogRule always fires, and is of no interest to a person.
-const watchdogRule = "Watchdog"
-
-// An evaluatedRule is what vmalert's API says of a rule.
-type evaluatedRule struct {
-	Name, LastError string
-	Alerts          []struct {
-		State       string
-		ActiveAt    time.Time
-		Labels      struct{ Severity, App string }
-		Annotations struct{ Summary, Description string }
-	}
-}
 
 // noteAlerting tells the daemon what it needs for its metrics, and where to ask for the alerts.
 func (s *desiredState) noteAlerting(g *plan.Graph) {
@@ -64,7 +49,7 @@ func (d *daemon) addAlerts(ctx context.Context, status *Status) {
 	if isNotReady(evaluator) || slices.ContainsFunc(sources, isNotReady) {
 		return
 	}
-	rules, err := fetchRules(ctx, rowOf(evaluator).Ports["http"])
+	rules, err := notify.FetchRules(ctx, "http://"+address(rowOf(evaluator).Ports["http"]))
 	if err != nil {
 		status.Warnings = append(status.Warnings, fmt.Sprintf("%s does not say which alerts fire: %v", evaluator, err))
 	}
@@ -73,7 +58,7 @@ func (d *daemon) addAlerts(ctx context.Context, status *Status) {
 			status.Warnings = append(status.Warnings,
 				fmt.Sprintf("the alert %q cannot be evaluated: %s", rule.Name, causeOf(rule.LastError)))
 		}
-		status.Alerts = append(status.Alerts, rule.firing()...)
+		status.Alerts = append(status.Alerts, firingAlerts(rule)...)
 	}
 	slices.SortFunc(status.Alerts, func(a, b health.Alert) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Summary, b.Summary))
@@ -90,38 +75,15 @@ func causeOf(message string) string {
 	return cmp.Or(answer.Error, message)
 }
 
-func (r evaluatedRule) firing() (alerts []health.Alert) {
-	for _, alert := range r.Alerts {
-		if alert.State == "firing" && r.Name != watchdogRule {
+// firingAlerts leaves out the watchdog, which is of no interest to a person.
+func firingAlerts(rule notify.Rule) (alerts []health.Alert) {
+	for _, alert := range rule.Alerts {
+		if alert.State == "firing" && rule.Name != plan.WatchdogAlert {
 			alerts = append(alerts, health.Alert{
-				Name: r.Name, Severity: alert.Labels.Severity, App: alert.Labels.App, Since: alert.ActiveAt,
-				Summary: alert.Annotations.Summary, Description: alert.Annotations.Description,
+				Name: rule.Name, Severity: alert.Labels["severity"], App: alert.Labels["app"], Since: alert.ActiveAt,
+				Summary: alert.Annotations["summary"], Description: alert.Annotations["description"],
 			})
 		}
 	}
 	return alerts
-}
-
-func fetchRules(ctx context.Context, port int) (rules []evaluatedRule, err error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address(port)+"/api/v1/rules", nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	var answer struct {
-		Data struct {
-			Groups []struct{ Rules []evaluatedRule }
-		}
-	}
-	err = json.NewDecoder(response.Body).Decode(&answer)
-	for _, group := range answer.Data.Groups {
-		rules = append(rules, group.Rules...)
-	}
-	return rules, err
 }

@@ -92,7 +92,7 @@ func (s State) Status(ctx context.Context) (Status, error) {
 	if err == nil {
 		findings, problems := s.audit(ctx, status.Components)
 		status.Components.Fail(findings)
-		status.Problems = slices.Concat(s.problems(), s.certificateProblems(ctx), problems)
+		status.Problems = slices.Concat(s.problems(), s.certificateProblems(ctx), status.Problems, problems)
 	}
 	return status, err
 }

@@ -177,7 +177,9 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 	}
 	m.addDuties(&desired)
 	desired.noteAlerting(m.wanted.Graph)
-	return desired, nil
+	var err error
+	desired.Notifier, err = m.notifierConfig()
+	return desired, err
 }
 
 // listing returns the workload's row in the status, without its state.

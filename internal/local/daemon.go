@@ -19,6 +19,7 @@ import (
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/scheduler"
 	"github.com/croft/croft/internal/local/supervisor"
+	"github.com/croft/croft/internal/notify"
 	"github.com/croft/croft/internal/secrets"
 )
 
@@ -55,6 +56,8 @@ type desiredState struct {
 	// Evaluator names the process that evaluates the alerts, if there is one, and EvaluatorNeeds those that feed it.
 	Evaluator      string   `json:",omitempty"`
 	EvaluatorNeeds []string `json:",omitempty"`
+	// Notifier is nil unless the platform is a server that has receivers of alerts.
+	Notifier *notify.Config `json:",omitempty"`
 	// FrontPages holds the URL of each component for which [plan.Component.NeedsFrontPageProbe] holds.
 	FrontPages map[string]string
 	// Upstreams holds the probe of each component that is a route to a server on this machine.
@@ -73,6 +76,7 @@ type daemon struct {
 	jobs       *scheduler.Scheduler
 	engine     *podman.Engine
 	logs       *logs.Pipeline
+	notifier   *notify.Notifier
 	// life ends when the daemon is told to stop, which quit does.
 	life context.Context
 	quit context.CancelFunc
@@ -132,6 +136,7 @@ func (s State) Serve(ctx context.Context) error {
 	d.jobs = d.newScheduler()
 	d.applied = make(chan struct{}, 1)
 	go d.repeatOrders()
+	awaitNotifier := d.startNotifier()
 	server := &http.Server{Handler: d.routes(), ReadHeaderTimeout: time.Minute}
 	go server.Serve(control) //nolint:errcheck // it ends with Shutdown
 	d.watch(server, control)
@@ -142,6 +147,7 @@ func (s State) Serve(ctx context.Context) error {
 	}
 	d.restoreSecretsFile()
 	d.stop()
+	awaitNotifier()
 	return server.Shutdown(context.Background())
 }
 
@@ -219,6 +225,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if examine {
 		d.examineUpstreams(ctx, components)
 		d.addAlerts(ctx, &status)
+		status.Problems = d.notifier.Problems()
 	}
 	return status, nil
 }
@@ -303,6 +310,7 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 	earlier := d.desired
 	d.desired = desired
 	d.mu.Unlock()
+	d.configureNotifier(desired.Notifier)
 	// The daemon is about to be idle, and needs little of the heap that starting took.
 	defer debug.FreeOSMemory()
 	changes := d.run()

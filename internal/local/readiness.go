@@ -19,13 +19,15 @@ const readinessPath = "/ready/"
 // auditInterval is how long the findings of an audit stand before the next question has it run again.
 const auditInterval = 10 * time.Second
 
-// forPrograms serves the port that the platform's own programs are given: a proxy, and each component's state.
+// forPrograms serves the port that the platform's own programs are given: a proxy, each component's state, the
+// daemon's metrics, and the way in for alerts.
 func (d *daemon) forPrograms() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+readinessPath+"{component}", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, d.readiness(r.Context(), r.PathValue("component"))) // the client has gone
 	})
 	mux.HandleFunc("GET "+metricsPath, d.serveMetrics)
+	mux.Handle("POST "+alertsPath, d.notifier)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect {
 			d.tunnel(w, r)

@@ -27,9 +27,10 @@ const (
 	secretNamesFile    = "croft-secret-names.json"
 	dataFile           = "croft-data.json" // the volumes and databases that have been made
 	portsFile          = "ports.json"
-	heldFile           = "held.json"       // what a restore has stopped
-	idsFile            = "croft-ids.json"  // the user and group ids of each app that runs as a container
-	jobsFile           = "croft-jobs.json" // when each job last ran, and how that ended
+	heldFile           = "held.json"         // what a restore has stopped
+	idsFile            = "croft-ids.json"    // the user and group ids of each app that runs as a container
+	jobsFile           = "croft-jobs.json"   // when each job last ran, and how that ended
+	alertsFile         = "croft-alerts.json" // which alerts have fired, and who has been told
 	imagesDir          = "croft-images"
 	configsDir         = "croft-configs"   // what a server is made from
 	standInsDir        = "croft-stand-ins" // for the files and sockets of a node
@@ -49,7 +50,7 @@ const (
 var stateEntries = []string{
 	dataDir, remotesDir, foldersDir, standInsDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir,
 	imagesDir, configsDir, runDir, secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
-	dataFile, portsFile, heldFile, idsFile, jobsFile, recordFile, lockFile,
+	dataFile, portsFile, heldFile, idsFile, jobsFile, alertsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.

@@ -179,7 +179,7 @@ func (n *Notifier) Test(ctx context.Context) ([]Result, error) {
 
 // Test sends a test message through each channel of a platform that has no notifier.
 func Test(ctx context.Context, config Config) []Result {
-	return testChannels(ctx, config.channels(), testMessage(config, time.Now()))
+	return testChannels(ctx, config.channels(Options{}), testMessage(config, time.Now()))
 }
 
 func testChannels(ctx context.Context, channels []*channel, m message) []Result {

@@ -72,7 +72,6 @@ func (e *Email) send(ctx context.Context, to string, m message, trust *tls.Confi
 }
 
 func (e *Email) options(ctx context.Context, trust *tls.Config) []mail.Option {
-	trust = trust.Clone()
 	trust.ServerName = e.Host
 	// The library heeds ctx only while it connects, and leaves the connection open after a refused login.
 	dial := func(dialing context.Context, network, address string) (net.Conn, error) {

@@ -1,10 +1,6 @@
 package notify
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/croft/croft/internal/plan"
@@ -17,44 +13,8 @@ const (
 	// outageTime is how long rules may go unevaluated before that is an alert.
 	outageTime = 5 * time.Minute
 	// A gap of suspendTime between two steps means that the machine has slept, or that its clock has been set.
-	suspendTime  = 3 * time.Minute
-	fetchTimeout = 5 * time.Second
+	suspendTime = 3 * time.Minute
 )
-
-// A rule is as vmalert's API describes it.
-type rule struct {
-	Name           string    `json:"name"`
-	LastError      string    `json:"lastError"`
-	LastEvaluation time.Time `json:"lastEvaluation"`
-	// Alerts lists those that are pending or firing.
-	Alerts []alert `json:"alerts"`
-}
-
-func fetchRules(ctx context.Context, evaluator string) ([]rule, error) {
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, evaluator+"/api/v1/rules", nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answers %s", response.Status)
-	}
-	var answer struct {
-		Data struct{ Groups []struct{ Rules []rule } }
-	}
-	err = json.NewDecoder(response.Body).Decode(&answer)
-	var rules []rule
-	for _, group := range answer.Data.Groups {
-		rules = append(rules, group.Rules...)
-	}
-	return rules, err
-}
 
 // An evaluation is what has been seen of vmalert's work since this process started or the machine woke.
 type evaluation struct {
@@ -69,7 +29,7 @@ type evaluation struct {
 	failing, active map[string]bool
 }
 
-func (e *evaluation) observe(rules []rule, fetchErr error, now time.Time) {
+func (e *evaluation) observe(rules []Rule, fetchErr error, now time.Time) {
 	if now.Sub(e.observed).Abs() >= suspendTime {
 		*e = evaluation{}
 	}
@@ -82,7 +42,7 @@ func (e *evaluation) observe(rules []rule, fetchErr error, now time.Time) {
 			e.failing[r.Name] = true
 		}
 		for _, a := range r.Alerts {
-			e.active[a.fingerprint()] = true
+			e.active[alert{Labels: a.Labels}.fingerprint()] = true
 		}
 		hasErrors = hasErrors || r.LastError != ""
 		lacksMetrics = lacksMetrics || r.Name == plan.NoMetricsAlert && len(r.Alerts) > 0

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -25,6 +26,7 @@ const (
 type service struct {
 	address string
 	trust   func() *tls.Config
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 func (s service) postJSON(ctx context.Context, defaults url.Values, body any) error {
@@ -51,7 +53,7 @@ func (s service) post(ctx context.Context, defaults url.Values, contentType stri
 	request.Header.Set("User-Agent", "croft")
 	client := http.Client{
 		Transport: &http.Transport{
-			Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.trust().Clone(), DisableKeepAlives: true,
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: s.trust(), DialContext: s.dial, DisableKeepAlives: true,
 		},
 		// Following one would turn the post into a GET, which a login page answers with 200.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"reflect"
 	"sync"
@@ -33,8 +34,8 @@ type Config struct {
 	// Timezone is the IANA name of the zone in which a message gives times. Empty means UTC.
 	Timezone  string
 	Receivers Receivers
-	// Roots holds, in PEM, the authorities that are trusted besides the machine's own.
-	Roots []string
+	// TrustBundle is the path of a file with the authorities to trust. Empty means the machine's own.
+	TrustBundle string
 	// Evaluator is vmalert's URL.
 	Evaluator string
 }
@@ -46,6 +47,8 @@ type Options struct {
 	Now  func() time.Time
 	// Muted returns the reason why nothing may be sent now, or nil.
 	Muted func() error
+	// Dial, if it is set, connects to the services that are reached by HTTP.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Log is given "info" or "warn", and a line that holds no secret.
 	Log func(level, text string)
 }
@@ -82,7 +85,7 @@ func (n *Notifier) Configure(config Config) {
 	if reflect.DeepEqual(config, n.config) {
 		return
 	}
-	n.config, n.channels = config, config.channels()
+	n.config, n.channels = config, config.channels(n.options)
 	if n.ledger.keepOnly(n.channels) {
 		n.unsaved = true
 		n.save()
@@ -135,7 +138,7 @@ func (n *Notifier) Step(ctx context.Context) {
 	if len(channels) == 0 {
 		return
 	}
-	rules, err := fetchRules(ctx, config.Evaluator)
+	rules, err := FetchRules(ctx, config.Evaluator)
 	if ctx.Err() != nil {
 		return
 	}
@@ -155,7 +158,7 @@ func (n *Notifier) Step(ctx context.Context) {
 }
 
 // review brings the ledger in step with what vmalert has answered.
-func (n *Notifier) review(rules []rule, fetchErr error) {
+func (n *Notifier) review(rules []Rule, fetchErr error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now := n.now()

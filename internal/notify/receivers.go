@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/croft/croft/internal/plan"
@@ -97,12 +96,10 @@ func Resolve(planned plan.Receivers, secrets map[string]string) (Receivers, erro
 }
 
 // channels returns one for each receiver, in the order of croft.yaml's reference.
-func (c Config) channels() (channels []*channel) {
-	// The machine's authorities take a megabyte, and most days nothing is sent.
-	trust := sync.OnceValue(c.trust)
+func (c Config) channels(options Options) (channels []*channel) {
 	addService := func(name, address string, send func(context.Context, service, message) error) {
 		if address != "" {
-			s := service{address: address, trust: trust}
+			s := service{address: address, trust: c.trust, dial: options.Dial}
 			channels = append(channels, &channel{
 				name: name, isHeartbeat: name == "heartbeat", secrets: partsOfURL(address),
 				send: func(ctx context.Context, m message) error { return send(ctx, s, m) },
@@ -116,7 +113,7 @@ func (c Config) channels() (channels []*channel) {
 		for _, to := range uniqueAddresses(r.Email.To) {
 			channels = append(channels, &channel{
 				name: "email to " + to, secrets: []string{r.Email.Password, r.Email.User},
-				send: func(ctx context.Context, m message) error { return r.Email.send(ctx, to, m, trust()) },
+				send: func(ctx context.Context, m message) error { return r.Email.send(ctx, to, m, c.trust()) },
 			})
 		}
 	}
@@ -132,15 +129,14 @@ func (c Config) channels() (channels []*channel) {
 	return channels
 }
 
+// trust reads the bundle for each message, since it changes with the platform's authority.
 func (c Config) trust() *tls.Config {
-	if len(c.Roots) == 0 {
+	bundle, err := os.ReadFile(c.TrustBundle)
+	if err != nil {
 		return new(tls.Config)
 	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		roots = x509.NewCertPool()
-	}
-	roots.AppendCertsFromPEM([]byte(strings.Join(c.Roots, "\n")))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(bundle)
 	return &tls.Config{RootCAs: roots}
 }
 

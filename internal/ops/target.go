@@ -20,6 +20,8 @@ type Target interface {
 	Logs() (Logs, error)
 	// Run runs a job now. The error of a run that does not succeed is an [UnhealthyError].
 	Run(context.Context, RunOptions) error
+	// TestAlerts sends a test message through each receiver. One that fails is in the result, and is no error.
+	TestAlerts(context.Context) (AlertTest, error)
 	Secrets() (Secrets, error)
 	// Backups needs the platform to be running. The caller has to close the result.
 	Backups(context.Context) (*Backups, error)

@@ -27,7 +27,7 @@ const (
 func All(g *plan.Graph) []Rule {
 	return []Rule{
 		{
-			Group: Watchdog, UID: "watchdog", Title: "Watchdog",
+			Group: Watchdog, UID: "watchdog", Title: plan.WatchdogAlert,
 			Query: `count(up)`, Above: true, For: "0s", Source: measure.Scraper,
 			Subject: "Alerting works",
 			Next: "Nothing to do. This always fires, " +
@@ -39,7 +39,7 @@ func All(g *plan.Graph) []Rule {
 			},
 		},
 		{
-			Group: kubernetes, UID: "blind", Title: "No metrics",
+			Group: kubernetes, UID: "blind", Title: plan.NoMetricsAlert,
 			Query: `count(up) or vector(0)`, Limit: 1, For: "5m", Source: measure.Scraper,
 			Subject: "No other alert can fire",
 			Next: "Run croft status, and look at vmagent, victoria-metrics and postgres, " +
