@@ -106,6 +106,7 @@ func checkThisMachine() error {
 	debianPackages := map[string]string{
 		"busybox":   "busybox-static",
 		"ip":        "iproute2",
+		"named":     "bind9",
 		"newuidmap": "uidmap",
 		"nsenter":   "util-linux",
 		"ssh":       "openssh-client",
@@ -130,7 +131,7 @@ func obtainPrograms(cache programs.Cache) error {
 	if supplies.RealApps, err = realapps.Obtain(ctx, cache, display.Report); err != nil {
 		return err
 	}
-	results, err := cache.ObtainFrom(ctx, os.DirFS("."), pins("nginx", "valkey"), display.Report)
+	results, err := cache.ObtainFrom(ctx, os.DirFS("."), pins("nginx", "pebble", "valkey"), display.Report)
 	if err != nil {
 		return err
 	}

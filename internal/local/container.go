@@ -59,6 +59,10 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 		p.Probe.InsidePort = e.declaredPort(plan.Call{Component: e.unit.Name, Port: probe.Port}).Number
 	}
 	e.connect(c)
+	if !w.HostNetwork {
+		// What a container sends to the machine arrives from the machine's own address, which may be a private client's.
+		c.Barred, _ = entranceFor(e.plan, plan.Internal)
+	}
 	p.Container, p.Stop = c, cmp.Or(p.Stop, parseSignal(image.StopSignal))
 }
 

@@ -3,7 +3,6 @@ package local
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -21,10 +20,10 @@ func forwardToEntrance(inside int, address netip.AddrPort) podman.Forward {
 	return podman.Forward{Inside: inside, Outside: int(address.Port()), Host: address.Addr(), AsCaller: true}
 }
 
-// forwardSignIn has the provider appear on a container's loopback, unless it is on the app's network.
+// forwardSignIn has a rehearsal's provider appear on a container's loopback.
 func (l containerLoopback) forwardSignIn() {
 	signIn, signsIn := l.plan.SignInCall(l.unit.Component)
-	if !signsIn || !l.workload.CallsRoutes || len(l.providerPeer()) > 0 {
+	if !signsIn || !l.workload.CallsRoutes || l.plan.Site.Served {
 		return
 	}
 	if number := l.callingPort(signIn); l.forward(signIn, number) != signIn.Component {
@@ -33,15 +32,15 @@ func (l containerLoopback) forwardSignIn() {
 	l.container.LoopbackNames = append(l.container.LoopbackNames, l.providerHost())
 }
 
-// providerPeer returns the provider as a peer on the app's network, if the app itself listens on a server's port 443.
+// providerPeer returns a server's provider as a peer on the app's network. On loopback it would take port 443, on which
+// many images listen whether or not croft.yaml says so.
 func (e *expander) providerPeer() []podman.Peer {
 	signIn, signsIn := e.plan.SignInCall(e.unit.Component)
 	if !signsIn {
 		return nil
 	}
 	address, isReal := e.entrance(signIn)
-	isHTTPSPort := func(port plan.Port) bool { return port.Protocol == plan.TCP && port.Number == httpsPort }
-	if !isReal || !slices.ContainsFunc(e.unit.Ports, isHTTPSPort) {
+	if !isReal {
 		return nil
 	}
 	return []podman.Peer{{

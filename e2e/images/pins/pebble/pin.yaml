@@ -1,0 +1,3 @@
+go:
+  package: github.com/letsencrypt/pebble/v2/cmd/pebble
+  version: v2.10.3
