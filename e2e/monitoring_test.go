@@ -59,7 +59,7 @@ func TestOutputReachesTheLogStoreWithALevel(t *testing.T) {
 	// Some of these print only as they start, before the store is there to take it.
 	for _, name := range []string{
 		"traefik-internal", "traefik-edge", "dex", "oauth2-proxy", "postgres", "victoria-metrics", "vmagent",
-		"victoria-logs", "node-exporter", "gatus", "glance", "reader",
+		"victoria-logs", "node-exporter", "gatus", "glance", "reader", "vmalert",
 	} {
 		query := fmt.Sprintf(`kubernetes.container_name:=%q level:info -"source=croft" | limit 1`, name)
 		if len(searchLogs(p, query)) == 0 {
@@ -72,8 +72,8 @@ func TestEverythingWithMetricsIsScraped(t *testing.T) {
 	t.Parallel()
 	p := shared(t)
 	want := []string{
-		"dex", "echo-app", "gatus", "node-exporter", "oauth2-proxy", "traefik-edge", "traefik-internal",
-		"victoria-logs", "victoria-metrics", "vmagent", "with-token",
+		"croft:daemon", "dex", "echo-app", "gatus", "node-exporter", "oauth2-proxy", "traefik-edge",
+		"traefik-internal", "victoria-logs", "victoria-metrics", "vmagent", "vmalert", "with-token",
 	}
 	eventually(t, "every target is up", func() error {
 		var got []string

@@ -137,7 +137,7 @@ func obtainPrograms(cache programs.Cache) error {
 	}
 	shipped := pins(
 		"dex", "gatus", "glance", "miniflux", "node-exporter", "oauth2-proxy", "podman", "postgres", "restic",
-		"traefik", "victoria-logs", "victoria-metrics", "vmagent",
+		"traefik", "victoria-logs", "victoria-metrics", "vmagent", "vmalert",
 	)
 	maps.Copy(results, cache.Obtain(ctx, shipped, display.Report))
 	supplies.Bin = map[string]string{}

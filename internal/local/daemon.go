@@ -93,7 +93,8 @@ type daemon struct {
 	// held names the components that a restore has stopped, and paused those that a backup has.
 	held, paused []string
 
-	audits auditCache
+	audits            auditCache
+	shownCertificates certificateCache
 	// applied holds a token from each apply until [daemon.repeatOrders] has seen it.
 	applied chan struct{}
 }

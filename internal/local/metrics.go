@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/croft/croft/internal/health"
 )
@@ -35,6 +36,9 @@ func (d *daemon) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		}
 		return fmt.Sprintf("component=%q", component)
 	}
+	// Whatever hangs costs seconds, and a scrape has only ten.
+	certificates := make(chan []shownCertificate, 1)
+	go func() { certificates <- d.recentCertificates(r.Context(), len(desired.Hosts)) }()
 	restarts := map[string]int{}
 	for name, process := range d.supervisor.Status() {
 		restarts[componentOf(name)] += process.Restarts
@@ -55,6 +59,58 @@ func (d *daemon) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		writeSample(w, "croft_job_failed", labels, oneIf(job.Last.Failed()))
 		writeSample(w, "croft_job_stuck", labels, oneIf(job.State == health.JobStuck))
 	}
+	if d.state.Server {
+		writeBackups(w, d.state.BackupRecord())
+		writeCertificates(w, <-certificates)
+	}
+}
+
+// writeBackups writes nothing for a server that owes no backup.
+func writeBackups(w io.Writer, record BackupRecord) {
+	if hasNone := record.Location == "" && record.Problem == ""; hasNone || record.NotTakenOver {
+		return
+	}
+	writeSample(w, "croft_backup_since_timestamp_seconds", "", max(record.Since.Unix(), 0))
+	writeSample(w, "croft_backup_last_good_timestamp_seconds", "", max(record.LastBackup.Unix(), 0))
+	writeSample(w, "croft_backup_drill_failed", "", oneIf(!record.FailedDrill.IsZero()))
+	writeSample(w, "croft_backup_repository_missing", "", oneIf(record.Missing))
+}
+
+// writeCertificates gives the end of a certificate once, under the first of its hosts. Traefik's own metric would not
+// do: it lacks a certificate that was never issued, and keeps one whose host has left croft.yaml until long after it
+// has expired.
+func writeCertificates(w io.Writer, shown []shownCertificate) {
+	for i, c := range shown {
+		labels, isValid := fmt.Sprintf("host=%q", c.Name), !c.Expires.IsZero()
+		if isValid || c.Refusal != "" {
+			writeSample(w, "croft_certificate_valid", labels, oneIf(isValid))
+		}
+		isSame := func(other shownCertificate) bool {
+			return other.Ingress == c.Ingress && other.Expires.Equal(c.Expires)
+		}
+		if isValid && !slices.ContainsFunc(shown[:i], isSame) {
+			writeSample(w, "croft_certificate_expiry_timestamp_seconds", labels, c.Expires.Unix())
+		}
+	}
+}
+
+// A certificateCache saves a handshake with every host at each scrape, while all is well.
+type certificateCache struct {
+	mu    sync.Mutex
+	shown []shownCertificate
+	until time.Time
+}
+
+func (d *daemon) recentCertificates(ctx context.Context, hosts int) []shownCertificate {
+	cache := &d.shownCertificates
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	isInDoubt := func(c shownCertificate) bool { return c.Expires.IsZero() }
+	if len(cache.shown) != hosts || slices.ContainsFunc(cache.shown, isInDoubt) || time.Now().After(cache.until) {
+		cache.shown, _ = d.certificates(ctx, struct{}{}) // croft status reports a failure
+		cache.until = time.Now().Add(5 * time.Minute)
+	}
+	return cache.shown
 }
 
 func writeSample(w io.Writer, metric, labels string, value int64) {

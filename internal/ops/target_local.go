@@ -91,7 +91,8 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	t.addData(ctx, &status)
 	// A mistake in croft.yaml is for the next up to report.
 	if planned, err := t.plan(); err == nil && status.Components != nil {
-		status.Warnings = append(status.Warnings, sqliteWarnings(planned.Graph, t.state.SQLiteFiles(planned.Graph))...)
+		files := t.state.SQLiteFiles(planned.Graph)
+		status.Warnings = append(status.Warnings, sqliteWarnings(planned.Graph, files)...)
 		if t.state.Server {
 			t.addBackups(ctx, planned.Graph, &status)
 		}

@@ -32,7 +32,9 @@ type Rule struct {
 type Variant struct {
 	// Query and Source are empty if they are the rule's own.
 	Query, Source string
-	Severity      Severity
+	// OnlyServed marks a rule about something that a rehearsal does not have.
+	OnlyServed bool
+	Severity   Severity
 	// Subject is a sentence that stands by itself. Besides labels, it and Next may hold {{value}}, which is rounded,
 	// {{percent}} for a value that is a share, and {{flag}}, which chooses this platform in a command of croft.
 	Subject, Next string

@@ -34,6 +34,30 @@ var onlyOnMachine = []Rule{
 		},
 	},
 	{
+		UID: "certificate-invalid", Title: "No valid certificate",
+		Query: measure.ServedCertificateValid, Limit: 1, For: "30m", Source: measure.Scraper,
+		OnMachine: &Variant{
+			OnlyServed: true, Severity: Critical, Subject: "Browsers refuse the certificate of {{host}}",
+			Next: "It has expired, or was never issued. Run croft status --server for the cause.",
+		},
+	},
+	{
+		Group: backup, UID: "drill-failed", Title: "Drill failed",
+		Query: measure.ServerDrillFailed, Above: true, For: "0s", Source: measure.Scraper,
+		OnMachine: &Variant{
+			Severity: Critical, Subject: "The last drill has failed, so the backups may not restore",
+			Next: "Run croft run croft drill --server, which tries again and says what would not come back.",
+		},
+	},
+	{
+		Group: backup, UID: "repository-missing", Title: "Backup repository gone",
+		Query: measure.ServerRepositoryMissing, Above: true, For: "1m", Source: measure.Scraper,
+		OnMachine: &Variant{
+			Severity: Critical, Subject: "The backups' repository is gone, so no backup can be made",
+			Next: "If it is on a disk, plug that in and mount it. Then run croft status --server, which looks again.",
+		},
+	},
+	{
 		UID: "rule-failing", Title: "Rule failing",
 		Query: measure.RuleErrors, Above: true, For: "15m", Source: measure.Scraper,
 		OnMachine: &Variant{
@@ -43,7 +67,7 @@ var onlyOnMachine = []Rule{
 	},
 }
 
-// ForMachine lists the rules that apply under croft up or croft serve, each with the query and the texts of its variant.
+// ForMachine lists the rules that apply under croft up or croft serve, each with its variant's query and texts.
 func ForMachine(g *plan.Graph) (rules []Rule) {
 	for _, r := range slices.Concat(All(g), onlyOnMachine) {
 		variant := r.OnMachine
@@ -60,11 +84,13 @@ func ForMachine(g *plan.Graph) (rules []Rule) {
 }
 
 func (r Rule) appliesToMachine(g *plan.Graph) bool {
-	switch r.Group {
-	case Watchdog:
+	switch {
+	case !g.Has(r.Source):
+		return false
+	case r.Group == Watchdog:
 		return g.Site.Receivers.Heartbeat != ""
-	case backup:
+	case r.Group == backup:
 		return g.Site.Backup != nil
 	}
-	return g.Has(r.Source)
+	return g.Site.Served || !r.OnMachine.OnlyServed
 }

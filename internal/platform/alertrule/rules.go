@@ -151,10 +151,10 @@ func All(g *plan.Graph) []Rule {
 			Next: "Run kubectl describe certificate --namespace {{namespace}} {{name}}. " +
 				"With ACME, the usual cause is an expired DNS token, or a name that does not lead to port 80.",
 			OnMachine: &Variant{
-				Query: measure.ServedCertificateDays, Source: measure.Scraper,
+				Query: measure.ServedCertificateDays, Source: measure.Scraper, OnlyServed: true,
 				Severity: Warning, Subject: "The certificate for {{host}} has {{value}} days left",
-				Next: "It should have been renewed by now. Run croft logs {{job}} {{flag}} for the cause. " +
-					"With ACME, that is usually an expired DNS token, or a name that does not lead here.",
+				Next: "It should have been renewed by now. Run croft status --server. " +
+					"With ACME, the usual cause is an expired DNS token, or a name that does not lead here.",
 			},
 		},
 		{
@@ -216,6 +216,12 @@ func All(g *plan.Graph) []Rule {
 			Subject: "{{jobType}} in {{namespace}}",
 			Next: "Read the job's output in the Pod logs dashboard, " +
 				"and once that is put right, run croft backup now.",
+			OnMachine: &Variant{
+				Query: measure.ServerBackupFailed, Source: measure.Scraper,
+				Severity: Warning, Subject: "The nightly backup has failed",
+				Next: "Run croft logs croft.backup --server for the cause. " +
+					"Once that is put right, run croft run croft backup --server.",
+			},
 		},
 		{
 			Group: backup, UID: "backup-old", Title: "Backup too old",
@@ -223,6 +229,11 @@ func All(g *plan.Graph) []Rule {
 			Subject: "{{namespace}}",
 			Next: "It has no snapshot from the last 26 hours. " +
 				"Run croft backup now, which makes one or says why it cannot.",
+			OnMachine: &Variant{
+				Query: measure.ServerBackupHours, Source: measure.Scraper,
+				Severity: Critical, Subject: "There is no good backup from the last 26 hours",
+				Next: "Run croft backup now --server, which makes one or says why it cannot.",
+			},
 		},
 	}
 }

@@ -19,16 +19,33 @@ const (
 	ComponentRestarts = `max by (component, app) ` +
 		`((increase(` + restartsSinceStart + `[30m]) <= ` + restartsSinceStart + `) or ` + restartsSinceStart + `)`
 
-	// ScheduledJobFailed and ScheduledJobStuck are [JobFailed] and [JobStuck], by the job's name too.
-	ScheduledJobFailed = `max by (component, app, name) (croft_job_failed)`
-	ScheduledJobStuck  = `max by (component, app, name) (croft_job_stuck)`
+	// ScheduledJobFailed and ScheduledJobStuck are [JobFailed] and [JobStuck], by the job's name too. The first leaves
+	// out what [ServerBackupFailed] and [ServerDrillFailed] report.
+	ScheduledJobFailed = `max by (component, app, name) (croft_job_failed unless ` + backupJob +
+		` unless (` + drillJob + ` and on () croft_backup_drill_failed == 1))`
+	ScheduledJobStuck = `max by (component, app, name) (croft_job_stuck)`
 )
 
-// ServedCertificateDays is what is left of each certificate of an ingress, by its first host. Traefik goes on reporting
-// one that it has replaced, so the newest counts.
-const ServedCertificateDays = `(max by (job, host) (label_replace(` +
-	`label_replace(traefik_tls_certs_not_after, "host", "$1", "sans", "([^,]*).*"), "host", "$1", "cn", "(.+)"))` +
-	` - time()) / 86400`
+const (
+	backupJob = `croft_job_failed{component="croft",app="",name="backup"}`
+	drillJob  = `croft_job_failed{component="croft",app="",name="drill"}`
+)
+
+// Of a server's backups.
+const (
+	ServerBackupFailed = `max(` + backupJob + `)`
+	// ServerBackupHours is the age of the last good backup. None is owed from before the server had its repository.
+	ServerBackupHours       = `(time() - max({__name__=~"croft_backup_(last_good|since)_timestamp_seconds"})) / 3600`
+	ServerDrillFailed       = `max(croft_backup_drill_failed)`
+	ServerRepositoryMissing = `max(croft_backup_repository_missing)`
+)
+
+// Of the certificates that a server shows, by host. The window bridges a restart of its ingress.
+const (
+	ServedCertificateDays = `(min by (host) (last_over_time(croft_certificate_expiry_timestamp_seconds[5m]))` +
+		` - time()) / 86400`
+	ServedCertificateValid = `min by (host) (last_over_time(croft_certificate_valid[5m]))`
+)
 
 // RuleErrors counts how often vmalert could not evaluate each rule, in the last ten minutes.
 const RuleErrors = `sum by (rule) ` +
