@@ -135,6 +135,11 @@ func obtainPrograms(cache programs.Cache) error {
 	if err != nil {
 		return err
 	}
+	ofLab, err := cache.ObtainFrom(ctx, os.DirFS("../lab"), pins("rclone"), display.Report)
+	if err != nil {
+		return err
+	}
+	maps.Copy(results, ofLab)
 	shipped := pins(
 		"dex", "gatus", "glance", "miniflux", "node-exporter", "oauth2-proxy", "podman", "postgres", "restic",
 		"traefik", "victoria-logs", "victoria-metrics", "vmagent", "vmalert",

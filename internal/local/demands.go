@@ -32,6 +32,9 @@ type Demands struct {
 	// Paths lists the machine's folders, files and sockets that containers mount or backups read, without the Exports.
 	// Any may be missing, or appear later.
 	Paths []HostPath
+	// Repository is the folder of the backups, if they go to one. It is among the Paths, and has to be the account's.
+	// It may be on a disk that is not mounted, so its parents must not be made.
+	Repository string
 	// Devices lists the devices, and the folders of them.
 	Devices []string
 	// Ports lists the apps' published ports. The ingresses' are in the plan.
@@ -91,6 +94,9 @@ type HostNetworkApp struct {
 // DemandsOf returns what can be known from a served plan alone.
 func DemandsOf(p *plan.Plan) Demands {
 	d := Demands{LowestPort: ServerPorts.First, HostNetwork: hostNetworkApps(p)}
+	if d.Repository = RepositoryFolder(p.Site); d.Repository != "" {
+		d.addVolume(plan.Volume{Host: d.Repository}, true)
+	}
 	for _, folder := range p.Site.Folders {
 		if folder.Backup {
 			d.addVolume(folder.Owner().Volumes[0], true)

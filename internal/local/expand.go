@@ -123,6 +123,8 @@ func (e *expander) value(part plan.Part) (string, error) {
 		return e.state.path(configDir, e.name(), part.Name), nil
 	case plan.SocketFolder:
 		return e.account.give(e.state.sockets(), e.name())
+	case plan.BackupsURL:
+		return "http://" + address(e.ports[proxyKey]) + backupsPath, nil
 	case plan.StateURL:
 		return "http://" + address(e.ports[proxyKey]) + readinessPath + part.Component, nil
 	case plan.MetricsURL:

@@ -27,6 +27,7 @@ func (d *daemon) forPrograms() http.Handler {
 		_, _ = io.WriteString(w, d.readiness(r.Context(), r.PathValue("component"))) // the client has gone
 	})
 	mux.HandleFunc("GET "+metricsPath, d.serveMetrics)
+	mux.HandleFunc("GET "+backupsPath, d.serveBackups)
 	mux.Handle("POST "+alertsPath, d.notifier)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodConnect {

@@ -196,7 +196,7 @@ func (r Repository) explain(complaint string) string {
 func (r Repository) Create(ctx context.Context) error {
 	if folder := r.folder(); folder != "" {
 		if err := checkNewFolder(folder); err != nil {
-			return errors.New(r.hidden.Replace(err.Error()))
+			return err
 		}
 	}
 	return r.Run(ctx, nil, nil, "restic", "--quiet", "init")

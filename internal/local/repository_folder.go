@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/croft/croft/internal/plan"
-	"github.com/croft/croft/internal/secrets"
 )
 
 // folder returns the repository's path, or "" if it is not a folder of this machine.
@@ -24,11 +23,12 @@ func (r Repository) folder() string {
 }
 
 // RepositoryFolder returns the path of a site's repository, or "" if that is not a folder of this machine.
-func RepositoryFolder(site plan.Site, values secrets.Values) string {
+// A server's has no secret in it.
+func RepositoryFolder(site plan.Site) string {
 	if site.Backup == nil {
 		return ""
 	}
-	return Repository{location: withSecrets(site.Backup.Location, values)}.folder()
+	return Repository{location: withSecrets(site.Backup.Location, nil)}.folder()
 }
 
 func hasLocks(repository string) bool {
@@ -53,9 +53,7 @@ func (s State) SharesDisk(folder string) bool {
 // CheckWritable fails if the repository is a folder that this user may not change.
 func (r Repository) CheckWritable() error {
 	if folder := r.folder(); folder != "" {
-		if err := checkWritable(folder, folder); err != nil {
-			return errors.New(r.hidden.Replace(err.Error()))
-		}
+		return checkWritable(folder, folder)
 	}
 	return nil
 }

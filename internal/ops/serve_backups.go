@@ -173,9 +173,7 @@ func (t localTarget) addBackups(ctx context.Context, g *plan.Graph, status *Stat
 	case record.NotTakenOver:
 		status.Warnings = append(status.Warnings, t.whyStandingDown(record))
 	}
-	if values, err := t.state.Secrets().Load(); err == nil {
-		status.Warnings = append(status.Warnings, t.sameDiskWarnings(g.Site, values)...)
-	}
+	status.Warnings = append(status.Warnings, t.sameDiskWarnings(g.Site)...)
 	status.Problems = append(status.Problems, problems...)
 	if problems != nil && status.Verdict == nil {
 		status.Verdict = UnhealthyError("")
@@ -185,11 +183,10 @@ func (t localTarget) addBackups(ctx context.Context, g *plan.Graph, status *Stat
 // freshBackupRecord looks at the repository again if it was out of order, or is a folder that has changed.
 func (t localTarget) freshBackupRecord(ctx context.Context, g *plan.Graph) local.BackupRecord {
 	record := t.state.BackupRecord()
-	values, err := t.state.Secrets().Load()
-	if err != nil || !record.Existed {
+	if !record.Existed {
 		return record
 	}
-	folder := local.RepositoryFolder(g.Site, values)
+	folder := local.RepositoryFolder(g.Site)
 	hasChanged := folder != "" && local.RepositoryChangedSince(folder, record.Checked)
 	if !hasChanged && record.Problem == "" {
 		return record

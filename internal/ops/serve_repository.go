@@ -204,12 +204,12 @@ func (t localTarget) reviewRepository(ctx context.Context, s *spec.Spec, options
 	if obstacle := r.whyReadOnly(found); obstacle != nil {
 		t.Frontend.Warn(prose.Printable(obstacle.Error()))
 	}
-	t.warnAll(t.sameDiskWarnings(server.Site, values))
+	t.warnAll(t.sameDiskWarnings(server.Site))
 	return nil
 }
 
-func (t localTarget) sameDiskWarnings(site plan.Site, values secrets.Values) []string {
-	if folder := local.RepositoryFolder(site, values); folder == "" || !t.state.SharesDisk(folder) {
+func (t localTarget) sameDiskWarnings(site plan.Site) []string {
+	if folder := local.RepositoryFolder(site); folder == "" || !t.state.SharesDisk(folder) {
 		return nil
 	}
 	return []string{fmt.Sprintf("the backups in %s are on the same disk as the data, and would be lost with it",

@@ -75,6 +75,6 @@ func (p Project) StartBackupsOver(ctx context.Context, selection Selection) erro
 	_, err = r.update(ctx, func(record *local.BackupRecord) {
 		*record = local.BackupRecord{Since: time.Now(), Checked: time.Now(), Existed: true}
 	})
-	p.warnAll(r.sameDiskWarnings(r.graph.Site, r.values))
+	p.warnAll(r.sameDiskWarnings(r.graph.Site))
 	return err
 }

@@ -50,6 +50,7 @@ const (
 	StateURL                    // where a target that supervises Component answers "ready", or what it is instead
 	MetricsURL                  // where such a target serves metrics of what it supervises
 	AlertsURL                   // where it takes alerts to send, as an Alertmanager does
+	BackupsURL                  // where it says how its backups are doing, as rows of a name and a value
 )
 
 // As returns t with each of its references meaning what it would in another component.
@@ -93,6 +94,7 @@ func (c *Component) URL() Text {
 //	((sockets))                         see SocketFolder
 //	((state.url))                       see StateURL
 //	((state.metrics)), .alerts          see MetricsURL and AlertsURL
+//	((state.backups))                   see BackupsURL
 //	((tls.certificate)), .key           see CertificatePath
 //	((tls.acme))                        see ACMEFolder
 //	((urlvalue.REF)), ((urltext.REF))   in a file, a reference whose secrets are encoded; see URLValue and URLText
@@ -230,6 +232,8 @@ func (g *Graph) resolve(c *Component, r Reference) ([]Part, error) {
 		return []Part{{Kind: StateURL, Component: c.Name}}, nil
 	case "state.metrics":
 		return []Part{{Kind: MetricsURL}}, nil
+	case "state.backups":
+		return []Part{{Kind: BackupsURL}}, nil
 	case "state.alerts":
 		return []Part{{Kind: AlertsURL}}, nil
 	case "tls.certificate":

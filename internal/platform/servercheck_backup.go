@@ -21,6 +21,9 @@ func checkBackupOnServer(s *spec.Spec, report func(spec.Path, string)) {
 		if !path.IsAbs(repository.Folder()) {
 			report(at, "a server runs without this folder; give the whole path, such as /mnt/usb/backups")
 		}
+		if repository.Location.References() != nil {
+			report(at, "a folder's path cannot be a secret, since the server's unit file names it; write it out")
+		}
 	case "sftp":
 		if !sftpUser.MatchString(string(repository.Location)) {
 			report(at, "a server reads no SSH configuration; name the user, as in sftp:user@host:/folder")

@@ -110,7 +110,7 @@ func (b *builder) layout(s *spec.Spec) layout {
 	failures := b.errors()
 	return layout{
 		{"home", true}:     {apps, b.platformLinks(), b.toolLinks()},
-		{"home", false}:    {b.widget("calendar", calendar{Type: "calendar"})},
+		{"home", false}:    {b.widget("calendar", calendar{Type: "calendar"}), b.serverBackups()},
 		{"apps", true}:     {apps, b.health(gatus.Apps, "Health")},
 		{"apps", false}:    {failures, b.backups()},
 		{"cluster", true}:  {b.nodes(), b.pods(), b.health(gatus.Platform, "Platform")},

@@ -135,6 +135,16 @@ func (b *builder) egress() include {
 	return b.ofNodes("egress", "Outside address", measure.NodeExporter, measure.Egress)
 }
 
+// serverBackups asks the server itself, so it works without the metrics.
+func (b *builder) serverBackups() include {
+	if !b.graph.Site.Served {
+		return include{}
+	}
+	return b.widget("backups", b.apiWidget("Backups", "server-backups", options{
+		URL: b.variable("backups", "((state.backups))"), Source: "croft", Origin: "croft",
+	}))
+}
+
 func (b *builder) backups() include {
 	if b.graph.Running(plan.BackupOperator) == nil {
 		return include{}
