@@ -55,5 +55,5 @@ type PackageService struct {
 // OIDC describes an app that signs people in itself.
 type OIDC struct {
 	Callback []string `yaml:"callback" required:"true" form:"callback" single:"true" doc:"Where the provider sends people back to: paths on the app's own host, or whole URLs for mobile apps."`
-	PKCE     bool     `yaml:"pkce" default:"true" doc:"false lets an app that cannot use PKCE sign people in under croft up. A cluster refuses it."`
+	PKCE     bool     `yaml:"pkce" default:"true" doc:"false lets an app that cannot use PKCE sign people in under croft up. A server and a cluster refuse it."`
 }

@@ -19,11 +19,11 @@ type Certificates struct {
 	Email       string               `yaml:"email" required:"true" form:"email" doc:"The contact for the ACME account."`
 	DNS         string               `yaml:"dns" choices:"cloudflare rfc2136 solver" doc:"Who answers the DNS-01 challenge. Cloudflare reads the secret CLOUDFLARE_API_TOKEN; the other two need the key of their name. Unset, ingress.http is needed: public hosts are proved by HTTP-01, and internal ones come from the private CA."`
 	Server      string               `yaml:"server" form:"url" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The ACME directory."`
-	Roots       string               `yaml:"roots" form:"pem" doc:"The roots of the certificates that a staging or private server issues, for pods to trust."`
-	ServerRoots string               `yaml:"serverRoots" form:"pem" doc:"The roots of a private server's own HTTPS, for cert-manager to trust in place of the public ones."`
-	Resolvers   []string             `yaml:"resolvers" form:"resolver" filled:"true" single:"true" doc:"Where cert-manager checks that a challenge's record can be seen. Without this, at 1.1.1.1 and 9.9.9.9."`
+	Roots       string               `yaml:"roots" form:"pem" doc:"The roots of the certificates that a staging or private server issues, for the platform's programs and apps to trust."`
+	ServerRoots string               `yaml:"serverRoots" form:"pem" doc:"The roots of a private server's own HTTPS, to trust there in place of the public ones."`
+	Resolvers   []string             `yaml:"resolvers" form:"resolver" filled:"true" single:"true" doc:"Where to check that a challenge's record can be seen. Without this, a cluster asks 1.1.1.1 and 9.9.9.9, and a server asks those for the zone's own name servers."`
 	RFC2136     *RFC2136             `yaml:"rfc2136" doc:"A name server that takes dynamic updates. It reads the secret TSIG_SECRET."`
-	Solver      yaml.Node            `yaml:"solver" doc:"The dns01 section of a cert-manager solver, verbatim."`
+	Solver      yaml.Node            `yaml:"solver" doc:"The dns01 section of a cert-manager solver, verbatim. A server takes most of the built-in ones."`
 	Credentials map[string]plan.Text `yaml:"credentials" names:"word" refs:"credential" doc:"The keys of the Secret dns-credentials, for a solver to refer to."`
 }
 

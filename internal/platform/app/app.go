@@ -65,6 +65,7 @@ func Define(s *spec.Spec, name string) plan.Definition {
 		d.Cluster = build(name, app, members, imageProgram)
 	}
 	d.CheckCluster = func(report plan.Report) { checkCluster(s, d.Component, report) }
+	d.CheckServer = func(report plan.Report) { checkPKCE("a server", d.Component, report) }
 	d.Warn = func(g *plan.Graph, report plan.Report) { warn(s, g, name, report) }
 	d.Gaps = func(_ *plan.Graph, report plan.Report) {
 		reportProtocolGaps(d.Component, report)

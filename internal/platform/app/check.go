@@ -19,9 +19,14 @@ func checkCluster(s *spec.Spec, c plan.Component, report plan.Report) {
 	checkRouteInCluster(s, c, report)
 	checkStops(s, c.Name, report)
 	checkFolders(s, c, report)
+	checkPKCE("a cluster", c, report)
+}
+
+// checkPKCE finds a client for whose sake Dex would have to demand PKCE of none, as only a rehearsal's may.
+func checkPKCE(target string, c plan.Component, report plan.Report) {
 	if c.Client != nil && c.Client.WithoutPKCE {
 		report(spec.Path{"apps", c.Name, "oidc", "pkce"},
-			"a cluster demands PKCE of every client; put the app behind login: proxy, or let it use its own accounts")
+			target+" demands PKCE of every client; put the app behind login: proxy, or let it use its own accounts")
 	}
 }
 
