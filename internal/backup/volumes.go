@@ -135,6 +135,10 @@ func (b Backups) withExportHint(part Part, err error) error {
 	if !refusal.MatchString(err.Error()) {
 		return err
 	}
+	if b.Graph.Site.Served {
+		return fmt.Errorf("%w; the NFS server sees the user that runs croft, so it has to let that user into %s, "+
+			"as with all_squash and anonuid", err, b.volume(part).NFS)
+	}
 	return fmt.Errorf("%w; an NFS server takes root for nobody unless it is told otherwise, "+
 		"so export %s to the node %s with no_root_squash", err, b.volume(part).NFS, b.component(part).Node)
 }

@@ -55,6 +55,8 @@ exchange() {
 }
 
 copy_owner_and_mode() {
+	# A server may be able to write to a folder of the machine whose owner it cannot act as.
+	[ "$(stat -c %u:%g:%a "$1")" != "$(stat -c %u:%g:%a "$2")" ] || return 0
 	chown "$(stat -c %u:%g "$1")" "$2"
 	# Without a fifth digit, chmod would leave a folder's setgid bit.
 	chmod "$(printf %05d "$(stat -c %a "$1")")" "$2"

@@ -3,6 +3,8 @@ package cli
 import (
 	"fmt"
 	"io"
+	"net"
+	"strconv"
 
 	"github.com/croft/croft/internal/health"
 )
@@ -10,17 +12,24 @@ import (
 // printPublished says where the apps' published ports answer on this machine, if there are any.
 func printPublished(w io.Writer, components health.Components) {
 	var rows [][]string
+	heading := "Published ports answer on this machine only:"
 	for _, c := range components {
 		for _, port := range c.Published {
-			row := []string{c.Name, port.Name, fmt.Sprintf("%s:%d/%s", port.Host, port.Port, port.Protocol), ""}
+			address := net.JoinHostPort(port.Host, strconv.Itoa(port.Port))
+			row := []string{c.Name, port.Name, address + "/" + port.Protocol, ""}
 			if port.Port != port.Wanted {
 				row[3] = fmt.Sprintf("(%d is taken, or needs root)", port.Wanted)
+			} else if port.Relayed {
+				row[3] = "(relayed, so the app does not see the client's address)"
+			}
+			if !net.ParseIP(port.Host).IsLoopback() {
+				heading = "Published ports:"
 			}
 			rows = append(rows, row)
 		}
 	}
 	if len(rows) > 0 {
-		fmt.Fprintln(w, "\nPublished ports answer on this machine only:")
+		fmt.Fprintln(w, "\n"+heading)
 		printRows(w, "  ", rows)
 	}
 }

@@ -49,6 +49,8 @@ type PublishedPort struct {
 	Port     int    `json:"port"`
 	// Wanted is the number in croft.yaml, which Port differs from if that could not be had.
 	Wanted int `json:"wanted"`
+	// Relayed is set for a server's port at which the app does not see its clients' addresses.
+	Relayed bool `json:"relayed,omitempty"`
 }
 
 // Components is a platform's components.

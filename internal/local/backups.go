@@ -109,7 +109,7 @@ func (b *Backups) runCommand(cmd *exec.Cmd, block *podman.Block, stdin io.Reader
 	if block != nil && unknownOwner.MatchString(complaint) {
 		return complaint, fmt.Errorf("%s (%w); the snapshot has an owner that the app has no id for: "+
 			"find it with restic ls --long, name it in a variable of the app whose name ends in UID, "+
-			"and run croft up first", complaint, err)
+			"and run croft %s first", complaint, err, b.state.Command())
 	}
 	return complaint, fmt.Errorf("%s (%w)", complaint, err)
 }
@@ -120,7 +120,7 @@ func (b *Backups) start(cmd *exec.Cmd, block *podman.Block) error {
 	if block == nil {
 		return cmd.Start()
 	}
-	ids, err := podman.FindIDs(b.account.user())
+	ids, err := b.state.findIDs(b.account)
 	if err != nil {
 		return err
 	}
@@ -151,14 +151,21 @@ func (b *Backups) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, co
 
 // RunAtVolume runs a command with restic's variables, where it can change the component's volumes.
 func (b *Backups) RunAtVolume(
-	ctx context.Context, c *plan.Component, _ plan.Volume, stdout io.Writer, command ...string,
+	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
 ) error {
+	if place := b.placeOf(volume); place != "" {
+		// As a mount point, the user's folder is never renamed, and needs nothing of the one around it.
+		return b.run(ctx, b.blockOfPlace(c), "/", nil, stdout, withMounted(place, place, command)...)
+	}
 	return b.run(ctx, b.blockOf(c), "/", nil, stdout, command...)
 }
 
 // Folder returns a volume's folder, which it makes if the component has never run. Of one that is lost it makes only
-// the parent.
-func (b *Backups) Folder(_ context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+// the parent, and of a server's folder on the machine nothing.
+func (b *Backups) Folder(ctx context.Context, c *plan.Component, volume plan.Volume) (string, error) {
+	if place := b.placeOf(volume); place != "" {
+		return place, b.state.checkFolder(ctx, place)
+	}
 	record, err := b.state.dataRecord()
 	if err != nil {
 		return "", err

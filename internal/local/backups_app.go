@@ -31,6 +31,9 @@ func (b *Backups) RunInApp(
 		return err
 	}
 	if p.Container != nil {
+		if err := b.state.checkPlacesOf(ctx, p.Container); err != nil {
+			return err
+		}
 		return b.runInContainer(ctx, podman.Command{Container: *p.Container, Words: command}, stdin, stdout)
 	}
 	path, err := b.account.findCommand(command[0], p.Path, p.Dir)
@@ -59,7 +62,7 @@ func (b *Backups) AwaitReady(ctx context.Context, c *plan.Component, workload st
 	})
 	switch {
 	case i < 0:
-		return errors.New("croft up has not started it")
+		return fmt.Errorf("croft %s has not started it", b.state.Command())
 	case status.Components[i].State != health.Ready:
 		return errors.New(cmp.Or(status.Components[i].Reason, string(status.Components[i].State)))
 	}

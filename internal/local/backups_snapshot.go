@@ -94,43 +94,67 @@ func (b *Backups) blockOfFiles(c *plan.Component, folder string) (*podman.Block,
 	if err != nil || ownerOf(info) == b.account.user().UID || b.blockOf(c) == nil {
 		return nil, err
 	}
-	ids, err := podman.FindIDs(b.account.user())
+	ids, err := b.state.findIDs(b.account)
 	if err != nil {
 		return nil, err
 	}
-	return new(ids.BlockWith(*b.blockOf(c), ownerOf(info))), nil
+	block := ids.BlockWith(*b.blockOf(c), ownerOf(info))
+	last, isKnown := podman.LastKept(folder)
+	if wasRestoredAsKept := slices.Contains(block.Kept.Users, ownerOf(info)); isKnown || !wasRestoredAsKept {
+		block.Kept = last
+	}
+	return &block, nil
 }
 
-// snapshotVolume has the snapshot partial until it is known not to be, so that a kill cannot leave it looking whole.
-func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume plan.Volume, tags []string) error {
-	// From here, a volume has the path data/NAME.
-	view := b.state.path(backupsDir, "views", c.Name)
-	if err := os.MkdirAll(view, 0o700); err != nil {
-		return err
+// A view is a folder from which a volume has the path data/NAME.
+type view struct {
+	dir   string
+	block *podman.Block
+	// mounted is the folder of the machine that has to be mounted at that path, if no link leads there.
+	mounted string
+}
+
+func (b *Backups) viewOf(ctx context.Context, c *plan.Component, volume plan.Volume) (view, error) {
+	folder, err := b.Folder(ctx, c, volume)
+	if err != nil {
+		return view{}, err
+	}
+	if b.placeOf(volume) != "" {
+		v := view{b.state.path(backupsDir, "places", c.Name), b.blockOfPlace(c), folder}
+		return v, os.MkdirAll(filepath.Join(v.dir, "data", volume.Name), 0o700)
+	}
+	v := view{dir: b.state.path(backupsDir, "views", c.Name)}
+	if err := os.MkdirAll(v.dir, 0o700); err != nil {
+		return v, err
 	}
 	parent := filepath.Join(dataDir, c.Name)
 	if c.IsFolderOwner() {
 		parent = foldersDir
 	}
-	err := os.Symlink(filepath.Join("..", "..", "..", parent), filepath.Join(view, "data"))
+	err = os.Symlink(filepath.Join("..", "..", "..", parent), filepath.Join(v.dir, "data"))
 	if err != nil && !errors.Is(err, os.ErrExist) {
-		return err
+		return v, err
 	}
-	folder, err := b.Folder(ctx, c, volume)
+	v.block, err = b.blockOfFiles(c, folder)
+	return v, err
+}
+
+// snapshotVolume has the snapshot partial until it is known not to be, so that a kill cannot leave it looking whole.
+func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume plan.Volume, tags []string) error {
+	v, err := b.viewOf(ctx, c, volume)
 	if err != nil {
 		return err
 	}
-	block, err := b.blockOfFiles(c, folder)
-	if err != nil {
-		return err
-	}
-	tags, seenAt := append(slices.Clone(tags), backuplayout.PartialTag), filepath.Join(view, "data", volume.Name)
+	tags, seenAt := append(slices.Clone(tags), backuplayout.PartialTag), filepath.Join(v.dir, "data", volume.Name)
 	// PWD has restic see its folder by this path, even if a link leads there.
-	backup := append([]string{"PWD=" + view}, resticCommand("backup", c, tags, "data/"+volume.Name)...)
+	backup := append([]string{"PWD=" + v.dir}, resticCommand("backup", c, tags, "data/"+volume.Name)...)
 	for _, pattern := range backuplayout.Excludes(volume, seenAt) {
 		backup = append(backup, "--exclude="+pattern)
 	}
-	if err := b.run(ctx, block, view, nil, nil, backup...); err != nil {
+	if v.mounted != "" {
+		backup = withMounted(v.mounted, seenAt, backup)
+	}
+	if err := b.run(ctx, v.block, v.dir, nil, nil, backup...); err != nil {
 		return err
 	}
 	return b.Run(ctx, nil, nil, resticCommand("tag", c, tags, "--path="+seenAt, "--remove="+backuplayout.PartialTag)...)

@@ -25,7 +25,7 @@ func (e *expander) declaredPort(call plan.Call) plan.Port {
 
 func (e *expander) leadsToContainer(call plan.Call) bool {
 	w, _ := e.listener(call.Component, e.declaredPort(call))
-	return w != nil && isContainer(w)
+	return e.hasOwnNetwork(w)
 }
 
 func (e *expander) isOwnPort(call plan.Call) bool {
@@ -116,7 +116,7 @@ func (e *expander) connect(c *podman.Container) {
 	calls := slices.DeleteFunc(slices.Clone(e.unit.Wiring[e.workload.Name].Reaches), func(call plan.Call) bool {
 		return call.Component == e.unit.Name || !e.plan.Has(call.Component)
 	})
-	l := containerLoopback{e, c, map[socket]string{}}
+	l := containerLoopback{e, c, e.hostNetworkPorts()}
 	for _, port := range c.Ports {
 		l.owners[socket{port.Protocol, port.Inside}] = e.name()
 	}

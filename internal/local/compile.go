@@ -8,6 +8,7 @@ import (
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/local/logs"
+	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
@@ -28,6 +29,8 @@ type machine struct {
 	programs map[plan.Program]programs.Result
 	// images holds each image by the name that the plan has for it.
 	images map[string]*wantedImage
+	// ids are those that the engine has, and blocks says whose they are.
+	ids    podman.IDs
 	blocks idBlocks
 	// blockErrors says, by app, why it cannot have the ids that it needs.
 	blockErrors map[string]error
@@ -35,6 +38,9 @@ type machine struct {
 	ca          authority.Pair
 	// data is the record as it was before this up.
 	data dataRecord
+	// places holds what a server has found at the paths in croft.yaml, and firewall is nil unless it has one.
+	places   map[string]podman.Place
+	firewall *Firewall
 }
 
 // setCommand spells the command that sets a local secret.
@@ -148,6 +154,7 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 			desired.Processes = append(desired.Processes, process)
 			publications, _ := e.publications()
 			desired.Published = append(desired.Published, publications...)
+			desired.Passages = append(desired.Passages, e.passages...)
 			if e.workload.IsJob() {
 				desired.Jobs = append(desired.Jobs, e.job())
 			} else {

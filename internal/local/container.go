@@ -55,12 +55,15 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	for _, step := range w.Init {
 		p.Init = append(p.Init, supervisor.Step{Command: e.texts(step.Command)})
 	}
-	if probe := e.unit.Readiness(w); probe != nil {
+	if probe := e.unit.Readiness(w); probe != nil && e.hasOwnNetwork(w) {
 		p.Probe.InsidePort = e.declaredPort(plan.Call{Component: e.unit.Name, Port: probe.Port}).Number
 	}
 	e.connect(c)
+	if e.plan.Site.Served {
+		e.connectOutside(c)
+	}
 	if !w.HostNetwork {
-		// What a container sends to the machine arrives from the machine's own address, which may be a private client's.
+		// What a container sends to the machine arrives from the machine's address, which may be a private client's.
 		c.Barred, _ = entranceFor(e.plan, plan.Internal)
 	}
 	p.Container, p.Stop = c, cmp.Or(p.Stop, parseSignal(image.StopSignal))
@@ -95,7 +98,12 @@ func (e *expander) grant(c *podman.Container) {
 		e.fail(err)
 		c.Shm = size.Value()
 	}
-	e.addDevices(c)
+	if e.plan.Site.Served {
+		e.addRealDevices(c)
+		e.checkKeptIDs()
+	} else {
+		e.addDevices(c)
+	}
 }
 
 // ownPorts lists the ports of a container, without one that only repeats another in order to publish it.

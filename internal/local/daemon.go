@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local/cgroup"
 	"github.com/croft/croft/internal/local/logs"
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/scheduler"
@@ -49,6 +50,8 @@ type desiredState struct {
 	Sink    *logs.Sink
 	// Published lists the ports on which the daemon listens for the apps.
 	Published []publication `json:",omitempty"`
+	// Passages lists where it does so on a server.
+	Passages []passage `json:",omitempty"`
 	// LogStore names the process behind the logs' sink. It stops last, so that it hears the others' last words.
 	LogStore string
 	// Apps names the components that are the user's.
@@ -95,6 +98,13 @@ type daemon struct {
 
 	audits            auditCache
 	shownCertificates certificateCache
+
+	passages passages
+	// nameServer is the machine's, as the containers were last started with.
+	nameServer string
+	// whyNoLimits is nil if a server's programs can be held to their resources.
+	whyNoLimits error
+
 	// applied holds a token from each apply until [daemon.repeatOrders] has seen it.
 	applied chan struct{}
 }
@@ -113,7 +123,7 @@ func (s State) Serve(ctx context.Context) error {
 	defer pipeline.Close()
 	engine := &podman.Engine{Client: s.engine(), Arguments: []string{EngineCommand}, Lock: lock}
 	defer engine.Close()
-	d := &daemon{state: s, engine: engine, logs: pipeline, ports: newPortTable()}
+	d := &daemon{state: s, engine: engine, logs: pipeline, ports: newPortTable(), nameServer: nameServer()}
 	if d.supervisor, err = d.newSupervisor(lock); err != nil {
 		return err
 	}
@@ -162,6 +172,7 @@ func (d *daemon) watch(server *http.Server, control net.Listener) {
 		case <-ticks:
 		}
 		d.restoreSecretsFile()
+		d.followNameServer()
 		// Something that tidies /tmp may have taken the socket.
 		if _, err := os.Lstat(s.controlSocket()); errors.Is(err, fs.ErrNotExist) && s.Exists() {
 			_ = control.Close() // nobody can reach it
@@ -204,9 +215,13 @@ func (d *daemon) newSupervisor(lock *os.File) (*supervisor.Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
+	var cgroups *cgroup.Tree
+	if d.state.Server {
+		cgroups, d.whyNoLimits = cgroup.Open("/")
+	}
 	return supervisor.New(supervisor.Options{
 		Dir: d.state.path(runDir), Output: d.logs, User: account.credential,
-		Sweeper: []string{SweepCommand}, Lock: lock, Engine: d.engine, Gate: dataGate{d},
+		Sweeper: []string{SweepCommand}, Lock: lock, Engine: d.engine, Gate: dataGate{d}, Cgroups: cgroups,
 	})
 }
 
@@ -226,6 +241,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	if examine {
 		d.examineUpstreams(ctx, components)
 		d.addAlerts(ctx, &status)
+		status.Warnings = append(status.Warnings, d.limitWarnings()...)
 		status.Problems = d.notifier.Problems()
 	}
 	return status, nil
@@ -266,7 +282,7 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 		return nil, ErrStopping
 	}
 	processes := d.supervisor.Status()
-	wishes = append(wishes, portWish{Key: proxyKey, From: firstBackendPort})
+	wishes = append(wishes, d.state.wishFor(proxyKey))
 	ports := d.ports.reserve(wishes, func(owner string) bool {
 		if owner == "" {
 			return d.proxy != nil
@@ -285,15 +301,6 @@ func (d *daemon) reserve(_ context.Context, wishes []portWish) (map[string]int, 
 	return ports, d.state.writeJSON(portsFile, ports)
 }
 
-func (d *daemon) startEngine(_ context.Context, settings podman.Settings) (struct{}, error) {
-	d.changing.Lock()
-	defer d.changing.Unlock()
-	if d.life.Err() != nil {
-		return struct{}{}, ErrStopping
-	}
-	return struct{}{}, d.engine.Start(settings)
-}
-
 func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Changes, error) {
 	d.changing.Lock()
 	defer d.changing.Unlock()
@@ -307,6 +314,7 @@ func (d *daemon) apply(_ context.Context, desired desiredState) (supervisor.Chan
 	if err := d.ports.publish(desired.Published); err != nil {
 		return supervisor.Changes{}, err
 	}
+	d.passages.want(desired.Passages)
 	d.mu.Lock()
 	earlier := d.desired
 	d.desired = desired
@@ -337,5 +345,6 @@ func (d *daemon) stop() {
 		_ = d.proxy.Close() // its clients are gone
 	}
 	_ = d.ports.publish(nil) // only opening a port can fail
+	d.passages.want(nil)
 	d.ports.reserve(nil, nil)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/croft/croft/internal/health"
 	"github.com/croft/croft/internal/holdings"
+	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/local/supervisor"
 	"github.com/croft/croft/internal/plan"
 )
@@ -45,7 +46,8 @@ func (s State) CheckUnused(ctx context.Context, component string) error {
 	}
 	runsAsRecorded := !r.Unapplied && len(holdings.Of(r.Held, component)) > 0
 	if isRunning(status.Components, component) && !runsAsRecorded {
-		return fmt.Errorf("%s still runs, and may be using that data; get croft up to succeed first", component)
+		return fmt.Errorf("%s still runs, and may be using that data; get croft %s to succeed first",
+			component, s.Command())
 	}
 	return nil
 }
@@ -59,7 +61,7 @@ func isRunning(components health.Components, name string) bool {
 }
 
 // ForgetData takes ownerless data out of the record. If erase is set it deletes the data first, and then a database
-// needs the platform to be running. It never deletes a shared folder.
+// needs the platform to be running. It never deletes a shared folder, or any folder of the machine's.
 func (s State) ForgetData(ctx context.Context, l holdings.Location, erase bool) error {
 	changing, err := s.change(ctx)
 	if err != nil {
@@ -127,7 +129,8 @@ func (s State) eraseFolder(folder string) error {
 	}
 	name := filepath.Base(folder)
 	for _, entry := range entries {
-		if entry != name && entry != "."+name+".user" && !strings.HasPrefix(entry, name+".croft-") {
+		notes := []string{"." + name + ".user", podman.KeptFile(name)}
+		if entry != name && !slices.Contains(notes, entry) && !strings.HasPrefix(entry, name+".croft-") {
 			continue
 		}
 		if err := removeAll(s.path(base, rest, entry)); err != nil {

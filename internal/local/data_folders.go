@@ -15,9 +15,13 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-// folderLocation returns the location of a shared folder's stand-in.
-func folderLocation(folder plan.SharedFolder) holdings.Location {
-	return holdings.Location{Component: plan.FolderOwnerName(folder.Name), Volumes: map[string]string{folder.Name: ""}}
+// folderLocation returns the location of a shared folder, or of its stand-in.
+func folderLocation(site plan.Site, folder plan.SharedFolder) holdings.Location {
+	owner, key := folder.Owner(), folder.Name
+	if place, isPlace := recordedPlace(site, owner, owner.Volumes[0]); isPlace {
+		key = place.Key()
+	}
+	return holdings.Location{Component: owner.Name, Volumes: map[string]string{key: ""}}
 }
 
 // describeFolders adds what the plan says of the shared folders to a record.

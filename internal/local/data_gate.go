@@ -18,6 +18,9 @@ type dataGate struct{ *daemon }
 
 // Admit also records the databases that have been made: each tenant starts after the server has set them up.
 func (g dataGate) Admit(ctx context.Context, p supervisor.Process) error {
+	if err := g.admitContainer(ctx, p); err != nil {
+		return err
+	}
 	r, err := g.state.dataRecord()
 	if err != nil {
 		return err

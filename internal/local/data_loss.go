@@ -74,7 +74,11 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 			}
 			data.Parts = append(data.Parts, database)
 		}
-		for _, key := range l.VolumeKeys() {
+		if folder, isFolder := plan.OwnedFolder(l.Component); isFolder && s.Server {
+			isBackedUp := slices.Contains(r.BackedUp, filepath.Join(foldersDir, folder))
+			data.HasIntactFolders = data.HasIntactFolders || isBackedUp && l.HasData()
+		}
+		for _, key := range keysInState(l) {
 			volume := holdings.ParseVolume(key)
 			folder := folderOf(l.Component, volume)
 			if l.Component == r.Server || slices.Contains(r.Expendable, folder) {
@@ -92,7 +96,7 @@ func (s State) examineData(r dataRecord, databases []string) Data {
 		}
 	}
 	for _, l := range r.Ownerless() {
-		for _, key := range l.VolumeKeys() {
+		for _, key := range keysInState(l) {
 			if !s.exists(folderOf(l.Component, holdings.ParseVolume(key))) {
 				delete(l.Volumes, key)
 			}

@@ -38,6 +38,8 @@ type dataRecord struct {
 	// BackedUp and Expendable list the folders of such volumes.
 	BackedUp   []string `json:"backedUp,omitempty"`
 	Expendable []string `json:"expendable,omitempty"`
+	// Disks says, for each folder of the machine that a server has used, where the disk that has it was mounted.
+	Disks map[string]string `json:"disks,omitempty"`
 	// StoppedByLoss is set if the last up found data to be lost. A dropped database cannot be seen while it is down.
 	StoppedByLoss bool `json:"stoppedByLoss,omitempty"`
 }
@@ -104,7 +106,7 @@ func folderOf(component string, volume holdings.Volume) string {
 }
 
 func foldersOf(l holdings.Location) (folders []string) {
-	for _, key := range l.VolumeKeys() {
+	for _, key := range keysInState(l) {
 		folders = append(folders, folderOf(l.Component, holdings.ParseVolume(key)))
 	}
 	return folders
@@ -135,7 +137,9 @@ func dataLocations(g *plan.Graph) (locations []holdings.Location) {
 		}
 		for _, volume := range c.Volumes {
 			onlyReadsNode := volume.Host != "" && !c.App
-			if recorded, isKept := recordedVolume(volume); isKept && !onlyReadsNode {
+			if place, isPlace := recordedPlace(g.Site, c, volume); isPlace {
+				l.Volumes[place.Key()] = ""
+			} else if recorded, isKept := recordedVolume(volume); isKept && !onlyReadsNode {
 				l.Volumes[recorded.Key()] = cleanHost(volume)
 			} else if volume.HostKind != "" {
 				l.NoData = append(l.NoData, recorded)
@@ -144,7 +148,7 @@ func dataLocations(g *plan.Graph) (locations []holdings.Location) {
 		locations = append(locations, l)
 	}
 	for _, folder := range g.Site.Folders {
-		locations = append(locations, folderLocation(folder))
+		locations = append(locations, folderLocation(g.Site, folder))
 	}
 	return locations
 }

@@ -81,6 +81,7 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 		made := r.made()
 		next := m.describeData()
 		next.Running, next.Unapplied = slices.Compact(running), true
+		next.Disks = m.disksInUse(*r)
 		if slices.Contains(r.Pending, next.Server) {
 			next.Pending = []string{next.Server}
 		}
@@ -88,7 +89,8 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 		for i := range locations {
 			l := &locations[i]
 			runs := next.isUsedBy(l.Component, running...)
-			for _, key := range l.VolumeKeys() {
+			m.dropUnseenPlaces(l, *r)
+			for _, key := range keysInState(*l) {
 				folder := folderOf(l.Component, holdings.ParseVolume(key))
 				isInUse := runs && m.state.exists(folder) || m.state.hasEntries(folder)
 				if !isInUse && !r.hasFolder(folder) {
@@ -166,7 +168,7 @@ func (m *machine) discoverData(running health.Components) dataRecord {
 	}
 	allIsGone := serverExisted && len(s.subfolders(dataDir)) == 0
 	for _, l := range dataLocations(m.wanted.Graph) {
-		for _, key := range l.VolumeKeys() {
+		for _, key := range keysInState(l) {
 			volume := holdings.ParseVolume(key)
 			wasThere := volume.Kind == holdings.Own && hasStarted(l.Component) &&
 				(allIsGone || l.Component == r.Server || s.showsLostVolume(l.Component, volume.Name))

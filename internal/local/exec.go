@@ -33,6 +33,9 @@ func (s State) Exec(ctx context.Context, name string, command []string) (code in
 }
 
 func (s State) execInContainer(ctx context.Context, container podman.Container, words []string) (int, error) {
+	if err := s.checkPlacesOf(ctx, &container); err != nil {
+		return 0, err
+	}
 	command := podman.Command{Container: container, Words: words}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 		command.Terminal = cmp.Or(os.Getenv("TERM"), "xterm")

@@ -19,8 +19,10 @@ type expander struct {
 	workload *plan.Workload
 	// addresses records how the texts so far have given the address of each port that they name.
 	addresses map[plan.Call]addressUse
-	warnings  []string
-	err       error
+	// passages lists where the daemon has to listen for the workload.
+	passages []passage
+	warnings []string
+	err      error
 }
 
 // addressUse says which halves of an address a workload is given apart from each other.
@@ -90,7 +92,7 @@ func (e *expander) value(part plan.Part) (string, error) {
 			return hostnames(e.unit.Component, e.declaredPort(call).Workload)[0], nil
 		}
 		if e.inContainer() {
-			return loopback, nil
+			return e.callingHost().String(), nil
 		}
 		return e.hostOnMachine(callOf(part)), nil
 	case plan.BindHost:

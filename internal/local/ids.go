@@ -34,6 +34,11 @@ func (s State) idBlocks() (idBlocks, error) {
 	return blocks, nil
 }
 
+// findIDs returns those that this state's containers can have.
+func (s State) findIDs(a account) (podman.IDs, error) {
+	return podman.Settings{Account: a.user(), Server: s.Server}.IDs()
+}
+
 // checkNeverLent fails if a container has used a folder for which a key has no ids. With new ones, its files would lose
 // their owners.
 func (m *machine) checkNeverLent(key, folder string) error {
@@ -44,8 +49,8 @@ func (m *machine) checkNeverLent(key, folder string) error {
 	lentByUser := os.Geteuid() != 0 && ownerOf(info) != os.Geteuid()
 	if lentByUser || podman.LentByRoot(ownerOf(info)) {
 		return fmt.Errorf("the owners of the files in %s are missing from %s; put back a copy of that file, "+
-			"or rename the folder, run %s up, and restore the app from a backup",
-			folder, m.state.path(idsFile), m.platform.Croft)
+			"or rename the folder, run %s %s, and restore the app from a backup",
+			folder, m.state.path(idsFile), m.platform.Croft, m.state.Command())
 	}
 	return nil
 }
@@ -56,11 +61,11 @@ func (m *machine) assignIDs() (err error) {
 	if m.blocks, err = m.state.idBlocks(); err != nil || len(m.images) == 0 {
 		return err
 	}
-	ids, idsErr := podman.FindIDs(m.account.user())
+	ids, idsErr := m.state.findIDs(m.account)
 	if idsErr != nil || podman.Check(m.account.user()) != nil {
 		return nil //nolint:nilerr // each image already has this as its error
 	}
-	m.blockErrors = map[string]error{}
+	m.ids, m.firewall, m.blockErrors = ids, installedFirewall(m.account), map[string]error{}
 	for _, unit := range m.wanted.Units {
 		for _, w := range unit.Workloads {
 			if isContainer(&w) && m.blockErrors[unit.Name] == nil {
@@ -99,6 +104,9 @@ func (m *machine) assignBlock(ids podman.IDs, unit plan.Unit, w plan.Workload) e
 		block.IncludeIfRoom(m.blocks[holder].Extra...)
 	}
 	block.IncludeIfRoom(image.Accounts...)
+	if m.wanted.Site.Served {
+		block.Kept, _ = ids.Keep(idsOfLinkedApps(m.wanted, unit, m.imageUser)) // each container says what it lacks
+	}
 	m.blocks.give(block, holders)
 	return nil
 }

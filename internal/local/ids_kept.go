@@ -1,13 +1,16 @@
 package local
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/prose"
 )
 
 // On a server, a container that has a folder, a file or a device of the machine's has the ids that it is given as the
@@ -61,4 +64,40 @@ func givenIDs(w plan.Workload, imageUser podman.User) podman.Kept {
 		}
 	}
 	return ids
+}
+
+func (m *machine) imageUser(name string) podman.User { return m.images[name].User }
+
+// checkKeptIDs refuses a container that would leave files on the machine under other ids than it is given. One that
+// only reads there may do without.
+func (e *expander) checkKeptIDs() {
+	w, mounts := *e.workload, mountsOnMachine(e.unit, *e.workload)
+	_, lacking := e.ids.Keep(podman.Kept{}.With(givenIDs(w, e.imageUser(w.Program.Image))))
+	if lacking.IsEmpty() || len(mounts)+len(w.Devices) == 0 {
+		return
+	}
+	var names []string
+	remedy := "sudo croft serve --install gives the server's account those"
+	add := func(kind string, ids []int, own int) {
+		for _, id := range ids {
+			names = append(names, fmt.Sprint(kind, " ", id))
+			// An ordinary user's server gets another account when it is installed.
+			hasAccountForGood := os.Geteuid() == 0 || e.firewall != nil
+			if id == own && hasAccountForGood || !podman.CanBeKept(id) {
+				remedy = fmt.Sprintf("no container can have %d, so give it another", id)
+			}
+		}
+	}
+	add("user", lacking.Users, e.account.user().UID)
+	add("group", lacking.Groups, e.account.user().GID)
+	writes := func(mount plan.Mount) bool {
+		volume, _ := e.unit.Volume(mount.Volume) // the plan has checked the name
+		return !mount.ReadOnly && volume.HostKind == ""
+	}
+	if slices.ContainsFunc(mounts, writes) {
+		e.fail(fmt.Errorf("its files need the machine's %s, which this server cannot give it; %s",
+			prose.List(names), remedy))
+	} else {
+		e.warn("it lacks the machine's %s, and so opens only what is open to all there; %s", prose.List(names), remedy)
+	}
 }

@@ -17,11 +17,16 @@ import (
 func (e *expander) mounts(image images.Image, workDir string) []podman.Mount {
 	var mounts []podman.Mount
 	for _, mount := range e.workload.Mounts {
+		volume, _ := e.unit.Volume(mount.Volume) // the plan has checked the name
+		if placeOf(e.plan.Site, volume) != "" {
+			mounts = append(mounts, e.mountOfPlace(mount, volume))
+			continue
+		}
 		source, err := e.volumePath(mount.Volume)
 		e.fail(err)
 		m := podman.Mount{Folder: source, Path: path.Clean(mount.Path), ReadOnly: mount.ReadOnly}
 		m.Users, m.KeepsOwners = e.writersOf(mount.Volume)
-		if volume, _ := e.unit.Volume(mount.Volume); volume.Folder != "" {
+		if volume.Folder != "" {
 			m.Revision = e.state.folderRevision(volume.Folder)
 		}
 		mounts = append(mounts, m)

@@ -37,10 +37,25 @@ func (m *machine) port(component, name string) int {
 	if !found {
 		return 0
 	}
-	if _, isReal := entranceAddress(m.wanted.Site, port); isReal {
+	if m.hasRealNumber(c, port) {
 		return port.Number
 	}
 	return m.ports[portKey(c, port)]
+}
+
+// hasRealNumber reports whether a port of a server is on the machine's network, under the number in the plan.
+func (m *machine) hasRealNumber(c *plan.Component, port plan.Port) bool {
+	_, isEntrance := entranceAddress(m.wanted.Site, port)
+	w, _ := m.listener(c.Name, port)
+	return isEntrance || m.hasHostNetwork(w)
+}
+
+// wishFor returns a wish for any port of loopback that this state's programs may have.
+func (s State) wishFor(key string) portWish {
+	if s.Server {
+		return portWish{Key: key, From: ServerPorts.First, Last: engineRelayPorts.First - 1}
+	}
+	return portWish{Key: key, From: firstBackendPort}
 }
 
 // portForCallers returns the number on the machine's loopback at which anything but the platform reaches a port.
@@ -85,13 +100,12 @@ func addWish(wishes []portWish, wish portWish) []portWish {
 }
 
 func (m *machine) wishesFor(c *plan.Component, port plan.Port) (wishes []portWish) {
-	if _, isReal := entranceAddress(m.wanted.Site, port); isReal || port.Sidecar {
+	if m.hasRealNumber(c, port) || port.Sidecar {
 		return nil
 	}
 	isUDP := port.Protocol == plan.UDP
-	wish := portWish{
-		Key: portKey(c, port), Owner: c.WorkloadName(port.Workload), From: firstBackendPort, UDP: isUDP, NoTCP: isUDP,
-	}
+	wish := m.state.wishFor(portKey(c, port))
+	wish.Owner, wish.UDP, wish.NoTCP = c.WorkloadName(port.Workload), isUDP, isUDP
 	callers, published := wish, wish
 	callers.Key = callersKey(c, port)
 	published.Key, published.Preferred = publishedKey(c, port), port.Publish.Number
@@ -109,7 +123,8 @@ func (m *machine) wishesFor(c *plan.Component, port plan.Port) (wishes []portWis
 	}
 	wishes = append(wishes, wish)
 	listensThereItself := wish.Exact && port.Publish.Number == port.Number
-	if w != nil && c.App && port.IsPublished() && !listensThereItself {
+	needsStandIn := c.App && port.IsPublished() && !m.state.Server
+	if w != nil && needsStandIn && !listensThereItself {
 		wishes = append(wishes, published)
 	}
 	return wishes

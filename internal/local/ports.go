@@ -27,6 +27,8 @@ type portWish struct {
 	Key string
 	// From is where the search for a free port starts.
 	From int
+	// Last, if set, is the highest that will do.
+	Last int `json:",omitempty"`
 	// Exact accepts From and no other.
 	Exact bool
 	// Preferred is set for a published port, and is taken if no other wish needs it.
@@ -41,6 +43,11 @@ type portWish struct {
 type socket struct {
 	Protocol plan.Protocol
 	Number   int
+}
+
+func (w portWish) allows(number int) bool {
+	isUnbounded := w.Last == 0 || w.Exact
+	return number != 0 && (isUnbounded || w.From <= number && number <= w.Last)
 }
 
 func (w portWish) sockets(number int) (sockets []socket) {
@@ -70,10 +77,13 @@ func newPortTable() portTable {
 func (t *portTable) reserve(wishes []portWish, listening func(owner string) bool) map[string]int {
 	granted, taken := map[string]int{}, map[socket]bool{}
 	grant := func(wish portWish, number int) bool {
+		if !wish.allows(number) {
+			return false
+		}
 		hadIt := t.numbers[wish.Key] == number && listening(wish.Owner)
 		for _, s := range wish.sockets(number) {
 			ours := t.claims[s] != nil && (hadIt || t.isPublished(s))
-			if number == 0 || taken[s] {
+			if taken[s] {
 				return false
 			}
 			if usable := ours || t.claim(s); !usable {

@@ -50,6 +50,7 @@ func (e *expander) process() (supervisor.Process, error) {
 	}
 	e.awaitServices(&p)
 	e.reportStandIns()
+	p.Limits = e.limits()
 	p.Stop = cmp.Or(p.Stop, syscall.SIGTERM)
 	return p, e.err
 }

@@ -38,6 +38,10 @@ func (e *expander) publications() (publications []publication, listed []health.P
 		if !c.App || !port.IsPublished() {
 			continue
 		}
+		if e.plan.Site.Served {
+			listed = append(listed, e.listedOutside(port)...)
+			continue
+		}
 		number, to := e.ports[publishedKey(c, port)], e.portForCallers(c, port)
 		if number != 0 {
 			publications = append(publications, publication{socket{port.Protocol, number}, to, e.name()})

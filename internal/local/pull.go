@@ -48,7 +48,7 @@ func (s State) startEngine(ctx context.Context, a account, program programs.Resu
 	if err := store.Create(); err != nil {
 		return fmt.Errorf("make the folder for images: %w", err)
 	}
-	settings := podman.Settings{Bin: program.Bin, Store: store.Unpacked(), Account: a.user()}
+	settings := podman.Settings{Bin: program.Bin, Store: store.Unpacked(), Account: a.user(), Server: s.Server}
 	_, err := call[struct{}](ctx, s, "engine", settings)
 	return err
 }

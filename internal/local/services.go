@@ -61,7 +61,7 @@ func (e *expander) appNetwork() podman.Network {
 		for _, port := range ports {
 			onMachine := e.port(e.unit.Name, port.Name)
 			forward := podman.Forward{Protocol: port.Protocol, Inside: port.Number, Outside: onMachine}
-			if !isContainer(&w) && !slices.Contains(peer.Forwards, forward) {
+			if !e.hasOwnNetwork(&w) && !slices.Contains(peer.Forwards, forward) {
 				peer.Forwards = append(peer.Forwards, forward)
 			}
 		}

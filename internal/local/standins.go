@@ -20,7 +20,8 @@ import (
 )
 
 // A rehearsal touches nothing of its node's. This file holds all that it puts in the place of that: for a published
-// port's address, a folder, a file, a socket, a device and the node's network.
+// port's address, a folder, a file, a socket, a device and the node's network. A server has the real ones: see
+// outside.go, places.go and hostnetwork.go.
 
 // publishedHost stands in for the node's addresses.
 const publishedHost = loopback
@@ -142,6 +143,9 @@ func (e *expander) addDevices(c *podman.Container) {
 
 // reportStandIns tells the user what one of an app's workloads gets in place of what croft.yaml names.
 func (e *expander) reportStandIns() {
+	if e.plan.Site.Served {
+		return
+	}
 	var standIns []string
 	add := func(standIn, original string) { standIns = append(standIns, standIn+" for "+prose.OneLine(original)) }
 	for _, mount := range e.workload.Mounts {

@@ -18,7 +18,7 @@ type Status struct {
 	Problems   []string          `json:"problems,omitempty"`
 	Components health.Components `json:"components"`
 	Jobs       health.Jobs       `json:"jobs,omitempty"`
-	// Alerts lists those that are firing, and Warnings the rules that cannot. Neither counts as unhealthy.
+	// Alerts lists those that are firing, and Warnings what does not hold. Neither counts as unhealthy.
 	Alerts   []health.Alert `json:"alerts,omitempty"`
 	Warnings []string       `json:"warnings,omitempty"`
 	// DroppedLines counts the log lines that could not be kept.

@@ -103,6 +103,10 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		run.Warnings, err = m.reviewData(ctx, options.LeaveData, before.Components)
 	}
 	if err == nil {
+		m.inspectPlaces(ctx)
+		options.StartEmpty, err = m.forgetDisks(ctx, options.StartEmpty)
+	}
+	if err == nil {
 		err = m.apply(ctx, options, &run)
 	}
 	if err == nil {

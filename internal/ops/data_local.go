@@ -9,6 +9,7 @@ import (
 
 	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/prose"
 )
 
 func (t localTarget) Data() Data { return Data{project: t.Project, target: t} }
@@ -55,6 +56,11 @@ func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Loca
 			planned.Stays = append(planned.Stays, "the folder "+folder)
 		} else {
 			planned.Goes = append(planned.Goes, "the folder "+folder)
+		}
+	}
+	for _, key := range present.VolumeKeys() {
+		if kind := holdings.ParseVolume(key).Kind; kind == holdings.OnHost || kind == holdings.OnExport {
+			planned.Stays = append(planned.Stays, prose.OneLine(key))
 		}
 	}
 	return planned, nil

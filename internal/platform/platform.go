@@ -76,6 +76,7 @@ func Definitions(s *spec.Spec) []plan.Definition {
 		d.Node = cmp.Or(setting.Node, d.Node, s.Server())
 		d.Version = s.Versions[d.Name]
 		d.Resources.Memory = cmp.Or(string(setting.Resources.Memory), d.Resources.Memory)
+		d.Resources.MemoryIsChosen = setting.Resources.Memory != ""
 		d.Resources.CPU = cmp.Or(string(setting.Resources.CPU), d.Resources.CPU)
 		if setting.Host != "" && d.Route != nil {
 			d.Route.Host = setting.Host

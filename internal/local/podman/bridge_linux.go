@@ -172,7 +172,9 @@ func (b *bridge) answerFor(port processPort) error {
 			return err
 		}
 		b.relays[port] = listener
-		go listener.Serve(port.dialAsCaller)
+		forward := port.Forward
+		forward.AsCaller = true
+		go listener.Serve(forward.Dial)
 		return nil
 	})
 }

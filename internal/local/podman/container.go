@@ -51,6 +51,17 @@ type Container struct {
 	LoopbackNames []string
 	// Network is the one that it shares with the rest of its app. [Client.Rewire] changes it without a restart.
 	Network Network
+
+	// The rest is for a server.
+
+	// Address is the container's own. With one, it has a way out whatever network the machine had when it started.
+	Address   netip.Addr    `json:",omitzero"`
+	Published []Publication `json:",omitempty"`
+	// RelayPorts are those of the machine's loopback that the engine may listen on for Forwards. Zero means any.
+	RelayPorts Range `json:",omitzero"`
+	// HostNetwork gives it the machine's network, and so no Ports, Forwards or Network.
+	HostNetwork bool   `json:",omitempty"`
+	Hosts       []Host `json:",omitempty"`
 }
 
 // FixedAtStart returns c without what can change while it runs.
@@ -97,6 +108,9 @@ type Mount struct {
 	Revision int
 	// UnlessInImage leaves the mount out if the image has something at Path.
 	UnlessInImage bool
+	// OnMachine marks what is the user's and not croft's, and Kind says what that is. Its owners are left alone.
+	OnMachine bool          `json:",omitempty"`
+	Kind      plan.HostKind `json:",omitempty"`
 }
 
 // A File is shown in the container, read-only. It is never written to a disk.
@@ -132,9 +146,14 @@ const (
 	LocalCallerAddress = "127.0.0.2"
 )
 
+const loopback = "127.0.0.1"
+
+// ResolverFile names the name servers, on the machine and in a container.
+const ResolverFile = "/etc/resolv.conf"
+
 // Step returns a container like c that runs one command to completion, and that nothing can connect to.
 func (c Container) Step(command []string) Container {
-	c.Entrypoint, c.Args, c.Ports = command, nil, nil
+	c.Entrypoint, c.Args, c.Ports, c.Published = command, nil, nil, nil
 	return c
 }
 
@@ -162,7 +181,6 @@ func (c Container) arguments(options []string) []string {
 	args := []string{
 		"run", "--name", c.Name, "--hostname", c.Name, "--pull", "never",
 		"--pidfile", filepath.Join(folder, programPID),
-		"--network", "pasta:" + strings.Join(c.pastaOptions(), ","),
 		"--env-file", filepath.Join(folder, variablesFile),
 		// The engine writes /etc/hosts itself, so that it can change it later.
 		"--no-hosts",
@@ -187,10 +205,7 @@ func (c Container) arguments(options []string) []string {
 	if c.Shm != 0 {
 		args = append(args, "--shm-size", strconv.FormatInt(c.Shm, 10))
 	}
-	if _, err := os.Stat("/proc/sys/net/ipv6"); err == nil {
-		// pasta would accept a call to ::1 and then find nothing on the machine, so that curl never tried 127.0.0.1.
-		args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=1")
-	}
+	args = append(args, c.networkOptions()...)
 	mounts := slices.Clone(c.Mounts)
 	for i, file := range c.Files {
 		mounts = append(mounts, Mount{Folder: c.filePath(i), Path: file.Path, ReadOnly: true})
@@ -237,6 +252,22 @@ func (m Mount) option() string {
 	return strings.TrimSuffix(record.String(), "\n")
 }
 
+// networkOptions returns the arguments that give the container its network.
+func (c Container) networkOptions() []string {
+	if c.HostNetwork {
+		return []string{"--network", "host", "--dns", "none"} // the engine gives it the machine's resolv.conf
+	}
+	args := []string{"--network", "pasta:" + strings.Join(c.pastaOptions(), ",")}
+	if _, err := os.Stat("/proc/sys/net/ipv6"); err == nil {
+		// pasta would accept a call to ::1 and then find nothing on the machine, so that curl never tried 127.0.0.1.
+		args = append(args, "--sysctl", "net.ipv6.conf.lo.disable_ipv6=1")
+	}
+	return args
+}
+
+// inward holds pasta's options for a port that leads into the container.
+var inward = map[plan.Protocol]string{plan.TCP: "-t", plan.UDP: "-u"}
+
 func (c Container) pastaOptions() []string {
 	options := []string{
 		"--pid", filepath.Join(c.folder(), pastaPID),
@@ -244,7 +275,7 @@ func (c Container) pastaOptions() []string {
 		"--map-guest-addr", "none",
 		"--host-lo-to-ns-lo",
 	}
-	inward := map[plan.Protocol]string{plan.TCP: "-t", plan.UDP: "-u"}
+	options = append(options, c.outsideOptions()...)
 	for _, port := range c.Ports {
 		options = append(options, inward[port.Protocol], fmt.Sprintf("127.0.0.1/%d:%d", port.Platform, port.Inside))
 	}

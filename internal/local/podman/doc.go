@@ -5,7 +5,8 @@
 // the daemon's end of a socket closes, and the kernel then kills everything in its PID namespace.
 //
 //   - [Check] says what the machine lacks, and how to supply it.
-//   - [IDs] are the user and group ids that croft may lend, and a [Block] is one app's share of them.
+//   - [IDs] are the user and group ids that croft may lend, and a [Block] is one app's share of them. On a
+//     server, those that are [Kept] are the machine's own.
 //   - A [Network] joins the containers of one app. Their other traffic goes through pasta.
 //   - [Engine] starts that process for the daemon, and [Serve] is its main function.
 //   - [Client] asks it, over a Unix socket, to load an image, run a [Container] or run a command in one.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"reflect"
 	"sync"
 	"syscall"
 )
@@ -22,6 +23,16 @@ type Settings struct {
 	Store string
 	// Account is whom Podman runs as.
 	Account User
+	// Server marks the engine of a server, which has other ids than a rehearsal's.
+	Server bool
+}
+
+// IDs returns those that the engine has, or would have if it started now.
+func (s Settings) IDs() (IDs, error) {
+	if s.Server {
+		return FindServerIDs(s.Account)
+	}
+	return FindIDs(s.Account)
 }
 
 // An Engine is the process that owns the containers. It starts when it is first needed, and again if it has died.
@@ -34,6 +45,7 @@ type Engine struct {
 
 	mu       sync.Mutex
 	settings Settings
+	ids      IDs
 	// lifeline is the socket whose closing ends the engine, and ended is closed once it has.
 	lifeline *os.File
 	ended    chan struct{}
@@ -74,6 +86,17 @@ func (e *Engine) Revive() error {
 	return nil
 }
 
+// LacksIDs reports whether a server's engine runs with other ids than it would get now.
+func (e *Engine) LacksIDs() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.lifeline == nil || !e.settings.Server {
+		return false
+	}
+	ids, err := e.settings.IDs()
+	return err == nil && !reflect.DeepEqual(ids, e.ids)
+}
+
 // Close ends the engine and every container, and waits until they are gone.
 func (e *Engine) Close() {
 	e.mu.Lock()
@@ -90,10 +113,11 @@ func (e *Engine) stop() {
 }
 
 func (e *Engine) start() error {
-	ids, err := FindIDs(e.settings.Account)
+	ids, err := e.settings.IDs()
 	if err != nil {
 		return err
 	}
+	e.ids = ids
 	// The executable may be gone from the disk by now, as under go run.
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
@@ -114,7 +138,7 @@ func (e *Engine) start() error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	inOwnProcessesAndMounts(cmd)
 	err = withOpenTun(func() (err error) {
-		e.lifeline, err = ids.startShell(cmd, waitThenParent)
+		e.lifeline, err = ids.ofEngine().startShell(cmd, waitThenParent)
 		return err
 	})
 	if err != nil {

@@ -69,6 +69,11 @@ func hostsOf(c Container, b *bridge) string {
 	for _, name := range c.LoopbackNames {
 		fmt.Fprintln(&hosts, loopback, name)
 	}
+	for _, host := range c.Hosts {
+		if host.Name != c.Name {
+			fmt.Fprintln(&hosts, host.Address, host.Name)
+		}
+	}
 	return hosts.String()
 }
 

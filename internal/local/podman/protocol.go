@@ -31,6 +31,8 @@ type request struct {
 	Probe  *probe
 	// Load names a folder with an image, and Remove the id of one.
 	Load, Remove string
+	// Inspect is a path of the machine.
+	Inspect string
 }
 
 // A Command is to be run in a container.
@@ -52,6 +54,7 @@ type reply struct {
 	// Code is the exit code of a container or a command, unless Error is set.
 	Code  int
 	Image Image
+	Place Place
 	Error string
 }
 

@@ -14,8 +14,6 @@ import (
 	"github.com/croft/croft/internal/plan"
 )
 
-const loopback = "127.0.0.1"
-
 // An app that trusts the ingress to say who has signed in must not take another app's word for it. But through pasta,
 // every connection from the machine's loopback has the same source. So the engine passes on calls between apps itself,
 // from another address.
@@ -46,24 +44,23 @@ func openRelays(c *Container) (_ *relays, err error) {
 		if !forward.AsCaller {
 			continue
 		}
-		listener, err := r.listen(forward.Protocol, 0)
+		listener, err := r.listenWithin(forward.Protocol, c.RelayPorts)
 		if err != nil {
 			return nil, err
 		}
 		c.Forwards[i].Outside = listener.Port()
-		go listener.Serve(forward.dialAsCaller)
+		go listener.Serve(forward.Dial)
 	}
 	return r, nil
 }
 
-func (f Forward) dialAsCaller() (net.Conn, error) {
-	switch {
-	case f.Host.Is4():
-		return relay.Dial(f.Protocol, LocalCallerAddress, f.Host.String(), f.Outside)
-	case f.Host.Is6(): // its loopback has no second address to connect from
-		return net.Dial(f.Protocol.String(), netip.AddrPortFrom(f.Host, uint16(f.Outside)).String())
+// listenWithin takes the first free port of a range.
+func (r *relays) listenWithin(protocol plan.Protocol, ports Range) (*relay.Relay, error) {
+	for port := ports.First; ; port++ {
+		if listener, err := r.listen(protocol, port); port >= ports.Last || !errors.Is(err, unix.EADDRINUSE) {
+			return listener, err
+		}
 	}
-	return relay.Dial(f.Protocol, LocalCallerAddress, loopback, f.Outside)
 }
 
 func (r *relays) listen(protocol plan.Protocol, port int) (*relay.Relay, error) {

@@ -24,9 +24,10 @@ var (
 // prepare returns the Podman command that starts a container, after making all that it needs. cleanUp returns once
 // nothing of the container is left.
 func (s *server) prepare(c Container, options ...string) (cmd *exec.Cmd, r *relays, cleanUp func(), err error) {
-	cancelHook := func() {}
+	cancelHook, removeViews := func() {}, func() {}
 	undo := func() {
 		cancelHook()
+		removeViews()
 		s.networks.leave(c)
 		_ = os.RemoveAll(c.folder()) // if it stays, the next start says why
 	}
@@ -38,7 +39,11 @@ func (s *server) prepare(c Container, options ...string) (cmd *exec.Cmd, r *rela
 	if c.Mounts, err = s.neededMounts(c); err != nil {
 		return nil, nil, nil, err
 	}
+	c.Files = c.withResolverFile()
 	if err := errors.Join(c.writeFiles(), s.giveVolumes(c), s.networks.enrol(c)); err != nil {
+		return nil, nil, nil, err
+	}
+	if c.Mounts, removeViews, err = readOnlyViews(c); err != nil {
 		return nil, nil, nil, err
 	}
 	if len(c.Network.Peers) > 0 || c.Barred.IsValid() {
@@ -93,7 +98,7 @@ func (s *server) run(conn connection, c Container, output *os.File) (int, error)
 		_ = conn.out.Encode(reply{}) // it has started, and ended already
 	case err != nil:
 		return 0, err
-	case pastaErr != nil:
+	case pastaErr != nil && !c.HostNetwork:
 		kill(program)
 		return 0, errNoNetwork
 	default:
@@ -108,7 +113,7 @@ func (s *server) run(conn connection, c Container, output *os.File) (int, error)
 	return strconv.Atoi(code)
 }
 
-// attend serves a container that has started, until its program ends.
+// attend serves a container that has started, until its program ends. One with the host's network has no pasta.
 func (s *server) attend(conn connection, name string, program, pasta *handle, relays *relays) error {
 	defer kill(program)
 	s.setProgram(name, program)
@@ -116,10 +121,14 @@ func (s *server) attend(conn connection, name string, program, pasta *handle, re
 	relays.serveCallers(program)
 	_ = conn.out.Encode(reply{PID: program.pidIn(s.machineProc)}) // if the client has gone, the program is killed below
 	go conn.forwardSignals(program.signal, syscall.SIGKILL)
+	var pastaEnded <-chan struct{}
+	if pasta != nil {
+		pastaEnded = pasta.ended()
+	}
 	select {
 	case <-program.ended():
 		return nil
-	case <-pasta.ended():
+	case <-pastaEnded:
 	}
 	// pasta also ends by itself just after the program does. Otherwise Podman would go on calling the container
 	// healthy.
@@ -158,6 +167,17 @@ func (s *server) probe(p probe) error {
 		return fmt.Errorf("nothing in its container accepts connections on port %d", p.Port)
 	}
 	return conn.Close()
+}
+
+// withResolverFile returns the container's files and, if it has the machine's network, the machine's name servers.
+func (c Container) withResolverFile() []File {
+	hasOwn := slices.ContainsFunc(c.Files, func(file File) bool { return file.Path == ResolverFile }) ||
+		slices.ContainsFunc(c.Mounts, func(m Mount) bool { return m.Path == ResolverFile })
+	if !c.HostNetwork || hasOwn {
+		return c.Files
+	}
+	content, _ := os.ReadFile(ResolverFile) // the machine may have no network yet
+	return append(slices.Clone(c.Files), File{Path: ResolverFile, Content: content})
 }
 
 // writeFiles writes the container's variables and files. The files belong to its root, as they do in a cluster.

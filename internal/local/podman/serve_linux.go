@@ -2,6 +2,7 @@ package podman
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -152,6 +153,8 @@ func (s *server) answer(conn connection) (answer reply, err error) {
 		err = s.rewire(*r.Rewire)
 	case r.Probe != nil:
 		err = s.probe(*r.Probe)
+	case r.Inspect != "":
+		answer.Place, err = Inspect(context.Background(), r.Inspect)
 	case r.Load != "":
 		answer.Image, err = s.load(r.Load)
 	case r.Remove != "":

@@ -1,6 +1,7 @@
 package podman
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,12 +10,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 // giveVolumes makes each of the container's volumes usable by those who write to it.
 func (s *server) giveVolumes(c Container) error {
 	for _, mount := range c.Mounts {
+		if mount.OnMachine {
+			continue
+		}
 		if len(mount.Users) == 0 {
 			mount.Users = []User{c.User}
 		}
@@ -22,7 +25,7 @@ func (s *server) giveVolumes(c Container) error {
 		entry, _ := s.volumeLocks.LoadOrStore(mount.Folder, new(sync.Mutex))
 		lock := entry.(*sync.Mutex)
 		lock.Lock()
-		err := errors.Join(c.IDs.takeOver(mount.Folder), c.IDs.give(mount))
+		err := errors.Join(c.IDs.takeOver(mount.Folder), c.IDs.followKept(mount.Folder), c.IDs.give(mount))
 		lock.Unlock()
 		if err != nil {
 			return fmt.Errorf("give it the volume at %s: %w", mount.Path, err)
@@ -43,6 +46,23 @@ func (b Block) takeOver(folder string) error {
 	return changeOwners(folder, true, func(u User) User { return User{b.fromFormer(u.UID), b.fromFormer(u.GID)} })
 }
 
+// followKept changes the owners of a volume's files if other ids are kept than when it was last mounted.
+func (b Block) followKept(folder string) error {
+	last := readKeptFile(folder)
+	// A kept owner at the top hides from takeOver that the block has changed.
+	if last.Kept.Equal(b.Kept) && (b.Kept.IsEmpty() || last.First == b.First) {
+		return nil
+	}
+	err := changeOwners(folder, true, func(u User) User {
+		return User{b.present(u.UID, b.Kept.Users), b.present(u.GID, b.Kept.Groups)}
+	})
+	if err != nil {
+		return err
+	}
+	content, _ := json.Marshal(Block{First: b.First, Kept: b.Kept}) // numbers always encode
+	return os.WriteFile(KeptFile(folder), content, 0o600)
+}
+
 // give hands over a volume that is new, or whose users have changed. It depends on the mount alone, so the containers
 // that share a volume never undo each other's work.
 func (b Block) give(mount Mount) error {
@@ -51,7 +71,7 @@ func (b Block) give(mount Mount) error {
 		return err
 	}
 	owner, first := ownerOf(info).UID, b.engineUser(mount.Users[0])
-	isNew := !b.holds(owner)
+	isNew := !b.holds(owner) && !slices.Contains(b.Kept.Users, owner-keptBase)
 	if isNew {
 		// As in a cluster, whichever user the program changes to may write there. The folder above keeps others out.
 		if err := os.Chmod(mount.Folder, 0o777); err != nil {
@@ -119,12 +139,6 @@ func hasUID(users []User, uid int) bool {
 	return slices.ContainsFunc(users, func(u User) bool { return u.UID == uid })
 }
 
-func (b Block) engineUser(user User) User {
-	uid, _ := b.engineID(user.UID)
-	gid, _ := b.engineID(user.GID)
-	return User{uid, gid}
-}
-
 // readUsers returns none for a file that is missing or damaged.
 func readUsers(path string) (users []User) {
 	content, _ := os.ReadFile(path)
@@ -143,11 +157,6 @@ func writeUsers(path string, users []User) error {
 		content = fmt.Appendf(content, "%d:%d\n", user.UID, user.GID)
 	}
 	return os.WriteFile(path, content, 0o600)
-}
-
-func ownerOf(info fs.FileInfo) User {
-	stat := info.Sys().(*syscall.Stat_t)
-	return User{int(stat.Uid), int(stat.Gid)}
 }
 
 // changeOwners gives each file the owner that change returns for its present one. It changes the folder itself last,

@@ -18,10 +18,12 @@ const (
 	retryDelay = 100 * time.Millisecond
 )
 
-// A Relay holds a port. Exactly one of its fields is set.
+// A Relay holds a port. Exactly one of tcp and udp is set.
 type Relay struct {
 	tcp *net.TCPListener
 	udp *net.UDPConn
+	// refuses is nil if every client is admitted.
+	refuses func(netip.Addr) bool
 }
 
 // A Connector makes the onward connection for one client, with [Dial].
@@ -65,9 +67,9 @@ func (r *Relay) Port() int {
 // Serve gives each client a connection of its own, until the relay is closed.
 func (r *Relay) Serve(connect Connector) {
 	if r.udp != nil {
-		serveDatagrams(r.udp, connect)
+		r.serveDatagrams(connect)
 	} else {
-		serveStreams(r.tcp, connect)
+		r.serveStreams(connect)
 	}
 }
 
@@ -81,9 +83,9 @@ func (r *Relay) Close() {
 	}
 }
 
-func serveStreams(listener *net.TCPListener, connect Connector) {
+func (r *Relay) serveStreams(connect Connector) {
 	for {
-		client, err := listener.AcceptTCP()
+		client, err := r.tcp.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -92,6 +94,10 @@ func serveStreams(listener *net.TCPListener, connect Connector) {
 		}
 		go func() {
 			defer client.Close()
+			if !r.admits(client.RemoteAddr().(*net.TCPAddr).AddrPort()) {
+				_ = client.SetLinger(0)
+				return
+			}
 			conn, err := connect()
 			if err != nil {
 				_ = client.SetLinger(0) // the client sees a reset, which is the nearest thing to a refusal

@@ -30,16 +30,19 @@ type flows struct {
 	byClient map[netip.AddrPort]*flow
 }
 
-func serveDatagrams(listener *net.UDPConn, connect Connector) {
-	all := &flows{listener: listener, connect: connect, byClient: map[netip.AddrPort]*flow{}}
+func (r *Relay) serveDatagrams(connect Connector) {
+	all := &flows{listener: r.udp, connect: connect, byClient: map[netip.AddrPort]*flow{}}
 	defer all.close()
 	buffer := make([]byte, largestDatagram)
 	for {
-		size, client, err := listener.ReadFromUDPAddrPort(buffer)
+		size, client, err := r.udp.ReadFromUDPAddrPort(buffer)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
 			time.Sleep(retryDelay)
+			continue
+		}
+		if !r.admits(client) {
 			continue
 		}
 		// A datagram that cannot be passed on is lost, as any may be.

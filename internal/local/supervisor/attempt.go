@@ -65,7 +65,7 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 	if err := u.runSteps(ctx, p, p.Init, out); err != nil {
 		return 0, err
 	}
-	c, err := s.spawner.start(p, Step{Command: p.Command}, out)
+	c, err := s.startProgram(p, out)
 	if err != nil {
 		return 0, err
 	}

@@ -77,7 +77,7 @@ func (s *Supervisor) complete(ctx context.Context, p Process, out *output) error
 	if err := s.spawner.runSteps(ctx, p, p.Init, out.writer); err != nil {
 		return err
 	}
-	c, err := s.spawner.start(p, Step{Command: p.Command}, out.writer)
+	c, err := s.startProgram(p, out.writer)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local/cgroup"
 	"github.com/croft/croft/internal/local/podman"
 )
 
@@ -52,6 +53,8 @@ type Process struct {
 	Probe       Probe
 	// Audit is for a client to run, and the supervisor only keeps it.
 	Audit *Step
+	// Limits hold for the program, if the supervisor has cgroups.
+	Limits cgroup.Limits `json:",omitzero"`
 	// Start is how long Probe may take to pass.
 	Start time.Duration
 	// Stop asks the process group to finish. Abort is sent when it does not, and when the supervisor dies.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/health"
+	"github.com/croft/croft/internal/local/cgroup"
 	"github.com/croft/croft/internal/local/podman"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	Engine *podman.Engine
 	// Gate, if set, can keep a process from starting.
 	Gate Gate
+	// Cgroups, if set, holds the processes to their Limits.
+	Cgroups *cgroup.Tree
 }
 
 // A Supervisor runs processes.
@@ -47,6 +50,7 @@ type Supervisor struct {
 	output  Output
 	spawner *spawner
 	gate    Gate
+	cgroups *cgroup.Tree
 
 	// applying lets one Apply or Stop run at a time.
 	applying sync.Mutex
@@ -64,7 +68,7 @@ func New(options Options) (*Supervisor, error) {
 		return nil, err
 	}
 	return &Supervisor{
-		output: options.Output, spawner: spawner, gate: options.Gate,
+		output: options.Output, spawner: spawner, gate: options.Gate, cgroups: options.Cgroups,
 		units: map[string]*unit{}, changed: make(chan struct{}),
 	}, nil
 }
