@@ -49,7 +49,9 @@ type Lab struct {
 	// Outsider reaches only Gate's public address.
 	Outsider *Host
 
-	isHome     bool
+	// isHome and isServer say which function started it. A server's lab is a home too.
+	isHome, isServer bool
+
 	dir        string
 	log        *log.Logger
 	programs   map[string]string // executables, by name
@@ -95,7 +97,12 @@ func start(ctx context.Context, w io.Writer, l *Lab) (*Lab, error) {
 // StartNetwork returns a lab that has only its hosts and their network.
 func StartNetwork(ctx context.Context) (*Lab, error) {
 	l := new(Lab)
-	for _, step := range []func(context.Context) error{l.reserve, l.startHosts, l.connect} {
+	return l.take(ctx, l.reserve, l.startHosts, l.connect)
+}
+
+// take goes through steps, and closes the lab if one fails.
+func (l *Lab) take(ctx context.Context, steps ...func(context.Context) error) (*Lab, error) {
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, l.Close())
 		}

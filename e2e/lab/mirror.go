@@ -55,7 +55,14 @@ func (l *Lab) startMirror(ctx context.Context) error {
 	} {
 		mux.HandleFunc(repository+"/index.yaml", index)
 	}
+	return l.serveHTTPS(mux)
+}
 
+// startRegistry serves the registry, and no mirror.
+func (l *Lab) startRegistry(context.Context) error { return l.serveHTTPS(http.NewServeMux()) }
+
+// serveHTTPS has the forge answer with a mux, to which it adds the registry.
+func (l *Lab) serveHTTPS(mux *http.ServeMux) error {
 	l.registry = newRegistry()
 	mux.Handle(Registry+"/", l.registry)
 

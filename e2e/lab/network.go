@@ -53,6 +53,10 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 		cable(l.Workstation, n.Name, &n.Host, "mesh")
 	}
 	for _, n := range l.Nodes() {
+		if l.isServer {
+			script(&n.Host, "server.sh", n.Mesh, l.Gate.Mesh)
+			continue
+		}
 		script(&n.Host, "node.sh", n.Mesh, n.tunnel(), n.tunnelMAC(), podRange, serviceRange)
 		for _, peer := range l.Nodes() {
 			if peer != n {
@@ -65,8 +69,13 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 	cable(l.Outsider, "public", &l.Gate.Host, "public")
 	script(l.Outsider, "public.sh", outsiderAddress)
 	script(&l.Gate.Host, "public.sh", l.Gate.Public)
-	if l.isHome {
+	if l.isServer {
 		script(&l.Gate.Host, "router.sh", l.Gate.Mesh, l.Core.Mesh)
+		return err
+	}
+	if l.isHome {
+		script(&l.Gate.Host, "router.sh", l.Gate.Mesh, l.Core.Mesh,
+			"-p", "tcp", "-m", "multiport", "--dports", "80,443")
 		run(&l.Core.Host, "ip", "route", "add", publicRange, "via", l.Gate.Mesh)
 		return err
 	}

@@ -67,7 +67,7 @@ func (l *Lab) obtainPrograms(ctx context.Context) error {
 	if err := l.obtainPinned(ctx, programs.Cache{Dir: cache}); err != nil {
 		return err
 	}
-	if err := l.buildFixtures(ctx, filepath.Join(cache, "lab")); err != nil {
+	if err := l.buildFixtures(ctx, filepath.Join(cache, "lab"), fixtures); err != nil {
 		return err
 	}
 	l.programs["echo"] = filepath.Join(l.dir, "croft-echo")
@@ -136,7 +136,7 @@ var optimised = []string{
 }
 
 // buildFixtures leaves it to go to tell whether the programs in dir are current.
-func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
+func (l *Lab) buildFixtures(ctx context.Context, dir string, wanted map[string]string) error {
 	module, err := fixturesModule(ctx)
 	if err != nil {
 		return err
@@ -147,7 +147,7 @@ func (l *Lab) buildFixtures(ctx context.Context, dir string) error {
 	for _, pattern := range optimised {
 		args = append(args, "-gcflags="+pattern+"=-dwarf=false")
 	}
-	for program, pkg := range fixtures {
+	for program, pkg := range wanted {
 		args = append(args, pkg)
 		l.programs[program] = filepath.Join(dir, program)
 	}

@@ -35,6 +35,10 @@ type Server struct {
 	Name string
 	// Dial reaches it as a private client does, under whichever name.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// Command and Root are set for a server on another host. Command returns a croft that runs there, and Root is the
+	// folder in which the tests see that host's files.
+	Command func(args ...string) *exec.Cmd
+	Root    string
 }
 
 // flag chooses the platform.
@@ -108,6 +112,9 @@ func (p *Platform) Edit(old, replacement string) {
 
 // Command returns a croft for this platform that has not been started.
 func (p *Platform) Command(args ...string) *exec.Cmd {
+	if p.Server != nil && p.Server.Command != nil {
+		return p.Server.Command(args...)
+	}
 	words := slices.Concat(p.Wrapper, []string{p.workspace.Binary("croft")}, args)
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir = p.Dir

@@ -37,7 +37,11 @@ type Reply struct {
 // Visitor returns a visitor who has not signed in.
 func (p *Platform) Visitor() *Visitor {
 	p.TB.Helper()
-	ca, err := os.ReadFile(p.Status().CA)
+	path := p.Status().CA
+	if p.Server != nil {
+		path = p.Server.Root + path
+	}
+	ca, err := os.ReadFile(path)
 	Must(p.TB, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)

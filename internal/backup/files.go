@@ -72,9 +72,13 @@ func (b Backups) Files(ctx context.Context, choice Choice, at string, each func(
 
 // Get fetches a file, a folder or a dump from the chosen snapshot into dir, and returns its new path. It replaces
 // nothing, and leaves nothing if it fails. What it makes belongs to this process's user.
-func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string, error) {
+//
+// It writes within asWriter, which may give that goroutine another user's rights.
+func (b Backups) Get(
+	ctx context.Context, choice Choice, at, dir string, asWriter func(write func() error) error,
+) (destination string, err error) {
 	var top Entry
-	err := b.Files(ctx, choice, at, func(e Entry) {
+	err = b.Files(ctx, choice, at, func(e Entry) {
 		if e.Path == asListed(at) {
 			top = e
 		}
@@ -82,6 +86,15 @@ func (b Backups) Get(ctx context.Context, choice Choice, at, dir string) (string
 	if err != nil {
 		return "", err
 	}
+	err = asWriter(func() error {
+		destination, err = b.save(ctx, choice, at, top, dir)
+		return err
+	})
+	return destination, err
+}
+
+// save writes the entry at a path of a snapshot into dir.
+func (b Backups) save(ctx context.Context, choice Choice, at string, top Entry, dir string) (string, error) {
 	name := path.Base(path.Join(cmp.Or(choice.Volume, choice.Top()), at))
 	destination := filepath.Join(dir, name)
 	if !top.Mode.IsDir() && !top.Mode.IsRegular() {

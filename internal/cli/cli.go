@@ -126,6 +126,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newDaemon(),
 		newSweep(),
 		newDuty(),
+		newService(),
 		newSSH(),
 		newEngine(),
 	)

@@ -42,6 +42,9 @@ func runDown(cmd *cobra.Command, options ops.DownOptions) error {
 	default:
 		fmt.Fprintln(out, "The platform was not running.")
 	}
+	if result.Installed && !result.Purged {
+		fmt.Fprintln(cmd.ErrOrStderr(), "It is installed, so it starts again at the next serve or boot.")
+	}
 	if result.LeftServer {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The server is left as it is; %s down --server stops it.\n", croftOf(cmd))
 	}

@@ -8,19 +8,25 @@ import (
 
 func newServe() *cobra.Command {
 	var options ops.ServeOptions
+	var uninstall bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the platform for real on this machine",
-		Long: "Run a croft.yaml with one node on this machine: under its real domain, with each app's image, and with\n" +
-			"the secrets in " + ops.SecretsFile + ". If the server is running, apply only what has changed.",
+		Long: "Run a croft.yaml with one node on this machine: under its real domain, with each app's image,\n" +
+			"and with the secrets in " + ops.SecretsFile + ". If it is running, apply only what has changed.\n" +
+			"After sudo croft serve --install, systemd runs it, under an account of its own and behind a firewall.",
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if uninstall {
+				return runUninstall(cmd)
+			}
 			return projectOf(cmd).Serve(cmd.Context(), options, upEvents(cmd))
 		},
 	}
 	cmd.Flags().BoolVarP(&options.Detach, "detach", "d", false, "leave the server running in the background")
 	addNewSecretFlag(cmd, &options.RenewSecrets)
 	addDataFlags(cmd, &options.LeaveData, &options.StartEmpty)
+	addInstallFlags(cmd, &options.Install, &uninstall)
 	return cmd
 }
 

@@ -145,6 +145,9 @@ func (s State) stopDaemon(ctx context.Context) (lock *os.File, wasRunning bool, 
 // startDaemon starts a daemon, in this process unless detach is set, and waits until it answers. The channel gets
 // its result when it ends.
 func (s State) startDaemon(ctx context.Context, detach bool) (<-chan error, error) {
+	if s.Installed {
+		return nil, errServiceStopped
+	}
 	serve := func() error { return s.Serve(ctx) }
 	if detach {
 		serve = s.serveDetached

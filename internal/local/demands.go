@@ -11,6 +11,7 @@ import (
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
+	"github.com/croft/croft/internal/programs/imagelock"
 )
 
 // Demands is what a served plan asks of its machine. croft serve --install turns it into system files.
@@ -120,19 +121,15 @@ func DemandsOf(p *plan.Plan) Demands {
 }
 
 // Demands completes [DemandsOf] for an installed server, with the users of the images that have been pulled, and the
-// ids that its apps have or are about to get. croft.lock is in dir. It changes nothing, and needs no state yet.
-func (s State) Demands(p *plan.Plan, dir string) (Demands, error) {
+// ids that its apps have or are about to get. It changes nothing, and needs no state yet.
+func (s State) Demands(p *plan.Plan, lock imagelock.Lock) (Demands, error) {
 	d := DemandsOf(p)
-	locked, err := lockedImages(p, dir)
-	if err != nil {
-		return d, err
-	}
 	blocks, err := s.idBlocks()
 	if err != nil {
 		return d, err
 	}
 	imageUser := func(name string) podman.User {
-		image, _ := s.imageStore(account{}).Find(locked[name]) // one that is not there yet asks for nothing
+		image, _ := s.imageStore(account{}).Find(lock.Apply(name)) // one that is not there yet asks for nothing
 		return image.User
 	}
 	ids := podman.InstalledIDs(podman.User{})

@@ -15,8 +15,8 @@ import (
 const (
 	// serverFolder is a server's state, beside the rehearsals'. A machine has one port 443, and so one server.
 	serverFolder = "server"
-	// systemServer is root's server, and the one that is installed.
-	systemServer = "/var/lib/croft/" + serverFolder
+	// SystemServer is root's server, and the one that is installed.
+	SystemServer = "/var/lib/croft/" + serverFolder
 )
 
 // An Identity says which server a state is.
@@ -32,8 +32,8 @@ type Identity struct {
 // ServerState returns the state of this machine's server, whichever folder it was served from. It creates nothing.
 func ServerState() (State, error) {
 	base := os.Getenv("CROFT_STATE")
-	if system := (State{Dir: systemServer, Server: true}); base == "" && system.Exists() {
-		base = filepath.Dir(systemServer)
+	if system := (State{Dir: SystemServer, Server: true}); base == "" && system.Exists() {
+		base = filepath.Dir(SystemServer)
 	}
 	if base == "" {
 		var err error

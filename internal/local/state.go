@@ -58,6 +58,8 @@ type State struct {
 	Dir string
 	// Server marks the state of croft serve. Any other is a rehearsal's.
 	Server bool
+	// Installed marks a server whose daemon only systemd starts.
+	Installed bool
 }
 
 // StateFor returns the state of the platform whose croft.yaml is in project. It creates nothing.

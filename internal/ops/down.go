@@ -25,6 +25,8 @@ type DownResult struct {
 	StateDir           string
 	// LeftServer is set if the project has a server, which was not asked for.
 	LeftServer bool
+	// Installed is set for a server whose service starts again at the next boot.
+	Installed bool
 }
 
 // Down stops a platform on this machine.
@@ -32,6 +34,11 @@ func (p Project) Down(ctx context.Context, options DownOptions) (DownResult, err
 	state, err := p.stateToStop(options)
 	if err != nil {
 		return DownResult{}, err
+	}
+	if state.Installed {
+		if err := runAsInstalled(); err != nil {
+			return DownResult{}, err
+		}
 	}
 	purge := options.Purge && state.Exists()
 	if purge {
@@ -43,12 +50,21 @@ func (p Project) Down(ctx context.Context, options DownOptions) (DownResult, err
 			return DownResult{}, err
 		}
 	}
-	wasRunning, err := state.Down(ctx, purge)
+	var wasRunning bool
+	if state.Installed {
+		if wasRunning, err = stopService(ctx); err != nil {
+			return DownResult{}, err
+		}
+	}
+	hadDaemon, err := state.Down(ctx, purge)
 	if err != nil {
 		return DownResult{}, err
 	}
 	leftServer := !options.Server && p.isServed()
-	return DownResult{WasRunning: wasRunning, Purged: purge, StateDir: state.Dir, LeftServer: leftServer}, nil
+	return DownResult{
+		WasRunning: wasRunning || hadDaemon, Purged: purge, StateDir: state.Dir,
+		LeftServer: leftServer, Installed: state.Installed,
+	}, nil
 }
 
 // stateToStop refuses to purge a server that has not been named.
@@ -59,15 +75,18 @@ func (p Project) stateToStop(options DownOptions) (local.State, error) {
 	if !options.Server {
 		return p.state()
 	}
-	server, err := p.server()
-	if err != nil || !options.Purge {
+	server, err := p.findServer()
+	if err := cmp.Or(err, p.checkAccess(server.state)); err != nil {
 		return server.state, err
 	}
-	identity, err := server.state.Identity()
+	identity, err := identityOf(server.state)
+	if !options.Purge {
+		return server.state, err
+	}
 	name := cmp.Or(identity.Name, filepath.Base(server.state.Dir)) // its record may be lost
 	if err == nil && server.state.Exists() && options.Name != name {
 		err = fmt.Errorf("nothing was changed: a server's data is deleted only if you give the platform's name, "+
-			"as in: %s down --server --purge %s", p.Croft, name)
+			"as in: %s down --server --purge %s", server.Croft, name)
 	}
 	return server.state, err
 }

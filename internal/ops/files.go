@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/local/service"
 	"github.com/croft/croft/internal/prose"
 )
 
@@ -178,6 +179,10 @@ func (b *Backups) Get(ctx context.Context, app, place, dir string, moment Moment
 	if err != nil {
 		return "", Source{}, err
 	}
-	fetched, err := b.engine.Get(ctx, choices[0], inside, dir)
+	writer := service.Root()
+	if b.Target == Server {
+		writer = service.WriterIn(dir)
+	}
+	fetched, err := b.engine.Get(ctx, choices[0], inside, dir, writer.DoAlone)
 	return fetched, b.sourceOf(choices[0]), err
 }

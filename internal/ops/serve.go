@@ -22,6 +22,8 @@ import (
 type ServeOptions struct {
 	// Detach leaves it running in the background.
 	Detach bool
+	// Install has systemd run it from now on, with this croft. An installed server is always in the background.
+	Install bool
 	// LeaveData, StartEmpty and RenewSecrets are as in [UpOptions].
 	LeaveData, StartEmpty, RenewSecrets []string
 }
@@ -32,6 +34,7 @@ type serverInput struct {
 	spec *spec.Spec
 	// files holds croft.yaml and all that goes with it, by path.
 	files map[string][]byte
+	lock  imagelock.Lock
 	// secrets holds the values that the server needs, and newSecrets names those that have just been made.
 	secrets    secrets.Values
 	newSecrets []string
@@ -40,19 +43,29 @@ type serverInput struct {
 // Serve runs the platform for real on this machine, or applies what has changed to the server that runs. If it starts
 // the server without Detach, it returns only once that has stopped.
 func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvents) error {
-	state, err := local.ServerState()
+	state, err := p.stateToServe(options.Install)
 	if err != nil {
 		return err
+	}
+	isInstalled := options.Install || state.Installed
+	if isInstalled {
+		p = p.withSudo()
 	}
 	input, err := p.readServerInput(state, options.RenewSecrets)
 	if err != nil {
 		return err
 	}
-	if err := checkEntrances(ctx, state, input.spec); err != nil {
-		return err
-	}
 	dir, err := p.Path()
 	if err != nil {
+		return err
+	}
+	if isInstalled {
+		if err := p.prepareMachine(ctx, state, input, options.Install); err != nil {
+			return err
+		}
+		state.Installed, options.Detach = true, true
+	}
+	if err := checkEntrances(ctx, state, input.spec); err != nil {
 		return err
 	}
 	// From here on, neither the project's folder nor the operator's key is needed.
@@ -73,6 +86,14 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 
 // readServerInput checks croft.yaml, and makes the secrets that it lacks.
 func (p Project) readServerInput(state local.State, renewSecrets []string) (input serverInput, err error) {
+	err = p.asOperator(func() error {
+		input, err = p.readProject(state, renewSecrets)
+		return err
+	})
+	return input, err
+}
+
+func (p Project) readProject(state local.State, renewSecrets []string) (input serverInput, err error) {
 	s, err := p.loadForServer()
 	if err != nil {
 		return input, err
@@ -103,7 +124,8 @@ func (p Project) readServerInput(state local.State, renewSecrets []string) (inpu
 			return input, err
 		}
 	}
-	return input, nil
+	input.lock, err = imagelock.Load(p.Dir)
+	return input, err
 }
 
 // loadForServer reads the project's croft.yaml, which must need no cluster.

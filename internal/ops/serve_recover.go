@@ -75,7 +75,7 @@ func (p Project) Recover(ctx context.Context, location, at string) (recovered Re
 	if err != nil {
 		return recovered, err
 	}
-	files, stored, isEndorsed, err := fetchConfiguration(ctx, local.RepositoryAt(location, restic), wanted.At)
+	files, stored, isEndorsed, err := p.fetchConfiguration(ctx, local.RepositoryAt(location, restic), wanted.At)
 	if err != nil {
 		return recovered, err
 	}
@@ -100,11 +100,11 @@ func (p Project) Recover(ctx context.Context, location, at string) (recovered Re
 			return recovered, err
 		}
 	}
-	return recovered, os.CopyFS(p.Dir, files)
+	return recovered, p.asOperator(func() error { return os.CopyFS(p.Dir, files) })
 }
 
 // fetchConfiguration tries each password that is stored, since anyone who can write to the storage can add one.
-func fetchConfiguration(
+func (p Project) fetchConfiguration(
 	ctx context.Context, repository local.Repository, at time.Time,
 ) (files fs.FS, stored time.Time, isEndorsed bool, err error) {
 	passwords, err := backup.OpenRecovery(repository.Recovery().Run).Passwords(ctx)
@@ -118,8 +118,14 @@ func fetchConfiguration(
 	}
 	for encrypted, err := range passwords {
 		var key recoveryKey
+		var ownMarks []string
 		if err == nil {
-			key, err = openRecoveryKey(encrypted)
+			// The folder of an installed server's backups needs sudo.
+			err = p.asOperator(func() (err error) {
+				key, err = openRecoveryKey(encrypted)
+				ownMarks = sopsfile.Endorse(key.Password)
+				return err
+			})
 		}
 		if err != nil {
 			failure = fmt.Errorf("open the backups' password: %w", err)
@@ -132,7 +138,7 @@ func fetchConfiguration(
 			continue
 		}
 		isOwn := func(mark string) bool { return slices.Contains(key.Endorsements, mark) }
-		return files, stored, slices.ContainsFunc(sopsfile.Endorse(key.Password), isOwn), err
+		return files, stored, slices.ContainsFunc(ownMarks, isOwn), err
 	}
 	return nil, stored, false, failure
 }

@@ -89,8 +89,20 @@ func valuesForServer(needed inventory, all, inUse secrets.Values) secrets.Values
 	return values
 }
 
-// secretsInUse returns the values that a server runs with, which are none before its first start.
-func secretsInUse(state local.State) (secrets.Values, error) {
+// secretsInUse returns the values that a server runs with, which are none before its first start. An installed server
+// shows them only under sudo, which every serve has.
+func secretsInUse(state local.State) (values secrets.Values, err error) {
+	if needsSudo(state) {
+		return nil, nil
+	}
+	err = asOwnerOf(state, func() error {
+		values, err = currentSecrets(state)
+		return err
+	})
+	return values, err
+}
+
+func currentSecrets(state local.State) (secrets.Values, error) {
 	if _, err := state.Identity(); err != nil {
 		return nil, err
 	}

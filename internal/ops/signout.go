@@ -22,6 +22,7 @@ type SignOut struct {
 
 // SignOut ends every session of the login, by rotating its key. The events are those of that rotation.
 func (p Project) SignOut(ctx context.Context, selection Selection, events RotateEvents) (SignOut, error) {
+	selection.forSignOut = true
 	target, err := p.Target(selection)
 	if err != nil {
 		return SignOut{}, err

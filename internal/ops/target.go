@@ -85,6 +85,11 @@ type Selection struct {
 	Kube                   Kube
 	// ForSecrets is set if only the target's secrets will be used. A cluster has those before it exists.
 	ForSecrets bool
+	// WritesFiles is set if files will be fetched into a folder of the user's, which a server's account could not do.
+	WritesFiles bool
+
+	// forSignOut is ForSecrets for a platform that has to exist.
+	forSignOut bool
 }
 
 const errAmbiguousTarget = UsageError(
@@ -109,7 +114,7 @@ func (p Project) Target(selection Selection) (Target, error) {
 		return nil, err
 	}
 	if selection.Server {
-		return p.server()
+		return p.selectServer(selection)
 	}
 	inCluster := clusterTarget{Project: p, kube: selection.Kube}
 	namesCluster := selection.Cluster || selection.Kube != Kube{}
@@ -131,7 +136,7 @@ func (p Project) Target(selection Selection) (Target, error) {
 	case isServed && (localExists || clusterExists):
 		return nil, errAmbiguousServer
 	case isServed:
-		return p.server()
+		return p.selectServer(selection)
 	case !localExists && (clusterExists || wantsEarlySecrets):
 		return inCluster, nil
 	case clusterExists, wantsEarlySecrets && p.clusterSecretsInUse():

@@ -73,7 +73,10 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 			DroppedLines: found.DroppedLines,
 		},
 	}
-	switch {
+	switch failure := t.state.StartFailure(ctx); {
+	case errors.Is(err, local.ErrNotRunning) && failure != "":
+		status.Problems = append(status.Problems, "the server could not start: "+failure)
+		status.Verdict = UnhealthyError("its service keeps trying; if the cause lasts, run " + t.Croft + " serve")
 	case errors.Is(err, local.ErrNotRunning):
 		status.Verdict = UnhealthyError("the platform is not running; start it with " + t.Croft + " " + t.state.Command())
 	case errors.Is(err, local.ErrStopping):

@@ -5,27 +5,70 @@ import (
 	"errors"
 
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/local/service"
 	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
 )
 
-// server returns the target that croft serve runs, which need not exist.
-func (p Project) server() (localTarget, error) {
-	state, err := local.ServerState()
-	if err == nil {
-		_, err = state.Identity()
+// server returns the target that croft serve runs, which need not exist. If that is installed, this process is its
+// account's from now on, and can no longer read the project's folder.
+func (p Project) server() (localTarget, error) { return p.selectServer(Selection{}) }
+
+func (p Project) selectServer(selection Selection) (localTarget, error) {
+	target, err := p.findServer()
+	switch forSecrets := selection.ForSecrets || selection.forSignOut; {
+	case err != nil:
+		return target, err
+	case forSecrets && needsSudo(target.state):
+		return target, nil
+	case forSecrets:
+		_, err := identityOf(target.state)
+		return target, errors.Join(err, p.operator().Enter())
+	}
+	if err := p.checkAccess(target.state); err != nil {
+		return target, err
+	}
+	if target.state.Installed {
+		if err := errors.Join(runAsInstalled(), becomeAccount(selection.WritesFiles)); err != nil {
+			return target, err
+		}
+	}
+	_, err = identityOf(target.state)
+	return target, err
+}
+
+// findServer is [Project.server] for a caller that is not ready to become the account, and so must not touch the state.
+func (p Project) findServer() (localTarget, error) {
+	state, err := serverState()
+	if state.Installed {
+		p = p.withSudo()
 	}
 	return localTarget{Project: p, state: state}, err
 }
 
+func identityOf(state local.State) (identity local.Identity, err error) {
+	err = asOwnerOf(state, func() error {
+		identity, err = state.Identity()
+		return err
+	})
+	return identity, err
+}
+
 // isServed reports whether this machine's server was last served from the project's folder.
 func (p Project) isServed() bool {
-	state, stateErr := local.ServerState()
-	identity, _ := state.Identity() // one that is not this user's has to be asked for
+	state, stateErr := serverState()
 	dir, dirErr := p.Path()
-	return stateErr == nil && dirErr == nil && identity.Project == dir
+	switch {
+	case stateErr != nil || dirErr != nil || isUninstalled(state):
+		return false
+	case needsSudo(state):
+		machine, err := service.Open()
+		return err == nil && machine.Project() == dir
+	}
+	identity, _ := identityOf(state) // one that is not this user's has to be asked for
+	return identity.Project == dir
 }
 
 // onThisMachine chooses between a rehearsal and the server, for an operation that a cluster does not have.
@@ -94,14 +137,21 @@ func (serverSecrets) acceptValue(string) error { return nil }
 func (t serverSecrets) rotate(
 	ctx context.Context, secret plan.Secret, needed inventory, events RotateEvents,
 ) (Rotation, error) {
+	if needsSudo(t.state) {
+		return Rotation{}, errNeedsSudo
+	}
 	store, err := repo.OpenSecrets(t.Dir, t.Croft)
 	if err != nil {
 		return Rotation{}, err
 	}
-	if _, err := store.Update(func(values secrets.Values) error { return values.Rotate(secret, needed.all) }); err != nil {
+	rotate := func(values secrets.Values) error { return values.Rotate(secret, needed.all) }
+	if _, err := store.Update(rotate); err != nil {
 		return Rotation{}, err
 	}
-	running := t.state.Answers(ctx)
+	var running bool
+	if err := asOwnerOf(t.state, func() error { running = t.state.Answers(ctx); return nil }); err != nil {
+		return Rotation{}, err
+	}
 	events.Stored(running)
 	if !running {
 		return Rotation{}, nil

@@ -22,6 +22,8 @@ type Firewall struct {
 	Confined []ConfinedUser
 	// SparesLoopbackDNS is set if port 53 is forwarded to a pod from every address.
 	SparesLoopbackDNS bool
+	// Server is set for a machine that runs croft serve, and has no pods.
+	Server *ServerRules
 }
 
 // Openings are ports that clients outside the mesh may connect to.

@@ -104,19 +104,24 @@ func (n Node) Files() ([]checkout.File, error) {
 
 // Private returns the content of the file that install.sh reads the values from.
 func (n Node) Private(values Values) ([]byte, error) {
-	var ipv4, ipv6 []string
-	for _, network := range values.Private {
-		if network.Addr().Is4() {
-			ipv4 = append(ipv4, network.String())
-		} else {
-			ipv6 = append(ipv6, network.String())
-		}
-	}
-	list := func(items []string) string { return strings.Join(items, ", ") }
+	ipv4, ipv6 := byFamily(values.Private)
 	return fill("values.conf", struct {
 		Values
 		Revision, Peers, PrivateIPv4, PrivateIPv6 string
-	}{values, n.Revision, list(values.PeerIPs), list(ipv4), list(ipv6)})
+	}{values, n.Revision, strings.Join(values.PeerIPs, ", "), ipv4, ipv6})
+}
+
+// byFamily spells the IPv4 and the IPv6 networks as the elements of two sets for nft.
+func byFamily(networks []netip.Prefix) (ipv4, ipv6 string) {
+	var of4, of6 []netip.Prefix
+	for _, network := range networks {
+		if network.Addr().Is4() {
+			of4 = append(of4, network)
+		} else {
+			of6 = append(of6, network)
+		}
+	}
+	return joinStrings(of4), joinStrings(of6)
 }
 
 // TokenIn returns the token in what [Node.Private] returned, or "".
