@@ -145,7 +145,8 @@ func (n *Notifier) Problems() (problems []string) {
 	for _, c := range n.channels {
 		if c.keepsFailing() {
 			since := prose.Time(c.failingSince.In(n.config.zone()))
-			problems = append(problems, fmt.Sprintf("the receiver %s has failed since %s: %v", c.name, since, c.lastErr))
+			problem := fmt.Sprintf("the receiver %s has failed since %s: %v", c.name, since, c.lastErr)
+			problems = append(problems, problem)
 		}
 	}
 	return problems

@@ -17,7 +17,7 @@ const (
 	ellipsis = "…"
 )
 
-// A message tells of the alerts of one kind. Its title and body are plain text, and may hold anything that a label does.
+// A message tells of the alerts of one kind. Its title and body are plain text, and hold whatever a label does.
 type message struct {
 	platform     string
 	zone         *time.Location

@@ -1,0 +1,3 @@
+conda:
+  packages: [ntfy==2.21.0]
+  command: [ntfy]
