@@ -21,6 +21,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/croft/croft/e2e/ntfy"
 	"github.com/croft/croft/e2e/realapps"
 	"github.com/croft/croft/e2e/testbed"
 	"github.com/croft/croft/internal/plan"
@@ -36,6 +37,8 @@ var supplies struct {
 	// Bin holds the folder of each pin's programs.
 	Bin      map[string]string
 	RealApps realapps.Programs
+	// Ntfy is the program's path.
+	Ntfy string
 }
 
 var (
@@ -129,6 +132,9 @@ func obtainPrograms(cache programs.Cache) error {
 	ctx := context.Background()
 	var err error
 	if supplies.RealApps, err = realapps.Obtain(ctx, cache, display.Report); err != nil {
+		return err
+	}
+	if supplies.Ntfy, err = ntfy.Obtain(ctx, cache, display.Report); err != nil {
 		return err
 	}
 	results, err := cache.ObtainFrom(ctx, os.DirFS("."), pins("nginx", "pebble", "valkey"), display.Report)
