@@ -67,6 +67,8 @@ type Backups struct {
 	Warn func(message string)
 	// Spare is the percentage of a disk that a copy has to leave free, if that is more than PostgreSQL needs.
 	Spare int64
+	// KeptSets names the sets that are never deleted.
+	KeptSets []string
 	// Tags are given to every snapshot that is made.
 	Tags []string
 	// Unreadable, if set, says why no snapshot can be read, and ReadOnly why nothing in the repository may change.

@@ -65,6 +65,8 @@ type Session struct {
 	Backups
 	// Close gives that up.
 	Close func()
+	// BeforeStart, if set, is called once all is swapped, before anything runs on the new data. It may be called again.
+	BeforeStart func(context.Context) error
 	// stamp tells this session's copies from others'.
 	stamp   string
 	journal *journal

@@ -151,5 +151,6 @@ func (b Backups) Expire(ctx context.Context) error {
 }
 
 func (b Backups) forget(ctx context.Context, snapshots []*Snapshot) error {
+	snapshots = slices.DeleteFunc(snapshots, func(s *Snapshot) bool { return slices.Contains(b.KeptSets, s.Set()) })
 	return Storage(b.Target.Run).forget(ctx, snapshots, fmt.Sprint("--prune=", !b.HasOperator))
 }

@@ -32,6 +32,11 @@ func (s *Session) Finish(ctx context.Context) error {
 		s.moveReplacedOut(ctx)
 		stuck = step(ctx, s.restoreRoles)
 	}
+	if j.Swapped && s.BeforeStart != nil {
+		if err := errors.Join(stuck, step(ctx, s.BeforeStart)); err != nil {
+			return fmt.Errorf("it is not finished, and nothing is lost; run it again: %w", err)
+		}
+	}
 	if j.Swapped && stuck == nil {
 		stuck = s.loadDumps(ctx)
 	}

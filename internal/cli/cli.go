@@ -102,6 +102,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newInit(),
 		newUp(),
 		newServe(),
+		newRollback(surviveBrokenPipes),
 		newDown(),
 		newStatus(),
 		newLogs(),

@@ -7,20 +7,22 @@ import (
 )
 
 func newImages() *cobra.Command {
-	cmd := newGroup("images", "Manage the images that croft up has pulled")
+	var onServer bool
+	cmd := newGroup("images", "Manage the images that croft up or croft serve has pulled")
+	addServerFlag(cmd, &onServer)
 	cmd.AddCommand(&cobra.Command{
 		Use:   "prune",
 		Short: "Remove the images that nothing uses",
 		Long: "Remove each image on this machine that no app in croft.yaml names, and that no container runs.\n" +
-			"Volumes are kept, and so are the images of your own Podman or Docker.",
+			"Volumes are kept, and so are the images that a rollback needs, and those of your own Podman or Docker.",
 		Args: takes(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return runPrune(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return runPrune(cmd, onServer) },
 	})
 	return cmd
 }
 
-func runPrune(cmd *cobra.Command) error {
-	removed, err := projectOf(cmd).PruneImages(cmd.Context())
+func runPrune(cmd *cobra.Command, onServer bool) error {
+	removed, err := projectOf(cmd).PruneImages(cmd.Context(), onServer)
 	for _, image := range removed {
 		fmt.Fprintf(cmd.OutOrStdout(), "Removed %s (%s)\n", image.Name, formatSize(image.Size))
 	}

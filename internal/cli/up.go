@@ -46,6 +46,7 @@ func upEvents(cmd *cobra.Command) ops.UpEvents {
 			fmt.Fprintf(stderr, "There is no %s here, so this is the starter. croft init writes it for you to edit.\n",
 				spec.FileName)
 		},
+		Planned: func(preview ops.Preview) { printPreview(cmd.OutOrStdout(), preview) },
 		Waiting: reportSlowStart(stderr),
 		Started: func(welcome ops.Welcome) {
 			printWelcome(cmd.OutOrStdout(), croftOf(cmd), welcome)

@@ -18,6 +18,8 @@ import (
 type account struct {
 	// credential is nil when they run as croft's own user.
 	credential *syscall.Credential
+	// readOnly is set for a preview, in which it is given no folder.
+	readOnly bool
 }
 
 func programsAccount() (account, error) {
@@ -31,7 +33,8 @@ func programsAccount() (account, error) {
 	}
 	uid, uidErr := strconv.ParseInt(nobody.Uid, 10, 64)
 	gid, gidErr := strconv.ParseInt(nobody.Gid, 10, 64)
-	return account{&syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}}, errors.Join(uidErr, gidErr)
+	credential := &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
+	return account{credential: credential}, errors.Join(uidErr, gidErr)
 }
 
 func (a account) user() podman.User {
@@ -106,6 +109,9 @@ func (a account) obstacle(path string) string {
 // give makes the folder base/path, and hands the account every element of path that is not a container's. The account
 // may have left links there, which is why nothing is followed out of base.
 func (a account) give(base, path string) (string, error) {
+	if a.readOnly {
+		return filepath.Join(base, path), nil
+	}
 	root, err := os.OpenRoot(base)
 	if err != nil {
 		return "", err

@@ -49,7 +49,7 @@ func (m *machine) loadAuthority() (isNew bool, err error) {
 	if old, _ := os.ReadFile(m.state.trustBundle()); bytes.Equal(old, bundle) {
 		return isNew, nil
 	}
-	return isNew, writeFile(m.state.trustBundle(), bundle, 0o644)
+	return isNew, m.state.write(m.state.trustBundle(), bundle, 0o644)
 }
 
 // ownRoots returns what a caller of the routes has to trust besides the public authorities.
@@ -82,13 +82,16 @@ func (s State) localCA(domain string, now time.Time) (ca authority.Pair, made bo
 func (s State) privateCA(values secrets.Values) (ca authority.Pair, changed bool, err error) {
 	ca.Certificate, ca.Key = []byte(values[plan.AuthorityCertificate.Name]), []byte(values[plan.AuthorityKey.Name])
 	path := s.path(tlsDir, caFile)
+	if s.readOnly {
+		return ca, false, nil
+	}
 	if len(ca.Certificate) == 0 {
 		return ca, false, ignoreMissing(os.Remove(path))
 	}
 	if old, _ := os.ReadFile(path); bytes.Equal(old, ca.Certificate) {
 		return ca, false, nil
 	}
-	return ca, true, writeFile(path, ca.Certificate, 0o644)
+	return ca, true, s.write(path, ca.Certificate, 0o644)
 }
 
 // certificate returns an ingress's certificate for a name and any others, issuing a new one if need be.
@@ -113,8 +116,8 @@ func (s State) loadPair(name string) authority.Pair {
 }
 
 func (s State) savePair(name string, pair authority.Pair) error {
-	if err := writeFile(s.path(tlsDir, name+".key"), pair.Key, 0o600); err != nil {
+	if err := s.write(s.path(tlsDir, name+".key"), pair.Key, 0o600); err != nil {
 		return err
 	}
-	return writeFile(s.path(tlsDir, name+".crt"), pair.Certificate, 0o644)
+	return s.write(s.path(tlsDir, name+".crt"), pair.Certificate, 0o644)
 }

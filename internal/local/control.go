@@ -38,6 +38,7 @@ func (d *daemon) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /status", handle(d.status))
 	mux.Handle("POST /reserve", handle(d.reserve))
+	mux.Handle("POST /preview", handle(d.preview))
 	mux.Handle("POST /apply", handle(d.apply))
 	mux.Handle("POST /hold", handle(d.hold))
 	mux.Handle("POST /restart", handle(d.restart))

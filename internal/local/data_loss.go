@@ -139,6 +139,9 @@ func (s State) ownVolumeFolder(a account, r dataRecord, component string, volume
 
 // giveFolder makes a folder that lies below one of the state's own.
 func (s State) giveFolder(a account, folder string) (string, error) {
+	if s.readOnly {
+		return s.path(folder), nil
+	}
 	base, rest, _ := strings.Cut(folder, string(filepath.Separator))
 	if err := makeFolder(s.path(base), 0o711); err != nil {
 		return "", err

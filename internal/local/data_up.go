@@ -24,11 +24,9 @@ func (m *machine) reviewData(
 		if !m.state.has(dataFile) {
 			*r = m.discoverData(running)
 		}
-		wanted := holdings.MarkKeys(dataLocations(m.wanted.Graph), m.wanted)
-		conversions := m.conversions(*r)
-		r.Held = withoutConverted(r.Held, conversions)
-		if reasons := r.made().Review(wanted).Refusals(leave); len(reasons) > 0 {
-			return errors.New("nothing was changed:\n  " + strings.Join(reasons, "\n  "))
+		conversions, err := m.checkEdit(r, leave)
+		if err != nil {
+			return err
 		}
 		for _, c := range conversions {
 			if err := m.convert(c); err != nil {
@@ -48,6 +46,17 @@ func (m *machine) reviewData(
 		return nil
 	})
 	return warnings, err
+}
+
+// checkEdit is the refusal of [machine.reviewData]. It takes out of r the volumes that are to be converted.
+func (m *machine) checkEdit(r *dataRecord, leave []string) ([]conversion, error) {
+	wanted := holdings.MarkKeys(dataLocations(m.wanted.Graph), m.wanted)
+	conversions := m.conversions(*r)
+	r.Held = withoutConverted(r.Held, conversions)
+	if reasons := r.made().Review(wanted).Refusals(leave); len(reasons) > 0 {
+		return nil, errors.New("nothing was changed:\n  " + strings.Join(reasons, "\n  "))
+	}
+	return conversions, nil
 }
 
 // handOver gives the daemon its plan. The record comes first, since the daemon reads it before it starts a program,

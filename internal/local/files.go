@@ -59,7 +59,15 @@ func (s State) writeJSON(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return writeFile(s.path(name), append(data, '\n'), 0o600)
+	return s.write(s.path(name), append(data, '\n'), 0o600)
+}
+
+// write is [writeFile], except in a preview.
+func (s State) write(path string, data []byte, mode fs.FileMode) error {
+	if s.readOnly {
+		return nil
+	}
+	return writeFile(path, data, mode)
 }
 
 // writeFile replaces a file whole or not at all.

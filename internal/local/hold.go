@@ -33,11 +33,16 @@ func (d *daemon) run() supervisor.Changes {
 
 // runWithout has the supervisor run the desired processes of all but some components. The caller holds d.changing.
 func (d *daemon) runWithout(stopped []string) supervisor.Changes {
-	isLeftOut := func(p supervisor.Process) bool { return isHeld(stopped, p.Name) || d.desired.isJob(p.Name) }
 	// A job ends before its app does, and may start again only once that is starting.
 	d.interruptJobs(stopped)
 	defer d.scheduleJobs(stopped)
-	return d.supervisor.Apply(slices.DeleteFunc(slices.Clone(d.desired.Processes), isLeftOut))
+	return d.supervisor.Apply(d.desired.processesWithout(stopped))
+}
+
+// processesWithout lists those that are kept running, but for the workloads among some [heldNames].
+func (s desiredState) processesWithout(stopped []string) []supervisor.Process {
+	isLeftOut := func(p supervisor.Process) bool { return isHeld(stopped, p.Name) || s.isJob(p.Name) }
+	return slices.DeleteFunc(slices.Clone(s.Processes), isLeftOut)
 }
 
 // spared, before the name of a workload, exempts it from the hold of its component.

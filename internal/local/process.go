@@ -36,6 +36,9 @@ func (e *expander) process() (supervisor.Process, error) {
 		Stop:    unix.SignalNum(string(e.workload.Stop)),
 		Abort:   cmp.Or(unix.SignalNum(string(e.workload.Abort)), syscall.SIGKILL),
 	}
+	if e.lacksProgram() {
+		return p, nil
+	}
 	if probe := e.unit.Readiness(e.workload); probe != nil {
 		port, _ := e.unit.Port(probe.Port)
 		p.Probe = supervisor.Probe{

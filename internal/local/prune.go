@@ -11,7 +11,8 @@ import (
 	"github.com/croft/croft/internal/programs"
 )
 
-// PruneImages removes the stored images that neither the platform's definitions nor its running containers use.
+// PruneImages removes the stored images that neither the platform's definitions nor its running containers use, and
+// that no rollback would.
 func (s State) PruneImages(ctx context.Context, platform Platform, options Options) ([]images.Removed, error) {
 	if !s.has(imagesDir) {
 		return nil, nil
@@ -55,7 +56,11 @@ func (s State) PruneImages(ctx context.Context, platform Platform, options Optio
 	if err != nil {
 		return nil, err
 	}
-	return s.imageStore(account).Prune(ctx, s.engine(), slices.Collect(maps.Values(named)), running)
+	former, err := s.rollbackImages()
+	if err != nil {
+		return nil, err
+	}
+	return s.imageStore(account).Prune(ctx, s.engine(), slices.Collect(maps.Values(named)), append(running, former...))
 }
 
 func obtainOne(ctx context.Context, program plan.Program, options Options) programs.Result {

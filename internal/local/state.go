@@ -27,10 +27,11 @@ const (
 	secretNamesFile    = "croft-secret-names.json"
 	dataFile           = "croft-data.json" // the volumes and databases that have been made
 	portsFile          = "ports.json"
-	heldFile           = "held.json"         // what a restore has stopped
-	idsFile            = "croft-ids.json"    // the user and group ids of each app that runs as a container
-	jobsFile           = "croft-jobs.json"   // when each job last ran, and how that ended
-	alertsFile         = "croft-alerts.json" // which alerts have fired, and who has been told
+	heldFile           = "held.json"            // what a restore has stopped
+	idsFile            = "croft-ids.json"       // the user and group ids of each app that runs as a container
+	jobsFile           = "croft-jobs.json"      // when each job last ran, and how that ended
+	alertsFile         = "croft-alerts.json"    // which alerts have fired, and who has been told
+	rollbacksFile      = "croft-rollbacks.json" // each app as it was before its last upgrade
 	imagesDir          = "croft-images"
 	configsDir         = "croft-configs"   // what a server is made from
 	standInsDir        = "croft-stand-ins" // for the files and sockets of a node
@@ -50,7 +51,7 @@ const (
 var stateEntries = []string{
 	dataDir, remotesDir, foldersDir, standInsDir, backupsDir, homeDir, scratchDir, configDir, logsDir, tlsDir,
 	imagesDir, configsDir, runDir, secretsFile, secretsFile + ".lock", damagedSecretsFile, secretNamesFile,
-	dataFile, portsFile, heldFile, idsFile, jobsFile, alertsFile, recordFile, lockFile,
+	dataFile, portsFile, heldFile, idsFile, jobsFile, rollbacksFile, alertsFile, recordFile, lockFile,
 }
 
 // A State is the folder in which one platform keeps everything on this machine.
@@ -60,6 +61,9 @@ type State struct {
 	Server bool
 	// Installed marks a server whose daemon only systemd starts.
 	Installed bool
+
+	// readOnly is set for a preview, in which compiling a plan writes nothing.
+	readOnly bool
 }
 
 // StateFor returns the state of the platform whose croft.yaml is in project. It creates nothing.

@@ -22,6 +22,10 @@ type Options struct {
 	Detach bool
 	// Resume says that a server's config is its current one, and must not be applied if that has changed.
 	Resume bool
+	// Replaces, if set, must still be a server's current config.
+	Replaces Config
+	// Succession is set if a server is given a config from its project's folder.
+	Succession *Succession
 	// RenewSecrets names the lost secrets that may be made again.
 	RenewSecrets []string
 	// Users names those in croft.yaml. If there are any, all other passwords are deleted.
@@ -83,7 +87,10 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		return run, err
 	}
 	defer changing.Close()
-	if current, _ := s.CurrentConfig(); options.Resume && current != platform.Config {
+	if options.Resume {
+		options.Replaces = platform.Config
+	}
+	if current, _ := s.CurrentConfig(); options.Replaces != (Config{}) && current != options.Replaces {
 		return run, errSuperseded
 	}
 	before, err := s.outlastStop(ctx)
@@ -100,19 +107,20 @@ func (s State) Up(ctx context.Context, platform Platform, options Options) (run 
 		err = m.checkUpgrades(before.Components)
 	}
 	if err == nil {
-		run.Warnings, err = m.reviewData(ctx, options.LeaveData, before.Components)
+		err = s.noteReadyUpgrades(ctx, before.Components)
 	}
-	if err == nil {
-		m.inspectPlaces(ctx)
-		options.StartEmpty, err = m.forgetDisks(ctx, options.StartEmpty)
-	}
-	if err == nil {
-		err = m.apply(ctx, options, &run)
+	if err == nil && options.Succession != nil {
+		err = m.succeed(ctx, &options, before.Components, &run)
+	} else if err == nil {
+		err = m.reviewAndApply(ctx, &options, before.Components, &run)
 	}
 	if err == nil {
 		// A down must not have to wait for a slow starter.
 		_ = changing.Close()
 		run.Status, err = s.awaitStarted(ctx, options.Waiting)
+	}
+	if err == nil {
+		err = s.noteReadyUpgrades(ctx, run.Status.Components)
 	}
 	if err == nil {
 		err = s.concludeData(ctx, &run, options.StartEmpty)
@@ -208,6 +216,20 @@ func obtain(
 	return results, nil
 }
 
+// reviewAndApply takes out of options.StartEmpty the names that it has dealt with.
+func (m *machine) reviewAndApply(
+	ctx context.Context, options *Options, running health.Components, run *Run,
+) (err error) {
+	if run.Warnings, err = m.reviewData(ctx, options.LeaveData, running); err != nil {
+		return err
+	}
+	m.inspectPlaces(ctx)
+	if options.StartEmpty, err = m.forgetDisks(ctx, options.StartEmpty); err != nil {
+		return err
+	}
+	return m.apply(ctx, *options, run)
+}
+
 // apply hands the plan to the daemon, and notes in run what that has changed.
 func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	record, err := m.state.record()
@@ -229,13 +251,7 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 		return err
 	}
 	run.NewCA = made && record.Introduced
-	if m.ports, err = call[map[string]int](ctx, m.state, "reserve", m.portWishes()); err != nil {
-		return err
-	}
-	if err := m.assignIDs(); err != nil {
-		return err
-	}
-	desired, err := m.compile()
+	desired, err := m.allotAndCompile(ctx)
 	if err != nil {
 		return err
 	}
@@ -250,6 +266,24 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 		return m.state.makeCurrent(m.platform.Config)
 	}
 	return m.state.rememberChoice(m.platform.Choice)
+}
+
+// allotAndCompile gives the workloads their ports and their ids, and returns what the daemon is to run.
+func (m *machine) allotAndCompile(ctx context.Context) (desired desiredState, err error) {
+	if m.ports, err = m.reservePorts(ctx); err != nil {
+		return desired, err
+	}
+	if err := m.assignIDs(); err != nil {
+		return desired, err
+	}
+	return m.compile()
+}
+
+func (m *machine) reservePorts(ctx context.Context) (map[string]int, error) {
+	if m.state.readOnly {
+		return m.foreseePorts(), nil
+	}
+	return call[map[string]int](ctx, m.state, "reserve", m.portWishes())
 }
 
 // storedSecrets returns the values that there are before this up makes any.

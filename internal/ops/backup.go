@@ -84,9 +84,8 @@ func (b *Backups) Now(ctx context.Context, app string) ([]Snapshot, error) {
 			return nil, err
 		}
 		defer session.Close()
-		if _, pending := session.Pending(); pending != nil {
-			return nil, fmt.Errorf("a restore was cut short; finish it first, with: %s backup restore %s",
-				b.project.Croft, b.Target.Flag())
+		if request, pending := session.Pending(); pending != nil {
+			return nil, b.cutShortError(request)
 		}
 	}
 	made, err := b.engine.Now(ctx, app)

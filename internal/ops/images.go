@@ -13,20 +13,14 @@ type RemovedImage struct {
 	Size int64
 }
 
-// PruneImages removes the images on this machine that no app in croft.yaml would run, and that no container runs. It
-// returns those that it has removed even if it fails for others.
-func (p Project) PruneImages(ctx context.Context) ([]RemovedImage, error) {
-	s, _, err := p.localSpec()
+// PruneImages removes those of a rehearsal's or the server's images that no app in croft.yaml would run, that no
+// container runs, and that no rollback needs. It returns those that it has removed even if it fails for others.
+func (p Project) PruneImages(ctx context.Context, onServer bool) ([]RemovedImage, error) {
+	target, err := p.onThisMachine(onServer)
 	if err != nil {
 		return nil, err
 	}
-	// An image stays even while only up --images would run it.
-	s.Up.Images = true
-	wanted, err := p.localPlatform(s, local.Choice{})
-	if err != nil {
-		return nil, err
-	}
-	state, err := p.state()
+	wanted, err := target.platformWithAllImages()
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +28,28 @@ func (p Project) PruneImages(ctx context.Context) ([]RemovedImage, error) {
 	if err != nil {
 		return nil, err
 	}
-	images, err := state.PruneImages(ctx, wanted, local.Options{Cache: cache, Display: p.Frontend.NewDisplay()})
+	options := local.Options{Cache: cache, Display: p.Frontend.NewDisplay()}
+	images, err := target.state.PruneImages(ctx, wanted, options)
 	var removed []RemovedImage
 	for _, image := range images {
 		removed = append(removed, RemovedImage(image))
 	}
 	return removed, err
+}
+
+func (t localTarget) platformWithAllImages() (local.Platform, error) {
+	if t.state.Server {
+		s, config, err := servedSpec(t.state)
+		if err != nil {
+			return local.Platform{}, err
+		}
+		return t.serverPlatform(s, config), nil
+	}
+	s, _, err := t.localSpec()
+	if err != nil {
+		return local.Platform{}, err
+	}
+	// An image stays even while only up --images would run it.
+	s.Up.Images = true
+	return t.localPlatform(s, local.Choice{})
 }

@@ -26,6 +26,8 @@ type Project struct {
 
 	// forgetsAuthorities is [RenderOptions.ForgetAuthorities], which the plan depends on.
 	forgetsAuthorities bool
+	// isDryRun leaves the secrets file as it is.
+	isDryRun bool
 }
 
 // Path returns the folder's absolute path.

@@ -126,6 +126,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 	r.warnOfGaps()
 	r.warnOfFormerAuthority()
 	r.warnOfNewIssuer(rendered.Changes)
+	r.warnOfServersIssuer(rendered)
 	record, _ := repo.Holdings(r.Dir) // the render has just read it
 	r.warnOfOwnerless(Cluster, record.Ownerless())
 	return r.summarise(rendered), nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/croft/croft/internal/backup"
@@ -212,6 +213,9 @@ func (b *Backups) resume(
 	ctx context.Context, session *backup.Session, options RestoreOptions, events RestoreEvents,
 ) error {
 	request, parts := session.Pending()
+	if strings.HasPrefix(request, rollbackRequest) {
+		return b.cutShortError(request)
+	}
 	events.Resuming()
 	if err := session.Finish(ctx); err != nil {
 		return err
@@ -338,6 +342,9 @@ func (b *Backups) warnOfExposedCopies(ctx context.Context, choices []backup.Choi
 func (b *Backups) refuseNewClustersSnapshots(ctx context.Context) error {
 	if b.clusterCreated.IsZero() {
 		return nil
+	}
+	if wasServers, err := b.checkServersSetWins(ctx); wasServers || err != nil {
+		return err
 	}
 	older, err := b.engine.LastSuperseded(ctx, b.clusterCreated)
 	if older == nil {

@@ -24,6 +24,8 @@ type ServeOptions struct {
 	Detach bool
 	// Install has systemd run it from now on, with this croft. An installed server is always in the background.
 	Install bool
+	// NoBackup upgrades apps without backing them up first.
+	NoBackup bool
 	// LeaveData, StartEmpty and RenewSecrets are as in [UpOptions].
 	LeaveData, StartEmpty, RenewSecrets []string
 }
@@ -81,7 +83,14 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 		Detach: options.Detach, LeaveData: options.LeaveData, StartEmpty: options.StartEmpty,
 		config: config, newSecrets: input.newSecrets, newRecords: records,
 	}
-	return p.run(ctx, state, input.spec, up, events)
+	if up.succession, err = p.succession(state, input.spec, options); err != nil {
+		return err
+	}
+	up.succession.Announce = func(preview local.Preview) { events.Planned(previewOf(preview)) }
+	if previous := up.succession.Previous; previous != nil {
+		up.replaces = previous.Config
+	}
+	return p.withUpgradeHint(p.run(ctx, state, input.spec, up, events))
 }
 
 // readServerInput checks croft.yaml, and makes the secrets that it lacks.
@@ -150,16 +159,20 @@ func servedSpec(state local.State) (*spec.Spec, local.Config, error) {
 	if err != nil {
 		return nil, config, err
 	}
+	s, err := specOf(config)
+	return s, config, err
+}
+
+func specOf(config local.Config) (*spec.Spec, error) {
 	s, err := spec.Load(config.Dir(), platform.Check, platform.CheckServer)
 	if err != nil {
-		return nil, config, fmt.Errorf("the server's copy of %s, in %s: %w", spec.FileName, config.Dir(), err)
+		return nil, fmt.Errorf("the server's copy of %s, in %s: %w", spec.FileName, config.Dir(), err)
 	}
 	values, err := config.Secrets()
 	if err != nil {
-		return nil, config, err
+		return nil, err
 	}
-	s, err = platform.Disclosed(platform.ServerForm(s), values)
-	return s, config, err
+	return platform.Disclosed(platform.ServerForm(s), values)
 }
 
 // resumeServer applies a server's current config again. That starts one that has stopped, and in one that runs it

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,7 +49,11 @@ func (p Project) fillServerSecrets(
 		return nil, nil, err
 	}
 	var change secrets.PeopleChange
-	all, err := store.Update(func(values secrets.Values) error {
+	update := store.Update
+	if p.isDryRun {
+		update = store.Rehearse
+	}
+	all, err := update(func(values secrets.Values) error {
 		if err := p.checkContinuity(needed, inUse, values, renew); err != nil {
 			return err
 		}
@@ -57,7 +62,7 @@ func (p Project) fillServerSecrets(
 			return err
 		}
 		change = values.FollowPeopleSince(inUse, peopleOf(s))
-		return fillServerAuthority(s, values)
+		return cmp.Or(fillServerAuthority(s, values), noteServerIssuer(s, values))
 	})
 	if err != nil {
 		return nil, nil, err

@@ -91,6 +91,9 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 	case !found.Healthy():
 		status.Verdict = UnhealthyError("")
 	}
+	if failed := t.state.FailedUpgrades(found.Components); failed != nil {
+		status.Verdict = UnhealthyError(t.describeFailedUpgrades(failed))
+	}
 	t.addData(ctx, &status)
 	// A mistake in croft.yaml is for the next up to report.
 	if planned, err := t.plan(); err == nil && status.Components != nil {
@@ -166,7 +169,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		snapshotsNeedSession: true,
 	}
 	if t.state.Server {
-		return backups, t.attachRepository(ctx, backups)
+		return backups, errors.Join(t.attachRepository(ctx, backups), t.keepRollbackSets(backups))
 	}
 	return backups, nil
 }

@@ -32,6 +32,9 @@ type UpOptions struct {
 	config     local.Config
 	resumes    bool
 	newSecrets []string
+	// replaces, if set, must still be the current config. succession is set if config is from the project's folder.
+	replaces   local.Config
+	succession *local.Succession
 	// newRecords lists the DNS records that a server needs from now on.
 	newRecords []DNSRecord
 }
@@ -40,6 +43,8 @@ type UpOptions struct {
 type UpEvents struct {
 	// UsingStarter says that there is no croft.yaml, so the starter is run.
 	UsingStarter func()
+	// Planned says what is about to change in a server.
+	Planned func(Preview)
 	// Waiting is called again and again, with the components that are still starting.
 	Waiting func(starting []string)
 	// Started is called once each component is ready, has failed, or cannot run here.
@@ -94,6 +99,12 @@ func (p Project) run(ctx context.Context, state local.State, s *spec.Spec, optio
 	if err := welcome(state, s, run, options.newRecords, events.Started); err != nil {
 		return err
 	}
+	if failed := state.FailedUpgrades(run.Status.Components); failed != nil {
+		if run.Ended == nil {
+			return UnhealthyError(p.describeFailedUpgrades(failed))
+		}
+		p.Frontend.Warn(p.describeFailedUpgrades(failed))
+	}
 	if run.Ended != nil {
 		return awaitDaemon(ctx, run.Ended, events.Stopping)
 	}
@@ -128,6 +139,8 @@ func (p Project) start(
 		Display:       p.Frontend.NewDisplay(),
 		Detach:        options.Detach,
 		Resume:        options.resumes,
+		Replaces:      options.replaces,
+		Succession:    options.succession,
 		LeaveData:     options.LeaveData,
 		StartEmpty:    options.StartEmpty,
 		RenewSecrets:  options.RenewSecrets,

@@ -45,7 +45,7 @@ type Welcome struct {
 
 // Changes names the programs that an up has touched.
 type Changes struct {
-	Started, Restarted, Reloaded, Scheduled, Stopped []string
+	Started, Restarted, Reloaded, Stopped, Scheduled []string
 }
 
 // A Link is a page worth visiting.
@@ -70,19 +70,13 @@ func welcome(state local.State, s *spec.Spec, run local.Run, records []DNSRecord
 		Links:        links(s, run.Status.Components),
 		UnusedImages: unusedImages(s),
 		Fresh:        run.Fresh,
-		Changes: Changes{
-			Started:   run.Changes.Started,
-			Restarted: run.Changes.Restarted,
-			Reloaded:  run.Changes.Reloaded,
-			Scheduled: run.Changes.Scheduled,
-			Stopped:   run.Changes.Stopped,
-		},
-		Foreground: run.Ended != nil,
-		User:       user,
-		NewUsers:   slices.DeleteFunc(newUsers(s, run), func(other Account) bool { return other == user }),
-		CA:         state.CA(),
-		Domain:     string(s.Domain),
-		NewCA:      run.NewCA,
+		Changes:      Changes(run.Changes),
+		Foreground:   run.Ended != nil,
+		User:         user,
+		NewUsers:     slices.DeleteFunc(newUsers(s, run), func(other Account) bool { return other == user }),
+		CA:           state.CA(),
+		Domain:       string(s.Domain),
+		NewCA:        run.NewCA,
 	}
 	w.PublicByACME, w.AwaitedCertificates = s.Certificates != nil, run.AwaitedCertificates
 	values, err := state.Secrets().Load()

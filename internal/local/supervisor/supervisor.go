@@ -85,44 +85,54 @@ type Changes struct {
 func (s *Supervisor) Apply(processes []Process) Changes {
 	s.applying.Lock()
 	defer s.applying.Unlock()
-	statuses := s.Examine(context.Background())
-
-	var changes Changes
-	var fresh, reloads []Process
+	changes := s.changesFor(processes)
+	leaving := map[string]*unit{}
 	s.mu.Lock()
-	leaving := maps.Clone(s.units)
-	for _, p := range processes {
-		u := s.units[p.Name]
-		switch {
-		case u == nil:
-			changes.Started, fresh = append(changes.Started, p.Name), append(fresh, p)
-		case statuses[p.Name].State == health.Failed || compare(u.process, p) == restart:
-			changes.Restarted, fresh = append(changes.Restarted, p.Name), append(fresh, p)
-		case compare(u.process, p) == refresh:
-			changes.Reloaded, reloads = append(changes.Reloaded, p.Name), append(reloads, p)
-			delete(leaving, p.Name)
-		default:
-			delete(leaving, p.Name)
-		}
+	for _, name := range slices.Concat(changes.Restarted, changes.Stopped) {
+		leaving[name] = s.units[name]
 	}
 	s.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(leaving)) {
-		if !slices.Contains(changes.Restarted, name) {
-			changes.Stopped = append(changes.Stopped, name)
-		}
-	}
 	s.stop(leaving)
 
 	// Under one lock, so that nothing starts on the strength of a need that is about to be set up again.
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, p := range reloads {
-		s.units[p.Name].reload(p)
-	}
-	for _, p := range fresh {
-		s.units[p.Name] = startUnit(s, p)
+	for _, p := range processes {
+		if slices.Contains(changes.Reloaded, p.Name) {
+			s.units[p.Name].reload(p)
+		} else if s.units[p.Name] == nil {
+			s.units[p.Name] = startUnit(s, p)
+		}
 	}
 	s.notify()
+	return changes
+}
+
+// Preview returns what Apply would, and touches nothing.
+func (s *Supervisor) Preview(processes []Process) Changes {
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	return s.changesFor(processes)
+}
+
+// changesFor says what it takes to make processes the ones that run. The caller holds applying.
+func (s *Supervisor) changesFor(processes []Process) (changes Changes) {
+	statuses := s.Examine(context.Background())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	unwanted := maps.Clone(s.units)
+	for _, p := range processes {
+		delete(unwanted, p.Name)
+		switch u := s.units[p.Name]; {
+		case u == nil:
+			changes.Started = append(changes.Started, p.Name)
+		case statuses[p.Name].State == health.Failed || compare(u.process, p) == restart:
+			changes.Restarted = append(changes.Restarted, p.Name)
+		case compare(u.process, p) == refresh:
+			changes.Reloaded = append(changes.Reloaded, p.Name)
+		}
+	}
+	changes.Stopped = slices.Sorted(maps.Keys(unwanted))
 	return changes
 }
 

@@ -99,6 +99,15 @@ func (s *Store) Update(change func(secrets.Values) error) (secrets.Values, error
 	return s.update(change)
 }
 
+// Rehearse returns what [Store.Update] would, and stores nothing.
+func (s *Store) Rehearse(change func(secrets.Values) error) (secrets.Values, error) {
+	values, err := s.Load()
+	if err != nil {
+		return nil, err
+	}
+	return values, change(values)
+}
+
 // Try is [Store.Update], and returns a function that puts the file back as it was, unless it has changed again since.
 func (s *Store) Try(change func(secrets.Values) error) (values secrets.Values, undo func() error, err error) {
 	lock, err := lockFolder(s.dir)
