@@ -135,7 +135,8 @@ func telegram(t *testing.T, w http.ResponseWriter, r *http.Request) string {
 		Chat string `json:"chat_id"`
 		Mode string `json:"parse_mode"`
 	}](t, r)
-	equal(t, "the method, chat and mode", []string{r.URL.Path, m.Chat, m.Mode}, []string{"/bot1:a/sendMessage", "-5", ""})
+	equal(t, "the method", r.URL.Path, "/bot1:a/sendMessage")
+	equal(t, "the chat and the mode", []string{m.Chat, m.Mode}, []string{"-5", ""})
 	if characters(m.Text) > 4096 {
 		http.Error(w, `{"ok": false, "description": "Bad Request: message is too long"}`, http.StatusBadRequest)
 	}
@@ -164,9 +165,11 @@ func TestAChatShowsTextAsItIsAndWithinItsLimit(t *testing.T) {
 		service chat
 		at      func(url string) Receivers
 	}{
-		"discord":  {discord, func(url string) Receivers { return Receivers{Discord: url + "/api/1/a?thread_id=7"} }},
-		"telegram": {telegram, func(url string) Receivers { return Receivers{Telegram: &Telegram{url + "/bot1:a", "-5"}} }},
-		"slack":    {slack, func(url string) Receivers { return Receivers{Slack: url + "/services/T/B/x"} }},
+		"discord": {discord, func(url string) Receivers { return Receivers{Discord: url + "/api/1/a?thread_id=7"} }},
+		"telegram": {telegram, func(url string) Receivers {
+			return Receivers{Telegram: &Telegram{url + "/bot1:a", "-5"}}
+		}},
+		"slack": {slack, func(url string) Receivers { return Receivers{Slack: url + "/services/T/B/x"} }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			shown := make(chan string, 1)
