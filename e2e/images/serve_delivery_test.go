@@ -34,7 +34,8 @@ func TestFullAServerTestsItsReceivers(t *testing.T) {
 	s.serve()
 	r := s.Try("", "alerts", "test", "--server")
 	must(t, differs(1, r.Code))
-	must(t, differs("ntfy sent webhook failed: it answers 401 Unauthorized", strings.Join(strings.Fields(r.Stdout), " ")))
+	must(t, differs("ntfy sent webhook failed: it answers 401 Unauthorized",
+		strings.Join(strings.Fields(r.Stdout), " ")))
 	must(t, differs("Test alert on box", phone.Messages("alerts")[0].Title))
 
 	t.Log("A receiver changes with no restart.")

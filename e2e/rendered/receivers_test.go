@@ -68,7 +68,8 @@ func TestGrafanaTellsEveryReceiver(t *testing.T) {
 	} {
 		equal(t, name, points[name].URL, madeUp(secret))
 	}
-	equal(t, "telegram", []string{points["telegram"].BotToken, points["telegram"].ChatID}, []string{madeUp("BOT"), "-100"})
+	equal(t, "the bot", points["telegram"].BotToken, madeUp("BOT"))
+	equal(t, "its chat", points["telegram"].ChatID, "-100")
 	equal(t, "email", points["email"].Addresses, "a@example.com;b@example.com")
 	for setting, want := range map[string]string{
 		"ENABLED": "true", "HOST": "smtp.example.com:587", "FROM_ADDRESS": "home@example.com",
@@ -120,7 +121,10 @@ func notification(t *testing.T, text, summary string, firing, resolved int) stri
 	var data struct {
 		Alerts struct{ Firing, Resolved []alert }
 	}
-	a := alert{map[string]string{"alertname": "Node down"}, map[string]string{"summary": summary, "description": "Look."}}
+	a := alert{
+		Labels:      map[string]string{"alertname": "Node down"},
+		Annotations: map[string]string{"summary": summary, "description": "Look."},
+	}
 	for range firing {
 		data.Alerts.Firing = append(data.Alerts.Firing, a)
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/notify"
 	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs/imagelock"
@@ -118,6 +119,10 @@ func (p Project) readProject(state local.State, renewSecrets []string) (input se
 		platform.CheckServer(input.spec, report)
 	})
 	if err != nil {
+		return input, err
+	}
+	// A receiver's malformed secret is refused before anything is stored, pulled or installed.
+	if _, err := notify.Resolve(s.Monitoring.Alerts.Receivers(), input.secrets); err != nil {
 		return input, err
 	}
 	p.warnAll(platform.Warnings(input.spec))
