@@ -198,7 +198,7 @@ func (s *server) expectNoInternalHost(v *testbed.Visitor) {
 func (s *server) expectAppsKeptOut() {
 	s.TB.Helper()
 	_, err := s.echo("notes").try("talk", s.address()+":443", "")
-	contains(s.TB, fmt.Sprint(err), "permission denied")
+	contains(s.TB, fmt.Sprint(err), "connection refused") // the address is the container's own
 
 	vault, err := netns.GetFromPid(s.Component("vault").PID)
 	must(s.TB, err)

@@ -130,6 +130,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newService(),
 		newSSH(),
 		newEngine(),
+		newMount(),
 	)
 	return root
 }

@@ -33,3 +33,15 @@ func newEngine() *cobra.Command {
 		RunE:   func(cmd *cobra.Command, _ []string) error { return ops.RunEngine(cmd.InOrStdin()) },
 	}
 }
+
+func newMount() *cobra.Command {
+	return &cobra.Command{
+		Use:                ops.MountCommand,
+		Hidden:             true,
+		Args:               cobra.MinimumNArgs(3),
+		DisableFlagParsing: true,
+		RunE: func(_ *cobra.Command, args []string) error {
+			return ops.ExecWithMount(args[0], args[1], args[2:])
+		},
+	}
+}

@@ -155,7 +155,11 @@ func (b *Backups) RunAtVolume(
 ) error {
 	if place := b.placeOf(volume); place != "" {
 		// As a mount point, the user's folder is never renamed, and needs nothing of the one around it.
-		return b.run(ctx, b.blockOfPlace(c), "/", nil, stdout, withMounted(place, place, command)...)
+		mounted, err := withMounted(place, place, command)
+		if err != nil {
+			return err
+		}
+		return b.run(ctx, b.blockOfPlace(c), "/", nil, stdout, mounted...)
 	}
 	return b.run(ctx, b.blockOf(c), "/", nil, stdout, command...)
 }

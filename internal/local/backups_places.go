@@ -31,9 +31,13 @@ func (b *Backups) blockOfPlace(c *plan.Component) *podman.Block {
 	return &podman.Block{}
 }
 
+// MountCommand is the hidden command that calls [podman.ExecWithMount] with a folder, a path and a command. mount(8)
+// would not do: it refuses a user who has root's powers and not root's id.
+const MountCommand = "internal-mount"
+
 // withMounted returns a command that runs another with a folder mounted at a path. Nothing else sees that mount, so
 // nothing that deletes the path can reach the folder.
-func withMounted(folder, path string, command []string) []string {
-	const script = `mount --no-mtab --rbind -- "$1" "$2" && shift 2 && exec env "$@"`
-	return append([]string{"unshare", "--mount", "sh", "-c", script, "croft", folder, path}, command...)
+func withMounted(folder, path string, command []string) ([]string, error) {
+	self, err := os.Executable()
+	return append([]string{self, MountCommand, folder, path, "/usr/bin/env"}, command...), err
 }

@@ -152,7 +152,9 @@ func (b *Backups) snapshotVolume(ctx context.Context, c *plan.Component, volume 
 		backup = append(backup, "--exclude="+pattern)
 	}
 	if v.mounted != "" {
-		backup = withMounted(v.mounted, seenAt, backup)
+		if backup, err = withMounted(v.mounted, seenAt, backup); err != nil {
+			return err
+		}
 	}
 	if err := b.run(ctx, v.block, v.dir, nil, nil, backup...); err != nil {
 		return err

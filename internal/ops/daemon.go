@@ -34,3 +34,12 @@ const SSHCommand = local.SSHCommand
 func ConnectSFTP(ctx context.Context, args []string, input io.Reader, output io.Writer) error {
 	return local.ConnectSFTP(ctx, args, input, output)
 }
+
+// MountCommand is the command with which a server's backups reach a folder of the machine. It has to call
+// [ExecWithMount].
+const MountCommand = local.MountCommand
+
+// ExecWithMount becomes a command that has a folder mounted at a path. A backup gives the arguments.
+func ExecWithMount(folder, path string, command []string) error {
+	return podman.ExecWithMount(folder, path, command)
+}

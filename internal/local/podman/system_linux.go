@@ -75,6 +75,21 @@ func withOpenTun(start func() error) error {
 	})
 }
 
+// ExecWithMount replaces this process with a command, for which alone a folder is mounted at a path.
+func ExecWithMount(folder, path string, command []string) error {
+	runtime.LockOSThread() // only this thread gets the namespace
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return fmt.Errorf("make a mount namespace: %w", err)
+	}
+	if err := mount("", "/", "", unix.MS_REC|unix.MS_SLAVE); err != nil {
+		return err
+	}
+	if err := mount(folder, path, "", unix.MS_BIND|unix.MS_REC); err != nil {
+		return err
+	}
+	return fmt.Errorf("run %s: %w", command[0], syscall.Exec(command[0], command, os.Environ()))
+}
+
 func mount(source, target, kind string, flags uintptr) error {
 	if err := unix.Mount(source, target, kind, flags, ""); err != nil {
 		return &os.PathError{Op: "mount", Path: target, Err: err}

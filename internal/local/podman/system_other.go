@@ -21,3 +21,6 @@ func withOpenTun(func() error) error { return errors.ErrUnsupported }
 
 // Serve is the engine's main function, which needs Linux.
 func Serve(io.Reader) error { return errors.ErrUnsupported }
+
+// ExecWithMount needs Linux.
+func ExecWithMount(_, _ string, _ []string) error { return errors.ErrUnsupported }
