@@ -56,8 +56,8 @@ func previewRows(preview ops.Preview) (rows [][]string) {
 			rows = append(rows, []string{"not back up", upgrade.App + "'s volumes " + prose.List(upgrade.Uncovered)})
 		}
 		if upgrade.Kept != nil {
-			rows = append(rows, []string{"keep", fmt.Sprintf("the way back to %s as of %s, since it has not been ready since",
-				upgrade.App, prose.Time(upgrade.Kept.Time.Local()))})
+			since := prose.Time(upgrade.Kept.Time.Local())
+			rows = append(rows, []string{"keep", "the way back to " + upgrade.App + " as it last worked, on " + since})
 		}
 	}
 	add := func(verb string, names []string) {

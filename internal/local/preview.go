@@ -135,7 +135,8 @@ func withRestarts(changes supervisor.Changes, names []string) supervisor.Changes
 			changes.Restarted = append(changes.Restarted, name)
 		}
 	}
-	changes.Reloaded = slices.DeleteFunc(changes.Reloaded, func(name string) bool { return slices.Contains(names, name) })
+	isRestarted := func(name string) bool { return slices.Contains(names, name) }
+	changes.Reloaded = slices.DeleteFunc(changes.Reloaded, isRestarted)
 	return changes
 }
 

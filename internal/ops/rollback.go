@@ -244,44 +244,56 @@ func (r *rollback) switchImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if editErr := r.editProjectFile(); editErr != nil {
-		var abandoned, lines []string
-		for _, change := range revised.changes {
-			abandoned, lines = append(abandoned, change.From), append(lines, change.Workload+": image: "+change.To)
+	if lacking, editErr := r.editProjectFile(); editErr != nil {
+		if lacking == nil {
+			lacking = revised.changes
 		}
-		if err := r.state.Abandon(ctx, r.app, abandoned); err != nil {
+		if err := r.abandon(ctx, lacking, editErr); err != nil {
 			return err
 		}
-		r.Frontend.Warn(fmt.Sprintf("%s was not edited, because %v. serve refuses it until you have:\n  %s",
-			spec.FileName, editErr, strings.Join(lines, "\n  ")))
 	}
 	_, err = r.start(ctx, r.state, s, UpOptions{Detach: true, config: config, replaces: revised.of}, func([]string) {})
 	return err
 }
 
-func (r *rollback) editProjectFile() error {
+// abandon has the next serve refuse a croft.yaml that lacks some changes, and says so.
+func (r *rollback) abandon(ctx context.Context, lacking []ImageChange, cause error) error {
+	var images, lines []string
+	for _, change := range lacking {
+		images, lines = append(images, change.From), append(lines, change.Workload+": image: "+change.To)
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	r.Frontend.Warn(fmt.Sprintf("%s was not edited (%v), and serve refuses it until it has:\n  %s",
+		spec.FileName, cause, strings.Join(lines, "\n  ")))
+	return r.state.Abandon(ctx, r.app, images)
+}
+
+// editProjectFile returns the changes that the file needs, if it could be read.
+func (r *rollback) editProjectFile() ([]ImageChange, error) {
 	if r.file.err != nil {
-		return r.file.err
+		return nil, r.file.err
 	}
 	if _, err := r.file.Seek(0, io.SeekStart); err != nil {
-		return err
+		return nil, err
 	}
 	content, err := io.ReadAll(r.file)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	revised, err := r.revise(content, r.file.lock)
 	if err != nil || len(revised.changes) == 0 {
-		return err
+		return nil, err
 	}
 	if !revised.InPlace {
-		return errors.New("an image cannot be changed there by itself, as when another app has it through an alias")
+		return revised.changes, errors.New("an image cannot be changed there alone, as when an alias shares it")
 	}
 	if _, err := r.file.WriteAt(revised.Content, 0); err != nil {
-		return err
+		return revised.changes, err
 	}
 	r.result.EditedFile = true
-	return errors.Join(r.file.Truncate(int64(len(revised.Content))), r.file.Sync())
+	return revised.changes, errors.Join(r.file.Truncate(int64(len(revised.Content))), r.file.Sync())
 }
 
 func (r *rollback) checkReady(ctx context.Context) error {

@@ -78,7 +78,8 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 		status.Problems = append(status.Problems, "the server could not start: "+failure)
 		status.Verdict = UnhealthyError("its service keeps trying; if the cause lasts, run " + t.Croft + " serve")
 	case errors.Is(err, local.ErrNotRunning):
-		status.Verdict = UnhealthyError("the platform is not running; start it with " + t.Croft + " " + t.state.Command())
+		start := t.Croft + " " + t.state.Command()
+		status.Verdict = UnhealthyError("the platform is not running; start it with " + start)
 	case errors.Is(err, local.ErrStopping):
 		status.Verdict = UnhealthyError(err.Error())
 	case err != nil:
