@@ -3,10 +3,13 @@
 package images
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/croft/croft/e2e/testbed"
 )
 
 func TestFullAServerReportsWhatItsRulesRead(t *testing.T) {
@@ -16,9 +19,14 @@ func TestFullAServerReportsWhatItsRulesRead(t *testing.T) {
 	s.Edit("  victoria-metrics: {enabled: false}\n  vmagent: {enabled: false}\napps:\n",
 		"backup: {repository: "+repository+"}\n")
 	s.serve()
+	store, alice := s.URL("victoria-metrics"), s.Visitor()
+	s.SignIn(alice, "alice", store)
 	awaitSeries := func(query string) {
 		t.Helper()
-		eventually(t, query, func() error { return differs(1, len(s.QueryMetrics(query))) })
+		eventually(t, query, func() error {
+			reply := alice.Get(store + "/api/v1/query?query=" + url.QueryEscape(query))
+			return differs(1, len(testbed.Decode[struct{ Data struct{ Result []any } }](t, reply).Data.Result))
+		})
 	}
 
 	s.Croft("run", "--server", "croft", "backup")
@@ -36,5 +44,4 @@ func TestFullAServerReportsWhatItsRulesRead(t *testing.T) {
 	awaitSeries(`ALERTS{alertname="Backup failed",alertstate="firing"}`)
 	awaitSeries(`count(ALERTS{alertname="Backup repository gone"})`)
 	contains(t, s.Try("", "status", "--server").Stdout, "The nightly backup has failed")
-	t.Log(s.Try("", "status", "--server").Stdout, s.Croft("logs", "--server", "vmalert"))
 }

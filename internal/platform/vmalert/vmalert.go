@@ -61,9 +61,11 @@ func build(s *spec.Spec, g *plan.Graph) (plan.Body, error) {
 	}
 	return plan.Body{Workloads: []plan.Workload{{
 		Program: plan.Program{Pin: program},
+		// -rule is a list of patterns, which a comma or a bracket in the folder's path would turn into other ones.
+		Dir: "((files../))",
 		Args: []plan.Text{
 			"-httpListenAddr=((listen))",
-			"-rule=((files.rules.yml))",
+			"-rule=" + plan.Literal(rules.Name),
 			"-datasource.url=" + store.URL(),
 			notifier,
 			// The store keeps since when each alert has been pending, so that a restart does not begin its delay again.
@@ -111,6 +113,9 @@ func warn(s *spec.Spec, g *plan.Graph, report plan.Report) {
 	}
 	for _, message := range leftOut {
 		report(at, message)
+	}
+	if len(s.Monitoring.Alerts.Env) > 0 && g.Site.Served {
+		report(at, "only a cluster uses monitoring.alerts.env, which is Grafana's")
 	}
 	if g.Site.Receivers.AlertsAnyone() && !g.Has(measure.NodeExporter) {
 		report(at, "there are no alerts about disks and memory while "+measure.NodeExporter+" is turned off")
