@@ -62,10 +62,6 @@ func (e *expander) fillContainer(p *supervisor.Process) {
 	if e.plan.Site.Served {
 		e.connectOutside(c)
 	}
-	if !w.HostNetwork {
-		// What a container sends to the machine arrives from the machine's address, which may be a private client's.
-		c.Barred, _ = entranceFor(e.plan, plan.Internal)
-	}
 	p.Container, p.Stop = c, cmp.Or(p.Stop, parseSignal(image.StopSignal))
 }
 

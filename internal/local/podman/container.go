@@ -45,8 +45,6 @@ type Container struct {
 	Ports   []Port
 	// Forwards are the only ports on the machine's loopback that the container reaches.
 	Forwards []Forward
-	// Barred, if set, is a TCP port of the machine that the container may not connect to.
-	Barred netip.AddrPort `json:",omitzero"`
 	// LoopbackNames resolve to 127.0.0.1 inside the container.
 	LoopbackNames []string
 	// Network is the one that it shares with the rest of its app. [Client.Rewire] changes it without a restart.

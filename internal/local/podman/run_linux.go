@@ -46,10 +46,8 @@ func (s *server) prepare(c Container, options ...string) (cmd *exec.Cmd, r *rela
 	if c.Mounts, removeViews, err = readOnlyViews(c); err != nil {
 		return nil, nil, nil, err
 	}
-	if len(c.Network.Peers) > 0 || c.Barred.IsValid() {
-		hookOptions, cancel, err := c.beforeProgram(func(process *handle) error {
-			return errors.Join(process.bar(c.Barred), s.networks.join(c, process))
-		})
+	if len(c.Network.Peers) > 0 {
+		hookOptions, cancel, err := c.beforeProgram(func(process *handle) error { return s.networks.join(c, process) })
 		if err != nil {
 			return nil, nil, nil, err
 		}
