@@ -54,7 +54,7 @@ func (s *Supervisor) probe(ctx context.Context, p Process) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	if p.Container != nil {
+	if p.Container != nil && !p.Container.HostNetwork {
 		if err := s.spawner.engine.Probe(ctx, p.Container.Name, p.Probe.InsidePort); err != nil {
 			return err
 		}
