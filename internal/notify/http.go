@@ -104,9 +104,10 @@ func readRefusal(response *http.Response) refusalError {
 	_ = json.Unmarshal(body, &answer)                                        // it need not be JSON
 	seconds, _ := strconv.ParseFloat(response.Header.Get("Retry-After"), 64) // nor need there be one
 	seconds = min(max(seconds, answer.Parameters.RetryAfter), maxRetryAfter.Seconds())
+	slack := slackReason.FindString(strings.TrimSpace(string(body)))
 	return refusalError{
 		status:     response.StatusCode,
-		reason:     cmp.Or(answer.Ntfy, answer.Discord, answer.Telegram, string(slackReason.Find(body))),
+		reason:     cmp.Or(answer.Ntfy, answer.Discord, answer.Telegram, slack),
 		retryAfter: time.Duration(seconds * float64(time.Second)),
 	}
 }

@@ -240,7 +240,7 @@ func TestAFailureGivesItsCauseAndNoSecret(t *testing.T) {
 	for want, url := range map[string]string{
 		"404 Not Found: Unknown Webhook":          answering(404, `{"message": "Unknown Webhook", "code": 10015}`),
 		"400 Bad Request: chat not found":         answering(400, `{"ok": false, "description": "chat not found"}`),
-		"410 Gone: channel_is_archived":           answering(410, "channel_is_archived"),
+		"410 Gone: channel_is_archived":           answering(410, "channel_is_archived\n"),
 		"no /hook/[redacted] [redacted] here":     answering(404, `{"error": "no REQUEST\nhere"}`),
 		"500 Internal Server Error":               answering(500, "<h1>Cannot POST REQUEST</h1>"),
 		"302 Found, a redirect":                   answering(302, ""),
