@@ -210,13 +210,28 @@ func (s *server) expectAppsKeptOut() {
 	}
 	v := s.visitorAt("", "")
 	v.Transport.DialContext = func(_ context.Context, network, _ string) (net.Conn, error) {
-		runtime.LockOSThread() // the thread ends with the transport's goroutine
-		if err := netns.Set(vault); err != nil {
-			return nil, err
-		}
-		return net.Dial(network, provider[1]+":443")
+		return dialIn(vault, network, provider[1]+":443")
 	}
 	s.expectNoInternalHost(v)
+}
+
+// /proc/net shows the network of the main thread, so that one is kept from the goroutines that call dialIn.
+func init() { runtime.LockOSThread() }
+
+// dialIn connects in another network namespace.
+func dialIn(namespace netns.NsHandle, network, address string) (net.Conn, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, err := netns.Get()
+	if err != nil {
+		return nil, err
+	}
+	defer own.Close()
+	if err := netns.Set(namespace); err != nil {
+		return nil, err
+	}
+	conn, err := net.Dial(network, address)
+	return conn, errors.Join(err, netns.Set(own))
 }
 
 // expectListeners demands that the platform listens on some addresses, and otherwise only on loopback.
