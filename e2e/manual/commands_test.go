@@ -54,6 +54,7 @@ func TestWrongCallsAreNoticed(t *testing.T) {
 		"croft restore",
 		"croft backup later",
 		"croft up --daemon",
+		"sudo croft serve --instal",
 		"croft users link",
 		"croft users link kim --ttl 2d",
 		"croft status --local --cluster",
@@ -83,6 +84,9 @@ func (r reader) checkCalls(script string) error {
 	var errs []error
 	for node := range syntax.Preorder(file) {
 		call, ok := node.(*syntax.CallExpr)
+		if ok && len(call.Args) > 0 && call.Args[0].Lit() == "sudo" {
+			call.Args = call.Args[1:]
+		}
 		if !ok || len(call.Args) == 0 || call.Args[0].Lit() != "croft" {
 			continue
 		}

@@ -11,7 +11,8 @@ import (
 	"path/filepath"
 )
 
-var errOtherVersion = errors.New("the platform was started by another version of croft; run croft down first")
+var errOtherVersion = errors.New(
+	"the platform was started by another version of croft; run croft down first, with --server for a server")
 
 // controlSocket is in a folder of its own that only croft's user can enter: secrets pass through it.
 func (s State) controlSocket() string {

@@ -107,7 +107,8 @@ func (d *daemon) whyHeld(name string, stopped []string) string {
 
 // interruptJobs ends the runs of the jobs that are gone, and of stopped components. The caller holds d.changing.
 func (d *daemon) interruptJobs(stopped []string) {
-	d.jobs.Interrupt(func(name string) bool { return !d.desired.isJob(name) }, "croft up has removed it")
+	isGone := func(name string) bool { return !d.desired.isJob(name) }
+	d.jobs.Interrupt(isGone, "croft "+d.state.Command()+" has removed it")
 	for _, held := range stopped {
 		component := componentOf(held)
 		isItsJob := func(name string) bool { return componentOf(name) == component }

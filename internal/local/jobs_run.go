@@ -102,7 +102,7 @@ func (d *daemon) startRun(ctx context.Context, request jobRequest) (wait func() 
 		return nil, fmt.Errorf("%s does not run here: %s", request.App, reason)
 	}
 	if !desired.isJob(name) {
-		return nil, fmt.Errorf("%s is newer than the running platform; run croft up first", name)
+		return nil, fmt.Errorf("%s is newer than the running platform; run croft %s first", name, d.state.Command())
 	}
 	switch wait, err := d.jobs.RunNow(ctx, name); {
 	case errors.Is(err, scheduler.ErrRunning):

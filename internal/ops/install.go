@@ -31,6 +31,9 @@ type installation struct {
 
 // stateToServe returns the server's state, if this process may serve it, or with install may install it.
 func (p Project) stateToServe(install bool) (local.State, error) {
+	if _, err := p.Path(); err != nil {
+		return local.State{}, err
+	}
 	if install && !service.HasRoot() {
 		return local.State{}, fmt.Errorf("--install changes the machine, and needs root on Linux; "+
 			"run: %s serve --install", p.withSudo().Croft)
@@ -249,6 +252,9 @@ type Uninstallation struct {
 // Uninstall undoes what serving with Install has done to the machine, and keeps the server's data. It needs neither
 // the project's folder nor a key.
 func (p Project) Uninstall(ctx context.Context) (Uninstallation, error) {
+	if _, err := p.Path(); err != nil {
+		return Uninstallation{}, err
+	}
 	if !service.HasRoot() {
 		return Uninstallation{}, errors.New("--uninstall changes the machine, and needs root on Linux; " +
 			"run: sudo croft serve --uninstall")

@@ -41,6 +41,9 @@ func (p Project) selectServer(selection Selection) (localTarget, error) {
 
 // findServer is [Project.server] for a caller that is not ready to become the account, and so must not touch the state.
 func (p Project) findServer() (localTarget, error) {
+	if _, err := p.Path(); err != nil {
+		return localTarget{}, err
+	}
 	state, err := serverState()
 	if state.Installed {
 		p = p.withSudo()

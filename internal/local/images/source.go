@@ -139,7 +139,7 @@ func (s *source) explain(err error) error {
 	switch status := refusal.StatusCode; {
 	case status == http.StatusTooManyRequests || hasCode(refusal, transport.TooManyRequestsErrorCode):
 		if s.loggedIn {
-			return fmt.Errorf("you have reached the rate limit of %s; wait, and run croft up again", registry)
+			return fmt.Errorf("you have reached the rate limit of %s; wait, and try again", registry)
 		}
 		return fmt.Errorf("you have reached the rate limit of %s; wait, or get a higher one with %s", registry, logIn)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
