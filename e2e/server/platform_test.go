@@ -52,12 +52,14 @@ const notesApp = `apps:
     volumes: {data: {path: /data}}
 `
 
-// initServer has kim write a croft.yaml with croft init, and append to it. Its user is admin.
-func (b *box) initServer(more string) {
+// initServer has kim write a croft.yaml with croft init, and put other text in the place of its apps. Its user is
+// admin.
+func (b *box) initServer(rest string) {
 	b.TB.Helper()
 	b.shell(fmt.Sprintf("croft init --server --domain example.com --email admin@example.com --address %s --private %s",
 		b.lab.Core.Mesh, privateClient))
-	b.Edit("", more)
+	start, _, _ := strings.Cut(b.Read("croft.yaml"), "\napps:")
+	b.Write("croft.yaml", start+"\n"+rest)
 }
 
 func (b *box) publish(reference string, image v1.Image) {
