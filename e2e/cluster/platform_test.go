@@ -51,8 +51,8 @@ type platform struct {
 	altered bool
 }
 
-// newPlatform makes a checkout of a name, with a croft.yaml and the secrets that it is supplied, and pushes it.
-func newPlatform(ctx context.Context, l *lab.Lab, name, config string, supplied map[string]string) (*platform, error) {
+// newCheckout makes a checkout of a name, with a croft.yaml and the secrets that it is supplied.
+func newCheckout(ctx context.Context, l *lab.Lab, name, config string, supplied map[string]string) (*platform, error) {
 	croft, croftErr := builtCroft()
 	cache, cacheErr := programs.DefaultDir()
 	if err := errors.Join(croftErr, cacheErr); err != nil {
@@ -68,7 +68,13 @@ func newPlatform(ctx context.Context, l *lab.Lab, name, config string, supplied 
 	if err := os.Mkdir(p.checkout, 0o755); err != nil {
 		return nil, err
 	}
-	if err := p.initialise(ctx, config, supplied); err != nil {
+	return p, p.initialise(ctx, config, supplied)
+}
+
+// newPlatform is newCheckout, and pushes the result.
+func newPlatform(ctx context.Context, l *lab.Lab, name, config string, supplied map[string]string) (*platform, error) {
+	p, err := newCheckout(ctx, l, name, config, supplied)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.push(ctx, config); err != nil {
