@@ -52,7 +52,7 @@ func (c *cluster) contactPoints() map[string]contactSettings {
 	points := map[string]contactSettings{}
 	for _, point := range file.ContactPoints {
 		s := point.Receivers[0].Settings
-		for _, text := range []*string{&s.URL, &s.BotToken, &s.ChatID, &s.Message, &s.Payload.Template} {
+		for _, text := range []*string{&s.URL, &s.Addresses, &s.BotToken, &s.ChatID, &s.Message, &s.Payload.Template} {
 			*text = os.Expand(*text, func(name string) string { return env[name] })
 		}
 		points[point.Name] = s

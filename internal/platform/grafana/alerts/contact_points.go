@@ -104,8 +104,10 @@ func emailChannel(email *spec.Email) channel {
 	if email == nil {
 		return c
 	}
-	c.receiver = receiver{Type: "email", Settings: receiverSettings{Addresses: strings.Join(email.To, ";")}}
+	// The files are in the clear, and an address would give the domain away.
+	c.receiver = receiver{Type: "email", Settings: receiverSettings{Addresses: "$EMAIL_TO"}}
 	c.env = map[string]plan.Text{
+		"EMAIL_TO":             plan.Literal(strings.Join(email.To, ";")),
 		"GF_SMTP_ENABLED":      "true",
 		"GF_SMTP_HOST":         plan.Literal(net.JoinHostPort(email.Host, strconv.Itoa(email.Port))),
 		"GF_SMTP_FROM_ADDRESS": plan.Literal(email.From),
