@@ -32,6 +32,9 @@ type ServerInitResult struct {
 // InitServer writes whichever of a server's first files are missing. prompt is nil if nobody can be asked.
 func (p Project) InitServer(given ServerAnswers, prompt Prompt, renewSecrets []string) (ServerInitResult, error) {
 	var result ServerInitResult
+	if err := p.checkNewFolder(); err != nil {
+		return result, err
+	}
 	text, err := p.serverStarter(given, prompt)
 	if err != nil {
 		return result, err

@@ -40,6 +40,15 @@ func folderPath(dir string) (string, error) {
 	return filepath.Abs(dir)
 }
 
+// checkNewFolder is for an operation that makes the folder if it is missing.
+func (p Project) checkNewFolder() error {
+	if _, err := os.Stat(p.Dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_, err := p.Path()
+	return err
+}
+
 // hasFile reports whether the folder has a file, after following any link.
 func (p Project) hasFile(name string) bool {
 	_, err := os.Stat(filepath.Join(p.Dir, name))

@@ -67,6 +67,9 @@ type Recovered struct {
 // Recover writes croft.yaml, the files that it names and the secrets file into the project's folder, from a server's
 // backups at a restic location. It needs only the operator's key, and changes nothing at the location.
 func (p Project) Recover(ctx context.Context, location, at string) (recovered Recovered, err error) {
+	if err := p.checkNewFolder(); err != nil {
+		return recovered, err
+	}
 	wanted, err := Moment{At: at}.wanted(time.Local)
 	if err != nil {
 		return recovered, err
