@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -78,8 +79,28 @@ func (e *expander) addRealDevices(c *podman.Container) {
 			c.Mounts = append(c.Mounts, podman.Mount{Folder: device.Host, Path: device.Path, OnMachine: true})
 		default:
 			c.Devices = append(c.Devices, device)
+			e.warnIfUnopenable(device.Host)
 		}
 	}
+}
+
+// warnIfUnopenable is mostly for an image that runs as root, which opens any device in a cluster and none here.
+func (e *expander) warnIfUnopenable(device string) {
+	info, err := os.Stat(device)
+	if err != nil || info.Mode()&0o006 != 0 {
+		return // its container waits for one that is missing
+	}
+	owner := info.Sys().(*syscall.Stat_t)
+	given := podman.Kept{}.With(givenIDs(*e.workload, e.imageUser(e.workload.Program.Image)))
+	if slices.Contains(given.Users, int(owner.Uid)) || slices.Contains(given.Groups, int(owner.Gid)) {
+		return
+	}
+	remedy := fmt.Sprintf("give it extraGroups: [%d]", owner.Gid)
+	if owner.Gid == 0 {
+		remedy = "give the device a group with a udev rule, and name that in extraGroups"
+	}
+	e.warn("it is not in the group of %s, without which not even its root can open that; %s",
+		prose.OneLine(device), remedy)
 }
 
 // inspectPlaces looks at each place once for this serve. One that does not answer is left out.
