@@ -21,6 +21,7 @@ func TestReleaseAnInstallationTakesOverAndIsOperated(t *testing.T) {
 	b.initServer(withoutMonitoring + localDisk + notesApp)
 
 	t.Log("Root runs the server without installing it, with kim's key.")
+	b.console("chmod 666 /dev/net/tun") // the lab lets root make no device of its own
 	b.shell(serve + " --detach && sudo croft backup now")
 	admin := b.signIn("notes")
 	writeMarkers(admin)

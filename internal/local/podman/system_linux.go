@@ -54,7 +54,8 @@ func onSpareThread(f func() error) error {
 // withOpenTun runs start where everyone may open the tun device, as pasta has to. Root arranges that in a mount
 // namespace of its own, and leaves the machine's device as it is.
 func withOpenTun(start func() error) error {
-	if os.Geteuid() != 0 {
+	info, err := os.Stat(tunDevice)
+	if isOpen := err == nil && info.Mode().Perm() == 0o666; isOpen || os.Geteuid() != 0 {
 		return start()
 	}
 	return onSpareThread(func() error {

@@ -17,7 +17,7 @@ import (
 // mountPatience is how long a serve waits for a new mount, which goes on trying afterwards.
 const mountPatience = 15 * time.Second
 
-func (m *Machine) mountChanges(_ context.Context, setup Setup) (changes []Change, _ error) {
+func (m *Machine) mountChanges(ctx context.Context, setup Setup) (changes []Change, _ error) {
 	unwanted := m.mountUnits()
 	for _, export := range setup.Exports {
 		name := unit.UnitNamePathEscape(export.MountPoint) + ".mount"
@@ -28,7 +28,8 @@ func (m *Machine) mountChanges(_ context.Context, setup Setup) (changes []Change
 		}
 		changes = append(changes, m.changesFor(part{
 			name: name, description: fmt.Sprintf("mount %s at %s", export.Source, export.MountPoint), files: []file{f},
-			activate: func(ctx context.Context) error { return m.mount(ctx, name, export) },
+			hasLapsed: !m.isActive(ctx, name),
+			activate:  func(ctx context.Context) error { return m.mount(ctx, name, export) },
 		})...)
 	}
 	for _, name := range unwanted {
