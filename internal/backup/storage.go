@@ -43,6 +43,16 @@ func (s Storage) snapshots(ctx context.Context) (all []*Snapshot, err error) {
 	return all, err
 }
 
+// ID returns restic's name for the repository, which a copy of it shares.
+func (s Storage) ID(ctx context.Context) (string, error) {
+	var config struct{ ID string }
+	out, err := s.read(ctx, "cat", "config")
+	if err == nil {
+		err = json.Unmarshal(out, &config)
+	}
+	return config.ID, err
+}
+
 // save makes a snapshot of one file.
 func (s Storage) save(ctx context.Context, host, path string, content []byte, tags ...string) error {
 	return s.change(ctx, bytes.NewReader(content),

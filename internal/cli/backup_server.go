@@ -72,14 +72,18 @@ func newBackupTakeOver(selection *ops.Selection) *cobra.Command {
 func newBackupStartOver(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "start-over",
-		Short: "Accept that a server's repository is lost, and make an empty one",
+		Short: "Accept that a server's repository is lost, and go on with another",
 		Args:  takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := projectOf(cmd).StartBackupsOver(cmd.Context(), *selection); err != nil {
+			isEmpty, err := projectOf(cmd).StartBackupsOver(cmd.Context(), *selection)
+			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The new repository is empty. Fill it with: %s backup now --server\n",
-				croftOf(cmd))
+			outcome := "The server goes on with that repository. See what it has with: %s backup list --server\n"
+			if isEmpty {
+				outcome = "The new repository is empty. Fill it with: %s backup now --server\n"
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), outcome, croftOf(cmd))
 			return nil
 		},
 	}

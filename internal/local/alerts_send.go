@@ -15,6 +15,8 @@ const (
 	alertsPath = "/alerts/api/v2/alerts"
 	// alertsLog names the log of what a server has sent, and has failed to.
 	alertsLog = DutyOwner + ".alerts"
+	// receiversFile has the notifier's last configuration, so that a server that cannot start can say so.
+	receiversFile = configsDir + "/receivers.json"
 )
 
 var errNotTakenOver = errors.New("this server sends no alerts, since its backups are still another installation's; " +
@@ -49,6 +51,7 @@ func (d *daemon) startNotifier() (wait func()) {
 			}
 			return nil
 		},
+		StartFailure: d.whyNotStarted,
 		// A receiver may be one of the server's own apps.
 		Dial: func(ctx context.Context, _, address string) (net.Conn, error) {
 			host, port, err := net.SplitHostPort(address)
@@ -59,6 +62,10 @@ func (d *daemon) startNotifier() (wait func()) {
 		},
 		Log: func(level, text string) { d.logs.Note(alertsLog, level, text) },
 	})
+	var last notify.Config
+	if err := d.state.readJSON(receiversFile, &last); err == nil {
+		d.notifier.Configure(last)
+	}
 	finished := make(chan struct{})
 	go func() {
 		defer close(finished)
@@ -72,6 +79,12 @@ func (d *daemon) configureNotifier(config *notify.Config) {
 		config = new(notify.Config)
 	}
 	d.notifier.Configure(*config)
+	if !d.state.Server {
+		return
+	}
+	if err := d.state.writeJSON(receiversFile, config); err != nil {
+		d.logs.Note(alertsLog, "warn", "a failure to start may not reach these receivers: "+err.Error())
+	}
 }
 
 func (d *daemon) testAlerts(ctx context.Context, _ struct{}) ([]notify.Result, error) {

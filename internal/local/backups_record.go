@@ -26,7 +26,7 @@ type BackupRecord struct {
 	LastDrill   time.Time `json:"lastDrill,omitzero"`
 	FailedDrill time.Time `json:"failedDrill,omitzero"`
 
-	// Missing says that the repository was there once, and is gone.
+	// Missing says that the repository was there once, and is gone, even if another is in its place.
 	Missing bool `json:"missing,omitempty"`
 	// Problem says why no backup can be made: the repository is missing, or cannot be reached, opened or written to.
 	Problem string `json:"problem,omitempty"`
@@ -38,9 +38,27 @@ type BackupRecord struct {
 	// Checked is when the repository was last looked for, and Existed is set once it has been found or made.
 	Checked time.Time `json:"checked,omitzero"`
 	Existed bool      `json:"existed,omitempty"`
+	// Identity is that of the repository when it was last read.
+	Identity RepositoryIdentity `json:"identity,omitzero"`
 	// Predecessors and Accepted name the installations and the snapshots that the server has taken over.
 	Predecessors []string `json:"predecessors,omitempty"`
 	Accepted     []string `json:"accepted,omitempty"`
+}
+
+// A RepositoryIdentity tells a repository from another at the same location, such as one that lies under the mount
+// point of its disk.
+type RepositoryIdentity struct {
+	// ID is restic's.
+	ID string `json:"id"`
+	// Disk is where the file system of a folder is mounted, which tells it from a copy under that mount point.
+	Disk string `json:"disk,omitempty"`
+}
+
+// Continues reports whether this is the repository that was found before, if any was. It may have moved to another
+// disk, unless that is one that the former disk was mounted over.
+func (now RepositoryIdentity) Continues(before RepositoryIdentity) bool {
+	isUncovered := plan.PathsOverlap(before.Disk, now.Disk) && len(now.Disk) < len(before.Disk)
+	return before.ID == "" || now.ID == before.ID && !isUncovered
 }
 
 // backupRecords keeps those of earlier locations too, so that an edit that is undone forgets nothing.

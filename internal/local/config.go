@@ -21,7 +21,8 @@ import (
 const (
 	currentConfig = "current"
 	configFiles   = "files"
-	// unusedConfigTime is how long a copy that is not the current one stays. Another serve may be about to apply it.
+	// unusedConfigTime is how long a copy stays after it was stored, or was last the current one. Another serve may be
+	// about to apply it, or a backup to store it.
 	unusedConfigTime = 24 * time.Hour
 )
 
@@ -98,6 +99,11 @@ func (c Config) write(files map[string][]byte, values secrets.Values) error {
 
 // makeCurrent has the server start from a config from now on. The caller holds the lock for changes.
 func (s State) makeCurrent(config Config) error {
+	// This follows the link, to the copy that has been in use until now.
+	now := time.Now()
+	if err := ignoreMissing(os.Chtimes(s.path(configsDir, currentConfig), now, now)); err != nil {
+		return err
+	}
 	if err := renameio.Symlink(filepath.Base(config.dir), s.path(configsDir, currentConfig)); err != nil {
 		return err
 	}

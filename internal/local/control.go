@@ -52,6 +52,7 @@ func (d *daemon) routes() http.Handler {
 	mux.Handle("POST /images", handle(d.images))
 	mux.Handle("POST /engine", handle(d.startEngine))
 	mux.Handle("POST /test-alerts", handle(d.testAlerts))
+	mux.Handle("POST /start-failure", handle(d.noteStartFailure))
 	mux.Handle("POST /stop", handle(func(context.Context, struct{}) (struct{}, error) {
 		d.quit()
 		return struct{}{}, nil

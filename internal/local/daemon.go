@@ -95,6 +95,8 @@ type daemon struct {
 	desired desiredState
 	// held names the components that a restore has stopped, and paused those that a backup has.
 	held, paused []string
+	// startFailure says why the service last failed to resume its server.
+	startFailure string
 
 	audits            auditCache
 	shownCertificates certificateCache
@@ -128,11 +130,7 @@ func (s State) Serve(ctx context.Context) error {
 		return err
 	}
 	defer d.supervisor.Close()
-	// What a container left cannot be removed once the machine has lost the means to run one, and harms nothing else.
-	if err := removeAll(s.path(scratchDir)); err != nil && !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	if err := makeFolder(s.path(scratchDir), 0o711); err != nil {
+	if err := s.emptyScratch(); err != nil {
 		return err
 	}
 	control, err := s.listen()
@@ -160,6 +158,21 @@ func (s State) Serve(ctx context.Context) error {
 	d.stop()
 	awaitNotifier()
 	return server.Shutdown(context.Background())
+}
+
+// emptyScratch keeps the folder itself, which could not be made again on a full disk.
+func (s State) emptyScratch() error {
+	if err := makeFolder(s.path(scratchDir), 0o711); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(s.path(scratchDir))
+	for _, entry := range entries {
+		// What a container left cannot be removed once the machine has lost the means to run one, and harms nothing.
+		if err := removeAll(s.path(scratchDir, entry.Name())); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	return err
 }
 
 // watch keeps the daemon within reach of croft down. It returns when its life ends, or the state has been deleted.
@@ -238,6 +251,7 @@ func (d *daemon) status(ctx context.Context, examine bool) (Status, error) {
 	}
 	components := d.roster(processes)
 	status := Status{PID: os.Getpid(), Components: components, Jobs: d.jobStatuses(), DroppedLines: d.logs.Dropped()}
+	status.StartFailure = d.whyNotStarted()
 	if examine {
 		d.examineUpstreams(ctx, components)
 		d.addAlerts(ctx, &status)

@@ -19,12 +19,18 @@ type Duty struct {
 	Timeout  time.Duration
 	// AfterStart has a run wait while any component is starting, as all are when a missed run is made up.
 	AfterStart bool
+	// Retries holds the pause before each further attempt at a run that was interrupted or has failed. An attempt also
+	// waits until the backups' repository has no problem.
+	Retries []time.Duration
 }
 
 func (m *machine) addDuties(desired *desiredState) {
 	for _, duty := range m.platform.Duties {
 		name := DutyOwner + "." + duty.Name
-		j := job{Name: name, Schedule: duty.Schedule, Zone: m.wanted.Site.Timezone, Timeout: duty.Timeout}
+		j := job{
+			Name: name, Schedule: duty.Schedule, Zone: m.wanted.Site.Timezone, Timeout: duty.Timeout,
+			Retries: duty.Retries,
+		}
 		if duty.AfterStart {
 			for _, unit := range m.wanted.Units {
 				j.After = append(j.After, unit.Name)

@@ -10,9 +10,6 @@ import (
 	"github.com/croft/croft/internal/programs"
 )
 
-// startFailureFile says why the service could not resume its server.
-const startFailureFile = runDir + "/start-failure"
-
 var errServiceStopped = errors.New("the server's service is not running; start it with: sudo systemctl start croft")
 
 // SystemState returns the state of root's server, which is also that of an installed one. It creates nothing.
@@ -45,28 +42,31 @@ func (s State) StartService(ctx context.Context) (<-chan error, error) {
 		return nil, err
 	}
 	defer changing.Close()
-	s.NoteStartFailure(nil)
 	s.Installed = false // this is the one daemon that may be started
 	return s.startDaemon(ctx, false)
 }
 
-// NoteStartFailure records for [State.StartFailure] how the service's resumption of its server has ended.
-func (s State) NoteStartFailure(failure error) {
-	// The journal has it too.
-	if failure == nil {
-		_ = os.Remove(s.path(startFailureFile))
-	} else {
-		_ = writeFile(s.path(startFailureFile), []byte(failure.Error()), 0o600)
-	}
+// NoteStartFailure tells the daemon why its server could not be resumed, for the status and for an alert. It writes
+// nothing, since the cause may be a full disk.
+func (s State) NoteStartFailure(ctx context.Context, failure error) {
+	_, _ = call[struct{}](ctx, s, "start-failure", failure.Error()) // the journal has it too
 }
 
-// StartFailure says why a service that is running has not started its server, or returns "".
-func (s State) StartFailure(ctx context.Context) string {
-	failure, err := os.ReadFile(s.path(startFailureFile))
-	if err != nil || !s.Answers(ctx) {
+func (d *daemon) noteStartFailure(_ context.Context, failure string) (struct{}, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.startFailure = failure
+	return struct{}{}, nil
+}
+
+// whyNotStarted returns "" once the daemon has been given anything to run.
+func (d *daemon) whyNotStarted() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.desired.Roster) > 0 {
 		return ""
 	}
-	return string(failure)
+	return d.startFailure
 }
 
 // ObtainPrograms puts those that a plan runs into the cache, for a user who may only read it. It returns the errors of

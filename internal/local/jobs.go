@@ -24,6 +24,8 @@ type job struct {
 	Timeout        time.Duration
 	// After names the components that a run waits for while they start: its own, and those that it calls.
 	After []string
+	// Retries is as in a [Duty]. An app's job has none.
+	Retries []time.Duration `json:",omitempty"`
 }
 
 func (e *expander) job() job {
@@ -128,6 +130,7 @@ func (d *daemon) scheduleJobs(stopped []string) {
 		_, process, _ := d.desired.job(j.Name)
 		jobs = append(jobs, scheduler.Job{
 			Name: j.Name, Schedule: times, Held: d.whyHeld(j.Name, stopped),
+			Retries: j.Retries, MayRetry: func() bool { return d.state.BackupRecord().Problem == "" },
 			Run: func(ctx context.Context) error { return d.runJob(ctx, j, process) },
 		})
 	}

@@ -74,6 +74,7 @@ func writeBackups(w io.Writer, record BackupRecord) {
 	writeSample(w, "croft_backup_last_good_timestamp_seconds", "", max(record.LastBackup.Unix(), 0))
 	writeSample(w, "croft_backup_drill_failed", "", oneIf(!record.FailedDrill.IsZero()))
 	writeSample(w, "croft_backup_repository_missing", "", oneIf(record.Missing))
+	writeSample(w, "croft_backup_repository_unusable", "", oneIf(record.Problem != "" && !record.Missing))
 }
 
 // writeCertificates gives the end of a certificate once, under the first of its hosts. Traefik's own metric would not

@@ -54,9 +54,23 @@ func TestOnlyAServerThatOwesBackupsReportsThem(t *testing.T) {
 croft_backup_last_good_timestamp_seconds{} 0
 croft_backup_drill_failed{} 1
 croft_backup_repository_missing{} 0
+croft_backup_repository_unusable{} 0
 `
 	if got.String() != want {
 		t.Errorf("got\n%swant\n%s", &got, want)
+	}
+}
+
+func TestAProblemOfTheRepositoryIsReportedOnce(t *testing.T) {
+	for isMissing, want := range map[bool]string{
+		true:  "croft_backup_repository_missing{} 1\ncroft_backup_repository_unusable{} 0\n",
+		false: "croft_backup_repository_missing{} 0\ncroft_backup_repository_unusable{} 1\n",
+	} {
+		var got strings.Builder
+		writeBackups(&got, BackupRecord{Location: "/mnt/usb", Problem: "it cannot be read", Missing: isMissing})
+		if !strings.HasSuffix(got.String(), want) {
+			t.Errorf("got\n%swant it to end with\n%s", &got, want)
+		}
 	}
 }
 

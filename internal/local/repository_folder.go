@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -42,6 +44,16 @@ func RepositoryChangedSince(folder string, since time.Time) bool {
 	_, configErr := os.Stat(filepath.Join(folder, "config"))
 	// A file system's clock is coarser than the machine's.
 	return err != nil || configErr != nil || info.ModTime().After(since.Add(-2*time.Second))
+}
+
+// RepositoryDisk returns where the file system with a site's repository is mounted, or "" if that is no folder.
+func RepositoryDisk(ctx context.Context, site plan.Site) (string, error) {
+	folder := RepositoryFolder(site)
+	if folder == "" {
+		return "", nil
+	}
+	found, err := podman.Inspect(ctx, folder)
+	return found.Disk, err
 }
 
 // SharesDisk reports whether a folder is on the file system that has the state.

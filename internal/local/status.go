@@ -21,6 +21,8 @@ type Status struct {
 	// Alerts lists those that are firing, and Warnings what does not hold. Neither counts as unhealthy.
 	Alerts   []health.Alert `json:"alerts,omitempty"`
 	Warnings []string       `json:"warnings,omitempty"`
+	// StartFailure says why a service that is running has not started its server.
+	StartFailure string `json:"startFailure,omitempty"`
 	// DroppedLines counts the log lines that could not be kept.
 	DroppedLines uint64 `json:"droppedLogLines"`
 }

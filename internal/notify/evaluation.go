@@ -12,6 +12,8 @@ const (
 	settleTime = 3 * time.Minute
 	// outageTime is how long rules may go unevaluated before that is an alert.
 	outageTime = 5 * time.Minute
+	// startTime is how long a server may fail to start before that is an alert.
+	startTime = 2 * time.Minute
 	// A gap of suspendTime between two steps means that the machine has slept, or that its clock has been set.
 	suspendTime = 3 * time.Minute
 )
@@ -22,6 +24,8 @@ type evaluation struct {
 	// While no rule is evaluated, outage says why, and outageSince since when.
 	outage      string
 	outageSince time.Time
+	// startFailure says why the server has not started, if that is the outage's cause.
+	startFailure string
 	// sightedSince is since when rules have been evaluated, over metrics that are there. It is zero while they are not.
 	sightedSince time.Time
 	// failing holds the names of the rules that are not evaluated, and active the fingerprints of the alerts that are
@@ -29,7 +33,7 @@ type evaluation struct {
 	failing, active map[string]bool
 }
 
-func (e *evaluation) observe(rules []Rule, fetchErr error, now time.Time) {
+func (e *evaluation) observe(rules []Rule, fetchErr error, startFailure string, now time.Time) {
 	if now.Sub(e.observed).Abs() >= suspendTime {
 		*e = evaluation{}
 	}
@@ -47,9 +51,11 @@ func (e *evaluation) observe(rules []Rule, fetchErr error, now time.Time) {
 		hasErrors = hasErrors || r.LastError != ""
 		lacksMetrics = lacksMetrics || r.Name == plan.NoMetricsAlert && len(r.Alerts) > 0
 	}
-	if e.outage == "" {
+	hasJustStarted := e.startFailure != "" && startFailure == ""
+	if e.outage == "" || hasJustStarted {
 		e.outageSince = now
 	}
+	e.startFailure = startFailure
 	switch {
 	case fetchErr != nil:
 		e.outage = "vmalert does not answer"
@@ -74,15 +80,21 @@ func (e *evaluation) confirmsEnd(a alert, now time.Time) bool {
 	return hasSettled && !e.failing[a.name()] && !e.active[a.fingerprint()]
 }
 
-// alert returns the one alert that no rule can raise, and whether it fires.
+// alert returns the alert that no rule can raise, and whether it fires.
 func (e *evaluation) alert(now time.Time) (own alert, fires bool) {
-	own = alert{
-		Labels: map[string]string{"alertname": "Alerting down", "severity": "critical"},
-		Annotations: map[string]string{
-			"summary":     e.outage + ", so no other alert can fire",
-			"description": "Run croft status --server, and look at vmalert and victoria-metrics.",
-		},
-		StartsAt: e.outageSince, EndsAt: now.Add(2 * StepInterval),
+	name, patience := "Alerting down", outageTime
+	summary := e.outage + ", so no other alert can fire"
+	next := "Run croft status --server, and look at vmalert and victoria-metrics."
+	if e.startFailure != "" {
+		name, patience = "Server down", startTime
+		summary = "The server could not start: " + e.startFailure
+		next = "No app runs, and no backup is made. It keeps trying; once the cause is mended, " +
+			"sudo systemctl restart croft tries at once."
 	}
-	return own, e.outage != "" && now.Sub(e.outageSince) >= outageTime
+	own = alert{
+		Labels:      map[string]string{"alertname": name, "severity": "critical"},
+		Annotations: map[string]string{"summary": summary, "description": next},
+		StartsAt:    e.outageSince, EndsAt: now.Add(2 * StepInterval),
+	}
+	return own, e.outage != "" && now.Sub(e.outageSince) >= patience
 }

@@ -2,7 +2,8 @@
 //
 // A [Notifier] takes vmalert's posts as Alertmanager would, and every few seconds it
 //
-//  1. asks vmalert whether it evaluates its rules, and raises an alert of its own if it has long stopped;
+//  1. asks vmalert whether it evaluates its rules, and raises an alert of its own if it has long stopped, or the
+//     server cannot start;
 //  2. decides which alerts are over, for which silence alone is not enough;
 //  3. sends each channel what that channel has not heard, in one message for each kind of alert.
 package notify
@@ -47,6 +48,8 @@ type Options struct {
 	Now  func() time.Time
 	// Muted returns the reason why nothing may be sent now, or nil.
 	Muted func() error
+	// StartFailure says why the server has not started, or returns "".
+	StartFailure func() string
 	// Dial, if it is set, connects to the services that are reached by HTTP.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Log is given "info" or "warn", and a line that holds no secret.
@@ -159,10 +162,11 @@ func (n *Notifier) Step(ctx context.Context) {
 
 // review brings the ledger in step with what vmalert has answered.
 func (n *Notifier) review(rules []Rule, fetchErr error) {
+	startFailure := n.options.StartFailure()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now := n.now()
-	n.evaluation.observe(rules, fetchErr, now)
+	n.evaluation.observe(rules, fetchErr, startFailure, now)
 	if own, fires := n.evaluation.alert(now); fires && n.ledger.receive(own, now) {
 		n.unsaved = true
 	}

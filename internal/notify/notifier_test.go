@@ -133,6 +133,26 @@ func TestItSaysWhenNothingEvaluatesTheRules(t *testing.T) {
 	}
 }
 
+func TestItSaysWhyTheServerCannotStart(t *testing.T) {
+	s := newServer(t)
+	s.vmalertDown, s.startFailure = true, "the disk is late"
+	s.reboot(minute)
+	s.expect(minute)
+	s.vmalertDown, s.startFailure = false, ""
+	s.expect(5 * minute)
+
+	// Nothing can be saved on a full disk.
+	s.vmalertDown, s.startFailure, s.file = true, "the disk is full", filepath.Join(t.TempDir(), "none", "alerts.json")
+	s.reboot(minute)
+	s.expect(3*minute, "Server down on box")
+	equal(t, s.chat.last, strings.Contains(s.chat.last, "could not start: the disk is full"), true)
+	s.expect(20 * minute)
+	s.startFailure = ""
+	s.expect(2 * minute)
+	s.vmalertDown = false
+	s.expect(5*minute, "Over: Server down on box")
+}
+
 func TestNothingEndsForLackOfMetrics(t *testing.T) {
 	s := alerted(t)
 	s.scraperDown = true

@@ -102,6 +102,8 @@ type server struct {
 	config   Config
 	notifier *Notifier
 	muted    error
+	// startFailure is why it cannot start.
+	startFailure string
 	// chat is its first receiver.
 	chat *inbox
 
@@ -136,6 +138,7 @@ func (s *server) reboot(off time.Duration) {
 	s.restartVmalert()
 	s.notifier = New(Options{
 		File: s.file, Now: func() time.Time { return s.now }, Muted: func() error { return s.muted },
+		StartFailure: func() string { return s.startFailure },
 		Log: func(_, text string) {
 			s.mu.Lock()
 			defer s.mu.Unlock()

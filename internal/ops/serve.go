@@ -12,6 +12,7 @@ import (
 	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/notify"
 	"github.com/croft/croft/internal/ops/repo"
+	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs/imagelock"
 	"github.com/croft/croft/internal/secrets"
@@ -114,9 +115,10 @@ func (p Project) readProject(state local.State, renewSecrets []string) (input se
 	if input.spec, err = platform.Disclosed(platform.ServerForm(s), input.secrets); err != nil {
 		return input, err
 	}
-	// Two secrets may have turned out to be one address.
 	_, err = spec.Load(p.Dir, func(_ *spec.Spec, report func(spec.Path, string)) {
+		// Two secrets may have turned out to be one address.
 		platform.CheckServer(input.spec, report)
+		checkOverlaps(state, input.spec, report)
 	})
 	if err != nil {
 		return input, err
@@ -140,6 +142,14 @@ func (p Project) readProject(state local.State, renewSecrets []string) (input se
 	}
 	input.lock, err = imagelock.Load(p.Dir)
 	return input, err
+}
+
+// checkOverlaps is no part of [platform.CheckServer], since it depends on the machine.
+func checkOverlaps(state local.State, s *spec.Spec, report func(spec.Path, string)) {
+	// What keeps the plan from being made is reported where that is needed.
+	if planned, err := platform.Server(s).Plan(plan.Local); err == nil {
+		state.CheckOverlaps(planned, func(at []string, message string) { report(at, message) })
+	}
 }
 
 // loadForServer reads the project's croft.yaml, which must need no cluster.

@@ -24,6 +24,8 @@ func backupDuties(s *spec.Spec) []duty {
 		// A first backup over a slow line takes most of a day.
 		return local.Duty{
 			Name: name, Schedule: fmt.Sprintf("0 %d * * %s", hour, weekday), Timeout: 23 * time.Hour, AfterStart: true,
+			// They are few, since each may stop apps, and some failures last.
+			Retries: []time.Duration{5 * time.Minute, time.Hour, 4 * time.Hour},
 		}
 	}
 	return []duty{
@@ -187,7 +189,8 @@ func (t localTarget) freshBackupRecord(ctx context.Context, g *plan.Graph) local
 		return record
 	}
 	folder := local.RepositoryFolder(g.Site)
-	hasChanged := folder != "" && local.RepositoryChangedSince(folder, record.Checked)
+	disk, _ := local.RepositoryDisk(ctx, g.Site) // the survey says what is wrong with it
+	hasChanged := disk != record.Identity.Disk || folder != "" && local.RepositoryChangedSince(folder, record.Checked)
 	if !hasChanged && record.Problem == "" {
 		return record
 	}

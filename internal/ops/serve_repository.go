@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -32,6 +33,8 @@ type survey struct {
 	local.BackupRecord
 	// unreadable says why no snapshot can be listed.
 	unreadable error
+	// isReplaced is set if the repository is missing, and another is in its place.
+	isReplaced bool
 	foreign    []*backup.Snapshot
 }
 
@@ -95,19 +98,30 @@ func (r *serverRepository) survey(ctx context.Context) (found survey, err error)
 		return found, err
 	}
 	began, location := time.Now(), r.graph.Site.Backup.Location
-	found.foreign, err = r.storage().Foreign(ctx, r.graph, r.ownership(before))
+	identity, err := r.identify(ctx)
 	isAbsent := errors.Is(err, backup.ErrNoRepository)
 	exists := err == nil || errors.Is(err, backup.ErrUnreadable)
+	found.isReplaced = err == nil && !identity.Continues(before.Identity)
+	if err == nil && !found.isReplaced {
+		found.foreign, err = r.storage().Foreign(ctx, r.graph, r.ownership(before))
+	}
 	switch {
 	case isAbsent && before.Existed:
 		found.unreadable = fmt.Errorf("the backups' repository is gone from %s, and croft does not make it again; "+
 			"put it back, as by mounting its disk, or accept the loss with: %s backup start-over --server",
 			location, r.Croft)
+	case found.isReplaced:
+		found.unreadable = fmt.Errorf("the backups' repository is gone from %s, and another is in its place; "+
+			"put it back, as by mounting its disk, or go on with the other one: %s backup start-over --server",
+			location, r.Croft)
 	case isAbsent:
-		if err = r.access.Create(ctx); err != nil {
+		err = r.access.Create(ctx)
+		if exists = err == nil; exists {
+			identity, err = r.identify(ctx)
+		}
+		if err != nil {
 			found.unreadable = fmt.Errorf("the backups' repository cannot be made at %s: %w", location, err)
 		}
-		exists = err == nil
 	case err != nil:
 		found.unreadable = fmt.Errorf("the backups' repository at %s cannot be read: %w", location, err)
 	}
@@ -122,16 +136,25 @@ func (r *serverRepository) survey(ctx context.Context) (found survey, err error)
 	}
 	found.BackupRecord, err = r.update(ctx, func(record *local.BackupRecord) {
 		record.Checked, record.Existed = began, record.Existed || exists
-		record.Missing, record.Problem = isAbsent && before.Existed, ""
+		record.Missing, record.Problem = isAbsent && before.Existed || found.isReplaced, ""
 		if problem != nil {
 			record.Problem = problem.Error()
 		}
 		// A repository that cannot be read is still whose it was.
 		if found.unreadable == nil {
 			record.NotTakenOver, record.OtherWriter = len(found.foreign) > 0, describeWriter(found.foreign)
+			record.Identity = identity
 		}
 	})
 	return found, err
+}
+
+// identify says which repository is at the location now.
+func (r *serverRepository) identify(ctx context.Context) (identity local.RepositoryIdentity, err error) {
+	if identity.ID, err = r.storage().ID(ctx); err == nil {
+		identity.Disk, err = local.RepositoryDisk(ctx, r.graph.Site)
+	}
+	return identity, err
 }
 
 func describeWriter(foreign []*backup.Snapshot) string {
@@ -249,11 +272,7 @@ func (r *serverRepository) concludeBackup(ctx context.Context, app string, made 
 	first := made.Snapshots[0]
 	if r.isNamed() {
 		fmt.Fprintln(r.Frontend.Progress, "Backing up "+spec.FileName+" and the secrets")
-		err := r.storage().StoreConfiguration(ctx, os.DirFS(r.config.Dir()), r.installation, first.Set())
-		if err == nil {
-			err = r.storePassword(ctx)
-		}
-		if err != nil {
+		if err := r.storeConfiguration(ctx, first.Set()); err != nil {
 			return fmt.Errorf("the data is backed up, but not what would open it on an empty machine: %w", err)
 		}
 	}
@@ -262,6 +281,20 @@ func (r *serverRepository) concludeBackup(ctx context.Context, app string, made 
 	}
 	_, err := r.update(ctx, func(record *local.BackupRecord) { record.LastBackup = first.Time })
 	return err
+}
+
+// storeConfiguration stores the config with which the backup began. A backup of several days may have outlasted that,
+// and then stores the current one.
+func (r *serverRepository) storeConfiguration(ctx context.Context, set string) error {
+	if _, err := os.Stat(r.config.Dir()); errors.Is(err, fs.ErrNotExist) {
+		if r.config, err = r.state.CurrentConfig(); err != nil {
+			return err
+		}
+	}
+	if err := r.storage().StoreConfiguration(ctx, os.DirFS(r.config.Dir()), r.installation, set); err != nil {
+		return err
+	}
+	return r.storePassword(ctx)
 }
 
 // recordDrill notes how a drill of everything has ended, unless it was interrupted.

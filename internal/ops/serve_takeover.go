@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/prose"
 )
 
 // repositoryToDecideOn returns the server's repository, and how it is now.
@@ -55,26 +56,43 @@ func (p Project) TakeOverBackups(ctx context.Context, selection Selection) (took
 	return err == nil, err
 }
 
-// StartBackupsOver accepts that the server's repository is lost, and makes an empty one in its place.
-func (p Project) StartBackupsOver(ctx context.Context, selection Selection) error {
+// StartBackupsOver accepts that the server's repository is lost. It goes on with the one that is in its place or, if
+// there is none, makes an empty one and reports true.
+func (p Project) StartBackupsOver(ctx context.Context, selection Selection) (isEmpty bool, err error) {
 	r, found, err := p.repositoryToDecideOn(ctx, selection)
 	switch {
 	case err != nil:
-		return err
+		return false, err
 	case !found.Missing && found.unreadable != nil:
-		return found.unreadable
+		return false, found.unreadable
 	case !found.Missing:
-		return fmt.Errorf("nothing was changed: the repository at %s is not lost", found.Location)
+		return false, fmt.Errorf("nothing was changed: the repository at %s is not lost", found.Location)
 	}
-	if err := p.Frontend.Confirm("give up every backup so far, and start anew at " + found.Location); err != nil {
-		return err
+	isEmpty, action := !found.isReplaced, "start anew at "
+	if found.isReplaced {
+		action = "go on with the other repository that is now at "
 	}
-	if err := r.access.Create(ctx); err != nil {
-		return fmt.Errorf("make the repository: %w", err)
+	if err := p.Frontend.Confirm("give up every backup so far, and " + action + found.Location); err != nil {
+		return false, err
+	}
+	if isEmpty {
+		if err := r.access.Create(ctx); err != nil {
+			return false, fmt.Errorf("make the repository: %w", err)
+		}
 	}
 	_, err = r.update(ctx, func(record *local.BackupRecord) {
-		*record = local.BackupRecord{Since: time.Now(), Checked: time.Now(), Existed: true}
+		*record = local.BackupRecord{Since: time.Now(), Existed: true}
 	})
+	if err == nil {
+		// This notes which repository it is, and whose.
+		found, err = r.survey(ctx)
+	}
+	if err != nil {
+		return false, err
+	}
+	if obstacle := r.whyReadOnly(found); obstacle != nil {
+		p.Frontend.Warn(prose.Printable(obstacle.Error()))
+	}
 	p.warnAll(r.sameDiskWarnings(r.graph.Site))
-	return err
+	return isEmpty, nil
 }

@@ -52,7 +52,9 @@ func (p Project) keepResuming(ctx context.Context, state local.State) {
 			service.ReportReady("Started, with nothing to serve yet.")
 			return
 		}
-		state.NoteStartFailure(err)
+		if err != nil {
+			state.NoteStartFailure(ctx, err)
+		}
 		outcome := p.describeResumption(run, err)
 		fmt.Fprintln(p.Frontend.Progress, outcome)
 		service.ReportReady(outcome)

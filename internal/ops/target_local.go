@@ -73,9 +73,9 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 			DroppedLines: found.DroppedLines,
 		},
 	}
-	switch failure := t.state.StartFailure(ctx); {
-	case errors.Is(err, local.ErrNotRunning) && failure != "":
-		status.Problems = append(status.Problems, "the server could not start: "+failure)
+	switch {
+	case found.StartFailure != "":
+		status.Problems = append(status.Problems, "the server could not start: "+found.StartFailure)
 		status.Verdict = UnhealthyError("its service keeps trying; if the cause lasts, run " + t.Croft + " serve")
 	case errors.Is(err, local.ErrNotRunning):
 		start := t.Croft + " " + t.state.Command()

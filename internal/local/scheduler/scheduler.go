@@ -3,7 +3,7 @@
 //
 // No two runs of a job overlap. A run that is due while it cannot start, because the last one goes on, the job is held,
 // the machine sleeps or there is no scheduler, starts as soon as it can, once for all that were missed. A run that has
-// started is never repeated.
+// started is never repeated, unless its job has retries.
 package scheduler
 
 import (
@@ -31,6 +31,10 @@ type Job struct {
 	Schedule schedule.Schedule
 	// Held, if set, says why no run may start.
 	Held string
+	// Retries holds the pause before each further attempt at a scheduled run that has not succeeded. After its pause,
+	// an attempt waits until MayRetry, which must be set with them, reports true.
+	Retries  []time.Duration
+	MayRetry func() bool
 	// Run has to return soon after its context ends.
 	Run func(context.Context) error
 }
@@ -43,6 +47,16 @@ type Record struct {
 	DoneUntil    time.Time   `json:"doneUntil"`
 	RunningSince time.Time   `json:"runningSince,omitzero"`
 	Last         *health.Run `json:"last,omitempty"`
+	// Attempts counts those at the last scheduled run of a job with retries, until any run succeeds. Attempted is when
+	// the last of them ended or, if that is not known, began.
+	Attempts  int       `json:"attempts,omitempty"`
+	Attempted time.Time `json:"attempted,omitzero"`
+}
+
+// owesRetry reports whether it is time for another attempt.
+func (r *Record) owesRetry(job Job, now time.Time) bool {
+	hasRetryLeft := r.Attempts > 0 && r.Attempts <= len(job.Retries)
+	return hasRetryLeft && now.Sub(r.Attempted) >= job.Retries[r.Attempts-1] && job.MayRetry()
 }
 
 // end notes how the current run ended. Only a success clears a failure.
@@ -50,6 +64,11 @@ func (r *Record) end(run health.Run) {
 	r.RunningSince = time.Time{}
 	if run.Result != health.RunInterrupted || !r.Last.Failed() {
 		r.Last = &run
+	}
+	if run.Result == health.RunSucceeded {
+		r.Attempts, r.Attempted = 0, time.Time{}
+	} else if r.Attempts > 0 && !run.Ended.IsZero() {
+		r.Attempted = run.Ended
 	}
 }
 
@@ -134,15 +153,23 @@ func (s *Scheduler) startDue() (wait time.Duration) {
 			record.DoneUntil = now
 			s.records[name] = record
 		}
-		switch due := job.Schedule.Next(record.DoneUntil); {
-		case due.IsZero():
-		case due.After(now):
+		due := job.Schedule.Next(record.DoneUntil)
+		if due.After(now) {
 			wait = min(wait, due.Sub(now))
-		case job.Held == "" && s.runs[name] == nil:
-			record.DoneUntil = now
-			s.records[name] = record
-			s.start(context.Background(), job)
 		}
+		switch isDue := !due.IsZero() && !due.After(now); {
+		case job.Held != "" || s.runs[name] != nil:
+			continue
+		case isDue:
+			record.DoneUntil, record.Attempts = now, 0
+		case !record.owesRetry(job, now):
+			continue
+		}
+		if len(job.Retries) > 0 {
+			record.Attempts, record.Attempted = record.Attempts+1, now
+		}
+		s.records[name] = record
+		s.start(context.Background(), job)
 	}
 	return wait
 }
@@ -192,7 +219,7 @@ func (s *Scheduler) Set(jobs []Job) {
 	for _, job := range jobs {
 		s.jobs[job.Name] = job
 		if record := s.records[job.Name]; record.Schedule != job.Schedule.String() {
-			record.Schedule, record.DoneUntil = job.Schedule.String(), s.now()
+			record.Schedule, record.DoneUntil, record.Attempts = job.Schedule.String(), s.now(), 0
 			s.records[job.Name] = record
 			s.options.Save(s.records)
 		}

@@ -27,6 +27,9 @@ type bench struct {
 	// length and failure are those of the runs that start from now on.
 	length  time.Duration
 	failure error
+	// retries are the job's from the next set on, and none starts while isUnready is set.
+	retries   []time.Duration
+	isUnready bool
 }
 
 func onBench(t *testing.T, line string, test func(*bench)) {
@@ -62,7 +65,11 @@ func (b *bench) set(line string) {
 	if err != nil {
 		b.t.Fatal(err)
 	}
-	b.Set([]Job{{Name: "job", Schedule: times, Run: b.work}})
+	mayRetry := func() (isReady bool) {
+		b.locked(func() { isReady = !b.isUnready })
+		return isReady
+	}
+	b.Set([]Job{{Name: "job", Schedule: times, Run: b.work, Retries: b.retries, MayRetry: mayRetry}})
 }
 
 func (b *bench) work(ctx context.Context) error {
@@ -214,5 +221,59 @@ func TestOnlyASuccessClearsAFailure(t *testing.T) {
 		b.expect(health.JobStuck, health.RunFailed, "no room")
 		b.after(time.Hour, "08:00")
 		b.expect(health.JobRunning, health.RunSucceeded, "")
+	})
+}
+
+const nightly = "0 1 * * *"
+
+// withRetries has a nightly job whose runs take ten minutes.
+func withRetries(t *testing.T, test func(*bench)) {
+	t.Helper()
+	onBench(t, nightly, func(b *bench) {
+		b.locked(func() { b.length, b.retries = 10*time.Minute, []time.Duration{5 * time.Minute, time.Hour} })
+		b.set(nightly)
+		test(b)
+	})
+}
+
+func TestARunThatIsStoppedOrKilledIsRetriedUntilItSucceeds(t *testing.T) {
+	withRetries(t, func(b *bench) {
+		b.after(62*time.Minute, "01:00")
+		b.Close("it was stopped")
+		b.open(nightly)
+		b.after(6*time.Minute, "01:07")
+
+		whileRunning := b.saved
+		b.Close("it was stopped")
+		b.saved = whileRunning
+		b.open(nightly)
+		b.after(20*time.Hour, "02:07")
+		b.expect(health.JobScheduled, health.RunSucceeded, "")
+	})
+}
+
+func TestRetriesWaitUntilTheyMayStartAndAreFew(t *testing.T) {
+	withRetries(t, func(b *bench) {
+		b.locked(func() { b.failure, b.isUnready = errors.New("no disk"), true })
+		b.after(9*time.Hour, "01:00")
+		b.locked(func() { b.isUnready = false })
+		b.after(15*time.Hour, "09:00", "10:10")
+
+		b.after(90*time.Minute, "01:00", "01:15")
+		b.locked(func() { b.failure = nil })
+		if _, err := b.RunNow(b.t.Context(), "job"); err != nil {
+			b.t.Fatal(err)
+		}
+		b.after(10*time.Hour, "01:30")
+	})
+}
+
+func TestARunOnDemandIsNotRetried(t *testing.T) {
+	withRetries(t, func(b *bench) {
+		b.locked(func() { b.failure = errors.New("no disk") })
+		if _, err := b.RunNow(b.t.Context(), "job"); err != nil {
+			b.t.Fatal(err)
+		}
+		b.after(50*time.Minute, "00:00")
 	})
 }

@@ -58,6 +58,14 @@ var onlyOnMachine = []Rule{
 		},
 	},
 	{
+		Group: backup, UID: "repository-unusable", Title: "Backup repository unusable",
+		Query: measure.ServerRepositoryUnusable, Above: true, For: "1h", Source: measure.Scraper,
+		OnMachine: &Variant{
+			Severity: Warning, Subject: "The backups' repository cannot be read or written to",
+			Next: "No backup can be made meanwhile. Run croft status --server, which looks again and says why.",
+		},
+	},
+	{
 		UID: "rule-failing", Title: "Rule failing",
 		Query: measure.RuleErrors, Above: true, For: "15m", Source: measure.Scraper,
 		OnMachine: &Variant{

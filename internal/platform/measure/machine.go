@@ -38,6 +38,8 @@ const (
 	ServerBackupHours       = `(time() - max({__name__=~"croft_backup_(last_good|since)_timestamp_seconds"})) / 3600`
 	ServerDrillFailed       = `max(croft_backup_drill_failed)`
 	ServerRepositoryMissing = `max(croft_backup_repository_missing)`
+	// ServerRepositoryUnusable is 1 while the repository cannot be made, read or written to, unless it is missing.
+	ServerRepositoryUnusable = `max(croft_backup_repository_unusable)`
 )
 
 // Of the certificates that a server shows, by host. The window bridges a restart of its ingress.

@@ -10,6 +10,7 @@
     croft_backup_last_good_timestamp_seconds NOW-25
     croft_backup_drill_failed 0
     croft_backup_repository_missing 0
+    croft_backup_repository_unusable 0 1@80 0@5
     croft_certificate_valid{host="home.in.example.com"} 1
     croft_certificate_expiry_timestamp_seconds{host="home.in.example.com"} NOW+100 NOW+2000@10
     vmalert_alerting_rules_errors_total{alertname="Dry"} 0 5@60
@@ -80,6 +81,11 @@
   fires:
     - "Backup too old: There is no good backup from the last 26 hours"
     - "Backup repository gone: The backups' repository is gone, so no backup can be made"
+- case: the repository's host is down
+  series: |
+    croft_backup_repository_missing 0
+    croft_backup_repository_unusable 0 1@70
+  fires: ["Backup repository unusable: The backups' repository cannot be read or written to"]
 - case: a new server has yet to see a night
   series: |
     croft_backup_since_timestamp_seconds NOW-3
