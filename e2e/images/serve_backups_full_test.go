@@ -31,6 +31,8 @@ func TestFullAServerIsBackedUpRehearsedOnASpareAndTakenOver(t *testing.T) {
 	s.Refused("serve --detach", "backup.repository", "give the whole path")
 	s.backUpTo(`repository: "sftp:nas:/backups"`)
 	s.Refused("serve --detach", "name the user", "key: ((secret.NAME))")
+	s.backUpTo("repository: " + filepath.Join(s.stateDir(), "kept"))
+	s.Refused("serve --detach", "backup.repository", "which a purge deletes")
 	s.backUpTo("repository: " + repository)
 	contains(t, s.serve(), "on the same disk as the data")
 	s.weakenKey(t, repository)
@@ -85,10 +87,17 @@ func TestFullAServerIsBackedUpRehearsedOnASpareAndTakenOver(t *testing.T) {
 
 	t.Log("A loss is accepted only when asked.")
 	spare.Refused("backup start-over --server --yes", "is not lost")
-	must(t, os.RemoveAll(repository))
+	must(t, os.Rename(repository, repository+".covered"))
 	spare.Refused("backup start-over --server", "--yes")
 	spare.Croft("backup", "start-over", "--server", "--yes")
 	contains(t, spare.Croft("status", "--server"), "none yet")
+
+	t.Log("The one that was given up does not pass for the new one when that one's disk drops out.")
+	must(t, errors.Join(os.RemoveAll(repository), os.Rename(repository+".covered", repository)))
+	spare.Refused("backup now --server", "another is in its place")
+	must(t, differs(true, spare.backupStatus().Backups.Missing))
+	contains(t, spare.Croft("backup", "start-over", "--server", "--yes"), "goes on with that repository")
+	contains(t, spare.Croft("backup", "list", "--server"), "notes")
 
 	s.refusesAStrangersRepository(repository + "-forged")
 }
