@@ -39,6 +39,9 @@ var secretsCommands = []struct{ line, localText, clusterText string }{
 // recordCommands are those that start from a target's record of its data.
 var recordCommands = []string{"data list", "data delete notes", "data forget notes"}
 
+// serverCommands are those of a group with targets that only a server has.
+var serverCommands = []string{"backup take-over", "backup start-over"}
+
 const chooseOne = "choose with --local or --cluster"
 
 func allTargetLines() (lines []string) {
@@ -52,6 +55,8 @@ func allTargetLines() (lines []string) {
 }
 
 func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
+	// A recovery comes before there is any platform.
+	lines := slices.Concat(allTargetLines(), serverCommands, []string{"backup recover"})
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		for _, sub := range cmd.Commands() {
@@ -59,7 +64,7 @@ func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
 		}
 		name := strings.TrimPrefix(cmd.CommandPath(), "croft ")
 		hasTarget := cmd.Flag("local") != nil && !cmd.HasSubCommands()
-		isListed := slices.ContainsFunc(allTargetLines(), func(line string) bool {
+		isListed := slices.ContainsFunc(lines, func(line string) bool {
 			return strings.HasPrefix(line, name)
 		})
 		if hasTarget && !isListed {
@@ -67,6 +72,15 @@ func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
 		}
 	}
 	visit(newRoot(func() {}))
+}
+
+func TestOnlyAServerDecidesOnItsRepository(t *testing.T) {
+	f := newRenderedFolder(t)
+	for _, line := range serverCommands {
+		f.run(line+" --local").expect(exitCannotRun, "only for a server")
+		f.run(line+" --cluster").expect(exitCannotRun, "only for a server")
+		f.run(line).expect(exitCannotRun, "has not run on this machine")
+	}
 }
 
 func TestLocalWinsOverAKubeconfig(t *testing.T) {

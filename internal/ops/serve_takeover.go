@@ -16,6 +16,9 @@ func (p Project) repositoryToDecideOn(ctx context.Context, selection Selection) 
 	if selection.Local || selection.Cluster || selection.Kube != (Kube{}) {
 		return nil, survey{}, UsageError("this is only for a server; give --server")
 	}
+	if _, err := p.Path(); err != nil {
+		return nil, survey{}, err
+	}
 	target, err := p.server()
 	if err != nil {
 		return nil, survey{}, err
