@@ -35,18 +35,14 @@ func newBackup(surviveBrokenPipes func()) *cobra.Command {
 func withBackups(
 	selection *ops.Selection, run func(cmd *cobra.Command, backups *ops.Backups, app string) error,
 ) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		target, err := projectOf(cmd).Target(*selection)
-		if err != nil {
-			return err
-		}
+	return withTarget(selection, func(cmd *cobra.Command, target ops.Target, args []string) error {
 		backups, err := target.Backups(cmd.Context())
 		if err != nil {
 			return err
 		}
 		defer backups.Close(cmd.Context())
 		return run(cmd, backups, optional(args))
-	}
+	})
 }
 
 func newBackupNow(selection *ops.Selection) *cobra.Command {

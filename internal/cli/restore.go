@@ -22,13 +22,19 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 			"What is replaced\n" +
 			"is kept until croft backup discard. If a restore is cut short, running it again finishes it.",
 		Args: takes(0, 1),
-		PreRunE: withTarget(selection, func(cmd *cobra.Command, target ops.Target, _ []string) error {
-			return target.PrepareRestore(cmd.Context())
-		}),
-		RunE: withBackups(selection, func(cmd *cobra.Command, backups *ops.Backups, app string) error {
+		// The target is chosen only once: an installed server's account cannot read the project's folder.
+		RunE: withTarget(selection, func(cmd *cobra.Command, target ops.Target, args []string) error {
+			if err := target.PrepareRestore(cmd.Context()); err != nil {
+				return err
+			}
+			backups, err := target.Backups(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer backups.Close(cmd.Context())
 			// Ctrl-C also ends a program that reads the output, which must not leave the apps stopped.
 			surviveBrokenPipes()
-			options.App = app
+			options.App = optional(args)
 			return runRestore(cmd, backups, options)
 		}),
 	}
