@@ -40,8 +40,12 @@ func runBackupRecover(cmd *cobra.Command, location, at string) error {
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s, as of %s. Next:\n",
 		prose.Printable(prose.List(recovered.Files)), prose.Time(recovered.Stored))
-	for _, command := range []string{"serve --detach", restore, "backup take-over --server"} {
-		fmt.Fprintf(cmd.OutOrStdout(), "  %s %s\n", croftOf(cmd), command)
+	croft, serve := croftOf(cmd), "serve --detach"
+	if recovered.CanInstall {
+		croft, serve = "sudo "+croft, "serve --install"
+	}
+	for _, command := range []string{serve, restore, "backup take-over --server"} {
+		fmt.Fprintf(cmd.OutOrStdout(), "  %s %s\n", croft, command)
 	}
 	fmt.Fprintln(cmd.OutOrStdout(),
 		"First correct the node's address, if this machine has another. To rehearse, leave out the last step.")

@@ -18,6 +18,9 @@ import (
 // httpsPort is the one that a URL leaves out.
 const httpsPort = 443
 
+// ErrLowPort says that the machine keeps a port of the ingresses for root.
+var ErrLowPort = errors.New("this user may not listen")
+
 // An entrance is a real address at which an ingress of a server listens. A rehearsal has none.
 type entrance struct {
 	Address netip.AddrPort
@@ -187,8 +190,8 @@ func tryListening(address netip.AddrPort) error {
 		return fmt.Errorf("another program listens on %s; stop it, or move it to another address or port. "+
 			"This names it: sudo ss -ltnp 'sport = :%d'", address, address.Port())
 	case errors.Is(err, syscall.EACCES):
-		return fmt.Errorf("this user may not listen on port %d; install the server with sudo croft serve --install, "+
-			"or allow it with: sudo sysctl net.ipv4.ip_unprivileged_port_start=%[1]d", address.Port())
+		return fmt.Errorf("%w on port %d; install the server with sudo croft serve --install, "+
+			"or allow it with: sudo sysctl net.ipv4.ip_unprivileged_port_start=%[2]d", ErrLowPort, address.Port())
 	case err != nil:
 		return err
 	}

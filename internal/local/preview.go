@@ -48,6 +48,21 @@ func (s State) DryRun(
 	return m.preview(ctx, options, before.Components)
 }
 
+// CheckEdit makes those of the refusals of [State.Up] that depend neither on the machine's setup nor on the daemon. It
+// writes nothing, and obtains nothing.
+func (s State) CheckEdit(ctx context.Context, platform Platform, lock imagelock.Lock, options Options) (err error) {
+	m := &machine{platform: platform, state: s, cache: options.Cache.Dir}
+	if m.wanted, err = platform.Plan(); err != nil {
+		return err
+	}
+	if m.account, err = programsAccount(); err != nil {
+		return err
+	}
+	m.takeStock(ctx, options.Cache, lock)
+	_, err = m.preview(ctx, options, nil)
+	return err
+}
+
 // takeStock fills in the programs and the images from what this machine has already.
 func (m *machine) takeStock(ctx context.Context, cache programs.Cache, lock imagelock.Lock) {
 	var wanted []plan.Program

@@ -35,11 +35,6 @@ func (p Project) Down(ctx context.Context, options DownOptions) (DownResult, err
 	if err != nil {
 		return DownResult{}, err
 	}
-	if state.Installed {
-		if err := runAsInstalled(); err != nil {
-			return DownResult{}, err
-		}
-	}
 	purge := options.Purge && state.Exists()
 	if purge {
 		action := "delete the databases, files, backups, logs, secrets and CA in " + state.Dir

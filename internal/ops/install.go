@@ -27,6 +27,8 @@ type installation struct {
 	plan    *plan.Plan
 	// isAsked is set for --install. Without it, the server is installed already, and keeps its croft.
 	isAsked bool
+	// hasBegun is set once the machine may have been changed, and hasChanged once it has been.
+	hasBegun, hasChanged bool
 }
 
 // stateToServe returns the server's state, if this process may serve it, or with install may install it.
@@ -56,7 +58,7 @@ func (p Project) stateToServe(install bool) (local.State, error) {
 	return state, nil
 }
 
-func (p Project) newInstallation(state local.State, input serverInput, isAsked bool) (*installation, error) {
+func (p Project) newInstallation(state local.State, isAsked bool) (*installation, error) {
 	machine, err := service.Open()
 	if err != nil {
 		return nil, err
@@ -72,42 +74,15 @@ func (p Project) newInstallation(state local.State, input serverInput, isAsked b
 		p.Frontend.Warn("CROFT_CACHE is not used, since an installed server's programs are in " + service.Cache)
 	}
 	machine.Warn = p.Frontend.Warn
-	planned, err := platform.Server(input.spec).Plan(plan.Local)
-	i := &installation{Project: p, machine: machine, state: state, input: input, plan: planned, isAsked: isAsked}
-	return i, errors.Join(err, os.Setenv("CROFT_CACHE", service.Cache))
+	return &installation{Project: p, machine: machine, state: state, isAsked: isAsked},
+		os.Setenv("CROFT_CACHE", service.Cache)
 }
 
-// prepareMachine leaves the service running, with all that the input needs, and this process the account's for good.
-func (p Project) prepareMachine(ctx context.Context, state local.State, input serverInput, isAsked bool) error {
-	i, err := p.newInstallation(state, input, isAsked)
-	if err != nil {
-		return err
-	}
-	if !state.Installed {
-		i.warnOfOperatorsServer()
-		if err := checkEntrances(ctx, state, input.spec); err != nil {
-			return err
-		}
-	}
-	setup, changes, err := i.review(ctx)
-	if err != nil {
-		return err
-	}
-	if err := i.obtainPrograms(ctx); err != nil {
-		return err
-	}
-	if err := i.apply(ctx, setup, changes); err != nil {
-		return err
-	}
-	if err := i.machine.RunAsInstalled(); err != nil {
-		return err
-	}
-	if usesMachinesFiles := len(setup.Paths)+len(setup.Exports)+len(setup.Devices) > 0; usesMachinesFiles {
-		if err := i.followImages(ctx); err != nil {
-			return err
-		}
-	}
-	return becomeAccount(false)
+// take gives the installation the input that it is for.
+func (i *installation) take(input serverInput) (err error) {
+	i.input = input
+	i.plan, err = platform.Server(input.spec).Plan(plan.Local)
+	return err
 }
 
 func (i *installation) warnOfOperatorsServer() {
@@ -128,12 +103,17 @@ func (i *installation) compare(ctx context.Context) (service.Setup, []service.Ch
 	return setup, changes, err
 }
 
-// review lists the changes, and has those confirmed that croft.yaml does not ask for.
+// review is [installation.compare] for changes that are about to be made.
 func (i *installation) review(ctx context.Context) (service.Setup, []service.Change, error) {
 	setup, changes, err := i.compare(ctx)
 	if err != nil || len(changes) == 0 {
 		return setup, nil, err
 	}
+	return setup, changes, i.confirm(setup, changes)
+}
+
+// confirm lists changes, and has those confirmed that croft.yaml does not ask for.
+func (i *installation) confirm(setup service.Setup, changes []service.Change) error {
 	i.listChanges(changes)
 	unnamed, err := i.machine.UnnamedIDs(setup, local.DemandsOf(i.plan).IDs)
 	switch {
@@ -143,11 +123,15 @@ func (i *installation) review(ctx context.Context) (service.Setup, []service.Cha
 	case i.isAsked:
 		err = i.Frontend.Confirm("make those changes")
 	}
-	return setup, changes, err
+	return err
 }
 
 func (p Project) listChanges(changes []service.Change) {
-	fmt.Fprintln(p.Frontend.Progress, "Changes to this machine:")
+	p.listUnder("Changes to this machine:", changes)
+}
+
+func (p Project) listUnder(heading string, changes []service.Change) {
+	fmt.Fprintln(p.Frontend.Progress, heading)
 	for _, change := range changes {
 		fmt.Fprintln(p.Frontend.Progress, "  -", prose.OneLine(change.Description))
 	}
@@ -171,24 +155,32 @@ func (i *installation) obtainPrograms(ctx context.Context) error {
 	return err
 }
 
-func (i *installation) apply(ctx context.Context, setup service.Setup, changes []service.Change) error {
+// supply gives the machine what a setup needs, and takes nothing away that the server's current config does.
+func (i *installation) supply(ctx context.Context, setup service.Setup, changes []service.Change) (err error) {
+	if former, isKnown := i.machine.Served(); isKnown && len(changes) > 0 {
+		setup.Demands = setup.Keeping(former)
+		if setup.Guards, err = i.guards(ctx, setup); err != nil {
+			return err
+		}
+		if changes, err = i.machine.Changes(ctx, setup); err != nil {
+			return err
+		}
+	}
+	i.hasBegun, i.hasChanged = true, i.hasChanged || len(changes) > 0
 	if err := i.machine.Note(setup); err != nil {
 		return err
 	}
 	if err := i.machine.Apply(ctx, changes); err != nil {
-		return fmt.Errorf("%w\nThe changes before that one are made, and SSH stays open. Run this again to go on, "+
+		i.hasChanged = false // this error says so itself
+		return fmt.Errorf("%w\nSome of the changes are made, and SSH stays open. Run this again to go on, "+
 			"or undo the installation with: %s serve --uninstall", err, i.Croft)
 	}
 	return nil
 }
 
 // followImages pulls the images, and gives the account the ids of their users, which nothing else tells.
-func (i *installation) followImages(ctx context.Context) error {
+func (i *installation) followImages(ctx context.Context, config local.Config) error {
 	err := asOwnerOf(i.state, func() error {
-		config, err := i.state.StoreConfig(i.input.files, i.input.secrets)
-		if err != nil {
-			return err
-		}
 		cache, err := programCache()
 		if err != nil {
 			return err
@@ -199,12 +191,18 @@ func (i *installation) followImages(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	i.isAsked = false
-	setup, changes, err := i.review(ctx)
+	setup, err := i.setup(ctx)
 	if err != nil {
 		return err
 	}
-	return i.apply(ctx, setup, changes)
+	changes, err := i.machine.IDChanges(ctx, setup)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	if err := i.confirm(setup, changes); err != nil {
+		return err
+	}
+	return i.supply(ctx, setup, changes)
 }
 
 // setup gathers what the server needs of the machine.

@@ -28,6 +28,8 @@ type Project struct {
 	forgetsAuthorities bool
 	// isDryRun leaves the secrets file as it is.
 	isDryRun bool
+	// hasFilledSecrets says that an earlier pass of this same command has made those that were lacking.
+	hasFilledSecrets bool
 }
 
 // Path returns the folder's absolute path.

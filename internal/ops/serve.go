@@ -51,9 +51,8 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 	if err != nil {
 		return err
 	}
-	isInstalled := options.Install || state.Installed
-	if isInstalled {
-		p = p.withSudo()
+	if options.Install || state.Installed {
+		return p.withSudo().serveInstalled(ctx, state, options, events)
 	}
 	input, err := p.readServerInput(state, options.RenewSecrets)
 	if err != nil {
@@ -63,12 +62,13 @@ func (p Project) Serve(ctx context.Context, options ServeOptions, events UpEvent
 	if err != nil {
 		return err
 	}
-	if isInstalled {
-		if err := p.prepareMachine(ctx, state, input, options.Install); err != nil {
-			return err
-		}
-		state.Installed, options.Detach = true, true
-	}
+	return p.serveInput(ctx, state, dir, input, options, events)
+}
+
+// serveInput stores what has been read from a folder as a config of the server's, and applies it.
+func (p Project) serveInput(
+	ctx context.Context, state local.State, dir string, input serverInput, options ServeOptions, events UpEvents,
+) error {
 	if err := checkEntrances(ctx, state, input.spec); err != nil {
 		return err
 	}

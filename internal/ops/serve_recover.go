@@ -15,6 +15,7 @@ import (
 
 	"github.com/croft/croft/internal/backup"
 	"github.com/croft/croft/internal/local"
+	"github.com/croft/croft/internal/local/service"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/secrets"
 	"github.com/croft/croft/internal/secrets/sopsfile"
@@ -62,6 +63,8 @@ func (r *serverRepository) storePassword(ctx context.Context) error {
 type Recovered struct {
 	Stored time.Time
 	Files  []string
+	// CanInstall is set if the server is best installed on this machine.
+	CanInstall bool
 }
 
 // Recover writes croft.yaml, the files that it names and the secrets file into the project's folder, from a server's
@@ -83,6 +86,7 @@ func (p Project) Recover(ctx context.Context, location, at string) (recovered Re
 		return recovered, err
 	}
 	recovered.Stored = stored.Local()
+	recovered.CanInstall = service.HasSystemd() && os.Getenv("CROFT_STATE") == ""
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

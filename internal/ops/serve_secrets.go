@@ -147,6 +147,9 @@ func (p Project) checkContinuity(needed inventory, inUse, values secrets.Values,
 			broken = append(broken, secret.Name)
 		}
 	}
+	if p.hasFilledSecrets { // so those that were only lost are so no longer
+		renew = slices.DeleteFunc(slices.Clone(renew), func(name string) bool { return !slices.Contains(broken, name) })
+	}
 	if err := secrets.CheckRenewal(broken, renew); err != nil {
 		return err
 	}

@@ -67,10 +67,13 @@ func (p Project) DryRun(ctx context.Context, options ServeOptions) (preview Prev
 	return preview, err
 }
 
-// listMachineChanges says what [Project.prepareMachine] would do.
+// listMachineChanges says what [Project.serveInstalled] would do to the machine.
 func (p Project) listMachineChanges(ctx context.Context, state local.State, input serverInput, isAsked bool) error {
-	i, err := p.newInstallation(state, input, isAsked)
+	i, err := p.newInstallation(state, isAsked)
 	if err != nil {
+		return err
+	}
+	if err := i.take(input); err != nil {
 		return err
 	}
 	_, changes, err := i.compare(ctx)

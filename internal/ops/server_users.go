@@ -19,9 +19,7 @@ var errNeedsSudo = errors.New("this machine's server is installed, and only root
 // asOperator runs f as the user whose project this is, with their age key.
 func (p Project) asOperator(f func() error) error { return p.operator().Do(f) }
 
-func (p Project) operator() service.User {
-	return service.Operator(filepath.Join(p.Dir, SecretsFile), p.Dir)
-}
+func (p Project) operator() service.User { return service.Operator(p.Dir, SecretsFile) }
 
 // asOwnerOf runs f as the user whose state this is.
 func asOwnerOf(state local.State, f func() error) error { return service.OwnerOfState(state.Dir).Do(f) }
@@ -93,13 +91,4 @@ func becomeAccount(keepsRoot bool) error {
 		return account.Enter()
 	}
 	return account.Become()
-}
-
-// runAsInstalled starts the command afresh as the installed croft, on a machine where no other can run containers.
-func runAsInstalled() error {
-	machine, err := service.Open()
-	if err != nil || !service.HasRoot() {
-		return err
-	}
-	return machine.RunAsInstalled()
 }

@@ -31,7 +31,7 @@ func (p Project) selectServer(selection Selection) (localTarget, error) {
 		return target, err
 	}
 	if target.state.Installed {
-		if err := errors.Join(runAsInstalled(), becomeAccount(selection.WritesFiles)); err != nil {
+		if err := becomeAccount(selection.WritesFiles); err != nil {
 			return target, err
 		}
 	}
@@ -40,6 +40,7 @@ func (p Project) selectServer(selection Selection) (localTarget, error) {
 }
 
 // findServer is [Project.server] for a caller that is not ready to become the account, and so must not touch the state.
+// For an installed server it may start the command afresh, as the installed croft, so nothing may have been done yet.
 func (p Project) findServer() (localTarget, error) {
 	if _, err := p.Path(); err != nil {
 		return localTarget{}, err
@@ -47,6 +48,9 @@ func (p Project) findServer() (localTarget, error) {
 	state, err := serverState()
 	if state.Installed {
 		p = p.withSudo()
+		if execErr := service.RunAsInstalled(); execErr != nil {
+			return localTarget{}, execErr
+		}
 	}
 	return localTarget{Project: p, state: state}, err
 }

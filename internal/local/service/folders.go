@@ -81,8 +81,7 @@ func handOverFile(root *os.Root, path string, former []User, account User) error
 		return err
 	}
 	owner := ownerOf(info)
-	// Its other name may be anywhere on the disk.
-	if owner.UID == 0 && !info.IsDir() && info.Sys().(*syscall.Stat_t).Nlink > 1 {
+	if owner.UID == 0 && hasOtherNames(info) {
 		return nil
 	}
 	const unchanged = -1
@@ -127,12 +126,37 @@ func (m *Machine) repositoryChanges(_ context.Context, setup Setup) ([]Change, e
 		return attempt("make "+setup.Repository+", for the backups", func() error {
 			return makeOwnFolder(dir, 0o700, setup.Account)
 		}), nil
-	case err == nil && info.IsDir() && ownerOf(info).UID == 0 && isEmptyOrRepository(dir):
+	case err == nil && info.IsDir() && isEmptyOrRepository(dir) && isPartlyRoots(dir, setup.Account):
 		return attempt("hand the backups' folder "+setup.Repository+" over to "+AccountName, func() error {
 			return handOver(dir, []User{{}}, setup.Account)
 		}), nil
 	}
 	return nil, nil
+}
+
+// isPartlyRoots reports whether a folder is root's, or is the account's and has something to hand over. A server that
+// root runs leaves such files in a repository that an installed one has made.
+func isPartlyRoots(dir string, account User) (found bool) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // it reports no error
+		if err != nil {
+			return nil //nolint:nilerr // a backup may have removed it meanwhile
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return nil //nolint:nilerr // likewise
+		}
+		found = ownerOf(info).UID == 0 && !hasOtherNames(info)
+		if isAnothers := path == dir && ownerOf(info).UID != account.UID; found || isAnothers {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// hasOtherNames reports whether a file has hard links, which may be anywhere on the disk.
+func hasOtherNames(info fs.FileInfo) bool {
+	return !info.IsDir() && info.Sys().(*syscall.Stat_t).Nlink > 1
 }
 
 // isBeyondReachOf reports whether a folder exists, and the account cannot have put a link on the way to it.

@@ -17,17 +17,25 @@ const (
 	jailFile       = "/etc/fail2ban/jail.d/croft.local"
 
 	fail2banUnit = "fail2ban.service"
+
+	// A node's firewall is restarted with nftables.service. A server's is not, since that would stop the server too.
+	nftablesFolder = unitsFolder + "/nftables.service.d"
+	nftablesFile   = nftablesFolder + "/croft-server.conf"
 )
 
 func (m *Machine) firewallChanges(ctx context.Context, setup Setup) ([]Change, error) {
 	rules := generated(rulesFile, setup.Guards.Rules)
+	reloading, err := fromTemplate(nftablesFile, "nftables.conf", rulesFile)
+	if err != nil {
+		return nil, err
+	}
 	described := jsonFile(local.FirewallFile, setup.Guards.Firewall)
 	isLoaded := m.isActive(ctx, firewallUnit) && m.succeeds(ctx, "nft", "list", "table", "inet", "croft")
 	return m.changesFor(part{
 		name: firewallUnit,
 		description: "close all ports but " + setup.Guards.Summary +
 			", and keep other users from the server's own, in " + rulesFile,
-		files:     []file{rules, generated(unitsFolder+"/"+firewallUnit, setup.Guards.FirewallUnit)},
+		files:     []file{rules, generated(unitsFolder+"/"+firewallUnit, setup.Guards.FirewallUnit), reloading},
 		hasLapsed: !isLoaded || m.differs(described),
 		check: func(ctx context.Context) error {
 			if err := makeFolders(m.path(ownRulesFolder)); err != nil {
@@ -76,10 +84,11 @@ func (m *Machine) fail2banChanges(_ context.Context, setup Setup) ([]Change, err
 }
 
 func (m *Machine) removeGuards(ctx context.Context) error {
-	if err := errors.Join(m.remove(local.FirewallFile), m.closeOtherFirewalls(ctx)); err != nil {
+	if err := errors.Join(m.remove(local.FirewallFile, nftablesFile), m.closeOtherFirewalls(ctx)); err != nil {
 		return err
 	}
-	if m.isNode() { // its install.sh has made the rest its own
+	_ = m.remove(nftablesFolder) // it stays if it holds anything
+	if m.isNode() {              // its install.sh has made the rest its own
 		return nil
 	}
 	if err := m.removeUnit(ctx, firewallUnit); err != nil {

@@ -20,6 +20,9 @@ const (
 type record struct {
 	Project string `json:"project,omitempty"`
 	Visit   Visit  `json:"visit,omitzero"`
+	// Served is what the server's current config needs, and Expected what the one that a serve is applying does.
+	Served   *needs `json:"served,omitempty"`
+	Expected *needs `json:"expected,omitempty"`
 	// Applied holds, for each [part], a digest of what last took effect.
 	Applied map[string]string `json:"applied,omitempty"`
 	// Opened lists the ports that each other firewall has been told to pass.

@@ -38,6 +38,7 @@ const (
 	Cache = "/var/cache/croft"
 
 	programFolder = "/usr/local/lib/croft"
+	systemdFolder = "/run/systemd/system"
 	unitsFolder   = "/etc/systemd/system"
 	unitFile      = unitsFolder + "/" + Unit
 	systemPath    = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -56,6 +57,9 @@ type Setup struct {
 	// Repository is the folder that backups go to, if they go to one. NewRepository says that none has been made there.
 	Repository    string
 	NewRepository bool
+
+	// staysStopped leaves a service that is not running so.
+	staysStopped bool
 }
 
 // Guards is the firewall and fail2ban.
@@ -99,6 +103,9 @@ type Machine struct {
 // IsInstalled reports whether this machine has the service. Any user may ask.
 func IsInstalled() bool { return isOurs(unitFile) }
 
+// HasSystemd reports whether this machine could run the service. Any user may ask.
+func HasSystemd() bool { return (&Machine{root: "/"}).has(systemdFolder) }
+
 // Open returns this machine.
 func Open() (*Machine, error) { return open("/", runProgram) }
 
@@ -117,7 +124,7 @@ func (m *Machine) has(name string) bool {
 // Check says why the service cannot be installed here.
 func (m *Machine) Check() error {
 	switch {
-	case !m.has("/run/systemd/system"):
+	case !m.has(systemdFolder):
 		return errors.New("systemd is not running here, and --install needs it; croft serve --detach does not")
 	case m.isNode():
 		return errors.New("this machine is a node of a croft cluster, which has the ports that a server needs; " +
@@ -142,15 +149,31 @@ func (m *Machine) isNode() bool {
 
 // Changes lists what the machine lacks, in the order in which to supply it. It changes nothing.
 func (m *Machine) Changes(ctx context.Context, setup Setup) ([]Change, error) {
-	var changes []Change
-	for _, compare := range []func(context.Context, Setup) ([]Change, error){
+	return compareAll(ctx, setup,
 		m.packageChanges,
 		m.accountChanges, m.idChanges,
 		m.tunChanges, m.appArmorChanges, m.sysctlChanges,
 		m.firewallChanges, m.otherFirewallChanges, m.fail2banChanges,
 		m.mountChanges, m.stateChanges, m.repositoryChanges,
 		m.programChanges, m.unitChanges,
-	} {
+	)
+}
+
+// IDChanges is [Machine.Changes] if the account lacks an id, and otherwise lists nothing.
+func (m *Machine) IDChanges(ctx context.Context, setup Setup) ([]Change, error) {
+	changes, err := m.idChanges(ctx, setup)
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	return m.Changes(ctx, setup)
+}
+
+// A comparison lists what one part of the machine lacks.
+type comparison func(context.Context, Setup) ([]Change, error)
+
+func compareAll(ctx context.Context, setup Setup, comparisons ...comparison) ([]Change, error) {
+	var changes []Change
+	for _, compare := range comparisons {
 		found, err := compare(ctx, setup)
 		if err != nil {
 			return nil, err

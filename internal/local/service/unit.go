@@ -100,19 +100,18 @@ func (m *Machine) unitChanges(ctx context.Context, setup Setup) ([]Change, error
 		activate: func(ctx context.Context) error { return m.enable(ctx, Unit, "restart") },
 	}
 	// These come before it, and have to be followed by a restart.
-	for _, compare := range []func(context.Context, Setup) ([]Change, error){
-		m.idChanges, m.appArmorChanges, m.programChanges,
-	} {
-		changes, err := compare(ctx, setup)
-		if err != nil {
-			return nil, err
-		}
-		p.hasLapsed = p.hasLapsed || len(changes) > 0
+	earlier, err := compareAll(ctx, setup, m.idChanges, m.appArmorChanges, m.programChanges)
+	if err != nil {
+		return nil, err
 	}
-	switch {
+	p.hasLapsed = len(earlier) > 0
+	switch isActive := m.isActive(ctx, Unit); {
+	case !isActive && setup.staysStopped:
+		p.description = "rewrite " + unitFile
+		p.activate = func(ctx context.Context) error { return m.do(ctx, "systemctl", "daemon-reload") }
 	case !m.has(unitFile):
 		p.description = fmt.Sprintf("run the server as %s, now and at every boot, by %s", AccountName, unitFile)
-	case !m.isActive(ctx, Unit):
+	case !isActive:
 		p.description, p.hasLapsed = "start "+Unit, true
 	}
 	return m.changesFor(p), nil

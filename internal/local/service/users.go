@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -44,17 +45,17 @@ func OwnerOfState(dir string) User {
 	return Root()
 }
 
-// Operator returns the user who has run sudo, unless the first of some paths that exists is root's. Then, as without
-// sudo, it is root.
-func Operator(paths ...string) User {
-	for _, path := range paths {
+// Operator returns the user whose project is in a folder. That is the one who has run sudo, unless a file there, or
+// else the folder, is root's. Then, as without sudo, it is root. A folder that does not exist goes by [WriterIn].
+func Operator(dir, file string) User {
+	for _, path := range []string{filepath.Join(dir, file), dir} {
 		if info, err := os.Stat(path); err == nil && ownerOf(info).UID == 0 {
-			break
+			return Root()
 		} else if err == nil {
 			return Invoker()
 		}
 	}
-	return Root()
+	return WriterIn(dir)
 }
 
 // Invoker returns the user who has run sudo, or else root.
@@ -164,13 +165,16 @@ func setEnvironment(variables []string) {
 	}
 }
 
-// RunAsInstalled replaces this process with the installed copy of croft, if only that may use user namespaces here. It
-// gets the same arguments.
-func (m *Machine) RunAsInstalled() error {
+// RunAsInstalled replaces this process with the installed copy of croft, unless it is that. The copy gets the same
+// arguments, and some more variables. Only it has the server's pins, is sure to be within the account's reach, and on
+// Ubuntu may use user namespaces.
+func RunAsInstalled(variables ...string) error {
 	self, _ := os.Executable() // an unknown one is not the installed one
 	installed, err := filepath.EvalSymlinks(Program)
-	if !m.restrictsNamespaces() || !m.has(appArmorFile) || err != nil || self == installed {
-		return nil //nolint:nilerr // an installation that lacks its copy is about to be mended
+	if !HasRoot() || err != nil || self == installed {
+		return nil //nolint:nilerr // an installation that lacks its copy can still be stopped
 	}
-	return Root().Do(func() error { return syscall.Exec(Program, os.Args, os.Environ()) })
+	return Root().Do(func() error {
+		return fmt.Errorf("run %s: %w", Program, syscall.Exec(Program, os.Args, append(os.Environ(), variables...)))
+	})
 }
