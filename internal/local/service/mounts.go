@@ -28,7 +28,7 @@ func (m *Machine) mountChanges(ctx context.Context, setup Setup) (changes []Chan
 		}
 		changes = append(changes, m.changesFor(part{
 			name: name, description: fmt.Sprintf("mount %s at %s", export.Source, export.MountPoint), files: []file{f},
-			hasLapsed: !m.isActive(ctx, name),
+			hasLapsed: !setup.isSettling && !m.isActive(ctx, name),
 			activate:  func(ctx context.Context) error { return m.mount(ctx, name, export) },
 		})...)
 	}

@@ -82,7 +82,7 @@ func (m *Machine) Settle(ctx context.Context, stateDir string) ([]Change, error)
 	if err := m.saveRecord(); err != nil || served == nil {
 		return nil, err
 	}
-	setup := Setup{Demands: served.Demands, Guards: served.Guards, StateDir: stateDir, staysStopped: true}
+	setup := Setup{Demands: served.Demands, Guards: served.Guards, StateDir: stateDir, isSettling: true}
 	setup.Repository = served.Demands.Repository
 	var err error
 	if setup.Account, err = m.Account(); err != nil {

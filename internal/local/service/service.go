@@ -58,8 +58,8 @@ type Setup struct {
 	Repository    string
 	NewRepository bool
 
-	// staysStopped leaves a service that is not running so.
-	staysStopped bool
+	// isSettling leaves the service and the mounts as they are, if they are not running.
+	isSettling bool
 }
 
 // Guards is the firewall and fail2ban.

@@ -106,7 +106,7 @@ func (m *Machine) unitChanges(ctx context.Context, setup Setup) ([]Change, error
 	}
 	p.hasLapsed = len(earlier) > 0
 	switch isActive := m.isActive(ctx, Unit); {
-	case !isActive && setup.staysStopped:
+	case !isActive && setup.isSettling:
 		p.description = "rewrite " + unitFile
 		p.activate = func(ctx context.Context) error { return m.do(ctx, "systemctl", "daemon-reload") }
 	case !m.has(unitFile):
