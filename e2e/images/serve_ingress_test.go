@@ -194,25 +194,34 @@ func (s *server) expectNoInternalHost(v *testbed.Visitor) {
 	v.Expect(http.StatusNotFound, "https://"+notesHost)
 }
 
-// expectAppsKeptOut has apps call the address of the internal hosts, and ask for one where they sign people in.
+// expectAppsKeptOut has apps call the address of the internal hosts, and ask the edge for one.
 func (s *server) expectAppsKeptOut() {
 	s.TB.Helper()
 	_, err := s.echo("notes").try("talk", s.address()+":443", "")
 	contains(s.TB, fmt.Sprint(err), "connection refused") // the address is the container's own
 
-	vault, err := netns.GetFromPid(s.Component("vault").PID)
+	for _, app := range []string{"vault", "notes"} {
+		s.expectOnlyPublicHostsFrom(app)
+	}
+}
+
+// expectOnlyPublicHostsFrom calls the edge from an app's network, at the address that the app has for a public name.
+func (s *server) expectOnlyPublicHostsFrom(app string) {
+	s.TB.Helper()
+	network, err := netns.GetFromPid(s.Component(app).PID)
 	must(s.TB, err)
-	defer vault.Close()
-	hosts := s.echo("vault").do("read", "/etc/hosts", "")
-	provider := regexp.MustCompile(`(?m)^(\S+) auth\.example\.com$`).FindStringSubmatch(hosts)
-	if provider == nil {
-		s.TB.Fatalf("the provider is not among vault's hosts:\n%s", hosts)
+	defer network.Close()
+	hosts := s.echo(app).do("read", "/etc/hosts", "")
+	edge := regexp.MustCompile(`(?m)^(\S+) .*\bblog\.example\.com\b`).FindStringSubmatch(hosts)
+	if edge == nil {
+		s.TB.Fatalf("the blog is not among the hosts of %s:\n%s", app, hosts)
 	}
 	v := s.visitorAt("", "")
-	v.Transport.DialContext = func(_ context.Context, network, _ string) (net.Conn, error) {
-		return dialIn(vault, network, provider[1]+":443")
+	v.Transport.DialContext = func(_ context.Context, protocol, _ string) (net.Conn, error) {
+		return dialIn(network, protocol, edge[1]+":443")
 	}
 	s.expectNoInternalHost(v)
+	v.Expect(http.StatusOK, "https://"+blogHost)
 }
 
 // /proc/net shows the network of the main thread, so that one is kept from the goroutines that call dialIn.

@@ -5,7 +5,6 @@ package images
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -72,14 +71,11 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	before = s.PIDs()
 
 	t.Log("Another platform's folder is refused.")
-	other := s.Platform
-	other.Dir = filepath.Join(filepath.Dir(s.Dir), "other")
-	must(t, os.Mkdir(other.Dir, 0o755))
-	own, _, _ := strings.Cut(s.Read("croft.yaml"), "apps:")
-	other.Write("croft.yaml", own)
-	other.Env = append(slices.Clone(other.Env), "SOPS_AGE_KEY_FILE="+s.Dir+".key")
-	other.Croft("init")
-	other.Refused("serve --detach", "nothing was changed", "backup/password")
+	must(t, os.Mkdir(filepath.Join(s.Dir, "other"), 0o755))
+	withoutApps, _, _ := strings.Cut(s.Read("croft.yaml"), "apps:")
+	s.Write("other/croft.yaml", withoutApps)
+	s.Croft("-C", "other", "init")
+	s.Refused("-C other serve --detach", "nothing was changed", "backup/password")
 	must(t, differs(before, s.PIDs()))
 
 	s.Refused("down --server --purge --yes", "down --server --purge box")

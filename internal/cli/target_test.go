@@ -40,7 +40,7 @@ var secretsCommands = []struct{ line, localText, clusterText string }{
 var recordCommands = []string{"data list", "data delete notes", "data forget notes"}
 
 // serverCommands are those of a group with targets that only a server has.
-var serverCommands = []string{"backup take-over", "backup start-over"}
+var serverCommands = []string{"backup take-over", "backup start-over", "alerts test"}
 
 const chooseOne = "choose with --local or --cluster"
 

@@ -92,8 +92,8 @@ func (e *expander) moveToHostNetwork(c *podman.Container) {
 	}
 	address := e.callingHost()
 	offer(address, c.LoopbackNames, c.Forwards)
-	for _, provider := range e.providerPeer() {
-		offer(address, provider.Hostnames, provider.Forwards)
+	for _, edge := range e.edgePeer() {
+		offer(address, edge.Hostnames, edge.Forwards)
 	}
 	for _, w := range e.unit.Workloads {
 		address = address.Next()

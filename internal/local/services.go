@@ -48,7 +48,7 @@ func hostnames(c *plan.Component, workload string) []string {
 
 // appNetwork returns the network on which the app's containers reach those of its workloads that have a port.
 func (e *expander) appNetwork() podman.Network {
-	network := podman.Network{Name: e.unit.Name, Peers: e.providerPeer()}
+	network := podman.Network{Name: e.unit.Name, Peers: e.edgePeer()}
 	if len(e.unit.Workloads) == 1 {
 		return network
 	}

@@ -1,6 +1,9 @@
 package plan
 
-import "path"
+import (
+	"path"
+	"slices"
+)
 
 // What croft adds to a container has the same paths on both targets.
 const (
@@ -29,4 +32,16 @@ func (g *Graph) SignInCall(c *Component) (Call, bool) {
 	}
 	ingress := g.Performer(provider.Route.Exposure.Ingress())
 	return Call{ingress.Name, ingress.Ports[0].Name}, true
+}
+
+// NamesURLOf reports whether one of the unit's workloads is given the URL at which people open an app.
+func (u Unit) NamesURLOf(app string) bool {
+	for _, w := range u.Workloads {
+		for _, text := range w.texts() {
+			if slices.Contains(text.References(), Reference("apps."+app+".publicURL")) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -1,7 +1,7 @@
   notes:
     image: REGISTRY/echo:1.0
     port: 8080
-    env: {LISTEN: ((listen)), ERRANDS: 1}
+    env: {LISTEN: ((listen)), ERRANDS: 1, BLOG: ((apps.blog.publicURL))}
   blog:
     image: REGISTRY/echo:1.0
     port: 8080
