@@ -24,6 +24,7 @@ import (
 // The firewall has to:
 //   - let only root and the account connect to, or answer from, [ServerPorts] on loopback;
 //   - let only them, and each HostNetwork app's Users, reach that app's Subnet of [HostNetworkSubnets] and its Listens;
+//   - let those apps call each other in their Subnets, and keep even the account from their Listens outside loopback;
 //   - admit clients to each of Ports by its exposure, and drop what comes to one of them from a loopback address;
 //   - and then be described in [FirewallFile].
 type Demands struct {

@@ -79,6 +79,11 @@ func serverHost(planned *plan.Plan, demands local.Demands, account int) hosts.Se
 		for _, users := range app.Users {
 			confined.Users = append(confined.Users, hosts.Range(users))
 		}
+		for _, port := range demands.Ports {
+			if port.App == app.Name && port.OnHostNetwork {
+				confined.Published = append(confined.Published, port.Socket)
+			}
+		}
 		rules.HostApps = append(rules.HostApps, confined)
 	}
 	return hosts.Server{Site: site, Firewall: f}

@@ -42,7 +42,12 @@ type HostApp struct {
 	// Subnet is where it finds the ports that it may call, and Listens are its own that are not published.
 	Subnet  netip.Prefix
 	Listens Sockets
+	// Published are its other ports.
+	Published Sockets
 }
+
+// Ports lists all that the app listens on.
+func (a HostApp) Ports() Sockets { return slices.Concat(a.Listens, a.Published) }
 
 // A Range is consecutive numbers, with both its ends.
 type Range struct{ First, Last int }
