@@ -28,9 +28,19 @@ func checkAddressInCluster(s *spec.Spec, report plan.Report) {
 	}
 }
 
-// checkAddressOnServer finds a server with one address that does not say who is private there.
+// checkAddressOnServer finds a server with one address that does not say who is private there, and one that says so
+// although its secrets have turned out to be two addresses.
 func checkAddressOnServer(s *spec.Spec, report plan.Report) {
-	hasOneAddress := s.SharesAddress() || s.Nodes[s.IngressNode()].Public == ""
+	node := s.Nodes[s.IngressNode()]
+	mesh, edge := node.Mesh, node.EdgeAddress()
+	hasTwoAddresses := mesh != "" && mesh != edge && len((mesh+edge).References()) == 0
+	// A container has the mesh address as its own. It could call any other, and would come from there.
+	if hasTwoAddresses && len(s.Ingress.Private) > 0 {
+		report(spec.Path{"ingress", "private"}, fmt.Sprintf("it is for one shared address, and the secrets give %s "+
+			"a mesh address apart from the edge's; remove it or, behind a port forward, set bind to the mesh address",
+			s.IngressNode()))
+	}
+	hasOneAddress := s.SharesAddress() || node.Public == ""
 	if hasOneAddress && len(s.Ingress.Private) == 0 {
 		report(spec.Path{"nodes", s.IngressNode()}, "it has one address, so both ingresses share port 443 there, and "+
 			"ingress.private is missing; say who may reach the internal hosts, "+
