@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -59,23 +60,80 @@ func (m *machine) checkEdit(r *dataRecord, leave []string) ([]conversion, error)
 	return conversions, nil
 }
 
-// handOver gives the daemon its plan. The record comes first, since the daemon reads it before it starts a program,
-// and goes back to what it was if the daemon refuses.
-func (m *machine) handOver(ctx context.Context, desired desiredState) (supervisor.Changes, error) {
-	if err := m.recordData(ctx, desired); err != nil {
-		return supervisor.Changes{}, fmt.Errorf("record the volumes and databases: %w", err)
-	}
-	changes, err := call[supervisor.Changes](ctx, m.state, "apply", desired)
-	outcomeIsUnknown := err != nil && (ctx.Err() != nil || errors.Is(err, ErrNotRunning))
-	if outcomeIsUnknown {
+// An appliedError came when the daemon had taken a plan over, or may have. Nothing must be undone after one.
+type appliedError struct{ error }
+
+func (e appliedError) Unwrap() error { return e.error }
+
+func mayBeApplied(err error) bool {
+	_, is := errors.AsType[appliedError](err)
+	return is
+}
+
+// handOver gives the daemon its plan. The record comes first, since the daemon reads it before it starts a program. So
+// does a server's config, or a kill could leave a new version running that the next start downgrades. Both go back to
+// what they were if the daemon refuses.
+func (m *machine) handOver(ctx context.Context, desired desiredState) (changes supervisor.Changes, err error) {
+	previous, err := m.state.CurrentConfig()
+	if err != nil && !errors.Is(err, ErrNeverServed) {
 		return changes, err
 	}
-	return changes, errors.Join(err, m.state.updateDataRecord(context.WithoutCancel(ctx), func(r *dataRecord) error {
-		if err != nil {
-			*r = m.data
+	if err := m.recordData(ctx, desired); err != nil {
+		return changes, fmt.Errorf("record the volumes and databases: %w", err)
+	}
+	if m.state.Server {
+		err = m.state.makeCurrent(m.platform.Config)
+	}
+	if err == nil {
+		changes, err = m.state.askToApply(ctx, desired)
+	}
+	if mayBeApplied(err) {
+		return changes, err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if err != nil {
+		return changes, m.takeBack(ctx, previous, err)
+	}
+	err = m.state.updateDataRecord(ctx, func(r *dataRecord) error {
+		r.Unapplied = false
+		return nil
+	})
+	if err != nil {
+		return changes, appliedError{err}
+	}
+	return changes, nil
+}
+
+// askToApply fails with an [appliedError] unless the daemon has refused.
+func (s State) askToApply(ctx context.Context, desired desiredState) (changes supervisor.Changes, err error) {
+	response, err := s.request(ctx, "apply", desired)
+	if err == nil {
+		defer response.Body.Close()
+		err = json.NewDecoder(response.Body).Decode(&changes)
+	} else if ctx.Err() == nil && !errors.Is(err, ErrNotRunning) {
+		return changes, err
+	}
+	if err != nil {
+		return changes, appliedError{err}
+	}
+	return changes, nil
+}
+
+// takeBack restores the config and the record after a refusal, which it returns.
+func (m *machine) takeBack(ctx context.Context, previous Config, refusal error) error {
+	var err error
+	if current, _ := m.state.CurrentConfig(); current != previous { // if it cannot be read, it is written again
+		if previous == (Config{}) {
+			err = os.Remove(m.state.path(configsDir, currentConfig))
 		} else {
-			r.Unapplied = false
+			err = m.state.makeCurrent(previous)
 		}
+	}
+	if err != nil {
+		return appliedError{errors.Join(refusal, err)} // the next start may apply it
+	}
+	return errors.Join(refusal, m.state.updateDataRecord(ctx, func(r *dataRecord) error {
+		*r = m.data
 		return nil
 	}))
 }

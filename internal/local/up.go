@@ -259,11 +259,8 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	if err := m.state.useBackupLocation(ctx, m.wanted.Site, m.secrets); err != nil {
 		return err
 	}
-	if run.Changes, err = m.handOver(ctx, desired); err != nil {
+	if run.Changes, err = m.handOver(ctx, desired); err != nil || m.state.Server {
 		return err
-	}
-	if m.state.Server {
-		return m.state.makeCurrent(m.platform.Config)
 	}
 	return m.state.rememberChoice(m.platform.Choice)
 }

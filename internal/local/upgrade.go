@@ -19,7 +19,8 @@ import (
 //  2. A server that is stopped is started from its current config, without the apps that the backups do not need.
 //  3. The app is paused and backed up. A pause ends with this process, so a kill leaves the old version running.
 //  4. The old images and the backup are recorded as its [RollbackPoint].
-//  5. The new plan is applied, and only then does the pause end. So nothing is written that the backup lacks.
+//  5. The new config becomes the current one. After a kill from here on, the next start finishes the upgrade.
+//  6. The new plan is applied, and only then does the pause end. So nothing is written that the backup lacks.
 
 // A Succession says how a server passes from its current config to a new one.
 type Succession struct {
@@ -200,10 +201,12 @@ func (m *machine) succeed(ctx context.Context, options *Options, running health.
 		return err
 	}
 	if len(preview.Upgrades) > 0 {
-		// A new version that runs while the old config is current would be downgraded at the next start.
+		// An interruption would leave the old version running, and the new one to a start that nobody watches.
 		ctx = context.WithoutCancel(ctx)
 	}
-	if err := m.reviewAndApply(ctx, options, running, run); err != nil {
+	if err := m.reviewAndApply(ctx, options, running, run); mayBeApplied(err) {
+		return err
+	} else if err != nil {
 		return errors.Join(err, undo())
 	}
 	run.Warnings = append(run.Warnings, warnings...)
