@@ -24,9 +24,9 @@ func (b *Backups) removeStaleLocks(ctx context.Context) error {
 	return b.run(ctx, nil, "/", nil, nil, "restic", "--quiet", "unlock")
 }
 
-// makeRepository makes the state's own, if that is the one in use. It does so beside its place, since restic can
+// MakeRepository makes the state's own, if that is the one in use. It does so beside its place, since restic can
 // neither open nor finish one that was left half made.
-func (b *Backups) makeRepository(ctx context.Context) error {
+func (b *Backups) MakeRepository(ctx context.Context) error {
 	if b.repository != nil || b.state.has(filepath.Join(backupsDir, "repository", "config")) {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (b *Backups) makeRepository(ctx context.Context) error {
 
 // Snapshot lays its snapshots out as K8up does.
 func (b *Backups) Snapshot(ctx context.Context, c *plan.Component, tags, databases []string) error {
-	if err := b.makeRepository(ctx); err != nil {
+	if err := b.MakeRepository(ctx); err != nil {
 		return err
 	}
 	if c.Role == plan.DatabaseServer {

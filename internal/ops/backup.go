@@ -24,6 +24,8 @@ type Backups struct {
 	// Only a cluster has helpers, and a time at which it was created.
 	helpers        helperPods
 	clusterCreated time.Time
+	// makeRepository is set on this machine, where the repository may be the state's own and not exist yet.
+	makeRepository func(context.Context) error
 	// server is set for a server.
 	server *serverRepository
 	// noteRestored, if set, is told of the parts that a restore has replaced.

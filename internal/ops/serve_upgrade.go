@@ -176,9 +176,12 @@ func (t localTarget) openUpgradeBackups(ctx context.Context) (local.UpgradeBacku
 	return upgradeBackups{backups, session.Close}, nil
 }
 
-// Prepare expires the sets of earlier upgrades, so that the app is not down for that.
+// Prepare sees to the repository and expires the sets of earlier upgrades, so that the app is not down for that.
 func (u upgradeBackups) Prepare(ctx context.Context, app string) error {
 	if err := u.backups.engine.ReadOnly; err != nil {
+		return err
+	}
+	if err := u.backups.makeRepository(ctx); err != nil {
 		return err
 	}
 	if err := u.backups.engine.ExpireSetsOf(ctx, app); err != nil {

@@ -168,6 +168,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		// A snapshot from the middle of a swap would hold half of each side, and expiring old snapshots may delete
 		// what a restore reads.
 		snapshotsNeedSession: true,
+		makeRepository:       access.MakeRepository,
 	}
 	if t.state.Server {
 		return backups, errors.Join(t.attachRepository(ctx, backups), t.keepRollbackSets(backups))
