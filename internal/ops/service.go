@@ -77,7 +77,7 @@ func (p Project) describeResumption(run local.Run, err error) string {
 		return "The server could not start: " + err.Error()
 	case len(run.Data.Losses()) > 0:
 		return "Started without data that has been lost" + hint
-	case !run.Status.Components.Healthy():
+	case !run.Status.Components.Healthy(), run.Status.Components.Any(health.Unavailable):
 		return "Started, and not everything was ready" + hint
 	}
 	return "Started, and everything was ready."

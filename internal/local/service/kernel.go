@@ -24,18 +24,19 @@ const (
 	usernsSetting     = "kernel.apparmor_restrict_unprivileged_userns"
 )
 
-// tunChanges has nothing to do where udev has opened the device to everyone, as it usually has.
+// tunChanges writes its files even if the device is open now, which someone may have done for this boot only.
 func (m *Machine) tunChanges(context.Context, Setup) ([]Change, error) {
 	info, err := os.Stat(m.path(tunDevice))
-	if err == nil && info.Mode().Perm() == 0o666 {
-		return nil, nil
-	}
+	isOpen := err == nil && info.Mode().Perm() == 0o666
 	return m.changesFor(part{
 		name:        "tun",
-		description: "open " + tunDevice + " to all users, for the containers' networks, in " + tunModeFile,
+		description: "keep " + tunDevice + " open to all users, for the containers' networks, in " + tunModeFile,
 		files:       []file{generated(modulesFile, "tun\n"), generated(tunModeFile, "z "+tunDevice+" 0666\n")},
-		hasLapsed:   true,
+		hasLapsed:   !isOpen,
 		activate: func(ctx context.Context) error {
+			if isOpen {
+				return nil
+			}
 			if err == nil {
 				m.record.FormerTunMode = info.Mode().Perm()
 			} else if err := m.do(ctx, "modprobe", "tun"); err != nil {
