@@ -25,6 +25,7 @@ type Backups struct {
 	state   State
 	account account
 	blocks  idBlocks
+	site    plan.Site
 	// env has the database server's variables, and restic's.
 	env []string
 	// repository is the one that a server's croft.yaml names. Without one, it is in the state folder.
@@ -51,7 +52,7 @@ func (s State) Backups(ctx context.Context, g *plan.Graph, restic programs.Resul
 		return nil, err
 	}
 	account, err := programsAccount()
-	b := &Backups{state: s, account: account, blocks: blocks, env: append(server.Env,
+	b := &Backups{state: s, account: account, blocks: blocks, site: g.Site, env: append(server.Env,
 		"PATH="+restic.Bin+":"+server.Path, "TMPDIR="+s.path(backupsDir),
 		"RESTIC_REPOSITORY="+s.path(backupsDir, "repository"), "RESTIC_CACHE_DIR="+s.path(backupsDir, "cache"),
 		"RESTIC_PASSWORD="+values[plan.BackupPassword.Name],
@@ -189,6 +190,12 @@ func (b *Backups) Folder(ctx context.Context, c *plan.Component, volume plan.Vol
 // Hold stops workloads until the next Hold, even across croft down and up. If some are to run meanwhile, it waits until
 // each is ready or has failed.
 func (b *Backups) Hold(ctx context.Context, holds []plan.Hold) error {
+	for _, hold := range holds {
+		// A restore has fetched its volumes and databases by now, but reads a dump as it loads it.
+		if err := b.checkMayStop(hold); err != nil && hold.Component.Dumps() {
+			return err
+		}
+	}
 	if _, err := call[supervisor.Changes](ctx, b.state, "hold", heldNames(holds...)); err != nil {
 		return err
 	}

@@ -60,6 +60,9 @@ func (d *daemon) setPaused(names []string, paused bool) error {
 
 // Pause stops workloads until resume is called, or this process ends. resume waits until each is ready or has failed.
 func (b *Backups) Pause(ctx context.Context, hold plan.Hold) (resume func() error, err error) {
+	if err := b.checkMayStop(hold); err != nil {
+		return nil, err
+	}
 	response, err := b.state.request(ctx, "pause", heldNames(hold)) //nolint:bodyclose // resume closes it
 	if err != nil {
 		return nil, err

@@ -108,6 +108,14 @@ func (m *machine) findUpgrades(succession *Succession, running health.Components
 		if point, found := record.Points[unit.Name]; found && !point.WasReady && !isReady(running, unit.Name) {
 			upgrade.Kept = &point
 		}
+		if backup := previous.Site.Backup; upgrade.BacksUp && backup != nil {
+			location, hold := withSecrets(backup.Location, m.secrets), plan.Hold{Component: unit.Component}
+			err := machinesResolver().checkMayStop(previous.Site, location, hold)
+			if err != nil && upgrade.Kept == nil {
+				return nil, UpgradeBackupError{unit.Name, err}
+			}
+			upgrade.BacksUp = err == nil
+		}
 		upgrades = append(upgrades, upgrade)
 	}
 	return upgrades, nil

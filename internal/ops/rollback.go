@@ -252,7 +252,8 @@ func (r *rollback) switchImages(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err = r.start(ctx, r.state, s, UpOptions{Detach: true, config: config, replaces: revised.of}, func([]string) {})
+	options := UpOptions{Detach: true, config: config, replaces: revised.of, rollsBack: true}
+	_, err = r.start(ctx, r.state, s, options, func([]string) {})
 	return err
 }
 

@@ -35,6 +35,8 @@ type UpOptions struct {
 	// replaces, if set, must still be the current config. succession is set if config is from the project's folder.
 	replaces   local.Config
 	succession *local.Succession
+	// rollsBack is set if config is a rollback's.
+	rollsBack bool
 	// newRecords lists the DNS records that a server needs from now on.
 	newRecords []DNSRecord
 }
@@ -125,7 +127,8 @@ func (p Project) start(
 	if err != nil {
 		return local.Run{}, err
 	}
-	if state.Server {
+	// A rollback has just read the repository, and may since have stopped the name server that leads there.
+	if state.Server && !options.rollsBack {
 		if err := (localTarget{Project: p, state: state}).reviewRepository(ctx, s, options); err != nil {
 			return local.Run{}, err
 		}
