@@ -414,6 +414,21 @@ func TestFullAnAccountServesWithTheIDsAndTheFirewallThatItIsGiven(t *testing.T) 
 	must(t, differs("minemine", s.inside("notes", "cat /data/private /papers/private")))
 	must(t, differs("1000:100", m.ownerOf("/mnt/papers/private")))
 
+	t.Log("An edit that would lock an app out of its files waits until they have the new owners, at any depth.")
+	s.inside("notes", "umask 77; mkdir /papers/deep; mv /papers/private /papers/deep")
+	s.Edit(`user: "1000:100"`, `user: "1000:101"`)
+	m.write("subgid", "robin:100:1\nrobin:101:1\n"+usualRange)
+	m.asRoot("chgrp 101 /mnt/papers /mnt/papers/deep")
+	r := s.Try("", "serve", "--detach")
+	contains(t, r.Stderr, "nothing was changed", "KEEP_100_GID: 100")
+	chown := regexp.MustCompile(`sudo (chown -R --from=:100 :\d+ '/mnt/papers')`).FindStringSubmatch(r.Stderr)
+	if chown == nil {
+		t.Fatalf("no command is given:\n%s", r.Stderr)
+	}
+	m.asRoot(chown[1])
+	s.serve()
+	must(t, differs("1000:100\n", s.inside("notes", "stat -c %u:%g /papers/deep/private")))
+
 	t.Log("Without the firewall, the host's network is taken away.")
 	m.asRoot("rm /etc/croft/server-firewall.json")
 	s.serveSome()

@@ -41,6 +41,11 @@ type machine struct {
 	// places holds what a server has found at the paths in croft.yaml, and firewall is nil unless it has one.
 	places   map[string]podman.Place
 	firewall *Firewall
+	// resumes is [Options.Resume].
+	resumes bool
+	// mappings and ownerWarnings are set by [machine.checkOwners].
+	mappings      placeMappings
+	ownerWarnings []string
 }
 
 // setCommand spells the command that sets a local secret.
@@ -125,7 +130,7 @@ func errPortTaken(c *plan.Component, port plan.Port) error {
 func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (desiredState, error) {
 	desired := desiredState{Secrets: m.secrets, FrontPages: map[string]string{}}
 	desired.Entrances, desired.Hosts = entrancesOf(p), servedHosts(p)
-	running := map[string]health.Components{}
+	running, warnedPlaces := map[string]health.Components{}, map[string]bool{}
 	for _, unit := range p.Units {
 		if unit.Upstream() != nil {
 			running[unit.Name] = health.Components{m.expander(p, unit, nil).addUpstream(&desired)}
@@ -151,6 +156,11 @@ func (m *machine) desiredState(p *plan.Plan, unavailable map[string]string) (des
 				return desired, fmt.Errorf("%s: %w", e.name(), err)
 			}
 			desired.warnings = append(desired.warnings, e.warnings...)
+			for _, warning := range e.placeWarnings {
+				if !warnedPlaces[warning.place] {
+					desired.warnings, warnedPlaces[warning.place] = append(desired.warnings, warning.text), true
+				}
+			}
 			desired.Processes = append(desired.Processes, process)
 			publications, _ := e.publications()
 			desired.Published = append(desired.Published, publications...)

@@ -40,6 +40,8 @@ type dataRecord struct {
 	Expendable []string `json:"expendable,omitempty"`
 	// Disks says, for each folder of the machine that a server has used, where the disk that has it was mounted.
 	Disks map[string]string `json:"disks,omitempty"`
+	// Mappings says with which ids each of those that is written to has been used.
+	Mappings placeMappings `json:"mappings,omitempty"`
 	// StoppedByLoss is set if the last up found data to be lost. A dropped database cannot be seen while it is down.
 	StoppedByLoss bool `json:"stoppedByLoss,omitempty"`
 }

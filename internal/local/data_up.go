@@ -148,7 +148,10 @@ func (m *machine) recordData(ctx context.Context, desired desiredState) error {
 		made := r.made()
 		next := m.describeData()
 		next.Running, next.Unapplied = slices.Compact(running), true
-		next.Disks = m.disksInUse(*r)
+		next.Disks, next.Mappings = m.disksInUse(*r), m.mappings
+		if m.mappings == nil {
+			next.Mappings = r.Mappings
+		}
 		if slices.Contains(r.Pending, next.Server) {
 			next.Pending = []string{next.Server}
 		}

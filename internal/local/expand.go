@@ -22,7 +22,9 @@ type expander struct {
 	// passages lists where the daemon has to listen for the workload.
 	passages []passage
 	warnings []string
-	err      error
+	// placeWarnings are given only for the first workload that has each place.
+	placeWarnings []placeWarning
+	err           error
 }
 
 // addressUse says which halves of an address a workload is given apart from each other.

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (m *machine) checkNeverLent(key, folder string) error {
 
 // assignIDs gives each app with an image its block, even if the image cannot be had, so that a restore has owners to
 // give.
-func (m *machine) assignIDs() (err error) {
+func (m *machine) assignIDs(ctx context.Context) (err error) {
 	if m.blocks, err = m.state.idBlocks(); err != nil || len(m.images) == 0 {
 		return err
 	}
@@ -72,6 +73,9 @@ func (m *machine) assignIDs() (err error) {
 				m.blockErrors[unit.Name] = m.assignBlock(ids, unit, w)
 			}
 		}
+	}
+	if err := m.checkOwners(ctx); err != nil {
+		return err
 	}
 	return m.state.writeJSON(idsFile, m.blocks)
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -59,15 +58,29 @@ func (e *expander) warnIfUnwritable(place string, folder podman.Place) {
 	if isOwner || rootMayWrite || modeAllows {
 		return
 	}
-	// An image that starts as root usually changes to the user that it is given.
+	writer := e.ids.OnMachine(block, likelyWriter(given, idsToKeep(e.unit, e.imageUser), block.Kept))
+	e.placeWarnings = append(e.placeWarnings, placeWarning{place, fmt.Sprintf(
+		"%s: it may be unable to write to %s, which belongs to %d:%d, and a container's root is not the machine's; "+
+			"give it that user, or give it the folder with: sudo chown %d:%d %[2]q",
+		e.name(), prose.OneLine(place), folder.Owner.UID, folder.Owner.GID, writer.UID, writer.GID)})
+}
+
+type placeWarning struct{ place, text string }
+
+// likelyWriter guesses whom a container writes as. One that starts as root usually changes to the user that it is
+// given, or else to one that its app has, or those that it shares folders with. Its root may write for any of them.
+func likelyWriter(given, ofApp, ofBlock podman.Kept) podman.User {
 	writer := podman.User{UID: given.Users[len(given.Users)-1], GID: given.Groups[0]}
 	if writer.GID == 0 {
 		writer.GID = given.Groups[len(given.Groups)-1]
 	}
-	writer = e.ids.OnMachine(block, writer)
-	e.warn("it may be unable to write to %s, which belongs to %d:%d, and a container's root is not the machine's; "+
-		"give it that user, or give it the folder with: sudo chown %d:%d %[1]q",
-		prose.OneLine(place), folder.Owner.UID, folder.Owner.GID, writer.UID, writer.GID)
+	if kept := slices.Concat(ofApp.Users, ofBlock.Users); writer.UID == 0 && len(kept) > 0 {
+		writer.UID = kept[0]
+		if slices.Contains(ofBlock.Groups, writer.UID) {
+			writer.GID = writer.UID
+		}
+	}
+	return writer
 }
 
 // addRealDevices gives a server's container its devices. A folder is mounted, so that what is plugged in later shows.
@@ -79,28 +92,9 @@ func (e *expander) addRealDevices(c *podman.Container) {
 			c.Mounts = append(c.Mounts, podman.Mount{Folder: device.Host, Path: device.Path, OnMachine: true})
 		default:
 			c.Devices = append(c.Devices, device)
-			e.warnIfUnopenable(device.Host)
 		}
 	}
-}
-
-// warnIfUnopenable is mostly for an image that runs as root, which opens any device in a cluster and none here.
-func (e *expander) warnIfUnopenable(device string) {
-	info, err := os.Stat(device)
-	if err != nil || info.Mode()&0o006 != 0 {
-		return // its container waits for one that is missing
-	}
-	owner := info.Sys().(*syscall.Stat_t)
-	given := podman.Kept{}.With(givenIDs(*e.workload, e.imageUser(e.workload.Program.Image)))
-	if slices.Contains(given.Users, int(owner.Uid)) || slices.Contains(given.Groups, int(owner.Gid)) {
-		return
-	}
-	remedy := fmt.Sprintf("give it extraGroups: [%d]", owner.Gid)
-	if owner.Gid == 0 {
-		remedy = "give the device a group with a udev rule, and name that in extraGroups"
-	}
-	e.warn("it is not in the group of %s, without which not even its root can open that; %s",
-		prose.OneLine(device), remedy)
+	e.warnOfClosedDevices()
 }
 
 // inspectPlaces looks at each place once for this serve. One that does not answer is left out.

@@ -3,6 +3,7 @@ package local
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,4 +46,33 @@ func TestNoContainerGetsTheEnginesOwnFolders(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
+}
+
+func TestAFolderIsAdvisedToOneUserForAnAppAndItsJob(t *testing.T) {
+	ids := func(id int) podman.Kept { return podman.Kept{Users: []int{id}, Groups: []int{id}} }
+	block := ids(33).With(ids(20))
+	same(t, podman.User{UID: 33, GID: 33}, likelyWriter(ids(0), ids(33), block))
+	same(t, podman.User{UID: 33, GID: 33}, likelyWriter(ids(33), ids(33), block))
+	same(t, podman.User{UID: 20, GID: 20}, likelyWriter(ids(0), podman.Kept{}, block))
+	same(t, podman.User{}, likelyWriter(ids(0), podman.Kept{}, podman.Kept{}))
+}
+
+func TestAllTheGroupsThatDevicesNeedAreNamedAtOnce(t *testing.T) {
+	of := func(gid int) podman.User { return podman.User{GID: gid} }
+	files := []deviceFile{
+		{"/dev/dri/card0", of(44), 0o660, true}, {"/dev/dri/renderD128", of(992), 0o660, true},
+		{"/dev/dri/renderD129", of(992), 0o660, true}, {"/dev/dri/control", of(0), 0o600, true},
+		{"/dev/ttyUSB0", of(20), 0o664, false}, {"/dev/fuse", of(7), 0o666, false},
+	}
+	var w plan.Workload
+	w.ExtraGroups = append(w.ExtraGroups, 44)
+	same(t, []string{"it is not in the group of /dev/dri/renderD128 and /dev/ttyUSB0, without which not even its " +
+		"root can open that; give it extraGroups: [44, 992, 20]"}, whyClosed(files, w, podman.User{}))
+	w.ExtraGroups = append(w.ExtraGroups, 992, 20)
+	same(t, []string(nil), whyClosed(files, w, podman.User{}))
+	if got := whyClosed([]deviceFile{{"/dev/hidraw0", of(20), 0o600, false}}, w, podman.User{}); len(got) != 1 {
+		t.Errorf("of a device that no group opens: %q", got)
+	}
+	isNull := func(file deviceFile) bool { return file.path == "/dev/null" && file.isInFolder }
+	same(t, true, slices.ContainsFunc(deviceFiles(plan.Device{Host: "/dev"}), isNull))
 }

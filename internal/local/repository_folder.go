@@ -88,9 +88,11 @@ func howToOwn(folder string) string {
 	if account, err := user.LookupId(name); err == nil {
 		name = account.Username
 	}
-	quoted := "'" + strings.ReplaceAll(folder, "'", `'\''`) + "'"
+	quoted := quoteForShell(folder)
 	return fmt.Sprintf("give %s the folder with: sudo mkdir -p %s && sudo chown -R %s: %s", name, quoted, name, quoted)
 }
+
+func quoteForShell(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // checkNewFolder refuses to make a repository where a disk seems to belong, and is not.
 func checkNewFolder(folder string) error {

@@ -69,7 +69,7 @@ type Run struct {
 
 // Up starts the platform, or brings the running one in step. If it fails, it stops a daemon that it started.
 func (s State) Up(ctx context.Context, platform Platform, options Options) (run Run, err error) {
-	m := &machine{platform: platform, state: s, cache: options.Cache.Dir}
+	m := &machine{platform: platform, state: s, cache: options.Cache.Dir, resumes: options.Resume}
 	if m.wanted, err = platform.Plan(); err != nil {
 		return run, err
 	}
@@ -255,7 +255,7 @@ func (m *machine) apply(ctx context.Context, options Options, run *Run) error {
 	if err != nil {
 		return err
 	}
-	run.Warnings = append(run.Warnings, desired.warnings...)
+	run.Warnings = slices.Concat(run.Warnings, m.ownerWarnings, desired.warnings)
 	if err := m.state.useBackupLocation(ctx, m.wanted.Site, m.secrets); err != nil {
 		return err
 	}
@@ -270,7 +270,7 @@ func (m *machine) allotAndCompile(ctx context.Context) (desired desiredState, er
 	if m.ports, err = m.reservePorts(ctx); err != nil {
 		return desired, err
 	}
-	if err := m.assignIDs(); err != nil {
+	if err := m.assignIDs(ctx); err != nil {
 		return desired, err
 	}
 	return m.compile()

@@ -58,7 +58,8 @@ func TestFullOnlyTheIngressAndEachOtherReachAppsWithAServersNetwork(t *testing.T
 			},
 			{
 				Users: Ranges{{hub, hub + 99}}, Subnet: netip.MustParsePrefix("127.77.2.0/24"),
-				Listens: Sockets{{Number: 8200}, {Number: 8200, Protocol: plan.UDP}}, Published: Sockets{{Number: 1883}},
+				Listens:   Sockets{{Number: 8200}, {Number: 8200, Protocol: plan.UDP}},
+				Published: Sockets{{Number: 1883}},
 			},
 		},
 	})
