@@ -49,7 +49,7 @@ func newBox(tb testing.TB) *box {
 	tb.Cleanup(func() { must(tb, l.Close()) })
 	b := &box{lab: l, identity: filepath.Join(tb.TempDir(), "identity")}
 	b.Platform = testbed.Platform{TB: tb, Dir: l.Core.Outside(projectDir), Server: &testbed.Server{
-		Name: "box", Dial: b.dialAsMember, Root: l.Core.Outside("/"),
+		Name: "example", Dial: b.dialAsMember, Root: l.Core.Outside("/"),
 		Command: func(args ...string) *exec.Cmd { return b.ssh("sudo croft " + quote(args...)) },
 	}}
 	_, err = lab.Output(exec.CommandContext(tb.Context(), "ssh-keygen", "-t", "ed25519", "-N", "", "-f", b.identity))

@@ -30,7 +30,8 @@ func TestReleaseAnInstallationTakesOverAndIsOperated(t *testing.T) {
 	t.Log("A node is refused, and an installation that fails leaves SSH and the server as they were.")
 	b.console("mkdir /var/lib/croft/applied")
 	b.shellFails(install, "node of a croft cluster", "install.sh uninstall")
-	b.console("rmdir /var/lib/croft/applied; mkdir -p /etc/croft/firewall.d; echo 'no rule' >/etc/croft/firewall.d/a.nft")
+	b.console("rmdir /var/lib/croft/applied")
+	b.console("mkdir -p /etc/croft/firewall.d; echo 'no rule' >/etc/croft/firewall.d/a.nft")
 	b.shell("sudo ufw allow 2222/tcp && sudo ufw allow 8099/tcp && sudo ufw --force enable")
 	b.shellFails(install, "nft refuses the rules", "SSH stays open", "--uninstall")
 	b.console("echo 'tcp dport 8099 accept' >/etc/croft/firewall.d/a.nft")
@@ -56,7 +57,7 @@ func TestReleaseAnInstallationTakesOverAndIsOperated(t *testing.T) {
 	b.Write("croft.yaml", served)
 
 	t.Log("After a purge the service has nothing to run, and an uninstallation leaves nothing.")
-	b.Croft("down", "--server", "--purge", "--yes", "box")
+	b.Croft("down", "--server", "--purge", "--yes", b.Server.Name)
 	b.console("systemctl start croft")
 	b.Croft("down", "--server", "--purge", "--yes", "server")
 	b.shell(uninstall)
@@ -78,13 +79,15 @@ func (b *box) checkCommands(admin *testbed.Visitor) {
 	contains(t, b.shell("sudo croft logs notes"), "started")
 	b.shell("sudo croft run croft upkeep && sudo croft run croft backup && sudo croft data list")
 
-	b.shell("sudo croft backup get notes data/marker --to fetched && sudo croft backup get notes data --to /root/fetched")
+	b.shell("sudo croft backup get notes data/marker --to fetched")
+	b.shell("sudo croft backup get notes data --to /root/fetched")
 	must(t, differs("kim a file", b.shell(`echo $(stat -c %U fetched/marker) $(cat fetched/marker)`)))
 	must(t, differs("a file", b.console("cat /root/fetched/data/marker")))
 	errand(admin, "notes", "write", "/data/marker", "a mistake")
 	b.shell("sudo croft backup restore notes --yes")
 	awaitMarkers(admin)
-	b.shell("mkdir ../again && sudo croft -C ../again backup recover /srv/backups && cmp croft.yaml ../again/croft.yaml")
+	b.shell("mkdir ../again && sudo croft -C ../again backup recover /srv/backups")
+	b.shell("cmp croft.yaml ../again/croft.yaml")
 
 	password := b.shell("croft secrets get users/admin --server")
 	b.shell("sudo croft secrets rotate users/admin --server --yes")
@@ -95,7 +98,8 @@ func (b *box) checkCommands(admin *testbed.Visitor) {
 	must(t, differs("", b.shell("find . ../again ! -user kim")))
 
 	t.Log("Root reads nothing through a link of the account's.")
-	b.console(`cd ` + stateDir + `; mv croft-ids.json saved; echo '{}' >/root/closed; ln -s /root/closed croft-ids.json`)
+	b.console(`cd ` + stateDir + `; mv croft-ids.json saved
+		echo '{}' >/root/closed; ln -s /root/closed croft-ids.json`)
 	b.shellFails(serve, "permission denied")
 	b.console(`cd ` + stateDir + `; mv saved croft-ids.json`)
 
@@ -222,7 +226,8 @@ func TestReleaseAnInstalledServerGivesAppsWhatTheyAskOfTheMachine(t *testing.T) 
 	b.Edit("{mesh: 100.64.0.11}", "{mesh: 100.64.0.21, public: 203.0.113.10, bind: 100.64.0.11}")
 	b.Edit("ingress:\n", "")
 	b.Edit("  private: [", "# [")
-	contains(t, b.shell(serve+" --leave-data photos --leave-data folders.media"), "unmount /mnt/croft/media", "443/tcp 631/tcp 7000/tcp for the mesh")
+	contains(t, b.shell(serve+" --leave-data photos --leave-data folders.media"),
+		"unmount /mnt/croft/media", "443/tcp 631/tcp 7000/tcp for the mesh")
 	b.console("test ! -e /mnt/croft; test -e /srv/nas/film")
 	must(t, differs([]int{443, sshPort, 7000}, b.openPorts(b.dialAsOutsider)))
 	conn, err := b.lab.Workstation.DialContext(t.Context(), "tcp", "100.64.0.21:631")

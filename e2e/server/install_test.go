@@ -86,7 +86,8 @@ func TestFullAServerFromItsInstallationToItsRemoval(t *testing.T) {
 
 func (b *box) checkNothingIsRoots() {
 	t := b.TB
-	processes := b.console(`for pid in $(find /sys/fs/cgroup/system.slice/croft.service -name cgroup.procs -exec cat {} +)
+	processes := b.console(`cd /sys/fs/cgroup/system.slice/croft.service
+		for pid in $(find . -name cgroup.procs -exec cat {} +)
 		do ps -o ruid=,euid=,suid=,comm= -p "$pid" || true; done`)
 	contains(t, processes, "croft-echo", "postgres", "traefik")
 	for line := range strings.Lines(processes) {

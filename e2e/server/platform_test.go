@@ -78,7 +78,8 @@ func echoImage(tb testing.TB, version string) v1.Image {
 func echoImageAs(tb testing.TB, version, user string) v1.Image {
 	tb.Helper()
 	image, err := realapps.NewImage(echoLayer, v1.Config{
-		User: user, Entrypoint: []string{"croft-echo"}, Env: []string{"ERRANDS=1", "LISTEN=:8080", "VERSION=" + version},
+		User: user, Entrypoint: []string{"croft-echo"},
+		Env: []string{"ERRANDS=1", "LISTEN=:8080", "VERSION=" + version},
 	})
 	must(tb, err)
 	return image
@@ -177,7 +178,8 @@ func (b *box) listenOn(port int) (stop func()) {
 // connects reports whether one of the box's users can connect to an address from there.
 func (b *box) connects(user, host string, port int) bool {
 	b.TB.Helper()
-	script := fmt.Sprintf(`setpriv --reuid=%s --regid=nogroup --clear-groups bash -c ': </dev/tcp/%s/%d'`, user, host, port)
+	script := fmt.Sprintf(`setpriv --reuid=%s --regid=nogroup --clear-groups bash -c ': </dev/tcp/%s/%d'`,
+		user, host, port)
 	output, err := b.tryConsole(script)
 	if err != nil && !strings.Contains(output, "Connection refused") {
 		b.TB.Fatal(err)

@@ -140,7 +140,8 @@ func TestAnInstallationIsMadeOnceAndUndoneWhole(t *testing.T) {
 	setup.Exports = []local.Export{{Source: "nas:/50% off", MountPoint: "/mnt/croft/off_1a2b"}}
 	f.mustInstall(setup)
 
-	contains(t, f.read(unitFile), header, "\nUser=croft\n", "\nDelegate=yes\n", "\nType=notify\n", "\nRestart=on-failure\n",
+	contains(t, f.read(unitFile), header, "\nUser=croft\n", "\nDelegate=yes\n", "\nType=notify\n",
+		"\nRestart=on-failure\n",
 		"\nExecStart=/usr/local/lib/croft/bin/croft internal-service\n", "\nRequires=croft-firewall.service\n")
 	contains(t, f.read(unitsFolder+"/mnt-croft-off_1a2b.mount"), "\nWhat=nas:/50%% off\n", "\nOptions=nofail,")
 	contains(t, f.read(appArmorFile), "profile croft-server "+Program+" flags=(unconfined)", "userns,")
