@@ -40,7 +40,7 @@ var secretsCommands = []struct{ line, localText, clusterText string }{
 var recordCommands = []string{"data list", "data delete notes", "data forget notes"}
 
 // serverCommands are those of a group with targets that only a server has.
-var serverCommands = []string{"backup take-over", "backup start-over", "alerts test"}
+var serverCommands = []string{"backup take-over", "backup start-over"}
 
 const chooseOne = "choose with --local or --cluster"
 
@@ -55,8 +55,8 @@ func allTargetLines() (lines []string) {
 }
 
 func TestEveryCommandWithATargetIsInTheTables(t *testing.T) {
-	// A recovery comes before there is any platform.
-	lines := slices.Concat(allTargetLines(), serverCommands, []string{"backup recover"})
+	// A recovery comes before there is any platform, and e2e has the receivers for a test of the alerts.
+	lines := slices.Concat(allTargetLines(), serverCommands, []string{"backup recover", "alerts test"})
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
 		for _, sub := range cmd.Commands() {
