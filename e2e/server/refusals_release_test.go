@@ -11,7 +11,7 @@ const libraryApp = `  library:
     image: registry.example.com/echo:1.0
     env: {LISTEN: ":7000"}
     ports: {web: {port: 7000, expose: edge}}
-    volumes: {books: {path: /books, host: /home/books}}
+    volumes: {books: {path: /books, host: /home/books, backup: true}}
 `
 
 // setupFiles prints what follows croft.yaml on the machine.
@@ -30,7 +30,7 @@ func TestReleaseAnInstalledServerKeepsTheMachineThatItNeeds(t *testing.T) {
 	admin := b.signIn("notes")
 	writeMarkers(admin)
 	b.shell(own + "backup now")
-	contains(t, b.shell(own+"backup list library"), "library")
+	contains(t, b.shell(own+"backup list"), "library")
 
 	t.Log("A refusal that needs no change to the machine makes none.")
 	served, files, started := b.Read("croft.yaml"), b.console(setupFiles), b.console(invocation)
@@ -46,7 +46,7 @@ func TestReleaseAnInstalledServerKeepsTheMachineThatItNeeds(t *testing.T) {
 	b.Edit(libraryApp, "")
 	b.Edit("echo:1.0", "echo:missing")
 	b.Edit("", strings.ReplaceAll(publishedApps, "7000", "7001"))
-	b.shellFails(serve, "nothing was changed", "Putting this machine back")
+	b.shellFails(serve+" --leave-data library", "nothing was changed", "Putting this machine back")
 	must(t, differs(files, b.console(setupFiles)))
 	must(t, differs(started, b.console(invocation)))
 	must(t, differs([]int{443, sshPort, 7000}, b.openPorts(b.dialAsOutsider)))
