@@ -96,7 +96,8 @@ func (ids IDs) OwnersIn(ctx context.Context, folder string) ([]User, error) {
 }
 
 func findOwners(ctx context.Context, folder string, start func(*exec.Cmd) error) ([]User, error) {
-	cmd := exec.CommandContext(ctx, "find", "-H", folder, "-printf", `%U %G\n`)
+	// A service need not have a PATH, so env is given one.
+	cmd := exec.CommandContext(ctx, "/usr/bin/env", "PATH=/usr/bin:/bin", "find", "-H", folder, "-printf", `%U %G\n`)
 	output, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, err
