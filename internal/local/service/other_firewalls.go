@@ -69,8 +69,10 @@ func (m *Machine) closePorts(ctx context.Context, f otherFirewall, ports []strin
 
 func (m *Machine) closeOtherFirewalls(ctx context.Context) (err error) {
 	for _, f := range m.otherFirewalls() {
-		if opened := slices.Clone(m.record.Opened[f.name()]); len(opened) > 0 && f.isOn(ctx) {
-			err = errors.Join(err, m.closePorts(ctx, f, opened))
+		// ufw keeps its rules while it is off. A firewall that is off may also have been removed, which is no failure.
+		failure := m.closePorts(ctx, f, slices.Clone(m.record.Opened[f.name()]))
+		if failure != nil && f.isOn(ctx) {
+			err = errors.Join(err, failure)
 		}
 	}
 	return err
