@@ -107,3 +107,6 @@ func within[T any](n Network, open func() (T, error)) (result T, err error) {
 	}()
 	return open()
 }
+
+// Wrapper returns a command that becomes the program after it, in this network and on the machine's own files.
+func (n Network) Wrapper() []string { return []string{"nsenter", "--net=" + n.namespace} }
