@@ -32,7 +32,7 @@ func projectWithin(cmd *cobra.Command, folder string) ops.Project {
 	if dir != "." {
 		croft += " -C " + shellWord(dir)
 	}
-	return ops.Project{Dir: dir, Croft: croft, Frontend: frontendOf(cmd)}
+	return ops.Project{Dir: dir, Croft: croft, Frontend: frontendOf(cmd)}.AsInvoked()
 }
 
 // croftOf spells the croft command so that it works on the same project when pasted.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -49,9 +50,18 @@ func marked(prefix string) []int {
 		// These fail for other users' processes and for ones that have just ended.
 		stderr, _ := os.Readlink("/proc/" + entry.Name() + "/fd/2")
 		environment, _ := os.ReadFile("/proc/" + entry.Name() + "/environ")
-		if strings.HasPrefix(stderr, prefix) || bytes.Contains(append([]byte{0}, environment...), variable) {
+		hasMark := strings.HasPrefix(stderr, prefix) || bytes.Contains(append([]byte{0}, environment...), variable)
+		if hasMark && !seesAnother(pid, filepath.Dir(prefix)) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+// seesAnother reports whether a process has a folder of its own at a path. Every server's state has the same path, so
+// the programs of one in a system container have the same marks as those of its host's.
+func seesAnother(pid int, dir string) bool {
+	ours, ourErr := os.Stat(dir)
+	theirs, theirErr := os.Stat(fmt.Sprintf("/proc/%d/root%s", pid, dir))
+	return ourErr == nil && theirErr == nil && !os.SameFile(ours, theirs)
 }
