@@ -33,6 +33,7 @@ func TestReleaseAnInstallationTakesOverAndIsOperated(t *testing.T) {
 	b.console("rmdir /var/lib/croft/applied")
 	b.console("mkdir -p /etc/croft/firewall.d; echo 'no rule' >/etc/croft/firewall.d/a.nft")
 	b.shell("sudo ufw allow 2222/tcp && sudo ufw allow 8099/tcp && sudo ufw --force enable")
+	b.console("systemctl enable ufw.service") // as its package does
 	b.shellFails(install, "nft refuses the rules", "SSH stays open", "--uninstall")
 	b.console("echo 'tcp dport 8099 accept' >/etc/croft/firewall.d/a.nft")
 
