@@ -361,7 +361,7 @@ func (n *newcomer) recoverFromNothing(t *testing.T) {
 	n.shell("test ! -e /srv/photos && test ! -e " + stateDir + " && ! id croft")
 	n.shell("sudo chown kim: ~/.config && " + mountDisk)
 
-	n.enter("sudo croft backup recover /mnt/usb/backups", "croft.yaml", "secrets.sops.yaml")
+	n.enter("sudo croft backup recover /mnt/usb/backups", "secrets.sops.yaml", "  sudo croft serve --install")
 	must(t, differs(project, n.Read("croft.yaml")))
 	must(t, differs("", n.shell("find . ! -user kim")))
 	n.enterInVain(install, "/srv/photos", "sudo croft backup take-over --server")

@@ -42,7 +42,7 @@ func runBackupRecover(cmd *cobra.Command, location, at string) error {
 		prose.Printable(prose.List(recovered.Files)), prose.Time(recovered.Stored))
 	croft, serve := croftOf(cmd), "serve --detach"
 	if recovered.CanInstall {
-		croft, serve = "sudo "+croft, "serve --install"
+		croft, serve = projectOf(cmd).SudoCroft(), "serve --install"
 	}
 	for _, command := range []string{serve, restore, "backup take-over --server"} {
 		fmt.Fprintf(cmd.OutOrStdout(), "  %s %s\n", croft, command)

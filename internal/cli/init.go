@@ -75,7 +75,8 @@ func runInitServer(cmd *cobra.Command, options initOptions) error {
 		fmt.Fprintf(out, "\nThe private hosts, the home page among them, answer only %s; ingress.private says so.\n",
 			strings.Join(result.Private, ", "))
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "\nRead %s. Then run: sudo %s serve --install\n", spec.FileName, croftOf(cmd))
+	fmt.Fprintf(cmd.ErrOrStderr(), "\nRead %s. Then run: %s serve --install\n",
+		spec.FileName, projectOf(cmd).SudoCroft())
 	return nil
 }
 

@@ -7,6 +7,9 @@ import (
 	"github.com/croft/croft/internal/local/service"
 )
 
+// SudoCroft spells the croft command with sudo, once.
+func (p Project) SudoCroft() string { return p.withSudo().Croft }
+
 // AsInvoked returns the project as its messages have to spell commands: with sudo, for someone who has used that on a
 // machine with an installed server. By now this process may be the server's account's.
 func (p Project) AsInvoked() Project {

@@ -71,7 +71,11 @@ func (u *unit) live(ctx context.Context, p Process, out *os.File) (readyFor time
 	}
 	defer c.stop()
 	u.update(func() { u.pid = c.pid })
-	s.output.Note(p.Name, "info", fmt.Sprintf("started with pid %d", c.pid))
+	started := "started"
+	if c.pid != 0 { // a container that has ended at once has none
+		started += fmt.Sprintf(" with pid %d", c.pid)
+	}
+	s.output.Note(p.Name, "info", started)
 
 	// alive ends with the program's exit as its cause.
 	alive, cancel := context.WithCancelCause(ctx)
