@@ -99,7 +99,7 @@ linters:
             - {pkg: github.com/croft/croft/internal/secrets/sopsfile}
             - {pkg: github.com/getsops}
         programs:
-          files: [*all, "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**"]
+          files: [*all, "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**", "!**/notify/*_test.go"]
           deny: [{pkg: github.com/croft/croft/internal/programs}]
         fluxbuild:
           files: [*all, "!**/internal/{fluxbuild,check,ops}/**"]

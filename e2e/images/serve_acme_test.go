@@ -25,7 +25,7 @@ import (
 
 func TestFullAServerObtainsCertificatesByACME(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addAppsFrom("ingress")
 	key := base64.StdEncoding.EncodeToString([]byte(rand.Text()))
 	nameserver, router := s.startNameServer(key), s.addAddress(1)

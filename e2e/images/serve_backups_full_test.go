@@ -19,7 +19,7 @@ import (
 
 func TestFullAServerIsBackedUpRehearsedOnASpareAndTakenOver(t *testing.T) {
 	t.Parallel()
-	s, repository := newServer(t, rootsMachine(t), "server"), newDisk(t)
+	s, repository := newServer(t, rootsMachine(t)), newDisk(t)
 	s.Edit("  glance: {enabled: false}\n", "")
 	s.addBackedUpNotes()
 	contains(t, s.serve(), "no backup leaves this machine")

@@ -21,7 +21,7 @@ import (
 
 func TestReleaseAServerPassesTheSuiteOfBackups(t *testing.T) {
 	t.Parallel()
-	s, repository := newServer(t, rootsMachine(t), "server"), newDisk(t)
+	s, repository := newServer(t, rootsMachine(t)), newDisk(t)
 	s.Edit("  glance: {enabled: false}\n", "")
 	s.addApps(backups.App + "    image: REGISTRY/echo:1.0\n")
 	s.addBackedUpNotes()
@@ -115,7 +115,7 @@ func (s *server) serveStorage(port int, protocol, folder string, flags ...string
 
 func TestReleaseAServerBacksUpToEachKindOfStorage(t *testing.T) {
 	t.Parallel()
-	s, folder := newServer(t, rootsMachine(t), "server"), filepath.Dir(newDisk(t))
+	s, folder := newServer(t, rootsMachine(t)), filepath.Dir(newDisk(t))
 	must(t, os.Symlink(filepath.Join(supplies.Bin["rclone"], "rclone"), filepath.Join(s.machine.bin(), "rclone")))
 	must(t, os.Mkdir(filepath.Join(folder, "bucket"), 0o755))
 	sshKey := filepath.Join(t.TempDir(), "key")

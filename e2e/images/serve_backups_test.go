@@ -63,7 +63,7 @@ func (s *server) backUpTo(keys string) {
 // newSpare returns an empty machine that has only the key of a server's operator.
 func (s *server) newSpare(tb testing.TB) *server {
 	tb.Helper()
-	spare := newServer(tb, rootsMachine(tb), "server")
+	spare := newServer(tb, rootsMachine(tb))
 	must(tb, os.RemoveAll(spare.Dir))
 	must(tb, os.Mkdir(spare.Dir, 0o755))
 	spare.Env = append(spare.Env, "SOPS_AGE_KEY_FILE="+s.Dir+".key")
@@ -79,14 +79,14 @@ func newDisk(tb testing.TB) string {
 	return filepath.Join(folder, "usb", "backups")
 }
 
-// resticShell returns a function that makes commands which run in a folder, with restic's variables and some others.
-func resticShell(repository, password, dir string, env ...string) func(context.Context, string) *exec.Cmd {
+// resticShell returns a function that makes commands which run in a folder, with restic's variables.
+func resticShell(repository, password, dir string) func(context.Context, string) *exec.Cmd {
 	return func(ctx context.Context, script string) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, "sh", "-c", script)
-		cmd.Dir, cmd.Env = dir, append([]string{
+		cmd.Dir, cmd.Env = dir, []string{
 			"PATH=" + supplies.Bin["restic"] + ":" + os.Getenv("PATH"), "RESTIC_REPOSITORY=" + repository,
 			"RESTIC_PASSWORD=" + password, "RESTIC_CACHE_DIR=" + supplies.Workspace.Dir + "/restic-cache",
-		}, env...)
+		}
 		return cmd
 	}
 }

@@ -14,7 +14,7 @@ import (
 // newServerWithNtfy returns a server that evaluates its alerts, and sends them to the topic "alerts".
 func newServerWithNtfy(t *testing.T) (*server, *ntfy.Server) {
 	t.Helper()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.Edit("  victoria-metrics: {enabled: false}\n  vmagent: {enabled: false}\n",
 		"monitoring:\n  alerts:\n    ntfy: ((secret.NTFY_URL))\n")
 	phone := ntfy.Start(t, supplies.Ntfy, ntfy.Options{})

@@ -11,7 +11,7 @@ import (
 
 func TestFullAServerAndItsTreeShareTheirSecretsAndTheirIssuer(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addApps("  notes:\n    image: REGISTRY/echo:1.0\n    port: 8080\n    database: true\n" +
 		"    env: {KEY: ((random.KEY))}\n")
 	s.serve()

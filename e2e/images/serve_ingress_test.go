@@ -38,7 +38,7 @@ const (
 
 func TestFullAServerSaysWhyItCannotListen(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, usersMachine(t), "server")
+	s := newServer(t, usersMachine(t))
 	s.addAppsFrom("ingress")
 	// In a network of its own, port 443 is privileged whatever the other tests have allowed.
 	wrapper := s.Wrapper
@@ -57,7 +57,7 @@ func TestFullAServerSaysWhyItCannotListen(t *testing.T) {
 
 func TestFullAServerOnItsOwnAddresses(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addAppsFrom("ingress")
 	proxyAddress := s.addAddress(201)
 	s.Edit("ingress:\n", "ingress:\n  http: true\n  trustedProxies: ["+proxyAddress+"]\n")

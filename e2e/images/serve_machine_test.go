@@ -101,7 +101,7 @@ func (s *server) lookUp(source, protocol string) error {
 func TestFullRootServesAHouseholdFromTheMachinesOwnFoldersAndPorts(t *testing.T) {
 	t.Parallel()
 	m := rootsMachine(t).withDisks()
-	s := newServer(t, m, "server")
+	s := newServer(t, m)
 	for name, user := range map[string]string{"rooted": "", "www": "33:33"} {
 		config := v1.Config{User: user, Entrypoint: []string{"croft-echo"}, Env: []string{"ERRANDS=1", "LISTEN=:8080"}}
 		s.registry.push(t, name+":1.0", newImage(t, echoLayer, config))
@@ -353,7 +353,7 @@ const firewallFile = `{"account": 4100, "private": ["NETWORK.48/28"],
 func TestFullAnAccountServesWithTheIDsAndTheFirewallThatItIsGiven(t *testing.T) {
 	t.Parallel()
 	network, m := newIsland(t), usersMachine(t).withDisks()
-	s := newServer(t, m, "server")
+	s := newServer(t, m)
 	s.Wrapper = append(network.enter(), s.Wrapper...)
 	network.run(fmt.Sprintf("echo 53 >/proc/sys/net/ipv4/ip_unprivileged_port_start; "+
 		"ip address add %s dev lo; ip address add %s dev lo", s.address(), s.memberAddress()))

@@ -14,7 +14,7 @@ import (
 
 func TestFullAServerReportsWhatItsRulesRead(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	repository := filepath.Join(t.TempDir(), "backups")
 	s.Edit("  victoria-metrics: {enabled: false}\n  vmagent: {enabled: false}\napps:\n",
 		"backup: {repository: "+repository+"}\n")

@@ -11,7 +11,7 @@ import (
 
 func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addApps(`  notes:
     image: REGISTRY/echo:1.0
     local: {command: [croft-echo]}

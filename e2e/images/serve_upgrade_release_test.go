@@ -27,7 +27,7 @@ const dumpedService = `    services:
 
 func TestReleaseUpgradesAreBackedUpOrRefused(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	repository := filepath.Join(filepath.Dir(s.Dir), "disk", "backups")
 	must(t, os.MkdirAll(repository, 0o755))
 	s.Edit("apps:", "backup: {repository: '"+repository+"'}\napps:")
@@ -49,7 +49,7 @@ func TestReleaseUpgradesAreBackedUpOrRefused(t *testing.T) {
 	t.Log("A stopped server makes the backup without starting the old version.")
 	must(t, os.Rename(repository+".unplugged", repository))
 	contains(t, s.serve(), "Backing up notes")
-	s.expectVersion("2.0", "first", "1.0 2.0")
+	s.expectVersion("2.0", "1.0 2.0")
 
 	t.Log("An upgrade that became ready is rolled back too, after its set would have expired.")
 	s.echo("notes").sql("INSERT INTO notes VALUES ('second')")
@@ -59,7 +59,7 @@ func TestReleaseUpgradesAreBackedUpOrRefused(t *testing.T) {
 	s.Croft("run", "--server", "croft", "expire")
 	s.Croft("down", "--server")
 	s.Croft("rollback", "notes", "--yes")
-	s.expectVersion("1.0", "first", "1.0 1.0")
+	s.expectVersion("1.0", "1.0 1.0")
 
 	t.Log("A server that has not taken its repository over upgrades only when told to do without a backup.")
 	other := exec.Command(filepath.Join(supplies.Bin["restic"], "restic"), "backup", "--no-cache", "--repo", repository,
@@ -71,7 +71,7 @@ func TestReleaseUpgradesAreBackedUpOrRefused(t *testing.T) {
 	contains(t, s.serve("--no-backup"), "not back up")
 	s.Refused("rollback notes", "the upgrade made no backup")
 	s.Croft("rollback", "notes", "--yes")
-	s.expectVersion("1.0", "first", "1.0 1.0 3.0 1.0")
+	s.expectVersion("1.0", "1.0 1.0 3.0 1.0")
 
 	t.Log("An app with no data needs no backup, and a digest in the lock is an upgrade like any other.")
 	s.Croft("pin")
@@ -91,7 +91,7 @@ func TestReleaseUpgradesAreBackedUpOrRefused(t *testing.T) {
 
 func TestReleaseARollbackThatIsCutShortIsFinished(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addApps(strings.Replace(upgradedApps, "  plain:\n", dumpedService, 1))
 	s.serveNotes()
 	inStore := func(script string) string { return s.Croft("exec", "--server", "notes.store", "sh", "-ec", script) }
@@ -118,7 +118,7 @@ func TestReleaseARollbackThatIsCutShortIsFinished(t *testing.T) {
 	r := s.Try("", "rollback", "notes", "--yes")
 	contains(t, r.Stdout+r.Stderr, "Finishing the rollback", "Rolled notes back", "croft.yaml was not edited",
 		"notes.store: image: "+s.registry.address()+"/echo:1.0")
-	s.expectVersion("1.0", "first", "1.0 1.0")
+	s.expectVersion("1.0", "1.0 1.0")
 	must(t, differs("1.0 before\n", inStore("echo $VERSION $(cat /store/value)")))
 	must(t, differs("2.0", s.versionOf("plain")))
 

@@ -56,11 +56,11 @@ func (s *server) serveNotes() {
 	s.echo("notes").do("write", "/data/note", "first")
 }
 
-// expectVersion demands the version that runs, the rows, and the versions that have started on the files.
-func (s *server) expectVersion(version, rows, starts string) {
+// expectVersion demands the version that runs, the first data alone, and the versions that have started on the files.
+func (s *server) expectVersion(version, starts string) {
 	s.TB.Helper()
 	notes := s.echo("notes")
-	must(s.TB, differs([]string{version, rows, "first", starts}, []string{
+	must(s.TB, differs([]string{version, "first", "first", starts}, []string{
 		s.versionOf("notes"),
 		notes.sql("SELECT string_agg(body, ' ' ORDER BY body) FROM notes"),
 		notes.do("read", "/data/note", ""),
@@ -119,7 +119,7 @@ func planIn(output, heading string) (rows []string) {
 
 func TestFullAServeSaysWhatItChangesAndAFailedUpgradeIsRolledBack(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, rootsMachine(t), "server")
+	s := newServer(t, rootsMachine(t))
 	s.addApps(upgradedApps)
 	secretsBefore := s.Read("secrets.sops.yaml")
 	contains(t, s.Croft("serve", "--dry-run"), "The server is not running", "notes, plain")
@@ -171,7 +171,7 @@ func TestFullAServeSaysWhatItChangesAndAFailedUpgradeIsRolledBack(t *testing.T) 
 	s.Edit("goodbye", "unserved")
 	s.Refused("rollback notes", "add --yes")
 	contains(t, s.Croft("rollback", "notes", "--yes"), "the database of notes", "Rolled notes back")
-	s.expectVersion("1.0", "first", "1.0 1.0")
+	s.expectVersion("1.0", "1.0 1.0")
 	must(t, differs("stopped\n", s.echo("notes").do("read", "/data/last", "")))
 	after := s.PIDs()
 	delete(pids, "notes")
@@ -184,9 +184,10 @@ func TestFullAServeSaysWhatItChangesAndAFailedUpgradeIsRolledBack(t *testing.T) 
 	t.Log("The server starts from the old image by itself, and the next serve agrees.")
 	s.killCroft()
 	s.Croft("internal-duty", "upkeep", s.stateDir())
-	s.expectVersion("1.0", "first", "1.0 1.0 1.0")
+	s.expectVersion("1.0", "1.0 1.0 1.0")
 	contains(t, s.serve(), "Nothing has changed")
-	s.Write("croft.yaml", good[:strings.Index(good, "  fresh:")])
+	withoutFresh, _, _ := strings.Cut(good, "  fresh:")
+	s.Write("croft.yaml", withoutFresh)
 	if rows := planIn(s.serve(), "This will:"); !slices.Contains(rows, "stop fresh") {
 		t.Errorf("a serve that removed an app announced %q", rows)
 	}

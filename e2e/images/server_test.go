@@ -24,10 +24,10 @@ type server struct {
 
 var serversMade atomic.Int32
 
-// newServer makes a server from a file in testdata/platforms, and runs croft init. It is purged when the test ends.
-func newServer(tb testing.TB, m *machine, name string) *server {
+// newServer makes a server from testdata/platforms/server.yaml, and runs croft init. It is purged when the test ends.
+func newServer(tb testing.TB, m *machine) *server {
 	tb.Helper()
-	s := &server{newPlatform(tb, m, name), fmt.Sprint("10.77.", serversMade.Add(1))}
+	s := &server{newPlatform(tb, m, "server"), fmt.Sprint("10.77.", serversMade.Add(1))}
 	for _, address := range []string{s.address(), s.memberAddress(), s.outsiderAddress()} {
 		run(tb, "ip", "address", "add", address+"/32", "dev", "lo")
 	}

@@ -166,13 +166,11 @@ func (b *box) openPorts(dial dialer) (open []int) {
 }
 
 // listenOn stands for a program of the box's owner, which has a port on every address.
-func (b *box) listenOn(port int) (stop func()) {
+func (b *box) listenOn(port int) {
 	b.TB.Helper()
 	listener, err := b.lab.Core.Listen(fmt.Sprint(":", port))
 	must(b.TB, err)
-	stop = func() { _ = listener.Close() }
-	b.TB.Cleanup(stop)
-	return stop
+	b.TB.Cleanup(func() { _ = listener.Close() })
 }
 
 // connects reports whether one of the box's users can connect to an address from there.

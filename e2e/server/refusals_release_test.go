@@ -76,7 +76,8 @@ func TestReleaseAnInstalledServerKeepsTheMachineThatItNeeds(t *testing.T) {
 
 	t.Log("Root's files in the repository are handed over, and a recovery into a new folder is kim's.")
 	b.console("chown -R root: /srv/backups/snapshots /srv/backups/index")
-	b.Edit(libraryApp[strings.Index(libraryApp, "    ports"):], "")
+	withoutPorts, _, _ := strings.Cut(libraryApp, "    ports")
+	b.Edit(strings.TrimPrefix(libraryApp, withoutPorts), "")
 	contains(t, b.shell(serve+" --leave-data library"), "hand the backups' folder", "no longer needs")
 	must(t, differs("", b.console("find /srv/backups -user root")))
 	contains(t, b.console(setupFiles), "ProtectHome=yes")

@@ -113,8 +113,9 @@ func TestServeRefusesWhatNeedsACluster(t *testing.T) {
 		"apps.a.local: croft serve runs only images": server + "apps: {a: {local: {command: [a]}}}",
 		"apps.a.services.b.local: croft serve runs only images": server +
 			"apps: {a: {image: example.org/a:1.0, services: {b: {local: {command: [b]}}}}}",
-		"patches.dex: patches need a cluster":           server + `patches: {dex: [{patch: "{}"}]}`,
-		"remotes.far: a remote needs a cluster":         server + "remotes: {far: {type: sftp, options: {host: example.org}}}",
+		"patches.dex: patches need a cluster": server + `patches: {dex: [{patch: "{}"}]}`,
+		"remotes.far: a remote needs a cluster": server +
+			"remotes: {far: {type: sftp, options: {host: example.org}}}",
 		"versions.dex: another version needs a cluster": server + "versions: {dex: v2.44.0}",
 		"secrets.store: Infisical needs a cluster": server +
 			`secrets: {store: infisical, address: "https://example.com", project: a, environment: b}`,

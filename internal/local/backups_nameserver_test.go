@@ -29,7 +29,8 @@ func TestTheMachinesOnlyNameServerIsNotStoppedForARepositoryWithAName(t *testing
 		{own, "sftp://me@[fd00::1]:22//backups", nil, false},
 	} {
 		r := resolver{strings.Fields(c.servers), "192.168.1.20 nas.lan # old.lan\n"}
-		if err := r.checkMayStop(site, c.location, plan.Hold{Component: dns, Only: c.only}); (err != nil) != c.isRefused {
+		err := r.checkMayStop(site, c.location, plan.Hold{Component: dns, Only: c.only})
+		if (err != nil) != c.isRefused {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

@@ -62,7 +62,7 @@ func TestADiskThatIsNotMountedIsNoticed(t *testing.T) {
 func TestTheHomePageSaysWhatIsWrongWithBackups(t *testing.T) {
 	t.Parallel()
 	now := time.Now()
-	ago := func(hours time.Duration) time.Time { return now.Add(-hours * time.Hour) }
+	ago := func(hours int) time.Time { return now.Add(-time.Duration(hours) * time.Hour) }
 	for name, test := range map[string]struct {
 		record BackupRecord
 		want   []backupRow

@@ -83,7 +83,8 @@ func (t localTarget) addData(ctx context.Context, status *Status) {
 	}
 	for _, loss := range data.Losses() {
 		last := t.state.LastChoice()
-		accept := t.startEmptyCommand(t.Kind(), UpOptions{Detach: true, Images: last.Images, Apps: last.Apps}, loss.Names)
+		asLastTime := UpOptions{Detach: true, Images: last.Images, Apps: last.Apps}
+		accept := t.startEmptyCommand(t.Kind(), asLastTime, loss.Names)
 		status.Problems = append(status.Problems, t.describeLoss(loss, t.state.Flag(), accept))
 	}
 	if status.Verdict == nil && len(status.Problems) > 0 {

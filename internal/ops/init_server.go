@@ -40,7 +40,8 @@ func (p Project) InitServer(given ServerAnswers, prompt Prompt, renewSecrets []s
 		return result, err
 	}
 	// The workflow checks a cluster's tree, and would fail without one.
-	others := slices.DeleteFunc(scaffold.Files(), func(file scaffold.File) bool { return file.Path == scaffold.Workflow })
+	isWorkflow := func(file scaffold.File) bool { return file.Path == scaffold.Workflow }
+	others := slices.DeleteFunc(scaffold.Files(), isWorkflow)
 	if result.InitResult, err = p.initWith(text, others, renewSecrets); err != nil {
 		return result, err
 	}

@@ -147,7 +147,8 @@ func (i *installation) obtainPrograms(ctx context.Context) error {
 		_, err = i.obtain(ctx, "restic")
 	}
 	if err != nil && strings.Contains(err.Error(), "is not on PATH") {
-		return fmt.Errorf("%w\nsudo has a PATH of its own; to keep yours, run: sudo env \"PATH=$PATH\" croft ...", err)
+		return fmt.Errorf("%w\nsudo has a PATH of its own; to keep yours, put this before croft: %s",
+			err, `sudo env "PATH=$PATH"`)
 	}
 	for _, failure := range lacking {
 		i.Frontend.Warn(failure.Error())

@@ -40,27 +40,35 @@ func (q *questionnaire) list(flag, form, given, question, suggestion string) []s
 	}))
 }
 
-func (q *questionnaire) answer(flag, given, question, suggestion string, normalize func(string) (string, error)) string {
-	for q.err == nil {
-		text := given
-		if given == "" && q.prompt == nil {
-			q.missing = append(q.missing, "--"+flag)
-			break
-		} else if given == "" {
-			if text, q.err = q.prompt(question, suggestion); q.err != nil {
-				break
-			}
+// A normalizer returns an answer in its normal spelling, or says what was expected.
+type normalizer func(answer string) (string, error)
+
+func (q *questionnaire) answer(flag, given, question, suggestion string, normalize normalizer) string {
+	if q.err != nil {
+		return ""
+	}
+	if given != "" {
+		normal, err := normalize(given)
+		if err != nil {
+			q.err = UsageError(fmt.Sprintf("--%s: %v, not %q", flag, err, given))
 		}
-		normal, err := normalize(text)
+		return normal
+	}
+	if q.prompt == nil {
+		q.missing = append(q.missing, "--"+flag)
+		return ""
+	}
+	for {
+		var typed string
+		if typed, q.err = q.prompt(question, suggestion); q.err != nil {
+			return ""
+		}
+		normal, err := normalize(typed)
 		if err == nil {
 			return normal
-		} else if given != "" {
-			q.err = UsageError(fmt.Sprintf("--%s: %v, not %q", flag, err, given))
-		} else {
-			q.warn(err.Error())
 		}
+		q.warn(err.Error())
 	}
-	return ""
 }
 
 func (q *questionnaire) finish() error {

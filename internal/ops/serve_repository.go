@@ -300,7 +300,7 @@ func (r *serverRepository) storeConfiguration(ctx context.Context, set string) e
 // recordDrill notes how a drill of everything has ended, unless it was interrupted.
 func (r *serverRepository) recordDrill(ctx context.Context, failure error) error {
 	if ctx.Err() != nil || errors.Is(failure, backup.ErrBusy) {
-		return nil
+		return nil //nolint:nilerr // the caller reports the drill's own error
 	}
 	_, err := r.update(ctx, func(record *local.BackupRecord) {
 		if record.FailedDrill = time.Now(); failure == nil {

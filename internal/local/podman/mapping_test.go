@@ -11,7 +11,8 @@ func TestOnlyTheIDsThatOwnFilesCountAsMoved(t *testing.T) {
 	plain := Block{First: 1, Direct: narrowBlock}
 	keeping, grown, other := plain, plain, Block{First: 5001, Direct: narrowBlock}
 	keeping.Kept, grown.Extra = Kept{Users: []int{33}, Groups: []int{33}}, []int{65534}
-	root, lent, kept, stranger := User{1_000_000, 1_000_000}, User{1_000_033, 1_000_033}, User{33, 1_000_000}, User{7, 7}
+	root, lent := User{1_000_000, 1_000_000}, User{1_000_033, 1_000_033}
+	kept, stranger := User{33, 1_000_000}, User{7, 7}
 	for name, c := range map[string]struct {
 		last, next Block
 		owners     []User

@@ -19,10 +19,11 @@ const (
 	ComponentRestarts = `max by (component, app) ` +
 		`((increase(` + restartsSinceStart + `[30m]) <= ` + restartsSinceStart + `) or ` + restartsSinceStart + `)`
 
-	// ScheduledJobFailed and ScheduledJobStuck are [JobFailed] and [JobStuck], by the job's name too. The first leaves
-	// out what [ServerBackupFailed] and [ServerDrillFailed] report.
+	// ScheduledJobFailed is [JobFailed], by the job's name too. It leaves out what [ServerBackupFailed] and
+	// [ServerDrillFailed] report.
 	ScheduledJobFailed = `max by (component, app, name) (croft_job_failed unless ` + backupJob +
 		` unless (` + drillJob + ` and on () croft_backup_drill_failed == 1))`
+	// ScheduledJobStuck is [JobStuck], by the job's name too.
 	ScheduledJobStuck = `max by (component, app, name) (croft_job_stuck)`
 )
 
