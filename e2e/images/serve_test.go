@@ -78,6 +78,15 @@ func TestFullAServerFromItsFirstStartToItsPurge(t *testing.T) {
 	s.Refused("-C other serve --detach", "nothing was changed", "backup/password")
 	must(t, differs(before, s.PIDs()))
 
+	t.Log("A new app whose image cannot be had fails neither the backup nor the drill of the others.")
+	good := s.Read("croft.yaml")
+	s.addApps("  typo: {image: REGISTRY/absent:1.0, database: true, volumes: {data: {path: /data}}}\n")
+	contains(t, s.Croft("serve", "--detach"), "typo", "unavailable")
+	s.Croft("backup", "now", "--server")
+	contains(t, s.Croft("backup", "drill", "--server"), "notes")
+	s.Write("croft.yaml", good)
+	s.Refused("run --server croft tidy", "no job of its own", "upkeep")
+
 	s.Refused("down --server --purge --yes", "down --server --purge box")
 	s.Refused("down --server --purge --yes other", "nothing was changed")
 	s.Croft("down", "--server")

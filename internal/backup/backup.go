@@ -69,6 +69,8 @@ type Backups struct {
 	Spare int64
 	// KeptSets names the sets that are never deleted.
 	KeptSets []string
+	// NeverStarted names the apps that have no data yet. A backup or a drill of everything leaves them out.
+	NeverStarted []string
 	// Tags are given to every snapshot that is made.
 	Tags []string
 	// Unreadable, if set, says why no snapshot can be read, and ReadOnly why nothing in the repository may change.

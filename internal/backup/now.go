@@ -24,7 +24,7 @@ type Made struct {
 // Now backs up one component or shared folder or, with no name, all, as one set. A part that fails does not stop the
 // others. Its error is for a backup that could not be attempted.
 func (b Backups) Now(ctx context.Context, component string) (made Made, err error) {
-	parts, err := Parts(b.Graph, component)
+	parts, err := b.ExistingParts(component)
 	if err != nil {
 		return made, err
 	}
@@ -65,6 +65,22 @@ func (b Backups) Now(ctx context.Context, component string) (made Made, err erro
 	made.Causes = causes
 	b.nameLiveSQLite(ctx, made.Snapshots, parts)
 	return made, ctx.Err()
+}
+
+// ExistingParts is [Parts], but with no name it leaves out the apps that have never started, and says so. One new app
+// whose image cannot be pulled would otherwise fail every night's backup of all the others.
+func (b Backups) ExistingParts(component string) ([]Part, error) {
+	parts, err := Parts(b.Graph, component)
+	if err != nil || component != "" {
+		return parts, err
+	}
+	for _, name := range componentsOf(parts) {
+		if slices.Contains(b.NeverStarted, name) {
+			b.warn("%s has never started here, and is left out", name)
+		}
+	}
+	hasNoData := func(part Part) bool { return slices.Contains(b.NeverStarted, part.Component) }
+	return slices.DeleteFunc(parts, hasNoData), nil
 }
 
 // snapshotAll returns what went wrong.

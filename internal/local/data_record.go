@@ -91,6 +91,21 @@ func (r dataRecord) made() holdings.Record {
 	return made
 }
 
+// NeverStarted names the apps that have yet to run here, as when an image cannot be pulled, and so have no data.
+func (s State) NeverStarted(g *plan.Graph) (apps []string, err error) {
+	record, err := s.dataRecord()
+	if err != nil || len(record.Running) == 0 {
+		return nil, err
+	}
+	for _, c := range g.Components() {
+		hasData := slices.ContainsFunc(holdings.Of(record.made().All(), c.Name), holdings.Location.HasData)
+		if c.App && !hasData && !slices.Contains(record.Running, c.Name) {
+			apps = append(apps, c.Name)
+		}
+	}
+	return apps, nil
+}
+
 // hasFolder reports whether a volume with that folder has been made.
 func (r dataRecord) hasFolder(folder string) bool {
 	return slices.ContainsFunc(r.All(), func(l holdings.Location) bool { return slices.Contains(foldersOf(l), folder) })

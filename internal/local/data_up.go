@@ -74,9 +74,9 @@ func mayBeApplied(err error) bool {
 // does a server's config, or a kill could leave a new version running that the next start downgrades. Both go back to
 // what they were if the daemon refuses.
 func (m *machine) handOver(ctx context.Context, desired desiredState) (changes supervisor.Changes, err error) {
-	previous, err := m.state.CurrentConfig()
-	if err != nil && !errors.Is(err, ErrNeverServed) {
-		return changes, err
+	previous, readErr := m.state.CurrentConfig()
+	if readErr != nil && !errors.Is(readErr, ErrNeverServed) {
+		return changes, readErr
 	}
 	if err := m.recordData(ctx, desired); err != nil {
 		return changes, fmt.Errorf("record the volumes and databases: %w", err)

@@ -58,8 +58,8 @@ func (p Project) InitServer(given ServerAnswers, prompt Prompt, renewSecrets []s
 func (p Project) serverStarter(given ServerAnswers, prompt Prompt) ([]byte, error) {
 	if p.hasSpecEntry() {
 		if given != (ServerAnswers{}) {
-			return nil, fmt.Errorf("%s exists, and init changes no file; edit it, or give another folder with -C",
-				spec.FileName)
+			return nil, fmt.Errorf("%s exists, and init changes no file; to write only the other files, run: "+
+				"%s init --server", spec.FileName, p.Croft)
 		}
 		return nil, nil
 	}

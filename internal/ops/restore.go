@@ -376,7 +376,7 @@ func (b *Backups) Drill(ctx context.Context, app string) ([]Outcome, error) {
 }
 
 func (b *Backups) drill(ctx context.Context, app string) ([]Outcome, error) {
-	parts, err := backup.Parts(b.engine.Graph, app)
+	parts, err := b.engine.ExistingParts(app)
 	if err != nil {
 		return nil, err
 	}

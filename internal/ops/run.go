@@ -27,9 +27,15 @@ func (t localTarget) Run(ctx context.Context, options RunOptions) error {
 	if err != nil {
 		return err
 	}
-	isDuty := t.state.Server && slices.ContainsFunc(dutiesOf(s), func(d duty) bool {
-		return options.App == local.DutyOwner && options.Job == d.Name
-	})
+	var duties []string
+	for _, d := range dutiesOf(s) {
+		duties = append(duties, d.Name)
+	}
+	namesServer := t.state.Server && options.App == local.DutyOwner
+	isDuty := namesServer && slices.Contains(duties, options.Job)
+	if _, isApp := s.Apps[options.App]; namesServer && !isApp && !isDuty {
+		return fmt.Errorf("the server has no job of its own named %q%s", options.Job, suggest.Hint(options.Job, duties))
+	}
 	if err := options.checkNames(s); err != nil && !isDuty {
 		return err
 	}

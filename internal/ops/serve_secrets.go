@@ -14,6 +14,7 @@ import (
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/prose"
 	"github.com/croft/croft/internal/secrets"
+	"github.com/croft/croft/internal/secrets/sopsfile"
 	"github.com/croft/croft/internal/spec"
 )
 
@@ -37,7 +38,7 @@ func (p Project) fillServerSecrets(
 	if err != nil {
 		return nil, nil, err
 	}
-	store, err := repo.OpenSecrets(p.Dir, p.Croft)
+	store, err := p.openServerSecrets()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,12 +69,25 @@ func (p Project) fillServerSecrets(
 		return nil, nil, err
 	}
 	p.reportLocalPeople(change, Server)
+	if former := inUse[plan.AuthorityKey.Name]; former != "" && former != all[plan.AuthorityKey.Name] {
+		p.Frontend.Warn("this gives the server a new private CA, as a change of domain does, " +
+			"and every device has to be told to trust that")
+	}
 	values = valuesForServer(needed, all, inUse)
 	if len(inUse) > 0 {
 		added = slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(name string) bool { return inUse[name] != "" })
 	}
 	endorseBackupPassword(values, inUse)
 	return values, added, nil
+}
+
+// openServerSecrets says how a folder that has never had a secrets file gets one.
+func (p Project) openServerSecrets() (*sopsfile.Store, error) {
+	if !p.hasFile(SecretsFile) && repo.CheckSecretsFile(p.Dir, p.Croft) == nil {
+		return nil, fmt.Errorf("there is no %s here; go to the server's folder, "+
+			"or for a new server run: %s init --server", SecretsFile, p.Croft)
+	}
+	return repo.OpenSecrets(p.Dir, p.Croft)
 }
 
 // valuesForServer picks what a server is given from all of a project's secrets. It also keeps what a later serve has

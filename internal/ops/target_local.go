@@ -78,8 +78,8 @@ func (t localTarget) Status(ctx context.Context) (Status, error) {
 		status.Problems = append(status.Problems, "the server could not start: "+found.StartFailure)
 		status.Verdict = UnhealthyError("its service keeps trying; if the cause lasts, run " + t.Croft + " serve")
 	case errors.Is(err, local.ErrNotRunning):
-		start := t.Croft + " " + t.state.Command()
-		status.Verdict = UnhealthyError("the platform is not running; start it with " + start)
+		status.Verdict = UnhealthyError(
+			"the platform is not running; start it with " + t.Croft + " " + t.state.Command() + t.serverHint())
 	case errors.Is(err, local.ErrStopping):
 		status.Verdict = UnhealthyError(err.Error())
 	case err != nil:
@@ -171,9 +171,18 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		makeRepository:       access.MakeRepository,
 	}
 	if t.state.Server {
-		return backups, errors.Join(t.attachRepository(ctx, backups), t.keepRollbackSets(backups))
+		backups.engine.NeverStarted, err = t.state.NeverStarted(planned.Graph)
+		return backups, errors.Join(err, t.attachRepository(ctx, backups), t.keepRollbackSets(backups))
 	}
 	return backups, nil
+}
+
+// serverHint is for someone who has asked for a rehearsal that does not exist, on a machine that has a server.
+func (t localTarget) serverHint() string {
+	if server, err := serverState(); err != nil || !server.Exists() || t.state.Server || t.state.Exists() {
+		return ""
+	}
+	return "\nFor this machine's server, add --server"
 }
 
 // logsHint says how to learn more of a component on this machine.

@@ -95,7 +95,7 @@ func (p Project) onThisMachine(onServer bool) (localTarget, error) {
 type serverSecrets struct{ localTarget }
 
 func (t serverSecrets) open() (Secrets, error) {
-	store, err := repo.OpenSecrets(t.Dir, t.Croft)
+	store, err := t.openServerSecrets()
 	if errors.Is(err, sopsfile.ErrGone) {
 		return Secrets{project: t.Project, target: t, gone: err}, nil
 	}

@@ -40,5 +40,5 @@ func Hint(word string, choices []string) string {
 	if len(choices) == 0 || len(choices) > listLimit {
 		return ""
 	}
-	return " (choose from " + strings.Join(slices.Sorted(slices.Values(choices)), ", ") + ")"
+	return " (choose from " + strings.Join(slices.Compact(slices.Sorted(slices.Values(choices))), ", ") + ")"
 }
