@@ -66,7 +66,7 @@ type newcomer struct {
 }
 
 // TestReleaseANewUserFollowsTheManual goes through serve.md, alerts.md, backups.md and recovery.md. Most steps can fail
-// without ending it, since it takes a quarter of an hour.
+// without ending it, since it takes many minutes.
 func TestReleaseANewUserFollowsTheManual(t *testing.T) {
 	n := newNewcomer(t)
 	if !n.step("install", n.install) || !n.step("write markers", n.writeMarkers) {

@@ -28,16 +28,17 @@ type evaluation struct {
 	startFailure string
 	// sightedSince is since when rules have been evaluated, over metrics that are there. It is zero while they are not.
 	sightedSince time.Time
-	// failing holds the names of the rules that are not evaluated, and active the fingerprints of the alerts that are
-	// pending or firing.
-	failing, active map[string]bool
+	// failing holds the names of the rules that are not evaluated.
+	failing map[string]bool
+	// active holds, by fingerprint, since when each alert that is pending or firing has had its cause.
+	active map[string]time.Time
 }
 
 func (e *evaluation) observe(rules []Rule, fetchErr error, startFailure string, now time.Time) {
 	if now.Sub(e.observed).Abs() >= suspendTime {
 		*e = evaluation{}
 	}
-	e.observed, e.failing, e.active = now, map[string]bool{}, map[string]bool{}
+	e.observed, e.failing, e.active = now, map[string]bool{}, map[string]time.Time{}
 	var evaluates, hasErrors, lacksMetrics bool
 	for _, r := range rules {
 		if r.LastError == "" && now.Sub(r.LastEvaluation) < outageTime {
@@ -46,7 +47,7 @@ func (e *evaluation) observe(rules []Rule, fetchErr error, startFailure string, 
 			e.failing[r.Name] = true
 		}
 		for _, a := range r.Alerts {
-			e.active[alert{Labels: a.Labels}.fingerprint()] = true
+			e.active[alert{Labels: a.Labels}.fingerprint()] = a.ActiveAt
 		}
 		hasErrors = hasErrors || r.LastError != ""
 		lacksMetrics = lacksMetrics || r.Name == plan.NoMetricsAlert && len(r.Alerts) > 0
@@ -77,7 +78,8 @@ func (e *evaluation) observe(rules []Rule, fetchErr error, startFailure string, 
 // while it is pending again after a restart, and while its rule has nothing to look at.
 func (e *evaluation) confirmsEnd(a alert, now time.Time) bool {
 	hasSettled := !e.sightedSince.IsZero() && now.Sub(e.sightedSince) >= settleTime
-	return hasSettled && !e.failing[a.name()] && !e.active[a.fingerprint()]
+	_, isActive := e.active[a.fingerprint()]
+	return hasSettled && !e.failing[a.name()] && !isActive
 }
 
 // alert returns the alert that no rule can raise, and whether it fires.

@@ -143,6 +143,16 @@ func (l ledger) receive(a alert, now time.Time) (changed bool) {
 	return true
 }
 
+// backdate has each alert start with its cause, as croft status does. vmalert posts the later time at which it fired.
+func (l ledger) backdate(evaluation *evaluation) (changed bool) {
+	for id, e := range l.Alerts {
+		if since := evaluation.active[id]; !since.IsZero() && since.Before(e.StartsAt) {
+			e.StartsAt, changed = since, true
+		}
+	}
+	return changed
+}
+
 // endAlerts marks the alerts that are over, and forgets what is no longer needed.
 func (l ledger) endAlerts(evaluation *evaluation, now time.Time) (changed bool) {
 	for id, e := range l.Alerts {

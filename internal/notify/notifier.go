@@ -170,6 +170,9 @@ func (n *Notifier) review(rules []Rule, fetchErr error) {
 	if own, fires := n.evaluation.alert(now); fires && n.ledger.receive(own, now) {
 		n.unsaved = true
 	}
+	if n.ledger.backdate(&n.evaluation) {
+		n.unsaved = true
+	}
 	if n.ledger.endAlerts(&n.evaluation, now) {
 		n.unsaved = true
 	}

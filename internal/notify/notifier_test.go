@@ -52,6 +52,15 @@ func TestAlertsOfOneKindShareAMessageAndAreRepeatedUntilTheyEnd(t *testing.T) {
 	s.expect(minute, down)
 }
 
+func TestAnAlertDatesFromItsCauseAndNotFromTheEndOfItsWait(t *testing.T) {
+	s := newServer(t)
+	s.hold = 10 * minute
+	s.stop("notes")
+	s.expect(9 * minute)
+	s.expect(3*minute, down)
+	equal(t, "the alert", s.chat.last, down+"\nnotes is down (since 2 Mar 12:00 UTC)\n\nRun croft status.")
+}
+
 func TestFlappingSendsLittle(t *testing.T) {
 	s := newServer(t)
 	s.stop("notes")

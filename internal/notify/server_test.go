@@ -251,7 +251,8 @@ func (s *server) serveRules(w http.ResponseWriter, _ *http.Request) {
 		}
 		for trouble, since := range s.activeSince {
 			if trouble[0] == name {
-				rule.Alerts = append(rule.Alerts, ActiveAlert{Labels: alertOf(trouble, since, since).Labels})
+				labels := alertOf(trouble, since, since).Labels
+				rule.Alerts = append(rule.Alerts, ActiveAlert{Labels: labels, ActiveAt: since})
 			}
 		}
 		rules = append(rules, rule)
