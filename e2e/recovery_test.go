@@ -52,7 +52,7 @@ func TestThePlatformRecoversFromEachProgramBeingKilled(t *testing.T) {
 	storeNote(t, p)
 	v := p.SignedIn("admin")
 	names := slices.Sorted(maps.Keys(p.PIDs()))
-	if len(names) != 12 {
+	if len(names) != 13 {
 		t.Fatalf("these run: %v", names)
 	}
 	for _, name := range names {
