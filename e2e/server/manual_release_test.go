@@ -284,7 +284,7 @@ func (n *newcomer) awaitMessage(title string) ntfy.Message {
 			return messages[i]
 		}
 		if time.Now().After(deadline) {
-			n.TB.Fatalf("the phone has no %q among %q", title, messages)
+			n.TB.Fatalf("the phone has no %q among %+v", title, messages)
 		}
 	}
 }
