@@ -42,11 +42,11 @@ func BenchmarkIdleMemory(b *testing.B) {
 // systemd's own clock.
 func BenchmarkStart(b *testing.B) {
 	box := newBox(b)
-	apps := "apps:\n"
+	var apps strings.Builder
 	for i := range 10 {
-		apps += fmt.Sprintf("  app%d: {image: registry.example.com/echo:1.0, port: 8080, health: /health}\n", i)
+		fmt.Fprintf(&apps, "  app%d: {image: registry.example.com/echo:1.0, port: 8080, health: /health}\n", i)
 	}
-	box.initServer(benchmarkBackup + apps)
+	box.initServer(benchmarkBackup + "apps:\n" + apps.String())
 	box.shell(install)
 	var total time.Duration
 	for b.Loop() {

@@ -174,6 +174,7 @@ func (n *newcomer) signedIn() *testbed.Visitor {
 }
 
 func (n *newcomer) install(t *testing.T) {
+	t.Helper()
 	n.shell("sudo mkdir " + diskDir)
 	n.shell(mountDisk + " && " + makePhotos)
 	n.enter("croft init --server --domain example.com --email admin@example.com --address "+n.lab.Core.Mesh,
@@ -213,6 +214,7 @@ func (n *newcomer) install(t *testing.T) {
 }
 
 func (n *newcomer) writeMarkers(t *testing.T) {
+	t.Helper()
 	admin := n.signedIn()
 	writeMarkers(admin)
 	errand(admin, "photos", "write", "/pictures/cat", "a cat")
@@ -237,6 +239,7 @@ func (n *newcomer) checkMarkers() {
 }
 
 func (n *newcomer) checkSafetyNets(t *testing.T) {
+	t.Helper()
 	n.enter("sudo croft backup now --server && sudo croft backup drill --server", "reader", "notes", "photos")
 	n.enter("sudo croft alerts test --server", "ntfy", "sent")
 	n.awaitMessage("Test alert on example")
@@ -257,6 +260,7 @@ func (n *newcomer) lookAround(*testing.T) {
 }
 
 func (n *newcomer) fetchFiles(t *testing.T) {
+	t.Helper()
 	n.enter("sudo croft backup list --server", "notes", "photos")
 	n.enter("sudo croft backup files notes --server", "data/private")
 	n.enter("sudo croft backup get photos pictures/cat --to ../fetched --server")
@@ -290,11 +294,13 @@ func (n *newcomer) awaitMessage(title string) ntfy.Message {
 }
 
 func (n *newcomer) hearOfStoppedApp(t *testing.T) {
+	t.Helper()
 	contains(t, n.awaitMessage("App down on example").Message, "photos is down (since ", "croft logs photos --server")
 	n.enterInVain("sudo croft status --server", "App down")
 }
 
 func (n *newcomer) hearOfReturn(t *testing.T) {
+	t.Helper()
 	contains(t, n.awaitMessage("Over: App down on example").Message, "Over: photos is down (from ")
 	var titles []string
 	for _, message := range n.phone.Messages("alerts") {
@@ -304,6 +310,7 @@ func (n *newcomer) hearOfReturn(t *testing.T) {
 }
 
 func (n *newcomer) rotateAndSignOut(t *testing.T) {
+	t.Helper()
 	before := n.Secret("database/notes")
 	n.enter("sudo croft secrets rotate database/notes --server", "notes")
 	if n.Secret("database/notes") == before {
@@ -318,6 +325,7 @@ func (n *newcomer) rotateAndSignOut(t *testing.T) {
 }
 
 func (n *newcomer) failAnUpgrade(t *testing.T) {
+	t.Helper()
 	broken, err := realapps.NewImage(echoLayer, v1.Config{
 		Entrypoint: []string{"sh", "-c", "echo half migrated >/data/marker; echo the migration has failed; exit 1"},
 	})
@@ -335,6 +343,7 @@ func (n *newcomer) failAnUpgrade(t *testing.T) {
 }
 
 func (n *newcomer) removeAnApp(t *testing.T) {
+	t.Helper()
 	const trial = "  trial: {image: registry.example.com/trial:1.0, port: 8080, database: true, " +
 		"volumes: {data: {path: /data}}}\n"
 	n.publish("trial:1.0", echoImage(t, "trial"))
@@ -352,6 +361,7 @@ func (n *newcomer) removeAnApp(t *testing.T) {
 }
 
 func (n *newcomer) recoverFromNothing(t *testing.T) {
+	t.Helper()
 	n.enter("sudo croft backup now --server")
 	project, password := n.Read("croft.yaml"), n.Secret("users/admin")
 	returnDisk, returnKey := n.takeAway(diskDir), n.takeAway(keyDir)
@@ -373,6 +383,7 @@ func (n *newcomer) recoverFromNothing(t *testing.T) {
 }
 
 func (n *newcomer) takeOver(t *testing.T) {
+	t.Helper()
 	n.enterInVain("sudo croft backup now --server", "sudo croft backup take-over --server")
 	n.enterInVain("sudo croft alerts test --server", "take-over")
 	n.enter("sudo croft backup take-over --server --yes")
