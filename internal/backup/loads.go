@@ -16,6 +16,8 @@ import (
 type load struct {
 	Part
 	Snapshot string
+	// Bytes is the size that the dump had when it was verified. An older journal lacks it.
+	Bytes int64 `json:",omitempty"`
 	// Replaced names the set with the container's dump from before the restore, if there is one.
 	Replaced string `json:",omitempty"`
 	// KeepsFirst is set while that dump has yet to be taken.
@@ -29,7 +31,7 @@ type load struct {
 // planLoad sees to it that what a dump replaces is kept. A service is dumped only once its clients have stopped, so
 // that nothing they wrote is lost, unless a swap is to take its files away before then.
 func (s *Session) planLoad(ctx context.Context, o Outcome, swaps []swap) load {
-	l := load{Part: o.Part, Snapshot: o.From.ID}
+	l := load{Part: o.Part, Snapshot: o.From.ID, Bytes: o.Bytes}
 	takesItsFiles := func(w swap) bool {
 		return w.Component == o.Component && slices.Contains(s.volume(w.Part).Writers, o.Workload)
 	}
@@ -128,7 +130,7 @@ func (b Backups) loadDump(ctx context.Context, l load) error {
 	defer source.Close()
 	// The command must not take a failure to read for the dump's end.
 	input := stream(func(stdin io.Writer) error {
-		_, err := io.Copy(stdin, source)
+		err := copyWhole(stdin, source, l.Bytes)
 		if err != nil && !errors.Is(err, io.ErrClosedPipe) {
 			cancel(err)
 		}
@@ -147,4 +149,13 @@ func (b Backups) loadDump(ctx context.Context, l load) error {
 	return fmt.Errorf("the load command of %s failed, and may have done part of its work: %w. "+
 		"%s is started on what it left, and any other part of it is restored; to try again: %s ; %s",
 		l.container(), err, c.Name, b.loadCommand(l), back)
+}
+
+// copyWhole fails if a dump ends before its size. A connection to a pod that is cut can look like a command's end.
+func copyWhole(to io.Writer, dump io.Reader, size int64) error {
+	copied, err := io.Copy(to, dump)
+	if err == nil && copied < size {
+		return fmt.Errorf("only %d of the dump's %d bytes could be read", copied, size)
+	}
+	return err
 }
