@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -90,9 +91,9 @@ func TestAnAlertThatGoesOnIsNeitherRepeatedNorEndedByAnInterruption(t *testing.T
 		"vmalert's restart":   (*server).restartVmalert,
 		"a rule that fails":   func(s *server) { s.brokenRule = "App down"; s.restartVmalert(); s.run(10 * minute) },
 		"metrics that take a while to return": func(s *server) {
-			s.storeDown = true
+			s.storeDown.Store(true)
 			s.run(2 * minute)
-			s.storeDown = false
+			s.storeDown.Store(false)
 			s.start("notes")
 			s.run(2 * minute)
 			s.stop("notes")
@@ -124,19 +125,19 @@ func TestAnEndThatVmalertNeverSawIsSentOnce(t *testing.T) {
 }
 
 func TestItSaysWhenNothingEvaluatesTheRules(t *testing.T) {
-	for cause, outage := range map[string]func(*server) *bool{
-		"vmalert does not answer":               func(s *server) *bool { return &s.vmalertDown },
-		"vmalert cannot query victoria-metrics": func(s *server) *bool { return &s.storeDown },
+	for cause, outage := range map[string]func(*server) *atomic.Bool{
+		"vmalert does not answer":               func(s *server) *atomic.Bool { return &s.vmalertDown },
+		"vmalert cannot query victoria-metrics": func(s *server) *atomic.Bool { return &s.storeDown },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			s := alerted(t)
-			*outage(s) = true
+			outage(s).Store(true)
 			s.expect(5 * minute)
 			s.expect(minute, "Alerting down on box")
 			equal(t, s.chat.last, strings.Contains(s.chat.last, cause+", so no other alert can fire"), true)
 			s.reboot(minute)
 			s.expect(10 * minute)
-			*outage(s) = false
+			outage(s).Store(false)
 			s.expect(5*minute, "Over: Alerting down on box")
 		})
 	}
@@ -144,21 +145,24 @@ func TestItSaysWhenNothingEvaluatesTheRules(t *testing.T) {
 
 func TestItSaysWhyTheServerCannotStart(t *testing.T) {
 	s := newServer(t)
-	s.vmalertDown, s.startFailure = true, "the disk is late"
+	s.vmalertDown.Store(true)
+	s.startFailure = "the disk is late"
 	s.reboot(minute)
 	s.expect(minute)
-	s.vmalertDown, s.startFailure = false, ""
+	s.vmalertDown.Store(false)
+	s.startFailure = ""
 	s.expect(5 * minute)
 
 	// Nothing can be saved on a full disk.
-	s.vmalertDown, s.startFailure, s.file = true, "the disk is full", filepath.Join(t.TempDir(), "none", "alerts.json")
+	s.vmalertDown.Store(true)
+	s.startFailure, s.file = "the disk is full", filepath.Join(t.TempDir(), "none", "alerts.json")
 	s.reboot(minute)
 	s.expect(3*minute, "Server down on box")
 	equal(t, s.chat.last, strings.Contains(s.chat.last, "could not start: the disk is full"), true)
 	s.expect(20 * minute)
 	s.startFailure = ""
 	s.expect(2 * minute)
-	s.vmalertDown = false
+	s.vmalertDown.Store(false)
 	s.expect(5*minute, "Over: Server down on box")
 }
 
@@ -237,10 +241,10 @@ func TestTheHeartbeatIsCalledOnlyWhileAlertingWorks(t *testing.T) {
 	}
 	equal(t, "with nothing wrong", beatsIn(10*minute), 10)
 	equal(t, "messages about the watchdog", s.chat.take(), nil)
-	for name, isDown := range map[string]*bool{"vmalert": &s.vmalertDown, "the store": &s.storeDown} {
-		*isDown = true
+	for name, isDown := range map[string]*atomic.Bool{"vmalert": &s.vmalertDown, "the store": &s.storeDown} {
+		isDown.Store(true)
 		equal(t, "without "+name, beatsIn(2*minute), 0)
-		*isDown = false
+		isDown.Store(false)
 		equal(t, "with "+name+" again", beatsIn(2*minute), 2)
 	}
 

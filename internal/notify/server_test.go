@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -115,8 +116,9 @@ type server struct {
 	activeSince, ended map[[2]string]time.Time
 	hold               time.Duration
 	// What is down: vmalert, its store, the scraper, and one rule.
-	vmalertDown, storeDown, scraperDown bool
-	brokenRule                          string
+	vmalertDown, storeDown atomic.Bool
+	scraperDown            bool
+	brokenRule             string
 }
 
 // newServer returns one that has run for a while with nothing wrong. It is then noon.
@@ -164,7 +166,7 @@ func (s *server) start(app string) { delete(s.troubles, [2]string{"App down", ap
 func (s *server) run(d time.Duration) {
 	for range d / StepInterval {
 		s.now = s.now.Add(StepInterval)
-		if !s.vmalertDown && !s.storeDown {
+		if !s.vmalertDown.Load() && !s.storeDown.Load() {
 			s.post(s.evaluate())
 		}
 		s.notifier.Step(s.t.Context())
@@ -240,13 +242,13 @@ func (s *server) post(alerts []alert) {
 func (s *server) serveRules(w http.ResponseWriter, _ *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.vmalertDown {
+	if s.vmalertDown.Load() {
 		panic(http.ErrAbortHandler)
 	}
 	var rules []Rule
 	for _, name := range []string{plan.WatchdogAlert, plan.NoMetricsAlert, "App down", "Job failed"} {
 		rule := Rule{Name: name, LastEvaluation: s.now}
-		if s.storeDown || name == s.brokenRule {
+		if s.storeDown.Load() || name == s.brokenRule {
 			rule.LastError = "connection refused"
 		}
 		for trouble, since := range s.activeSince {
