@@ -29,7 +29,8 @@ type Rule struct {
 	Name string
 	// Summary is one line that names the mistake. Doc says why it is one, what is reported, and how to mend it.
 	Summary, Doc string
-	// Run is called for each cluster, or only for the first if WholeRepository is set.
+	// Run is called for each cluster, or only for the first if WholeRepository is set. Rules run at the same time, so
+	// it must not change what the pass gives it.
 	Run             func(*Pass)
 	WholeRepository bool
 }
@@ -128,23 +129,38 @@ func Run(fsys fs.FS, options Options) (*Report, error) {
 		return nil, err
 	}
 	passes := make([]*Pass, len(repository.Clusters))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, cluster := range repository.Clusters {
 		passes[i] = newPass(repository, cluster, extra)
-		group.Go(func() error {
-			for _, rule := range Rules {
-				if i == 0 || !rule.WholeRepository {
-					passes[i].run(rule)
-				}
-			}
-			return nil
-		})
 	}
-	_ = group.Wait() // no rule returns an error
+	runRules(passes)
 	report := collect(repository, passes)
 	applyIgnores(report, repository.Checkout, config)
 	return report, nil
+}
+
+// runRules runs the rules on every core, each on its own copy of a pass, and then gathers what they report in order.
+func runRules(passes []*Pass) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	copies := make([][]*Pass, len(passes))
+	for _, rule := range Rules {
+		for i, p := range passes {
+			if i == 0 || !rule.WholeRepository {
+				own := new(*p)
+				copies[i] = append(copies[i], own)
+				group.Go(func() error {
+					own.run(rule)
+					return nil
+				})
+			}
+		}
+	}
+	_ = group.Wait() // no rule returns an error
+	for i, p := range passes {
+		for _, own := range copies[i] {
+			p.findings, p.skipped = append(p.findings, own.findings...), append(p.skipped, own.skipped...)
+		}
+	}
 }
 
 func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {

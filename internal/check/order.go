@@ -1,6 +1,8 @@
 package check
 
 import (
+	"sync"
+
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -25,7 +27,10 @@ type wait struct {
 
 // A waitGraph holds what Flux has been told to wait for in a cluster.
 type waitGraph struct {
-	waits   map[moment][]wait
+	waits map[moment][]wait
+
+	// mu guards earlier, which is filled as rules ask.
+	mu      sync.Mutex
 	earlier map[moment]map[moment]bool
 }
 
@@ -92,6 +97,8 @@ func watchedBy(k *fluxbuild.Kustomization) func(yield func(fluxbuild.ID, fluxbui
 
 // before reports whether one moment is sure to have passed at another.
 func (g *waitGraph) before(first, then moment) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	if g.earlier[then] == nil {
 		seen := map[moment]bool{}
 		for queue := []moment{then}; len(queue) > 0; queue = queue[1:] {

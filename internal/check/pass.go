@@ -27,7 +27,7 @@ type Pass struct {
 	network               func() *network
 	waitGraph             func() *waitGraph
 	schemas               func() *schema.Set
-	violations            func() []violation
+	validation            func() ([]violation, []*fluxbuild.Object)
 	providers, namespaces func() providers
 	preinstalled          func() map[string]bool
 	unseen                func() unseen
@@ -49,7 +49,7 @@ func newPass(repository *fluxbuild.Repository, cluster *fluxbuild.Cluster, extra
 	p.network = sync.OnceValue(p.buildNetwork)
 	p.waitGraph = sync.OnceValue(func() *waitGraph { return waitGraphOf(cluster) })
 	p.schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(cluster, extra) })
-	p.violations = sync.OnceValue(p.validate)
+	p.validation = sync.OnceValues(p.validate)
 	p.providers, p.namespaces = sync.OnceValue(p.findProviders), sync.OnceValue(p.findNamespaces)
 	p.preinstalled = sync.OnceValue(func() map[string]bool { return preinstalled(repository.Checkout) })
 	p.whole = sync.OnceValue(func() bool {

@@ -22,12 +22,12 @@ type violation struct {
 	leftover bool
 }
 
-func (p *Pass) validate() []violation {
-	var all []violation
+// validate also returns the objects whose kinds have no schema.
+func (p *Pass) validate() (all []violation, undescribed []*fluxbuild.Object) {
 	for _, o := range p.Objects {
 		found, described := p.schemas().Validate(o)
 		if !described && fluxbuild.Known(o.Type) {
-			p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
+			undescribed = append(undescribed, o)
 		}
 		for _, f := range found {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
@@ -43,6 +43,11 @@ func (p *Pass) validate() []violation {
 			all = append(all, v)
 		}
 	}
+	return all, undescribed
+}
+
+func (p *Pass) violations() []violation {
+	all, _ := p.validation()
 	return all
 }
 
@@ -77,7 +82,11 @@ var (
 )
 
 func runSchemaInvalid(p *Pass) {
-	for _, v := range p.violations() {
+	violations, undescribed := p.validation()
+	for _, o := range undescribed {
+		p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
+	}
+	for _, v := range violations {
 		o := v.object
 		isRole := o.Kind == "Role" || o.Kind == "ClusterRole"
 		switch {

@@ -3,8 +3,10 @@ package fluxbuild
 import (
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
@@ -20,6 +22,8 @@ type artifact struct {
 	// opaque says why the contents of a folder cannot be known.
 	opaque map[string]string
 
+	// mu guards layers, which builds share.
+	mu     sync.Mutex
 	layers map[string]*layer
 }
 
@@ -154,38 +158,73 @@ func (c *Checkout) rulesFor(p packing) []ignoreRule {
 	return append(builtInRules(sourceignore.ExcludeVCS), rules...)
 }
 
+// exclusions gives the rule that hides each path under base that one does, by the path from there. Flux's default
+// excludes are many, so the paths are shared among the cores.
+func exclusions(rules []ignoreRule, base string, folders, files []string) map[string]*ignoreRule {
+	paths, cores := slices.Concat(folders, files), runtime.GOMAXPROCS(0)
+	verdicts := make([]*ignoreRule, len(paths))
+	var workers sync.WaitGroup
+	for core := range cores {
+		workers.Go(func() {
+			for i := core; i < len(paths); i += cores {
+				if within(paths[i], base) {
+					verdicts[i] = excludingRule(rules, relative(paths[i], base), i < len(folders))
+				}
+			}
+		})
+	}
+	workers.Wait()
+	excluded := map[string]*ignoreRule{}
+	for i, rule := range verdicts {
+		if rule != nil {
+			excluded[relative(paths[i], base)] = rule
+		}
+	}
+	return excluded
+}
+
+func excludingRule(rules []ignoreRule, name string, isFolder bool) *ignoreRule {
+	parts := strings.Split(name, "/")
+	for i := range slices.Backward(rules) {
+		switch rules[i].Match(parts, isFolder) {
+		case gitignore.Exclude:
+			return &rules[i]
+		case gitignore.Include:
+			return nil
+		case gitignore.NoMatch:
+		}
+	}
+	return nil
+}
+
 // pack makes the artifact that source-controller would.
 func (c *Checkout) pack(p packing) *artifact {
 	a, rules := newArtifact(c), c.rulesFor(p)
+	excluded := exclusions(rules, p.base, c.folders, c.files)
 	var sparse []string
 	for folder := range strings.Lines(p.sparse) {
 		sparse = append(sparse, path.Clean(strings.TrimSpace(folder)))
 	}
-	admits := func(name string, isFolder bool) bool {
+	admits := func(name string) bool {
 		if sparse != nil && !slices.ContainsFunc(sparse, func(folder string) bool { return within(name, folder) }) {
 			a.hidden[name] = func() string { return "the source's spec.sparseCheckout leaves it out" }
 			return false
 		}
-		parts := strings.Split(name, "/")
-		for _, rule := range slices.Backward(rules) {
-			if result := rule.Match(parts, isFolder); result == gitignore.Exclude {
-				a.hidden[name] = func() string {
-					return fmt.Sprintf("the pattern %q in %s hides it", rule.text, rule.origin)
-				}
-				return false
-			} else if result == gitignore.Include {
-				break
+		rule := excluded[name]
+		if rule != nil {
+			a.hidden[name] = func() string {
+				return fmt.Sprintf("the pattern %q in %s hides it", rule.text, rule.origin)
 			}
 		}
-		return true
+		return rule == nil
 	}
 	for _, folder := range c.folders {
-		if within(folder, p.base) && folder != p.base && admits(relative(folder, p.base), true) {
+		if within(folder, p.base) && folder != p.base && admits(relative(folder, p.base)) {
 			a.addFolder(relative(folder, p.base))
 		}
 	}
 	for _, file := range c.files {
-		if within(file, p.base) && admits(relative(file, p.base), false) {
+		if within(file, p.base) && admits(relative(file, p.base)) {
 			a.addFile(relative(file, p.base), file)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
 )
 
 // batchSize is about how many files of objects go into a batch.
@@ -34,7 +35,7 @@ func (b *build) inBatches() ([]*resource.Resource, bool) {
 			return nil, false
 		}
 		for _, r := range found {
-			group := r.GetGvk().Group
+			group := idOf(r).Group
 			isCustom := strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 			refersToNothing := isCustom || slices.Contains([]string{"Namespace", "ConfigMap", "Secret"}, r.GetKind())
 			if seen[identity(r)] || !refersToNothing {
@@ -64,6 +65,13 @@ func (b *build) separable() bool {
 
 // identity is equal for two objects that kustomize refuses to have in one build.
 func identity(r *resource.Resource) string {
-	id := r.CurId()
+	id := idOf(r)
 	return strings.Join([]string{id.Gvk.String(), id.EffectiveNamespace(), id.Name}, "/")
+}
+
+// idOf needs the lock, because the schema says which kinds have a namespace.
+func idOf(r *resource.Resource) resid.ResId {
+	kustomizeLock.RLock()
+	defer kustomizeLock.RUnlock()
+	return r.CurId()
 }

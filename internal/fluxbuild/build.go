@@ -1,6 +1,7 @@
 package fluxbuild
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 )
 
@@ -105,14 +107,14 @@ func (b *build) gather() (err error) {
 		if err != nil {
 			return err
 		}
-		found, err := resources.SliceFromBytes(content)
+		found, err := readResources(content)
 		if err != nil {
 			return err
 		}
 		for _, r := range found {
 			id := identity(r)
 			if seen[id] {
-				return fmt.Errorf("%s: %s", alreadyRegistered, r.CurId())
+				return fmt.Errorf("%s: %s", alreadyRegistered, idOf(r))
 			}
 			seen[id] = true
 			if local, ok := r.GetAnnotations()[konfig.IgnoredByKustomizeAnnotation]; ok && local != "false" {
@@ -125,6 +127,25 @@ func (b *build) gather() (err error) {
 		}
 	}
 	return nil
+}
+
+// readResources gives what kustomize's own reader would. That copies every map in case it merges another, so a file
+// without anchors, lists of objects or mistakes is read here.
+func readResources(content []byte) ([]*resource.Resource, error) {
+	if mayHaveAliases(string(content)) || bytes.Contains(content, []byte("<<")) {
+		return resources.SliceFromBytes(content)
+	}
+	nodes, err := (&kio.ByteReader{OmitReaderAnnotations: true, Reader: bytes.NewReader(content)}).Read()
+	var found []*resource.Resource
+	for _, node := range nodes {
+		_, invalid := node.GetValidatedMetadata()
+		hasEmptyItem, _ := node.HasNilEntryInList()
+		if invalid != nil || hasEmptyItem || strings.HasSuffix(node.GetKind(), "List") {
+			return resources.SliceFromBytes(content)
+		}
+		found = append(found, &resource.Resource{RNode: *node})
+	}
+	return found, err
 }
 
 func (b *build) kustomize() (err error) {
@@ -192,7 +213,7 @@ func (b *build) add(r *resource.Resource, made *result) error {
 }
 
 // kustomizeLock guards the OpenAPI schema, which kustomize keeps in a global.
-var kustomizeLock sync.Mutex
+var kustomizeLock sync.RWMutex
 
 // run calls kustomize. edit, if not nil, may change a copy of each kustomization, and reports whether it did.
 func (b *build) run(edit func(*layer, *types.Kustomization) bool) (found []*resource.Resource, err error) {

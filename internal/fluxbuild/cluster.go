@@ -216,9 +216,14 @@ func (r round) run(root *Kustomization) {
 			if o.Type == KustomizationType && r.byID[o.ID] == nil {
 				child := &Kustomization{Object: o, Parent: k, depth: k.depth + 1}
 				r.Kustomizations, r.byID[o.ID] = append(r.Kustomizations, child), child
+				r.startEarly(child)
 			}
 		}
 	}
+}
+
+func (r round) isEndless(k *Kustomization) bool {
+	return k.depth > maxDepth || len(r.Kustomizations) > maxKustomizations
 }
 
 // apply builds one Kustomization, and substitutes in the results.
@@ -233,7 +238,7 @@ func (r round) apply(k *Kustomization) {
 		wanted.Path = r.entry.path
 	}
 	switch {
-	case k.depth > maxDepth || len(r.Kustomizations) > maxKustomizations:
+	case r.isEndless(k):
 		k.Problems = []Problem{{
 			Kind:    BuildFailed,
 			At:      k.Get("metadata", "name"),
@@ -258,7 +263,7 @@ func (r round) apply(k *Kustomization) {
 		reason := fmt.Sprintf("%s is taken to be this checkout, because the paths fit", source)
 		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "sourceRef"), reason})
 	}
-	k.build = r.repository.build(k.source.artifact, wanted)
+	k.build = r.repository.builder.start(k.source.artifact, wanted)()
 	k.Complete = k.build.complete
 	for _, gap := range k.build.gaps {
 		k.Gaps = append(k.Gaps, Gap{k.adopt(gap.At), gap.Reason})

@@ -39,6 +39,8 @@ func (a *artifact) kustomizationFiles(folder string) []string {
 
 // layer returns nil for a folder without a kustomization file.
 func (a *artifact) layer(folder string) *layer {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if l, ok := a.layers[folder]; ok {
 		return l
 	}

@@ -27,12 +27,7 @@ type Repository struct {
 	remotes   []string // the addresses that the checkout was cloned from
 	artifacts map[packing]*artifact
 	generated map[string]map[string]resolvedSource
-	builds    map[buildKey]*build
-}
-
-type buildKey struct {
-	artifact *artifact
-	request  string
+	builder   *builder
 }
 
 // ErrNoEntry means that a checkout has nothing that looks like the start of a cluster.
@@ -45,8 +40,9 @@ func Build(c *Checkout, options Options) (*Repository, error) {
 		outside:   options.Outside,
 		artifacts: map[packing]*artifact{},
 		generated: map[string]map[string]resolvedSource{},
-		builds:    map[buildKey]*build{},
+		builder:   newBuilder(),
 	}
+	defer r.builder.running.Wait()
 	if info, err := fs.Lstat(c.fsys, ".git"); err == nil && info.IsDir() {
 		for _, url := range gitSettings(c.read(".git/config").content, "url") {
 			r.remotes = append(r.remotes, addressOf(url))
@@ -79,12 +75,4 @@ func (r *Repository) artifact(p packing) *artifact {
 		r.artifacts[p] = r.pack(p)
 	}
 	return r.artifacts[p]
-}
-
-func (r *Repository) build(a *artifact, wanted request) *build {
-	key := buildKey{a, string(toJSON(wanted))}
-	if r.builds[key] == nil {
-		r.builds[key] = newBuild(a, wanted)
-	}
-	return r.builds[key]
 }

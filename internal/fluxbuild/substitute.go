@@ -94,23 +94,32 @@ func (s *substitution) scalar(v Value, inList bool) any {
 	}
 	// A placeholder whose result cannot be known gives way to a variable that holds an unknown.
 	var prepared strings.Builder
-	standIns, done := map[string]string{}, 0
+	standIns, done, bringsText := map[string]string{}, 0, false
 	for _, p := range placeholders {
 		if result := s.unknownResult(v, p); result != "" {
 			name := fmt.Sprintf("croft_unknown_%d", len(standIns))
 			standIns[name] = result
 			prepared.WriteString(text[done:p.Offset] + "${" + name + "}")
 			done = p.Offset + len(p.Text)
+		} else if p.Text != "$$" {
+			bringsText = true
 		}
 	}
 	prepared.WriteString(text[done:])
 
-	result, err := throughYAML(prepared.String(), inList, func(name string) (string, bool) {
+	lookup := func(name string) (string, bool) {
 		if standIn, ok := standIns[name]; ok {
 			return standIn, true
 		}
 		return s.Values[name], true
-	})
+	}
+	// Neither a dollar nor an unknown can change what YAML makes of a string, and whole files are such strings.
+	if !bringsText {
+		if result, err := evaluate(prepared.String(), lookup); err == nil {
+			return result
+		}
+	}
+	result, err := throughYAML(prepared.String(), inList, lookup)
 	first := placeholders[max(0, slices.IndexFunc(placeholders, func(p Placeholder) bool { return len(p.Names) > 0 }))]
 	if err != nil {
 		// An unknown may well be the quote that mends it.
