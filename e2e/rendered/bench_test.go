@@ -22,7 +22,7 @@ func withApps(count int) string {
 // BenchmarkRender times all of a render, from parsing croft.yaml to checking and writing the files. The first one also
 // makes and encrypts the secrets. 30 apps should take under half a second, and 300 at most 12 times as long.
 func BenchmarkRender(b *testing.B) {
-	defer debug.SetGCPercent(debug.SetGCPercent(400)) // as croft render does
+	defer debug.SetGCPercent(debug.SetGCPercent(800)) // as croft render does
 	for _, name := range []string{"first", "unchanged"} {
 		b.Run(name, func(b *testing.B) {
 			spent, worked := map[int]time.Duration{}, map[int]time.Duration{}

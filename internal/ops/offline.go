@@ -124,6 +124,6 @@ func emptyPath() (undo func()) {
 
 // collectLessOften saves time, since kustomize makes much garbage and keeps little.
 func collectLessOften() (undo func()) {
-	before := debug.SetGCPercent(400)
+	before := debug.SetGCPercent(800)
 	return func() { debug.SetGCPercent(before) }
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 // A Platform is all that a plan is made from.
@@ -45,18 +46,21 @@ func (platform Platform) Plan(target Target, without ...string) (*Plan, error) {
 		g.leftOut[d.Name] = couldRun && slices.Contains(without, d.Name)
 		g.absent[d.Name] = !couldRun || g.leftOut[d.Name]
 	}
-	p := &Plan{Graph: g}
-	for _, d := range platform.Definitions {
-		if g.absent[d.Name] {
-			continue
-		}
-		unit, err := g.buildUnit(g.byName[d.Name], target(d))
-		if err != nil {
-			return nil, fmt.Errorf("plan %s: %w", d.Name, err)
-		}
-		p.Units = append(p.Units, unit)
+	isAbsent := func(d Definition) bool { return g.absent[d.Name] }
+	present := slices.DeleteFunc(slices.Clone(platform.Definitions), isAbsent)
+	// A build only reads the graph, so all can run at once.
+	units, errs := make([]Unit, len(present)), make([]error, len(present))
+	var builds sync.WaitGroup
+	for i, d := range present {
+		builds.Go(func() { units[i], errs[i] = g.buildUnit(g.byName[d.Name], target(d)) })
 	}
-	return p, nil
+	builds.Wait()
+	for i, err := range errs {
+		if err != nil {
+			return nil, fmt.Errorf("plan %s: %w", present[i].Name, err)
+		}
+	}
+	return &Plan{Graph: g, Units: units}, nil
 }
 
 // Secrets lists every secret that a unit declares or reads, by name.

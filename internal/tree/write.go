@@ -5,12 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/croft/croft/internal/kube"
 	"github.com/croft/croft/internal/plan"
@@ -21,14 +20,14 @@ import (
 type writer struct {
 	*renderer
 	files []checkout.File
-	// documents holds what is still to be encoded, by its file's index.
-	documents map[int][]*yaml.Node
+	// contents waits for the content of each file that is being encoded, by the file's index.
+	contents map[int]func() ([]byte, error)
 	// used holds the variables that some stage substitutes.
 	used map[string]bool
 }
 
 func (r *renderer) write() []checkout.File {
-	w := &writer{renderer: r, documents: map[int][]*yaml.Node{}, used: map[string]bool{}}
+	w := &writer{renderer: r, contents: map[int]func() ([]byte, error){}, used: map[string]bool{}}
 	homes := map[string][]*yaml.Node{}
 	for _, s := range r.stages {
 		homes[s.home] = append(homes[s.home], w.stage(s))
@@ -49,26 +48,20 @@ func (r *renderer) write() []checkout.File {
 	}
 	w.put("flux/kustomization.yaml", w.node(kustomization{Resources: entry}.complete()))
 	w.put(Entry, w.flux(kube.FluxSource, fluxSpec{Path: "./flux", Prune: true}))
-	w.fail(w.encodeAll())
+	for i, wait := range w.contents {
+		var err error
+		w.files[i].Content, err = wait()
+		w.fail(err)
+	}
 	return w.files
 }
 
+// put adds a file, and starts to encode it on another core. No two files share a node, and none changes afterwards.
 func (w *writer) put(path string, documents ...*yaml.Node) {
-	w.documents[len(w.files)] = documents
+	content := sync.OnceValues(func() ([]byte, error) { return encode(documents...) })
+	w.contents[len(w.files)] = content
 	w.files = append(w.files, checkout.File{Path: path})
-}
-
-// encodeAll gives the files their content, on every core. No two of them share a node.
-func (w *writer) encodeAll() error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, documents := range w.documents {
-		group.Go(func() (err error) {
-			w.files[i].Content, err = encode(documents...)
-			return err
-		})
-	}
-	return group.Wait()
+	go func() { _, _ = content() }() // write reads the results
 }
 
 func (w *writer) node(value any) *yaml.Node {

@@ -189,6 +189,11 @@ func inBlockStyle(text string) (string, error) {
 // would.
 var oldScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+(\.[0-9_]*)?)$`)
 
+func isOldScalar(text string) bool {
+	mayMatch := len(text) <= len("yes") || strings.Contains(text, ":")
+	return mayMatch && oldScalar.MatchString(text)
+}
+
 // fitsBlock reports whether a block scalar keeps text as it is, which it does only with simple lines. A regular
 // expression took a tenth of a render's time for this.
 func fitsBlock(text string) bool {
@@ -219,7 +224,7 @@ func restyle(node *yaml.Node) {
 	switch lines := strings.Contains(node.Value, "\n"); {
 	case lines && fitsBlock(node.Value):
 		node.Style = yaml.LiteralStyle
-	case lines || oldScalar.MatchString(node.Value) || strings.ContainsAny(node.Value, "\u0085\u2028\u2029"):
+	case lines || isOldScalar(node.Value) || strings.ContainsAny(node.Value, "\u0085\u2028\u2029"):
 		node.Style = yaml.DoubleQuotedStyle
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/aes"
+	"github.com/getsops/sops/v3/stores"
 )
 
 // secretFields is all that may be encrypted in a manifest: Flux reads the kind and the name before it decrypts.
@@ -41,5 +42,32 @@ func (s *Store) Seal(manifest []byte) ([]byte, error) {
 	if err := sign(&tree.Metadata, dataKey, digest); err != nil {
 		return nil, fmt.Errorf("seal Secret: %w", err)
 	}
-	return yamlStore.EmitEncryptedFile(tree)
+	documents, err = stores.SerializeMetadata(tree, stores.MetadataOpts{Flatten: stores.MetadataFlattenNone})
+	if err != nil {
+		return nil, fmt.Errorf("seal Secret: %w", err)
+	}
+	for i, item := range documents[0] {
+		if item.Key == stores.SopsMetadataKey {
+			documents[0][i].Value = asMaps(item.Value)
+		}
+	}
+	return yamlStore.EmitPlainFile(documents)
+}
+
+// asMaps turns branches into maps. SOPS encodes a map in one go, where it starts an encoder and a parser for each key
+// and value of a branch.
+func asMaps(value any) any {
+	switch value := value.(type) {
+	case sops.TreeBranch:
+		fields := map[any]any{}
+		for _, item := range value {
+			fields[item.Key] = asMaps(item.Value)
+		}
+		return fields
+	case []any:
+		for i, item := range value {
+			value[i] = asMaps(item)
+		}
+	}
+	return value
 }
