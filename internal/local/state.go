@@ -170,6 +170,9 @@ func (s State) has(name string) bool {
 // LogsDir is the folder of the programs' log files.
 func (s State) LogsDir() string { return s.path(logsDir) }
 
+// VolumesDir returns the folder that holds a component's own volumes.
+func (s State) VolumesDir(component string) string { return s.path(dataDir, component) }
+
 // A record marks a folder as croft's.
 type record struct {
 	Version int `json:"version"`

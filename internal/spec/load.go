@@ -43,6 +43,15 @@ func Load(dir string, checks ...Check) (*Spec, error) {
 
 // Parse reads the content of a croft.yaml, and from dir the files that it names. Any error is [Problems].
 func Parse(data []byte, dir string, checks ...Check) (*Spec, error) {
+	return parseWith(data, dir, refuseUnchosenTags, checks)
+}
+
+// ParseDraft is [Parse] for a file that is being edited, whose images may still have [UnchosenTag].
+func ParseDraft(data []byte, dir string, checks ...Check) (*Spec, error) {
+	return parseWith(data, dir, func(*ledger, *Spec) {}, checks)
+}
+
+func parseWith(data []byte, dir string, judgeTags func(*ledger, *Spec), checks []Check) (*Spec, error) {
 	text, problem := toText(FileName, data)
 	if problem != nil {
 		return nil, Problems{*problem}
@@ -68,6 +77,7 @@ func Parse(data []byte, dir string, checks ...Check) (*Spec, error) {
 	s := new(Spec)
 	d := decoder{ledger: l, lines: lines}
 	d.decode(specShape(), root, nil, reflect.ValueOf(s).Elem())
+	judgeTags(l, s)
 	v := validator{ledger: l, spec: s, dir: dir}
 	v.platform()
 	runChecks(l, s, checks)
