@@ -34,7 +34,7 @@ const indentedApp = `  # From a file.
 var filesToAddTo = map[string]string{
 	"apps last":           "version: 1\napps:\n  a: {image: a:1}\n~@",
 	"a comment after":     "apps:\n  a:\n    image: a:1\n    # port: 80\n~@\n# The people.\nusers: {}\n",
-	"comments in the gap": "apps:\n  a:\n    port: 1\n# b:\n    user: 2\n~@  # old:\n  #   port: 1\nusers: {}\n",
+	"comments in the gap": "apps:\n  a:\n    port: 1\n# b:\n    user: 2\n  # old:\n  #   port: 1\n~@users: {}\n",
 	"no apps yet":         "apps: # none yet\n@version: 1\n",
 	"the end of a stream": "---\napps:\n  a:\n    args:\n    - x\n~@...\n",
 	"anchors":             "x-a: &a {port: 1}\napps:\n  a: *a\n  b:\n    <<: *a\n~@",
