@@ -4,7 +4,10 @@
 // reads may hold a variable, as in registry.${DOMAIN}/app:${VERSION}, and what it derives from them is stored.
 package imagename
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A Name is an image's name in its parts: REPOSITORY[:TAG][@DIGEST]. A part that is not written is empty.
 type Name struct {
@@ -48,3 +51,9 @@ func (n Name) Path() string {
 func (n Name) Base() string {
 	return n.Repository[strings.LastIndex(n.Repository, "/")+1:]
 }
+
+// versionInTag matches a release in a tag: a year, a commit, or a number that does not end a word as in alpine3.22.
+var versionInTag = regexp.MustCompile(`(?i)(^|[-_])[vr]?[0-9]|[0-9]{4}|[0-9a-f]{7}`)
+
+// HasVersion reports whether the tag names a release or a series of them, unlike stable or alpine.
+func (n Name) HasVersion() bool { return versionInTag.MatchString(n.Tag) }

@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/croft/croft/internal/imagename"
@@ -66,12 +65,9 @@ func (w warner) ofUndeclaredPort(at spec.Path, text plan.Text) {
 	}
 }
 
-// versionInTag matches a release in a tag: a year, a commit, or a number that does not end a word as in alpine3.22.
-var versionInTag = regexp.MustCompile(`(?i)(^|[-_])[vr]?[0-9]|[0-9]{4}|[0-9a-f]{7}`)
-
 func (w warner) ofFloatingTag(m spec.Member) {
 	image := imagename.Split(m.Image)
-	if image.Tag != "" && image.Digest == "" && !versionInTag.MatchString(image.Tag) {
+	if image.Tag != "" && image.Digest == "" && !image.HasVersion() {
 		w.warn(append(m.At, "image"), "has the tag %q, which names no version and moves to each new one; "+
 			"name an exact version or a digest", image.Tag)
 	}
