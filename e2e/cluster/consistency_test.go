@@ -10,7 +10,8 @@ import (
 
 const diaryFolder = lab.VolumesFolder + "/of the diary"
 
-// diary has a dump whose command K8up has to split, and a folder of its node.
+// diary has a dump whose command K8up has to split, and a folder of its node. Its load command closes its own
+// output, upon which containerd would end its input.
 const diary = `  diary:
     image: lab.test/echo:1.0
     node: gate
@@ -35,7 +36,8 @@ func TestFullAnAppsOwnDumpAndAHostFolderComeBack(t *testing.T) {
 		must(t, err)
 		return out
 	}
-	inDiary("echo before >/entries/all; echo before >/shelf/marker")
+	// The dump is larger than the pipes on its way, so that it cannot get through before the output is closed.
+	inDiary("seq 300000 >/entries/all; echo before >/shelf/marker")
 	must(t, p.try(ctx, "backup", "now", "diary").shows(0, "the dump of diary", "the volume shelf of diary"))
 
 	inDiary("echo after >/entries/all; echo after >/shelf/marker; touch /shelf/later")
@@ -43,5 +45,6 @@ func TestFullAnAppsOwnDumpAndAHostFolderComeBack(t *testing.T) {
 	must(t, p.try(ctx, "backup", "discard", "--yes").shows(0, diaryFolder+".croft-old-", "replaced-diary-"))
 	_, err = p.Kubectl(ctx, "rollout", "status", "--namespace=diary", "deployment/diary")
 	must(t, err)
-	must(t, differs("before before marker", inDiary("printf '%s %s %s' $(cat /entries/all /shelf/*; ls -A /shelf)")))
+	const report = "printf '%s %s %s' $(wc -l </entries/all; cat /shelf/*; ls -A /shelf)"
+	must(t, differs("300000 before marker", inDiary(report)))
 }

@@ -86,23 +86,21 @@ func (b *Backups) runCommand(cmd *exec.Cmd, block *podman.Block, stdin io.Reader
 	// In a group of its own, it is spared the terminal's interrupt, which must not end a swap.
 	cmd.Stderr, cmd.SysProcAttr.Setpgid, cmd.WaitDelay = &stderr, true, 10*time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	var input commandInput
 	if stdin != nil {
 		// With cmd.Stdin, a command that has ended would not be waited for until its input did.
 		pipe, err := cmd.StdinPipe()
 		if err != nil {
 			return "", err
 		}
-		go func() {
-			_, _ = io.Copy(pipe, stdin) // a command that stops reading says why
-			pipe.Close()
-		}()
+		input = feedCommand(pipe, stdin)
 	}
 	if err := b.start(cmd, block); err != nil {
 		return "", err
 	}
 	err = cmd.Wait()
 	if complaint = strings.TrimSpace(stderr.String()); err == nil {
-		return complaint, nil
+		return complaint, input.failure()
 	}
 	if b.repository != nil {
 		complaint = b.repository.explain(complaint)

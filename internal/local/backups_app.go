@@ -100,12 +100,7 @@ func (b *Backups) runInContainer(ctx context.Context, command podman.Command, st
 	}
 	defer context.AfterFunc(ctx, func() { process.Signal(syscall.SIGTERM) })()
 
-	go func() {
-		if stdin != nil {
-			_, _ = io.Copy(feed, stdin) // a command that stops reading says why
-		}
-		feed.Close()
-	}()
+	fed := feedCommand(feed, stdin)
 	var stderr bytes.Buffer
 	var copying errgroup.Group
 	copying.Go(func() error {
@@ -121,5 +116,5 @@ func (b *Backups) runInContainer(ctx context.Context, command podman.Command, st
 	if err = errors.Join(err, copying.Wait()); err == nil && code != 0 {
 		return fmt.Errorf("%s (exit status %d)", strings.TrimSpace(stderr.String()), code)
 	}
-	return err
+	return cmp.Or(err, fed.failure())
 }

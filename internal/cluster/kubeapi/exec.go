@@ -1,22 +1,23 @@
 package kubeapi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/remotecommand"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/transport/spdy"
-	"k8s.io/client-go/util/exec"
+	"k8s.io/streaming/pkg/httpstream"
 	streaming "k8s.io/streaming/pkg/httpstream/spdy"
 )
 
@@ -29,37 +30,64 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprintf("%s (exit status %d)", e.output, e.code) }
 func (e exitError) ExitCode() int { return e.code }
 
-// Exec runs a command in a pod's first container. Either stream may be nil.
+const shell = "/bin/sh"
+
+// keepInputOpen is the script under which a command that has an input runs.
+//
+// containerd ends a command's input as soon as its output or its error stream is closed, and still reports success
+// (https://github.com/containerd/containerd/issues/12734). `dd of=FILE` closes its output, and so does BusyBox's
+// `sh -c 'cat >FILE'`. The script keeps both open until the command has ended. It first prints one byte, which shows
+// that there is a shell. After a success it reads what input is left, such as an archive's padding, since sending that
+// to a node that has hung up could cost the status.
+//
+//go:embed keep_input_open.sh
+var keepInputOpen string
+
+// Exec runs a command in a pod's first container. Either stream may be nil. It succeeds only if the node says that the
+// command did, all of stdin was sent while the node still took it, and stdout took all of the output.
 func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stdout io.Writer, command []string) error {
-	query := url.Values{
-		"container": {pod.Spec.Containers[0].Name}, "command": command,
-		"stdin": {strconv.FormatBool(stdin != nil)}, "stdout": {"true"}, "stderr": {"true"},
+	run := execution{command: command, stdin: stdin, stdout: cmp.Or(stdout, io.Discard), inShell: stdin != nil}
+	err := c.execute(ctx, pod, run)
+	if refusal, ok := errors.AsType[startError](err); ok && strings.Contains(string(refusal), shell) {
+		// The image has no shell. Nothing has run, and none of the input has been read.
+		run.inShell = false
+		err = c.execute(ctx, pod, run)
 	}
-	address := fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s/exec?%s", c.server, pod.Namespace, pod.Name, query.Encode())
-	at, err := url.Parse(address)
-	if err != nil {
+	if _, exited := errors.AsType[exitError](err); err == nil || exited {
 		return err
 	}
-	executor, err := c.executor(at)
-	if err != nil {
-		return err
-	}
-	var stderr bytes.Buffer
-	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{
-		Stdin: stdin, Stdout: cmp.Or(stdout, io.Discard), Stderr: &stderr,
-	})
-	if exit, ok := errors.AsType[exec.CodeExitError](err); ok {
-		return exitError{exit.Code, strings.TrimSpace(stderr.String())}
-	}
-	if err != nil {
-		return fmt.Errorf("run %s in %s: %w", command[0], pod.Name, err)
-	}
-	return nil
+	return fmt.Errorf("run %s in %s: %w", command[0], pod.Name, err)
 }
 
-// executor is client-go's own, without its pings. A ping that reaches the node after the command has ended resets the
-// connection, and what a slow reader had not yet taken of the output is then lost, with no error.
-func (c *Client) executor(at *url.URL) (remotecommand.Executor, error) {
+func (c *Client) execute(ctx context.Context, pod *corev1.Pod, run execution) error {
+	command := run.command
+	if run.inShell {
+		command = slices.Concat([]string{shell, "-c", keepInputOpen, "sh"}, command)
+	}
+	query := url.Values{
+		"container": {pod.Spec.Containers[0].Name}, "command": command,
+		"stdin": {strconv.FormatBool(run.stdin != nil)}, "stdout": {"true"}, "stderr": {"true"},
+	}
+	address := fmt.Sprintf("%s/api/v1/namespaces/%s/pods/%s/exec?%s", c.server, pod.Namespace, pod.Name, query.Encode())
+	connection, err := c.upgrade(ctx, address)
+	if err != nil {
+		return err
+	}
+	// Closing waits for its turn to write, behind any input that the command is not reading.
+	defer func() { go connection.Close() }()
+	ended := make(chan error, 1)
+	go func() { ended <- run.over(connection) }()
+	select {
+	case err := <-ended:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// upgrade connects as client-go does, without its pings. A ping that reaches the node after the command has ended
+// resets the connection, and what a slow reader had not yet taken of the output is then lost.
+func (c *Client) upgrade(ctx context.Context, address string) (httpstream.Connection, error) {
 	tlsConfig, err := rest.TLSConfigFor(c.config)
 	if err != nil {
 		return nil, err
@@ -73,6 +101,12 @@ func (c *Client) executor(at *url.URL) (remotecommand.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return remotecommand.NewSPDYExecutorForTransports(
-		transport, spdy.NewUpgraderForStreaming(upgrader), http.MethodPost, at)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	// Before version 4 of the protocol, a node said nothing of a success.
+	connection, _, err := spdy.NegotiateStreaming(spdy.NewUpgraderForStreaming(upgrader),
+		&http.Client{Transport: transport}, request, remotecommand.StreamProtocolV4Name)
+	return connection, err
 }
