@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,7 +47,8 @@ var keepInputOpen string
 // Exec runs a command in a pod's first container. Either stream may be nil. It succeeds only if the node says that the
 // command did, all of stdin was sent while the node still took it, and stdout took all of the output.
 func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, stdout io.Writer, command []string) error {
-	run := execution{command: command, stdin: stdin, stdout: cmp.Or(stdout, io.Discard), inShell: stdin != nil}
+	run := execution{command: command, stdin: stdin, stdout: cmp.Or(stdout, io.Discard)}
+	run.inShell = stdin != nil && !shellHidesVariables(pod.Spec.Containers[0], command)
 	err := c.execute(ctx, pod, run)
 	if refusal, ok := errors.AsType[startError](err); ok && strings.Contains(string(refusal), shell) {
 		// The image has no shell. Nothing has run, and none of the input has been read.
@@ -57,6 +59,13 @@ func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, stdin io.Reader, std
 		return err
 	}
 	return fmt.Errorf("run %s in %s: %w", command[0], pod.Name, err)
+}
+
+// shellHidesVariables reports whether a shell would cost a command variables that it otherwise has. dash and BusyBox
+// do not pass on one with a name like discovery.type.
+func shellHidesVariables(container corev1.Container, command []string) bool {
+	hasOddName := func(variable corev1.EnvVar) bool { return strings.ContainsAny(variable.Name, ".-") }
+	return path.Base(command[0]) != "sh" && slices.ContainsFunc(container.Env, hasOddName)
 }
 
 func (c *Client) execute(ctx context.Context, pod *corev1.Pod, run execution) error {

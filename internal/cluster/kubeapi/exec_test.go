@@ -38,10 +38,20 @@ func TestACommandsWordsArriveAsTheyAre(t *testing.T) {
 	}
 }
 
+func TestACommandHasItsContainersVariables(t *testing.T) {
+	for _, name := range []string{"PLAIN", "discovery.type", "log-level"} {
+		var output strings.Builder
+		err := node{variable: name}.exec(t.Context(), t, strings.NewReader(""), &output, "printenv", name)
+		if err != nil || output.String() != "set\n" {
+			t.Errorf("%s is %q (%v)", name, &output, err)
+		}
+	}
+}
+
 func TestACommandThatClosesAnOutputGetsAllOfItsInput(t *testing.T) {
 	for _, script := range []string{`exec cat >"$0"`, `exec 2>&-; cat >"$0"; true`} {
 		file := filepath.Join(t.TempDir(), "loaded")
-		err := node{}.exec(t.Context(), t, bytes.NewReader(dump), nil, "sh", "-c", script, file)
+		err := node{variable: "a.b"}.exec(t.Context(), t, bytes.NewReader(dump), nil, "sh", "-c", script, file)
 		if loaded, _ := os.ReadFile(file); err != nil || !bytes.Equal(loaded, dump) {
 			t.Errorf("%s: %d of %d bytes arrived (%v)", script, len(loaded), len(dump), err)
 		}

@@ -42,6 +42,8 @@ type node struct {
 	resets bool
 	// frameSize bounds what it passes on at once.
 	frameSize int
+	// variable is the name of one that the container has, with the value "set".
+	variable string
 }
 
 type socketKey struct{}
@@ -60,6 +62,7 @@ func (n node) exec(ctx context.Context, t *testing.T, stdin io.Reader, stdout io
 		t.Fatal(err)
 	}
 	pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "diary"}}}}
+	pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: n.variable, Value: "set"}}
 	pod.Namespace, pod.Name = "diary", "diary-1"
 	return client.Exec(ctx, pod, stdin, stdout, command)
 }
@@ -123,6 +126,9 @@ func (n node) run(command []string, streams map[string]httpstream.Stream, reach 
 			`exec: "/bin/sh": stat /bin/sh: no such file or directory: unknown`)
 	}
 	cmd := exec.Command(command[0], command[1:]...)
+	if n.variable != "" {
+		cmd.Env = append(cmd.Environ(), n.variable+"=set")
+	}
 	stdin, stdinErr := cmd.StdinPipe()
 	stdout, stdoutErr := cmd.StdoutPipe()
 	stderr, stderrErr := cmd.StderrPipe()
