@@ -117,6 +117,8 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 		newExplain(),
 		newGraph(),
 		newPin(),
+		newOutdated(),
+		newUpgrade(),
 		newUsers(),
 		newAlerts(),
 		newBackup(surviveBrokenPipes),

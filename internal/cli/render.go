@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/croft/croft/internal/check"
-	"github.com/croft/croft/internal/check/report"
 	"github.com/croft/croft/internal/ops"
 	"github.com/croft/croft/internal/tree/checkout"
 )
@@ -50,13 +48,15 @@ func newRender() *cobra.Command {
 }
 
 func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
-	out, stderr, croft := cmd.OutOrStdout(), cmd.ErrOrStderr(), croftOf(cmd)
-	result, err := projectOf(cmd).Render(cmd.Context(), options, func(checked *check.Report) {
-		fmt.Fprint(stderr, report.Findings(checked, paintSeverity(stderr)))
-	})
-	if err != nil {
-		return err
+	result, err := projectOf(cmd).Render(cmd.Context(), options, findingsPrinter(cmd))
+	if err == nil {
+		printRendered(cmd, result)
 	}
+	return err
+}
+
+func printRendered(cmd *cobra.Command, result ops.RenderResult) {
+	out, stderr, croft := cmd.OutOrStdout(), cmd.ErrOrStderr(), croftOf(cmd)
 	if result.NewCA {
 		fmt.Fprintf(stderr, "The domain has changed, so the private CA is new. "+
 			"Trust this one: %s secrets get ca/certificate --cluster\n", croft)
@@ -86,7 +86,6 @@ func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
 			"Without certificates.dns,\nthe internal hosts have the private CA. "+
 			"Have your devices trust: %s secrets get ca/certificate --cluster\n", croft)
 	}
-	return nil
 }
 
 var changeVerbs = map[checkout.Kind]string{

@@ -57,3 +57,12 @@ var versionInTag = regexp.MustCompile(`(?i)(^|[-_])[vr]?[0-9]|[0-9]{4}|[0-9a-f]{
 
 // HasVersion reports whether the tag names a release or a series of them, unlike stable or alpine.
 func (n Name) HasVersion() bool { return versionInTag.MatchString(n.Tag) }
+
+// databaseImage matches the last segment of the images of servers whose files agree only at one moment. Redis and
+// Valkey are not among them, since they replace their file whole.
+var databaseImage = regexp.MustCompile(`^(mariadb|mysql(-server)?|percona(-server(-mongodb)?)?|` +
+	`postgres(ql)?|postgis|pgvector|pgvecto-rs|pgautoupgrade|timescaledb(-ha)?|` +
+	`mongo(db)?(-community-server)?|influxdb|clickhouse(-server)?|cassandra|neo4j|elasticsearch|opensearch)$`)
+
+// IsDatabase reports whether the image is that of a well-known database server which changes its files in place.
+func (n Name) IsDatabase() bool { return databaseImage.MatchString(n.Base()) }

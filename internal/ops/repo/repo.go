@@ -208,7 +208,8 @@ func (r Repository) RenderWith(change func(secrets.Values) error, options checko
 		return result, err
 	}
 	if err := private.Write(r.Dir); err != nil {
-		return result, fmt.Errorf("the tree is written, but not the nodes' private values: %w; render again", err)
+		return result, fmt.Errorf("the tree is written, but not the nodes' private values: %w; %w",
+			err, checkout.ErrUnfinished)
 	}
 	return result, nil
 }

@@ -10,21 +10,14 @@ import (
 	"github.com/croft/croft/internal/spec"
 )
 
-var (
-	// databaseImage matches the last segment of the images of servers whose files agree only at one moment. Redis and
-	// Valkey are not among them, since they replace their file whole.
-	databaseImage = regexp.MustCompile(`^(mariadb|mysql(-server)?|percona(-server(-mongodb)?)?|` +
-		`postgres(ql)?|postgis|pgvector|pgvecto-rs|pgautoupgrade|timescaledb(-ha)?|` +
-		`mongo(db)?(-community-server)?|influxdb|clickhouse(-server)?|cassandra|neo4j|elasticsearch|opensearch)$`)
-	// notDatabaseFiles matches where those images keep their settings, first scripts, sockets, logs and dumps.
-	notDatabaseFiles = regexp.MustCompile(`^/(etc|docker-entrypoint[^/]*|(var/)?(run|log|tmp)|backups?|dumps?)(/|$)`)
-)
+// notDatabaseFiles matches where databases' images keep their settings, first scripts, sockets, logs and dumps.
+var notDatabaseFiles = regexp.MustCompile(`^/(etc|docker-entrypoint[^/]*|(var/)?(run|log|tmp)|backups?|dumps?)(/|$)`)
 
 // ofLiveDatabase finds a database server whose files backups read one by one while it writes to them.
 func (w warner) ofLiveDatabase(app spec.App, m spec.Member) {
 	program := imagename.Split(m.Image).Base()
 	isStopped := m.Backup.Stop || app.Backup.Stop && m.Backup.Dump == nil
-	if m.Job != nil || isStopped || !databaseImage.MatchString(program) {
+	if m.Job != nil || isStopped || !imagename.Split(m.Image).IsDatabase() {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Volumes)) {

@@ -104,6 +104,9 @@ func (r *repository) updates(ctx context.Context, image imagename.Name, tags []s
 	if hasVersion {
 		newer := current.newerAmong(parseAll(image.Base(), tags))
 		updates.Compatible, updates.Major = spell(newer.compatible), spell(newer.major)
+		if Floats(image.String()) {
+			updates.Remark = "its tag moves, so the release that runs is not known; write an exact one"
+		}
 		if newer.onOtherBase != "" {
 			updates.Remark = newer.onOtherBase + " is newer, but is built on another base, which is yours to change"
 		}

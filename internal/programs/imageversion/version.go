@@ -63,7 +63,8 @@ func parse(program, tag string) (version, bool) {
 		v.numbers = append(v.numbers, number)
 	}
 	rest := parts[3]
-	if pre := preRelease.FindStringSubmatch(rest); pre != nil {
+	// Without a number, dev is as often a flavour that has more tools.
+	if pre := preRelease.FindStringSubmatch(rest); pre != nil && pre[1]+pre[2] != "dev" {
 		number, _ := strconv.Atoi(pre[2] + pre[4]) // it may have none
 		v.stage, rest = [2]int{stages[strings.ToLower(pre[1]+pre[3])], number}, pre[5]
 	}
