@@ -53,7 +53,7 @@ linters:
       #   cli
       #   ops
       #   platform, local, tree, cluster, backup, check
-      #   spec, secrets, programs, fluxbuild, notify
+      #   spec, secrets, programs, fluxbuild, notify, catalogue
       #   kube
       #   backuplayout, holdings
       #   plan
@@ -107,6 +107,9 @@ linters:
         notify:
           files: [*all, "!**/internal/{notify,local,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/notify}]
+        catalogue:
+          files: [*all, "!**/internal/{catalogue,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/catalogue}]
         kube:
           files: [*all, "!**/internal/{kube,platform,local,tree,cluster,backup,ops}/**"]
           deny: [{pkg: github.com/croft/croft/internal/kube}]
