@@ -38,6 +38,20 @@ func realApp(pack func(realapps.Programs) (v1.Image, error)) func(testing.TB) v1
 	}
 }
 
+func rootlessGiteaImage(tb testing.TB) v1.Image {
+	tb.Helper()
+	image, err := realapps.AsRootlessGitea(giteaImage(tb))
+	must(tb, err)
+	return image
+}
+
+var ntfyLayer = realapps.PackOnce(func(l *realapps.Layer) { l.Install(supplies.Ntfy) })
+
+func ntfyImage(tb testing.TB) v1.Image {
+	tb.Helper()
+	return newImage(tb, ntfyLayer, v1.Config{Entrypoint: []string{"ntfy"}})
+}
+
 var echoLayer = realapps.PackOnce(func(l *realapps.Layer) {
 	l.Install(supplies.Workspace.Binary("croft-echo"))
 })

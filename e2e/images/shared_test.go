@@ -92,6 +92,7 @@ func TestFullGiteaSignsInWithOIDCAndTakesAPushOverSSH(t *testing.T) {
 		t.Fatalf("the provider sent the visitor straight back, to %s", next)
 	}
 	p.SignIn(v, "alice", provider)
+	must(t, differs("127.0.0.1:2222", p.published("gitea", "ssh")))
 	checkPushOverSSH(p, v, checkGitea(p, v))
 }
 
@@ -131,10 +132,10 @@ func checkPushOverSSH(p *platform, v *testbed.Visitor, token string) {
 	must(t, err)
 	createInGitea(p, v, token, "keys", fmt.Sprintf(`{"title": "laptop", "key": %q}`, public))
 
-	must(t, differs("127.0.0.1:2222", p.published("gitea", "ssh")))
+	remote := "ssh://git@" + p.published("gitea", "ssh") + "/alice/garden.git"
 	ssh := "ssh -F none -o BatchMode=yes -o StrictHostKeyChecking=accept-new -i " + key +
 		" -o UserKnownHostsFile=" + filepath.Join(dir, "hosts")
-	run(t, "git", "clone", "--config", "core.sshCommand="+ssh, "ssh://git@127.0.0.1:2222/alice/garden.git", clone)
+	run(t, "git", "clone", "--config", "core.sshCommand="+ssh, remote, clone)
 	must(t, os.WriteFile(filepath.Join(clone, "sown"), []byte("radishes"), 0o644))
 	run(t, "git", "-C", clone, "add", "sown")
 	run(t, "git", "-C", clone, "-c", "user.name=Alice", "-c", "user.email=alice@example.com", "commit", "-m", "Sow")

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/programs"
@@ -60,13 +61,15 @@ func (Programs) Dnsmasq() (v1.Image, error) {
 	})
 }
 
-// Mosquitto admits everyone on port 1883. It starts as root and drops to the user 1883. The image has the clients too.
+// Mosquitto admits everyone on port 1883. It starts as root and drops to the user 1883. The image has the clients and
+// mosquitto_passwd too.
 func (p Programs) Mosquitto() (v1.Image, error) {
 	const settings = "/mosquitto/config/mosquitto.conf"
 	return NewImage(PackOnce(func(l *Layer) {
 		l.Install(filepath.Join(p.MosquittoBin, "..", "sbin", "mosquitto"))
 		l.Install(filepath.Join(p.MosquittoBin, "mosquitto_pub"))
 		l.Install(filepath.Join(p.MosquittoBin, "mosquitto_sub"))
+		l.Install(filepath.Join(p.MosquittoBin, "mosquitto_passwd"))
 		l.copyEmbedded(settings, "mosquitto.conf", 0o644)
 		l.Folder("/mosquitto/data", 0o755, 1883)
 	}), v1.Config{Cmd: []string{"mosquitto", "-c", settings}})
@@ -89,6 +92,28 @@ func (p Programs) Gitea() (v1.Image, error) {
 		WorkingDir: "/var/lib/gitea",
 		Env:        []string{"GITEA_WORK_DIR=/var/lib/gitea", "HOME=/var/lib/gitea/git"},
 	})
+}
+
+// AsRootlessGitea returns the image from [Programs.Gitea], made to start as the project's own rootless one does: its
+// settings are variables, its entry point has the same path, and it has the same two volumes.
+func AsRootlessGitea(gitea v1.Image) (v1.Image, error) {
+	const entryPoint = "/usr/local/bin/docker-entrypoint.sh"
+	layer, layerErr := PackOnce(func(l *Layer) {
+		l.copyEmbedded(entryPoint, "gitea-rootless.sh", 0o755)
+		l.Folder("/etc/gitea", 0o750, 1000)
+	})()
+	file, fileErr := gitea.ConfigFile()
+	if err := errors.Join(layerErr, fileErr); err != nil {
+		return nil, err
+	}
+	config := file.Config
+	config.Entrypoint, config.Cmd = []string{entryPoint}, nil
+	config.Volumes = map[string]struct{}{"/etc/gitea": {}, "/var/lib/gitea": {}}
+	image, err := mutate.Config(gitea, config)
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
 }
 
 // MariaDB listens on port 3306, and keeps its data in /var/lib/mysql. It starts as root, drops to the user 999, and

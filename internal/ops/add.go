@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/croft/croft/internal/catalogue"
@@ -58,7 +59,12 @@ func (p Project) Add(options AddOptions) (AddResult, error) {
 		return AddResult{}, err
 	}
 	text := entry.Text(name, firstAdministrator(d.Spec))
-	if err := d.addApp(name, text); err != nil {
+	err = d.addApp(name, text)
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		// Wrapped problems would be printed alone, as if the file had them now.
+		err = fmt.Errorf("%s was not added, since the file would then have mistakes:\n%s", name, problems.Error())
+	}
+	if err != nil {
 		return AddResult{}, err
 	}
 	return AddResult{Text: text, Notes: entry.Notes(name), Added: p.added(d.Spec, name)}, d.save()

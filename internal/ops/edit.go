@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/renameio/v2"
 
@@ -75,6 +76,9 @@ func (d *draft) replace(content []byte) error {
 func (d *draft) addApp(name, text string) error {
 	if _, taken := d.Spec.Apps[name]; taken {
 		return fmt.Errorf("%s already has an app named %s; give this one another name with --name", spec.FileName, name)
+	}
+	if slices.Contains(platform.Names(), name) {
+		return fmt.Errorf("%s is a part of the platform; give the app another name with --name", name)
 	}
 	content, err := spec.AddApp(d.Content, text)
 	if err != nil {
