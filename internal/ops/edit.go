@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"slices"
 
 	"github.com/google/renameio/v2"
@@ -87,7 +88,7 @@ func (d *draft) addApp(name, text string) error {
 	return d.replace(content)
 }
 
-// save writes the file whole or not at all. It keeps its mode, and a link to it stays a link.
+// save writes the file whole or not at all. It keeps its mode and its owner, and a link to it stays a link.
 func (d *draft) save() error {
 	path, err := filepath.EvalSymlinks(filepath.Join(d.dir, spec.FileName))
 	if err != nil {
@@ -96,10 +97,32 @@ func (d *draft) save() error {
 	if now, err := d.read(); err != nil || !bytes.Equal(now, d.saved) {
 		return cmp.Or(err, errors.New(spec.FileName+" was edited meanwhile, so croft left it alone; try again"))
 	}
-	// WriteFile keeps the mode of a file that is there.
-	if err := renameio.WriteFile(path, d.Content, 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	if err := replaceFile(path, d.Content); err != nil {
 		return fmt.Errorf("save %s: %w", spec.FileName, err)
 	}
 	d.saved = d.Content
 	return nil
+}
+
+func replaceFile(path string, content []byte) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	file, err := renameio.NewPendingFile(path,
+		renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
+	if err != nil {
+		return err
+	}
+	defer file.Cleanup() //nolint:errcheck // at worst a temporary file stays
+	// Under sudo, the user could otherwise no longer edit it.
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
+		if err := file.Chown(int(owner.Uid), int(owner.Gid)); err != nil {
+			return err
+		}
+	}
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
