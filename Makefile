@@ -25,7 +25,7 @@ lint: $(LINT)
 
 # With -short, a test that asks for an upstream program is skipped. Any that still needs one fails, because there is no
 # program cache, no module proxy and no micromamba. The packages in e2e are too slow for it.
-QUICK := ./internal/... ./examples/...
+QUICK := ./internal/...
 NO_MICROMAMBA := $(TOOLS)/no-micromamba
 quick: $(NO_MICROMAMBA)/micromamba
 	go list -deps -test $(QUICK) >/dev/null # fetches croft's own dependencies, the first time
