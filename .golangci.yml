@@ -52,7 +52,7 @@ linters:
       # Imports point down this order and never up, and packages on one line do not import each other:
       #   cli
       #   ops
-      #   platform, local, tree, cluster, backup, check
+      #   platform, local, tree, cluster, backup, check, compose
       #   spec, secrets, programs, fluxbuild, notify, catalogue
       #   kube
       #   backuplayout, holdings
@@ -85,9 +85,12 @@ linters:
         check:
           files: [*all, "!**/internal/{check,ops,cli}/**"]
           deny: [{pkg: github.com/croft/croft/internal/check}]
+        compose:
+          files: [*all, "!**/internal/{compose,ops}/**"]
+          deny: [{pkg: github.com/croft/croft/internal/compose}]
         # A target knows only the plan. The scaffold's tests read the croft.yaml that its files are for.
         spec:
-          files: [*all, "!**/internal/{spec,platform,ops,cli}/**", "!**/internal/tree/scaffold/*_test.go"]
+          files: [*all, "!**/internal/{spec,platform,compose,ops,cli}/**", "!**/internal/tree/scaffold/*_test.go"]
           deny: [{pkg: github.com/croft/croft/internal/spec}]
         secrets:
           files: [*all, "!**/internal/{secrets,platform,local,tree,cluster,backup,ops}/**"]
@@ -122,7 +125,7 @@ linters:
         plan:
           files:
             - *all
-            - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,notify,platform,local,tree,cluster,backup,ops}/**"
+            - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,notify,compose,platform,local,tree,cluster,backup,ops}/**"
           deny: [{pkg: github.com/croft/croft/internal/plan}]
         health:
           files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]

@@ -100,6 +100,7 @@ func newRoot(surviveBrokenPipes func()) *cobra.Command {
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return ops.UsageError(err.Error()) })
 	root.AddCommand(
 		newInit(),
+		newImport(),
 		newAdd(),
 		newRemove(),
 		newUp(),

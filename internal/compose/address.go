@@ -1,0 +1,95 @@
+package compose
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// addressWords are what a name for the app's own address is made of, besides the app's name.
+const addressWords = "APP APPLICATION BASE PUBLIC SITE ROOT EXTERNAL SERVICE WEB SERVER FRONTEND MAIN CANONICAL " +
+	"NEXTAUTH NEXT URL BASEURL URI ORIGIN DOMAIN FQDN HOSTNAME HOST NAME LOCAL"
+
+// ownAddress returns "url" or "host" if a name such as APP_URL can only mean the app's own, and otherwise "".
+func (im *importer) ownAddress(name string) string {
+	words, own := wordsOf(name), im.ownWords()
+	for _, word := range words {
+		if !hasWord(addressWords, word) && !slices.Contains(own, word) && portNumber(word) == 0 {
+			return ""
+		}
+	}
+	switch {
+	case hasWord("URL BASEURL ORIGIN", words...):
+		return "url"
+	case hasWord("DOMAIN FQDN HOSTNAME", words...):
+		return "host"
+	}
+	return ""
+}
+
+var (
+	// A URL's origin, whose host may be a variable.
+	urlOrigin = regexp.MustCompile(`(?:https?|[` + markClass + `])://([\w.` + markClass + `-]+)` +
+		`(?::([0-9]+|[` + markClass + `]))?`)
+	loopback = regexp.MustCompile(`^(localhost|127\.0\.0\.1)$`)
+	// addressVariable is how Coolify is asked for an address, and for a route to a port.
+	addressVariable = regexp.MustCompile(`^SERVICE_(?:URL|FQDN)_\w+?(?:_([0-9]+))?$`)
+)
+
+func (c *container) hasAddressVariable() bool {
+	return slices.ContainsFunc(c.env, func(v *variable) bool { return v.isInherited && addressVariable.MatchString(v.key) })
+}
+
+// useOwnAddress puts ((url)) and ((host)) where the compose file has the address at which people opened the app.
+func (im *importer) useOwnAddress() {
+	if im.web.port == 0 {
+		return
+	}
+	for _, c := range im.containers {
+		for _, v := range c.env {
+			if c.program.isBackend() || v.isInherited && isOneMark(v.value) {
+				continue
+			}
+			v.value = im.marks.replace(im.withOwnURL(c, v), func(m *mark, own string) string {
+				if kind := im.ownAddress(m.name); m.kind == unsetVariable && kind != "" {
+					return im.marks.ref(kind)
+				}
+				return own
+			})
+			host, _, _ := strings.Cut(v.value, ":")
+			isStandIn := loopback.MatchString(host) || isOneMark(v.value) && im.marks.only(v.value).kind == unsetVariable
+			kind := im.ownAddress(v.key)
+			// A server may listen at its HOSTNAME.
+			if isStandIn && kind != "" && lastWord(v.key) != "HOSTNAME" && (kind == "host" || isOneMark(v.value)) {
+				v.value = im.marks.ref(kind)
+			}
+		}
+	}
+}
+
+func (im *importer) withOwnURL(c *container, v *variable) string {
+	words := wordsOf(v.key)
+	if hasWord("INTERNAL PRIVATE HEALTH HEALTHCHECK LISTEN BIND UPSTREAM PROXY ASPNETCORE", words...) {
+		return v.value
+	}
+	isOwnKey := im.ownAddress(v.key) != ""
+	isCertainKey := isOwnKey && c == im.web && hasWord("APP BASE BASEURL PUBLIC SITE ROOT EXTERNAL", words...)
+	return urlOrigin.ReplaceAllStringFunc(v.value, func(origin string) string {
+		match := urlOrigin.FindStringSubmatch(origin)
+		host, number := match[1], match[2]
+		unset := im.marks.only(host)
+		isLocal := loopback.MatchString(host)
+		isPublished := slices.ContainsFunc(im.web.ports, func(p *port) bool {
+			return p.number == im.web.port && p.published != 0 && p.published == portNumber(number)
+		})
+		switch {
+		case unset != nil && unset.kind == unsetVariable && (isOwnKey || im.ownAddress(unset.name) != ""):
+		case isLocal && (isPublished || isOwnKey || isOneMark(number)):
+		case isCertainKey && strings.Contains(host, ".") && host != "0.0.0.0":
+			im.inform(v.at, "%s is now the app's own address, in place of %s", v.key, shortened(host))
+		default:
+			return origin
+		}
+		return im.marks.ref("url")
+	})
+}
