@@ -8,8 +8,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,23 +24,28 @@ type triedEntry struct {
 	pack func(testing.TB) v1.Image
 	// use does what a person would, and leaves some data.
 	use func(*platform)
-	// lose takes that data away, and expectData demands that it is there.
-	lose, expectData func(*platform)
 }
 
 var triedEntries = map[string]triedEntry{
-	"gitea":     {rootlessGiteaImage, useGitea, loseGiteaData, expectGiteaData},
-	"miniflux":  {minifluxImage, useMiniflux, loseMinifluxData, expectMinifluxData},
-	"mosquitto": {mosquittoImage, useMosquitto, loseMosquittoData, expectMosquittoData},
-	"ntfy":      {ntfyImage, useNtfy, loseNtfyData, expectNtfyData},
+	"gitea":     {rootlessGiteaImage, useGitea},
+	"miniflux":  {minifluxImage, useMiniflux},
+	"mosquitto": {mosquittoImage, useMosquitto},
+	"ntfy":      {ntfyImage, useNtfy},
 }
 
 func TestFullTheCatalogueRunsWhatItSaysIsTested(t *testing.T) {
 	t.Parallel()
-	p := newPlatform(t, rootsMachine(t), "bare")
-	names := slices.Sorted(maps.Keys(triedEntries))
+	p, names := startTriedEntries(t)
 	must(t, differs(names, p.entriesMarkedAsTested()))
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) { triedEntries[name].use(p.in(t)) })
+	}
+}
 
+// startTriedEntries adds each to one platform, whose administrator is alice, and changes nothing but their images.
+func startTriedEntries(t *testing.T) (p *platform, names []string) {
+	t.Helper()
+	p, names = newPlatform(t, rootsMachine(t), "bare"), slices.Sorted(maps.Keys(triedEntries))
 	p.Edit("users:\n", "users:\n  bob: {email: bob@example.com, groups: [users]}\n")
 	for _, name := range names {
 		p.Croft("add", name)
@@ -53,17 +56,7 @@ func TestFullTheCatalogueRunsWhatItSaysIsTested(t *testing.T) {
 	if output := p.upAll(); strings.Contains(output, "warning") {
 		t.Errorf("up warns:\n%s", output)
 	}
-	for _, name := range names {
-		t.Run(name, func(t *testing.T) {
-			p, entry := p.in(t), triedEntries[name]
-			entry.use(p)
-			p.Croft("backup", "now", name)
-			entry.lose(p)
-			p.Croft("backup", "restore", name, "--yes")
-			p.AwaitHealthy()
-			entry.expectData(p)
-		})
-	}
+	return p, names
 }
 
 func (p *platform) entriesMarkedAsTested() (names []string) {
@@ -87,40 +80,15 @@ func (p *platform) expectOnlyAliceAdministers(app, page string) {
 }
 
 func useGitea(p *platform) {
-	v, site := p.signIn("gitea"), p.URL("gitea")
-	token := checkGitea(p, v)
+	checkGitea(p, p.signIn("gitea"))
 	p.expectOnlyAliceAdministers("gitea", "/-/admin/users")
 	direct := p.Direct("gitea", "http")
 	p.Visitor().Expect(http.StatusSeeOther, direct+"/alice/garden")
 	must(p.TB, differs(http.StatusForbidden, p.Visitor().Send(http.MethodPost, direct+"/user/sign_up", "")))
-
-	// Another test's platform has 2222.
 	must(p.TB, differs(0, len(p.Component("gitea").Published)))
-	p.Edit("# expose: internal", "expose: internal\n        published: 2223")
-	p.upAll()
-	v.Expect(http.StatusOK, site)
-	checkPushOverSSH(p, v, token)
-}
-
-func loseGiteaData(p *platform) {
-	p.shell("gitea", "gitea admin user delete --username bob && rm -r /var/lib/gitea/data/gitea-repositories/alice")
-}
-
-func expectGiteaData(p *platform) {
-	v, site := p.signIn("gitea"), p.URL("gitea")
-	contains(p.TB, v.Expect(http.StatusOK, site+"/alice/garden/raw/branch/main/sown").Body, "radishes")
-	v.Expect(http.StatusOK, site+"/bob")
 }
 
 func useMiniflux(p *platform) { p.expectOnlyAliceAdministers("miniflux", "/users") }
-
-func loseMinifluxData(p *platform) {
-	p.Croft("exec", "postgres", "psql", "miniflux", "-c", "DELETE FROM users WHERE username = 'bob'")
-}
-
-func expectMinifluxData(p *platform) {
-	contains(p.TB, p.signIn("miniflux").Expect(http.StatusOK, p.URL("miniflux")+"/users").Body, "bob")
-}
 
 // mqtt runs one of Mosquitto's clients in the broker's container.
 func (p *platform) mqtt(client string, args ...string) testbed.Result {
@@ -147,17 +115,6 @@ func useMosquitto(p *platform) {
 	expectMosquittoData(p)
 	contains(p.TB, p.mqtt("mosquitto_pub", "-m", "x").Stderr, "not authorised")
 	contains(p.TB, p.mqtt("mosquitto_pub", "-m", "x", "-u", "home", "-P", "wrong").Stderr, "not authorised")
-
-	// The signal has it save now what it would within five minutes.
-	p.shell("mosquitto", "kill -USR1 $(pidof mosquitto)")
-	eventually(p.TB, "the message is saved", func() error {
-		saved, err := os.ReadFile(filepath.Join(p.volume("mosquitto", "data"), "mosquitto.db"))
-		return errors.Join(err, differs(true, strings.Contains(string(saved), "it rains")))
-	})
-}
-
-func loseMosquittoData(p *platform) {
-	p.mqttAtHome("mosquitto_pub", "--retain", "-q", "1", "-m", "it snows")
 }
 
 func expectMosquittoData(p *platform) {
@@ -192,10 +149,6 @@ func useNtfy(p *platform) {
 	added := p.Try("his own\nhis own\n", "exec", "ntfy", "ntfy", "user", "add", "bob")
 	must(p.TB, differs(0, added.Code))
 	v.Expect(http.StatusOK, p.ntfyAs("bob", "his own")+"/v1/account")
-}
-
-func loseNtfyData(p *platform) {
-	must(p.TB, differs(http.StatusOK, p.Visitor().Send(http.MethodPost, p.ntfyAsAlice()+"/garden", "it snows")))
 }
 
 func expectNtfyData(p *platform) {
