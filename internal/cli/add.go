@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/croft/croft/internal/ops"
-	"github.com/croft/croft/internal/spec"
 )
 
 func newAdd() *cobra.Command {
@@ -77,8 +76,8 @@ func runAdd(cmd *cobra.Command, options ops.AddOptions) error {
 		fmt.Fprint(out, result.Text)
 		return nil
 	}
-	fmt.Fprintf(out, "Added %s to %s. What would widen access to it is commented out there.\n\n%s\n",
-		result.Added.Name, spec.FileName, result.Notes)
+	printAdded(out, result.Added.Name, result.IsNewFile)
+	fmt.Fprintf(out, "Whatever would widen access to it is commented out there.\n\n%s\n", result.Notes)
 	printStepsToStart(cmd.ErrOrStderr(), project, result.Added)
 	return nil
 }

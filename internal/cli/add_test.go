@@ -61,7 +61,7 @@ func TestAddChangesNothingWhenItRefuses(t *testing.T) {
 		"add ntfy --name My_App":   "--name: expected a name of up to 40",
 		"add ntfy --name postgres": "postgres is a part of the platform",
 		"add ntfy --name notes":    "already has an app named notes",
-		"add gitea":                "gitea was not added, since the file would then have mistakes",
+		"add gitea":                "gitea was not added, since croft.yaml would then have mistakes",
 		"add --print":              "go with the NAME",
 		"add ntfy gitea":           "usage: croft add [NAME]",
 	} {
@@ -70,11 +70,12 @@ func TestAddChangesNothingWhenItRefuses(t *testing.T) {
 	}
 }
 
-func TestAddNeedsNoFileToPrint(t *testing.T) {
+func TestAddStartsAFileWhereThereIsNone(t *testing.T) {
 	f := newFolder(t)
 	if err := os.Remove(filepath.Join(f.dir, "croft.yaml")); err != nil {
 		t.Fatal(err)
 	}
 	f.run("add gitea --print").expect(exitOK, `ADMIN_EMAIL: "admin@example.com"`)
-	f.run("add gitea").expect(exitCannotRun, "there is no croft.yaml here")
+	f.run("add gitea").expect(exitOK, "Wrote a starter croft.yaml")
+	f.run("add gitea").expect(exitCannotRun, "already has an app named gitea")
 }

@@ -5,7 +5,15 @@ import (
 	"io"
 
 	"github.com/croft/croft/internal/ops"
+	"github.com/croft/croft/internal/spec"
 )
+
+func printAdded(w io.Writer, app string, isNewFile bool) {
+	if isNewFile {
+		fmt.Fprintf(w, "Wrote a starter %s, since there was none.\n", spec.FileName)
+	}
+	fmt.Fprintf(w, "Added %s to %s.\n", app, spec.FileName)
+}
 
 // printStepsToStart names the commands that start a new app, on each platform that the project has.
 func printStepsToStart(w io.Writer, project ops.Project, app ops.AddedApp) {

@@ -65,10 +65,7 @@ func runImport(cmd *cobra.Command, options ops.ImportOptions) error {
 }
 
 func printImported(w io.Writer, result ops.ImportResult) {
-	if result.IsNewFile {
-		fmt.Fprintf(w, "Wrote a starter %s, since there was none.\n", spec.FileName)
-	}
-	fmt.Fprintf(w, "Added %s to %s.\n", result.Name, spec.FileName)
+	printAdded(w, result.Name, result.IsNewFile)
 	if len(result.Stored) > 0 {
 		fmt.Fprintf(w, "Stored %s in %s.\n", prose.List(result.Stored), prose.List(result.Stores))
 	}

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/croft/croft/internal/catalogue"
@@ -19,7 +18,7 @@ func Catalogue() ([]CatalogueEntry, error) { return catalogue.Entries() }
 type AddOptions struct {
 	// Entry is its name in the catalogue. Name, if it is set, is its name in croft.yaml.
 	Entry, Name string
-	// Print leaves croft.yaml as it is. The name may then be taken, and the file may be missing.
+	// Print leaves croft.yaml as it is. The name may then be taken.
 	Print bool
 }
 
@@ -31,11 +30,14 @@ type AddResult struct {
 	Notes string
 	// Added is empty if it was only printed.
 	Added AddedApp
+	// IsNewFile is set if there was no croft.yaml.
+	IsNewFile bool
 }
 
-// Add writes an app from the catalogue into croft.yaml.
+// Add writes an app from the catalogue into croft.yaml, which it starts if there is none.
 func (p Project) Add(options AddOptions) (AddResult, error) {
-	if _, err := p.Path(); err != nil {
+	d, err := p.draftOrStarter()
+	if err != nil {
 		return AddResult{}, err
 	}
 	entry, err := catalogue.Find(options.Entry)
@@ -46,28 +48,15 @@ func (p Project) Add(options AddOptions) (AddResult, error) {
 	if err != nil {
 		return AddResult{}, UsageError("--name: " + err.Error())
 	}
-	if options.Print {
-		s, _, err := p.localSpec()
-		if err != nil {
-			return AddResult{}, err
-		}
-		return AddResult{Text: entry.Text(name, firstAdministrator(s))}, nil
-	}
-
-	d, err := p.openDraft()
-	if err != nil {
-		return AddResult{}, err
-	}
 	text := entry.Text(name, firstAdministrator(d.Spec))
-	err = d.addApp(name, text)
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		// Wrapped problems would be printed alone, as if the file had them now.
-		err = fmt.Errorf("%s was not added, since the file would then have mistakes:\n%s", name, problems.Error())
+	if options.Print {
+		return AddResult{Text: text}, nil
 	}
-	if err != nil {
+	if err := d.addApp(name, text); err != nil {
 		return AddResult{}, err
 	}
-	return AddResult{Text: text, Notes: entry.Notes(name), Added: p.added(d.Spec, name)}, d.save()
+	result := AddResult{Text: text, Notes: entry.Notes(name), Added: p.added(d.Spec, name), IsNewFile: d.isNew}
+	return result, p.saveOrStart(d)
 }
 
 // firstAdministrator goes by the order of the file, which has at least one.

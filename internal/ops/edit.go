@@ -27,6 +27,8 @@ type draft struct {
 
 	dir   string
 	saved []byte
+	// isNew is set if the folder has no croft.yaml yet.
+	isNew bool
 }
 
 // openDraft reads croft.yaml, which has to be without mistakes.
@@ -39,6 +41,48 @@ func (p Project) openDraft() (*draft, error) {
 		return nil, cmp.Or(repo.CheckConflicts(d.dir, p.Croft, spec.FileName), err)
 	}
 	return d, nil
+}
+
+// draftOrStarter opens croft.yaml, or in a folder with none, the starter without its sample app.
+func (p Project) draftOrStarter() (*draft, error) {
+	dir, err := p.Path()
+	if err != nil {
+		return nil, err
+	}
+	if p.hasSpecEntry() {
+		return p.openDraft()
+	}
+	starter, err := p.starterSpec(dir)
+	if err != nil {
+		return nil, err
+	}
+	content := spec.Starter()
+	for name := range starter.Apps {
+		removal, err := spec.RemoveApp(content, name)
+		if err != nil {
+			return nil, err
+		}
+		content = removal.Content
+	}
+	d := &draft{dir: dir, isNew: true}
+	return d, d.replace(content)
+}
+
+// saveOrStart saves a draft from [Project.draftOrStarter]. A new file gets its schema beside it.
+func (p Project) saveOrStart(d *draft) error {
+	if !d.isNew {
+		return d.save()
+	}
+	files, err := p.writeStarterFiles(d.Content, nil)
+	switch {
+	case len(files) == 0:
+		return err
+	case files[0].Existed:
+		return errors.New(spec.FileName + " was written meanwhile, so croft left it alone; try again")
+	case err != nil:
+		p.Frontend.Warn(err.Error()) // only an editor misses the schema
+	}
+	return nil
 }
 
 // readDraft leaves Content and Spec empty.
@@ -85,7 +129,13 @@ func (d *draft) addApp(name, text string) error {
 	if err != nil {
 		return err
 	}
-	return d.replace(content)
+	err = d.replace(content)
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		// Wrapped problems would be printed alone, as if the file had them now.
+		return fmt.Errorf("%s was not added, since %s would then have mistakes; --print shows its text:\n%s",
+			name, spec.FileName, problems.Error())
+	}
+	return err
 }
 
 // save writes the file whole or not at all. It keeps its mode and its owner, and a link to it stays a link.

@@ -48,7 +48,7 @@ type ImportResult struct {
 // Import adds the app of a compose file to croft.yaml, which it starts if there is none. After an error, that file and
 // the secrets are as they were.
 func (p Project) Import(ctx context.Context, options ImportOptions) (ImportResult, error) {
-	d, isNew, err := p.draftOrStarter()
+	d, err := p.draftOrStarter()
 	if err != nil {
 		return ImportResult{}, err
 	}
@@ -68,66 +68,19 @@ func (p Project) Import(ctx context.Context, options ImportOptions) (ImportResul
 	if err = errors.Join(err, ctx.Err()); err != nil || options.Print {
 		return ImportResult{ImportedApp: app}, err
 	}
-	err = d.addApp(app.Name, app.Text)
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
-		// Wrapped problems would be printed alone, as if the file had them now.
-		err = fmt.Errorf("%s was not added, since %s would then have mistakes; --print shows its text:\n%s",
-			app.Name, spec.FileName, problems.Error())
-	}
-	if err != nil {
+	if err := d.addApp(app.Name, app.Text); err != nil {
 		return ImportResult{}, err
 	}
 
-	result := ImportResult{ImportedApp: app, IsNewFile: isNew, Added: p.added(d.Spec, app.Name)}
+	result := ImportResult{ImportedApp: app, IsNewFile: d.isNew, Added: p.added(d.Spec, app.Name)}
 	undo, err := p.storeImportedSecrets(&result)
-	if err == nil && isNew {
-		err = p.writeFirstSpec(d.Content)
-	} else if err == nil {
-		err = d.save()
+	if err == nil {
+		err = p.saveOrStart(d)
 	}
 	if err != nil {
 		return ImportResult{}, errors.Join(err, undo())
 	}
 	return result, nil
-}
-
-// draftOrStarter opens croft.yaml, or in a folder with none, the starter without its sample app.
-func (p Project) draftOrStarter() (d *draft, isNew bool, err error) {
-	dir, err := p.Path()
-	if err != nil {
-		return nil, false, err
-	}
-	if p.hasSpecEntry() {
-		d, err = p.openDraft()
-		return d, false, err
-	}
-	starter, err := p.starterSpec(dir)
-	if err != nil {
-		return nil, false, err
-	}
-	content := spec.Starter()
-	for name := range starter.Apps {
-		removal, err := spec.RemoveApp(content, name)
-		if err != nil {
-			return nil, false, err
-		}
-		content = removal.Content
-	}
-	d = &draft{dir: dir}
-	return d, true, d.replace(content)
-}
-
-func (p Project) writeFirstSpec(content []byte) error {
-	files, err := p.writeStarterFiles(content, nil)
-	switch {
-	case len(files) == 0:
-		return err
-	case files[0].Existed:
-		return errors.New(spec.FileName + " was written meanwhile, so croft left it alone; try again")
-	case err != nil:
-		p.Frontend.Warn(err.Error()) // only an editor misses the schema
-	}
-	return nil
 }
 
 // findNamed looks in the project's folder for the files that are not in the current one.
