@@ -16,6 +16,9 @@ import (
 // followed lists the pages whose commands run, in order. Each goes on with the platform in ~/home that the last left.
 var followed = []string{"docs/getting-started.md", "README.md", "docs/operations.md"}
 
+// newsFromSource keeps up from pulling the imported app's image. e2e/images runs the same compose file from one.
+const newsFromSource = `apps: {news: {local: {go: miniflux.app/v2@v2.3.5}, env: {LISTEN_ADDR: ((listen))}}}`
+
 func TestFollowingThePages(t *testing.T) {
 	t.Parallel()
 	pages := map[string]page{}
@@ -41,8 +44,12 @@ func TestFollowingThePages(t *testing.T) {
 			switch b.kind {
 			case fragment:
 				r.addTo("home", b)
+			case composeFile:
+				r.write("home/compose.yaml", b.text)
 			case shellRun:
-				if err = s.run(b.text); err == nil {
+				if err = s.run(b.text); err == nil && strings.Contains(b.text, "croft import") {
+					r.addTo("home", block{excerpt: excerpt{b.place, newsFromSource}})
+				} else if err == nil {
 					err = r.awaitReady()
 				}
 			case shellForeground:

@@ -29,6 +29,7 @@ const (
 	fragment
 	// imageFragment is rendered, but never run, since up would pull its images.
 	imageFragment
+	composeFile
 	platformFile
 	fleetFile
 	jsonParsed
@@ -43,6 +44,7 @@ var kinds = map[string]kind{
 	"sh":             shellParsed,
 	"yaml":           fragment,
 	"yaml image":     imageFragment,
+	"yaml compose":   composeFile,
 	"yaml platform/": platformFile,
 	"yaml fleet/":    fleetFile,
 	"json":           jsonParsed,
