@@ -16,9 +16,11 @@ const cachePassword = "kq7-Vd2-real-password"
 func TestFullImportedAppsRun(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t, usersMachine(t), "bare")
+	gitea := rootlessGiteaImage(t)
 	for _, tag := range []string{"1", "1.25", "1.25.5"} {
-		p.registry.push(t, "gitea:"+tag, giteaImage(t))
+		p.registry.push(t, "gitea:"+tag, gitea)
 	}
+	p.registry.push(t, "echo:1.0.0", echoImage(t, "1.0"))
 	p.registry.push(t, "valkey:9.1.0", valkeyImage(t))
 	p.registry.push(t, "miniflux:2.3.5", minifluxImage(t))
 	p.copyCompose("gitea")
@@ -31,7 +33,7 @@ func TestFullImportedAppsRun(t *testing.T) {
 	contains(t, p.importNotes(), "MAIL_TOKEN")
 	p.importApp(0, "compose.yaml", "--name", "news")
 	text := p.Read("croft.yaml")
-	contains(t, text, "/gitea:1.25.5\n")
+	contains(t, text, "/gitea:1.25.5 ")
 	if strings.Contains(text, cachePassword) {
 		t.Errorf("croft.yaml has a password:\n%s", text)
 	}
@@ -129,7 +131,7 @@ func checkImportedNotes(p *platform) {
 func checkLoadedData(p *platform) {
 	must(p.TB, os.Mkdir(filepath.Join(p.Dir, "from-docker"), 0o755))
 	p.Write("from-docker/shopping", "milk")
-	p.Croft("backup", "load", "notes", "--volume", "notes", "from-docker", "--yes")
+	p.Croft("backup", "load", "notes", "--volume", "data", "from-docker", "--yes")
 	p.AwaitHealthy()
 	notes := p.echo("notes")
 	must(p.TB, differs("milk", notes.do("read", "/data/shopping", "")))
@@ -137,12 +139,12 @@ func checkLoadedData(p *platform) {
 }
 
 func checkUpgradeOfImport(p *platform) {
-	p.registry.push(p.TB, "echo:1.1", echoImage(p.TB, "1.1"))
-	p.registry.push(p.TB, "echo:2.0", echoImage(p.TB, "2.0"))
-	contains(p.TB, p.Try("", "outdated").Stdout, "1.1", "2.0")
+	p.registry.push(p.TB, "echo:1.1.0", echoImage(p.TB, "1.1"))
+	p.registry.push(p.TB, "echo:2.0.0", echoImage(p.TB, "2.0"))
+	contains(p.TB, p.Try("", "outdated").Stdout, "1.1.0", "2.0.0")
 	before := p.Read("croft.yaml")
 	p.Croft("upgrade", "notes")
-	must(p.TB, differs(strings.ReplaceAll(before, "/echo:1.0", "/echo:1.1"), p.Read("croft.yaml")))
+	must(p.TB, differs(strings.ReplaceAll(before, "/echo:1.0.0", "/echo:1.1.0"), p.Read("croft.yaml")))
 	p.upAll()
 	contains(p.TB, p.echo("notes").do("read", "/data/migrations", ""), "migrated to 1.1\n")
 	must(p.TB, differs("1.1\n", p.shell("notes.worker", "echo $VERSION")))
@@ -150,7 +152,7 @@ func checkUpgradeOfImport(p *platform) {
 
 func checkRemovalOfImport(p *platform) {
 	removed := p.Try("", "remove", "notes")
-	contains(p.TB, removed.Stderr, "The volumes cache and notes stay in "+p.volume("notes", ""))
+	contains(p.TB, removed.Stderr, "The volumes data and note-cache-cache stay in "+p.volume("notes", ""))
 	contains(p.TB, p.upAll(), "data delete notes")
 
 	p.Try("", "import", "notes/compose.yaml", "--name", "notes")

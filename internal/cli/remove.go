@@ -30,8 +30,7 @@ func runRemove(cmd *cobra.Command, app string) error {
 	}
 	fmt.Fprint(cmd.OutOrStdout(), removed.Text)
 	w := cmd.ErrOrStderr()
-	fmt.Fprintf(w, "\nTook %s out of croft.yaml. No data is deleted, and it finds its data again under the same name.\n",
-		app)
+	fmt.Fprintf(w, "\nTook %s out of croft.yaml. It finds its data again if it comes back under that name.\n", app)
 	printLeftData(w, app, removed)
 	for _, platform := range removed.Platforms {
 		printStepsOfRemoval(w, project, app, removed, platform.Kind)

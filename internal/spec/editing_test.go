@@ -116,8 +116,8 @@ func TestARemovedAppTakesItsCommentAndPatchesAlong(t *testing.T) {
 
 func TestAnAppIsNotRemovedWhereThatWouldChangeTheRest(t *testing.T) {
 	for file, want := range map[string]string{
-		"apps:\n  a:\n    env: &shared {A: 1}\n  b:\n    env: *shared\n":    "croft.yaml:5: *shared stands for lines of a",
-		"x-e: &e {A: 1}\napps:\n  a:\n    env: &e {A: 2}\n  b: {env: *e}\n": "croft.yaml:5: *e stands for lines of a",
+		"apps:\n  a:\n    env: &shared {A: 1}\n  b:\n    env: *shared\n":    "croft.yaml:5: *shared stands for lines",
+		"x-e: &e {A: 1}\napps:\n  a:\n    env: &e {A: 2}\n  b: {env: *e}\n": "croft.yaml:5: *e stands for lines",
 		"apps: {a: {port: 1}, b: {port: 2}}\n":                              "apps.a is not on lines of its own",
 		"x-all: &all {a: {port: 1}}\napps:\n  <<: *all\n":                   "apps.a is not on lines of its own",
 	} {

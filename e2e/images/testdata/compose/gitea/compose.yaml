@@ -25,6 +25,7 @@ services:
     networks: [gitea]
     volumes:
       - ./data:/var/lib/gitea
+      - ./config:/etc/gitea
       - /etc/localtime:/etc/localtime:ro
     ports:
       - "3000:3000"

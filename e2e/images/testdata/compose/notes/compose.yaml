@@ -1,6 +1,6 @@
 # An app with Valkey, a job that runs before it, and a worker. The test writes the .env.
 x-app: &app
-  image: REGISTRY/echo:${NOTES_VERSION:-1.0}
+  image: REGISTRY/echo:${NOTES_VERSION:-1.0.0}
   user: "1000:1000"
   environment:
     CACHE: note_cache:6379
@@ -30,7 +30,6 @@ services:
     <<: *app
     restart: unless-stopped
     entrypoint: sh -c 'echo working >/data/worker; exec sleep 86400'
-    init: true
 
   note_cache:
     image: REGISTRY/valkey:9.1.0
