@@ -24,7 +24,7 @@ func (a rootApp) Folder(context.Context, *plan.Component, plan.Volume) (string, 
 }
 
 func (a rootApp) RunAtVolume(
-	ctx context.Context, _ *plan.Component, _ plan.Volume, stdout io.Writer, command ...string,
+	ctx context.Context, _ *plan.Component, _ plan.Volume, _ io.Reader, stdout io.Writer, command ...string,
 ) error {
 	return runInFolder(ctx, "", a.dir, stdout, command...)
 }

@@ -9,6 +9,8 @@
 //
 // Each rename can be repeated, and has an exact inverse. So a run that finds a journal does what is left of 3 and 4,
 // and one that fails in 3 undoes it.
+//
+// [Session.Load] takes the same steps, with copies that are made from the user's own files.
 package backup
 
 import (
@@ -28,7 +30,9 @@ type Target interface {
 	// Run runs a command where restic opens the repository.
 	Run(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error
 	// RunAtVolume is Run in a place that also has one of c's volumes.
-	RunAtVolume(ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string) error
+	RunAtVolume(
+		ctx context.Context, c *plan.Component, v plan.Volume, stdin io.Reader, stdout io.Writer, command ...string,
+	) error
 	// RunInApp runs a command as one of c's workloads runs: in its container, with its variables and its user.
 	RunInApp(
 		ctx context.Context, c *plan.Component, workload string, stdin io.Reader, stdout io.Writer, command ...string,
@@ -54,7 +58,9 @@ type Target interface {
 
 // Backups makes, lists and restores the snapshots of one platform.
 type Backups struct {
-	Graph  *plan.Graph
+	Graph *plan.Graph
+	// Units say whom the apps work as.
+	Units  []plan.Unit
 	Target Target
 	// HasOperator is set if the target's Snapshot also runs the apps' dump commands, and something else prunes.
 	HasOperator bool

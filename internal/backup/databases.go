@@ -33,6 +33,13 @@ func (b Backups) scratchDatabase(age, stamp string, p Part) string {
 	return backuplayout.ScratchDatabases + age + "_" + stamp + "_" + b.database(p)
 }
 
+func (s *Session) databaseSwap(part Part) swap {
+	return swap{
+		Part: part, Live: s.database(part),
+		Copy: s.scratchDatabase(loaded, s.stamp, part), Replaced: s.scratchDatabase(replaced, s.stamp, part),
+	}
+}
+
 // psql prints no context with an error, which could be a row.
 func psql(args ...string) []string {
 	return append([]string{
@@ -110,13 +117,7 @@ func (s *Session) loadDatabases(ctx context.Context, from *Snapshot, parts []Par
 
 // loadDatabase returns what is wrong with the dump, and puts what is wrong with this one database in the outcome.
 func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Outcome) error {
-	live := s.database(outcome.Part)
-	outcome.roles = d.Roles
-	outcome.swap = swap{
-		Part: outcome.Part, Live: live,
-		Copy:     s.scratchDatabase(loaded, s.stamp, outcome.Part),
-		Replaced: s.scratchDatabase(replaced, s.stamp, outcome.Part),
-	}
+	outcome.roles, outcome.swap = d.Roles, s.databaseSwap(outcome.Part)
 	var accepted []int64
 	var finished bool
 	tags := &lineWriter{each: func(line string) {
@@ -132,7 +133,7 @@ func (s *Session) loadDatabase(ctx context.Context, d *pgdump.Dump, outcome *Out
 		ended <- s.Target.Postgres(ctx, script, tags, psql()...)
 		script.Close()
 	}()
-	tenant := pgdump.Tenant{Role: live, Extensions: s.component(outcome.Part).Database.Extensions}
+	tenant := pgdump.Tenant{Role: outcome.swap.Live, Extensions: s.component(outcome.Part).Database.Extensions}
 	copied, err := d.Copy(feed, outcome.swap.Copy, tenant)
 	feed.Close()
 	switch outcome.Err = <-ended; {

@@ -53,8 +53,17 @@ type swap struct {
 	Roles string `json:",omitempty"`
 }
 
-// journalVersion is the newest format. The first has only swaps of whole folders and databases.
-const journalVersion = 2
+// journalVersion is the newest format. The first has only swaps of whole folders and databases, and the second no dump
+// that is a file.
+const journalVersion = 3
+
+// oldestFormat returns the format in which the most crofts can finish the journal.
+func (j *journal) oldestFormat() int {
+	if slices.ContainsFunc(j.Loads, func(l load) bool { return l.File != "" }) {
+		return 3
+	}
+	return 2
+}
 
 func (b Backups) readJournal(ctx context.Context) (*journal, error) {
 	const script = `SELECT to_regclass('croft_restore') IS NOT NULL AS pending \gset
@@ -90,7 +99,7 @@ SELECT journal FROM croft_restore;
 func (b Backups) writeJournal(ctx context.Context, j journal) error {
 	const script = "BEGIN; DROP TABLE IF EXISTS croft_restore; " +
 		"CREATE TABLE croft_restore AS SELECT '%s'::text AS journal; COMMIT"
-	j.Version = journalVersion
+	j.Version = j.oldestFormat()
 	text, err := json.Marshal(j)
 	if err == nil {
 		_, err = b.query(ctx, fmt.Sprintf(script, base64.StdEncoding.EncodeToString(text)))

@@ -22,6 +22,11 @@ var firstJournal string
 //go:embed testdata/journal-2.json
 var secondJournal string
 
+// thirdJournal is of the third format. Never change it.
+//
+//go:embed testdata/journal-3.json
+var thirdJournal string
+
 // storedJournal is a server whose table holds a journal.
 type storedJournal struct {
 	Target
@@ -61,8 +66,16 @@ func TestAJournalOfEachFormatIsReadAndANewerOneRefused(t *testing.T) {
 		},
 		Loads: []load{{Part: Part{Component: "notes", Dump: true}, Snapshot: "0123abcd", Replaced: "replaced-notes"}},
 	})
+	equal(t, "the format in which it is written again", got.oldestFormat(), 2)
+	got, err = read(thirdJournal)
+	must(t, err)
+	equal(t, "the journal", got, &journal{Version: 3, Request: "load", Swapped: true, Loads: []load{{
+		Part: Part{Component: "notes", Dump: true, Workload: "db"},
+		File: "new-270101030000-notes.db.dump", Bytes: 7, KeepsFirst: true,
+	}}})
+	equal(t, "the format in which it is written again", got.oldestFormat(), 3)
 	for text, want := range map[string]string{
-		`{"version": 3, "swaps": {"another": "shape"}}`: "has format 3 where this one knows up to 2",
+		`{"version": 4, "swaps": {"another": "shape"}}`: "has format 4 where this one knows up to 3",
 		firstJournal[:40]: "is damaged",
 		`{}`:              "is damaged",
 	} {

@@ -15,10 +15,13 @@ import (
 // A load is a dump that a container's own command has to read.
 type load struct {
 	Part
+	// The dump is in Snapshot, or else is the File that a load has stored.
 	Snapshot string
+	File     string `json:",omitempty"`
 	// Bytes is the size that the dump had when it was verified. An older journal lacks it.
 	Bytes int64 `json:",omitempty"`
-	// Replaced names the set with the container's dump from before the restore, if there is one.
+	// Replaced names the set with the container's dump from before the restore, if there is one. With
+	// File, it is the path of that dump.
 	Replaced string `json:",omitempty"`
 	// KeepsFirst is set while that dump has yet to be taken.
 	KeepsFirst bool `json:",omitempty"`
@@ -31,14 +34,25 @@ type load struct {
 // planLoad sees to it that what a dump replaces is kept. A service is dumped only once its clients have stopped, so
 // that nothing they wrote is lost, unless a swap is to take its files away before then.
 func (s *Session) planLoad(ctx context.Context, o Outcome, swaps []swap) load {
-	l := load{Part: o.Part, Snapshot: o.From.ID, Bytes: o.Bytes}
+	l := load{Part: o.Part, File: o.file, Bytes: o.Bytes}
+	if o.From != nil {
+		l.Snapshot = o.From.ID
+	}
 	takesItsFiles := func(w swap) bool {
 		return w.Component == o.Component && slices.Contains(s.volume(w.Part).Writers, o.Workload)
 	}
 	if l.KeepsFirst = o.Workload != "" && !slices.ContainsFunc(swaps, takesItsFiles); !l.KeepsFirst {
-		l.Replaced = s.keepCurrentDump(ctx, o.Part)
+		l.Replaced = s.keepReplaced(ctx, l)
 	}
 	return l
+}
+
+// keepReplaced keeps a container's present data in the same kind of place as its dump comes from.
+func (s *Session) keepReplaced(ctx context.Context, l load) string {
+	if l.File != "" {
+		return s.keepCurrentDumpFile(ctx, l.Part)
+	}
+	return s.keepCurrentDump(ctx, l.Part)
 }
 
 // holdsFor keeps each app that has a load to come stopped, but for what its next one needs.
@@ -72,7 +86,7 @@ func (s *Session) loadDumps(ctx context.Context) error {
 		}
 		failure := s.awaitLoader(ctx, *l)
 		if failure == nil && l.KeepsFirst {
-			l.Replaced, l.KeepsFirst = s.keepCurrentDump(ctx, l.Part), false
+			l.Replaced, l.KeepsFirst = s.keepReplaced(ctx, *l), false
 			if err := step(ctx, s.record); err != nil {
 				return err
 			}
@@ -116,6 +130,9 @@ func (b Backups) awaitLoader(ctx context.Context, l load) error {
 }
 
 func (b Backups) loadCommand(l load) string {
+	if l.File != "" {
+		return fmt.Sprintf("croft backup load %s.%s FILE", l.Component, cmp.Or(l.Workload, l.Component))
+	}
 	flags := holdings.DumpFlags(b.component(l.Part), l.Workload)
 	return fmt.Sprintf("croft backup restore %s %s --snapshot %s", l.Component, flags, l.Snapshot)
 }
@@ -126,7 +143,7 @@ func (b Backups) loadDump(ctx context.Context, l load) error {
 	b.say("Loading %s", l.Part)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	source := b.readDump(ctx, l.Part, l.Snapshot)
+	source := b.readLoad(ctx, l)
 	defer source.Close()
 	// The command must not take a failure to read for the dump's end.
 	input := stream(func(stdin io.Writer) error {
@@ -143,12 +160,23 @@ func (b Backups) loadDump(ctx context.Context, l load) error {
 		return nil
 	}
 	back := "no dump from before could be kept"
-	if l.Replaced != "" {
+	if l.Replaced != "" && l.File != "" {
+		back = "to go back, load " + l.Replaced + " instead, which is where the platform's PostgreSQL runs"
+	} else if l.Replaced != "" {
 		back = "to go back, give --snapshot " + l.Replaced + " instead"
 	}
 	return fmt.Errorf("the load command of %s failed, and may have done part of its work: %w. "+
 		"%s is started on what it left, and any other part of it is restored; to try again: %s ; %s",
 		l.container(), err, c.Name, b.loadCommand(l), back)
+}
+
+func (b Backups) readLoad(ctx context.Context, l load) *io.PipeReader {
+	if l.File == "" {
+		return b.readDump(ctx, l.Part, l.Snapshot)
+	}
+	return stream(func(stdout io.Writer) error {
+		return b.Target.Postgres(ctx, nil, stdout, dumpsCommand("print_dump", l.File)...)
+	})
 }
 
 // copyWhole fails if a dump ends before its size. A connection to a pod that is cut can look like a command's end.

@@ -29,6 +29,8 @@ type Outcome struct {
 	swap swap
 	// roles are those of a database's dump.
 	roles pgdump.Roles
+	// file names a container's dump that comes from no snapshot.
+	file string
 }
 
 // errAbsent is the outcome for a part that no snapshot has, as when its app is newer than they are.
@@ -74,13 +76,15 @@ type Session struct {
 	began bool
 }
 
+const stampLayout = "060102150405"
+
 // Open waits briefly for any other session to end.
 func (b Backups) Open(ctx context.Context) (*Session, error) {
 	unlock, err := b.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{Backups: b, Close: unlock, stamp: time.Now().UTC().Format("060102150405")}
+	s := &Session{Backups: b, Close: unlock, stamp: time.Now().UTC().Format(stampLayout)}
 	if s.journal, err = b.readJournal(ctx); err != nil {
 		unlock()
 		return nil, err
@@ -135,6 +139,10 @@ func (s *Session) sweep(ctx context.Context, parts []Part) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Minute)
 	defer cancel()
 	_, err := s.eachVolume(ctx, parts, "remove", loaded)
+	if slices.ContainsFunc(parts, func(part Part) bool { return part.Dump }) {
+		_, dumpsErr := s.dumpFiles(ctx, nil, "remove", loaded)
+		err = errors.Join(err, dumpsErr)
+	}
 	if err := errors.Join(err, s.dropDatabases(ctx, loaded)); err != nil {
 		s.warn("a copy could not be removed: %v", err)
 	}
@@ -180,13 +188,8 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 		s.dropStandIns(ctx)
 		return nil, fmt.Errorf("nothing was replaced: %w", cause)
 	}
-	if err := s.writeJournal(context.WithoutCancel(ctx), *j); err != nil {
-		// It may have been written all the same, so the copies stay.
-		return nil, fmt.Errorf("nothing was replaced: %w", err)
-	}
-	s.journal, s.began = j, true
-	err := s.Finish(ctx)
-	if s.journal != nil {
+	err := s.carryOut(ctx, j)
+	if !s.began || s.journal != nil {
 		return nil, err
 	}
 
@@ -204,6 +207,16 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 		return nil, err
 	}
 	return outcomes, err
+}
+
+// carryOut records a journal, and does what it says.
+func (s *Session) carryOut(ctx context.Context, j *journal) error {
+	if err := s.writeJournal(context.WithoutCancel(ctx), *j); err != nil {
+		// It may have been written all the same, so the copies stay.
+		return fmt.Errorf("nothing was replaced: %w", err)
+	}
+	s.journal, s.began = j, true
+	return s.Finish(ctx)
 }
 
 // journalFor plans how the copies that have loaded take the place of what is live.
@@ -232,7 +245,7 @@ func (b Backups) isDumped(volume Part) bool {
 	return found
 }
 
-// Replaced lists the databases, folders and dumps that restores have kept.
+// Replaced lists the databases, folders and dumps that restores and loads have kept.
 func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) {
 	if s.journal != nil {
 		return nil, errPending
@@ -252,6 +265,11 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 		}
 		names = append(names, folders...)
 	}
+	files, err := s.dumpFiles(ctx, nil, "list", replaced)
+	if err != nil {
+		return nil, err
+	}
+	names = append(names, files...)
 	dumps, err := s.replacedDumps(ctx)
 	for _, dump := range dumps {
 		names = append(names, "the set "+dump.Set())
@@ -263,6 +281,7 @@ func (s *Session) Replaced(ctx context.Context, parts []Part) ([]string, error) 
 func (s *Session) Discard(ctx context.Context, parts []Part) error {
 	defer s.dropStandIns(ctx)
 	foldersErr := s.removeReplacedFolders(ctx, parts)
+	_, filesErr := s.dumpFiles(ctx, nil, "remove", replaced)
 	dumps, dumpsErr := s.replacedDumps(ctx)
-	return errors.Join(foldersErr, s.dropDatabases(ctx, replaced), dumpsErr, s.forget(ctx, dumps))
+	return errors.Join(foldersErr, filesErr, s.dropDatabases(ctx, replaced), dumpsErr, s.forget(ctx, dumps))
 }

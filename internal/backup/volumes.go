@@ -44,7 +44,7 @@ func isMountPoint(survey string) bool { return strings.HasPrefix(survey, "mount\
 
 // runScript calls one of the script's functions where a part's volume is.
 func (b Backups) runScript(ctx context.Context, p Part, stdout io.Writer, args ...string) error {
-	return b.Target.RunAtVolume(ctx, b.component(p), b.volume(p), stdout, scriptCommand(args...)...)
+	return b.Target.RunAtVolume(ctx, b.component(p), b.volume(p), nil, stdout, scriptCommand(args...)...)
 }
 
 // shell is runScript for a function that prints little.
@@ -54,23 +54,30 @@ func (b Backups) shell(ctx context.Context, p Part, args ...string) (string, err
 	return out.String(), err
 }
 
+// volumeSwap returns a volume's swap, but for the copy's name, and what the script's survey says of its disk.
+func (s *Session) volumeSwap(ctx context.Context, part Part) (w swap, disk string, err error) {
+	folder, err := s.folder(ctx, part)
+	if err != nil {
+		return w, "", err
+	}
+	disk, err = s.shell(ctx, part, "survey", folder)
+	w = swap{Part: part, Live: folder, Entries: isMountPoint(disk)}
+	w.Replaced = w.scratchFolder(replaced, s.stamp)
+	return w, disk, err
+}
+
 // loadVolume restores a snapshot into a copy. restic reads each file back.
 func (s *Session) loadVolume(ctx context.Context, choice Choice, outcome *Outcome) error {
 	part, from := choice.Part, choice.From
-	folder, err := s.folder(ctx, part)
-	if err != nil {
-		return err
-	}
-	disk, err := s.shell(ctx, part, "survey", folder)
+	w, disk, err := s.volumeSwap(ctx, part)
 	if err != nil {
 		return err
 	}
 	if err := s.checkRoomForVolume(ctx, disk, from); err != nil {
 		return err
 	}
-	w := swap{Part: part, Live: folder, Entries: isMountPoint(disk)}
 	stage := w.scratchFolder(loaded, s.stamp)
-	w.Copy, w.Replaced = stage+from.root(), w.scratchFolder(replaced, s.stamp)
+	w.Copy = stage + from.root()
 	outcome.swap = w
 
 	_, reserve, _ := s.room(disk)

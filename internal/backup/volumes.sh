@@ -42,6 +42,32 @@ load() {
 	find . -type f -print0 | tr -dc '\000' | wc -c
 }
 
+# unpack STAGE unpacks the archive on standard input in a folder, with its owners and modes.
+unpack() {
+	[ -d "$1" ] || mkdir -m 700 "$1"
+	cd "$1"
+	# In a user namespace, this has root's powers and not root's id. BusyBox lacks the option, and runs only as root.
+	if [ "$(id -u)" = 0 ]; then tar -xpf -; else tar --same-owner -xpf -; fi
+	cat >/dev/null
+	flush .
+}
+
+# measure FOLDER prints how many entries a folder has, with itself, and how many bytes can be read from its files.
+measure() {
+	cd "$1"
+	find . -print0 | tr -dc '\000' | wc -c
+	find . -type f -exec cat {} + | wc -c
+}
+
+# owners FOLDER lists a folder, or the one around it if it is missing, and then some of what is in it.
+owners() {
+	[ -d "$1" ] || { ls -dn "${1%/*}/."; return; }
+	cd "$1"
+	ls -dn .
+	find . -mindepth 1 -maxdepth 3 '(' -name '.croft-???-*' -o -name lost+found ')' -prune -o -exec ls -dn {} + \
+		2>/dev/null | head -n 1000
+}
+
 # exchange FROM TO ASIDE gives FROM the name TO, and what had that name the name ASIDE. With no FROM it does nothing.
 exchange() {
 	[ -e "$1" ] || return 0

@@ -21,6 +21,7 @@ func newBackup(surviveBrokenPipes func()) *cobra.Command {
 		newBackupFiles(selection),
 		newBackupGet(selection),
 		newBackupRestore(selection, surviveBrokenPipes),
+		newBackupLoad(selection, surviveBrokenPipes),
 		newBackupDrill(selection),
 		newBackupDiscard(selection),
 	)

@@ -66,7 +66,7 @@ func newBackupGet(selection *ops.Selection) *cobra.Command {
 			if dir == "" {
 				return ops.UsageError("say which folder to fetch it into, with --to DIR")
 			}
-			selection.WritesFiles = true
+			selection.UsesOwnFiles = true
 			return withBackups(selection, func(cmd *cobra.Command, backups *ops.Backups, app string) error {
 				fetched, source, err := backups.Get(cmd.Context(), app, args[1], dir, moment)
 				if err == nil {

@@ -22,20 +22,9 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 			"What is replaced\n" +
 			"is kept until croft backup discard. If a restore is cut short, running it again finishes it.",
 		Args: takes(0, 1),
-		// The target is chosen only once: an installed server's account cannot read the project's folder.
-		RunE: withTarget(selection, func(cmd *cobra.Command, target ops.Target, args []string) error {
-			if err := target.PrepareRestore(cmd.Context()); err != nil {
-				return err
-			}
-			backups, err := target.Backups(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer backups.Close(cmd.Context())
-			// Ctrl-C also ends a program that reads the output, which must not leave the apps stopped.
-			surviveBrokenPipes()
-			options.App = optional(args)
-			return runRestore(cmd, backups, options)
+		RunE: toReplace(selection, surviveBrokenPipes, func(cmd *cobra.Command, b *ops.Backups, app string) error {
+			options.App = app
+			return runRestore(cmd, b, options)
 		}),
 	}
 	flags := cmd.Flags()
@@ -49,6 +38,26 @@ func newBackupRestore(selection *ops.Selection, surviveBrokenPipes func()) *cobr
 	flags.StringVar(&options.Volume, "volume", "", "restore only the volume `NAME`")
 	addYesFlag(cmd, "do not ask")
 	return cmd
+}
+
+// toReplace is [withBackups] for a command that stops apps and replaces their data.
+func toReplace(
+	selection *ops.Selection, surviveBrokenPipes func(), run func(*cobra.Command, *ops.Backups, string) error,
+) func(*cobra.Command, []string) error {
+	// The target is chosen only once: an installed server's account cannot read the project's folder.
+	return withTarget(selection, func(cmd *cobra.Command, target ops.Target, args []string) error {
+		if err := target.PrepareRestore(cmd.Context()); err != nil {
+			return err
+		}
+		backups, err := target.Backups(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer backups.Close(cmd.Context())
+		// Ctrl-C also ends a program that reads the output, which must not leave the apps stopped.
+		surviveBrokenPipes()
+		return run(cmd, backups, optional(args))
+	})
 }
 
 func runRestore(cmd *cobra.Command, backups *ops.Backups, options ops.RestoreOptions) error {
@@ -102,22 +111,25 @@ func printOutcomes(w io.Writer, outcomes []ops.Outcome) {
 	}
 	rows := [][]string{{"WHAT", "SNAPSHOT", "TOOK", "CAME BACK"}}
 	for _, o := range outcomes {
-		var result string
-		switch {
-		case o.Err != nil:
+		result := describeContents(o)
+		if o.Err != nil {
 			result = paletteFor(w).Paint(ansi.Red, "no: "+asCell(o.Err.Error()))
-		case o.IsDump:
-			result = formatSize(o.Bytes)
-		case o.IsVolume && o.SQLiteFiles > 0:
-			result = fmt.Sprintf("%s, of which %d checked as SQLite", prose.Count(o.Files, "file"), o.SQLiteFiles)
-		case o.IsVolume:
-			result = prose.Count(o.Files, "file")
-		default:
-			result = prose.Count(o.Tables, "table") + ", " + prose.Count(o.Rows, "row")
 		}
 		rows = append(rows, []string{o.Part, o.SnapshotID, o.Took.Round(100 * time.Millisecond).String(), result})
 	}
 	printRows(w, "", rows)
+}
+
+func describeContents(o ops.Outcome) string {
+	switch {
+	case o.IsDump:
+		return formatSize(o.Bytes)
+	case o.IsVolume && o.SQLiteFiles > 0:
+		return fmt.Sprintf("%s, of which %d checked as SQLite", prose.Count(o.Files, "file"), o.SQLiteFiles)
+	case o.IsVolume:
+		return prose.Count(o.Files, "file")
+	}
+	return prose.Count(o.Tables, "table") + ", " + prose.Count(o.Rows, "row")
 }
 
 func newBackupDrill(selection *ops.Selection) *cobra.Command {
@@ -138,7 +150,7 @@ func runDrill(cmd *cobra.Command, backups *ops.Backups, app string) error {
 func newBackupDiscard(selection *ops.Selection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discard",
-		Short: "Delete what restores have replaced",
+		Short: "Delete what restores and loads have replaced",
 		Args:  takes(0, 0),
 		RunE:  withBackups(selection, runDiscard),
 	}

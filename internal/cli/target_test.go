@@ -22,6 +22,7 @@ var platformCommands = []struct {
 	{"backup files notes", exitCannotRun, "not running"},
 	{"backup get notes data --to here", exitCannotRun, "not running"},
 	{"backup restore notes", exitCannotRun, "not running"},
+	{"backup load notes dump.sql", exitCannotRun, "not running"},
 	{"backup drill", exitCannotRun, "not running"},
 	{"backup discard", exitCannotRun, "not running"},
 	{"data accept notes", exitCannotRun, "has lost no data"},

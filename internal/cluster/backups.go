@@ -30,6 +30,8 @@ import (
 // It runs restic in helper pods of K8up's image, beside the operator, so that the credentials stay in that namespace
 // and no file passes through this machine. A helper is root, and mounts the folder that holds its node's volumes, which
 // lets a copy and a volume change places by renaming.
+//
+// A cluster without backups has no operator, and can still take a load. Its helpers have the database server's image.
 type BackupTarget struct {
 	api      *kubeapi.Client
 	graph    *plan.Graph
@@ -64,10 +66,15 @@ func (c *Client) BackupTarget(ctx context.Context, p Platform) (*BackupTarget, e
 		operator: p.Plan.Running(plan.BackupOperator),
 		helpers:  map[string]*corev1.Pod{},
 	}
-	if b.operator == nil {
-		return nil, errors.New("the cluster has no backups; give croft.yaml a backup key, render and push")
-	}
 	return b, c.checkOwner(ctx, p, true)
+}
+
+// CheckRepository fails if the cluster has no backups.
+func (b *BackupTarget) CheckRepository() error {
+	if b.operator == nil {
+		return errors.New("the cluster has no backups; give croft.yaml a backup key, render and push")
+	}
+	return nil
 }
 
 // Close deletes the helpers, even after an interrupt.
@@ -91,15 +98,23 @@ func (b *BackupTarget) Pause(context.Context, plan.Hold) (func() error, error) {
 
 // Postgres runs a command in the database server's pod.
 func (b *BackupTarget) Postgres(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
+	pod, err := b.databasePod(ctx)
+	if err != nil {
+		return err
+	}
+	return b.api.Exec(ctx, pod, stdin, stdout, command)
+}
+
+func (b *BackupTarget) databasePod(ctx context.Context) (*corev1.Pod, error) {
 	server := b.graph.Performer(plan.DatabaseServer)
 	pods, err := kubeapi.List[corev1.Pod](ctx, b.api, kubeapi.Pods(server.Namespace)+"?labelSelector="+primaryLabel)
 	if err == nil && len(pods) == 0 {
 		err = errors.New(server.Name + " is not running; croft status says why")
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return b.api.Exec(ctx, &pods[0], stdin, stdout, command)
+	return &pods[0], nil
 }
 
 // Run runs a command in a helper that has no volume.
@@ -114,7 +129,7 @@ func (b *BackupTarget) Run(ctx context.Context, stdin io.Reader, stdout io.Write
 // RunAtVolume runs a command in a helper that has the folder in which a volume's is. Of a host folder or an export,
 // whose neighbours restic must not reach, it has only that.
 func (b *BackupTarget) RunAtVolume(
-	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
+	ctx context.Context, c *plan.Component, volume plan.Volume, stdin io.Reader, stdout io.Writer, command ...string,
 ) error {
 	folder, err := b.Folder(ctx, c, volume)
 	if err != nil {
@@ -127,7 +142,7 @@ func (b *BackupTarget) RunAtVolume(
 	if err != nil {
 		return err
 	}
-	return b.api.Exec(ctx, pod, nil, stdout, command)
+	return b.api.Exec(ctx, pod, stdin, stdout, command)
 }
 
 // RunInNodeFolder runs a command in a helper whose working directory is a folder of a node.
@@ -214,16 +229,15 @@ func (b *BackupTarget) helper(ctx context.Context, node string, mount helperMoun
 	defer b.mu.Unlock()
 	key := node + mount.path + mount.nodeFolder
 	if b.helpers[key] == nil {
-		deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
-		operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)
-		if err == nil && len(operators) == 0 {
-			err = errors.New(b.operator.Name + " is not installed yet; croft status says why")
-		}
+		image, err := b.helperImage(ctx)
 		if err != nil {
 			return nil, err
 		}
-		pod := helperPod(operators[0].Spec.Template.Spec.Containers[0].Image, node, mount)
-		if err := b.api.Send(ctx, http.MethodPost, kubeapi.Pods(b.operator.Namespace), pod, pod); err != nil {
+		pod := helperPod(image, node, mount)
+		if b.operator == nil {
+			pod.Spec.Containers[0].EnvFrom = nil // there is no repository
+		}
+		if err := b.api.Send(ctx, http.MethodPost, kubeapi.Pods(b.helpersNamespace()), pod, pod); err != nil {
 			return nil, fmt.Errorf("make a helper pod: %w", err)
 		}
 		b.helpers[key] = pod
@@ -249,6 +263,33 @@ func (b *BackupTarget) helper(ctx context.Context, node string, mount helperMoun
 			node, cmp.Or(pod.Status.Message, "its container exited"))
 	}
 	return pod, nil
+}
+
+// helpersNamespace is one in which a pod may mount the node's folders.
+func (b *BackupTarget) helpersNamespace() string {
+	if b.operator == nil {
+		return metav1.NamespaceSystem
+	}
+	return b.operator.Namespace
+}
+
+func (b *BackupTarget) helperImage(ctx context.Context) (string, error) {
+	if b.operator == nil {
+		pod, err := b.databasePod(ctx)
+		if err != nil {
+			return "", err
+		}
+		return pod.Spec.Containers[0].Image, nil
+	}
+	deployments := "/apis/apps/v1/namespaces/" + b.operator.Namespace + "/deployments"
+	operators, err := kubeapi.List[appsv1.Deployment](ctx, b.api, deployments)
+	if err == nil && len(operators) == 0 {
+		err = errors.New(b.operator.Name + " is not installed yet; croft status says why")
+	}
+	if err != nil {
+		return "", err
+	}
+	return operators[0].Spec.Template.Spec.Containers[0].Image, nil
 }
 
 func helperPod(image, node string, mount helperMount) *corev1.Pod {
@@ -290,6 +331,6 @@ func helperPod(image, node string, mount helperMount) *corev1.Pod {
 
 // EndOtherHelpers deletes those that a killed croft left, which may still be writing a copy. It has to come before Run.
 func (b *BackupTarget) EndOtherHelpers(ctx context.Context) error {
-	helpers := kubeapi.Pods(b.operator.Namespace) + "?labelSelector=" + helperLabel + "=" + withVolumes
+	helpers := kubeapi.Pods(b.helpersNamespace()) + "?labelSelector=" + helperLabel + "=" + withVolumes
 	return b.api.Send(ctx, http.MethodDelete, helpers, nil, nil)
 }

@@ -150,7 +150,7 @@ func (b *Backups) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, co
 
 // RunAtVolume runs a command with restic's variables, where it can change the component's volumes.
 func (b *Backups) RunAtVolume(
-	ctx context.Context, c *plan.Component, volume plan.Volume, stdout io.Writer, command ...string,
+	ctx context.Context, c *plan.Component, volume plan.Volume, stdin io.Reader, stdout io.Writer, command ...string,
 ) error {
 	if place := b.placeOf(volume); place != "" {
 		// As a mount point, the user's folder is never renamed, and needs nothing of the one around it.
@@ -158,9 +158,9 @@ func (b *Backups) RunAtVolume(
 		if err != nil {
 			return err
 		}
-		return b.run(ctx, b.blockOfPlace(c), "/", nil, stdout, mounted...)
+		return b.run(ctx, b.blockOfPlace(c), "/", stdin, stdout, mounted...)
 	}
-	return b.run(ctx, b.blockOf(c), "/", nil, stdout, command...)
+	return b.run(ctx, b.blockOf(c), "/", stdin, stdout, command...)
 }
 
 // Folder returns a volume's folder, which it makes if the component has never run. Of one that is lost it makes only

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 
 	"github.com/croft/croft/internal/local/podman"
@@ -199,6 +198,3 @@ func (e *expander) containerIDs() podman.Block {
 	}
 	return block
 }
-
-// idVariable matches the variables by which images are told whom to change to, such as PUID and USER_GID.
-var idVariable = regexp.MustCompile(`(UID|GID|USER_ID|GROUP_ID)$`)

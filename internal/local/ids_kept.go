@@ -2,11 +2,8 @@ package local
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/croft/croft/internal/local/podman"
 	"github.com/croft/croft/internal/plan"
@@ -53,16 +50,8 @@ func givenIDs(w plan.Workload, imageUser podman.User) podman.Kept {
 	for _, id := range w.ExtraGroups {
 		ids.Groups = append(ids.Groups, int(id))
 	}
-	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
-		id, err := strconv.ParseUint(string(w.Env[name]), 10, 30)
-		switch suffix := idVariable.FindString(name); {
-		case err != nil || suffix == "":
-		case strings.HasPrefix(suffix, "U"):
-			ids.Users = append(ids.Users, int(id))
-		default:
-			ids.Groups = append(ids.Groups, int(id))
-		}
-	}
+	users, groups := w.IDsInVariables()
+	ids.Users, ids.Groups = append(ids.Users, users...), append(ids.Groups, groups...)
 	return ids
 }
 

@@ -87,7 +87,7 @@ func appsNotNeeded(p *plan.Plan, chosen []string) ([]string, error) {
 
 // isContainer reports whether a workload runs from its image.
 func isContainer(w *plan.Workload) bool {
-	return w.Program.Image != "" && w.Program.Pin == "" && w.Program.Go == ""
+	return w.Program.IsImage()
 }
 
 // unsupported names what a unit asks for that this target cannot do. It leaves out what the manual says croft up does

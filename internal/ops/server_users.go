@@ -74,7 +74,7 @@ func (p Project) withSudo() Project {
 	return p
 }
 
-// becomeAccount makes this process an installed server's own. With keepsRoot it can still write files for the user.
+// becomeAccount makes this process an installed server's own. With keepsRoot it can still reach the user's files.
 func becomeAccount(keepsRoot bool) error {
 	if !service.HasRoot() {
 		return nil

@@ -25,7 +25,7 @@ type Target interface {
 	Secrets() (Secrets, error)
 	// Backups needs the platform to be running. The caller has to close the result.
 	Backups(context.Context) (*Backups, error)
-	// PrepareRestore comes before Backups in a restore. It brings back what that needs, if a loss has taken it.
+	// PrepareRestore comes before Backups in a restore or a load. It brings back what a loss has taken of that.
 	PrepareRestore(context.Context) error
 	Data() Data
 }
@@ -85,8 +85,8 @@ type Selection struct {
 	Kube                   Kube
 	// ForSecrets is set if only the target's secrets will be used. A cluster has those before it exists.
 	ForSecrets bool
-	// WritesFiles is set if files will be fetched into a folder of the user's, which a server's account could not do.
-	WritesFiles bool
+	// UsesOwnFiles is set if files of the user's will be read or written, which a server's account could not do.
+	UsesOwnFiles bool
 
 	// forSignOut is ForSecrets for a platform that has to exist.
 	forSignOut bool

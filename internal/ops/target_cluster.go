@@ -163,7 +163,10 @@ func (t clusterTarget) Backups(ctx context.Context) (*Backups, error) {
 		project: t.Project,
 		engine: backup.Backups{
 			Graph:           d.plan.Graph,
+			Units:           d.plan.Units,
 			Target:          access,
+			Unreadable:      access.CheckRepository(),
+			ReadOnly:        access.CheckRepository(),
 			HasOperator:     true,
 			RunInNodeFolder: access.RunInNodeFolder,
 			Progress:        t.Frontend.Progress,

@@ -163,7 +163,8 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		Place:   "the platform on this machine",
 		project: t.Project,
 		engine: backup.Backups{
-			Graph: planned.Graph, Target: access, Progress: t.Frontend.Progress, Warn: t.Frontend.Warn,
+			Graph: planned.Graph, Units: planned.Units, Target: access,
+			Progress: t.Frontend.Progress, Warn: t.Frontend.Warn,
 		},
 		// A snapshot from the middle of a swap would hold half of each side, and expiring old snapshots may delete
 		// what a restore reads.

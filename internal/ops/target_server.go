@@ -31,7 +31,7 @@ func (p Project) selectServer(selection Selection) (localTarget, error) {
 		return target, err
 	}
 	if target.state.Installed {
-		if err := becomeAccount(selection.WritesFiles); err != nil {
+		if err := becomeAccount(selection.UsesOwnFiles); err != nil {
 			return target, err
 		}
 	}

@@ -9,3 +9,6 @@ type Program struct {
 	// Go is an app's local build, as PACKAGE@VERSION.
 	Go string
 }
+
+// IsImage reports whether the program can run only from its image, and not as a process of this machine.
+func (p Program) IsImage() bool { return p.Image != "" && p.Pin == "" && p.Go == "" }

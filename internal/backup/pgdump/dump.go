@@ -1,5 +1,6 @@
 // Package pgdump reads a dump of a PostgreSQL server, and turns one database's section of it into a psql script that
-// loads a copy as that database's tenant. It does no I/O but on the streams that it is given.
+// loads a copy as that database's tenant. A [Dump] is one of croft's own, whose owners and grants come back. A
+// [Foreign] is anyone's, and all of it becomes the tenant's. It does no I/O but on the streams that it is given.
 package pgdump
 
 import (
