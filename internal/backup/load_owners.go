@@ -32,29 +32,37 @@ func ParseOwner(text string) (Owner, error) {
 // idBits is the size of an id that a container can have.
 const idBits = 30
 
-// chooseOwner returns whom a folder's files are given, so that the app can use them. It returns nil if they keep their
-// owners, which have then most likely come from the same image.
+// chooseOwner returns whom a folder's files are given, so that the app can use them, or nil if they keep their owners.
 func (b Backups) chooseOwner(ctx context.Context, part Part, live string, source *Folder) (*Owner, error) {
 	listing, err := b.shell(ctx, part, "owners", live)
 	if err != nil {
 		return nil, err
 	}
-	present := ownersIn(listing)
-	declared, hasProcess := b.declaredOwners(part)
-	if hasProcess && present != nil {
-		return &present[0], nil // a process runs as the owner of its volume
+	owner := b.ownerAmong(part, ownersIn(listing), source)
+	if owner == nil {
+		b.say("Its files keep their owners")
+	} else {
+		b.say("Its files get the owner %s", owner)
 	}
-	likely := declared
-	if likely == nil {
+	return owner, nil
+}
+
+// ownerAmong goes by croft.yaml, and otherwise by the present owners of the volume and its files. A folder that has
+// files of a likely owner has most likely come from the same image, and keeps its owners.
+func (b Backups) ownerAmong(part Part, present []Owner, source *Folder) *Owner {
+	likely, hasProcess := b.declaredOwners(part)
+	switch {
+	case hasProcess && present != nil:
+		return &present[0] // a process runs as the owner of its volume
+	case len(likely) == 1:
+		return &likely[0]
+	case likely == nil:
 		likely = commonest(present)
 	}
-	hasFiles := func(o Owner) bool { return source.users[o.UID] }
-	if likely == nil || len(declared) != 1 && slices.ContainsFunc(likely, hasFiles) {
-		b.say("Its files keep their owners")
-		return nil, nil
+	if likely == nil || slices.ContainsFunc(likely, func(o Owner) bool { return source.users[o.UID] }) {
+		return nil
 	}
-	b.say("Its files get the owner %s", likely[0])
-	return &likely[0], nil
+	return &likely[0]
 }
 
 // declaredOwners lists whom, by croft.yaml, the containers that write to a volume work as, but for root. If none writes
