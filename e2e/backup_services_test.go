@@ -25,6 +25,7 @@ func TestServicesAndSharedFoldersAreBackedUpAndRestored(t *testing.T) {
 	m.run(t, "a dump under a former name is reported, and can be fetched", mishaps.dumpOfAFormerName)
 	m.run(t, "a dump that fails or is cut short is never taken", mishaps.badServiceDumps)
 	m.run(t, "a load that fails or is killed loses nothing", mishaps.badServiceLoads)
+	m.run(t, "a service takes a dump from elsewhere, with a folder that no backup covers", mishaps.loadsIntoAService)
 	m.run(t, "a service is stopped for the read, and a job's volume comes back", mishaps.stopsAServiceAlone)
 	m.run(t, "a shared folder is no app's", mishaps.sharedFolders)
 	m.run(t, "edits of a shared folder lose none of its files", mishaps.editsOfFolders)
@@ -158,6 +159,26 @@ func (m mishaps) badServiceLoads() {
 	m.expect(0, "backup restore", "Finishing the restore that was cut short")
 	m.AwaitHealthy()
 	must(m.TB, differs("first first first", m.readWiki()))
+}
+
+func (m mishaps) loadsIntoAService() {
+	m.writeWiki("former")
+	m.Write("rows.sql", "brought\n")
+	must(m.TB, os.Mkdir(filepath.Join(m.Dir, "brought"), 0o755))
+	m.Write("brought/hook", "")
+	m.expect(2, "backup load wiki.worker rows.sql --yes", "a dump can go to wiki.db or wiki.wiki")
+	m.expect(2, "backup load wiki brought --yes", "give one --volume NAME", "queue")
+	m.expect(2, "backup load wiki brought --volume scans --yes", "is a shared folder")
+	m.expect(0, "backup load wiki.db rows.sql brought --volume tables --yes", "the dump of wiki.db")
+	m.AwaitHealthy()
+	must(m.TB, differs("former brought former", m.readWiki()))
+	must(m.TB, differs("db", m.in("wiki.db", `cat "$D/beside"`)))
+
+	kept := m.expect(2, "backup discard", "tables.croft-old-")
+	m.expect(0, "backup load wiki.db --yes "+regexp.MustCompile(`\S+-wiki\.db\.dump`).FindString(kept))
+	must(m.TB, differs("former former former", m.readWiki()))
+	m.expect(0, "backup discard --yes")
+	m.expect(0, "backup discard", "Nothing is kept")
 }
 
 func (m mishaps) stopsAServiceAlone() {

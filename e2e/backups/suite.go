@@ -80,6 +80,7 @@ func Run(t *testing.T, target Target) {
 		{"a partial snapshot is passed over", suite.partial},
 		{"files are listed and fetched", suite.files},
 		{"a dropped database comes back alone", suite.dropped},
+		{"a dump and a folder from elsewhere are loaded", suite.load},
 		{"a failed swap is undone", suite.failedSwap},
 		{"a truncated dump replaces nothing", suite.truncated},
 		{"a wrong password replaces nothing", suite.wrongPassword},

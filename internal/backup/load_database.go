@@ -55,7 +55,8 @@ func (s *Session) loadSQL(ctx context.Context, input Input, file io.Reader, outc
 	return s.placeError(name, input.Part, err)
 }
 
-var pgRestore = []string{"pg_restore", "--no-owner", "--file=-"}
+// pgRestore prints an archive as SQL, with the settings of its database. It connects to nothing.
+var pgRestore = []string{"pg_restore", "--create", "--file=-"}
 
 func explainPgRestore(err error) error {
 	if err == nil || errors.Is(err, io.EOF) {

@@ -121,7 +121,7 @@ y",z
 		do $$ begin set role none; create table mine (); end $$;
 		create table gone (); drop table gone;`, "")
 	must(b.t, err)
-	equal(b.t, "the rows", b.sql("notes", "TABLE t"), "\\|notes\n'; \\! true| $$ \\i \nit's; \\q|{a,b}\nx\ny|z")
+	equal(b.t, "the rows", b.sql("notes", "TABLE t"), "\\|notes\n'; ! true| $$ \\i \nit's; q|{a,b}\nx\ny|z")
 	equal(b.t, "the tables", b.sql("notes", `SELECT tablename, tableowner FROM pg_tables WHERE schemaname = 'public'
 		ORDER BY 1; SELECT rolsuper FROM pg_roles WHERE rolname = 'notes'`), "mine|notes\nt|notes\nf")
 }
