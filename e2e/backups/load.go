@@ -36,7 +36,8 @@ func (s suite) load() {
 	has := func(marker string) {
 		s.t.Helper()
 		s.equal("the file that the app sees", s.report(s.client).Files["MARKER_FILE"], marker)
-		s.equal("the row, which the app may change", s.sql(s.url, "UPDATE brought SET text = text RETURNING text"), marker)
+		const change = "UPDATE brought SET text = text RETURNING text"
+		s.equal("the row, which the app may change", s.sql(s.url, change), marker)
 		s.equal("the volume", s.shell("stat -c '%n %a' *"), "empty 700\nmarker 600")
 		s.equal("the list of copies", s.copies("new"), "")
 	}

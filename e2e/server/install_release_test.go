@@ -85,6 +85,10 @@ func (b *box) checkCommands(admin *testbed.Visitor) {
 	must(t, differs("kim a file", b.shell(`echo $(stat -c %U fetched/marker) $(cat fetched/marker)`)))
 	must(t, differs("a file", b.console("cat /root/fetched/data/marker")))
 	errand(admin, "notes", "write", "/data/marker", "a mistake")
+	// The account can read neither of these.
+	b.shell(`umask 077 && mkdir brought && printf loaded >brought/marker && echo 'CREATE TABLE t ();' >dump.sql`)
+	contains(t, b.shell("sudo croft backup load notes dump.sql brought --volume data --yes"), "1 table", "1 file")
+	must(t, differs("loaded", b.shell("sudo croft exec notes cat /data/marker")))
 	b.shell("sudo croft backup restore notes --yes")
 	awaitMarkers(admin)
 	b.shell("mkdir ../again && sudo croft -C ../again backup recover /srv/backups")

@@ -63,7 +63,8 @@ func OpenFolder(ctx context.Context, dir string, asReader func(read func() error
 	case err != nil:
 		return nil, err
 	case unreadable != nil:
-		return nil, fmt.Errorf("you may not read %s; load a copy that is yours, as docker cp makes one", Some(unreadable))
+		return nil, fmt.Errorf("you may not read %s; load a copy that is yours, as docker cp makes one",
+			Some(unreadable))
 	case isDump:
 		return nil, errors.New("it is a dump in pg_dump's format directory; convert it with: " +
 			"pg_restore --file=dump.sql FOLDER")

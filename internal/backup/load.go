@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/prose"
@@ -33,7 +32,7 @@ func (s *Session) Load(ctx context.Context, request string, inputs []Input) ([]O
 	if s.journal != nil {
 		return nil, errPending
 	}
-	defer s.outlastStamp()
+	s.claimStamp()
 	var parts []Part
 	for _, input := range inputs {
 		parts = append(parts, input.Part)
@@ -58,13 +57,6 @@ func (s *Session) Load(ctx context.Context, request string, inputs []Input) ([]O
 		return nil, err
 	}
 	return outcomes, nil
-}
-
-// outlastStamp keeps the next session from having the same stamp, under which what this one has replaced is kept. A
-// small load can take less than a second.
-func (s *Session) outlastStamp() {
-	opened, _ := time.Parse(stampLayout, s.stamp) // it was written so
-	time.Sleep(min(time.Until(opened.Add(time.Second)), time.Second))
 }
 
 func (s *Session) loadInput(ctx context.Context, input Input, outcome *Outcome) error {

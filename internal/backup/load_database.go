@@ -205,8 +205,8 @@ func (b Backups) extensionCheck(ctx context.Context, c *plan.Component) (func(..
 			case slices.Contains(available, e.Name+" true"):
 			case !slices.Contains(available, e.Name+" false"):
 				return pgdump.LineError{Line: e.Line, Err: fmt.Errorf("this PostgreSQL has no extension %q; "+
-					"keep the database as a service of the app or, for a cluster, set postgres.image to one that has it "+
-					"and list it in apps.%s.database.extensions", e.Name, c.Name)}
+					"keep the database as a service of the app or, for a cluster, set postgres.image to one that "+
+					"has it and list it in apps.%s.database.extensions", e.Name, c.Name)}
 			case !slices.Contains(c.Database.Extensions, e.Name):
 				unlisted, line = append(unlisted, e.Name), cmp.Or(line, e.Line)
 			}
@@ -215,8 +215,8 @@ func (b Backups) extensionCheck(ctx context.Context, c *plan.Component) (func(..
 			return nil
 		}
 		return pgdump.LineError{Line: line, Err: fmt.Errorf("only the platform may create %s; in croft.yaml, "+
-			"set apps.%s.database.extensions to [%s], apply that, and load the file again", prose.List(unlisted), c.Name,
-			strings.Join(slices.Concat(c.Database.Extensions, unlisted), ", "))}
+			"set apps.%s.database.extensions to [%s], apply that, and load the file again",
+			prose.List(unlisted), c.Name, strings.Join(slices.Concat(c.Database.Extensions, unlisted), ", "))}
 	}, err
 }
 

@@ -50,11 +50,12 @@ func newLoadBench(t *testing.T) loadBench {
 	must(t, os.Chmod(dir, 0o777))
 	rules, err := os.ReadFile("../platform/postgres/pg_hba.conf")
 	must(t, err)
-	must(t, os.WriteFile(dir+"/pg_hba.conf", bytes.Replace(rules, []byte("peer map=operator"), []byte("trust"), 1), 0o644))
+	rules = bytes.Replace(rules, []byte("peer map=operator"), []byte("trust"), 1)
+	must(t, os.WriteFile(dir+"/pg_hba.conf", rules, 0o644))
 
 	b := loadBench{t: t, dir: dir, env: []string{
-		"PATH=" + postgres.Bin + ":" + os.Getenv("PATH"), "PGDATA=" + dir + "/cluster", "PGHOST=" + dir, "PGUSER=postgres",
-		fmt.Sprint("PGPORT=", listener.Addr().(*net.TCPAddr).Port),
+		"PATH=" + postgres.Bin + ":" + os.Getenv("PATH"), "PGDATA=" + dir + "/cluster", "PGHOST=" + dir,
+		"PGUSER=postgres", fmt.Sprint("PGPORT=", listener.Addr().(*net.TCPAddr).Port),
 	}}
 	asServer := func(script string) {
 		cmd := exec.Command("sh", "-ec", script)
@@ -152,7 +153,8 @@ func (b loadBench) session(extensions ...string) *Session {
 	}
 	sessionCount++
 	return &Session{stamp: fmt.Sprintf("200101%02d%02d00", sessionCount/60, sessionCount%60), Backups: Backups{
-		Graph: graph, Target: b, Progress: io.Discard, Warn: func(message string) { b.t.Log(message) }, ReadOnly: ErrNone,
+		Graph: graph, Target: b, Progress: io.Discard, Warn: func(message string) { b.t.Log(message) },
+		ReadOnly: ErrNone,
 	}}
 }
 

@@ -27,6 +27,9 @@ const contentsSQL = `SELECT to_json(e) FROM entries e ORDER BY id; TABLE keys; S
 	SELECT last_value, obj_description('entries'::regclass), lo_get(4242), sign_of(2) FROM entries_id_seq;
 	SELECT prosrc, proconfig FROM pg_proc WHERE proname = 'plain';`
 
+// dumpAll leaves out what the tests have loaded.
+const dumpAll = "pg_dumpall --exclude-database=notes --exclude-database='croft_*'"
+
 func TestLoads(t *testing.T) {
 	b := newLoadBench(t)
 	b.sql("postgres", elsewhereSQL)
@@ -64,12 +67,12 @@ func (b loadBench) realDumps() {
 	older := regexp.MustCompile(`(?m)^\\(un)?restrict \w{20,}\n`).ReplaceAllString(plain, "")
 	older = strings.Replace(older, "SET default_table_access_method = heap", "SET default_with_oids = false", 1)
 	for name, dump := range map[string]string{
-		"of an older pg_dump, compressed": gzipped(older),
-		"from PowerShell":                 utf16,
-		"through a terminal":              withCRLF(b.sh("pg_dump --clean --inserts --quote-all-identifiers old-app")),
-		"with its database":               b.sh("pg_dump --create --clean --if-exists --use-set-session-authorization old-app"),
-		"as an archive":                   b.sh("pg_dump --format=custom old-app"),
-		"of the whole server":             b.sh("pg_dumpall --clean --exclude-database=notes --exclude-database='croft_*'"),
+		"older, compressed":  gzipped(older),
+		"from PowerShell":    utf16,
+		"through a terminal": withCRLF(b.sh("pg_dump --clean --inserts --quote-all-identifiers old-app")),
+		"with its database":  b.sh("pg_dump --create --clean --if-exists --use-set-session-authorization old-app"),
+		"as an archive":      b.sh("pg_dump --format=custom old-app"),
+		"of a server":        b.sh(dumpAll + " --clean"),
 	} {
 		outcome, err := b.loadSQL(dump, "", "vector")
 		if err != nil {
@@ -91,7 +94,7 @@ func (b loadBench) realDumps() {
 func (b loadBench) severalDatabases() {
 	b.sql("postgres", "CREATE DATABASE second;\n\\connect second\nCREATE TABLE other AS SELECT 'second' AS text")
 	defer b.sql("postgres", "DROP DATABASE second")
-	dump := b.sh("pg_dumpall --exclude-database=notes --exclude-database='croft_*'")
+	dump := b.sh(dumpAll)
 	for _, extensions := range [][]string{nil, {"vector"}} {
 		_, err := b.loadSQL(dump, "", extensions...)
 		holds(b.t, err, `"old-app" and "second"`, "--from-database")
@@ -171,7 +174,8 @@ func (b loadBench) refusals() {
 		holds(b.t, err, "nothing was replaced", test.want)
 	}
 	equal(b.t, "the database, and what is left over", b.sql("notes", `TABLE t;
-		SELECT datname FROM pg_database WHERE datname ~ '^croft'; SELECT rolname FROM pg_roles WHERE rolname ~ '^croft'`),
+		SELECT datname FROM pg_database WHERE datname ~ '^croft';
+		SELECT rolname FROM pg_roles WHERE rolname ~ '^croft'`),
 		"live")
 	b.sh("test ! -e escaped; test ! -e cluster/escaped")
 }
@@ -220,6 +224,7 @@ func (b loadBench) folders() {
 
 func (b loadBench) owners() {
 	user, image := int64(33), plan.Program{Image: "notes:1"}
+	told := map[string]plan.Text{"PUID": "911", "PGID": "100"}
 	for _, test := range []struct {
 		workload plan.Workload
 		// present lists the volume, and source the users of the folder.
@@ -227,7 +232,7 @@ func (b loadBench) owners() {
 		source        int
 	}{
 		{plan.Workload{Program: image, User: &user}, "0 0", "33:33", 33},
-		{plan.Workload{Program: image, Env: map[string]plan.Text{"PUID": "911", "PGID": "100"}}, "0 0", "911:100", 1000},
+		{plan.Workload{Program: image, Env: told}, "0 0", "911:100", 1000},
 		{plan.Workload{Program: image}, "82 83", "82:83", 1000},
 		{plan.Workload{Program: image}, "82 83", "<nil>", 82},
 		{plan.Workload{Program: image}, "0 0", "<nil>", 1000},
@@ -235,7 +240,8 @@ func (b loadBench) owners() {
 	} {
 		s := b.session()
 		test.workload.Mounts, s.Graph.Site.Rehearsal = []plan.Mount{{Volume: "data"}}, true
-		s.Units = []plan.Unit{{Component: s.component(notesData), Body: plan.Body{Workloads: []plan.Workload{test.workload}}}}
+		body := plan.Body{Workloads: []plan.Workload{test.workload}}
+		s.Units = []plan.Unit{{Component: s.component(notesData), Body: body}}
 		owner := s.ownerAmong(notesData, ownersIn("drwxr-xr-x 2 "+test.present+" 4096 Jan 1 03:00 .\n"),
 			&Folder{users: map[int]bool{0: true, test.source: true}})
 		equal(b.t, fmt.Sprintf("the owner for %+v", test), fmt.Sprint(owner), test.want)

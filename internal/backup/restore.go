@@ -92,6 +92,15 @@ func (b Backups) Open(ctx context.Context) (*Session, error) {
 	return s, nil
 }
 
+// claimStamp comes before anything is kept under the stamp. It moves that on to the next second, and waits for it,
+// since the session before may have had this one: a small load takes less than a second.
+func (s *Session) claimStamp() {
+	opened, _ := time.Parse(stampLayout, s.stamp) // it was written so
+	next := opened.Add(time.Second)
+	time.Sleep(min(time.Until(next), time.Second))
+	s.stamp = next.Format(stampLayout)
+}
+
 // Pending returns the request and the parts of a restore that was cut short, which [Session.Finish] has to complete
 // before anything else.
 func (s *Session) Pending() (request string, parts []Part) {
@@ -163,6 +172,7 @@ func (s *Session) Restore(ctx context.Context, request Request) ([]Outcome, erro
 	if s.journal != nil {
 		return nil, errPending
 	}
+	s.claimStamp()
 	parts := PartsOf(request.Choices)
 	s.sweep(ctx, parts)
 	outcomes := s.loadCopies(ctx, request.Choices, func(Outcome) {})

@@ -16,6 +16,9 @@ import (
 func (s *Session) Finish(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	j, parts := s.journal, s.journal.parts()
+	if !s.began {
+		s.claimStamp()
+	}
 	var failure, stuck error
 	switch {
 	case j.Undoing:

@@ -16,10 +16,10 @@ func newBackupLoad(selection *ops.Selection, surviveBrokenPipes func()) *cobra.C
 	cmd := &cobra.Command{
 		Use:   "load APP[.SERVICE] FILE|FOLDER...",
 		Short: "Replace an app's data with a SQL dump or a folder from elsewhere",
-		Long: "Load a dump of PostgreSQL into the app's database, and each folder into one of its volumes. With APP.SERVICE, " +
-			"the dump\ngoes to that service's backup.load command. A FILE of - is standard input.\n" +
-			"As in a restore, copies are loaded and verified, and only then is the app stopped, swapped and started. " +
-			"What is\nreplaced is kept until croft backup discard. If a load is cut short, running it again finishes it.",
+		Long: "Load a dump of PostgreSQL into the app's database, and each folder into one of its volumes.\n" +
+			"With APP.SERVICE, the dump goes to that service's backup.load command. A FILE of - is standard input.\n" +
+			"As in a restore, copies are loaded and verified, and only then is the app stopped for the swap.\n" +
+			"What is replaced is kept until croft backup discard. If it is cut short, running it again finishes it.",
 		Example: "  croft backup load notes dump.sql\n" +
 			"  croft backup load notes dump.sql ./uploads --volume uploads\n" +
 			"  croft backup load wiki.db mariadb.sql.gz",

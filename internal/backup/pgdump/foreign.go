@@ -111,7 +111,7 @@ func (f *Foreign) end() error {
 	case f.openDumps > 0:
 		return fmt.Errorf(`%w, since it lacks pg_dump's closing comment, "dump complete"; make it again`, ErrTruncated)
 	case len(f.filled) == 0:
-		return errors.New("there is nothing in it to load; check that the dump succeeded, and was of the app's database")
+		return errors.New("there is nothing in it to load; check that the dump worked, and was of the app's database")
 	case !f.hasChosen && slices.Equal(f.filled, []string{""}):
 		return errors.New("it names no database, so leave out --from-database")
 	case !f.hasChosen:

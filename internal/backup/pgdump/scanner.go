@@ -27,7 +27,7 @@ const statementLimit = 256 << 20
 
 var (
 	errNotText     = errors.New("this is not text, since it has a zero byte")
-	errUnfinished  = fmt.Errorf("%w, or the statement that starts here lacks its closing quote or semicolon", ErrTruncated)
+	errUnfinished  = fmt.Errorf("%w, or this statement lacks its closing quote or semicolon", ErrTruncated)
 	errEndlessRows = fmt.Errorf(`%w, since the rows that start here do not end with \.`, ErrTruncated)
 	errTooLong     = fmt.Errorf("the statement that starts here is longer than %d MiB; "+
 		"close its quotes, or make the dump without --inserts", statementLimit>>20)
