@@ -21,7 +21,8 @@ func newImport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE [OVERRIDE...]",
 		Short: "Add the app of a compose file to croft.yaml",
-		Long: "Turn a compose file into one app in croft.yaml, which is started if there is none. The app is internal and\n" +
+		Long: "Turn a compose file into one app in croft.yaml, which is started if there is none. " +
+			"The app is internal and\n" +
 			"behind the login, its passwords stay out of the file, and whatever widens access is commented out.\n" +
 			"It exits 0 if all was carried, 1 if something needs a look, and 2 if nothing was written.",
 		Args: takes(1, maxComposeFiles),
@@ -37,7 +38,8 @@ func newImport() *cobra.Command {
 	flags.BoolVar(&options.NoResolve, "no-resolve", false,
 		"ask no registry, and write "+spec.UnchosenTag+" for a tag that floats")
 	flags.StringArrayVar(&options.Profiles, "profile", nil, "also import the services of `PROFILE`")
-	flags.StringArrayVar(&options.EnvFiles, "env-file", nil, "take variables from `FILE`, and not from the .env beside it")
+	flags.StringArrayVar(&options.EnvFiles, "env-file", nil,
+		"take variables from `FILE`, and not from the .env beside it")
 	flags.StringArrayVar(&options.Readable, "allow-read", nil, "also let the compose file name files below `FOLDER`")
 	return cmd
 }
@@ -77,7 +79,7 @@ func printImported(w io.Writer, result ops.ImportResult) {
 
 func printImportNotes(w io.Writer, result ops.ImportResult) {
 	for _, needsLook := range []bool{false, true} {
-		heading := map[bool]string{false: "\nChanged on the way:\n", true: "\nNeeds a look:\n"}[needsLook]
+		heading := map[bool]string{false: "\nNotes:\n", true: "\nNeeds a look:\n"}[needsLook]
 		for _, note := range result.Notes {
 			if note.NeedsLook == needsLook {
 				fmt.Fprintf(w, "%s  %s\n", heading, note)

@@ -29,7 +29,8 @@ func (c *container) offerAccess() {
 		name, err := spec.Normalize("capability", strings.ToUpper(added))
 		switch {
 		case err != nil:
-			c.flag(c.placeOf("cap_add"), "cap_add: %s is not carried: name each capability that it needs", shortened(added))
+			c.flag(c.placeOf("cap_add"),
+				"cap_add: %s is not carried: name each capability that it needs", shortened(added))
 		case !slices.Contains(capabilities, name):
 			capabilities = append(capabilities, name)
 		}
@@ -150,8 +151,11 @@ func (c *container) carryResources() {
 		c.memory = c.program.memory
 	}
 	if cpus = math.Round(cpus*1000) / 1000; cpus > 0 && cpus < 10_000 {
-		// In croft this is a share that a cluster sets aside, so a ceiling of several cores could keep it from starting.
-		c.cpu = strconv.FormatFloat(min(cpus, 1), 'f', -1, 64)
+		c.cpu = strconv.FormatFloat(cpus, 'f', -1, 64)
+	}
+	if cpus > 1 {
+		message := "resources.cpu is no ceiling: a cluster sets that many cores aside, and so has to have them"
+		c.notes = append(c.notes, Note{Place: c.at, Message: message})
 	}
 }
 

@@ -37,7 +37,9 @@ var (
 )
 
 func (c *container) hasAddressVariable() bool {
-	return slices.ContainsFunc(c.env, func(v *variable) bool { return v.isInherited && addressVariable.MatchString(v.key) })
+	return slices.ContainsFunc(c.env, func(v *variable) bool {
+		return v.isInherited && addressVariable.MatchString(v.key)
+	})
 }
 
 // useOwnAddress puts ((url)) and ((host)) where the compose file has the address at which people opened the app.
@@ -46,24 +48,43 @@ func (im *importer) useOwnAddress() {
 		return
 	}
 	for _, c := range im.containers {
-		for _, v := range c.env {
-			if c.program.isBackend() || v.isInherited && isOneMark(v.value) {
+		for _, t := range c.texts() {
+			v := t.variable
+			if c.program.isBackend() || v != nil && v.isInherited && isOneMark(v.value) {
 				continue
 			}
-			v.value = im.marks.replace(im.withOwnURL(c, v), func(m *mark, own string) string {
-				if kind := im.ownAddress(m.name); m.kind == unsetVariable && kind != "" {
-					return im.marks.ref(kind)
+			if v != nil {
+				v.value = im.withOwnURL(c, v)
+			}
+			*t.value = im.marks.replace(*t.value, func(m *mark, own string) string {
+				if m.kind == unsetVariable && im.ownAddress(m.name) != "" {
+					return im.marks.ref(im.ownAddress(m.name))
 				}
 				return own
 			})
-			host, _, _ := strings.Cut(v.value, ":")
-			isStandIn := loopback.MatchString(host) || isOneMark(v.value) && im.marks.only(v.value).kind == unsetVariable
-			kind := im.ownAddress(v.key)
-			// A server may listen at its HOSTNAME.
-			if isStandIn && kind != "" && lastWord(v.key) != "HOSTNAME" && (kind == "host" || isOneMark(v.value)) {
-				v.value = im.marks.ref(kind)
+			if v != nil {
+				im.fillOwnAddress(v)
 			}
 		}
+	}
+}
+
+var allowedHostsKey = regexp.MustCompile(`(ALLOWED|TRUSTED|APPLICATION)_(HOSTS|DOMAINS)$`)
+
+// fillOwnAddress is for a variable whose name says that it holds the app's address, and whose value stands in for that.
+func (im *importer) fillOwnAddress(v *variable) {
+	kind, m := im.ownAddress(v.key), im.marks.only(v.value)
+	host, _, _ := strings.Cut(v.value, ":")
+	isUnknown := m != nil && m.kind == unsetVariable || placeholderText.MatchString(v.value) && !hasMark(v.value)
+	hosts := strings.Split(v.value, ",")
+	switch {
+	case lastWord(v.key) == "HOSTNAME": // a server may listen there
+	case kind != "" && isUnknown, kind == "host" && loopback.MatchString(host):
+		v.value = im.marks.ref(kind)
+	case allowedHostsKey.MatchString(v.key) && v.value == "localhost":
+		v.value = im.marks.ref("host")
+	case allowedHostsKey.MatchString(v.key) && slices.Contains(hosts, "localhost"):
+		v.value = im.marks.ref("host") + "," + v.value
 	}
 }
 

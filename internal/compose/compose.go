@@ -3,7 +3,7 @@
 // The file is a stranger's. compose-go would read whatever it names, so every file is read here, through a sandbox and
 // within croft's limits, and compose-go is given text to substitute, merge, validate and parse. The steps are:
 //
-//  1. Load the file with what it includes and extends. A variable that has no value, or holds a password, leaves a mark.
+//  1. Load the file with what it includes and extends. A variable with no value or with a password leaves a mark.
 //  2. Make a container of each service, with its variables, mounts and ports.
 //  3. Choose the web service, drop a proxy that only leads to it, and name the app.
 //  4. Replace PostgreSQL by the shared one if that is certain, and give each database that stays a dump.
@@ -155,5 +155,7 @@ func convert(ctx context.Context, options Options) (*App, error) {
 		return nil, im.marks.err
 	}
 	text := im.write()
-	return &App{Name: im.name, Text: text, Notes: im.finishedNotes(), Secrets: im.usedSecrets(text), Data: im.data()}, nil
+	return &App{
+		Name: im.name, Text: text, Notes: im.finishedNotes(), Secrets: im.usedSecrets(text), Data: im.data(),
+	}, nil
 }

@@ -188,7 +188,8 @@ func (im *importer) checkSize() error {
 	for _, c := range im.containers {
 		for _, t := range c.texts() {
 			if size += len(t.key()) + len(*t.value); size > maxFileSize {
-				return t.at.errorf("the app would be larger than croft.yaml's limit of %d MiB", maxFileSize/textfile.MiB)
+				return t.at.errorf("the app would be larger than croft.yaml's limit of %d MiB",
+					maxFileSize/textfile.MiB)
 			}
 		}
 	}
@@ -209,7 +210,8 @@ func (im *importer) fill(c *container) error {
 	} else if dir != "" {
 		c.flag(c.placeOf("working_dir"), "working_dir is not carried: it is not an absolute path")
 	}
-	for _, step := range []func(*container) error{im.readEnv, im.readLabels, im.readPorts, im.readMounts, im.readFiles} {
+	steps := []func(*container) error{im.readEnv, im.readLabels, im.readPorts, im.readMounts, im.readFiles}
+	for _, step := range steps {
 		if err := step(c); err != nil {
 			return err
 		}
@@ -277,7 +279,7 @@ func (im *importer) readEnvFile(c *container, entry *node, from origin) ([]*vari
 		return nil, nil
 	case err != nil:
 		c.lacksEnvFile = true
-		c.flag(entry.at, "the env file %s %v; its variables are missing here", im.quoted(name), err)
+		c.flag(entry.at, "the variables of the env file %s are missing: it %v", im.quoted(name), err)
 		return nil, nil
 	case entry.get("format").value() == "raw":
 		return im.parseRawEnvFile(im.files.name(path), content), nil

@@ -59,17 +59,25 @@ func (im *importer) readInline(source string, at Place) (string, error) {
 // configFolder matches where a container looks for settings and scripts, and writes nothing.
 var configFolder = regexp.MustCompile(`^/(etc|usr/local/etc|docker-entrypoint[^/]*)(/|$)`)
 
-// addLocalFiles carries a file beside the compose file, or a folder of settings there. It reports false for any other
-// folder.
+// settingsFile matches what a person writes, and an app only reads.
+var settingsFile = regexp.MustCompile(`\.(conf|cfg|cnf|ini|toml|ya?ml|properties|template|sh|sql|py)$|Caddyfile$`)
+
+func (c *container) hasFilesIn(folder string) bool {
+	return slices.ContainsFunc(c.files, func(f *file) bool { return strings.HasPrefix(f.path, folder+"/") })
+}
+
+// addLocalFiles carries a file beside the compose file, or a folder of settings there. It reports false if the mount
+// still needs a volume, as does any folder that the container may write to.
 func (im *importer) addLocalFiles(c *container, e entry, source string) (bool, error) {
 	info, err := im.files.stat(source)
 	if err != nil {
 		return false, err
 	}
-	names := []string{"."}
+	names, needsVolume := []string{"."}, info.IsDir() && !e.ReadOnly && !configFolder.MatchString(e.Target)
 	if info.IsDir() {
-		names = im.listFiles(source)
-		if names == nil || !e.ReadOnly && !configFolder.MatchString(e.Target) {
+		names, _ = im.listFiles(source)
+		mayHoldData := slices.ContainsFunc(names, func(name string) bool { return !settingsFile.MatchString(name) })
+		if names == nil || needsVolume && mayHoldData {
 			return false, nil
 		}
 	}
@@ -94,21 +102,24 @@ func (im *importer) addLocalFiles(c *container, e entry, source string) (bool, e
 		c.addFile(f)
 		c.runThroughInterpreter(f)
 	}
-	if !e.ReadOnly {
+	if needsVolume {
+		c.flag(e.at, "what %s holds is under files, which the container can only read; if it has to change them, "+
+			"take them out there, and bring them with croft backup load", im.quoted(e.Source))
+	} else if !e.ReadOnly {
 		im.inform(e.at, "%s is copied into files, where the container can only read it", im.quoted(e.Source))
 	}
-	return true, nil
+	return !needsVolume, nil
 }
 
-// listFiles returns the paths of all that a small folder holds, or nil.
-func (im *importer) listFiles(folder string) (names []string) {
+// listFiles returns the paths of all that a folder holds, if it is small.
+func (im *importer) listFiles(folder string) (names []string, isSmall bool) {
 	seen := 0
 	for pending := []string{"."}; len(pending) > 0; pending = pending[1:] {
 		for _, entry := range im.files.list(filepath.Join(folder, pending[0]), 2*maxInlineFiles) {
 			name := path.Join(pending[0], entry.Name())
 			switch seen++; {
 			case seen >= 2*maxInlineFiles || len(names) == maxInlineFiles:
-				return nil
+				return nil, false
 			case hasWord(".gitkeep .gitignore .keep .DS_Store", entry.Name()):
 			case entry.Type() == fs.ModeDir:
 				pending = append(pending, name)
@@ -118,7 +129,7 @@ func (im *importer) listFiles(folder string) (names []string) {
 		}
 	}
 	slices.Sort(names)
-	return names
+	return names, true
 }
 
 var secretFileName = regexp.MustCompile(`^/run/secrets/|(?i)htpasswd$|\.pgpass$|\.netrc$`)

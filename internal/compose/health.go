@@ -66,7 +66,8 @@ func (im *importer) addHealthChecks() {
 		if test == "" || c.isOneShot {
 			continue
 		}
-		if start := c.config.HealthCheck.StartPeriod; start != nil && c.port != 0 && time.Duration(*start) > usualStart {
+		start := c.config.HealthCheck.StartPeriod
+		if start != nil && c.port != 0 && time.Duration(*start) > usualStart {
 			c.healthStart = time.Duration(*start).Round(time.Second)
 		}
 		isPlain := healthPath.MatchString(url.path) && len(passwordsInText(url.path, false)) == 0 &&

@@ -70,7 +70,8 @@ func (im *importer) listLeftovers(c *container) {
 		}
 	}
 	if extras := c.proxyExtras(); len(extras) > 0 {
-		c.flag(c.placeOf("labels"), "Traefik's labels for %s are not carried: croft makes the route, with its own login",
+		c.flag(c.placeOf("labels"),
+			"Traefik's labels for %s are not carried: croft makes the route, with its own login",
 			shortened(prose.List(extras)))
 	}
 	im.listNetworkLeftovers(c)
@@ -108,7 +109,8 @@ func (c *container) asksForNothing(n *node) bool {
 
 func (c *container) listDeployLeftovers() {
 	if c.config.GetScale() > 1 {
-		c.flag(c.placeOf("deploy", "replicas"), "replicas: %d is not carried: %s", c.config.GetScale(), leftoverReasons["scale"])
+		c.flag(c.placeOf("deploy", "replicas"), "replicas: %d is not carried: %s",
+			c.config.GetScale(), leftoverReasons["scale"])
 	}
 	for _, keys := range [][]string{
 		{"deploy", "resources", "reservations", "devices"},
@@ -135,12 +137,14 @@ func (im *importer) listNetworkLeftovers(c *container) {
 			c.flag(driver.at, "the %s network is not carried: network: host puts a container on the LAN", driver.text)
 		}
 		if external := declared.get("external"); !external.isNull() && external.text != "false" {
-			im.inform(external.at, "the app has a network of its own, and not %s; to reach another app, write calls: [NAME]",
+			im.inform(external.at,
+				"the app has a network of its own, and not %s; to reach another app, write calls: [NAME]",
 				shortened(network.key))
 		}
 	}
 	if isCutOff && !c.program.isBackend() {
-		c.flag(c.placeOf("networks"), "its network's internal: true is not carried: outgoing connections are not limited")
+		c.flag(c.placeOf("networks"),
+			"its network's internal: true is not carried: outgoing connections are not limited")
 	}
 }
 

@@ -135,7 +135,8 @@ func (im *importer) mount(c *container, e entry, v *volume) {
 	}
 	if i := slices.IndexFunc(c.mounts, func(m *mount) bool { return m.volume == v }); i >= 0 {
 		if !v.isOff {
-			c.flag(e.at, "%s is a volume apart from %s, since a container mounts each only once", e.Target, c.mounts[i].path)
+			c.flag(e.at, "%s is a volume apart from %s, since a container mounts each only once",
+				e.Target, c.mounts[i].path)
 		}
 		other := im.volumeOf(c.name+"\x00"+e.Target, path.Base(e.Target))
 		other.host, other.hostType, other.isOff = v.host, v.hostType, v.isOff
@@ -169,7 +170,8 @@ func (im *importer) addNamed(c *container, e entry) error {
 	}
 	driver := declared.get("driver").value()
 	if options.get("type").value() != "tmpfs" && (options != nil || driver != "" && driver != "local") {
-		c.flag(declared.at, "the driver of the volume %s is not carried: it is an ordinary one; a share goes under folders",
+		c.flag(declared.at,
+			"the driver of the volume %s is not carried: it is an ordinary one; a share goes under folders",
 			shortened(e.Source))
 	}
 	if external := declared.get("external"); !external.isNull() && external.text != "false" {
@@ -182,10 +184,12 @@ func (im *importer) addNamed(c *container, e entry) error {
 
 var (
 	// systemPath matches what an app can only want from the machine itself.
-	systemPath = regexp.MustCompile(`^/(etc|proc|sys|run|lib|lib64|usr|bin|sbin|boot|var/run|var/log|var/lib/docker)(/|$)`)
+	systemPath = regexp.MustCompile(
+		`^/(etc|proc|sys|run|lib|lib64|usr|bin|sbin|boot|var/run|var/log|var/lib/docker)(/|$)`)
 	// fileEnding leaves out folders such as conf.d and .n8n.
-	fileEnding = regexp.MustCompile(`(?i)((^|/)(\.env|\.htpasswd|\w*[a-z]file)|[^/]\.(conf|cfg|cnf|config|ini|env|json5?|` +
-		`toml|xml|ya?ml|properties|txt|sh|py|php|rb|js|sql|html|css|template|crt|key|pem|pub|db|sqlite3?|log|png|ico|svg))$`)
+	fileEnding = regexp.MustCompile(`((^|/)(\.env|\.htpasswd|[A-Z][a-z]+file)|[^/]\.(conf|cfg|cnf|config|ini|` +
+		`env|json5?|toml|xml|ya?ml|properties|txt|sh|py|php|rb|js|sql|html|css|template|` +
+		`crt|key|pem|pub|db|sqlite3?|log|png|ico|svg))$`)
 	clockFile = regexp.MustCompile(`^/etc/(localtime|timezone)$`)
 )
 
@@ -221,7 +225,8 @@ func (im *importer) addBind(c *container, e entry) error {
 	}
 	v := im.volumeOf(first+source, hint)
 	im.mount(c, e, v)
-	hasData := err == nil && len(im.files.list(source, 1)) > 0
+	names, isSmall := im.listFiles(source)
+	hasData := err == nil && (len(names) > 0 || !isSmall) && !c.hasFilesIn(e.Target)
 	if hasData {
 		v.folder = source
 	}
@@ -274,7 +279,8 @@ func (im *importer) copyMounts() {
 			name, mode, _ := strings.Cut(from, ":")
 			i := slices.IndexFunc(im.containers, func(other *container) bool { return other.name == name })
 			if i < 0 {
-				c.flag(c.placeOf("volumes_from"), "volumes_from: %s is not carried: it is no service here", shortened(from))
+				c.flag(c.placeOf("volumes_from"),
+					"volumes_from: %s is not carried: it is no service here", shortened(from))
 				continue
 			}
 			im.shareMounts(c, im.containers[i], mode == "ro")
@@ -325,8 +331,10 @@ func (im *importer) settleVolumes() {
 func (im *importer) volumeName(m *mount) string {
 	name := label(m.hint, 2*maxVolumeName)
 	name = strings.TrimSuffix(strings.TrimPrefix(name, im.name+"-"), "-volume")
-	if name == "" || name == im.name {
-		name = path.Base(m.path)
+	for _, other := range []string{path.Base(m.path), path.Base(path.Dir(m.path))} {
+		if name == "" || name == im.name {
+			name = label(other, maxVolumeName)
+		}
 	}
 	return cmp.Or(label(name, maxVolumeName), "data")
 }

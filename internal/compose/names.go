@@ -69,22 +69,32 @@ func (im *importer) nameApp() error {
 		im.name = im.Name
 		return nil
 	}
-	candidates := []string{im.title, im.web.name}
-	for _, c := range append([]*container{im.web}, im.containers...) {
-		if c.program.family == unknownProgram && (c == im.web || im.web.program.isProxy()) {
-			image := imagename.Split(c.image)
-			candidates = append(candidates, image.Base(), path.Base(path.Dir(image.Path())))
-		}
-	}
-	for _, candidate := range append(candidates, filepath.Base(im.files.dir)) {
-		im.name = cmp.Or(im.name, withoutRole(candidate))
-	}
-	im.name = cmp.Or(im.name, "app")
+	im.name = im.likeliestName()
 	if im.Reserved != nil && im.Reserved(im.name) {
 		im.inform(im.web.at, "the platform has its own use for the name %s, so the app is my-%[1]s", im.name)
 		im.name = label("my-"+im.name, maxAppName)
 	}
 	return nil
+}
+
+func (im *importer) likeliestName() string {
+	main := im.web
+	if others := im.others(main); main.program.isProxy() && len(others) > 0 {
+		main = slices.MaxFunc(others, func(a, b *container) int { return im.webScore(a) - im.webScore(b) })
+	}
+	image, folder := imagename.Split(main.image), label(filepath.Base(im.files.dir), maxAppName)
+	// In code-server the role is a part of the name, which shows when the folder has it too.
+	if (folder == image.Base() || folder == main.name) && withoutRole(folder) != "" && im.title == "" {
+		return folder
+	}
+	for _, candidate := range []string{
+		im.title, im.web.name, main.name, image.Base(), path.Base(path.Dir(image.Path())), folder,
+	} {
+		if name := withoutRole(candidate); name != "" {
+			return name
+		}
+	}
+	return cmp.Or(label(image.Base(), maxAppName), "app")
 }
 
 // renameServices gives each container a name that croft takes, and rewrites the hosts that refer to it. A name that

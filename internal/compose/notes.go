@@ -115,9 +115,12 @@ func (im *importer) finishedNotes() []Note {
 			finished = append(finished, Note{note.Place, im.displayed(note.Message), note.NeedsLook})
 		}
 	}
-	inOtherFile := func(n Note) string { return strings.TrimPrefix(n.File, im.start.File) }
-	slices.SortStableFunc(finished, func(a, b Note) int {
-		return cmp.Or(cmp.Compare(inOtherFile(a), inOtherFile(b)), cmp.Compare(a.Line, b.Line))
-	})
+	slices.SortStableFunc(finished, im.compareNotes)
 	return finished
+}
+
+// compareNotes orders them by place, with the compose file itself first.
+func (im *importer) compareNotes(a, b Note) int {
+	otherFile := func(n Note) string { return when(n.File != im.start.File, n.File) }
+	return cmp.Or(cmp.Compare(otherFile(a), otherFile(b)), cmp.Compare(a.Line, b.Line))
 }

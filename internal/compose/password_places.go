@@ -12,20 +12,22 @@ import (
 var (
 	passwordWord = regexp.MustCompile(
 		`(PASSWORDS?|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|SECRETKEY|ACCESSKEY|AUTHKEY|PRIVATEKEY)$|` +
-			`^(\w*(DB|ADMIN|ROOT|USER|SQL|SMTP|MAIL|REQUIRE|WEB|PG))?(PASS|PW|PWD)$|^(SALT|PEPPER|CREDENTIALS?|PSK|MASTERAUTH)$`)
+			`^(\w*(DB|ADMIN|ROOT|USER|SQL|SMTP|MAIL|REQUIRE|WEB|PG))?(PASS|PW|PWD)$|` +
+			`^(SALT|PEPPER|CREDENTIALS?|PSK|MASTERAUTH)$`)
 	// A name with one of these after the password says something about it.
-	aboutPassword = "FILE FILES PATH DIR URL URI ENDPOINT ID NAME HEADER LENGTH LEN SIZE TTL TIMEOUT LIFETIME AGE EXPIRY " +
-		"EXPIRE EXPIRES EXPIRATION DURATION VALIDITY INTERVAL ROUNDS ITERATIONS ALGORITHM ALGO TYPE METHOD MODE POLICY " +
-		"ENABLED DISABLED REQUIRED RESET LOGIN AUTH FIELD ATTRIBUTE PREFIX PROVIDER BACKEND STORE LIMIT COMPLEXITY " +
-		"ISSUER AUDIENCE COMMAND CMD HOST PORT USER USERNAME EMAIL"
+	aboutPassword = "FILE FILES PATH DIR URL URI ENDPOINT ID NAME HEADER LENGTH LEN SIZE TTL TIMEOUT LIFETIME " +
+		"AGE EXPIRY EXPIRE EXPIRES EXPIRATION DURATION VALIDITY INTERVAL ROUNDS ITERATIONS ALGORITHM ALGO TYPE " +
+		"METHOD MODE POLICY ENABLED DISABLED REQUIRED RESET LOGIN AUTH FIELD ATTRIBUTE PREFIX PROVIDER BACKEND " +
+		"STORE LIMIT COMPLEXITY ISSUER AUDIENCE COMMAND CMD HOST PORT USER USERNAME EMAIL"
 	// A name with one of these anywhere holds a switch, or what is no secret.
 	notPassword = "ENABLE DISABLE ALLOW USE SHOW HIDE REQUIRE MIN MAX PUBLIC PUB PUBLISHABLE"
 	// KEY alone is too common a word.
 	beforeKey = regexp.MustCompile(`^(SORT|CACHE|PRIMARY|FOREIGN|SITE|ROUTING|PARTITION|HOT|GROUP|CLAIM|HOST|SSL|TLS)$`)
 
 	switchValue = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|null|none|nil|0|1|~)$`)
-	pathValue   = regexp.MustCompile(`^(file:/*)?(\.{1,2}|/(run|etc|var|opt|srv|usr|home|app|data|config|certs?|keys?|ssl|` +
-		`secrets?|mnt|root|tmp))/|^[\w./-]+\.(pem|key|crt|json|txt)$|^https?://[^@]*$`)
+	pathValue   = regexp.MustCompile(`^(file:/*)?(\.{1,2}|/(run|etc|var|opt|srv|usr|home|` +
+		`app|data|config|certs?|keys?|ssl|secrets?|mnt|root|tmp))/|` +
+		`^[\w./-]+\.(pem|key|crt|json|txt)$|^https?://[^@]*$`)
 	// randomRun matches what may be a token, in a URL or a variable whose name does not say so.
 	randomRun = regexp.MustCompile(`[A-Za-z0-9]{24,}`)
 )
@@ -72,13 +74,15 @@ const word = `(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"']+))`
 var (
 	inLogin = regexp.MustCompile(`://[^\s:/@"']*:([^\s/"']+)@|://([A-Za-z0-9_-]{16,})@|^[\w.-]+:(\S+)@(?:tcp|unix)\(`)
 	// After its key: key=value, key: value, "key": "value", 'key' => 'value' and define('KEY', 'value').
-	afterKey = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:["']\]?[ \t]*(?:=>|[=:,])|[ \t]*(?:=>|[=:]))[ \t]*`)
-	oneWord  = regexp.MustCompile(`^` + word)
+	afterKey     = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:["']\]?[ \t]*(?:=>|[=:,])|[ \t]*(?:=>|[=:]))[ \t]*`)
+	shellDefault = regexp.MustCompile(`^:?[-=]([^{}"'\n]+)\}`)
+	oneWord      = regexp.MustCompile(`^` + word)
 	// afterWord matches the forms in which a space comes between.
 	afterWord = regexp.MustCompile(`(?:(?:^|\s)--?([\w.-]+)|(?m:^[ \t#]*(requirepass|masterauth|password|secret))|` +
 		`\b((?i:password|identified by))[ \t]+(?:E?')|\b(Bearer))[ \t]*`)
-	inElement = regexp.MustCompile(`<([\w.-]+)>([^<\n]+)</|(?:key|name)=["']([\w.-]+)["'](?:\s+value=["']([^"'\n]+)|>([^<\n]+)<)`)
-	inTool    = regexp.MustCompile(`\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*?\s-p` + word +
+	inElement = regexp.MustCompile(`<([\w.-]+)>([^<\n]+)</|` +
+		`(?:key|name)=["']([\w.-]+)["'](?:\s+value=["']([^"'\n]+)|>([^<\n]+)<)`)
+	inTool = regexp.MustCompile(`\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*?\s-p` + word +
 		`|\b(?:(?:redis|valkey|keydb)-cli\b[^|;&\n]*?\s-a|mongo\w*\b[^|;&\n]*?\s-p)\s+` + word +
 		`|\bcurl\b[^|;&\n]*?\s(?:-u|--user)\s+["']?[^\s:"']+:([^\s"']+)` +
 		`|\bmc\s+(?:alias\s+set|config\s+host\s+add)\s+\S+\s+\S+\s+\S+\s+([^\s;"']+)`)
@@ -117,11 +121,16 @@ func passwordsInText(text string, isCode bool) []foundPassword {
 	}
 	for _, match := range afterKey.FindAllStringSubmatchIndex(text, -1) {
 		name := text[match[2]:match[3]]
-		isUserInURL := strings.HasSuffix(text[:match[0]], "://")
+		isUserInURL := strings.HasSuffix(text[:match[0]], "://") || strings.HasSuffix(text[:match[0]], "$") && !isCode
 		if isUserInURL || !isPasswordKey(name) {
 			continue
 		}
-		if at, ok := valueAt(text, match[0], match[1], isCode); ok {
+		if strings.HasSuffix(text[:match[0]], "${") {
+			// This is a shell's variable, whose default would be a password.
+			if fallback := shellDefault.FindStringSubmatchIndex(text[match[3]:]); fallback != nil {
+				add(name, span{match[3] + fallback[2], match[3] + fallback[3]})
+			}
+		} else if at, ok := valueAt(text, match[0], match[1], isCode); ok {
 			add(name, at)
 		}
 	}
@@ -206,14 +215,15 @@ func (im *importer) passwordsIn(c *container, t text) []foundPassword {
 		return passwordsInText(value, hasWord(".py .js .mjs .ts .php .rb .lua .exs .html .css", path.Ext(t.file.path)))
 	case t.variable != nil && isPassword(t.key(), value), strings.Contains(value, "PRIVATE KEY-----"):
 		return whole
-	case t.variable != nil && hasWord("AUTH", lastWord(t.key())) && strings.ContainsAny(value, ":/") && !strings.Contains(value, "://"):
-		return whole // a user and a password
+	case lastWord(t.key()) == "AUTH" && userAndPassword.MatchString(value):
+		start := strings.IndexAny(value, ":/") + 1
+		return []foundPassword{{span: span{start, len(value)}, name: t.key() + "_PASSWORD", value: value[start:]}}
 	case t.variable == nil && !strings.HasPrefix(value, "-") && flag != t.previous && c.isPasswordFlag(flag, value):
 		if isPasswordKey(flag) {
 			whole[0].name = flag
 		}
 		return whole
-	case t.variable == nil && len(value) > 2 && strings.HasPrefix(value, "-p") && strings.Contains(c.commandLine(), "mysql"):
+	case t.variable == nil && strings.HasPrefix(value, "-p") && mysqlTool.MatchString(c.commandLine()):
 		return []foundPassword{{span: span{2, len(value)}, name: "PASSWORD", value: value[2:]}}
 	}
 	found := passwordsInText(value, false)
@@ -222,6 +232,11 @@ func (im *importer) passwordsIn(c *container, t text) []foundPassword {
 	}
 	return found
 }
+
+var (
+	userAndPassword = regexp.MustCompile(`^[^\s:/]+[:/][^\s/]\S*$`)
+	mysqlTool       = regexp.MustCompile(`^\S*(mysql|mariadb)`)
+)
 
 // isPasswordFlag reports whether the word after a flag is a password.
 func (c *container) isPasswordFlag(flag, value string) bool {

@@ -44,7 +44,7 @@ func (im *importer) takeOutPasswords() error {
 			for _, m := range p.marks {
 				m.reference = "random." + name
 			}
-			if p.isExternal() && !p.guardsStore() {
+			if p.value != "" && p.isExternal() && !p.guardsStore() {
 				im.warn(p.uses[0].at, "%s was a placeholder, and is now random; if another system has to know it, "+
 					"write ((secret.NAME)) instead", name)
 			}
@@ -63,7 +63,8 @@ func (im *importer) takeOutPasswords() error {
 		}
 	}
 	if len(generated) > 0 {
-		im.inform(first, "croft generates %s; croft secrets get random/%s/NAME shows one", prose.List(generated), im.name)
+		im.inform(first, "croft generates %s; to see a value: croft secrets get random/%s/%s",
+			prose.List(generated), im.name, generated[0])
 	}
 	return nil
 }
@@ -75,7 +76,7 @@ func (im *importer) markPasswords(c *container, t text) {
 	}
 	var edits []edit
 	for _, found := range im.passwordsIn(c, t) {
-		if found.value == "" {
+		if found.value == "" || t.file != nil && isInComment(*t.value, found.start) && im.isPlaceholder(found.value) {
 			continue
 		}
 		literal := im.marks.replace(found.value, func(*mark, string) string { return "" })
@@ -95,6 +96,11 @@ func (im *importer) markPasswords(c *container, t text) {
 		edits = append(edits, edit{found.span, im.marks.add(key, t.at)})
 	}
 	*t.value = edited(*t.value, edits)
+}
+
+func isInComment(text string, offset int) bool {
+	line := strings.TrimSpace(text[strings.LastIndexByte(text[:offset], '\n')+1 : offset])
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//") || strings.HasPrefix(line, ";")
 }
 
 var addressEnding = regexp.MustCompile(`(?i)_*(URL|URI|DSN|CONNECTION_?STRING)$`)
@@ -119,7 +125,10 @@ func (im *importer) markRepeats() error {
 	for _, c := range im.containers {
 		for _, t := range c.texts() {
 			for _, value := range im.hidden {
-				*t.value = replaceAlone(*t.value, value, marksByValue[value])
+				// The same "replace-me" may stand for a user's address too.
+				if t.variable == nil || *t.value != value || !placeholderText.MatchString(value) {
+					*t.value = replaceAlone(*t.value, value, marksByValue[value])
+				}
 			}
 		}
 		if slices.ContainsFunc(im.hidden, func(value string) bool { return strings.Contains(c.healthPath, value) }) {
@@ -184,12 +193,13 @@ func (im *importer) addName(key, value string) {
 }
 
 var (
-	commonPassword = regexp.MustCompile(`(?i)^((my|super|top|very|some|a|the|default|db|root|admin|user|strong|secure|` +
-		`test|dev)[-_ ]?)*(password|passwd|pass|secret|key|token|admin|root|test|demo|guest|default|postgres|mysql|` +
-		`mariadb|mongo|redis|minio(admin)?)([-_ ]?(key|password))?(123\d*)?!?$|^123456?7?8?9?$`)
-	placeholderText = regexp.MustCompile(`(?i)^change|change[-_ ]?(me|this|it)|replace[-_ ]?(me|this|with)|placeholder|` +
-		`^(your|insert|enter|put|generate)[-_ ]|[-_ ]here$|example|^<.*>$|^\[.*\]$|^x{3,}$|^\*+$|^todo$|` +
-		`random[-_ ]?(string|secret|key|value|password)|insecure|^please`)
+	commonPassword = regexp.MustCompile(`(?i)^((my|super|top|very|some|a|the|default|db|root|admin|user|` +
+		`strong|secure|test|dev)[-_ ]?)*(password|passwd|pass|secret|key|token|admin|root|test|demo|guest|` +
+		`default|example|postgres|mysql|mariadb|mongo|redis|minio(admin)?)` +
+		`([-_ ]?(key|password))?(123\d*)?!?$|^123456?7?8?9?$`)
+	placeholderText = regexp.MustCompile(`(?i)^change|change[-_ ]?(me|this|it)|replace[-_ ]?(me|this|with)|` +
+		`placeholder|^(your|insert|enter|put|generate)[-_ ]|[-_ ]here$|example\.(com|org)$|^<.*>$|^\[.*\]$|` +
+		`^x{3,}$|^\*+$|^todo$|random[-_ ]?(string|secret|key|value|password)|^insecure|^please`)
 )
 
 func (im *importer) isPlaceholder(value string) bool {
@@ -273,7 +283,9 @@ func (p *password) fateWithoutValue() fate {
 	m := p.marks[0]
 	isPassword := m.isPassword || isPasswordKey(m.name)
 	// A worker has the same variables as its app, so only two programs show that a password is between them.
-	isBetweenPrograms := slices.ContainsFunc(p.uses, func(u use) bool { return u.container.image != p.uses[0].container.image })
+	isBetweenPrograms := slices.ContainsFunc(p.uses, func(u use) bool {
+		return u.container.image != p.uses[0].container.image
+	})
 	isOptional := !slices.ContainsFunc(p.uses, func(u use) bool { return u.variable == nil || !u.variable.isInherited })
 	isWholeValue := !slices.ContainsFunc(p.uses, func(u use) bool { return u.variable == nil || !isOneMark(*u.value) })
 	isForOthers := p.isExternal() || p.hasKey(func(key string) bool {
@@ -315,9 +327,9 @@ func (p *password) isExternal() bool { return p.hasKey(isExternalKey) }
 
 // isExternalKey reports whether a name is that of a password which another system gives out.
 func isExternalKey(key string) bool {
-	const systems = "SMTP MAIL EMAIL MAILER IMAP LDAP OIDC OAUTH OAUTH2 OPENID SSO SAML CLIENT AWS S3 AZURE GOOGLE GITHUB " +
-		"GITLAB DISCORD SLACK TELEGRAM TWILIO STRIPE OPENAI ANTHROPIC CLOUDFLARE LICENSE VPN OPENVPN WIREGUARD TUNNEL " +
-		"CAPTCHA RECAPTCHA HCAPTCHA TURNSTILE MAILGUN SENDGRID BOT WEBHOOK APIKEY"
+	const systems = "SMTP MAIL EMAIL MAILER IMAP LDAP OIDC OAUTH OAUTH2 OPENID SSO SAML CLIENT AWS S3 AZURE " +
+		"GOOGLE GITHUB GITLAB DISCORD SLACK TELEGRAM TWILIO STRIPE OPENAI ANTHROPIC CLOUDFLARE LICENSE VPN " +
+		"OPENVPN WIREGUARD TUNNEL CAPTCHA RECAPTCHA HCAPTCHA TURNSTILE MAILGUN SENDGRID BOT WEBHOOK APIKEY"
 	words := wordsOf(key)
 	return hasWord(systems, words...) || hasWord("API", words...) && hasWord("KEY TOKEN", words...)
 }
@@ -325,8 +337,8 @@ func isExternalKey(key string) bool {
 // isOwnKey reports whether a name is that of a key which an app signs or encrypts with, and which may be anything.
 func isOwnKey(key string) bool {
 	words := wordsOf(key)
-	return hasWord("SECRET SALT PEPPER JWT ENCRYPTION SESSION COOKIE SIGNING MASTER", words...) && !hasWord("ACCESS", words...) ||
-		strings.HasSuffix(key, "APP_KEY")
+	signsOrEncrypts := hasWord("SECRET SALT PEPPER JWT ENCRYPTION SESSION COOKIE SIGNING MASTER", words...)
+	return signsOrEncrypts && !hasWord("ACCESS", words...) || strings.HasSuffix(key, "APP_KEY")
 }
 
 // addSecret returns the name of a secret with a value. Names are the platform's, so it starts with the app's.

@@ -96,12 +96,21 @@ func (c *container) readPort(entry *node) error {
 	if len(parts) > 1 && !hasMark(parts[len(parts)-2]) {
 		outside = parts[len(parts)-2]
 	}
+	// The container is told which port to use, so any will do.
+	if isOneMark(inside) && slices.ContainsFunc(c.env, func(v *variable) bool { return v.value == inside }) {
+		for _, t := range c.texts() {
+			*t.value = strings.ReplaceAll(*t.value, inside, fmt.Sprint(8080+len(c.ports)))
+		}
+		inside = fmt.Sprint(8080 + len(c.ports))
+	}
 	if hasMark(inside) {
 		c.flag(entry.at, "the port %s is not carried, since it lacks a variable's value", shortened(mapping))
 		return nil
 	}
-	if match := portRange.FindStringSubmatch(inside); match != nil && portNumber(match[2])-portNumber(match[1]) >= maxRange {
-		c.flag(entry.at, "the ports %s are not carried: croft has no ranges; list those that it needs", shortened(mapping))
+	match := portRange.FindStringSubmatch(inside)
+	if match != nil && portNumber(match[2])-portNumber(match[1]) >= maxRange {
+		c.flag(entry.at, "the ports %s are not carried: croft has no ranges; list those that it needs",
+			shortened(mapping))
 		return nil
 	}
 	parsed, err := types.ParsePortConfig(strings.TrimPrefix(outside+":"+inside, ":"))
@@ -164,7 +173,8 @@ func (im *importer) chooseWebPort() {
 		web.port = cmp.Or(web.port, known[0])
 	}
 	if web.port == 0 {
-		web.flag(web.at, "no port is known to serve web pages; if one does, give it as port, and the app gets an address")
+		web.flag(web.at,
+			"no port is known to serve web pages; if one does, give it as port, and the app gets an address")
 	}
 	web.isHTTPS = isHTTPSPort(web.port) || web.checkedURL().port == web.port && web.checkedURL().isHTTPS
 	for key, value := range web.labels {

@@ -117,8 +117,9 @@ func (s *swap) plan() error {
 
 var (
 	stockPostgres = regexp.MustCompile(`(^|/)library/postgres$`)
-	serverSetting = regexp.MustCompile(`^(POSTGRES_(INITDB_\w+|\w*(MULTIPLE|NON_ROOT|EXTENSION)\w*)|PGPORT|LC_\w+|LANG)$`)
-	ownData       = regexp.MustCompile(`^/(var/lib/postgresql|etc/(localtime|timezone))(/|$)`)
+	serverSetting = regexp.MustCompile(
+		`^(POSTGRES_(INITDB_\w+|\w*(MULTIPLE|NON_ROOT|EXTENSION)\w*)|PGPORT|LC_\w+|LANG)$`)
+	ownData = regexp.MustCompile(`^/(var/lib/postgresql|etc/(localtime|timezone))(/|$)`)
 )
 
 func (s *swap) checkServer() error {
@@ -173,13 +174,14 @@ func (s *swap) matches(p part, value string) bool {
 		p == portPart && (value == "" || isOneMark(value))
 }
 
-var privilegedCommand = regexp.MustCompile(`(?i)\b(createdb|createuser|create (database|extension|role|user)|pg_dumpall)\b`)
+var privilegedCommand = regexp.MustCompile(
+	`(?i)\b(createdb|createuser|create (database|extension|role|user)|pg_dumpall)\b`)
 
 // planClient finds the edits for one container, and reports whether it connects to the server.
 func (s *swap) planClient(c *container) (bool, error) {
 	name, hosts := shortened(c.name), s.hostsFor(c)
 	var hostKeys []string
-	isClient, needsKeys := false, false
+	isClient, needed := false, map[part]bool{}
 	for _, t := range c.texts() {
 		var edits []edit
 		for _, m := range hosts.mentions(t) {
@@ -189,12 +191,15 @@ func (s *swap) planClient(c *container) (bool, error) {
 			if t.file != nil {
 				return false, fmt.Errorf("%s has its address in the file %s", name, t.file.path)
 			}
-			e, isComplete, ok := s.planMention(t, m)
+			e, lacking, ok := s.planMention(t, m)
 			if !ok {
 				return false, fmt.Errorf("%s uses it in a way that is not understood, at %s", name, t.at)
 			}
-			isClient, needsKeys, edits = true, needsKeys || !isComplete, append(edits, e)
-			if !isComplete && t.variable != nil {
+			isClient, edits = true, append(edits, e)
+			for _, p := range lacking {
+				needed[p] = true
+			}
+			if lacking != nil && t.variable != nil {
 				hostKeys = append(hostKeys, t.key())
 			}
 		}
@@ -211,8 +216,8 @@ func (s *swap) planClient(c *container) (bool, error) {
 	case !isClient && found[passwordPart] && !c.program.isBackend():
 		return false, fmt.Errorf("no variable says how %s finds it", name)
 	}
-	for _, p := range []part{namePart, userPart, passwordPart} {
-		if needsKeys && !found[p] {
+	for _, p := range partsBut(nil) {
+		if needed[p] && !found[p] {
 			return false, fmt.Errorf("no variable gives %s the database's %s", name, p)
 		}
 	}
@@ -220,7 +225,7 @@ func (s *swap) planClient(c *container) (bool, error) {
 }
 
 var (
-	postgresScheme = regexp.MustCompile(`^(jdbc:|r2dbc:)?(postgres|postgresql|pgsql|psql|pg|ecto)(\+\w+)?$`)
+	postgresScheme = regexp.MustCompile(`^(jdbc:|r2dbc:(pool:)?)?(postgres|postgresql|pgsql|psql|pg|ecto)(\+\w+)?$`)
 	urlAfter       = regexp.MustCompile(`^(?::([^/?\s"';]*))?(?:/([^?\s"';&]*))?(\?[^\s"']*)?`)
 	// connectionPair is in a query, or in a string such as "host=db user=app" or "Host=db;Username=app".
 	connectionPair = regexp.MustCompile(
@@ -232,47 +237,64 @@ var (
 	}
 )
 
-// planMention returns the edit for one use of the server's name. It is complete if it has the login and the database.
-func (s *swap) planMention(t text, m mention) (_ edit, isComplete, ok bool) {
+// partsBut lists those of a login that are not given.
+func partsBut(given map[part]bool) (lacking []part) {
+	for _, p := range []part{namePart, userPart, passwordPart} {
+		if !given[p] {
+			lacking = append(lacking, p)
+		}
+	}
+	return lacking
+}
+
+// planMention returns the edit for one use of the server's name, and the parts that it leaves to other variables.
+func (s *swap) planMention(t text, m mention) (_ edit, lacking []part, ok bool) {
 	value, address := *t.value, s.ref(hostPart)+":"+s.ref(portPart)
 	whole := span{0, len(value)}
 	switch {
 	case postgresScheme.MatchString(m.scheme):
 		return s.planURL(value, m)
 	case m.port == 5432:
-		// A command that only waits for the port needs no login.
-		return edit{span{m.start, m.end + len(":5432")}, address}, t.variable == nil, true
+		// A command only waits for the port, and needs no login.
+		if t.variable != nil {
+			lacking = partsBut(nil)
+		}
+		return edit{span{m.start, m.end + len(":5432")}, address}, lacking, true
 	case t.variable == nil || m.port != 0:
-		return edit{}, false, false
+		return edit{}, nil, false
 	case m.span == whole:
-		return edit{whole, s.ref(hostPart)}, false, true
+		return edit{whole, s.ref(hostPart)}, partsBut(nil), true
 	case m.start == 0 && isOneMark(strings.TrimPrefix(value[m.end:], ":")):
-		return edit{whole, address}, false, true
+		return edit{whole, address}, partsBut(nil), true
 	}
 	replaced, found, ok := s.planPairs(value)
-	return edit{whole, replaced}, found[namePart] && found[userPart] && found[passwordPart], ok && found[hostPart]
+	return edit{whole, replaced}, partsBut(found), ok && found[hostPart]
 }
 
-func (s *swap) planURL(value string, m mention) (_ edit, isComplete, ok bool) {
+func (s *swap) planURL(value string, m mention) (_ edit, lacking []part, ok bool) {
 	before := urlBefore.FindStringSubmatch(value[max(0, m.start-maxContext):m.start])
 	after := urlAfter.FindStringSubmatch(value[m.end:])
 	scheme, user, password, port, name := before[1], before[2], before[3], after[1], after[2]
 	query, inQuery, ok := s.planPairs(after[3])
 	if !ok || !s.matches(portPart, port) || !s.matches(namePart, cmp.Or(name, user, s.values[namePart])) {
-		return edit{}, false, false
+		return edit{}, nil, false
 	}
 	whole := span{m.start - len(before[0]), m.end + len(after[0])}
 	rest := s.ref(hostPart) + ":" + s.ref(portPart) + "/" + s.ref(namePart) + query
 	if user == "" {
-		return edit{whole, scheme + "://" + rest}, inQuery[userPart] && inQuery[passwordPart], true
+		inQuery[namePart] = true
+		return edit{whole, scheme + "://" + rest}, partsBut(inQuery), true
 	}
 	if !s.matches(userPart, user) || password != "" && !s.matches(passwordPart, password) {
-		return edit{}, false, false
+		return edit{}, nil, false
 	}
-	if hasWord("postgres postgresql", scheme) && (query == "" && scheme == "postgresql" || query == "?sslmode=disable") {
-		return edit{whole, s.ref("url")}, true, true
+	// Some apps know only the scheme that they were given.
+	isUsual := scheme == "postgresql" && query == "" ||
+		hasWord("postgres postgresql", scheme) && query == "?sslmode=disable"
+	if isUsual {
+		return edit{whole, s.ref("url")}, nil, true
 	}
-	return edit{whole, scheme + "://" + s.ref(userPart) + ":" + s.ref(passwordPart) + "@" + rest}, true, true
+	return edit{whole, scheme + "://" + s.ref(userPart) + ":" + s.ref(passwordPart) + "@" + rest}, nil, true
 }
 
 func (s *swap) planPairs(value string) (replaced string, found map[part]bool, ok bool) {
@@ -319,7 +341,8 @@ func (s *swap) planKeys(c *container, hostKeys []string) (found map[part]bool, e
 	found = map[part]bool{}
 	var prefixes []string
 	for _, key := range hostKeys {
-		prefixes = append(prefixes, strings.TrimRight(hostKey.ReplaceAllString(strings.Join(wordsOf(key), "_"), ""), "_"))
+		prefix := hostKey.ReplaceAllString(strings.Join(wordsOf(key), "_"), "")
+		prefixes = append(prefixes, strings.TrimRight(prefix, "_"))
 	}
 	for _, v := range c.env {
 		p, prefix := partOf(v.key)

@@ -13,7 +13,8 @@ func (im *importer) leadsToApp(c *container) bool {
 		return true
 	}
 	othersPublish := slices.ContainsFunc(im.others(c), func(other *container) bool {
-		return !other.program.isBackend() && slices.ContainsFunc(other.ports, func(p *port) bool { return p.isPublished })
+		return !other.program.isBackend() &&
+			slices.ContainsFunc(other.ports, func(p *port) bool { return p.isPublished })
 	})
 	return len(c.ports) > 0 && !othersPublish
 }
@@ -92,7 +93,8 @@ func (im *importer) soleUpstream(c *container) (*container, int) {
 			continue
 		}
 		config := placeholder.ReplaceAllString(configComment.ReplaceAllString(f.content, ""), "$$")
-		for statement := range strings.FieldsFuncSeq(config, func(r rune) bool { return strings.ContainsRune(";{}\n", r) }) {
+		endsStatement := func(r rune) bool { return strings.ContainsRune(";{}\n", r) }
+		for statement := range strings.FieldsFuncSeq(config, endsStatement) {
 			if statement = strings.TrimSpace(statement); statement != "" && !idleDirective.MatchString(statement) {
 				return nil, 0
 			}

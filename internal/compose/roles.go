@@ -24,8 +24,15 @@ func (im *importer) assignRoles() error {
 	}
 	im.chooseWebPort()
 	im.flagProxies()
-	if len(im.containers) > 1 {
+	hadRival := slices.ContainsFunc(im.others(im.web), func(c *container) bool {
+		return !c.program.isBackend() && !c.isOneShot
+	})
+	if hadRival && im.Web == "" {
 		im.inform(im.web.at, "the service %s is the app itself; --web chooses another", shortened(im.web.name))
+	}
+	if im.web.memory == "" {
+		im.inform(im.web.at,
+			"it has no limit on memory; in a cluster that means 512Mi, unless you give resources.memory")
 	}
 	return nil
 }

@@ -53,12 +53,17 @@ func block(value string) (header string, lines []string, ok bool) {
 	body := strings.TrimSuffix(value, "\n")
 	isClean := !strings.ContainsFunc(body, func(r rune) bool { return r != '\n' && r != '\t' && needsEscape(r) })
 	first := strings.TrimLeft(body, "\n")
-	if !strings.Contains(value, "\n") || !isClean || first == "" || first[0] == ' ' || first[0] == '\t' ||
-		strings.HasSuffix(body, "\n") {
+	// A reader takes the indentation from the first line.
+	startsAtMargin := first != "" && first[0] != ' ' && first[0] != '\t'
+	switch {
+	case !strings.Contains(value, "\n") || !isClean || !startsAtMargin:
 		return "", nil, false
-	}
-	if header = "|"; body == value {
+	case body == value:
 		header = "|-"
+	case strings.HasSuffix(body, "\n"):
+		header = "|+"
+	default:
+		header = "|"
 	}
 	return header, strings.Split(body, "\n"), true
 }

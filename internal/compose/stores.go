@@ -65,7 +65,8 @@ func (im *importer) fillBlankPasswords() {
 		for _, c := range im.others(server) {
 			for _, v := range c.env {
 				p, _ := partOf(v.key)
-				isBlank := v.value == "" && p == passwordPart && (aboutDatabase.MatchString(v.key) || storeKey.MatchString(v.key))
+				isBlank := v.value == "" && p == passwordPart &&
+					(aboutDatabase.MatchString(v.key) || storeKey.MatchString(v.key))
 				if isBlank && !strings.Contains(v.key, "REDIS") && im.names(c, server) {
 					v.value = cmp.Or(user, root)
 				}
@@ -91,17 +92,19 @@ func (im *importer) addDumps() {
 		case postgresServer:
 			im.dumpPostgres(c)
 		case mysqlServer:
-			c.dumpMySQL()
+			c.dumpMySQL(im.makesDatabases(c))
 		default:
 			c.dumpMongo()
 		}
 		if c.dump == nil {
-			c.flag(c.at, "no login for %s is known, so it has no consistent backup; give it backup.dump and backup.load",
+			c.flag(c.at,
+				"no login for %s is known, so it has no consistent backup; give it backup.dump and backup.load",
 				shortened(c.name))
 			continue
 		}
 		for _, m := range c.mounts {
-			isData := dataFolders[c.program.family].MatchString(m.path) || strings.HasPrefix(c.setting("PGDATA"), m.path)
+			isData := dataFolders[c.program.family].MatchString(m.path) ||
+				strings.HasPrefix(c.setting("PGDATA"), m.path)
 			m.isDumped = m.isDumped || isData && !m.isScratch && !m.isOff
 		}
 	}
@@ -125,7 +128,16 @@ func shell(format string, args ...any) []string {
 	return []string{"sh", "-c", fmt.Sprintf(format, args...)}
 }
 
-var makesDatabases = regexp.MustCompile(`(?i)createdb|create\s+database|db:(create|prepare)|MULTIPLE_DATABASES`)
+var newDatabase = regexp.MustCompile(`(?i)createdb|create\s+database|db:(create|prepare)|MULTIPLE_DATABASES`)
+
+// makesDatabases reports whether a server may have more than the one that it is set up with.
+func (im *importer) makesDatabases(server *container) bool {
+	return slices.ContainsFunc(im.containers, func(c *container) bool {
+		return (c == server || !c.program.isBackend()) && slices.ContainsFunc(c.texts(), func(t text) bool {
+			return newDatabase.MatchString(t.key() + *t.value)
+		})
+	})
+}
 
 func (im *importer) dumpPostgres(c *container) {
 	user := cmp.Or(c.fromEnv("POSTGRES_USER", "POSTGRESQL_USERNAME"), "postgres")
@@ -136,13 +148,7 @@ func (im *importer) dumpPostgres(c *container) {
 		!stockPostgres.MatchString(fullName(c.image).Repository) {
 		login = "PGPASSWORD=" + password + " "
 	}
-	hasOthers := database == "" && user == "postgres"
-	for _, other := range im.containers {
-		for _, t := range other.texts() {
-			hasOthers = hasOthers || makesDatabases.MatchString(t.key()+*t.value)
-		}
-	}
-	if hasOthers {
+	if database == "" && user == "postgres" || im.makesDatabases(c) {
 		// The script of pg_dumpall always fails to drop the user that runs it, so it cannot stop at an error.
 		c.dump = shell("%spg_dumpall -U %s --clean --if-exists", login, user)
 		c.load = shell("%spsql -q -U %s postgres", login, user)
@@ -155,7 +161,7 @@ func (im *importer) dumpPostgres(c *container) {
 // oldMariaDB matches the versions whose tools have only MySQL's names.
 var oldMariaDB = regexp.MustCompile(`^(5|10\.[0-4])($|\D)`)
 
-func (c *container) dumpMySQL() {
+func (c *container) dumpMySQL(hasSeveral bool) {
 	dump, client := "mysqldump", "mysql"
 	if image := imagename.Split(c.image); image.Base() == "mariadb" && !oldMariaDB.MatchString(image.Tag) {
 		dump, client = "mariadb-dump", "mariadb"
@@ -166,7 +172,7 @@ func (c *container) dumpMySQL() {
 	isRootRandom := c.fromEnv("MARIADB_RANDOM_ROOT_PASSWORD", "MYSQL_RANDOM_ROOT_PASSWORD") != ""
 	switch {
 	case root != "" && !isRootRandom:
-		user, password = "root", root
+		user, password, database = "root", root, when(!hasSeveral, database)
 	case user != "" && password != "" && database != "":
 	case c.fromEnv("MARIADB_ALLOW_EMPTY_ROOT_PASSWORD", "MYSQL_ALLOW_EMPTY_PASSWORD") != "":
 		user, password = "root", ""

@@ -77,7 +77,7 @@ func (w *writer) comment(message string) {
 
 func (w *writer) remarks(notes []Note) {
 	seen := map[Note]bool{}
-	for _, note := range notes {
+	for _, note := range slices.SortedStableFunc(slices.Values(notes), w.compareNotes) {
 		if !seen[note] {
 			w.comment(fmt.Sprintf("From %s, %s.", note.Place, note.Message))
 		}
@@ -243,7 +243,8 @@ func (w *writer) port(c *container, name string, p *port) {
 		})
 	default:
 		published := when(p.published != p.number, strconv.Itoa(p.published))
-		w.line("# %s: %s", name, flowMap("port", number, "protocol", protocol, "published", published, "expose", "internal"))
+		w.line("# %s: %s", name,
+			flowMap("port", number, "protocol", protocol, "published", published, "expose", "internal"))
 	}
 }
 
@@ -262,7 +263,8 @@ func (w *writer) volumes(c *container) {
 			backup := when(isFirst && m.isDumped, "false")
 			switch {
 			case m.isOff:
-				w.line("# %s: %s", name, flowMap("path", m.path, "host", m.host, "type", m.hostType, "readOnly", readOnly))
+				w.line("# %s: %s", name,
+					flowMap("path", m.path, "host", m.host, "type", m.hostType, "readOnly", readOnly))
 			case m.host != "" && isFirst:
 				w.section(name, func() {
 					w.setting("path", m.path)
@@ -271,8 +273,9 @@ func (w *writer) volumes(c *container) {
 					w.line("# host: %s", scalar(m.host, false))
 				})
 			default:
+				scratch := when(m.isScratch, "true")
 				w.line("%s: %s", name,
-					flowMap("path", m.path, "readOnly", readOnly, "scratch", when(m.isScratch, "true"), "backup", backup))
+					flowMap("path", m.path, "readOnly", readOnly, "scratch", scratch, "backup", backup))
 			}
 		}
 	})
@@ -285,13 +288,57 @@ func (w *writer) env(c *container) {
 		}
 		return
 	}
-	w.section("env", func() {
-		for _, v := range c.env {
-			if key := scalar(v.key, false); v.isOff {
-				w.line("# %s: %s", key, scalar(w.marks.written(v.value), false))
-			} else {
-				w.text(key+":", v.value)
-			}
+	anchor := w.name + "-env"
+	own, isMerged := w.beyondTheApps(c)
+	switch {
+	case isMerged && len(own) == 0:
+		w.line("env: *%s", anchor)
+		return
+	case isMerged:
+		w.line("env:")
+		w.line("  <<: *%s", anchor)
+	case c == w.web && slices.ContainsFunc(w.containers, func(other *container) bool {
+		_, isMerged := w.beyondTheApps(other)
+		return isMerged
+	}):
+		w.line("env: &%s", anchor)
+	default:
+		w.line("env:")
+	}
+	w.depth++
+	for _, v := range own {
+		if key := scalar(v.key, false); v.isOff {
+			w.line("# %s: %s", key, scalar(w.marks.written(v.value), false))
+		} else {
+			w.text(key+":", v.value)
 		}
-	})
+	}
+	w.depth--
+}
+
+// minShared is the number of variables from which an anchor reads better than a copy.
+const minShared = 6
+
+// beyondTheApps returns the variables to write for a container. If it has all the app's, as a worker does, those are
+// only the ones that differ, and the rest are to be merged.
+func (w *writer) beyondTheApps(c *container) (own []*variable, isMerged bool) {
+	apps, shared := map[string]*variable{}, 0
+	for _, v := range w.web.env {
+		apps[v.key] = v
+	}
+	for _, v := range c.env {
+		switch other := apps[v.key]; {
+		case other != nil && other.isOff != v.isOff:
+			return c.env, false
+		case other == nil || w.marks.written(other.value) != w.marks.written(v.value):
+			own = append(own, v)
+		case !v.isOff:
+			shared++
+		}
+		delete(apps, v.key)
+	}
+	if c == w.web || len(apps) > 0 || shared < minShared {
+		return c.env, false
+	}
+	return own, true
 }

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,7 @@ func (p Project) Import(ctx context.Context, options ImportOptions) (ImportResul
 			return p.resolveImages(ctx, d.Spec, images, options.NoResolve)
 		},
 	})
-	if err = errors.Join(err, ctx.Err()); err != nil || options.Print {
+	if err = cmp.Or(err, ctx.Err()); err != nil || options.Print {
 		return ImportResult{ImportedApp: app}, err
 	}
 	if err := d.addApp(app.Name, app.Text); err != nil {

@@ -35,7 +35,10 @@ func (p Project) takenSecrets(s *spec.Spec) func(name, value string) bool {
 		}
 	}
 	return func(name, value string) bool {
-		return inUse[plan.Ref("secret", name)] || value != "" && slices.ContainsFunc(stores(), func(store secretStore) bool {
+		if inUse[plan.Ref("secret", name)] {
+			return true
+		}
+		return value != "" && slices.ContainsFunc(stores(), func(store secretStore) bool {
 			if !store.Has(name) {
 				return false
 			}

@@ -1,0 +1,3 @@
+services:
+  cache:
+    image: redis:${CACHE_VERSION}
