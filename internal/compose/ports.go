@@ -206,6 +206,12 @@ func (im *importer) findCalledPorts() {
 	isCalled := map[*container]bool{}
 	for _, caller := range im.containers {
 		hosts := im.hostsFor(caller)
+		for name := range caller.config.DependsOn {
+			// An image may have another's address as a default.
+			if target := hosts[name]; target != nil && target.image != caller.image && !target.isOneShot {
+				isCalled[target] = true
+			}
+		}
 		for _, t := range caller.texts() {
 			for _, m := range hosts.mentions(t) {
 				if m.target == caller {
@@ -228,7 +234,7 @@ func (im *importer) findCalledPorts() {
 			c.port = cmp.Or(c.port, c.declaredWebPort())
 		}
 		if isCalled[c] && c.port == 0 {
-			c.flag(c.at, "others connect to %s, and its port is not known; give it as port", shortened(c.name))
+			c.flag(c.at, "others use %s, and its port is not known; if it has one, give it as port", shortened(c.name))
 		}
 	}
 }
@@ -244,7 +250,7 @@ func (c *container) calledPort(t text, m mention) int {
 		}
 	}
 	hasPortVariable := strings.HasPrefix((*t.value)[m.end:], ":")
-	if m.scheme == "http" && !hasPortVariable && len(m.target.ports) == 0 {
+	if m.scheme == "http" && !hasPortVariable && len(m.target.ports) == 0 && m.target.checkedURL().port == 0 {
 		return 80
 	}
 	return 0

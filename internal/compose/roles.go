@@ -74,7 +74,7 @@ func (im *importer) webScore(c *container) int {
 		{c.program.family == proxy && im.leadsToApp(c), 80},
 		{c.program.family == proxy && !im.leadsToApp(c) && c.usesHostNetwork, -50},
 		{hasWord(companions, imagename.Split(c.image).Base()), -100},
-		{hasWord("WORKER CRON SCHEDULER BEAT SIDEKIQ QUEUE RUNNER BACKUP CELERY JOBS", words...), -60},
+		{hasWord(workerWords, words...), -60},
 		{c.routedPort() != 0 || c.hasAddressVariable(), 40},
 		{isPublished, 30},
 		{hasWord("WEB FRONTEND UI APP WEBSERVER WEBUI DASHBOARD", words...), 10},
@@ -88,6 +88,9 @@ func (im *importer) webScore(c *container) int {
 	}
 	return score
 }
+
+// workerWords name a service that keeps running in the background.
+const workerWords = "WORKER CRON SCHEDULER BEAT SIDEKIQ QUEUE RUNNER BACKUP CELERY JOBS"
 
 // companions have pages of their own, and come beside an app.
 const companions = "adminer phpmyadmin pgadmin4 mongo-express redis-commander mailhog mailpit maildev mailcatcher " +
@@ -107,7 +110,8 @@ func (im *importer) runsOnce(c *container) bool {
 	mayEnd := restart == "" || restart == "no" || restart == "none" || restart == "false" ||
 		strings.HasPrefix(restart, "on-failure")
 	const names = "INIT MIGRATE MIGRATION MIGRATIONS MIGRATOR SETUP SEED BOOTSTRAP INSTALL PREPARE CREATEBUCKETS"
-	return mayEnd && len(c.ports) == 0 && hasWord(names, wordsOf(c.name)...)
+	words := wordsOf(c.name)
+	return mayEnd && len(c.ports) == 0 && hasWord(names, words...) && !hasWord(workerWords, words...)
 }
 
 // others lists the containers but one.

@@ -19,24 +19,24 @@ var (
 
 // nameStoreAccounts names a store's user and database after the app, where a variable with no value names them.
 func (im *importer) nameStoreAccounts() {
-	chosen := map[*mark]bool{}
+	chosen := map[string]string{}
+	name := strings.ReplaceAll(label(im.name, 16), "-", "_")
 	for _, c := range im.containers {
 		for _, v := range c.env {
 			m := im.marks.only(v.value)
 			isAccount := c.program.isBackend() && storeKey.MatchString(v.key) && accountKey.MatchString(v.key)
 			if isAccount && m != nil && m.kind == unsetVariable {
-				chosen[m] = true
+				chosen[m.name] = name
+			} else if isAccount && m == nil {
+				// The store may have a default for ${POSTGRES_DB} that the app's URL lacks.
+				chosen[v.key] = v.value
 			}
 		}
 	}
-	name := strings.ReplaceAll(label(im.name, 16), "-", "_")
 	for _, c := range im.containers {
 		for _, t := range c.texts() {
 			*t.value = im.marks.replace(*t.value, func(m *mark, own string) string {
-				if chosen[m] {
-					return name
-				}
-				return own
+				return cmp.Or(when(m.kind == unsetVariable, chosen[m.name]), own)
 			})
 		}
 	}
