@@ -59,7 +59,7 @@ func TestImportStoresAPasswordForEveryTarget(t *testing.T) {
 	f.run("import "+file).expect(exitCannotRun, "--name")
 	f.run("import --name grafana "+file).expect(exitCannotRun, "choose another")
 	f.run("import --name Wiki_2 "+file).expect(exitCannotRun, "as in wiki-2")
-	f.run("import "+writeCompose(t, "services: [")).expect(exitCannotRun, "compose.yaml:1: this is not valid YAML")
+	f.run("import "+writeCompose(t, "services: [")).expect(exitCannotRun, "compose.yaml:1: this")
 	f.run("import absent.yaml").expect(exitCannotRun, "absent.yaml does not exist")
 	if !maps.Equal(before, f.topFiles()) {
 		t.Error("a refused import changed a file")

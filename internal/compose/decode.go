@@ -105,7 +105,7 @@ func complaint(err error, key string) string {
 		return "expected a list of words, or one line whose quotes and brackets are closed"
 	}
 	message := strings.TrimPrefix(complaintPreamble.ReplaceAllString(err.Error(), ""), key)
-	message, _, _ = strings.Cut(strings.TrimLeft(message, ".:' "), " map[")
+	message, _, _ = strings.Cut(strings.TrimLeft(strings.TrimPrefix(message, "'"), ".: "), " map[")
 	return shortened(strings.Map(func(r rune) rune {
 		if isMark(r) {
 			return '?'

@@ -3,13 +3,12 @@ package compose
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/croft/croft/internal/spec"
 	"github.com/croft/croft/internal/textfile"
 )
 
@@ -168,7 +167,8 @@ func (s *sandbox) parse(file, text string) ([]*node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, syntaxError(file, err)
+			line, message := spec.ExplainSyntax(text)
+			return nil, Place{file, line}.errorf("%s", message)
 		}
 		root := document.Content[0]
 		if err := s.checkLimits(file, root); err != nil {
@@ -184,22 +184,6 @@ func (s *sandbox) parse(file, text string) ([]*node, error) {
 			return nil, expanded.at.errorf(`expected keys and values, such as "services:"`)
 		}
 	}
-}
-
-var (
-	parserComplaint = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
-	// An unquoted password that starts with * is taken for an alias.
-	quotedAnchor = regexp.MustCompile(`anchor '.*'`)
-)
-
-func syntaxError(file string, err error) error {
-	match := parserComplaint.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(match[1]) // the parser names none for the first
-	at := Place{file, max(line, 1)}
-	if strings.Contains(match[2], "max depth") {
-		return at.errorf("%s", textfile.TooDeep)
-	}
-	return at.errorf("this is not valid YAML: %s", quotedAnchor.ReplaceAllString(match[2], "anchor"))
 }
 
 func (s *sandbox) checkLimits(file string, root *yaml.Node) error {

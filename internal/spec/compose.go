@@ -56,7 +56,7 @@ var containerWords = map[string]composeWord{
 
 // topWords holds the keys at the top of a compose file.
 var topWords = map[string]composeWord{
-	"services": {"", "write apps, with each app's further containers under its own services"},
+	"services": {"", "write apps, with each app's further containers under its own services; croft import does that"},
 	"volumes":  {"", "a volume belongs to its app; what several apps share goes under folders"},
 	"networks": {"", "each app has a network of its own; leave it out"},
 }

@@ -136,6 +136,13 @@ var (
 	quotedAnchor   = regexp.MustCompile(`anchor '.*'`)
 )
 
+// ExplainSyntax says on which line a text stops being YAML, and why. It never quotes the text.
+func ExplainSyntax(text string) (line int, message string) {
+	l := newLedger()
+	reportSyntax(l, splitLines(text))
+	return l.problems[0].Line, l.problems[0].Message
+}
+
 // reportSyntax explains why lines are not YAML.
 func reportSyntax(l *ledger, lines []string) {
 	i, complaint := firstComplaint(lines)
