@@ -50,7 +50,7 @@ func (s suite) load() {
 
 	write("first", "")
 	before := s.Instances(s.t)
-	s.croft(0, load+" --yes", "1 table, 1 row", "1 file", "backup discard")
+	s.croft(0, load+" --yes", "1 table, 1 row", "1 file", "croft_old_", ".croft-old-", "backup discard")
 	has("first")
 	s.equal("what restarted", s.restarted(before), app)
 	s.discard()

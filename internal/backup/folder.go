@@ -200,7 +200,10 @@ func (f *Folder) archive(w io.Writer, owner *Owner) (folders []*tar.Header, err 
 		leaveOut: func(string) {},
 		fail:     func(_ string, err error) error { return err },
 		visit: func(e folderEntry) error {
-			written.add(e)
+			// A folder that has the copy in it would grow for as long as it is read.
+			if written.add(e); written.entries > f.entries || written.Bytes > f.Bytes {
+				return fmt.Errorf("it %w", errChanged)
+			}
 			header := headerOf(e, owner)
 			stat := e.Sys().(*syscall.Stat_t)
 			id := inode{uint64(stat.Dev), stat.Ino} //nolint:unconvert // it is narrower on macOS

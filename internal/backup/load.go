@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/prose"
@@ -56,7 +57,28 @@ func (s *Session) Load(ctx context.Context, request string, inputs []Input) ([]O
 	if err := s.carryOut(ctx, j); err != nil {
 		return nil, err
 	}
+	for i, o := range outcomes {
+		outcomes[i].Kept = s.keptOf(ctx, o, j)
+	}
 	return outcomes, nil
+}
+
+// keptOf says where a journal that has been carried out has left a part's former data.
+func (s *Session) keptOf(ctx context.Context, o Outcome, j *journal) string {
+	if i := slices.IndexFunc(j.Loads, func(l load) bool { return l.Part == o.Part }); i >= 0 {
+		return j.Loads[i].Replaced
+	}
+	if !o.swap.Entries {
+		return o.swap.Replaced
+	}
+	// It may have been moved beside the volume.
+	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+	defer cancel()
+	folders, _ := s.replacedFolders(ctx, o.Part) // without an answer, it is most likely where the swap put it
+	if i := slices.IndexFunc(folders, func(name string) bool { return strings.HasSuffix(name, s.stamp) }); i >= 0 {
+		return entriesIn(folders[i])
+	}
+	return entriesIn(o.swap.Replaced)
 }
 
 func (s *Session) loadInput(ctx context.Context, input Input, outcome *Outcome) error {

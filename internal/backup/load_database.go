@@ -100,9 +100,14 @@ func (s *Session) loadText(ctx context.Context, input Input, text io.Reader, out
 		s.say("Left out %s about roles, owners and grants, since all belongs to %s now",
 			prose.Count(file.LeftOut, "statement"), outcome.swap.Live)
 	}
-	for _, line := range file.RolePaths {
-		s.warn("line %d gives a role a search path, and is left out; if the app needs that, "+
-			"write it as ALTER DATABASE, and load the file again", line)
+	for _, warning := range file.Warnings {
+		s.warn("%s", warning)
+	}
+	for _, schema := range file.UserSchemas {
+		if schema != outcome.swap.Live {
+			s.warn("the schema %q has its former owner's name, so the app may no longer find its tables; if so, "+
+				"add an ALTER DATABASE that puts it in the search_path, and load the file again", schema)
+		}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"context"
 	_ "embed"
 	"errors"
@@ -64,30 +65,63 @@ func (b Backups) saveDumpFile(ctx context.Context, name string, write func(io.Wr
 	return size, nil
 }
 
-// uncompresses matches a load command that expects gzip's output.
-var uncompresses = regexp.MustCompile(`gzip|gunzip|zcat|pigz|\btar\b`)
+var (
+	// gunzips matches a load command that expects gzip's output, and untars one that may.
+	gunzips = regexp.MustCompile(`gzip|gunzip|zcat|pigz`)
+	untars  = regexp.MustCompile(`\btar\b`)
+)
 
 // stageDump stores the dump that a container is to be given.
 func (s *Session) stageDump(ctx context.Context, input Input, file io.Reader, outcome *Outcome) (err error) {
 	dumper, _ := s.component(input.Part).Dumper(input.Workload)
-	content := bufio.NewReader(file)
-	if !uncompresses.MatchString(strings.Join(dumper.Load, " ")) {
-		content, err = gunzip(content)
-	}
-	if err == nil {
-		if isKnownSQL(content) {
-			content = asText(content)
-		}
-		outcome.file = s.dumpFile(loaded, input.Part)
-		outcome.Bytes, err = s.saveDumpFile(ctx, outcome.file, func(w io.Writer) error {
-			_, err := io.Copy(w, content)
-			return err
-		})
-	}
+	outcome.file = s.dumpFile(loaded, input.Part)
+	outcome.Bytes, err = s.saveDumpFile(ctx, outcome.file, func(w io.Writer) error {
+		return copyForCommand(w, bufio.NewReader(file), strings.Join(dumper.Load, " "))
+	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", prose.OneLine(input.Name), err)
 	}
 	return nil
+}
+
+// copyForCommand writes a dump as a load command expects it. The exit code of one like gunzip | mariadb does not tell
+// that gunzip has failed, so this refuses what gunzip would.
+func copyForCommand(w io.Writer, file *bufio.Reader, command string) error {
+	switch isCompressed := startsWith(file, gzipMark); {
+	case isCompressed && (gunzips.MatchString(command) || untars.MatchString(command)):
+		return copyWholeGzip(w, file)
+	case gunzips.MatchString(command) && isKnownSQL(file):
+		return errors.New("it is not compressed with gzip, as the load command expects; compress it first")
+	}
+	content, err := gunzip(file)
+	if err != nil {
+		return err
+	}
+	if isKnownSQL(content) {
+		content = asText(content)
+	}
+	_, err = io.Copy(w, content)
+	return err
+}
+
+// copyWholeGzip copies a compressed dump as it is, and fails if that or what it holds is cut short.
+func copyWholeGzip(w io.Writer, file io.Reader) error {
+	content, err := gunzip(bufio.NewReader(io.TeeReader(file, w)))
+	if err != nil {
+		return err
+	}
+	ending := &ending{closed: map[string]bool{}}
+	size, err := io.Copy(ending, content)
+	switch {
+	case err != nil && !errors.Is(err, gzip.ErrHeader): // some tars pad their output
+		return err
+	case size == 0:
+		return errors.New("it is empty")
+	case ending.check() != nil:
+		return fmt.Errorf("it %w", ending.check())
+	}
+	_, err = io.Copy(w, file)
+	return err
 }
 
 // isKnownSQL reports whether a file starts as one of the dumps with [closingLines]. Any other may not be text.

@@ -27,6 +27,8 @@ type loadBench struct {
 	t   *testing.T
 	dir string
 	env []string
+	// warnings, if set, collects those of the sessions.
+	warnings *[]string
 }
 
 const nobody = 65534
@@ -153,9 +155,14 @@ func (b loadBench) session(extensions ...string) *Session {
 	}
 	sessionCount++
 	return &Session{stamp: fmt.Sprintf("200101%02d%02d00", sessionCount/60, sessionCount%60), Backups: Backups{
-		Graph: graph, Target: b, Progress: io.Discard, Warn: func(message string) { b.t.Log(message) },
-		ReadOnly: ErrNone,
+		Graph: graph, Target: b, Progress: io.Discard, Warn: b.warn, ReadOnly: ErrNone,
 	}}
+}
+
+func (b loadBench) warn(message string) {
+	if b.t.Log(message); b.warnings != nil {
+		*b.warnings = append(*b.warnings, message)
+	}
 }
 
 var sessionCount int

@@ -25,9 +25,11 @@ func startsWith(file *bufio.Reader, mark string) bool {
 	return bytes.HasPrefix(startOf(file), []byte(mark))
 }
 
+const gzipMark = "\x1f\x8b"
+
 // gunzip returns what a file holds, if gzip has compressed it, and otherwise the file.
 func gunzip(file *bufio.Reader) (*bufio.Reader, error) {
-	if !startsWith(file, "\x1f\x8b") {
+	if !startsWith(file, gzipMark) {
 		return file, nil
 	}
 	content, err := gzip.NewReader(file)

@@ -21,6 +21,8 @@ type Outcome struct {
 	Rows, Files, Bytes int64
 	SQLite             []SQLiteFile
 	Took               time.Duration
+	// Kept names the database, the folder or the dump with what a load has replaced, if there is one.
+	Kept string
 	// Err is why it did not come back.
 	Err error
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -47,12 +48,17 @@ func runLoad(cmd *cobra.Command, backups *ops.Backups, options ops.LoadOptions) 
 		Resuming: func() { fmt.Fprintln(out, "Finishing the load or the restore that was cut short.") },
 		Chosen:   func(sources []ops.LoadSource) { printLoadSources(out, backups.Place, sources) },
 		Loaded: func(loaded ops.Restored) {
-			var rows [][]string
+			var rows, kept [][]string
 			for _, outcome := range loaded.Outcomes {
 				rows = append(rows, []string{outcome.Part, describeContents(outcome)})
+				kept = append(kept, []string{outcome.Part, cmp.Or(prose.OneLine(outcome.Kept), "could not be kept")})
 			}
 			fmt.Fprintln(out, "Loaded.")
 			printRows(out, "  ", rows)
+			if kept != nil {
+				fmt.Fprintln(out, "What was there before (docs/bringing-data.md in croft's manual has the way back):")
+				printRows(out, "  ", kept)
+			}
 			fmt.Fprintf(out, "Check the app. What was replaced is kept until you run: %s backup discard %s\n",
 				croftOf(cmd), backups.Target.Flag())
 		},

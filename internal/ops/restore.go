@@ -62,6 +62,8 @@ type Outcome struct {
 	IsVolume, IsDump    bool
 	Tables, SQLiteFiles int
 	Rows, Files, Bytes  int64
+	// Kept names the database, the folder or the dump with what a load has replaced, if there is one.
+	Kept string
 	// Err is why it did not come back.
 	Err error
 }
@@ -215,7 +217,7 @@ func (b *Backups) sourceOf(choice backup.Choice) Source {
 func outcomesOf(outcomes []backup.Outcome) (described []Outcome) {
 	for _, o := range outcomes {
 		outcome := Outcome{
-			Part: o.String(), Took: o.Took, Err: o.Err,
+			Part: o.String(), Took: o.Took, Kept: o.Kept, Err: o.Err,
 			IsVolume: o.IsVolume(), Files: o.Files, SQLiteFiles: len(o.SQLite),
 			IsDump: o.Dump, Bytes: o.Bytes,
 			Tables: o.Tables, Rows: o.Rows,

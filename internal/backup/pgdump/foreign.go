@@ -18,8 +18,10 @@ type Foreign struct {
 	Extensions []Extension
 	// LeftOut counts the statements about roles, owners and grants that have been read so far.
 	LeftOut int
-	// RolePaths lists the lines of those among them that give a role a search path.
-	RolePaths []int
+	// Warnings says, each with its line, where the app may find something else than the file meant.
+	Warnings []string
+	// UserSchemas lists those that have their owner's name, by which that role found them with no search path set.
+	UserSchemas []string
 
 	in *scanner
 	// wanted is the database to load. If it is empty, only one may have anything in it.
@@ -32,6 +34,8 @@ type Foreign struct {
 	hasChosen bool
 	// setup holds the current database's statements until it is known to be the one, and ready those that come next.
 	setup, ready []item
+	// settingLine is that of the last statement that gave a database a setting, since the last \connect.
+	settingLine int
 	// openDumps counts the opening comments whose closing ones have yet to come.
 	openDumps int
 	// isCluster is set for the output of pg_dumpall, and hasFailed once the file has been refused.
@@ -94,6 +98,7 @@ func (f *Foreign) next() (item, error) {
 			err = f.obey(found)
 		default:
 			err = f.sort(found)
+			f.noteUserSchema(found)
 		}
 		if err != nil {
 			f.hasFailed = true
@@ -169,15 +174,33 @@ func (f *Foreign) obey(command item) error {
 	default:
 		return refuseCommand(command)
 	}
-	// pg_dump connects to the same database again once it has given it its settings.
-	f.setup = slices.DeleteFunc(f.setup, func(s item) bool { return !f.isOwnSetting(s) })
+	// A dump sets all that it depends on itself.
+	if f.settingLine > 0 && f.openDumps == 0 {
+		f.warn(f.settingLine, "gives a database a setting, which is not in force while the file is loaded; "+
+			"if the statements after it need that, add a SET")
+	}
+	// The session's settings end here, and the databases' stay.
+	f.setup = slices.DeleteFunc(f.setup, func(s item) bool { return !s.is(databaseSetting) })
+	f.settingLine = 0
 	return nil
 }
 
-// isOwnSetting reports whether a statement gives the current database a setting.
-func (f *Foreign) isOwnSetting(s item) bool {
+func (f *Foreign) warn(line int, text string) {
+	f.Warnings = append(f.Warnings, fmt.Sprintf("line %d %s", line, text))
+}
+
+func (f *Foreign) isInChosen() bool { return f.hasChosen && f.current == f.chosen }
+
+// setsAnother reports whether a statement gives a setting to a database that is not the chosen one.
+func (f *Foreign) setsAnother(s item) bool {
 	name := s.find(databaseSetting)
-	return name != nil && (f.current == "" || nameOf(name[0]) == f.current)
+	return name != nil && f.chosen != "" && nameOf(name[0]) != f.chosen
+}
+
+func (f *Foreign) noteUserSchema(s item) {
+	if names := s.find(schemaOwner); names != nil && f.isInChosen() && nameOf(names[0]) == nameOf(names[1]) {
+		f.UserSchemas = append(f.UserSchemas, nameOf(names[0]))
+	}
 }
 
 // sort makes a statement ready to run, keeps it for later, or leaves it out.
@@ -185,15 +208,18 @@ func (f *Foreign) sort(s item) error {
 	if err := f.follow(s); err != nil {
 		return LineError{s.line, err}
 	}
-	isChosen, isFilled := f.hasChosen && f.current == f.chosen, slices.Contains(f.filled, f.current)
-	switch purpose := purposeOf(s.statement); {
+	purpose, isFilled := purposeOf(s.statement), slices.Contains(f.filled, f.current)
+	isCleaning := !isFilled && (purpose == forCleaning || f.openDumps > 0 && s.is(blanksView))
+	switch {
 	case purpose == forRoles:
 		if f.LeftOut++; s.is(roleSearchPath) {
-			f.RolePaths = append(f.RolePaths, s.line)
+			f.warn(s.line, "gives a role a search path, and is left out; if the app needs that, "+
+				"write it as ALTER DATABASE, and load the file again")
 		}
-	case purpose == forServer, purpose == forCleaning && !isFilled:
-	case s.is(databaseSetting) && !f.isOwnSetting(s):
-	case isChosen:
+	case purpose == forServer, isCleaning:
+	case s.is(databaseSetting):
+		f.sortSetting(s)
+	case f.isInChosen():
 		f.ready = append(f.ready, s)
 	case purpose == forSetup:
 		f.setup = append(f.setup, s)
@@ -203,6 +229,19 @@ func (f *Foreign) sort(s item) error {
 	return nil
 }
 
+// sortSetting takes a statement that gives a database a setting, which it can do from any other.
+func (f *Foreign) sortSetting(s item) {
+	switch f.settingLine = s.line; {
+	case !f.hasChosen:
+		f.setup = append(f.setup, s)
+	case !f.setsAnother(s):
+		f.ready = append(f.ready, s)
+	case f.isInChosen():
+		f.warn(s.line, fmt.Sprintf("gives another database than %q a setting, and is left out; "+
+			"if the app needs it, write that name there, and load the file again", f.chosen))
+	}
+}
+
 // sortContent takes a statement that fills a database which has not been chosen.
 func (f *Foreign) sortContent(s item, isFilled bool) error {
 	if !isFilled {
@@ -210,7 +249,7 @@ func (f *Foreign) sortContent(s item, isFilled bool) error {
 	}
 	if !f.hasChosen && (f.wanted == "" || f.wanted == f.current) {
 		f.chosen, f.hasChosen = f.current, true
-		f.ready, f.setup = append(f.setup, s), nil
+		f.ready, f.setup = append(slices.DeleteFunc(f.setup, f.setsAnother), s), nil
 		return nil
 	}
 	if err := f.skipRows(s); err != nil {

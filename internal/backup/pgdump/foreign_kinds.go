@@ -32,9 +32,10 @@ var (
 		`(?:RE)?SET (?:SESSION |LOCAL )?(?:ROLE|SESSION AUTHORIZATION|SESSION_AUTHORIZATION)\b`,
 		`ALTER .*\bOWNER TO @$`,
 	)
-	// notAboutRoles matches the exceptions: a column that is called owner, and an owner among other changes.
+	// notAboutRoles matches the exceptions: something that is called owner, and an owner among other changes.
 	notAboutRoles = anyOf(
-		`ALTER .*(?:,\s*|\b(?:RENAME|COLUMN|CONSTRAINT|ATTRIBUTE) )OWNER TO @$`,
+		`ALTER \S+ .*[^\s.]\s*\bRENAME (?:(?:COLUMN|CONSTRAINT|ATTRIBUTE) )?OWNER TO @$`,
+		`ALTER .*[,.]\s*OWNER TO @$`,
 		`(?:CREATE|ALTER|DROP) USER MAPPING (?:FOR|IF)\b`,
 	)
 	aboutServer = anyOf(
@@ -53,9 +54,9 @@ var (
 		`DROP\b`,
 		`ALTER (?:FOREIGN TABLE|TABLE|DOMAIN|PUBLICATION) .*\bDROP\b`,
 		`SELECT PG_CATALOG\.LO_UNLINK\(`,
-		// A view that something else depends on is first replaced by one of nothing but nulls.
-		`CREATE OR REPLACE VIEW \S+ AS SELECT NULL::`,
 	)
+	// blanksView matches how --clean first replaces a view that something else depends on by one of nothing but nulls.
+	blanksView = anyOf(`CREATE OR REPLACE VIEW \S+ AS SELECT NULL::`)
 
 	databaseSetting = words(`^ALTER DATABASE (@) (?:RE)?SET\b`)
 	roleSearchPath  = words(`^ALTER (?:ROLE|USER) @ (?:IN DATABASE @ )?SET SEARCH_PATH\b`)
@@ -66,6 +67,7 @@ var (
 	clientOnlyEncoding = regexp.MustCompile(`(?i)jis|kanji|big-?5|gbk|gb-?18030|uhc|johab|9(?:32|36|49|50)`)
 
 	anySchema    = words(`^CREATE SCHEMA (?:IF NOT EXISTS )?(@)(?: AUTHORIZATION @)?$`)
+	schemaOwner  = words(`^(?:CREATE|ALTER) SCHEMA (@) (?:AUTHORIZATION|OWNER TO) (@)$`)
 	anyExtension = words(`^CREATE EXTENSION ((?:IF NOT EXISTS )?)(@)`)
 	inSchema     = words(` SCHEMA (@)`)
 	// beforeExtensions matches what else pg_dump may print before the last of them.

@@ -82,10 +82,15 @@ func (s *scanner) next() (item, error) {
 		case err != nil:
 		case char == '-' && s.comes("-"):
 			var rest string
-			if rest, err = s.restOfLine(); isBetween && err == nil {
+			line := s.line
+			switch rest, err = s.readUntil("\r\n"); {
+			case isBetween && err == nil:
 				return item{statement{text: "-" + rest}, commentItem, s.start}, nil
+			case s.line > line:
+				s.addSpace('\n')
+			default:
+				s.addSpace(' ')
 			}
-			s.addSpace('\n')
 		case char == '\\':
 			return s.command(isBetween)
 		case char == '/' && s.comes("*"):
@@ -145,19 +150,24 @@ func (s *scanner) addSpace(char byte) {
 	}
 }
 
-// restOfLine reads past the end of the line, and returns no more of it than any of a dump's own lines needs.
-func (s *scanner) restOfLine() (string, error) {
+func (s *scanner) restOfLine() (string, error) { return s.readUntil("\n") }
+
+// readUntil reads past the first of some characters. It returns no more than any of a dump's own lines needs, and an
+// ellipsis for any text beyond that.
+func (s *scanner) readUntil(ends string) (string, error) {
 	const limit = 512
 	var rest []byte
 	for {
 		char, err := s.read()
-		if char == '\n' || errors.Is(err, io.EOF) {
+		if strings.IndexByte(ends, char) >= 0 || errors.Is(err, io.EOF) {
 			return strings.TrimSpace(string(rest)), nil
 		} else if err != nil {
 			return "", err
 		}
 		if len(rest) < limit {
 			rest = append(rest, char)
+		} else if char > ' ' {
+			rest = append(rest[:limit], "..."...)
 		}
 	}
 }
