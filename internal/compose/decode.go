@@ -38,10 +38,10 @@ func (im *importer) decode(ctx context.Context, c *container) error {
 	// compose-go names no line.
 	for _, key := range decodedKeys {
 		if _, err := decodeKeys(ctx, c.definition, []string{key}, omitted); err != nil {
-			return c.placeOf(key).errorf("%s.%s: %s", shortened(c.definition.name), key, complaint(err, key))
+			return c.placeOf(key).errorf("%s.%s: %s", shortened(c.name), key, complaint(err, key))
 		}
 	}
-	return c.at.errorf("%s: %s", shortened(c.definition.name), complaint(err, ""))
+	return c.at.errorf("%s: %s", shortened(c.name), complaint(err, ""))
 }
 
 // omitBlanks finds the scalars of a key that are empty, or lack a variable.

@@ -89,7 +89,7 @@ func (im *importer) addLocalFiles(c *container, e entry, source string) (bool, e
 		case isFatal(err):
 			return false, err
 		case info.IsDir() && (err != nil || !isContainerPath(f.path)):
-			return false, nil
+			return false, nil //nolint:nilerr // such a folder holds data, and becomes a volume
 		case err != nil:
 			c.flag(e.at, "the file %s is not carried: it %v", im.quoted(e.Source), err)
 			return true, nil

@@ -23,7 +23,7 @@ type Error struct {
 	Message string
 }
 
-func (e *Error) Error() string { return e.Place.String() + ": " + prose.OneLine(e.Message) }
+func (e *Error) Error() string { return e.String() + ": " + prose.OneLine(e.Message) }
 
 func (p Place) errorf(format string, args ...any) error {
 	return &Error{p, fmt.Sprintf(format, args...)}

@@ -90,14 +90,14 @@ var (
 	expression = regexp.MustCompile(`^(\$[{(A-Za-z_]|[{\[(<|>!&*%=])|^[\w.]+[(\[]`)
 )
 
-// firstGroup returns the first group of a match that took part in it, from a given one on.
-func firstGroup(match []int, from int) (span, bool) {
-	for i := 2 * from; i < len(match); i += 2 {
+// firstGroup returns the first group of a match that took part in it.
+func firstGroup(match []int) span {
+	for i := 2; i < len(match); i += 2 {
 		if match[i] >= 0 {
-			return span{match[i], match[i+1]}, true
+			return span{match[i], match[i+1]}
 		}
 	}
-	return span{}, false
+	return span{}
 }
 
 // passwordsInText finds them by position in a command, a URL or a file. In code, only what is quoted is a value.
@@ -111,7 +111,7 @@ func passwordsInText(text string, isCode bool) []foundPassword {
 		}
 	}
 	for _, match := range inLogin.FindAllStringSubmatchIndex(text, -1) {
-		at, _ := firstGroup(match, 1)
+		at := firstGroup(match)
 		if value := text[at.start:at.end]; !expression.MatchString(value) || value[0] == '%' {
 			found = append(found, foundPassword{span: at, value: value})
 			if decoded, err := url.PathUnescape(value); err == nil && decoded != value && isText(decoded) {
@@ -135,7 +135,7 @@ func passwordsInText(text string, isCode bool) []foundPassword {
 		}
 	}
 	for _, match := range afterWord.FindAllStringSubmatchIndex(text, -1) {
-		key, _ := firstGroup(match, 1)
+		key := firstGroup(match)
 		name, start := text[key.start:key.end], match[1]
 		if quote := strings.LastIndexByte(text[key.end:start], '\''); quote >= 0 {
 			name, start = "PASSWORD", key.end+quote
@@ -150,12 +150,12 @@ func passwordsInText(text string, isCode bool) []foundPassword {
 		}
 	}
 	for _, match := range inElement.FindAllStringSubmatchIndex(text, -1) {
-		key, _ := firstGroup(match, 1)
-		at, _ := firstGroup(match[slices.Index(match[2:], key.start)+4:], 0)
+		key := firstGroup(match)
+		at := firstGroup(match[slices.Index(match[2:], key.start)+2:])
 		add(text[key.start:key.end], at)
 	}
 	for _, match := range inTool.FindAllStringSubmatchIndex(text, -1) {
-		at, _ := firstGroup(match, 1)
+		at := firstGroup(match)
 		add("PASSWORD", at)
 	}
 	return withoutOverlaps(found)
@@ -172,7 +172,7 @@ func valueAt(text string, keyStart, start int, isCode bool) (span, bool) {
 	if match == nil {
 		return span{}, false
 	}
-	at, _ := firstGroup(match, 1)
+	at := firstGroup(match)
 	if isBare := match[6] >= 0; isBare {
 		before := text[max(0, keyStart-maxContext):keyStart]
 		before = before[strings.LastIndexByte(before, '\n')+1:]

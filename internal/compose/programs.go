@@ -2,6 +2,7 @@ package compose
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/imagename"
@@ -84,10 +85,8 @@ func programOf(image string) program {
 // hasWord reports whether a list with spaces between its words has any of some.
 func hasWord(list string, words ...string) bool {
 	for listed := range strings.FieldsSeq(list) {
-		for _, word := range words {
-			if listed == word {
-				return true
-			}
+		if slices.Contains(words, listed) {
+			return true
 		}
 	}
 	return false

@@ -25,9 +25,10 @@ var readers = map[string]string{
 func TestNothingIsReadOutsideTheFolder(t *testing.T) {
 	for kind, content := range readers {
 		outside := "WHERE=outdoors\n"
-		if kind == "include" || kind == "extends" {
+		switch kind {
+		case "include", "extends":
 			outside = "services: {other: {image: example/other:1.0.0, environment: [WHERE=outdoors]}}\n"
-		} else if kind == "label_file" {
+		case "label_file":
 			outside = "traefik.http.middlewares.a.outdoors.b=c\n"
 		}
 		dir := files{
