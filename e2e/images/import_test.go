@@ -131,7 +131,7 @@ func checkImportedNotes(p *platform) {
 func checkLoadedData(p *platform) {
 	must(p.TB, os.Mkdir(filepath.Join(p.Dir, "from-docker"), 0o755))
 	p.Write("from-docker/shopping", "milk")
-	p.Croft("backup", "load", "notes", "--volume", "data", "from-docker", "--yes")
+	p.Croft("backup", "load", "notes", "--volume", "notes", "from-docker", "--yes")
 	p.AwaitHealthy()
 	notes := p.echo("notes")
 	must(p.TB, differs("milk", notes.do("read", "/data/shopping", "")))
@@ -152,7 +152,7 @@ func checkUpgradeOfImport(p *platform) {
 
 func checkRemovalOfImport(p *platform) {
 	removed := p.Try("", "remove", "notes")
-	contains(p.TB, removed.Stderr, "The volumes data and note-cache-cache stay in "+p.volume("notes", ""))
+	contains(p.TB, removed.Stderr, "The volumes cache and notes stay in "+p.volume("notes", ""))
 	contains(p.TB, p.upAll(), "data delete notes")
 
 	p.Try("", "import", "notes/compose.yaml", "--name", "notes")

@@ -26,6 +26,8 @@ import (
 type Options struct {
 	// Files holds the compose file or its folder, and then any files that override it.
 	Files []string
+	// GivenAs is the first of them as the user wrote it.
+	GivenAs string
 	// Name is the app's, and Web the service that becomes its own container. What is empty is worked out.
 	Name, Web string
 	Profiles  []string
@@ -38,6 +40,8 @@ type Options struct {
 	Reserved func(name string) bool
 	// SecretTaken reports whether a secret's name is in use, for anything but this value.
 	SecretTaken func(name, value string) bool
+	// HasCluster is set if the app will run in one.
+	HasCluster bool
 	// Published lists the ports that other apps publish.
 	Published []int
 	// Resolve is called once, with every image, and returns an answer for each. Without it, tags stay as they are.
@@ -148,6 +152,7 @@ func convert(ctx context.Context, options Options) (*App, error) {
 	im.settleUnsetVariables()
 	im.foldOneShots()
 	im.makeJobs()
+	im.flagPossibleOneShots()
 	im.settleVolumes()
 	im.offerPorts()
 	im.settleImages()

@@ -87,10 +87,10 @@ func (c *container) commandLine() string { return strings.Join(slices.Concat(c.c
 type text struct {
 	value *string
 	at    Place
-	// Either variable or file is set, or else it is a word of a command, after the word previous.
-	variable *variable
-	file     *file
-	previous string
+	// Either variable or file is set, or else it is a word of a command, between the words previous and next.
+	variable       *variable
+	file           *file
+	previous, next string
 }
 
 // key returns the name of the variable, or "".
@@ -110,6 +110,9 @@ func (c *container) texts() []text {
 	for i, words := range [][]string{c.command, c.args} {
 		at := c.placeOf([]string{"entrypoint", "command"}[i])
 		for j := range words {
+			if previous != "" {
+				texts[len(texts)-1].next = words[j]
+			}
 			texts = append(texts, text{value: &words[j], at: at, previous: previous})
 			previous = words[j]
 		}

@@ -38,10 +38,10 @@ func (im *importer) decode(ctx context.Context, c *container) error {
 	// compose-go names no line.
 	for _, key := range decodedKeys {
 		if _, err := decodeKeys(ctx, c.definition, []string{key}, omitted); err != nil {
-			return c.placeOf(key).errorf("%s.%s: %s", shortened(c.name), key, complaint(err, key))
+			return c.mistakeIn(key, err)
 		}
 	}
-	return c.at.errorf("%s: %s", shortened(c.name), complaint(err, ""))
+	return c.at.errorf("%s: %s", shortened(c.name), shortened(complaint(err)))
 }
 
 // omitBlanks finds the scalars of a key that are empty, or lack a variable.
@@ -99,17 +99,34 @@ func decodeKeys(
 var complaintPreamble = regexp.MustCompile(
 	`(?s)^validating : |^decoding failed.*?\n\n|error while interpolating |'?services(\.x|\[x\])\.?`)
 
-// complaint shortens one of compose-go's errors. Those about a command may quote it.
-func complaint(err error, key string) string {
+// complaintPath matches the keys with which a complaint starts.
+var complaintPath = regexp.MustCompile(`^([\w.\[\]-]+)'?:? *`)
+
+// mistakeIn places one of compose-go's errors at the innermost key that it names.
+func (c *container) mistakeIn(key string, err error) error {
+	keys, message := []string{key}, complaint(err)
 	if key == "command" || key == "entrypoint" {
-		return "expected a list of words, or one line whose quotes and brackets are closed"
+		// An error about a command may quote it.
+		message = "expected a list of words, or one line whose quotes and brackets are closed"
+	} else if match := complaintPath.FindStringSubmatch(message); match != nil && strings.HasPrefix(match[1], key) {
+		keys = strings.FieldsFunc(match[1], func(r rune) bool { return strings.ContainsRune(".[]", r) })
+		message = strings.TrimPrefix(message[len(match[0]):], "time: ")
 	}
-	message := strings.TrimPrefix(complaintPreamble.ReplaceAllString(err.Error(), ""), key)
-	message, _, _ = strings.Cut(strings.TrimLeft(strings.TrimPrefix(message, "'"), ".: "), " map[")
-	return shortened(strings.Map(func(r rune) rune {
+	written := keys
+	for len(written) > 1 && c.last(written...) == nil {
+		written = written[:len(written)-1]
+	}
+	return c.placeOf(written...).errorf("%s.%s: %s", shortened(c.name), strings.Join(keys, "."), shortened(message))
+}
+
+// complaint shortens one of compose-go's errors.
+func complaint(err error) string {
+	message := strings.TrimLeft(complaintPreamble.ReplaceAllString(err.Error(), ""), "'.: ")
+	message, _, _ = strings.Cut(message, " map[")
+	return strings.Map(func(r rune) rune {
 		if isMark(r) {
 			return '?'
 		}
 		return r
-	}, message))
+	}, message)
 }

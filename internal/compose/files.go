@@ -75,6 +75,10 @@ func (im *importer) addLocalFiles(c *container, e entry, source string) (bool, e
 	}
 	names, needsVolume := []string{"."}, info.IsDir() && !e.ReadOnly && !configFolder.MatchString(e.Target)
 	if info.IsDir() {
+		// A folder with a compose file in it is a whole project, and no folder of settings.
+		if isWithin(im.files.dir, source) || isWithin(e.dir, source) {
+			return false, nil
+		}
 		names, _ = im.listFiles(source)
 		mayHoldData := slices.ContainsFunc(names, func(name string) bool { return !settingsFile.MatchString(name) })
 		if names == nil || needsVolume && mayHoldData {
@@ -109,6 +113,11 @@ func (im *importer) addLocalFiles(c *container, e entry, source string) (bool, e
 		im.inform(e.at, "%s is copied into files, where the container can only read it", im.quoted(e.Source))
 	}
 	return !needsVolume, nil
+}
+
+func isWithin(inner, folder string) bool {
+	relative, err := filepath.Rel(folder, inner)
+	return err == nil && filepath.IsLocal(relative)
 }
 
 // listFiles returns the paths of all that a folder holds, if it is small.

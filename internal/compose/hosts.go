@@ -83,11 +83,14 @@ var (
 		`SEEDS|UPSTREAM|IP)$`)
 )
 
+// particularHost matches the end of a key in which a word follows that for the host.
+const particularHost = `HOST(S|NAME)?_(NAME|READ|WRITE|RO|RW|PRIMARY|REPLICA|[0-9]+)|SERVER_NAME`
+
+var particularHostKey = regexp.MustCompile(`(^|_)(` + particularHost + `)$`)
+
 // isHostKey reports whether a variable's value is a host. A store's name is often another value too, as in DB_TYPE.
 func isHostKey(key string) bool {
-	words := wordsOf(key)
-	return hostKey.MatchString(lastWord(key)) || len(words) > 1 && hasWord("HOST SERVER", words[len(words)-2]) &&
-		hasWord("NAME", words[len(words)-1])
+	return hostKey.MatchString(lastWord(key)) || particularHostKey.MatchString(inCapitals(key))
 }
 
 // mentions goes by position alone.

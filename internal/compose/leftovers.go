@@ -77,6 +77,28 @@ func (im *importer) listLeftovers(c *container) {
 	im.listNetworkLeftovers(c)
 }
 
+func (c *container) hasHooks() bool { return c.last("post_start") != nil || c.last("pre_stop") != nil }
+
+// dismiss drops a container whose work the platform does, and lists the settings that go with it.
+func (im *importer) dismiss(c *container) {
+	im.drop(c)
+	report := func(at Place, what string) {
+		im.inform(at, "%s is left out with the service %s", what, shortened(c.name))
+		im.remarks = append(im.remarks, im.notes[len(im.notes)-1])
+	}
+	for _, n := range c.writtenKeys() {
+		isListed := !hasWord(carriedKeys+" "+needlessKeys, n.key) || hasWord("cap_add devices group_add", n.key)
+		if isListed && !isExtension(n.key) && !c.asksForNothing(n) {
+			report(n.at, shortened(n.key))
+		}
+	}
+	for _, e := range c.writtenMounts() {
+		if engineSocket.MatchString(e.Source) {
+			report(e.at, "the Docker socket")
+		}
+	}
+}
+
 // writtenKeys returns the last word on each of a service's keys.
 func (c *container) writtenKeys() (keys []*node) {
 	seen := map[string]bool{}

@@ -3,7 +3,6 @@ package compose
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -13,21 +12,6 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 	"go.yaml.in/yaml/v3"
 )
-
-// A volume is the same in every container that mounts it.
-type volume struct {
-	// source tells it from others, as a path does: that of a folder, or the name and subpath of a named volume.
-	source string
-	// hint is what to name it after.
-	hint, name string
-	// host is the machine's path that the user may turn on, and hostType what that is, if it is no folder.
-	host, hostType string
-	// isOff is set if nothing but that path would be of use, so that the whole mount is commented out.
-	isOff               bool
-	isScratch, isDumped bool
-	// folder is where its data is now, if it has some.
-	folder string
-}
 
 type mount struct {
 	*volume
@@ -40,13 +24,6 @@ type mount struct {
 func isContainerPath(name string) bool {
 	isPlain := !strings.ContainsFunc(name, needsEscape) && !hasMark(name) && !strings.Contains(name, "((")
 	return isPlain && path.IsAbs(name) && path.Clean(name) != "/" && len(name) < 500
-}
-
-func (im *importer) volumeOf(source, hint string) *volume {
-	if im.volumes[source] == nil {
-		im.volumes[source] = &volume{source: source, hint: hint}
-	}
-	return im.volumes[source]
 }
 
 // An entry is one item of a service's volumes.
@@ -83,6 +60,17 @@ func (im *importer) readMounts(c *container) error {
 		}
 	}
 	return nil
+}
+
+// writtenMounts also has those that were not carried.
+func (c *container) writtenMounts() (entries []entry) {
+	for _, l := range c.layers {
+		for _, item := range l.get("volumes").items() {
+			config, _ := parseMount(item) // readMounts has refused what is wrong
+			entries = append(entries, entry{config, item, l.dir})
+		}
+	}
+	return entries
 }
 
 func parseMount(item *node) (config types.ServiceVolumeConfig, err error) {
@@ -178,7 +166,7 @@ func (im *importer) addNamed(c *container, e entry) error {
 		c.flag(external.at, "the external volume %s is the app's own here, and starts empty", shortened(e.Source))
 	}
 	source := path.Join(e.Source, e.get("volume", "subpath").value())
-	im.mount(c, e, im.volumeOf("volume:"+source, source))
+	im.mount(c, e, im.volumeOf(namedVolume+source, source))
 	return nil
 }
 
@@ -301,76 +289,4 @@ func (im *importer) shareMounts(c, from *container, isReadOnly bool) {
 	for _, f := range from.files {
 		c.addFile(new(*f))
 	}
-}
-
-// settleVolumes names them, and reports those that were parts of one another.
-func (im *importer) settleVolumes() {
-	taken := map[string]bool{}
-	first := map[*volume]*mount{}
-	for _, c := range im.inOrder() {
-		for _, m := range c.mounts {
-			if m.name != "" {
-				continue
-			}
-			hint := im.volumeName(m)
-			if c != im.web && hasWord("data config storage cache", hint) {
-				hint = label(c.newName+"-"+hint, maxVolumeName)
-			}
-			m.name = unique(func(name string) bool { return taken[name] }, "-", hint,
-				label(path.Base(m.path), maxVolumeName), hint)
-			taken[m.name], first[m.volume] = true, m
-		}
-	}
-	for _, c := range im.containers {
-		for _, m := range c.mounts {
-			im.flagOverlap(c, m, first)
-		}
-	}
-}
-
-func (im *importer) volumeName(m *mount) string {
-	name := label(m.hint, 2*maxVolumeName)
-	name = strings.TrimSuffix(strings.TrimPrefix(name, im.name+"-"), "-volume")
-	for _, other := range []string{path.Base(m.path), path.Base(path.Dir(m.path))} {
-		if name == "" || name == im.name {
-			name = label(other, maxVolumeName)
-		}
-	}
-	return cmp.Or(label(name, maxVolumeName), "data")
-}
-
-func (im *importer) flagOverlap(c *container, inner *mount, first map[*volume]*mount) {
-	for source := path.Dir(inner.source); len(source) > 1; source = path.Dir(source) {
-		outer := first[im.volumes[source]]
-		if outer == nil || outer.isOff || outer.host != "" {
-			continue
-		}
-		// Where both are mounted as they lie, nothing has changed.
-		sameWay := outer.path + strings.TrimPrefix(inner.source, source)
-		if inner.path != sameWay || !slices.Contains(c.mounts, outer) {
-			c.flag(inner.at, "the volume %s was a part of %s, and is now apart from it", inner.name, outer.name)
-		}
-		return
-	}
-}
-
-func (im *importer) data() (data []Data) {
-	if im.hasDatabase {
-		data = append(data, Data{})
-	}
-	folders := map[string]string{}
-	for _, c := range im.inOrder() {
-		if c.load != nil && c != im.web {
-			data = append(data, Data{Service: c.newName})
-		}
-		for _, m := range c.mounts {
-			if !m.isOff && !m.isScratch && !m.isDumped {
-				folders[m.name] = im.displayed(cmp.Or(m.folder, m.host))
-			}
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(folders)) {
-		data = append(data, Data{Volume: name, Folder: folders[name]})
-	}
-	return data
 }

@@ -129,6 +129,7 @@ func (im *importer) renameServices() {
 	for _, c := range im.containers {
 		hosts := im.hostsFor(c)
 		for _, t := range c.texts() {
+			c.flagOldNames(hosts, t)
 			var edits []edit
 			for _, m := range hosts.mentions(t) {
 				edits = append(edits, edit{m.span, m.target.newName})

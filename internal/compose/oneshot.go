@@ -8,6 +8,67 @@ import (
 	"strings"
 )
 
+// oneShotWords name work that comes to an end.
+const oneShotWords = "INIT MIGRATE MIGRATION MIGRATIONS MIGRATOR SETUP SEED BOOTSTRAP INSTALL PREPARE CREATEBUCKETS " +
+	"COLLECTSTATIC"
+
+func namesOneShot(text string) bool {
+	words := wordsOf(text)
+	return hasWord(oneShotWords, words...) && !hasWord(workerWords, words...)
+}
+
+func (c *container) restartPolicy() string {
+	return cmp.Or(c.last("deploy", "restart_policy", "condition").value(), c.config.Restart)
+}
+
+func (c *container) neverRestarts() bool { return hasWord("no none false", c.restartPolicy()) }
+
+// mayEnd reports whether Compose would let a service end, and it has no port.
+func (c *container) mayEnd() bool {
+	policy := c.restartPolicy()
+	return len(c.ports) == 0 && (policy == "" || c.neverRestarts() || strings.HasPrefix(policy, "on-failure"))
+}
+
+// runsOnce reports whether a service is meant to end. That takes more than one sign, since an init that goes on
+// running keeps the app from starting.
+func (im *importer) runsOnce(c *container) bool {
+	for _, other := range im.containers {
+		if other.config.DependsOn[c.name].Condition == "service_completed_successfully" {
+			return true
+		}
+	}
+	line := c.commandLine()
+	hasOthersImage := slices.ContainsFunc(im.others(c), c.hasImageOf)
+	switch {
+	case !c.mayEnd() || im.isMentioned(c):
+		return false
+	case namesOneShot(c.name):
+		return hasOthersImage || line != "" || c.restartPolicy() != ""
+	}
+	// A script may migrate and then serve, and so may a server with a flag for that.
+	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word[0] == '-' })
+	isOneTask := namesOneShot(strings.Join(words, " ")) && !strings.ContainsAny(line, "&;|\n")
+	return c.neverRestarts() && hasOthersImage && isOneTask && !hasWord(workerWords, wordsOf(c.name)...)
+}
+
+func (c *container) hasImageOf(other *container) bool {
+	if c.image == "" {
+		return other.image == "" && other.last("build").String() == c.last("build").String()
+	}
+	return fullName(other.image) == fullName(c.image)
+}
+
+// flagPossibleOneShots is for the services that show only one sign of being meant to end.
+func (im *importer) flagPossibleOneShots() {
+	for _, c := range im.others(im.web) {
+		isService := c.port != 0 || c.schedule != ""
+		if c.mayEnd() && !isService && (c.neverRestarts() || namesOneShot(c.name)) {
+			c.flag(c.placeOf("restart"), "%s is started again whenever it ends; if it is meant to run once, "+
+				"make it an init or a job", shortened(c.name))
+		}
+	}
+}
+
 // foldOneShots turns each service that is meant to end into an init command of one with the same image. As a service it
 // would be restarted for ever.
 func (im *importer) foldOneShots() {
@@ -35,11 +96,7 @@ func (im *importer) foldOneShots() {
 func (im *importer) foldOneShot(c *container) {
 	im.drop(c)
 	order := im.inOrder()
-	i := slices.IndexFunc(order, func(other *container) bool {
-		sameImage := c.image != "" && fullName(other.image) == fullName(c.image)
-		sameBuild := c.image == "" && other.image == "" && other.last("build").String() == c.last("build").String()
-		return !other.isOneShot && (sameImage || sameBuild)
-	})
+	i := slices.IndexFunc(order, func(other *container) bool { return !other.isOneShot && c.hasImageOf(other) })
 	if i < 0 || c.commandLine() == "" {
 		im.remark(c.at, "the one-shot service %s is not carried: init takes a command for the image of a container "+
 			"that keeps running", im.describe(c))

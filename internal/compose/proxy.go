@@ -1,6 +1,8 @@
 package compose
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -35,7 +37,7 @@ func (im *importer) upstreams(c *container) (found []mention) {
 // dropIdleProxy drops a proxy that only does what croft's ingress will, and returns the service behind it.
 func (im *importer) dropIdleProxy() *container {
 	for _, c := range im.containers {
-		if !c.program.isProxy() || c.name == im.Web || im.isMentioned(c) {
+		if !c.program.isProxy() || c.name == im.Web || im.mayBeNamed(c) || !im.isFullyRead(c) {
 			continue
 		}
 		behind, port := im.soleUpstream(c)
@@ -46,12 +48,35 @@ func (im *importer) dropIdleProxy() *container {
 		if behind == nil || behind.program.isBackend() || hasOtherPorts {
 			continue
 		}
-		im.drop(c)
+		im.dismiss(c)
 		im.leaveOut(c, "it only leads to "+shortened(behind.name)+", as croft's ingress does")
 		behind.port = port
 		return behind
 	}
 	return nil
+}
+
+// proxyState matches where a proxy has its certificates, logs and cache.
+var proxyState = regexp.MustCompile(`(?i)ssl|tls|cert|letsencrypt|acme|dhparam|^/var/(log|cache)/|^/(data|config)$`)
+
+// isFullyRead reports whether all that configures a proxy is known, and it has nothing of its own to serve.
+func (im *importer) isFullyRead(c *container) bool {
+	if c.last("build") != nil || c.lacksEnvFile || c.hasHooks() || len(c.config.VolumesFrom) > 0 {
+		return false
+	}
+	for _, config := range c.config.Configs {
+		if c.fileAt(path.Join("/", cmp.Or(config.Target, config.Source))) == nil {
+			return false
+		}
+	}
+	for _, e := range c.writtenMounts() {
+		isRead := c.fileAt(e.Target) != nil || c.hasFilesIn(e.Target)
+		isState := proxyState.MatchString(e.Target) && !settingsFile.MatchString(e.Target)
+		if !isRead && !isState && !clockFile.MatchString(e.Target) && !engineSocket.MatchString(e.Source) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(im.others(c), func(other *container) bool { return sharesVolume(c, other) })
 }
 
 func isNotForWeb(p *port) bool { return !slices.Contains([]int{80, 443, 8080, 8443}, p.number) }
@@ -104,64 +129,6 @@ func (im *importer) soleUpstream(c *container) (*container, int) {
 }
 
 func isCertificate(content string) bool { return strings.HasPrefix(content, "-----BEGIN ") }
-
-// soleRouted returns the one service that a proxy finds through Docker, if it only passes requests on to that.
-func (im *importer) soleRouted(c *container) (*container, int) {
-	var routed []*container
-	for _, other := range im.others(c) {
-		if other.isRouted() {
-			routed = append(routed, other)
-		}
-	}
-	if len(routed) != 1 || len(c.files) > 0 || len(routed[0].proxyExtras()) > 0 || len(c.proxyExtras()) > 0 {
-		return nil, 0
-	}
-	return routed[0], routed[0].routedPort()
-}
-
-func (c *container) isRouted() bool {
-	for key := range c.labels {
-		if strings.HasPrefix(key, "traefik.http.routers.") || key == "caddy" {
-			return true
-		}
-	}
-	return c.setting("VIRTUAL_HOST") != "" && !hasMark(c.setting("VIRTUAL_HOST"))
-}
-
-var (
-	portLabel       = regexp.MustCompile(`^traefik\.(port|http\.services\.[^.]+\.loadbalancer\.server\.port)$`)
-	caddyUpstreams  = regexp.MustCompile(`\{\{\s*upstreams\s+(\d+)`)
-	middlewareLabel = regexp.MustCompile(`^traefik\.(?:http\.middlewares\.[^.]+\.(\w+)|(tcp|udp)\.)`)
-)
-
-// routedPort returns the port that a proxy is told of, or 0.
-func (c *container) routedPort() int {
-	var numbers []int
-	for key, value := range c.labels {
-		if match := caddyUpstreams.FindStringSubmatch(value); match != nil {
-			numbers = append(numbers, portNumber(match[1]))
-		} else if portLabel.MatchString(key) && portNumber(value) != 0 {
-			numbers = append(numbers, portNumber(value))
-		}
-	}
-	if len(numbers) == 0 {
-		return portNumber(c.setting("VIRTUAL_PORT"))
-	}
-	return slices.Min(numbers)
-}
-
-// proxyExtras names what a service's labels have Traefik do, beyond what croft's ingress does.
-func (c *container) proxyExtras() (extras []string) {
-	for key := range c.labels {
-		if match := middlewareLabel.FindStringSubmatch(key); match != nil {
-			if kind := strings.ToLower(match[1] + match[2]); kind != "redirectscheme" && kind != "compress" {
-				extras = append(extras, kind)
-			}
-		}
-	}
-	slices.Sort(extras)
-	return slices.Compact(extras)
-}
 
 // portNumber returns 0 for what is not one.
 func portNumber(text string) int {

@@ -30,9 +30,9 @@ func (im *importer) assignRoles() error {
 	if hadRival && im.Web == "" {
 		im.inform(im.web.at, "the service %s is the app itself; --web chooses another", shortened(im.web.name))
 	}
-	if im.web.memory == "" {
-		im.inform(im.web.at,
-			"it has no limit on memory; in a cluster that means 512Mi, unless you give resources.memory")
+	if im.web.memory == "" && im.HasCluster {
+		im.inform(im.web.at, "the service %s has no limit on memory; in the cluster it gets 512Mi, "+
+			"unless you give resources.memory", shortened(im.web.name))
 	}
 	return nil
 }
@@ -95,24 +95,6 @@ const workerWords = "WORKER CRON SCHEDULER BEAT SIDEKIQ QUEUE RUNNER BACKUP CELE
 // companions have pages of their own, and come beside an app.
 const companions = "adminer phpmyadmin pgadmin4 mongo-express redis-commander mailhog mailpit maildev mailcatcher " +
 	"watchtower"
-
-// runsOnce reports whether a service is meant to end.
-func (im *importer) runsOnce(c *container) bool {
-	for _, other := range im.containers {
-		if other.config.DependsOn[c.name].Condition == "service_completed_successfully" {
-			return true
-		}
-	}
-	restart := c.config.Restart
-	if policy := c.last("deploy", "restart_policy", "condition"); policy != nil {
-		restart = policy.text
-	}
-	mayEnd := restart == "" || restart == "no" || restart == "none" || restart == "false" ||
-		strings.HasPrefix(restart, "on-failure")
-	const names = "INIT MIGRATE MIGRATION MIGRATIONS MIGRATOR SETUP SEED BOOTSTRAP INSTALL PREPARE CREATEBUCKETS"
-	words := wordsOf(c.name)
-	return mayEnd && len(c.ports) == 0 && hasWord(names, words...) && !hasWord(workerWords, words...)
-}
 
 // others lists the containers but one.
 func (im *importer) others(c *container) []*container {

@@ -3,6 +3,7 @@ package compose
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,9 +29,20 @@ func (im *importer) inOrder() []*container {
 	return append([]*container{im.web}, rest...)
 }
 
+// sourceName names the compose file as the user did, unless that was by a path which only this machine has.
+func (im *importer) sourceName() string {
+	switch {
+	case im.GivenAs == "" || filepath.IsAbs(im.GivenAs):
+		return im.start.File
+	case filepath.Base(im.GivenAs) == im.start.File:
+		return im.GivenAs
+	}
+	return filepath.Join(im.GivenAs, im.start.File)
+}
+
 func (im *importer) write() string {
 	w := &writer{importer: im, declared: map[*volume]bool{}}
-	w.comment("Imported from " + im.start.File + ".")
+	w.comment("Imported from " + im.sourceName() + ".")
 	w.section(scalar(im.name, false), func() {
 		w.container(im.web)
 		for _, section := range []string{"services", "jobs"} {

@@ -59,6 +59,8 @@ func (p Project) Import(ctx context.Context, options ImportOptions) (ImportResul
 	app, err := compose.Import(ctx, compose.Options{
 		Files: p.findNamed(options.Files), EnvFiles: p.findNamed(options.EnvFiles), Readable: options.Readable,
 		Name: options.Name, Web: options.Web, Profiles: options.Profiles,
+		GivenAs:     options.Files[0],
+		HasCluster:  d.Spec.Git != nil,
 		Reserved:    reservedNames(d.Spec),
 		SecretTaken: p.takenSecrets(d.Spec),
 		Published:   publishedPorts(d.Spec),
