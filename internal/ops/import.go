@@ -18,6 +18,7 @@ import (
 	"github.com/croft/croft/internal/platform"
 	"github.com/croft/croft/internal/programs/imageversion"
 	"github.com/croft/croft/internal/spec"
+	"github.com/croft/croft/internal/tree"
 )
 
 // ImportOptions says which compose file to import, and how. [compose.Options] describes the fields that it has too.
@@ -60,7 +61,7 @@ func (p Project) Import(ctx context.Context, options ImportOptions) (ImportResul
 		Files: p.findNamed(options.Files), EnvFiles: p.findNamed(options.EnvFiles), Readable: options.Readable,
 		Name: options.Name, Web: options.Web, Profiles: options.Profiles,
 		GivenAs:     options.Files[0],
-		HasCluster:  d.Spec.Git != nil,
+		HasCluster:  p.hasFile(tree.Entry),
 		Reserved:    reservedNames(d.Spec),
 		SecretTaken: p.takenSecrets(d.Spec),
 		Published:   publishedPorts(d.Spec),
