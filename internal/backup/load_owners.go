@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/croft/croft/internal/plan"
 )
@@ -38,7 +39,11 @@ func (b Backups) chooseOwner(ctx context.Context, part Part, live string, source
 	if err != nil {
 		return nil, err
 	}
-	owner := b.ownerAmong(part, ownersIn(listing), source)
+	present := ownersIn(listing)
+	if !b.isLocal() {
+		present = append(b.runningOwners(ctx, part), present...)
+	}
+	owner := b.ownerAmong(part, present, source)
 	if owner == nil {
 		b.say("Its files keep their owners")
 	} else {
@@ -65,9 +70,10 @@ func (b Backups) ownerAmong(part Part, present []Owner, source *Folder) *Owner {
 	return &likely[0]
 }
 
-// declaredOwners lists whom, by croft.yaml, the containers that write to a volume work as, but for root. If none writes
-// there, it goes by those that read. It also reports whether one of them is no container, but a process.
-func (b Backups) declaredOwners(part Part) (owners []Owner, hasProcess bool) {
+func (b Backups) isLocal() bool { return b.Graph.Site.Rehearsal || b.Graph.Site.Served }
+
+// usersOf lists the workloads that write to a volume or, if none does, those that read it.
+func (b Backups) usersOf(part Part) []plan.Workload {
 	var writers, readers []plan.Workload
 	for _, unit := range b.Units {
 		for _, w := range unit.Workloads {
@@ -81,11 +87,37 @@ func (b Backups) declaredOwners(part Part) (owners []Owner, hasProcess bool) {
 		}
 	}
 	if writers == nil {
-		writers = readers
+		return readers
 	}
-	isLocal := b.Graph.Site.Rehearsal || b.Graph.Site.Served
-	for _, w := range writers {
-		hasProcess = hasProcess || isLocal && !w.Program.IsImage()
+	return writers
+}
+
+// runningOwners asks a volume's containers whom they run as. A cluster's volume is root's and open to all, so an empty
+// one does not show its image's user. A container that is down, or has no id command, gives no answer.
+func (b Backups) runningOwners(ctx context.Context, part Part) (owners []Owner) {
+	// The target would wait minutes for an app that cannot start without its data.
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	for _, w := range b.usersOf(part) {
+		var out strings.Builder
+		if w.Schedule == "" {
+			_ = b.Target.RunInApp(ctx, b.Graph.Component(part.Component), w.Name, nil, &out, "id")
+		}
+		if match := printedID.FindStringSubmatch(out.String()); match != nil {
+			owner, _ := ParseOwner(match[1] + ":" + match[2]) // they are all digits
+			owners = append(owners, owner)
+		}
+	}
+	return owners
+}
+
+var printedID = regexp.MustCompile(`uid=(\d+)\S* gid=(\d+)`)
+
+// declaredOwners lists whom, by croft.yaml, a volume's containers work as, but for root. It also reports whether one of
+// them is no container, but a process.
+func (b Backups) declaredOwners(part Part) (owners []Owner, hasProcess bool) {
+	for _, w := range b.usersOf(part) {
+		hasProcess = hasProcess || b.isLocal() && !w.Program.IsImage()
 		if owner, isKnown := worksAs(w); isKnown && !slices.Contains(owners, owner) {
 			owners = append(owners, owner)
 		}
