@@ -106,10 +106,8 @@ type importer struct {
 	volumes     map[string]*volume
 	secrets     []Secret
 	// hidden lists the passwords that no note or comment may show.
-	hidden []string
-	// formerPasswords lists those of services that are gone.
-	formerPasswords []string
-	knownNames      map[string]bool
+	hidden     []string
+	knownNames map[string]bool
 }
 
 // silenceLibrary is needed because compose-go warns through logrus's standard logger, and has no option not to.
@@ -135,6 +133,7 @@ func convert(ctx context.Context, options Options) (*App, error) {
 	if err := im.makeContainers(ctx); err != nil {
 		return nil, err
 	}
+	im.joinDefaults()
 	if err := im.assignRoles(); err != nil {
 		return nil, err
 	}

@@ -230,16 +230,7 @@ var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_.-]{0,199}$`)
 
 // readEnv reads the env files, and then the environment, which overrides them.
 func (im *importer) readEnv(c *container) error {
-	var all []*variable
-	for _, l := range c.layers {
-		for _, entry := range l.get("env_file").items() {
-			variables, err := im.readEnvFile(c, entry, l.origin)
-			if err != nil {
-				return err
-			}
-			all = append(all, variables...)
-		}
-	}
+	var own []*variable
 	for _, l := range c.layers {
 		for _, pair := range l.get("environment").pairs() {
 			if pair.kind != yaml.ScalarNode {
@@ -252,11 +243,15 @@ func (im *importer) readEnv(c *container) error {
 			if v.isInherited {
 				v.value = cmp.Or(l.variables[v.key], im.marks.unset(v.key, v.at))
 			}
-			all = append(all, v)
+			own = append(own, v)
 		}
 	}
+	fromFiles, err := im.readEnvFiles(c, own)
+	if err != nil {
+		return err
+	}
 	positions := map[string]int{}
-	for _, v := range all {
+	for _, v := range slices.Concat(fromFiles, own) {
 		switch i, known := positions[v.key]; {
 		case !variableName.MatchString(v.key):
 			// Without its "=", the name may have the value in it.
@@ -269,25 +264,6 @@ func (im *importer) readEnv(c *container) error {
 		}
 	}
 	return nil
-}
-
-func (im *importer) readEnvFile(c *container, entry *node, from origin) ([]*variable, error) {
-	name := entry.value() + entry.get("path").value()
-	path, content, err := im.files.readFrom(from.dir, name)
-	switch {
-	case isFatal(err):
-		return nil, err
-	case err != nil && entry.get("required").value() == "false":
-		im.inform(entry.at, "the optional env file %s %v", im.quoted(name), err)
-		return nil, nil
-	case err != nil:
-		c.lacksEnvFile = true
-		c.flag(entry.at, "the variables of the env file %s are missing: it %v", im.quoted(name), err)
-		return nil, nil
-	case entry.get("format").value() == "raw":
-		return im.parseRawEnvFile(im.files.name(path), content), nil
-	}
-	return im.parseEnvFile(im.files.name(path), content, from.variables)
 }
 
 // readLabels reads them only for what they tell a proxy.

@@ -191,6 +191,7 @@ func (im *importer) readDocuments(path, text string, from origin) ([]*node, erro
 	documents, err := im.files.parse(im.files.name(path), text)
 	for _, document := range documents {
 		protectInlineFiles(document)
+		im.nameProject(document, from.variables)
 		for _, section := range document.children {
 			if err == nil && !isExtension(section.key) {
 				err = im.interpolate(section, from.variables)

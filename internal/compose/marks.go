@@ -16,6 +16,8 @@ type mark struct {
 	at Place
 	// isRequired is set by ${NAME:?}, and isPassword by the name or by where it is used.
 	isRequired, isPassword bool
+	// isLeftElsewhere is set if its value stays in a text where it may be no password.
+	isLeftElsewhere bool
 	// reference is what it becomes in croft.yaml. Without one it becomes nothing.
 	reference string
 }
@@ -34,7 +36,7 @@ type markKind int
 const (
 	unsetVariable markKind = iota
 	passwordVariable
-	// passwordDefault is from ${NAME:-value}.
+	// passwordDefault is from ${NAME:-value}, where the value may be blank.
 	passwordDefault
 	passwordLiteral
 	reference

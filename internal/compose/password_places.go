@@ -9,57 +9,6 @@ import (
 	"strings"
 )
 
-var (
-	passwordWord = regexp.MustCompile(
-		`(PASSWORDS?|PASSWD|PASSPHRASE|SECRET|TOKEN|APIKEY|SECRETKEY|ACCESSKEY|AUTHKEY|PRIVATEKEY)$|` +
-			`^(\w*(DB|ADMIN|ROOT|USER|SQL|SMTP|MAIL|REQUIRE|WEB|PG))?(PASS|PW|PWD)$|` +
-			`^(SALT|PEPPER|CREDENTIALS?|PSK|MASTERAUTH)$`)
-	// A name with one of these after the password says something about it.
-	aboutPassword = "FILE FILES PATH DIR URL URI ENDPOINT ID NAME HEADER LENGTH LEN SIZE TTL TIMEOUT LIFETIME " +
-		"AGE EXPIRY EXPIRE EXPIRES EXPIRATION DURATION VALIDITY INTERVAL ROUNDS ITERATIONS ALGORITHM ALGO TYPE " +
-		"METHOD MODE POLICY ENABLED DISABLED REQUIRED RESET LOGIN AUTH FIELD ATTRIBUTE PREFIX PROVIDER BACKEND " +
-		"STORE LIMIT COMPLEXITY ISSUER AUDIENCE COMMAND CMD HOST PORT USER USERNAME EMAIL"
-	// A name with one of these anywhere holds a switch, or what is no secret.
-	notPassword = "ENABLE DISABLE ALLOW USE SHOW HIDE REQUIRE MIN MAX PUBLIC PUB PUBLISHABLE"
-	// KEY alone is too common a word.
-	beforeKey = regexp.MustCompile(`^(SORT|CACHE|PRIMARY|FOREIGN|SITE|ROUTING|PARTITION|HOT|GROUP|CLAIM|HOST|SSL|TLS)$`)
-
-	switchValue = regexp.MustCompile(`^(?i:true|false|yes|no|on|off|null|none|nil|0|1|~)$`)
-	pathValue   = regexp.MustCompile(`^(file:/*)?(\.{1,2}|/(run|etc|var|opt|srv|usr|home|` +
-		`app|data|config|certs?|keys?|ssl|secrets?|mnt|root|tmp))/|` +
-		`^[\w./-]+\.(pem|key|crt|json|txt)$|^https?://[^@]*$`)
-	// randomRun matches what may be a token, in a URL or a variable whose name does not say so.
-	randomRun = regexp.MustCompile(`[A-Za-z0-9]{24,}`)
-)
-
-// isPasswordKey reports whether a name says that its value is a password, a key or a token.
-func isPasswordKey(key string) bool {
-	words := wordsOf(key)
-	if hasWord(notPassword, words...) || key == "PWD" {
-		return false
-	}
-	for i, word := range slices.Backward(words) {
-		isKey := (word == "KEY" || word == "KEYS") && i > 0 && !beforeKey.MatchString(words[i-1])
-		if isKey || passwordWord.MatchString(word) || key == "KEY" {
-			return true
-		}
-		// In SERVICE_PASSWORD_ADMIN_USER, what follows says whose it is.
-		if hasWord(aboutPassword, word) && !strings.HasPrefix(key, "SERVICE_PASSWORD") {
-			return false
-		}
-	}
-	return false
-}
-
-func isPassword(key, value string) bool {
-	if value == "" || !isPasswordKey(key) || switchValue.MatchString(value) || pathValue.MatchString(value) {
-		return false
-	}
-	// A short number is a setting, unless the name leaves no doubt.
-	isNumber := len(value) < 8 && strings.Trim(value, "0123456789") == ""
-	return !isNumber || strings.Contains(lastWord(key), "PASS") || lastWord(key) == "SECRET"
-}
-
 // A foundPassword is a place where a text has one. Its name is empty if nothing there gives one.
 type foundPassword struct {
 	span
@@ -69,26 +18,45 @@ type foundPassword struct {
 }
 
 // word matches a quoted or a bare value.
-const word = `(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s"']+))`
+const word = `(?:"((?:[^"\\\n]|\\.)*)"|'((?:[^'\n]|'')*)'|([^\s"']+))`
 
 var (
-	inLogin = regexp.MustCompile(`://[^\s:/@"']*:([^\s/"']+)@|://([A-Za-z0-9_-]{16,})@|^[\w.-]+:(\S+)@(?:tcp|unix)\(`)
+	// In a URL, the user may be a mail address. A password may hold a slash, unless it starts as a port does.
+	inLogin = regexp.MustCompile(`://[^\s:/"']*:([^\s/"']+)@|` +
+		`://[^\s:/"'\[]*:(\d*[^\d\s"'/,;?${` + markClass + `][^\s"'@]*)@|` +
+		`://([A-Za-z0-9_-]{16,})@|^[\w.-]+:(\S+)@(?:tcp|unix)\(`)
 	// After its key: key=value, key: value, "key": "value", 'key' => 'value' and define('KEY', 'value').
 	afterKey     = regexp.MustCompile(`([A-Za-z_][\w.-]*)(?:["']\]?[ \t]*(?:=>|[=:,])|[ \t]*(?:=>|[=:]))[ \t]*`)
+	javaProperty = regexp.MustCompile(`^-D[a-z]`)
 	shellDefault = regexp.MustCompile(`^:?[-=]([^{}"'\n]+)\}`)
 	oneWord      = regexp.MustCompile(`^` + word)
 	// afterWord matches the forms in which a space comes between.
 	afterWord = regexp.MustCompile(`(?:(?:^|\s)--?([\w.-]+)|(?m:^[ \t#]*(requirepass|masterauth|password|secret))|` +
-		`\b((?i:password|identified by))[ \t]+(?:E?')|\b(Bearer))[ \t]*`)
+		`\b(Bearer|Basic))[ \t]+`)
+	inSQL = regexp.MustCompile(`(?i)\b(?:password|identified(?:\s+(?:with|via)\s+\S+)?\s+(?:by|as|using))` +
+		`(?:\s+|\s*\(\s*)(?:E?'((?:[^'\n]|'')*)'|\$\w*\$([^$\n]+)\$\w*\$)|\bidentified\s+by\s+"([^"\n]+)"`)
 	inElement = regexp.MustCompile(`<([\w.-]+)>([^<\n]+)</|` +
 		`(?:key|name)=["']([\w.-]+)["'](?:\s+value=["']([^"'\n]+)|>([^<\n]+)<)`)
 	inTool = regexp.MustCompile(`\b(?:mysql\w*|mariadb[\w-]*)\b[^|;&\n]*?\s-p` + word +
 		`|\b(?:(?:redis|valkey|keydb)-cli\b[^|;&\n]*?\s-a|mongo\w*\b[^|;&\n]*?\s-p)\s+` + word +
 		`|\bcurl\b[^|;&\n]*?\s(?:-u|--user)\s+["']?[^\s:"']+:([^\s"']+)` +
 		`|\bmc\s+(?:alias\s+set|config\s+host\s+add)\s+\S+\s+\S+\s+\S+\s+([^\s;"']+)`)
-	// expression matches a value that a shell, a template or a program works out.
-	expression = regexp.MustCompile(`^(\$[{(A-Za-z_]|[{\[(<|>!&*%=])|^[\w.]+[(\[]`)
+	redisUser     = regexp.MustCompile(`(?i)\b(?:set)?user[ \t]+\S+[ \t]+["']?(?:on|off)\b.*`)
+	redisPassword = regexp.MustCompile(`\s["']?>([^\s"'/&][^\s"']*)`)
+
+	// substitution matches a value that a shell or a template fills in, even in quotes or in a URL.
+	substitution = regexp.MustCompile(`^(\$([{(]|([A-Z_][A-Z0-9_]*|[a-z_][a-z0-9_]*|[A-Za-z_]+)\b)|\{[{%]|<%|#\{|` +
+		`%(\(|env\(|[sv]$|\w+%$)|\{([A-Za-z_.]*|\d)\}$|<.*>$)`)
+	// expression matches a bare value that a program may work out.
+	expression = regexp.MustCompile(`^[{\[(<|>=]|^[\w.]+[(\[]`)
+	hashStart  = regexp.MustCompile(`^\$(argon|apr1|pbkdf2|scrypt)`)
+	// randomRun matches what may be a token, in a URL or a variable whose name does not say so.
+	randomRun = regexp.MustCompile(`[A-Za-z0-9]{24,}`)
 )
+
+func isSubstituted(value string) bool {
+	return substitution.MatchString(value) && !hashStart.MatchString(value)
+}
 
 // firstGroup returns the first group of a match that took part in it.
 func firstGroup(match []int) span {
@@ -100,65 +68,98 @@ func firstGroup(match []int) span {
 	return span{}
 }
 
+// passwordAt returns the password in a part of a text that is a key's value, if it holds one.
+func passwordAt(text, key string, at span) []foundPassword {
+	start, ok := passwordStart(key, text[at.start:at.end])
+	at.start += start
+	if !ok || isSubstituted(text[at.start:at.end]) {
+		return nil
+	}
+	if start > 0 && lastWord(key) == "AUTH" {
+		key += "_PASSWORD"
+	}
+	return []foundPassword{{span: at, name: key, value: text[at.start:at.end]}}
+}
+
 // passwordsInText finds them by position in a command, a URL or a file. In code, only what is quoted is a value.
 func passwordsInText(text string, isCode bool) []foundPassword {
-	var found []foundPassword
-	add := func(name string, at span) {
-		value := text[at.start:at.end]
-		isHash := strings.HasPrefix(value, "$argon") || strings.HasPrefix(value, "$apr1")
-		if (isHash || !expression.MatchString(value)) && isPassword(name, value) {
-			found = append(found, foundPassword{span: at, name: name, value: value})
-		}
-	}
-	for _, match := range inLogin.FindAllStringSubmatchIndex(text, -1) {
-		at := firstGroup(match)
-		if value := text[at.start:at.end]; !expression.MatchString(value) || value[0] == '%' {
-			found = append(found, foundPassword{span: at, value: value})
-			if decoded, err := url.PathUnescape(value); err == nil && decoded != value && isText(decoded) {
-				found[len(found)-1].value, found[len(found)-1].inURL = decoded, value
-			}
-		}
-	}
-	for _, match := range afterKey.FindAllStringSubmatchIndex(text, -1) {
-		name := text[match[2]:match[3]]
-		isUserInURL := strings.HasSuffix(text[:match[0]], "://") || strings.HasSuffix(text[:match[0]], "$") && !isCode
-		if isUserInURL || !isPasswordKey(name) {
-			continue
-		}
-		if strings.HasSuffix(text[:match[0]], "${") {
-			// This is a shell's variable, whose default would be a password.
-			if fallback := shellDefault.FindStringSubmatchIndex(text[match[3]:]); fallback != nil {
-				add(name, span{match[3] + fallback[2], match[3] + fallback[3]})
-			}
-		} else if at, ok := valueAt(text, match[0], match[1], isCode); ok {
-			add(name, at)
-		}
-	}
-	for _, match := range afterWord.FindAllStringSubmatchIndex(text, -1) {
-		key := firstGroup(match)
-		name, start := text[key.start:key.end], match[1]
-		if quote := strings.LastIndexByte(text[key.end:start], '\''); quote >= 0 {
-			name, start = "PASSWORD", key.end+quote
-		} else if name == "Bearer" {
-			name = "TOKEN"
-		}
-		if start == key.end || !isPasswordKey(name) || strings.IndexAny(text[start:], "-=:") == 0 {
-			continue
-		}
-		if at, ok := valueAt(text, match[0], start, false); ok {
-			add(name, at)
-		}
-	}
+	found := slices.Concat(passwordsInURLs(text), passwordsAfterKeys(text, isCode), passwordsAfterWords(text))
 	for _, match := range inElement.FindAllStringSubmatchIndex(text, -1) {
 		key := firstGroup(match)
 		at := firstGroup(match[slices.Index(match[2:], key.start)+2:])
-		add(text[key.start:key.end], at)
+		found = append(found, passwordAt(text, text[key.start:key.end], at)...)
 	}
-	for _, match := range inTool.FindAllStringSubmatchIndex(text, -1) {
-		at := firstGroup(match)
-		add("PASSWORD", at)
+	for _, form := range []*regexp.Regexp{inTool, inSQL} {
+		for _, match := range form.FindAllStringSubmatchIndex(text, -1) {
+			// A line may end in the word "password", and the next start with a quoted key.
+			isNextLine := strings.Contains(text[match[0]:match[1]], "\n")
+			if isKey := isCode || strings.HasPrefix(text[match[1]:], ":"); !isNextLine || !isKey {
+				found = append(found, passwordAt(text, "PASSWORD", firstGroup(match))...)
+			}
+		}
+	}
+	for _, line := range redisUser.FindAllStringIndex(text, -1) {
+		for _, match := range redisPassword.FindAllStringSubmatchIndex(text[line[0]:line[1]], -1) {
+			found = append(found, passwordAt(text, "REDIS_PASSWORD", span{line[0] + match[2], line[0] + match[3]})...)
+		}
 	}
 	return withoutOverlaps(found)
+}
+
+func passwordsInURLs(text string) (found []foundPassword) {
+	for _, match := range inLogin.FindAllStringSubmatchIndex(text, -1) {
+		at := firstGroup(match)
+		f := foundPassword{span: at, value: text[at.start:at.end]}
+		if isSubstituted(f.value) {
+			continue
+		}
+		if decoded, err := url.PathUnescape(f.value); err == nil && decoded != f.value && isText(decoded) {
+			f.value, f.inURL = decoded, f.value
+		}
+		found = append(found, f)
+	}
+	return found
+}
+
+func mayHoldPassword(key string) bool {
+	return isPasswordKey(key) || isDoubtfulKey(key) || isLoginKey(key)
+}
+
+func passwordsAfterKeys(text string, isCode bool) (found []foundPassword) {
+	for _, match := range afterKey.FindAllStringSubmatchIndex(text, -1) {
+		before, name := text[:match[0]], text[match[2]:match[3]]
+		isUserInURL := strings.HasSuffix(before, "://") || strings.HasSuffix(before, "$") && !isCode
+		if isUserInURL || !mayHoldPassword(name) {
+			continue
+		}
+		if javaProperty.MatchString(text[max(0, match[0]-1):]) {
+			name = name[1:]
+		}
+		if strings.HasSuffix(before, "${") {
+			// This is a shell's variable, whose default would be a password.
+			if fallback := shellDefault.FindStringSubmatchIndex(text[match[3]:]); fallback != nil {
+				found = append(found, passwordAt(text, name, span{match[3] + fallback[2], match[3] + fallback[3]})...)
+			}
+		} else if at, ok := valueAt(text, match[0], match[1], isCode); ok {
+			found = append(found, passwordAt(text, name, at)...)
+		}
+	}
+	return found
+}
+
+func passwordsAfterWords(text string) (found []foundPassword) {
+	for _, match := range afterWord.FindAllStringSubmatchIndex(text, -1) {
+		key := firstGroup(match)
+		name := text[key.start:key.end]
+		name = cmp.Or(when(name == "Bearer", "TOKEN"), when(name == "Basic", "key"), name)
+		if !mayHoldPassword(name) || strings.IndexAny(text[match[1]:], "-=:") == 0 {
+			continue
+		}
+		if at, ok := valueAt(text, match[0], match[1], false); ok {
+			found = append(found, passwordAt(text, name, at)...)
+		}
+	}
+	return found
 }
 
 func isText(value string) bool {
@@ -180,6 +181,9 @@ func valueAt(text string, keyStart, start int, isCode bool) (span, bool) {
 		if isCode && !hasMark(rest[:at.end]) && !startsLine || isCode && strings.Contains(text[keyStart:start], " ") {
 			return span{}, false
 		}
+		if isExpression(rest[:at.end], isCode || strings.HasSuffix(text[:start], ": ")) {
+			return span{}, false
+		}
 		// In a query or a list of settings another one follows, and on a line of its own it is all the value.
 		if end := strings.IndexAny(rest[:at.end], "&;,}"); end >= 0 && (!startsLine || end == at.end-1) {
 			at.end = end
@@ -190,6 +194,11 @@ func valueAt(text string, keyStart, start int, isCode bool) (span, bool) {
 		}
 	}
 	return span{start + at.start, start + at.end}, true
+}
+
+// isExpression reports whether a bare value is no plain text. Only YAML and code give a meaning to signs such as "!".
+func isExpression(value string, hasSigns bool) bool {
+	return expression.MatchString(value) || hasSigns && strings.IndexAny(value, "!&*%") == 0 && !looksRandom(value)
 }
 
 func withoutOverlaps(found []foundPassword) (kept []foundPassword) {
@@ -205,58 +214,59 @@ func withoutOverlaps(found []foundPassword) (kept []foundPassword) {
 // passwordsIn finds those of one of a container's texts.
 func (im *importer) passwordsIn(c *container, t text) []foundPassword {
 	value := *t.value
-	whole := []foundPassword{{span: span{0, len(value)}, name: t.key(), value: value}}
-	flag := strings.TrimLeft(t.previous, "-")
+	from := func(start int, name string) []foundPassword {
+		return []foundPassword{{span: span{start, len(value)}, name: name, value: value[start:]}}
+	}
 	switch {
 	case t.file != nil && isSecretFile(t.file):
-		whole[0].name = path.Base(t.file.path)
-		return whole
+		return from(0, path.Base(t.file.path))
 	case t.file != nil:
-		return passwordsInText(value, hasWord(".py .js .mjs .ts .php .rb .lua .exs .html .css", path.Ext(t.file.path)))
+		return im.passwordsInFile(t.file)
 	case t.variable != nil && isPassword(t.key(), value), strings.Contains(value, "PRIVATE KEY-----"):
-		return whole
-	case lastWord(t.key()) == "AUTH" && userAndPassword.MatchString(value):
-		start := strings.IndexAny(value, ":/") + 1
-		return []foundPassword{{span: span{start, len(value)}, name: t.key() + "_PASSWORD", value: value[start:]}}
-	case t.variable == nil && !strings.HasPrefix(value, "-") && flag != t.previous && c.isPasswordFlag(flag, value):
-		if isPasswordKey(flag) {
-			whole[0].name = flag
-		}
-		return whole
-	case t.variable == nil && strings.HasPrefix(value, "-p") && mysqlTool.MatchString(c.commandLine()):
-		return []foundPassword{{span: span{2, len(value)}, name: "PASSWORD", value: value[2:]}}
+		return from(0, t.key())
+	}
+	key, isArgument := t.key(), t.variable == nil
+	if isArgument && strings.HasPrefix(t.previous, "-") && !strings.HasPrefix(value, "-") {
+		key = strings.TrimLeft(t.previous, "-")
+	}
+	switch found := passwordAt(value, key, span{0, len(value)}); {
+	case found != nil:
+		return found
+	case isArgument && c.isPasswordFlag(key, value):
+		return from(0, "")
+	case isArgument && strings.HasPrefix(value, "-p") && mysqlTool.MatchString(c.commandLine()):
+		return from(2, "PASSWORD")
+	case isArgument && strings.HasPrefix(value, ">") && c.program.family == redisServer:
+		return from(1, "REDIS_PASSWORD")
 	}
 	found := passwordsInText(value, false)
-	if found == nil && t.variable != nil && im.holdsToken(t.variable) {
-		return whole
+	if found == nil && !isArgument && im.holdsToken(key, value) {
+		return from(0, key)
 	}
 	return found
 }
 
-var (
-	userAndPassword = regexp.MustCompile(`^[^\s:/]+[:/][^\s/]\S*$`)
-	mysqlTool       = regexp.MustCompile(`^\S*(mysql|mariadb)`)
-)
+var mysqlTool = regexp.MustCompile(`^\S*(mysql|mariadb)`)
 
-// isPasswordFlag reports whether the word after a flag is a password.
+// isPasswordFlag reports whether the word after a flag that does not say so is a password.
 func (c *container) isPasswordFlag(flag, value string) bool {
 	switch line := c.commandLine(); flag {
 	case "a":
 		return strings.Contains(line, "-cli ")
 	case "p":
-		return strings.HasPrefix(line, "mongo")
+		return strings.HasPrefix(line, "mongo") || looksRandom(value) && !strings.ContainsAny(value, ":/.")
 	case "u", "user":
 		return strings.Contains(line, "curl ") && strings.Contains(value, ":")
 	}
-	return isPassword(flag, value) && !expression.MatchString(value)
+	return false
 }
 
-// holdsToken reports whether a variable looks secret although its name does not, as a webhook's URL does.
-func (im *importer) holdsToken(v *variable) bool {
-	run := randomRun.FindString(v.value)
+// holdsToken reports whether a value looks secret although its key does not, as a webhook's URL does.
+func (im *importer) holdsToken(key, value string) bool {
+	run := randomRun.FindString(value)
 	isMixed := strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
-	if !isMixed || hasMark(v.value) || hasWord("PUBLIC PUB ID SHA SHA256 COMMIT IMAGE", wordsOf(v.key)...) {
+	if !isMixed || hasMark(value) || hasWord("PUBLIC PUB ID SHA SHA256 COMMIT IMAGE", wordsOf(key)...) {
 		return false
 	}
-	return strings.Contains(v.key, "WEBHOOK") || im.isFromUser(v.value)
+	return strings.Contains(strings.ToLower(key+value), "hook") || im.isFromUser(value)
 }

@@ -74,7 +74,8 @@ func TestAPasswordsFateFollowsItsOrigin(t *testing.T) {
 	for _, c := range []struct{ value, env, services, want, stored string }{
 		{"Ab12-real", "", mariadb, "((random.DB_PASSWORD))", ""},
 		{"changeme", "", "", "((random.DB_PASSWORD))", ""},
-		{"${PASS:-Ab12-real}", "", "", "((random.PASS))", ""},
+		{"${PASS:-Ab12-real}", "", mariadb, "((random.PASS))", ""},
+		{"${PASS:-Ab12-real}", "", "", "((secret.SITE_PASS))", "Ab12-real"},
 		{"${PASS}", "", mariadb, "((random.PASS))", ""},
 		{"${PASS}", "PASS=change-me", mariadb, "((random.PASS))", ""},
 		{"${PASS}", "PASS=Ab12-real", mariadb, "((secret.SITE_PASS))", "Ab12-real"},

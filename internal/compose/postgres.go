@@ -56,7 +56,6 @@ func (im *importer) replacePostgres() {
 		note := Note{Place: server.at, Message: fmt.Sprintf("%s stays a service, and is not database: true, since %v",
 			shortened(server.name), obstacle)}
 		server.remarks = append(server.remarks, note)
-		im.flagUnknownClients(server)
 	}
 }
 
@@ -253,26 +252,4 @@ func (s *swap) apply() {
 			s.remark(p.at, "the database's port is not published; croft exec postgres psql opens it")
 		}
 	}
-}
-
-// flagUnknownClients is for an app whose image has the password as a default.
-func (im *importer) flagUnknownClients(server *container) {
-	password := im.marks.revealed(server.account("POSTGRES_PASSWORD"))
-	if password == "" || hasMark(password) || server.variable("POSTGRES_HOST_AUTH_METHOD") != nil {
-		return
-	}
-	for _, c := range im.others(server) {
-		for _, t := range c.texts() {
-			for _, found := range im.passwordsIn(c, t) {
-				if im.marks.revealed(found.value) == password {
-					return
-				}
-			}
-			if slices.ContainsFunc(im.marks.in(*t.value), func(m *mark) bool { return m.value == password }) {
-				return
-			}
-		}
-	}
-	server.flag(server.at, "no other container is given its password, which is no longer the compose file's; "+
-		"give the app the same reference as here")
 }

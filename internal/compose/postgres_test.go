@@ -61,7 +61,7 @@ func TestPostgresStaysWithADumpWhereThatIsNotCertain(t *testing.T) {
 		{"depends_on: [db]", stockServer, "no variable says how the app finds it"},
 	} {
 		app := importPair(t, c.client, c.server)
-		expectShown(t, app, c.reason, "POSTGRES_PASSWORD: ((random.")
+		expectShown(t, app, c.reason, "POSTGRES_PASSWORD: ((")
 		got := parsed(t, app)
 		if got.Database != nil || got.Services["db"].Backup.Dump == nil || got.Services["db"].Port != 5432 {
 			t.Errorf("want a service with its port and a dump:\n%s", shown(app))

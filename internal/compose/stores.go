@@ -42,7 +42,7 @@ func (im *importer) nameStoreAccounts() {
 	}
 }
 
-// fillBlankPasswords is for a file that leaves a database's password blank, and the app's too, for the user to fill in.
+// fillBlankPasswords is for a file that gives a database's password no value, nor the app's, for the user to fill in.
 func (im *importer) fillBlankPasswords() {
 	for _, server := range im.containers {
 		allowsEmpty := slices.ContainsFunc(server.env, func(v *variable) bool {
@@ -53,26 +53,61 @@ func (im *importer) fillBlankPasswords() {
 		}
 		var root, user string
 		for _, v := range server.env {
-			if v.value != "" || !storeKey.MatchString(v.key) || lastWord(v.key) != "PASSWORD" {
+			isPassword := storeKey.MatchString(v.key) && lastWord(v.key) == "PASSWORD"
+			if !isPassword || !im.isBlank(v.value) || strings.Contains(v.key, "RANDOM") {
 				continue
 			}
-			if v.value = im.marks.unset(v.key, v.at); strings.Contains(v.key, "ROOT") {
+			if v.value = cmp.Or(v.value, im.marks.unset(v.key, v.at)); strings.Contains(v.key, "ROOT") {
 				root = v.value
 			} else {
 				user = v.value
 			}
 		}
 		for _, c := range im.others(server) {
-			for _, v := range c.env {
-				p, _ := partOf(v.key)
-				isBlank := v.value == "" && p == passwordPart &&
-					(aboutDatabase.MatchString(v.key) || storeKey.MatchString(v.key))
-				if isBlank && !strings.Contains(v.key, "REDIS") && im.names(c, server) {
-					v.value = cmp.Or(user, root)
-				}
+			if !c.program.isBackend() && im.names(c, server) {
+				im.fillClientPasswords(c, server, user, root)
 			}
 		}
 	}
+}
+
+// isBlank reports whether a value is empty, or a variable that has none.
+func (im *importer) isBlank(value string) bool {
+	m := im.marks.only(value)
+	return value == "" || m != nil && m.kind == unsetVariable
+}
+
+// fillClientPasswords gives a client the password of the user that it logs in as.
+func (im *importer) fillClientPasswords(c, server *container, user, root string) {
+	for _, v := range c.env {
+		p, prefix := partOf(v.key)
+		isForDatabase := aboutDatabase.MatchString(v.key) && !strings.Contains(v.key, "REDIS") ||
+			hasWord("MYSQL MARIADB", wordsOf(v.key)...)
+		if p != passwordPart || !isForDatabase || !im.isBlank(v.value) || im.isStoresOwn(v.value) {
+			continue
+		}
+		if named := im.hostsBeside(use{text{value: &v.value, variable: v}, c}); named != nil && named[0] != server {
+			continue
+		}
+		isRoot := strings.Contains(v.key, "ROOT") || slices.ContainsFunc(c.env, func(other *variable) bool {
+			p, otherPrefix := partOf(other.key)
+			return p == userPart && otherPrefix == prefix && other.value == "root"
+		})
+		if isRoot && server.program.family == mysqlServer {
+			v.value = cmp.Or(root, v.value)
+		} else {
+			v.value = cmp.Or(user, when(server.variable("MYSQL_USER", "MARIADB_USER") == nil, root), v.value)
+		}
+	}
+}
+
+// isStoresOwn reports whether a value is a variable that one of the stores has too.
+func (im *importer) isStoresOwn(value string) bool {
+	return value != "" && slices.ContainsFunc(im.containers, func(c *container) bool {
+		return c.program.isBackend() && slices.ContainsFunc(c.texts(), func(t text) bool {
+			return strings.Contains(*t.value, value)
+		})
+	})
 }
 
 var dataFolders = map[family]*regexp.Regexp{

@@ -1,10 +1,34 @@
 package compose
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/croft/croft/internal/prose"
 )
+
+// joinDefaults makes one password of a variable that has a default in some places and none in others. Compose's user
+// would have set it.
+func (im *importer) joinDefaults() {
+	defaults, unset := map[string]string{}, map[string]string{}
+	for i, m := range slices.Backward(im.marks.all) {
+		if m.kind == passwordDefault && m.value != "" {
+			defaults[m.name] = string(firstMark + rune(i))
+		} else if m.kind == unsetVariable {
+			unset[m.name] = string(firstMark + rune(i))
+		}
+	}
+	for _, c := range im.containers {
+		for _, t := range c.texts() {
+			*t.value = im.marks.replace(*t.value, func(m *mark, own string) string {
+				if m.kind != passwordDefault && m.kind != unsetVariable {
+					return own
+				}
+				return cmp.Or(defaults[m.name], unset[m.name])
+			})
+		}
+	}
+}
 
 // settleUnsetVariables deals with those that have no value and are no passwords. Compose makes them blank. Where that
 // is a variable's whole value, the variable is left out instead, so that the image's default holds.
