@@ -147,6 +147,8 @@ func (b loadBench) refusals() {
 		{gzipped(dump)[:600], "truncated"},
 		{b.sh("pg_dump --format=custom old-app")[:900], "pg_restore cannot read it"},
 		{table + "INSERT INTO t VALUES ('a", "dump.sql:2: the dump is truncated"},
+		{"CREATE TABLE t (a te", "dump.sql:1: the dump is truncated"},
+		{"---\nservices:\n  app: {image: app}\n", "dump.sql:2: this is not SQL"},
 		{"BEGIN;" + table, "ends inside a transaction"},
 		{"/*M!999999\\- enable the sandbox mode */\n", "dump.sql:1: this is SQL for MySQL"},
 		{"-- MySQL dump 10.13\n", "name it as notes.SERVICE"},

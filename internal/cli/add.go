@@ -77,7 +77,8 @@ func runAdd(cmd *cobra.Command, options ops.AddOptions) error {
 		return nil
 	}
 	printAdded(out, result.Added.Name, result.IsNewFile)
-	fmt.Fprintf(out, "Whatever would widen access to it is commented out there.\n\n%s\n", result.Notes)
+	fmt.Fprintf(out, "Whatever would widen access to it is commented out there.\n\n%s\n",
+		withTargetFlags(result.Notes, project, result.Added))
 	printStepsToStart(cmd.ErrOrStderr(), project, result.Added)
 	return nil
 }

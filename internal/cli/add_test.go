@@ -27,7 +27,7 @@ func TestAddWritesWhatItPrintsAndRemoveUndoesIt(t *testing.T) {
 
 	added := f.run("add ntfy --name push")
 	added.expect(exitOK, "Added push to croft.yaml")
-	added.expect(exitOK, "croft secrets get random/push/ADMIN_PASSWORD")
+	added.expect(exitOK, " secrets get random/push/ADMIN_PASSWORD --local\n")
 	added.expect(exitOK, " up -d --images\n")
 	var indented strings.Builder
 	for line := range strings.Lines(printed.stdout) {
@@ -48,7 +48,10 @@ func TestAddNamesTheNextCommandOfThePlatformThatExists(t *testing.T) {
 	f := newFolder(t)
 	f.saveSpec(site + "up: {images: true}\n")
 	f.run("add miniflux").expect(exitOK, " up -d\n")
-	newRenderedFolder(t).run("add miniflux").expect(exitOK, " render, then commit and push\n")
+	added := newRenderedFolder(t).run("add ntfy")
+	added.expect(exitOK, " render, then commit and push\n")
+	added.expect(exitOK, " secrets get random/ntfy/ADMIN_PASSWORD --cluster\n")
+	added.expect(exitOK, "kubectl -n ntfy exec -it deploy/ntfy -- ntfy user add NAME")
 }
 
 func TestAddChangesNothingWhenItRefuses(t *testing.T) {

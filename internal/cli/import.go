@@ -52,11 +52,11 @@ func runImport(cmd *cobra.Command, options ops.ImportOptions) error {
 	}
 	if options.Print {
 		fmt.Fprint(out, result.Text)
-		printImportNotes(stderr, result)
+		printImportNotes(stderr, project, result)
 		fmt.Fprintf(stderr, "\nNothing was written. To add it to %s, run the same without --print.\n", spec.FileName)
 	} else {
 		printImported(out, result)
-		printImportNotes(out, result)
+		printImportNotes(out, project, result)
 		fmt.Fprintln(stderr)
 		printStepsAfterImport(stderr, project, result)
 	}
@@ -77,12 +77,12 @@ func printImported(w io.Writer, result ops.ImportResult) {
 	}
 }
 
-func printImportNotes(w io.Writer, result ops.ImportResult) {
+func printImportNotes(w io.Writer, project ops.Project, result ops.ImportResult) {
 	for _, needsLook := range []bool{false, true} {
 		heading := map[bool]string{false: "\nNotes:\n", true: "\nNeeds a look:\n"}[needsLook]
 		for _, note := range result.Notes {
 			if note.NeedsLook == needsLook {
-				fmt.Fprintf(w, "%s  %s\n", heading, note)
+				fmt.Fprintf(w, "%s  %s\n", heading, withTargetFlags(note.String(), project, result.Added))
 				heading = ""
 			}
 		}
@@ -91,12 +91,23 @@ func printImportNotes(w io.Writer, result ops.ImportResult) {
 
 func printStepsAfterImport(w io.Writer, project ops.Project, result ops.ImportResult) {
 	if strings.Contains(result.Text, ":"+spec.UnchosenTag) {
-		fmt.Fprintf(w, "In %s, write a version in place of each %s.\n", spec.FileName, spec.UnchosenTag)
+		fmt.Fprintf(w, "In %s, write a version in place of each %s; until then, other commands refuse the file.\n"+
+			"  If the app runs in Docker today, take that version: docs/importing.md in croft's manual says how.\n"+
+			"  Or, once its registry can be asked, import it again after: %s remove %s\n",
+			spec.FileName, spec.UnchosenTag, project.Croft, result.Name)
 	}
 	printStepsToStart(w, project, result.Added)
-	if len(result.Data) > 0 {
-		fmt.Fprintln(w, "Once it runs, bring existing data with:")
+	if len(result.Data) == 0 {
+		return
 	}
+	fmt.Fprintln(w, "Once it runs, bring existing data "+
+		"(docs/bringing-data.md in croft's manual says how to make a dump or a copy):")
+	for _, kind := range result.Added.Platforms {
+		printLoadCommands(w, croftFor(project, kind), kind, result)
+	}
+}
+
+func printLoadCommands(w io.Writer, croft string, kind ops.TargetKind, result ops.ImportResult) {
 	for _, data := range result.Data {
 		what := result.Name + " FILE.sql"
 		if data.Service != "" {
@@ -104,6 +115,6 @@ func printStepsAfterImport(w io.Writer, project ops.Project, result ops.ImportRe
 		} else if data.Volume != "" {
 			what = fmt.Sprintf("%s --volume %s %s", result.Name, data.Volume, shellWord(cmp.Or(data.Folder, "FOLDER")))
 		}
-		fmt.Fprintf(w, "  %s backup load %s\n", project.Croft, what)
+		fmt.Fprintf(w, "  %s backup load %s %s\n", croft, what, kind.Flag())
 	}
 }

@@ -117,9 +117,56 @@ func TestImportSaysWhatIsLeftToDo(t *testing.T) {
 `))
 	for _, text := range []string{
 		"compose.yaml:3: wiki:latest is no exact version", "compose.yaml:6: the Docker socket",
-		"secrets set WIKI_LICENSE --local", "backup load wiki --volume pages FOLDER",
+		"secrets set WIKI_LICENSE --local", "backup load wiki --volume pages FOLDER --local",
+		"docs/bringing-data.md", "docs/importing.md", "remove wiki",
 	} {
 		imported.expect(exitUnhealthy, text)
 	}
 	f.run("render").expect(exitCannotRun, "CHOOSE-A-VERSION")
+}
+
+func TestWhatImportPrintsWorksAsPasted(t *testing.T) {
+	f := newFolder(t)
+	f.saveSpec(site + "up: {images: true}\n")
+	imported := f.run("import " + writeCompose(t, composeWithPassword+"      ADMIN_PASSWORD: changeme\n"))
+	const get = "secrets get random/wiki/ADMIN_PASSWORD"
+	imported.expect(exitOK, f.dir+" "+get+" --local\n")
+	f.run(get).expect(exitCannotRun, "has secrets both for croft up and, in secrets.sops.yaml,")
+	f.pipe("chosen", "secrets set random/wiki/ADMIN_PASSWORD --local").expect(exitOK, "is set")
+	f.run(get+" --local").expect(exitOK, "chosen")
+}
+
+func TestADataFolderNeedsALookOnlyIfItHasContent(t *testing.T) {
+	f, file := newFolder(t), writeCompose(t, composeWithPassword+"    volumes: [./data:/data]\n")
+	data := filepath.Join(filepath.Dir(file), "data")
+	f.run("import --name absent "+file).expect(exitOK, "--volume data FOLDER --local")
+	if err := os.Mkdir(data, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	f.run("import --name empty "+file).expect(exitOK, "Added empty")
+	if err := os.WriteFile(filepath.Join(data, "db.sqlite3"), []byte("\x00rows"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	f.run("import --name full "+file).expect(exitUnhealthy, "--volume data "+data+" --local")
+	if written := f.topFiles()["croft.yaml"]; strings.Contains(written, "starts empty") {
+		t.Errorf("a comment would be untrue after the load:\n%s", written)
+	}
+}
+
+func TestAFormerAddressNeedsALook(t *testing.T) {
+	f := newFolder(t)
+	for variable, want := range map[string]string{
+		"LD_CSRF_TRUSTED_ORIGINS: https://links.example.net": "links.example.net; if that was the app's address",
+		"ALLOWED_HOSTS: localhost,links.example.net":         "write ((host))",
+		"TRUSTED_DOMAINS: 10.0.0.1 links.example.net":        "TRUSTED_DOMAINS names links.example.net",
+		"ALLOWED_HOSTS: '*'":                                 "",
+		"ALLOWED_EMAIL_DOMAINS: example.net":                 "",
+		"SMTP_HOST: mail.example.net":                        "",
+	} {
+		code := exitUnhealthy
+		if want == "" {
+			code = exitOK
+		}
+		f.run("import --print "+writeCompose(t, composeWithPassword+"      "+variable+"\n")).expect(code, want)
+	}
 }

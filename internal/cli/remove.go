@@ -30,53 +30,58 @@ func runRemove(cmd *cobra.Command, app string) error {
 	}
 	fmt.Fprint(cmd.OutOrStdout(), removed.Text)
 	w := cmd.ErrOrStderr()
-	fmt.Fprintf(w, "\nTook %s out of croft.yaml. It finds its data again if it comes back under that name.\n", app)
-	printLeftData(w, app, removed)
+	fmt.Fprintf(w, "\nTook %s out of croft.yaml. To put it back, copy the lines below apps: to the apps: "+
+		"that the file has,\nand likewise any patches. Under the same name, it finds whatever it leaves:\n", app)
 	for _, platform := range removed.Platforms {
-		printStepsOfRemoval(w, project, app, removed, platform.Kind)
+		printLeftData(w, app, platform)
 	}
-	return nil
-}
-
-func printLeftData(w io.Writer, app string, removed ops.RemovedApp) {
-	if removed.Database != "" {
-		fmt.Fprintf(w, "  The database %s stays on the shared PostgreSQL.\n", removed.Database)
-	}
-	subject := "The volumes " + prose.List(removed.Volumes) + " stay"
-	switch {
-	case removed.MayHaveMore:
-		subject = "Any volumes stay"
-	case len(removed.Volumes) == 1:
-		subject = "The volume " + removed.Volumes[0] + " stays"
-	}
-	hasVolumes := removed.MayHaveMore || len(removed.Volumes) > 0
-	for _, platform := range removed.Platforms {
-		if hasVolumes && platform.Kind == ops.Cluster {
-			fmt.Fprintf(w, "  %s in the cluster, in the namespace %s.\n", subject, app)
-		} else if hasVolumes {
-			fmt.Fprintf(w, "  %s in %s.\n", subject, platform.Folder)
-		}
-	}
-	if hasVolumes && len(removed.Platforms) == 0 {
-		fmt.Fprintf(w, "  %s wherever it has run. This folder has no platform on this machine.\n", subject)
+	if len(removed.Platforms) == 0 {
+		fmt.Fprintln(w, "  This folder has no platform on this machine. If it has run elsewhere, its data stays there.")
 	}
 	for _, place := range removed.Elsewhere {
 		fmt.Fprintf(w, "  The volume %s, and croft never deletes that.\n", place)
 	}
-	fmt.Fprintln(w, "  Its secrets and its snapshots stay too.")
+	fmt.Fprintln(w, "  Any secrets and snapshots of it stay.")
+	for _, platform := range removed.Platforms {
+		printStepsOfRemoval(w, croftFor(project, platform.Kind), app, platform)
+	}
+	return nil
 }
 
-func printStepsOfRemoval(w io.Writer, project ops.Project, app string, removed ops.RemovedApp, kind ops.TargetKind) {
-	croft, apply := project.Croft, "up -d"
-	switch kind {
-	case ops.Server:
-		croft, apply = project.SudoCroft(), "serve"
-	case ops.Cluster:
-		apply = "render, then commit and push"
-	case ops.Local:
+func printLeftData(w io.Writer, app string, platform ops.RemovedFrom) {
+	place := map[ops.TargetKind]string{
+		ops.Local: "under croft up", ops.Server: "on the server", ops.Cluster: "in the cluster",
+	}[platform.Kind]
+	if platform.IsEmpty() {
+		fmt.Fprintf(w, "  No database or volume has been made for it %s.\n", place)
+	}
+	if platform.Database != "" {
+		fmt.Fprintf(w, "  The database %s stays on the shared PostgreSQL %s.\n", platform.Database, place)
+	}
+	subject := "The volumes " + prose.List(platform.Volumes) + " stay"
+	switch {
+	case !platform.HasVolumes():
+		return
+	case platform.MayHaveMore:
+		subject = "Any volumes stay"
+	case len(platform.Volumes) == 1:
+		subject = "The volume " + platform.Volumes[0] + " stays"
+	}
+	if platform.Kind == ops.Cluster {
+		fmt.Fprintf(w, "  %s in the cluster, in the namespace %s.\n", subject, app)
+	} else {
+		fmt.Fprintf(w, "  %s in %s.\n", subject, platform.Folder)
+	}
+}
+
+func printStepsOfRemoval(w io.Writer, croft, app string, platform ops.RemovedFrom) {
+	apply := map[ops.TargetKind]string{
+		ops.Local: "up -d", ops.Server: "serve", ops.Cluster: "render, then commit and push",
+	}[platform.Kind]
+	if platform.IsEmpty() {
+		fmt.Fprintf(w, "If it runs, stop it with: %s %s\n", croft, apply)
+		return
 	}
 	fmt.Fprintf(w, "Stop it with: %s %s\n", croft, apply)
-	if removed.MayHaveMore || removed.Database != "" || len(removed.Volumes) > 0 {
-		fmt.Fprintf(w, "After that, to delete its data for good: %s data delete %s %s\n", croft, app, kind.Flag())
-	}
+	fmt.Fprintf(w, "After that, to delete its data for good: %s data delete %s %s\n", croft, app, platform.Kind.Flag())
 }

@@ -41,7 +41,8 @@ func TestRemoveSaysWhereTheDataStaysAndCanBeUndone(t *testing.T) {
 
 	removed := f.run("remove photos")
 	for _, text := range []string{
-		"The database photos stays on the shared PostgreSQL.",
+		"The database photos stays on the shared PostgreSQL in the cluster.",
+		"copy the lines below apps: to the apps: that the file has",
 		"The volume library stays in the cluster, in the namespace photos.",
 		"The volume scans is /srv/scans on its node",
 		"render, then commit and push",
@@ -80,7 +81,7 @@ func TestOnlyEditsTakeAFileWithAVersionStillToChoose(t *testing.T) {
 	}
 	f.run("remove photos").expect(exitOK, "Took photos out")
 	f.saveSpec(unfinished + "    prot: 80\n")
-	f.run("remove wiki").expect(exitOK, "Any volumes stay")
+	f.run("remove wiki").expect(exitOK, "If it has run elsewhere, its data stays there.")
 	f.expectSpec(site)
 }
 
@@ -98,5 +99,17 @@ func TestAnEditKeepsTheFilesModeAndItsLink(t *testing.T) {
 	f.expectSpec(site)
 	if info, err := os.Stat(target); err != nil || info.Mode().Perm() != 0o600 || info.Size() != int64(len(site)) {
 		t.Errorf("the link's file is %+v: %v", info, err)
+	}
+}
+
+func TestRemoveOfAnAppThatNeverRanNamesNoData(t *testing.T) {
+	f := newRenderedFolder(t)
+	f.pipe("here", "secrets set API_KEY --local").expect(exitOK, "is set")
+	f.saveSpec(site + photos)
+	removed := f.run("remove photos")
+	removed.expect(exitOK, "No database or volume has been made for it under croft up.")
+	removed.expect(exitOK, "No database or volume has been made for it in the cluster.")
+	if strings.Contains(removed.stderr, "data delete") || strings.Contains(removed.stderr, "library") {
+		t.Errorf("it names data that does not exist:\n%s", removed.stderr)
 	}
 }

@@ -88,6 +88,15 @@ func printMoves(w io.Writer, heading string, moves []ops.ImageMove) {
 func printStepsOfUpgrade(w io.Writer, project ops.Project, result ops.UpgradeResult) {
 	has := func(kind ops.TargetKind) bool { return slices.Contains(result.Platforms, kind) }
 	fmt.Fprintln(w, "\nNothing runs the new images yet.")
+	if has(ops.Local) {
+		backUp := project.Croft + " backup now"
+		app := result.Moves[0].App
+		if !slices.ContainsFunc(result.Moves, func(move ops.ImageMove) bool { return move.App != app }) {
+			backUp += " " + app
+		}
+		fmt.Fprintf(w, "A new version may migrate its data, so if there is any, first run: %s %s\n",
+			backUp, ops.Local.Flag())
+	}
 	if has(ops.Local) || len(result.Platforms) == 0 {
 		fmt.Fprintf(w, "Try them with: %s up -d\n", project.Croft)
 	}

@@ -279,3 +279,12 @@ func TestUpgradeRefusesAnUnchosenVersion(t *testing.T) {
 	f.run("outdated").expect(exitCannotRun, "CHOOSE-A-VERSION is not a version")
 	f.run("upgrade").expect(exitCannotRun, "CHOOSE-A-VERSION is not a version")
 }
+
+func TestUnderUpAnUpgradeNamesTheBackupAndARollbackTheWayBack(t *testing.T) {
+	f := newRegistryFolder(t)
+	f.pipe("here", "secrets set API_KEY --local").expect(exitOK, "is set")
+	f.pushForge()
+	f.saveSpec(f.withApps(forge))
+	f.run("upgrade").expect(exitOK, " backup now forge --local\nTry them with")
+	f.run("rollback forge").expect(exitCannotRun, " backup restore forge --snapshot SET --local\n")
+}

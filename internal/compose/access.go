@@ -150,6 +150,7 @@ func (c *container) carryResources() {
 	default:
 		c.memory = c.program.memory
 	}
+	c.isMemoryGuessed = memory <= 0 && c.memory != ""
 	if cpus = math.Round(cpus*1000) / 1000; cpus > 0 && cpus < 10_000 {
 		c.cpu = strconv.FormatFloat(cpus, 'f', -1, 64)
 	}

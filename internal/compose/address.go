@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,6 +65,7 @@ func (im *importer) useOwnAddress() {
 			})
 			if v != nil {
 				im.fillOwnAddress(v)
+				im.flagFormerAddress(c, v)
 			}
 		}
 	}
@@ -85,6 +87,27 @@ func (im *importer) fillOwnAddress(v *variable) {
 		v.value = im.marks.ref("host")
 	case allowedHostsKey.MatchString(v.key) && slices.Contains(hosts, "localhost"):
 		v.value = im.marks.ref("host") + "," + v.value
+	}
+}
+
+// namedAddress matches a host's name with a domain, alone or as the start of a URL.
+var namedAddress = regexp.MustCompile(`(?i)^(?:https?://)?[*.]*((?:[a-z0-9-]+\.)+[a-z]{2,})(?:[:/][^@]*)?$`)
+
+// flagFormerAddress is for a variable that says at which addresses the app is opened, and still names one.
+func (im *importer) flagFormerAddress(c *container, v *variable) {
+	words := wordsOf(v.key)
+	listsHosts := hasWord("ALLOWED ALLOW TRUSTED APPLICATION CSRF CORS", words...) &&
+		hasWord("HOST HOSTS HOSTNAMES DOMAIN DOMAINS", words...)
+	isAboutApp := listsHosts || hasWord("ORIGIN ORIGINS", words...) || im.ownAddress(v.key) != ""
+	if !isAboutApp || hasWord("EMAIL MAIL SMTP SIGNUP SIGNUPS REGISTRATION WEBHOOK", words...) {
+		return
+	}
+	for _, item := range strings.FieldsFunc(v.value, func(r rune) bool { return strings.ContainsRune(`,; []"'`, r) }) {
+		if match := namedAddress.FindStringSubmatch(item); match != nil {
+			c.flag(v.at, "%s names %s; if that was the app's address, write %s in its place", v.key,
+				shortened(match[1]), cmp.Or(when(strings.Contains(item, "://"), "((url))"), "((host))"))
+			return
+		}
 	}
 }
 

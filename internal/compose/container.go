@@ -36,17 +36,19 @@ type container struct {
 	init             [][]string
 	workdir, user    string
 	memory, cpu, shm string
-	env              []*variable
-	files            []*file
-	mounts           []*mount
-	port             int
-	ports            []*port
-	isHTTPS          bool
-	healthPath       string
-	healthStart      time.Duration
-	dump, load       []string
-	schedule         string
-	usesHostNetwork  bool
+	// isMemoryGuessed is set if the compose file has no limit, and the usual one would be too little.
+	isMemoryGuessed bool
+	env             []*variable
+	files           []*file
+	mounts          []*mount
+	port            int
+	ports           []*port
+	isHTTPS         bool
+	healthPath      string
+	healthStart     time.Duration
+	dump, load      []string
+	schedule        string
+	usesHostNetwork bool
 	// access holds its lists that are commented out.
 	access []access
 	// remarks are notes that are comments too.

@@ -163,7 +163,7 @@ func (im *importer) addNamed(c *container, e entry) error {
 			shortened(e.Source))
 	}
 	if external := declared.get("external"); !external.isNull() && external.text != "false" {
-		c.flag(external.at, "the external volume %s is the app's own here, and starts empty", shortened(e.Source))
+		c.mention(external.at, "the external volume %s is the app's own here, and starts empty", shortened(e.Source))
 	}
 	source := path.Join(e.Source, e.get("volume", "subpath").value())
 	im.mount(c, e, im.volumeOf(namedVolume+source, source))
@@ -220,10 +220,10 @@ func (im *importer) addBind(c *container, e entry) error {
 	}
 	switch {
 	case hasData:
-		c.flag(e.at, "%s is now a volume, which starts empty; croft backup load brings what the folder holds",
+		c.mention(e.at, "%s is now a volume, which starts empty; croft backup load brings what the folder holds",
 			im.quoted(e.Source))
 	case err != nil && !errors.Is(err, errMissing):
-		c.flag(e.at, "%s is now a volume, which starts empty: it %v", im.quoted(e.Source), err)
+		c.mention(e.at, "%s is now a volume, which starts empty: it %v", im.quoted(e.Source), err)
 	case first != "":
 		im.inform(im.marks.only(first).at, "%s has no value, so what is under it is in the app's own volumes", first)
 	}

@@ -60,10 +60,14 @@ func (c *container) flag(at Place, format string, args ...any) {
 	c.remarks = append(c.remarks, Note{Place: at, Message: fmt.Sprintf(format, args...), NeedsLook: true})
 }
 
+// mention is [container.flag] with no comment, for what would be untrue once existing data has been loaded.
+func (c *container) mention(at Place, format string, args ...any) {
+	c.notes = append(c.notes, Note{Place: at, Message: fmt.Sprintf(format, args...), NeedsLook: true})
+}
+
 // offer tells the user of a line that is commented out, which needs no comment besides.
 func (c *container) offer(at Place, what string) {
-	message := what + " is commented out, since it widens access; turn it on if the app needs it"
-	c.notes = append(c.notes, Note{Place: at, Message: message, NeedsLook: true})
+	c.mention(at, "%s is commented out, since it widens access; turn it on if the app needs it", what)
 }
 
 // maxQuoted is how much of a stranger's text a note repeats.

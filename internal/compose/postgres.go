@@ -243,7 +243,7 @@ func (s *swap) apply() {
 	s.inform(s.server.at, "the service %s is now database: true, on the shared PostgreSQL", shortened(s.server.name))
 	for _, m := range s.server.mounts {
 		if folder := cmp.Or(m.host, m.folder); folder != "" && !clockFile.MatchString(m.path) {
-			s.remark(m.at, "the data in %s is not carried; croft backup load brings a dump of it",
+			s.warn(m.at, "the data in %s is not carried; croft backup load brings a dump of it",
 				shortened(cmp.Or(m.host, s.files.name(folder))))
 		}
 	}

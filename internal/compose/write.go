@@ -183,7 +183,8 @@ func (w *writer) container(c *container) {
 	}
 	w.listener(c)
 	if c.memory != "" || c.cpu != "" {
-		w.line("resources: %s", flowMap("memory", c.memory, "cpu", c.cpu))
+		w.line("resources: %s%s", flowMap("memory", c.memory, "cpu", c.cpu),
+			when(c.isMemoryGuessed, "  # a cluster's usual 512Mi is too little"))
 	}
 	w.setting("shm", c.shm)
 	if c.usesHostNetwork {
@@ -273,6 +274,7 @@ func (w *writer) volumes(c *container) {
 			name, readOnly, isFirst := scalar(m.name, false), when(m.isReadOnly, "true"), !w.declared[m.volume]
 			w.declared[m.volume] = true
 			backup := when(isFirst && m.isDumped, "false")
+			reason := when(backup != "", "  # its dump is backed up instead")
 			switch {
 			case m.isOff:
 				w.line("# %s: %s", name,
@@ -281,13 +283,15 @@ func (w *writer) volumes(c *container) {
 				w.section(name, func() {
 					w.setting("path", m.path)
 					w.setting("readOnly", readOnly)
-					w.setting("backup", backup)
+					if backup != "" {
+						w.line("backup: %s%s", backup, reason)
+					}
 					w.line("# host: %s", scalar(m.host, false))
 				})
 			default:
 				scratch := when(m.isScratch, "true")
-				w.line("%s: %s", name,
-					flowMap("path", m.path, "readOnly", readOnly, "scratch", scratch, "backup", backup))
+				w.line("%s: %s%s", name,
+					flowMap("path", m.path, "readOnly", readOnly, "scratch", scratch, "backup", backup), reason)
 			}
 		}
 	})

@@ -23,6 +23,12 @@ func (s State) Holdings(g *plan.Graph) (record holdings.Record, wanted []holding
 	return r.made(), dataLocations(g), err
 }
 
+// Recorded returns the record of the data that has been made.
+func (s State) Recorded() (holdings.Record, error) {
+	r, err := s.dataRecord()
+	return r.made(), err
+}
+
 // Folders returns the paths of a location's volumes.
 func (s State) Folders(l holdings.Location) []string {
 	folders := foldersOf(l)
@@ -114,29 +120,104 @@ func (s State) eraseData(ctx context.Context, serverName string, l holdings.Loca
 
 // eraseFolder deletes a volume's folder, and what restores and containers have put beside it.
 func (s State) eraseFolder(folder string) error {
+	entries, err := s.entriesBeside(folder)
+	if err != nil {
+		return err
+	}
+	parent, name := filepath.Dir(folder), filepath.Base(folder)
+	for _, entry := range entries {
+		notes := []string{"." + name + ".user", podman.KeptFile(name)}
+		if entry != name && !slices.Contains(notes, entry) && !strings.HasPrefix(entry, name+anyCopy) {
+			continue
+		}
+		if err := removeAll(s.path(parent, entry)); err != nil {
+			return err
+		}
+	}
+	if entries != nil {
+		_ = os.Remove(s.path(parent)) // stays if it holds another volume
+	}
+	return nil
+}
+
+// entriesBeside names all that is in the folder around a volume's.
+func (s State) entriesBeside(folder string) ([]string, error) {
 	base, rest, _ := strings.Cut(filepath.Dir(folder), string(filepath.Separator))
 	// A program may have left a link on the way there, which must not be followed out of the state.
 	parent, err := os.OpenInRoot(s.path(base), rest)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return nil, nil
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	defer parent.Close()
-	entries, err := parent.Readdirnames(0)
+	return parent.Readdirnames(0)
+}
+
+// These follow a volume's name in those of the copies that restores and loads put beside it.
+const (
+	anyCopy      = ".croft-"
+	replacedCopy = ".croft-old-"
+)
+
+// Copies returns the paths of what restores and loads have put beside a location's volumes, and which goes with those.
+func (s State) Copies(l holdings.Location) ([]string, error) { return s.copies(l, anyCopy) }
+
+func (s State) copies(l holdings.Location, kind string) (paths []string, err error) {
+	if l.IsFolder() {
+		return nil, nil
+	}
+	if err := l.CheckNames(); err != nil {
+		return nil, err
+	}
+	for _, folder := range foldersOf(l) {
+		entries, err := s.entriesBeside(folder)
+		if err != nil {
+			return nil, fmt.Errorf("look beside %s: %w", s.path(folder), err)
+		}
+		for _, entry := range entries {
+			if strings.HasPrefix(entry, filepath.Base(folder)+kind) {
+				paths = append(paths, s.path(filepath.Dir(folder), entry))
+			}
+		}
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+// CopiesOf names those of a database, as [holdings.DropScript] finds them.
+func (d Data) CopiesOf(database string) (copies []string) {
+	for _, name := range d.databases {
+		if parts := strings.Split(name, "_"); len(parts) >= 4 && parts[0] == "croft" && parts[3] == database {
+			copies = append(copies, name)
+		}
+	}
+	return copies
+}
+
+// OwnerlessReplaced returns the paths of what restores and loads have kept of the volumes that have no owner.
+func (s State) OwnerlessReplaced() (paths []string, err error) {
+	r, err := s.dataRecord()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	name := filepath.Base(folder)
-	for _, entry := range entries {
-		notes := []string{"." + name + ".user", podman.KeptFile(name)}
-		if entry != name && !slices.Contains(notes, entry) && !strings.HasPrefix(entry, name+".croft-") {
-			continue
+	for _, l := range r.Ownerless() {
+		copies, err := s.copies(l, replacedCopy)
+		if err != nil {
+			return nil, err
 		}
-		if err := removeAll(s.path(base, rest, entry)); err != nil {
-			return err
+		paths = append(paths, copies...)
+	}
+	return paths, nil
+}
+
+// DiscardOwnerless deletes those of the listed paths that [State.OwnerlessReplaced] still returns.
+func (s State) DiscardOwnerless(listed []string) error {
+	paths, err := s.OwnerlessReplaced()
+	for _, path := range paths {
+		if slices.Contains(listed, path) {
+			err = errors.Join(err, removeAll(path))
 		}
 	}
-	_ = os.Remove(s.path(base, rest)) // stays if it holds another volume
-	return nil
+	return err
 }

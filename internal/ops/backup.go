@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/croft/croft/internal/backup"
+	"github.com/croft/croft/internal/local"
 	"github.com/croft/croft/internal/plan"
 )
 
@@ -26,6 +27,8 @@ type Backups struct {
 	clusterCreated time.Time
 	// makeRepository is set on this machine, where the repository may be the state's own and not exist yet.
 	makeRepository func(context.Context) error
+	// state is set on this machine.
+	state *local.State
 	// server is set for a server.
 	server *serverRepository
 	// noteRestored, if set, is told of the parts that a restore has replaced.

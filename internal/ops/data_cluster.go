@@ -50,7 +50,8 @@ func (t clusterTarget) planDeletion(ctx context.Context, locations []holdings.Lo
 		return t.forget(ctx, locations)
 	}
 	if found.Database != "" {
-		planned.Goes = append(planned.Goes, "the database "+found.Database+", and its role")
+		planned.Goes = append(planned.Goes,
+			"the database "+found.Database+", and its role, with any copy that a restore or a load has kept")
 	}
 	for _, claim := range found.Claims {
 		planned.Goes = append(planned.Goes, "the claim "+found.Namespace+"/"+claim+", and its folder on the node")

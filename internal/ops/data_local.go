@@ -42,14 +42,17 @@ func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Loca
 			return deletion{}, t.withStartHint(err)
 		}
 	}
-	ownerless, err := t.ownerless(ctx)
+	data, err := t.state.Data(ctx)
 	if err != nil {
 		return deletion{}, err
 	}
-	gone := l.WithoutAny(ownerless)
+	gone := l.WithoutAny(data.Ownerless)
 	present := l.Without(gone)
 	if present.Database != "" {
 		planned.Goes = append(planned.Goes, "the database "+present.Database+", and its role")
+	}
+	for _, name := range data.CopiesOf(l.Database) {
+		planned.Goes = append(planned.Goes, "the database "+prose.OneLine(name)+", which a restore or a load has kept")
 	}
 	for _, folder := range t.state.Folders(present) {
 		if l.IsFolder() {
@@ -57,6 +60,13 @@ func (t localTarget) planDeletion(ctx context.Context, locations []holdings.Loca
 		} else {
 			planned.Goes = append(planned.Goes, "the folder "+folder)
 		}
+	}
+	copies, err := t.state.Copies(l)
+	if err != nil {
+		return deletion{}, err
+	}
+	for _, folder := range copies {
+		planned.Goes = append(planned.Goes, "the folder "+prose.OneLine(folder)+", which a restore or a load has kept")
 	}
 	for _, key := range present.VolumeKeys() {
 		if kind := holdings.ParseVolume(key).Kind; kind == holdings.OnHost || kind == holdings.OnExport {

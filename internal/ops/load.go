@@ -125,6 +125,8 @@ func (o LoadOptions) sortPaths() (dump string, folders []string, err error) {
 	for _, path := range o.Paths {
 		info, err := statInput(path)
 		switch {
+		case path != StandardInput && errors.Is(err, fs.ErrNotExist):
+			return "", nil, fmt.Errorf("%s does not exist; give the path of a dump or a folder", prose.OneLine(path))
 		case path != StandardInput && err != nil:
 			return "", nil, err
 		case path != StandardInput && info.IsDir():

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/croft/croft/internal/holdings"
 	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
@@ -18,14 +19,8 @@ import (
 type RemovedApp struct {
 	// Text is the lines that were taken out.
 	Text string
-	// Database is the name of its database, if it had one.
-	Database string
-	// Volumes names those that each platform holds.
-	Volumes []string
-	// Elsewhere says where each of its other volumes is, as in "media is /srv/media on its node".
+	// Elsewhere says where each volume is that no platform holds, as in "media is /srv/media on its node".
 	Elsewhere []string
-	// MayHaveMore is set if croft could not see all that the app has: it has a chart or manifests, or had a mistake.
-	MayHaveMore bool
 	// Platforms lists those that the project has, each of which runs the app until it is told of the edit.
 	Platforms []RemovedFrom
 }
@@ -35,7 +30,24 @@ type RemovedFrom struct {
 	Kind TargetKind
 	// Folder holds the app's volumes on this machine. It is empty for a cluster.
 	Folder string
+	// LeftData is what the platform's record says or, if that cannot be read, what croft.yaml said.
+	LeftData
 }
+
+// LeftData is what one platform holds of an app.
+type LeftData struct {
+	// Database is the name of its database, if it has one.
+	Database string
+	Volumes  []string
+	// MayHaveMore is set if croft could not see all that the app has: it has a chart or manifests, or had a mistake.
+	MayHaveMore bool
+}
+
+// HasVolumes reports whether there are any, or may be.
+func (d LeftData) HasVolumes() bool { return d.MayHaveMore || len(d.Volumes) > 0 }
+
+// IsEmpty reports whether there is nothing to delete.
+func (d LeftData) IsEmpty() bool { return d.Database == "" && !d.HasVolumes() }
 
 // Remove takes an app out of croft.yaml, even one that has a mistake. It deletes no data, and stops nothing.
 func (p Project) Remove(name string) (RemovedApp, error) {
@@ -59,14 +71,21 @@ func (p Project) Remove(name string) (RemovedApp, error) {
 	if removal.Text == "" {
 		return RemovedApp{}, noSuchApp(rest, name)
 	}
-	removed := RemovedApp{MayHaveMore: true}
+	var removed RemovedApp
+	declared := LeftData{MayHaveMore: true}
 	if hadNoMistake := d.replace(d.saved) == nil; hadNoMistake {
-		removed = leftBy(name, d.Spec.Apps[name])
+		declared, removed.Elsewhere = leftBy(name, d.Spec.Apps[name])
 	}
 	if err := d.replace(removal.Content); err != nil {
 		return RemovedApp{}, err
 	}
 	removed.Text, removed.Platforms = removal.Text, p.platformsHolding(name)
+	for i, platform := range removed.Platforms {
+		removed.Platforms[i].LeftData = declared
+		if record, err := p.recordOf(platform.Kind); err == nil {
+			removed.Platforms[i].LeftData = recordedData(record, name)
+		}
+	}
 	return removed, d.save()
 }
 
@@ -79,34 +98,72 @@ func noSuchApp(s *spec.Spec, name string) error {
 		spec.FileName, name, suggest.Hint(name, slices.Sorted(maps.Keys(s.Apps))))
 }
 
-func leftBy(name string, app spec.App) RemovedApp {
-	removed := RemovedApp{MayHaveMore: app.Chart != nil || app.Manifests != ""}
+func leftBy(name string, app spec.App) (data LeftData, elsewhere []string) {
+	data.MayHaveMore = app.Chart != nil || app.Manifests != ""
 	if app.Database != nil {
-		removed.Database = (&plan.Component{Name: name}).DatabaseName()
+		data.Database = (&plan.Component{Name: name}).DatabaseName()
 	}
 	volumes := app.AllVolumes()
 	for _, key := range slices.Sorted(maps.Keys(volumes)) {
 		switch volume := volumes[key]; {
 		case volume.Scratch:
 		case volume.Host != "":
-			removed.Elsewhere = append(removed.Elsewhere, key+" is "+volume.Host+" on its node")
+			elsewhere = append(elsewhere, key+" is "+volume.Host+" on its node")
 		case volume.Folder != "":
-			removed.Elsewhere = append(removed.Elsewhere, key+" is the shared folder "+volume.Folder)
+			elsewhere = append(elsewhere, key+" is the shared folder "+volume.Folder)
 		case volume.Remote != "":
-			removed.Elsewhere = append(removed.Elsewhere, key+" is on the remote "+volume.Remote)
+			elsewhere = append(elsewhere, key+" is on the remote "+volume.Remote)
 		default:
-			removed.Volumes = append(removed.Volumes, key)
+			data.Volumes = append(data.Volumes, key)
 		}
 	}
-	return removed
+	return data, elsewhere
+}
+
+func (p Project) recordOf(kind TargetKind) (record holdings.Record, err error) {
+	if kind == Cluster {
+		return repo.Holdings(p.Dir)
+	}
+	if kind == Local {
+		state, err := p.state()
+		if err != nil {
+			return record, err
+		}
+		return state.Recorded()
+	}
+	state, err := serverState()
+	if err != nil {
+		return record, err
+	} else if needsSudo(state) {
+		return record, errNeedsSudo
+	}
+	err = asOwnerOf(state, func() error {
+		record, err = state.Recorded()
+		return err
+	})
+	return record, err
+}
+
+func recordedData(record holdings.Record, app string) (data LeftData) {
+	for _, l := range holdings.Of(record.All(), app) {
+		data.Database = cmp.Or(data.Database, l.Database)
+		for _, key := range l.VolumeKeys() {
+			volume := holdings.ParseVolume(key)
+			data.MayHaveMore = data.MayHaveMore || volume.Kind == holdings.Packaged
+			if volume.Kind == holdings.Own && !slices.Contains(data.Volumes, volume.Name) {
+				data.Volumes = append(data.Volumes, volume.Name)
+			}
+		}
+	}
+	return data
 }
 
 func (p Project) platformsHolding(app string) (platforms []RemovedFrom) {
 	if state, err := p.state(); err == nil && state.Exists() {
-		platforms = append(platforms, RemovedFrom{Local, state.VolumesDir(app)})
+		platforms = append(platforms, RemovedFrom{Kind: Local, Folder: state.VolumesDir(app)})
 	}
 	if state, err := serverState(); err == nil && p.isServed() {
-		platforms = append(platforms, RemovedFrom{Server, state.VolumesDir(app)})
+		platforms = append(platforms, RemovedFrom{Kind: Server, Folder: state.VolumesDir(app)})
 	}
 	if p.hasFile(tree.Entry) {
 		platforms = append(platforms, RemovedFrom{Kind: Cluster})

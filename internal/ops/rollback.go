@@ -98,7 +98,10 @@ func (p Project) Rollback(ctx context.Context, app string, events RollbackEvents
 
 func (t localTarget) rollbackPoint(app string) (local.RollbackPoint, error) {
 	if _, err := t.state.CurrentConfig(); err != nil {
-		return local.RollbackPoint{}, fmt.Errorf("%w, and only a server's upgrades are rolled back", err)
+		return local.RollbackPoint{}, fmt.Errorf("%w, and only a server's upgrades are rolled back.\n"+
+			"Under croft up, write the former image in %s, and run: %s up -d\n"+
+			"Then, if the new version changed its data: %[3]s backup restore %s --snapshot SET --local\n"+
+			"For a cluster, see docs/operations.md in croft's manual", err, spec.FileName, t.Croft, prose.OneLine(app))
 	}
 	points, err := t.state.RollbackPoints()
 	if point, found := points[app]; found || err != nil {

@@ -95,6 +95,9 @@ type Selection struct {
 const errAmbiguousTarget = UsageError(
 	"this folder has both a platform from croft up and a cluster's; choose with --local or --cluster")
 
+const errAmbiguousSecrets = UsageError("this folder has secrets both for croft up and, in " + sopsfile.FileName +
+	", for a cluster; choose with --local or --cluster")
+
 const errAmbiguousServer = UsageError(
 	"this folder has a server and another platform; choose with --server, --local or --cluster")
 
@@ -139,8 +142,10 @@ func (p Project) Target(selection Selection) (Target, error) {
 		return p.selectServer(selection)
 	case !localExists && (clusterExists || wantsEarlySecrets):
 		return inCluster, nil
-	case clusterExists, wantsEarlySecrets && p.clusterSecretsInUse():
+	case clusterExists:
 		return nil, errAmbiguousTarget
+	case wantsEarlySecrets && p.clusterSecretsInUse():
+		return nil, errAmbiguousSecrets
 	}
 	return onThisMachine, nil
 }

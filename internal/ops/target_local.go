@@ -170,6 +170,7 @@ func (t localTarget) Backups(ctx context.Context) (*Backups, error) {
 		// what a restore reads.
 		snapshotsNeedSession: true,
 		makeRepository:       access.MakeRepository,
+		state:                &t.state,
 	}
 	if t.state.Server {
 		backups.engine.NeverStarted, err = t.state.NeverStarted(planned.Graph)

@@ -70,7 +70,7 @@ const ambiguous TargetKind = "ambiguous"
 func chosen(t *testing.T, p Project, selection Selection) TargetKind {
 	t.Helper()
 	target, err := p.Target(selection)
-	if errors.Is(err, errAmbiguousTarget) {
+	if errors.Is(err, errAmbiguousTarget) || errors.Is(err, errAmbiguousSecrets) {
 		return ambiguous
 	}
 	must(t, err)

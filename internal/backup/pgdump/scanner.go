@@ -27,6 +27,7 @@ const statementLimit = 256 << 20
 
 var (
 	errNotText     = errors.New("this is not text, since it has a zero byte")
+	errNotSQL      = errors.New("this is not SQL; give a dump that pg_dump has made, or a folder")
 	errUnfinished  = fmt.Errorf("%w, or this statement lacks its closing quote or semicolon", ErrTruncated)
 	errEndlessRows = fmt.Errorf(`%w, since the rows that start here do not end with \.`, ErrTruncated)
 	errTooLong     = fmt.Errorf("the statement that starts here is longer than %d MiB; "+
@@ -57,6 +58,8 @@ type scanner struct {
 	line int
 	// backslashesEscape is set while standard_conforming_strings is off.
 	backslashesEscape bool
+	// hasStatement is set once a whole one has been read.
+	hasStatement bool
 
 	// The rest is about the statement that is being read.
 	start         int
@@ -97,6 +100,7 @@ func (s *scanner) next() (item, error) {
 			err = s.blockComment()
 		case char == ';' && s.brackets == 0 && s.blocks == 0:
 			if !isBetween {
+				s.hasStatement = true
 				end := len(bytes.TrimRight(s.outline, " "))
 				return item{statement{string(s.text[:end]), string(s.outline[:end])}, sqlItem, s.start}, nil
 			}
@@ -104,11 +108,23 @@ func (s *scanner) next() (item, error) {
 			err = s.token(char)
 		}
 		if errors.Is(err, io.EOF) {
-			return item{}, LineError{s.start, errUnfinished}
+			return item{}, LineError{s.start, s.whyUnfinished()}
 		} else if err != nil {
 			return item{}, err
 		}
 	}
+}
+
+// sqlStart matches the outline of a statement with which a file may begin, and one that is cut off in its first word.
+var sqlStart = regexp.MustCompile(`^(?:[A-Z]*$|(?:ALTER|BEGIN|COMMENT|COPY|CREATE|DELETE|DO|DROP|GRANT|INSERT|REVOKE|` +
+	`SELECT|SET|START|TRUNCATE|UPDATE|WITH) )`)
+
+// whyUnfinished is for a file that ends inside a statement.
+func (s *scanner) whyUnfinished() error {
+	if s.hasStatement || sqlStart.Match(s.outline) {
+		return errUnfinished
+	}
+	return errNotSQL
 }
 
 func (s *scanner) read() (byte, error) {
