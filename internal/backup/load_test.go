@@ -138,12 +138,13 @@ func (b loadBench) refusals() {
 	_, err := b.loadSQL(table+"INSERT INTO t VALUES ('live');", "")
 	must(b.t, err)
 	dump := b.sh("pg_dump old-app")
+	upTo := func(text string) string { return strings.SplitN(dump, text, 2)[0] }
 	for _, test := range []struct{ file, want string }{
 		{"", "dump.sql: there is nothing in it"},
 		{b.sh("pg_dump template1"), "there is nothing in it"},
 		{"SELECT 1;", "it makes no table"},
-		{dump[:strings.Index(dump, "-- Name: entries entries_pkey")], "truncated"},
-		{dump[:strings.Index(dump, "Café")], `truncated, since the rows that start here do not end with \.`},
+		{upTo("-- Name: entries entries_pkey"), "truncated"},
+		{upTo("Café"), `truncated, since the rows that start here have no \. after them`},
 		{gzipped(dump)[:600], "truncated"},
 		{b.sh("pg_dump --format=custom old-app")[:900], "pg_restore cannot read it"},
 		{table + "INSERT INTO t VALUES ('a", "dump.sql:2: the dump is truncated"},

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -10,9 +11,7 @@ import (
 func importApp(t *testing.T, env, rest string, others files) *App {
 	t.Helper()
 	content := files{"compose.yaml": oneService + "    environment: {" + env + "}\n" + rest + "\n"}
-	for name, text := range others {
-		content[name] = text
-	}
+	maps.Copy(content, others)
 	return mustImport(t, content.write(t), func(o *Options) { o.Name = "site" })
 }
 

@@ -2,6 +2,7 @@ package compose
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 )
@@ -14,9 +15,7 @@ const (
 func importShop(t *testing.T, keys, others string, beside files) *App {
 	t.Helper()
 	all := files{"compose.yaml": fmt.Sprintf(shopService, keys) + others}
-	for name, content := range beside {
-		all[name] = content
-	}
+	maps.Copy(all, beside)
 	return mustImport(t, all.write(t))
 }
 

@@ -108,16 +108,16 @@ func statInput(path string) (info fs.FileInfo, err error) {
 
 // request identifies a load in the journal. No two are the same that read a pipe, or a file that has changed.
 func (o LoadOptions) request() string {
-	request := fmt.Sprintf("load %q %q %q %q", o.App, o.Volumes, o.Database, o.Owner)
+	request := fmt.Appendf(nil, "load %q %q %q %q", o.App, o.Volumes, o.Database, o.Owner)
 	for _, path := range o.Paths {
 		changed := time.Now()
 		if info, err := statInput(path); err == nil && path != StandardInput {
 			changed = info.ModTime()
 		}
 		absolute, _ := filepath.Abs(path) // without a current folder it is not found either
-		request += fmt.Sprintf(" %q %d", absolute, changed.UnixNano())
+		request = fmt.Appendf(request, " %q %d", absolute, changed.UnixNano())
 	}
-	return request
+	return string(request)
 }
 
 // sortPaths tells the dump, if there is one, from the folders.

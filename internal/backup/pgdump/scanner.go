@@ -29,7 +29,7 @@ var (
 	errNotText     = errors.New("this is not text, since it has a zero byte")
 	errNotSQL      = errors.New("this is not SQL; give a dump that pg_dump has made, or a folder")
 	errUnfinished  = fmt.Errorf("%w, or this statement lacks its closing quote or semicolon", ErrTruncated)
-	errEndlessRows = fmt.Errorf(`%w, since the rows that start here do not end with \.`, ErrTruncated)
+	errEndlessRows = fmt.Errorf(`%w, since the rows that start here have no \. after them`, ErrTruncated)
 	errTooLong     = fmt.Errorf("the statement that starts here is longer than %d MiB; "+
 		"close its quotes, or make the dump without --inserts", statementLimit>>20)
 )
