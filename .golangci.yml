@@ -139,6 +139,7 @@ linters:
             - github.com/croft/croft/internal/ansi
             - github.com/croft/croft/internal/check$
             - github.com/croft/croft/internal/check/report
+            - github.com/croft/croft/internal/check/rules$
             - github.com/croft/croft/internal/cli
             - github.com/croft/croft/internal/health
             - github.com/croft/croft/internal/imagename

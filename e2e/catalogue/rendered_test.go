@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/rules"
 	"github.com/croft/croft/internal/ops/repo"
 	"github.com/croft/croft/internal/plan"
 	"github.com/croft/croft/internal/platform"
@@ -60,7 +61,7 @@ func render(t *testing.T, dir string) rendered {
 	_, err = sopsfile.Init(r.Dir)
 	r.must(err)
 	_, err = r.Render(checkout.Options{Verify: func(files fs.FS) error {
-		result, err := check.Run(files, check.Options{})
+		result, err := check.Run(t.Context(), files, rules.All, check.Options{})
 		if err == nil && result.Fails(check.Warning) {
 			err = fmt.Errorf("croft check finds: %+v", result.Findings)
 		}

@@ -3,6 +3,7 @@ package checked
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -57,7 +58,7 @@ type buildOf struct {
 // buildable returns the Kustomizations of a checkout that the flux command can build too.
 func buildable(tb testing.TB, dir string) []buildOf {
 	tb.Helper()
-	repository, _, err := check.Build(os.DirFS(dir), nil)
+	repository, err := check.Build(context.Background(), os.DirFS(dir), nil)
 	must(tb, err)
 	var found []buildOf
 	for _, c := range repository.Clusters {

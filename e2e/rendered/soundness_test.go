@@ -2,6 +2,7 @@ package rendered
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 
 	croftcheck "github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/report"
+	"github.com/croft/croft/internal/check/rules"
 	"github.com/croft/croft/internal/tree"
 )
 
@@ -41,7 +43,8 @@ func (c *cluster) checkSound() {
 
 // findNothing runs croft check on a tree, and fails even on a warning.
 func findNothing(files fs.FS) error {
-	result, err := croftcheck.Run(files, croftcheck.Options{Entries: []string{tree.Entry}})
+	options := croftcheck.Options{Entries: []string{tree.Entry}}
+	result, err := croftcheck.Run(context.Background(), files, rules.All, options)
 	if err == nil && result.Fails(croftcheck.Warning) {
 		err = errors.New(report.Findings(result, func(_ croftcheck.Severity, text string) string { return text }))
 	}

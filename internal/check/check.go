@@ -1,23 +1,24 @@
-// Package check finds mistakes in a Flux repository, among the objects that package fluxbuild makes of it.
+// Package check finds mistakes in a Flux repository. It is the engine: package model describes each cluster, package
+// charts what its releases make, and package rules has what to look for.
 //
-//  1. Each [Rule] runs over each cluster, and reports findings and what it could not tell.
-//  2. Findings that several clusters share become one.
-//  3. Those that a comment or the [Config] ignores are dropped.
+//  1. Package fluxbuild builds the repository's clusters, with no network.
+//  2. Each [Rule] runs over each cluster, and reports findings and what it could not tell.
+//  3. Findings that several clusters share become one.
+//  4. Those that a comment or the [Config] ignores are dropped.
 //
 // A false alarm is the worst fault here. A rule reports an error only when Flux or the cluster is sure to fail, and
 // never over an unknown value.
 package check
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"io/fs"
 	"runtime"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 	"github.com/croft/croft/internal/suggest"
@@ -35,64 +36,6 @@ type Rule struct {
 	WholeRepository bool
 }
 
-// A Severity says how sure and how bad a finding is.
-type Severity string
-
-// The severities, from the worst.
-const (
-	Error   Severity = "error"
-	Warning Severity = "warning"
-	Note    Severity = "note"
-)
-
-// Severities lists them, from the worst.
-var Severities = []Severity{Error, Warning, Note}
-
-// A Finding is a mistake at a line.
-type Finding struct {
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	File     string   `json:"file"`
-	Line     int      `json:"line"`
-	Message  string   `json:"message"`
-	Fix      string   `json:"fix"`
-	// Clusters lists the entry points that it was found under.
-	Clusters []string `json:"clusters"`
-	// Source is the line's text, unless that may be secret.
-	Source string `json:"-"`
-
-	// gist is the message without the objects that it names.
-	gist string
-}
-
-// A Skip is something that could not be checked.
-type Skip struct {
-	Subject string `json:"subject"`
-	Reason  string `json:"reason"`
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-}
-
-// A Report is the result of a check.
-type Report struct {
-	Version  int       `json:"version"`
-	Findings []Finding `json:"findings"`
-	Skipped  []Skip    `json:"skipped"`
-	// Ignored counts the findings that a comment or the configuration dropped.
-	Ignored int `json:"ignored"`
-	// Clusters lists the entry points, and the two counts are over all of them.
-	Clusters       []string `json:"clusters"`
-	Kustomizations int      `json:"kustomizations"`
-	Objects        int      `json:"objects"`
-}
-
-// Fails reports whether there is a finding as bad as a severity, or worse.
-func (r *Report) Fails(limit Severity) bool {
-	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		return slices.Index(Severities, f.Severity) <= slices.Index(Severities, limit)
-	})
-}
-
 // Options adjust a check.
 type Options struct {
 	// Entries replaces the search for entry points, and the configuration's list.
@@ -101,13 +44,63 @@ type Options struct {
 	Schemas []fs.FS
 }
 
-// Build reads a checkout's configuration, and builds its clusters.
-func Build(fsys fs.FS, entries []string) (*fluxbuild.Repository, *Config, error) {
+// Build follows a checkout's entry points, or those of its configuration, and runs no rule.
+func Build(ctx context.Context, fsys fs.FS, entries []string) (*fluxbuild.Repository, error) {
+	return untilDone(ctx, func() (*fluxbuild.Repository, error) {
+		repository, _, err := build(fsys, nil, entries)
+		return repository, err
+	})
+}
+
+// Run checks a checkout with some rules. It fails only if it cannot start.
+func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Report, error) {
+	return untilDone(ctx, func() (*Report, error) {
+		crds, err := schema.Load(options.Schemas)
+		if err != nil {
+			return nil, err
+		}
+		repository, config, err := build(fsys, rules, options.Entries)
+		if err != nil {
+			return nil, err
+		}
+		passes := make([]*Pass, len(repository.Clusters))
+		for i, cluster := range repository.Clusters {
+			passes[i] = newPass(model.New(repository, cluster, crds))
+		}
+		runRules(rules, passes)
+		report := collect(repository, passes)
+		report.Rules = rules
+		applyIgnores(report, repository.Checkout, config)
+		return report, nil
+	})
+}
+
+// untilDone does not wait for work after an interrupt, since kustomize cannot be stopped and a build only reads.
+func untilDone[T any](ctx context.Context, work func() (*T, error)) (*T, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	var result *T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		return result, err
+	}
+}
+
+func build(fsys fs.FS, rules []*Rule, entries []string) (*fluxbuild.Repository, *Config, error) {
 	checkout, err := fluxbuild.Open(fsys)
 	if err != nil {
 		return nil, nil, err
 	}
-	config, err := loadConfig(checkout)
+	config, err := loadConfig(checkout, rules)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -118,32 +111,12 @@ func Build(fsys fs.FS, entries []string) (*fluxbuild.Repository, *Config, error)
 	return repository, config, err
 }
 
-// Run checks a checkout. It fails only if it cannot start.
-func Run(fsys fs.FS, options Options) (*Report, error) {
-	extra, err := schema.Load(options.Schemas)
-	if err != nil {
-		return nil, err
-	}
-	repository, config, err := Build(fsys, options.Entries)
-	if err != nil {
-		return nil, err
-	}
-	passes := make([]*Pass, len(repository.Clusters))
-	for i, cluster := range repository.Clusters {
-		passes[i] = newPass(repository, cluster, extra)
-	}
-	runRules(passes)
-	report := collect(repository, passes)
-	applyIgnores(report, repository.Checkout, config)
-	return report, nil
-}
-
 // runRules runs the rules on every core, each on its own copy of a pass, and then gathers what they report in order.
-func runRules(passes []*Pass) {
+func runRules(rules []*Rule, passes []*Pass) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	copies := make([][]*Pass, len(passes))
-	for _, rule := range Rules {
+	for _, rule := range rules {
 		for i, p := range passes {
 			if i == 0 || !rule.WholeRepository {
 				own := new(*p)
@@ -163,103 +136,10 @@ func runRules(passes []*Pass) {
 	}
 }
 
-func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
-	report := &Report{Version: 1, Findings: []Finding{}, Skipped: []Skip{}}
-	for _, gap := range repository.Gaps {
-		report.Skipped = append(report.Skipped, newSkip("an entry point", gap.At, gap.Reason))
-	}
-	for _, p := range passes {
-		report.Clusters = append(report.Clusters, p.Entry)
-		report.Kustomizations += len(p.Kustomizations)
-		report.Objects += len(p.Objects)
-		report.Findings = append(report.Findings, p.findings...)
-		report.Skipped = append(append(report.Skipped, gapsOf(p)...), p.skipped...)
-	}
-	slices.SortStableFunc(report.Findings, compareFindings)
-	report.Findings = merge(report.Findings)
-	slices.SortFunc(report.Skipped, func(a, b Skip) int {
-		return cmp.Or(
-			strings.Compare(a.Reason, b.Reason),
-			strings.Compare(a.Subject, b.Subject),
-			strings.Compare(a.File, b.File),
-			a.Line-b.Line,
-		)
-	})
-	report.Skipped = slices.Compact(report.Skipped)
-	return report
-}
-
-// merge makes one of each run of sorted findings that are the same mistake.
-func merge(findings []Finding) []Finding {
-	merged := []Finding{}
-	for len(findings) > 0 {
-		first, messages := findings[0], map[string]bool{}
-		for ; len(findings) > 0 && compareFindings(first, findings[0]) == 0; findings = findings[1:] {
-			first.Clusters = slices.Compact(append(first.Clusters, findings[0].Clusters...))
-			messages[findings[0].Message] = true
-		}
-		if len(messages) > 1 {
-			first.Message += fmt.Sprintf("; likewise for %d more from this line", len(messages)-1)
-		}
-		merged = append(merged, first)
-	}
-	return merged
-}
-
-func compareFindings(a, b Finding) int {
-	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.Rule, b.Rule),
-		strings.Compare(string(a.Severity), string(b.Severity)), strings.Compare(a.gist, b.gist))
-}
-
-// gapsOf lists what the build of a cluster left unknown.
-func gapsOf(p *Pass) []Skip {
-	var skipped []Skip
-	for _, k := range p.Kustomizations {
-		for _, gap := range k.Gaps {
-			skipped = append(skipped, newSkip(k.String(), gap.At, gap.Reason))
-		}
-		if !k.Complete && len(k.Problems) > 0 {
-			const reason = "it does not build, so some or all of what it applies was not checked"
-			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
-		}
-	}
-	if p.Root().Assumed {
-		skipped = append(skipped, Skip{
-			Subject: p.Entry,
-			Reason:  "its root Kustomization is not in git, so that one's variables and decryption are unknown",
-		})
-	}
-	for _, o := range p.Objects {
-		switch {
-		case o.Type == fluxbuild.HelmReleaseType:
-			skipped = append(skipped, Skip{
-				Subject: o.String(),
-				Reason:  "charts are not rendered, so only what croft knows of a chart's values is checked",
-			})
-		case o.Type == resourceSetType:
-			skipped = append(skipped, Skip{Subject: o.String(), Reason: "a ResourceSet's templates are not rendered"})
-		case o.Encrypted():
-			skipped = append(skipped, Skip{
-				Subject: o.String(),
-				Reason:  "its values are encrypted, so only their keys are checked",
-			})
-		}
-	}
-	for i := range skipped {
-		skipped[i].Subject = p.readable(skipped[i].Subject)
-	}
-	return skipped
-}
-
-func newSkip(subject string, at fluxbuild.Value, reason string) Skip {
-	position := at.Position()
-	return Skip{fluxbuild.Readable(subject), fluxbuild.Readable(reason), position.File, position.Line}
-}
-
 // Find returns the rule with a name.
-func Find(name string) (*Rule, error) {
+func Find(rules []*Rule, name string) (*Rule, error) {
 	var names []string
-	for _, rule := range Rules {
+	for _, rule := range rules {
 		if rule.Name == name {
 			return rule, nil
 		}

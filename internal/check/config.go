@@ -70,7 +70,7 @@ func (r *configReader) text(v fluxbuild.Value) string {
 	return v.Text()
 }
 
-func loadConfig(checkout *fluxbuild.Checkout) (*Config, error) {
+func loadConfig(checkout *fluxbuild.Checkout, rules []*Rule) (*Config, error) {
 	config := new(Config)
 	if slices.Contains(checkout.Links(), ConfigName) {
 		return nil, fmt.Errorf("%s is a symbolic link, and croft follows none; put the file itself there", ConfigName)
@@ -101,7 +101,7 @@ func loadConfig(checkout *fluxbuild.Checkout) (*Config, error) {
 	}
 	for _, item := range r.list(top.Get("ignore")) {
 		r.fields(item, "rule", "files?", "reason")
-		if _, err := Find(item.Get("rule").Text()); err != nil && item.Get("rule").Exists() {
+		if _, err := Find(rules, item.Get("rule").Text()); err != nil && item.Get("rule").Exists() && rules != nil {
 			r.fail(item.Get("rule"), "%v", err)
 		}
 		if !doublestar.ValidatePattern(r.text(item.Get("files"))) {

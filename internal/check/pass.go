@@ -9,53 +9,24 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-const resourceSetType = "ResourceSet.fluxcd.controlplane.io"
-
-// A Pass is the rules' view of one cluster, and where they report.
+// A Pass is one rule's view of one cluster, and where it reports.
 type Pass struct {
-	*fluxbuild.Cluster
-	Repository *fluxbuild.Repository
-
-	// Each of these is worked out once, for the rules that share it.
-	workloads             func() []workload
-	releases              func() []*release
-	processes             func() []*process
-	network               func() *network
-	waitGraph             func() *waitGraph
-	schemas               func() *schema.Set
-	validation            func() ([]violation, []*fluxbuild.Object)
-	providers, namespaces func() providers
-	preinstalled          func() map[string]bool
-	unseen                func() unseen
-	redactor              func() *strings.Replacer
-	// whole reports whether every object that Flux applies is known, charts aside. If not, what is missing may be
-	// elsewhere.
-	whole func() bool
+	*model.Cluster
 
 	rule     *Rule
+	redactor func() *strings.Replacer
 	findings []Finding
 	skipped  []Skip
 }
 
-func newPass(repository *fluxbuild.Repository, cluster *fluxbuild.Cluster, extra []fluxbuild.Value) *Pass {
-	p := &Pass{Cluster: cluster, Repository: repository}
-	p.workloads = sync.OnceValue(func() []workload { return workloadsOf(cluster) })
-	p.releases = sync.OnceValue(func() []*release { return releasesOf(cluster) })
-	p.processes = sync.OnceValue(p.findProcesses)
-	p.network = sync.OnceValue(p.buildNetwork)
-	p.waitGraph = sync.OnceValue(func() *waitGraph { return waitGraphOf(cluster) })
-	p.schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(cluster, extra) })
-	p.validation = sync.OnceValues(p.validate)
-	p.providers, p.namespaces = sync.OnceValue(p.findProviders), sync.OnceValue(p.findNamespaces)
-	p.preinstalled = sync.OnceValue(func() map[string]bool { return preinstalled(repository.Checkout) })
-	p.whole = sync.OnceValue(func() bool {
-		return len(cluster.OfType(resourceSetType)) == 0 && !p.unseen().failed && !p.unseen().anything
-	})
-	p.unseen, p.redactor = sync.OnceValue(p.findUnseen), sync.OnceValue(p.newRedactor)
+func newPass(cluster *model.Cluster) *Pass {
+	p := &Pass{Cluster: cluster}
+	p.redactor = sync.OnceValue(p.newRedactor)
 	return p
 }
 
@@ -83,13 +54,13 @@ func (p *Pass) Report(severity Severity, at fluxbuild.Value, fix, format string,
 	// A file that does not build has no objects to tell by.
 	text, _ := p.Repository.Text(position.File)
 	if !at.InSecret() && (p.rule.Name != "build-failed" || !holdsSecret.MatchString(text.Text())) {
-		finding.Source = lineOf(p.Repository.Checkout, position)
+		finding.Source = LineOf(p.Repository.Checkout, position)
 	}
 	p.findings = append(p.findings, finding)
 }
 
-// errorUnless is the severity of what is sure to fail, but for a doubt.
-func errorUnless(doubt bool) Severity {
+// ErrorUnless is the severity of what is sure to fail, but for a doubt.
+func ErrorUnless(doubt bool) Severity {
 	if doubt {
 		return Warning
 	}
@@ -106,7 +77,7 @@ func (p *Pass) newRedactor() *strings.Replacer {
 	seen := map[fluxbuild.ID]bool{}
 	for _, k := range p.Kustomizations {
 		for _, reference := range k.Select("spec.postBuild.substituteFrom.*") {
-			id := beside(k.Object, reference.Get("kind").Text(), reference.Get("name").Text())
+			id := charts.Beside(k.Object, reference.Get("kind").Text(), reference.Get("name").Text())
 			if store := p.Store(id); store != nil && id.Type == "Secret" && !seen[id] {
 				seen[id] = true
 				for _, name := range slices.Sorted(maps.Keys(store.Data)) {
@@ -127,7 +98,8 @@ func (p *Pass) Skip(subject, reason string) {
 
 var holdsSecret = regexp.MustCompile(`kind"?: *"?Secret\b|stringData|literals`)
 
-func lineOf(checkout *fluxbuild.Checkout, at fluxbuild.Position) string {
+// LineOf returns the text of a line, or "" if that is not UTF-8.
+func LineOf(checkout *fluxbuild.Checkout, at fluxbuild.Position) string {
 	text, _ := checkout.Text(at.File)
 	n := 0
 	for line := range strings.Lines(text.Text()) {
@@ -139,3 +111,6 @@ func lineOf(checkout *fluxbuild.Checkout, at fluxbuild.Position) string {
 	}
 	return ""
 }
+
+// DeclareOutside is the fix for a finding about something that may be made by hand.
+const DeclareOutside = "If it is made outside git, declare it in " + ConfigName + "."

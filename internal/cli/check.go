@@ -61,6 +61,7 @@ func runCheck(cmd *cobra.Command, folder string, options checkOptions) error {
 		return ops.UsageError("--fail-on is error, warning or note")
 	}
 
+	prepareForBuilds(cmd)
 	result, err := project.Check(cmd.Context(), options.CheckOptions)
 	if err != nil {
 		return err

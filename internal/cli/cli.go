@@ -39,8 +39,6 @@ type Streams struct {
 //
 // It may be called repeatedly and in parallel. These things still belong to the whole process:
 //   - The environment and the current folder, which it reads.
-//   - The offline guard of check, graph and render. While one of them builds a Flux repository, the process has no
-//     $PATH, os.Stderr or default HTTP transport, so commands that need those should not run beside it.
 //   - SIGPIPE, which does not end the process during a restore.
 //   - The executable. exec replaces the process, and up runs the executable again for its daemon and its helpers.
 func Main(ctx context.Context, args []string, streams Streams) int {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/croft/croft/internal/ansi"
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/rules"
 )
 
 func newExplain() *cobra.Command {
@@ -16,7 +17,7 @@ func newExplain() *cobra.Command {
 		Args:  takes(0, 1),
 		RunE:  runExplain,
 	}
-	for _, rule := range check.Rules {
+	for _, rule := range rules.All {
 		cmd.ValidArgs = append(cmd.ValidArgs, cobra.CompletionWithDesc(rule.Name, rule.Summary))
 	}
 	return cmd
@@ -26,13 +27,13 @@ func runExplain(cmd *cobra.Command, args []string) error {
 	out := cmd.OutOrStdout()
 	if len(args) == 0 {
 		var rows [][]string
-		for _, rule := range check.Rules {
+		for _, rule := range rules.All {
 			rows = append(rows, []string{rule.Name, rule.Summary})
 		}
 		printRows(out, "", rows)
 		return nil
 	}
-	rule, err := check.Find(args[0])
+	rule, err := check.Find(rules.All, args[0])
 	if err != nil {
 		return fmt.Errorf("%w; croft explain lists them", err)
 	}

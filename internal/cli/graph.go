@@ -44,6 +44,7 @@ func runGraph(cmd *cobra.Command, folder string, options graphOptions) error {
 	default:
 		return ops.UsageError("--format is text or mermaid")
 	}
+	prepareForBuilds(cmd)
 	graph, err := projectWithin(cmd, folder).Graph(cmd.Context(), options.entries)
 	if err != nil {
 		return err

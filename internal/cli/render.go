@@ -48,6 +48,7 @@ func newRender() *cobra.Command {
 }
 
 func runRender(cmd *cobra.Command, options ops.RenderOptions) error {
+	collectLessOften(cmd, 800)
 	result, err := projectOf(cmd).Render(cmd.Context(), options, findingsPrinter(cmd))
 	if err == nil {
 		printRendered(cmd, result)

@@ -122,7 +122,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 	isPlugin := field != "resources" && field != "components"
 	if isPlugin && strings.Contains(entry, "\n") {
 		r.checkInline(entry, func() Value { return l.entry(entry) })
-		r.checkPlugins(l.entry(entry), false)
+		r.checkPlugins(l.entry(entry))
 		return true
 	}
 	name, found := r.find(l, entry)
@@ -130,7 +130,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 		r.problems = append(r.problems, Problem{Kind: BuildFailed, At: l.entry(entry), Message: message, Fix: fix})
 		r.unbuildable = true
 	}
-	manifests, reads := len(r.manifests), len(r.reads)
+	manifests, reads, layers := len(r.manifests), len(r.reads), len(r.layers)
 	switch {
 	case !found:
 		return false
@@ -169,7 +169,10 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 	if isPlugin {
 		for _, file := range r.reads[reads:] {
 			text, _ := r.artifact.checkout.Text(file)
-			r.checkPlugins(text, r.artifact.isFolder(name))
+			r.checkPlugins(text)
+		}
+		if slices.ContainsFunc(r.layers[layers:], (*layer).rewrites) {
+			r.gaps, r.unbuildable = append(r.gaps, Gap{l.entry(entry), rewrittenPluginReason}), true
 		}
 		r.manifests = r.manifests[:manifests]
 	}

@@ -6,7 +6,11 @@ import (
 	"strings"
 )
 
-const remoteReason = "it has remote entries, and croft uses no network"
+const (
+	remoteReason          = "it has remote entries, and croft uses no network"
+	rewrittenPluginReason = "it patches a plugin's configuration, which may then name remote entries, " +
+		"and croft uses no network"
+)
 
 var download = regexp.MustCompile(`(?i)^https?:`)
 
@@ -32,16 +36,25 @@ func (r *recipe) standInForDownloads(l *layer) {
 }
 
 // checkPlugins looks through the configuration of generators or transformers for what kustomize would download, which
-// may stand in many a field. If the configuration is itself built, a patch may put a URL there too.
-func (r *recipe) checkPlugins(text Value, built bool) {
+// may stand in many a field.
+func (r *recipe) checkPlugins(text Value) {
 	documents, _ := text.Documents()
 	for _, document := range documents {
 		for _, field := range document.Strings("") {
 			_, file := splitFileSource(field.Text())
-			if download.MatchString(file) || built && strings.Contains(field.Text(), "://") {
+			if download.MatchString(file) {
 				r.gaps, r.unbuildable = append(r.gaps, Gap{field, remoteReason}), true
 			}
 			r.checkInline(field.Text(), func() Value { return field })
 		}
 	}
+}
+
+// rewrites reports whether a layer's objects may come out with a text that no file spells.
+//
+//nolint:staticcheck // Repositories still use the deprecated fields.
+func (l *layer) rewrites() bool {
+	s := l.spec
+	patches := len(s.Patches) + len(s.PatchesJson6902) + len(s.PatchesStrategicMerge)
+	return patches+len(s.Replacements)+len(s.Vars)+len(s.Transformers)+len(s.Generators) > 0
 }

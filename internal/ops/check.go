@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/rules"
+	"github.com/croft/croft/internal/fluxbuild"
 )
 
 // CheckOptions says what to check, beyond the folder.
@@ -32,11 +35,20 @@ func (p Project) Check(ctx context.Context, options CheckOptions) (*check.Report
 		}
 		settings.Schemas = append(settings.Schemas, os.DirFS(folder))
 	}
-	return checkOffline(ctx, os.DirFS(dir), settings)
+	return runCheck(ctx, os.DirFS(dir), settings)
 }
 
-func checkOffline(ctx context.Context, folder fs.FS, options check.Options) (*check.Report, error) {
-	return buildOffline(ctx, func() (*check.Report, error) { return check.Run(folder, options) })
+func runCheck(ctx context.Context, folder fs.FS, options check.Options) (*check.Report, error) {
+	report, err := check.Run(ctx, folder, rules.All, options)
+	return report, adviseOnEntry(err)
+}
+
+func adviseOnEntry(err error) error {
+	if errors.Is(err, fluxbuild.ErrNoEntry) {
+		return fmt.Errorf(
+			"%w; run it at the top of the repository, or name the folder that Flux applies with --entry", err)
+	}
+	return err
 }
 
 // entriesWithin spells each entry as a path from the top of the repository, if it can.

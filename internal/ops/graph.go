@@ -76,12 +76,9 @@ func (p Project) fluxGraph(ctx context.Context, entries []string) (Graph, error)
 	if err != nil {
 		return Graph{}, err
 	}
-	built, err := buildOffline(ctx, func() (*fluxbuild.Repository, error) {
-		built, _, err := check.Build(os.DirFS(dir), entriesWithin(dir, entries))
-		return built, err
-	})
+	built, err := check.Build(ctx, os.DirFS(dir), entriesWithin(dir, entries))
 	if errors.Is(err, fluxbuild.ErrNoEntry) {
-		return Graph{}, fmt.Errorf("there is no %s here, and %w", spec.FileName, err)
+		return Graph{}, fmt.Errorf("there is no %s here, and %w", spec.FileName, adviseOnEntry(err))
 	}
 	return Graph{Flux: built}, err
 }

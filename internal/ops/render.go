@@ -94,7 +94,6 @@ func (p Project) Compare() (*checkout.Comparison, error) {
 // Render writes the cluster's tree, or changes nothing. Before it writes, it checks the result and calls checked with
 // the errors and warnings.
 func (p Project) Render(ctx context.Context, options RenderOptions, checked func(*check.Report)) (RenderResult, error) {
-	defer collectLessOften()()
 	p.forgetsAuthorities = options.ForgetAuthorities
 	r, err := p.loadRepository(platform.CheckCluster)
 	if err != nil {
@@ -134,7 +133,7 @@ func (p Project) Render(ctx context.Context, options RenderOptions, checked func
 
 // verifyTree fails if a tree that is about to be written has an error.
 func verifyTree(ctx context.Context, folder fs.FS, checked func(*check.Report)) error {
-	report, err := checkOffline(ctx, folder, check.Options{Entries: []string{tree.Entry}})
+	report, err := runCheck(ctx, folder, check.Options{Entries: []string{tree.Entry}})
 	if err != nil {
 		return fmt.Errorf("nothing was written: %w", err)
 	}

@@ -68,7 +68,7 @@ type (
 func SARIF(w io.Writer, r *check.Report, prefix, version string) error {
 	run := sarifRun{Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "croft", Version: version}
-	for _, rule := range check.Rules {
+	for _, rule := range r.Rules {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{
 			ID:               rule.Name,
 			ShortDescription: sarifText{rule.Summary},
@@ -80,7 +80,7 @@ func SARIF(w io.Writer, r *check.Report, prefix, version string) error {
 		var location sarifLocation
 		location.Physical.Artifact.URI = (&url.URL{Path: path.Join(prefix, f.File)}).String()
 		location.Physical.Region.StartLine = f.Line
-		index := slices.IndexFunc(check.Rules, func(rule *check.Rule) bool { return rule.Name == f.Rule })
+		index := slices.IndexFunc(r.Rules, func(rule *check.Rule) bool { return rule.Name == f.Rule })
 		run.Results = append(run.Results, sarifResult{
 			RuleID:    f.Rule,
 			RuleIndex: index,

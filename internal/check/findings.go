@@ -1,0 +1,164 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/model"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// A Severity says how sure and how bad a finding is.
+type Severity string
+
+// The severities, from the worst.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Severities lists them, from the worst.
+var Severities = []Severity{Error, Warning, Note}
+
+// A Finding is a mistake at a line.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Message  string   `json:"message"`
+	Fix      string   `json:"fix"`
+	// Clusters lists the entry points that it was found under.
+	Clusters []string `json:"clusters"`
+	// Source is the line's text, unless that may be secret.
+	Source string `json:"-"`
+
+	// gist is the message without the objects that it names.
+	gist string
+}
+
+// A Skip is something that could not be checked.
+type Skip struct {
+	Subject string `json:"subject"`
+	Reason  string `json:"reason"`
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+}
+
+// A Report is the result of a check.
+type Report struct {
+	Version  int       `json:"version"`
+	Findings []Finding `json:"findings"`
+	Skipped  []Skip    `json:"skipped"`
+	// Ignored counts the findings that a comment or the configuration dropped.
+	Ignored int `json:"ignored"`
+	// Clusters lists the entry points, and the two counts are over all of them.
+	Clusters       []string `json:"clusters"`
+	Kustomizations int      `json:"kustomizations"`
+	Objects        int      `json:"objects"`
+	// Rules lists those that were run.
+	Rules []*Rule `json:"-"`
+}
+
+// Fails reports whether there is a finding as bad as a severity, or worse.
+func (r *Report) Fails(limit Severity) bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return slices.Index(Severities, f.Severity) <= slices.Index(Severities, limit)
+	})
+}
+
+func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
+	report := &Report{Version: 1, Findings: []Finding{}, Skipped: []Skip{}}
+	for _, gap := range repository.Gaps {
+		report.Skipped = append(report.Skipped, newSkip("an entry point", gap.At, gap.Reason))
+	}
+	for _, p := range passes {
+		report.Clusters = append(report.Clusters, p.Entry)
+		report.Kustomizations += len(p.Kustomizations)
+		report.Objects += len(p.Objects)
+		report.Findings = append(report.Findings, p.findings...)
+		report.Skipped = append(append(report.Skipped, gapsOf(p)...), p.skipped...)
+	}
+	slices.SortStableFunc(report.Findings, compareFindings)
+	report.Findings = merge(report.Findings)
+	slices.SortFunc(report.Skipped, func(a, b Skip) int {
+		return cmp.Or(
+			strings.Compare(a.Reason, b.Reason),
+			strings.Compare(a.Subject, b.Subject),
+			strings.Compare(a.File, b.File),
+			a.Line-b.Line,
+		)
+	})
+	report.Skipped = slices.Compact(report.Skipped)
+	return report
+}
+
+// merge makes one of each run of sorted findings that are the same mistake.
+func merge(findings []Finding) []Finding {
+	merged := []Finding{}
+	for len(findings) > 0 {
+		first, messages := findings[0], map[string]bool{}
+		for ; len(findings) > 0 && compareFindings(first, findings[0]) == 0; findings = findings[1:] {
+			first.Clusters = slices.Compact(append(first.Clusters, findings[0].Clusters...))
+			messages[findings[0].Message] = true
+		}
+		if len(messages) > 1 {
+			first.Message += fmt.Sprintf("; likewise for %d more from this line", len(messages)-1)
+		}
+		merged = append(merged, first)
+	}
+	return merged
+}
+
+func compareFindings(a, b Finding) int {
+	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.Rule, b.Rule),
+		strings.Compare(string(a.Severity), string(b.Severity)), strings.Compare(a.gist, b.gist))
+}
+
+// gapsOf lists what the build of a cluster left unknown.
+func gapsOf(p *Pass) []Skip {
+	var skipped []Skip
+	for _, k := range p.Kustomizations {
+		for _, gap := range k.Gaps {
+			skipped = append(skipped, newSkip(k.String(), gap.At, gap.Reason))
+		}
+		if !k.Complete && len(k.Problems) > 0 {
+			const reason = "it does not build, so some or all of what it applies was not checked"
+			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
+		}
+	}
+	if p.Root().Assumed {
+		skipped = append(skipped, Skip{
+			Subject: p.Entry,
+			Reason:  "its root Kustomization is not in git, so that one's variables and decryption are unknown",
+		})
+	}
+	for _, o := range p.Objects {
+		switch {
+		case o.Type == fluxbuild.HelmReleaseType:
+			skipped = append(skipped, Skip{
+				Subject: o.String(),
+				Reason:  "charts are not rendered, so only what croft knows of a chart's values is checked",
+			})
+		case o.Type == model.ResourceSetType:
+			skipped = append(skipped, Skip{Subject: o.String(), Reason: "a ResourceSet's templates are not rendered"})
+		case o.Encrypted():
+			skipped = append(skipped, Skip{
+				Subject: o.String(),
+				Reason:  "its values are encrypted, so only their keys are checked",
+			})
+		}
+	}
+	for i := range skipped {
+		skipped[i].Subject = p.readable(skipped[i].Subject)
+	}
+	return skipped
+}
+
+func newSkip(subject string, at fluxbuild.Value, reason string) Skip {
+	position := at.Position()
+	return Skip{fluxbuild.Readable(subject), fluxbuild.Readable(reason), position.File, position.Line}
+}

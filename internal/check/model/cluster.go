@@ -1,0 +1,53 @@
+// Package model describes a cluster as Flux would leave it: its workloads and their processes, its network, the order
+// in which it comes up, and the parts of it that could not be built. It judges nothing.
+//
+// Rules read a [Cluster] from several goroutines, so nothing that it returns may be changed.
+package model
+
+import (
+	"sync"
+
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// A Cluster is one that has been built, with what is derived from its objects.
+type Cluster struct {
+	*fluxbuild.Cluster
+	Repository *fluxbuild.Repository
+
+	// Each of these is worked out once, when it is first asked for.
+	Workloads             func() []Workload
+	Releases              func() []*charts.Release
+	Processes             func() []*Process
+	Network               func() *Network
+	WaitGraph             func() *WaitGraph
+	Schemas               func() *schema.Set
+	Validation            func() ([]Violation, []*fluxbuild.Object)
+	Providers, Namespaces func() Providers
+	Preinstalled          func() map[string]bool
+	Unseen                func() Unseen
+}
+
+// New describes one of a repository's clusters. crds are definitions from outside the repository.
+func New(repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []fluxbuild.Value) *Cluster {
+	c := &Cluster{Cluster: built, Repository: repository}
+	c.Workloads = sync.OnceValue(func() []Workload { return workloadsOf(built) })
+	c.Releases = sync.OnceValue(func() []*charts.Release { return charts.ReleasesOf(built) })
+	c.Processes = sync.OnceValue(c.findProcesses)
+	c.Network = sync.OnceValue(c.buildNetwork)
+	c.WaitGraph = sync.OnceValue(func() *WaitGraph { return waitGraphOf(built) })
+	c.Schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(built, crds) })
+	c.Validation = sync.OnceValues(c.validate)
+	c.Providers, c.Namespaces = sync.OnceValue(c.findProviders), sync.OnceValue(c.findNamespaces)
+	c.Preinstalled = sync.OnceValue(func() map[string]bool { return preinstalled(repository.Checkout) })
+	c.Unseen = sync.OnceValue(c.findUnseen)
+	return c
+}
+
+// Whole reports whether every object that Flux applies is known, charts aside. If not, what is missing may be
+// elsewhere.
+func (c *Cluster) Whole() bool {
+	return len(c.OfType(ResourceSetType)) == 0 && !c.Unseen().Failed && !c.Unseen().Anything
+}

@@ -1,0 +1,86 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// A Provider brings a CRD: it is the CRD itself, or a release.
+type Provider struct {
+	*fluxbuild.Object
+	// Done is when the CRD is there. It is zero if the CRD also comes in a way that croft cannot follow.
+	Done Moment
+}
+
+// Providers maps a type or a group, in a target cluster, to what brings its CRDs.
+type Providers map[fluxbuild.ID][]Provider
+
+func (c *Cluster) findProviders() Providers {
+	found := Providers{}
+	add := func(target, name string, by Provider) {
+		key := fluxbuild.ID{Target: target, Type: name}
+		found[key] = append(found[key], by)
+	}
+	for _, o := range c.OfType(schema.CRDType) {
+		// Flux's own are there before it runs.
+		group := o.Get("spec", "group").Text()
+		if !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
+			add(o.Target, schema.TypeOf(o.Get()), Provider{o, Start(o.Owner.ID)})
+			add(o.Target, "*."+group, Provider{o, Start(o.Owner.ID)})
+		}
+	}
+	for _, r := range c.Releases() {
+		for _, name := range r.Installs() {
+			done := Ready(r.ID)
+			if c.Preinstalled()[r.Chart] || c.Preinstalled()[r.Name] || c.hasUpstreamCRDs(name, r.Chart) {
+				done = Moment{}
+			}
+			add(r.InstallTarget, name, Provider{r.Object, done})
+		}
+	}
+	return found
+}
+
+// ProvidersOf returns the providers of a type, or of any type in a group if the kind is *. It returns none if the CRD
+// may come in some other way, or is declared as outside git.
+func (c *Cluster) ProvidersOf(target, kind, group string) []Provider {
+	ofType := c.Providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}]
+	ofGroup := c.Providers()[fluxbuild.ID{Target: target, Type: group}]
+	all := slices.Concat(ofType, ofGroup)
+	comesAnotherWay := slices.ContainsFunc(all, func(by Provider) bool { return by.Done == Moment{} })
+	if comesAnotherWay || c.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
+		return nil
+	}
+	return all
+}
+
+// StandingNamespaces exist before Flux runs.
+var StandingNamespaces = []string{"", "default", "kube-system", "kube-public", "kube-node-lease", "flux-system"}
+
+// NamespaceMakers returns the moments at which a namespace is made, or none if it exists before Flux runs or nothing
+// makes it.
+func (c *Cluster) NamespaceMakers(target, name string) []Provider {
+	id := fluxbuild.ID{Target: target, Type: "Namespace", Name: name}
+	if slices.Contains(StandingNamespaces, name) || name == c.Root().Namespace || c.Outside(id) {
+		return nil
+	}
+	return c.Namespaces()[id]
+}
+
+func (c *Cluster) findNamespaces() Providers {
+	found := Providers{}
+	for _, o := range c.OfType("Namespace") {
+		id := fluxbuild.ID{Target: o.Target, Type: o.Type, Name: o.Name}
+		found[id] = append(found[id], Provider{o, Start(o.Owner.ID)})
+	}
+	for _, r := range c.Releases() {
+		if r.Get("spec", "install", "createNamespace").True() && r.InstallNamespace != r.Namespace {
+			id := fluxbuild.ID{Target: r.InstallTarget, Type: "Namespace", Name: r.InstallNamespace}
+			found[id] = append(found[id], Provider{r.Object, Start(r.ID)})
+		}
+	}
+	return found
+}

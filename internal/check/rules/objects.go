@@ -1,0 +1,184 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	sigsyaml "sigs.k8s.io/yaml"
+
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+var schemaInvalid = &check.Rule{
+	Name:    "schema-invalid",
+	Summary: "The API server would refuse an object.",
+	Doc: `Flux tries all of a Kustomization's objects before it applies any, so one unknown field, wrong type or
+invented value holds up the rest. Objects are validated after substitution, and an unknown value fits any field. The
+schemas are the CRDs in the cluster, then those from --schemas, then the types of Kubernetes and Flux. A CRD's CEL rules
+are not run.
+
+It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
+warning, because Flux drops it without a word.`,
+	Run: runSchemaInvalid,
+}
+
+var (
+	schemaFixes = map[schema.ViolationKind]string{
+		schema.WrongType:    "Correct the value. A number or a boolean becomes a string in quotes.",
+		schema.WrongValue:   "Correct the value.",
+		schema.UnknownField: "Correct the field's name or its indentation, or remove it.",
+		schema.MissingField: "Add it.",
+	}
+	variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+)
+
+func runSchemaInvalid(p *check.Pass) {
+	violations, undescribed := p.Validation()
+	for _, o := range undescribed {
+		p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
+	}
+	for _, v := range violations {
+		o := v.Object
+		isRole := o.Kind == "Role" || o.Kind == "ClusterRole"
+		switch {
+		case v.Retyped != nil || v.Leftover:
+		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole:
+			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
+				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
+		case v.At.Text() == "" && v.Kind == schema.WrongValue && schema.BuiltIn(o):
+			// In Kubernetes' own kinds an empty string is the same as none.
+		default:
+			p.Report(check.Error, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
+		}
+	}
+	for _, o := range p.OfType(fluxbuild.HelmReleaseType) {
+		if spec := o.Spec(); spec.Get("chart").Exists() == spec.Get("chartRef").Exists() {
+			p.Report(check.Error, spec.Get("chartRef"), "Keep one of the two.",
+				"%s must have exactly one of spec.chart and spec.chartRef", o.ID)
+		}
+	}
+	for _, r := range p.Releases() {
+		for _, reference := range r.Select("spec.valuesFrom.*") {
+			// Helm's own parser decides, since it lets a repeated key pass.
+			text := charts.ValuesText(p.Cluster.Cluster, r.Object, reference)
+			if reference.Get("targetPath").Exists() || !text.Known() {
+				continue
+			}
+			if _, err := sigsyaml.YAMLToJSON([]byte(text.Text())); err != nil {
+				_, err = text.Documents()
+				if syntax, ok := errors.AsType[*fluxbuild.SyntaxError](err); ok {
+					p.Report(check.Error, text.Line(syntax.Line), "Correct the values.",
+						"%s cannot read these values: %s", r.ID, syntax.Reason)
+				}
+			}
+		}
+	}
+	for _, k := range p.Kustomizations {
+		for name := range k.Variables.Values {
+			if !variableName.MatchString(name) && fluxbuild.Known(name) && len(k.Objects) > 0 {
+				p.Report(check.Error, k.Get("spec", "postBuild", "substitute", name),
+					"Rename the variable, or move it to a source that is not substituted from.",
+					"%s has the variable %q, and fails on any name that is not letters, digits and underscores",
+					k.ID, name)
+			}
+		}
+	}
+}
+
+var namespaceUnset = &check.Rule{
+	Name:    "namespace-unset",
+	Summary: "A namespaced object has no namespace.",
+	Doc: `Unlike kubectl, Flux does not fall back to the default namespace, and the whole Kustomization fails.
+
+It is an error for the kinds that are known to need one: those of Kubernetes and Flux, those with a CRD at hand, and a
+few common ones. It is a warning under a root that is not in git, which may have a targetNamespace.`,
+	Run: func(p *check.Pass) {
+		for _, o := range p.Objects {
+			if o.Namespace == "" && p.Schemas().Namespaced(o.ID) {
+				const fix = "Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s."
+				p.Report(check.ErrorUnless(o.Owner.Assumed), o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
+					"%s has no namespace", o.ID)
+			}
+		}
+	},
+}
+
+var duplicateOwner = &check.Rule{
+	Name:    "duplicate-owner",
+	Summary: "Two Kustomizations apply the same object.",
+	Doc: `Each takes the object over in turn. If their copies differ it flaps between them, and when one of them drops
+it, it may be pruned from under the other.
+
+It is an error if the copies differ, and a warning if they are equal but for commonMetadata. Only Kustomizations that
+apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa set to IfNotPresent
+or Ignore is left out.`,
+	Run: runDuplicateOwner,
+}
+
+func runDuplicateOwner(p *check.Pass) {
+	first := map[fluxbuild.ID]*fluxbuild.Object{}
+	for _, o := range p.Objects {
+		id := o.ID
+		if p.Schemas().ClusterScoped(o) {
+			id.Namespace = ""
+		}
+		mode := strings.ToLower(o.Annotation("kustomize.toolkit.fluxcd.io/ssa").Text())
+		leftAlone := mode == "ifnotpresent" || mode == "ignore" || o.Owner.Get("spec", "suspend").True()
+		lacksNamespace := id.Namespace == "" && p.Schemas().Namespaced(o.ID)
+		if !fluxbuild.Known(id.Name+id.Namespace) || leftAlone || lacksNamespace {
+			continue
+		}
+		other := first[id]
+		switch at := o.Get("metadata", "name"); {
+		case other == nil:
+			first[id] = o
+		case other.Owner == o.Owner:
+			p.Report(check.Error, at, "Rename one of them.",
+				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
+		case differ(o.Get(), other.Get()) && !differOnlyInStamps(o, other):
+			p.Report(check.Error, at, "Leave it to one of them.",
+				"%s is applied by %s, and differently by %s from %s",
+				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
+		default:
+			p.Report(check.Warning, at, "Leave it to one of them.",
+				"%s is applied by both %s and %s", id, other.Owner.ID, o.Owner.ID)
+		}
+	}
+}
+
+// differOnlyInStamps reports whether two copies are the same but for labels and annotations that their owners put on
+// everything, or that Flux's installer puts on its own namespace.
+func differOnlyInStamps(a, b *fluxbuild.Object) bool {
+	if a.Type == "Namespace" && a.Name == "flux-system" {
+		return true
+	}
+	stamped := a.Owner.Get("spec", "commonMetadata").Exists() || b.Owner.Get("spec", "commonMetadata").Exists()
+	return stamped && !differ(a.AsBuilt(), b.AsBuilt()) && len(a.AsBuilt().Strings("${")) == 0
+}
+
+// differ reports whether two values are known to differ.
+func differ(a, b fluxbuild.Value) bool {
+	switch {
+	case a.Equal(b), a.Path() == "metadata.namespace", !fluxbuild.Known(a.Text() + b.Text()):
+		return false
+	case a.Type() == fluxbuild.List && b.Type() == fluxbuild.List:
+		items := a.Items()
+		for i, item := range items {
+			if differ(item, b.Index(i)) {
+				return true
+			}
+		}
+		return len(items) != len(b.Items())
+	case a.Type() == fluxbuild.Map || b.Type() == fluxbuild.Map:
+		return slices.ContainsFunc(append(a.Keys(), b.Keys()...), func(key string) bool {
+			return differ(a.Get(key), b.Get(key))
+		})
+	}
+	return true
+}

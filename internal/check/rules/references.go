@@ -1,0 +1,161 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/model"
+	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
+)
+
+// reportAbsent reports a missing Flux object. kin are the types that it may have been confused with.
+func reportAbsent(p *check.Pass, at fluxbuild.Value, who, verb string, id fluxbuild.ID, kin ...string) {
+	var others []string
+	var namesake *fluxbuild.Object
+	for _, o := range p.OfType(append([]string{id.Type}, kin...)...) {
+		if o.Target == id.Target && o.Name == id.Name && namesake == nil {
+			namesake = o
+		} else if o.Type == id.Type && o.Namespace == id.Namespace {
+			others = append(others, o.Name)
+		}
+	}
+	message := fmt.Sprintf("%s %s %s, which nothing applies", who, verb, id)
+	fix := "Correct the name, or add it. " + check.DeclareOutside
+	if namesake != nil {
+		message += fmt.Sprintf("; there is a %s", namesake.ID)
+		fix = "Refer to an object of the right kind."
+		if namesake.Type == id.Type {
+			fix = "Set namespace: " + namesake.Namespace + " in the reference."
+		}
+	} else if near, ok := suggest.Closest(id.Name, others); ok {
+		message += fmt.Sprintf(" (did you mean %q?)", near)
+	}
+	isSourceRef := slices.Contains(rootSources, id.Type) && strings.HasPrefix(at.Path(), "spec.sourceRef")
+	mayBeRootsSource := p.Root().Assumed && isSourceRef && !usesOwnSource(p)
+	switch {
+	case p.MayBeUnbuilt(id.Name):
+	case namesake != nil && namesake.Namespace == "": // that is the mistake
+	case namesake == nil && mayBeRootsSource:
+		p.Report(check.Note, at, fix, "%s, unless it is made with the root", message)
+	case namesake != nil && namesake.Type == id.Type || !p.MayBeMade(id):
+		p.Report(check.Error, at, fix, "%s", message)
+	default:
+		p.Report(check.Note, at, fix, "%s, unless it comes from what could not be checked", message)
+	}
+}
+
+var rootSources = []string{
+	fluxbuild.GitRepositoryType,
+	"OCIRepository." + fluxbuild.SourceGroup,
+	"Bucket." + fluxbuild.SourceGroup,
+}
+
+// usesOwnSource reports whether a Kustomization has a source by the name that Flux's installers give to the root's.
+func usesOwnSource(p *check.Pass) bool {
+	return slices.ContainsFunc(p.Kustomizations[1:], func(k *fluxbuild.Kustomization) bool {
+		return k.Get("spec", "sourceRef", "name").Text() == "flux-system"
+	})
+}
+
+// exists reports whether a Flux object may be there.
+func exists(p *check.Pass, id fluxbuild.ID) bool {
+	namedLikeRoot := id.Namespace == "flux-system" && id.Name == "flux-system"
+	isRootsSource := id == p.Source || p.Root().Assumed && namedLikeRoot && slices.Contains(rootSources, id.Type)
+	inAnotherCluster := id.Target != ""
+	return isRootsSource || inAnotherCluster || p.MayExist(id) || p.Kustomization(id) != nil
+}
+
+var dependencyMissing = &check.Rule{
+	Name:    "dependency-missing",
+	Summary: "dependsOn names something that does not exist.",
+	Doc: `A Kustomization can depend only on a Kustomization, and a HelmRelease only on a HelmRelease, by default in its
+own namespace. Flux waits for a missing one for ever.
+
+It is an error, which points out an object of that name with the other kind or in another namespace. Where part of the
+cluster could not be built, so that the object may be there, it is a note.`,
+	Run: func(p *check.Pass) {
+		types := []string{fluxbuild.KustomizationType, fluxbuild.HelmReleaseType}
+		for _, o := range p.OfType(types...) {
+			for _, dependency := range o.Select("spec.dependsOn.*") {
+				if id := o.Refer(o.Type, dependency); id.Name != "" && id.Namespace != "" && !exists(p, id) {
+					reportAbsent(p, dependency.Get("name"), o.String(), "depends on", id, types...)
+				}
+			}
+		}
+	},
+}
+
+var sourceMissing = &check.Rule{
+	Name:    "source-missing",
+	Summary: "A Kustomization or a release names a source that does not exist.",
+	Doc: `A reference without a namespace means the namespace of the object that has it, not flux-system.
+
+It is an error, which points out a source of that name in another namespace or of another kind. Where part of the
+cluster could not be built, so that the source may be there, it is a note.`,
+	Run: runSourceMissing,
+}
+
+func runSourceMissing(p *check.Pass) {
+	var kin []string
+	for _, kind := range []string{"GitRepository", "OCIRepository", "HelmRepository", "Bucket"} {
+		kin = append(kin, kind+"."+fluxbuild.SourceGroup)
+	}
+	users := p.OfType(fluxbuild.KustomizationType, fluxbuild.HelmReleaseType, fluxbuild.ArtifactGeneratorType,
+		"HelmChart."+fluxbuild.SourceGroup)
+	paths := []string{"spec.sourceRef", "spec.chartRef", "spec.chart.spec.sourceRef", "spec.sources.*"}
+	for _, o := range users {
+		for _, path := range paths {
+			for _, reference := range o.Select(path) {
+				id := o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)
+				complete := reference.Get("kind").Exists() && id.Name != "" && id.Namespace != ""
+				if complete && !exists(p, id) && !isGenerated(p, id) {
+					reportAbsent(p, reference.Get("name"), o.String(), "uses", id, kin...)
+				}
+			}
+		}
+	}
+}
+
+// isGenerated reports whether a controller may make a source. Any controller can make an ExternalArtifact, so those
+// are looked for only in a cluster that has ArtifactGenerators.
+func isGenerated(p *check.Pass, id fluxbuild.ID) bool {
+	if !strings.HasPrefix(id.Type, "ExternalArtifact.") {
+		return false
+	}
+	generators := p.OfType(fluxbuild.ArtifactGeneratorType)
+	return len(generators) == 0 || slices.ContainsFunc(generators, func(g *fluxbuild.Object) bool {
+		return fluxbuild.MayEqual(g.Namespace, id.Namespace) && fluxbuild.MakesArtifact(g, id.Name)
+	})
+}
+
+var healthcheckTargetMissing = &check.Rule{
+	Name:    "healthcheck-target-missing",
+	Summary: "A health check names an object that is never made.",
+	Doc: `The Kustomization then times out on every run, and whatever depends on it never starts.
+
+It is an error for Flux's own kinds, and wherever a namespace is needed and left out. Any other object may come from a
+chart, so it is only listed as not checked. With wait: true, Flux ignores healthChecks, and so does this rule.`,
+	Run: runHealthcheckTargetMissing,
+}
+
+func runHealthcheckTargetMissing(p *check.Pass) {
+	for _, k := range p.Kustomizations {
+		for _, entry := range k.Select("spec.healthChecks.*") {
+			switch id := model.HealthCheckTarget(k, entry); {
+			case k.Get("spec", "wait").True():
+			case id.Namespace == "" && p.Schemas().Namespaced(id):
+				p.Report(check.Error, entry.Get("name"), "Add the namespace.",
+					"%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
+			case p.MayExist(id) || p.MayExist(fluxbuild.ID{Target: id.Target, Type: id.Type, Name: id.Name}):
+			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
+				p.Skip(id.String(), "a health check names it, and only a rendered chart could tell whether it is made")
+			case !exists(p, id) && !isGenerated(p, id):
+				reportAbsent(p, entry.Get("name"), k.String(), "checks the health of", id,
+					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
+			}
+		}
+	}
+}
