@@ -233,6 +233,6 @@ func reachedFromHost(n *model.Network, policy *model.NetPolicy, rule model.Polic
 func mayShareAPort(a, b model.PolicyRule) bool {
 	return len(b.Ports) == 0 || slices.ContainsFunc(b.Ports, func(port fluxbuild.Value) bool {
 		opened := model.PodPort{Number: model.NumberOr(port.Get("port"), 0), Protocol: model.ProtocolOf(port)}
-		return a.Opens(model.PodEnd{&model.PodSet{}, opened}) != model.Never
+		return a.Opens(model.PodEnd{Pods: &model.PodSet{}, Port: opened}) != model.Never
 	})
 }
