@@ -16,7 +16,7 @@ const (
 	// A name with one of notPassword anywhere holds a switch, or what is no secret.
 	notPassword = "ENABLE DISABLE ALLOW USE SHOW HIDE REQUIRE MIN MAX PUBLIC PUB PUBLISHABLE"
 	// KEY after one of notBeforeKey is no secret, and after one of doubtfulBeforeKey it may be one.
-	notBeforeKey      = "SORT CACHE PRIMARY FOREIGN SITE ROUTING PARTITION HOT GROUP CLAIM"
+	notBeforeKey      = "SORT CACHE PREFIX PRIMARY FOREIGN SITE ROUTING PARTITION HOT GROUP CLAIM"
 	doubtfulBeforeKey = "HOST SSL TLS USER"
 )
 
