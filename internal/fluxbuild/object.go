@@ -40,6 +40,8 @@ type Object struct {
 	Group, Version, Kind string
 	// Owner is the Kustomization that applies it. It is nil only for a root that does not apply itself.
 	Owner *Kustomization
+	// Release is the HelmRelease whose chart makes it, if one does. Helm applies it then, and Owner is the release's.
+	Release *Object
 	// Substituted reports whether Flux substitutes variables in it, and SubstitutionIssues lists what was notable then.
 	Substituted        bool
 	SubstitutionIssues []SubstitutionIssue

@@ -21,7 +21,12 @@ type Release struct {
 	Values fluxbuild.Value
 	// ValuesKnown is false if some of valuesFrom cannot be read, so that any value may be set.
 	ValuesKnown bool
+
+	rendered bool
 }
+
+// Rendered reports whether the chart's objects are among the cluster's, so that nothing need be guessed about them.
+func (r *Release) Rendered() bool { return r.rendered }
 
 // ReleasesOf reads each HelmRelease of a cluster.
 func ReleasesOf(c *fluxbuild.Cluster) []*Release {
