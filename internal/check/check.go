@@ -5,6 +5,7 @@
 //  2. Each [Rule] runs over each cluster, and reports findings and what it could not tell.
 //  3. Findings that several clusters share become one.
 //  4. Those that a comment or the [Config] ignores are dropped.
+//  5. Those that are left and have one cause become one, so that ignoring one of them does not hide the rest.
 //
 // A false alarm is the worst fault here. A rule reports an error only when Flux or the cluster is sure to fail, and
 // never over an unknown value.
@@ -71,6 +72,7 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 		report := collect(repository, passes)
 		report.Rules = rules
 		applyIgnores(report, repository.Checkout, config)
+		report.Findings = mergeByCause(report.Findings)
 		return report, nil
 	})
 }

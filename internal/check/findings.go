@@ -38,6 +38,8 @@ type Finding struct {
 
 	// gist is the message without the objects that it names.
 	gist string
+	// cause is what [Pass.ReportOnce] was given.
+	cause any
 }
 
 // A Skip is something that could not be checked.

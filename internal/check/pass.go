@@ -59,6 +59,13 @@ func (p *Pass) Report(severity Severity, at fluxbuild.Value, fix, format string,
 	p.findings = append(p.findings, finding)
 }
 
+// ReportOnce is [Pass.Report] for a finding whose cause others may share, such as the ID of a missing object. A rule's
+// findings of one cause and severity become one, which counts the rest. cause must be comparable.
+func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any) {
+	p.Report(severity, at, fix, format, args...)
+	p.findings[len(p.findings)-1].cause = cause
+}
+
 // ErrorUnless is the severity of what is sure to fail, but for a doubt.
 func ErrorUnless(doubt bool) Severity {
 	if doubt {
