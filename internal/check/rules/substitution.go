@@ -45,6 +45,9 @@ reported for a Kustomization with a source of variables that cannot be read; dec
 }
 
 func runSubstitutionUndefined(p *check.Pass) {
+	if p.VariableInjector() != nil {
+		return
+	}
 	severity, outcome := check.Error, "so the build fails"
 	if !p.Strict {
 		severity, outcome = check.Warning, "so it is blanked, and from Flux 2.9 the build fails"
@@ -143,14 +146,19 @@ and without any, even a default stays as written. Nor does it look inside a Secr
 secretGenerator makes.
 
 It is an error in a name or another field that the API server validates. Elsewhere it is a warning, if some other
-Kustomization in the cluster defines the variable.`,
+Kustomization in the cluster defines the variable. Where a webhook or an admission policy may give Kustomizations
+variables, no placeholder is taken to lack one.`,
 	Run: runSubstitutionNotRun,
 }
 
 func runSubstitutionNotRun(p *check.Pass) {
+	injector := p.VariableInjector()
+	if injector != nil {
+		p.Skip(injector.String(), "it may give Kustomizations variables, so a placeholder without one is not reported")
+	}
 	refused := map[*fluxbuild.Object][]string{}
 	for _, v := range p.Violations() {
-		if v.Leftover {
+		if v.Leftover && (injector == nil || exempt(v.Object)) {
 			refused[v.Object] = append(refused[v.Object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.Object)
 			p.Report(check.Error, v.At, fix,
@@ -181,7 +189,7 @@ func runSubstitutionNotRun(p *check.Pass) {
 				warn(text, "secretGenerator has encoded it as base64",
 					"Write the Secret as a manifest with stringData, or use configMapGenerator.")
 			}
-		} else if !o.Substituted {
+		} else if !o.Substituted && injector == nil {
 			for _, text := range o.Get().Strings("${") {
 				if !slices.Contains(refused[o], text.Path()) && !forChild(o, text) {
 					cause, fix := whyNotSubstituted(o)
