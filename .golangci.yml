@@ -102,7 +102,10 @@ linters:
             - {pkg: github.com/croft/croft/internal/secrets/sopsfile}
             - {pkg: github.com/getsops}
         programs:
-          files: [*all, "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**", "!**/notify/*_test.go"]
+          files:
+            - *all
+            - "!**/internal/{programs,platform,local,tree,cluster,backup,ops,cli}/**"
+            - "!**/internal/{notify,check}/**_test.go"
           deny: [{pkg: github.com/croft/croft/internal/programs}]
         fluxbuild:
           files: [*all, "!**/internal/{fluxbuild,check,ops}/**"]
@@ -126,6 +129,7 @@ linters:
           files:
             - *all
             - "!**/internal/{plan,kube,backuplayout,holdings,spec,secrets,programs,notify,compose,platform,local,tree,cluster,backup,ops}/**"
+            - "!**/internal/check/**_test.go"
           deny: [{pkg: github.com/croft/croft/internal/plan}]
         health:
           files: [*all, "!**/internal/{health,local,cluster,ops,cli}/**"]

@@ -37,7 +37,7 @@ func TestFullPinnedProgramsRun(t *testing.T) {
 				if !strings.Contains(string(out), "configuration") {
 					t.Errorf("printed %q, want a word about its configuration", out)
 				}
-			case "dex", "kube-state-metrics", "restic", "traefik":
+			case "dex", "helm", "kube-state-metrics", "restic", "traefik":
 				wantOutput(t, result, version, "version")
 			default:
 				wantOutput(t, result, version, "--version")

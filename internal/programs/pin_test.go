@@ -20,7 +20,7 @@ func TestPinsAreExact(t *testing.T) {
 	toolchains := map[string][]string{}
 	for name, p := range pins {
 		image, err := Image(name)
-		needsImage := !slices.Contains([]string{"flux", "restic", "podman", "vmalert"}, name)
+		needsImage := !slices.Contains([]string{"flux", "helm", "restic", "podman", "vmalert"}, name)
 		if err != nil || needsImage && !taggedImage.MatchString(image) {
 			t.Errorf("%s: image %q (%v), want a registry and a version", name, image, err)
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 )
 
-// ownLogins finds the user's login for a registry, wherever Docker or Podman has stored it.
-var ownLogins = authn.NewMultiKeychain(authn.DefaultKeychain, podmanLogins{})
+// OwnLogins finds the user's login for a registry, wherever Docker or Podman has stored it.
+var OwnLogins = authn.NewMultiKeychain(authn.DefaultKeychain, podmanLogins{})
 
 // podmanLogins reads Podman's files, which the default keychain passes over as soon as Docker has one.
 type podmanLogins struct{}

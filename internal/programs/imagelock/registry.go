@@ -59,7 +59,7 @@ func (l Login) Authenticator(ctx context.Context, repository name.Repository) (a
 	if l.IsSet() {
 		return &authn.Basic{Username: l.User, Password: l.Password}, nil
 	}
-	own, err := authn.Resolve(ctx, ownLogins, repository)
+	own, err := authn.Resolve(ctx, OwnLogins, repository)
 	if err != nil {
 		return nil, fmt.Errorf("look up your login for %s: %w", repository.RegistryStr(), err)
 	}
