@@ -28,6 +28,7 @@ type Cluster struct {
 	Providers, Namespaces func() Providers
 	Preinstalled          func() map[string]bool
 	Unseen                func() Unseen
+	makers                func() makers
 }
 
 // New describes one of a repository's clusters. crds are definitions from outside the repository.
@@ -43,6 +44,7 @@ func New(repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []flux
 	c.Providers, c.Namespaces = sync.OnceValue(c.findProviders), sync.OnceValue(c.findNamespaces)
 	c.Preinstalled = sync.OnceValue(func() map[string]bool { return preinstalled(repository.Checkout) })
 	c.Unseen = sync.OnceValue(c.findUnseen)
+	c.makers = sync.OnceValue(c.findMakers)
 	return c
 }
 

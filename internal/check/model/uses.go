@@ -18,6 +18,8 @@ type Use struct {
 	DefaultKey string
 	// Optional is set if the user does without it.
 	Optional, MayBeOptional bool
+	// ForPulling is set for a Secret that opens a registry.
+	ForPulling bool
 }
 
 // A usePattern says where an object of some type refers to a store: at path, under the field name, with its keys at
@@ -64,6 +66,15 @@ func usesIn(by *fluxbuild.Object, within fluxbuild.Value, patterns []usePattern)
 	return uses
 }
 
+// pullSecretsIn reads a pod's spec or a ServiceAccount. The kubelet tries to pull without a Secret that is missing.
+func pullSecretsIn(by *fluxbuild.Object, within fluxbuild.Value) []Use {
+	uses := usesIn(by, within, []usePattern{{"Secret", "imagePullSecrets.*", "name", ""}})
+	for i := range uses {
+		uses[i].ForPulling, uses[i].MayBeOptional = true, true
+	}
+	return uses
+}
+
 // Uses lists what the cluster's workloads, releases and Kustomizations read. The keys that open a source or decrypt it
 // are left out, since they cannot be in git.
 func (c *Cluster) Uses() []Use {
@@ -73,6 +84,10 @@ func (c *Cluster) Uses() []Use {
 		for _, container := range w.containers() {
 			uses = append(uses, usesIn(w.Object, container, containerUses)...)
 		}
+		uses = append(uses, pullSecretsIn(w.Object, w.pod())...)
+	}
+	for _, o := range c.OfType("ServiceAccount") {
+		uses = append(uses, pullSecretsIn(o, o.Get())...)
 	}
 	for _, r := range c.Releases() {
 		uses = append(uses, usesIn(r.Object, r.Spec(), []usePattern{{"", "valuesFrom.*", "name", "valuesKey"}})...)

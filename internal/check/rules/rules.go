@@ -18,6 +18,8 @@ var general = []*check.Rule{
 
 	dependencyMissing, sourceMissing, referenceMissing, healthcheckTargetMissing,
 
+	routeTargetMissing, secretStoreMissing, issuerMissing, claimMissing, hostNotInCertificate, namespaceRenamed,
+
 	bootstrapDeadlock, crdNotOrdered, namespaceNotOrdered, waitWithoutStatus,
 
 	sopsNoDecryption, secretPlaintext, valuesFromSetSyntax, valuesListReplaced,

@@ -3,6 +3,8 @@ package rules
 import (
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/charts"
@@ -14,45 +16,135 @@ import (
 var referenceMissing = &check.Rule{
 	Name:    "reference-missing",
 	Summary: "A ConfigMap, a Secret or one of its keys is used, and nothing makes it.",
-	Doc: `The rule reads pods, valuesFrom, substituteFrom and the values of well-known charts. It counts what the usual
-operators make, such as an ExternalSecret's or a Certificate's Secret.
+	Doc: `The rule reads pods, pull Secrets, valuesFrom, substituteFrom and the values of well-known charts. It
+counts what the usual operators make, such as an ExternalSecret's or a Certificate's Secret.
 
 It is an error if the object is fully known and lacks the key, or if a generator made it with a hash in its name and
-kustomize did not rewrite the reference. It is a warning if the name exists only in another namespace. Otherwise it is a
-note, since a chart, a controller or a person may make it.`,
+kustomize did not rewrite the reference. It is a warning if the name exists only in another namespace or with the
+other kind, or if nothing uses an object whose name is nearly the same. So is a pull Secret that nothing could make,
+in a cluster that has its other Secrets in git. Otherwise it is a note, since a chart, a controller or a person may
+make it.`,
 	Run: runReferenceMissing,
 }
 
-func runReferenceMissing(p *check.Pass) {
-	hashed, namespaces := map[fluxbuild.ID]*fluxbuild.Object{}, map[fluxbuild.ID][]string{}
+// A storeIndex finds what a use of a missing ConfigMap or Secret may have been meant for.
+type storeIndex struct {
+	// hashed holds the generated objects, by their names without the hash.
+	hashed map[fluxbuild.ID]*fluxbuild.Object
+	// namespaces is keyed by IDs without a namespace, and names by IDs without a name.
+	namespaces, names map[fluxbuild.ID][]string
+	users             map[fluxbuild.ID][]*fluxbuild.Object
+	// inGit is set if the cluster has Secrets, and misses none but those for pulling.
+	inGit bool
+}
+
+func indexStores(p *check.Pass, uses []model.Use) storeIndex {
+	x := storeIndex{
+		hashed:     map[fluxbuild.ID]*fluxbuild.Object{},
+		namespaces: map[fluxbuild.ID][]string{},
+		names:      map[fluxbuild.ID][]string{},
+		users:      map[fluxbuild.ID][]*fluxbuild.Object{},
+	}
 	for _, store := range p.Stores() {
 		anywhere := fluxbuild.ID{Target: store.Target, Type: store.Type, Name: store.Name}
-		namespaces[anywhere] = append(namespaces[anywhere], store.Namespace)
+		x.namespaces[anywhere] = append(x.namespaces[anywhere], store.Namespace)
+		anyName := fluxbuild.ID{Target: store.Target, Type: store.Type, Namespace: store.Namespace}
+		x.names[anyName] = append(x.names[anyName], store.Name)
 		if name, ok := store.Maker.Unhashed(); ok {
-			hashed[charts.Beside(store.Maker, store.Type, name)] = store.Maker
+			x.hashed[charts.Beside(store.Maker, store.Type, name)] = store.Maker
+		}
+		x.inGit = x.inGit || store.Type == "Secret"
+	}
+	for _, u := range uses {
+		x.users[u.Store] = append(x.users[u.Store], u.By)
+		if x.inGit && u.Store.Type == "Secret" && !u.ForPulling && !u.Optional && !p.MayExist(u.Store) {
+			x.inGit = p.OddsOfMaking(u.Store) == model.Likely
 		}
 	}
-	for _, u := range p.Uses() {
-		elsewhere := namespaces[fluxbuild.ID{Target: u.Store.Target, Type: u.Store.Type, Name: u.Store.Name}]
-		switch store := p.Store(u.Store); {
-		case store != nil:
+	return x
+}
+
+func runReferenceMissing(p *check.Pass) {
+	uses := p.Uses()
+	index := sync.OnceValue(func() storeIndex { return indexStores(p, uses) })
+	for _, u := range uses {
+		if store := p.Store(u.Store); store != nil {
 			checkKeys(p, u, store)
-		case p.MayExist(u.Store) || u.Store.Name == "kube-root-ca.crt":
-		case hashed[u.Store] != nil:
-			p.Report(check.ErrorUnless(u.Optional), u.Name,
-				"Set disableNameSuffixHash, or build both together with a nameReference "+
-					"for this field under configurations.",
-				"%s uses %s, but the generator adds a hash to that name and kustomize does not rewrite this reference",
-				u.By.ID, u.Store)
-		case u.Optional || p.MayBeUnbuilt(u.Store.Name):
-		case len(elsewhere) > 0:
-			p.Report(check.Warning, u.Name, "Make it in "+u.Store.Namespace+" too. "+check.DeclareOutside,
-				"%s uses %s, which is made only in the namespace %s", u.By.ID, u.Store, slices.Min(elsewhere))
-		default:
-			p.Report(check.Note, u.Name, "Add it, or correct the name. "+check.DeclareOutside,
-				"%s uses %s, which nothing in git is known to make", u.By.ID, u.Store)
+		} else if !p.MayExist(u.Store) && u.Store.Name != "kube-root-ca.crt" {
+			reportMissingStore(p, u, index())
 		}
 	}
+}
+
+func reportMissingStore(p *check.Pass, u model.Use, x storeIndex) {
+	report := func(severity check.Severity, fix, format string, args ...any) {
+		p.ReportOnce(u.Store, severity, u.Name, fix, "%s uses %s, "+format, append([]any{u.By.ID, u.Store}, args...)...)
+	}
+	unexplained := func() bool { return p.OddsOfMaking(u.Store) <= model.Unlikely }
+	// A release's values and a Kustomization's variables are read before there is a chart to make them.
+	path := u.Name.Path()
+	readByFlux := strings.HasPrefix(path, "spec.valuesFrom") || strings.HasPrefix(path, "spec.postBuild")
+	unexplainedForFlux := func() bool { return readByFlux && !p.Seeded(u.Store) || unexplained() }
+	elsewhere := x.namespaces[fluxbuild.ID{Target: u.Store.Target, Type: u.Store.Type, Name: u.Store.Name}]
+	other, confused := x.otherKind(p, u)
+	near := x.unusedNear(u.Store)
+	switch {
+	case x.hashed[u.Store] != nil:
+		p.Report(check.ErrorUnless(u.Optional || u.ForPulling), u.Name,
+			"Set disableNameSuffixHash, or build both together with a nameReference "+
+				"for this field under configurations.",
+			"%s uses %s, but the generator adds a hash to that name and kustomize does not rewrite this reference",
+			u.By.ID, u.Store)
+	case confused && unexplainedForFlux():
+		report(check.Warning, "Refer to it as a "+other.Type+", or change its kind. "+check.DeclareOutside,
+			"but what has that name is a %s", other.Type)
+	case u.Optional || p.MayBeUnbuilt(u.Store.Name):
+	case u.ForPulling && p.OddsOfMaking(u.Store) == model.Likely:
+	case len(elsewhere) > 0:
+		report(check.Warning, "Make it in "+u.Store.Namespace+" too. "+check.DeclareOutside,
+			"which is made only in the namespace %s", slices.Min(elsewhere))
+	case near != "" && unexplainedForFlux():
+		report(check.Warning, "Correct the name. "+check.DeclareOutside,
+			"which nothing in git is known to make (did you mean %q?)", near)
+	case u.ForPulling && x.inGit && p.OddsOfMaking(u.Store) == model.NoMaker:
+		report(check.Warning, "Add it, or correct the name. "+check.DeclareOutside,
+			"which nothing in git makes, to pull images")
+	default:
+		report(check.Note, "Add it, or correct the name. "+check.DeclareOutside,
+			"which nothing in git is known to make")
+	}
+}
+
+// otherKind returns the ConfigMap that has a missing Secret's name, or the reverse, and whether it seems to be what was
+// meant. An app may well have both, with only the ConfigMap in git.
+func (x storeIndex) otherKind(p *check.Pass, u model.Use) (other fluxbuild.ID, meant bool) {
+	other = u.Store
+	other.Type = map[string]string{"Secret": "ConfigMap", "ConfigMap": "Secret"}[u.Store.Type]
+	store := p.Store(other)
+	if generated := x.hashed[other]; generated != nil {
+		other, store = generated.ID, p.Store(generated.ID)
+	}
+	if store == nil || slices.Contains(x.users[other], u.By) || u.Optional && len(x.users[other]) > 0 {
+		return other, false
+	}
+	lacks := func(key fluxbuild.Value) bool {
+		_, has := store.Data[key.Text()]
+		return store.Closed && !has
+	}
+	return other, !slices.ContainsFunc(u.Keys, lacks)
+}
+
+// unusedNear returns a name that nothing uses, and that a slip of the hand would turn into a missing one.
+func (x storeIndex) unusedNear(id fluxbuild.ID) string {
+	near := ""
+	for _, name := range x.names[fluxbuild.ID{Target: id.Target, Type: id.Type, Namespace: id.Namespace}] {
+		other := id
+		other.Name = name
+		if len(x.users[other]) == 0 && nearness(id.Name, name) == strongSign {
+			near = max(near, name)
+		}
+	}
+	return near
 }
 
 func checkKeys(p *check.Pass, u model.Use, store *fluxbuild.Store) {

@@ -1,0 +1,178 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/model"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// evidenceDoc ends the documentation of each rule that uses [followReferences].
+const evidenceDoc = `
+
+Charts and operators make such objects too, so a missing one is a warning only if there is reason to think it a
+mistake: the name exists in another namespace or with the other kind, a name is nearly the same, or nothing could
+make it. It is a note where that is in doubt. The rule is quiet if a release or a custom resource there is named
+like it.`
+
+var secretStoreMissing = &check.Rule{
+	Name:    "secret-store-missing",
+	Summary: "An ExternalSecret or a PushSecret names a store that does not exist.",
+	Doc: `Its Secret is then never made, or never pushed. A reference without a kind means a SecretStore in the
+same namespace, not a ClusterSecretStore.` + evidenceDoc,
+	Run: func(p *check.Pass) { followReferences(p, model.SecretStores, nil) },
+}
+
+var issuerMissing = &check.Rule{
+	Name:    "issuer-missing",
+	Summary: "A Certificate or one of cert-manager's annotations names an issuer that does not exist.",
+	Doc: `The certificate is then never issued. A reference without a kind, like the annotation
+cert-manager.io/issuer, means an Issuer in the same namespace, not a ClusterIssuer. Issuers of other API groups are
+not followed.` + evidenceDoc,
+	Run: func(p *check.Pass) { followReferences(p, model.Issuers, nil) },
+}
+
+var claimMissing = &check.Rule{
+	Name:    "claim-missing",
+	Summary: "A pod mounts a PersistentVolumeClaim that does not exist.",
+	Doc: `The pod then stays Pending. The rule reads pods, existingClaim in the values of well-known charts, and
+the source of a VolSync backup. It counts the claims of a StatefulSet's templates.` + evidenceDoc,
+	Run: func(p *check.Pass) { followReferences(p, model.Claims, nil) },
+}
+
+// followReferences reports the references to a family that lead nowhere. It calls inspect, if given, with each of the
+// others and its object, which is nil if that is not in git.
+func followReferences(p *check.Pass, family model.Family, inspect func(model.Reference, *fluxbuild.Object)) {
+	type verdict struct {
+		absence
+		missing bool
+	}
+	verdicts := map[fluxbuild.ID]verdict{}
+	for _, r := range p.References(family) {
+		found, mayExist := p.Resolve(r.To)
+		v, judged := verdicts[r.To]
+		if !mayExist && !judged {
+			v.absence, v.missing = judgeAbsence(p, family, r.To)
+			verdicts[r.To] = v
+		}
+		if v.missing {
+			p.ReportOnce(r.To, v.severity, r.Name, v.fix+" "+check.DeclareOutside,
+				"%s names %s, which nothing in git is known to make%s", r.By.ID, r.To, v.hint)
+		} else if inspect != nil {
+			inspect(r, found)
+		}
+	}
+}
+
+// An absence is what to say of an object that is missing.
+type absence struct {
+	severity  check.Severity
+	hint, fix string
+}
+
+// judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. It reports whether
+// there is anything to say.
+func judgeAbsence(p *check.Pass, family model.Family, id fluxbuild.ID) (absence, bool) {
+	odds := p.OddsOfMaking(id)
+	if odds == model.Likely {
+		return absence{}, false
+	}
+	kin := slices.DeleteFunc(p.OfType(family...), func(o *fluxbuild.Object) bool { return o.Target != id.Target })
+	a, sign := likenessOf(id, kin)
+	// A cluster with no issuer, store or Gateway at all in git probably gets them from somewhere else.
+	keptInGit := len(kin) > 0 || id.Type == model.ServiceType || id.Type == model.ClaimType
+	switch {
+	case odds == model.NoMaker && keptInGit, odds == model.Unlikely && sign == strongSign:
+		a.severity = check.Warning
+	case odds == model.NoMaker, sign == strongSign:
+		a.severity = check.Note
+	default:
+		return absence{}, false
+	}
+	return a, true
+}
+
+// A sign says how much an object that exists suggests that it was meant.
+type sign int
+
+const (
+	noSign sign = iota
+	weakSign
+	strongSign
+)
+
+// likenessOf looks among the objects of a family for the one that a reference was meant for.
+func likenessOf(id fluxbuild.ID, kin []*fluxbuild.Object) (absence, sign) {
+	best, bestSign := absence{fix: "Add it, or correct the name."}, noSign
+	var elsewhere *fluxbuild.Object
+	for _, o := range kin {
+		other := o.ID
+		if strings.HasPrefix(o.Kind, "Cluster") {
+			other.Namespace = ""
+		}
+		inReach := id.Namespace == "" || other.Namespace == "" || other.Namespace == id.Namespace
+		switch near := nearness(id.Name, o.Name); {
+		case o.Name == id.Name && inReach:
+			return absence{hint: "; there is " + withArticle(other), fix: "Refer to it as " + o.Kind + "."}, strongSign
+		case o.Name == id.Name && elsewhere == nil:
+			elsewhere = o
+		case inReach && near > bestSign && o.Type == id.Type:
+			best.hint, bestSign = fmt.Sprintf(" (did you mean %q?)", o.Name), near
+		}
+	}
+	if elsewhere == nil || bestSign == strongSign {
+		return best, bestSign
+	}
+	fix := "Make it in " + id.Namespace + ", since it cannot be used from another namespace."
+	if id.Type == model.GatewayType {
+		fix = "Set namespace: " + elsewhere.Namespace + " in the reference."
+	} else if id.Type == model.ServiceType {
+		fix = "Put the route in the namespace of its Service."
+	}
+	return absence{hint: "; there is " + withArticle(elsewhere.ID), fix: fix}, strongSign
+}
+
+func withArticle(id fluxbuild.ID) string {
+	if strings.HasPrefix(id.Type, "I") {
+		return "an " + id.String()
+	}
+	return "a " + id.String()
+}
+
+// nearness is strong for a slip of the hand, and weak for a name that only starts or ends as the other does.
+func nearness(name, other string) sign {
+	// Siblings differ by a number or by a short last word, as db-1 and db-2 or db-ro and db-rw do.
+	const shortestWord = 4
+	stem := func(s string) string { return strings.TrimRight(s, "0123456789") }
+	cut := strings.LastIndex(name, "-") + 1
+	siblings := stem(name) == stem(other) || len(name)-cut < shortestWord && strings.HasPrefix(other, name[:cut])
+	limit := 1
+	if len(name) >= 8 {
+		limit = 2
+	}
+	closeInLength := max(len(name)-len(other), len(other)-len(name)) <= limit
+	switch {
+	case closeInLength && !siblings && (levenshtein.ComputeDistance(name, other) <= limit || swapped(name, other)):
+		return strongSign
+	case strings.Contains("-"+other+"-", "-"+name+"-"), strings.Contains("-"+name+"-", "-"+other+"-"):
+		return weakSign
+	case closeInLength && levenshtein.ComputeDistance(name, other) == 1, strings.HasPrefix(other, name):
+		return weakSign
+	}
+	return noSign
+}
+
+// swapped reports whether two names differ by the order of two neighbouring letters.
+func swapped(a, b string) bool {
+	for i := 1; i < len(a) && len(a) == len(b); i++ {
+		if a[i-1] != b[i-1] {
+			return a[i-1] == b[i] && a[i] == b[i-1] && a[i+1:] == b[i+1:]
+		}
+	}
+	return false
+}
