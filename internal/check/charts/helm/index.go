@@ -93,7 +93,8 @@ func (c *Client) fromIndex(ctx context.Context, repository *url.URL, r request, 
 	}
 	chosen := listings[i]
 	found, err := c.archives.do(hashOf(r.url, r.chart, chosen.Version), func() (record, error) {
-		if cached, isCached := c.load(c.pathOf(request{url: r.url, chart: r.chart, version: chosen.Version})); isCached {
+		exact := request{url: r.url, chart: r.chart, version: chosen.Version}
+		if cached, isCached := c.load(c.pathOf(exact)); isCached {
 			return cached, nil
 		}
 		return c.fromListing(ctx, repository, chosen)
