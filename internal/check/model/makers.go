@@ -29,6 +29,10 @@ type makers struct {
 	resources map[SpaceID][]*fluxbuild.Object
 	// generators may make objects in any namespace.
 	generators []*fluxbuild.Object
+	// manifests holds those in the values of releases, as maps or as text. Each may name a namespace of its own.
+	manifests []fluxbuild.Value
+	// deploys is set if a program other than Flux applies what it is pointed at.
+	deploys bool
 }
 
 var (
@@ -37,6 +41,7 @@ var (
 	inertGroups = []string{
 		".k8s.io", "toolkit.fluxcd.io", "cert-manager.io", "external-secrets.io", "traefik.io", "traefik.containo.us",
 		"cilium.io", "metallb.io", "bitnami.com", "gateway.envoyproxy.io", "k8up.io", "infisical.com",
+		"velero.io", "kopiur.home-operations.com",
 	}
 	inertKinds = []string{
 		"ServiceMonitor", "PodMonitor", "PrometheusRule", "Probe", "ScrapeConfig", "AlertmanagerConfig",
@@ -47,6 +52,10 @@ var (
 	generatorGroups = []string{
 		"kyverno.io", "fluxcd.controlplane.io", "helm.cattle.io", "argoproj.io", "crossplane.io", "kro.run",
 		"clustersecret.io", "capsule.clastix.io", "redhatcop.redhat.io", "secretgen.carvel.dev",
+	}
+	deployerTypes = []string{
+		"Application.argoproj.io", "ApplicationSet.argoproj.io", "GitRepo.fleet.cattle.io", "HelmChart.helm.cattle.io",
+		"App.kappctrl.k14s.io", "Release.helm.crossplane.io",
 	}
 	// chartHints are parts of the names of the charts that make a kind which most charts do not.
 	chartHints = map[string][]string{
@@ -69,6 +78,7 @@ func (c *Cluster) findMakers() makers {
 		if !r.Rendered() {
 			space := SpaceID{r.InstallTarget, referrerOfValues(r).namespace}
 			m.releases[space] = append(m.releases[space], r)
+			m.manifests = append(m.manifests, manifestsIn(r.Values)...)
 		}
 	}
 	for _, o := range c.Objects {
@@ -79,6 +89,7 @@ func (c *Cluster) findMakers() makers {
 		if inGroups(o, generatorGroups) {
 			m.generators = append(m.generators, o)
 		}
+		m.deploys = m.deploys || slices.Contains(deployerTypes, o.Type)
 	}
 	return m
 }
@@ -89,14 +100,16 @@ func (c *Cluster) OddsOfMaking(id fluxbuild.ID) Odds {
 	kind, _, _ := strings.Cut(id.Type, ".")
 	odds := max(c.oddsOfCharts(id, kind), c.oddsOfOperators(id, kind))
 	generates := func(o *fluxbuild.Object) bool { return len(o.Get().Strings(id.Name)) > 0 }
-	if odds == Likely || slices.ContainsFunc(c.makers().generators, generates) {
+	defines := func(manifest fluxbuild.Value) bool { return mayDefine(manifest, kind, id.Name) }
+	if m := c.makers(); odds == Likely || slices.ContainsFunc(m.manifests, defines) ||
+		slices.ContainsFunc(m.generators, generates) {
 		return Likely
 	}
 	mayBeUnseen := c.MayBeUnseen(kind, id.Namespace)
 	switch {
 	case c.MayBeUnbuilt(id.Name) || c.Seeded(id):
 		return Likely
-	case mayBeUnseen && !c.Whole():
+	case mayBeUnseen && !c.Whole(), c.makers().deploys:
 		return Possible
 	case mayBeUnseen || id.Target != "" || !c.fillsNamespace(id):
 		return max(odds, Unlikely)
@@ -120,21 +133,11 @@ func (c *Cluster) oddsOfCharts(id fluxbuild.ID, kind string) Odds {
 			case beside && r.Chart == "app-template":
 				odds = max(odds, oddsOfAppTemplate(r, id.Name, kind))
 			case beside && !isRare:
-				named := sharesWord(id.Name, r.HelmName, r.Chart) || setsName(r, id.Name)
-				odds = max(odds, likelyIf(named || embeds(r, kind, id.Name)))
+				odds = max(odds, likelyIf(sharesWord(id.Name, r.HelmName, r.Chart) || setsName(r, id.Name)))
 			case beside:
 				odds = max(odds, c.oddsOfRareKind(r, id.Name, kind))
 			}
 		}
-	}
-	if odds == Likely {
-		return odds
-	}
-	// A manifest in the values may name a namespace of its own.
-	if slices.ContainsFunc(c.Releases(), func(r *charts.Release) bool {
-		return !r.Rendered() && r.InstallTarget == id.Target && embeds(r, kind, id.Name)
-	}) {
-		return Likely
 	}
 	return odds
 }
@@ -167,24 +170,33 @@ func (c *Cluster) oddsOfRareKind(r *charts.Release, name, kind string) Odds {
 	return NoMaker
 }
 
-// embeds reports whether a release's values seem to hold the manifest of an object.
-func embeds(r *charts.Release, kind, name string) bool {
-	found := false
-	if len(r.Values.Strings(kind)) > 0 {
-		charts.VisitValues(r.Values, func(v fluxbuild.Value) bool {
-			asMap := v.Get("kind").Text() == kind && v.Get("apiVersion").Exists() && namedAs(v, name)
-			asText := strings.Contains(v.Text(), "kind: "+kind) && strings.Contains(v.Text(), name)
-			found = found || asMap || asText
-			return !found
+// manifestsIn returns the parts of some values that are manifests.
+func manifestsIn(values fluxbuild.Value) []fluxbuild.Value {
+	var found []fluxbuild.Value
+	isVersion := func(v fluxbuild.Value) bool { return v.Key() == "apiVersion" || isManifest(v) }
+	// Few values have any, and this search is much quicker than the visit.
+	if slices.ContainsFunc(values.Strings("v1"), isVersion) {
+		charts.VisitValues(values, func(v fluxbuild.Value) bool {
+			if isManifest(v) {
+				found = append(found, v)
+			}
+			return true
 		})
 	}
 	return found
 }
 
-// namedAs reports whether a manifest in some values may have a name. One that has none is named by the chart.
-func namedAs(manifest fluxbuild.Value, name string) bool {
+func isManifest(v fluxbuild.Value) bool {
+	return v.Get("apiVersion").Exists() || strings.Contains(v.Text(), "apiVersion:")
+}
+
+// mayDefine reports whether a manifest in some values may be an object's. One without a name is named by the chart.
+func mayDefine(manifest fluxbuild.Value, kind, name string) bool {
+	if text := manifest.Text(); text != "" {
+		return strings.Contains(text, "kind: "+kind) && (strings.Contains(text, name) || !LiteralIn(text))
+	}
 	own := manifest.Get("metadata", "name").Text()
-	return own == "" || own == name || !LiteralIn(own)
+	return manifest.Get("kind").Text() == kind && (own == "" || own == name || !LiteralIn(own))
 }
 
 // setsName reports whether a release's values give an object a name, or the start of it.
@@ -262,6 +274,7 @@ func (c *Cluster) oddsOfOperators(id fluxbuild.ID, kind string) Odds {
 				if kind == ServiceType && id.Name != o.Name && strings.Contains(id.Name, o.Name) {
 					return Likely
 				}
+			case kind == ClaimType && !asksForStorage(o):
 			default:
 				named := sharesWord(id.Name, o.Name, strings.ToLower(o.Kind)) || len(o.Spec().Strings(id.Name)) > 0
 				odds = max(odds, likelyIf(named))
@@ -269,6 +282,17 @@ func (c *Cluster) oddsOfOperators(id fluxbuild.ID, kind string) Odds {
 		}
 	}
 	return odds
+}
+
+// asksForStorage reports whether a custom resource has a field that may have its operator make a claim.
+func asksForStorage(o *fluxbuild.Object) bool {
+	words := []string{"storage", "volume", "persist", "pvc", "claim", "size"}
+	found := charts.ContainsAnyOf(strings.ToLower(o.Kind), words)
+	charts.VisitValues(o.Spec(), func(v fluxbuild.Value) bool {
+		found = found || charts.ContainsAnyOf(strings.ToLower(v.Key()), words)
+		return !found
+	})
+	return found
 }
 
 // claimedByTemplate reports whether a claim is named as a StatefulSet names those of its pods.

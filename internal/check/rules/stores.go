@@ -140,7 +140,7 @@ func (x storeIndex) unusedNear(id fluxbuild.ID) string {
 	for _, name := range x.names[fluxbuild.ID{Target: id.Target, Type: id.Type, Namespace: id.Namespace}] {
 		other := id
 		other.Name = name
-		if len(x.users[other]) == 0 && nearness(id.Name, name) == strongSign {
+		if len(x.users[other]) == 0 && nearness(id.Name, name) == slip {
 			near = max(near, name)
 		}
 	}

@@ -45,65 +45,75 @@ the source of a VolSync backup. It counts the claims of a StatefulSet's template
 	Run: func(p *check.Pass) { followReferences(p, model.Claims, nil) },
 }
 
-// followReferences reports the references to a family that lead nowhere. It calls inspect, if given, with each of the
-// others and its object, which is nil if that is not in git.
+// followReferences reports the references to a family that lead nowhere. It calls inspect, if given, with each
+// reference and its object, which is nil if that is not in git.
 func followReferences(p *check.Pass, family model.Family, inspect func(model.Reference, *fluxbuild.Object)) {
-	type verdict struct {
-		absence
-		missing bool
-	}
-	verdicts := map[fluxbuild.ID]verdict{}
+	var dangling []model.Reference
+	inUse := map[string]bool{}
 	for _, r := range p.References(family) {
 		found, mayExist := p.Resolve(r.To)
-		v, judged := verdicts[r.To]
-		if !mayExist && !judged {
-			v.absence, v.missing = judgeAbsence(p, family, r.To)
-			verdicts[r.To] = v
+		if mayExist {
+			inUse[r.To.Name] = true
+		} else {
+			dangling = append(dangling, r)
 		}
-		if v.missing {
-			p.ReportOnce(r.To, v.severity, r.Name, v.fix+" "+check.DeclareOutside,
-				"%s names %s, which nothing in git is known to make%s", r.By.ID, r.To, v.hint)
-		} else if inspect != nil {
+		if inspect != nil {
 			inspect(r, found)
+		}
+	}
+	absences := map[fluxbuild.ID]absence{}
+	for _, r := range dangling {
+		a, judged := absences[r.To]
+		if !judged {
+			a = judgeAbsence(p, family, r.To, inUse[r.To.Name])
+			absences[r.To] = a
+		}
+		if a.severity != "" {
+			p.ReportOnce(r.To, a.severity, r.Name, a.fix+" "+check.DeclareOutside,
+				"%s names %s, which nothing in git is known to make%s", r.By.ID, r.To, a.hint)
 		}
 	}
 }
 
-// An absence is what to say of an object that is missing.
+// An absence is what to say of an object that is missing. Without a severity, that is nothing.
 type absence struct {
 	severity  check.Severity
 	hint, fix string
 }
 
-// judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. It reports whether
-// there is anything to say.
-func judgeAbsence(p *check.Pass, family model.Family, id fluxbuild.ID) (absence, bool) {
+// judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. nameInUse says
+// whether other references find an object of its name.
+func judgeAbsence(p *check.Pass, family model.Family, id fluxbuild.ID, nameInUse bool) absence {
 	odds := p.OddsOfMaking(id)
 	if odds == model.Likely {
-		return absence{}, false
+		return absence{}
 	}
 	kin := slices.DeleteFunc(p.OfType(family...), func(o *fluxbuild.Object) bool { return o.Target != id.Target })
 	a, sign := likenessOf(id, kin)
-	// A cluster with no issuer, store or Gateway at all in git probably gets them from somewhere else.
-	keptInGit := len(kin) > 0 || id.Type == model.ServiceType || id.Type == model.ClaimType
+	// A cluster has few issuers, stores and Gateways, which many share. With none in git they come from somewhere else.
+	isShared := id.Type != model.ServiceType && id.Type != model.ClaimType
 	switch {
-	case odds == model.NoMaker && keptInGit, odds == model.Unlikely && sign == strongSign:
+	case odds == model.NoMaker && (len(kin) > 0 || !isShared):
 		a.severity = check.Warning
-	case odds == model.NoMaker, sign == strongSign:
+	case sign == slip, sign == namesake && (odds == model.Unlikely || isShared && nameInUse):
+		a.severity = check.Warning
+	case odds == model.NoMaker, sign == namesake:
 		a.severity = check.Note
-	default:
-		return absence{}, false
 	}
-	return a, true
+	return a
 }
 
-// A sign says how much an object that exists suggests that it was meant.
+// A sign says how an object that exists suggests that it was meant.
 type sign int
 
+// The signs, from the weakest.
 const (
 	noSign sign = iota
-	weakSign
-	strongSign
+	resemblance
+	// A namesake is in another namespace, or of another kind.
+	namesake
+	// A slip of the hand would turn one name into the other.
+	slip
 )
 
 // likenessOf looks among the objects of a family for the one that a reference was meant for.
@@ -118,14 +128,18 @@ func likenessOf(id fluxbuild.ID, kin []*fluxbuild.Object) (absence, sign) {
 		inReach := id.Namespace == "" || other.Namespace == "" || other.Namespace == id.Namespace
 		switch near := nearness(id.Name, o.Name); {
 		case o.Name == id.Name && inReach:
-			return absence{hint: "; there is " + withArticle(other), fix: "Refer to it as " + o.Kind + "."}, strongSign
+			fix := "Set kind: " + o.Kind + " in the reference."
+			if strings.HasSuffix(o.Kind, "Issuer") {
+				fix = "Set kind: " + o.Kind + " in the reference, or use the annotation for that kind."
+			}
+			return absence{hint: "; there is " + withArticle(other), fix: fix}, namesake
 		case o.Name == id.Name && elsewhere == nil:
 			elsewhere = o
 		case inReach && near > bestSign && o.Type == id.Type:
 			best.hint, bestSign = fmt.Sprintf(" (did you mean %q?)", o.Name), near
 		}
 	}
-	if elsewhere == nil || bestSign == strongSign {
+	if elsewhere == nil || bestSign == slip {
 		return best, bestSign
 	}
 	fix := "Make it in " + id.Namespace + ", since it cannot be used from another namespace."
@@ -134,7 +148,7 @@ func likenessOf(id fluxbuild.ID, kin []*fluxbuild.Object) (absence, sign) {
 	} else if id.Type == model.ServiceType {
 		fix = "Put the route in the namespace of its Service."
 	}
-	return absence{hint: "; there is " + withArticle(elsewhere.ID), fix: fix}, strongSign
+	return absence{hint: "; there is " + withArticle(elsewhere.ID), fix: fix}, namesake
 }
 
 func withArticle(id fluxbuild.ID) string {
@@ -144,7 +158,7 @@ func withArticle(id fluxbuild.ID) string {
 	return "a " + id.String()
 }
 
-// nearness is strong for a slip of the hand, and weak for a name that only starts or ends as the other does.
+// nearness compares two names that differ.
 func nearness(name, other string) sign {
 	// Siblings differ by a number or by a short last word, as db-1 and db-2 or db-ro and db-rw do.
 	const shortestWord = 4
@@ -158,11 +172,11 @@ func nearness(name, other string) sign {
 	closeInLength := max(len(name)-len(other), len(other)-len(name)) <= limit
 	switch {
 	case closeInLength && !siblings && (levenshtein.ComputeDistance(name, other) <= limit || swapped(name, other)):
-		return strongSign
+		return slip
 	case strings.Contains("-"+other+"-", "-"+name+"-"), strings.Contains("-"+name+"-", "-"+other+"-"):
-		return weakSign
+		return resemblance
 	case closeInLength && levenshtein.ComputeDistance(name, other) == 1, strings.HasPrefix(other, name):
-		return weakSign
+		return resemblance
 	}
 	return noSign
 }
