@@ -60,7 +60,7 @@ func timed(b *testing.B, cmd *exec.Cmd) (wall, processor time.Duration) {
 // BenchmarkAgainstFlux compares all of croft check with one flux build for each Kustomization. The target is a quarter.
 // It is unfair to croft where flux can build only some of them.
 func BenchmarkAgainstFlux(b *testing.B) {
-	croft, flux, dirs := buildCroft(b), obtainFlux(b), repositories(b)
+	croft, flux, dirs := buildCroft(b), obtain(b, "flux"), repositories(b)
 	dirs["fleet"] = fleet(b, 100)
 	for name, dir := range dirs {
 		b.Run(name, func(b *testing.B) {

@@ -26,7 +26,7 @@ func parse(t *testing.T, text []byte) []fluxbuild.Value {
 }
 
 func TestObjectsAreThoseOfFluxBuild(t *testing.T) {
-	flux, dirs := obtainFlux(t), repositories(t)
+	flux, dirs := obtain(t, "flux"), repositories(t)
 	archive, err := txtar.ParseFile("testdata/features.txtar")
 	must(t, err)
 	dirs["features"], dirs["fleet"] = t.TempDir(), fleet(t, 6)
@@ -115,7 +115,7 @@ func changedByCommand(o *fluxbuild.Object, path string, theirs fluxbuild.Value) 
 
 // What croft adds to Flux's Go types must refuse nothing that Flux's own CRDs accept.
 func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
-	out, err := exec.CommandContext(t.Context(), obtainFlux(t), "install", "--export",
+	out, err := exec.CommandContext(t.Context(), obtain(t, "flux"), "install", "--export",
 		"--components-extra", "image-reflector-controller,image-automation-controller,source-watcher").Output()
 	must(t, err)
 	var manifests []string

@@ -24,11 +24,11 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-func obtainFlux(tb testing.TB) string {
+func obtain(tb testing.TB, name string) string {
 	tb.Helper()
 	dir, err := programs.DefaultDir()
 	must(tb, err)
-	pin := plan.Program{Pin: "flux"}
+	pin := plan.Program{Pin: name}
 	result := programs.Cache{Dir: dir}.Obtain(tb.Context(), []plan.Program{pin}, nil)[pin]
 	must(tb, result.Err)
 	return result.Command[0]

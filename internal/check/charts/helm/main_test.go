@@ -22,6 +22,9 @@ func must(t *testing.T, err error) {
 // newClient returns a client with the pinned helm and an empty cache.
 func newClient(t *testing.T) *Client {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs helm")
+	}
 	dir, err := programs.DefaultDir()
 	must(t, err)
 	pin := plan.Program{Pin: "helm"}

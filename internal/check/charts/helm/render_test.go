@@ -106,7 +106,12 @@ func TestViolationsOfASchema(t *testing.T) {
 	}
 	wantText(t, got.Message, "imgae: is not allowed; ports.1: missing", "!"+secret)
 	wantText(t, render(t, c, source, Request{Values: values, SkipSchema: true}), "imgae")
-	wantText(t, refusalOf(t, c, source, Request{Values: []byte("cache: 1")}).Message, "cache: must be a map")
+	for values, message := range map[string]string{
+		"cache: 1":                         "cache: must be a map",
+		"{image: a, volume: {type: hots}}": "volume.type: value must be one of 'claim', 'host'",
+	} {
+		wantText(t, refusalOf(t, c, source, Request{Values: []byte(values)}).Message, message)
+	}
 }
 
 func TestFailuresOfTemplates(t *testing.T) {

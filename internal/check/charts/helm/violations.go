@@ -37,8 +37,12 @@ type finding struct {
 	causes []*finding
 }
 
-// quoted matches a text as the validator quotes it.
-const quoted = `'((?:[^'\\]|\\.)*)'`
+const (
+	// quoted matches a text as the validator quotes it.
+	quoted = `'((?:[^'\\]|\\.)*)'`
+	// mustBe starts its messages for const and enum.
+	mustBe = "value must be "
+)
 
 // parseViolations reads the validator's report, which has a heading for the chart and for each subchart.
 func parseViolations(chart, report string) []Violation {
@@ -104,13 +108,14 @@ func (f *finding) violations() []Violation {
 }
 
 // nearestChoice returns the violations of the alternative that was most likely meant. One that wants another type, or
-// another constant in a key such as "type", was not.
+// another constant in a key such as "type", was not. If that goes for all, it lists what they want.
 func (f *finding) nearestChoice() []Violation {
 	const otherType, otherConstant = 10_000, 100
 	var nearest []Violation
 	var least int
 	var got string
 	var types []string
+	constants := map[string][]string{} // by key
 	for _, choice := range f.causes {
 		violations := choice.violations()
 		distance := len(violations)
@@ -119,9 +124,11 @@ func (f *finding) nearestChoice() []Violation {
 			switch depth := len(v.Path) - len(f.Path); {
 			case depth == 0 && isOfType && strings.HasPrefix(has, "got "):
 				distance += otherType
-				got, types = has, append(types, wanted)
-			case depth == 1 && strings.HasPrefix(v.Message, "value must be"):
+				got, types = has, append(types, strings.Split(wanted, " or ")...)
+			case depth == 1 && strings.HasPrefix(v.Message, mustBe):
 				distance += otherConstant
+				key, list := v.Path[len(f.Path)], strings.TrimPrefix(v.Message[len(mustBe):], "one of ")
+				constants[key] = append(constants[key], strings.Split(list, ", ")...)
 			}
 		}
 		if nearest == nil || distance < least {
@@ -129,8 +136,17 @@ func (f *finding) nearestChoice() []Violation {
 		}
 	}
 	if least > otherType && len(types) > 0 {
-		slices.Sort(types)
-		return []Violation{{Path: f.Path, Message: got + ", want " + strings.Join(slices.Compact(types), " or ")}}
+		return []Violation{{Path: f.Path, Message: got + ", want " + strings.Join(distinct(types), " or ")}}
+	}
+	for i, v := range nearest {
+		if len(v.Path) != len(f.Path)+1 || !strings.HasPrefix(v.Message, mustBe) {
+			continue
+		}
+		if allowed := distinct(constants[v.Path[len(f.Path)]]); len(allowed) > 1 {
+			nearest[i].Message = tidy(mustBe + "one of " + strings.Join(allowed, ", "))
+		}
 	}
 	return nearest
 }
+
+func distinct(words []string) []string { return slices.Compact(slices.Sorted(slices.Values(words))) }
