@@ -17,6 +17,9 @@ func (o *Object) RenamedNamespace() (written, by Value, ok bool) {
 	if by = o.Owner.Get("spec", "targetNamespace"); by.Text() != name && !slices.ContainsFunc(b.layers, setsName) {
 		return Value{}, Value{}, false
 	}
+	if b.spellsNamespace(name) {
+		return Value{}, Value{}, false
+	}
 	written = o.origin().Get("metadata", "name")
 	if written.Text() == "" || written.Text() == name {
 		return Value{}, Value{}, false
@@ -32,4 +35,18 @@ func (o *Object) RenamedNamespace() (written, by Value, ok bool) {
 		}
 	}
 	return written, by, ok
+}
+
+// spellsNamespace reports whether a manifest plainly has a Namespace of some name. It saves parsing Flux's own
+// manifests, which are long.
+func (b *build) spellsNamespace(name string) bool {
+	return slices.ContainsFunc(b.manifests, func(file string) bool {
+		for document := range strings.SplitSeq(b.text(file).content, "\n---") {
+			isNamespace := strings.Contains(document, "\nkind: Namespace\n")
+			if isNamespace && strings.Contains(document+"\n", "\n  name: "+name+"\n") {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -129,7 +129,7 @@ func (c *Cluster) oddsOfCharts(id fluxbuild.ID, kind string) Odds {
 		beside := id.Namespace == "" || fluxbuild.MayEqual(space.Name, id.Namespace)
 		for _, r := range releases {
 			switch {
-			case space.Target != id.Target:
+			case space.Target != id.Target || odds == Likely:
 			case beside && r.Chart == "app-template":
 				odds = max(odds, oddsOfAppTemplate(r, id.Name, kind))
 			case beside && !isRare:
@@ -227,30 +227,32 @@ func sharesWord(name string, others ...string) bool {
 
 // oddsOfAppTemplate is exact enough to say no, since the chart makes only what its values ask for.
 func oddsOfAppTemplate(r *charts.Release, name, kind string) Odds {
-	asked := false
+	named := strings.Contains(name, r.HelmName) || !fluxbuild.Known(r.HelmName) || setsName(r, name)
+	if !r.ValuesKnown {
+		return likelyIf(named)
+	}
+	if named && appTemplateAsksFor(r, kind) {
+		return Likely
+	}
+	return NoMaker
+}
+
+func appTemplateAsksFor(r *charts.Release, kind string) bool {
 	switch kind {
 	case ServiceType:
-		asked = r.Value("service").Exists()
+		// Before version 2, which brought controllers, the chart made a Service unasked.
+		return r.Value("service").Exists() || !r.Value("controllers").Exists()
 	case "ConfigMap":
-		asked = r.Value("configMaps").Exists() || r.Value("configmap").Exists()
+		return r.Value("configMaps").Exists() || r.Value("configmap").Exists()
 	case "Secret":
-		asked = r.Value("secrets").Exists() || r.Value("secret").Exists() || r.Value("serviceAccount").Exists()
+		return r.Value("secrets").Exists() || r.Value("secret").Exists() || r.Value("serviceAccount").Exists()
 	case ClaimType:
-		asked = slices.ContainsFunc(r.Values.Select("persistence.*"), func(volume fluxbuild.Value) bool {
+		return slices.ContainsFunc(r.Values.Select("persistence.*"), func(volume fluxbuild.Value) bool {
 			isClaim := slices.Contains([]string{"", "pvc", "persistentVolumeClaim"}, volume.Get("type").Text())
 			return isClaim && !volume.Get("existingClaim").Exists()
 		}) || r.TurnsOn("volumeclaimtemplates")
 	}
-	// Before version 2 the chart made a Service unasked.
-	asked = asked || !r.ValuesKnown || kind == ServiceType && !r.Value("controllers").Exists()
-	named := strings.Contains(name, r.HelmName) || !fluxbuild.Known(r.HelmName) || setsName(r, name)
-	switch {
-	case asked && named:
-		return Likely
-	case !r.ValuesKnown || asked && r.TurnsOn("rename"):
-		return Unlikely
-	}
-	return NoMaker
+	return false
 }
 
 func (c *Cluster) oddsOfOperators(id fluxbuild.ID, kind string) Odds {

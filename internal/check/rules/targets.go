@@ -65,7 +65,7 @@ func followReferences(p *check.Pass, family model.Family, inspect func(model.Ref
 	for _, r := range dangling {
 		a, judged := absences[r.To]
 		if !judged {
-			a = judgeAbsence(p, family, r.To, inUse[r.To.Name])
+			a = judgeAbsence(p, family, r, inUse[r.To.Name])
 			absences[r.To] = a
 		}
 		if a.severity != "" {
@@ -83,7 +83,8 @@ type absence struct {
 
 // judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. nameInUse says
 // whether other references find an object of its name.
-func judgeAbsence(p *check.Pass, family model.Family, id fluxbuild.ID, nameInUse bool) absence {
+func judgeAbsence(p *check.Pass, family model.Family, r model.Reference, nameInUse bool) absence {
+	id := r.To
 	odds := p.OddsOfMaking(id)
 	if odds == model.Likely {
 		return absence{}
@@ -92,12 +93,16 @@ func judgeAbsence(p *check.Pass, family model.Family, id fluxbuild.ID, nameInUse
 	a, sign := likenessOf(id, kin)
 	// A cluster has few issuers, stores and Gateways, which many share. With none in git they come from somewhere else.
 	isShared := id.Type != model.ServiceType && id.Type != model.ClaimType
+	// No other chart or operator would make a claim that is named after the workload which mounts it.
+	isOwnClaim := id.Type == model.ClaimType && strings.Contains(id.Name, r.By.Name)
 	switch {
+	case odds == model.Unlikely && isOwnClaim:
+		a.severity = check.Warning
 	case odds == model.NoMaker && (len(kin) > 0 || !isShared):
 		a.severity = check.Warning
 	case sign == slip, sign == namesake && (odds == model.Unlikely || isShared && nameInUse):
 		a.severity = check.Warning
-	case odds == model.NoMaker, sign == namesake:
+	case odds == model.NoMaker, sign == namesake, odds == model.Unlikely && id.Type == model.ClaimType:
 		a.severity = check.Note
 	}
 	return a
