@@ -60,12 +60,16 @@ func (g *group) add(f Finding) {
 
 // count returns the end of the group's message.
 func (g *group) count() string {
+	start := "; likewise"
+	if g.counted {
+		start = ", and"
+	}
 	switch others := slices.Compact(g.others); len(others) {
 	case 0:
 		return ""
 	case 1:
-		return fmt.Sprintf("; likewise in 1 more place, %s", others[0])
+		return fmt.Sprintf("%s in 1 more place, %s", start, others[0])
 	default:
-		return fmt.Sprintf("; likewise in %d more places, such as %s", len(others), others[0])
+		return fmt.Sprintf("%s in %d more places, such as %s", start, len(others), others[0])
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/check/installers"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -64,9 +65,10 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 		if err != nil {
 			return nil, err
 		}
+		evidence := installers.In(repository)
 		passes := make([]*Pass, len(repository.Clusters))
 		for i, cluster := range repository.Clusters {
-			passes[i] = newPass(model.New(repository, cluster, crds))
+			passes[i] = newPass(model.New(repository, cluster, crds, evidence))
 		}
 		runRules(rules, passes)
 		report := collect(repository, passes)

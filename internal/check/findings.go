@@ -40,6 +40,8 @@ type Finding struct {
 	gist string
 	// cause is what [Pass.ReportOnce] was given.
 	cause any
+	// counted is set once the message ends in a count of others.
+	counted bool
 }
 
 // A Skip is something that could not be checked.
@@ -109,6 +111,7 @@ func merge(findings []Finding) []Finding {
 		}
 		if len(messages) > 1 {
 			first.Message += fmt.Sprintf("; likewise for %d more from this line", len(messages)-1)
+			first.counted = true
 		}
 		merged = append(merged, first)
 	}

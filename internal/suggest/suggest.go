@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // listLimit is the most choices that a message spells out.
@@ -15,17 +13,19 @@ const listLimit = 24
 // Closest returns the choice nearest to word, if one is near enough to be a slip of the hand. A choice such
 // as "notes.db" is nearest of all to its last part.
 func Closest(word string, choices []string) (string, bool) {
-	word = strings.ToLower(word)
-	for _, choice := range slices.Sorted(slices.Values(choices)) {
-		if strings.HasSuffix(strings.ToLower(choice), "."+word) {
+	choices = slices.Sorted(slices.Values(choices))
+	for _, choice := range choices {
+		if strings.HasSuffix(strings.ToLower(choice), "."+strings.ToLower(word)) {
 			return choice, true
 		}
 	}
+	if word == "" {
+		return "", false
+	}
 	best, limit := "", max(2, len(word)/3)+1
-	for _, choice := range slices.Sorted(slices.Values(choices)) {
-		distance := levenshtein.ComputeDistance(word, strings.ToLower(choice))
-		if distance < limit && distance < max(len(word), len(choice)) {
-			best, limit = choice, distance
+	for _, choice := range choices {
+		if n := slips(lower(word), lower(choice)); n < limit && resembles(word, choice) {
+			best, limit = choice, n
 		}
 	}
 	return best, best != ""

@@ -33,3 +33,32 @@ func TestABareNameFindsItsService(t *testing.T) {
 		t.Errorf("got %q, want notes.db", got)
 	}
 }
+
+func TestOnlyASlipIsSuggested(t *testing.T) {
+	for _, test := range []struct {
+		word, choice string
+		want         bool
+	}{
+		{"DOMIAN", "DOMAIN", true},
+		{"SECRET_DOMIAN", "SECRET_DOMAIN", true},
+		{"SECRETDOMAIN", "SECRET_DOMAIN", true},
+		{"cluster-setings", "cluster_settings", true},
+		{"dependOn", "dependsOn", true},
+		{"usr", "users", true},
+		{"secret-plain", "secret-plaintext", true},
+		{"cert-manager-crd", "cert-manager", true},
+		{"naïve", "naive", true},
+		{"DS_MAIN", "DOMAIN", false},
+		{"APP_DB_HOST", "APP_DB_PORT", false},
+		{"LB_PLEX_ADDRESS", "LB_DNS_ADDRESS", false},
+		{"radarr-secret", "sonarr-secret", false},
+		{"hostPath", "hostPort", false},
+		{"cluster-a", "cluster-b", false},
+		{"web", "db", false},
+		{"", "db", false},
+	} {
+		if _, got := suggest.Closest(test.word, []string{test.choice}); got != test.want {
+			t.Errorf("%q for %q: got %t", test.choice, test.word, got)
+		}
+	}
+}

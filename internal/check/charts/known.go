@@ -91,6 +91,14 @@ var Known = map[string]Chart{
 	"aws-load-balancer-controller": {groups: "elbv2.k8s.aws"},
 }
 
+// Brings reports whether the chart has CRDs of an API group.
+func (c Chart) Brings(group string) bool {
+	return slices.ContainsFunc(strings.Fields(c.groups), func(name string) bool {
+		kind, rest, _ := strings.Cut(name, ".")
+		return name == group || rest == group && kind != strings.ToLower(kind)
+	})
+}
+
 func (r *Release) selectAll(paths string) []fluxbuild.Value {
 	var found []fluxbuild.Value
 	for path := range strings.FieldsSeq(paths) {

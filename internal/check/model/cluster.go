@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/installers"
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 )
@@ -16,6 +17,7 @@ import (
 type Cluster struct {
 	*fluxbuild.Cluster
 	Repository *fluxbuild.Repository
+	installers *installers.Evidence
 
 	// Each of these is worked out once, when it is first asked for.
 	Workloads             func() []Workload
@@ -26,14 +28,15 @@ type Cluster struct {
 	Schemas               func() *schema.Set
 	Validation            func() ([]Violation, []*fluxbuild.Object)
 	Providers, Namespaces func() Providers
-	Preinstalled          func() map[string]bool
 	Unseen                func() Unseen
 	makers                func() makers
 }
 
 // New describes one of a repository's clusters. crds are definitions from outside the repository.
-func New(repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []fluxbuild.Value) *Cluster {
-	c := &Cluster{Cluster: built, Repository: repository}
+func New(
+	repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []fluxbuild.Value, evidence *installers.Evidence,
+) *Cluster {
+	c := &Cluster{Cluster: built, Repository: repository, installers: evidence}
 	c.Workloads = sync.OnceValue(func() []Workload { return workloadsOf(built) })
 	c.Releases = sync.OnceValue(func() []*charts.Release { return charts.ReleasesOf(built) })
 	c.Processes = sync.OnceValue(c.findProcesses)
@@ -42,7 +45,6 @@ func New(repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []flux
 	c.Schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(built, crds) })
 	c.Validation = sync.OnceValues(c.validate)
 	c.Providers, c.Namespaces = sync.OnceValue(c.findProviders), sync.OnceValue(c.findNamespaces)
-	c.Preinstalled = sync.OnceValue(func() map[string]bool { return preinstalled(repository.Checkout) })
 	c.Unseen = sync.OnceValue(c.findUnseen)
 	c.makers = sync.OnceValue(c.findMakers)
 	return c

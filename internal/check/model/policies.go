@@ -82,7 +82,7 @@ func (n *Network) addPolicies(p *Cluster) {
 		}
 	}
 	for _, r := range p.Releases() {
-		if r.Chart == "flux-instance" || r.TurnsOn("networkpolic") || r.Embeds("NetworkPolicy") {
+		if r.Chart == "flux-instance" || r.TurnsOn("networkpolicy", "networkpolicies") || r.Embeds("NetworkPolicy") {
 			n.Space(r.InstallTarget, r.InstallNamespace).foreign = r.Object
 		}
 	}

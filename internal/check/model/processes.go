@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/croft/croft/internal/check/words"
 	"github.com/croft/croft/internal/fluxbuild"
 	"github.com/croft/croft/internal/imagename"
 )
@@ -100,7 +101,7 @@ func (c *Cluster) findProcesses() []*Process {
 		processes = append(processes, processesOfChart(r)...)
 	}
 	for _, p := range processes {
-		p.Partial = p.Partial || p.annotated("inject") || p.annotated("vault")
+		p.Partial = p.Partial || slices.ContainsFunc(p.Annotations, asksForInjection)
 	}
 	return processes
 }
@@ -135,10 +136,21 @@ func (c *Process) Arguments() []fluxbuild.Value {
 	return slices.Concat(c.Command[min(1, len(c.Command)):], c.Args)
 }
 
-func (c *Process) annotated(part string) bool {
-	return slices.ContainsFunc(c.Annotations, func(annotations fluxbuild.Value) bool {
-		return slices.ContainsFunc(annotations.Keys(), func(key string) bool { return strings.Contains(key, part) })
-	})
+// injectorDomains are the prefixes of the annotations with which a pod asks a webhook for secrets.
+var injectorDomains = strings.Fields(`vault.hashicorp.com openbao.org vault.security.banzaicloud.io
+	secrets-webhook.security.bank-vaults.io`)
+
+// asksForInjection reports whether some annotations ask a webhook to add to a pod. By convention, the name of such an
+// annotation has the word "inject".
+func asksForInjection(annotations fluxbuild.Value) bool {
+	for key, value := range annotations.Fields() {
+		domain, _, _ := strings.Cut(key, "/")
+		asks := slices.Contains(injectorDomains, domain) || words.Has(key, "inject", "injection", "injector")
+		if asks && value.Text() != "false" && value.Text() != "disabled" {
+			return true
+		}
+	}
+	return false
 }
 
 // Beside names an object in the process's namespace.

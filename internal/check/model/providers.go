@@ -11,7 +11,7 @@ import (
 // A Provider brings a CRD: it is the CRD itself, or a release.
 type Provider struct {
 	*fluxbuild.Object
-	// Done is when the CRD is there. It is zero if the CRD also comes in a way that croft cannot follow.
+	// Done is when the CRD is there.
 	Done Moment
 }
 
@@ -34,27 +34,21 @@ func (c *Cluster) findProviders() Providers {
 	}
 	for _, r := range c.Releases() {
 		for _, name := range r.Installs() {
-			done := Ready(r.ID)
-			if c.Preinstalled()[r.Chart] || c.Preinstalled()[r.Name] || c.hasUpstreamCRDs(name, r.Chart) {
-				done = Moment{}
-			}
-			add(r.InstallTarget, name, Provider{r.Object, done})
+			add(r.InstallTarget, name, Provider{r.Object, Ready(r.ID)})
 		}
 	}
 	return found
 }
 
 // ProvidersOf returns the providers of a type, or of any type in a group if the kind is *. It returns none if the CRD
-// may come in some other way, or is declared as outside git.
+// is declared as outside git.
 func (c *Cluster) ProvidersOf(target, kind, group string) []Provider {
 	ofType := c.Providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}]
 	ofGroup := c.Providers()[fluxbuild.ID{Target: target, Type: group}]
-	all := slices.Concat(ofType, ofGroup)
-	comesAnotherWay := slices.ContainsFunc(all, func(by Provider) bool { return by.Done == Moment{} })
-	if comesAnotherWay || c.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
+	if c.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
 		return nil
 	}
-	return all
+	return slices.Concat(ofType, ofGroup)
 }
 
 // StandingNamespaces exist before Flux runs.

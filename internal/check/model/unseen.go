@@ -7,29 +7,9 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/installers"
 	"github.com/croft/croft/internal/fluxbuild"
 )
-
-// preinstalled returns the charts that a helmfile or Terraform in the checkout names. Such a chart is installed before
-// Flux first runs, and its release only takes it over.
-func preinstalled(checkout *fluxbuild.Checkout) map[string]bool {
-	found := map[string]bool{}
-	for _, file := range checkout.Files() {
-		if !strings.Contains(file, "helmfile") && path.Ext(file) != ".tf" {
-			continue
-		}
-		text, _ := checkout.Text(file)
-		for line := range strings.Lines(text.Text()) {
-			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n\"':=", r) })
-			if len(words) >= 2 {
-				if key := words[len(words)-2]; key == "name" || slices.Contains(words, "chart") {
-					found[path.Base(words[len(words)-1])] = true
-				}
-			}
-		}
-	}
-	return found
-}
 
 // ResourceSetType is the Flux operator's kind for templates of objects.
 const ResourceSetType = "ResourceSet.fluxcd.controlplane.io"
@@ -42,57 +22,46 @@ type Unseen struct {
 	unread []string
 	// Anything is set if a part comes from another repository, which may hold any object.
 	Anything bool
-	// upstream describes the parts that by their names are only some project's CRDs or its release.
+	// upstream describes the parts that by their addresses are only some project's CRDs or its release.
 	upstream []string
 	// Programs is set if one of those is more than CRDs, and so may make namespaces and Secrets.
 	Programs bool
-	// scripts holds the files that are for bootstrapping, and that Flux does not apply.
-	scripts []string
 	// namespaces holds the targetNamespace, even if empty, of each part that is more than CRDs.
 	namespaces []string
 }
 
-var upstreamPart = regexp.MustCompile(
-	`crd|/releases/|flux-manifests|fluxcd/flux2\b[^-]|gateway-api|raw\.githubusercontent`)
-
-var crdAddress = regexp.MustCompile(`(?:https://|github\.com/)\S*crd\S*`)
+// What is elsewhere can be told only by its address.
+var (
+	crdsAddress    = regexp.MustCompile(`(?:\b|_)crds?(?:\b|_)`)
+	releaseAddress = regexp.MustCompile(
+		`/releases/|flux-manifests|fluxcd/flux2\b[^-]|gateway-api|raw\.githubusercontent`)
+)
 
 func (c *Cluster) findUnseen() Unseen {
 	var u Unseen
 	read := map[string]bool{}
 	for _, k := range c.Kustomizations {
-		if !k.Complete && !strings.Contains(k.Name+k.Get("spec", "path").Text(), "crd") {
-			u.namespaces = append(u.namespaces, k.Get("spec", "targetNamespace").Text())
-		}
-		switch {
-		case k.Complete:
+		if k.Complete {
 			for _, file := range k.Reads() {
 				read[file] = true
 			}
+			continue
+		}
+		address := addressOfGaps(k)
+		onlyCRDs := crdsAddress.MatchString(address)
+		if !onlyCRDs {
+			u.namespaces = append(u.namespaces, k.Get("spec", "targetNamespace").Text())
+		}
+		switch {
 		case len(k.Problems) > 0:
 			u.Failed = true
+		case onlyCRDs || releaseAddress.MatchString(address):
+			u.upstream, u.Programs = append(u.upstream, k.Name+" "+address), u.Programs || !onlyCRDs
 		default:
-			part := k.Name + " " + k.Get("spec", "path").Text()
-			for _, gap := range k.Gaps {
-				part += " " + gap.At.Text() + " " + gap.Reason
-			}
-			part = strings.ToLower(part)
-			if upstreamPart.MatchString(part) {
-				u.upstream, u.Programs = append(u.upstream, part), u.Programs || !strings.Contains(part, "crd")
-			} else {
-				u.Anything = true
-			}
+			u.Anything = true
 		}
 	}
 	for _, file := range c.Repository.Files() {
-		// A script that installs Flux often applies some CRDs first.
-		name := strings.ToLower(file)
-		isScript := !strings.Contains(name, "helmfile") && !strings.HasSuffix(name, ".md")
-		if strings.Contains(name, "bootstrap") && isScript && !read[file] {
-			text, _ := c.Repository.Text(file)
-			u.upstream = append(u.upstream, crdAddress.FindAllString(strings.ToLower(text.Text()), -1)...)
-			u.scripts = append(u.scripts, text.Text())
-		}
 		if u.Failed && fluxbuild.IsYAML(file) && !read[file] {
 			text, _ := c.Repository.Text(file)
 			u.unread = append(u.unread, text.Text())
@@ -101,28 +70,36 @@ func (c *Cluster) findUnseen() Unseen {
 	return u
 }
 
+// addressOfGaps says, in lower case, where the parts of a Kustomization are that could not be had. Its path counts only
+// if that is in another repository.
+func addressOfGaps(k *fluxbuild.Kustomization) string {
+	var parts []string
+	for _, gap := range k.Gaps {
+		parts = append(parts, gap.At.Text(), gap.Reason)
+		if gap.At.Path() == "spec.sourceRef" && len(k.Reads()) == 0 {
+			parts = append(parts, k.Get("spec", "path").Text())
+		}
+	}
+	return strings.ToLower(strings.Join(parts, " "))
+}
+
 // MayBeUnbuilt reports whether something may be missing only because a build fails, which has been reported.
 func (c *Cluster) MayBeUnbuilt(name string) bool {
 	return slices.ContainsFunc(c.Unseen().unread, func(text string) bool { return strings.Contains(text, name) })
 }
 
-// Seeded reports whether a bootstrap script may make a namespace or a Secret before Flux runs.
-func (c *Cluster) Seeded(id fluxbuild.ID) bool {
-	return (id.Type == "Namespace" || strings.Contains(id.Type, "Secret")) &&
-		slices.ContainsFunc(c.Unseen().scripts, func(text string) bool { return strings.Contains(text, id.Name) })
-}
+// Seeded reports whether something in the checkout, such as a script, may make an object without Flux. The first call
+// reads many files, so a rule asks only when it is about to report.
+func (c *Cluster) Seeded(id fluxbuild.ID) bool { return c.installers.Makes(id) }
 
-// hasUpstreamCRDs reports whether a part that could not be built is named after an API group, or after a chart.
-func (c *Cluster) hasUpstreamCRDs(group, chart string) bool {
-	words := append(strings.Split(group, "."), chart)
-	if group == charts.MonitoringGroup {
-		words = append(words, "prometheus")
-	}
-	return slices.ContainsFunc(c.Unseen().upstream, func(part string) bool {
-		return slices.ContainsFunc(words, func(word string) bool {
-			return len(word) > 3 && strings.Contains(part, word)
-		})
+// Preinstalled reports whether the CRD of a kind, or of any in a group if the kind is *, may also come in another way
+// than from its providers: from a part that could not be built, or without Flux. It is as dear as [Cluster.Seeded].
+func (c *Cluster) Preinstalled(kind, group string, providers []Provider) bool {
+	releases := slices.DeleteFunc(slices.Clone(c.Releases()), func(r *charts.Release) bool {
+		return !slices.ContainsFunc(providers, func(by Provider) bool { return by.Done == Ready(r.ID) })
 	})
+	project := installers.ProjectOf(kind, group, releases)
+	return slices.ContainsFunc(c.Unseen().upstream, project.NamedIn) || c.installers.Installs(project)
 }
 
 // MayBeMade reports whether a Flux object may come from another repository, a ResourceSet or a chart.

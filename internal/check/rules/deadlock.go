@@ -22,64 +22,97 @@ dependant makes. A cluster that grew step by step hides such a loop until it is 
 
 It is one error for each loop, which names its members, or a warning if what is needed may come from another repository.
 A dependency with a readyExpr is not counted, since it may be met early. Nor are a Kustomization's variables, if it
-makes them itself or through its children, or a Secret or a namespace that a bootstrap script names: those are put there
-first.`,
+makes them itself or through its children, or what a script or a configuration in the checkout may put there without
+Flux.`,
 	Run: runBootstrapDeadlock,
 }
 
 func runBootstrapDeadlock(p *check.Pass) {
-	waits := map[model.Moment][]model.Wait{}
-	for m, declared := range p.WaitGraph().Waits {
-		waits[m] = slices.DeleteFunc(slices.Clone(declared), func(w model.Wait) bool { return w.Unsure })
+	// What is seeded is dear to find out, and matters only in a loop.
+	if len(loopsIn(allWaits(p, func(need) bool { return false }))) == 0 {
+		return
 	}
-	addNeeds(p, func(m model.Moment, makers []model.Provider, at fluxbuild.Value, what string) {
-		if len(makers) == 0 || p.Seeded(makers[0].ID) {
-			return
+	waits := allWaits(p, func(n need) bool {
+		if n.group != "" {
+			return p.Preinstalled(n.kind, n.group, n.makers)
 		}
-		made := makers[0].Done
-		madeInTime := made == m || p.WaitGraph().Before(made, m)
-		// With a second maker, either will do.
-		hasSecondMaker := slices.ContainsFunc(makers, func(by model.Provider) bool { return by.Done != made })
-		if !madeInTime && !hasSecondMaker {
-			waits[m] = append(waits[m], model.Wait{After: made, At: at, Why: "needs " + what + " from"})
-		}
+		return p.Seeded(n.object)
 	})
 	for _, members := range loopsIn(waits) {
 		reportLoop(p, shortestLoop(waits, members))
 	}
 }
 
-// addNeeds calls need for each thing that a moment cannot do without, with whatever makes that.
-func addNeeds(p *check.Pass, need func(m model.Moment, makers []model.Provider, at fluxbuild.Value, what string)) {
+// A need is something that a moment cannot do without, with whatever makes that.
+type need struct {
+	of     model.Moment
+	makers []model.Provider
+	at     fluxbuild.Value
+	// what names it in a message. It is an object, or else the CRD of a kind in a group.
+	what        string
+	object      fluxbuild.ID
+	kind, group string
+}
+
+// allWaits returns the waits that are declared, and those for the needs that are not seeded.
+func allWaits(p *check.Pass, seeded func(need) bool) map[model.Moment][]model.Wait {
+	waits := map[model.Moment][]model.Wait{}
+	for m, declared := range p.WaitGraph().Waits {
+		waits[m] = slices.DeleteFunc(slices.Clone(declared), func(w model.Wait) bool { return w.Unsure })
+	}
+	addNeeds(p, func(n need) {
+		if len(n.makers) == 0 {
+			return
+		}
+		made := n.makers[0].Done
+		madeInTime := made == n.of || p.WaitGraph().Before(made, n.of)
+		// With a second maker, either will do.
+		hasSecondMaker := slices.ContainsFunc(n.makers, func(by model.Provider) bool { return by.Done != made })
+		if !madeInTime && !hasSecondMaker && !seeded(n) {
+			waits[n.of] = append(waits[n.of], model.Wait{After: made, At: n.at, Why: "needs " + n.what + " from"})
+		}
+	})
+	return waits
+}
+
+// addNeeds calls add for each need in the cluster.
+func addNeeds(p *check.Pass, add func(need)) {
 	copies := map[fluxbuild.ID][]model.Provider{}
 	for _, o := range p.Objects {
 		if !p.Outside(o.ID) {
 			copies[o.ID] = append(copies[o.ID], model.Provider{Object: o, Done: model.Start(o.Owner.ID)})
 		}
 	}
+	needObject := func(m model.Moment, id, maker fluxbuild.ID, at fluxbuild.Value) {
+		add(need{of: m, makers: copies[maker], at: at, what: id.String(), object: id})
+	}
+	needNamespace := func(m model.Moment, target, name string, at fluxbuild.Value) {
+		id := fluxbuild.ID{Target: target, Type: "Namespace", Name: name}
+		add(need{of: m, makers: p.NamespaceMakers(target, name), at: at, what: "the namespace " + name, object: id})
+	}
 	for _, k := range p.Kustomizations[1:] {
 		begins := model.Start(k.ID)
 		for _, o := range firstInEachNamespace(p, k) {
-			makers := p.NamespaceMakers(o.Target, o.Namespace)
-			need(begins, makers, o.Get("metadata", "namespace"), "the namespace "+o.Namespace)
+			needNamespace(begins, o.Target, o.Namespace, o.Get("metadata", "namespace"))
 		}
 		for _, o := range firstOfEachType(k) {
 			// One that comes later by the declared order is crd-not-ordered's to report.
 			all := p.ProvidersOf(o.Target, o.Kind, o.Group)
 			if len(all) > 0 && !p.WaitGraph().Before(begins, all[0].Done) {
-				need(begins, all, o.Get("kind"), "the CRD of "+o.Kind)
+				what := "the CRD of " + o.Kind
+				add(need{of: begins, makers: all, at: o.Get("kind"), what: what, kind: o.Kind, group: o.Group})
 			}
 		}
 		reference := k.Get("spec", "sourceRef")
 		if id := k.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference); id != p.Source {
-			need(begins, copies[id], reference, id.String())
+			needObject(begins, id, id, reference)
 		}
 	}
 	for _, r := range p.Releases() {
 		installed := model.Ready(r.ID)
 		for _, reference := range append(r.Select("spec.chartRef"), r.Select("spec.chart.spec.sourceRef")...) {
 			if id := r.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference); id != p.Source {
-				need(installed, copies[id], reference, id.String())
+				needObject(installed, id, id, reference)
 			}
 		}
 		namespaces := map[string]fluxbuild.Value{}
@@ -88,7 +121,7 @@ func addNeeds(p *check.Pass, need func(m model.Moment, makers []model.Provider, 
 		}
 		namespaces[r.Get("spec", "targetNamespace").Text()] = r.Get("spec", "targetNamespace")
 		for _, name := range slices.Sorted(maps.Keys(namespaces)) {
-			need(installed, p.NamespaceMakers(r.InstallTarget, name), namespaces[name], "the namespace "+name)
+			needNamespace(installed, r.InstallTarget, name, namespaces[name])
 		}
 		for _, path := range slices.Sorted(maps.Keys(charts.Known[r.Chart].Needs)) {
 			group, at := charts.Known[r.Chart].Needs[path], r.Get("metadata", "name")
@@ -96,7 +129,8 @@ func addNeeds(p *check.Pass, need func(m model.Moment, makers []model.Provider, 
 				at = r.Value(path)
 			}
 			if path == "" || at.True() {
-				need(installed, p.ProvidersOf(r.InstallTarget, "*", group), at, "the CRDs of "+group)
+				all := p.ProvidersOf(r.InstallTarget, "*", group)
+				add(need{of: installed, makers: all, at: at, what: "the CRDs of " + group, kind: "*", group: group})
 			}
 		}
 	}
@@ -104,7 +138,7 @@ func addNeeds(p *check.Pass, need func(m model.Moment, makers []model.Provider, 
 		required := !u.Optional && !u.MayBeOptional
 		if store := p.Store(u.Store); required && store != nil && store.Maker != nil {
 			if m, blocked := blockedBy(p, u, store); blocked {
-				need(m, copies[store.Maker.ID], u.Name, u.Store.String())
+				needObject(m, u.Store, store.Maker.ID, u.Name)
 			}
 		}
 	}

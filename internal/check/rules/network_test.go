@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/installers"
 	"github.com/croft/croft/internal/check/model"
 )
 
@@ -28,7 +29,7 @@ func TestAdmitsNamespace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	n := model.New(repository, repository.Clusters[0], nil).Network()
+	n := model.New(repository, repository.Clusters[0], nil, installers.In(repository)).Network()
 	for _, test := range []struct {
 		cluster, from string
 		port          int

@@ -115,9 +115,9 @@ var duplicateOwner = &check.Rule{
 	Doc: `Each takes the object over in turn. If their copies differ it flaps between them, and when one of them drops
 it, it may be pruned from under the other.
 
-It is an error if the copies differ, and a warning if they are equal but for commonMetadata. Only Kustomizations that
-apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa set to IfNotPresent
-or Ignore is left out.`,
+It is an error if the copies differ, and a warning if they are equal but for labels and annotations. Only
+Kustomizations that apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa
+set to IfNotPresent or Ignore is left out.`,
 	Run: runDuplicateOwner,
 }
 
@@ -141,7 +141,7 @@ func runDuplicateOwner(p *check.Pass) {
 		case other.Owner == o.Owner:
 			p.Report(check.Error, at, "Rename one of them.",
 				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
-		case differ(o.Get(), other.Get()) && !differOnlyInStamps(o, other):
+		case differ(o.Get(), other.Get()):
 			p.Report(check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
@@ -152,20 +152,11 @@ func runDuplicateOwner(p *check.Pass) {
 	}
 }
 
-// differOnlyInStamps reports whether two copies are the same but for labels and annotations that their owners put on
-// everything, or that Flux's installer puts on its own namespace.
-func differOnlyInStamps(a, b *fluxbuild.Object) bool {
-	if a.Type == "Namespace" && a.Name == "flux-system" {
-		return true
-	}
-	stamped := a.Owner.Get("spec", "commonMetadata").Exists() || b.Owner.Get("spec", "commonMetadata").Exists()
-	return stamped && !differ(a.AsBuilt(), b.AsBuilt()) && len(a.AsBuilt().Strings("${")) == 0
-}
-
-// differ reports whether two values are known to differ.
+// differ reports whether two values are known to differ, other than in labels and annotations.
 func differ(a, b fluxbuild.Value) bool {
+	isLabelling := strings.HasSuffix(a.Path(), "metadata.labels") || strings.HasSuffix(a.Path(), "metadata.annotations")
 	switch {
-	case a.Equal(b), a.Path() == "metadata.namespace", !fluxbuild.Known(a.Text() + b.Text()):
+	case a.Equal(b), isLabelling, a.Path() == "metadata.namespace", !fluxbuild.Known(a.Text() + b.Text()):
 		return false
 	case a.Type() == fluxbuild.List && b.Type() == fluxbuild.List:
 		items := a.Items()

@@ -31,8 +31,8 @@ recovery.
 
 It is an error if the CRD comes from a release in the same Kustomization, or from something that waits for this one. It
 is a warning if the two are unordered, which heals on a retry, and a note if the dependency does not wait for the
-release. Nothing is said if the provider is unknown, if a helmfile or Terraform in the checkout installs its chart, or
-if a remote source is named after it.`,
+release. Nothing is said if the provider is unknown, if a script or a configuration in the checkout may install the
+project without Flux, or if a remote source is named after it.`,
 	Run: runCRDNotOrdered,
 }
 
@@ -42,7 +42,7 @@ func runCRDNotOrdered(p *check.Pass) {
 		for _, o := range firstOfEachType(k) {
 			all := p.ProvidersOf(o.Target, o.Kind, o.Group)
 			inTime := func(by model.Provider) bool { return by.Done == begins || p.WaitGraph().Before(by.Done, begins) }
-			if len(all) == 0 || slices.ContainsFunc(all, inTime) {
+			if len(all) == 0 || slices.ContainsFunc(all, inTime) || p.Preinstalled(o.Kind, o.Group, all) {
 				continue
 			}
 			at, by := o.Get("kind"), all[0]
@@ -53,24 +53,25 @@ func runCRDNotOrdered(p *check.Pass) {
 			}
 			switch {
 			case free < 0 && p.Unseen().Anything:
-				p.Report(check.Warning, at, moveOut(o),
+				p.ReportOnce(by.ID, check.Warning, at, moveOut(o),
 					"%s needs the CRD from %s, which cannot be applied before it, "+
 						"unless what could not be checked has that CRD too",
 					o.ID, by.ID)
 			case free < 0 && by.Owner == k:
-				p.Report(check.Error, at, moveOut(o),
+				p.ReportOnce(by.ID, check.Error, at, moveOut(o),
 					"%s is in the same Kustomization as %s, which installs its CRD, "+
 						"so on a fresh cluster neither is applied",
 					o.ID, by.ID)
 			case free < 0:
-				p.Report(check.Error, at, moveOut(o),
+				p.ReportOnce(by.ID, check.Error, at, moveOut(o),
 					"%s needs the CRD from %s, but %s applies that only after %s", o.ID, by.ID, by.Owner.ID, k.ID)
 			case p.WaitGraph().Before(model.Start(by.Owner.ID), begins):
-				p.Report(check.Note, at,
+				p.ReportOnce(by.ID, check.Note, at,
 					fmt.Sprintf("Set wait: true in %s, or give it a health check for the release.", by.Owner.ID),
 					"%s needs the CRD from %s, and %s is ready before that is installed", o.ID, by.ID, by.Owner.ID)
 			default:
-				p.Report(check.Warning, at, fmt.Sprintf("Add %s to the dependsOn of %s.", by.Owner.Name, k.ID),
+				p.ReportOnce(by.ID, check.Warning, at,
+					fmt.Sprintf("Add %s to the dependsOn of %s.", by.Owner.Name, k.ID),
 					"%s needs the CRD from %s, and nothing orders %s after it", o.ID, by.ID, k.ID)
 			}
 		}
@@ -99,7 +100,8 @@ var namespaceNotOrdered = &check.Rule{
 	Doc: `The namespace is made by another Kustomization, which is neither a parent of this one nor among its
 dependencies, however indirectly. On a fresh cluster this one may fail first, and wait for its retry.
 
-It is a warning, since it heals. A namespace that nothing makes is a note, in a cluster that keeps its others in git.`,
+It is a warning, since it heals. A namespace that nothing makes is a note, in a cluster that keeps its others in git.
+Nothing is said if a script or a configuration in the checkout may make it.`,
 	Run: func(p *check.Pass) {
 		for _, k := range p.Kustomizations {
 			begins := model.Start(k.ID)
@@ -111,14 +113,16 @@ It is a warning, since it heals. A namespace that nothing makes is a note, in a 
 				if slices.ContainsFunc(makers, inTime) {
 					continue
 				}
-				if namespaceIsNeverMade(p, o) {
-					p.Report(check.Note, o.Get("metadata", "namespace"), "Add the Namespace. "+check.DeclareOutside,
+				id := fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}
+				at := o.Get("metadata", "namespace")
+				if namespaceIsNeverMade(p, id) {
+					p.ReportOnce(id, check.Note, at, "Add the Namespace. "+check.DeclareOutside,
 						"%s goes into the namespace %s, which nothing in git is known to make", o.ID, o.Namespace)
 				}
 				// If every maker comes after, it is a deadlock.
 				mayComeFirst := func(by model.Provider) bool { return !p.WaitGraph().Before(begins, by.Done) }
-				if i := slices.IndexFunc(makers, mayComeFirst); i >= 0 {
-					p.Report(check.Warning, o.Get("metadata", "namespace"),
+				if i := slices.IndexFunc(makers, mayComeFirst); i >= 0 && !p.Seeded(id) {
+					p.ReportOnce(id, check.Warning, at,
 						fmt.Sprintf("Add %s to the dependsOn of %s.", makers[i].Owner.Name, k.ID),
 						"%s goes into a namespace that %s makes, and nothing orders %s after that",
 						o.ID, makers[i].Owner.ID, k.ID)
@@ -128,15 +132,14 @@ It is a warning, since it heals. A namespace that nothing makes is a note, in a 
 	},
 }
 
-// namespaceIsNeverMade reports whether nothing makes an object's namespace, in a cluster that keeps its others in git.
-func namespaceIsNeverMade(p *check.Pass, o *fluxbuild.Object) bool {
-	id := fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}
+// namespaceIsNeverMade reports whether nothing makes a namespace, in a cluster that keeps its others in git.
+func namespaceIsNeverMade(p *check.Pass, id fluxbuild.ID) bool {
 	if len(p.Namespaces()[id]) > 0 || len(p.Namespaces()) == 0 {
 		return false
 	}
 	mayBeMadeUnseen := !p.Whole() || p.Unseen().Programs || p.MayExist(id)
 	existsBeforehand := slices.Contains(model.StandingNamespaces, id.Name) || id.Name == p.Root().Namespace
-	return !mayBeMadeUnseen && !existsBeforehand
+	return !mayBeMadeUnseen && !existsBeforehand && !p.Seeded(id)
 }
 
 // withoutReady lists kinds whose controllers take time, and whose status Flux cannot read without an expression.

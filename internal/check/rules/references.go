@@ -12,7 +12,7 @@ import (
 )
 
 // reportAbsent reports a missing Flux object. kin are the types that it may have been confused with.
-func reportAbsent(p *check.Pass, at fluxbuild.Value, who, verb string, id fluxbuild.ID, kin ...string) {
+func reportAbsent(p *check.Pass, at fluxbuild.Value, who fluxbuild.ID, verb string, id fluxbuild.ID, kin ...string) {
 	var others []string
 	var namesake *fluxbuild.Object
 	for _, o := range p.OfType(append([]string{id.Type}, kin...)...) {
@@ -22,7 +22,7 @@ func reportAbsent(p *check.Pass, at fluxbuild.Value, who, verb string, id fluxbu
 			others = append(others, o.Name)
 		}
 	}
-	message := fmt.Sprintf("%s %s %s, which nothing applies", who, verb, id)
+	message := fmt.Sprintf("%s %s, which nothing applies", verb, id)
 	fix := "Correct the name, or add it. " + check.DeclareOutside
 	if namesake != nil {
 		message += fmt.Sprintf("; there is a %s", namesake.ID)
@@ -39,11 +39,13 @@ func reportAbsent(p *check.Pass, at fluxbuild.Value, who, verb string, id fluxbu
 	case p.MayBeUnbuilt(id.Name):
 	case namesake != nil && namesake.Namespace == "": // that is the mistake
 	case namesake == nil && mayBeRootsSource:
-		p.Report(check.Note, at, fix, "%s, unless it is made with the root", message)
+		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless it is made with the root", who, message)
+	case namesake == nil && p.Seeded(id):
+		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless a script makes it without Flux", who, message)
 	case namesake != nil && namesake.Type == id.Type || !p.MayBeMade(id):
-		p.Report(check.Error, at, fix, "%s", message)
+		p.ReportOnce(id, check.Error, at, fix, "%s %s", who, message)
 	default:
-		p.Report(check.Note, at, fix, "%s, unless it comes from what could not be checked", message)
+		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless it comes from what could not be checked", who, message)
 	}
 }
 
@@ -81,7 +83,7 @@ cluster could not be built, so that the object may be there, it is a note.`,
 		for _, o := range p.OfType(types...) {
 			for _, dependency := range o.Select("spec.dependsOn.*") {
 				if id := o.Refer(o.Type, dependency); id.Name != "" && id.Namespace != "" && !exists(p, id) {
-					reportAbsent(p, dependency.Get("name"), o.String(), "depends on", id, types...)
+					reportAbsent(p, dependency.Get("name"), o.ID, "depends on", id, types...)
 				}
 			}
 		}
@@ -112,7 +114,7 @@ func runSourceMissing(p *check.Pass) {
 				id := o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)
 				complete := reference.Get("kind").Exists() && id.Name != "" && id.Namespace != ""
 				if complete && !exists(p, id) && !isGenerated(p, id) {
-					reportAbsent(p, reference.Get("name"), o.String(), "uses", id, kin...)
+					reportAbsent(p, reference.Get("name"), o.ID, "uses", id, kin...)
 				}
 			}
 		}
@@ -153,7 +155,7 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
 				p.Skip(id.String(), "a health check names it, and only a rendered chart could tell whether it is made")
 			case !exists(p, id) && !isGenerated(p, id):
-				reportAbsent(p, entry.Get("name"), k.String(), "checks the health of", id,
+				reportAbsent(p, entry.Get("name"), k.ID, "checks the health of", id,
 					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
 			}
 		}

@@ -3,10 +3,12 @@ package rules
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/words"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -40,11 +42,10 @@ var secretPlaintext = &check.Rule{
 	Summary: "A Secret's data is in git, and is not encrypted.",
 	Doc: `Base64 is not encryption, and git keeps what was once committed.
 
-It is a warning. A value that is empty or holds a placeholder is not counted, nor is a user's name or a certificate.`,
+It is a warning. A value that is empty or holds a placeholder is not counted. Nor is a certificate, or what its key
+says is a name, a region, a host, a port, a bucket or an address, unless that has a password or a token in it.`,
 	Run: runSecretPlaintext,
 }
-
-var publicKeys = strings.Fields("username user ca.crt tls.crt ca.pem known_hosts identity.pub")
 
 func runSecretPlaintext(p *check.Pass) {
 	for _, o := range p.OfType("Secret") {
@@ -55,9 +56,10 @@ func runSecretPlaintext(p *check.Pass) {
 		for _, key := range slices.Sorted(maps.Keys(store.Data)) {
 			value := store.Data[key]
 			written := o.AsBuilt().Get("stringData", key).Text() + o.AsBuilt().Get("data", key).Text()
-			substituted := strings.Contains(value.Text(), "${") || strings.Contains(written, "${")
-			readable := strings.TrimSpace(value.Text()) != "" && fluxbuild.Known(value.Text())
-			if readable && !substituted && !slices.Contains(publicKeys, key) {
+			if !strings.Contains(written, "${") {
+				written = value.Text()
+			}
+			if givesAway(key, written) {
 				p.Report(check.Warning, value,
 					"Encrypt the file with SOPS and change the value, or use a ConfigMap if it is not secret.",
 					"%s has %s in the clear", o.ID, key)
@@ -65,4 +67,35 @@ func runSecretPlaintext(p *check.Pass) {
 			}
 		}
 	}
+}
+
+var (
+	publicKeys = strings.Fields("ca.crt tls.crt ca.pem known_hosts identity.pub")
+	// publicWords end the key of a setting that lies beside a password for convenience.
+	publicWords = strings.Fields(`name user username region zone host hosts hostname server port bucket endpoint url uri
+		address addr dsn database db dbname schema sslmode pghost pgport pguser pgdatabase pgsslmode`)
+	// secretWords outweigh those. Whoever has the address of a webhook can post to it.
+	secretWords = strings.Fields("password passwd pass pwd secret token key credentials webhook")
+
+	passwordInURL = regexp.MustCompile(`://[^/:@\s]*:[^/@\s$]+@`)
+	// plainSetting fits names, and hosts with their ports.
+	plainSetting = regexp.MustCompile(`^(?:[\w.@-]+(?::\d+)?(?:,\s*|$))+$`)
+	// plainURL fits one that has at most a user, short words in its path and its query, and so no room for a token.
+	plainURL = regexp.MustCompile(`^[a-z][\w+:]*://(?:[a-z_-]{1,20}@)?[\w.,-]+(?::\d+)?(?:/[a-z_.-]{0,20}\d{0,2})*` +
+		`(?:[?&](?i:ssl|sslmode|tls|charset|schema|region|timeout)=[\w-]+)*$`)
+)
+
+// givesAway reports whether the text under a key of a Secret seems to be a secret.
+func givesAway(key, text string) bool {
+	text = strings.TrimSpace(text)
+	switch {
+	case text == "" || !fluxbuild.Known(text) || slices.Contains(publicKeys, key):
+		return false
+	case strings.Contains(text, "${"):
+		return passwordInURL.MatchString(text)
+	}
+	parts := words.Split(key)
+	seemsPublic := len(parts) > 0 && slices.Contains(publicWords, parts[len(parts)-1])
+	isPlain := plainSetting.MatchString(text) || plainURL.MatchString(text)
+	return !seemsPublic || words.Has(key, secretWords...) || !isPlain
 }

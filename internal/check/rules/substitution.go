@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/model"
@@ -30,6 +32,11 @@ func substitutionIssues(
 	}
 }
 
+// An inFile is the cause that all uses of a variable or a placeholder in one file share.
+type inFile struct{ file, what string }
+
+func usesIn(at fluxbuild.Value, what string) inFile { return inFile{at.Position().File, what} }
+
 const exemption = "or exempt the object with the annotation " + fluxbuild.SubstituteMarker + ": disabled."
 
 var substitutionUndefined = &check.Rule{
@@ -40,7 +47,8 @@ in a comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the
 gate StrictPostBuildSubstitutions off, it is replaced with nothing.
 
 It is an error where the repository's Flux is strict or its version is unknown, and otherwise a warning. Nothing is
-reported for a Kustomization with a source of variables that cannot be read; declare its keys in .croftcheck.`,
+reported for a Kustomization with a source of variables that cannot be read; declare its keys in .croftcheck.
+A variable is reported once for each file, with a count of its other uses.`,
 	Run: runSubstitutionUndefined,
 }
 
@@ -57,7 +65,7 @@ func runSubstitutionUndefined(p *check.Pass) {
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
 		}
-		p.Report(severity, m.At,
+		p.ReportOnce(usesIn(m.At, m.Detail), severity, m.At,
 			fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption),
 			"%s defines no variable %s%s, %s", o.Owner.ID, m.Detail, hint, outcome)
 	}
@@ -73,8 +81,8 @@ It is an error. It is a warning if every source of variables is optional and non
 nothing when it has no variables.`,
 	Run: func(p *check.Pass) {
 		for o, m := range substitutionIssues(p, fluxbuild.Unparsable) {
-			p.Report(check.ErrorUnless(!o.Owner.Variables.Certain), m.At, "Double the dollar sign, "+exemption,
-				"Flux cannot parse %s: %s", placeholderText(m), m.Detail)
+			p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(!o.Owner.Variables.Certain), m.At,
+				"Double the dollar sign, "+exemption, "Flux cannot parse %s: %s", placeholderText(m), m.Detail)
 		}
 	},
 }
@@ -106,12 +114,13 @@ func runSubstitutionType(p *check.Pass) {
 	for _, v := range p.Violations() {
 		// Where the variable is undefined, that is the mistake.
 		if v.Retyped != nil && model.IndexOfIssue(v.Object, fluxbuild.Undefined, v.At) < 0 {
-			p.Report(check.ErrorUnless(mayBeOverridden(v.Object, *v.Retyped)), v.Retyped.At, keepString,
-				"%s: after %s is substituted, %s %s", v.Object.ID, placeholderText(*v.Retyped), v.At.Path(), v.Message)
+			m := *v.Retyped
+			p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(mayBeOverridden(v.Object, m)), m.At, keepString,
+				"%s: after %s is substituted, %s %s", v.Object.ID, placeholderText(m), v.At.Path(), v.Message)
 		}
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.BreaksYAML) {
-		p.Report(check.ErrorUnless(mayBeOverridden(o, m)), m.At, keepString,
+		p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(mayBeOverridden(o, m)), m.At, keepString,
 			"%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.Retyped) {
@@ -124,7 +133,8 @@ func runSubstitutionType(p *check.Pass) {
 		quoted := strings.Contains(line, `"`+m.At.Text()+`"`) || strings.Contains(line, "'"+m.At.Text()+"'")
 		readsDifferently := value != "" && m.Result.Type() != fluxbuild.Boolean && value != m.Result.Text()
 		if quoted || whole && readsDifferently {
-			p.Report(check.Warning, m.At, keepString+" If the chart wants it so, remove the quotes.",
+			p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At,
+				keepString+" If the chart wants it so, remove the quotes.",
 				"%s: after %s is substituted, %s is %s and not a string",
 				o.ID, m.Text, m.At.Path(), schema.Describe(m.Result))
 		}
@@ -161,7 +171,7 @@ func runSubstitutionNotRun(p *check.Pass) {
 		if v.Leftover && (injector == nil || exempt(v.Object)) {
 			refused[v.Object] = append(refused[v.Object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.Object)
-			p.Report(check.Error, v.At, fix,
+			p.ReportOnce(usesIn(v.At, firstPlaceholder(v.At)), check.Error, v.At, fix,
 				"%s: %s keeps its placeholder, because %s, and %s", v.Object.ID, v.At.Path(), cause, v.Message)
 		}
 	}
@@ -174,7 +184,8 @@ func runSubstitutionNotRun(p *check.Pass) {
 	warn := func(text fluxbuild.Value, cause, fix string) {
 		for _, placeholder := range fluxbuild.Placeholders(text.Text()) {
 			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] {
-				p.Report(check.Warning, text.At(placeholder.Offset), fix,
+				at := text.At(placeholder.Offset)
+				p.ReportOnce(usesIn(at, placeholder.Names[0]), check.Warning, at, fix,
 					"${%s} is not substituted here, because %s", placeholder.Names[0], cause)
 			}
 		}
@@ -198,6 +209,14 @@ func runSubstitutionNotRun(p *check.Pass) {
 			}
 		}
 	}
+}
+
+// firstPlaceholder returns the first placeholder in a value, or all of it if there is none.
+func firstPlaceholder(v fluxbuild.Value) string {
+	if found := fluxbuild.Placeholders(v.Text()); len(found) > 0 {
+		return found[0].Text
+	}
+	return v.Text()
 }
 
 func exempt(o *fluxbuild.Object) bool {
@@ -227,8 +246,9 @@ var substitutionDollarCollapse = &check.Rule{
 	Doc: `Wherever it substitutes, Flux reads $$ as an escaped dollar sign. That breaks SQL's dollar quoting and a
 shell's process id.
 
-It is a warning, unless a brace, a parenthesis or a name follows, where the escape is clearly meant. Write $$$$ to keep
-two. A single dollar sign needs no escape, unless a brace follows.`,
+It is one warning for a file. Nothing is said in a comment, or where the escape is clearly meant: before a brace, a
+parenthesis, a name, a single quote or one of the shell's own parameters, as in $$@. Write $$$$ to keep two. A single
+dollar sign needs no escape, unless a brace follows.`,
 	Run: runSubstitutionDollarCollapse,
 }
 
@@ -237,15 +257,28 @@ func runSubstitutionDollarCollapse(p *check.Pass) {
 		text := m.At.Text()
 		// Next to another dollar sign, it is part of an escaped run.
 		inRun := strings.HasSuffix(text[:m.Offset], "$")
-		escapesExpansion := strings.IndexFunc(text[m.Offset+2:], startsExpansion) == 0
-		if o.Type == schema.CRDType || inRun || escapesExpansion {
+		if o.Type == schema.CRDType || inRun || startsExpansion(text[m.Offset+2:]) || inComment(text, m.Offset) {
 			continue
 		}
-		p.Report(check.Warning, m.At, "Write $ for one and $$$$ for two, "+exemption,
+		p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At, "Write $ for one and $$$$ for two, "+exemption,
 			"Flux turns this $$ into a single $")
 	}
 }
 
-func startsExpansion(r rune) bool {
-	return strings.ContainsRune("{(_$", r) || unicode.IsLetter(r) || unicode.IsDigit(r)
+// startsExpansion reports whether a shell would expand a dollar sign before a text. Two hyphens start a comment in SQL.
+func startsExpansion(text string) bool {
+	r, _ := utf8.DecodeRuneInString(text)
+	isSpecial := strings.ContainsRune("{(_$*@?#!-'", r) && !strings.HasPrefix(text, "--")
+	return isSpecial || unicode.IsLetter(r) || unicode.IsDigit(r)
+}
+
+// commentStart fits a line up to the mark of a comment: at its start, or after code in which all quotes are closed.
+var commentStart = regexp.MustCompile(`^\s*(?:#+|//|--|;|/?\*)\s|^(?:[^"']|"[^"]*"|'[^']*')*(?:\s#|\s//|;\s+--)\s`)
+
+// inComment reports whether a place in a script or a configuration file is in a comment.
+func inComment(text string, offset int) bool {
+	before := text[strings.LastIndexByte(text[:offset], '\n')+1 : offset]
+	// A text of one line that starts with # may be a password.
+	isFile := strings.Contains(text, "\n")
+	return commentStart.MatchString(before) || isFile && strings.HasPrefix(strings.TrimSpace(before), "#")
 }

@@ -185,6 +185,12 @@ func middlewareOutside(p *check.Pass, u middlewareUse, flat string) bool {
 	})
 }
 
+func middlewareSeeded(p *check.Pass, u middlewareUse, flat string) bool {
+	return slices.ContainsFunc(tailsOf(flat), func(name string) bool {
+		return p.Seeded(fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Name: name})
+	})
+}
+
 // middlewareChart returns a release that may make a Middleware: one whose values define it, or whose name it bears.
 func middlewareChart(p *check.Pass, target, flat string) (maker *charts.Release, defined bool) {
 	for _, r := range p.Releases() {
@@ -218,7 +224,7 @@ func mayMakeMiddleware(r *charts.Release, name string) bool {
 	}
 	chartInGit := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
 	namesSuggestIt := strings.Contains(name, r.Name) || strings.Contains(r.Chart, "traefik")
-	return chartInGit || namesSuggestIt || r.TurnsOn("middleware")
+	return chartInGit || namesSuggestIt || r.TurnsOn("middleware", "middlewares")
 }
 
 func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbuild.Object, spellings []string) {
@@ -253,14 +259,17 @@ func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbu
 	case isNear && strings.HasPrefix(near, u.namespace+"-"):
 		message += fmt.Sprintf(" (did you mean %q?)", strings.TrimPrefix(near, u.namespace+"-"))
 	}
+	missing := fluxbuild.ID{Target: u.target, Type: u.kind, Name: flat}
 	switch maker, defined := middlewareChart(p, u.target, flat); {
 	case defined || p.Unseen().Failed:
 	case maker != nil:
-		p.Report(check.Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
+		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
 	case p.MayBeUnseen("Middleware", "") && meant == nil,
 		u.target != "" && len(spellings) == 0:
-		p.Report(check.Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
+		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
+	case meant == nil && middlewareSeeded(p, u, flat):
+		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless a script makes it without Flux", message)
 	default:
-		p.Report(check.Error, u.at, fix, "%s", message)
+		p.ReportOnce(missing, check.Error, u.at, fix, "%s", message)
 	}
 }

@@ -1,0 +1,253 @@
+// Package installers finds what a checkout may put into a cluster without Flux: by a script, a helmfile, Terraform,
+// Ansible, Talos or anything else. The shapes are endless, so it parses none of them. It judges each file that no build
+// reads by what is in it, and never by what it is called:
+//
+//   - An installer is a file that has a command or a setting that installs something. Whatever it names may be
+//     installed, as may the manifests in the files and folders that it names.
+//   - In any other file, only a line that gives a chart or the address of a manifest counts.
+//   - A Secret, a ConfigMap, a Namespace or a CRD that lies apart from Flux's manifests may be applied by hand.
+//
+// Comments, prose, the settings of dependency bots and Flux's own manifests install nothing.
+package installers
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// Evidence says what may be installed. The checkout is read when it is first asked.
+type Evidence struct{ scan func() *scan }
+
+// In returns the evidence in a repository.
+func In(repository *fluxbuild.Repository) *Evidence {
+	return &Evidence{sync.OnceValue(func() *scan { return scanRepository(repository) })}
+}
+
+// Installs reports whether a project's CRDs may be installed.
+func (e *Evidence) Installs(project Project) bool {
+	s := e.scan()
+	return s.groups[project.group] || project.isAmong(s.projects)
+}
+
+// Makes reports whether an object may be made.
+func (e *Evidence) Makes(id fluxbuild.ID) bool {
+	s := e.scan()
+	kind, _, _ := strings.Cut(id.Type, ".")
+	if s.objects[object{kind, id.Name}] || kind == "Namespace" && s.anyNamespace {
+		return true
+	}
+	name := normalize(id.Name)
+	return slices.ContainsFunc(s.installers, func(i installer) bool {
+		if kind == "Namespace" {
+			return i.namespaces[name] || i.names[name] && i.mentions(kind)
+		}
+		return i.names[name] && i.mentions(kind)
+	})
+}
+
+type object struct{ kind, name string }
+
+// A wordSet holds words as [normalize] spells them.
+type wordSet map[string]bool
+
+// An installer is a file that installs something.
+type installer struct {
+	// namespaces holds the words that it gives as a namespace, and names all the others.
+	names, namespaces wordSet
+	// text is in lower case, without hyphens and underscores.
+	text string
+}
+
+// shortKinds are kubectl's abbreviations.
+var shortKinds = map[string]string{"Namespace": "ns", "ConfigMap": "cm", "ServiceAccount": "sa"}
+
+func (i installer) mentions(kind string) bool {
+	return strings.Contains(i.text, strings.ToLower(kind)) || i.names[shortKinds[kind]]
+}
+
+// A scan is what has been found in a checkout.
+type scan struct {
+	// projects holds the words that may name something that is installed.
+	projects wordSet
+	// groups and objects hold the API groups of CRDs, and the objects, whose manifests may be applied.
+	groups     map[string]bool
+	objects    map[object]bool
+	installers []installer
+	// anyNamespace is set if a script makes a namespace for each of some folders.
+	anyNamespace bool
+
+	checkout *fluxbuild.Checkout
+	paths    func() *pathIndex
+	files    map[string]*file
+	applied  map[string]bool
+}
+
+// downloadFolders hold what package managers fetch, which is large and is not the repository's own.
+var downloadFolders = []string{"node_modules", ".venv", ".terraform"}
+
+func scanRepository(repository *fluxbuild.Repository) *scan {
+	s := &scan{
+		projects: wordSet{}, groups: map[string]bool{}, objects: map[object]bool{},
+		checkout: repository.Checkout, files: map[string]*file{}, applied: map[string]bool{},
+	}
+	own := slices.DeleteFunc(slices.Clone(repository.Files()), func(name string) bool {
+		return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+			return slices.Contains(downloadFolders, part)
+		})
+	})
+	s.paths = sync.OnceValue(func() *pathIndex { return indexPaths(own) })
+
+	built, fluxFolders := map[string]bool{}, map[string]bool{}
+	for _, cluster := range repository.Clusters {
+		for _, k := range cluster.Kustomizations {
+			for _, name := range k.Reads() {
+				built[name] = true
+			}
+		}
+	}
+	var unbuilt []*file
+	for _, name := range own {
+		if !built[name] {
+			unbuilt = append(unbuilt, s.file(name))
+		}
+		if built[name] || slices.ContainsFunc(s.file(name).documents, document.deploys) {
+			fluxFolders[path.Dir(name)] = true
+		}
+	}
+	for _, f := range unbuilt {
+		for _, d := range f.documents {
+			s.addUnbuilt(f, d, fluxFolders[path.Dir(f.name)])
+		}
+	}
+	return s
+}
+
+func (s *scan) file(name string) *file {
+	if s.files[name] == nil {
+		s.files[name] = readFile(s.checkout, name)
+	}
+	return s.files[name]
+}
+
+// appliedByHand are the kinds that people apply before Flux runs.
+var appliedByHand = []string{"Secret", "ConfigMap", "Namespace", crdKind}
+
+// addUnbuilt takes the evidence from a document that no build reads. Beside Flux's manifests, one of Kubernetes' own
+// has been turned off or forgotten.
+func (s *scan) addUnbuilt(f *file, d document, besideFlux bool) {
+	switch {
+	case d.isFlux():
+	case slices.Contains(appliedByHand, d.kind):
+		if !besideFlux {
+			s.addManifest(d)
+		}
+	case d.installs():
+		s.addInstaller(f, d)
+	default:
+		s.addSources(d)
+	}
+}
+
+func (s *scan) addManifest(d document) {
+	name := d.name()
+	s.objects[object{d.kind, name}] = true
+	// A CRD's name is its plural and its group.
+	if _, group, ok := strings.Cut(name, "."); ok && d.kind == crdKind {
+		s.groups[group] = true
+	}
+}
+
+// addSources takes the lines that give a chart or a manifest, and those below a key that lists such things.
+func (s *scan) addSources(d document) {
+	listIndent := -1
+	for _, line := range d.lines() {
+		indent := len(line) - len(strings.TrimLeft(line, " \t-"))
+		if indent <= listIndent {
+			listIndent = -1
+		}
+		if listIndent < 0 && startsSourceList(line) {
+			listIndent = indent
+		}
+		if listIndent >= 0 || givesSource(line) {
+			rest, _ := cutNamespaces(line)
+			s.projects.add(rest)
+		}
+	}
+}
+
+func (s *scan) addInstaller(f *file, d document) {
+	i := installer{names: wordSet{}, namespaces: wordSet{}}
+	var text strings.Builder
+	for _, line := range d.lines() {
+		if onlyLooks(line) {
+			continue
+		}
+		text.WriteString(line + "\n")
+		rest, namespaces := cutNamespaces(s.followPaths(f, line))
+		i.names.add(rest)
+		i.namespaces.add(namespaces)
+		if !installsNoProject(line) {
+			s.projects.add(rest)
+		}
+	}
+	i.text = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(text.String()))
+	s.installers = append(s.installers, i)
+	s.anyNamespace = s.anyNamespace || makesNamespacesOfFolders(text.String())
+	// The files of a Terraform module are one text.
+	if isTerraform(f.name) {
+		for _, name := range s.paths().folders[path.Dir(f.name)] {
+			if isTerraform(name) {
+				s.apply(name, false)
+			}
+		}
+	}
+}
+
+func isTerraform(name string) bool {
+	return slices.Contains([]string{".tf", ".tfvars", ".tofu"}, path.Ext(name))
+}
+
+// apply takes the evidence from a file that an installer names. Applying one of Flux's objects installs no chart before
+// Flux runs, but an installer that singles out its file may read the chart's name from it.
+func (s *scan) apply(name string, singledOut bool) {
+	f := s.file(name)
+	for _, d := range f.documents {
+		if singledOut && d.isFlux() {
+			s.addSources(d)
+		}
+	}
+	if s.applied[name] {
+		return
+	}
+	s.applied[name] = true
+	for _, d := range f.documents {
+		switch {
+		case d.isKustomization():
+			s.addSources(d)
+			s.followEntries(f, d)
+		case d.isManifest():
+			s.addManifest(d)
+		default:
+			s.addInstaller(f, d)
+		}
+	}
+}
+
+func (w wordSet) add(text string) {
+	separates := func(r rune) bool {
+		isAlphanumeric := r >= 'a' && r <= 'z' || r >= '0' && r <= '9'
+		return !isAlphanumeric && r != '-' && r != '.'
+	}
+	for word := range strings.FieldsFuncSeq(normalize(text), separates) {
+		if word = strings.Trim(word, "-."); word != "" {
+			w[word] = true
+		}
+	}
+}
+
+// normalize makes CERT_MANAGER and cert-manager the same.
+func normalize(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", "-") }

@@ -1,0 +1,113 @@
+package installers
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/words"
+)
+
+// A pattern is a regular expression that is tried only on a line with one of some parts, which is much quicker. Both
+// are for lower case.
+type pattern struct {
+	parts      []string
+	expression *regexp.Regexp
+}
+
+func newPattern(parts, expression string) pattern {
+	return pattern{strings.Fields(parts), regexp.MustCompile(expression)}
+}
+
+func (p pattern) fits(lower string) bool {
+	return containsAny(lower, p.parts) && p.expression.MatchString(lower)
+}
+
+// acts are the commands and the settings that install something.
+var acts = []pattern{
+	newPattern("apply create replace deploy",
+		`(?:kubectl|kubecolor|\b(?:oc|k|kc|kapp|flux|timoni|tk)\b).*[\s"'](?:apply|create|replace|deploy)(?:[\s"']|$)`),
+	newPattern("apply", `\bapply\b.*\s(?:-f|-k|--filename|--server-side)\b`),
+	newPattern("helm", `helm(?:file)?\b.*[\s"'](?:install|upgrade|template|sync|apply|crds)\b`),
+	// Programs that install themselves or their add-ons.
+	newPattern("install enable",
+		`\b(?:\w+ctl|cilium|linkerd|velero|arkade|microk8s|addons|operator-sdk)\s+(?:x\s+)?(?:install|enable)\b`),
+	// Helmfile, Helmsman and Talos.
+	newPattern("releases helmrepos manifests", `^(?:releases|helmrepos):|(?:extra|inline)_?manifests`),
+	newPattern("resource module", `^\s*(?:resource\s+"(?:helm|kubectl|kubernetes|kustomization)_|module\s+")`),
+	// Ansible and Pulumi.
+	newPattern("kubernetes k8s helm",
+		`(?:kubernetes\.core|community\.kubernetes)\.(?:k8s|helm)\b|^[\s-]+(?:k8s|helm):$|pulumi[/_-]kubernetes`),
+	// What k3s, RKE2 and k0s apply as they start.
+	newPattern("manifests cattle k3s", `/(?:server|k0s)/manifests|helm\.cattle\.io|services\.k3s\b`),
+}
+
+func isAct(line string) bool {
+	lower := strings.ToLower(line)
+	return slices.ContainsFunc(acts, func(p pattern) bool { return p.fits(lower) })
+}
+
+var (
+	looks = newPattern("kubectl flux helm stern cmctl",
+		`\b(?:kubectl|flux|helm|cmctl)\s(?:.*\s)?(?:get|describe|logs|wait|rollout|exec|delete|annotate|label|`+
+			`port-forward|scale|status|check|list|uninstall|reconcile|suspend|resume|bootstrap|diff)(?:\s|$)`)
+	says = newPattern("echo printf log desc summary msg",
+		`^[\s@-]*(?:(?:echo|printf|log)\s[^|>]*$|(?:desc|description|summary|msg)\s*[:=])`)
+)
+
+// onlyLooks reports whether a line of an installer only prints something, or works on what is already there.
+func onlyLooks(line string) bool {
+	lower := strings.ToLower(line)
+	return says.fits(lower) && !strings.Contains(line, "&&") || looks.fits(lower) && !isAct(line)
+}
+
+// usesProject fits the making of a Secret or the like, the apiVersion of a custom resource, and an annotation.
+var usesProject = newPattern("create /",
+	`\bcreate\s+(?:secret|namespace|ns|configmap|cm|job)\s|^[\s"-]*(?:apiversion|\w[\w-]*\.[\w.-]+/[\w-]+)"?\s*[:=]`)
+
+// installsNoProject reports whether a line at most prepares for a project that it names, or uses it.
+func installsNoProject(line string) bool {
+	lower := strings.ToLower(line)
+	return usesProject.fits(lower) && !containsAny(lower, []string{"helm", "://", "&&", ";"})
+}
+
+var source = newPattern("chart :// github.com/",
+	`chart(?:[_-]?(?:ref|name|url))?"?\s*[:=]|oci://|`+
+		`(?:://|github\.com/)\S*(?:\.ya?ml\b|\.tgz\b|\?ref=|//|/crds?\b)`)
+
+// givesSource reports whether a line gives a chart, or the address of a manifest.
+func givesSource(line string) bool {
+	lower := strings.ToLower(line)
+	isRemoteBase := strings.HasPrefix(strings.TrimLeft(lower, ` -"'`), "github.com/")
+	return isRemoteBase || source.fits(lower) && !strings.Contains(lower, "$schema")
+}
+
+// startsSourceList reports whether a line is a key such as helm_charts, with its value on the lines below.
+func startsSourceList(line string) bool {
+	key := strings.TrimRight(line, " :=[({")
+	if key == line || strings.ContainsAny(strings.TrimLeft(key, " \t-"), " /") {
+		return false
+	}
+	return words.Has(key, "chart", "charts", "crds", "manifests", "addons", "releases")
+}
+
+var namespaceArgument = regexp.MustCompile(
+	`(?i)(?:\s-n[\s=]+|--namespace[\s=]+|namespace"?\s*[:=]\s*|create\s+(?:namespace|ns)\s+)["']?([\w-]+)`)
+
+// cutNamespaces takes the namespaces out of a line, since one is often named after a project that is installed later.
+func cutNamespaces(line string) (rest, namespaces string) {
+	if !containsAny(line, []string{" -n", "amespace", "AMESPACE", " ns "}) {
+		return line, ""
+	}
+	for _, match := range namespaceArgument.FindAllStringSubmatch(line, -1) {
+		namespaces += " " + match[1]
+	}
+	return namespaceArgument.ReplaceAllString(line, " "), namespaces
+}
+
+var variableNamespace = regexp.MustCompile(`create\s+(?:namespace|ns)\s+["']?[${]`)
+
+// makesNamespacesOfFolders reports whether a script makes namespaces whose names it takes from a list of files.
+func makesNamespacesOfFolders(text string) bool {
+	return containsAny(text, []string{"basename", "*/", "find ", "(ls "}) && variableNamespace.MatchString(text)
+}
