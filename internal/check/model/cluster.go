@@ -42,7 +42,11 @@ func New(
 	c.Processes = sync.OnceValue(c.findProcesses)
 	c.Network = sync.OnceValue(c.buildNetwork)
 	c.WaitGraph = sync.OnceValue(func() *WaitGraph { return waitGraphOf(built) })
-	c.Schemas = sync.OnceValue(func() *schema.Set { return schema.NewSet(built, crds) })
+	c.Schemas = sync.OnceValue(func() *schema.Set {
+		set := schema.NewSet(built, crds)
+		set.AgeOf = c.ageOf
+		return set
+	})
 	c.Validation = sync.OnceValues(c.validate)
 	c.Providers, c.Namespaces = sync.OnceValue(c.findProviders), sync.OnceValue(c.findNamespaces)
 	c.Unseen = sync.OnceValue(c.findUnseen)

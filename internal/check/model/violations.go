@@ -31,6 +31,10 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 				continue
 			}
 			v := Violation{Violation: f, Object: o}
+			if f.Kind == schema.MaybeNewer {
+				all = append(all, v)
+				continue
+			}
 			v.Leftover = !o.Substituted && f.Kind != schema.UnknownField && strings.Contains(f.At.Text(), "${")
 			if i := IndexOfIssue(o, fluxbuild.Retyped, f.At); i >= 0 {
 				v.Retyped = &o.SubstitutionIssues[i]

@@ -20,11 +20,13 @@ var schemaInvalid = &check.Rule{
 	Summary: "The API server would refuse an object.",
 	Doc: `Flux tries all of a Kustomization's objects before it applies any, so one unknown field, wrong type or
 invented value holds up the rest. Objects are validated after substitution, and an unknown value fits any field. The
-schemas are the CRDs in the cluster, then those from --schemas, then the types of Kubernetes and Flux. A CRD's CEL rules
-are not run.
+schemas are the CRDs in the cluster, then those from --schemas, then the built-in ones of Kubernetes, Flux, Gateway
+API, cert-manager, External Secrets, the Prometheus Operator and CloudNativePG. A CRD's CEL rules are not run. One of
+Flux's kinds is also refused if the Flux that the repository installs lacks its API version or its controller.
 
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
-warning, because Flux drops it without a word.`,
+warning, because Flux drops it without a word. So is a field that an operator may have gained since its built-in
+schema was made.`,
 	Run: runSchemaInvalid,
 }
 
@@ -34,6 +36,7 @@ var (
 		schema.WrongValue:   "Correct the value.",
 		schema.UnknownField: "Correct the field's name or its indentation, or remove it.",
 		schema.MissingField: "Add it.",
+		schema.MaybeNewer:   "Correct it. If your release has it, give the CRD with --schemas.",
 	}
 	variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
 )
@@ -48,6 +51,8 @@ func runSchemaInvalid(p *check.Pass) {
 		isRole := o.Kind == "Role" || o.Kind == "ClusterRole"
 		switch {
 		case v.Retyped != nil || v.Leftover:
+		case v.Kind == schema.MaybeNewer:
+			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
 		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
@@ -57,6 +62,7 @@ func runSchemaInvalid(p *check.Pass) {
 			p.Report(check.Error, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
 		}
 	}
+	reportFluxAPIs(p)
 	for _, o := range p.OfType(fluxbuild.HelmReleaseType) {
 		if spec := o.Spec(); spec.Get("chart").Exists() == spec.Get("chartRef").Exists() {
 			p.Report(check.Error, spec.Get("chartRef"), "Keep one of the two.",

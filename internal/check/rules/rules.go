@@ -12,7 +12,8 @@ import (
 var All = slices.Concat(general, programs.Rules)
 
 var general = []*check.Rule{
-	buildFailed, fileNotInArtifact, unlistedFile, patchMatchesNothing, schemaInvalid, namespaceUnset, duplicateOwner,
+	buildFailed, fileNotInArtifact, unlistedFile, patchMatchesNothing, schemaInvalid, fluxSpecInvalid, namespaceUnset,
+	duplicateOwner,
 
 	substitutionUndefined, substitutionSyntax, substitutionType, substitutionNotRun, substitutionDollarCollapse,
 

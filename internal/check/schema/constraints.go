@@ -54,6 +54,13 @@ var choices = map[string]string{
 	"image-reflector.NumericalPolicy.order":        "asc desc",
 	"image-reflector.ReflectionPolicy":             "Always IfNotPresent Never",
 	"image-automation.UpdateStrategyName":          "Setters",
+
+	"notification.ProviderSpec.type": "alertmanager azuredevops azureeventhub bitbucket bitbucketserver datadog " +
+		"discord generic generic-hmac gitea giteapullrequestcomment github githubdispatch " +
+		"githubpullrequestcomment gitlab gitlabmergerequestcomment googlechat googlepubsub grafana lark matrix " +
+		"msteams nats opsgenie otel pagerduty rocket sentry slack telegram webex zulip",
+	"notification.ReceiverSpec.type": "acr bitbucket cdevents dockerhub gcr generic generic-hmac generic-oidc " +
+		"github gitlab harbor nexus quay",
 }
 
 // required lists the fields of a struct that must be set.
@@ -94,6 +101,31 @@ var forms = map[string]func(string) string{
 	"source.HelmRepositorySpec.url": startingWith("http://", "https://", "oci://"),
 	"source.OCIRepositorySpec.url":  startingWith("oci://"),
 	"networking.IngressRule.host":   hostForm,
+
+	"source.GitRepositorySpec.timeout":            shortTimeoutForm,
+	"source.OCIRepositorySpec.timeout":            shortTimeoutForm,
+	"source.HelmRepositorySpec.timeout":           shortTimeoutForm,
+	"source.BucketSpec.timeout":                   shortTimeoutForm,
+	"notification.ProviderSpec.timeout":           shortTimeoutForm,
+	"image-reflector.ImageRepositorySpec.timeout": shortTimeoutForm,
+
+	"helm.HelmReleaseSpec.releaseName": shaped(`^[-.a-z0-9]{1,53}$`,
+		"at most 53 lower-case letters, digits, hyphens and dots"),
+	"meta.ValuesReference.valuesKey": shaped(`^[-._a-zA-Z0-9]{1,253}$`,
+		"letters, digits, hyphens, underscores and dots"),
+}
+
+var shortTimeoutForm = shaped(`^(\d+(\.\d+)?(ms|s|m))+$`, "a duration in ms, s or m, such as 90s or 60m")
+
+// shaped is [matching] with a description in place of the pattern.
+func shaped(pattern, wanted string) func(string) string {
+	form := matching(pattern)
+	return func(text string) string {
+		if form(text) == "" {
+			return ""
+		}
+		return "must be " + wanted
+	}
 }
 
 func startingWith(prefixes ...string) func(string) string {
@@ -114,13 +146,9 @@ var clusterScoped = strings.Fields(`
 	MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy MutatingAdmissionPolicyBinding
 	ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding`)
 
-// wellKnownNamespaced lists common kinds that have a namespace, and whose CRDs usually come in charts.
+// wellKnownNamespaced lists other common kinds that have a namespace, and whose CRDs usually come in charts.
 var wellKnownNamespaced = strings.Fields(`
-	Certificate.cert-manager.io Issuer.cert-manager.io ExternalSecret.external-secrets.io
-	SecretStore.external-secrets.io SealedSecret.bitnami.com ServiceMonitor.monitoring.coreos.com
-	PodMonitor.monitoring.coreos.com PrometheusRule.monitoring.coreos.com Gateway.gateway.networking.k8s.io
-	HTTPRoute.gateway.networking.k8s.io Middleware.traefik.io IngressRoute.traefik.io Cluster.postgresql.cnpg.io
-	Database.postgresql.cnpg.io ScheduledBackup.postgresql.cnpg.io Schedule.k8up.io CephCluster.ceph.rook.io
+	SealedSecret.bitnami.com Middleware.traefik.io IngressRoute.traefik.io Schedule.k8up.io CephCluster.ceph.rook.io
 	ObjectStore.barmancloud.cnpg.io DatabaseRole.postgresql.cnpg.io InfisicalStaticSecret.secrets.infisical.com
 	IPAddressPool.metallb.io L2Advertisement.metallb.io FluxInstance.fluxcd.controlplane.io
 	ResourceSet.fluxcd.controlplane.io`)

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/croft/croft/internal/fluxbuild"
 )
@@ -70,6 +71,9 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 	if pattern := v.Get("pattern"); pattern.Exists() && pattern.Known() {
 		s.form = matching(pattern.Text())
 	}
+	if limit, ok := v.Get("maxLength").Int(); ok {
+		s.form = limited(limit, s.form)
+	}
 	if properties := v.Get("properties"); properties.Exists() {
 		s.fields = map[string]*Schema{}
 		for name, property := range properties.Fields() {
@@ -90,6 +94,19 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 		s.others = new(Schema)
 	}
 	return s
+}
+
+// limited adds a greatest length to a form, which may be nil.
+func limited(limit int, form func(string) string) func(string) string {
+	return func(text string) string {
+		switch {
+		case utf8.RuneCountInString(text) > limit:
+			return fmt.Sprintf("must be at most %d characters", limit)
+		case form != nil:
+			return form(text)
+		}
+		return ""
+	}
 }
 
 func numberIn(v fluxbuild.Value) *float64 {

@@ -3,6 +3,7 @@ package schema
 import (
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strings"
 	"sync"
@@ -66,34 +67,54 @@ var goTypes = sync.OnceValue(func() map[string]map[string]reflect.Type {
 	return types
 })
 
-var (
-	reflectLock sync.Mutex
-	reflected   = map[reflect.Type]*Schema{
-		reflect.TypeFor[intstr.IntOrString](): {types: []fluxbuild.Type{fluxbuild.Integer, fluxbuild.String}},
-		reflect.TypeFor[resource.Quantity](): {
-			types: []fluxbuild.Type{fluxbuild.Number, fluxbuild.String},
-			form:  quantityForm,
-		},
-		reflect.TypeFor[metav1.Duration](): {types: []fluxbuild.Type{fluxbuild.String}, form: durationForm},
-		reflect.TypeFor[[]byte]():          {types: []fluxbuild.Type{fluxbuild.String}, form: base64Form},
-	}
-)
-
-func fromGo(t reflect.Type) *Schema {
-	reflectLock.Lock()
-	defer reflectLock.Unlock()
-	return describe(t)
+// encodedTypes describes the Go types whose JSON is unlike their definition.
+var encodedTypes = map[reflect.Type]*Schema{
+	reflect.TypeFor[intstr.IntOrString](): {types: []fluxbuild.Type{fluxbuild.Integer, fluxbuild.String}},
+	reflect.TypeFor[resource.Quantity](): {
+		types: []fluxbuild.Type{fluxbuild.Number, fluxbuild.String},
+		form:  quantityForm,
+	},
+	reflect.TypeFor[metav1.Duration](): {types: []fluxbuild.Type{fluxbuild.String}, form: durationForm},
+	reflect.TypeFor[[]byte]():          {types: []fluxbuild.Type{fluxbuild.String}, form: base64Form},
 }
 
-func describe(t reflect.Type) *Schema {
-	if t.Kind() == reflect.Pointer {
-		return describe(t.Elem())
+// constraints add to Go types what they do not carry. Each is keyed by a type's name, or by that and a field's.
+type constraints struct {
+	choices, required map[string]string
+	forms             map[string]func(string) string
+}
+
+// A describer derives schemas from Go types.
+type describer struct {
+	constraints
+	nameOf func(reflect.Type) string
+
+	lock      sync.Mutex
+	described map[reflect.Type]*Schema
+}
+
+var kubernetesAndFlux = &describer{constraints: constraints{choices, required, forms}, nameOf: nameOf}
+
+func fromGo(t reflect.Type) *Schema { return kubernetesAndFlux.schema(t) }
+
+func (d *describer) schema(t reflect.Type) *Schema {
+	d.lock.Lock()
+	defer d.lock.Unlock()
+	if d.described == nil {
+		d.described = maps.Clone(encodedTypes)
 	}
-	if s, ok := reflected[t]; ok {
+	return d.describe(t)
+}
+
+func (d *describer) describe(t reflect.Type) *Schema {
+	if t.Kind() == reflect.Pointer {
+		return d.describe(t.Elem())
+	}
+	if s, ok := d.described[t]; ok {
 		return s
 	}
 	s := new(Schema)
-	reflected[t] = s
+	d.described[t] = s
 	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
 		return s
 	}
@@ -102,16 +123,16 @@ func describe(t reflect.Type) *Schema {
 	case reflect.Struct:
 		is(fluxbuild.Map)
 		s.fields = map[string]*Schema{}
-		addFields(s, t)
+		d.addFields(s, t)
 	case reflect.Map:
 		is(fluxbuild.Map)
-		s.others = describe(t.Elem())
+		s.others = d.describe(t.Elem())
 	case reflect.Slice:
 		is(fluxbuild.List)
-		s.items = describe(t.Elem())
+		s.items = d.describe(t.Elem())
 	case reflect.String:
 		is(fluxbuild.String)
-		s.enum = strings.Fields(choices[nameOf(t)])
+		s.enum, s.form = strings.Fields(d.choices[d.nameOf(t)]), d.forms[d.nameOf(t)]
 	case reflect.Bool:
 		is(fluxbuild.Boolean)
 	case reflect.Int, reflect.Int32, reflect.Int64:
@@ -121,20 +142,24 @@ func describe(t reflect.Type) *Schema {
 	return s
 }
 
-func addFields(s *Schema, t reflect.Type) {
+func (d *describer) addFields(s *Schema, t reflect.Type) {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	typeName := d.nameOf(t)
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" && field.Anonymous {
-			addFields(s, field.Type)
+			d.addFields(s, field.Type)
 			continue
 		}
-		key := nameOf(t) + "." + name
-		s.fields[name] = describe(field.Type)
-		if choices[key] != "" || forms[key] != nil {
-			s.fields[name] = &Schema{types: s.fields[name].types, enum: strings.Fields(choices[key]), form: forms[key]}
+		s.fields[name] = d.describe(field.Type)
+		choice, form := d.choices[typeName+"."+name], d.forms[typeName+"."+name]
+		if choice != "" || form != nil {
+			s.fields[name] = &Schema{types: s.fields[name].types, enum: strings.Fields(choice), form: form}
 		}
 	}
-	s.required = append(s.required, strings.Fields(required[nameOf(t)])...)
+	s.required = append(s.required, strings.Fields(d.required[typeName])...)
 }
 
 // nameOf gives a type as its API group's first word and its name: core.Protocol, or helm.Install.

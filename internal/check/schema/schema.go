@@ -43,6 +43,8 @@ const (
 	WrongValue
 	UnknownField
 	MissingField
+	// MaybeNewer is a field or a choice that a built-in schema lacks, and that a later release may have.
+	MaybeNewer
 )
 
 var typeNames = map[fluxbuild.Type]string{

@@ -16,8 +16,11 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
-// A Set holds the schemas of one cluster. A CRD in the cluster comes first, then one from a folder, then the Go types.
+// A Set holds one cluster's schemas. A CRD in the cluster comes first, then one from a folder, then what is built in.
 type Set struct {
+	// AgeOf tells which release of a project runs in a target. Without it, none is known.
+	AgeOf func(project *Project, target string) Age
+
 	definitions map[definitionKey]fluxbuild.Value
 	compiled    map[definitionKey]*Schema
 }
@@ -29,7 +32,7 @@ const anyTarget = "*"
 
 // NewSet gathers a cluster's CRDs, and adds others.
 func NewSet(c *fluxbuild.Cluster, others []fluxbuild.Value) *Set {
-	s := &Set{map[definitionKey]fluxbuild.Value{}, map[definitionKey]*Schema{}}
+	s := &Set{definitions: map[definitionKey]fluxbuild.Value{}, compiled: map[definitionKey]*Schema{}}
 	for _, definition := range others {
 		s.definitions[definitionKey{anyTarget, TypeOf(definition)}] = definition
 	}
@@ -47,14 +50,22 @@ func (s *Set) definition(o fluxbuild.ID) (fluxbuild.Value, bool) {
 	return definition, ok
 }
 
+// Defines reports whether the CRD of an object's kind is at hand.
+func (s *Set) Defines(id fluxbuild.ID) bool {
+	_, ok := s.definition(id)
+	return ok
+}
+
 // Namespaced reports whether an object's kind is known to need a namespace.
 func (s *Set) Namespaced(id fluxbuild.ID) bool {
 	if definition, ok := s.definition(id); ok {
 		return definition.Get("spec", "scope").Text() == "Namespaced"
 	}
 	kind, _, _ := strings.Cut(id.Type, ".")
-	hasGoType := goTypes()[id.Type] != nil
-	return hasGoType && !slices.Contains(clusterScoped, kind) || slices.Contains(wellKnownNamespaced, id.Type)
+	if goTypes()[id.Type] != nil {
+		return !slices.Contains(clusterScoped, kind)
+	}
+	return namespacedInProject(id.Type) || slices.Contains(wellKnownNamespaced, id.Type)
 }
 
 // ClusterScoped reports whether an object's kind is known to have no namespace.
@@ -96,7 +107,7 @@ func (s *Set) Validate(o *fluxbuild.Object) (found []Violation, described bool) 
 		}
 	}
 	top.validate(o.Get(), &found)
-	return found, true
+	return s.allowForSkew(o, &top, found), true
 }
 
 // schemaOf returns an object's schema, or else the versions that its CRD serves instead.
@@ -106,7 +117,7 @@ func (s *Set) schemaOf(o *fluxbuild.Object) (body *Schema, served []string) {
 		if goType := goTypes()[o.Type][o.Version]; goType != nil {
 			return fromGo(goType), nil
 		}
-		return nil, nil
+		return projectSchema(o), nil
 	}
 	key := definitionKey{o.Target, o.Type + "/" + o.Version}
 	if body, ok := s.compiled[key]; ok {
