@@ -42,8 +42,9 @@ var secretPlaintext = &check.Rule{
 	Summary: "A Secret's data is in git, and is not encrypted.",
 	Doc: `Base64 is not encryption, and git keeps what was once committed.
 
-It is a warning. A value that is empty or holds a placeholder is not counted. Nor is a certificate, or what its key
-says is a name, a region, a host, a port, a bucket or an address, unless that has a password or a token in it.`,
+It is a warning. A value that is empty or holds a placeholder is not counted. Nor is a certificate, a public key, an
+image, or what its key says is a name, a region, a host, a port, a bucket or an address, unless that has a password or a
+token in it.`,
 	Run: runSecretPlaintext,
 }
 
@@ -78,6 +79,10 @@ var (
 	secretWords = strings.Fields("password passwd pass pwd secret token key credentials webhook")
 
 	passwordInURL = regexp.MustCompile(`://[^/:@\s]*:[^/@\s$]+@`)
+	// publicMaterial fits a text of nothing but certificates and public keys, in armour or as OpenSSH writes them.
+	publicMaterial = regexp.MustCompile(`^(?:-----BEGIN (?:CERTIFICATE|(?:RSA |PGP )?PUBLIC KEY(?: BLOCK)?)-----` +
+		`(?:-?[^-])*-----END [A-Z ]+-----\s*|(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA.*(?:\n\s*|$))+$`)
+	imageName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(?:/[a-z0-9._-]+)+(?::[\w.-]+)?(?:@sha256:[0-9a-f]+)?$`)
 	// plainSetting fits names, and hosts with their ports.
 	plainSetting = regexp.MustCompile(`^(?:[\w.@-]+(?::\d+)?(?:,\s*|$))+$`)
 	// plainURL fits one that has at most a user, short words in its path and its query, and so no room for a token.
@@ -93,6 +98,8 @@ func givesAway(key, text string) bool {
 		return false
 	case strings.Contains(text, "${"):
 		return passwordInURL.MatchString(text)
+	case publicMaterial.MatchString(text) || words.Has(key, "image") && imageName.MatchString(text):
+		return false
 	}
 	parts := words.Split(key)
 	seemsPublic := len(parts) > 0 && slices.Contains(publicWords, parts[len(parts)-1])

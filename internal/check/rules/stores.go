@@ -100,7 +100,7 @@ func reportMissingStore(p *check.Pass, u model.Use, x storeIndex) {
 			"but what has that name is a %s", other.Type)
 	case u.Optional || p.MayBeUnbuilt(u.Store.Name):
 	case u.ForPulling && p.OddsOfMaking(u.Store) == model.Likely:
-	case len(elsewhere) > 0:
+	case len(elsewhere) > 0 && !p.Seeded(u.Store):
 		report(check.Warning, "Make it in "+u.Store.Namespace+" too. "+check.DeclareOutside,
 			"which is made only in the namespace %s", slices.Min(elsewhere))
 	case near != "" && unexplainedForFlux():
