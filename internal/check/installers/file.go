@@ -12,6 +12,9 @@ import (
 // maxRead is how much of a file is read. What is larger is data, or a bundle whose start tells whose it is.
 const maxRead = 256 << 10
 
+// maxLine is the length past which a line is data.
+const maxLine = 4 << 10
+
 const crdKind = "CustomResourceDefinition"
 
 // A file is one of the checkout's. It has no documents if it can install nothing.
@@ -28,7 +31,7 @@ type document struct {
 }
 
 var (
-	proseExtensions = strings.Fields(".md .markdown .mdx .mdc .rst .adoc .org .html .svg .drawio .excalidraw .css")
+	proseExtensions = strings.Fields(".md .markdown .mdx .mdc .qmd .rst .adoc .html .svg .drawio .excalidraw")
 	hereDocument    = regexp.MustCompile(`<<-?\s*["']?[A-Z]`)
 	// botSettings are keys that only Renovate and Dependabot have.
 	botSettings = strings.Fields(`docs.renovatebot.com packageRules customManagers regexManagers ignoreDeps
@@ -48,7 +51,8 @@ func readFile(checkout *fluxbuild.Checkout, name string) *file {
 		return f
 	}
 	isMarkdown := strings.Contains(text, "\n```")
-	if isMarkdown || containsAny(text, botSettings) && !(document{text: text}).installs() {
+	isForBot := containsAny(text, botSettings) && !(document{text: text}).installs()
+	if isMarkdown || isForBot {
 		return f
 	}
 	for part := range strings.SplitSeq(text, "\n---") {
@@ -158,7 +162,8 @@ func (d document) lines() []string {
 	var lines []string
 	for line := range strings.SplitSeq(strings.ReplaceAll(d.text, "\\\n", " "), "\n") {
 		content := strings.TrimSpace(line)
-		if content != "" && content[0] != '#' && !strings.HasPrefix(content, "//") {
+		isComment := strings.HasPrefix(content, "#") || strings.HasPrefix(content, "//")
+		if content != "" && !isComment && len(line) <= maxLine {
 			line, _, _ = strings.Cut(line, " # ")
 			lines = append(lines, strings.TrimRight(line, " \t"))
 		}

@@ -23,15 +23,20 @@ func (p pattern) fits(lower string) bool {
 	return containsAny(lower, p.parts) && p.expression.MatchString(lower)
 }
 
+// options fits what may stand between a program and its command: nothing, or what starts like a flag or a variable.
+// That tells a command from a sentence. The program may be in a variable, or in a list of strings.
+const options = `[)}"',\s]+(?:[-${].*[\s"'])?`
+
 // acts are the commands and the settings that install something.
 var acts = []pattern{
 	newPattern("apply create replace deploy",
-		`(?:kubectl|kubecolor|\b(?:oc|k|kc|kapp|flux|timoni|tk)\b).*[\s"'](?:apply|create|replace|deploy)(?:[\s"']|$)`),
-	newPattern("apply", `\bapply\b.*\s(?:-f|-k|--filename|--server-side)\b`),
-	newPattern("helm", `helm(?:file)?\b.*[\s"'](?:install|upgrade|template|sync|apply|crds)\b`),
+		`(?:kubectl|kubecolor|\b(?:oc|k|kc|kapp|flux|tk|timoni(?: bundle)?))`+options+
+			`(?:apply|create|replace|deploy)\b`),
+	newPattern("apply", `apply\s(?:.*\s)?(?:-f|-k|--filename|--server-side)\b`),
+	newPattern("helm", `helm(?:file)?`+options+`(?:install|upgrade|template|sync|apply|show crds)\b`),
 	// Programs that install themselves or their add-ons.
 	newPattern("install enable",
-		`\b(?:\w+ctl|cilium|linkerd|velero|arkade|microk8s|addons|operator-sdk)\s+(?:x\s+)?(?:install|enable)\b`),
+		`(?:ctl|cilium|linkerd|velero|arkade|microk8s|addons|operator-sdk)\s+(?:x\s+)?(?:install|enable)\b`),
 	// Helmfile, Helmsman and Talos.
 	newPattern("releases helmrepos manifests", `^(?:releases|helmrepos):|(?:extra|inline)_?manifests`),
 	newPattern("resource module", `^\s*(?:resource\s+"(?:helm|kubectl|kubernetes|kustomization)_|module\s+")`),
@@ -42,8 +47,14 @@ var acts = []pattern{
 	newPattern("manifests cattle k3s", `/(?:server|k0s)/manifests|helm\.cattle\.io|services\.k3s\b`),
 }
 
+// quotation fits a command that a sentence quotes.
+var quotation = regexp.MustCompile("\\w:? `[^`]*`")
+
 func isAct(line string) bool {
 	lower := strings.ToLower(line)
+	if strings.Contains(lower, " `") {
+		lower = quotation.ReplaceAllString(lower, "")
+	}
 	return slices.ContainsFunc(acts, func(p pattern) bool { return p.fits(lower) })
 }
 
@@ -92,17 +103,21 @@ func startsSourceList(line string) bool {
 }
 
 var namespaceArgument = regexp.MustCompile(
-	`(?i)(?:\s-n[\s=]+|--namespace[\s=]+|namespace"?\s*[:=]\s*|create\s+(?:namespace|ns)\s+)["']?([\w-]+)`)
+	`(?:\s-n[\s=]+|--namespace[\s=]+|namespace"?\s*[:=]\s*|create\s+(?:namespace|ns)\s+)["']?([\w-]+)`)
 
 // cutNamespaces takes the namespaces out of a line, since one is often named after a project that is installed later.
 func cutNamespaces(line string) (rest, namespaces string) {
-	if !containsAny(line, []string{" -n", "amespace", "AMESPACE", " ns "}) {
+	line = strings.ToLower(line)
+	if !containsAny(line, []string{" -n", "namespace", " ns "}) {
 		return line, ""
 	}
-	for _, match := range namespaceArgument.FindAllStringSubmatch(line, -1) {
-		namespaces += " " + match[1]
+	done := 0
+	for _, match := range namespaceArgument.FindAllStringSubmatchIndex(line, -1) {
+		rest += line[done:match[0]] + " "
+		namespaces += line[match[2]:match[3]] + " "
+		done = match[1]
 	}
-	return namespaceArgument.ReplaceAllString(line, " "), namespaces
+	return rest + line[done:], namespaces
 }
 
 var variableNamespace = regexp.MustCompile(`create\s+(?:namespace|ns)\s+["']?[${]`)

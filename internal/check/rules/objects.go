@@ -148,11 +148,11 @@ func runDuplicateOwner(p *check.Pass) {
 			p.Report(check.Error, at, "Rename one of them.",
 				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
 		case differ(o.Get(), other.Get()):
-			p.Report(check.Error, at, "Leave it to one of them.",
+			p.ReportOnce(id, check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
 		default:
-			p.Report(check.Warning, at, "Leave it to one of them.",
+			p.ReportOnce(id, check.Warning, at, "Leave it to one of them.",
 				"%s is applied by both %s and %s", id, other.Owner.ID, o.Owner.ID)
 		}
 	}
