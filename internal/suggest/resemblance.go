@@ -11,12 +11,15 @@ const lettersPerSlip = 4
 // resembles reports whether one name may have been typed for another. Words that both start or end with count for
 // nothing, or DB_HOST would resemble DB_PORT.
 func resembles(word, choice string) bool {
+	sameLetters := slices.Equal(slices.DeleteFunc(lower(word), isPunctuation),
+		slices.DeleteFunc(lower(choice), isPunctuation))
 	a, b := differingWords([]rune(word), []rune(choice))
 	if len(a) > len(b) {
 		a, b = b, a
 	}
 	n := slips(a, b)
-	return n < len(b) && n <= max(1, len(b)/lettersPerSlip) || abbreviates(a, b)
+	fewSlips := n < len(b) && n <= max(1, len(b)/lettersPerSlip)
+	return sameLetters || fewSlips || abbreviates(a, b)
 }
 
 // differingWords returns two names in lower case, without the whole words that both start or end with.
@@ -42,9 +45,11 @@ func isWordBreak(name []rune, i int) bool {
 	if i == 0 || i == len(name) {
 		return true
 	}
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	return !inWord(name[i-1]) || !inWord(name[i]) || unicode.IsLower(name[i-1]) && unicode.IsUpper(name[i])
+	capitalFollows := unicode.IsLower(name[i-1]) && unicode.IsUpper(name[i])
+	return isPunctuation(name[i-1]) || isPunctuation(name[i]) || capitalFollows
 }
+
+func isPunctuation(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 // abbreviates reports whether a name is another with letters left out, though not its first.
 func abbreviates(short, long []rune) bool {

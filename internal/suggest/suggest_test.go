@@ -44,6 +44,8 @@ func TestOnlyASlipIsSuggested(t *testing.T) {
 		{"SECRETDOMAIN", "SECRET_DOMAIN", true},
 		{"cluster-setings", "cluster_settings", true},
 		{"dependOn", "dependsOn", true},
+		{"key-pem", "key_pem", true},
+		{"rate_limit", "rateLimit", true},
 		{"usr", "users", true},
 		{"secret-plain", "secret-plaintext", true},
 		{"cert-manager-crd", "cert-manager", true},
