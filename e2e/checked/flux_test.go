@@ -3,7 +3,6 @@ package checked
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -12,7 +11,6 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -115,41 +113,11 @@ func changedByCommand(o *fluxbuild.Object, path string, theirs fluxbuild.Value) 
 
 // What croft adds to Flux's Go types must refuse nothing that Flux's own CRDs accept.
 func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
-	out, err := exec.CommandContext(t.Context(), obtain(t, "flux"), "install", "--export",
-		"--components-extra", "image-reflector-controller,image-automation-controller,source-watcher").Output()
-	must(t, err)
 	var manifests []string
-	for _, definition := range parse(t, out) {
-		for _, version := range definition.Select("spec.versions.*") {
-			for variant := range 12 {
-				for _, full := range []bool{false, true} {
-					spec := example(version.Get("schema", "openAPIV3Schema", "properties", "spec"), variant, full)
-					manifests = append(manifests, fmt.Sprintf(
-						`{apiVersion: %s/%s, kind: %s, metadata: {name: n%d, namespace: default}, spec: %s}`,
-						definition.Get("spec", "group").Text(), version.Get("name").Text(),
-						definition.Get("spec", "names", "kind").Text(), len(manifests), spec))
-				}
-			}
-		}
+	for _, definition := range fluxCRDs(t) {
+		manifests = append(manifests, examplesOf(definition, len(manifests))...)
 	}
-	dir := t.TempDir()
-	must(t, os.WriteFile(dir+"/all.yaml", []byte(strings.Join(manifests, "\n---\n")), 0o600))
-	checkout, err := fluxbuild.Open(os.DirFS(dir))
-	must(t, err)
-	repository, err := fluxbuild.Build(checkout, fluxbuild.Options{Entries: []string{"."}})
-	must(t, err)
-	cluster, validated := repository.Clusters[0], map[string]bool{}
-	set := schema.NewSet(cluster, nil)
-	for _, o := range cluster.Objects {
-		violations, described := set.Validate(o)
-		for _, v := range violations {
-			t.Errorf("%s %s: %s %s", o.Type, o.Version, v.At.Path(), v.Message)
-		}
-		if described {
-			validated[o.Kind] = true
-		}
-	}
-	if len(validated) < 15 {
+	if validated := validateWithoutCRDs(t, manifests); len(validated) < 15 {
 		t.Errorf("only these kinds were validated: %v", validated)
 	}
 }
@@ -158,7 +126,7 @@ func TestFluxTypesAgreeWithTheirCRDs(t *testing.T) {
 // choices.
 func example(s fluxbuild.Value, variant int, full bool) string {
 	if choices := s.Get("enum").Items(); len(choices) > 0 {
-		return fmt.Sprintf("%q", choices[variant%len(choices)].Text())
+		return fmt.Sprintf("%#v", choices[variant%len(choices)].Data())
 	}
 	switch s.Get("type").Text() {
 	case "object":
@@ -175,8 +143,11 @@ func example(s fluxbuild.Value, variant int, full bool) string {
 		return "[" + example(s.Get("items"), variant, full) + "]"
 	case "boolean":
 		return "true"
-	case "integer":
+	case "integer", "number":
 		return "1"
+	}
+	if s.Get("format").Text() == "byte" {
+		return "YQ=="
 	}
 	if pattern := s.Get("pattern").Text(); strings.Contains(pattern, "^oci") {
 		return `"oci://a"`
