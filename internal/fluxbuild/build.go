@@ -28,6 +28,10 @@ type build struct {
 	complete bool
 	// broken lists the manifests that are built as if they were empty.
 	broken []string
+	// thinned holds the documents that remain of files from which a repeated object was taken.
+	thinned map[string][]Value
+	// spoiled holds tests for the objects that something which was taken out would have changed.
+	spoiled []func(object Value) bool
 
 	origins          func() map[int]string
 	unmatchedPatches func() []patch
@@ -43,6 +47,7 @@ type result struct {
 	generated, encrypted bool
 	// hasDollar saves most objects from the substitution.
 	hasDollar bool
+	lengths   nameLengths
 }
 
 func newBuild(a *artifact, r request) *build {
@@ -55,7 +60,7 @@ func newBuild(a *artifact, r request) *build {
 	}
 	// Flux applies nothing of a build with a missing or broken file, but the rest of it can still be checked.
 	suspect := func(file string) bool { return mayExceedShapeLimits(b.text(file).content) }
-	if slices.ContainsFunc(b.manifests, suspect) {
+	if len(b.leftOut) > 0 || slices.ContainsFunc(b.manifests, suspect) {
 		b.problems = append(b.problems, b.brokenManifests()...)
 	}
 	err := b.attempt()
@@ -65,16 +70,7 @@ func newBuild(a *artifact, r request) *build {
 			err = b.attempt()
 		}
 	}
-	// A patch may be for something that was left out.
-	for err != nil && (len(b.gaps) > 0 || b.failed()) {
-		if dropped := b.dropFailingPatch(); !dropped {
-			break
-		}
-		err = b.attempt()
-	}
-	if err != nil && !b.failed() {
-		b.diagnose(err)
-	}
+	err = b.salvage(err)
 	b.problems = append(b.problems, b.lostDocuments()...)
 	b.complete = err == nil && !b.failed() && len(b.gaps) == 0
 	return b
@@ -204,6 +200,7 @@ func (b *build) add(r *resource.Resource, made *result) error {
 	}
 	_, made.encrypted = made.data["sops"].(map[string]any)
 	if made.encrypted {
+		made.lengths = nameLengthsOf(Value{data: made.data})
 		delete(made.data, "sops")
 		withoutCiphertext(made.data)
 	}
@@ -239,6 +236,12 @@ func (b *build) run(edit func(*layer, *types.Kustomization) bool) (found []*reso
 
 func (b *build) fileSystem(edit func(*layer, *types.Kustomization) bool) buildFS {
 	files := buildFS{filesys.MakeFsInMemory(), b.artifact, map[string][]byte{}}
+	for file, documents := range b.thinned {
+		files.replaced[file] = []byte{}
+		for _, document := range documents {
+			files.replaced[file] = fmt.Appendf(files.replaced[file], "---\n%s\n", toJSON(document.data))
+		}
+	}
 	for _, file := range b.broken {
 		files.replaced[file] = []byte{}
 	}

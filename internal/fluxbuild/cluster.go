@@ -29,14 +29,17 @@ type Cluster struct {
 	Strict bool
 	// Source is the root's source, which is taken to exist even if it is not in git.
 	Source ID
+	// Doubt says why this may be no cluster, or not all of one. It is empty if the root is sure enough.
+	Doubt string
 
-	byID map[ID]*Kustomization
+	entry *entry
+	byID  map[ID]*Kustomization
 }
 
 // A Kustomization is one of Flux's, as its parent applies it, and what came of building it.
 type Kustomization struct {
 	*Object
-	// Parent is nil for the root.
+	// Parent is nil for the root, and for a further root that takes its name.
 	Parent *Kustomization
 	// Assumed is set for a root that is declared nowhere, of which only the path is known.
 	Assumed   bool
@@ -47,6 +50,7 @@ type Kustomization struct {
 	Problems []Problem
 	Gaps     []Gap
 
+	entry  *entry // set for a root
 	depth  int
 	source resolvedSource
 	build  *build
@@ -108,33 +112,47 @@ func (k *Kustomization) adopt(v Value) Value {
 type round struct {
 	*Cluster
 	repository *Repository
-	entry      *entry
 	earlier    *Index
 	guessed    map[ID]bool // the sources that are taken for this checkout by their paths
 }
 
 func (r *Repository) buildCluster(e *entry) *Cluster {
-	root, earlier, strict := e.root, newIndex(r.outside), true
-	assumed := e.assumed
+	outside := slices.Concat(r.outside, e.madeBeforehand())
+	for _, further := range e.further {
+		source := sourceOf(further.root)
+		outside = append(outside, Outside{Kind: source.Type, Namespace: source.Namespace, Name: source.Name})
+	}
+	root, earlier, strict := e.root, newIndex(outside), true
+	assumed, patches := e.assumed, e.instance.Get("kustomize")
 	for n := 1; ; n++ {
 		cluster := &Cluster{
-			Index:      newIndex(r.outside),
+			Index:      newIndex(outside),
 			Entry:      e.folder(),
 			DeclaredIn: e.file,
 			Strict:     strict,
+			entry:      e,
 			byID:       map[ID]*Kustomization{},
 		}
-		current := round{Cluster: cluster, repository: r, entry: e, earlier: earlier, guessed: map[ID]bool{}}
+		current := round{Cluster: cluster, repository: r, earlier: earlier, guessed: map[ID]bool{}}
 		current.Source = sourceOf(root)
-		current.run(&Kustomization{Object: root, Assumed: assumed})
+		first := &Kustomization{Object: root, Assumed: assumed, entry: e}
+		current.byID[root.ID] = first
+		current.run(first)
+		for _, further := range e.further {
+			current.runFurther(further)
+		}
+		current.identifyEncrypted()
 
 		// From its second run on, a root that applies itself is what it applied.
 		sameRoot := true
 		if own := current.ownCopy(); own != nil {
 			sameRoot = !assumed && own.Spec().Equal(root.Spec())
 			root, assumed = own, false
+		} else if instance, ok := current.applies(e); ok && !instance.Get("kustomize").Equal(patches) {
+			// So is a root whose instance is applied with other patches than its file has.
+			root, patches, sameRoot = r.asApplied(e, instance).root, instance.Get("kustomize"), false
 		}
-		strict = isStrict(current.Index, e.instance)
+		strict = e.isStrictUnder(current.Index)
 		converged := sameRoot && current.converged(strict)
 		if converged || n == maxRounds {
 			current.finish(root)
@@ -176,7 +194,7 @@ func (r round) converged(strict bool) bool {
 }
 
 func (r round) finish(root *Object) {
-	r.Strict = isStrict(r.Index, r.entry.instance)
+	r.Strict = r.entry.isStrictUnder(r.Index)
 	k := r.Root()
 	if root.ID == k.ID {
 		k.Object = root
@@ -207,10 +225,14 @@ func (r round) store(id ID) *Store {
 }
 
 func (r round) run(root *Kustomization) {
-	r.Kustomizations, r.byID[root.ID] = []*Kustomization{root}, root
-	for i := 0; i < len(r.Kustomizations); i++ {
+	r.Kustomizations = append(r.Kustomizations, root)
+	for i := len(r.Kustomizations) - 1; i < len(r.Kustomizations); i++ {
 		k := r.Kustomizations[i]
 		r.apply(k)
+		// Two roots of one cluster overlap, until the move from one to the other is done.
+		if k == root && i > 0 {
+			k.Objects = slices.DeleteFunc(k.Objects, func(o *Object) bool { return r.Find(o.ID) != nil })
+		}
 		for _, o := range k.Objects {
 			r.add(o)
 			if o.Type == KustomizationType && r.byID[o.ID] == nil {
@@ -234,8 +256,8 @@ func (r round) apply(k *Kustomization) {
 	}
 	k.source = r.resolve(k)
 	wanted, err := requestOf(k.Spec())
-	if k.Parent == nil {
-		wanted.Path = r.entry.path
+	if k.entry != nil {
+		wanted.Path = k.entry.path
 	}
 	switch {
 	case r.isEndless(k):
@@ -264,6 +286,11 @@ func (r round) apply(k *Kustomization) {
 		k.Gaps = append(k.Gaps, Gap{k.Get("spec", "sourceRef"), reason})
 	}
 	k.build = r.repository.builder.start(k.source.artifact, wanted)()
+	if problem := r.forgottenPath(k); problem != nil {
+		// It is not meant to read all that, and what is wrong there would hide the cause.
+		k.Problems, k.build = []Problem{*problem}, nil
+		return
+	}
 	k.Complete = k.build.complete
 	for _, gap := range k.build.gaps {
 		k.Gaps = append(k.Gaps, Gap{k.adopt(gap.At), gap.Reason})

@@ -1,9 +1,9 @@
 package fluxbuild
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -50,64 +50,101 @@ func syntaxProblem(err *SyntaxError) *Problem {
 	}
 }
 
-const alreadyRegistered = "may not add resource with an already registered id"
-
-// diagnose finds the place that made a build fail. Kustomize's own error has no line, and often no file.
-func (b *build) diagnose(err error) {
-	if len(b.gaps) > 0 {
-		reason := "it cannot be built without the entries that are left out: " + lastCause(err)
-		b.gaps = append(b.gaps, Gap{b.gaps[0].At, reason})
-		return
-	}
-	problem := Problem{
+// diagnose finds the place that made a build fail, since kustomize's own error has no line, and often no file. It also
+// returns a way to take that out of the build, if there is one. The problem is nil if there is only a gap.
+func (b *build) diagnose(err error) (problem *Problem, takeOut func()) {
+	message := err.Error()
+	failing := cmp.Or(b.layerNamedIn(message), b.top)
+	problem = &Problem{
 		Kind:    BuildFailed,
-		At:      b.top.document(),
+		At:      failing.document(),
 		Message: "kustomize fails: " + lastCause(err),
 		Fix:     "Run kustomize build on the folder for the whole error.",
 	}
 	if !problem.At.Exists() {
 		problem.At = inSpec.Get("path")
 	}
-	if strings.Contains(err.Error(), "number of previous names") {
+	if in := separableEntry(failing); in != nil {
+		takeOut = func() { b.leaveOut(in) }
+	}
+	if strings.Contains(message, "number of previous names") {
 		// Kustomize keeps an object's earlier names in a list with commas, which a ciphertext has too.
 		problem.Message = "kustomize cannot rename an object, or give it a namespace, while its name is encrypted"
 		problem.Fix = "Encrypt only the data, with encrypted_regex: ^(data|stringData)$ in .sops.yaml."
-	} else if generator, ok := b.failingGenerator(); ok {
-		problem.At, problem.Fix = generator, "Correct its literals, files or envs."
-		if strings.HasPrefix(generator.Path(), "secretGenerator") {
+		return problem, takeOut
+	}
+	if g, ok := b.failingGenerator(); ok {
+		problem.At, problem.Fix = g.entry(), "Correct its literals, files or envs."
+		if g.kind == "Secret" {
 			problem.Message = "the generator fails; kustomize's error is left out, since it may quote a secret"
 		}
-	} else if i, ok := b.failingPatch(); ok {
-		culprit := b.patches[i]
-		text := culprit.text(b.artifact)
-		if strings.Contains(text.Text(), ciphertextMark) {
+		return problem, func() { b.dropGenerator(g) }
+	}
+	if i, ok := b.failingPatch(); ok {
+		wasSound := !b.failed() && len(b.gaps) == 0
+		if wasSound && strings.Contains(b.patches[i].text(b.artifact).Text(), ciphertextMark) {
 			const reason = "the patch is encrypted, and cannot be applied without the key"
-			b.gaps = append(b.gaps, Gap{culprit.entry(), reason})
-			return
+			b.gaps = append(b.gaps, Gap{b.patches[i].entry(), reason})
+			return nil, nil
 		}
-		problem.At = culprit.entry()
-		problem.Message = "the patch fails: " + lastCause(err)
-		problem.Fix = "Make the patch fit the object, or give it a target."
-		if strings.Contains(err.Error(), "unable to parse") {
-			problem.Message = "the patch is neither an object with a kind and a name, nor a list of operations"
+		return b.explainPatch(b.patches[i], err), func() { b.dropPatch(i, wasSound) }
+	}
+	if field, fix := blamedField(failing, message); field.Exists() {
+		problem.At, problem.Fix = field, fix
+	}
+	// Beside a gap the failure is no mistake, and what it keeps from being built must be reported as unknown.
+	if len(b.gaps) > 0 && !b.failed() {
+		takeOut = nil
+	}
+	return problem, takeOut
+}
+
+func (b *build) explainPatch(p patch, err error) *Problem {
+	text := p.text(b.artifact)
+	if _, err := text.Documents(); err != nil && text.home != inSpec.home {
+		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
+			return syntaxProblem(syntax)
 		}
-		if _, err := text.Documents(); err != nil && text.home != inSpec.home {
-			if syntax, ok := errors.AsType[*SyntaxError](err); ok {
-				problem = *syntaxProblem(syntax)
+	}
+	problem := &Problem{
+		Kind:    BuildFailed,
+		At:      p.entry(),
+		Message: "the patch fails: " + lastCause(err),
+		Fix:     "Make the patch fit the object, or give it a target.",
+	}
+	if strings.Contains(err.Error(), "unable to parse") {
+		problem.Message = "the patch is neither an object with a kind and a name, nor a list of operations"
+	}
+	return problem
+}
+
+// blamedField returns the part of a layer that an error's words point to, and how to mend it.
+func blamedField(l *layer, message string) (field Value, fix string) {
+	says := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
+	}
+	switch document := l.document(); {
+	case says("cannot merge or replace", "behavior must be merge or replace"):
+		for _, g := range append(document.Select("configMapGenerator.*"), document.Select("secretGenerator.*")...) {
+			if says(fmt.Sprintf("Name:%q", g.Get("name").Text())) {
+				field = g
 			}
 		}
-	} else if twice := b.repeatedObject(err.Error()); twice != nil {
-		problem = *twice
-	} else if l := b.layerNamedIn(err.Error()); l != nil {
-		problem.At = l.document()
+		return field, "Set behavior to merge or replace only where a base makes an object of that name and namespace."
+	case says(namespaceConflict):
+		return document.Get("namespace"), "Remove this line, or rename one of the objects that it makes the same."
+	case says("replacement", "nothing selected by", "multiple matches for selector", "target must specify"):
+		return document.Get("replacements"), "Make each replacement's source and targets fit the objects."
+	case says("var '", "for var ", "Kustomization.vars"):
+		return document.Get("vars"), "Make each var name one object, and a field that it has."
 	}
-	b.problems = append(b.problems, problem)
+	return Value{}, ""
 }
 
 // brokenManifests reports each file that cannot be read as Kubernetes objects, and leaves it out from then on.
 func (b *build) brokenManifests() []Problem {
 	var problems []Problem
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(b.manifests))) {
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.manifests, b.leftOut)))) {
 		documents, err := b.text(file).documents()
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
 			problems, b.broken = append(problems, *syntaxProblem(syntax)), append(b.broken, file)
@@ -152,16 +189,45 @@ func checkManifest(document Value) *Problem {
 	return nil
 }
 
+// A listedGenerator is an entry of a layer's configMapGenerator or secretGenerator.
+type listedGenerator struct {
+	layer *layer
+	kind  string
+	index int
+}
+
+func (g listedGenerator) entry() Value {
+	field := map[string]string{"ConfigMap": "configMapGenerator", "Secret": "secretGenerator"}[g.kind]
+	return g.layer.document().Get(field).Index(g.index)
+}
+
+// dropGenerator empties a generator, which keeps the places of the others, and disregards what it makes.
+func (b *build) dropGenerator(g listedGenerator) {
+	spec := &g.layer.spec
+	spec.ConfigMapGenerator, spec.SecretGenerator = slices.Clone(spec.ConfigMapGenerator), slices.Clone(spec.SecretGenerator)
+	var args *types.GeneratorArgs
+	if g.kind == "ConfigMap" {
+		args = &spec.ConfigMapGenerator[g.index].GeneratorArgs
+	} else {
+		args = &spec.SecretGenerator[g.index].GeneratorArgs
+	}
+	args.KvPairSources, args.Name = types.KvPairSources{}, cmp.Or(args.Name, "unnamed-generator")
+	b.changed[g.layer] = true
+	b.spoiled = append(b.spoiled, func(object Value) bool {
+		return object.Get("kind").Text() == g.kind && strings.Contains(object.Get("metadata", "name").Text(), args.Name)
+	})
+}
+
 // failingGenerator finds a generator that fails on its own.
-func (b *build) failingGenerator() (Value, bool) {
+func (b *build) failingGenerator() (listedGenerator, bool) {
 	for _, l := range b.layers {
-		for field, kind := range map[string]string{"configMapGenerator": "ConfigMap", "secretGenerator": "Secret"} {
-			for i, generator := range generatorsOf(&l.spec, kind) {
-				generator.Behavior = ""
+		for _, kind := range []string{"ConfigMap", "Secret"} {
+			for i, args := range generatorsOf(&l.spec, kind) {
+				args.Behavior = ""
 				alone := &layer{
 					folder: l.folder,
 					file:   l.file,
-					spec:   types.Kustomization{ConfigMapGenerator: []types.ConfigMapArgs{{GeneratorArgs: generator}}},
+					spec:   types.Kustomization{ConfigMapGenerator: []types.ConfigMapArgs{{GeneratorArgs: args}}},
 				}
 				trial := &build{recipe: &recipe{
 					artifact: b.artifact,
@@ -170,12 +236,12 @@ func (b *build) failingGenerator() (Value, bool) {
 					changed:  map[*layer]bool{alone: true},
 				}}
 				if _, err := trial.run(nil); err != nil {
-					return l.document().Get(field).Index(i), true
+					return listedGenerator{l, kind, i}, true
 				}
 			}
 		}
 	}
-	return Value{}, false
+	return listedGenerator{}, false
 }
 
 // failingPatch builds with fewer and fewer patches, to find the first with which the build fails.
@@ -200,37 +266,6 @@ func (b *build) failingPatch() (index int, found bool) {
 	return bad - 1, true
 }
 
-var repeatedID = regexp.MustCompile(`(?:` + alreadyRegistered + `: |ID conflict: \[.*?)` +
-	`(\w+)\.v\w+\.[^/]+/(.+)\.[^.\s]+$`)
-
-func (b *build) repeatedObject(message string) *Problem {
-	match := repeatedID.FindStringSubmatch(strings.TrimRight(message, `"\`))
-	if match == nil {
-		return nil
-	}
-	var copies []Value
-	for _, file := range b.manifests {
-		for _, document := range b.documentsIn(file) {
-			if document.Get("kind").Text() == match[1] && document.Get("metadata", "name").Text() == match[2] {
-				copies = append(copies, document.Get("metadata", "name"))
-			}
-		}
-	}
-	if len(copies) < 2 {
-		return nil
-	}
-	message = fmt.Sprintf("%s %s is in the build twice; the other is at %s", match[1], match[2], copies[0].Position())
-	if copies[0].Position() == copies[len(copies)-1].Position() {
-		message = fmt.Sprintf("%s %s is in the build twice, because this file is included twice", match[1], match[2])
-	}
-	return &Problem{
-		Kind:    BuildFailed,
-		At:      copies[len(copies)-1],
-		Message: message,
-		Fix:     "Remove or rename one of them.",
-	}
-}
-
 // layerNamedIn returns the innermost layer that an error passed through.
 func (b *build) layerNamedIn(message string) *layer {
 	for _, l := range b.layers {
@@ -239,19 +274,4 @@ func (b *build) layerNamedIn(message string) *layer {
 		}
 	}
 	return nil
-}
-
-// wrapping is what kustomize adds to an error for each folder that it passes through.
-var wrapping = regexp.MustCompile(
-	`(?s)^.*(?:recursed (?:accumulation of|merging from) path|couldn't make target for path) '[^']*': |` +
-		`^invalid Kustomization: (?:json: )?`)
-
-func lastCause(err error) string {
-	const limit = 400
-	cause := wrapping.ReplaceAllString(err.Error(), "")
-	cause = strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimRight(cause, `"\`), mount+"/", "")), " ")
-	if len(cause) > limit {
-		cause = strings.ToValidUTF8(cause[:limit/2]+" … "+cause[len(cause)-limit/2:], "")
-	}
-	return cause
 }

@@ -37,6 +37,14 @@ func (r *Repository) candidates() (declared []*entry, others func() []*entry) {
 	}
 	return declared, func() []*entry {
 		read := r.filesRead()
+		// The real root may be among the files at which an unused instance would start.
+		for _, c := range r.Clusters {
+			if c.entry.instance.Exists() && !c.isLive() {
+				for _, file := range c.Root().Reads() {
+					read[file] = false
+				}
+			}
+		}
 		var entries []*entry
 		for _, file := range files {
 			if !read[file] {
@@ -70,10 +78,28 @@ func (r *Repository) filesRead() map[string]bool {
 	return read
 }
 
+// start builds an entry's cluster, unless one starts at its folder. An instance that nothing applies does not stand in
+// the way of a root of another name.
 func (r *Repository) start(e *entry) {
-	if !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.Entry == e.folder() }) {
+	e = r.bootstrapped(e)
+	if !slices.ContainsFunc(r.Clusters, func(c *Cluster) bool { return c.Entry == e.folder() && !c.yieldsTo(e) }) {
 		r.Clusters = append(r.Clusters, r.buildCluster(e))
 	}
+}
+
+// yieldsTo reports whether a cluster's root is an instance that nothing applies, inside what a declared root does.
+func (c *Cluster) yieldsTo(e *entry) bool {
+	isAnother := c.Entry != e.folder() || c.Root().ID != e.root.ID
+	isDeclared := !e.assumed && !e.instance.Exists()
+	return isDeclared && isAnother && c.entry.instance.Exists() && within(c.Entry, e.folder()) && !c.isLive()
+}
+
+// reached reports whether an entry is part of a cluster that has been found.
+func (r *Repository) reached(e *entry) bool {
+	return slices.ContainsFunc(r.Clusters, func(c *Cluster) bool {
+		reads := func(k *Kustomization) bool { return slices.Contains(k.Reads(), e.file) }
+		return slices.ContainsFunc(c.Kustomizations, reads) && !c.yieldsTo(e)
+	})
 }
 
 // discover finds the entry points, from the surest kind to the least sure. What one has reached cannot start another.
@@ -85,7 +111,7 @@ func (r *Repository) discover() {
 	for _, e := range declared {
 		if !r.place(e) {
 			unplaced = append(unplaced, e)
-		} else if e.instance.Exists() || !r.filesRead()[e.file] {
+		} else if e.instance.Exists() || !r.reached(e) {
 			r.start(e)
 		}
 	}
@@ -98,7 +124,7 @@ func (r *Repository) discover() {
 		return cannotBeRoot || !r.place(e)
 	})
 	for _, e := range unreached {
-		if r.appliesItself(e) && !r.filesRead()[e.file] {
+		if r.appliesItself(e) && !r.reached(e) {
 			r.start(e)
 		}
 	}
@@ -106,6 +132,7 @@ func (r *Repository) discover() {
 		r.start(e)
 	}
 	r.dropParts()
+	r.settleRoots()
 	if len(r.Clusters) == 0 {
 		r.guess(unreached)
 	}
@@ -223,6 +250,10 @@ func (r *Repository) guess(entries []*entry) {
 	})
 	if e := r.assumedEntry(first.base, path.Dir(first.file)); !within(first.folder(), e.folder()) {
 		r.start(e)
+		if i := slices.IndexFunc(entries, func(rival *entry) bool { return !r.reached(rival) }); i >= 0 {
+			r.Clusters[0].Doubt = "no root is declared, and this folder does not lead to the Kustomization in " +
+				entries[i].file
+		}
 	}
 }
 

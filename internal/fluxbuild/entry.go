@@ -21,6 +21,10 @@ type entry struct {
 	assumed    bool
 	// file is what declares the entry.
 	file string
+	// installed holds what flux bootstrap applies with the root, if the root does not apply that itself.
+	installed *Index
+	// further lists the other roots of the same cluster.
+	further []*entry
 }
 
 func (e *entry) folder() string { return path.Join(e.base, e.path) }
@@ -89,7 +93,8 @@ func (r *Repository) instanceEntry(instance Value, namespace, file string) *entr
 	wanted, _ := requestOf(instance.Get("kustomize"))
 	// The other patches are for the controllers.
 	wanted = request{Patches: slices.DeleteFunc(wanted.Patches, func(p types.Patch) bool {
-		return p.Target == nil || p.Path != ""
+		isForSync := strings.Contains(p.Patch, "kustomize.toolkit.fluxcd.io/v") || strings.Contains(p.Patch, SourceGroup+"/v")
+		return p.Target == nil && !isForSync || p.Path != ""
 	})}
 
 	var list Value

@@ -1,6 +1,7 @@
 package fluxbuild
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
@@ -24,6 +27,8 @@ type layer struct {
 	spec     types.Kustomization
 	// problem is why kustomize cannot read the file.
 	problem *Problem
+	// via is the entry that leads to a recipe's copy of the layer. It is nil for the top.
+	via *inclusion
 }
 
 // kustomizationFiles returns those of the names that kustomize knows which are in a folder.
@@ -75,6 +80,44 @@ func (a *artifact) layer(folder string) *layer {
 
 var unknownField = regexp.MustCompile(`unknown field "(.*)"`)
 
+var mistypedField = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`cannot unmarshal (\w+).* into Go struct field \w*\.([\w.]+) of type (\S+)`)
+})
+
+// explainType words a field of the wrong type, given what it is in JSON, its path in Go and its type there.
+func (p *Problem) explainType(found, field, wanted string) {
+	words := map[string]string{
+		"string": "a string", "number": "a number", "bool": "a boolean", "array": "a list", "object": "a map",
+		"int": "a number", "int64": "a number", "types.PatchStrategicMerge": "a string",
+	}
+	if strings.HasPrefix(wanted, "[]") {
+		wanted = "array"
+	}
+	// The path has embedded structs among its steps, and no indexes.
+	steps := slices.DeleteFunc(strings.Split(field, "."), func(step string) bool {
+		return step == "" || unicode.IsUpper(rune(step[0]))
+	})
+	places := []Value{p.At}
+	for _, step := range steps {
+		var next []Value
+		for _, place := range places {
+			for _, v := range place.Select(step) {
+				next = append(append(next, v), v.Items()...)
+			}
+		}
+		places = next
+	}
+	types := map[string][]Type{
+		"string": {String}, "number": {Integer, Number}, "bool": {Boolean}, "array": {List}, "object": {Map},
+	}
+	field = strings.Join(steps, ".")
+	if i := slices.IndexFunc(places, func(v Value) bool { return slices.Contains(types[found], v.Type()) }); i >= 0 {
+		p.At, field = places[i], places[i].Path()
+	}
+	p.Message = fmt.Sprintf("%s must be %s, but is %s", field, cmp.Or(words[wanted], "a map"), cmp.Or(words[found], found))
+	p.Fix = "Correct the value. A number or a boolean becomes a string in quotes."
+}
+
 func (l *layer) explain(c *Checkout, source string, err error) *Problem {
 	problem := &Problem{
 		Kind:    BuildFailed,
@@ -85,6 +128,9 @@ func (l *layer) explain(c *Checkout, source string, err error) *Problem {
 	_, parseErr := c.Documents(source)
 	if syntax, ok := errors.AsType[*SyntaxError](parseErr); ok {
 		return syntaxProblem(syntax)
+	}
+	if match := mistypedField().FindStringSubmatch(err.Error()); match != nil {
+		problem.explainType(match[1], match[2], match[3])
 	}
 	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
 		var known []string

@@ -65,13 +65,12 @@ func dropPatches(l *layer, spec *types.Kustomization, dropped []patch) (cut bool
 	return cut
 }
 
-// dropFailingPatch takes the first patch that fails out of the build, and reports whether there was one.
+// dropPatch takes a patch out of the build. Unless it is the mistake, it may be for something that was left out.
 //
 //nolint:staticcheck // Repositories still use the deprecated fields.
-func (b *build) dropFailingPatch() bool {
-	i, ok := b.failingPatch()
-	if !ok {
-		return false
+func (b *build) dropPatch(i int, isMistake bool) {
+	if isMistake || b.failed() && b.patches[i].Target != nil {
+		b.spoiled = append(b.spoiled, b.mayChange(b.patches[i]))
 	}
 	p, spec := b.patches[i], &b.patches[i].layer.spec
 	switch p.field {
@@ -88,7 +87,6 @@ func (b *build) dropFailingPatch() bool {
 			b.patches[j].index--
 		}
 	}
-	return true
 }
 
 // text returns the patch itself.

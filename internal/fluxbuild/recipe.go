@@ -28,6 +28,11 @@ type recipe struct {
 	manifests []string        // the files of resources, in the artifact
 	reads     []string        // every file, in the checkout
 	patches   []patch
+	// included has the entry for each of the manifests, and leftOut the manifests of folders that cannot be built.
+	included []*inclusion
+	leftOut  []string
+	// targetNamespace is the request's.
+	targetNamespace string
 
 	problems []Problem
 	gaps     []Gap
@@ -39,6 +44,7 @@ type recipe struct {
 
 func newRecipe(a *artifact, r request) *recipe {
 	rec := &recipe{artifact: a, changed: map[*layer]bool{}, visited: map[string]bool{}}
+	rec.targetNamespace = r.TargetNamespace
 	// Flux keeps a path inside the artifact by dropping the steps that would leave it.
 	folder := path.Join(".", path.Clean("/"+r.Path))
 	at := func() Value { return inSpec.Get("path") }
@@ -55,7 +61,7 @@ func newRecipe(a *artifact, r request) *recipe {
 	if dropped != nil {
 		rec.problems = append(rec.problems, *dropped)
 	}
-	rec.top = rec.visit(top, nil)
+	rec.top = rec.visit(top, nil, nil)
 	if rec.top != nil {
 		rec.changed[rec.top] = true
 		own := len(top.spec.Patches) - len(r.Patches)
@@ -77,7 +83,7 @@ func (r *recipe) failed() bool {
 }
 
 // visit follows a layer's entries, and returns the layer as it is to be built. above holds the folders that led to it.
-func (r *recipe) visit(original *layer, above []string) *layer {
+func (r *recipe) visit(original *layer, via *inclusion, above []string) *layer {
 	if source := r.artifact.files[original.file]; source != "" {
 		r.reads = append(r.reads, source)
 	}
@@ -86,6 +92,7 @@ func (r *recipe) visit(original *layer, above []string) *layer {
 		return nil
 	}
 	l := new(*original)
+	l.via = via
 	above = append(slices.Clip(above), l.folder)
 	for _, field := range []struct {
 		name    string
@@ -95,6 +102,9 @@ func (r *recipe) visit(original *layer, above []string) *layer {
 		{"generators", &l.spec.Generators}, {"transformers", &l.spec.Transformers}, {"validators", &l.spec.Validators},
 	} {
 		usable := slices.DeleteFunc(slices.Clone(*field.entries), func(entry string) bool {
+			if field.name == "resources" {
+				return !r.includeApart(l, entry, above)
+			}
 			return !r.include(l, field.name, entry, above)
 		})
 		if len(usable) < len(*field.entries) {
@@ -117,6 +127,23 @@ func (r *recipe) visit(original *layer, above []string) *layer {
 	return l
 }
 
+// includeApart is include for an entry of resources, which is left out if it has a mistake that stops a build, so that
+// its neighbours can still be checked.
+func (r *recipe) includeApart(l *layer, entry string, above []string) bool {
+	if r.unbuildable {
+		return r.include(l, "resources", entry, above)
+	}
+	manifests, layers, patches, problems := len(r.manifests), len(r.layers), len(r.patches), len(r.problems)
+	stays := r.include(l, "resources", entry, above)
+	if !r.unbuildable || len(r.problems) == problems || r.repeats > maxRepeats {
+		return stays
+	}
+	r.leftOut = append(r.leftOut, r.manifests[manifests:]...)
+	r.manifests, r.included = r.manifests[:manifests], r.included[:manifests]
+	r.layers, r.patches, r.unbuildable = r.layers[:layers], r.patches[:patches], false
+	return false
+}
+
 // include follows an entry that is a file of objects or a folder, and reports whether it can stay.
 func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 	isPlugin := field != "resources" && field != "components"
@@ -131,6 +158,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 		r.unbuildable = true
 	}
 	manifests, reads, layers := len(r.manifests), len(r.reads), len(r.layers)
+	via := &inclusion{l, field, entry, name}
 	switch {
 	case !found:
 		return false
@@ -139,6 +167,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 			"Name the folder that holds the component's kustomization.yaml.")
 	case r.artifact.isFile(name):
 		r.manifests, r.reads = append(r.manifests, name), append(r.reads, r.artifact.files[name])
+		r.included = append(r.included, via)
 	case slices.ContainsFunc(above, func(folder string) bool { return within(folder, name) }):
 		fail(entry+" leads back to a folder that includes this one, or to one above it",
 			"Remove the entry, or move what is shared to a folder of its own.")
@@ -160,7 +189,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 			r.repeats++
 		}
 		r.visited[name] = true
-		inner := r.visit(r.artifact.layer(name), above)
+		inner := r.visit(r.artifact.layer(name), via, above)
 		if inner != nil && (inner.spec.Kind == types.ComponentKind) != (field == "components") {
 			fail(fmt.Sprintf("%s is a %s, which cannot be listed under %s", entry, inner.spec.Kind, field),
 				"List a Component under components, and a Kustomization under resources.")
@@ -174,7 +203,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 		if slices.ContainsFunc(r.layers[layers:], (*layer).rewrites) {
 			r.gaps, r.unbuildable = append(r.gaps, Gap{l.entry(entry), rewrittenPluginReason}), true
 		}
-		r.manifests = r.manifests[:manifests]
+		r.manifests, r.included = r.manifests[:manifests], r.included[:manifests]
 	}
 	return true
 }

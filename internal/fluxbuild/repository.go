@@ -57,7 +57,7 @@ func Build(c *Checkout, options Options) (*Repository, error) {
 			return nil, fmt.Errorf("entry point %s: %w", name, err)
 		}
 		for _, e := range entries {
-			r.Clusters = append(r.Clusters, r.buildCluster(e))
+			r.Clusters = append(r.Clusters, r.buildCluster(r.bootstrapped(e)))
 		}
 	}
 	if len(r.Clusters) == 0 {

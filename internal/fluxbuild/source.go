@@ -78,6 +78,11 @@ func (r round) artifactOf(id ID) (a *artifact, sure bool) {
 	if id == r.Source || isAssumedSource {
 		return r.repository.artifact(packingOf(r.entry.base, own)), true
 	}
+	for _, further := range r.entry.further {
+		if id == sourceOf(further.root) {
+			return r.repository.artifact(packingOf(further.base, further.source)), true
+		}
+	}
 	if id.Type != GitRepositoryType {
 		sameURL := source.Exists() && source.Get("spec", "url").Equal(own.Get("spec", "url"))
 		if sameURL && revisionOf(source) == revisionOf(own) {
