@@ -83,9 +83,9 @@ func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
 		report.Clusters = append(report.Clusters, p.Entry)
 		report.Kustomizations += len(p.Kustomizations)
 		report.Objects += len(p.Objects)
-		report.Findings = append(report.Findings, p.findings...)
 		report.Skipped = append(append(report.Skipped, gapsOf(p)...), p.skipped...)
 	}
+	report.Findings = append(report.Findings, withDoubts(passes)...)
 	slices.SortStableFunc(report.Findings, compareFindings)
 	report.Findings = merge(report.Findings)
 	slices.SortFunc(report.Skipped, func(a, b Skip) int {
@@ -134,6 +134,10 @@ func gapsOf(p *Pass) []Skip {
 			const reason = "it does not build, so some or all of what it applies was not checked"
 			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
 		}
+	}
+	if p.Doubt != "" {
+		reason := "it may be no cluster, so its errors are only warnings: " + p.Doubt + "; give the real roots with --entry"
+		skipped = append(skipped, Skip{Subject: p.Entry, Reason: reason})
 	}
 	if p.Root().Assumed {
 		skipped = append(skipped, Skip{

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -89,8 +90,11 @@ func (b *build) diagnose(err error) (problem *Problem, takeOut func()) {
 		}
 		return b.explainPatch(b.patches[i], err), func() { b.dropPatch(i, wasSound) }
 	}
-	if field, fix := blamedField(failing, message); field.Exists() {
+	if field, fix := b.blamedField(failing, message); field.Exists() {
 		problem.At, problem.Fix = field, fix
+	} else if field, o, ok := b.misshapenField(lastCause(err)); ok {
+		problem.At, problem.Fix = field, "Give the field the shape that its kind has for it."
+		takeOut = func() { b.leaveOutDocument(o) }
 	}
 	// Beside a gap the failure is no mistake, and what it keeps from being built must be reported as unknown.
 	if len(b.gaps) > 0 && !b.failed() {
@@ -112,14 +116,16 @@ func (b *build) explainPatch(p patch, err error) *Problem {
 		Message: "the patch fails: " + lastCause(err),
 		Fix:     "Make the patch fit the object, or give it a target.",
 	}
-	if strings.Contains(err.Error(), "unable to parse") {
+	if p.field == "patchesJson6902" && p.Target == nil {
+		problem.Message = "the patch has no target, which a list of operations needs"
+	} else if strings.Contains(err.Error(), "unable to parse") {
 		problem.Message = "the patch is neither an object with a kind and a name, nor a list of operations"
 	}
 	return problem
 }
 
 // blamedField returns the part of a layer that an error's words point to, and how to mend it.
-func blamedField(l *layer, message string) (field Value, fix string) {
+func (b *build) blamedField(l *layer, message string) (field Value, fix string) {
 	says := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(message, part) })
 	}
@@ -135,10 +141,56 @@ func blamedField(l *layer, message string) (field Value, fix string) {
 		return document.Get("namespace"), "Remove this line, or rename one of the objects that it makes the same."
 	case says("replacement", "nothing selected by", "multiple matches for selector", "target must specify"):
 		return document.Get("replacements"), "Make each replacement's source and targets fit the objects."
-	case says("var '", "for var ", "Kustomization.vars"):
-		return document.Get("vars"), "Make each var name one object, and a field that it has."
+	case says("var '", "for var "):
+		// These are resolved at the top, whichever layer has them.
+		for _, other := range b.layers {
+			for _, name := range other.document().Select("vars.*.name") {
+				if says("{"+name.Text()+" ", "'"+name.Text()+"'") {
+					field = name
+				}
+			}
+		}
+		return field, "Make the var name one object, and a field that it has."
+	case says("does not match a config with the following GVK"):
+		return document.Get("replicas"), "Name a workload that is in this build."
+	case says("--enable-helm"):
+		return document.Get("helmCharts"), "Flux never lets kustomize render a chart. Use a HelmRelease."
+	case says("external plugins disabled"):
+		return firstOf(document, "transformers", "generators", "validators"), "Flux runs only kustomize's own plugins."
 	}
 	return Value{}, ""
+}
+
+func firstOf(document Value, keys ...string) Value {
+	for _, key := range keys {
+		if document.Get(key).Exists() {
+			return document.Get(key)
+		}
+	}
+	return Value{}
+}
+
+// misshapenField finds the field of an object through which kustomize could not walk.
+func (b *build) misshapenField(cause string) (Value, occurrence, bool) {
+	_, rest, _ := strings.Cut(cause, "considering field '")
+	steps, rest, _ := strings.Cut(rest, "' of object ")
+	object, _, _ := strings.Cut(rest, ": ")
+	kind, name, _ := strings.Cut(object, " ")
+	for _, in := range b.included {
+		for i, document := range b.documentsLeftIn(in.name) {
+			o := occurrence{document, in.name, i, in.chain()}
+			if document.Get("kind").Text() != kind || o.name().Text() != path.Base(name) {
+				continue
+			}
+			for step := range strings.SplitSeq(strings.ReplaceAll(steps, "[]", ""), "/") {
+				if found := append(document.Select(step), document.Select("*."+step)...); len(found) > 0 {
+					document = found[0]
+				}
+			}
+			return document, o, true
+		}
+	}
+	return Value{}, occurrence{}, false
 }
 
 // brokenManifests reports each file that cannot be read as Kubernetes objects, and leaves it out from then on.
@@ -162,7 +214,15 @@ func (b *build) brokenManifests() []Problem {
 
 func checkManifest(document Value) *Problem {
 	kind := document.Get("kind").Text()
-	if document.Type() == Map && len(document.Keys()) == 0 || strings.HasSuffix(kind, "List") {
+	if document.Type() == Map && len(document.Keys()) == 0 {
+		return nil
+	}
+	if strings.HasSuffix(kind, "List") {
+		for _, item := range document.Get("items").Items() {
+			if item.Get("metadata", "name").Text() == "" && !strings.HasSuffix(item.Get("kind").Text(), "List") {
+				return &Problem{BuildFailed, item, "this item of the list has no metadata.name", "Complete it."}
+			}
+		}
 		return nil
 	}
 	var lacks []string

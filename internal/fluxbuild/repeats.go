@@ -187,13 +187,16 @@ func (b *build) explainCollision(c collision) Problem {
 func (b *build) leaveOutSecond(c collision) {
 	if again, _ := c.repeatedEntry(); again != nil {
 		b.leaveOut(again)
-		return
+	} else {
+		b.leaveOutDocument(c.second)
 	}
+}
+
+func (b *build) leaveOutDocument(o occurrence) {
 	if b.thinned == nil {
 		b.thinned = map[string][]Value{}
 	}
-	left := slices.Clone(b.documentsLeftIn(c.second.file))
-	b.thinned[c.second.file] = slices.Delete(left, c.second.index, c.second.index+1)
+	b.thinned[o.file] = slices.Delete(slices.Clone(b.documentsLeftIn(o.file)), o.index, o.index+1)
 }
 
 // documentsLeftIn returns those of a file's objects that are still in the build.

@@ -36,8 +36,9 @@ func label(id fluxbuild.ID) string { return prose.OneLine(fluxbuild.Readable(id.
 func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 	var out strings.Builder
 	for i, c := range r.Clusters {
-		var write func(o *fluxbuild.Object, indent string)
-		write = func(o *fluxbuild.Object, indent string) {
+		// A further root may have the name of the first, so k is not looked up.
+		var write func(o *fluxbuild.Object, k *fluxbuild.Kustomization, indent string)
+		write = func(o *fluxbuild.Object, k *fluxbuild.Kustomization, indent string) {
 			var after []string
 			for _, id := range dependenciesOf(o) {
 				name := strings.TrimPrefix(id.Namespace+"/"+id.Name, o.Namespace+"/")
@@ -47,14 +48,13 @@ func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 			if len(after) > 0 {
 				out.WriteString(", after " + strings.Join(after, ", "))
 			}
-			k := c.Kustomization(o.ID)
 			if k != nil && !k.Complete {
 				out.WriteString(" (not built in full)")
 			}
 			out.WriteString("\n")
 			if k != nil {
 				for _, child := range childrenOf(c, k) {
-					write(child, indent+"  ")
+					write(child, c.Kustomization(child.ID), indent+"  ")
 				}
 			}
 		}
@@ -62,7 +62,10 @@ func GraphText(w io.Writer, r *fluxbuild.Repository) error {
 			out.WriteString("\n")
 		}
 		out.WriteString(prose.OneLine(c.Entry) + "\n")
-		write(c.Root().Object, "  ")
+		write(c.Root().Object, c.Root(), "  ")
+		for _, root := range c.FurtherRoots() {
+			write(root.Object, root, "  ")
+		}
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

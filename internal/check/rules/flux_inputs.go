@@ -43,11 +43,12 @@ func isNullVariable(o *fluxbuild.Object, field fluxbuild.Value) bool {
 // reportEmptiedVariables reports the variables that a parent's substitution leaves null.
 func reportEmptiedVariables(p *check.Pass) {
 	for o, m := range substitutionIssues(p, fluxbuild.Retyped) {
-		if !isNullVariable(o, m.At) {
+		isUndefined := model.IndexOfIssue(o, fluxbuild.Undefined, m.At) >= 0
+		if !isNullVariable(o, m.At) || isUndefined && p.VariableInjector() != nil {
 			continue
 		}
 		cause := "is substituted"
-		if model.IndexOfIssue(o, fluxbuild.Undefined, m.At) >= 0 {
+		if isUndefined {
 			cause = "is blanked, since " + o.Owner.String() + " does not define it"
 		}
 		p.Report(check.ErrorUnless(mayBeOverridden(o, m)), m.At,

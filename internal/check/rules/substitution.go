@@ -61,6 +61,9 @@ func runSubstitutionUndefined(p *check.Pass) {
 		severity, outcome = check.Warning, "so it is blanked, and from Flux 2.9 the build fails"
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.Undefined) {
+		if isNullVariable(o, m.At) {
+			continue // substitution-type has the error
+		}
 		var hint string
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
@@ -111,6 +114,7 @@ const keepString = `Put the quotes inside the variable's value, as in '"8080"', 
 	`or put a variable that holds a quote on both sides.`
 
 func runSubstitutionType(p *check.Pass) {
+	reportEmptiedVariables(p)
 	for _, v := range p.Violations() {
 		// Where the variable is undefined, that is the mistake.
 		if v.Retyped != nil && model.IndexOfIssue(v.Object, fluxbuild.Undefined, v.At) < 0 {
