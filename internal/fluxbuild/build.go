@@ -30,6 +30,8 @@ type build struct {
 	broken []string
 	// thinned holds the documents that remain of files from which a repeated object was taken.
 	thinned map[string][]Value
+	// reduced is set once the build lacks something that another part of it may need.
+	reduced bool
 	// spoiled holds tests for the objects that something which was taken out would have changed.
 	spoiled []func(object Value) bool
 

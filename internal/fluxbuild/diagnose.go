@@ -51,12 +51,20 @@ func syntaxProblem(err *SyntaxError) *Problem {
 	}
 }
 
-// diagnose finds the place that made a build fail, since kustomize's own error has no line, and often no file. It also
-// returns a way to take that out of the build, if there is one. The problem is nil if there is only a gap.
-func (b *build) diagnose(err error) (problem *Problem, takeOut func()) {
+// A diagnosis is what made a build fail.
+type diagnosis struct {
+	// problem is nil if the failure is a gap, or may be only the result of what the build lacks.
+	problem *Problem
+	// takeOut, if not nil, removes the cause from the build.
+	takeOut func()
+}
+
+// diagnose finds the place that made a build fail, since kustomize's own error has no line, and often no file.
+func (b *build) diagnose(err error) diagnosis {
 	message := err.Error()
 	failing := cmp.Or(b.layerNamedIn(message), b.top)
-	problem = &Problem{
+	var takeOut func()
+	problem := &Problem{
 		Kind:    BuildFailed,
 		At:      failing.document(),
 		Message: "kustomize fails: " + lastCause(err),
@@ -72,23 +80,34 @@ func (b *build) diagnose(err error) (problem *Problem, takeOut func()) {
 		// Kustomize keeps an object's earlier names in a list with commas, which a ciphertext has too.
 		problem.Message = "kustomize cannot rename an object, or give it a namespace, while its name is encrypted"
 		problem.Fix = "Encrypt only the data, with encrypted_regex: ^(data|stringData)$ in .sops.yaml."
-		return problem, takeOut
+		return diagnosis{problem, takeOut}
 	}
 	if g, ok := b.failingGenerator(); ok {
 		problem.At, problem.Fix = g.entry(), "Correct its literals, files or envs."
 		if g.kind == "Secret" {
 			problem.Message = "the generator fails; kustomize's error is left out, since it may quote a secret"
 		}
-		return problem, func() { b.dropGenerator(g) }
+		return diagnosis{problem, func() { b.dropGenerator(g) }}
 	}
 	if i, ok := b.failingPatch(); ok {
-		wasSound := !b.failed() && len(b.gaps) == 0
-		if wasSound && strings.Contains(b.patches[i].text(b.artifact).Text(), ciphertextMark) {
+		switch p := b.patches[i]; {
+		case !b.isIntact(p.layer):
+			return diagnosis{takeOut: func() { b.dropPatch(i, false) }}
+		case strings.Contains(p.text(b.artifact).Text(), ciphertextMark):
 			const reason = "the patch is encrypted, and cannot be applied without the key"
-			b.gaps = append(b.gaps, Gap{b.patches[i].entry(), reason})
-			return nil, nil
+			b.gaps = append(b.gaps, Gap{p.entry(), reason})
+			return diagnosis{}
+		default:
+			return diagnosis{b.explainPatch(p, err), func() { b.dropPatch(i, true) }}
 		}
-		return b.explainPatch(b.patches[i], err), func() { b.dropPatch(i, wasSound) }
+	}
+	if !b.isIntact(failing) {
+		if b.failed() {
+			return diagnosis{takeOut: takeOut}
+		}
+		reason := "it cannot be built without the entries that are left out: " + lastCause(err)
+		b.gaps = append(b.gaps, Gap{b.gaps[0].At, reason})
+		return diagnosis{}
 	}
 	if field, fix := b.blamedField(failing, message); field.Exists() {
 		problem.At, problem.Fix = field, fix
@@ -96,11 +115,7 @@ func (b *build) diagnose(err error) (problem *Problem, takeOut func()) {
 		problem.At, problem.Fix = field, "Give the field the shape that its kind has for it."
 		takeOut = func() { b.leaveOutDocument(o) }
 	}
-	// Beside a gap the failure is no mistake, and what it keeps from being built must be reported as unknown.
-	if len(b.gaps) > 0 && !b.failed() {
-		takeOut = nil
-	}
-	return problem, takeOut
+	return diagnosis{problem, takeOut}
 }
 
 func (b *build) explainPatch(p patch, err error) *Problem {
@@ -116,7 +131,8 @@ func (b *build) explainPatch(p patch, err error) *Problem {
 		Message: "the patch fails: " + lastCause(err),
 		Fix:     "Make the patch fit the object, or give it a target.",
 	}
-	if p.field == "patchesJson6902" && p.Target == nil {
+	needsTarget := p.field == "patchesJson6902" || strings.Contains(err.Error(), "must specify a target")
+	if needsTarget && p.Target == nil {
 		problem.Message = "the patch has no target, which a list of operations needs"
 	} else if strings.Contains(err.Error(), "unable to parse") {
 		problem.Message = "the patch is neither an object with a kind and a name, nor a list of operations"

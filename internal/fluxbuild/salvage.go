@@ -11,30 +11,26 @@ const maxSalvages = 50
 // salvage builds again and again, each time without what made it fail, and returns the error that remains. Flux applies
 // nothing of such a build, but the rest of it can still be checked.
 func (b *build) salvage(err error) error {
-	// Once something is lacking, a failure may be only the result of that.
-	lacking, unpatched := b.failed() || len(b.gaps) > 0, false
+	b.reduced = b.failed() || len(b.gaps) > 0
+	diagnosed := false
 	for n := 0; err != nil && n < maxSalvages; n++ {
 		if c, ok := b.findCollision(err.Error()); ok {
 			// A patch that was dropped may have deleted one of the two.
-			if !unpatched {
+			if !diagnosed {
 				b.problems = append(b.problems, b.explainCollision(c))
 			}
 			b.leaveOutSecond(c)
-			lacking = lacking || c.renamer != nil
+			b.reduced = b.reduced || c.renamer != nil
 		} else {
-			problem, takeOut := b.diagnose(err)
-			switch {
-			case !lacking && problem != nil:
-				b.problems = append(b.problems, *problem)
-			case takeOut == nil && len(b.gaps) > 0 && !b.failed() && problem != nil:
-				reason := "it cannot be built without the entries that are left out: " + lastCause(err)
-				b.gaps = append(b.gaps, Gap{b.gaps[0].At, reason})
+			d := b.diagnose(err)
+			if d.problem != nil {
+				b.problems = append(b.problems, *d.problem)
 			}
-			if takeOut == nil {
+			if d.takeOut == nil {
 				return err
 			}
-			takeOut()
-			lacking, unpatched = true, true
+			d.takeOut()
+			b.reduced, diagnosed = true, true
 		}
 		err = b.attempt()
 	}
@@ -43,6 +39,20 @@ func (b *build) salvage(err error) error {
 		return slices.ContainsFunc(b.spoiled, func(fits func(Value) bool) bool { return fits(Value{data: r.data}) })
 	})
 	return err
+}
+
+// isIntact reports whether nothing is lacking of what a layer works on, so that a failure there is a mistake of its own.
+func (b *build) isIntact(l *layer) bool {
+	scope := separableEntry(l)
+	if !b.reduced || scope == nil {
+		return !b.reduced
+	}
+	isChanged := func(other *layer) bool { return b.changed[other] && slices.Contains(other.via.chain(), scope) }
+	lacksObjects := func(file *inclusion) bool {
+		_, thinned := b.thinned[file.name]
+		return (thinned || slices.Contains(b.broken, file.name)) && slices.Contains(file.chain(), scope)
+	}
+	return !slices.ContainsFunc(b.layers, isChanged) && !slices.ContainsFunc(b.included, lacksObjects)
 }
 
 // leaveOut takes an entry out of its layer, with all that it leads to.

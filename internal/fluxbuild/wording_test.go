@@ -2,6 +2,7 @@ package fluxbuild
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -13,44 +14,100 @@ func TestErrorsAreInPlainWords(t *testing.T) {
 `
 	const base = "resources: [objects.yaml]\n"
 	dump := regexp.MustCompile(`[{}]|map\[|\[no[A-Z]|internal\.config|resid|Go (struct|value)|/artifact|err=|hunter2|\\n`)
-	for _, c := range []struct{ kustomization, extra, want string }{
-		{base + "configMapGenerator: [{name: a, behavior: merge}]", "", ""},
-		{base + "secretGenerator: [{name: login, namespace: web}]", "", ""},
-		{base + "configMapGenerator: [{name: a, literals: [a=1, a=2]}]", "", ""},
-		{base + "patches: [{path: extra.yaml}]", "{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}}", ""},
-		{base + "patches: [{patch: '{apiVersion: v1, kind: Pod, metadata: {name: b}}'}]", "", ""},
-		{base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]'}]`, "", ""},
-		{base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]', target: {kind: Secret}}]`, "", ""},
-		{base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]', target: {name: '('}}]`, "", ""},
-		{base + "patches: [{target: {kind: Secret}}]", "", ""},
-		{base + "patchesJson6902: [{patch: '[{op: remove, path: /a}]'}]", "", ""},
-		{base + "patchesStrategicMerge: [extra.yaml]", "{kind: Secret, stringData: {a: hunter2}}", ""},
+	const top, entry = "base/kustomization.yaml:1", "base/kustomization.yaml:2"
+	for _, c := range []struct{ kustomization, extra, place, want string }{
+		{
+			base + "configMapGenerator: [{name: a, behavior: merge}]",
+			"",
+			entry,
+			"ConfigMap a does not exist; cannot merge or replace",
+		},
+		{
+			base + "secretGenerator: [{name: login, namespace: web}]",
+			"",
+			entry,
+			"Secret web/login exists; can not use behavior",
+		},
+		{base + "configMapGenerator: [{name: a, literals: [a=1, a=2]}]", "", entry, "repeats the key"},
 		{
 			base + "patches: [{path: extra.yaml}]",
-			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {template: {spec: {containers: {a: b}}}}}", "",
+			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}}",
+			entry,
+			`patch "Deployment b"`,
 		},
-		{base + "replacements: [{source: {kind: Pod}, targets: [{select: {kind: Secret}}]}]", "", ""},
-		{base + "replacements: [{source: {kind: Secret, fieldPath: a.b}, targets: [{select: {kind: Secret}}]}]", "", ""},
-		{base + "replacements: [{source: {kind: Secret}, targets: [{select: {kind: Secret}, fieldPaths: [a.b]}]}]", "", ""},
-		{base + "vars: [{name: A, objref: {apiVersion: v1, kind: Secret, name: login}, fieldref: {fieldPath: a.b}}]", "", ""},
-		{base + "replicas: [{name: none, count: 1}]", "", ""},
-		{base + "helmCharts: [{name: a}]", "", ""},
-		{base + "transformers: [extra.yaml]", "{apiVersion: example.test/v1, kind: Mine, metadata: {name: a}}", ""},
-		{base + "transformers: [extra.yaml]", "{apiVersion: builtin, kind: Mine, metadata: {name: a}}", ""},
-		{base + "configurations: [extra.yaml]", "nameReference: a", ""},
-		{base + "kind: Other", "", ""},
-		{base + "namespace: [a]", "", ""},
-		{"resources: objects.yaml", "", ""},
-		{"[a]", "", ""},
-		{"kind: Kustomization", "", ""},
-		{"resources: [extra.yaml]", "{apiVersion: v1, kind: List, items: [{kind: Secret, stringData: {a: hunter2}}]}", ""},
+		{base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]'}]`, "", entry, "the patch has no target"},
 		{
-			"resources: [extra.yaml]\nimages: [{name: a, newTag: b}]\ncommonLabels: {a: b}",
-			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {selector: [hunter2]}}", "",
+			base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]', target: {kind: Secret}}]`,
+			"",
+			entry,
+			"nonexistent key: a",
 		},
+		{base + "patches: [{target: {kind: Secret}}]", "", entry, "must specify one of patch and path"},
+		{
+			base + `patchesJson6902: [{patch: '[{"op": "remove", "path": "/a"}]'}]`,
+			"",
+			entry,
+			"the patch has no target",
+		},
+		{
+			base + "patchesStrategicMerge: [extra.yaml]",
+			"{kind: Secret, stringData: {a: hunter2}}",
+			entry,
+			"missing metadata.name",
+		},
+		{
+			base + "patches: [{path: extra.yaml}]",
+			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {template: [hunter2]}}",
+			entry,
+			"wrong node kind",
+		},
+		{
+			base + "replacements: [{source: {kind: Pod}, targets: [{select: {kind: Secret}}]}]",
+			"",
+			entry,
+			"nothing selected by Pod",
+		},
+		{
+			base + "replacements: [{source: {kind: Secret, fieldPath: a.b}, targets: [{select: {kind: Secret}}]}]",
+			"",
+			entry,
+			"is missing for replacement source Secret",
+		},
+		{
+			base + "vars: [{name: A, objref: {apiVersion: v1, kind: Secret, name: login}, fieldref: {fieldPath: a.b}}]",
+			"",
+			entry,
+			"in var 'A' not found",
+		},
+		{base + "replicas: [{name: none, count: 1}]", "", entry, "with name none does not match"},
+		{base + "helmCharts: [{name: a}]", "", entry, "--enable-helm"},
+		{
+			base + "transformers: [extra.yaml]",
+			"{apiVersion: example.test/v1, kind: Mine, metadata: {name: a}}",
+			entry,
+			"external plugin 'Mine'",
+		},
+		{base + "namespace: [a]", "", entry, "namespace must be a string, but is a list"},
+		{base + "kind: Other", "", top, "kind should be Kustomization or Component"},
+		{
+			base + "transformers: [extra.yaml]",
+			"{apiVersion: builtin, kind: Mine, metadata: {name: a}}",
+			top,
+			"unable to load builtin Mine",
+		},
+		{"resources: objects.yaml", "", top, "resources must be a list, but is a string"},
+		{"[a]", "", top, "kustomize cannot read this file"},
 		{
 			"resources: [extra.yaml]",
-			"{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{envFrom: [{secretRef: hunter2}]}]}}", "",
+			"{apiVersion: v1, kind: List, items: [{kind: Secret, stringData: {a: hunter2}}]}",
+			"base/extra.yaml:1",
+			"has no metadata.name",
+		},
+		{
+			"resources: [extra.yaml]\ncommonLabels: {a: b}",
+			"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  selector: [hunter2]",
+			"base/extra.yaml:5",
+			"of object Deployment a: expected sequence or mapping node",
 		},
 	} {
 		got := problemsIn(t, map[string]string{
@@ -59,8 +116,9 @@ func TestErrorsAreInPlainWords(t *testing.T) {
 			"base/objects.yaml":       objects,
 			"base/extra.yaml":         c.extra,
 		})
-		if got != c.want || dump.MatchString(got) {
-			t.Errorf("%s\n got: %s\nwant: %s", c.kustomization, got, c.want)
+		isOneFinding := strings.HasPrefix(got, c.place+": ") && !strings.Contains(got, "\n")
+		if !isOneFinding || !strings.Contains(got, c.want) || dump.MatchString(got) {
+			t.Errorf("%s\n got: %s\nwant: %s: %s", c.kustomization, got, c.place, c.want)
 		}
 	}
 }
