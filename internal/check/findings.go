@@ -136,7 +136,8 @@ func gapsOf(p *Pass) []Skip {
 		}
 	}
 	if p.Doubt != "" {
-		reason := "it may be no cluster, so its errors are only warnings: " + p.Doubt + "; give the real roots with --entry"
+		reason := "it may be no cluster, so its errors are only warnings: " + p.Doubt +
+			"; give the real roots with --entry"
 		skipped = append(skipped, Skip{Subject: p.Entry, Reason: reason})
 	}
 	if p.Root().Assumed {

@@ -89,7 +89,7 @@ func (b *build) diagnose(err error) diagnosis {
 		}
 		return diagnosis{problem, func() { b.dropGenerator(g) }}
 	}
-	if i, ok := b.failingPatch(); ok {
+	if i, ok := b.failingPatch(lastCause(err)); ok {
 		switch p := b.patches[i]; {
 		case !b.isIntact(p.layer):
 			return diagnosis{takeOut: func() { b.dropPatch(i, false) }}
@@ -280,7 +280,8 @@ func (g listedGenerator) entry() Value {
 // dropGenerator empties a generator, which keeps the places of the others, and disregards what it makes.
 func (b *build) dropGenerator(g listedGenerator) {
 	spec := &g.layer.spec
-	spec.ConfigMapGenerator, spec.SecretGenerator = slices.Clone(spec.ConfigMapGenerator), slices.Clone(spec.SecretGenerator)
+	spec.ConfigMapGenerator = slices.Clone(spec.ConfigMapGenerator)
+	spec.SecretGenerator = slices.Clone(spec.SecretGenerator)
 	var args *types.GeneratorArgs
 	if g.kind == "ConfigMap" {
 		args = &spec.ConfigMapGenerator[g.index].GeneratorArgs
@@ -320,13 +321,13 @@ func (b *build) failingGenerator() (listedGenerator, bool) {
 	return listedGenerator{}, false
 }
 
-// failingPatch builds with fewer and fewer patches, to find the first with which the build fails.
-func (b *build) failingPatch() (index int, found bool) {
+// failingPatch builds with fewer and fewer patches, to find the first with which the build fails for a cause.
+func (b *build) failingPatch(cause string) (index int, found bool) {
 	failsWith := func(count int) bool {
 		_, err := b.run(func(l *layer, spec *types.Kustomization) bool {
 			return dropPatches(l, spec, b.patches[count:])
 		})
-		return err != nil
+		return err != nil && lastCause(err) == cause
 	}
 	if len(b.patches) == 0 || failsWith(0) {
 		return 0, false

@@ -93,7 +93,8 @@ func (r *Repository) instanceEntry(instance Value, namespace, file string) *entr
 	wanted, _ := requestOf(instance.Get("kustomize"))
 	// The other patches are for the controllers.
 	wanted = request{Patches: slices.DeleteFunc(wanted.Patches, func(p types.Patch) bool {
-		isForSync := strings.Contains(p.Patch, "kustomize.toolkit.fluxcd.io/v") || strings.Contains(p.Patch, SourceGroup+"/v")
+		isForSync := strings.Contains(p.Patch, "kustomize.toolkit.fluxcd.io/v") ||
+			strings.Contains(p.Patch, SourceGroup+"/v")
 		return p.Target == nil && !isForSync || p.Path != ""
 	})}
 

@@ -114,7 +114,8 @@ func (p *Problem) explainType(found, field, wanted string) {
 	if i := slices.IndexFunc(places, func(v Value) bool { return slices.Contains(types[found], v.Type()) }); i >= 0 {
 		p.At, field = places[i], places[i].Path()
 	}
-	p.Message = fmt.Sprintf("%s must be %s, but is %s", field, cmp.Or(words[wanted], "a map"), cmp.Or(words[found], found))
+	wanted, found = cmp.Or(words[wanted], "a map"), cmp.Or(words[found], found)
+	p.Message = fmt.Sprintf("%s must be %s, but is %s", field, wanted, found)
 	p.Fix = "Correct the value. A number or a boolean becomes a string in quotes."
 }
 

@@ -177,7 +177,8 @@ func (b *build) explainCollision(c collision) Problem {
 		if again.listing().Exists() {
 			problem.At = again.listing()
 		}
-		problem.Message = fmt.Sprintf("%s is included twice, so %s is in the build twice; %s", again.name, object, other)
+		problem.Message = fmt.Sprintf("%s is included twice, so %s is in the build twice; %s",
+			again.name, object, other)
 		problem.Fix = "Include it only once."
 	}
 	return problem

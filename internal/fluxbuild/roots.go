@@ -60,7 +60,8 @@ func (r *Repository) settle(c *Cluster) {
 			"to check it as one, give --entry %s", live.Entry, e.file)
 		r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 	case !strings.Contains(e.file, "bootstrap"):
-		c.Doubt = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too", e.file, live.Entry)
+		c.Doubt = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too",
+			e.file, live.Entry)
 	}
 }
 
@@ -142,7 +143,10 @@ func (r *Repository) isNamedOutsideBuilds(file string, prose bool) bool {
 }
 
 // scriptExtensions are those of the files that may install Flux. A Makefile and a justfile have none.
-var scriptExtensions = append(strings.Fields(".sh .bash .zsh .ps1 .py .yaml .yml .gotmpl .j2 .tf .hcl .just .mk .toml .nix"), "")
+var scriptExtensions = []string{
+	"", ".sh", ".bash", ".zsh", ".ps1", ".py", ".yaml", ".yml", ".gotmpl", ".j2", ".tf", ".hcl", ".just", ".mk",
+	".toml", ".nix",
+}
 
 func endsPath(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`=,;:()[]{}<>|", r) }
 

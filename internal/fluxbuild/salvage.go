@@ -41,7 +41,7 @@ func (b *build) salvage(err error) error {
 	return err
 }
 
-// isIntact reports whether nothing is lacking of what a layer works on, so that a failure there is a mistake of its own.
+// isIntact reports whether nothing is lacking of what a layer works on, so that a failure there is its own mistake.
 func (b *build) isIntact(l *layer) bool {
 	scope := separableEntry(l)
 	if !b.reduced || scope == nil {

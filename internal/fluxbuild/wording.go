@@ -27,18 +27,23 @@ var rewordings = sync.OnceValue(func() []rewording {
 		{`\[patch: ".*"\]`, "the patch"},
 		// Objects, as Go, JSON and kustomize spell them.
 		{`(?:id )?resid\.ResId\{.*?Kind:"([^"]*)".*?Name:"([^"]*)", Namespace:"([^"]*)"\}`, "$1 $3/$2"},
-		{`\b([A-Z]\w*|\[noKind\])\.(?:v\w+|\[noVer\])\.(?:\[noGrp\]|[\w.-]+)/([^\s;,"']+)\.(\[noNs\]|[\w-]+)`, "$1 $3/$2"},
+		{
+			`\b([A-Z]\w*|\[noKind\])\.(?:v\w+|\[noVer\])\.(?:\[noGrp\]|[\w.-]+)/([^\s;,"']+)\.(\[noNs\]|[\w-]+)`,
+			"$1 $3/$2",
+		},
 		{`var '\{(\S+) .*?\}'`, "var '$1'"},
 		{`(?:\.v\w+|\.builtin)?\.\[no(?:Grp|Ver)\]|\[noName\]`, ""},
 		{`\[noKind\]`, "any kind named"},
 		{`(?:\[noNs\]| )/(artifact/)?`, " "},
 		// What only repeats the rest.
-		{`: no matches for Id .*$|(?:updating name reference in '[^']*' field of '[^']*'|visit traversal on path: \[.*\]): `, ""},
+		{`: no matches for Id .*$`, ""},
+		{`(?:updating name reference in '[^']*' field of '[^']*'|visit traversal on path: \[.*\]): `, ""},
 		{`^Failed to read kustomization file under \S+ | in target: .*$`, ""},
 		{`Go struct field \w*\.([\w.]+) of type \S+`, "the field $1"},
 		{`Go value of type \S+`, "what is expected here"},
 		// Whatever else is a dump, which may also hold a Secret's data.
-		{`(?: in object|:)? ?(?:node contents:|&?\[?\{["{]|&\{|\bmap\[|\w+\.\w+\{|\S*internal\.config\.kubernetes\.io).*$`, ""},
+		{`(?: in object|:)? ?(?:node contents:|&?\[?\{["{]|&\{|\bmap\[|\w+\.\w+\{).*$`, ""},
+		{`\S*internal\.config\.kubernetes\.io.*$`, ""},
 	} {
 		all = append(all, rewording{regexp.MustCompile(pair[0]), pair[1]})
 	}

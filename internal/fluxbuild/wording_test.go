@@ -13,7 +13,8 @@ func TestErrorsAreInPlainWords(t *testing.T) {
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, spec: {template: {spec: {containers: [{name: a}]}}}}
 `
 	const base = "resources: [objects.yaml]\n"
-	dump := regexp.MustCompile(`[{}]|map\[|\[no[A-Z]|internal\.config|resid|Go (struct|value)|/artifact|err=|hunter2|\\n`)
+	dump := regexp.MustCompile(
+		`[{}]|map\[|\[no[A-Z]|internal\.config|resid|Go (struct|value)|/artifact|err=|hunter2|\\n`)
 	const top, entry = "base/kustomization.yaml:1", "base/kustomization.yaml:2"
 	for _, c := range []struct{ kustomization, extra, place, want string }{
 		{

@@ -20,7 +20,8 @@ func reportSyncURL(p *check.Pass) {
 		url := instance.Get("sync", "url")
 		match := scpAddress.FindStringSubmatch(url.Text())
 		isGit := cmp.Or(instance.Get("sync", "kind").Text(), "GitRepository") == "GitRepository"
-		mayBePatched := len(instance.Get("kustomize").Strings("/spec/url"))+len(instance.Get("kustomize").Strings(" url:")) > 0
+		patches := instance.Get("kustomize")
+		mayBePatched := len(patches.Strings("/spec/url"))+len(patches.Strings(" url:")) > 0
 		if match == nil || !isGit || mayBePatched {
 			continue
 		}
@@ -36,8 +37,9 @@ func reportSyncURL(p *check.Pass) {
 // isNullVariable reports whether a field is an inline variable of a Kustomization that is applied, and is null. The API
 // server drops a null when it decodes an object, but server-side apply merges first, and validation then refuses it.
 func isNullVariable(o *fluxbuild.Object, field fluxbuild.Value) bool {
-	return o.Type == fluxbuild.KustomizationType && strings.HasPrefix(field.Path(), "spec.postBuild.substitute.") &&
-		model.IndexOfIssue(o, fluxbuild.Retyped, field) >= 0 && !o.Get("spec", "postBuild", "substitute", field.Key()).Exists()
+	isVariable := o.Type == fluxbuild.KustomizationType && strings.HasPrefix(field.Path(), "spec.postBuild.substitute.")
+	i := model.IndexOfIssue(o, fluxbuild.Retyped, field)
+	return isVariable && i >= 0 && !o.SubstitutionIssues[i].Result.Exists()
 }
 
 // reportEmptiedVariables reports the variables that a parent's substitution leaves null.

@@ -42,6 +42,8 @@ var (
 )
 
 func runSchemaInvalid(p *check.Pass) {
+	reportSyncURL(p)
+	reportNullVariables(p)
 	violations, undescribed := p.Validation()
 	for _, o := range undescribed {
 		p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
