@@ -42,22 +42,26 @@ func (r *Repository) settle(c *Cluster) {
 		r.join(host, c)
 		return
 	}
-	live := other((*Cluster).isLive)
-	if c.isLive() || live == nil {
+	if c.isLive() {
 		return
 	}
 	host := other(func(o *Cluster) bool { return o.isLive() && o.encloses(c) })
+	// holder is a cluster whose files the instance or its folder is among.
+	holder, live := host, other((*Cluster).isLive)
+	if holder == nil && !within(e.file, c.Entry) {
+		holder = other(func(o *Cluster) bool { return (o.isLive() || o.entry.assumed) && o.leavesOut(e.file) })
+	}
 	hasOwnPlace := within(e.file, c.Entry) || slices.Contains(strings.Split(c.Entry, "/"), "clusters")
 	switch {
-	case host == nil && hasOwnPlace:
-	case r.isNamedOutsideBuilds(e.file, host == nil):
+	case holder == nil && (live == nil || hasOwnPlace):
+	case r.isNamedOutsideBuilds(e.file, holder == nil):
 		if host != nil {
 			r.join(host, c)
 		}
-	case host != nil || other(func(o *Cluster) bool { return o.leavesOut(e.file) }) != nil:
+	case holder != nil:
 		r.Clusters = slices.DeleteFunc(r.Clusters, func(o *Cluster) bool { return o == c })
 		reason := fmt.Sprintf("nothing applies this instance, so it is not taken for a cluster beside %s; "+
-			"to check it as one, give --entry %s", live.Entry, e.file)
+			"to check it as one, give --entry %s", holder.Entry, e.file)
 		r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 	case !strings.Contains(e.file, "bootstrap"):
 		c.Doubt = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too",

@@ -17,7 +17,8 @@ var buildFailed = &check.Rule{
 broken YAML, a file that is no manifest in a folder that Flux scans, a patch that does not fit, and a variable in a
 resources entry, where none is substituted.
 
-Each is an error at the offending line, and the other Kustomizations are still checked. What Flux drops without
+Each is an error at the offending line, and the rest is still checked. A Kustomization without spec.path builds the
+whole repository, itself included: that is one error, or one warning if the build succeeds. What Flux drops without
 failing is a warning: an unknown field in the kustomization.yaml at spec.path itself, and every document but the first
 of a file that was saved as UTF-16.`,
 	Run: func(p *check.Pass) {
