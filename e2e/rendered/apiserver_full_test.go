@@ -52,6 +52,14 @@ func obtainControlPlane(t *testing.T) lab.ControlPlane {
 
 func startAPIServer(t *testing.T) apiServer {
 	t.Helper()
+	s, plane := startBareAPIServer(t)
+	s.define(t, plane.Manifests)
+	return s
+}
+
+// startBareAPIServer starts one that has only Kubernetes' own kinds.
+func startBareAPIServer(t *testing.T) (apiServer, lab.ControlPlane) {
+	t.Helper()
 	plane, dir := obtainControlPlane(t), t.TempDir()
 	address, etcd, peer := freeAddress(t), "http://"+freeAddress(t), "http://"+freeAddress(t)
 	s := apiServer{url: "https://" + address, token: rand.Text(), certificate: filepath.Join(dir, "apiserver.crt")}
@@ -83,8 +91,7 @@ func startAPIServer(t *testing.T) apiServer {
 		_, err = s.request(ctx, http.MethodGet, "/readyz", nil)
 		return err
 	}))
-	s.define(t, plane.Manifests)
-	return s
+	return s, plane
 }
 
 // define installs the CRDs among manifests, and waits until they are served.

@@ -15,6 +15,12 @@ type Violation struct {
 	// Retyped is set if substitution changed the value's type, and leftover if it still holds a placeholder.
 	Retyped  *fluxbuild.SubstitutionIssue
 	Leftover bool
+	// Fix is set if there is more to say than the kind does.
+	Fix string
+	// Consequential is set for an unknown field without which the object is refused.
+	Consequential bool
+	// Doubtful is set if the object may only change one that exists, and would then be accepted.
+	Doubtful bool
 }
 
 // validate also returns the objects whose kinds have no schema.
@@ -24,19 +30,20 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 		if !described && fluxbuild.Known(o.Type) {
 			undescribed = append(undescribed, o)
 		}
-		for _, f := range found {
+		for _, v := range c.withBuiltIn(o, found) {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
 			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
-			if chartHasKind && strings.HasPrefix(f.At.Path(), "spec.chart.") {
+			if chartHasKind && strings.HasPrefix(v.At.Path(), "spec.chart.") {
 				continue
 			}
-			v := Violation{Violation: f, Object: o}
-			if f.Kind == schema.MaybeNewer {
+			if v.Kind == schema.MaybeNewer {
 				all = append(all, v)
 				continue
 			}
-			v.Leftover = !o.Substituted && f.Kind != schema.UnknownField && strings.Contains(f.At.Text(), "${")
-			if i := IndexOfIssue(o, fluxbuild.Retyped, f.At); i >= 0 {
+			v.Leftover = !o.Substituted && v.Kind != schema.UnknownField && strings.Contains(v.At.Text(), "${")
+			// A number that is out of range is no better in quotes.
+			aboutType := v.Fix == "" || !v.At.Exists()
+			if i := IndexOfIssue(o, fluxbuild.Retyped, v.At); i >= 0 && aboutType {
 				v.Retyped = &o.SubstitutionIssues[i]
 			}
 			all = append(all, v)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,9 +25,13 @@ schemas are the CRDs in the cluster, then those from --schemas, then the built-i
 API, cert-manager, External Secrets, the Prometheus Operator and CloudNativePG. A CRD's CEL rules are not run. One of
 Flux's kinds is also refused if the Flux that the repository installs lacks its API version or its controller.
 
+The common kinds of Kubernetes are also held to what the API server's own code demands: required fields, names, labels,
+selectors, mounts, ports, probes, resources, security contexts, schedules and keys. An object that only changes one that
+exists needs no more than it changes; the annotation kustomize.toolkit.fluxcd.io/ssa: merge says so.
+
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
-warning, because Flux drops it without a word. So is a field that an operator may have gained since its built-in
-schema was made.`,
+warning, because Flux drops it without a word, unless the object is refused without it. So is a field that an operator
+may have gained since its built-in schema was made, and a missing one in what looks like a change to an unseen object.`,
 	Run: runSchemaInvalid,
 }
 
@@ -55,13 +60,12 @@ func runSchemaInvalid(p *check.Pass) {
 		case v.Retyped != nil || v.Leftover:
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
-		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole:
+		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole && !v.Consequential:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
-		case v.At.Text() == "" && v.Kind == schema.WrongValue && schema.BuiltIn(o):
-			// In Kubernetes' own kinds an empty string is the same as none.
 		default:
-			p.Report(check.Error, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
+			p.Report(check.ErrorUnless(v.Doubtful), v.At, cmp.Or(v.Fix, schemaFixes[v.Kind]),
+				"%s: %s %s", o.ID, v.At.Path(), v.Message)
 		}
 	}
 	reportFluxAPIs(p)

@@ -27,5 +27,5 @@ var general = []*check.Rule{
 
 	netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic,
 
-	hostPortConflict, rwoRollingUpdate, configChangeNoRollout,
+	podSecurity, hostPortConflict, rwoRollingUpdate, configChangeNoRollout,
 }

@@ -167,28 +167,7 @@ func misspelt(o *fluxbuild.Object) *Violation {
 
 func validateMetadata(o *fluxbuild.Object) []Violation {
 	var found []Violation
-	metadata := o.Get("metadata")
-	fromGo(reflect.TypeFor[metav1.ObjectMeta]()).validate(metadata, &found)
-	check := func(v fluxbuild.Value, valid func(string) []string, wanted string) {
-		if v.Type() == fluxbuild.String && v.Known() && len(valid(v.Text())) > 0 {
-			found = append(found, Violation{WrongValue, v, "must be " + wanted})
-		}
-	}
-	const label = "at most 63 lower-case letters, digits and hyphens"
-	hasFreeName := o.Group == "rbac.authorization.k8s.io" ||
-		slices.Contains([]string{"APIService", "IPAddress", "CSIDriver"}, o.Kind)
-	switch {
-	case o.Type == "Namespace" || o.Type == "Service":
-		check(metadata.Get("name"), validation.IsDNS1123Label, label)
-	case !hasFreeName:
-		check(metadata.Get("name"), validation.IsDNS1123Subdomain, "lower-case letters, digits, hyphens and dots")
-	}
-	if o.Namespace != "" {
-		check(metadata.Get("namespace"), validation.IsDNS1123Label, label)
-	}
-	for _, value := range metadata.Select("labels.*") {
-		check(value, validation.IsValidLabelValue, "at most 63 letters, digits, hyphens, underscores and dots")
-	}
+	fromGo(reflect.TypeFor[metav1.ObjectMeta]()).validate(o.Get("metadata"), &found)
 	return found
 }
 

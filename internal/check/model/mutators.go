@@ -1,0 +1,79 @@
+package model
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+// PodTemplate returns what has the metadata and the spec of a workload's pods.
+func (w Workload) PodTemplate() fluxbuild.Value { return w.template }
+
+// A mutation says where a kind of policy has what it changes, and where in that it says which objects.
+type mutation struct{ rules, changes, matches string }
+
+var mutations = map[string]mutation{
+	"ClusterPolicy.kyverno.io":                      {"spec.rules.*", "mutate", "match"},
+	"Policy.kyverno.io":                             {"spec.rules.*", "mutate", "match"},
+	"MutatingPolicy.policies.kyverno.io":            {"spec", "mutations", "matchConstraints"},
+	"NamespacedMutatingPolicy.policies.kyverno.io":  {"spec", "mutations", "matchConstraints"},
+	"Assign.mutations.gatekeeper.sh":                {"spec", "location", "applyTo"},
+	"ModifySet.mutations.gatekeeper.sh":             {"spec", "location", "applyTo"},
+	"AssignMetadata.mutations.gatekeeper.sh":        {"spec", "location", "match"},
+	"ClusterAdmissionPolicy.policies.kubewarden.io": {"spec", "mutating", "rules"},
+	"AdmissionPolicy.policies.kubewarden.io":        {"spec", "mutating", "rules"},
+
+	"MutatingAdmissionPolicy.admissionregistration.k8s.io":      {"spec", "mutations", "matchConstraints"},
+	"MutatingWebhookConfiguration.admissionregistration.k8s.io": {"webhooks.*", "clientConfig", "rules"},
+}
+
+// PodMutator returns a policy or a webhook that may change a workload's pods or their namespace before they are
+// admitted, or the release of an engine whose policies may be in what was not built. It returns nil if there is none.
+func (c *Cluster) PodMutator(w Workload) *fluxbuild.Object {
+	for _, policyType := range slices.Sorted(maps.Keys(mutations)) {
+		m := mutations[policyType]
+		for _, policy := range c.OfType(policyType) {
+			// Kustomize stamps a namespace on cluster-wide policies too.
+			namespaced := policy.Kind == "Policy" || policy.Kind == "AdmissionPolicy" ||
+				strings.HasPrefix(policy.Kind, "Namespaced")
+			if policy.Target != w.Target || namespaced && !fluxbuild.MayEqual(policy.Namespace, w.Namespace) {
+				continue
+			}
+			for _, rule := range policy.Select(m.rules) {
+				changes := rule.Get(m.changes)
+				if changes.Exists() && changes.Text() != "false" && mayMatch(rule.Get(m.matches), w.Kind) {
+					return policy
+				}
+			}
+		}
+	}
+	isEngine := func(r *charts.Release) bool {
+		return r.InstallTarget == w.Target && slices.Contains([]string{"kyverno", "gatekeeper"}, r.Chart)
+	}
+	if i := slices.IndexFunc(c.Releases(), isEngine); i >= 0 && !c.Whole() {
+		return c.Releases()[i].Object
+	}
+	return nil
+}
+
+// mayMatch reports whether a policy's choice of objects may take in pods, a kind of workload, or namespaces.
+func mayMatch(choice fluxbuild.Value, workload string) bool {
+	var names int
+	for _, text := range choice.Strings("") {
+		if !strings.Contains(text.Path(), ".kinds[") && !strings.Contains(text.Path(), "resources[") {
+			continue
+		}
+		names++
+		// As in Pod, v1/Pod and pods.
+		name := strings.TrimSuffix(strings.ToLower(path.Base(text.Text())), "s")
+		isWildcard := strings.Contains(name, "*") || !text.Known()
+		if isWildcard || slices.Contains([]string{"pod", "namespace", strings.ToLower(workload)}, name) {
+			return true
+		}
+	}
+	return names == 0
+}
