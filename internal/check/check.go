@@ -1,7 +1,8 @@
 // Package check finds mistakes in a Flux repository. It is the engine: package model describes each cluster, package
 // charts what its releases make, and package rules has what to look for.
 //
-//  1. Package fluxbuild builds the repository's clusters, with no network.
+//  1. Package fluxbuild builds the repository's clusters, with no network. If asked to, package charts adds what
+//     their releases make.
 //  2. Each [Rule] runs over each cluster, and reports findings and what it could not tell.
 //  3. Findings that several clusters share become one.
 //  4. Those that a comment or the [Config] ignores are dropped.
@@ -19,6 +20,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/charts/helm"
 	"github.com/croft/croft/internal/check/installers"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/schema"
@@ -36,6 +39,8 @@ type Rule struct {
 	// it must not change what the pass gives it.
 	Run             func(*Pass)
 	WholeRepository bool
+	// InCharts says which of its findings count in the objects that charts make.
+	InCharts ChartScope
 }
 
 // Options adjust a check.
@@ -44,6 +49,8 @@ type Options struct {
 	Entries []string
 	// Schemas are folders of CRDs.
 	Schemas []fs.FS
+	// Charts, if set, fetches and renders each release's chart. Nothing else in a check uses the network.
+	Charts *helm.Client
 }
 
 // Build follows a checkout's entry points, or those of its configuration, and runs no rule.
@@ -65,10 +72,16 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 		if err != nil {
 			return nil, err
 		}
+		var renderings charts.Renderings
+		if options.Charts != nil {
+			if renderings, err = charts.Render(ctx, options.Charts, repository); err != nil {
+				return nil, err
+			}
+		}
 		evidence := installers.In(repository)
 		passes := make([]*Pass, len(repository.Clusters))
 		for i, cluster := range repository.Clusters {
-			passes[i] = newPass(model.New(repository, cluster, crds, evidence))
+			passes[i] = newPass(model.New(repository, cluster, crds, evidence, renderings))
 		}
 		runRules(rules, passes)
 		report := collect(repository, passes)

@@ -146,13 +146,11 @@ func gapsOf(p *Pass) []Skip {
 			Reason:  "its root Kustomization is not in git, so that one's variables and decryption are unknown",
 		})
 	}
+	for _, r := range p.Releases() {
+		skipped = append(skipped, gapsOfRelease(p, r)...)
+	}
 	for _, o := range p.Objects {
 		switch {
-		case o.Type == fluxbuild.HelmReleaseType:
-			skipped = append(skipped, Skip{
-				Subject: o.String(),
-				Reason:  "charts are not rendered, so only what croft knows of a chart's values is checked",
-			})
 		case o.Type == model.ResourceSetType:
 			skipped = append(skipped, Skip{Subject: o.String(), Reason: "a ResourceSet's templates are not rendered"})
 		case o.Encrypted():

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -38,10 +39,20 @@ func (p *Pass) run(rule *Rule) {
 // Report records a finding. fix is a sentence that says what to do, and the message starts in lower case.
 // A message never repeats a value from a Secret.
 func (p *Pass) Report(severity Severity, at fluxbuild.Value, fix, format string, args ...any) {
+	p.ReportOnce(nil, severity, at, fix, format, args...)
+}
+
+// ReportOnce is [Pass.Report] for a finding whose cause others may share, such as the ID of a missing object. A rule's
+// findings of one cause and severity become one, which counts the rest. cause must be comparable.
+func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any) {
+	if !p.rule.InCharts.covers(at) {
+		return
+	}
 	position := at.Position()
+	message, fix := aboutChart(at, fmt.Sprintf(format, args...), fix)
 	finding := Finding{
 		Rule: p.rule.Name, Severity: severity, File: position.File, Line: position.Line, Clusters: []string{p.Entry},
-		Message: p.readable(fmt.Sprintf(format, args...)), Fix: p.readable(fix),
+		Message: p.readable(message), Fix: p.readable(fix), cause: cause,
 	}
 	// A file that many objects are built from has one mistake, whichever of them is named.
 	finding.gist = format + fmt.Sprint(slices.DeleteFunc(args, func(arg any) bool {
@@ -57,13 +68,6 @@ func (p *Pass) Report(severity Severity, at fluxbuild.Value, fix, format string,
 		finding.Source = LineOf(p.Repository.Checkout, position)
 	}
 	p.findings = append(p.findings, finding)
-}
-
-// ReportOnce is [Pass.Report] for a finding whose cause others may share, such as the ID of a missing object. A rule's
-// findings of one cause and severity become one, which counts the rest. cause must be comparable.
-func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any) {
-	p.Report(severity, at, fix, format, args...)
-	p.findings[len(p.findings)-1].cause = cause
 }
 
 // ErrorUnless is the severity of what is sure to fail, but for a doubt.
@@ -93,6 +97,14 @@ func (p *Pass) newRedactor() *strings.Replacer {
 					}
 				}
 			}
+		}
+	}
+	for _, r := range p.Releases() {
+		for _, value := range r.Rendering.Secrets {
+			if text := value.Text(); len(text) >= shortest {
+				pairs = append(pairs, text, "<secret>")
+			}
+			pairs = append(pairs, strconv.Quote(value.Text()), `"<secret>"`)
 		}
 	}
 	return strings.NewReplacer(pairs...)

@@ -24,11 +24,14 @@ func newCheck() *cobra.Command {
 		Short: "Find the mistakes in any Flux repository",
 		Long: "Build a Flux repository as Flux would, and report what would fail in the cluster. " +
 			"DIR is the top of the repository.\n" +
-			"It writes nothing, uses no network and needs no key. Exit 1 if there is an error.",
+			"It needs no key. Without --charts it writes nothing and uses no network. Exit 1 if there is an error.\n" +
+			"With --charts it fetches helm and each release's chart into croft's cache, " +
+			"and checks what the charts make too.",
 		Args: takes(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return runCheck(cmd, optional(args), options) },
 	}
 	addEntryFlag(cmd, &options.Entries)
+	cmd.Flags().BoolVar(&options.Charts, "charts", false, "fetch and render the charts, and check what they make")
 	cmd.Flags().StringArrayVar(&options.Schemas, "schemas", nil, "validate against the CRDs in `DIR` too")
 	cmd.Flags().StringVar(&options.format, "format", "text", "text, json, sarif or github")
 	cmd.Flags().StringVar(&options.failOn, "fail-on", "error", "exit 1 on a finding this bad: error, warning or note")

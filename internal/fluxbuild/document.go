@@ -212,18 +212,23 @@ type textHome struct {
 }
 
 func (h *textHome) locate(path []*step, at spot) Position {
+	return h.text.Line(h.lineOf(path, at)).Position()
+}
+
+// lineOf returns the line of a value within the text.
+func (h *textHome) lineOf(path []*step, at spot) int {
 	node, line := h.top, h.top.Line
 	for _, s := range path {
 		key, value := child(node, s)
 		if value == nil {
-			return h.text.Line(line).Position()
+			return line
 		}
 		node, line = dealias(value), key.Line
 	}
 	if at.line > 0 && node.Kind == yaml.ScalarNode {
 		line = h.lineIn(node, at)
 	}
-	return h.text.Line(line).Position()
+	return line
 }
 
 // lineIn finds a place inside a string. Only a literal block keeps its lines, so any other style is searched.

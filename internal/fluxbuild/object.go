@@ -47,8 +47,9 @@ type Object struct {
 	SubstitutionIssues []SubstitutionIssue
 
 	data any
-	// An object comes from a build, or else was written in a file that nothing builds.
+	// An object comes from a build or a chart, or else was written in a file that nothing builds.
 	result  *result
+	chart   *chartOrigin
 	written Value
 }
 
@@ -154,7 +155,11 @@ func withMetadata(data any, common Value) any {
 func (v Value) InSecret() bool {
 	switch home := v.home.(type) {
 	case *Object:
-		return home.Kind == "Secret" && (v.path == nil || v.steps()[0].key != "metadata")
+		if home.chart != nil {
+			source, _ := home.chart.find(home, v.steps(), v.spot)
+			return source.InSecret() || home.Kind == "Secret" && !v.inMetadata()
+		}
+		return home.Kind == "Secret" && !v.inMetadata()
 	case *textHome:
 		return home.text.InSecret()
 	case *mergedHome:
@@ -162,3 +167,5 @@ func (v Value) InSecret() bool {
 	}
 	return false
 }
+
+func (v Value) inMetadata() bool { return v.path != nil && v.steps()[0].key == "metadata" }

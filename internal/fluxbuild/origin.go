@@ -9,6 +9,10 @@ import (
 
 // locate finds a field in the object's own document, or in the patch or the generator's input that set it.
 func (o *Object) locate(steps []*step, at spot) Position {
+	if o.chart != nil {
+		source, _ := o.chart.find(o, steps, at)
+		return source.Position()
+	}
 	if o.result == nil {
 		return follow(o.written, o.written, steps).in(at).Position()
 	}

@@ -20,6 +20,8 @@ type CheckOptions struct {
 	Entries []string
 	// Schemas are folders of CRDs.
 	Schemas []string
+	// Charts has each release's chart fetched and rendered, which takes the network.
+	Charts bool
 }
 
 // Check finds the mistakes in the folder, which may be any Flux repository.
@@ -34,6 +36,11 @@ func (p Project) Check(ctx context.Context, options CheckOptions) (*check.Report
 			return nil, fmt.Errorf("--schemas: %w", err)
 		}
 		settings.Schemas = append(settings.Schemas, os.DirFS(folder))
+	}
+	if options.Charts {
+		if settings.Charts, err = p.helmClient(ctx); err != nil {
+			return nil, fmt.Errorf("--charts: %w", err)
+		}
 	}
 	return runCheck(ctx, os.DirFS(dir), settings)
 }

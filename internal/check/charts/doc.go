@@ -1,3 +1,3 @@
-// Package charts says what a cluster's HelmReleases make: their values as Flux merges them, and what is known of
-// well-known charts without rendering them.
+// Package charts says what a cluster's HelmReleases make. [Render] asks helm, with the values that Flux would merge.
+// For a release that is not rendered, a table has what is known of well-known charts.
 package charts

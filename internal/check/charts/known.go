@@ -107,16 +107,24 @@ func (r *Release) selectAll(paths string) []fluxbuild.Value {
 	return slices.DeleteFunc(found, func(v fluxbuild.Value) bool { return v.Text() == "" })
 }
 
+// Assumed returns what the table says of a release's chart, which is nothing once that is rendered.
+func (r *Release) Assumed() Chart {
+	if r.Rendered() {
+		return Chart{}
+	}
+	return Known[r.Chart]
+}
+
 // SecretNames returns the values that are known to name a Secret which the release's pods need.
 func (r *Release) SecretNames() []fluxbuild.Value {
-	return slices.DeleteFunc(r.selectAll(Known[r.Chart].secrets), func(v fluxbuild.Value) bool {
+	return slices.DeleteFunc(r.selectAll(r.Assumed().secrets), func(v fluxbuild.Value) bool {
 		return strings.Contains(v.Text(), "{{")
 	})
 }
 
 // Installs returns the groups and types whose CRDs a release is known to install.
 func (r *Release) Installs() []string {
-	c := Known[r.Chart]
+	c := r.Assumed()
 	switches := r.selectAll(c.crds)
 	on := slices.ContainsFunc(switches, fluxbuild.Value.True) || len(switches) == 0 && !c.optIn
 	if !on || r.Get("spec", "install", "crds").Text() == "Skip" || r.Get("spec", "install", "skipCRDs").True() {

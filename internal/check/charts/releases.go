@@ -2,6 +2,8 @@ package charts
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"path"
 	"strings"
 
@@ -21,15 +23,15 @@ type Release struct {
 	Values fluxbuild.Value
 	// ValuesKnown is false if some of valuesFrom cannot be read, so that any value may be set.
 	ValuesKnown bool
-
-	rendered bool
+	// Rendering is what came of its chart. It is never nil.
+	Rendering *Rendering
 }
 
 // Rendered reports whether the chart's objects are among the cluster's, so that nothing need be guessed about them.
-func (r *Release) Rendered() bool { return r.rendered }
+func (r *Release) Rendered() bool { return r.Rendering.whole }
 
-// ReleasesOf reads each HelmRelease of a cluster.
-func ReleasesOf(c *fluxbuild.Cluster) []*Release {
+// ReleasesOf reads each HelmRelease of a cluster. renderings is nil if charts are not rendered.
+func ReleasesOf(c *fluxbuild.Cluster, renderings Renderings) []*Release {
 	var releases []*Release
 	for _, o := range c.OfType(fluxbuild.HelmReleaseType) {
 		spec := o.Spec()
@@ -40,11 +42,12 @@ func ReleasesOf(c *fluxbuild.Cluster) []*Release {
 			InstallNamespace: o.Namespace,
 			HelmName:         o.Name,
 			ValuesKnown:      true,
+			Rendering:        cmp.Or(renderings[o], &Rendering{}),
 		}
 		if namespace := spec.Get("targetNamespace").Text(); namespace != "" {
 			r.InstallNamespace, r.HelmName = namespace, namespace+"-"+o.Name
 		}
-		r.HelmName = cmp.Or(spec.Get("releaseName").Text(), r.HelmName)
+		r.HelmName = shortened(cmp.Or(spec.Get("releaseName").Text(), r.HelmName))
 		for _, reference := range spec.Get("valuesFrom").Items() {
 			if reference.Get("targetPath").Exists() {
 				continue
@@ -61,6 +64,16 @@ func ReleasesOf(c *fluxbuild.Cluster) []*Release {
 		releases = append(releases, r)
 	}
 	return releases
+}
+
+// shortened fits a release's name into Helm's limit, as Flux does.
+func shortened(name string) string {
+	const longest, hashBytes = 53, 6
+	if len(name) <= longest || !fluxbuild.Known(name) {
+		return name
+	}
+	sum := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%s-%x", name[:longest-2*hashBytes-1], sum[:hashBytes])
 }
 
 // ValuesText returns what an entry of valuesFrom reads, which is absent if that is not known.

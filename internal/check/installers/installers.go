@@ -109,6 +109,7 @@ func scanRepository(repository *fluxbuild.Repository) *scan {
 			}
 		}
 	}
+	markRenderedCharts(repository, own, built)
 	var unbuilt []*file
 	for _, name := range own {
 		if !built[name] {
@@ -124,6 +125,33 @@ func scanRepository(repository *fluxbuild.Repository) *scan {
 		}
 	}
 	return s
+}
+
+// markRenderedCharts counts as built the files of the charts in the checkout that have been rendered.
+func markRenderedCharts(repository *fluxbuild.Repository, files []string, built map[string]bool) {
+	folders := map[string]bool{}
+	for _, cluster := range repository.Clusters {
+		for _, o := range cluster.Objects {
+			if o.Release == nil {
+				continue
+			}
+			spec := o.Release.Get("spec", "chart", "spec")
+			reference := o.Release.Refer("HelmChart."+fluxbuild.SourceGroup, o.Release.Get("spec", "chartRef"))
+			if chart := cluster.Find(reference); chart != nil {
+				spec = chart.Spec()
+			}
+			if spec.Get("sourceRef", "kind").Text() == "GitRepository" {
+				folders[path.Join(".", spec.Get("chart").Text())] = true
+			}
+		}
+	}
+	for folder := range folders {
+		for _, name := range files {
+			for _, part := range []string{"templates", "crds", "charts"} {
+				built[name] = built[name] || strings.HasPrefix(name, path.Join(folder, part)+"/")
+			}
+		}
+	}
 }
 
 func (s *scan) file(name string) *file {

@@ -90,7 +90,9 @@ func (c *Cluster) RouteCalls() []NetCall {
 		}
 	}
 	for _, r := range c.Releases() {
-		calls = append(calls, c.chartRouteCalls(r)...)
+		if !r.Rendered() {
+			calls = append(calls, c.chartRouteCalls(r)...)
+		}
 	}
 	return calls
 }

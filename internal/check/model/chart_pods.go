@@ -40,8 +40,12 @@ var chartRoles = map[string]PodRole{
 	"opentelemetry-kube-stack":   scraperRole,
 }
 
-// podsOfRelease returns at least one set of pods, of which little may be known.
+// podsOfRelease returns the pods that are not among the cluster's workloads. For a release that is not rendered that is
+// at least one set, of which little may be known.
 func podsOfRelease(r *charts.Release) []*PodSet {
+	if r.Rendered() {
+		return podsLeftToOperator(r)
+	}
 	if model := ChartPods[r.Chart]; model != nil && r.PodsKnowable() {
 		if sets := model(ValueScope{Release: r}); len(sets) > 0 {
 			if r.Patches("nodeSelector", "nodeName", "affinity", "tolerations") {

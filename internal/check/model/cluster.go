@@ -18,6 +18,7 @@ type Cluster struct {
 	*fluxbuild.Cluster
 	Repository *fluxbuild.Repository
 	installers *installers.Evidence
+	renderings charts.Renderings
 
 	// Each of these is worked out once, when it is first asked for.
 	Workloads             func() []Workload
@@ -32,18 +33,20 @@ type Cluster struct {
 	makers                func() makers
 }
 
-// New describes one of a repository's clusters. crds are definitions from outside the repository.
+// New describes one of a repository's clusters. crds are definitions from outside the repository, and renderings is
+// nil if charts are not rendered.
 func New(
 	repository *fluxbuild.Repository, built *fluxbuild.Cluster, crds []fluxbuild.Value, evidence *installers.Evidence,
+	renderings charts.Renderings,
 ) *Cluster {
-	c := &Cluster{Cluster: built, Repository: repository, installers: evidence}
+	c := &Cluster{Cluster: built, Repository: repository, installers: evidence, renderings: renderings}
 	c.Workloads = sync.OnceValue(func() []Workload { return workloadsOf(built) })
-	c.Releases = sync.OnceValue(func() []*charts.Release { return charts.ReleasesOf(built) })
+	c.Releases = sync.OnceValue(func() []*charts.Release { return charts.ReleasesOf(built, renderings) })
 	c.Processes = sync.OnceValue(c.findProcesses)
 	c.Network = sync.OnceValue(c.buildNetwork)
 	c.WaitGraph = sync.OnceValue(func() *WaitGraph { return waitGraphOf(built) })
 	c.Schemas = sync.OnceValue(func() *schema.Set {
-		set := schema.NewSet(built, crds)
+		set := schema.NewSet(built, append(c.chartDefinitions(), crds...))
 		set.AgeOf = c.ageOf
 		return set
 	})

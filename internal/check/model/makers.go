@@ -94,11 +94,11 @@ func (c *Cluster) findMakers() makers {
 	return m
 }
 
-// OddsOfMaking says whether a chart that is not rendered, an operator, a script or a part that could not be built may
-// make an object. An empty namespace stands for any.
+// OddsOfMaking says whether a chart that is not rendered, a hook, an operator, a script or a part that could not be
+// built may make an object. An empty namespace stands for any.
 func (c *Cluster) OddsOfMaking(id fluxbuild.ID) Odds {
 	kind, _, _ := strings.Cut(id.Type, ".")
-	odds := max(c.oddsOfCharts(id, kind), c.oddsOfOperators(id, kind))
+	odds := max(c.oddsOfCharts(id, kind), c.oddsOfOperators(id, kind), c.oddsOfRendered(id))
 	generates := func(o *fluxbuild.Object) bool { return len(o.Get().Strings(id.Name)) > 0 }
 	defines := func(manifest fluxbuild.Value) bool { return mayDefine(manifest, kind, id.Name) }
 	if m := c.makers(); odds == Likely || slices.ContainsFunc(m.manifests, defines) ||

@@ -120,6 +120,9 @@ func podsOfWorkload(w Workload) *PodSet {
 		Nodes:       nodeChoiceFrom(func(field string) fluxbuild.Value { return pod.Get(field) }),
 		Strategy:    strategyFrom(w.Get("spec", "strategy"), "Set spec.strategy.type to Recreate."),
 	}
+	if w.Release != nil {
+		s.Strategy.Remedy = "Have the chart set the Deployment's strategy to Recreate."
+	}
 	for _, container := range w.containers() {
 		if container.Get("restartPolicy").Text() == "Always" || !strings.Contains(container.Path(), "initContainers") {
 			s.addContainerPorts(container.Get("ports"))

@@ -82,7 +82,8 @@ func (n *Network) addPolicies(p *Cluster) {
 		}
 	}
 	for _, r := range p.Releases() {
-		if r.Chart == "flux-instance" || r.TurnsOn("networkpolicy", "networkpolicies") || r.Embeds("NetworkPolicy") {
+		mayMakeOne := !r.Rendered() && (r.TurnsOn("networkpolicy", "networkpolicies") || r.Embeds("NetworkPolicy"))
+		if r.Chart == "flux-instance" || mayMakeOne {
 			n.Space(r.InstallTarget, r.InstallNamespace).foreign = r.Object
 		}
 	}

@@ -14,6 +14,9 @@ func Disabled(values fluxbuild.Value) bool { return values.Get("enabled").Text()
 
 // processesOfChart lists the containers that a well-known chart makes of a release's values.
 func processesOfChart(r *charts.Release) []*Process {
+	if r.Rendered() {
+		return nil
+	}
 	values := r.Values
 	switch r.Chart {
 	case "app-template":

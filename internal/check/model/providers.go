@@ -25,11 +25,15 @@ func (c *Cluster) findProviders() Providers {
 		found[key] = append(found[key], by)
 	}
 	for _, o := range c.OfType(schema.CRDType) {
+		by := Provider{o, Start(o.Owner.ID)}
+		if o.Release != nil {
+			by = Provider{o.Release, Ready(o.Release.ID)}
+		}
 		// Flux's own are there before it runs.
 		group := o.Get("spec", "group").Text()
 		if !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
-			add(o.Target, schema.TypeOf(o.Get()), Provider{o, Start(o.Owner.ID)})
-			add(o.Target, "*."+group, Provider{o, Start(o.Owner.ID)})
+			add(o.Target, schema.TypeOf(o.Get()), by)
+			add(o.Target, "*."+group, by)
 		}
 	}
 	for _, r := range c.Releases() {
@@ -68,7 +72,10 @@ func (c *Cluster) findNamespaces() Providers {
 	found := Providers{}
 	for _, o := range c.OfType("Namespace") {
 		id := fluxbuild.ID{Target: o.Target, Type: o.Type, Name: o.Name}
-		found[id] = append(found[id], Provider{o, Start(o.Owner.ID)})
+		// The namespace that a HelmRelease is in exists before its chart can make it.
+		if o.Release == nil || o.Release.Namespace != o.Name {
+			found[id] = append(found[id], Provider{o, Applied(o)})
+		}
 	}
 	for _, r := range c.Releases() {
 		if r.Get("spec", "install", "createNamespace").True() && r.InstallNamespace != r.Namespace {

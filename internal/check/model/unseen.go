@@ -61,6 +61,12 @@ func (c *Cluster) findUnseen() Unseen {
 			u.Anything = true
 		}
 	}
+	// A Kustomization that a chart makes is not built.
+	for _, o := range c.OfType(fluxbuild.KustomizationType) {
+		if o.Release != nil && c.Kustomization(o.ID) == nil {
+			u.Anything, u.namespaces = true, append(u.namespaces, o.Get("spec", "targetNamespace").Text())
+		}
+	}
 	for _, file := range c.Repository.Files() {
 		if u.Failed && fluxbuild.IsYAML(file) && !read[file] {
 			text, _ := c.Repository.Text(file)
@@ -118,6 +124,9 @@ func (c *Cluster) MayBeMade(id fluxbuild.ID) bool {
 		}
 	}
 	return c.Unseen().Anything || slices.ContainsFunc(c.Releases(), func(r *charts.Release) bool {
+		if r.Rendered() {
+			return false
+		}
 		chartInGit := r.Get("spec", "chart", "spec", "sourceRef", "kind").Text() == "GitRepository"
 		if r.Chart == "flux2-sync" || chartInGit && c.chartMakes(r, kind) {
 			return true

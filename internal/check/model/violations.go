@@ -25,7 +25,7 @@ type Violation struct {
 
 // validate also returns the objects whose kinds have no schema.
 func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) {
-	for _, o := range c.Objects {
+	for _, o := range c.withTentative() {
 		found, described := c.Schemas().Validate(o)
 		if !described && fluxbuild.Known(o.Type) {
 			undescribed = append(undescribed, o)
@@ -33,14 +33,16 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 		for _, v := range c.withBuiltIn(o, found) {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
 			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
-			if chartHasKind && strings.HasPrefix(v.At.Path(), "spec.chart.") {
+			ofNewerChart := chartHasKind && strings.HasPrefix(v.At.Path(), "spec.chart.")
+			if ofNewerChart || c.inDoubt(v) {
 				continue
 			}
 			if v.Kind == schema.MaybeNewer {
 				all = append(all, v)
 				continue
 			}
-			v.Leftover = !o.Substituted && v.Kind != schema.UnknownField && strings.Contains(v.At.Text(), "${")
+			unsubstituted := !o.Substituted && o.Release == nil
+			v.Leftover = unsubstituted && v.Kind != schema.UnknownField && strings.Contains(v.At.Text(), "${")
 			// A number that is out of range is no better in quotes.
 			aboutType := v.Fix == "" || !v.At.Exists()
 			if i := IndexOfIssue(o, fluxbuild.Retyped, v.At); i >= 0 && aboutType {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/croft/croft/internal/check"
-	"github.com/croft/croft/internal/check/charts"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/rules/programs"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -24,7 +23,8 @@ It is one error for each loop, which names its members, or a warning if what is 
 A dependency with a readyExpr is not counted, since it may be met early. Nor are a Kustomization's variables, if it
 makes them itself or through its children, or what a script or a configuration in the checkout may put there without
 Flux.`,
-	Run: runBootstrapDeadlock,
+	Run:      runBootstrapDeadlock,
+	InCharts: check.WholeChart,
 }
 
 func runBootstrapDeadlock(p *check.Pass) {
@@ -64,10 +64,15 @@ func allWaits(p *check.Pass, seeded func(need) bool) map[model.Moment][]model.Wa
 		if len(n.makers) == 0 {
 			return
 		}
-		made := n.makers[0].Done
+		done := n.makers[0].Done
+		made := done
+		// A chart's CRDs are there before its pods are ready.
+		if p.IsRendered(n.makers[0].Object) && n.group != "" {
+			made = model.Start(done.Of)
+		}
 		madeInTime := made == n.of || p.WaitGraph().Before(made, n.of)
 		// With a second maker, either will do.
-		hasSecondMaker := slices.ContainsFunc(n.makers, func(by model.Provider) bool { return by.Done != made })
+		hasSecondMaker := slices.ContainsFunc(n.makers, func(by model.Provider) bool { return by.Done != done })
 		if !madeInTime && !hasSecondMaker && !seeded(n) {
 			waits[n.of] = append(waits[n.of], model.Wait{After: made, At: n.at, Why: "needs " + n.what + " from"})
 		}
@@ -80,7 +85,7 @@ func addNeeds(p *check.Pass, add func(need)) {
 	copies := map[fluxbuild.ID][]model.Provider{}
 	for _, o := range p.Objects {
 		if !p.Outside(o.ID) {
-			copies[o.ID] = append(copies[o.ID], model.Provider{Object: o, Done: model.Start(o.Owner.ID)})
+			copies[o.ID] = append(copies[o.ID], model.Provider{Object: o, Done: model.Applied(o)})
 		}
 	}
 	needObject := func(m model.Moment, id, maker fluxbuild.ID, at fluxbuild.Value) {
@@ -123,14 +128,30 @@ func addNeeds(p *check.Pass, add func(need)) {
 		for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 			needNamespace(installed, r.InstallTarget, name, namespaces[name])
 		}
-		for _, path := range slices.Sorted(maps.Keys(charts.Known[r.Chart].Needs)) {
-			group, at := charts.Known[r.Chart].Needs[path], r.Get("metadata", "name")
+		for _, path := range slices.Sorted(maps.Keys(r.Assumed().Needs)) {
+			group, at := r.Assumed().Needs[path], r.Get("metadata", "name")
 			if path != "" {
 				at = r.Value(path)
 			}
 			if path == "" || at.True() {
 				all := p.ProvidersOf(r.InstallTarget, "*", group)
 				add(need{of: installed, makers: all, at: at, what: "the CRDs of " + group, kind: "*", group: group})
+			}
+		}
+	}
+	for _, r := range p.Releases() {
+		// Helm applies nothing of a chart unless it knows every kind, except for the CRDs that it applies first.
+		begins := model.Start(r.ID)
+		if r.Rendered() && r.Rendering.CRDsFirst() {
+			begins = model.Ready(r.ID)
+		}
+		for _, o := range r.Rendering.Objects {
+			if o.Namespace != r.InstallNamespace {
+				needNamespace(model.Ready(r.ID), o.Target, o.Namespace, o.Get("metadata", "namespace"))
+			}
+			if all := p.ProvidersOf(o.Target, o.Kind, o.Group); len(all) > 0 && !r.Rendering.AsksAbout(o.Group) {
+				what := "the CRD of " + o.Kind
+				add(need{of: begins, makers: all, at: o.Get("kind"), what: what, kind: o.Kind, group: o.Group})
 			}
 		}
 	}
@@ -159,9 +180,15 @@ func blockedBy(p *check.Pass, u model.Use, store *fluxbuild.Store) (model.Moment
 		}
 		return model.Start(u.By.ID), true
 	}
+	runsAtOnce := u.By.Kind != "CronJob" && u.By.Get("spec", "replicas").Text() != "0"
+	if release := u.By.Release; release != nil {
+		// Whether Helm waits for a Job depends on its hooks and on further settings.
+		waitsForPods := u.By.Group == "apps" && !release.Get("spec", "install", "disableWait").True()
+		return model.Ready(release.ID), runsAtOnce && waitsForPods
+	}
 	for id := range model.WatchedBy(u.By.Owner) {
 		if id == u.By.ID {
-			return model.Ready(u.By.Owner.ID), u.By.Kind != "CronJob" && u.By.Get("spec", "replicas").Text() != "0"
+			return model.Ready(u.By.Owner.ID), runsAtOnce
 		}
 	}
 	return model.Moment{}, false

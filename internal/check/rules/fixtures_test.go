@@ -26,6 +26,7 @@ import (
 //	want FILE:LINE error rule-name "..."   a finding on a line that cannot hold a comment
 //	skipped "..."                          a regular expression for some "subject: reason" that is not checked
 //	counts 1 4 12                          how many clusters, Kustomizations and objects were built
+//	charts                                 renders the charts, which are folders at the top, with the real helm
 //	bare                                   leaves out the sync file that otherwise applies clusters/test
 //
 // A line "- old text" with "+ new text" after it mends the mistake, and then there must be no finding at all. In
@@ -127,7 +128,7 @@ func (f fixture) expectations() []expectation {
 
 func (f fixture) check(t *testing.T, wanted []expectation) *check.Report {
 	t.Helper()
-	report, err := check.Run(t.Context(), f.files, All, check.Options{})
+	report, err := check.Run(t.Context(), f.files, All, f.options(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func TestAdmitsNamespace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	n := model.New(repository, repository.Clusters[0], nil, installers.In(repository)).Network()
+	n := model.New(repository, repository.Clusters[0], nil, installers.In(repository), nil).Network()
 	for _, test := range []struct {
 		cluster, from string
 		port          int

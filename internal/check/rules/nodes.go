@@ -21,7 +21,8 @@ addresses still clash, unless their ports have different values of hostIP.
 It is an error if port, protocol and address overlap, and either both pods are pinned to one node or a DaemonSet runs on
 every node that the other may use. The same goes for several replicas pinned to one node. It is a warning if a pinned
 Deployment surges, since its new pod then waits for the old one's port. The values of well-known charts are read too.`,
-	Run: runHostPortConflict,
+	Run:      runHostPortConflict,
+	InCharts: check.WholeChart,
 }
 
 func runHostPortConflict(p *check.Pass) {
@@ -94,7 +95,7 @@ func reportHostPort(p *check.Pass, a, b model.PodEnd) {
 		where = "on the same nodes"
 	}
 	at := a.Port.At
-	if at.Key() == "name" {
+	if at.Key() == "name" || at.ChartsOwn() && !b.Port.At.ChartsOwn() {
 		at = b.Port.At
 	}
 	p.Report(check.Error, at,
@@ -143,12 +144,13 @@ attach the volume, and the update hangs. With ReadWriteOncePod it hangs on any n
 It is a warning for a Deployment that surges and lets no pod be unavailable, which is the default up to three replicas.
 It is a note if the pods are bound to one node or the storage is not attached to one: the update then goes through, but
 two pods write to the volume meanwhile. The values of well-known charts are read too. Use the Recreate strategy.`,
-	Run: runRWORollingUpdate,
+	Run:      runRWORollingUpdate,
+	InCharts: check.WholeChart,
 }
 
 func runRWORollingUpdate(p *check.Pass) {
 	for _, r := range p.Releases() {
-		if model.ChartPods[r.Chart] != nil && !r.PodsKnowable() {
+		if model.ChartPods[r.Chart] != nil && !r.Rendered() && !r.PodsKnowable() {
 			p.Skip(r.String(),
 				"its ports and volumes are not known, "+
 					"since some of its values cannot be read or a post-renderer changes them")

@@ -32,7 +32,8 @@ exists needs no more than it changes; the annotation kustomize.toolkit.fluxcd.io
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
 warning, because Flux drops it without a word, unless the object is refused without it. So is a field that an operator
 may have gained since its built-in schema was made, and a missing one in what looks like a change to an unseen object.`,
-	Run: runSchemaInvalid,
+	Run:      runSchemaInvalid,
+	InCharts: check.WholeChart,
 }
 
 var (
@@ -60,6 +61,9 @@ func runSchemaInvalid(p *check.Pass) {
 		case v.Retyped != nil || v.Leftover:
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
+		case v.Kind == schema.UnknownField && o.Release != nil && !v.Consequential:
+			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
+				"%s: %s %s, and Helm refuses it with server-side apply, or else drops it", o.ID, v.At.Path(), v.Message)
 		case v.Kind == schema.UnknownField && schema.BuiltIn(o) && !isRole && !v.Consequential:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
@@ -130,7 +134,8 @@ it, it may be pruned from under the other.
 It is an error if the copies differ, and a warning if they are equal but for labels and annotations. Only
 Kustomizations that apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa
 set to IfNotPresent or Ignore is left out.`,
-	Run: runDuplicateOwner,
+	Run:      runDuplicateOwner,
+	InCharts: check.NoChart,
 }
 
 func runDuplicateOwner(p *check.Pass) {

@@ -102,6 +102,7 @@ dependencies, however indirectly. On a fresh cluster this one may fail first, an
 
 It is a warning, since it heals. A namespace that nothing makes is a note, in a cluster that keeps its others in git.
 Nothing is said if a script or a configuration in the checkout may make it.`,
+	InCharts: check.WholeChart,
 	Run: func(p *check.Pass) {
 		for _, k := range p.Kustomizations {
 			begins := model.Start(k.ID)
@@ -126,6 +127,16 @@ Nothing is said if a script or a configuration in the checkout may make it.`,
 						fmt.Sprintf("Add %s to the dependsOn of %s.", makers[i].Owner.Name, k.ID),
 						"%s goes into a namespace that %s makes, and nothing orders %s after that",
 						o.ID, makers[i].Owner.ID, k.ID)
+				}
+			}
+		}
+		for _, r := range p.Releases() {
+			for _, o := range r.Rendering.Objects {
+				id := fluxbuild.ID{Target: o.Target, Type: "Namespace", Name: o.Namespace}
+				if o.Namespace != r.Namespace && namespaceIsNeverMade(p, id) {
+					p.ReportOnce(id, check.Note, o.Get("metadata", "namespace"),
+						"Add the Namespace. "+check.DeclareOutside,
+						"%s goes into the namespace %s, which nothing in git is known to make", o.ID, o.Namespace)
 				}
 			}
 		}

@@ -29,7 +29,7 @@ func TestOnlyAFieldThatShapesPodsMakesThemUnknowable(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := charts.ReleasesOf(repository.Clusters[0])[0].PodsKnowable(); got != test.knowable {
+		if got := charts.ReleasesOf(repository.Clusters[0], nil)[0].PodsKnowable(); got != test.knowable {
 			t.Errorf("%s: got %t", test.field, got)
 		}
 	}

@@ -20,7 +20,8 @@ version in the label enforce-version, and counts only what every Kubernetes from
 It is an error. It is a warning for a workload that is suspended or has no replicas, and in kube-system, which
 distributions exempt. Nothing is reported where a mutating policy or webhook in the repository may change the pod. A
 default level in the API server's own configuration cannot be seen.`,
-	Run: runPodSecurity,
+	Run:      runPodSecurity,
+	InCharts: check.WholeChart,
 }
 
 func runPodSecurity(p *check.Pass) {

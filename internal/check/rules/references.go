@@ -138,8 +138,9 @@ var healthcheckTargetMissing = &check.Rule{
 	Summary: "A health check names an object that is never made.",
 	Doc: `The Kustomization then times out on every run, and whatever depends on it never starts.
 
-It is an error for Flux's own kinds, and wherever a namespace is needed and left out. Any other object may come from a
-chart, so it is only listed as not checked. With wait: true, Flux ignores healthChecks, and so does this rule.`,
+It is an error for Flux's own kinds, and wherever a namespace is needed and left out. With --charts it is one for a
+workload too, if the releases around it are rendered and no operator could make it. Any other object is only listed as
+not checked. With wait: true, Flux ignores healthChecks, and so does this rule.`,
 	Run: runHealthcheckTargetMissing,
 }
 
@@ -152,8 +153,15 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 				p.Report(check.Error, entry.Get("name"), "Add the namespace.",
 					"%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
 			case p.MayExist(id) || p.MayExist(fluxbuild.ID{Target: id.Target, Type: id.Type, Name: id.Name}):
+			case p.RendersCharts() && p.NeverMakesWorkload(k, id):
+				reportAbsent(p, entry.Get("name"), k.ID, "checks the health of", id,
+					"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
 			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
-				p.Skip(id.String(), "a health check names it, and only a rendered chart could tell whether it is made")
+				reason := "a health check names it, and only a rendered chart could tell whether it is made"
+				if p.RendersCharts() {
+					reason = "a health check names it, and an operator or a chart that is not rendered may make it"
+				}
+				p.Skip(id.String(), reason)
 			case !exists(p, id) && !isGenerated(p, id):
 				reportAbsent(p, entry.Get("name"), k.ID, "checks the health of", id,
 					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)

@@ -79,7 +79,7 @@ func mayProvide(p *check.Pass, c *model.Process, source model.FileSource, subPat
 }
 
 func editedInPlace(configMap *fluxbuild.Object) bool {
-	if configMap == nil {
+	if configMap == nil || configMap.Release != nil {
 		return false
 	}
 	nameStays := fluxbuild.Known(configMap.Name) && !versionedName.MatchString(configMap.Name)

@@ -20,6 +20,7 @@ Ingresses, Traefik's kinds, and the Gateways that app-template's values name.
 It is an error if a Service in git lacks the port, or if a Gateway in git lacks the listener of a route that has no
 other parent. An Ingress that names the Service's targetPort works with ingress-nginx only, so that is a warning
 with any other controller.` + evidenceDoc,
+	InCharts: check.WholeChart,
 	Run: func(p *check.Pass) {
 		followReferences(p, model.Gateways, func(r model.Reference, gateway *fluxbuild.Object) {
 			if gateway != nil {

@@ -23,7 +23,7 @@ var general = []*check.Rule{
 
 	bootstrapDeadlock, crdNotOrdered, namespaceNotOrdered, waitWithoutStatus,
 
-	sopsNoDecryption, secretPlaintext, valuesFromSetSyntax, valuesListReplaced,
+	sopsNoDecryption, secretPlaintext, valuesFromSetSyntax, valuesListReplaced, chartRefused,
 
 	netpolServicePort, netpolHostNetworkPeer, netpolBlocksTraffic,
 

@@ -36,6 +36,9 @@ func TestHowFilesAreSavedChangesNoFinding(t *testing.T) {
 			t.Fatal(err)
 		}
 		f := parseFixture(string(text))
+		if f.hasCharts() {
+			continue // helm reads a chart's files
+		}
 		wanted := f.expectations()
 		for name, save := range map[string]func(text string, manifest bool) string{
 			"with CRLF and a BOM": func(text string, manifest bool) string {

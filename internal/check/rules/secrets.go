@@ -45,7 +45,8 @@ var secretPlaintext = &check.Rule{
 It is a warning. A value that is empty or holds a placeholder is not counted. Nor is a certificate, a public key, an
 image, or what its key says is a name, a region, a host, a port, a bucket or an address, unless that has a password or a
 token in it.`,
-	Run: runSecretPlaintext,
+	Run:      runSecretPlaintext,
+	InCharts: check.NoChart,
 }
 
 func runSecretPlaintext(p *check.Pass) {

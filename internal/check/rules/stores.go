@@ -24,7 +24,8 @@ kustomize did not rewrite the reference. It is a warning if the name exists only
 other kind, or if nothing uses an object whose name is nearly the same. So is a pull Secret that nothing could make,
 in a cluster that has its other Secrets in git. Otherwise it is a note, since a chart, a controller or a person may
 make it.`,
-	Run: runReferenceMissing,
+	Run:      runReferenceMissing,
+	InCharts: check.WholeChart,
 }
 
 // A storeIndex finds what a use of a missing ConfigMap or Secret may have been meant for.
@@ -70,7 +71,7 @@ func runReferenceMissing(p *check.Pass) {
 	for _, u := range uses {
 		if store := p.Store(u.Store); store != nil {
 			checkKeys(p, u, store)
-		} else if !p.MayExist(u.Store) && u.Store.Name != "kube-root-ca.crt" {
+		} else if !p.MayExist(u.Store) && u.Store.Name != "kube-root-ca.crt" && !p.MadeAtRunTime(u) {
 			reportMissingStore(p, u, index())
 		}
 	}

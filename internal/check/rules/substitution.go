@@ -162,7 +162,8 @@ secretGenerator makes.
 It is an error in a name or another field that the API server validates. Elsewhere it is a warning, if some other
 Kustomization in the cluster defines the variable. Where a webhook or an admission policy may give Kustomizations
 variables, no placeholder is taken to lack one.`,
-	Run: runSubstitutionNotRun,
+	Run:      runSubstitutionNotRun,
+	InCharts: check.NoChart,
 }
 
 func runSubstitutionNotRun(p *check.Pass) {

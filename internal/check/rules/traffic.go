@@ -20,7 +20,8 @@ the ingress policies of the pods that are called, and the egress policies of the
 It is a warning if no policy can let the connection through. An ipBlock is taken to admit any pod, unless it is a single
 address. It is a note if the policy may come from a chart or from a part of the cluster that could not be built. Where
 there are Cilium, Calico or cluster-wide policies, the connection is listed as not checked.`,
-	Run: runNetpolBlocksTraffic,
+	Run:      runNetpolBlocksTraffic,
+	InCharts: check.WholeChart,
 }
 
 func runNetpolBlocksTraffic(p *check.Pass) {
@@ -30,7 +31,8 @@ func runNetpolBlocksTraffic(p *check.Pass) {
 	reported := map[string]bool{}
 	for _, call := range slices.Concat(p.RouteCalls(), p.ScrapeCalls(), p.AddressCalls()) {
 		b, blocked := blockageOf(p, call)
-		if !blocked {
+		// A chart's own policy is taken to suit what the chart itself asks for.
+		if !blocked || call.At.ChartsOwn() && b.policy.Release != nil {
 			continue
 		}
 		port := "any port"

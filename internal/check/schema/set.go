@@ -36,10 +36,29 @@ func NewSet(c *fluxbuild.Cluster, others []fluxbuild.Value) *Set {
 	for _, definition := range others {
 		s.definitions[definitionKey{anyTarget, TypeOf(definition)}] = definition
 	}
+	ofCharts := map[definitionKey][]fluxbuild.Value{}
 	for _, o := range c.OfType(CRDType) {
-		s.definitions[definitionKey{o.Target, TypeOf(o.Get())}] = o.Get()
+		if key := (definitionKey{o.Target, TypeOf(o.Get())}); o.Release == nil {
+			s.definitions[key] = o.Get()
+		} else if !IsBundled(o.Get()) {
+			ofCharts[key] = append(ofCharts[key], o.Get())
+		}
+	}
+	// Helm may leave a CRD that exists as it is, so a chart's counts only where no other differs from it.
+	for key, copies := range ofCharts {
+		differs := func(other fluxbuild.Value) bool { return !other.Get("spec").Equal(copies[0].Get("spec")) }
+		if _, inGit := s.definitions[key]; !inGit && !slices.ContainsFunc(copies, differs) {
+			s.definitions[key] = copies[0]
+		}
 	}
 	return s
+}
+
+// IsBundled reports whether a CRD is one that charts carry for a cluster that lacks it, and that often comes from
+// elsewhere in another version.
+func IsBundled(definition fluxbuild.Value) bool {
+	group := definition.Get("spec", "group").Text()
+	return group == "gateway.networking.k8s.io" || group == "snapshot.storage.k8s.io"
 }
 
 func (s *Set) definition(o fluxbuild.ID) (fluxbuild.Value, bool) {

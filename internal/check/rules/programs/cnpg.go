@@ -109,7 +109,7 @@ func runDatabaseIncomplete(p *check.Pass) {
 // unseenMakers holds the signs that something is made in a way that croft does not follow.
 type unseenMakers struct {
 	// words holds, as IDs without a type, each string in the releases and unknown custom resources of a namespace.
-	// The empty name marks a namespace that has a release.
+	// The empty name marks a namespace that has a release which is not rendered.
 	words map[fluxbuild.ID]bool
 	// hashed holds the generated Secrets by the names that they had before, and clusters the Clusters without
 	// namespace.
@@ -148,7 +148,9 @@ func findUnseenMakers(p *check.Pass) unseenMakers {
 		}
 	}
 	for _, r := range p.Releases() {
-		u.words[fluxbuild.ID{Target: r.InstallTarget, Namespace: r.InstallNamespace}] = true
+		if !r.Rendered() {
+			u.words[fluxbuild.ID{Target: r.InstallTarget, Namespace: r.InstallNamespace}] = true
+		}
 	}
 	return u
 }

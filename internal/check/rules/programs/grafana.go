@@ -79,11 +79,33 @@ func (l labelledStores) fill(p *check.Pass) {
 	}
 }
 
+// renderedSidecar reads the container that collects one kind of file, and returns the values that stand for it.
+func renderedSidecar(workload *fluxbuild.Object, name string) fluxbuild.Value {
+	keys := map[string]string{
+		"LABEL": "label", "LABEL_VALUE": "labelValue", "RESOURCE": "resource", "NAMESPACE": "searchNamespace",
+	}
+	for _, container := range workload.Select("spec.template.spec.*.*") {
+		if strings.HasSuffix(container.Get("name").Text(), "-sc-"+name) {
+			settings := map[string]any{"enabled": true}
+			for _, variable := range container.Select("env.*") {
+				if key, ok := keys[variable.Get("name").Text()]; ok {
+					settings[key] = variable.Get("value").Text()
+				}
+			}
+			return container.With(settings)
+		}
+	}
+	return fluxbuild.Value{}
+}
+
 // collectedBy lists the files that one of the chart's sidecars hands to Grafana.
 func collectedBy(
 	p *check.Pass, c *model.Process, name, defaultLabel string, labelled labelledStores,
 ) []model.MountedFile {
 	sidecar := c.Values.Get("sidecar", name)
+	if c.By.Release != nil {
+		sidecar = renderedSidecar(c.By, name)
+	}
 	// The stacks, in whose values the chart's are under a key, turn on the sidecar for data sources.
 	inStack := c.Values.Key() == "grafana"
 	onByDefault := inStack && name == "datasources" && !model.Disabled(sidecar)

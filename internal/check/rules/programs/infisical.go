@@ -68,7 +68,7 @@ func runSecretScope(p *check.Pass) {
 		}
 	}
 	for _, c := range p.Processes() {
-		if c.Runs("infisical/kubernetes-operator") {
+		if c.Runs("infisical/kubernetes-operator") && c.By.Release == nil {
 			in(c.Target).open = true
 		}
 	}

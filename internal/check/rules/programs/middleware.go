@@ -80,7 +80,8 @@ func middlewareUses(p *check.Pass) []middlewareUse {
 	for _, r := range p.Releases() {
 		visitMiddlewareAnnotations(model.ValueScope{Release: r}, func(annotations model.ValueScope) {
 			for _, layer := range slices.Backward(r.Layers) {
-				if list := layer.Get(annotations.Keys...).Get(middlewareAnnotation); list.Exists() {
+				// A rendered chart's Ingresses have been read above.
+				if list := layer.Get(annotations.Keys...).Get(middlewareAnnotation); list.Exists() && !r.Rendered() {
 					addList(r.Object, r.InstallTarget, r.InstallNamespace, list)
 					break
 				}
@@ -195,7 +196,7 @@ func middlewareSeeded(p *check.Pass, u middlewareUse, flat string) bool {
 func middlewareChart(p *check.Pass, target, flat string) (maker *charts.Release, defined bool) {
 	for _, r := range p.Releases() {
 		name, beside := strings.CutPrefix(flat, r.InstallNamespace+"-")
-		if r.InstallTarget != target {
+		if r.InstallTarget != target || r.Rendered() {
 			continue
 		}
 		if r.Embeds("Middleware") && slices.ContainsFunc(tailsOf(flat), func(tail string) bool {
