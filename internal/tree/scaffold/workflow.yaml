@@ -46,6 +46,21 @@ jobs:
         working-directory: platform
         run: croft render --check
 
+      # croft installs its pinned helm with this.
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          micromamba-version: 2.9.0-0
+          init-shell: none
+
+      - name: Keep helm and the charts
+        uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/croft/helm-*
+            ~/.cache/croft/charts
+          key: croft-${{ vars.CROFT_REF }}-${{ hashFiles('platform/**/helmrelease*.yaml') }}
+          restore-keys: croft-${{ vars.CROFT_REF }}-
+
       - name: Check what Flux would apply
         working-directory: platform
-        run: croft check --format github
+        run: croft check --charts --format github
