@@ -20,6 +20,7 @@ func (c *checker) namespace(o fluxbuild.Value) {
 		switch key {
 		case psa.EnforceLevelLabel, psa.WarnLevelLabel, psa.AuditLevelLabel:
 			c.choice(label, "privileged baseline restricted")
+			c.notBlank(label)
 		case psa.EnforceVersionLabel, psa.WarnVersionLabel, psa.AuditVersionLabel:
 			c.text(label, form{isVersion, "latest, or a version such as v1.34"})
 		}
@@ -27,7 +28,11 @@ func (c *checker) namespace(o fluxbuild.Value) {
 }
 
 func (c *checker) serviceAccount(o fluxbuild.Value) {
-	c.unique(RepeatedKey, o.Get("secrets").Items(), "name")
+	secrets := o.Get("secrets").Items()
+	c.unique(RepeatedKey, secrets, "name")
+	for _, secret := range secrets {
+		c.need(secret.Get("name"))
+	}
 }
 
 func isClusterWide(o fluxbuild.Value) bool { return strings.HasPrefix(o.Get("kind").Text(), "Cluster") }

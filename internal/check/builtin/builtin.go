@@ -3,7 +3,7 @@
 // differ, it refuses only what all of them do.
 //
 // Types are package schema's concern. Here a value of the wrong type is passed over, as is an unknown one, and an empty
-// string is the same as none.
+// string is mostly the same as none.
 package builtin
 
 import (

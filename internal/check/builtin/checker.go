@@ -93,6 +93,13 @@ func (c *checker) needAll(v fluxbuild.Value, fields string) {
 	}
 }
 
+// notBlank is for the fields in which an empty string is not the same as none.
+func (c *checker) notBlank(v fluxbuild.Value) {
+	if v.Data() == "" {
+		c.refuse(v, "Give it a value, or leave it out.", "cannot be empty")
+	}
+}
+
 // forbid reports a value that is set. when ends the message.
 func (c *checker) forbid(v fluxbuild.Value, when string) {
 	if isSet(v) {

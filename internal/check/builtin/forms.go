@@ -115,6 +115,7 @@ func (c *checker) port(v fluxbuild.Value) {
 // share checks a number of pods or a percentage of them, which may be capped at all of them.
 func (c *checker) share(v fluxbuild.Value, capped bool) {
 	c.atLeast(v, 0)
+	c.notBlank(v)
 	text := textOf(v)
 	if text == "" {
 		return

@@ -63,6 +63,7 @@ func (c *checker) cronJob(o fluxbuild.Value) {
 	}
 	c.schedule(spec.Get("schedule"))
 	c.text(spec.Get("timeZone"), form{isTimeZone, "a time zone such as Europe/Paris or Etc/UTC"})
+	c.notBlank(spec.Get("timeZone"))
 	c.notNegative(spec, "startingDeadlineSeconds successfulJobsHistoryLimit failedJobsHistoryLimit")
 	job := spec.Get("jobTemplate", "spec")
 	c.jobSpec(job)

@@ -13,6 +13,7 @@ func (c *checker) networkPolicy(o fluxbuild.Value) {
 	for _, port := range slices.Concat(spec.Select("ingress.*.ports.*"), spec.Select("egress.*.ports.*")) {
 		first, last := port.Get("port"), port.Get("endPort")
 		c.port(first)
+		c.notBlank(first)
 		if n, ok := numberOf(first); ok && n <= lastPort {
 			c.between(last, n, lastPort)
 		} else if isEmpty(first) || textOf(first) != "" {

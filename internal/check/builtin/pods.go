@@ -34,8 +34,8 @@ func (c *checker) podSpec(spec, claims fluxbuild.Value) {
 	for _, field := range []string{"serviceAccountName", "nodeName", "priorityClassName", "runtimeClassName"} {
 		c.text(spec.Get(field), dnsName)
 	}
-	// A StatefulSet replaces these two.
-	if claims.Path() == "" {
+	// A StatefulSet, which alone has a place for claims, replaces these two.
+	if claims.Key() == "" {
 		c.text(spec.Get("hostname"), dnsLabel)
 		c.text(spec.Get("subdomain"), dnsLabel)
 	}

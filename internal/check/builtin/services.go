@@ -54,13 +54,16 @@ func (c *checker) servicePorts(spec fluxbuild.Value) {
 		}
 		c.text(port.Get("name"), dnsLabel)
 		c.text(port.Get("appProtocol"), labelKey)
+		c.notBlank(port.Get("appProtocol"))
 		c.between(port.Get("port"), 1, lastPort)
 		if target := port.Get("targetPort"); !isZero(target) {
 			c.port(target)
 		}
 		// Which ports a node may open is a setting of the API server.
 		if node := port.Get("nodePort"); !isZero(node) && spec.Get("type").Text() != "ExternalName" {
-			c.between(node, 1, lastPort)
+			if n, _ := numberOf(node); n > lastPort {
+				c.wrong(node, "must be at most %d", lastPort)
+			}
 			c.onlyWith(node, spec.Get("type"), "NodePort", "LoadBalancer")
 		}
 	}
@@ -71,6 +74,7 @@ func (c *checker) ingress(o fluxbuild.Value) {
 	c.atLeastOne(spec, "rules defaultBackend")
 	class, annotation := spec.Get("ingressClassName"), o.Get("metadata", "annotations", "kubernetes.io/ingress.class")
 	c.text(class, dnsName)
+	c.notBlank(class)
 	if isSet(class) && isSet(annotation) && class.Text() != annotation.Text() {
 		c.refuse(annotation, "Remove the annotation.", "must be the same as spec.ingressClassName")
 	}

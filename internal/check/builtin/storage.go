@@ -23,6 +23,7 @@ func (c *checker) volumeTerms(spec, size fluxbuild.Value) {
 	c.positiveQuantity(size)
 	c.text(spec.Get("storageClassName"), dnsName)
 	c.choice(spec.Get("volumeMode"), "Filesystem Block")
+	c.notBlank(spec.Get("volumeMode"))
 	modes := spec.Get("accessModes")
 	c.need(modes)
 	var exclusive, shared bool

@@ -77,6 +77,7 @@ func (c *checker) statefulSet(o fluxbuild.Value) {
 	claims := spec.Get("volumeClaimTemplates")
 	c.controller(spec, claims)
 	for _, claim := range claims.Items() {
+		c.needText(claim.Get("metadata", "name"), dnsLabel)
 		c.claim(claim)
 	}
 	c.text(spec.Get("serviceName"), dnsLabel)

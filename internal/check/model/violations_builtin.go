@@ -16,8 +16,8 @@ import (
 func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) []Violation {
 	var all []Violation
 	for _, f := range ofSchema {
-		// In Kubernetes' own kinds an empty string is the same as none.
-		if f.Kind != schema.WrongValue || f.At.Text() != "" || !schema.BuiltIn(o) {
+		// In Kubernetes' own kinds an empty choice is the same as none.
+		if !strings.HasPrefix(f.Message, `cannot be ""`) || !schema.BuiltIn(o) {
 			all = append(all, Violation{Violation: f, Object: o})
 		}
 	}
