@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -39,12 +40,12 @@ spec: {interval: 1h, url: "http://%[1]s"}
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: HelmRepository
 metadata: {name: registry, namespace: default}
-spec: {interval: 1h, type: oci, url: "oci://%[1]s/charts"}
+spec: {interval: 1h, type: oci, url: "oci://%[1]s"}
 ---
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: OCIRepository
 metadata: {name: web, namespace: default}
-spec: {interval: 1h, url: "oci://%[1]s/charts/web", ref: {tag: 1.0.0}}
+spec: {interval: 1h, url: "oci://%[1]s/web", ref: {tag: 1.0.0}}
 ---
 apiVersion: helm.toolkit.fluxcd.io/v2
 kind: HelmRelease
@@ -96,16 +97,17 @@ spec:
 	return archive.Bytes()
 }
 
-// serveWebChart starts one server that is both an HTTP repository and a registry, and counts its requests.
-func serveWebChart(t *testing.T) (*httptest.Server, *atomic.Int32) {
+// serveWebChart starts one server that is both an HTTP repository and a registry under a folder, and counts its
+// requests.
+func serveWebChart(t *testing.T, folder string) (*httptest.Server, *atomic.Int32) {
 	t.Helper()
 	archive, requests, routes := packWebChart(t), new(atomic.Int32), http.NewServeMux()
 	routes.Handle("/v2/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	routes.HandleFunc("/index.yaml", func(w http.ResponseWriter, _ *http.Request) {
+	routes.HandleFunc(folder+"/index.yaml", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, "apiVersion: v1\nentries:\n  web:\n  - name: web\n    version: 1.0.0\n    digest: %x\n"+
 			"    urls: [web-1.0.0.tgz]\n", sha256.Sum256(archive))
 	})
-	routes.HandleFunc("/web-1.0.0.tgz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) })
+	routes.HandleFunc(folder+"/web-1.0.0.tgz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive) })
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
 		routes.ServeHTTP(w, r)
@@ -114,40 +116,29 @@ func serveWebChart(t *testing.T) (*httptest.Server, *atomic.Int32) {
 	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
 		static.NewLayer(archive, "application/vnd.cncf.helm.chart.content.v1.tar+gzip"))
 	must(t, err)
-	tag, err := name.ParseReference(server.Listener.Addr().String() + "/charts/web:1.0.0")
+	tag, err := name.ParseReference(server.Listener.Addr().String() + folder + "/web:1.0.0")
 	must(t, err)
 	must(t, remote.Write(tag, image))
 	requests.Store(0)
 	return server, requests
 }
 
-// cacheWithHelm returns a cache that has the pinned helm, and no chart.
-func cacheWithHelm(t *testing.T) string {
-	t.Helper()
-	pin := plan.Program{Pin: "helm"}
-	must(t, programs.Cache{Dir: workspace.Cache}.Obtain(t.Context(), []plan.Program{pin}, nil)[pin].Err)
-	installed, err := filepath.Glob(filepath.Join(workspace.Cache, "helm-*"))
-	must(t, err)
-	cache := t.TempDir()
-	for _, path := range installed {
-		must(t, os.Symlink(path, filepath.Join(cache, filepath.Base(path))))
-	}
-	return cache
-}
-
 func TestCheckRendersCharts(t *testing.T) {
 	t.Parallel()
-	server, requests := serveWebChart(t)
-	fleet, cache := t.TempDir(), cacheWithHelm(t)
+	pin := plan.Program{Pin: "helm"}
+	must(t, programs.Cache{Dir: workspace.Cache}.Obtain(t.Context(), []plan.Program{pin}, nil)[pin].Err)
+	// The cache is shared with other runs, and knows nothing of a new address.
+	fleet, folder := t.TempDir(), "/"+strings.ToLower(rand.Text())
+	server, requests := serveWebChart(t, folder)
 	must(t, os.MkdirAll(filepath.Join(fleet, "clusters/live"), 0o700))
-	text := fmt.Appendf(nil, fleetWithCharts, server.Listener.Addr())
+	text := fmt.Appendf(nil, fleetWithCharts, server.Listener.Addr().String()+folder)
 	must(t, os.WriteFile(filepath.Join(fleet, "clusters/live/all.yaml"), text, 0o600))
 
-	run := func(cache string, wantedCode int, flags ...string) (findings, skipped string) {
+	run := func(wantedCode int, flags ...string) (findings, skipped string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), workspace.Binary("croft"),
 			append([]string{"check", fleet, "--format=json"}, flags...)...)
-		cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir(), "CROFT_CACHE=" + cache}, t.Output()
+		cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir(), "CROFT_CACHE=" + workspace.Cache}, t.Output()
 		out, err := cmd.Output()
 		if cmd.ProcessState.ExitCode() != wantedCode {
 			t.Fatalf("croft check %v: %v, want exit status %d\n%s", flags, err, wantedCode, out)
@@ -163,29 +154,32 @@ func TestCheckRendersCharts(t *testing.T) {
 		return fmt.Sprint(report.Findings), fmt.Sprint(report.Skipped)
 	}
 
-	_, skipped := run(cache, 0)
+	_, skipped := run(0)
 	contains(t, skipped, "HelmRelease default/one charts are not rendered")
 	if requests.Load() > 0 {
 		t.Error("a request was made without --charts")
 	}
 
 	const mistakes = "[{22 chart-refused} {30 schema-invalid} {38 chart-refused}]"
-	cold, skipped := run(cache, 1, "--charts")
+	cold, skipped := run(1, "--charts")
 	must(t, differs(mistakes, cold))
 	if strings.Contains(skipped, "not rendered") || requests.Swap(0) == 0 {
 		t.Errorf("the charts were not fetched and rendered: %s", skipped)
 	}
 
-	warm, _ := run(cache, 1, "--charts")
+	warm, _ := run(1, "--charts")
 	must(t, differs(mistakes, warm))
 	if requests.Load() > 0 {
 		t.Error("an exact version was asked for again")
 	}
 
 	server.Close()
-	cached, _ := run(cache, 1, "--charts")
+	cached, _ := run(1, "--charts")
 	must(t, differs(mistakes, cached))
-	_, skipped = run(cacheWithHelm(t), 0, "--charts")
+
+	text = bytes.ReplaceAll(text, []byte("1.0.0"), []byte("1.1.0"))
+	must(t, os.WriteFile(filepath.Join(fleet, "clusters/live/all.yaml"), text, 0o600))
+	_, skipped = run(0, "--charts")
 	for _, release := range []string{"one", "two", "three"} {
 		contains(t, skipped, "HelmRelease default/"+release+" its chart is not rendered: ")
 	}
