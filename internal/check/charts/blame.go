@@ -83,11 +83,19 @@ func (j *job) isSure(v helm.Violation) bool {
 		return false
 	case j.values.mayHaveMore && !settledInline:
 		return false
-	case j.chart.HasChoices && slices.ContainsFunc(nearby, fluxbuild.Value.WhollyUnknown):
+	case j.chart.HasChoices && slices.ContainsFunc(nearby, mayBeRefused):
 		return false
 	}
 	isOfOtherType := isOfType && value.Type() != fluxbuild.String
 	return isMissing || isExtra || isOfOtherType || value.Known()
+}
+
+// mayBeRefused reports whether a schema may refuse a value only for being unknown. Any takes a string for a variable, a
+// label or an annotation.
+func mayBeRefused(v fluxbuild.Value) bool {
+	holder := strings.ToLower(strings.TrimSuffix(v.Path(), "."+v.Key()))
+	holdsStrings := func(key string) bool { return strings.HasSuffix(holder, key) }
+	return v.WhollyUnknown() && !slices.ContainsFunc([]string{"env", "labels", "annotations"}, holdsStrings)
 }
 
 // blame records a refusal by one of the chart's templates, or why it is in doubt.
@@ -173,7 +181,8 @@ func (j *job) doubt(ctx context.Context, refusal *helm.Refusal) string {
 
 // mayBeServedMore reports whether the chart asks about an API that the cluster may have without croft's knowing.
 func (j *job) mayBeServedMore() bool {
-	return j.chart.AsksAny || len(j.chart.Asks) > len(j.request.APIVersions)
+	denied := func(asked string) bool { return !slices.Contains(j.request.APIVersions, asked) }
+	return j.chart.AsksAny || slices.ContainsFunc(j.chart.Asks, denied)
 }
 
 // failsAlike reports whether the chart refuses other values, with more API versions, in the same words.

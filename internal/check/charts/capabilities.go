@@ -55,6 +55,13 @@ func (c capabilities) answer(target string, survey *helm.Survey) []string {
 		served = slices.Collect(maps.Keys(c[target]))
 	}
 	for _, asked := range survey.Asks {
+		if prefix, anyKind := strings.CutSuffix(asked, "%s"); anyKind {
+			for version := range c[target] {
+				if strings.HasPrefix(version, prefix) {
+					served = append(served, version)
+				}
+			}
+		}
 		// Without a cluster, helm knows Kubernetes' own groups but none of their kinds.
 		group, _, _ := strings.Cut(asked, "/")
 		isStable := !strings.Contains(asked, "alpha") && !strings.Contains(asked, "beta")

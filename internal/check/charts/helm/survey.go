@@ -12,7 +12,7 @@ import (
 // A Survey is what a chart's text tells before it is rendered. It covers subcharts, even those that are turned off.
 type Survey struct {
 	// Asks lists the API versions that the templates may ask the cluster about, as GROUP/VERSION or GROUP/VERSION/KIND.
-	// With AsksAny they also ask about some that they do not spell out.
+	// The kind may be %s, for any. With AsksAny they also ask about some that they do not spell out.
 	Asks    []string
 	AsksAny bool
 	// LooksUp is set if a template reads objects from the cluster.
@@ -58,15 +58,17 @@ func LooksUp(text []byte) bool {
 
 func (s *Survey) findQuestions() {
 	const question = "Capabilities.APIVersions"
+	spelt := regexp.MustCompile(question + `\.Has (?:"|\(printf "[a-z0-9.-]+/v\d\w*/%s")`)
 	asks := false
 	for _, text := range s.templates {
-		all := bytes.Count(text, []byte(question))
-		asks, s.AsksAny = asks || all > 0, s.AsksAny || all > bytes.Count(text, []byte(question+`.Has "`))
+		if count := bytes.Count(text, []byte(question)); count > 0 {
+			asks, s.AsksAny = true, s.AsksAny || count > len(spelt.FindAllIndex(text, -1))
+		}
 	}
 	if !asks {
 		return
 	}
-	version := regexp.MustCompile(`"([a-z0-9.-]+/v\d\w*(?:/\w+)?|v1/\w+)"`)
+	version := regexp.MustCompile(`"([a-z0-9.-]+/v\d\w*(?:/\w+|/%s)?|v1/\w+)"`)
 	for _, text := range s.templates {
 		for _, match := range version.FindAllSubmatch(text, -1) {
 			s.Asks = append(s.Asks, string(match[1]))
