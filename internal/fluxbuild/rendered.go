@@ -98,7 +98,7 @@ func (c *Cluster) Join(objects []*Object, mutable bool) {
 	}
 }
 
-// SourceFiles returns the artifact of a source that is surely made from this checkout.
+// SourceFiles returns the artifact of a source that is surely made from this checkout. Calls must not overlap.
 func (r *Repository) SourceFiles(c *Cluster, source ID) (fs.FS, error) {
 	finished := round{Cluster: c, repository: r, earlier: c.Index}
 	a, sure := finished.artifactOf(source)

@@ -36,12 +36,14 @@ func Render(ctx context.Context, client *helm.Client, repository *fluxbuild.Repo
 		for _, r := range ReleasesOf(c, nil) {
 			if c.Find(r.ID) == r.Object {
 				j := &job{renderer: shared, release: r, cluster: c}
+				j.source, j.chartSpec, j.sourceErr = sourceOf(repository, c, r)
 				all, jobs[c] = append(all, j), append(jobs[c], j)
 			}
 		}
 	}
 	each(all, func(j *job) {
-		if j.prepare(ctx, repository); j.chart != nil && j.chart.HasCRDs {
+		j.prepare(ctx)
+		if j.chart != nil && j.chart.HasCRDs {
 			j.render(ctx, served[j.cluster])
 		}
 	})
@@ -139,6 +141,10 @@ type job struct {
 	release *Release
 	cluster *fluxbuild.Cluster
 
+	source    helm.Source
+	chartSpec fluxbuild.Value
+	sourceErr error
+
 	// chart is nil if the release cannot be rendered.
 	chart       *fetched
 	values      given
@@ -152,18 +158,18 @@ func (j *job) giveUp(format string, args ...any) {
 	j.result.Gaps = append(j.result.Gaps, "its chart is not rendered: "+fmt.Sprintf(format, args...))
 }
 
-func (j *job) prepare(ctx context.Context, repository *fluxbuild.Repository) {
+func (j *job) prepare(ctx context.Context) {
 	r := j.release
 	if r.Namespace == "" || !fluxbuild.Known(r.HelmName) {
 		j.giveUp("its name or its namespace is not known")
 		return
 	}
-	source, spec, err := sourceOf(repository, j.cluster, r)
+	spec, err := j.chartSpec, j.sourceErr
 	if err == nil {
 		j.values, err = valuesOf(j.cluster, r)
 	}
 	if err == nil {
-		j.chart, err = j.fetch(ctx, source)
+		j.chart, err = j.fetch(ctx, j.source)
 	}
 	if err != nil {
 		j.giveUp("%v", err)
