@@ -12,6 +12,7 @@ package installers
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -84,6 +85,8 @@ type scan struct {
 	paths    func() *pathIndex
 	files    map[string]*file
 	applied  map[string]bool
+	// preparing holds the answers of [scan.onlyPrepares].
+	preparing map[string]bool
 }
 
 // downloadFolders hold what package managers fetch, which is large and is not the repository's own.
@@ -93,6 +96,7 @@ func scanRepository(repository *fluxbuild.Repository) *scan {
 	s := &scan{
 		projects: wordSet{}, groups: map[string]bool{}, objects: map[object]bool{},
 		checkout: repository.Checkout, files: map[string]*file{}, applied: map[string]bool{},
+		preparing: map[string]bool{},
 	}
 	own := slices.DeleteFunc(slices.Clone(repository.Files()), func(name string) bool {
 		return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
@@ -210,15 +214,26 @@ func (s *scan) addSources(d document) {
 func (s *scan) addInstaller(f *file, d document) {
 	i := installer{names: wordSet{}, namespaces: wordSet{}}
 	var text strings.Builder
+	prepares := isTerraform(f.name) && s.onlyPrepares(path.Dir(f.name))
+	if prepares {
+		s.addSources(d)
+	}
+	var top string
 	for _, line := range d.lines() {
-		if onlyLooks(line) {
+		if !strings.HasPrefix(line, " ") && !strings.HasPrefix(line, "\t") {
+			top = line
+		}
+		// The namespace that a manifest is in has to be there already.
+		inMetadata := d.isManifest() && top == "metadata:"
+		isOwnNamespace := inMetadata && strings.HasPrefix(strings.TrimSpace(line), "namespace:")
+		if onlyLooks(line) || isOwnNamespace {
 			continue
 		}
 		text.WriteString(line + "\n")
 		rest, namespaces := cutNamespaces(s.followPaths(f, line))
 		i.names.add(rest)
 		i.namespaces.add(namespaces)
-		if !installsNoProject(line) {
+		if !installsNoProject(line) && !prepares {
 			s.projects.add(rest)
 		}
 	}
@@ -233,6 +248,30 @@ func (s *scan) addInstaller(f *file, d document) {
 			}
 		}
 	}
+}
+
+// preparation fits the start of a Terraform block that brings no CRD.
+var preparation = regexp.MustCompile(`^\s*resource\s+"kubernetes_` +
+	`(?:namespace|service_account|secret|config_map|(?:cluster_)?role|storage_class|annotations|labels)`)
+
+// onlyPrepares reports whether a folder is a Terraform module that makes namespaces, accounts and the like, and nothing
+// else in a cluster. The projects that it names are those that it prepares for.
+func (s *scan) onlyPrepares(folder string) bool {
+	if answer, known := s.preparing[folder]; known {
+		return answer
+	}
+	var found []string
+	for _, name := range s.paths().folders[folder] {
+		if !isTerraform(name) {
+			continue
+		}
+		for _, d := range s.file(name).documents {
+			found = append(found, slices.DeleteFunc(d.lines(), func(line string) bool { return !isAct(line) })...)
+		}
+	}
+	doesMore := func(line string) bool { return !preparation.MatchString(line) }
+	s.preparing[folder] = len(found) > 0 && !slices.ContainsFunc(found, doesMore)
+	return s.preparing[folder]
 }
 
 func isTerraform(name string) bool {

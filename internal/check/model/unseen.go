@@ -22,7 +22,7 @@ type Unseen struct {
 	unread []string
 	// Anything is set if a part comes from another repository, which may hold any object.
 	Anything bool
-	// upstream describes the parts that by their addresses are only some project's CRDs or its release.
+	// upstream describes the parts that by their addresses or names are some project's CRDs or its release.
 	upstream []string
 	// Programs is set if one of those is more than CRDs, and so may make namespaces and Secrets.
 	Programs bool
@@ -59,6 +59,10 @@ func (c *Cluster) findUnseen() Unseen {
 			u.upstream, u.Programs = append(u.upstream, k.Name+" "+address), u.Programs || !onlyCRDs
 		default:
 			u.Anything = true
+			// A name does not show that a part holds nothing else, but it may say whose CRDs are there.
+			if crdsAddress.MatchString(k.Name) {
+				u.upstream = append(u.upstream, k.Name)
+			}
 		}
 	}
 	// A Kustomization that a chart makes is not built.

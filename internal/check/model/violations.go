@@ -6,6 +6,7 @@ import (
 
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
 )
 
 // A Violation is a value that the API server refuses. Three rules share them, by cause.
@@ -30,6 +31,7 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 		if !described && fluxbuild.Known(o.Type) {
 			undescribed = append(undescribed, o)
 		}
+		first := len(all)
 		for _, v := range c.withBuiltIn(o, found) {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
 			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
@@ -50,8 +52,31 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 			}
 			all = append(all, v)
 		}
+		all = append(all[:first], withoutMisspelt(all[first:])...)
 	}
 	return all, undescribed
+}
+
+// withoutMisspelt leaves out of one object's violations each required field that is there under a mistyped name.
+func withoutMisspelt(violations []Violation) []Violation {
+	parent := func(v Violation) string { return strings.TrimSuffix(v.At.Path(), v.At.Key()) }
+	explained := map[string]bool{}
+	for _, missing := range violations {
+		if missing.Kind != schema.MissingField {
+			continue
+		}
+		for i, stray := range violations {
+			if stray.Kind != schema.UnknownField || parent(stray) != parent(missing) {
+				continue
+			}
+			if _, near := suggest.Closest(stray.At.Key(), []string{missing.At.Key()}); near {
+				violations[i].Consequential, explained[missing.At.Path()] = true, true
+			}
+		}
+	}
+	return slices.DeleteFunc(violations, func(v Violation) bool {
+		return v.Kind == schema.MissingField && explained[v.At.Path()]
+	})
 }
 
 // Violations lists the values that the API server refuses.

@@ -31,7 +31,8 @@ exists needs no more than it changes; the annotation kustomize.toolkit.fluxcd.io
 
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
 warning, because Flux drops it without a word, unless the object is refused without it. So is a field that an operator
-may have gained since its built-in schema was made, and a missing one in what looks like a change to an unseen object.`,
+may have gained since its built-in schema was made, and a missing one in what looks like a change to an unseen object.
+A label that is no string is a warning too: Flux applies the object without any of its labels.`,
 	Run:      runSchemaInvalid,
 	InCharts: check.WholeChart,
 }
@@ -61,6 +62,10 @@ func runSchemaInvalid(p *check.Pass) {
 		case v.Retyped != nil || v.Leftover:
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
+		case v.Kind == schema.WrongType && o.Release == nil && strings.HasPrefix(v.At.Path(), "metadata.labels"):
+			// Flux reads the labels to add its own, and takes those that it cannot read for none.
+			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
+				"%s: %s %s, so Flux drops all of the object's labels", o.ID, v.At.Path(), v.Message)
 		case v.Kind == schema.UnknownField && o.Release != nil && !v.Consequential:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Helm refuses it with server-side apply, or else drops it", o.ID, v.At.Path(), v.Message)
@@ -133,7 +138,8 @@ it, it may be pruned from under the other.
 
 It is an error if the copies differ, and a warning if they are equal but for labels and annotations. Only
 Kustomizations that apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa
-set to IfNotPresent or Ignore is left out.`,
+set to IfNotPresent or Ignore is left out. A Kustomization whose path takes in its own file, which its parent applies
+too, is a warning.`,
 	Run:      runDuplicateOwner,
 	InCharts: check.NoChart,
 }
@@ -158,6 +164,9 @@ func runDuplicateOwner(p *check.Pass) {
 		case other.Owner == o.Owner:
 			p.Report(check.Error, at, "Rename one of them.",
 				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
+		case o.Owner.ID == o.ID && o.Owner.Parent == other.Owner:
+			p.ReportOnce(id, check.Warning, o.Get("spec", "path"), "Name a folder that does not hold this file.",
+				"%s has its own file in its path, so it is applied by both itself and %s", id, other.Owner.ID)
 		case differ(o.Get(), other.Get()):
 			p.ReportOnce(id, check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
