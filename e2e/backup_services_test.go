@@ -175,7 +175,7 @@ func (m mishaps) loadsIntoAService() {
 	must(m.TB, differs("db", m.in("wiki.db", `cat "$D/beside"`)))
 
 	kept := m.expect(2, "backup discard", "tables.croft-old-")
-	m.expect(0, "backup load wiki.db --yes "+regexp.MustCompile(`\S+-wiki\.db\.dump`).FindString(kept))
+	m.Croft("backup", "load", "wiki.db", "--yes", regexp.MustCompile(`/.*-wiki\.db\.dump`).FindString(kept))
 	must(m.TB, differs("former former former", m.readWiki()))
 	m.expect(0, "backup discard --yes")
 	m.expect(0, "backup discard", "Nothing is kept")

@@ -209,14 +209,15 @@ func (c *checker) unique(cause Cause, items []fluxbuild.Value, field string, oth
 	seen := make(map[string]fluxbuild.Value, len(items))
 	for _, item := range items {
 		own := item.Get(field)
-		key := own.Text()
+		parts := []string{own.Text()}
 		for _, other := range others {
 			text := item.Get(other).Text()
 			if other == "protocol" && text == "" {
 				text = "TCP"
 			}
-			key += "\x00" + text
+			parts = append(parts, text)
 		}
+		key := strings.Join(parts, "\x00")
 		if isEmpty(own) || isZero(own) || !fluxbuild.Known(key) {
 			continue
 		}

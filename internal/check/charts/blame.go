@@ -20,7 +20,7 @@ func (j *job) refuse(at fluxbuild.Value, fix, format string, args ...any) {
 		j.giveUp("it is suspended, and Helm would refuse it")
 		return
 	}
-	j.result.Refusals = append(j.result.Refusals, Refusal{at, fmt.Sprintf(format, args...), fix})
+	j.result.Refusals = append(j.result.Refusals, RefusalError{at, fmt.Sprintf(format, args...), fix})
 }
 
 func (j *job) chartName() string { return j.chart.Name + " " + j.chart.Version }
@@ -99,7 +99,7 @@ func mayBeRefused(v fluxbuild.Value) bool {
 }
 
 // blame records a refusal by one of the chart's templates, or why it is in doubt.
-func (j *job) blame(ctx context.Context, refusal *helm.Refusal) {
+func (j *job) blame(ctx context.Context, refusal *helm.RefusalError) {
 	if refusal.ValuesFile != "" {
 		i := max(slices.Index(j.request.ValuesFiles, refusal.ValuesFile), 0)
 		j.refuse(j.valuesFiles.Index(i), "Correct the path or the file, or set ignoreMissingValuesFiles.",
@@ -131,7 +131,7 @@ func (j *job) blame(ctx context.Context, refusal *helm.Refusal) {
 }
 
 // doubt says why a template that fails here may not fail in the cluster, or returns "".
-func (j *job) doubt(ctx context.Context, refusal *helm.Refusal) string {
+func (j *job) doubt(ctx context.Context, refusal *helm.RefusalError) string {
 	const unknown, cluster = "some of its values are not known", "it asks what the cluster has"
 	ran := j.chart.Before(refusal.Template)
 	valuesLookUp := slices.ContainsFunc(j.values.Strings("{{"), func(v fluxbuild.Value) bool {
@@ -186,16 +186,16 @@ func (j *job) mayBeServedMore() bool {
 }
 
 // failsAlike reports whether the chart refuses other values, with more API versions, in the same words.
-func (j *job) failsAlike(ctx context.Context, refusal *helm.Refusal, values fluxbuild.Value, more []string) bool {
+func (j *job) failsAlike(ctx context.Context, refusal *helm.RefusalError, values fluxbuild.Value, more []string) bool {
 	request := j.request
 	request.SkipSchema, request.APIVersions = true, slices.Concat(request.APIVersions, more)
 	_, err := j.template(ctx, j.chart, request, values)
-	other, ok := errors.AsType[*helm.Refusal](err)
+	other, ok := errors.AsType[*helm.RefusalError](err)
 	return ok && other.Message == refusal.Message && other.Template == refusal.Template
 }
 
 // placeNamedIn returns the value that a refusal names by its path, or else quotes.
-func (j *job) placeNamedIn(refusal *helm.Refusal) fluxbuild.Value {
+func (j *job) placeNamedIn(refusal *helm.RefusalError) fluxbuild.Value {
 	if len(refusal.Value) > 0 {
 		return j.placeOf(refusal.Value)
 	}

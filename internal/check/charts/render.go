@@ -208,7 +208,7 @@ func (j *job) render(ctx context.Context, served capabilities) {
 	request := j.request
 	values, unknowns := j.values.WithTracers()
 	manifests, err := j.template(ctx, j.chart, request, values)
-	if refusal, ok := errors.AsType[*helm.Refusal](err); ok && len(refusal.Violations) > 0 {
+	if refusal, ok := errors.AsType[*helm.RefusalError](err); ok && len(refusal.Violations) > 0 {
 		if j.blameViolations(refusal.Violations); len(j.result.Refusals) > 0 {
 			return
 		}
@@ -216,7 +216,7 @@ func (j *job) render(ctx context.Context, served capabilities) {
 		request.SkipSchema = true
 		manifests, err = j.template(ctx, j.chart, request, values)
 	}
-	if refusal, ok := errors.AsType[*helm.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*helm.RefusalError](err); ok {
 		j.blame(ctx, refusal)
 		return
 	} else if err != nil {

@@ -17,7 +17,7 @@ type Rendering struct {
 	// not among its objects.
 	Tentative []*fluxbuild.Object
 	// Refusals says why Helm is sure not to install it, and Gaps what could not be checked.
-	Refusals []Refusal
+	Refusals []RefusalError
 	Gaps     []string
 	// Secrets holds the values that come from a Secret, which no message may repeat.
 	Secrets []fluxbuild.Value
@@ -26,8 +26,8 @@ type Rendering struct {
 	survey *helm.Survey
 }
 
-// A Refusal is a reason for which Helm does not install a release.
-type Refusal struct {
+// A RefusalError is a reason for which Helm does not install a release.
+type RefusalError struct {
 	At fluxbuild.Value
 	// Message completes a sentence that starts with the release.
 	Message, Fix string

@@ -148,9 +148,10 @@ func likenessOf(id fluxbuild.ID, kin []*fluxbuild.Object) (absence, sign) {
 		return best, bestSign
 	}
 	fix := "Make it in " + id.Namespace + ", since it cannot be used from another namespace."
-	if id.Type == model.GatewayType {
+	switch id.Type {
+	case model.GatewayType:
 		fix = "Set namespace: " + elsewhere.Namespace + " in the reference."
-	} else if id.Type == model.ServiceType {
+	case model.ServiceType:
 		fix = "Put the route in the namespace of its Service."
 	}
 	return absence{hint: "; there is " + withArticle(elsewhere.ID), fix: fix}, namesake

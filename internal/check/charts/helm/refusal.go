@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// A Refusal says why helm would not install a chart with the values that it was given.
-type Refusal struct {
+// A RefusalError says why helm would not install a chart with the values that it was given.
+type RefusalError struct {
 	// Message is the reason, in one line.
 	Message string
 	// Violations are set if the chart's schema refuses the values.
@@ -25,7 +25,7 @@ type Refusal struct {
 	DependsOnCluster bool
 }
 
-func (r *Refusal) Error() string { return r.Message }
+func (r *RefusalError) Error() string { return r.Message }
 
 const (
 	schemaHeading = "values don't meet the specifications of the schema(s) in the following chart(s):\n"
@@ -34,7 +34,7 @@ const (
 	linesOfContext = 12
 )
 
-// explain reads what helm printed when it failed. What is not known to be about the values is no Refusal.
+// explain reads what helm printed when it failed. What is not known to be about the values is no RefusalError.
 func (c *Client) explain(chart *Chart, complaint string, exit error) error {
 	// Warnings come before the error.
 	_, text, found := strings.Cut("\n"+complaint, "\nError: ")
@@ -47,13 +47,13 @@ func (c *Client) explain(chart *Chart, complaint string, exit error) error {
 	text, _, _ = strings.Cut(text, debugAdvice)
 	if list, isOfSchema := strings.CutPrefix(text, schemaHeading); isOfSchema {
 		if violations := parseViolations(chart.Name, list); len(violations) > 0 {
-			return &Refusal{Message: summarize(violations), Violations: violations}
+			return &RefusalError{Message: summarize(violations), Violations: violations}
 		}
 	}
 	if subchart, isMismatch := strings.CutPrefix(text, "type mismatch on "); isMismatch {
 		subchart, _, _ = strings.Cut(subchart, ":")
 		violations := []Violation{{Path: []string{subchart}, Message: "must be a map, as it holds a subchart's values"}}
-		return &Refusal{Message: summarize(violations), Violations: violations}
+		return &RefusalError{Message: summarize(violations), Violations: violations}
 	}
 	refusal := parseTemplateFailure(text)
 	if refusal == nil {
@@ -68,14 +68,14 @@ func (c *Client) explain(chart *Chart, complaint string, exit error) error {
 }
 
 // parseTemplateFailure returns nil if the text is not of a template. Of a chain of includes it keeps the last link.
-func parseTemplateFailure(text string) *Refusal {
+func parseTemplateFailure(text string) *RefusalError {
 	const file = `[^\s/:()"]+/([^\s:()"]+)`
 	match := func(pattern string) []string { return regexp.MustCompile("(?s)" + pattern).FindStringSubmatch(text) }
 	if m := match(`^(?:execution|parse) error at \(` + file + `(:\d+)[:\d]*\): (.*)`); m != nil {
-		return &Refusal{Template: tidy(m[1] + m[2]), Message: tidy(m[3])}
+		return &RefusalError{Template: tidy(m[1] + m[2]), Message: tidy(m[3])}
 	}
 	if m := match(`^YAML parse error on ` + file + `: (?:error [^:]*: )*(?:yaml: )?(?:line \d+: )?(.*)`); m != nil {
-		return &Refusal{Template: tidy(m[1]), Message: tidy("what it renders is not a manifest: " + m[2])}
+		return &RefusalError{Template: tidy(m[1]), Message: tidy("what it renders is not a manifest: " + m[2])}
 	}
 	place := match(`^(?:.*\s)?` + file + `(:\d+):\d+:?\s+executing "`)
 	cause := match(`^.*executing "[^"]*" at <(.*?)>:\s+(.*)`)
@@ -84,7 +84,7 @@ func parseTemplateFailure(text string) *Refusal {
 	}
 	// The text that tpl was given is a value, and may be secret.
 	quotedValue := regexp.MustCompile(`(?s) "(?:[^"\\]|\\.)*": template: gotpl:\d+`)
-	refusal := &Refusal{
+	refusal := &RefusalError{
 		Template: tidy(place[1] + place[2]),
 		Message:  tidy(cause[1] + ": " + quotedValue.ReplaceAllString(cause[2], "")),
 	}
@@ -98,7 +98,7 @@ func parseTemplateFailure(text string) *Refusal {
 
 // asksCluster reports whether lookup or .Capabilities is used just above a failure. For a message of the chart's own,
 // helm names only the outermost template, so the failure is also looked for by its first words.
-func (f files) asksCluster(r *Refusal) bool {
+func (f files) asksCluster(r *RefusalError) bool {
 	question := regexp.MustCompile(`\blookup\s+["$.(]|\.Capabilities\b|capabilities\.`)
 	file, number, _ := strings.Cut(r.Template, ":")
 	failedLine, _ := strconv.Atoi(number) // without a line, only the words count

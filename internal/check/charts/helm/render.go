@@ -32,7 +32,7 @@ type Request struct {
 }
 
 // Render returns the manifests that installing a chart would apply, with its CRDs and hooks and without its tests.
-// The error is a *Refusal if helm refuses the values. Any other means that the release cannot be checked.
+// The error is a *RefusalError if helm refuses the values. Any other means that the release cannot be checked.
 func (c *Client) Render(ctx context.Context, chart *Chart, request Request) ([]byte, error) {
 	c.prepare()
 	chart, err := c.withValuesFiles(chart, request)

@@ -59,11 +59,11 @@ func TestValuesFilesReplaceTheDefaults(t *testing.T) {
 	wantText(t, render(t, c, Source{Files: os.DirFS(dir), Path: "web"}, fromTheTop), `{"a":{"b":3,"c":1}}`)
 }
 
-func refusalOf(t *testing.T, c *Client, source Source, request Request) Refusal {
+func refusalOf(t *testing.T, c *Client, source Source, request Request) RefusalError {
 	t.Helper()
 	request.Name = "release"
 	_, err := c.Render(t.Context(), fetch(t, c, source), request)
-	refusal, isRefusal := errors.AsType[*Refusal](err)
+	refusal, isRefusal := errors.AsType[*RefusalError](err)
 	if !isRefusal {
 		t.Fatalf("%s: got %v, want a refusal", request.Values, err)
 	}
@@ -124,7 +124,7 @@ func TestFailuresOfTemplates(t *testing.T) {
 			{{- fail "The Secret must exist" }}{{ end }}{{ end }}`,
 		"templates/a.yaml": "kind: A\nchecks: {{ include `checks` . }}\nraw: {{ .Values.raw }}\n",
 	}))
-	for values, want := range map[string]Refusal{
+	for values, want := range map[string]RefusalError{
 		"fail: true": {Template: "templates/a.yaml:2", Message: "Set a host. See the manual."},
 		"deep: {c: 1}": {
 			Template: "templates/_helpers.tpl:3", Value: []string{"deep", "a", "b"},
@@ -168,7 +168,7 @@ func TestWhatIsNotTheFaultOfTheValues(t *testing.T) {
 		}
 		chart := fetch(t, c, folderOf(chartFiles("web", "1.0.0", test.more)))
 		_, err := c.Render(t.Context(), chart, Request{Name: test.name})
-		if _, isRefusal := errors.AsType[*Refusal](err); isRefusal {
+		if _, isRefusal := errors.AsType[*RefusalError](err); isRefusal {
 			t.Errorf("%v is a refusal", err)
 		}
 		wantText(t, fmt.Sprint(err), reason)

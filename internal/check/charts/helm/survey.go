@@ -97,7 +97,7 @@ func (s *Survey) Before(failure string) []byte {
 			text = append(text, bytes.Join(lines, nil)...)
 		}
 		var current string
-		for _, part := range bytes.Split(content, []byte("define")) {
+		for part := range bytes.SplitSeq(content, []byte("define")) {
 			if match := definition.FindSubmatch(part); match != nil {
 				current = string(match[1])
 			}

@@ -29,11 +29,13 @@ func (c *Client) withValuesFiles(chart *Chart, request Request) (*Chart, error) 
 			}
 		}
 		if !found && !request.IgnoreMissingValuesFiles {
-			return nil, &Refusal{Message: tidy(fmt.Sprintf("there is no values file %q", name)), ValuesFile: name}
+			return nil, &RefusalError{Message: tidy(fmt.Sprintf("there is no values file %q", name)), ValuesFile: name}
 		}
 		var values map[string]any
 		if yaml.Unmarshal(text, &values) != nil {
-			return nil, &Refusal{Message: tidy(fmt.Sprintf("the values file %q is not a map", name)), ValuesFile: name}
+			return nil, &RefusalError{
+				Message: tidy(fmt.Sprintf("the values file %q is not a map", name)), ValuesFile: name,
+			}
 		}
 		merge(merged, values)
 	}
