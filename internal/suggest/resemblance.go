@@ -19,6 +19,10 @@ func resembles(word, choice string) bool {
 	}
 	n := slips(a, b)
 	fewSlips := n < len(b) && n <= max(1, len(b)/lettersPerSlip)
+	if max(len(word), len(choice)) <= 2 {
+		// One slip turns any such name into many others.
+		fewSlips = fewSlips && slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	}
 	return sameLetters || fewSlips || abbreviates(a, b)
 }
 

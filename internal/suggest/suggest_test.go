@@ -57,6 +57,9 @@ func TestOnlyASlipIsSuggested(t *testing.T) {
 		{"hostPath", "hostPort", false},
 		{"cluster-a", "cluster-b", false},
 		{"web", "db", false},
+		{"db", "b", false},
+		{"IP", "ID", false},
+		{"bd", "db", true},
 		{"", "db", false},
 	} {
 		if _, got := suggest.Closest(test.word, []string{test.choice}); got != test.want {
