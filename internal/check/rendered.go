@@ -44,7 +44,7 @@ func aboutChart(at fluxbuild.Value, message, fix string) (string, string) {
 func gapsOfRelease(p *Pass, r *charts.Release) []Skip {
 	switch {
 	case !p.RendersCharts():
-		const reason = "charts are not rendered, so only what croft knows of a chart's values is checked"
+		const reason = "charts are not rendered without --charts, so only well-known values are checked"
 		return []Skip{{Subject: r.String(), Reason: reason}}
 	case r.Release != nil:
 		return []Skip{newSkip(r.String(), r.Get(), "another chart makes this release, and its own is not rendered")}

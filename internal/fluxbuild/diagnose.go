@@ -152,6 +152,9 @@ func (b *build) blamedField(l *layer, message string) (field Value, fix string) 
 				field = g
 			}
 		}
+		if !says("cannot merge or replace") {
+			return field, "Rename one of the two, or set behavior to merge or replace."
+		}
 		return field, "Set behavior to merge or replace only where a base makes an object of that name and namespace."
 	case says(namespaceConflict):
 		return document.Get("namespace"), "Remove this line, or rename one of the objects that it makes the same."

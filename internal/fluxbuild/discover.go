@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	mentionsSync = regexp.MustCompile(`(?m)^\s+sync:`)
+	mentionsSync = regexp.MustCompile(`(?m)(?:^\s+|[{,]\s*)sync:`)
 	namesRoot    = regexp.MustCompile(`(?m)^\s{1,4}name: *["']?flux-system["']? *(#.*)?\r?$`)
 )
 
@@ -133,6 +133,7 @@ func (r *Repository) discover() {
 	}
 	r.dropParts()
 	r.settleRoots()
+	r.doubtRetired(unplaced)
 	if len(r.Clusters) == 0 {
 		r.guess(unreached)
 	}

@@ -69,6 +69,26 @@ func (r *Repository) settle(c *Cluster) {
 	}
 }
 
+// doubtRetired puts in doubt the folders that seem to have been moved out of the way: their sync files name a path that
+// is gone, and they lie apart from the live clusters.
+func (r *Repository) doubtRetired(unplaced []*entry) {
+	live := slices.DeleteFunc(slices.Clone(r.Clusters), func(c *Cluster) bool { return c.entry.assumed || !c.isLive() })
+	for _, c := range r.Clusters {
+		isNear := func(o *Cluster) bool {
+			return inOneFleet(o.Entry, c.Entry) || path.Dir(o.Entry) == path.Dir(c.Entry)
+		}
+		if len(live) == 0 || !c.entry.assumed || slices.ContainsFunc(live, isNear) {
+			continue
+		}
+		file := path.Join(c.Entry, fluxSystem, "gotk-sync.yaml")
+		isHidden := strings.HasPrefix(file, ".")
+		if isHidden || slices.ContainsFunc(unplaced, func(e *entry) bool { return e.file == file }) {
+			c.Doubt = fmt.Sprintf("%s seems to have been put aside, and a cluster starts at %s too",
+				c.Entry, live[0].Entry)
+		}
+	}
+}
+
 // inOneFleet reports whether two folders are different ones under the same clusters/, and neither holds the other.
 func inOneFleet(a, b string) bool {
 	top, _, inFleet := strings.Cut("/"+a, "/clusters/")

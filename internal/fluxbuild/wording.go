@@ -41,6 +41,9 @@ var rewordings = sync.OnceValue(func() []rewording {
 		{`^Failed to read kustomization file under \S+ | in target: .*$`, ""},
 		{`Go struct field \w*\.([\w.]+) of type \S+`, "the field $1"},
 		{`Go value of type \S+`, "what is expected here"},
+		{`\bSequenceNode\b`, "a list"},
+		{`\bMappingNode\b`, "a map"},
+		{`\bScalarNode\b`, "a single value"},
 		// Whatever else is a dump, which may also hold a Secret's data.
 		{`(?: in object|:)? ?(?:node contents:|&?\[?\{["{]|&\{|\bmap\[|\w+\.\w+\{).*$`, ""},
 		{`\S*internal\.config\.kubernetes\.io.*$`, ""},

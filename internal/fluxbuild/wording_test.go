@@ -14,7 +14,7 @@ func TestErrorsAreInPlainWords(t *testing.T) {
 `
 	const base = "resources: [objects.yaml]\n"
 	dump := regexp.MustCompile(
-		`[{}]|map\[|\[no[A-Z]|internal\.config|resid|Go (struct|value)|/artifact|err=|hunter2|\\n`)
+		`[{}]|map\[|\[no[A-Z]|internal\.config|resid|[a-z]Node|Go (struct|value)|/artifact|err=|hunter2|\\n`)
 	const top, entry = "base/kustomization.yaml:1", "base/kustomization.yaml:2"
 	for _, c := range []struct{ kustomization, extra, place, want string }{
 		{
@@ -35,6 +35,13 @@ func TestErrorsAreInPlainWords(t *testing.T) {
 			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: b}}",
 			entry,
 			`patch "Deployment b"`,
+		},
+		{
+			base + "patches: [{path: extra.yaml}]",
+			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: app}, " +
+				"spec: {template: {spec: {containers: {a: b}}}}}",
+			entry,
+			"expected a list but got a map",
 		},
 		{base + `patches: [{patch: '[{"op": "remove", "path": "/a"}]'}]`, "", entry, "the patch has no target"},
 		{

@@ -4,7 +4,7 @@
 //
 //   - An installer is a file that has a command or a setting that installs something. Whatever it names may be
 //     installed, as may the manifests in the files and folders that it names.
-//   - In any other file, only a line that gives a chart or the address of a manifest counts.
+//   - In any other file, only a line that gives a chart or the address of a manifest, or turns on an add-on, counts.
 //   - A Secret, a ConfigMap, a Namespace or a CRD that lies apart from Flux's manifests may be applied by hand.
 //
 // Comments, prose, the settings of dependency bots and Flux's own manifests install nothing.
@@ -31,7 +31,7 @@ func In(repository *fluxbuild.Repository) *Evidence {
 // Installs reports whether a project's CRDs may be installed.
 func (e *Evidence) Installs(project Project) bool {
 	s := e.scan()
-	return s.groups[project.group] || project.isAmong(s.projects)
+	return s.anyRelease && len(project.releases) > 0 || s.groups[project.group] || project.isAmong(s.projects)
 }
 
 // Makes reports whether an object may be made.
@@ -80,6 +80,8 @@ type scan struct {
 	installers []installer
 	// anyNamespace is set if a script makes a namespace for each of some folders.
 	anyNamespace bool
+	// anyRelease is set if a script applies the CRDs of whatever releases it finds.
+	anyRelease bool
 
 	checkout *fluxbuild.Checkout
 	paths    func() *pathIndex
@@ -193,7 +195,7 @@ func (s *scan) addManifest(d document) {
 	}
 }
 
-// addSources takes the lines that give a chart or a manifest, and those below a key that lists such things.
+// addSources takes the lines that give a chart, a manifest or an add-on, and those below a key that lists such things.
 func (s *scan) addSources(d document) {
 	listIndent := -1
 	for _, line := range d.lines() {
@@ -204,7 +206,7 @@ func (s *scan) addSources(d document) {
 		if listIndent < 0 && startsSourceList(line) {
 			listIndent = indent
 		}
-		if listIndent >= 0 || givesSource(line) {
+		if listIndent >= 0 || givesSource(line) || addOnSwitch.fits(strings.ToLower(line)) {
 			rest, _ := cutNamespaces(line)
 			s.projects.add(rest)
 		}
@@ -240,6 +242,7 @@ func (s *scan) addInstaller(f *file, d document) {
 	i.text = strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(text.String()))
 	s.installers = append(s.installers, i)
 	s.anyNamespace = s.anyNamespace || makesNamespacesOfFolders(text.String())
+	s.anyRelease = s.anyRelease || appliesCRDsOfReleases(text.String())
 	// The files of a Terraform module are one text.
 	if isTerraform(f.name) {
 		for _, name := range s.paths().folders[path.Dir(f.name)] {

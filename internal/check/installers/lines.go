@@ -25,7 +25,7 @@ func (p pattern) fits(lower string) bool {
 
 // options fits what may stand between a program and its command: nothing, or what starts like a flag or a variable.
 // That tells a command from a sentence. The program may be in a variable, or in a list of strings.
-const options = `[)}"',\s]+(?:[-${].*[\s"'])?`
+const options = `(?:\.exe)?[)}"',\s]+(?:[-${].*[\s"'])?`
 
 // acts are the commands and the settings that install something.
 var acts = []pattern{
@@ -83,7 +83,7 @@ func installsNoProject(line string) bool {
 }
 
 var source = newPattern("chart :// github.com/",
-	`chart(?:[_-]?(?:ref|name|url))?"?\s*[:=]|oci://|`+
+	`chart(?:[_-]?(?:ref|name|url))?"?\s*[:=]|(?:oci|ext)://|`+
 		`(?:://|github\.com/)\S*(?:\.ya?ml\b|\.tgz\b|\?ref=|//|/crds?\b)`)
 
 // givesSource reports whether a line gives a chart, or the address of a manifest.
@@ -92,6 +92,10 @@ func givesSource(line string) bool {
 	isRemoteBase := strings.HasPrefix(strings.TrimLeft(lower, ` -"'`), "github.com/")
 	return isRemoteBase || source.fits(lower) && !strings.Contains(lower, "$schema")
 }
+
+// addOnSwitch fits a variable that turns on an add-on, as Kubespray and Terraform's modules have them.
+var addOnSwitch = newPattern("_enable enable_ install_",
+	`^\s*(?:(?:enable|install)_\w+|\w+_enabled?)\s*[:=]\s*["']?(?:true|yes)\b`)
 
 // startsSourceList reports whether a line is a key such as helm_charts, with its value on the lines below.
 func startsSourceList(line string) bool {
@@ -125,4 +129,10 @@ var variableNamespace = regexp.MustCompile(`create\s+(?:namespace|ns)\s+["']?[${
 // makesNamespacesOfFolders reports whether a script makes namespaces whose names it takes from a list of files.
 func makesNamespacesOfFolders(text string) bool {
 	return containsAny(text, []string{"basename", "*/", "find ", "(ls "}) && variableNamespace.MatchString(text)
+}
+
+// appliesCRDsOfReleases reports whether a script goes through Flux's files, and applies the CRDs of the charts in them.
+func appliesCRDsOfReleases(text string) bool {
+	return strings.Contains(text, "show crds") && containsAny(text, []string{" apply ", " create "}) &&
+		containsAny(text, []string{".spec.chart", ".spec.url"}) && containsAny(text, []string{"*.y", "*/", "find "})
 }

@@ -79,7 +79,8 @@ func runCRDNotOrdered(p *check.Pass) {
 }
 
 func moveOut(o *fluxbuild.Object) string {
-	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD.", o.Kind)
+	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD. "+
+		"If the CRD is installed without Flux, declare it in .croftcheck.", o.Kind)
 }
 
 // firstInEachNamespace lists a Kustomization's objects, one for each namespace that it puts something in.

@@ -110,7 +110,11 @@ func checkServicePort(p *check.Pass, r model.Reference, service *fluxbuild.Objec
 			fix = "Name the Service's port " + port.Get("port").Text() + ", not its targetPort."
 			doubt = doubt || r.By.Type == model.IngressType
 		}
-		offered = append(offered, strings.TrimSpace(port.Get("port").Text()+" "+port.Get("name").Text()))
+		label := port.Get("port").Text()
+		if name := port.Get("name").Text(); name != "" {
+			label += " (" + name + ")"
+		}
+		offered = append(offered, label)
 	}
 	// A backend that gets no requests, or only copies of them, fails none.
 	path := r.Name.Path()

@@ -75,7 +75,8 @@ var (
 	publicKeys = strings.Fields("ca.crt tls.crt ca.pem known_hosts identity.pub")
 	// publicWords end the key of a setting that lies beside a password for convenience.
 	publicWords = strings.Fields(`name user username region zone host hosts hostname server port bucket endpoint url uri
-		address addr dsn database db dbname schema sslmode pghost pgport pguser pgdatabase pgsslmode`)
+		address addr dsn database db dbname schema sslmode pghost pgport pguser pgdatabase pgsslmode location
+		timezone tz`)
 	// secretWords outweigh those. Whoever has the address of a webhook can post to it.
 	secretWords = strings.Fields("password passwd pass pwd secret token key credentials webhook")
 

@@ -252,8 +252,8 @@ var substitutionDollarCollapse = &check.Rule{
 shell's process id.
 
 It is one warning for a file. Nothing is said in a comment, or where the escape is clearly meant: before a brace, a
-parenthesis, a name, a single quote or one of the shell's own parameters, as in $$@. Write $$$$ to keep two. A single
-dollar sign needs no escape, unless a brace follows.`,
+parenthesis, a name, a single quote or one of the shell's own parameters, as in $$@, and at the end of a pattern that
+starts with ^. Write $$$$ to keep two. A single dollar sign needs no escape, unless a brace follows.`,
 	Run: runSubstitutionDollarCollapse,
 }
 
@@ -262,10 +262,11 @@ func runSubstitutionDollarCollapse(p *check.Pass) {
 		text := m.At.Text()
 		// Next to another dollar sign, it is part of an escaped run.
 		inRun := strings.HasSuffix(text[:m.Offset], "$")
-		if o.Type == schema.CRDType || inRun || startsExpansion(text[m.Offset+2:]) || inComment(text, m.Offset) {
+		isMeant := inRun || startsExpansion(text[m.Offset+2:]) || endsPattern(text[:m.Offset])
+		if o.Type == schema.CRDType || isMeant || inComment(text, m.Offset) {
 			continue
 		}
-		p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At, "Write $ for one and $$$$ for two, "+exemption,
+		p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At, "Write $$$$ to keep both, "+exemption,
 			"Flux turns this $$ into a single $")
 	}
 }
@@ -275,6 +276,12 @@ func startsExpansion(text string) bool {
 	r, _ := utf8.DecodeRuneInString(text)
 	isSpecial := strings.ContainsRune("{(_$*@?#!-'", r) && !strings.HasPrefix(text, "--")
 	return isSpecial || unicode.IsLetter(r) || unicode.IsDigit(r)
+}
+
+// endsPattern reports whether a text ends in a regular expression that starts with ^, so that a dollar sign anchors it.
+func endsPattern(text string) bool {
+	word := text[strings.LastIndexAny(text, " \t\n\"'")+1:]
+	return strings.HasPrefix(word, "^")
 }
 
 // commentStart fits a line up to the mark of a comment: at its start, or after code in which all quotes are closed.

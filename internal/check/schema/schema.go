@@ -118,7 +118,7 @@ func (s *Schema) validateMap(v fluxbuild.Value, found *[]Violation) {
 			s.others.validate(field, found)
 		} else if fluxbuild.Known(key) {
 			var hint string
-			if near, ok := suggest.Closest(key, s.names()); ok {
+			if near, ok := s.meantField(key, field); ok {
 				hint = fmt.Sprintf(" (did you mean %q?)", near)
 			}
 			*found = append(*found, Violation{UnknownField, field, "is not a field" + hint})
@@ -151,4 +151,18 @@ func matching(pattern string) func(string) string {
 		}
 		return "must match " + pattern
 	}
+}
+
+// meantField returns the field that an unknown key may stand for. For a string, one that takes a string is a better
+// guess than a nearer one that takes a map: endpoint is endpointURL, and not endpointCA.
+func (s *Schema) meantField(key string, value fluxbuild.Value) (string, bool) {
+	near, ok := suggest.Closest(key, s.names())
+	if ok && value.Type() == fluxbuild.String && s.fields[near].fields != nil {
+		for _, name := range slices.Sorted(slices.Values(s.names())) {
+			if strings.HasPrefix(name, key) && s.fields[name].fields == nil {
+				return name, true
+			}
+		}
+	}
+	return near, ok
 }
