@@ -134,6 +134,7 @@ func (r *Repository) discover() {
 	r.dropParts()
 	r.settleRoots()
 	r.doubtRetired(unplaced)
+	r.doubtRedirected(declared)
 	if len(r.Clusters) == 0 {
 		r.guess(unreached)
 	}

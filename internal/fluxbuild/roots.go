@@ -89,6 +89,20 @@ func (r *Repository) doubtRetired(unplaced []*entry) {
 	}
 }
 
+// doubtRedirected puts in doubt the folders whose own sync files start another cluster, so that nothing applies them.
+func (r *Repository) doubtRedirected(declared []*entry) {
+	for _, e := range declared {
+		isNamed := func(c *Cluster) bool { return c.Entry == e.folder() }
+		for _, c := range r.Clusters {
+			isOwnSync := c.entry.assumed && e.file == path.Join(c.Entry, fluxSystem, "gotk-sync.yaml")
+			isNested := within(c.Entry, e.folder()) || within(e.folder(), c.Entry)
+			if isOwnSync && !isNested && slices.ContainsFunc(r.Clusters, isNamed) {
+				c.Doubt = fmt.Sprintf("the root in %s applies %s instead", e.file, e.folder())
+			}
+		}
+	}
+}
+
 // inOneFleet reports whether two folders are different ones under the same clusters/, and neither holds the other.
 func inOneFleet(a, b string) bool {
 	top, _, inFleet := strings.Cut("/"+a, "/clusters/")
