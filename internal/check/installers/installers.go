@@ -231,6 +231,9 @@ func (s *scan) addInstaller(f *file, d document) {
 		if onlyLooks(line) || isOwnNamespace {
 			continue
 		}
+		if strings.Contains(line, ` "`) {
+			line = message.ReplaceAllString(line, "")
+		}
 		text.WriteString(line + "\n")
 		rest, namespaces := cutNamespaces(s.followPaths(f, line))
 		i.names.add(rest)

@@ -72,6 +72,9 @@ func onlyLooks(line string) bool {
 	return says.fits(lower) && !strings.Contains(line, "&&") || looks.fits(lower) && !isAct(line)
 }
 
+// message fits a script's call that only tells its user something, and in which no command is run.
+var message = regexp.MustCompile(`\b(?:fail|die|fatal|abort|error|warn|info|say)(?:\s+"(?:[^"$]|\$[^("])*")+`)
+
 // usesProject fits the making of a Secret or the like, the apiVersion of a custom resource, and an annotation.
 var usesProject = newPattern("create /",
 	`\bcreate\s+(?:secret|namespace|ns|configmap|cm|job)\s|^[\s"-]*(?:apiversion|\w[\w-]*\.[\w.-]+/[\w-]+)"?\s*[:=]`)
