@@ -95,12 +95,14 @@ func judgeAbsence(p *check.Pass, family model.Family, r model.Reference, nameInU
 	isShared := id.Type != model.ServiceType && id.Type != model.ClaimType
 	// No other chart or operator would make a claim that is named after the workload which mounts it.
 	isOwnClaim := id.Type == model.ClaimType && strings.Contains(id.Name, r.By.Name)
+	// Services in different namespaces often have one name, such as web, so a chart here may well make another.
+	outweighsChart := odds == model.Unlikely && id.Type != model.ServiceType
 	switch {
 	case odds == model.Unlikely && isOwnClaim:
 		a.severity = check.Warning
 	case odds == model.NoMaker && (len(kin) > 0 || !isShared):
 		a.severity = check.Warning
-	case sign == slip, sign == namesake && (odds == model.Unlikely || isShared && nameInUse):
+	case sign == slip, sign == namesake && (outweighsChart || isShared && nameInUse):
 		a.severity = check.Warning
 	case odds == model.NoMaker, sign == namesake, odds == model.Unlikely && id.Type == model.ClaimType:
 		a.severity = check.Note
