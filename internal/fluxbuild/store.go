@@ -106,7 +106,20 @@ func storesOf(o *Object) []*Store {
 			stores = append(stores, made("Secret", target.Get("namespace").Text(), target.Get("name").Text()))
 		}
 	}
+	if place, ok := secretAnnotations[o.Kind]; ok && len(stores) > 0 {
+		if slices.ContainsFunc(o.Get(strings.Split(place, ".")...).Keys(), asksForCopies) {
+			stores = append(stores, made("Secret", anywhere, stores[0].Name))
+		}
+	}
 	return stores
+}
+
+// secretAnnotations says where a kind has the annotations of the Secret that it makes.
+var secretAnnotations = map[string]string{
+	"ExternalSecret":     "spec.target.template.metadata.annotations",
+	"SealedSecret":       "spec.template.metadata.annotations",
+	"VaultStaticSecret":  "spec.destination.annotations",
+	"VaultDynamicSecret": "spec.destination.annotations",
 }
 
 // asksForCopies reports whether an annotation has a controller copy its object to other namespaces.

@@ -168,7 +168,12 @@ func runDuplicateOwner(p *check.Pass) {
 			p.ReportOnce(id, check.Warning, o.Get("spec", "path"), "Name a folder that does not hold this file.",
 				"%s has its own file in its path, so it is applied by both itself and %s", id, other.Owner.ID)
 		case differ(o.Get(), other.Get()):
-			p.ReportOnce(id, check.Error, at, "Leave it to one of them.",
+			var cause any = id
+			if at.Position() == other.Get("metadata", "name").Position() {
+				// Paths that overlap are one mistake, however many objects lie in both.
+				cause = [2]fluxbuild.ID{other.Owner.ID, o.Owner.ID}
+			}
+			p.ReportOnce(cause, check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
 		default:

@@ -28,7 +28,8 @@ It is an error. A provider without a secretRef is enough, since the controller m
 			}
 			fromEncryptedFile := o.Type == "Secret" && o.Generated() && p.Store(o.ID).Encrypted
 			// The SOPS operator's own kind is decrypted in the cluster.
-			if o.Encrypted() && o.Kind != "SopsSecret" || fromEncryptedFile {
+			needsDecryption := o.Encrypted() && o.Kind != "SopsSecret" || fromEncryptedFile
+			if needsDecryption && !p.OtherCopyHas(k, "decryption") {
 				p.ReportOnce(k.ID, check.Error, o.Get("metadata", "name"),
 					fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
 					"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)

@@ -171,9 +171,10 @@ func runSubstitutionNotRun(p *check.Pass) {
 	if injector != nil {
 		p.Skip(injector.String(), "it may give Kustomizations variables, so a placeholder without one is not reported")
 	}
+	mayGetVariables := func(o *fluxbuild.Object) bool { return injector != nil || p.OtherCopyHas(o.Owner, "postBuild") }
 	refused := map[*fluxbuild.Object][]string{}
 	for _, v := range p.Violations() {
-		if v.Leftover && (injector == nil || exempt(v.Object)) {
+		if v.Leftover && (exempt(v.Object) || !mayGetVariables(v.Object)) {
 			refused[v.Object] = append(refused[v.Object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.Object)
 			p.ReportOnce(usesIn(v.At, firstPlaceholder(v.At)), check.Error, v.At, fix,
@@ -205,9 +206,9 @@ func runSubstitutionNotRun(p *check.Pass) {
 				warn(text, "secretGenerator has encoded it as base64",
 					"Write the Secret as a manifest with stringData, or use configMapGenerator.")
 			}
-		} else if !o.Substituted && injector == nil {
+		} else if !o.Substituted {
 			for _, text := range o.Get().Strings("${") {
-				if !slices.Contains(refused[o], text.Path()) && !forChild(o, text) {
+				if !slices.Contains(refused[o], text.Path()) && !forChild(o, text) && !mayGetVariables(o) {
 					cause, fix := whyNotSubstituted(o)
 					warn(text, cause, fix)
 				}
