@@ -6,6 +6,7 @@ import (
 
 	"github.com/croft/croft/internal/check/builtin"
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -30,9 +31,20 @@ func NeverApplied(o *fluxbuild.Object) bool {
 	return o.Release == nil && (applyOption(o, "ssa") == "ignore" || applyOption(o, "reconcile") == "disabled")
 }
 
-// IntentOf judges an object of one of Kubernetes' own kinds. It searches the cluster, so ask only before a finding.
+// extentOf says how much of its kind an object holds. A custom resource is sparse if it has nothing but metadata.
+func extentOf(o *fluxbuild.Object) builtin.Extent {
+	isContent := func(key string) bool {
+		return !slices.Contains([]string{"apiVersion", "kind", "metadata", "sops"}, key)
+	}
+	if !schema.BuiltIn(o) && !slices.ContainsFunc(o.Get().Keys(), isContent) {
+		return builtin.Sparse
+	}
+	return builtin.ExtentOf(o)
+}
+
+// IntentOf judges an object that lacks a field. It searches the cluster, so ask only before a finding.
 func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent {
-	extent, policy := builtin.ExtentOf(o), applyOption(o, "ssa")
+	extent, policy := extentOf(o), applyOption(o, "ssa")
 	switch {
 	case o.Release != nil:
 		return Defines
@@ -76,7 +88,7 @@ func (c *Cluster) hasOtherMaker(o *fluxbuild.Object) bool {
 		makesClaim := other.Type == "StatefulSet.apps" && o.Type == "PersistentVolumeClaim" && other.Name != o.Name
 		// A route or a monitor shares its name with a workload, and makes none.
 		mayBeOperated := strings.Contains(other.Group, ".") && !strings.HasSuffix(other.Group, "k8s.io") &&
-			!strings.HasSuffix(other.Group, "fluxcd.io") && builtin.ExtentOf(o) == builtin.Sparse
+			!strings.HasSuffix(other.Group, "fluxcd.io") && extentOf(o) == builtin.Sparse
 		return other.ID == o.ID || makesClaim || mayBeOperated
 	})
 }

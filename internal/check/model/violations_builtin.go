@@ -11,13 +11,25 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
+const ifOnlyAChange = " If the object only changes one that exists, annotate it with " +
+	"kustomize.toolkit.fluxcd.io/ssa: merge."
+
 // withBuiltIn adds what the API server's own code refuses to what an object's schema does, so that each mistake is one
 // violation.
 func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) []Violation {
 	var all []Violation
 	for _, f := range ofSchema {
+		intent := Defines
+		if f.Kind == schema.MissingField && !schema.BuiltIn(o) {
+			intent = c.IntentOf(o)
+		}
 		// In Kubernetes' own kinds an empty choice is the same as none.
-		if !strings.HasPrefix(f.Message, `cannot be ""`) || !schema.BuiltIn(o) {
+		isEmptyChoice := strings.HasPrefix(f.Message, `cannot be ""`) && schema.BuiltIn(o)
+		switch {
+		case isEmptyChoice || intent == Changes:
+		case intent == MayChange:
+			all = append(all, Violation{Violation: f, Object: o, Fix: "Add it." + ifOnlyAChange, Doubtful: true})
+		default:
 			all = append(all, Violation{Violation: f, Object: o})
 		}
 	}
@@ -38,8 +50,7 @@ func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) 
 		v := Violation{Object: o, Fix: f.Fix, Doubtful: absent && intent == MayChange}
 		v.Violation = schema.Violation{Kind: schema.WrongValue, At: f.At, Message: f.Message}
 		if v.Doubtful {
-			v.Fix += " If the object only changes one that exists, annotate it with " +
-				"kustomize.toolkit.fluxcd.io/ssa: merge."
+			v.Fix += ifOnlyAChange
 		}
 		i := slices.IndexFunc(all[:fromSchema], func(stray Violation) bool {
 			return absent && stray.Kind == schema.UnknownField && wasMeantFor(stray.At, f.Lacks)
