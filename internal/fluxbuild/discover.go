@@ -121,7 +121,7 @@ func (r *Repository) discover() {
 	unreached := slices.DeleteFunc(others(), func(e *entry) bool {
 		kind := e.root.Get("spec", "sourceRef", "kind").Text()
 		cannotBeRoot := e.path == "" || kind == "" || kind == "ExternalArtifact"
-		return cannotBeRoot || !r.place(e)
+		return cannotBeRoot || !r.place(e) || r.isTopOfAnother(e)
 	})
 	for _, e := range unreached {
 		if r.appliesItself(e) && !r.reached(e) {
@@ -150,6 +150,17 @@ func (r *Repository) discover() {
 			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 		}
 	}
+}
+
+// isTopOfAnother reports whether an entry applies the whole of a repository that is not this one, nor a fork or a
+// mirror of the same name. Every checkout has such a path, so that it fits says nothing.
+func (r *Repository) isTopOfAnother(e *entry) bool {
+	address := addressOf(e.source.Get("spec", "url").Text())
+	isPlain := address != "" && !strings.Contains(address, "$") && Known(address)
+	if e.path != "." || e.source.Get("kind").Text() != "GitRepository" || !isPlain || len(r.remotes) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(r.remotes, func(ours string) bool { return path.Base(ours) == path.Base(address) })
 }
 
 // dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to

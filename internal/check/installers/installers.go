@@ -1,6 +1,6 @@
 // Package installers finds what a checkout may put into a cluster without Flux: by a script, a helmfile, Terraform,
 // Ansible, Talos or anything else. The shapes are endless, so it parses none of them. It judges each file that no build
-// reads by what is in it, and never by what it is called:
+// reads by what is in it, and, but for one tool's settings, not by what it is called:
 //
 //   - An installer is a file that has a command or a setting that installs something. Whatever it names may be
 //     installed, as may the manifests in the files and folders that it names.
@@ -94,6 +94,14 @@ type scan struct {
 // downloadFolders hold what package managers fetch, which is large and is not the repository's own.
 var downloadFolders = []string{"node_modules", ".venv", ".terraform"}
 
+// TrueCharts' clustertool installs these projects before Flux. The list is in the program, whose only sure trace in a
+// checkout is the name of its settings.
+const (
+	clustertoolSettings = "clusterenv.yaml"
+	clustertoolProjects = "cert-manager cilium cloudnative-pg kube-prometheus-stack longhorn metallb openebs " +
+		"snapshot-controller volsync"
+)
+
 func scanRepository(repository *fluxbuild.Repository) *scan {
 	s := &scan{
 		projects: wordSet{}, groups: map[string]bool{}, objects: map[object]bool{},
@@ -126,6 +134,9 @@ func scanRepository(repository *fluxbuild.Repository) *scan {
 		}
 	}
 	for _, f := range unbuilt {
+		if path.Base(f.name) == clustertoolSettings {
+			s.projects.add(clustertoolProjects)
+		}
 		for _, d := range f.documents {
 			s.addUnbuilt(f, d, fluxFolders[path.Dir(f.name)])
 		}

@@ -37,6 +37,10 @@ func ProjectOf(kind, group string, releases []*charts.Release) Project {
 	}
 	for _, r := range releases {
 		p.releases = append(p.releases, r.Name, r.HelmName, r.Chart)
+		// A helmfile may find a release by its application's name, as grafana for grafana-operator.
+		if strings.HasPrefix(r.Name, r.Owner.Name+"-") {
+			p.releases = append(p.releases, r.Owner.Name)
+		}
 	}
 	if labels := strings.Split(group, "."); len(labels) > 1 {
 		// The group trust.cert-manager.io does not come with cert-manager.

@@ -21,7 +21,8 @@ healthy. An annotation or an entry point must spell a Middleware as NAMESPACE-NA
 chain or an HTTPRoute gives its plain name, by default in its own namespace.
 
 It is an error, with the likely spelling. The rule reads Helm values too, and ignores other providers such as @file.
-Where a chart or a part of the cluster that could not be built may make the Middleware, it is a note.`,
+Where a chart or a part of the cluster that could not be built may make the Middleware, it is a note. An entry point's
+name without a provider works for IngressRoutes, so that is a warning where git has those and no Ingress.`,
 	Run: runMiddlewareMissing,
 }
 
@@ -154,6 +155,11 @@ func runMiddlewareMissing(p *check.Pass) {
 		if mayExist && !lacksProvider {
 			continue
 		}
+		if mayExist && servesOnlyIngressRoutes(p, u) {
+			p.Report(check.Warning, u.at, "Add "+crdProvider+" to the name.",
+				"%s names an entry point's Middleware without a provider, so only IngressRoutes find it", u.by.ID)
+			continue
+		}
 		var meant *fluxbuild.Object
 		for _, rest := range append([]string{name}, tailsOf(name)...) {
 			for _, o := range byName[fluxbuild.ID{Target: u.target, Type: u.kind, Name: rest}] {
@@ -164,6 +170,14 @@ func runMiddlewareMissing(p *check.Pass) {
 		}
 		reportMiddleware(p, u, flat, meant, spellings[fluxbuild.ID{Target: u.target, Type: u.kind}])
 	}
+}
+
+// servesOnlyIngressRoutes reports whether a use is an entry point's, and no route in git is sure to miss it. There a
+// name without a provider gets that of each router.
+func servesOnlyIngressRoutes(p *check.Pass, u middlewareUse) bool {
+	isOfEntryPoint := u.by.Type == fluxbuild.HelmReleaseType && !strings.Contains(u.at.Path(), "router.middlewares")
+	return isOfEntryPoint && len(p.OfType(model.TraefikTypes("IngressRoute")...)) > 0 &&
+		len(p.OfType(model.IngressType)) == 0
 }
 
 func flatName(o *fluxbuild.Object) string {
