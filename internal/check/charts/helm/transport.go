@@ -122,9 +122,9 @@ func (t *politeTransport) send(request *http.Request) (*http.Response, error) {
 	host := request.URL.Host
 	alarm := time.AfterFunc(t.silence, func() { cancel(t.giveUp(request.URL, host+" did not answer in time")) })
 	defer alarm.Stop()
-	request = request.Clone(ctx)
-	request.Header.Set("User-Agent", "croft")
-	response, err := t.next.RoundTrip(request)
+	named := request.Clone(ctx)
+	named.Header.Set("User-Agent", "croft")
+	response, err := t.next.RoundTrip(named)
 	if err == nil {
 		body := http.MaxBytesReader(nil, response.Body, largestIndex+1)
 		response.Body = &watchedBody{body: body, alarm: alarm, silence: t.silence, cancel: cancel}
