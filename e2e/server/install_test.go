@@ -96,7 +96,8 @@ func (b *box) checkNothingIsRoots() {
 		}
 	}
 	const writable = "setpriv --reuid=croft --regid=croft --clear-groups " +
-		"find /usr/local/lib/croft /var/cache/croft /etc/croft /etc/systemd/system -maxdepth 3 ! -type l -writable"
+		"find /usr/local/lib/croft /var/cache/croft /etc/croft /etc/systemd/system -maxdepth 3 ! -type l " +
+		"-writable -print -o -type d ! -readable -prune" // root's cache of charts is closed to others
 	must(t, differs("", b.console(writable)))
 	must(t, differs("", b.console("systemd-analyze verify /etc/systemd/system/croft*.service")))
 }

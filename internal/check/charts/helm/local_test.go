@@ -39,19 +39,19 @@ func TestDependencies(t *testing.T) {
 		"charts/vendored-1.0.0.tgz": string(archiveOf(t, chartFiles("vendored", "1.0.0", nil))),
 	})
 	app["Chart.yaml"] += "dependencies:\n- " + remote + "1.x, alias: front}\n- " + remote + "1.x, alias: back}\n" +
-		"- {name: shared, version: 3.0.0, repository: file://../shared}\n" +
+		"- {name: library, version: 3.0.0, repository: file://../library}\n" +
 		"- {name: vendored, version: 1.0.0, repository: " + r.URL + "/unused}\n"
 	writeFolder(t, filepath.Join(dir, "app"), app)
 	source := Source{Files: os.DirFS(dir), Path: "app"}
-	wantUnavailable(t, c, source, "get the chart's dependency shared: the source has no shared")
+	wantUnavailable(t, c, source, "get the chart's dependency library: the source has no library")
 
-	writeFolder(t, filepath.Join(dir, "shared"), chartFiles("shared", "3.0.0", nil))
+	writeFolder(t, filepath.Join(dir, "library"), chartFiles("library", "3.0.0", nil))
 	wantText(t, render(t, c, source, Request{}),
-		"name: front", "name: back", "name: shared", "name: vendored", "version: 1.1.0")
+		"name: front", "name: back", "name: library", "name: vendored", "version: 1.1.0")
 	r.wantRequests("/stable/index.yaml", "/stable/files/1.1.0.tgz")
 
 	writeFolder(t, dir, texts{"app/Chart.lock": "dependencies:\n- " + remote + "1.0.0}\n" +
-		"- {name: shared, version: 3.0.0, repository: file://../shared}\n"})
+		"- {name: library, version: 3.0.0, repository: file://../library}\n"})
 	wantText(t, render(t, c, source, Request{}), "name: front", "!version: 1.1.0")
 
 	r.Close()
