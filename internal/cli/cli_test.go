@@ -147,6 +147,6 @@ func TestCommandsRunInParallel(t *testing.T) {
 	}
 	running.Wait()
 	if os.Getenv("PATH") != path || os.Stderr != stderr {
-		t.Error("check has left its offline guard in place")
+		t.Error("check has changed the process that called it")
 	}
 }
