@@ -40,6 +40,8 @@ type Finding struct {
 	gist string
 	// cause is what [Pass.ReportOnce] was given.
 	cause any
+	// doubt says why it may not hold.
+	doubt string
 	// counted is set once the message ends in a count of others.
 	counted bool
 }
@@ -106,7 +108,9 @@ func merge(findings []Finding) []Finding {
 	for len(findings) > 0 {
 		first, messages := findings[0], map[string]bool{}
 		for ; len(findings) > 0 && compareFindings(first, findings[0]) == 0; findings = findings[1:] {
-			first.Clusters = slices.Compact(append(first.Clusters, findings[0].Clusters...))
+			if clusters := findings[0].Clusters; len(clusters) > 0 && !slices.Contains(first.Clusters, clusters[0]) {
+				first.Clusters = append(first.Clusters, clusters...)
+			}
 			messages[findings[0].Message] = true
 		}
 		if len(messages) > 1 {

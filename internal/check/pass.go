@@ -52,7 +52,7 @@ func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix,
 	message, fix := aboutChart(at, fmt.Sprintf(format, args...), fix)
 	finding := Finding{
 		Rule: p.rule.Name, Severity: severity, File: position.File, Line: position.Line, Clusters: []string{p.Entry},
-		Message: p.readable(message), Fix: p.readable(fix), cause: cause,
+		Message: p.readable(message), Fix: p.readable(fix), cause: cause, doubt: doubtAbout(at),
 	}
 	// A file that many objects are built from has one mistake, whichever of them is named.
 	finding.gist = format + fmt.Sprint(slices.DeleteFunc(args, func(arg any) bool {

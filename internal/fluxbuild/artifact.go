@@ -128,9 +128,11 @@ func ignoreRules(text string, domain []string, origin func(line int) string) []i
 	return rules
 }
 
+const defaultExcludes = "Flux's default excludes"
+
 func builtInRules(lists ...string) []ignoreRule {
 	patterns := strings.ReplaceAll(strings.Join(lists, ","), ",", "\n")
-	return ignoreRules(patterns, nil, func(int) string { return "Flux's default excludes" })
+	return ignoreRules(patterns, nil, func(int) string { return defaultExcludes })
 }
 
 func (c *Checkout) rulesFor(p packing) []ignoreRule {
@@ -241,16 +243,24 @@ func (c *Checkout) pack(p packing) *artifact {
 		}
 	}
 	for folder := range strings.Lines(p.included) {
-		a.opaque[path.Clean(strings.TrimSpace(folder))] = "another source is included there"
+		a.addOpaque(cleanPath(strings.TrimSpace(folder)), "another source is included there")
 	}
 	if modules := path.Join(p.base, ".gitmodules"); slices.Contains(c.files, modules) {
-		for _, folder := range gitSettings(c.read(modules).content, "path") {
-			if len(a.folders[path.Clean(folder)]) == 0 {
-				a.opaque[path.Clean(folder)] = "it is a submodule that is not checked out"
+		for _, folder := range gitSettings(c.read(modules).content, "submodule", "path") {
+			if folder = cleanPath(folder); len(a.folders[folder]) == 0 && a.hidden[folder] == nil {
+				a.addOpaque(folder, "it is a submodule that is not checked out")
 			}
 		}
 	}
 	return a
+}
+
+// addOpaque adds a folder that Flux has and the checkout may lack, so that a scan of one above it meets the gap.
+func (a *artifact) addOpaque(folder, why string) {
+	if !a.isFile(folder) {
+		a.addFolder(folder)
+	}
+	a.opaque[folder] = why
 }
 
 // whyHidden says why a path that is in the checkout is not in the artifact.
@@ -266,17 +276,6 @@ func (a *artifact) whyHidden(name string) (string, bool) {
 		}
 	}
 	return "", false
-}
-
-// gitSettings returns every value of a key in one of git's configuration files.
-func gitSettings(text, key string) []string {
-	var values []string
-	for line := range strings.Lines(text) {
-		if name, value, ok := strings.Cut(line, "="); ok && strings.TrimSpace(name) == key {
-			values = append(values, strings.TrimSpace(value))
-		}
-	}
-	return values
 }
 
 // leftOut reports whether no file of the artifact is a copy of one in the checkout.

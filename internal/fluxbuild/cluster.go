@@ -49,6 +49,10 @@ type Kustomization struct {
 	Complete bool
 	Problems []Problem
 	Gaps     []Gap
+	// Doubt says why Flux may not apply it as it was built, or one above it. It is empty if that is sure enough.
+	Doubt string
+	// MayBePatched is set if its parent is a root that is not in git, and so may have patches for it.
+	MayBePatched bool
 
 	entry  *entry // set for a root
 	depth  int
@@ -156,6 +160,7 @@ func (r *Repository) buildCluster(e *entry) *Cluster {
 		converged := sameRoot && current.converged(strict)
 		if converged || n == maxRounds {
 			current.finish(root)
+			current.weighBuilds()
 			return current.Cluster
 		}
 		earlier = current.Index

@@ -16,6 +16,13 @@ type Problem struct {
 	Kind         ProblemKind
 	At           Value
 	Message, Fix string
+	// On is the object that a patch fails on, if that is known.
+	On ID
+	// Doubt says why Flux may not meet the problem.
+	Doubt string
+
+	// absent is set if the problem is that a file or a folder is not there.
+	absent bool
 }
 
 // A ProblemKind sorts problems.
@@ -98,7 +105,9 @@ func (b *build) diagnose(err error) diagnosis {
 			b.gaps = append(b.gaps, Gap{p.entry(), reason})
 			return diagnosis{}
 		default:
-			return diagnosis{b.explainPatch(p, err), func() { b.dropPatch(i, true) }}
+			problem := b.explainPatch(p, err)
+			problem.On = b.refuserOf(i, lastCause(err))
+			return diagnosis{problem, func() { b.dropPatch(i, true) }}
 		}
 	}
 	if !b.isIntact(failing) {
@@ -239,7 +248,8 @@ func checkManifest(document Value) *Problem {
 	if strings.HasSuffix(kind, "List") {
 		for _, item := range document.Get("items").Items() {
 			if item.Get("metadata", "name").Text() == "" && !strings.HasSuffix(item.Get("kind").Text(), "List") {
-				return &Problem{BuildFailed, item, "this item of the list has no metadata.name", "Complete it."}
+				const message = "this item of the list has no metadata.name"
+				return &Problem{Kind: BuildFailed, At: item, Message: message, Fix: "Complete it."}
 			}
 		}
 		return nil

@@ -102,16 +102,35 @@ func (r *Repository) reached(e *entry) bool {
 	})
 }
 
+// rank orders the declarations of roots, since only the first counts for a folder. An example comes last. An instance
+// knows more of its root than a sync file that is left over from before it, and a folder's own sync file more than a
+// copy elsewhere.
+func (e *entry) rank() int {
+	switch {
+	case isAside(path.Dir(e.file)):
+		return 2
+	case e.instance.Exists():
+		return -len(e.instance.Keys())
+	case !within(e.file, e.folder()):
+		return 1
+	}
+	return 0
+}
+
 // discover finds the entry points, from the surest kind to the least sure. What one has reached cannot start another.
 func (r *Repository) discover() {
 	declared, others := r.candidates()
-	// An instance knows more of its root than a sync file that is left over from before it.
-	slices.SortStableFunc(declared, func(a, b *entry) int { return len(b.instance.Keys()) - len(a.instance.Keys()) })
-	var unplaced []*entry
+	var placed, unplaced []*entry
 	for _, e := range declared {
-		if !r.place(e) {
+		if r.place(e) {
+			placed = append(placed, e)
+		} else {
 			unplaced = append(unplaced, e)
-		} else if e.instance.Exists() || !r.reached(e) {
+		}
+	}
+	slices.SortStableFunc(placed, func(a, b *entry) int { return a.rank() - b.rank() })
+	for _, e := range placed {
+		if e.instance.Exists() || !r.reached(e) {
 			r.start(e)
 		}
 	}
@@ -121,7 +140,8 @@ func (r *Repository) discover() {
 	unreached := slices.DeleteFunc(others(), func(e *entry) bool {
 		kind := e.root.Get("spec", "sourceRef", "kind").Text()
 		cannotBeRoot := e.path == "" || kind == "" || kind == "ExternalArtifact"
-		return cannotBeRoot || !r.place(e) || r.isTopOfAnother(e)
+		// Every checkout has a top, so that another repository's fits says nothing.
+		return cannotBeRoot || !r.place(e) || e.path == "." && r.origin.isAnother(e.source)
 	})
 	for _, e := range unreached {
 		if r.appliesItself(e) && !r.reached(e) {
@@ -133,8 +153,6 @@ func (r *Repository) discover() {
 	}
 	r.dropParts()
 	r.settleRoots()
-	r.doubtRetired(unplaced)
-	r.doubtRedirected(declared)
 	if len(r.Clusters) == 0 {
 		r.guess(unreached)
 	}
@@ -143,6 +161,7 @@ func (r *Repository) discover() {
 			r.start(e)
 		}
 	}
+	r.weighRoots(placed, unreached)
 	read := r.filesRead()
 	for _, e := range unplaced {
 		if !read[e.file] || e.instance.Exists() && len(r.Clusters) == 0 {
@@ -150,17 +169,6 @@ func (r *Repository) discover() {
 			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 		}
 	}
-}
-
-// isTopOfAnother reports whether an entry applies the whole of a repository that is not this one, nor a fork or a
-// mirror of the same name. Every checkout has such a path, so that it fits says nothing.
-func (r *Repository) isTopOfAnother(e *entry) bool {
-	address := addressOf(e.source.Get("spec", "url").Text())
-	isPlain := address != "" && !strings.Contains(address, "$") && Known(address)
-	if e.path != "." || e.source.Get("kind").Text() != "GitRepository" || !isPlain || len(r.remotes) == 0 {
-		return false
-	}
-	return !slices.ContainsFunc(r.remotes, func(ours string) bool { return path.Base(ours) == path.Base(address) })
 }
 
 // dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to
@@ -254,7 +262,7 @@ func (r *Repository) guess(entries []*entry) {
 			applied[file] = true
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e *entry) bool { return applied[e.file] })
+	entries = slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return applied[e.file] })
 	if len(entries) == 0 {
 		return
 	}
@@ -264,8 +272,7 @@ func (r *Repository) guess(entries []*entry) {
 	if e := r.assumedEntry(first.base, path.Dir(first.file)); !within(first.folder(), e.folder()) {
 		r.start(e)
 		if i := slices.IndexFunc(entries, func(rival *entry) bool { return !r.reached(rival) }); i >= 0 {
-			r.Clusters[0].Doubt = "no root is declared, and this folder does not lead to the Kustomization in " +
-				entries[i].file
+			r.Clusters[0].Doubt = notReached(entries[i])
 		}
 	}
 }

@@ -19,6 +19,8 @@ type entry struct {
 	// base is the folder of the checkout that is the top of the source, and path is the root's path within that.
 	base, path string
 	assumed    bool
+	// named is set if the user gave the entry.
+	named bool
 	// file is what declares the entry.
 	file string
 	// installed holds what flux bootstrap applies with the root, if the root does not apply that itself.

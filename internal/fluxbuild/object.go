@@ -96,6 +96,17 @@ func (o *Object) Label(key string) Value { return o.Get("metadata", "labels", ke
 // Annotation returns one of the object's annotations.
 func (o *Object) Annotation(key string) Value { return o.Get("metadata", "annotations", key) }
 
+// Marked reports whether a label or an annotation gives kustomize-controller some setting for the object.
+func (o *Object) Marked(setting, value string) bool {
+	key := "kustomize.toolkit.fluxcd.io/" + setting
+	return strings.EqualFold(o.Label(key).Text(), value) || strings.EqualFold(o.Annotation(key).Text(), value)
+}
+
+// Excluded reports whether the object is marked for Flux never to apply it.
+func (o *Object) Excluded() bool {
+	return o.Marked("reconcile", "disabled") || o.Marked("ssa", "ignore")
+}
+
 // Encrypted reports whether the object was built with SOPS's metadata.
 func (o *Object) Encrypted() bool { return o.result != nil && o.result.encrypted }
 
@@ -125,7 +136,12 @@ func (o *Object) Refer(objectType string, reference Value) ID {
 // Destination returns the cluster that a Kustomization or a HelmRelease applies to, as an ID's Target.
 func (o *Object) Destination() string {
 	for _, name := range o.Select("spec.kubeConfig.*.name") {
-		return o.Target + "/" + o.Namespace + "/" + name.Text()
+		// One Secret may hold the kubeconfigs of several clusters. Flux looks for these two keys by itself.
+		key := o.Get("spec", "kubeConfig", "secretRef", "key").Text()
+		if key == "value" || key == "value.yaml" {
+			key = ""
+		}
+		return strings.TrimSuffix(o.Target+"/"+o.Namespace+"/"+name.Text()+"/"+key, "/")
 	}
 	return o.Target
 }
@@ -149,6 +165,19 @@ func withMetadata(data any, common Value) any {
 		}
 	}
 	return top
+}
+
+// Object returns the object that a value is part of, or was parsed from a part of. It is nil for one from a file.
+func (v Value) Object() *Object {
+	switch home := v.home.(type) {
+	case *Object:
+		return home
+	case *textHome:
+		return home.text.Object()
+	case *mergedHome:
+		return home.source(v.steps()).Object()
+	}
+	return nil
 }
 
 // InSecret reports whether a value is part of a Secret's data, or of a document that was parsed from that.

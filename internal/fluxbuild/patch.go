@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/filters/patchjson6902"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/resid"
 )
@@ -115,6 +117,40 @@ func (p patch) selects(object Value, names ...string) bool {
 	group, version := resid.ParseGroupVersion(object.Get("apiVersion").Text())
 	gvk := resid.Gvk{Group: group, Version: version, Kind: object.Get("kind").Text()}
 	return err == nil && selector.MatchGvk(gvk) && slices.ContainsFunc(names, selector.MatchName)
+}
+
+// refuserOf returns the object on which a list of operations fails for some cause, which kustomize does not name. It
+// tries the patch on what its folder has made by then, and returns the zero ID if that does not tell.
+func (b *build) refuserOf(i int, cause string) ID {
+	p, trial := b.patches[i], *b
+	if p.Target == nil {
+		return ID{}
+	}
+	trial.recipe = new(*b.recipe)
+	for trial.top = p.layer; trial.top.spec.Kind == types.ComponentKind && trial.top.via != nil; {
+		trial.top = trial.top.via.layer
+	}
+	found, _ := trial.run(func(l *layer, spec *types.Kustomization) bool { return dropPatches(l, spec, b.patches[i:]) })
+	for _, r := range found {
+		data, _ := decodeMap(r.YNode(), true)
+		o := newObject(withoutCiphertext(data), "")
+		hasLabels, _ := r.MatchesLabelSelector(p.Target.LabelSelector)
+		hasAnnotations, _ := r.MatchesAnnotationSelector(p.Target.AnnotationSelector)
+		inNamespace := p.Target.Namespace == "" || p.Target.Namespace == o.Namespace
+		if !hasLabels || !hasAnnotations || !inNamespace || !p.selects(o.Get(), o.Name) {
+			continue
+		}
+		err := applyOperations(r, p.text(b.artifact).Text())
+		if err != nil && strings.Contains(cause, lastCause(err)) {
+			return o.ID
+		}
+	}
+	return ID{}
+}
+
+func applyOperations(r *resource.Resource, operations string) (err error) {
+	defer recoverFrom(&err)
+	return r.ApplyFilter(patchjson6902.Filter{Patch: operations})
 }
 
 // probe is a patch that fails on any object.

@@ -3,7 +3,6 @@ package fluxbuild
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 )
@@ -24,7 +23,7 @@ type Repository struct {
 	Gaps []Gap
 
 	outside   []Outside
-	remotes   []string // the addresses that the checkout was cloned from
+	origin    gitOrigin
 	artifacts map[packing]*artifact
 	generated map[string]map[string]resolvedSource
 	builder   *builder
@@ -38,16 +37,12 @@ func Build(c *Checkout, options Options) (*Repository, error) {
 	r := &Repository{
 		Checkout:  c,
 		outside:   options.Outside,
+		origin:    c.readOrigin(),
 		artifacts: map[packing]*artifact{},
 		generated: map[string]map[string]resolvedSource{},
 		builder:   newBuilder(),
 	}
 	defer r.builder.running.Wait()
-	if info, err := fs.Lstat(c.fsys, ".git"); err == nil && info.IsDir() {
-		for _, url := range gitSettings(c.read(".git/config").content, "url") {
-			r.remotes = append(r.remotes, addressOf(url))
-		}
-	}
 	if len(options.Entries) == 0 {
 		r.discover()
 	}
@@ -57,6 +52,7 @@ func Build(c *Checkout, options Options) (*Repository, error) {
 			return nil, fmt.Errorf("entry point %s: %w", name, err)
 		}
 		for _, e := range entries {
+			e.named = true
 			r.Clusters = append(r.Clusters, r.buildCluster(r.bootstrapped(e)))
 		}
 	}

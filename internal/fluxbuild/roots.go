@@ -69,40 +69,6 @@ func (r *Repository) settle(c *Cluster) {
 	}
 }
 
-// doubtRetired puts in doubt the folders that seem to have been moved out of the way: their sync files name a path that
-// is gone, and they lie apart from the live clusters.
-func (r *Repository) doubtRetired(unplaced []*entry) {
-	live := slices.DeleteFunc(slices.Clone(r.Clusters), func(c *Cluster) bool { return c.entry.assumed || !c.isLive() })
-	for _, c := range r.Clusters {
-		isNear := func(o *Cluster) bool {
-			return inOneFleet(o.Entry, c.Entry) || path.Dir(o.Entry) == path.Dir(c.Entry)
-		}
-		if len(live) == 0 || !c.entry.assumed || slices.ContainsFunc(live, isNear) {
-			continue
-		}
-		file := path.Join(c.Entry, fluxSystem, "gotk-sync.yaml")
-		isHidden := strings.HasPrefix(file, ".")
-		if isHidden || slices.ContainsFunc(unplaced, func(e *entry) bool { return e.file == file }) {
-			c.Doubt = fmt.Sprintf("%s seems to have been put aside, and a cluster starts at %s too",
-				c.Entry, live[0].Entry)
-		}
-	}
-}
-
-// doubtRedirected puts in doubt the folders whose own sync files start another cluster, so that nothing applies them.
-func (r *Repository) doubtRedirected(declared []*entry) {
-	for _, e := range declared {
-		isNamed := func(c *Cluster) bool { return c.Entry == e.folder() }
-		for _, c := range r.Clusters {
-			isOwnSync := c.entry.assumed && e.file == path.Join(c.Entry, fluxSystem, "gotk-sync.yaml")
-			isNested := within(c.Entry, e.folder()) || within(e.folder(), c.Entry)
-			if isOwnSync && !isNested && slices.ContainsFunc(r.Clusters, isNamed) {
-				c.Doubt = fmt.Sprintf("the root in %s applies %s instead", e.file, e.folder())
-			}
-		}
-	}
-}
-
 // inOneFleet reports whether two folders are different ones under the same clusters/, and neither holds the other.
 func inOneFleet(a, b string) bool {
 	top, _, inFleet := strings.Cut("/"+a, "/clusters/")

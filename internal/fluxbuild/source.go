@@ -84,23 +84,29 @@ func (r round) artifactOf(id ID) (a *artifact, sure bool) {
 		}
 	}
 	if id.Type != GitRepositoryType {
-		sameURL := source.Exists() && source.Get("spec", "url").Equal(own.Get("spec", "url"))
-		if sameURL && revisionOf(source) == revisionOf(own) {
+		differs := func(field string) bool { return !source.Get("spec", field).Equal(own.Get("spec", field)) }
+		sameKind := source.Exists() && source.Get("kind").Equal(own.Get("kind"))
+		sameAddress := !slices.ContainsFunc([]string{"url", "endpoint", "bucketName", "prefix"}, differs)
+		if sameKind && sameAddress && revisionOf(source) == revisionOf(own) {
 			return r.repository.artifact(packingOf(r.entry.base, source)), true
 		}
 		return nil, false
 	}
-	address, ours := addressOf(source.Get("spec", "url").Text()), r.repository.remotes
+	address, ours := addressOf(source.Get("spec", "url").Text()), r.repository.origin.remotes
 	if own.Get("kind").Text() == "GitRepository" {
 		ours = []string{addressOf(own.Get("spec", "url").Text())}
 	}
-	a = r.repository.artifact(packingOf(r.entry.base, source))
+	base := r.entry.base
+	if isPacked(r.Source) && len(r.repository.origin.remotes) > 0 {
+		base = "." // whichever folder the root's source is packed from
+	}
+	a = r.repository.artifact(packingOf(base, source))
 	switch revisions := []string{revisionOf(source), revisionOf(own)}; {
 	case address == "" || !Known(address+strings.Join(ours, "")+strings.Join(revisions, "")):
 		return a, false
 	case own.Get("kind").Text() != "GitRepository":
 		// The root's address is not known, and the checkout may be of a fork.
-		return a, slices.Contains(ours, address) && slices.Contains([]string{"main", "master"}, revisions[0])
+		return a, slices.Contains(ours, address) && slices.Contains(r.repository.origin.branches, revisions[0])
 	case slices.Contains(ours, address) && revisions[0] == revisions[1]:
 		return a, true
 	}

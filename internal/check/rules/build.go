@@ -20,7 +20,10 @@ resources entry, where none is substituted.
 Each is an error at the offending line, and the rest is still checked. A Kustomization without spec.path builds the
 whole repository, itself included: that is one error, or one warning if the build succeeds. What Flux drops without
 failing is a warning: an unknown field in the kustomization.yaml at spec.path itself, and every document but the first
-of a file that was saved as UTF-16.`,
+of a file that was saved as UTF-16.
+
+A missing file is a warning too if Flux may be given other files than the checkout has: by an OCIRepository, a Bucket,
+another branch or repository, or a source that is only guessed to be this one.`,
 	Run: func(p *check.Pass) {
 		reportProblems(p, fluxbuild.BuildFailed, check.Error)
 		reportProblems(p, fluxbuild.Dropped, check.Warning)
@@ -34,15 +37,19 @@ var fileNotInArtifact = &check.Rule{
 spec.ignore hides. With no pattern at all it also lacks images, archives and CI files; a single pattern turns those
 defaults off. So a build can work on your machine and fail in the cluster.
 
-It is an error, which names the pattern or the link.`,
+It is an error, which names the pattern or the link. It is a warning where build-failed gives one for a missing file.`,
 	Run: func(p *check.Pass) { reportProblems(p, fluxbuild.NotInArtifact, check.Error) },
 }
 
 func reportProblems(p *check.Pass, kind fluxbuild.ProblemKind, severity check.Severity) {
 	for _, k := range p.Kustomizations {
 		for _, problem := range k.Problems {
-			if problem.Kind == kind {
-				p.Report(severity, problem.At, problem.Fix, "%s", problem.Message)
+			switch doubt := problem.Doubt; {
+			case problem.Kind != kind:
+			case problem.On.Name != "":
+				p.ReportInDoubt(doubt, nil, severity, problem.At, problem.Fix, "%s: %s", problem.On, problem.Message)
+			default:
+				p.ReportInDoubt(doubt, nil, severity, problem.At, problem.Fix, "%s", problem.Message)
 			}
 		}
 	}

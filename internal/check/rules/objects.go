@@ -137,9 +137,10 @@ var duplicateOwner = &check.Rule{
 it, it may be pruned from under the other.
 
 It is an error if the copies differ, and a warning if they are equal but for labels and annotations. Only
-Kustomizations that apply to the same cluster are compared. A copy with the annotation kustomize.toolkit.fluxcd.io/ssa
-set to IfNotPresent or Ignore is left out. A Kustomization whose path takes in its own file, which its parent applies
-too, is a warning.`,
+Kustomizations that apply to the same cluster are compared. A copy that is marked with
+kustomize.toolkit.fluxcd.io/ssa: IfNotPresent or Ignore, or with reconcile: disabled, is left out. A Kustomization whose
+path takes in its own file, which its parent applies too, is a warning. So are two copies in one build that kustomize
+tells apart, and copies whose difference a spec.ignore may cover.`,
 	Run:      runDuplicateOwner,
 	InCharts: check.NoChart,
 }
@@ -151,16 +152,18 @@ func runDuplicateOwner(p *check.Pass) {
 		if p.Schemas().ClusterScoped(o) {
 			id.Namespace = ""
 		}
-		mode := strings.ToLower(o.Annotation("kustomize.toolkit.fluxcd.io/ssa").Text())
-		leftAlone := mode == "ifnotpresent" || mode == "ignore" || o.Owner.Get("spec", "suspend").True()
+		leftAlone := o.Excluded() || o.Marked("ssa", "IfNotPresent") || o.Owner.Get("spec", "suspend").True()
 		lacksNamespace := id.Namespace == "" && p.Schemas().Namespaced(o.ID)
-		if !fluxbuild.Known(id.Name+id.Namespace) || leftAlone || lacksNamespace {
+		if !fluxbuild.Known(id.Name+id.Namespace+id.Target) || leftAlone || lacksNamespace {
 			continue
 		}
 		other := first[id]
 		switch at := o.Get("metadata", "name"); {
 		case other == nil:
 			first[id] = o
+		case other.Owner == o.Owner && (other.ID != o.ID || other.Version != o.Version):
+			p.ReportOnce(id, check.Warning, at, "Remove one of them.",
+				"%s applies %s twice, in copies that kustomize takes for two objects", o.Owner.ID, id)
 		case other.Owner == o.Owner:
 			p.Report(check.Error, at, "Rename one of them.",
 				"%s applies %s twice, once its variables are substituted", o.Owner.ID, id)
@@ -173,7 +176,7 @@ func runDuplicateOwner(p *check.Pass) {
 				// Paths that overlap are one mistake, however many objects lie in both.
 				cause = [2]fluxbuild.ID{other.Owner.ID, o.Owner.ID}
 			}
-			p.ReportOnce(cause, check.Error, at, "Leave it to one of them.",
+			p.ReportInDoubt(doubtOfConflict(other.Owner, o.Owner), cause, check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
 		default:
@@ -183,11 +186,25 @@ func runDuplicateOwner(p *check.Pass) {
 	}
 }
 
-// differ reports whether two values are known to differ, other than in labels and annotations.
+// doubtOfConflict says why two Kustomizations may not undo each other's work.
+func doubtOfConflict(owners ...*fluxbuild.Kustomization) string {
+	for _, k := range owners {
+		if k.Doubt != "" {
+			return k.Doubt
+		}
+		if len(k.Get("spec", "ignore").Items()) > 0 {
+			return fmt.Sprintf("the spec.ignore of %s may cover the difference", k.ID)
+		}
+	}
+	return ""
+}
+
+// differ reports whether two values are known to differ, other than in labels, annotations and status.
 func differ(a, b fluxbuild.Value) bool {
 	isLabelling := strings.HasSuffix(a.Path(), "metadata.labels") || strings.HasSuffix(a.Path(), "metadata.annotations")
+	isNotApplied := a.Path() == "metadata.namespace" || a.Path() == "status"
 	switch {
-	case a.Equal(b), isLabelling, a.Path() == "metadata.namespace", !fluxbuild.Known(a.Text() + b.Text()):
+	case a.Equal(b), isLabelling, isNotApplied, !fluxbuild.Known(a.Text() + b.Text()):
 		return false
 	case a.Type() == fluxbuild.List && b.Type() == fluxbuild.List:
 		items := a.Items()

@@ -18,24 +18,59 @@ var sopsNoDecryption = &check.Rule{
 	Doc: `spec.decryption does not pass from a parent to its children; each needs its own, or a patch from the parent
 that adds it.
 
-It is an error. A provider without a secretRef is enough, since the controller may hold the key.`,
-	Run: func(p *check.Pass) {
-		for _, o := range p.Objects {
-			k := o.Owner
-			optsOut := strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/decrypt").Text(), "disabled")
-			if k.Assumed || k.Get("spec", "decryption", "provider").Exists() || optsOut {
-				continue
-			}
-			fromEncryptedFile := o.Type == "Secret" && o.Generated() && p.Store(o.ID).Encrypted
-			// The SOPS operator's own kind is decrypted in the cluster.
-			needsDecryption := o.Encrypted() && o.Kind != "SopsSecret" || fromEncryptedFile
-			if needsDecryption && !p.OtherCopyHas(k, "decryption") {
-				p.ReportOnce(k.ID, check.Error, o.Get("metadata", "name"),
-					fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
-					"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)
-			}
+It is an error. A provider without a secretRef is enough, since the controller may hold the key. It is a warning if
+decryption may be added outside git, by a script or by the patches of a root that is not there. So it is for a whole
+encrypted file in a generated Secret, which Flux applies as it is, and which its reader may decrypt.`,
+	Run: runSOPSNoDecryption,
+}
+
+func runSOPSNoDecryption(p *check.Pass) {
+	doubts := map[*fluxbuild.Kustomization]string{}
+	for _, o := range p.Objects {
+		k := o.Owner
+		optsOut := strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/decrypt").Text(), "disabled")
+		if k.Assumed || k.Get("spec", "decryption", "provider").Exists() || optsOut {
+			continue
 		}
-	},
+		fromEncryptedFile := o.Type == "Secret" && o.Generated() && p.Store(o.ID).Encrypted
+		// The kinds of the SOPS operators are decrypted in the cluster. Flux refuses a Secret even if it is excluded.
+		isForOthers := strings.Contains(o.Kind, "Sops") || o.Type != "Secret" && o.Excluded()
+		needsDecryption := o.Encrypted() && !isForOthers || fromEncryptedFile
+		if !needsDecryption || p.OtherCopyHas(k, "decryption") {
+			continue
+		}
+		if _, known := doubts[k]; !known {
+			doubts[k] = decryptionOutsideGit(p, k)
+		}
+		doubt := doubts[k]
+		// An env file has SOPS's metadata among its keys, and so is of no use to anything once it is split up.
+		isFromEnvFile := slices.ContainsFunc(o.Get("data").Keys(), func(key string) bool {
+			return strings.HasPrefix(key, "sops_")
+		})
+		if !o.Encrypted() && !isFromEnvFile {
+			doubt = "Flux applies the file as it is, and what reads it may decrypt it"
+		}
+		p.ReportInDoubt(doubt, k.ID, check.Error, o.Get("metadata", "name"),
+			fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
+			"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)
+	}
+}
+
+// setsDecryption fits the flag of flux create, and the field in YAML, JSON or HCL.
+var setsDecryption = regexp.MustCompile(`--decryption-provider|(?s:decryption["'\\]*\s*[:={,].{0,120}provider)`)
+
+// decryptionOutsideGit says what may give a Kustomization decryption that its manifest lacks, or returns "".
+func decryptionOutsideGit(p *check.Pass, k *fluxbuild.Kustomization) string {
+	if k.MayBePatched {
+		return "the root is not in git, and may patch decryption in"
+	}
+	script := p.Repository.ScriptThat(func(text string) bool {
+		return strings.Contains(text, k.Name) && setsDecryption.MatchString(text)
+	})
+	if script != "" {
+		return script + " may give it decryption"
+	}
+	return ""
 }
 
 var secretPlaintext = &check.Rule{

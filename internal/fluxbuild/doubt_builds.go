@@ -1,0 +1,102 @@
+package fluxbuild
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// weighBuilds gives a doubt to each Kustomization that Flux may not build as croft did, and to each problem that lies
+// only in which files the source has.
+func (r round) weighBuilds() {
+	copies := map[ID][]*Object{}
+	for _, o := range r.OfType(KustomizationType) {
+		copies[o.ID] = append(copies[o.ID], o)
+	}
+	for _, k := range r.Kustomizations {
+		if k.entry == nil {
+			k.Doubt = k.Parent.Doubt
+		}
+		k.Doubt = cmp.Or(k.Doubt, doubtOfSpec(k, copies[k.ID]), r.doubtOfSource(k))
+		k.MayBePatched = k.entry == nil && r.repository.isGuess(r.Cluster) && k.Parent == r.Root()
+		for i, problem := range k.Problems {
+			k.Problems[i].Doubt = cmp.Or(k.Doubt, r.doubtOfFiles(k, problem))
+		}
+	}
+}
+
+// buildFields are those of a Kustomization's spec that decide what it applies, and where.
+var buildFields = []string{
+	"path", "sourceRef", "targetNamespace", "namePrefix", "nameSuffix", "patches", "images", "components", "postBuild",
+	"decryption", "kubeConfig", "suspend",
+}
+
+// doubtOfSpec says why the cluster may not act on a Kustomization's spec.
+func doubtOfSpec(k *Kustomization, copies []*Object) string {
+	switch {
+	case k.Get("spec", "suspend").True():
+		return fmt.Sprintf("%s is suspended", k.ID)
+	case k.entry == nil && k.Excluded():
+		return fmt.Sprintf("%s is marked for Flux not to apply it", k.ID)
+	case k.Owner == nil:
+		return ""
+	}
+	for _, other := range copies {
+		differs := func(field string) bool { return !other.Get("spec", field).Equal(k.Get("spec", field)) }
+		if i := slices.IndexFunc(buildFields, differs); i >= 0 && !other.Excluded() {
+			return fmt.Sprintf("%s applies %s too, with another spec.%s", other.Owner.ID, k.ID, buildFields[i])
+		}
+	}
+	return ""
+}
+
+// doubtOfSource says why a source that is taken for this checkout by its paths may be something else. That is no
+// concern if git gives it no address, and it can only be the root's own source.
+func (r round) doubtOfSource(k *Kustomization) string {
+	id := sourceOf(k.Object)
+	if !r.guessed[id] {
+		return ""
+	}
+	hasAddress := r.Find(id) != nil && r.Find(id).Get("spec", "url").Known()
+	usesRootsSource := func(other *Kustomization) bool { return sourceOf(other.Object) == r.Source }
+	if !hasAddress && (id.Name == fluxSystem || !slices.ContainsFunc(r.Kustomizations[1:], usesRootsSource)) {
+		return ""
+	}
+	return onlyGuessed(id)
+}
+
+func onlyGuessed(source ID) string {
+	return fmt.Sprintf("%s is only guessed to be this checkout", source)
+}
+
+// gitCryptMark starts each file that git-crypt has encrypted.
+const gitCryptMark = "\x00GITCRYPT\x00"
+
+// doubtOfFiles says why Flux may be given a file that a build lacks here.
+func (r round) doubtOfFiles(k *Kustomization, problem Problem) string {
+	lacksFile := problem.absent || problem.Kind == NotInArtifact
+	if !lacksFile && !strings.HasPrefix(r.repository.read(problem.At.Position().File).raw, gitCryptMark) {
+		return ""
+	}
+	id, source := sourceOf(k.Object), r.rootSource()
+	if o := r.Find(id); o != nil {
+		source = o.Get()
+	}
+	switch difference := r.repository.origin.differs(source); {
+	case r.guessed[id]:
+		return onlyGuessed(id)
+	case isPacked(id):
+		return fmt.Sprintf("%s is packed outside Flux, and may hold other files than this checkout", id)
+	case difference != "" && !r.entry.named:
+		return fmt.Sprintf("%s %s; if that is this checkout, name the cluster with --entry", id, difference)
+	case !source.Exists() && r.repository.isGuess(r.Cluster) && strings.Contains(problem.Message, defaultExcludes):
+		return fmt.Sprintf("%s is not in git, and may have a spec.ignore", id)
+	}
+	return ""
+}
+
+// isPacked reports whether a source's contents are put together by something other than git.
+func isPacked(source ID) bool {
+	return source.Type == "OCIRepository."+SourceGroup || source.Type == "Bucket."+SourceGroup
+}
