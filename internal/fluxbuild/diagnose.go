@@ -21,8 +21,8 @@ type Problem struct {
 	// Doubt says why Flux may not meet the problem.
 	Doubt string
 
-	// absent is set if the problem is that a file or a folder is not there.
-	absent bool
+	// ofFiles is set if the problem is a file that is missing, or a stray one that is no manifest.
+	ofFiles bool
 }
 
 // A ProblemKind sorts problems.
@@ -267,6 +267,7 @@ func checkManifest(document Value) *Problem {
 			Message: "this is built as a Kubernetes object, but has no " + strings.Join(lacks, ", "),
 			Fix: "Complete it. If it is no manifest, list the real ones in a kustomization.yaml, " +
 				"or hide it with .sourceignore.",
+			ofFiles: len(lacks) > 1,
 		}
 	}
 	home := document.home.(*textHome)

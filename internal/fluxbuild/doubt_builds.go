@@ -73,10 +73,10 @@ func onlyGuessed(source ID) string {
 // gitCryptMark starts each file that git-crypt has encrypted.
 const gitCryptMark = "\x00GITCRYPT\x00"
 
-// doubtOfFiles says why Flux may be given a file that a build lacks here.
+// doubtOfFiles says why Flux may be given other files than those on which a build fails here.
 func (r round) doubtOfFiles(k *Kustomization, problem Problem) string {
-	lacksFile := problem.absent || problem.Kind == NotInArtifact
-	if !lacksFile && !strings.HasPrefix(r.repository.read(problem.At.Position().File).raw, gitCryptMark) {
+	isOfFiles := problem.ofFiles || problem.Kind == NotInArtifact
+	if !isOfFiles && !strings.HasPrefix(r.repository.read(problem.At.Position().File).raw, gitCryptMark) {
 		return ""
 	}
 	id, source := sourceOf(k.Object), r.rootSource()

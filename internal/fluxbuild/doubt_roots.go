@@ -48,15 +48,19 @@ func (r *Repository) doubtOfFolder(c *Cluster) string {
 	case root.build == nil:
 		return ""
 	}
-	// Where the folder is only inferred, what does not fit there speaks against the inference.
-	isInferred := r.isGuess(c) || isPacked(c.Source) || c.entry.path == "." && r.origin.isAnother(source)
+	// Where the folder is only inferred, what does not fit there speaks against the inference. The top of an
+	// artifact, or of another repository, may be any folder of this one.
+	isInferred := r.isGuess(c) || c.entry.path == "." && (isPacked(c.Source) || r.origin.isAnother(source))
 	isScanned := root.build.top != nil && root.build.artifact.layer(root.build.top.folder) == nil
-	if isInferred && isScanned && len(root.build.broken) > 0 {
+	if !isInferred || !isScanned {
+		return ""
+	}
+	if len(root.build.broken) > 0 {
 		return fmt.Sprintf("nothing says that Flux is given this very folder, and it holds %s, which is no manifest",
 			root.build.artifact.files[root.build.broken[0]])
 	}
 	for _, k := range c.Kustomizations[1:] {
-		if isInferred && isScanned && k.Destination() == "" && k.sharesObjectWith(root) {
+		if k.Destination() == "" && k.sharesObjectWith(root) {
 			return fmt.Sprintf("nothing says that Flux is given this very folder, and %s applies a part of it", k.ID)
 		}
 	}

@@ -178,7 +178,7 @@ func (r *recipe) include(l *layer, field, entry string, above []string) bool {
 		}
 		fail(fmt.Sprintf("the folder %s has no kustomization.yaml; Flux generates one only at spec.path", entry),
 			"Add one, or list the files.")
-		r.problems[len(r.problems)-1].absent = true
+		r.problems[len(r.problems)-1].ofFiles = true
 	case r.repeats >= maxRepeats:
 		r.repeats++
 		if r.repeats == maxRepeats+1 {
@@ -266,7 +266,7 @@ func (r *recipe) missing(name, entry string, at func() Value) {
 		At:      at(),
 		Message: entry + " does not exist",
 		Fix:     "Correct the path, or commit what is missing.",
-		absent:  true,
+		ofFiles: true,
 	}
 	if r.artifact.isFile(name) {
 		problem.Message, problem.Fix = entry+" is a file, but spec.path must be a folder", "Name the folder."
