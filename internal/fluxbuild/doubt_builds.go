@@ -23,7 +23,19 @@ func (r round) weighBuilds() {
 		for i, problem := range k.Problems {
 			k.Problems[i].Doubt = cmp.Or(k.Doubt, r.doubtOfFiles(k, problem))
 		}
+		k.Doubt = cmp.Or(k.Doubt, doubtOfGaps(k))
 	}
+}
+
+// doubtOfGaps names what a build had to do without, if that may change its other objects and not only add to them.
+func doubtOfGaps(k *Kustomization) string {
+	for _, gap := range k.Gaps {
+		field, _, _ := strings.Cut(strings.TrimPrefix(gap.At.Path(), "spec."), "[")
+		if slices.Contains([]string{"components", "patches", "patchesStrategicMerge", "transformers"}, field) {
+			return fmt.Sprintf("what %s names was not built, and may change the object", gap.At.Position())
+		}
+	}
+	return ""
 }
 
 // buildFields are those of a Kustomization's spec that decide what it applies, and where.

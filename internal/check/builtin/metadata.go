@@ -17,7 +17,8 @@ func nameForm(o *fluxbuild.Object) form {
 		return dnsLabel
 	case o.Group == rbacGroup || o.Type == "PodDisruptionBudget.policy" || slices.Contains(freelyNamed, o.Kind):
 		return pathSegment
-	case !fluxbuild.Known(o.Type):
+	case !fluxbuild.Known(o.Type) || strings.HasSuffix(o.Group, ".openshift.io"):
+		// OpenShift serves users, groups and roles itself, under any names.
 		return pathSegment
 	}
 	return dnsName

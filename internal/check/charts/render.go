@@ -171,6 +171,9 @@ func (j *job) prepare(ctx context.Context) {
 	if err == nil {
 		j.chart, err = j.fetch(ctx, j.source)
 	}
+	if errors.Is(err, helm.ErrNoVersion) {
+		j.result.UnlistedVersion = versionOf(j.cluster, r, spec)
+	}
 	if err != nil {
 		j.giveUp("%v", err)
 		return

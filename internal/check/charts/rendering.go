@@ -19,6 +19,8 @@ type Rendering struct {
 	// Refusals says why Helm is sure not to install it, and Gaps what could not be checked.
 	Refusals []RefusalError
 	Gaps     []string
+	// UnlistedVersion is the version or the range that it asks for, if the chart's repository lists none that fits.
+	UnlistedVersion fluxbuild.Value
 	// Secrets holds the values that come from a Secret, which no message may repeat.
 	Secrets []fluxbuild.Value
 

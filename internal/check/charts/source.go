@@ -55,3 +55,15 @@ func sourceOf(
 	}
 	return source, spec, err
 }
+
+// versionOf returns the place that chooses the version of a release's chart. spec is the one from [sourceOf].
+func versionOf(c *fluxbuild.Cluster, r *Release, spec fluxbuild.Value) fluxbuild.Value {
+	source := c.Find(r.Refer("OCIRepository."+fluxbuild.SourceGroup, r.Get("spec", "chartRef")))
+	switch {
+	case spec.Exists() || source == nil:
+		return spec.Get("version")
+	case source.Get("spec", "ref", "semver").Exists():
+		return source.Get("spec", "ref", "semver")
+	}
+	return source.Get("spec", "ref", "tag")
+}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -23,13 +24,11 @@ const (
 // applyOption returns one of kustomize-controller's options, which are annotations or labels.
 func applyOption(o *fluxbuild.Object, name string) string {
 	key := "kustomize.toolkit.fluxcd.io/" + name
-	return strings.ToLower(o.Annotation(key).Text() + o.Label(key).Text())
+	return strings.ToLower(cmp.Or(o.Annotation(key).Text(), o.Label(key).Text()))
 }
 
 // NeverApplied reports whether Flux passes over an object.
-func NeverApplied(o *fluxbuild.Object) bool {
-	return o.Release == nil && (applyOption(o, "ssa") == "ignore" || applyOption(o, "reconcile") == "disabled")
-}
+func NeverApplied(o *fluxbuild.Object) bool { return o.Release == nil && o.Excluded() }
 
 // extentOf says how much of its kind an object holds. A custom resource is sparse if it has nothing but metadata.
 func extentOf(o *fluxbuild.Object) builtin.Extent {
@@ -54,6 +53,8 @@ func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent {
 		return Defines
 	case c.hasOtherMaker(o):
 		return Changes
+	case c.Seeded(o.ID):
+		return MayChange
 	case extent == builtin.Fragment:
 		return Defines
 	case c.Schemas().ClusterScoped(o) || applyOption(o, "prune") == "disabled" || policy == "ifnotpresent":
@@ -68,10 +69,33 @@ func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent {
 	return Defines
 }
 
+// IntentWithout judges a custom resource that lacks a field. Its spec may be laid over that of another, though as a
+// rule not inside a list, which replaces the other's.
+func (c *Cluster) IntentWithout(o *fluxbuild.Object, field fluxbuild.Value) Intent {
+	intent := c.IntentOf(o)
+	if intent != Defines || o.Release != nil || strings.Contains(field.Path(), "[") {
+		return intent
+	}
+	var mayExist bool
+	if _, isFlux := schema.FluxKinds[o.Type]; isFlux {
+		// These share their names with releases by habit, and no chart makes them.
+		ofInstance := (o.ID == c.Source || o.ID == c.Root().ID) && len(c.RootInstances()) > 0
+		isCopy := func(other *fluxbuild.Object) bool { return other != o && other.ID == o.ID }
+		mayExist = ofInstance || c.Outside(o.ID) || slices.ContainsFunc(c.OfType(o.Type), isCopy)
+	} else {
+		mayExist = c.hasOtherMaker(o) || c.Seeded(o.ID)
+	}
+	if mayExist {
+		return MayChange
+	}
+	return Defines
+}
+
 // hasOtherMaker reports whether the cluster itself, a chart, an operator or another Kustomization is likely to make an
 // object of the same name.
 func (c *Cluster) hasOtherMaker(o *fluxbuild.Object) bool {
-	ofTheSystem := strings.HasPrefix(o.Namespace, "kube-") || strings.HasPrefix(o.Name, "system:")
+	ofTheSystem := strings.HasPrefix(o.Namespace, "kube-") || strings.HasPrefix(o.Namespace, "openshift-") ||
+		strings.HasPrefix(o.Name, "system:")
 	ofFlux := o.Namespace == "flux-system" && strings.HasSuffix(o.Name, "-controller")
 	if ofTheSystem || ofFlux || c.Outside(o.ID) || !fluxbuild.Known(o.Name+o.Namespace) {
 		return true

@@ -17,8 +17,9 @@ type Flux struct {
 	StatedAt fluxbuild.Value
 	// Unapplied is set if that is a file which Flux does not apply, and which may therefore be out of date.
 	Unapplied bool
-	// releases covers all that the repository's statements allow.
+	// releases covers all that the repository's statements allow, and stated is set if it makes any.
 	releases span
+	stated   bool
 	// instance is the spec of the FluxInstance, if that alone installs Flux.
 	instance fluxbuild.Value
 }
@@ -26,6 +27,7 @@ type Flux struct {
 const (
 	componentsFile = "gotk-components.yaml"
 	versionLabel   = "app.kubernetes.io/version"
+	operatorChart  = "flux-operator"
 )
 
 var (
@@ -50,13 +52,19 @@ func (c *Cluster) FluxIn(target string) Flux {
 	for _, instance := range instances {
 		pins = append(pins, pinOfInstance(instance))
 	}
+	// An instance that is not in git may have taken over from whatever else installs Flux.
+	for _, r := range c.Releases() {
+		if len(instances) == 0 && r.Chart == operatorChart && r.InstallTarget == target {
+			pins = append(pins, pin{anyRelease, r.Spec()})
+		}
+	}
 	if len(pins) == 0 && target == "" {
 		pins, f.Unapplied = c.headerPins(path.Join(c.Entry, "flux-system", componentsFile)), true
 	}
 	if len(pins) == 0 {
 		return Flux{releases: anyRelease}
 	}
-	f.StatedAt, f.releases = pins[0].at, pins[0].span
+	f.StatedAt, f.releases, f.stated = pins[0].at, pins[0].span, true
 	for _, p := range pins {
 		f.releases = span{min(f.releases.lowest, p.lowest), max(f.releases.highest, p.highest)}
 	}

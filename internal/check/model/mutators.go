@@ -34,22 +34,8 @@ var mutations = map[string]mutation{
 // PodMutator returns a policy or a webhook that may change a workload's pods or their namespace before they are
 // admitted, or the release of an engine whose policies may be in what was not built. It returns nil if there is none.
 func (c *Cluster) PodMutator(w Workload) *fluxbuild.Object {
-	for _, policyType := range slices.Sorted(maps.Keys(mutations)) {
-		m := mutations[policyType]
-		for _, policy := range c.OfType(policyType) {
-			// Kustomize stamps a namespace on cluster-wide policies too.
-			namespaced := policy.Kind == "Policy" || policy.Kind == "AdmissionPolicy" ||
-				strings.HasPrefix(policy.Kind, "Namespaced")
-			if policy.Target != w.Target || namespaced && !fluxbuild.MayEqual(policy.Namespace, w.Namespace) {
-				continue
-			}
-			for _, rule := range policy.Select(m.rules) {
-				changes := rule.Get(m.changes)
-				if changes.Exists() && changes.Text() != "false" && mayMatch(rule.Get(m.matches), w.Kind) {
-					return policy
-				}
-			}
-		}
+	if policy := c.mutator(w.ID, func(choice fluxbuild.Value) bool { return mayMatch(choice, w.Kind) }); policy != nil {
+		return policy
 	}
 	isEngine := func(r *charts.Release) bool {
 		return r.InstallTarget == w.Target && slices.Contains([]string{"kyverno", "gatekeeper"}, r.Chart)
@@ -60,20 +46,58 @@ func (c *Cluster) PodMutator(w Workload) *fluxbuild.Object {
 	return nil
 }
 
-// mayMatch reports whether a policy's choice of objects may take in pods, a kind of workload, or namespaces.
-func mayMatch(choice fluxbuild.Value, workload string) bool {
-	var names int
-	for _, text := range choice.Strings("") {
-		if !strings.Contains(text.Path(), ".kinds[") && !strings.Contains(text.Path(), "resources[") {
-			continue
-		}
-		names++
-		// As in Pod, v1/Pod and pods.
-		name := strings.TrimSuffix(strings.ToLower(path.Base(text.Text())), "s")
-		isWildcard := strings.Contains(name, "*") || !text.Known()
-		if isWildcard || slices.Contains([]string{"pod", "namespace", strings.ToLower(workload)}, name) {
-			return true
+// mayBeFilledIn says which policy or webhook may add what an object lacks, since it changes objects of that very kind.
+// The API server validates what comes of that.
+func (c *Cluster) mayBeFilledIn(o *fluxbuild.Object) string {
+	kind := strings.ToLower(o.Kind)
+	spellings := []string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}
+	policy := c.mutator(o.ID, func(choice fluxbuild.Value) bool {
+		return slices.ContainsFunc(kindsIn(choice), func(name string) bool { return slices.Contains(spellings, name) })
+	})
+	if policy == nil {
+		return ""
+	}
+	return policy.String() + " changes objects of this kind, and may add what is missing"
+}
+
+// mutator returns a policy or a webhook that reaches an object's namespace and whose choice of objects fits, or nil.
+func (c *Cluster) mutator(id fluxbuild.ID, fits func(choice fluxbuild.Value) bool) *fluxbuild.Object {
+	for _, policyType := range slices.Sorted(maps.Keys(mutations)) {
+		m := mutations[policyType]
+		for _, policy := range c.OfType(policyType) {
+			// Kustomize stamps a namespace on cluster-wide policies too.
+			namespaced := policy.Kind == "Policy" || policy.Kind == "AdmissionPolicy" ||
+				strings.HasPrefix(policy.Kind, "Namespaced")
+			if policy.Target != id.Target || namespaced && !fluxbuild.MayEqual(policy.Namespace, id.Namespace) {
+				continue
+			}
+			for _, rule := range policy.Select(m.rules) {
+				changes := rule.Get(m.changes)
+				if changes.Exists() && changes.Text() != "false" && fits(rule.Get(m.matches)) {
+					return policy
+				}
+			}
 		}
 	}
-	return names == 0
+	return nil
+}
+
+// kindsIn lists the kinds and resources in a policy's choice of objects, in lower case and without their versions.
+func kindsIn(choice fluxbuild.Value) []string {
+	var names []string
+	for _, text := range choice.Strings("") {
+		if strings.Contains(text.Path(), ".kinds[") || strings.Contains(text.Path(), "resources[") {
+			names = append(names, strings.ToLower(path.Base(text.Text())))
+		}
+	}
+	return names
+}
+
+// mayMatch reports whether a policy's choice of objects may take in pods, a kind of workload, or namespaces.
+func mayMatch(choice fluxbuild.Value, workload string) bool {
+	names, wanted := kindsIn(choice), []string{"pod", "namespace", strings.ToLower(workload)}
+	return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool {
+		isWildcard := strings.Contains(name, "*") || !fluxbuild.Known(name)
+		return isWildcard || slices.Contains(wanted, strings.TrimSuffix(name, "s"))
+	})
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,13 +21,16 @@ type Violation struct {
 	Fix string
 	// Consequential is set for an unknown field without which the object is refused.
 	Consequential bool
-	// Doubtful is set if the object may only change one that exists, and would then be accepted.
-	Doubtful bool
+	// Doubt is a clause that says why the object may be accepted after all, or is empty.
+	Doubt string
 }
 
 // validate also returns the objects whose kinds have no schema.
 func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) {
 	for _, o := range c.withTentative() {
+		if NeverApplied(o) {
+			continue
+		}
 		found, described := c.Schemas().Validate(o)
 		if !described && fluxbuild.Known(o.Type) {
 			undescribed = append(undescribed, o)
@@ -36,8 +40,15 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
 			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
 			ofNewerChart := chartHasKind && strings.HasPrefix(v.At.Path(), "spec.chart.")
-			if ofNewerChart || c.inDoubt(v) {
+			// An older CRD wants a chart because it does not know a reference to one, which is the mistake.
+			hasChartReference := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chartRef").Exists()
+			followsFromReference := hasChartReference && v.Kind == schema.MissingField && v.At.Path() == "spec.chart"
+			mayNotBeBlank := IndexOfIssue(o, fluxbuild.Undefined, v.At) >= 0 && c.VariableInjector() != nil
+			if ofNewerChart || followsFromReference || mayNotBeBlank || c.inDoubt(v) {
 				continue
+			}
+			if o.Release != nil {
+				v.Doubt = cmp.Or(v.Doubt, DoubtOfSuspension(o.Release))
 			}
 			if v.Kind == schema.MaybeNewer {
 				all = append(all, v)
@@ -79,6 +90,22 @@ func withoutMisspelt(violations []Violation) []Violation {
 	})
 }
 
+// Dropped names the part of an object's metadata that Flux leaves out because of the value, if it does. Flux reads the
+// labels to add its own, and the annotations to add common ones, and takes those that it cannot read for none.
+func (v Violation) Dropped() string {
+	o := v.Object
+	switch {
+	case v.Kind != schema.WrongType || o.Release != nil:
+	case strings.HasPrefix(v.At.Path(), "metadata.labels"):
+		return "labels"
+	case strings.HasPrefix(v.At.Path(), "metadata.annotations"):
+		if len(o.Owner.Get("spec", "commonMetadata", "annotations").Keys()) > 0 {
+			return "annotations"
+		}
+	}
+	return ""
+}
+
 // Violations lists the values that the API server refuses.
 func (c *Cluster) Violations() []Violation {
 	all, _ := c.Validation()
@@ -90,4 +117,15 @@ func IndexOfIssue(o *fluxbuild.Object, kind fluxbuild.SubstitutionIssueKind, fie
 	return slices.IndexFunc(o.SubstitutionIssues, func(m fluxbuild.SubstitutionIssue) bool {
 		return m.Kind == kind && m.At.Path() == field.Path()
 	})
+}
+
+// DoubtOfSuspension says that the controller of one of Flux's objects may be told to leave it alone, if it may.
+func DoubtOfSuspension(o *fluxbuild.Object) string {
+	switch suspend := o.Get("spec", "suspend"); {
+	case suspend.True():
+		return o.String() + " is suspended"
+	case !suspend.Known():
+		return o.String() + " may be suspended"
+	}
+	return ""
 }

@@ -11,30 +11,29 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
-const ifOnlyAChange = " If the object only changes one that exists, annotate it with " +
-	"kustomize.toolkit.fluxcd.io/ssa: merge."
+const mayBeAChange = "the object may only change one that exists, which the annotation " +
+	"kustomize.toolkit.fluxcd.io/ssa: merge would say"
 
 // withBuiltIn adds what the API server's own code refuses to what an object's schema does, so that each mistake is one
 // violation.
 func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) []Violation {
 	var all []Violation
 	for _, f := range ofSchema {
-		intent := Defines
-		if f.Kind == schema.MissingField && !schema.BuiltIn(o) {
-			intent = c.IntentOf(o)
+		v, intent := Violation{Violation: f, Object: o}, Defines
+		if f.Kind == schema.MissingField {
+			if !schema.BuiltIn(o) {
+				intent = c.IntentWithout(o, f.At)
+			}
+			v.Doubt = c.MayNotNeed(o, intent)
 		}
 		// In Kubernetes' own kinds an empty choice is the same as none.
 		isEmptyChoice := strings.HasPrefix(f.Message, `cannot be ""`) && schema.BuiltIn(o)
-		switch {
-		case isEmptyChoice || intent == Changes:
-		case intent == MayChange:
-			all = append(all, Violation{Violation: f, Object: o, Fix: "Add it." + ifOnlyAChange, Doubtful: true})
-		default:
-			all = append(all, Violation{Violation: f, Object: o})
+		if !isEmptyChoice && intent != Changes {
+			all = append(all, v)
 		}
 	}
 	found := builtin.Validate(o)
-	if len(found) == 0 || NeverApplied(o) {
+	if len(found) == 0 {
 		return all
 	}
 	fromSchema, intent := len(all), c.IntentOf(o)
@@ -47,10 +46,10 @@ func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) 
 		if slices.ContainsFunc(all, func(earlier Violation) bool { return earlier.covers(f) }) {
 			continue
 		}
-		v := Violation{Object: o, Fix: f.Fix, Doubtful: absent && intent == MayChange}
+		v := Violation{Object: o, Fix: f.Fix}
 		v.Violation = schema.Violation{Kind: schema.WrongValue, At: f.At, Message: f.Message}
-		if v.Doubtful {
-			v.Fix += ifOnlyAChange
+		if absent {
+			v.Doubt = c.MayNotNeed(o, intent)
 		}
 		i := slices.IndexFunc(all[:fromSchema], func(stray Violation) bool {
 			return absent && stray.Kind == schema.UnknownField && wasMeantFor(stray.At, f.Lacks)
@@ -59,11 +58,19 @@ func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) 
 		case i < 0:
 			all = append(all, v)
 		case !all[i].Consequential:
-			all[i].Consequential, all[i].Doubtful = true, v.Doubtful
+			all[i].Consequential, all[i].Doubt = true, v.Doubt
 			all[i].Message += fmt.Sprintf(", so Flux drops it, and without it %s %s", f.At.Path(), f.Message)
 		}
 	}
 	return all
+}
+
+// MayNotNeed says why an object with some intent may do without a field that it lacks.
+func (c *Cluster) MayNotNeed(o *fluxbuild.Object, intent Intent) string {
+	if intent == MayChange {
+		return mayBeAChange
+	}
+	return c.mayBeFilledIn(o)
 }
 
 // covers reports whether a later violation says no more than this one.

@@ -16,7 +16,7 @@ func reportFluxAPIs(p *check.Pass) {
 	installed := map[string]model.Flux{}
 	for _, o := range p.Objects {
 		kind, isFlux := schema.FluxKinds[o.Type]
-		if !isFlux {
+		if !isFlux || model.NeverApplied(o) {
 			continue
 		}
 		reportConflictingFields(p, o)
@@ -55,7 +55,11 @@ func reportUnservedVersion(p *check.Pass, o *fluxbuild.Object, kind schema.FluxK
 	if j := slices.IndexFunc(kind.Versions, isServed); j >= 0 {
 		fix = fmt.Sprintf("Use %s/%s, or change the version of Flux.", o.Group, kind.Versions[j].Name)
 	}
-	p.ReportOnce(o.Type+"/"+o.Version, check.ErrorUnless(flux.Unapplied), o.Get("apiVersion"), fix,
+	var doubt string
+	if flux.Unapplied {
+		doubt = "Flux does not apply that file, so it may be out of date"
+	}
+	p.ReportInDoubt(doubt, o.Type+"/"+o.Version, check.Error, o.Get("apiVersion"), fix,
 		"%s: Flux %s, which %s installs, does not serve %s %s: %s",
 		o.ID, flux.Release(), flux.StatedAt.Position(), o.Kind, o.Version, reason)
 	return true
@@ -66,15 +70,19 @@ func reportMissingController(p *check.Pass, o *fluxbuild.Object, kind schema.Flu
 	if !leftOut || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: o.Group}) {
 		return
 	}
-	p.ReportOnce(kind.Controller, check.ErrorUnless(!p.Whole()), components,
-		"List it under components, with the other controllers. "+check.DeclareOutside,
+	var doubt string
+	if !p.Whole() || p.Unseen().Programs {
+		doubt = "a part that was not built may install it"
+	}
+	const fix = "List it under components, with the other controllers. " + check.DeclareOutside
+	p.ReportInDoubt(doubt, kind.Controller, check.Error, components, fix,
 		"the FluxInstance does not install %s, without which there is no kind for %s", kind.Controller, o.ID)
 }
 
 // reportConflictingFields stands in for those CEL rules of Flux's CRDs that hold in every release with the fields.
 func reportConflictingFields(p *check.Pass, o *fluxbuild.Object) {
 	spec := o.Spec()
-	refuse := func(field fluxbuild.Value, condition bool, when string) {
+	forbid := func(field fluxbuild.Value, condition bool, when string) {
 		if condition && field.Exists() {
 			p.Report(check.Error, field, "Remove it, or change the other field.",
 				"%s: %s cannot be set %s", o.ID, field.Path(), when)
@@ -82,22 +90,30 @@ func reportConflictingFields(p *check.Pass, o *fluxbuild.Object) {
 	}
 	require := func(field fluxbuild.Value, condition bool, when string) {
 		if condition && !field.Exists() {
-			p.Report(check.Error, field, "Add it.", "%s: %s is required %s", o.ID, field.Path(), when)
+			refuseLack(p, o, field, "Add it.", "%s: %s is required %s", o.ID, field.Path(), when)
+		}
+	}
+	if chart, reference := spec.Get("chart"), spec.Get("chartRef"); o.Kind == "HelmRelease" {
+		const exactlyOne = "%s must have exactly one of spec.chart and spec.chartRef"
+		if chart.Exists() && reference.Exists() {
+			p.Report(check.Error, reference, "Keep one of the two.", exactlyOne, o.ID)
+		} else if !chart.Exists() && !reference.Exists() {
+			refuseLack(p, o, reference, "Add one.", exactlyOne, o.ID)
 		}
 	}
 	switch o.Kind {
 	case "Kustomization", "HelmRelease":
 		kubeConfig := spec.Get("kubeConfig")
-		refuse(kubeConfig.Get("configMapRef"), kubeConfig.Get("secretRef").Exists(), "beside secretRef")
+		forbid(kubeConfig.Get("configMapRef"), kubeConfig.Get("secretRef").Exists(), "beside secretRef")
 		for _, strategy := range spec.Select("*.strategy") {
-			refuse(strategy.Get("retryInterval"), strategy.Get("name").Text() == "RemediateOnFailure",
+			forbid(strategy.Get("retryInterval"), strategy.Get("name").Text() == "RemediateOnFailure",
 				"for the strategy RemediateOnFailure")
 		}
 	case "GitRepository", "Bucket":
 		provider := spec.Get("provider").Text()
 		isGeneric := provider == "" || provider == "generic"
-		refuse(spec.Get("serviceAccountName"), isGeneric, "without a cloud provider")
-		refuse(spec.Get("serviceAccountName"), !isGeneric && o.Kind == "Bucket" && spec.Get("secretRef").Exists(),
+		forbid(spec.Get("serviceAccountName"), isGeneric, "without a cloud provider")
+		forbid(spec.Get("serviceAccountName"), !isGeneric && o.Kind == "Bucket" && spec.Get("secretRef").Exists(),
 			"beside secretRef")
 	case "Receiver":
 		receiverType := spec.Get("type")
@@ -105,7 +121,14 @@ func reportConflictingFields(p *check.Pass, o *fluxbuild.Object) {
 	case "ImagePolicy":
 		policy := spec.Get("digestReflectionPolicy")
 		require(spec.Get("interval"), policy.Text() == "Always", "when digestReflectionPolicy is Always")
-		refuse(spec.Get("interval"), policy.Known() && policy.Text() != "Always" && o.Version == "v1",
+		forbid(spec.Get("interval"), policy.Known() && policy.Text() != "Always" && o.Version == "v1",
 			"unless digestReflectionPolicy is Always")
+	}
+}
+
+// refuseLack reports a field that a custom resource lacks, unless it changes one that exists or its spec is unknown.
+func refuseLack(p *check.Pass, o *fluxbuild.Object, at fluxbuild.Value, fix, format string, args ...any) {
+	if intent := p.IntentWithout(o, at); intent != model.Changes && o.Spec().Type() != fluxbuild.String {
+		p.ReportInDoubt(p.MayNotNeed(o, intent), nil, check.Error, at, fix, format, args...)
 	}
 }

@@ -53,8 +53,8 @@ func reportEmptiedVariables(p *check.Pass) {
 		if isUndefined {
 			cause = "is blanked, since " + o.Owner.String() + " does not define it"
 		}
-		p.Report(check.ErrorUnless(mayBeOverridden(o, m)), m.At,
-			`Give the variable a value. For an empty one, put the quotes inside it, as in '""'.`,
+		const fix = `Give the variable a value. For an empty one, put the quotes inside it, as in '""'.`
+		p.ReportInDoubt(mayComeOutOtherwise(p, o, m), nil, check.Error, m.At, fix,
 			"%s: after %s %s, %s must be a string, but is null", o.ID, m.Text, cause, m.At.Path())
 	}
 }
@@ -63,7 +63,7 @@ func reportEmptiedVariables(p *check.Pass) {
 func reportNullVariables(p *check.Pass) {
 	for _, o := range p.OfType(fluxbuild.KustomizationType) {
 		for _, value := range o.AsBuilt().Get("spec", "postBuild", "substitute").Fields() {
-			if !value.Exists() {
+			if !value.Exists() && !model.NeverApplied(o) {
 				p.Report(check.Error, value, `Write "" for an empty value.`,
 					"%s: %s must be a string, but is null", o.ID, value.Path())
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -41,15 +42,11 @@ var fluxSpecChecks = map[string]func(*check.Pass, *fluxbuild.Object){
 
 func runFluxSpecInvalid(p *check.Pass) {
 	for _, o := range p.Objects {
-		if run := fluxSpecChecks[o.Type]; run != nil && !mayBeSuspended(o) {
+		run := fluxSpecChecks[o.Type]
+		if run != nil && model.DoubtOfSuspension(o) == "" && !model.NeverApplied(o) {
 			run(p, o)
 		}
 	}
-}
-
-func mayBeSuspended(o *fluxbuild.Object) bool {
-	suspend := o.Get("spec", "suspend")
-	return suspend.True() || !suspend.Known()
 }
 
 // plainText returns a string that is known and has no placeholder left in it, or else "".

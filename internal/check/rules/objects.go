@@ -12,6 +12,7 @@ import (
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 )
@@ -32,14 +33,15 @@ exists needs no more than it changes; the annotation kustomize.toolkit.fluxcd.io
 It is an error, as are values for a release that are not YAML. An unknown field in one of Kubernetes' own kinds is a
 warning, because Flux drops it without a word, unless the object is refused without it. So is a field that an operator
 may have gained since its built-in schema was made, and a missing one in what looks like a change to an unseen object.
-A label that is no string is a warning too: Flux applies the object without any of its labels.`,
+A label that is no string is a warning too: Flux applies the object without any of its labels. So is a field that an
+admission policy may add. An object that Flux is told to skip is not validated.`,
 	Run:      runSchemaInvalid,
 	InCharts: check.WholeChart,
 }
 
 var (
 	schemaFixes = map[schema.ViolationKind]string{
-		schema.WrongType:    "Correct the value. A number or a boolean becomes a string in quotes.",
+		schema.WrongType:    "Correct the value.",
 		schema.WrongValue:   "Correct the value.",
 		schema.UnknownField: "Correct the field's name or its indentation, or remove it.",
 		schema.MissingField: "Add it.",
@@ -48,9 +50,30 @@ var (
 	variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
 )
 
+// fixOf says what to do about a violation.
+func fixOf(v model.Violation) string {
+	wanted, _, _ := strings.Cut(v.Message, ", but is")
+	wantsScalar := strings.Contains(wanted, "number") || strings.Contains(wanted, "boolean")
+	switch {
+	case v.Fix != "" || v.Kind != schema.WrongType:
+	case strings.Contains(wanted, "string") && v.At.Text() != "":
+		return "Put the value in quotes."
+	case wantsScalar && v.At.Type() == fluxbuild.String:
+		return "Write such a value, without quotes."
+	}
+	return cmp.Or(v.Fix, schemaFixes[v.Kind])
+}
+
 func runSchemaInvalid(p *check.Pass) {
 	reportSyncURL(p)
 	reportNullVariables(p)
+	reportViolations(p)
+	reportFluxAPIs(p)
+	reportUnreadableValues(p)
+	reportVariableNames(p)
+}
+
+func reportViolations(p *check.Pass) {
 	violations, undescribed := p.Validation()
 	for _, o := range undescribed {
 		p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
@@ -62,10 +85,9 @@ func runSchemaInvalid(p *check.Pass) {
 		case v.Retyped != nil || v.Leftover:
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
-		case v.Kind == schema.WrongType && o.Release == nil && strings.HasPrefix(v.At.Path(), "metadata.labels"):
-			// Flux reads the labels to add its own, and takes those that it cannot read for none.
-			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
-				"%s: %s %s, so Flux drops all of the object's labels", o.ID, v.At.Path(), v.Message)
+		case v.Dropped() != "":
+			p.Report(check.Warning, v.At, fixOf(v),
+				"%s: %s %s, so Flux drops all of the object's %s", o.ID, v.At.Path(), v.Message, v.Dropped())
 		case v.Kind == schema.UnknownField && o.Release != nil && !v.Consequential:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Helm refuses it with server-side apply, or else drops it", o.ID, v.At.Path(), v.Message)
@@ -73,17 +95,13 @@ func runSchemaInvalid(p *check.Pass) {
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
 		default:
-			p.Report(check.ErrorUnless(v.Doubtful), v.At, cmp.Or(v.Fix, schemaFixes[v.Kind]),
+			p.ReportInDoubt(v.Doubt, nil, check.Error, v.At, fixOf(v),
 				"%s: %s %s", o.ID, v.At.Path(), v.Message)
 		}
 	}
-	reportFluxAPIs(p)
-	for _, o := range p.OfType(fluxbuild.HelmReleaseType) {
-		if spec := o.Spec(); spec.Get("chart").Exists() == spec.Get("chartRef").Exists() {
-			p.Report(check.Error, spec.Get("chartRef"), "Keep one of the two.",
-				"%s must have exactly one of spec.chart and spec.chartRef", o.ID)
-		}
-	}
+}
+
+func reportUnreadableValues(p *check.Pass) {
 	for _, r := range p.Releases() {
 		for _, reference := range r.Select("spec.valuesFrom.*") {
 			// Helm's own parser decides, since it lets a repeated key pass.
@@ -94,17 +112,27 @@ func runSchemaInvalid(p *check.Pass) {
 			if _, err := sigsyaml.YAMLToJSON([]byte(text.Text())); err != nil {
 				_, err = text.Documents()
 				if syntax, ok := errors.AsType[*fluxbuild.SyntaxError](err); ok {
-					p.Report(check.Error, text.Line(syntax.Line), "Correct the values.",
+					doubt := model.DoubtOfSuspension(r.Object)
+					p.ReportInDoubt(doubt, nil, check.Error, text.Line(syntax.Line), "Correct the values.",
 						"%s cannot read these values: %s", r.ID, syntax.Reason)
 				}
 			}
 		}
 	}
+}
+
+// reportVariableNames reports the names that fail a build as soon as it substitutes in an object.
+func reportVariableNames(p *check.Pass) {
+	const fix = "Rename the variable, or move it to a source that is not substituted from."
+	isSubstituted := func(o *fluxbuild.Object) bool { return o.Substituted }
 	for _, k := range p.Kustomizations {
 		for name := range k.Variables.Values {
-			if !variableName.MatchString(name) && fluxbuild.Known(name) && len(k.Objects) > 0 {
-				p.Report(check.Error, k.Get("spec", "postBuild", "substitute", name),
-					"Rename the variable, or move it to a source that is not substituted from.",
+			if variableName.MatchString(name) || !fluxbuild.Known(name) {
+				continue
+			}
+			if slices.ContainsFunc(k.Objects, isSubstituted) {
+				at := k.Get("spec", "postBuild", "substitute", name)
+				p.ReportInDoubt(model.DoubtOfSuspension(k.Object), nil, check.Error, at, fix,
 					"%s has the variable %q, and fails on any name that is not letters, digits and underscores",
 					k.ID, name)
 			}
@@ -119,15 +147,22 @@ var namespaceUnset = &check.Rule{
 
 It is an error for the kinds that are known to need one: those of Kubernetes and Flux, those with a CRD at hand, and a
 few common ones. It is a warning under a root that is not in git, which may have a targetNamespace.`,
-	Run: func(p *check.Pass) {
-		for _, o := range p.Objects {
-			if o.Namespace == "" && p.Schemas().Namespaced(o.ID) {
-				const fix = "Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s."
-				p.Report(check.ErrorUnless(o.Owner.Assumed), o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
-					"%s has no namespace", o.ID)
-			}
+	Run: runNamespaceUnset,
+}
+
+func runNamespaceUnset(p *check.Pass) {
+	const fix = "Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s."
+	for _, o := range p.Objects {
+		if o.Namespace != "" || !p.Schemas().Namespaced(o.ID) || model.NeverApplied(o) {
+			continue
 		}
-	},
+		var doubt string
+		if o.Owner.Assumed {
+			doubt = "the root is not in git, and may have a targetNamespace"
+		}
+		p.ReportInDoubt(doubt, nil, check.Error, o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
+			"%s has no namespace", o.ID)
+	}
 }
 
 var duplicateOwner = &check.Rule{

@@ -1,16 +1,19 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/croft/croft/internal/check"
+	"github.com/croft/croft/internal/check/charts"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -46,8 +49,10 @@ var substitutionUndefined = &check.Rule{
 in a comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the build. Before that, or with the feature
 gate StrictPostBuildSubstitutions off, it is replaced with nothing.
 
-It is an error where the repository's Flux is strict or its version is unknown, and otherwise a warning. Nothing is
-reported for a Kustomization with a source of variables that cannot be read; declare its keys in .croftcheck.
+It is an error where the repository's Flux is strict, and where the root is in git but nothing says how Flux is
+installed, so that a fresh cluster gets the current release. It is a warning where Flux may be older, and where a script
+or Terraform names both the variable and its source. Nothing is reported for a Kustomization with a source of variables
+that cannot be read; declare its keys in .croftcheck.
 A variable is reported once for each file, with a count of its other uses.`,
 	Run: runSubstitutionUndefined,
 }
@@ -56,10 +61,11 @@ func runSubstitutionUndefined(p *check.Pass) {
 	if p.VariableInjector() != nil {
 		return
 	}
-	severity, outcome := check.Error, "so the build fails"
-	if !p.Strict {
-		severity, outcome = check.Warning, "so it is blanked, and from Flux 2.9 the build fails"
+	type variable struct {
+		of   *fluxbuild.Kustomization
+		name string
 	}
+	mayBeLenient, mayBeDefined := sync.OnceValue(p.MayBeLenient), map[variable]string{}
 	for o, m := range substitutionIssues(p, fluxbuild.Undefined) {
 		if isNullVariable(o, m.At) {
 			continue // substitution-type has the error
@@ -68,9 +74,20 @@ func runSubstitutionUndefined(p *check.Pass) {
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
 		}
-		p.ReportOnce(usesIn(m.At, m.Detail), severity, m.At,
-			fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption),
-			"%s defines no variable %s%s, %s", o.Owner.ID, m.Detail, hint, outcome)
+		const lacks = "%s defines no variable %s%s, so %s"
+		fix := fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption)
+		if !p.Strict {
+			p.ReportOnce(usesIn(m.At, m.Detail), check.Warning, m.At, fix,
+				lacks, o.Owner.ID, m.Detail, hint, "it is blanked, and from Flux 2.9 the build fails")
+			continue
+		}
+		key := variable{o.Owner, m.Detail}
+		if _, asked := mayBeDefined[key]; !asked {
+			mayBeDefined[key] = p.MayGetVariable(o.Owner, m.Detail)
+		}
+		doubt := cmp.Or(mayBeLenient(), mayBeDefined[key])
+		p.ReportInDoubt(doubt, usesIn(m.At, m.Detail), check.Error, m.At, fix,
+			lacks, o.Owner.ID, m.Detail, hint, "the build fails")
 	}
 }
 
@@ -84,8 +101,12 @@ It is an error. It is a warning if every source of variables is optional and non
 nothing when it has no variables.`,
 	Run: func(p *check.Pass) {
 		for o, m := range substitutionIssues(p, fluxbuild.Unparsable) {
-			p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(!o.Owner.Variables.Certain), m.At,
-				"Double the dollar sign, "+exemption, "Flux cannot parse %s: %s", placeholderText(m), m.Detail)
+			var doubt string
+			if !o.Owner.Variables.Certain {
+				doubt = "every source of variables is optional, and none is in git"
+			}
+			p.ReportInDoubt(doubt, usesIn(m.At, m.Text), check.Error, m.At, "Double the dollar sign, "+exemption,
+				"Flux cannot parse %s: %s", placeholderText(m), m.Detail)
 		}
 	},
 }
@@ -106,7 +127,8 @@ var substitutionType = &check.Rule{
 yes is then read as a number or a boolean, and one such as *.example.com is not YAML at all.
 
 It is an error where the field must be a string, and where the YAML breaks. In Helm values, which have no schema here,
-it is a warning if the placeholder was written in quotes, or if the value reads differently as a number.`,
+it is a warning if the placeholder was written in quotes, or if the value reads differently as a number. It is a warning
+in a label too, since Flux then applies the object without its labels.`,
 	Run: runSubstitutionType,
 }
 
@@ -117,14 +139,19 @@ func runSubstitutionType(p *check.Pass) {
 	reportEmptiedVariables(p)
 	for _, v := range p.Violations() {
 		// Where the variable is undefined, that is the mistake.
-		if v.Retyped != nil && model.IndexOfIssue(v.Object, fluxbuild.Undefined, v.At) < 0 {
-			m := *v.Retyped
-			p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(mayBeOverridden(v.Object, m)), m.At, keepString,
-				"%s: after %s is substituted, %s %s", v.Object.ID, placeholderText(m), v.At.Path(), v.Message)
+		if v.Retyped == nil || model.IndexOfIssue(v.Object, fluxbuild.Undefined, v.At) >= 0 {
+			continue
 		}
+		m := *v.Retyped
+		doubt := cmp.Or(v.Doubt, mayComeOutOtherwise(p, v.Object, m))
+		if part := v.Dropped(); part != "" {
+			doubt = "Flux applies the object without its " + part
+		}
+		p.ReportInDoubt(doubt, usesIn(m.At, m.Text), check.Error, m.At, keepString,
+			"%s: after %s is substituted, %s %s", v.Object.ID, placeholderText(m), v.At.Path(), v.Message)
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.BreaksYAML) {
-		p.ReportOnce(usesIn(m.At, m.Text), check.ErrorUnless(mayBeOverridden(o, m)), m.At, keepString,
+		p.ReportInDoubt(mayComeOutOtherwise(p, o, m), usesIn(m.At, m.Text), check.Error, m.At, keepString,
 			"%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.Retyped) {
@@ -136,7 +163,7 @@ func runSubstitutionType(p *check.Pass) {
 		line := check.LineOf(p.Repository.Checkout, m.At.Position())
 		quoted := strings.Contains(line, `"`+m.At.Text()+`"`) || strings.Contains(line, "'"+m.At.Text()+"'")
 		readsDifferently := value != "" && m.Result.Type() != fluxbuild.Boolean && value != m.Result.Text()
-		if quoted || whole && readsDifferently {
+		if quoted && !takesAnyScalar(p, o, m) || whole && readsDifferently {
 			p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At,
 				keepString+" If the chart wants it so, remove the quotes.",
 				"%s: after %s is substituted, %s is %s and not a string",
@@ -145,11 +172,43 @@ func runSubstitutionType(p *check.Pass) {
 	}
 }
 
-// mayBeOverridden reports whether a source that cannot be read comes after the one with a placeholder's variable.
-func mayBeOverridden(o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) bool {
-	return slices.ContainsFunc(fluxbuild.Placeholders(m.Text), func(p fluxbuild.Placeholder) bool {
-		return slices.ContainsFunc(p.Names, func(name string) bool { return o.Owner.Variables.Unsure[name] })
-	})
+var (
+	numericSetting = regexp.MustCompile(`\.(runAsUser|runAsGroup|fsGroup|replicas|replicaCount)$`)
+	templateEnv    = regexp.MustCompile(`^spec\.values\.controllers\..*ontainers\.[^.]+\.env\.[^.]+$`)
+)
+
+// takesAnyScalar reports whether a chart is known to do well with what a quoted placeholder has become.
+func takesAnyScalar(p *check.Pass, o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) bool {
+	// Helm spells a million as 1e+06.
+	const largestPlain = 999_999
+	n, isWhole := m.Result.Int()
+	if isWhole && numericSetting.MatchString(m.At.Path()) {
+		return true
+	}
+	isAppTemplate := func(r *charts.Release) bool { return r.Object == o && r.Chart == "app-template" }
+	keepsText := isWhole && n <= largestPlain || m.Result.Type() == fluxbuild.Boolean
+	return keepsText && templateEnv.MatchString(m.At.Path()) && slices.ContainsFunc(p.Releases(), isAppTemplate)
+}
+
+// mayComeOutOtherwise says why a placeholder may not give in the cluster what it gives here.
+func mayComeOutOtherwise(p *check.Pass, o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) string {
+	for _, placeholder := range fluxbuild.Placeholders(m.Text) {
+		for _, name := range placeholder.Names {
+			if o.Owner.Variables.Unsure[name] {
+				return "a later source of variables cannot be read, and may override the value"
+			}
+			if _, isDefined := o.Owner.Variables.Values[name]; isDefined {
+				continue
+			}
+			if injector := p.VariableInjector(); injector != nil {
+				return injector.String() + " may define the variable"
+			}
+			if doubt := p.MayGetVariable(o.Owner, name); doubt != "" {
+				return doubt
+			}
+		}
+	}
+	return ""
 }
 
 var substitutionNotRun = &check.Rule{
@@ -160,8 +219,8 @@ and without any, even a default stays as written. Nor does it look inside a Secr
 secretGenerator makes.
 
 It is an error in a name or another field that the API server validates. Elsewhere it is a warning, if some other
-Kustomization in the cluster defines the variable. Where a webhook or an admission policy may give Kustomizations
-variables, no placeholder is taken to lack one.`,
+Kustomization in the cluster defines the variable and the object does not set it for a script of its own. Where a
+webhook or an admission policy may give Kustomizations variables, no placeholder is taken to lack one.`,
 	Run:      runSubstitutionNotRun,
 	InCharts: check.NoChart,
 }
@@ -177,7 +236,11 @@ func runSubstitutionNotRun(p *check.Pass) {
 		if v.Leftover && (exempt(v.Object) || !mayGetVariables(v.Object)) {
 			refused[v.Object] = append(refused[v.Object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.Object)
-			p.ReportOnce(usesIn(v.At, firstPlaceholder(v.At)), check.Error, v.At, fix,
+			placeholder, doubt := firstPlaceholder(v.At), v.Doubt
+			if doubt == "" && len(placeholder.Names) > 0 && !exempt(v.Object) {
+				doubt = p.MayGetVariable(v.Object.Owner, placeholder.Names[0])
+			}
+			p.ReportInDoubt(doubt, usesIn(v.At, placeholder.Text), check.Error, v.At, fix,
 				"%s: %s keeps its placeholder, because %s, and %s", v.Object.ID, v.At.Path(), cause, v.Message)
 		}
 	}
@@ -187,9 +250,9 @@ func runSubstitutionNotRun(p *check.Pass) {
 			defined[name] = true
 		}
 	}
-	warn := func(text fluxbuild.Value, cause, fix string) {
+	warn := func(o *fluxbuild.Object, text fluxbuild.Value, cause, fix string) {
 		for _, placeholder := range fluxbuild.Placeholders(text.Text()) {
-			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] {
+			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] && !setsItself(o, placeholder.Names[0]) {
 				at := text.At(placeholder.Offset)
 				p.ReportOnce(usesIn(at, placeholder.Names[0]), check.Warning, at, fix,
 					"${%s} is not substituted here, because %s", placeholder.Names[0], cause)
@@ -203,14 +266,14 @@ func runSubstitutionNotRun(p *check.Pass) {
 		}
 		if o.Type == "Secret" && o.Generated() {
 			for _, text := range p.Store(o.ID).Data {
-				warn(text, "secretGenerator has encoded it as base64",
+				warn(o, text, "secretGenerator has encoded it as base64",
 					"Write the Secret as a manifest with stringData, or use configMapGenerator.")
 			}
 		} else if !o.Substituted {
 			for _, text := range o.Get().Strings("${") {
 				if !slices.Contains(refused[o], text.Path()) && !forChild(o, text) && !mayGetVariables(o) {
 					cause, fix := whyNotSubstituted(o)
-					warn(text, cause, fix)
+					warn(o, text, cause, fix)
 				}
 			}
 		}
@@ -218,11 +281,23 @@ func runSubstitutionNotRun(p *check.Pass) {
 }
 
 // firstPlaceholder returns the first placeholder in a value, or all of it if there is none.
-func firstPlaceholder(v fluxbuild.Value) string {
+func firstPlaceholder(v fluxbuild.Value) fluxbuild.Placeholder {
 	if found := fluxbuild.Placeholders(v.Text()); len(found) > 0 {
-		return found[0].Text
+		return found[0]
 	}
-	return v.Text()
+	return fluxbuild.Placeholder{Text: v.Text()}
+}
+
+// setsItself reports whether an object gives its own script a variable, in the environment or by an assignment.
+func setsItself(o *fluxbuild.Object, name string) bool {
+	return slices.ContainsFunc(o.Get().Strings(name), func(text fluxbuild.Value) bool {
+		if text.Key() == "name" && strings.Contains(text.Path(), "env[") {
+			return text.Text() == name
+		}
+		return slices.ContainsFunc(strings.Fields(text.Text()), func(word string) bool {
+			return strings.HasPrefix(word, name+"=") && !strings.Contains(word, "${"+name+"}")
+		})
+	})
 }
 
 func exempt(o *fluxbuild.Object) bool {

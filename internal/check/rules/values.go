@@ -6,6 +6,7 @@ import (
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -15,15 +16,17 @@ var valuesFromSetSyntax = &check.Rule{
 	Doc: `With a targetPath, Flux hands Helm path=value as --set would. A comma then starts another assignment, and a
 leading brace a list, so the release fails on a list of hosts or on JSON.
 
-It is an error if the value is known. literal: true, from Flux 2.9, turns the grammar off.`,
+It is an error if the value is known and nothing is suspended. literal: true, from Flux 2.9, turns the grammar off.`,
 	Run: func(p *check.Pass) {
 		for _, r := range p.Releases() {
 			for _, reference := range r.Select("spec.valuesFrom.*") {
 				value := charts.ValuesText(p.Cluster.Cluster, r.Object, reference)
-				parsedAsSet := reference.Get("targetPath").Exists() && !reference.Get("literal").True()
+				literal := reference.Get("literal")
+				parsedAsSet := reference.Get("targetPath").Exists() && !literal.True() && literal.Known()
 				if parsedAsSet && value.Known() && !fitsSetGrammar(value.Text()) {
-					p.Report(check.Error, reference.Get("targetPath"),
-						`Set literal: true, escape each comma as \, or put the value in a values file.`,
+					const fix = `Set literal: true, escape each comma as \, or put the value in a values file.`
+					doubt := model.DoubtOfSuspension(r.Object)
+					p.ReportInDoubt(doubt, nil, check.Error, reference.Get("targetPath"), fix,
 						"Helm cannot read the value for %s from %s %s: a comma or a brace in it is taken for syntax",
 						reference.Get("targetPath").Text(), reference.Get("kind").Text(), reference.Get("name").Text())
 				}

@@ -51,12 +51,15 @@ func TypeOf(definition fluxbuild.Value) string {
 	return definition.Get("spec", "names", "kind").Text() + "." + definition.Get("spec", "group").Text()
 }
 
-func fromOpenAPI(v fluxbuild.Value) *Schema {
+// fromOpenAPI reads a CRD's schema. lax is set below one that preserves unknown fields: there a server-side apply takes
+// any field, at any depth, and at worst prunes it.
+func fromOpenAPI(v fluxbuild.Value, lax bool) *Schema {
 	if !v.Exists() {
 		return nil
 	}
+	lax = lax || v.Get("x-kubernetes-preserve-unknown-fields").True()
 	s := &Schema{
-		items:   fromOpenAPI(v.Get("items")),
+		items:   fromOpenAPI(v.Get("items"), lax),
 		minimum: numberIn(v.Get("minimum")),
 		maximum: numberIn(v.Get("maximum")),
 	}
@@ -74,10 +77,10 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 	if limit, ok := v.Get("maxLength").Int(); ok {
 		s.form = limited(limit, s.form)
 	}
-	if properties := v.Get("properties"); properties.Exists() {
+	if properties := v.Get("properties"); len(properties.Keys()) > 0 {
 		s.fields = map[string]*Schema{}
 		for name, property := range properties.Fields() {
-			s.fields[name] = fromOpenAPI(property)
+			s.fields[name] = fromOpenAPI(property, lax)
 		}
 	}
 	for _, name := range v.Get("required").Items() {
@@ -86,10 +89,9 @@ func fromOpenAPI(v fluxbuild.Value) *Schema {
 			s.required = append(s.required, name.Text())
 		}
 	}
-	takesAnyField := v.Get("x-kubernetes-preserve-unknown-fields").True() ||
-		v.Get("x-kubernetes-embedded-resource").True()
+	takesAnyField := lax || v.Get("x-kubernetes-embedded-resource").True()
 	if others := v.Get("additionalProperties"); others.Type() == fluxbuild.Map {
-		s.others = fromOpenAPI(others)
+		s.others = fromOpenAPI(others, lax)
 	} else if others.True() || takesAnyField {
 		s.others = new(Schema)
 	}

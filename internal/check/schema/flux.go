@@ -1,7 +1,7 @@
 package schema
 
 // Flux is the project whose Go types are built in beside those of Kubernetes.
-var Flux = &Project{Name: "Flux", Release: "2.9", Repository: "fluxcd/flux2"}
+var Flux = &Project{Name: "Flux", Release: "2.9", Repository: "fluxcd/flux2", coming: "zoom incident.io"}
 
 // A FluxKind says which releases of Flux serve a kind.
 type FluxKind struct {

@@ -28,8 +28,8 @@ type Project struct {
 	// growing lists the ends of the paths of the maps and choices that gained something in the two years before
 	// Release. Any spec may, and so may all of an alpha version.
 	growing string
-	// retired lists the fields that only earlier releases have.
-	retired string
+	// retired lists the fields that only earlier releases have, and coming the choices that the next one is known to.
+	retired, coming string
 }
 
 // Projects lists those with built-in schemas, by API group.

@@ -69,7 +69,8 @@ func (s *Schema) validate(v fluxbuild.Value, found *[]Violation) {
 	add := func(kind ViolationKind, at fluxbuild.Value, format string, args ...any) {
 		*found = append(*found, Violation{kind, at, fmt.Sprintf(format, args...)})
 	}
-	// The API server drops a null, and an unknown may turn out to be anything.
+	// Flux drops a null from Kubernetes' own kinds. In a custom resource the API server may refuse it, but not where
+	// the field is nullable or has a default, which Go types do not say. An unknown may turn out to be anything.
 	unknown := v.Type() == fluxbuild.String && !v.Known()
 	if s == nil || !v.Exists() || unknown {
 		return

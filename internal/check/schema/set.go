@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,22 +37,37 @@ func NewSet(c *fluxbuild.Cluster, others []fluxbuild.Value) *Set {
 	for _, definition := range others {
 		s.definitions[definitionKey{anyTarget, TypeOf(definition)}] = definition
 	}
-	ofCharts := map[definitionKey][]fluxbuild.Value{}
+	inGit, ofCharts := map[definitionKey][]fluxbuild.Value{}, map[definitionKey][]fluxbuild.Value{}
+	isOperated := sync.OnceValue(func() bool { return mayHaveOperator(c) })
 	for _, o := range c.OfType(CRDType) {
-		if key := (definitionKey{o.Target, TypeOf(o.Get())}); o.Release == nil {
-			s.definitions[key] = o.Get()
-		} else if !IsBundled(o.Get()) {
+		key := definitionKey{o.Target, TypeOf(o.Get())}
+		_, isFlux := FluxKinds[key.name]
+		switch {
+		case isFlux && isOperated():
+			// The operator takes over what flux bootstrap wrote, and marks it so that Flux no longer applies it.
+		case o.Release == nil:
+			inGit[key] = append(inGit[key], o.Get())
+		case !IsBundled(o.Get()):
 			ofCharts[key] = append(ofCharts[key], o.Get())
 		}
 	}
-	// Helm may leave a CRD that exists as it is, so a chart's counts only where no other differs from it.
+	// Flux puts its own copy back, where Helm may leave one that exists as it is.
+	maps.Copy(ofCharts, inGit)
+	// Which of two that differ the cluster has cannot be told.
 	for key, copies := range ofCharts {
 		differs := func(other fluxbuild.Value) bool { return !other.Get("spec").Equal(copies[0].Get("spec")) }
-		if _, inGit := s.definitions[key]; !inGit && !slices.ContainsFunc(copies, differs) {
+		if !slices.ContainsFunc(copies[1:], differs) {
 			s.definitions[key] = copies[0]
 		}
 	}
 	return s
+}
+
+// mayHaveOperator reports whether the Flux operator may be what installs Flux.
+func mayHaveOperator(c *fluxbuild.Cluster) bool {
+	isOperator := func(o *fluxbuild.Object) bool { return o.Name == "flux-operator" || o.Name == "flux-instance" }
+	return len(c.OfType(fluxbuild.FluxInstanceType)) > 0 || len(c.RootInstances()) > 0 ||
+		slices.ContainsFunc(c.OfType(fluxbuild.HelmReleaseType), isOperator)
 }
 
 // IsBundled reports whether a CRD is one that charts carry for a cluster that lacks it, and that often comes from
@@ -148,7 +164,7 @@ func (s *Set) schemaOf(o *fluxbuild.Object) (body *Schema, served []string) {
 		}
 		served = append(served, version.Get("name").Text())
 		if fluxbuild.MayEqual(version.Get("name").Text(), o.Version) {
-			s.compiled[key] = fromOpenAPI(version.Get("schema", "openAPIV3Schema"))
+			s.compiled[key] = fromOpenAPI(version.Get("schema", "openAPIV3Schema"), false)
 			return s.compiled[key], nil
 		}
 	}

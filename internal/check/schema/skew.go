@@ -35,6 +35,11 @@ func (s *Set) allowForSkew(o *fluxbuild.Object, body *Schema, found []Violation)
 	if s.AgeOf != nil {
 		age = s.AgeOf(project, o.Target)
 	}
+	if age != NotNewer {
+		found = slices.DeleteFunc(found, func(v Violation) bool {
+			return v.Kind == WrongValue && slices.Contains(strings.Fields(project.coming), v.At.Text())
+		})
+	}
 	// croft follows Flux's releases closely.
 	if project == Flux && age != Newer {
 		return found

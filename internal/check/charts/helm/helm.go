@@ -115,6 +115,8 @@ func (c *Client) Fetch(ctx context.Context, source Source) (*Chart, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case errors.Is(err, ErrNoVersion):
+		return nil, err
 	case err != nil:
 		return nil, errors.New(tidy(err.Error()))
 	}

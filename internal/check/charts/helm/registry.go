@@ -196,8 +196,8 @@ func statusOf(err error) int {
 
 // explainRegistry quotes nothing of a refusal, which could hold the login.
 func explainRegistry(address *url.URL, err error) error {
-	if absent, isAbsent := errors.AsType[absentError](err); isAbsent {
-		return absent
+	if _, isAbsent := errors.AsType[absentError](err); isAbsent {
+		return err
 	}
 	switch status := statusOf(err); status {
 	case 0:

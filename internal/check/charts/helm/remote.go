@@ -20,6 +20,9 @@ type absentError string
 
 func (e absentError) Error() string { return string(e) }
 
+// ErrNoVersion is the answer of a repository that lists a chart's versions, and none that fits.
+const ErrNoVersion = absentError("the repository has no version of the chart")
+
 func (c *Client) fetchRemote(ctx context.Context, source Source) (*Chart, error) {
 	r := request{
 		url: strings.TrimRight(source.URL, "/"), chart: source.Chart,
@@ -141,7 +144,7 @@ func (r request) choose(versions []string) (int, error) {
 		}
 	}
 	if highest == nil {
-		return 0, absentError(fmt.Sprintf("the repository has no version of the chart that matches %q", wanted))
+		return 0, fmt.Errorf("%w that matches %.100q", ErrNoVersion, wanted)
 	}
 	return chosen, nil
 }

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/schema"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+const (
+	strictGate = "StrictPostBuildSubstitutions"
+	// strictFlux fails on an undefined variable, and the operator's manifests have it from strictOperator.
+	strictFlux, strictOperator = "2.9", "0.53"
+)
+
+// installsFlux fits a line that installs Flux, other than in a comment.
+var installsFlux = regexp.MustCompile(
+	`(?m)^[^#\n]*(flux (install|bootstrap)|flux_bootstrap|flux[-_]operator|flux2\b|microsoft\.flux)`)
+
+// MayBeLenient says why a Flux that is not known to blank an undefined variable still may. There is no reason if the
+// repository asks for a strict one, or if it has its root and no word of how Flux is installed, since a fresh cluster
+// then gets the current release. It reads many files, so ask only before a finding.
+func (c *Cluster) MayBeLenient() string {
+	turnsGateOff := func(text string) bool { return strings.Contains(text, strictGate+"=false") }
+	if file := c.Repository.ScriptThat(turnsGateOff); file != "" {
+		return file + " turns " + strictGate + " off"
+	}
+	const onlyBlanked = "before Flux " + strictFlux + " it is only blanked, and "
+	switch flux := c.FluxIn(""); {
+	case c.setsGate("false"):
+		return "a manifest turns " + strictGate + " off"
+	case c.setsGate("true") || flux.releases.from(strictFlux):
+		return ""
+	case slices.ContainsFunc(c.Objects, needsLenientFlux):
+		return onlyBlanked + "the repository uses API versions that only older releases serve"
+	case flux.stated && !flux.releases.before(strictFlux) && c.hasStrictOperator():
+		return ""
+	case flux.stated:
+		return fmt.Sprintf("%s%s allows an older release", onlyBlanked, flux.StatedAt.Position())
+	case c.Root().Assumed || len(c.RootInstances()) > 0 || c.Repository.ScriptThat(installsFlux.MatchString) != "":
+		return onlyBlanked + "croft cannot tell which release is installed"
+	}
+	return ""
+}
+
+func (c *Cluster) setsGate(to string) bool {
+	sets := func(v fluxbuild.Value) bool { return len(v.Strings(strictGate+"="+to)) > 0 }
+	return slices.ContainsFunc(c.RootInstances(), sets) ||
+		slices.ContainsFunc(c.Objects, func(o *fluxbuild.Object) bool { return sets(o.Get()) })
+}
+
+// needsLenientFlux reports whether an object has an API version that no strict Flux serves.
+func needsLenientFlux(o *fluxbuild.Object) bool {
+	return o.Target == "" && slices.ContainsFunc(schema.FluxKinds[o.Type].Versions, func(v schema.FluxVersion) bool {
+		return v.Name == o.Version && v.Removed != "" && !spanOf(strictFlux+".0").before(v.Removed)
+	})
+}
+
+// hasStrictOperator reports whether the Flux operator is pinned to a release that answers a range with a strict Flux.
+func (c *Cluster) hasStrictOperator() bool {
+	hasOwnManifests := func(instance fluxbuild.Value) bool {
+		artifact := instance.Get("distribution", "artifact").Text()
+		return artifact != "" && !strings.HasSuffix(artifact, ":latest")
+	}
+	isRecent := func(r *charts.Release) bool {
+		return r.Chart == operatorChart && r.InstallTarget == "" && c.chartPin(r).from(strictOperator)
+	}
+	instances := c.appliedInstances("")
+	return len(instances) > 0 && !slices.ContainsFunc(instances, hasOwnManifests) &&
+		slices.ContainsFunc(c.Releases(), isRecent)
+}
+
+// MayGetVariable says why a Kustomization may have a variable that its files do not give it, webhooks aside. It is as
+// dear as [Cluster.Seeded].
+func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) string {
+	for _, reference := range k.Select("spec.postBuild.substituteFrom.*") {
+		source := charts.Beside(k.Object, reference.Get("kind").Text(), reference.Get("name").Text())
+		if c.installers.Fills(source, name) {
+			return fmt.Sprintf("something other than Flux seems to put the variable into %s", source)
+		}
+	}
+	isKnown := slices.ContainsFunc(c.Kustomizations, func(other *fluxbuild.Kustomization) bool {
+		_, defines := other.Variables.Values[name]
+		return defines
+	})
+	if isKnown {
+		return ""
+	}
+	// A root that hands out variables by a patch leaves no Kustomization with a reason to name their source.
+	namesSource := func(other *fluxbuild.Kustomization) bool {
+		return other.Get("spec", "postBuild", "substituteFrom").Exists()
+	}
+	if k.MayBePatched && !slices.ContainsFunc(c.Kustomizations, namesSource) {
+		return "the root is not in git, and may add variables with a patch"
+	}
+	if source := k.Get("spec", "sourceRef", "kind").Text(); source == "OCIRepository" || source == "Bucket" {
+		fillsIt := func(text string) bool { return strings.Contains(text, "envsubst") && strings.Contains(text, name) }
+		if file := c.Repository.ScriptThat(fillsIt); file != "" {
+			return file + " may fill the variable in before the artifact is made"
+		}
+	}
+	return ""
+}
