@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -17,6 +18,25 @@ func (p *Pass) ReportInDoubt(
 	if len(p.findings) > before {
 		p.findings[before].doubt = cmp.Or(p.findings[before].doubt, doubt)
 	}
+}
+
+// DoubtDoc ends the documentation of a rule that uses [Pass.ReportUnless].
+const DoubtDoc = `
+
+The error is a warning or a note, which says why, if the object is not put to work or if something unseen may make or
+change what it needs.`
+
+// ReportUnless is [Pass.ReportOnce] for an error that may be in doubt. It is then a warning, or a note if the doubt is
+// strong, and says what it rests on. cause may be nil.
+func (p *Pass) ReportUnless(doubt model.Doubt, cause any, at fluxbuild.Value, fix, format string, args ...any) {
+	severity := ErrorUnless(doubt.Exists())
+	if doubt.Strong {
+		severity = Note
+	}
+	if doubt.Exists() {
+		format, args = format+", unless %s", append(args, doubt.Unless)
+	}
+	p.ReportOnce(cause, severity, at, fix, format, args...)
 }
 
 // doubtAbout says why the object that a value is part of may not be applied as it was built.

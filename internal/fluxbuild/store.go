@@ -55,7 +55,11 @@ func storesOf(o *Object) []*Store {
 			}
 		}
 	case "ExternalSecret.external-secrets.io":
-		stores = append(stores, secret(spec.Get("target", "name")).fromExternalSecret(spec))
+		kind := "Secret"
+		if spec.Get("target", "manifest", "kind").Text() == "ConfigMap" {
+			kind = "ConfigMap"
+		}
+		stores = append(stores, made(kind, "", spec.Get("target", "name").Text()).fromExternalSecret(spec))
 	case "ClusterExternalSecret.external-secrets.io":
 		template := spec.Get("externalSecretSpec")
 		name := cmp.Or(template.Get("target", "name").Text(), spec.Get("externalSecretName").Text())
@@ -106,20 +110,31 @@ func storesOf(o *Object) []*Store {
 			stores = append(stores, made("Secret", target.Get("namespace").Text(), target.Get("name").Text()))
 		}
 	}
-	if place, ok := secretAnnotations[o.Kind]; ok && len(stores) > 0 {
-		if slices.ContainsFunc(o.Get(strings.Split(place, ".")...).Keys(), asksForCopies) {
-			stores = append(stores, made("Secret", anywhere, stores[0].Name))
+	// Each kind has its own place for the annotations of what it makes.
+	isMaker := len(stores) > 0 && o.Type != "Secret" && o.Type != "ConfigMap"
+	if isMaker && hasKey(o.data, asksForCopies) {
+		for _, store := range slices.Clone(stores) {
+			if store.Namespace != anywhere {
+				stores = append(stores, made(store.Type, anywhere, store.Name))
+			}
 		}
 	}
 	return stores
 }
 
-// secretAnnotations says where a kind has the annotations of the Secret that it makes.
-var secretAnnotations = map[string]string{
-	"ExternalSecret":     "spec.target.template.metadata.annotations",
-	"SealedSecret":       "spec.template.metadata.annotations",
-	"VaultStaticSecret":  "spec.destination.annotations",
-	"VaultDynamicSecret": "spec.destination.annotations",
+// hasKey reports whether a key of some map, at any depth, passes a test.
+func hasKey(data any, passes func(string) bool) bool {
+	switch data := data.(type) {
+	case []any:
+		return slices.ContainsFunc(data, func(item any) bool { return hasKey(item, passes) })
+	case map[string]any:
+		for key, field := range data {
+			if passes(key) || hasKey(field, passes) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // asksForCopies reports whether an annotation has a controller copy its object to other namespaces.
@@ -170,15 +185,15 @@ func (s *Store) fromExternalSecret(spec Value) *Store {
 	template := spec.Get("target", "template")
 	s.withKeys(template.Get("data"))
 	// A template replaces the fetched keys, unless it is told to merge.
-	fetched := len(s.Data) == 0 || template.Get("mergePolicy").Text() == "Merge"
+	fetched := len(s.Data) == 0 || MayEqual(template.Get("mergePolicy").Text(), "Merge")
 	if fetched {
 		for _, key := range spec.Select("data.*.secretKey") {
 			s.Data[key.Text()] = key.with(unknownSecret)
 		}
 	}
 	addsUnlistedKeys := fetched && spec.Get("dataFrom").Exists() || template.Get("templateFrom").Exists()
-	mergesIntoAnother := spec.Get("target", "creationPolicy").Text() == "Merge"
-	s.Closed = len(s.Data) > 0 && !addsUnlistedKeys && !mergesIntoAnother
+	makesItAlone := slices.Contains([]string{"", "Owner", "Orphan"}, spec.Get("target", "creationPolicy").Text())
+	s.Closed = len(s.Data) > 0 && !addsUnlistedKeys && makesItAlone
 	for key := range s.Data {
 		s.Closed = s.Closed && Known(key) && !strings.Contains(key, "{{")
 	}

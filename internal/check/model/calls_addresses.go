@@ -169,7 +169,7 @@ func (c *Cluster) AddressCalls() []NetCall {
 		if len(from) == 0 || from[0].Replicas == 0 {
 			continue
 		}
-		uses := usesIn(w.Object, w.pod(), podUses)
+		uses := usesOfVolumes(w)
 		for _, container := range w.containers() {
 			uses = append(uses, usesIn(w.Object, container, containerUses)...)
 			for _, field := range []string{"env", "command", "args"} {

@@ -31,6 +31,7 @@ type Cluster struct {
 	Providers, Namespaces func() Providers
 	Unseen                func() Unseen
 	makers                func() makers
+	scripts               func() []script
 }
 
 // New describes one of a repository's clusters. crds are definitions from outside the repository, and renderings is
@@ -54,6 +55,7 @@ func New(
 	c.Providers, c.Namespaces = sync.OnceValue(c.findProviders), sync.OnceValue(c.findNamespaces)
 	c.Unseen = sync.OnceValue(c.findUnseen)
 	c.makers = sync.OnceValue(c.findMakers)
+	c.scripts = sync.OnceValue(c.findScripts)
 	return c
 }
 

@@ -55,7 +55,7 @@ var (
 	}
 	deployerTypes = []string{
 		"Application.argoproj.io", "ApplicationSet.argoproj.io", "GitRepo.fleet.cattle.io", "HelmChart.helm.cattle.io",
-		"App.kappctrl.k14s.io", "Release.helm.crossplane.io",
+		"App.kappctrl.k14s.io", "Release.helm.crossplane.io", "Terraform.infra.contrib.fluxcd.io",
 	}
 	// chartHints are parts of the names of the charts that make a kind which most charts do not.
 	chartHints = map[string][]string{
@@ -72,6 +72,11 @@ func inGroups(o *fluxbuild.Object, groups []string) bool {
 	return slices.ContainsFunc(groups, func(group string) bool { return strings.HasSuffix(o.Group, group) })
 }
 
+// isOperated reports whether an object is a custom resource whose operator may make others.
+func isOperated(o *fluxbuild.Object) bool {
+	return strings.Contains(o.Group, ".") && !inGroups(o, inertGroups) && !slices.Contains(inertKinds, o.Kind)
+}
+
 func (c *Cluster) findMakers() makers {
 	m := makers{releases: map[SpaceID][]*charts.Release{}, resources: map[SpaceID][]*fluxbuild.Object{}}
 	for _, r := range c.Releases() {
@@ -82,8 +87,7 @@ func (c *Cluster) findMakers() makers {
 		}
 	}
 	for _, o := range c.Objects {
-		isCustom := strings.Contains(o.Group, ".") && !inGroups(o, inertGroups) && !slices.Contains(inertKinds, o.Kind)
-		if space := (SpaceID{o.Target, o.Namespace}); isCustom || o.Type == GatewayType {
+		if space := (SpaceID{o.Target, o.Namespace}); isOperated(o) || o.Type == GatewayType {
 			m.resources[space] = append(m.resources[space], o)
 		}
 		if inGroups(o, generatorGroups) {
@@ -97,7 +101,7 @@ func (c *Cluster) findMakers() makers {
 // OddsOfMaking says whether a chart that is not rendered, a hook, an operator, a script or a part that could not be
 // built may make an object. An empty namespace stands for any.
 func (c *Cluster) OddsOfMaking(id fluxbuild.ID) Odds {
-	kind, _, _ := strings.Cut(id.Type, ".")
+	kind := kindOf(id)
 	odds := max(c.oddsOfCharts(id, kind), c.oddsOfOperators(id, kind), c.oddsOfRendered(id))
 	generates := func(o *fluxbuild.Object) bool { return len(o.Get().Strings(id.Name)) > 0 }
 	defines := func(manifest fluxbuild.Value) bool { return mayDefine(manifest, kind, id.Name) }
@@ -107,7 +111,7 @@ func (c *Cluster) OddsOfMaking(id fluxbuild.ID) Odds {
 	}
 	mayBeUnseen := c.MayBeUnseen(kind, id.Namespace)
 	switch {
-	case c.MayBeUnbuilt(id.Name) || c.Seeded(id):
+	case c.MayBeUnbuilt(id.Name) || c.scriptFor(id) != nil || c.generatorOf(id) != nil || c.Seeded(id):
 		return Likely
 	case mayBeUnseen && !c.Whole(), c.makers().deploys:
 		return Possible
@@ -268,7 +272,7 @@ func (c *Cluster) oddsOfOperators(id fluxbuild.ID, kind string) Odds {
 		for _, o := range resources {
 			switch {
 			case isRare:
-			case o.Group == "volsync.backube":
+			case o.Group == volsyncGroup:
 				if strings.HasPrefix(id.Name, "volsync-") {
 					return Likely
 				}

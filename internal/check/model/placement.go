@@ -95,6 +95,11 @@ func (c NodeChoice) Tolerates(other NodeChoice) bool {
 	})
 }
 
+// ToleratesAll reports whether no taint keeps the pods off a node.
+func (c NodeChoice) ToleratesAll() bool {
+	return c.Tolerates(NodeChoice{tolerations: []toleration{{}}})
+}
+
 func (s LabelSelector) implies(other LabelSelector) bool {
 	return !slices.ContainsFunc(other, func(wanted LabelTest) bool {
 		return !slices.ContainsFunc(s, func(t LabelTest) bool { return t.implies(wanted) })

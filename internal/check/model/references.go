@@ -42,6 +42,8 @@ var (
 // A Reference is an object's need for another, which it names. ConfigMaps and Secrets are a [Use] instead.
 type Reference struct {
 	By *fluxbuild.Object
+	// From is the namespace that refers, which for a release's values is that of its chart's objects.
+	From string
 	// To has no namespace if its type has none, or if it may be in any.
 	To fluxbuild.ID
 	// Name is where it is named.
@@ -139,7 +141,7 @@ func (f referrer) named(objectType string, name fluxbuild.Value) Reference {
 	if objectType == ClusterIssuerType || objectType == ClusterSecretStoreType {
 		id.Namespace = ""
 	}
-	return Reference{By: f.by, To: id, Name: name}
+	return Reference{By: f.by, From: f.namespace, To: id, Name: name}
 }
 
 func (f referrer) entry(to Family, entry, hosts fluxbuild.Value) Reference {
@@ -147,8 +149,9 @@ func (f referrer) entry(to Family, entry, hosts fluxbuild.Value) Reference {
 	if objectType == TraefikServiceType {
 		objectType = "TraefikService." + f.by.Group
 	}
-	f.namespace = cmp.Or(entry.Get("namespace").Text(), f.namespace)
-	r := f.named(objectType, entry.Get("name"))
+	there := referrer{f.by, f.target, cmp.Or(entry.Get("namespace").Text(), f.namespace)}
+	r := there.named(objectType, entry.Get("name"))
+	r.From = f.namespace
 	r.Port = firstWritten(entry.Get("port", "number"), entry.Get("port", "name"), entry.Get("port"))
 	r.Section, r.Hosts = entry.Get("sectionName"), hosts.Items()
 	return r

@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/croft/croft/internal/check/charts"
 	"github.com/croft/croft/internal/fluxbuild"
@@ -20,6 +21,8 @@ type Use struct {
 	Optional, MayBeOptional bool
 	// ForPulling is set for a Secret that opens a registry.
 	ForPulling bool
+	// Unmounted is set for a volume that no container mounts, which the kubelet passes over.
+	Unmounted bool
 }
 
 // A usePattern says where an object of some type refers to a store: at path, under the field name, with its keys at
@@ -27,11 +30,11 @@ type Use struct {
 type usePattern struct{ kind, path, name, keys string }
 
 var (
-	podUses = []usePattern{
-		{"ConfigMap", "volumes.*.configMap", "name", "items.*.key"},
-		{"Secret", "volumes.*.secret", "secretName", "items.*.key"},
-		{"ConfigMap", "volumes.*.projected.sources.*.configMap", "name", "items.*.key"},
-		{"Secret", "volumes.*.projected.sources.*.secret", "name", "items.*.key"},
+	volumeUses = []usePattern{
+		{"ConfigMap", "configMap", "name", "items.*.key"},
+		{"Secret", "secret", "secretName", "items.*.key"},
+		{"ConfigMap", "projected.sources.*.configMap", "name", "items.*.key"},
+		{"Secret", "projected.sources.*.secret", "name", "items.*.key"},
 	}
 	containerUses = []usePattern{
 		{"ConfigMap", "env.*.valueFrom.configMapKeyRef", "name", "key"},
@@ -50,7 +53,7 @@ func usesIn(by *fluxbuild.Object, within fluxbuild.Value, patterns []usePattern)
 				By:       by,
 				Store:    charts.Beside(by, cmp.Or(pattern.kind, reference.Get("kind").Text()), name.Text()),
 				Name:     name,
-				Optional: reference.Get("optional").True(),
+				Optional: switchedOn(reference.Get("optional"), false) != Never,
 			}
 			if pattern.keys != "" {
 				u.Keys = reference.Select(pattern.keys)
@@ -61,6 +64,21 @@ func usesIn(by *fluxbuild.Object, within fluxbuild.Value, patterns []usePattern)
 			if name.Text() != "" && by.Namespace != "" {
 				uses = append(uses, u)
 			}
+		}
+	}
+	return uses
+}
+
+func usesOfVolumes(w Workload) []Use {
+	var uses []Use
+	for _, volume := range w.pod().Get("volumes").Items() {
+		mayMountIt := func(container fluxbuild.Value) bool {
+			mounts := container.Get("volumeMounts")
+			return !mounts.Known() || slices.ContainsFunc(mounts.Select("*.name"), volume.Get("name").Equal)
+		}
+		for _, u := range usesIn(w.Object, volume, volumeUses) {
+			u.Unmounted = !slices.ContainsFunc(w.containers(), mayMountIt)
+			uses = append(uses, u)
 		}
 	}
 	return uses
@@ -80,7 +98,7 @@ func pullSecretsIn(by *fluxbuild.Object, within fluxbuild.Value) []Use {
 func (c *Cluster) Uses() []Use {
 	var uses []Use
 	for _, w := range c.Workloads() {
-		uses = append(uses, usesIn(w.Object, w.pod(), podUses)...)
+		uses = append(uses, usesOfVolumes(w)...)
 		for _, container := range w.containers() {
 			uses = append(uses, usesIn(w.Object, container, containerUses)...)
 		}

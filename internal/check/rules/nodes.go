@@ -20,7 +20,8 @@ addresses still clash, unless their ports have different values of hostIP.
 
 It is an error if port, protocol and address overlap, and either both pods are pinned to one node or a DaemonSet runs on
 every node that the other may use. The same goes for several replicas pinned to one node. It is a warning if a pinned
-Deployment surges, since its new pod then waits for the old one's port. The values of well-known charts are read too.`,
+Deployment surges, since its new pod then waits for the old one's port. The values of well-known charts are read too.` +
+		check.DoubtDoc,
 	Run:      runHostPortConflict,
 	InCharts: check.WholeChart,
 }
@@ -98,7 +99,12 @@ func reportHostPort(p *check.Pass, a, b model.PodEnd) {
 	if at.Key() == "name" || at.ChartsOwn() && !b.Port.At.ChartsOwn() {
 		at = b.Port.At
 	}
-	p.Report(check.Error, at,
+	// A pod with a nodeName gets onto a node whose taints keep others off.
+	skipsScheduler := a.Pods.By.Get("spec", "template", "spec", "nodeName").Exists() && b.Pods.Nodes.Node() == ""
+	doubt := cmp.Or(model.Dormant(a.Pods.By), model.Dormant(b.Pods.By),
+		p.UnseenPlacement(a.Pods), p.UnseenPlacement(b.Pods),
+		model.DoubtIf(skipsScheduler && !b.Pods.Nodes.ToleratesAll(), "that node has a taint"))
+	p.ReportUnless(doubt, nil, at,
 		"Move one of them to another port, give each its own hostIP, or keep them on different nodes.",
 		"%s wants port %d/%s, which %s takes %s", a.Pods.By.ID, a.Port.HostPort, a.Port.Protocol, b.Pods.By.ID, where)
 }
@@ -107,7 +113,7 @@ func checkOwnHostPort(p *check.Pass, s *model.PodSet, port model.PodPort) {
 	switch node := s.Nodes.Node(); {
 	case node == "" || s.Kind == "DaemonSet":
 	case s.Replicas > 1:
-		p.Report(check.Error, port.At, "Run one replica, or let them use more nodes.",
+		p.ReportUnless(model.Dormant(s.By), nil, port.At, "Run one replica, or let them use more nodes.",
 			"the %d replicas of %s all want port %d/%s on the node %s",
 			s.Replicas, s.By.ID, port.HostPort, port.Protocol, node)
 	case s.OverlapsOnUpdate():

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,9 +18,9 @@ var podSecurity = &check.Rule{
 accepts the Deployment or the Job, and then no pod is ever made. croft asks the library that the API server asks, at the
 version in the label enforce-version, and counts only what every Kubernetes from 1.30 on refuses.
 
-It is an error. It is a warning for a workload that is suspended or has no replicas, and in kube-system, which
-distributions exempt. Nothing is reported where a mutating policy or webhook in the repository may change the pod. A
-default level in the API server's own configuration cannot be seen.`,
+It is an error. It is a warning where the API server may exempt the pod: in kube-system, in a namespace that its
+configuration in the checkout lists, or with a RuntimeClass. Nothing is reported where a mutating policy or webhook in
+the repository may change the pod. A default level in the API server's configuration is not read.` + check.DoubtDoc,
 	Run:      runPodSecurity,
 	InCharts: check.WholeChart,
 }
@@ -52,8 +53,9 @@ func runPodSecurity(p *check.Pass) {
 		}
 		// A field that is written is a better place than one that is missing.
 		first := max(0, slices.IndexFunc(refusals, func(r podsecurity.Refusal) bool { return r.At.Exists() }))
-		idle := w.Get("spec", "replicas").Text() == "0" || w.Get("spec", "suspend").True()
-		p.Report(check.ErrorUnless(idle || w.Namespace == "kube-system"), refusals[first].At,
+		namespace := fluxbuild.ID{Target: w.Target, Type: "Namespace", Name: w.Namespace}
+		doubt := cmp.Or(model.Dormant(w.Object), p.Exemption(w), p.UnseenEditor(namespace))
+		p.ReportUnless(doubt, nil, refusals[first].At,
 			"Change the pod, or lower the label pod-security.kubernetes.io/enforce of its namespace.",
 			"%s gets no pod, because its namespace enforces %s: %s", w.ID, standard.Level, strings.Join(reasons, ", "))
 	}

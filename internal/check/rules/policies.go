@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -17,7 +18,7 @@ var netpolServicePort = &check.Rule{
 port of the pod. That holds for egress too, and for names: a policy knows the names of container ports only.
 
 It is an error if the port is that of a Service whose target differs, no pod that the rule is about has the port, and no
-rule opens the target to the same peers.`,
+rule opens the target to the same peers.` + check.DoubtDoc,
 	Run: runNetpolServicePort,
 }
 
@@ -81,11 +82,23 @@ func checkPolicyPorts(p *check.Pass, policy *model.NetPolicy, side model.Directi
 		case n.ForeignTo(n.Space(policy.Target, policy.Namespace)) != nil:
 			skipForeign(p, n.Space(policy.Target, policy.Namespace))
 		default:
-			p.Report(check.Error, at, fmt.Sprintf("Write port: %d.", end.Port.Number),
+			doubt := cmp.Or(model.Dormant(policy.Object), p.UnseenEditor(s.ID))
+			if isForAllPods(policy, side, rule) {
+				doubt = cmp.Or(doubt, p.UnseenPods(model.SpaceID{Target: s.Target, Name: s.Namespace}))
+			}
+			p.ReportUnless(doubt, nil, at, fmt.Sprintf("Write port: %d.", end.Port.Number),
 				"%s opens port %s, which is a port of %s; its pods take that traffic on port %d",
 				policy.ID, at.Text(), s.ID, end.Port.Number)
 		}
 	}
+}
+
+// isForAllPods reports whether a rule opens its ports on every pod of some namespace.
+func isForAllPods(policy *model.NetPolicy, side model.Direction, rule model.PolicyRule) bool {
+	if side == model.Inbound {
+		return len(policy.Selector) == 0
+	}
+	return slices.ContainsFunc(rule.Peers, func(peer model.PolicyPeer) bool { return len(peer.Pods) == 0 })
 }
 
 // mayListen reports whether the pods declare a policy's port, or a Service sends traffic to it.

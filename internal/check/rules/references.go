@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,9 @@ import (
 )
 
 // reportAbsent reports a missing Flux object. kin are the types that it may have been confused with.
-func reportAbsent(p *check.Pass, at fluxbuild.Value, who fluxbuild.ID, verb string, id fluxbuild.ID, kin ...string) {
+func reportAbsent(
+	p *check.Pass, at fluxbuild.Value, by *fluxbuild.Object, verb string, id fluxbuild.ID, kin ...string,
+) {
 	var others []string
 	var namesake *fluxbuild.Object
 	for _, o := range p.OfType(append([]string{id.Type}, kin...)...) {
@@ -35,18 +38,24 @@ func reportAbsent(p *check.Pass, at fluxbuild.Value, who fluxbuild.ID, verb stri
 	}
 	isSourceRef := slices.Contains(rootSources, id.Type) && strings.HasPrefix(at.Path(), "spec.sourceRef")
 	mayBeRootsSource := p.Root().Assumed && isSourceRef && !usesOwnSource(p)
-	switch {
-	case p.MayBeUnbuilt(id.Name):
-	case namesake != nil && namesake.Namespace == "": // that is the mistake
-	case namesake == nil && mayBeRootsSource:
-		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless it is made with the root", who, message)
-	case namesake == nil && p.Seeded(id):
-		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless a script makes it without Flux", who, message)
-	case namesake != nil && namesake.Type == id.Type || !p.MayBeMade(id):
-		p.ReportOnce(id, check.Error, at, fix, "%s %s", who, message)
-	default:
-		p.ReportOnce(id, check.Note, at, fix, "%s %s, unless it comes from what could not be checked", who, message)
+	// A namesake that lacks its namespace has the mistake.
+	if p.MayBeUnbuilt(id.Name) || namesake != nil && namesake.Namespace == "" {
+		return
 	}
+	var doubt model.Doubt
+	switch {
+	case namesake == nil && mayBeRootsSource:
+		doubt = model.Doubt{Unless: "it is made with the root", Strong: true}
+	case (namesake == nil || namesake.Type != id.Type) && p.Seeded(id):
+		doubt = model.Doubt{Unless: "a script makes it without Flux", Strong: true}
+	case p.MayBeMade(id):
+		doubt = model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
+	default:
+		doubt = p.NamedMaker(id)
+	}
+	// One of that name in another namespace makes a mistake likely, whatever else there is.
+	doubt.Strong = doubt.Strong && (namesake == nil || namesake.Type != id.Type)
+	p.ReportUnless(cmp.Or(doubt, model.Dormant(by)), id, at, fix, "%s %s", by.ID, message)
 }
 
 var rootSources = []string{
@@ -83,7 +92,7 @@ cluster could not be built, so that the object may be there, it is a note.`,
 		for _, o := range p.OfType(types...) {
 			for _, dependency := range o.Select("spec.dependsOn.*") {
 				if id := o.Refer(o.Type, dependency); id.Name != "" && id.Namespace != "" && !exists(p, id) {
-					reportAbsent(p, dependency.Get("name"), o.ID, "depends on", id, types...)
+					reportAbsent(p, dependency.Get("name"), o, "depends on", id, types...)
 				}
 			}
 		}
@@ -95,8 +104,7 @@ var sourceMissing = &check.Rule{
 	Summary: "A Kustomization or a release names a source that does not exist.",
 	Doc: `A reference without a namespace means the namespace of the object that has it, not flux-system.
 
-It is an error, which points out a source of that name in another namespace or of another kind. Where part of the
-cluster could not be built, so that the source may be there, it is a note.`,
+It is an error, which points out a source of that name in another namespace or of another kind.` + check.DoubtDoc,
 	Run: runSourceMissing,
 }
 
@@ -114,16 +122,21 @@ func runSourceMissing(p *check.Pass) {
 				id := o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)
 				complete := reference.Get("kind").Exists() && id.Name != "" && id.Namespace != ""
 				if complete && !exists(p, id) && !isGenerated(p, id) {
-					reportAbsent(p, reference.Get("name"), o.ID, "uses", id, kin...)
+					reportAbsent(p, reference.Get("name"), o, "uses", id, kin...)
 				}
 			}
 		}
 	}
 }
 
-// isGenerated reports whether a controller may make a source. Any controller can make an ExternalArtifact, so those
-// are looked for only in a cluster that has ArtifactGenerators.
+// isGenerated reports whether a controller may make a source, as each release has a HelmChart made. Any controller can
+// make an ExternalArtifact, so those are looked for only in a cluster that has ArtifactGenerators.
 func isGenerated(p *check.Pass, id fluxbuild.ID) bool {
+	if strings.HasPrefix(id.Type, "HelmChart.") {
+		return slices.ContainsFunc(p.OfType(fluxbuild.HelmReleaseType), func(r *fluxbuild.Object) bool {
+			return r.Get("spec", "chart").Exists() && fluxbuild.MayEqual(r.Namespace+"-"+r.Name, id.Name)
+		})
+	}
 	if !strings.HasPrefix(id.Type, "ExternalArtifact.") {
 		return false
 	}
@@ -140,7 +153,7 @@ var healthcheckTargetMissing = &check.Rule{
 
 It is an error for Flux's own kinds, and wherever a namespace is needed and left out. With --charts it is one for a
 workload too, if the releases around it are rendered and no operator could make it. Any other object is only listed as
-not checked. With wait: true, Flux ignores healthChecks, and so does this rule.`,
+not checked. With wait: true, Flux ignores healthChecks, and so does this rule.` + check.DoubtDoc,
 	Run: runHealthcheckTargetMissing,
 }
 
@@ -148,13 +161,13 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 	for _, k := range p.Kustomizations {
 		for _, entry := range k.Select("spec.healthChecks.*") {
 			switch id := model.HealthCheckTarget(k, entry); {
-			case k.Get("spec", "wait").True():
+			case k.Get("spec", "wait").True() || !k.Get("spec", "wait").Known():
 			case id.Namespace == "" && p.Schemas().Namespaced(id):
-				p.Report(check.Error, entry.Get("name"), "Add the namespace.",
+				p.ReportUnless(model.Dormant(k.Object), nil, entry.Get("name"), "Add the namespace.",
 					"%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
 			case p.MayExist(id) || p.MayExist(fluxbuild.ID{Target: id.Target, Type: id.Type, Name: id.Name}):
 			case p.RendersCharts() && p.NeverMakesWorkload(k, id):
-				reportAbsent(p, entry.Get("name"), k.ID, "checks the health of", id,
+				reportAbsent(p, entry.Get("name"), k.Object, "checks the health of", id,
 					"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
 			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
 				reason := "a health check names it, and only a rendered chart could tell whether it is made"
@@ -163,7 +176,7 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 				}
 				p.Skip(id.String(), reason)
 			case !exists(p, id) && !isGenerated(p, id):
-				reportAbsent(p, entry.Get("name"), k.ID, "checks the health of", id,
+				reportAbsent(p, entry.Get("name"), k.Object, "checks the health of", id,
 					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
 			}
 		}

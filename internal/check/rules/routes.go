@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,15 +20,20 @@ Ingresses, Traefik's kinds, and the Gateways that app-template's values name.
 
 It is an error if a Service in git lacks the port, or if a Gateway in git lacks the listener of a route that has no
 other parent. An Ingress that names the Service's targetPort works with ingress-nginx only, so that is a warning
-with any other controller.` + evidenceDoc,
+with any other controller.
+
+It is a warning if no listener's allowedRoutes admits the route's namespace, or if a backend is in another namespace
+and no ReferenceGrant there can allow it.` + check.DoubtDoc + evidenceDoc,
 	InCharts: check.WholeChart,
 	Run: func(p *check.Pass) {
 		followReferences(p, model.Gateways, func(r model.Reference, gateway *fluxbuild.Object) {
 			if gateway != nil {
 				checkListener(p, r, gateway)
+				checkAdmission(p, r, gateway)
 			}
 		})
 		followReferences(p, model.Services, func(r model.Reference, service *fluxbuild.Object) {
+			checkGrant(p, r)
 			switch {
 			case r.To.Type != model.ServiceType || r.Port.Text() == "" || !model.LiteralIn(r.Port.Text()):
 			case service != nil:
@@ -57,10 +63,11 @@ func checkListener(p *check.Pass, r model.Reference, gateway *fluxbuild.Object) 
 		return
 	}
 	isOnlyParent := len(r.By.Select("spec.parentRefs.*")) == 1
-	severity := check.ErrorUnless(!isOnlyParent || mayBeEdited(gateway))
+	doubt := cmp.Or(model.Dormant(r.By), p.UnseenEditor(r.To), p.UnseenEditor(r.By.ID),
+		model.DoubtIf(!isOnlyParent, "another parent is enough"))
 	const fix = "Name one of the Gateway's listeners, or add this one to it."
 	if len(listenersFor(model.Reference{Section: r.Section}, gateway)) == 0 {
-		p.ReportOnce([2]any{r.To, r.Section.Text()}, severity, r.Section, fix,
+		p.ReportUnless(doubt, [2]any{r.To, r.Section.Text()}, r.Section, fix,
 			"%s names the listener %q, which %s does not have%s", r.By.ID, r.Section.Text(), r.To,
 			suggest.Hint(r.Section.Text(), textsOf(gateway.Select("spec.listeners.*.name"))))
 		return
@@ -69,14 +76,39 @@ func checkListener(p *check.Pass, r model.Reference, gateway *fluxbuild.Object) 
 	if r.Section.Text() != "" {
 		which = "no listener " + strconv.Quote(r.Section.Text())
 	}
-	p.ReportOnce([2]any{r.To, r.Port.Text()}, severity, r.Port, fix,
+	p.ReportUnless(doubt, [2]any{r.To, r.Port.Text()}, r.Port, fix,
 		"%s names port %s, on which %s has %s", r.By.ID, r.Port.Text(), r.To, which)
 }
 
-// mayBeEdited reports whether Flux is told to leave an object as something else has made it.
-func mayBeEdited(o *fluxbuild.Object) bool {
-	const apply = "kustomize.toolkit.fluxcd.io/ssa"
-	return o.Annotation(apply).Exists() || o.Label(apply).Exists()
+func checkAdmission(p *check.Pass, r model.Reference, gateway *fluxbuild.Object) {
+	listeners := listenersFor(r, gateway)
+	admits := func(listener fluxbuild.Value) bool { return p.MayAdmit(gateway, listener, r.From) }
+	if len(listeners) == 0 || r.From == "" || slices.ContainsFunc(listeners, admits) || p.UnseenEditor(r.To).Exists() {
+		return
+	}
+	p.ReportOnce([2]any{r.To, r.From + "/"}, check.Warning, r.Name,
+		"Admit the namespace under the listener's allowedRoutes.namespaces, whose default is the Gateway's own.",
+		"%s names %s, whose listeners do not admit it from the namespace %s", r.By.ID, r.To, r.From)
+}
+
+func checkGrant(p *check.Pass, r model.Reference) {
+	if !p.LacksGrant(r) {
+		return
+	}
+	// A backend that is missing has that mistake first.
+	if _, mayExist := p.Resolve(r.To); mayExist || p.OddsOfMaking(r.To) == model.Likely {
+		p.ReportOnce([2]any{r.To, r.From + "/"}, check.Warning, r.Name,
+			"Add a ReferenceGrant to "+r.To.Namespace+", or move the route there.",
+			"%s names %s, and no ReferenceGrant in that namespace allows it", r.By.ID, r.To)
+	}
+}
+
+// answersItself reports whether an Ingress may have its controller answer, so that its backend is only a formality.
+func answersItself(route *fluxbuild.Object) bool {
+	return slices.ContainsFunc(route.Get("metadata", "annotations").Keys(), func(key string) bool {
+		endings := []string{"permanent-redirect", "temporal-redirect", "redirect-to", "-snippet", "/default-backend"}
+		return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(key, ending) })
+	})
 }
 
 func textsOf(values []fluxbuild.Value) []string {
@@ -97,7 +129,7 @@ func checkServicePort(p *check.Pass, r model.Reference, service *fluxbuild.Objec
 	if _, isNumber := r.Port.Int(); isNumber {
 		field = "port"
 	}
-	fix, doubt := "Name one of the Service's ports, or add this one to it.", mayBeEdited(service)
+	fix, isTargetPort := "Name one of the Service's ports, or add this one to it.", false
 	var offered []string
 	for _, port := range ports {
 		if mayBe(port.Get(field), r.Port) || port.Type() != fluxbuild.Map {
@@ -108,7 +140,7 @@ func checkServicePort(p *check.Pass, r model.Reference, service *fluxbuild.Objec
 				return
 			}
 			fix = "Name the Service's port " + port.Get("port").Text() + ", not its targetPort."
-			doubt = doubt || r.By.Type == model.IngressType
+			isTargetPort = true
 		}
 		label := port.Get("port").Text()
 		if name := port.Get("name").Text(); name != "" {
@@ -122,7 +154,10 @@ func checkServicePort(p *check.Pass, r model.Reference, service *fluxbuild.Objec
 		r.By.Select("spec.*.*.*.*.weight"), func(weight fluxbuild.Value) bool {
 			return weight.Text() == "0" && weight.Path() == strings.TrimSuffix(path, "name")+"weight"
 		})
-	p.ReportOnce([2]any{r.To, r.Port.Text()}, check.ErrorUnless(doubt || isIdle), r.Port, fix,
+	doubt := cmp.Or(model.Dormant(r.By), p.UnseenEditor(r.To), p.UnseenEditor(r.By.ID),
+		model.DoubtIf(isIdle || answersItself(r.By), "no request needs that backend"),
+		model.DoubtIf(isTargetPort && r.By.Type == model.IngressType, "its controller takes a targetPort"))
+	p.ReportUnless(doubt, [2]any{r.To, r.Port.Text()}, r.Port, fix,
 		"%s names port %s of %s, which has only %s", r.By.ID, r.Port.Text(), r.To, strings.Join(offered, ", "))
 }
 

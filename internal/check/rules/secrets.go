@@ -78,9 +78,9 @@ var secretPlaintext = &check.Rule{
 	Summary: "A Secret's data is in git, and is not encrypted.",
 	Doc: `Base64 is not encryption, and git keeps what was once committed.
 
-It is a warning. A value that is empty or holds a placeholder is not counted. Nor is a certificate, a public key, an
-image, or what its key says is a name, a region, a host, a port, a bucket or an address, unless that has a password or a
-token in it.`,
+It is a warning. A value that is empty, is a switch or holds a placeholder is not counted. Nor is a certificate, a
+public key, an image, or what its key says is a name, a region, a host, a port, a bucket or an address, unless that has
+a password or a token in it.`,
 	Run:      runSecretPlaintext,
 	InCharts: check.NoChart,
 }
@@ -131,8 +131,9 @@ var (
 // givesAway reports whether the text under a key of a Secret seems to be a secret.
 func givesAway(key, text string) bool {
 	text = strings.TrimSpace(text)
+	isSwitch := slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text))
 	switch {
-	case text == "" || !fluxbuild.Known(text) || slices.Contains(publicKeys, key):
+	case text == "" || isSwitch || !fluxbuild.Known(text) || slices.Contains(publicKeys, key):
 		return false
 	case strings.Contains(text, "${"):
 		return passwordInURL.MatchString(text)

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ It is an error if the object is fully known and lacks the key, or if a generator
 kustomize did not rewrite the reference. It is a warning if the name exists only in another namespace or with the
 other kind, or if nothing uses an object whose name is nearly the same. So is a pull Secret that nothing could make,
 in a cluster that has its other Secrets in git. Otherwise it is a note, since a chart, a controller or a person may
-make it.`,
+make it.` + check.DoubtDoc,
 	Run:      runReferenceMissing,
 	InCharts: check.WholeChart,
 }
@@ -91,7 +92,10 @@ func reportMissingStore(p *check.Pass, u model.Use, x storeIndex) {
 	near := x.unusedNear(u.Store)
 	switch {
 	case x.hashed[u.Store] != nil:
-		p.Report(check.ErrorUnless(u.Optional || u.ForPulling), u.Name,
+		doubt := cmp.Or(doesWithout(u), p.NamedMaker(u.Store),
+			model.DoubtIf(p.MayBeUnseen(u.Store.Type, u.Store.Namespace) || p.Seeded(u.Store),
+				"something else makes one of that name"))
+		p.ReportUnless(doubt, nil, u.Name,
 			"Set disableNameSuffixHash, or build both together with a nameReference "+
 				"for this field under configurations.",
 			"%s uses %s, but the generator adds a hash to that name and kustomize does not rewrite this reference",
@@ -101,7 +105,7 @@ func reportMissingStore(p *check.Pass, u model.Use, x storeIndex) {
 			"but what has that name is a %s", other.Type)
 	case u.Optional || p.MayBeUnbuilt(u.Store.Name):
 	case u.ForPulling && p.OddsOfMaking(u.Store) == model.Likely:
-	case len(elsewhere) > 0 && !p.Seeded(u.Store):
+	case len(elsewhere) > 0 && !p.Seeded(u.Store) && !p.NamedMaker(u.Store).Strong:
 		report(check.Warning, "Make it in "+u.Store.Namespace+" too. "+check.DeclareOutside,
 			"which is made only in the namespace %s", slices.Min(elsewhere))
 	case near != "" && unexplainedForFlux():
@@ -141,11 +145,17 @@ func (x storeIndex) unusedNear(id fluxbuild.ID) string {
 	for _, name := range x.names[fluxbuild.ID{Target: id.Target, Type: id.Type, Namespace: id.Namespace}] {
 		other := id
 		other.Name = name
-		if len(x.users[other]) == 0 && nearness(id.Name, name) == slip {
+		if len(x.users[other]) == 0 && suggest.IsSlip(id.Name, name) {
 			near = max(near, name)
 		}
 	}
 	return near
+}
+
+// doesWithout doubts that a use holds anything up.
+func doesWithout(u model.Use) model.Doubt {
+	return cmp.Or(model.DoubtIf(u.Optional || u.ForPulling, "it is not needed"),
+		model.DoubtIf(u.Unmounted, "no container ever mounts it"), model.Dormant(u.By))
 }
 
 func checkKeys(p *check.Pass, u model.Use, store *fluxbuild.Store) {
@@ -153,7 +163,12 @@ func checkKeys(p *check.Pass, u model.Use, store *fluxbuild.Store) {
 		_, has := store.Data[key]
 		lacks := !has && store.Closed && fluxbuild.Known(key)
 		if lacks && !u.Optional {
-			p.Report(check.Error, at, "Correct the key, or add it.",
+			// A copy may not reach a namespace where something makes its own.
+			mayBeAnother := store.Namespace != u.Store.Namespace && p.OddsOfMaking(u.Store) == model.Likely &&
+				store.Maker.Kind != "ClusterExternalSecret"
+			doubt := cmp.Or(doesWithout(u), p.UnseenEditor(u.Store),
+				model.DoubtIf(mayBeAnother, "its namespace has one of its own"))
+			p.ReportUnless(doubt, nil, at, "Correct the key, or add it.",
 				"%s has no key %q%s", store.ID, key, suggest.Hint(key, slices.Collect(maps.Keys(store.Data))))
 		}
 	}

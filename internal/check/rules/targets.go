@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
+	"github.com/croft/croft/internal/suggest"
 )
 
 // evidenceDoc ends the documentation of each rule that uses [followReferences].
@@ -168,33 +167,13 @@ func withArticle(id fluxbuild.ID) string {
 
 // nearness compares two names that differ.
 func nearness(name, other string) sign {
-	// Siblings differ by a number or by a short last word, as db-1 and db-2 or db-ro and db-rw do.
-	const shortestWord = 4
-	stem := func(s string) string { return strings.TrimRight(s, "0123456789") }
-	cut := strings.LastIndex(name, "-") + 1
-	siblings := stem(name) == stem(other) || len(name)-cut < shortestWord && strings.HasPrefix(other, name[:cut])
-	limit := 1
-	if len(name) >= 8 {
-		limit = 2
-	}
-	closeInLength := max(len(name)-len(other), len(other)-len(name)) <= limit
+	_, isClose := suggest.Closest(name, []string{other})
+	isPart := strings.Contains("-"+other+"-", "-"+name+"-") || strings.Contains("-"+name+"-", "-"+other+"-")
 	switch {
-	case closeInLength && !siblings && (levenshtein.ComputeDistance(name, other) <= limit || swapped(name, other)):
+	case suggest.IsSlip(name, other):
 		return slip
-	case strings.Contains("-"+other+"-", "-"+name+"-"), strings.Contains("-"+name+"-", "-"+other+"-"):
-		return resemblance
-	case closeInLength && levenshtein.ComputeDistance(name, other) == 1, strings.HasPrefix(other, name):
+	case isClose, isPart, strings.HasPrefix(other, name):
 		return resemblance
 	}
 	return noSign
-}
-
-// swapped reports whether two names differ by the order of two neighbouring letters.
-func swapped(a, b string) bool {
-	for i := 1; i < len(a) && len(a) == len(b); i++ {
-		if a[i-1] != b[i-1] {
-			return a[i-1] == b[i] && a[i] == b[i-1] && a[i+1:] == b[i+1:]
-		}
-	}
-	return false
 }

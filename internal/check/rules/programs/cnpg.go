@@ -1,10 +1,10 @@
 package programs
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/charts"
@@ -52,13 +52,12 @@ var databaseIncomplete = &check.Rule{
 bootstrap owner. A role's password is in a Secret in that namespace, with the keys username and password, and the
 username must be the role's name. Flux applies all of these without complaint, and the operator then retries for ever.
 
-It is an error if the owner, the Secret or one of its keys is missing, or if the username differs. It is a note where
-something that croft cannot see may make what is missing: a chart, or an operator that it does not know.
-A Cluster that starts from a backup or from SQL may have any role.
+It is an error if the owner, the Secret or one of its keys is missing, or if the username differs. A Cluster that starts
+from a backup or from SQL may have any role, and so may one with a role that can make others.
 
 It is a warning if network policies keep the tenant from the Cluster. The tenant is a namespace that has the name of
 the Database or of its owner, or whose pods read a Secret with the name of the owner's. Where the Cluster's address can
-be read, netpol-blocks-traffic reports it instead.`,
+be read, netpol-blocks-traffic reports it instead.` + check.DoubtDoc,
 	Run: runDatabaseIncomplete,
 }
 
@@ -68,16 +67,13 @@ type databaseCheck struct {
 	// roles holds each Cluster's roles by name, and vague the names among them that are not known.
 	roles map[fluxbuild.ID]map[string]databaseRole
 	vague map[fluxbuild.ID][]string
-	// makers is worked out only if something is missing.
-	makers func() unseenMakers
 }
 
 func runDatabaseIncomplete(p *check.Pass) {
 	d := databaseCheck{
-		Pass:   p,
-		roles:  map[fluxbuild.ID]map[string]databaseRole{},
-		vague:  map[fluxbuild.ID][]string{},
-		makers: sync.OnceValue(func() unseenMakers { return findUnseenMakers(p) }),
+		Pass:  p,
+		roles: map[fluxbuild.ID]map[string]databaseRole{},
+		vague: map[fluxbuild.ID][]string{},
 	}
 	for _, role := range databaseRoles(p) {
 		if d.roles[role.cluster] == nil {
@@ -106,86 +102,45 @@ func runDatabaseIncomplete(p *check.Pass) {
 	d.checkTenants()
 }
 
-// unseenMakers holds the signs that something is made in a way that croft does not follow.
-type unseenMakers struct {
-	// words holds, as IDs without a type, each string in the releases and unknown custom resources of a namespace.
-	// The empty name marks a namespace that has a release which is not rendered.
-	words map[fluxbuild.ID]bool
-	// hashed holds the generated Secrets by the names that they had before, and clusters the Clusters without
-	// namespace.
-	hashed   map[fluxbuild.ID]bool
-	clusters map[fluxbuild.ID]*fluxbuild.Object
+// reportMissing reports what an object lacks, unless a build fails. doubts are those that only this rule knows of.
+func (d databaseCheck) reportMissing(
+	by *fluxbuild.Object, id fluxbuild.ID, at fluxbuild.Value, fix, message string, doubts ...model.Doubt,
+) {
+	if !d.Unseen().Failed {
+		doubt := cmp.Or(unchecked(d.Pass), d.valuesNaming(id), d.UnseenMaker(id), model.Dormant(by), cmp.Or(doubts...))
+		d.ReportUnless(doubt, nil, at, fix, "%s", message)
+	}
 }
 
-func findUnseenMakers(p *check.Pass) unseenMakers {
-	u := unseenMakers{
-		words:    map[fluxbuild.ID]bool{},
-		hashed:   map[fluxbuild.ID]bool{},
-		clusters: map[fluxbuild.ID]*fluxbuild.Object{},
-	}
-	followed := map[*fluxbuild.Object]bool{}
-	for _, store := range p.Stores() {
-		followed[store.Maker] = true
-		if name, ok := store.Maker.Unhashed(); ok {
-			u.hashed[charts.Beside(store.Maker, store.Type, name)] = true
+// valuesNaming doubts that something is missing if a release beside it has its name in the values.
+func (d databaseCheck) valuesNaming(id fluxbuild.ID) model.Doubt {
+	isName := func(v fluxbuild.Value) bool { return v.Text() == id.Name }
+	for _, r := range d.Releases() {
+		beside := r.InstallTarget == id.Target && r.InstallNamespace == id.Namespace
+		if beside && slices.ContainsFunc(r.Values.Strings(id.Name), isName) {
+			return model.Doubt{Unless: "the chart of " + r.ID.String() + " makes it", Strong: true}
 		}
 	}
-	add := func(target, namespace string, within fluxbuild.Value) {
-		for _, word := range within.Strings("") {
-			u.words[fluxbuild.ID{Target: target, Namespace: namespace, Name: word.Text()}] = word.Text() != ""
-		}
-	}
-	for _, o := range p.Objects {
-		if o.Type == cnpgClusterType {
-			u.clusters[fluxbuild.ID{Target: o.Target, Name: o.Name}] = o
-		} else if isThirdParty(o) && !followed[o] && o.Group != cnpgGroup {
-			add(o.Target, o.Namespace, o.Get())
-		}
-	}
-	for _, r := range p.Releases() {
-		for _, layer := range r.Layers {
-			add(r.InstallTarget, r.InstallNamespace, layer)
-		}
-	}
-	for _, r := range p.Releases() {
-		if !r.Rendered() {
-			u.words[fluxbuild.ID{Target: r.InstallTarget, Namespace: r.InstallNamespace}] = true
-		}
-	}
-	return u
-}
-
-// isThirdParty reports whether an object is a custom resource of a project other than Kubernetes and Flux.
-func isThirdParty(o *fluxbuild.Object) bool {
-	isCustom := strings.Contains(o.Group, ".") && o.Kind != "CustomResourceDefinition"
-	return isCustom && !strings.HasSuffix(o.Group, ".k8s.io") && !strings.HasSuffix(o.Group, ".fluxcd.io")
-}
-
-// mention reports whether a name stands in something of an object's namespace, or of none.
-func (u unseenMakers) mention(o *fluxbuild.Object, name string) bool {
-	return u.words[charts.Beside(o, "", name)] || u.words[fluxbuild.ID{Target: o.Target, Name: name}]
-}
-
-func (d databaseCheck) reportMissing(sure bool, at fluxbuild.Value, fix, message string) {
-	if sure && d.Whole() {
-		d.Report(check.Error, at, fix, "%s", message)
-	} else if !d.Unseen().Failed {
-		d.Report(check.Note, at, fix, "%s, unless it comes from what could not be checked", message)
-	}
+	return model.Doubt{}
 }
 
 func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) {
-	if d.MayExist(id) || d.makers().words[charts.Beside(o, "", "")] {
+	mayMakeIt := func(r *charts.Release) bool {
+		return !r.Rendered() && r.InstallTarget == id.Target && r.InstallNamespace == id.Namespace
+	}
+	if d.MayExist(id) || slices.ContainsFunc(d.Releases(), mayMakeIt) {
 		d.Skip(o.String(), "its Cluster is not in git as an object, so the owners of its databases were not checked")
 		return
 	}
 	message := fmt.Sprintf("%s belongs to %s, which nothing applies", o.ID, id)
 	fix := "Correct the name, or add it. " + check.DeclareOutside
-	namesake := d.makers().clusters[fluxbuild.ID{Target: id.Target, Name: id.Name}]
-	if namesake != nil {
-		fix = "Move it to the Cluster's namespace, " + namesake.Namespace + "."
+	doubt := model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
+	for _, cluster := range d.OfType(cnpgClusterType) {
+		if cluster.Target == id.Target && cluster.Name == id.Name {
+			fix, doubt = "Move it to the Cluster's namespace, "+cluster.Namespace+".", model.Doubt{}
+		}
 	}
-	d.reportMissing(namesake != nil && !d.makers().mention(o, id.Name), o.Get("spec", "cluster", "name"), fix, message)
+	d.reportMissing(o, id, o.Get("spec", "cluster", "name"), fix, message, doubt)
 }
 
 func (d databaseCheck) checkOwner(database, cluster *fluxbuild.Object) {
@@ -195,7 +150,8 @@ func (d databaseCheck) checkOwner(database, cluster *fluxbuild.Object) {
 		return
 	}
 	_, declared := d.roles[cluster.ID][name]
-	exists := declared || strings.HasPrefix(name, "pg_") || d.Outside(charts.Beside(database, cnpgRoleType, name))
+	isBuiltIn := strings.HasPrefix(name, "pg_") || name == "streaming_replica"
+	exists := declared || isBuiltIn || d.Outside(charts.Beside(database, cnpgRoleType, name))
 	mayBeOwner := func(other string) bool { return fluxbuild.MayEqual(other, name) }
 	if exists || slices.ContainsFunc(d.vague[fluxbuild.ID{Target: cluster.Target}], mayBeOwner) {
 		return
@@ -212,9 +168,52 @@ func (d databaseCheck) checkOwner(database, cluster *fluxbuild.Object) {
 	if near, ok := suggest.Closest(name, names); ok {
 		message += fmt.Sprintf(" (did you mean %q?)", near)
 	}
-	// With the superuser's password, any job can make a role.
-	sure := !d.makers().mention(database, name) && !cluster.Get("spec", "enableSuperuserAccess").True()
-	d.reportMissing(sure, owner, "Add a DatabaseRole, or an entry under the Cluster's managed.roles.", message)
+	d.reportMissing(database, charts.Beside(database, cnpgRoleType, name), owner,
+		"Add a DatabaseRole, or an entry under the Cluster's managed.roles.", message,
+		d.roleMadeBySQL(cluster), d.UnseenEditor(cluster.ID))
+}
+
+// roleMadeBySQL doubts that a Cluster has only the roles in git. Any job with the right password can make one.
+func (d databaseCheck) roleMadeBySQL(cluster *fluxbuild.Object) model.Doubt {
+	mayMakeRoles := cluster.Get("spec", "enableSuperuserAccess").True()
+	for _, role := range d.roles[cluster.ID] {
+		mayMakeRoles = mayMakeRoles || role.spec.Get("superuser").True() || role.spec.Get("createrole").True()
+	}
+	if !mayMakeRoles {
+		return model.Doubt{}
+	}
+	return model.Doubt{Unless: "a client makes the role with SQL", Strong: true}
+}
+
+// secretsMadeByHand doubts that a Secret is missing where several that pods need are not in git either, and none that
+// is has nearly its name.
+func (d databaseCheck) secretsMadeByHand(id fluxbuild.ID) model.Doubt {
+	isNear := func(s *fluxbuild.Store) bool { return s.Namespace == id.Namespace && suggest.IsSlip(id.Name, s.Name) }
+	others := map[string]bool{}
+	for _, u := range d.Uses() {
+		isNeeded := u.Store.Type == "Secret" && u.Store.Name != id.Name && !u.Optional
+		if isNeeded && len(others) < 2 && !d.MayExist(u.Store) && d.OddsOfMaking(u.Store) <= model.Unlikely {
+			others[u.Store.Name] = true
+		}
+	}
+	return model.DoubtIf(len(others) == 2 && !slices.ContainsFunc(d.Stores(), isNear),
+		"it is made by hand, as others here seem to be")
+}
+
+// isGenerated reports whether a generator makes a Secret, though with a hash in its name.
+func (d databaseCheck) isGenerated(id fluxbuild.ID) bool {
+	return slices.ContainsFunc(d.OfType(id.Type), func(o *fluxbuild.Object) bool {
+		name, hashed := o.Unhashed()
+		return hashed && charts.Beside(o, o.Type, name) == id
+	})
+}
+
+// unused doubts that the operator reads a role's Secret. A replica has the roles of its source.
+func (d databaseCheck) unused(role databaseRole) model.Doubt {
+	cluster := d.Find(role.cluster)
+	mayBeReplica := cluster != nil && cluster.Get("spec", "replica").Exists() &&
+		cluster.Get("spec", "replica", "enabled").Text() != "false"
+	return cmp.Or(model.Dormant(role.by), model.DoubtIf(mayBeReplica, "the Cluster stays a replica"))
 }
 
 func (d databaseCheck) checkPassword(role databaseRole) {
@@ -224,19 +223,20 @@ func (d databaseCheck) checkPassword(role databaseRole) {
 		message := fmt.Sprintf("the role %s takes its password from %s, which nothing makes", role.name, id)
 		switch {
 		case d.MayExist(id):
-		case d.makers().hashed[id]:
-			d.Report(check.Error, role.secret,
+		case d.isGenerated(id):
+			d.ReportUnless(cmp.Or(d.unused(role), d.NamedMaker(id)), nil, role.secret,
 				"Set disableNameSuffixHash, or add a nameReference for this field under configurations.",
 				"%s: the generator adds a hash to that name, and kustomize does not rewrite this reference", message)
 		default:
-			sure := !d.makers().mention(role.by, id.Name)
-			d.reportMissing(sure, role.secret, "Add it, or correct the name. "+check.DeclareOutside, message)
+			d.reportMissing(role.by, id, role.secret, "Add it, or correct the name. "+check.DeclareOutside, message,
+				d.unused(role), model.DoubtIf(role.optional, "it needs no new password"), d.secretsMadeByHand(id))
 		}
 		return
 	}
+	doubt := func() model.Doubt { return cmp.Or(d.unused(role), d.UnseenEditor(id)) }
 	for _, key := range []string{"username", "password"} {
 		if _, ok := store.Data[key]; !ok && store.Closed {
-			d.Report(check.Error, role.secret, "Give it the keys username and password.",
+			d.ReportUnless(doubt(), nil, role.secret, "Give it the keys username and password.",
 				"%s, for the role %s, has no key %q", id, role.name, key)
 		}
 	}
@@ -246,7 +246,7 @@ func (d databaseCheck) checkPassword(role databaseRole) {
 	}
 	bothKnown := username.Exists() && model.LiteralIn(username.Text()) && model.LiteralIn(role.name)
 	if bothKnown && strings.TrimSpace(username.Text()) != role.name {
-		d.Report(check.Error, role.secret, "Make the Secret's username the same as the role's name.",
+		d.ReportUnless(doubt(), nil, role.secret, "Make the Secret's username the same as the role's name.",
 			"the username in %s is not %s, so the operator does not set the role's password", id, role.name)
 	}
 }

@@ -25,6 +25,8 @@ type databaseRole struct {
 	name    string
 	// spec is absent for the roles that every Cluster has, and secret is the name of the Secret with its password.
 	spec, secret fluxbuild.Value
+	// optional is set if the operator goes on without that Secret.
+	optional bool
 }
 
 func clusterOfTenant(o *fluxbuild.Object) fluxbuild.ID {
@@ -36,11 +38,11 @@ func databaseRoles(p *check.Pass) []databaseRole {
 	declare := func(by *fluxbuild.Object, cluster fluxbuild.ID, spec fluxbuild.Value) {
 		if spec.Get("ensure").Text() != "absent" {
 			secret := spec.Get("passwordSecret", "name")
-			roles = append(roles, databaseRole{by, cluster, spec.Get("name").Text(), spec, secret})
+			roles = append(roles, databaseRole{by, cluster, spec.Get("name").Text(), spec, secret, false})
 		}
 	}
 	for _, o := range p.OfType(cnpgClusterType) {
-		superuser := databaseRole{by: o, cluster: o.ID, name: "postgres"}
+		superuser := databaseRole{by: o, cluster: o.ID, name: "postgres", optional: true}
 		if o.Get("spec", "enableSuperuserAccess").True() {
 			superuser.secret = o.Get("spec", "superuserSecret", "name")
 		}
@@ -63,7 +65,10 @@ func bootstrapOwner(cluster *fluxbuild.Object) databaseRole {
 		}
 	}
 	name := cmp.Or(method.Get("owner").Text(), method.Get("database").Text(), "app")
-	return databaseRole{by: cluster, cluster: cluster.ID, name: name, secret: method.Get("secret", "name")}
+	return databaseRole{
+		by: cluster, cluster: cluster.ID, name: name, secret: method.Get("secret", "name"),
+		optional: method.Key() != "initdb",
+	}
 }
 
 // mayBringRole reports whether a Cluster starts from other data, or from SQL that may make a role.

@@ -22,7 +22,7 @@ included in a list must start with a dash of its own, and quotes or a comment af
 
 It is an error if the main file or an included one is not in what is mounted, if a file includes itself, if an included
 file lacks its list marker, or if assets-path is not mounted. The rule reads pods and the app-template chart. A volume
-whose files cannot be known, such as a claim, may hold anything.`,
+whose files cannot be known, such as a claim, may hold anything.` + check.DoubtDoc,
 	Run: func(p *check.Pass) {
 		for _, c := range p.Processes() {
 			if c.Runs(glanceImage) {
@@ -141,7 +141,7 @@ func isFiller(line string) bool {
 func checkGlance(p *check.Pass, g *glance) {
 	if len(g.read) == 0 {
 		if root := g.view.MountOf(g.main); root != "" && g.lacks(g.main) {
-			p.Report(check.Error, g.mountedAt(root), "Correct the key, or Glance's --config.",
+			p.ReportUnless(g.doubt(p), nil, g.mountedAt(root), "Correct the key, or Glance's --config.",
 				"Glance reads %s, which is not in this volume%s", g.main, g.hint(g.main))
 		} else {
 			p.Skip(g.By.String(), "Glance's configuration is not in git, so it was not checked")
@@ -150,12 +150,12 @@ func checkGlance(p *check.Pass, g *glance) {
 	for _, include := range g.includes {
 		switch file, mounted := g.view.Files[include.path]; {
 		case include.circular:
-			p.Report(check.Error, include.at, "Remove the $include.",
+			p.ReportUnless(g.doubt(p), nil, include.at, "Remove the $include.",
 				"%s includes itself", shown(include.at, include.path))
 		case mounted && include.list != "":
-			checkListMarker(p, file, include.list)
+			g.checkListMarker(p, file, include.list)
 		case g.lacks(include.path):
-			p.Report(check.Error, include.at,
+			p.ReportUnless(g.doubt(p), nil, include.at,
 				"Add the file to the ConfigMap and the volume, or correct the name. It takes no quotes and no comment.",
 				"Glance includes %s, which is not mounted%s", shown(include.at, include.path), g.hint(include.path))
 		}
@@ -163,12 +163,24 @@ func checkGlance(p *check.Pass, g *glance) {
 	for _, file := range g.read {
 		for _, match := range glanceAssetsLine.FindAllStringSubmatchIndex(file.Text.Text(), -1) {
 			if folder := g.resolve(file.Text.Text()[match[4]:match[5]]); g.lacks(folder) {
-				p.Report(check.Error, file.Text.At(match[2]), "Mount a volume there, or remove assets-path.",
+				p.ReportUnless(g.doubt(p), nil, file.Text.At(match[2]),
+					"Mount a volume there, or remove assets-path.",
 					"nothing is mounted at %s, and Glance does not start without its assets-path",
 					shown(file.Text, folder))
 			}
 		}
 	}
+}
+
+// doubt says why Glance may not run, or may read other files than those in git.
+func (g *glance) doubt(p *check.Pass) model.Doubt {
+	doubt := model.Dormant(g.By)
+	for _, m := range g.Mounts {
+		for _, source := range m.Sources {
+			doubt = cmp.Or(doubt, p.UnseenEditor(g.Beside(source.Kind, source.Name)))
+		}
+	}
+	return doubt
 }
 
 // shown returns a part of a value for a message, unless the value is in a Secret.
@@ -181,11 +193,12 @@ func shown(of fluxbuild.Value, part string) string {
 
 var glanceEntryLine = regexp.MustCompile(`^\w[\w-]*:(\s|$)`)
 
-func checkListMarker(p *check.Pass, file model.MountedFile, list string) {
+func (g *glance) checkListMarker(p *check.Pass, file model.MountedFile, list string) {
 	offset := 0
 	for line := range strings.Lines(file.Text.Text()) {
 		if glanceEntryLine.MatchString(line) {
-			p.Report(check.Error, file.Text.At(offset), `Start the file with "- ", and indent the rest by two spaces.`,
+			p.ReportUnless(g.doubt(p), nil, file.Text.At(offset),
+				`Start the file with "- ", and indent the rest by two spaces.`,
 				"%s is included in the list %s, but holds a map; Glance drops the dash before $include",
 				path.Base(file.Path), list)
 		}

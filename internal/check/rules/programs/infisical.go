@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -24,7 +25,8 @@ release.
 
 It is an error if no operator lists a resource's namespace, if the operator that does cannot reach its InfisicalAuth or
 one of its targets, or if nothing makes a listed namespace. The last is a warning when other objects go into that
-namespace, since it may have been made by hand. A list without scopedRBAC, which limits nothing, is a note.`,
+namespace, since it may have been made by hand. A list without scopedRBAC, which limits nothing, is a note.` +
+		check.DoubtDoc,
 	Run: runSecretScope,
 }
 
@@ -118,26 +120,30 @@ func checkListedNamespace(
 	if existsBeforehand || mayBeMade {
 		return
 	}
-	severity := check.Error
-	if !p.Whole() {
-		severity = check.Note
-	} else if inhabited()[id] {
-		severity = check.Warning
-	}
-	p.Report(severity, at, "Add the Namespace, or take it off the list. "+check.DeclareOutside,
+	doubt := cmp.Or(unchecked(p), p.NamedMaker(id), model.Dormant(r.Object),
+		model.DoubtIf(p.Seeded(id), "a script makes it without Flux"),
+		model.DoubtIf(inhabited()[id], "it is made by hand"))
+	p.ReportUnless(doubt, nil, at, "Add the Namespace, or take it off the list. "+check.DeclareOutside,
 		"%s puts a Role in the namespace %s, which nothing in git is known to make", r.ID, shown(at, name))
 }
 
+// unchecked doubts that all of a cluster has been seen.
+func unchecked(p *check.Pass) model.Doubt {
+	if p.Whole() {
+		return model.Doubt{}
+	}
+	return model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
+}
+
 func checkInScope(p *check.Pass, o *fluxbuild.Object, s *infisicalScopes) {
-	severity := check.Error
 	if p.Unseen().Failed {
 		return
-	} else if !p.Whole() {
-		severity = check.Note
 	}
+	doubt := cmp.Or(unchecked(p), model.Dormant(o))
 	watchers := s.watchers[o.Namespace]
 	if len(watchers) == 0 {
-		p.Report(severity, o.Get("metadata", "namespace"), "Add "+o.Namespace+" to an operator's scopedNamespaces.",
+		p.ReportUnless(doubt, nil, o.Get("metadata", "namespace"),
+			"Add "+o.Namespace+" to an operator's scopedNamespaces.",
 			"%s is in a namespace that no Infisical operator lists, so it is never synced", o.ID)
 		return
 	}
@@ -151,7 +157,7 @@ func checkInScope(p *check.Pass, o *fluxbuild.Object, s *infisicalScopes) {
 				return slices.Contains(watchers, r)
 			})
 			if name != "" && namespace.Known() && !reachable {
-				p.Report(severity, namespace, "Add "+name+" to that operator's scopedNamespaces.",
+				p.ReportUnless(doubt, nil, namespace, "Add "+name+" to that operator's scopedNamespaces.",
 					"%s needs the namespace %s, which its operator, %s, does not list", o.ID, name, watchers[0].ID)
 			}
 		}

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,8 +22,7 @@ healthy. An annotation or an entry point must spell a Middleware as NAMESPACE-NA
 chain or an HTTPRoute gives its plain name, by default in its own namespace.
 
 It is an error, with the likely spelling. The rule reads Helm values too, and ignores other providers such as @file.
-Where a chart or a part of the cluster that could not be built may make the Middleware, it is a note. An entry point's
-name without a provider works for IngressRoutes, so that is a warning where git has those and no Ingress.`,
+An entry point's name without a provider works for IngressRoutes, so that is a warning.` + check.DoubtDoc,
 	Run: runMiddlewareMissing,
 }
 
@@ -39,29 +39,32 @@ type middlewareUse struct {
 	name                    string
 	// flat is set where a name cannot have a namespace beside it, and so needs the provider.
 	flat bool
+	// doubt says why Traefik may never read it.
+	doubt model.Doubt
 }
 
 func middlewareUses(p *check.Pass) []middlewareUse {
 	var uses []middlewareUse
-	addList := func(by *fluxbuild.Object, target, namespace string, list fluxbuild.Value) {
+	addList := func(by *fluxbuild.Object, target, namespace string, list fluxbuild.Value, doubt model.Doubt) {
 		for name := range strings.SplitSeq(list.Text(), ",") {
-			uses = append(uses, middlewareUse{by, list, target, "Middleware", namespace, strings.TrimSpace(name), true})
+			uses = append(uses, middlewareUse{
+				by, list, target, "Middleware", namespace, strings.TrimSpace(name), true, doubt,
+			})
 		}
 	}
 	addReferences := func(o *fluxbuild.Object, kind string, references []fluxbuild.Value) {
 		for _, reference := range references {
 			id := o.Refer(kind, reference)
-			uses = append(uses, middlewareUse{o, reference.Get("name"), o.Target, kind, id.Namespace, id.Name, false})
+			uses = append(uses, middlewareUse{
+				by: o, at: reference.Get("name"), target: o.Target, kind: kind, namespace: id.Namespace, name: id.Name,
+			})
 		}
 	}
 	for _, o := range p.OfType("Ingress.networking.k8s.io") {
-		// Another controller ignores the annotation.
-		class := model.IngressClassOf(o)
-		from := p.IngressControllers(o.Target, class)
-		assumeTraefik := len(from) == 0 && (class == "" || strings.Contains(class, "traefik"))
-		isTraefik := func(s *model.PodSet) bool { return s.Role == model.TraefikRole }
-		if assumeTraefik || slices.ContainsFunc(from, isTraefik) {
-			addList(o, o.Target, o.Namespace, o.Annotation(middlewareAnnotation))
+		if list := o.Annotation(middlewareAnnotation); list.Exists() {
+			if may, doubt := traefikMayServe(p, o.Target, model.IngressClassOf(o)); may {
+				addList(o, o.Target, o.Namespace, list, doubt)
+			}
 		}
 	}
 	for _, o := range p.OfType(model.TraefikTypes("IngressRoute", "Middleware")...) {
@@ -83,7 +86,9 @@ func middlewareUses(p *check.Pass) []middlewareUse {
 			for _, layer := range slices.Backward(r.Layers) {
 				// A rendered chart's Ingresses have been read above.
 				if list := layer.Get(annotations.Keys...).Get(middlewareAnnotation); list.Exists() && !r.Rendered() {
-					addList(r.Object, r.InstallTarget, r.InstallNamespace, list)
+					if may, doubt := traefikMayServeValues(p, annotations); may {
+						addList(r.Object, r.InstallTarget, r.InstallNamespace, list, doubt)
+					}
 					break
 				}
 			}
@@ -93,12 +98,45 @@ func middlewareUses(p *check.Pass) []middlewareUse {
 			for _, name := range ports.Names() {
 				port := ports.In(name)
 				for _, item := range append(port.Get("middlewares").Items(), port.Get("http.middlewares").Items()...) {
-					addList(r.Object, r.InstallTarget, r.InstallNamespace, item)
+					addList(r.Object, r.InstallTarget, r.InstallNamespace, item, model.Doubt{})
 				}
 			}
 		}
 	}
 	return uses
+}
+
+// traefikMayServe reports whether Traefik may serve an Ingress of some class. Others ignore its annotations.
+func traefikMayServe(p *check.Pass, target, class string) (bool, model.Doubt) {
+	const unless = "another controller serves it"
+	controllers := p.IngressControllers(target, class)
+	isTraefik := func(s *model.PodSet) bool { return s.Role == model.TraefikRole }
+	isOther := func(s *model.PodSet) bool { return !isTraefik(s) }
+	switch {
+	case len(controllers) > 0:
+		return slices.ContainsFunc(controllers, isTraefik),
+			model.DoubtIf(slices.ContainsFunc(controllers, isOther), unless)
+	case class == "":
+		// A distribution may bring Traefik, and then git has only its objects to show for it.
+		return true, model.DoubtIf(len(p.OfType(model.TraefikTypes("Middleware", "IngressRoute")...)) == 0, unless)
+	}
+	return strings.Contains(class, "traefik"), model.Doubt{}
+}
+
+// traefikMayServeValues does the same for the annotations in a release's values. Most charts make no Ingress unasked.
+func traefikMayServeValues(p *check.Pass, annotations model.ValueScope) (bool, model.Doubt) {
+	r, keys := annotations.Release, annotations.Keys
+	ingress := model.ValueScope{Release: r, Keys: keys[:max(0, len(keys)-1)]}
+	class := cmp.Or(ingress.Get("ingressClassName").Text(), ingress.Get("className").Text(),
+		r.Values.Get(keys...).Get("kubernetes.io/ingress.class").Text())
+	may, doubt := traefikMayServe(p, r.InstallTarget, class)
+	if class == "" && !may {
+		// The chart may have a class of its own.
+		may, doubt = true, model.Doubt{Unless: "another controller serves it"}
+	}
+	isOfIngress := strings.Contains(strings.ToLower(strings.Join(keys, ".")), "ingress")
+	isOn := isOfIngress && ingress.On("enabled", r.Chart == "app-template")
+	return may, cmp.Or(doubt, model.DoubtIf(!isOn, "the chart puts the annotation on no Ingress"))
 }
 
 // visitMiddlewareAnnotations calls visit for each map in the values that has the annotation, unless a part above it is
@@ -133,7 +171,8 @@ func runMiddlewareMissing(p *check.Pass) {
 		known[fluxbuild.ID{Target: o.Target, Type: o.Kind, Name: o.Namespace + "-" + o.Name}] = true
 		byName[named], spellings[all] = append(byName[named], o), append(spellings[all], flatName(o))
 	}
-	for _, u := range middlewareUses(p) {
+	uses := middlewareUses(p)
+	for _, u := range uses {
 		name, qualified := strings.CutSuffix(u.name, crdProvider)
 		// Traefik's safe naming joins the parts with an underscore.
 		flat := strings.ReplaceAll(name, "_", "-")
@@ -155,7 +194,8 @@ func runMiddlewareMissing(p *check.Pass) {
 		if mayExist && !lacksProvider {
 			continue
 		}
-		if mayExist && servesOnlyIngressRoutes(p, u) {
+		// An entry point's name without a provider gets that of each router.
+		if mayExist && u.by.Type == fluxbuild.HelmReleaseType && u.at.Key() != middlewareAnnotation {
 			p.Report(check.Warning, u.at, "Add "+crdProvider+" to the name.",
 				"%s names an entry point's Middleware without a provider, so only IngressRoutes find it", u.by.ID)
 			continue
@@ -168,16 +208,17 @@ func runMiddlewareMissing(p *check.Pass) {
 				}
 			}
 		}
+		u.doubt = cmp.Or(model.Dormant(u.by), u.doubt, p.UnseenEditor(u.by.ID),
+			model.DoubtIf(isUnusedChain(p, u.by, uses), "no route uses this chain"))
 		reportMiddleware(p, u, flat, meant, spellings[fluxbuild.ID{Target: u.target, Type: u.kind}])
 	}
 }
 
-// servesOnlyIngressRoutes reports whether a use is an entry point's, and no route in git is sure to miss it. There a
-// name without a provider gets that of each router.
-func servesOnlyIngressRoutes(p *check.Pass, u middlewareUse) bool {
-	isOfEntryPoint := u.by.Type == fluxbuild.HelmReleaseType && !strings.Contains(u.at.Path(), "router.middlewares")
-	return isOfEntryPoint && len(p.OfType(model.TraefikTypes("IngressRoute")...)) > 0 &&
-		len(p.OfType(model.IngressType)) == 0
+// isUnusedChain reports whether an object is a Middleware that nothing in git names.
+func isUnusedChain(p *check.Pass, o *fluxbuild.Object, uses []middlewareUse) bool {
+	inUse := func(u middlewareUse) bool { return u.by != o && strings.Contains(u.name, o.Name) }
+	inValues := func(r *charts.Release) bool { return len(r.Values.Strings(flatName(o))) > 0 }
+	return o.Kind == "Middleware" && !slices.ContainsFunc(uses, inUse) && !slices.ContainsFunc(p.Releases(), inValues)
 }
 
 func flatName(o *fluxbuild.Object) string {
@@ -200,10 +241,20 @@ func middlewareOutside(p *check.Pass, u middlewareUse, flat string) bool {
 	})
 }
 
-func middlewareSeeded(p *check.Pass, u middlewareUse, flat string) bool {
-	return slices.ContainsFunc(tailsOf(flat), func(name string) bool {
-		return p.Seeded(fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Name: name})
-	})
+// middlewareMaker doubts that a Middleware is missing, in any namespace that its flat name may start with.
+func middlewareMaker(p *check.Pass, u middlewareUse, flat string) model.Doubt {
+	var doubt model.Doubt
+	for _, name := range tailsOf(flat) {
+		namespace, separator := flat[:len(flat)-len(name)-1], flat[len(flat)-len(name)-1]
+		isPossible := separator == '-' && (u.flat || strings.Contains(u.name, "@") || namespace == u.namespace)
+		id := fluxbuild.ID{Target: u.target, Type: u.kind + ".traefik.io", Namespace: namespace, Name: name}
+		// Only a namespace that the cluster has can hold it.
+		hasNamespace := p.Network().Spaces[model.SpaceID{Target: u.target, Name: namespace}] != nil
+		if isPossible && (hasNamespace || p.MayBeUnseen(u.kind, namespace) || p.Seeded(id)) {
+			doubt = cmp.Or(doubt, p.UnseenMaker(id))
+		}
+	}
+	return doubt
 }
 
 // middlewareChart returns a release that may make a Middleware: one whose values define it, or whose name it bears.
@@ -231,7 +282,9 @@ func middlewareChart(p *check.Pass, target, flat string) (maker *charts.Release,
 
 // mayMakeMiddleware reports whether a release may make a Middleware of some name that its values do not spell out.
 func mayMakeMiddleware(r *charts.Release, name string) bool {
-	if !r.ValuesKnown || r.Embeds("Middleware") {
+	// TrueCharts' chart, which has the name of Traefik's own, brings Middlewares.
+	isTrueCharts := r.Value("middlewares").Exists() || len(r.Spec().Strings("truecharts")) > 0
+	if !r.ValuesKnown || r.Embeds("Middleware") || isTrueCharts {
 		return true
 	}
 	if model.ChartPods[r.Chart] != nil {
@@ -259,7 +312,7 @@ func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbu
 		} else if meant != nil {
 			fix = "Write " + flatName(meant) + crdProvider + "."
 		}
-		p.Report(check.Error, u.at, fix,
+		p.ReportUnless(u.doubt, nil, u.at, fix,
 			"%s names %s without a provider, so Traefik does not look among the Middleware objects", u.by.ID, shown)
 		return
 	case meant != nil && qualified:
@@ -279,12 +332,12 @@ func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbu
 	case defined || p.Unseen().Failed:
 	case maker != nil:
 		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
-	case p.MayBeUnseen("Middleware", "") && meant == nil,
-		u.target != "" && len(spellings) == 0:
+	case u.target != "" && len(spellings) == 0:
 		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
-	case meant == nil && middlewareSeeded(p, u, flat):
-		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless a script makes it without Flux", message)
 	default:
-		p.ReportOnce(missing, check.Error, u.at, fix, "%s", message)
+		doubt := middlewareMaker(p, u, flat)
+		// One that was evidently meant makes a mistake likely, whatever else there is.
+		doubt.Strong = doubt.Strong && meant == nil
+		p.ReportUnless(cmp.Or(doubt, u.doubt), missing, u.at, fix, "%s", message)
 	}
 }

@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,11 +96,9 @@ func (o proxyOption) meant() (string, bool) {
 func checkCookiePrefix(p *check.Pass, proxy *oauth2Proxy) {
 	name := proxy.setting("cookie-name")
 	refuse := func(cause proxySetting, fix, message string) {
-		severity := check.Warning
-		if proxy.sure(name) && proxy.sure(cause) {
-			severity = check.Error
-		}
-		p.Report(severity, cause.at(), fix, "browsers refuse a cookie %s, so nobody can sign in", message)
+		isSure := proxy.sure(name) && proxy.sure(cause)
+		doubt := cmp.Or(model.Dormant(proxy.By), model.DoubtIf(!isSure, "a setting that cannot be read overrides it"))
+		p.ReportUnless(doubt, nil, cause.at(), fix, "browsers refuse a cookie %s, so nobody can sign in", message)
 	}
 	hostOnly := strings.HasPrefix(name.text(), "__Host-")
 	const rename = "Start the cookie's name with __Secure- instead, or remove this option."

@@ -1,0 +1,19 @@
+package suggest
+
+import "strings"
+
+// IsSlip reports whether a slip of the hand would turn the name of one object into that of another. It is stricter than
+// [Closest], so that it can count as evidence of a mistake.
+func IsSlip(name, other string) bool {
+	// Siblings differ by a number or by a short last word, as db-1 and db-2 or db-ro and db-rw do.
+	const shortestWord, shortestForTwoSlips = 4, 8
+	stem := func(s string) string { return strings.TrimRight(s, "0123456789") }
+	cut := strings.LastIndex(name, "-") + 1
+	siblings := stem(name) == stem(other) || len(name)-cut < shortestWord && strings.HasPrefix(other, name[:cut])
+	limit := 1
+	if len(name) >= shortestForTwoSlips {
+		limit = 2
+	}
+	closeInLength := max(len(name)-len(other), len(other)-len(name)) <= limit
+	return closeInLength && !siblings && slips([]rune(name), []rune(other)) <= limit
+}
