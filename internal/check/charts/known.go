@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,8 +16,8 @@ type Chart struct {
 	// crds are the values that turn the CRDs on or off, and optIn is set if they are off by default.
 	crds  string
 	optIn bool
-	// Needs maps a value that makes it apply a custom resource, or "" for always, to the resource's API group.
-	Needs map[string]string
+	// needs maps the values that together make it apply a custom resource, or "" for always, to its API group.
+	needs map[string]string
 	// secrets are values that name a Secret without which its pods do not start.
 	secrets string
 }
@@ -28,7 +29,7 @@ const MonitoringGroup = "monitoring.coreos.com"
 var Known = map[string]Chart{
 	"cert-manager": {
 		groups: "cert-manager.io acme.cert-manager.io", crds: "crds.enabled installCRDs", optIn: true,
-		Needs: map[string]string{
+		needs: map[string]string{
 			"prometheus.servicemonitor.enabled": MonitoringGroup,
 			"prometheus.podmonitor.enabled":     MonitoringGroup,
 		},
@@ -37,12 +38,12 @@ var Known = map[string]Chart{
 	"cloudnative-pg": {
 		groups: "postgresql.cnpg.io",
 		crds:   "crds.create",
-		Needs:  map[string]string{"monitoring.podMonitorEnabled": MonitoringGroup},
+		needs:  map[string]string{"monitoring.podMonitorEnabled": MonitoringGroup},
 	},
 	"plugin-barman-cloud": {
 		groups: "barmancloud.cnpg.io",
 		crds:   "crds.create",
-		Needs:  map[string]string{"": "cert-manager.io"},
+		needs:  map[string]string{"": "cert-manager.io"},
 	},
 	"external-secrets": {groups: "external-secrets.io generators.external-secrets.io", crds: "installCRDs"},
 	"sealed-secrets":   {groups: "SealedSecret.bitnami.com"},
@@ -58,28 +59,30 @@ var Known = map[string]Chart{
 	"grafana-operator":           {groups: "grafana.integreatly.org"},
 	"grafana":                    {secrets: "admin.existingSecret envFromSecret"},
 	"traefik":                    {groups: "traefik.io traefik.containo.us"},
-	"traefik-crds":               {groups: "traefik.io"},
+	"traefik-crds":               {groups: "traefik.io", crds: "traefik"},
 	"metallb":                    {groups: "metallb.io", crds: "crds.enabled"},
 	"longhorn":                   {groups: "longhorn.io"},
 	"rook-ceph":                  {groups: "ceph.rook.io objectbucket.io", crds: "crds.enabled"},
-	"rook-ceph-cluster":          {Needs: map[string]string{"": "ceph.rook.io"}},
+	"rook-ceph-cluster":          {needs: map[string]string{"": "ceph.rook.io"}},
 	"k8up":                       {groups: "k8up.io"},
 	"volsync":                    {groups: "volsync.backube", crds: "manageCRDs"},
 	"velero":                     {groups: "velero.io"},
 	"kyverno":                    {groups: "kyverno.io policies.kyverno.io", crds: "crds.install"},
-	"kyverno-policies":           {Needs: map[string]string{"": "kyverno.io"}},
+	"kyverno-policies":           {needs: map[string]string{"": "kyverno.io"}},
 	"keda":                       {groups: "keda.sh", crds: "crds.install"},
 	"flagger":                    {groups: "flagger.app"},
 	"strimzi-kafka-operator":     {groups: "kafka.strimzi.io"},
 	"tailscale-operator":         {groups: "tailscale.com", crds: "installCRDs"},
-	"gateway-helm":               {groups: "gateway.envoyproxy.io"},
+	"gateway-helm":               {groups: "gateway.envoyproxy.io", crds: "crds.enabled"},
 	"crossplane":                 {groups: "pkg.crossplane.io apiextensions.crossplane.io"},
 	"argo-cd": {
 		groups: "Application.argoproj.io ApplicationSet.argoproj.io AppProject.argoproj.io",
 		crds:   "crds.install",
 	},
 	"ingress-nginx": {
-		Needs: map[string]string{"controller.metrics.serviceMonitor.enabled": MonitoringGroup},
+		needs: map[string]string{
+			"controller.metrics.serviceMonitor.enabled controller.metrics.enabled": MonitoringGroup,
+		},
 	},
 	"oauth2-proxy":                 {secrets: "config.existingSecret"},
 	"postgresql":                   {secrets: "auth.existingSecret"},
@@ -87,7 +90,7 @@ var Known = map[string]Chart{
 	"opentelemetry-operator":       {groups: "opentelemetry.io", crds: "crds.create"},
 	"actions-runner-controller":    {groups: "actions.summerwind.dev"},
 	"node-feature-discovery":       {groups: "nfd.k8s-sigs.io"},
-	"secrets-store-csi-driver":     {groups: "secrets-store.csi.x-k8s.io"},
+	"secrets-store-csi-driver":     {groups: "secrets-store.csi.x-k8s.io", crds: "linux.crds.enabled"},
 	"aws-load-balancer-controller": {groups: "elbv2.k8s.aws"},
 }
 
@@ -117,9 +120,55 @@ func (r *Release) Assumed() Chart {
 
 // SecretNames returns the values that are known to name a Secret which the release's pods need.
 func (r *Release) SecretNames() []fluxbuild.Value {
-	return slices.DeleteFunc(r.selectAll(r.Assumed().secrets), func(v fluxbuild.Value) bool {
-		return strings.Contains(v.Text(), "{{")
-	})
+	var names []fluxbuild.Value
+	for path := range strings.FieldsSeq(r.Assumed().secrets) {
+		if !r.mayBeOff(path) {
+			names = append(names, r.selectAll(path)...)
+		}
+	}
+	return slices.DeleteFunc(names, func(v fluxbuild.Value) bool { return strings.Contains(v.Text(), "{{") })
+}
+
+// mayBeOff reports whether a value lies in a section whose switch is set, and not to true.
+func (r *Release) mayBeOff(path string) bool {
+	section := r.Values
+	for key := range strings.SplitSeq(path, ".") {
+		if enabled := section.Get("enabled"); enabled.Text() != "" && !enabled.True() {
+			return true
+		}
+		section = section.Get(key)
+	}
+	return false
+}
+
+// A Need is a release's need for the CRDs of an API group, with the value that causes it.
+type Need struct {
+	Group string
+	At    fluxbuild.Value
+}
+
+// Needs returns the API groups without which a release is known not to install.
+func (r *Release) Needs() []Need {
+	var found []Need
+	needs := r.Assumed().needs
+	for _, key := range slices.Sorted(maps.Keys(needs)) {
+		paths, at := strings.Fields(key), r.Get("metadata", "name")
+		if len(paths) > 0 {
+			at = r.Value(paths[0])
+		}
+		if !slices.ContainsFunc(paths, func(path string) bool { return !r.Value(path).True() || r.mayBeOff(path) }) {
+			found = append(found, Need{needs[key], at})
+		}
+	}
+	return found
+}
+
+// MayHideSwitch reports whether values that cannot be read may turn the CRDs of a well-known chart on or off.
+func (r *Release) MayHideSwitch() bool {
+	c := r.Assumed()
+	switches := r.selectAll(c.crds)
+	isUnknown := func(v fluxbuild.Value) bool { return !v.Known() }
+	return c.crds != "" && !r.ValuesKnown && len(switches) == 0 || slices.ContainsFunc(switches, isUnknown)
 }
 
 // Installs returns the groups and types whose CRDs a release is known to install.

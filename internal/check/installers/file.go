@@ -21,6 +21,8 @@ const crdKind = "CustomResourceDefinition"
 type file struct {
 	name      string
 	documents []document
+	// unbuilt is set if no build reads it, and isProse if it is written for people.
+	unbuilt, isProse bool
 }
 
 // A document is one of YAML's, or the whole of any other file. It is not parsed, since it may be a template.
@@ -31,16 +33,18 @@ type document struct {
 }
 
 var (
-	proseExtensions = strings.Fields(".md .markdown .mdx .mdc .qmd .rst .adoc .html .svg .drawio .excalidraw")
-	hereDocument    = regexp.MustCompile(`<<-?\s*["']?[A-Z]`)
+	proseExtensions   = strings.Fields(".md .markdown .mdx .mdc .qmd .rst .adoc")
+	pictureExtensions = strings.Fields(".html .svg .drawio .excalidraw")
+	hereDocument      = regexp.MustCompile(`<<-?\s*["']?[A-Z]`)
 	// botSettings are keys that only Renovate and Dependabot have.
 	botSettings = strings.Fields(`docs.renovatebot.com packageRules customManagers regexManagers ignoreDeps
 		package-ecosystem`)
 )
 
 func readFile(checkout *fluxbuild.Checkout, name string) *file {
-	f := &file{name: name}
-	if slices.Contains(proseExtensions, strings.ToLower(path.Ext(name))) {
+	extension := strings.ToLower(path.Ext(name))
+	f := &file{name: name, isProse: slices.Contains(proseExtensions, extension)}
+	if f.isProse || slices.Contains(pictureExtensions, extension) {
 		return f
 	}
 	text := strings.ReplaceAll(checkout.Head(name, maxRead), "\r\n", "\n")
@@ -50,9 +54,9 @@ func readFile(checkout *fluxbuild.Checkout, name string) *file {
 		f.documents = []document{{text: text}}
 		return f
 	}
-	isMarkdown := strings.Contains(text, "\n```")
+	f.isProse = strings.Contains(text, "\n```")
 	isForBot := containsAny(text, botSettings) && !(document{text: text}).installs()
-	if isMarkdown || isForBot {
+	if f.isProse || isForBot {
 		return f
 	}
 	for part := range strings.SplitSeq(text, "\n---") {

@@ -7,7 +7,8 @@
 //   - In any other file, only a line that gives a chart or the address of a manifest, or turns on an add-on, counts.
 //   - A Secret, a ConfigMap, a Namespace or a CRD that lies apart from Flux's manifests may be applied by hand.
 //
-// Comments, prose, the settings of dependency bots and Flux's own manifests install nothing.
+// Comments, the settings of dependency bots and Flux's own manifests install nothing. The commands in prose, and
+// installers whose sources the checkout does not show, prove nothing either way. Each is a [Lead].
 package installers
 
 import (
@@ -21,22 +22,31 @@ import (
 )
 
 // Evidence says what may be installed. The checkout is read when it is first asked.
-type Evidence struct{ scan func() *scan }
+type Evidence struct {
+	scan  func() *scan
+	leads func() []*Lead
+	signs func() signs
+}
 
 // In returns the evidence in a repository.
 func In(repository *fluxbuild.Repository) *Evidence {
-	return &Evidence{sync.OnceValue(func() *scan { return scanRepository(repository) })}
+	e := &Evidence{scan: sync.OnceValue(func() *scan { return scanRepository(repository) })}
+	e.leads = sync.OnceValue(func() []*Lead { return e.scan().findLeads() })
+	e.signs = sync.OnceValue(func() signs { return e.scan().findSigns() })
+	return e
 }
 
 // Installs reports whether a project's CRDs may be installed.
-func (e *Evidence) Installs(project Project) bool {
-	s := e.scan()
+func (e *Evidence) Installs(project Project) bool { return e.scan().installs(project) }
+
+func (s *scan) installs(project Project) bool {
 	return s.anyRelease && len(project.releases) > 0 || s.groups[project.group] || project.isAmong(s.projects)
 }
 
 // Makes reports whether an object may be made.
-func (e *Evidence) Makes(id fluxbuild.ID) bool {
-	s := e.scan()
+func (e *Evidence) Makes(id fluxbuild.ID) bool { return e.scan().makes(id) }
+
+func (s *scan) makes(id fluxbuild.ID) bool {
 	kind, _, _ := strings.Cut(id.Type, ".")
 	if s.objects[object{kind, id.Name}] || kind == "Namespace" && s.anyNamespace {
 		return true
@@ -57,6 +67,8 @@ type wordSet map[string]bool
 
 // An installer is a file that installs something.
 type installer struct {
+	file     *file
+	document document
 	// namespaces holds the words that it gives as a namespace, and names all the others.
 	names, namespaces wordSet
 	// text is in lower case, without hyphens and underscores.
@@ -83,6 +95,10 @@ type scan struct {
 	// anyRelease is set if a script applies the CRDs of whatever releases it finds.
 	anyRelease bool
 
+	// own lists the checkout's files without what was downloaded, and unbuilt those of them that no build reads.
+	own     []string
+	unbuilt []*file
+
 	checkout *fluxbuild.Checkout
 	paths    func() *pathIndex
 	files    map[string]*file
@@ -102,18 +118,21 @@ const (
 		"snapshot-controller volsync"
 )
 
-func scanRepository(repository *fluxbuild.Repository) *scan {
-	s := &scan{
+func newScan(checkout *fluxbuild.Checkout) *scan {
+	return &scan{
 		projects: wordSet{}, groups: map[string]bool{}, objects: map[object]bool{},
-		checkout: repository.Checkout, files: map[string]*file{}, applied: map[string]bool{},
-		preparing: map[string]bool{},
+		checkout: checkout, files: map[string]*file{}, applied: map[string]bool{}, preparing: map[string]bool{},
 	}
+}
+
+func scanRepository(repository *fluxbuild.Repository) *scan {
+	s := newScan(repository.Checkout)
 	own := slices.DeleteFunc(slices.Clone(repository.Files()), func(name string) bool {
 		return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
 			return slices.Contains(downloadFolders, part)
 		})
 	})
-	s.paths = sync.OnceValue(func() *pathIndex { return indexPaths(own) })
+	s.own, s.paths = own, sync.OnceValue(func() *pathIndex { return indexPaths(own) })
 
 	built, fluxFolders := map[string]bool{}, map[string]bool{}
 	for _, cluster := range repository.Clusters {
@@ -124,16 +143,16 @@ func scanRepository(repository *fluxbuild.Repository) *scan {
 		}
 	}
 	markRenderedCharts(repository, own, built)
-	var unbuilt []*file
 	for _, name := range own {
 		if !built[name] {
-			unbuilt = append(unbuilt, s.file(name))
+			s.file(name).unbuilt = true
+			s.unbuilt = append(s.unbuilt, s.file(name))
 		}
 		if built[name] || slices.ContainsFunc(s.file(name).documents, document.deploys) {
 			fluxFolders[path.Dir(name)] = true
 		}
 	}
-	for _, f := range unbuilt {
+	for _, f := range s.unbuilt {
 		if path.Base(f.name) == clustertoolSettings {
 			s.projects.add(clustertoolProjects)
 		}
@@ -225,7 +244,7 @@ func (s *scan) addSources(d document) {
 }
 
 func (s *scan) addInstaller(f *file, d document) {
-	i := installer{names: wordSet{}, namespaces: wordSet{}}
+	i := installer{file: f, document: d, names: wordSet{}, namespaces: wordSet{}}
 	var text strings.Builder
 	prepares := isTerraform(f.name) && s.onlyPrepares(path.Dir(f.name))
 	if prepares {

@@ -30,8 +30,8 @@ const options = `(?:\.exe)?[)}"',\s]+(?:[-${].*[\s"'])?`
 // acts are the commands and the settings that install something.
 var acts = []pattern{
 	newPattern("apply create replace deploy",
-		`(?:kubectl|kubecolor|\b(?:oc|k|kc|kapp|flux|tk|timoni(?: bundle)?))`+options+
-			`(?:apply|create|replace|deploy)\b`),
+		`(?:kubectl|kubecolor|\b(?:oc|k|kc|flux|tk|timoni(?: bundle)?))`+options+
+			`(?:apply|create|replace)\b|\bkapp`+options+`deploy\b`),
 	newPattern("apply", `apply\s(?:.*\s)?(?:-f|-k|--filename|--server-side)\b`),
 	newPattern("helm", `helm(?:file)?`+options+`(?:install|upgrade|template|sync|apply|show crds)\b`),
 	// Programs that install themselves or their add-ons.
@@ -40,6 +40,8 @@ var acts = []pattern{
 	// Helmfile, Helmsman and Talos.
 	newPattern("releases helmrepos manifests", `^(?:releases|helmrepos):|(?:extra|inline)_?manifests`),
 	newPattern("resource module", `^\s*(?:resource\s+"(?:helm|kubectl|kubernetes|kustomization)_|module\s+")`),
+	// The add-ons of clouds, and AWS's CDK.
+	newPattern("addon addhelmchart", `"aws_eks_addon"|\b(?:create[ -]addon|enable-addons)\b|\baddhelmchart\(`),
 	// Ansible and Pulumi.
 	newPattern("kubernetes k8s helm",
 		`(?:kubernetes\.core|community\.kubernetes)\.(?:k8s|helm)\b|^[\s-]+(?:k8s|helm):$|pulumi[/_-]kubernetes`),
@@ -75,9 +77,11 @@ func onlyLooks(line string) bool {
 // message fits a script's call that only tells its user something, and in which no command is run.
 var message = regexp.MustCompile(`\b(?:fail|die|fatal|abort|error|warn|info|say)(?:\s+"(?:[^"$]|\$[^("])*")+`)
 
-// usesProject fits the making of a Secret or the like, the apiVersion of a custom resource, and an annotation.
-var usesProject = newPattern("create /",
-	`\bcreate\s+(?:secret|namespace|ns|configmap|cm|job)\s|^[\s"-]*(?:apiversion|\w[\w-]*\.[\w.-]+/[\w-]+)"?\s*[:=]`)
+// usesProject fits the making of a Secret or the like, the applying of a key's file, the apiVersion of a custom
+// resource, and an annotation.
+var usesProject = newPattern("create / backup key",
+	`\bcreate\s+(?:secret|namespace|ns|configmap|cm|job)\s|^[\s"-]*(?:apiversion|\w[\w-]*\.[\w.-]+/[\w-]+)"?\s*[:=]|`+
+		`\sapply -f \S*\b(?:keys?|backup)\.ya?ml$`)
 
 // installsNoProject reports whether a line at most prepares for a project that it names, or uses it.
 func installsNoProject(line string) bool {

@@ -1,10 +1,12 @@
 package installers
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/words"
 )
 
 // A Project is whatever brings the CRDs of an API group, by the names that it goes by.
@@ -22,6 +24,80 @@ var otherNames = map[string][]string{
 	"snapshot.storage.k8s.io":   {"external-snapshotter", "snapshot-controller"},
 	"externaldns.k8s.io":        {"external-dns"},
 	"autoscaling.k8s.io":        {"vertical-pod-autoscaler", "vpa"},
+}
+
+// carriers are charts that bring the CRDs of another project's API group, or can be told to.
+var carriers = map[string][]string{
+	charts.MonitoringGroup:         {"k8s-monitoring", "rancher-monitoring", "opentelemetry-kube-stack", "sumologic"},
+	"cert-manager.io":              {"gitlab"},
+	"opentelemetry.io":             {"opentelemetry-kube-stack"},
+	"nfd.k8s-sigs.io":              {"gpu-operator", "network-operator", "nvidia-device-plugin"},
+	"gateway.networking.k8s.io":    {"traefik", "traefik-crds", "linkerd-crds", "consul"},
+	"snapshot.storage.k8s.io":      {"openebs", "csi-driver-nfs", "piraeus"},
+	"operator.victoriametrics.com": {"victoria-metrics-distributed"},
+}
+
+// earlyProjects are those that people install before Flux, other than the well-known charts.
+var earlyProjects = strings.Fields(`fluxcd flux2 flux-operator flux-instance cilium calico projectcalico tigera flannel
+	kube-router multus kube-vip coredns spegel metrics-server kubelet-csr-approver kubelet-serving-cert-approver
+	cloud-controller-manager local-path-provisioner system-upgrade-controller istio argocd`)
+
+func namesKnownProject(text string) bool {
+	found := wordSet{}
+	found.add(text)
+	for word := range found {
+		isNamed := func(name string) bool { return hasPart(word, name) }
+		for name := range charts.Known {
+			if isNamed(name) {
+				return true
+			}
+		}
+		for _, names := range otherNames {
+			if slices.ContainsFunc(names, isNamed) {
+				return true
+			}
+		}
+		if slices.ContainsFunc(earlyProjects, isNamed) {
+			return true
+		}
+	}
+	return false
+}
+
+var githubRepository = regexp.MustCompile(`\bgithub(?:usercontent)?\.com[/:][\w.-]+/([\w.-]+)`)
+
+// IsOneProject reports whether the address of some manifests shows that they are a single project's: it names a
+// well-known one, a file of a release, or a repository on GitHub that is not named like somebody's cluster.
+func IsOneProject(address string) bool {
+	if namesKnownProject(address) || strings.Contains(address, "/releases/") {
+		return true
+	}
+	match := githubRepository.FindStringSubmatch(address)
+	if match == nil {
+		return false
+	}
+	name := strings.TrimSuffix(match[1], "-helm-charts")
+	return !mayTouchCluster(name) && !MayBeBundle(name) && !words.Has(name, "home", "ops", "lab", "config", "fleet")
+}
+
+// MayBeBundle reports whether a chart or a folder is named like a collection of several projects.
+func MayBeBundle(name string) bool {
+	const collections = "crd crds bootstrap platform addons infra infrastructure umbrella operators prerequisites"
+	return words.Has(name, strings.Fields(collections)...) && !namesKnownProject(name)
+}
+
+// MayComeWith reports whether a chart that is not well known may bring the project's CRDs. keys are those at the top
+// of its values, where a subchart has its own.
+func (p Project) MayComeWith(chart string, keys []string) bool {
+	if slices.Contains(carriers[p.group], chart) {
+		return true
+	}
+	if _, isKnown := charts.Known[chart]; isKnown {
+		return false
+	}
+	isSubchart := func(key string) bool { return charts.Known[key].Brings(p.group) }
+	return MayBeBundle(chart) || slices.ContainsFunc(keys, isSubchart) ||
+		p.NamedIn(chart) && !words.Has(chart, "webhook", "exporter", "issuer", "issuers")
 }
 
 // sharedDomains have the API groups of many projects.

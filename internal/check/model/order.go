@@ -8,17 +8,26 @@ import (
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-// A Moment is when a Kustomization or a release starts to apply, or when it is ready.
+// A Moment is a stage in the life of a Kustomization or a release.
 type Moment struct {
 	Of    fluxbuild.ID
-	ready bool
+	stage int
 }
 
+const (
+	applying = iota
+	ready
+	defining
+)
+
+// FirstStage is when a Kustomization applies its Namespaces and CRDs, which stay even if the rest is refused.
+func FirstStage(id fluxbuild.ID) Moment { return Moment{id, defining} }
+
 // Start is when a Kustomization or a release starts to apply.
-func Start(id fluxbuild.ID) Moment { return Moment{id, false} }
+func Start(id fluxbuild.ID) Moment { return Moment{id, applying} }
 
 // Ready is when a Kustomization or a release is ready.
-func Ready(id fluxbuild.ID) Moment { return Moment{id, true} }
+func Ready(id fluxbuild.ID) Moment { return Moment{id, ready} }
 
 // A Wait is one moment's need for an earlier one.
 type Wait struct {
@@ -26,7 +35,8 @@ type Wait struct {
 	// At is where it is written, and why completes "A ... B". Both are empty for the wait of a thing for its own start.
 	At  fluxbuild.Value
 	Why string
-	// Unsure marks a dependency with a readyExpr, which may be met before the other is ready.
+	// Unsure marks a dependency with a readyExpr, which may be met before the other is ready, and the wait for an owner
+	// where a second one applies the same object.
 	Unsure bool
 }
 
@@ -42,14 +52,23 @@ type WaitGraph struct {
 func waitGraphOf(c *fluxbuild.Cluster) *WaitGraph {
 	g := &WaitGraph{Waits: map[Moment][]Wait{}, earlier: map[Moment]map[Moment]bool{}}
 	add := func(m Moment, w Wait) { g.Waits[m] = append(g.Waits[m], w) }
+	// Of an object that several Kustomizations apply, only the one above them all is sure to come first.
+	above := map[fluxbuild.ID]*fluxbuild.Kustomization{}
+	for _, o := range c.OfType(fluxbuild.KustomizationType, fluxbuild.HelmReleaseType) {
+		if other, isCopy := above[o.ID]; isCopy {
+			above[o.ID] = commonAncestor(other, o.Owner)
+		} else {
+			above[o.ID] = o.Owner
+		}
+	}
 	reconciled := func(object *fluxbuild.Object, owner *fluxbuild.Kustomization) {
 		add(Ready(object.ID), Wait{After: Start(object.ID)})
 		if owner != nil {
-			add(Start(object.ID), Wait{
-				After: Start(owner.ID),
-				At:    object.Get("metadata", "name"),
-				Why:   "is applied by",
-			})
+			name, first := object.Get("metadata", "name"), above[object.ID]
+			add(Start(object.ID), Wait{After: Start(owner.ID), At: name, Why: "is applied by", Unsure: first != owner})
+			if first != owner && first != nil && first.ID != object.ID {
+				add(Start(object.ID), Wait{After: Start(first.ID), At: name, Why: "is applied below"})
+			}
 		}
 		for _, dependency := range object.Get("spec", "dependsOn").Items() {
 			// A root that depends on what it applies was first applied by hand, together with that.
@@ -81,12 +100,24 @@ func waitGraphOf(c *fluxbuild.Cluster) *WaitGraph {
 	return g
 }
 
+// commonAncestor returns the nearest Kustomization that is or applies both of two, or nil.
+func commonAncestor(a, b *fluxbuild.Kustomization) *fluxbuild.Kustomization {
+	for ; a != nil; a = a.Parent {
+		for k := b; k != nil; k = k.Parent {
+			if k == a {
+				return a
+			}
+		}
+	}
+	return nil
+}
+
 // WatchedBy yields the objects that must be healthy before a Kustomization is ready, each with the field that says so.
 func WatchedBy(k *fluxbuild.Kustomization) func(yield func(fluxbuild.ID, fluxbuild.Value) bool) {
 	return func(yield func(fluxbuild.ID, fluxbuild.Value) bool) {
 		if wait := k.Get("spec", "wait"); wait.True() {
 			for _, o := range k.Objects {
-				if !yield(o.ID, wait) {
+				if !NeverApplied(o) && !yield(o.ID, wait) {
 					return
 				}
 			}
@@ -105,17 +136,24 @@ func (g *WaitGraph) Before(first, then Moment) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.earlier[then] == nil {
-		seen := map[Moment]bool{}
-		for queue := []Moment{then}; len(queue) > 0; queue = queue[1:] {
-			for _, w := range g.Waits[queue[0]] {
-				if !seen[w.After] {
-					seen[w.After], queue = true, append(queue, w.After)
-				}
-			}
-		}
-		g.earlier[then] = seen
+		g.earlier[then] = g.awaitedBy(then, true)
 	}
 	return g.earlier[then][first]
+}
+
+// Blocks reports whether a moment cannot come without another, even if every unsure wait is met early.
+func (g *WaitGraph) Blocks(first, then Moment) bool { return g.awaitedBy(then, false)[first] }
+
+func (g *WaitGraph) awaitedBy(m Moment, withUnsure bool) map[Moment]bool {
+	seen := map[Moment]bool{}
+	for queue := []Moment{m}; len(queue) > 0; queue = queue[1:] {
+		for _, w := range g.Waits[queue[0]] {
+			if !seen[w.After] && (withUnsure || !w.Unsure) {
+				seen[w.After], queue = true, append(queue, w.After)
+			}
+		}
+	}
+	return seen
 }
 
 // HealthCheckTarget returns the object that one of a Kustomization's health checks names.

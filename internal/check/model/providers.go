@@ -18,6 +18,15 @@ type Provider struct {
 // Providers maps a type or a group, in a target cluster, to what brings its CRDs.
 type Providers map[fluxbuild.ID][]Provider
 
+// networkGroups are the API groups of the network plugins, without which no pod of Flux's starts.
+var networkGroups = strings.Fields("cilium.io crd.projectcalico.org operator.tigera.io kubeovn.io crd.antrea.io")
+
+// precedesFlux reports whether the CRDs of an API group are there before Flux runs.
+func precedesFlux(group string) bool {
+	isFluxs := strings.HasSuffix(group, "fluxcd.io") || strings.HasPrefix(group, "fluxcd.")
+	return isFluxs || slices.Contains(networkGroups, group)
+}
+
 func (c *Cluster) findProviders() Providers {
 	found := Providers{}
 	add := func(target, name string, by Provider) {
@@ -29,9 +38,8 @@ func (c *Cluster) findProviders() Providers {
 		if o.Release != nil {
 			by = Provider{o.Release, Ready(o.Release.ID)}
 		}
-		// Flux's own are there before it runs.
 		group := o.Get("spec", "group").Text()
-		if !strings.HasSuffix(group, "fluxcd.io") && !strings.HasPrefix(group, "fluxcd.") {
+		if !precedesFlux(group) {
 			add(o.Target, schema.TypeOf(o.Get()), by)
 			add(o.Target, "*."+group, by)
 		}

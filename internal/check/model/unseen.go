@@ -105,11 +105,15 @@ func (c *Cluster) Seeded(id fluxbuild.ID) bool { return c.installers.Makes(id) }
 // Preinstalled reports whether the CRD of a kind, or of any in a group if the kind is *, may also come in another way
 // than from its providers: from a part that could not be built, or without Flux. It is as dear as [Cluster.Seeded].
 func (c *Cluster) Preinstalled(kind, group string, providers []Provider) bool {
+	project := c.projectOf(kind, group, providers)
+	return slices.ContainsFunc(c.Unseen().upstream, project.NamedIn) || c.installers.Installs(project)
+}
+
+func (c *Cluster) projectOf(kind, group string, providers []Provider) installers.Project {
 	releases := slices.DeleteFunc(slices.Clone(c.Releases()), func(r *charts.Release) bool {
 		return !slices.ContainsFunc(providers, func(by Provider) bool { return by.Done == Ready(r.ID) })
 	})
-	project := installers.ProjectOf(kind, group, releases)
-	return slices.ContainsFunc(c.Unseen().upstream, project.NamedIn) || c.installers.Installs(project)
+	return installers.ProjectOf(kind, group, releases)
 }
 
 // MayBeMade reports whether a Flux object may come from another repository, a ResourceSet or a chart.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/check/rules/programs"
+	"github.com/croft/croft/internal/check/schema"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -19,28 +21,83 @@ var bootstrapDeadlock = &check.Rule{
 something that is needed without being declared: a namespace, a CRD, a source, a ConfigMap or a Secret that only a
 dependant makes. A cluster that grew step by step hides such a loop until it is built afresh.
 
-It is one error for each loop, which names its members, or a warning if what is needed may come from another repository.
-A dependency with a readyExpr is not counted, since it may be met early. Nor are a Kustomization's variables, if it
-makes them itself or through its children, or what a script or a configuration in the checkout may put there without
-Flux.`,
+It is one error for each loop, which names its members. It is a warning if one of them is suspended, or if what is
+needed may come in another way, such as from another repository or an installer whose sources the checkout does not
+show. A Kustomization's Namespaces and CRDs count as applied even if the rest of it is refused, and a chart's CRDs even
+if its pods do not start. A dependency with a readyExpr is not counted, since it may be met early. Nor are a
+Kustomization's variables, if it makes them itself or through its children, or what a script or a configuration in the
+checkout may put there without Flux.`,
 	Run:      runBootstrapDeadlock,
 	InCharts: check.WholeChart,
 }
 
 func runBootstrapDeadlock(p *check.Pass) {
-	// What is seeded is dear to find out, and matters only in a loop.
-	if len(loopsIn(allWaits(p, func(need) bool { return false }))) == 0 {
-		return
-	}
-	waits := allWaits(p, func(n need) bool {
-		if n.group != "" {
-			return p.Preinstalled(n.kind, n.group, n.makers)
+	waits := allWaits(p)
+	// What is seeded or in doubt is dear to find out, and matters only in a loop.
+	for _, suspects := range loopsIn(waits) {
+		unseeded := waits.among(suspects, func(w wait) bool { return !w.isSeeded(p) })
+		for _, members := range loopsIn(unseeded) {
+			sure := unseeded.among(members, func(w wait) bool { return !w.doubt(p).Exists() })
+			sureLoops := loopsIn(sure)
+			for _, sureMembers := range sureLoops {
+				reportLoop(p, shortestLoop(sure, sureMembers))
+			}
+			if len(sureLoops) == 0 {
+				reportLoop(p, shortestLoop(unseeded, members))
+			}
 		}
-		return p.Seeded(n.object)
-	})
-	for _, members := range loopsIn(waits) {
-		reportLoop(p, shortestLoop(waits, members))
 	}
+}
+
+// A wait is one that is declared, or else the one for a need.
+type wait struct {
+	model.Wait
+	need *need
+}
+
+func (w wait) isSeeded(p *check.Pass) bool {
+	switch {
+	case w.need == nil:
+		return false
+	case w.need.group != "":
+		return p.Preinstalled(w.need.kind, w.need.group, w.need.makers)
+	}
+	return p.Seeded(w.need.object)
+}
+
+// doubt says why a wait may hold nothing up.
+func (w wait) doubt(p *check.Pass) model.Doubt {
+	var idle model.Doubt
+	if awaited := p.Find(w.After.Of); awaited != nil {
+		idle = model.DoubtIfIdle(awaited)
+	}
+	switch n := w.need; {
+	case n == nil || idle.Exists():
+		return idle
+	case n.group != "":
+		return p.DoubtOverCRD(n.applies(), n.kind, n.group, n.makers)
+	default:
+		return p.DoubtOverObject(n.applies(), n.object, n.makers)
+	}
+}
+
+// A waitMap holds what each moment waits for.
+type waitMap map[model.Moment][]wait
+
+// among returns the waits between some moments that pass a test.
+func (waits waitMap) among(members []model.Moment, keep func(wait) bool) waitMap {
+	kept := waitMap{}
+	for _, m := range members {
+		kept[m] = nil
+	}
+	for _, m := range members {
+		for _, w := range waits[m] {
+			if _, isMember := kept[w.After]; isMember && keep(w) {
+				kept[m] = append(kept[m], w)
+			}
+		}
+	}
+	return kept
 }
 
 // A need is something that a moment cannot do without, with whatever makes that.
@@ -54,28 +111,52 @@ type need struct {
 	kind, group string
 }
 
-// allWaits returns the waits that are declared, and those for the needs that are not seeded.
-func allWaits(p *check.Pass, seeded func(need) bool) map[model.Moment][]model.Wait {
-	waits := map[model.Moment][]model.Wait{}
+// applies returns the moment of a need as the declared order has it, which knows no first stage.
+func (n need) applies() model.Moment {
+	if n.of == model.FirstStage(n.of.Of) {
+		return model.Start(n.of.Of)
+	}
+	return n.of
+}
+
+// allWaits returns the waits that are declared and sure, and those for needs.
+func allWaits(p *check.Pass) waitMap {
+	waits := waitMap{}
 	for m, declared := range p.WaitGraph().Waits {
-		waits[m] = slices.DeleteFunc(slices.Clone(declared), func(w model.Wait) bool { return w.Unsure })
+		// What a Kustomization is told to wait for holds up its first stage too.
+		if m == model.Start(m.Of) && m.Of.Type == fluxbuild.KustomizationType {
+			m = model.FirstStage(m.Of)
+		}
+		for _, w := range declared {
+			if !w.Unsure {
+				waits[m] = append(waits[m], wait{Wait: w})
+			}
+		}
+	}
+	for _, k := range p.Kustomizations {
+		waits[model.Start(k.ID)] = []wait{{Wait: model.Wait{After: model.FirstStage(k.ID)}}}
 	}
 	addNeeds(p, func(n need) {
 		if len(n.makers) == 0 {
 			return
 		}
-		done := n.makers[0].Done
-		made := done
+		maker := n.makers[0]
+		made, needed := maker.Done, n.applies()
 		// A chart's CRDs are there before its pods are ready.
-		if p.IsRendered(n.makers[0].Object) && n.group != "" {
-			made = model.Start(done.Of)
+		if n.group != "" {
+			made = model.Start(made.Of)
 		}
-		madeInTime := made == n.of || p.WaitGraph().Before(made, n.of)
+		madeInTime := made == needed || p.WaitGraph().Before(made, needed)
 		// With a second maker, either will do.
-		hasSecondMaker := slices.ContainsFunc(n.makers, func(by model.Provider) bool { return by.Done != done })
-		if !madeInTime && !hasSecondMaker && !seeded(n) {
-			waits[n.of] = append(waits[n.of], model.Wait{After: made, At: n.at, Why: "needs " + n.what + " from"})
+		hasSecondMaker := slices.ContainsFunc(n.makers, func(by model.Provider) bool { return by.Done != maker.Done })
+		if madeInTime || hasSecondMaker {
+			return
 		}
+		if maker.Release == nil && (maker.Type == "Namespace" || maker.Type == schema.CRDType) {
+			made = model.FirstStage(made.Of)
+		}
+		why := "needs " + n.what + " from"
+		waits[n.of] = append(waits[n.of], wait{model.Wait{After: made, At: n.at, Why: why}, &n})
 	})
 	return waits
 }
@@ -110,14 +191,14 @@ func addNeeds(p *check.Pass, add func(need)) {
 		}
 		reference := k.Get("spec", "sourceRef")
 		if id := k.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference); id != p.Source {
-			needObject(begins, id, id, reference)
+			needObject(model.FirstStage(k.ID), id, id, reference)
 		}
 	}
 	for _, r := range p.Releases() {
 		installed := model.Ready(r.ID)
 		for _, reference := range append(r.Select("spec.chartRef"), r.Select("spec.chart.spec.sourceRef")...) {
 			if id := r.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference); id != p.Source {
-				needObject(installed, id, id, reference)
+				needObject(model.Start(r.ID), id, id, reference)
 			}
 		}
 		namespaces := map[string]fluxbuild.Value{}
@@ -128,15 +209,9 @@ func addNeeds(p *check.Pass, add func(need)) {
 		for _, name := range slices.Sorted(maps.Keys(namespaces)) {
 			needNamespace(installed, r.InstallTarget, name, namespaces[name])
 		}
-		for _, path := range slices.Sorted(maps.Keys(r.Assumed().Needs)) {
-			group, at := r.Assumed().Needs[path], r.Get("metadata", "name")
-			if path != "" {
-				at = r.Value(path)
-			}
-			if path == "" || at.True() {
-				all := p.ProvidersOf(r.InstallTarget, "*", group)
-				add(need{of: installed, makers: all, at: at, what: "the CRDs of " + group, kind: "*", group: group})
-			}
+		for _, n := range r.Needs() {
+			all, what := p.ProvidersOf(r.InstallTarget, "*", n.Group), "the CRDs of "+n.Group
+			add(need{of: model.Start(r.ID), makers: all, at: n.At, what: what, kind: "*", group: n.Group})
 		}
 	}
 	for _, r := range p.Releases() {
@@ -169,8 +244,10 @@ func addNeeds(p *check.Pass, add func(need)) {
 func blockedBy(p *check.Pass, u model.Use, store *fluxbuild.Store) (model.Moment, bool) {
 	switch u.By.Type {
 	case fluxbuild.HelmReleaseType:
-		waitsForPods := !u.By.Get("spec", "install", "disableWait").True()
-		return model.Ready(u.By.ID), waitsForPods || strings.HasPrefix(u.Name.Path(), "spec.valuesFrom")
+		if strings.HasPrefix(u.Name.Path(), "spec.valuesFrom") {
+			return model.Start(u.By.ID), true
+		}
+		return model.Ready(u.By.ID), waitsForPods(u.By)
 	case fluxbuild.KustomizationType:
 		for k := store.Maker.Owner; k != nil; k = k.Parent {
 			if k.ID == u.By.ID {
@@ -178,13 +255,13 @@ func blockedBy(p *check.Pass, u model.Use, store *fluxbuild.Store) (model.Moment
 				return model.Moment{}, false
 			}
 		}
-		return model.Start(u.By.ID), true
+		return model.FirstStage(u.By.ID), true
 	}
-	runsAtOnce := u.By.Kind != "CronJob" && u.By.Get("spec", "replicas").Text() != "0"
+	replicas := u.By.Get("spec", "replicas")
+	runsAtOnce := u.By.Kind != "CronJob" && replicas.Text() != "0" && replicas.Known()
 	if release := u.By.Release; release != nil {
 		// Whether Helm waits for a Job depends on its hooks and on further settings.
-		waitsForPods := u.By.Group == "apps" && !release.Get("spec", "install", "disableWait").True()
-		return model.Ready(release.ID), runsAtOnce && waitsForPods
+		return model.Ready(release.ID), runsAtOnce && u.By.Group == "apps" && waitsForPods(release)
 	}
 	for id := range model.WatchedBy(u.By.Owner) {
 		if id == u.By.ID {
@@ -194,10 +271,15 @@ func blockedBy(p *check.Pass, u model.Use, store *fluxbuild.Store) (model.Moment
 	return model.Moment{}, false
 }
 
+func waitsForPods(release *fluxbuild.Object) bool {
+	disabled := release.Get("spec", "install", "disableWait")
+	return disabled.Known() && !disabled.True()
+}
+
 func compareMoments(a, b model.Moment) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
 
 // loopsIn returns the sets of moments that all wait for each other, by Tarjan's algorithm.
-func loopsIn(waits map[model.Moment][]model.Wait) [][]model.Moment {
+func loopsIn(waits waitMap) [][]model.Moment {
 	var loops [][]model.Moment
 	var stack []model.Moment
 	index, low, open := map[model.Moment]int{}, map[model.Moment]int{}, map[model.Moment]bool{}
@@ -237,15 +319,15 @@ func loopsIn(waits map[model.Moment][]model.Wait) [][]model.Moment {
 // A link is a wait, with the moment that has it.
 type link struct {
 	from model.Moment
-	model.Wait
+	wait
 }
 
 // shortestLoop returns a way from the first of some moments, which all wait for each other, back to it.
-func shortestLoop(waits map[model.Moment][]model.Wait, members []model.Moment) []link {
+func shortestLoop(waits waitMap, members []model.Moment) []link {
 	// Starting at something that the user wrote keeps what merely hangs on the loop out of it.
 	first := slices.MinFunc(members, compareMoments)
 	for _, m := range slices.SortedFunc(slices.Values(members), compareMoments) {
-		if slices.ContainsFunc(waits[m], func(w model.Wait) bool {
+		if slices.ContainsFunc(waits[m], func(w wait) bool {
 			written := strings.HasPrefix(w.Why, "needs") || strings.HasPrefix(w.Why, "depends")
 			return written && slices.Contains(members, w.After)
 		}) {
@@ -276,14 +358,11 @@ func reportLoop(p *check.Pass, loop []link) {
 		}
 	}
 	var steps []string
+	var doubt model.Doubt
 	for _, l := range loop {
-		steps = append(steps, l.Why+" "+l.After.Of.String())
+		steps, doubt = append(steps, l.Why+" "+l.After.Of.String()), cmp.Or(doubt, l.doubt(p))
 	}
-	doubt := ""
-	if strings.HasPrefix(loop[0].Why, "needs") && (p.Unseen().Anything || p.Unseen().Programs) {
-		doubt = ", unless what could not be checked makes that too"
-	}
-	p.Report(check.ErrorUnless(doubt != ""), loop[0].At,
+	p.ReportUnless(doubt, nil, loop[0].At,
 		"Remove one of these waits, or move what is needed to a Kustomization that comes first. "+check.DeclareOutside,
-		"a loop never starts on a fresh cluster: %s %s%s", loop[0].from.Of, strings.Join(steps, ", which "), doubt)
+		"a loop never starts on a fresh cluster: %s %s", loop[0].from.Of, strings.Join(steps, ", which "))
 }

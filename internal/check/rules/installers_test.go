@@ -14,8 +14,9 @@ import (
 )
 
 // TestInstallers adds each shape in an archive to a repository with one mistake. The files in base/ are that
-// repository, and those in seeds/NAME/ and idle/NAME/ are shapes that do and do not put right what it lacks. Each is
-// tried again under other names, which must not matter.
+// repository, and those in seeds/NAME/ and idle/NAME/ are shapes that do and do not put right what it lacks. Those
+// in doubts/NAME/ may, and so make a warning of an error. Each is tried again under other names, which must not
+// matter.
 func TestInstallers(t *testing.T) {
 	archives, _ := filepath.Glob("testdata/installers.*.txtar")
 	if len(archives) == 0 {
@@ -43,6 +44,8 @@ func TestInstallers(t *testing.T) {
 				var want []string
 				if strings.HasPrefix(shape, "idle/") {
 					want = []string{rule}
+				} else if strings.HasPrefix(shape, "doubts/") {
+					want = []string{strings.Replace(rule, "error", "warning", 1)}
 				}
 				for _, name := range []string{"", "misc", "bootstrap-crds-helmfile"} {
 					if got := complaintsOf(t, slices.Concat(base, renamed(files, name))); !slices.Equal(got, want) {
@@ -64,7 +67,7 @@ func renamed(files []txtar.File, name string) []txtar.File {
 		if folder, _, ok := strings.Cut(f.Name, "/"); ok {
 			pairs = append(pairs, folder+"/", name+"/")
 		}
-		if base := path.Base(f.Name); base != "kustomization.yaml" {
+		if base := path.Base(f.Name); base != "kustomization.yaml" && base != ".gitmodules" {
 			pairs = append(pairs, base, fmt.Sprint(name, i, path.Ext(base)))
 		}
 	}

@@ -15,7 +15,7 @@ func firstOfEachType(k *fluxbuild.Kustomization) []*fluxbuild.Object {
 	var first []*fluxbuild.Object
 	for _, o := range k.Objects {
 		sameType := func(other *fluxbuild.Object) bool { return other.Type == o.Type }
-		if strings.Contains(o.Group, ".") && !slices.ContainsFunc(first, sameType) {
+		if strings.Contains(o.Group, ".") && !slices.ContainsFunc(first, sameType) && !model.NeverApplied(o) {
 			first = append(first, o)
 		}
 	}
@@ -32,7 +32,11 @@ recovery.
 It is an error if the CRD comes from a release in the same Kustomization, or from something that waits for this one. It
 is a warning if the two are unordered, which heals on a retry, and a note if the dependency does not wait for the
 release. Nothing is said if the provider is unknown, if a script or a configuration in the checkout may install the
-project without Flux, or if a remote source is named after it.`,
+project without Flux, or if a remote source is named after it.
+
+The error is only a warning, which gives the reason, where the CRD may come in another way: from an installer whose
+sources the checkout does not show, the commands in a README, the distribution, another chart, or a part that could not
+be built. So it is if the Kustomization or the provider is suspended.`,
 	Run: runCRDNotOrdered,
 }
 
@@ -51,12 +55,14 @@ func runCRDNotOrdered(p *check.Pass) {
 			if free >= 0 {
 				by = all[free]
 			}
+			var doubt model.Doubt
+			if free < 0 {
+				doubt = doubtOverLateCRD(p, o, all)
+			}
 			switch {
-			case free < 0 && p.Unseen().Anything:
-				p.ReportOnce(by.ID, check.Warning, at, moveOut(o),
-					"%s needs the CRD from %s, which cannot be applied before it, "+
-						"unless what could not be checked has that CRD too",
-					o.ID, by.ID)
+			case doubt.Exists():
+				p.ReportUnless(doubt, lateProvider{by.ID}, at, moveOut(o),
+					"%s needs the CRD from %s, which cannot be applied before it", o.ID, by.ID)
 			case free < 0 && by.Owner == k:
 				p.ReportOnce(by.ID, check.Error, at, moveOut(o),
 					"%s is in the same Kustomization as %s, which installs its CRD, "+
@@ -78,6 +84,21 @@ func runCRDNotOrdered(p *check.Pass) {
 	}
 }
 
+// A lateProvider is a cause of its own, so that its warning is not merged with those of a provider that is unordered.
+type lateProvider struct{ id fluxbuild.ID }
+
+// doubtOverLateCRD says why a custom resource may be applied although all the providers of its CRD wait for it.
+func doubtOverLateCRD(p *check.Pass, o *fluxbuild.Object, providers []model.Provider) model.Doubt {
+	if doubt := model.DoubtIfIdle(o); doubt.Exists() {
+		return doubt
+	}
+	begins := model.Start(o.Owner.ID)
+	if slices.ContainsFunc(providers, func(by model.Provider) bool { return !p.WaitGraph().Blocks(begins, by.Done) }) {
+		return model.Doubt{Unless: "a readyExpr or a second Kustomization lets that go ahead"}
+	}
+	return p.DoubtOverCRD(begins, o.Kind, o.Group, providers)
+}
+
 func moveOut(o *fluxbuild.Object) string {
 	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD. "+
 		"If the CRD is installed without Flux, declare it in .croftcheck.", o.Kind)
@@ -88,7 +109,7 @@ func firstInEachNamespace(p *check.Pass, k *fluxbuild.Kustomization) []*fluxbuil
 	var first []*fluxbuild.Object
 	seen := map[string]bool{}
 	for _, o := range k.Objects {
-		if !seen[o.Namespace] && p.Schemas().Namespaced(o.ID) {
+		if !seen[o.Namespace] && p.Schemas().Namespaced(o.ID) && !model.NeverApplied(o) {
 			first, seen[o.Namespace] = append(first, o), true
 		}
 	}

@@ -52,6 +52,10 @@ func reportAbsent(
 		doubt = model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
 	default:
 		doubt = p.NamedMaker(id)
+		// What an installer may make is too weak a reason where git has what was meant.
+		if _, isNear := suggest.Closest(id.Name, others); !doubt.Exists() && namesake == nil && !isNear {
+			doubt = p.UnseenInstaller(id)
+		}
 	}
 	// One of that name in another namespace makes a mistake likely, whatever else there is.
 	doubt.Strong = doubt.Strong && (namesake == nil || namesake.Type != id.Type)
@@ -85,8 +89,8 @@ var dependencyMissing = &check.Rule{
 	Doc: `A Kustomization can depend only on a Kustomization, and a HelmRelease only on a HelmRelease, by default in its
 own namespace. Flux waits for a missing one for ever.
 
-It is an error, which points out an object of that name with the other kind or in another namespace. Where part of the
-cluster could not be built, so that the object may be there, it is a note.`,
+It is an error, which points out an object of that name with the other kind or in another namespace.` +
+		check.DoubtDoc,
 	Run: func(p *check.Pass) {
 		types := []string{fluxbuild.KustomizationType, fluxbuild.HelmReleaseType}
 		for _, o := range p.OfType(types...) {

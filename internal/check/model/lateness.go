@@ -1,0 +1,249 @@
+package model
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/croft/croft/internal/check/charts"
+	"github.com/croft/croft/internal/check/installers"
+	"github.com/croft/croft/internal/check/words"
+	"github.com/croft/croft/internal/fluxbuild"
+)
+
+func doubtf(format string, args ...any) Doubt { return Doubt{Unless: fmt.Sprintf(format, args...)} }
+
+// firstDoubt stops at the first search that finds one.
+func firstDoubt(searches ...func() Doubt) Doubt {
+	for _, search := range searches {
+		if doubt := search(); doubt.Exists() {
+			return doubt
+		}
+	}
+	return Doubt{}
+}
+
+func doubtFrom(lead *installers.Lead) Doubt {
+	switch {
+	case lead == nil:
+		return Doubt{}
+	case lead.Opaque:
+		return doubtf("it is among what %s installs, which the checkout does not show", lead.File)
+	}
+	return doubtf("the commands in %s put it there first", lead.File)
+}
+
+// DoubtIfIdle doubts that Flux applies an object, or reconciles one of its own. Unlike [Dormant], it does not ask
+// whether another controller puts the object to work.
+func DoubtIfIdle(o *fluxbuild.Object) Doubt {
+	if NeverApplied(o) {
+		return doubtf("Flux is meant to pass over %s", o.ID)
+	}
+	chain := []*fluxbuild.Object{o}
+	for k := o.Owner; k != nil; k = k.Parent {
+		chain = append(chain, k.Object)
+	}
+	for _, link := range chain {
+		suspend := link.Get("spec", "suspend")
+		if strings.HasSuffix(link.Group, "fluxcd.io") && (suspend.True() || !suspend.Known()) {
+			return doubtf("%s stays suspended", link.ID)
+		}
+	}
+	return Doubt{}
+}
+
+// doubtOverMakers looks for a sign that what some objects make is expected to exist without them.
+func doubtOverMakers(makers []Provider) Doubt {
+	for _, by := range makers {
+		if policy := applyOption(by.Object, "ssa"); policy != "" && policy != "override" {
+			return doubtf("%s exists beforehand, as its ssa option suggests", by.ID)
+		}
+		if doubt := DoubtIfIdle(by.Object); doubt.Exists() {
+			return doubt
+		}
+	}
+	return Doubt{}
+}
+
+// mayPrecede reports whether an object can be applied while a moment has not come.
+func (c *Cluster) mayPrecede(o *fluxbuild.Object, m Moment) bool {
+	applied := Applied(o)
+	if o.Type == fluxbuild.HelmReleaseType {
+		applied = Start(o.ID)
+	}
+	return applied != m && !c.WaitGraph().Before(m, applied)
+}
+
+// DoubtOverCRD says why the CRD of a kind, or of any in a group if the kind is *, may be there at a moment although
+// its providers come later.
+func (c *Cluster) DoubtOverCRD(m Moment, kind, group string, providers []Provider) Doubt {
+	project := c.projectOf(kind, group, providers)
+	return firstDoubt(
+		func() Doubt { return doubtOverMakers(providers) },
+		func() Doubt { return c.doubtOverUnbuilt(m, group) },
+		func() Doubt { return c.doubtOverCharts(m, group, project, providers) },
+		func() Doubt { return c.doubtOverDeployers(m, project) },
+		c.doubtOverStages,
+		func() Doubt {
+			if c.installers.AppliesRelease(project) {
+				return Doubt{Unless: "a script applies that release without Flux"}
+			}
+			return doubtFrom(c.installers.MayInstall(project))
+		},
+		func() Doubt {
+			if name, file := c.installers.Distribution(group); name != "" {
+				return doubtf("the cluster has it from %s, which %s speaks of", name, file)
+			}
+			return Doubt{}
+		},
+	)
+}
+
+var remoteAddress = regexp.MustCompile(`://|\bgit@|^[\w-]+\.[a-z]+/`)
+
+// doubtOverUnbuilt looks at the parts that could not be built. One whose address shows it to be a single project's has
+// no other's CRDs.
+func (c *Cluster) doubtOverUnbuilt(m Moment, group string) Doubt {
+	if c.Unseen().Anything || c.MayBeUnbuilt("group: "+group) {
+		return Doubt{Unless: "what could not be checked has that CRD too"}
+	}
+	for _, k := range c.Kustomizations {
+		if k.Complete || c.WaitGraph().Before(m, Start(k.ID)) {
+			continue
+		}
+		for _, gap := range k.Gaps {
+			address := gap.At.Text()
+			if gap.At.Path() == "spec.sourceRef" {
+				address = gap.Reason
+			}
+			if remoteAddress.MatchString(address) && !installers.IsOneProject(k.Name+" "+address) {
+				return doubtf("what could not be checked of %s has that CRD too", k.ID)
+			}
+		}
+	}
+	return Doubt{}
+}
+
+// doubtOverCharts looks at the releases whose charts are not rendered.
+func (c *Cluster) doubtOverCharts(m Moment, group string, project installers.Project, providers []Provider) Doubt {
+	for _, r := range c.Releases() {
+		if r.Rendered() {
+			continue
+		}
+		if r.Assumed().Brings(group) && r.MayHideSwitch() {
+			return doubtf("the values of %s, which cannot all be read, say otherwise of its CRDs", r.ID)
+		}
+		isProvider := slices.ContainsFunc(providers, func(by Provider) bool { return by.ID == r.ID })
+		if isProvider || !c.mayPrecede(r.Object, m) {
+			continue
+		}
+		isUnnamed := r.Chart == "" || !fluxbuild.Known(r.Chart)
+		if isUnnamed || project.MayComeWith(r.Chart, append(r.Values.Keys(), c.subchartsOf(r)...)) {
+			return doubtf("the chart of %s has that CRD too", r.ID)
+		}
+	}
+	return Doubt{}
+}
+
+// subchartsOf returns the dependencies of a chart that is kept in the checkout.
+func (c *Cluster) subchartsOf(r *charts.Release) []string {
+	spec := r.Get("spec", "chart", "spec")
+	if spec.Get("sourceRef", "kind").Text() != "GitRepository" {
+		return nil
+	}
+	var names []string
+	documents, _ := c.Repository.Documents(path.Join(".", spec.Get("chart").Text(), "Chart.yaml"))
+	for _, d := range documents {
+		for _, name := range d.Select("dependencies.*.name") {
+			names = append(names, name.Text())
+		}
+	}
+	return names
+}
+
+// installingTypes are those of the objects that have another controller, or a pod, install something.
+var installingTypes = slices.Concat(deployerTypes, strings.Fields(ResourceSetType+` Chart.helm.k0sproject.io
+	Subscription.operators.coreos.com ClusterExtension.olm.operatorframework.io Job.batch`))
+
+func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) Doubt {
+	for _, o := range c.OfType(installingTypes...) {
+		if o.Release != nil || !c.mayPrecede(o, m) {
+			continue
+		}
+		var text strings.Builder
+		for _, v := range o.Spec().Strings("") {
+			text.WriteString(v.Text() + " ")
+		}
+		installs := o.Kind != "Job" || words.Has(text.String(), "apply", "helm")
+		if leadsOn(o) || installs && project.NamedIn(text.String()) {
+			return doubtf("%s installs that CRD too", o.ID)
+		}
+	}
+	return Doubt{}
+}
+
+// leadsOn reports whether an object is a ResourceSet that may apply any folder or chart.
+func leadsOn(o *fluxbuild.Object) bool {
+	if o.Type != ResourceSetType {
+		return false
+	}
+	isTemplated := func(v fluxbuild.Value) bool { return strings.Contains(v.Text(), "<<") }
+	sources := append(o.Select("spec.resources.*.spec.url"), o.Select("spec.resources.*.spec.chart.spec.chart")...)
+	return slices.ContainsFunc(sources, isTemplated) || len(o.Spec().Strings("kustomize.toolkit.fluxcd.io/v")) > 0 ||
+		o.Get("spec", "resourcesTemplate").Exists() || o.Get("spec", "steps").Exists()
+}
+
+// doubtOverStages looks for kustomize-controller's flag that applies some kinds ahead of the rest.
+func (c *Cluster) doubtOverStages() Doubt {
+	const flag = "--custom-apply-stage-kinds"
+	specs := append(c.appliedInstances(""), c.declaredInstances()...)
+	for _, o := range c.OfType("Deployment.apps") {
+		if o.Name == "kustomize-controller" {
+			specs = append(specs, o.Spec())
+		}
+	}
+	for _, spec := range specs {
+		for _, v := range spec.Strings(flag) {
+			if strings.Contains(v.Text(), "HelmRelease") {
+				return doubtf("%s has the release applied first", flag)
+			}
+		}
+	}
+	return Doubt{}
+}
+
+// systemPrefixes start the names of the namespaces that distributions and network plugins make.
+var systemPrefixes = strings.Fields("openshift gke- gmp- aks- amazon- cattle- calico- tigera- cilium kube-flannel")
+
+// DoubtOverObject says why an object may be there at a moment although its makers come later.
+func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) Doubt {
+	return firstDoubt(
+		func() Doubt { return doubtOverMakers(makers) },
+		func() Doubt {
+			return DoubtIf(c.Unseen().Anything || c.Unseen().Programs, "what could not be checked makes that too")
+		},
+		func() Doubt {
+			for _, set := range c.OfType(ResourceSetType) {
+				isOfKind := func(kind fluxbuild.Value) bool { return kind.Text() == kindOf(id) }
+				mayMake := leadsOn(set) || slices.ContainsFunc(set.Select("spec.resources.*.kind"), isOfKind)
+				if mayMake && c.mayPrecede(set, m) {
+					return doubtf("%s makes that too", set.ID)
+				}
+			}
+			return Doubt{}
+		},
+		func() Doubt {
+			isPrefix := func(prefix string) bool { return strings.HasPrefix(id.Name, prefix) }
+			if id.Type == "Namespace" && slices.ContainsFunc(systemPrefixes, isPrefix) {
+				return Doubt{Unless: "the cluster comes with that namespace"}
+			}
+			return Doubt{}
+		},
+		func() Doubt { return c.UnseenInstaller(id) },
+	)
+}
+
+// UnseenInstaller doubts that an object is missing, for a file that may make it although it is not [Cluster.Seeded].
+func (c *Cluster) UnseenInstaller(id fluxbuild.ID) Doubt { return doubtFrom(c.installers.MayMake(id)) }
