@@ -118,7 +118,8 @@ var (
 
 	passwordInURL = regexp.MustCompile(`://[^/:@\s]*:[^/@\s$]+@`)
 	// publicMaterial fits a text of nothing but certificates and public keys, in armour or as OpenSSH writes them.
-	publicMaterial = regexp.MustCompile(`^(?:-----BEGIN (?:CERTIFICATE|(?:RSA |PGP )?PUBLIC KEY(?: BLOCK)?)-----` +
+	publicMaterial = regexp.MustCompile(`^(?:(?:#.*\n\s*)*` +
+		`-----BEGIN (?:CERTIFICATE|(?:RSA |PGP )?PUBLIC KEY(?: BLOCK)?)-----` +
 		`(?:-?[^-])*-----END [A-Z ]+-----\s*|(?:ssh|ecdsa|sk)-[\w@.-]+ AAAA.*(?:\n\s*|$))+$`)
 	imageName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(?:/[a-z0-9._-]+)+(?::[\w.-]+)?(?:@sha256:[0-9a-f]+)?$`)
 	// plainSetting fits names, and hosts with their ports.
