@@ -52,6 +52,7 @@ var (
 	// A helmfile often takes a chart from its release's name, which then says enough.
 	helmfileSetting = regexp.MustCompile(`^\s{0,4}- name:\s*(.+)`)
 
+	manifestList    = regexp.MustCompile(`^\s*extraManifests:`)
 	manifestAddress = regexp.MustCompile(`https?://[^\s"']+\.ya?ml\b`)
 )
 
@@ -94,7 +95,12 @@ func sourcesIn(f *file, d document) []string {
 		setting = ansibleSetting
 	}
 	var sources []string
-	for _, line := range d.lines() {
+	lines := d.lines()
+	for i, line := range lines {
+		// What SOPS has encrypted is as unknown as a command's output.
+		if manifestList.MatchString(line) && strings.Contains(strings.Join(blockBelow(lines, i), ""), "ENC[") {
+			sources = append(sources, "${}")
+		}
 		if onlyLooks(line) || strings.Contains(line, "$schema") {
 			continue
 		}

@@ -16,7 +16,7 @@ type resolver struct {
 	file    *file
 	step    document
 	unbuilt []*file
-	// seen holds the variables that have been followed.
+	// seen holds the variables and addresses that have been followed.
 	seen map[string]bool
 }
 
@@ -39,9 +39,21 @@ func (r resolver) isOpaque(source string) bool {
 	case len(variables) > 0:
 		return slices.ContainsFunc(variables, func(match []string) bool { return r.isOpaqueVariable(match[1]) })
 	case manifestAddress.MatchString(source):
-		return !IsOneProject(source)
+		return !IsOneProject(source) && !r.followIntoCheckout(source)
 	}
 	return MayBeBundle(naming) && (isRemote || len(r.scan.paths().resolve(path.Dir(r.file.name), source)) == 0)
+}
+
+// followIntoCheckout takes the evidence from the checkout's file, if an address ends in its folder and name.
+func (r resolver) followIntoCheckout(address string) bool {
+	for rest := address; strings.Contains(rest, "/"); _, rest, _ = strings.Cut(rest, "/") {
+		if r.scan.paths().has(rest) {
+			r.seen[address] = true
+			r.scan.follow(rest, false, false)
+			return true
+		}
+	}
+	return false
 }
 
 // loopKeys maps the variable of a loop in Terraform, Ansible or a Taskfile to the keys that give its list.

@@ -140,11 +140,21 @@ func (c *Cluster) doubtOverCharts(m Moment, group string, project installers.Pro
 			continue
 		}
 		isUnnamed := r.Chart == "" || !fluxbuild.Known(r.Chart)
-		if isUnnamed || project.MayComeWith(r.Chart, append(r.Values.Keys(), c.subchartsOf(r)...)) {
+		if isUnnamed || project.MayComeWith(c.mainChartOf(r), append(r.Values.Keys(), c.subchartsOf(r)...)) {
 			return doubtf("the chart of %s has that CRD too", r.ID)
 		}
 	}
 	return Doubt{}
+}
+
+// mainChartOf returns a release's chart, or the one whose CRDs it holds if the cluster has that too.
+func (c *Cluster) mainChartOf(r *charts.Release) string {
+	main := strings.TrimSuffix(strings.TrimSuffix(r.Chart, "-crds"), "-crd")
+	_, isKnown := charts.Known[main]
+	if !isKnown && slices.ContainsFunc(c.Releases(), func(other *charts.Release) bool { return other.Chart == main }) {
+		return main
+	}
+	return r.Chart
 }
 
 // subchartsOf returns the dependencies of a chart that is kept in the checkout.
