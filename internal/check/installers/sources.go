@@ -101,7 +101,8 @@ func sourcesIn(f *file, d document) []string {
 		if manifestList.MatchString(line) && strings.Contains(strings.Join(blockBelow(lines, i), ""), "ENC[") {
 			sources = append(sources, "${}")
 		}
-		if onlyLooks(line) || strings.Contains(line, "$schema") {
+		// A subresource belongs to an object that exists.
+		if onlyLooks(line) || containsAny(line, []string{"$schema", "--subresource"}) {
 			continue
 		}
 		line = withPlainVariables(f, line)
