@@ -116,7 +116,10 @@ func (p *Problem) explainType(found, field, wanted string) {
 	}
 	wanted, found = cmp.Or(words[wanted], "a map"), cmp.Or(words[found], found)
 	p.Message = fmt.Sprintf("%s must be %s, but is %s", field, wanted, found)
-	p.Fix = "Correct the value. A number or a boolean becomes a string in quotes."
+	p.Fix = "Correct the value."
+	if wanted == words["string"] {
+		p.Fix += " A number or a boolean becomes a string in quotes."
+	}
 }
 
 func (l *layer) explain(c *Checkout, source string, err error) *Problem {

@@ -22,8 +22,8 @@ var installsFlux = regexp.MustCompile(
 	`(?m)^[^#\n]*(flux (install|bootstrap)|flux_bootstrap|flux[-_]operator|flux2\b|microsoft\.flux)`)
 
 // MayBeLenient says why a Flux that is not known to blank an undefined variable still may. There is no reason if the
-// repository asks for a strict one, or if it has its root and no word of how Flux is installed, since a fresh cluster
-// then gets the current release. It reads many files, so ask only before a finding.
+// repository asks for a strict one, or if it has no word of how Flux is installed, since a fresh cluster then gets the
+// current release. It reads many files, so ask only before a finding.
 func (c *Cluster) MayBeLenient() string {
 	turnsGateOff := func(text string) bool { return strings.Contains(text, strictGate+"=false") }
 	if file := c.Repository.ScriptThat(turnsGateOff); file != "" {
@@ -41,7 +41,7 @@ func (c *Cluster) MayBeLenient() string {
 		return ""
 	case flux.stated:
 		return fmt.Sprintf("%s%s allows an older release", onlyBlanked, flux.StatedAt.Position())
-	case c.Root().Assumed || len(c.RootInstances()) > 0 || c.Repository.ScriptThat(installsFlux.MatchString) != "":
+	case len(c.RootInstances()) > 0 || c.Repository.ScriptThat(installsFlux.MatchString) != "":
 		return onlyBlanked + "croft cannot tell which release is installed"
 	}
 	return ""
@@ -90,11 +90,12 @@ func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) string
 	if isKnown {
 		return ""
 	}
-	// A root that hands out variables by a patch leaves no Kustomization with a reason to name their source.
+	// A root that hands out variables by a patch leaves no Kustomization with a reason to name their source, and this
+	// one with no reason to have any of its own.
 	namesSource := func(other *fluxbuild.Kustomization) bool {
 		return other.Get("spec", "postBuild", "substituteFrom").Exists()
 	}
-	if k.MayBePatched && !slices.ContainsFunc(c.Kustomizations, namesSource) {
+	if k.MayBePatched && !k.Variables.Runs && !slices.ContainsFunc(c.Kustomizations, namesSource) {
 		return "the root is not in git, and may add variables with a patch"
 	}
 	if source := k.Get("spec", "sourceRef", "kind").Text(); source == "OCIRepository" || source == "Bucket" {

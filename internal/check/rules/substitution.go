@@ -49,10 +49,10 @@ var substitutionUndefined = &check.Rule{
 in a comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the build. Before that, or with the feature
 gate StrictPostBuildSubstitutions off, it is replaced with nothing.
 
-It is an error where the repository's Flux is strict, and where the root is in git but nothing says how Flux is
-installed, so that a fresh cluster gets the current release. It is a warning where Flux may be older, and where a script
-or Terraform names both the variable and its source. Nothing is reported for a Kustomization with a source of variables
-that cannot be read; declare its keys in .croftcheck.
+It is an error where the repository's Flux is strict, and where nothing says how Flux is installed, so that a fresh
+cluster gets the current release. It is a warning where Flux may be older, and where a script or Terraform names both
+the variable and its source. Nothing is reported for a Kustomization with a source of variables that cannot be read;
+declare its keys in .croftcheck.
 A variable is reported once for each file, with a count of its other uses.`,
 	Run: runSubstitutionUndefined,
 }
