@@ -121,6 +121,9 @@ func (r *Repository) instanceEntry(instance Value, namespace, file string) *entr
 
 // assumedEntry stands in for a root of which only the folder is known.
 func (r *Repository) assumedEntry(base, folder string) *entry {
+	if base == "." {
+		base = r.packedTop(folder)
+	}
 	instance := Value{data: map[string]any{"sync": map[string]any{"path": relative(folder, base)}}}
 	e := r.instanceEntry(instance, fluxSystem, "")
 	e.base, e.assumed, e.source, e.instance = base, true, Value{}, Value{}
