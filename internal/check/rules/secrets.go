@@ -140,6 +140,9 @@ func givesAway(key, text string) bool {
 		return passwordInURL.MatchString(text)
 	case publicMaterial.MatchString(text) || words.Has(key, "image") && imageName.MatchString(text):
 		return false
+	case words.Has(key, "restic") && words.Has(key, "repository"):
+		// Its path is only a name, but the address of a REST server may hold a login.
+		return passwordInURL.MatchString(text)
 	}
 	parts := words.Split(key)
 	seemsPublic := len(parts) > 0 && slices.Contains(publicWords, parts[len(parts)-1])
