@@ -153,7 +153,9 @@ func (c *Cluster) copierOf(id fluxbuild.ID) *fluxbuild.Object {
 		return nil
 	}
 	for _, o := range c.OfType(fluxbuild.HelmReleaseType, "Deployment.apps") {
-		if o.Target == id.Target && charts.ContainsAnyOf(o.Name, copiers) && !slices.ContainsFunc(c.Stores(), isSeen) {
+		// Flux's image-reflector-controller only lists the tags of images.
+		isCopier := charts.ContainsAnyOf(o.Name, copiers) && !strings.Contains(o.Name, "image-reflector")
+		if o.Target == id.Target && isCopier && !slices.ContainsFunc(c.Stores(), isSeen) {
 			return o
 		}
 	}

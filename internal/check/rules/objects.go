@@ -206,19 +206,35 @@ func runDuplicateOwner(p *check.Pass) {
 			p.ReportOnce(id, check.Warning, o.Get("spec", "path"), "Name a folder that does not hold this file.",
 				"%s has its own file in its path, so it is applied by both itself and %s", id, other.Owner.ID)
 		case differ(o.Get(), other.Get()):
-			var cause any = id
-			if at.Position() == other.Get("metadata", "name").Position() {
-				// Paths that overlap are one mistake, however many objects lie in both.
-				cause = [2]fluxbuild.ID{other.Owner.ID, o.Owner.ID}
-			}
+			cause := causeOfDuplicate(id, other, o)
 			p.ReportInDoubt(doubtOfConflict(other.Owner, o.Owner), cause, check.Error, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
+		case isSameText(other, o) && repeatsParent(o.Owner, other.Owner):
+			// That is reported at its path.
 		default:
-			p.ReportOnce(id, check.Warning, at, "Leave it to one of them.",
+			p.ReportOnce(causeOfDuplicate(id, other, o), check.Warning, at, "Leave it to one of them.",
 				"%s is applied by both %s and %s", id, other.Owner.ID, o.Owner.ID)
 		}
 	}
+}
+
+// causeOfDuplicate makes one mistake of paths that overlap, however many objects lie in both.
+func causeOfDuplicate(id fluxbuild.ID, first, second *fluxbuild.Object) any {
+	if isSameText(first, second) {
+		return [2]fluxbuild.ID{first.Owner.ID, second.Owner.ID}
+	}
+	return id
+}
+
+// isSameText reports whether two objects were built from one place in one file.
+func isSameText(a, b *fluxbuild.Object) bool {
+	return a.Get("metadata", "name").Position() == b.Get("metadata", "name").Position()
+}
+
+// repeatsParent reports whether a Kustomization applies itself, as another, its parent, does too.
+func repeatsParent(k, other *fluxbuild.Kustomization) bool {
+	return k.Parent == other && slices.ContainsFunc(k.Objects, func(o *fluxbuild.Object) bool { return o.ID == k.ID })
 }
 
 // doubtOfConflict says why two Kustomizations may not undo each other's work.
