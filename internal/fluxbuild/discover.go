@@ -161,6 +161,8 @@ func (r *Repository) discover() {
 			r.start(e)
 		}
 	}
+	r.startSwallowed()
+	r.joinSuppliers(unreached)
 	r.weighRoots(placed, unreached)
 	read := r.filesRead()
 	for _, e := range unplaced {

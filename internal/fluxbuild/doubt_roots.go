@@ -191,8 +191,13 @@ func (c *Cluster) resembles(other *Cluster) bool {
 
 // leansOn reports whether a cluster lacks a source or a dependency that another has.
 func (c *Cluster) leansOn(other *Cluster) bool {
+	return slices.ContainsFunc(c.lacks(), func(id ID) bool { return other.Find(id) != nil })
+}
+
+// lacks lists the sources and the dependencies that a cluster names and does not apply.
+func (c *Cluster) lacks() []ID {
+	var needs []ID
 	for _, o := range c.OfType(KustomizationType, HelmReleaseType) {
-		var needs []ID
 		for _, dependency := range o.Select("spec.dependsOn.*") {
 			needs = append(needs, o.Refer(o.Type, dependency))
 		}
@@ -201,12 +206,8 @@ func (c *Cluster) leansOn(other *Cluster) bool {
 				needs = append(needs, o.Refer(reference.Get("kind").Text()+"."+SourceGroup, reference))
 			}
 		}
-		isTheirs := func(id ID) bool { return id != c.Source && c.Find(id) == nil && other.Find(id) != nil }
-		if slices.ContainsFunc(needs, isTheirs) {
-			return true
-		}
 	}
-	return false
+	return slices.DeleteFunc(needs, func(id ID) bool { return id == c.Source || c.Find(id) != nil })
 }
 
 func syncFileIn(folder string) string { return path.Join(folder, fluxSystem, "gotk-sync.yaml") }
