@@ -190,6 +190,11 @@ func (c *Cluster) FurtherRoots() []*Kustomization {
 	return slices.DeleteFunc(slices.Clone(c.Kustomizations[1:]), func(k *Kustomization) bool { return k.entry == nil })
 }
 
+// HasRootIn reports whether a file declares one of the cluster's roots.
+func (c *Cluster) HasRootIn(file string) bool {
+	return c.DeclaredIn == file || slices.ContainsFunc(c.entry.further, func(e *entry) bool { return e.file == file })
+}
+
 // forgottenPath returns the one problem of a Kustomization that has no path, and so builds what applies it too.
 func (r round) forgottenPath(k *Kustomization) *Problem {
 	if k.Get("spec", "path").Text() != "" || k.build.top == nil || k.Get("spec", "suspend").True() {

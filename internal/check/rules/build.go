@@ -91,7 +91,7 @@ func runUnlistedFile(p *check.Pass) {
 			isObject := apiVersion.Exists() && d.Get("metadata", "name").Exists()
 			return isObject && !strings.Contains(apiVersion.Text(), "kustomize.config.k8s.io")
 		})
-		declaresCluster := func(c *fluxbuild.Cluster) bool { return c.DeclaredIn == file }
+		declaresCluster := func(c *fluxbuild.Cluster) bool { return c.HasRootIn(file) }
 		if i < 0 || k.Hides(file) || slices.ContainsFunc(p.Repository.Clusters, declaresCluster) {
 			continue
 		}
