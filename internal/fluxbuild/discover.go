@@ -143,6 +143,7 @@ func (r *Repository) discover() {
 		// Every checkout has a top, so that another repository's fits says nothing.
 		return cannotBeRoot || !r.place(e) || e.path == "." && r.origin.isAnother(e.source)
 	})
+	unreached = r.withoutImports(unreached)
 	for _, e := range unreached {
 		if r.appliesItself(e) && !r.reached(e) {
 			r.start(e)
@@ -171,6 +172,17 @@ func (r *Repository) discover() {
 			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 		}
 	}
+}
+
+// withoutImports leaves out each Kustomization that asks for the top of an OCIRepository or a Bucket, and that another
+// applies from a folder of this checkout. It brings in what was packed elsewhere, such as Flux's own manifests.
+func (r *Repository) withoutImports(entries []*entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
+		applies := func(other *entry) bool {
+			return other.path != "." && within(e.file, other.folder()) && slices.Contains(r.readsOf(other), e.file)
+		}
+		return e.path == "." && isPacked(sourceOf(e.root)) && slices.ContainsFunc(entries, applies)
+	})
 }
 
 // dropParts takes back the folders that were taken for clusters, and that a Kustomization in another turns out to
