@@ -112,7 +112,7 @@ var (
 	// publicWords end the key of a setting that lies beside a password for convenience.
 	publicWords = strings.Fields(`name user username region zone host hosts hostname server port bucket endpoint url uri
 		address addr dsn database db dbname schema sslmode pghost pgport pguser pgdatabase pgsslmode location
-		timezone tz`)
+		timezone tz type project`)
 	// secretWords outweigh those. Whoever has the address of a webhook can post to it.
 	secretWords = strings.Fields("password passwd pass pwd secret token key credentials webhook")
 
@@ -124,6 +124,8 @@ var (
 	imageName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(?:/[a-z0-9._-]+)+(?::[\w.-]+)?(?:@sha256:[0-9a-f]+)?$`)
 	// plainSetting fits names, and hosts with their ports.
 	plainSetting = regexp.MustCompile(`^(?:[\w.@-]+(?::\d+)?(?:,\s*|$))+$`)
+	// cloneURL fits the address of a git repository without a login, whose path is an owner and a name.
+	cloneURL = regexp.MustCompile(`^(?:https://[\w.-]+/|(?:ssh://)?git@[\w.-]+[:/])[\w./-]+\.git$`)
 	// plainURL fits one that has at most a user, short words in its path and its query, and so no room for a token.
 	plainURL = regexp.MustCompile(`^[a-z][\w+:]*://(?:[a-z_-]{1,20}@)?[\w.,-]+(?::\d+)?(?:/[a-z_.-]{0,20}\d{0,2})*` +
 		`(?:[?&](?i:ssl|sslmode|tls|charset|schema|region|timeout)=[\w-]+)*$`)
@@ -146,6 +148,6 @@ func givesAway(key, text string) bool {
 	}
 	parts := words.Split(key)
 	seemsPublic := len(parts) > 0 && slices.Contains(publicWords, parts[len(parts)-1])
-	isPlain := plainSetting.MatchString(text) || plainURL.MatchString(text)
+	isPlain := plainSetting.MatchString(text) || cloneURL.MatchString(text) || plainURL.MatchString(text)
 	return !seemsPublic || words.Has(key, secretWords...) || !isPlain
 }
