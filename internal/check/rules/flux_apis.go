@@ -37,12 +37,14 @@ func reportFluxAPIs(p *check.Pass) {
 
 func reportUnservedVersion(p *check.Pass, o *fluxbuild.Object, kind schema.FluxKind, flux model.Flux) bool {
 	var reason string
+	var cause any = o.Type + "/" + o.Version
 	i := slices.IndexFunc(kind.Versions, func(v schema.FluxVersion) bool { return v.Name == o.Version })
 	// A stable version that never was is a violation of the schema, whichever Flux runs.
 	isPreview := strings.Contains(o.Version, "alpha") || strings.Contains(o.Version, "beta")
 	switch {
 	case i >= 0 && flux.Predates(kind.Versions[i]):
-		reason = "it came with " + kind.Versions[i].Came
+		// One upgrade mends every kind that Flux is too old for.
+		reason, cause = "it came with "+kind.Versions[i].Came, flux.StatedAt.Position()
 	case i >= 0 && flux.Removed(kind.Versions[i]):
 		reason = "it was removed in " + kind.Versions[i].Removed
 	case i < 0 && isPreview && flux.Tabulated():
@@ -59,7 +61,7 @@ func reportUnservedVersion(p *check.Pass, o *fluxbuild.Object, kind schema.FluxK
 	if flux.Unapplied {
 		doubt = "Flux does not apply that file, so it may be out of date"
 	}
-	p.ReportInDoubt(doubt, o.Type+"/"+o.Version, check.Error, o.Get("apiVersion"), fix,
+	p.ReportInDoubt(doubt, cause, check.Error, o.Get("apiVersion"), fix,
 		"%s: Flux %s, which %s installs, does not serve %s %s: %s",
 		o.ID, flux.Release(), flux.StatedAt.Position(), o.Kind, o.Version, reason)
 	return true

@@ -45,6 +45,7 @@ var (
 		schema.WrongValue:   "Correct the value.",
 		schema.UnknownField: "Correct the field's name or its indentation, or remove it.",
 		schema.MissingField: "Add it.",
+		schema.Unserved:     "Use a version that is served, or change the CRD.",
 		schema.MaybeNewer:   "Correct it. If your release has it, give the CRD with --schemas.",
 	}
 	variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
@@ -85,6 +86,8 @@ func reportViolations(p *check.Pass) {
 		case v.Retyped != nil || v.Leftover:
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
+		case v.Kind == schema.Unserved:
+			reportUnservedByCRD(p, v)
 		case v.Dropped() != "":
 			p.Report(check.Warning, v.At, fixOf(v),
 				"%s: %s %s, so Flux drops all of the object's %s", o.ID, v.At.Path(), v.Message, v.Dropped())
@@ -99,6 +102,19 @@ func reportViolations(p *check.Pass) {
 				"%s: %s %s", o.ID, v.At.Path(), v.Message)
 		}
 	}
+}
+
+// reportUnservedByCRD makes one finding of all objects of a version. For Flux's kinds it names the release to blame.
+func reportUnservedByCRD(p *check.Pass, v model.Violation) {
+	o := v.Object
+	if kind, isFlux := schema.FluxKinds[o.Type]; isFlux && v.Doubt == "" {
+		flux := p.FluxIn(o.Target)
+		if !flux.Unapplied && reportUnservedVersion(p, o, kind, flux) {
+			return
+		}
+	}
+	p.ReportInDoubt(v.Doubt, o.Type+"/"+o.Version, check.Error, v.At, fixOf(v),
+		"%s: %s %s", o.ID, v.At.Path(), v.Message)
 }
 
 func reportUnreadableValues(p *check.Pass) {

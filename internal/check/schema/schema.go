@@ -45,6 +45,8 @@ const (
 	MissingField
 	// MaybeNewer is a field or a choice that a built-in schema lacks, and that a later release may have.
 	MaybeNewer
+	// Unserved is an API version that the CRD at hand does not serve.
+	Unserved
 )
 
 var typeNames = map[fluxbuild.Type]string{

@@ -122,7 +122,7 @@ func (s *Set) Validate(o *fluxbuild.Object) (found []Violation, described bool) 
 	body, served := s.schemaOf(o)
 	if len(served) > 0 {
 		message := "names a version that the CRD does not serve" + suggest.Hint(o.Version, served)
-		found = append(found, Violation{WrongValue, o.Get("apiVersion"), message})
+		found = append(found, Violation{Unserved, o.Get("apiVersion"), message})
 	}
 	if body == nil && len(served) == 0 {
 		if wrong := misspelt(o); wrong != nil {
