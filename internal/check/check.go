@@ -4,7 +4,8 @@
 //  1. Package fluxbuild builds the repository's clusters, with no network. If asked to, package charts adds what
 //     their releases make.
 //  2. Each [Rule] runs over each cluster, and reports findings and what it could not tell.
-//  3. Findings that several clusters share become one.
+//  3. An error that is in doubt becomes a warning or a note, which says what it rests on. Findings that several
+//     clusters share become one.
 //  4. Those that a comment or the [Config] ignores are dropped.
 //  5. Those that are left and have one cause become one, so that ignoring one of them does not hide the rest.
 //

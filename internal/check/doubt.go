@@ -3,78 +3,60 @@ package check
 import (
 	"cmp"
 	"slices"
+	"strings"
 
-	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-// ReportInDoubt is [Pass.ReportOnce] for a finding that may rest on a guess. doubt is a clause that says on which, or
-// is empty. With one, an error becomes a warning, unless the same mistake is also found without a doubt.
-func (p *Pass) ReportInDoubt(
-	doubt string, cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any,
-) {
-	before := len(p.findings)
-	p.ReportOnce(cause, severity, at, fix, format, args...)
-	if len(p.findings) > before {
-		p.findings[before].doubt = cmp.Or(p.findings[before].doubt, doubt)
-	}
-}
-
-// DoubtDoc ends the documentation of a rule that uses [Pass.ReportUnless].
+// DoubtDoc ends the documentation of a rule whose errors are in doubt for the usual reasons.
 const DoubtDoc = `
 
 The error is a warning or a note, which says why, if the object is not put to work or if something unseen may make or
 change what it needs.`
 
 // ReportUnless is [Pass.ReportOnce] for an error that may be in doubt. It is then a warning, or a note if the doubt is
-// strong, and says what it rests on. cause may be nil.
-func (p *Pass) ReportUnless(doubt model.Doubt, cause any, at fluxbuild.Value, fix, format string, args ...any) {
-	severity := ErrorUnless(doubt.Exists())
-	if doubt.Strong {
-		severity = Note
-	}
-	if doubt.Exists() {
-		format, args = format+", unless %s", append(args, doubt.Unless)
-	}
-	p.ReportOnce(cause, severity, at, fix, format, args...)
+// strong, and its message ends in "unless" and the doubt. cause may be nil.
+func (p *Pass) ReportUnless(doubt fluxbuild.Doubt, cause any, at fluxbuild.Value, fix, format string, args ...any) {
+	p.record(doubt, cause, Error, at, fix, format, args...)
 }
 
-// doubtAbout says why the object that a value is part of may not be applied as it was built.
-func doubtAbout(at fluxbuild.Value) string {
+// doubtAt returns the doubt over any error at a value: that its Kustomization is applied as it was built, or that the
+// root is a cluster. No rule has to ask for these.
+func (p *Pass) doubtAt(at fluxbuild.Value) fluxbuild.Doubt {
+	var ofOwner fluxbuild.Doubt
 	if o := at.Object(); o != nil && o.Owner != nil {
-		return o.Owner.Doubt
+		ofOwner = o.Owner.Doubt
 	}
-	return ""
+	return cmp.Or(ofOwner, p.Doubt().If(!p.rule.WholeRepository))
 }
 
-// withDoubts returns the findings of all clusters. An error that is in doubt, or whose root is, rests on a guess. So it
-// is a warning that says on which, unless it is also found where nothing is in doubt.
-func withDoubts(passes []*Pass) []Finding {
-	type guess struct {
-		Finding
-		caveat string
-	}
-	var sure []Finding
-	var guesses []guess
-	for _, p := range passes {
-		for _, finding := range p.findings {
-			switch {
-			case finding.Severity == Error && p.Doubt != "" && len(finding.Clusters) > 0:
-				caveat := " This holds only if a cluster starts at " + finding.Clusters[0] + "; say so with --entry."
-				guesses = append(guesses, guess{finding, caveat})
-			case finding.Severity == Error && finding.doubt != "":
-				guesses = append(guesses, guess{finding, " It is not sure to fail: " + p.readable(finding.doubt) + "."})
-			default:
-				sure = append(sure, finding)
-			}
+// weighDoubts lowers the severity of the errors that are in doubt. One that is also found without a doubt, as in
+// another cluster, is left to be merged into that finding, which comes before it.
+func weighDoubts(findings []Finding) []Finding {
+	var sure, guesses []Finding
+	for _, f := range findings {
+		if f.doubt.Exists() {
+			guesses = append(guesses, f)
+		} else {
+			sure = append(sure, f)
 		}
 	}
-	all := slices.Clip(sure)
-	for _, g := range guesses {
-		if !slices.ContainsFunc(sure, func(other Finding) bool { return compareFindings(g.Finding, other) == 0 }) {
-			g.Severity, g.Fix = Warning, g.Fix+g.caveat
+	for i, f := range guesses {
+		switch {
+		case slices.ContainsFunc(sure, func(other Finding) bool { return compareFindings(f, other) == 0 }):
+		case f.doubt.Strong:
+			guesses[i].Severity = Note
+		default:
+			guesses[i].Severity = Warning
 		}
-		all = append(all, g.Finding)
 	}
-	return all
+	return append(sure, guesses...)
+}
+
+// stateDoubt puts into a finding's text what it rests on.
+func (f *Finding) stateDoubt() {
+	if f.doubt.Exists() {
+		f.Message += ", unless " + f.doubt.Unless
+		f.Fix = strings.TrimSpace(f.Fix + " " + f.doubt.Fix)
+	}
 }

@@ -40,8 +40,8 @@ type Finding struct {
 	gist string
 	// cause is what [Pass.ReportOnce] was given.
 	cause any
-	// doubt says why it may not hold.
-	doubt string
+	// doubt says why an error may be none.
+	doubt fluxbuild.Doubt
 	// counted is set once the message ends in a count of others.
 	counted bool
 }
@@ -85,9 +85,10 @@ func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
 		report.Clusters = append(report.Clusters, p.Entry)
 		report.Kustomizations += len(p.Kustomizations)
 		report.Objects += len(p.Objects)
+		report.Findings = append(report.Findings, p.findings...)
 		report.Skipped = append(append(report.Skipped, gapsOf(p)...), p.skipped...)
 	}
-	report.Findings = append(report.Findings, withDoubts(passes)...)
+	report.Findings = weighDoubts(report.Findings)
 	slices.SortStableFunc(report.Findings, compareFindings)
 	report.Findings = merge(report.Findings)
 	slices.SortFunc(report.Skipped, func(a, b Skip) int {
@@ -113,6 +114,7 @@ func merge(findings []Finding) []Finding {
 			}
 			messages[findings[0].Message] = true
 		}
+		first.stateDoubt()
 		if len(messages) > 1 {
 			first.Message += fmt.Sprintf("; likewise for %d more from this line", len(messages)-1)
 			first.counted = true
@@ -139,8 +141,8 @@ func gapsOf(p *Pass) []Skip {
 			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
 		}
 	}
-	if p.Doubt != "" {
-		reason := "it may be no cluster, so its errors are only warnings: " + p.Doubt +
+	if p.Objection != "" {
+		reason := "it may be no cluster, so its errors are only warnings: " + p.Objection +
 			"; give the real roots with --entry"
 		skipped = append(skipped, Skip{Subject: p.Entry, Reason: reason})
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -45,14 +46,22 @@ func (p *Pass) Report(severity Severity, at fluxbuild.Value, fix, format string,
 // ReportOnce is [Pass.Report] for a finding whose cause others may share, such as the ID of a missing object. A rule's
 // findings of one cause and severity become one, which counts the rest. cause must be comparable.
 func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any) {
+	p.record(fluxbuild.Doubt{}, cause, severity, at, fix, format, args...)
+}
+
+func (p *Pass) record(
+	doubt fluxbuild.Doubt, cause any, severity Severity, at fluxbuild.Value, fix, format string, args ...any,
+) {
 	if !p.rule.InCharts.covers(at) {
 		return
 	}
+	doubt = cmp.Or(doubt, p.doubtAt(at)).If(severity == Error)
+	doubt.Unless, doubt.Fix = p.readable(doubt.Unless), p.readable(doubt.Fix)
 	position := at.Position()
 	message, fix := aboutChart(at, fmt.Sprintf(format, args...), fix)
 	finding := Finding{
 		Rule: p.rule.Name, Severity: severity, File: position.File, Line: position.Line, Clusters: []string{p.Entry},
-		Message: p.readable(message), Fix: p.readable(fix), cause: cause, doubt: doubtAbout(at),
+		Message: p.readable(message), Fix: p.readable(fix), cause: cause, doubt: doubt,
 	}
 	// A file that many objects are built from has one mistake, whichever of them is named.
 	finding.gist = format + fmt.Sprint(slices.DeleteFunc(args, func(arg any) bool {
@@ -68,14 +77,6 @@ func (p *Pass) ReportOnce(cause any, severity Severity, at fluxbuild.Value, fix,
 		finding.Source = LineOf(p.Repository.Checkout, position)
 	}
 	p.findings = append(p.findings, finding)
-}
-
-// ErrorUnless is the severity of what is sure to fail, but for a doubt.
-func ErrorUnless(doubt bool) Severity {
-	if doubt {
-		return Warning
-	}
-	return Error
 }
 
 // readable spells a text's unknowns, and hides the variables in it that came from a Secret.

@@ -29,8 +29,8 @@ type Cluster struct {
 	Strict bool
 	// Source is the root's source, which is taken to exist even if it is not in git.
 	Source ID
-	// Doubt says why this may be no cluster, or not all of one. It is empty if the root is sure enough.
-	Doubt string
+	// Objection says why this may be no cluster, or not all of one. It is empty if the root is sure enough.
+	Objection string
 
 	entry *entry
 	byID  map[ID]*Kustomization
@@ -49,8 +49,8 @@ type Kustomization struct {
 	Complete bool
 	Problems []Problem
 	Gaps     []Gap
-	// Doubt says why Flux may not apply it as it was built, or one above it. It is empty if that is sure enough.
-	Doubt string
+	// Doubt says why Flux may not apply it as it was built, or one above it.
+	Doubt Doubt
 	// MayBePatched is set if its parent is a root that is not in git, and so may have patches for it.
 	MayBePatched bool
 

@@ -19,7 +19,7 @@ type Problem struct {
 	// On is the object that a patch fails on, if that is known.
 	On ID
 	// Doubt says why Flux may not meet the problem.
-	Doubt string
+	Doubt Doubt
 
 	// ofFiles is set if the problem is a file that is missing, or a stray one that is no manifest.
 	ofFiles bool

@@ -286,7 +286,7 @@ func (r *Repository) guess(entries []*entry) {
 	if e := r.assumedEntry(first.base, path.Dir(first.file)); !within(first.folder(), e.folder()) {
 		r.start(e)
 		if i := slices.IndexFunc(entries, func(rival *entry) bool { return !r.reached(rival) }); i >= 0 {
-			r.Clusters[0].Doubt = notReached(entries[i])
+			r.Clusters[0].Objection = notReached(entries[i])
 		}
 	}
 }

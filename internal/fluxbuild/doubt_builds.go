@@ -2,7 +2,6 @@ package fluxbuild
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -28,14 +27,14 @@ func (r round) weighBuilds() {
 }
 
 // doubtOfGaps names what a build had to do without, if that may change its other objects and not only add to them.
-func doubtOfGaps(k *Kustomization) string {
+func doubtOfGaps(k *Kustomization) Doubt {
 	for _, gap := range k.Gaps {
 		field, _, _ := strings.Cut(strings.TrimPrefix(gap.At.Path(), "spec."), "[")
 		if slices.Contains([]string{"components", "patches", "patchesStrategicMerge", "transformers"}, field) {
-			return fmt.Sprintf("what %s names was not built, and may change the object", gap.At.Position())
+			return Unless("what %s names, which was not built, changes that", gap.At.Position())
 		}
 	}
-	return ""
+	return Doubt{}
 }
 
 // buildFields are those of a Kustomization's spec that decide what it applies, and where.
@@ -45,51 +44,52 @@ var buildFields = []string{
 }
 
 // doubtOfSpec says why the cluster may not act on a Kustomization's spec.
-func doubtOfSpec(k *Kustomization, copies []*Object) string {
+func doubtOfSpec(k *Kustomization, copies []*Object) Doubt {
 	switch {
 	case k.Get("spec", "suspend").True():
-		return fmt.Sprintf("%s is suspended", k.ID)
+		return Unless("%s stays suspended", k.ID)
 	case k.entry == nil && k.Excluded():
-		return fmt.Sprintf("%s is marked for Flux not to apply it", k.ID)
+		return Unless("Flux is meant to pass over %s", k.ID)
 	case k.Owner == nil:
-		return ""
+		return Doubt{}
 	}
 	for _, other := range copies {
 		differs := func(field string) bool { return !other.Get("spec", field).Equal(k.Get("spec", field)) }
 		if i := slices.IndexFunc(buildFields, differs); i >= 0 && !other.Excluded() {
-			return fmt.Sprintf("%s applies %s too, with another spec.%s", other.Owner.ID, k.ID, buildFields[i])
+			return Unless("Flux goes by the copy of %s that %s applies, with another spec.%s",
+				k.ID, other.Owner.ID, buildFields[i])
 		}
 	}
-	return ""
+	return Doubt{}
 }
 
 // doubtOfSource says why a source that is taken for this checkout by its paths may be something else. That is no
 // concern if git gives it no address, and it can only be the root's own source.
-func (r round) doubtOfSource(k *Kustomization) string {
+func (r round) doubtOfSource(k *Kustomization) Doubt {
 	id := sourceOf(k.Object)
 	if !r.guessed[id] {
-		return ""
+		return Doubt{}
 	}
 	hasAddress := r.Find(id) != nil && r.Find(id).Get("spec", "url").Known()
 	usesRootsSource := func(other *Kustomization) bool { return sourceOf(other.Object) == r.Source }
 	if !hasAddress && (id.Name == fluxSystem || !slices.ContainsFunc(r.Kustomizations[1:], usesRootsSource)) {
-		return ""
+		return Doubt{}
 	}
 	return onlyGuessed(id)
 }
 
-func onlyGuessed(source ID) string {
-	return fmt.Sprintf("%s is only guessed to be this checkout", source)
+func onlyGuessed(source ID) Doubt {
+	return Unless("%s is not this checkout (only its paths suggest that it is)", source)
 }
 
 // gitCryptMark starts each file that git-crypt has encrypted.
 const gitCryptMark = "\x00GITCRYPT\x00"
 
 // doubtOfFiles says why Flux may be given other files than those on which a build fails here.
-func (r round) doubtOfFiles(k *Kustomization, problem Problem) string {
+func (r round) doubtOfFiles(k *Kustomization, problem Problem) Doubt {
 	isOfFiles := problem.ofFiles || problem.Kind == NotInArtifact
 	if !isOfFiles && !strings.HasPrefix(r.repository.read(problem.At.Position().File).raw, gitCryptMark) {
-		return ""
+		return Doubt{}
 	}
 	id, source := sourceOf(k.Object), r.rootSource()
 	if o := r.Find(id); o != nil {
@@ -99,13 +99,15 @@ func (r round) doubtOfFiles(k *Kustomization, problem Problem) string {
 	case r.guessed[id]:
 		return onlyGuessed(id)
 	case isPacked(id):
-		return fmt.Sprintf("%s is packed outside Flux, and may hold other files than this checkout", id)
+		return Unless("%s, which is packed outside Flux, holds other files than this checkout", id)
 	case difference != "" && !r.entry.named:
-		return fmt.Sprintf("%s %s; if that is this checkout, name the cluster with --entry", id, difference)
+		doubt := Unless("%s has other files than this checkout (it %s)", id, difference)
+		doubt.Fix = "If that source is this checkout, name the cluster with --entry."
+		return doubt
 	case !source.Exists() && r.repository.isGuess(r.Cluster) && strings.Contains(problem.Message, defaultExcludes):
-		return fmt.Sprintf("%s is not in git, and may have a spec.ignore", id)
+		return Unless("%s, which is not in git, has a spec.ignore", id)
 	}
-	return ""
+	return Doubt{}
 }
 
 // isPacked reports whether a source's contents are put together by something other than git.

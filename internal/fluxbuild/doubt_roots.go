@@ -9,30 +9,42 @@ import (
 	"strings"
 )
 
-// weighRoots gives a doubt to each root that was searched for and is not sure to be a cluster. A root is sure if
+// Doubt doubts that a root is a cluster, if there is an objection to it.
+func (c *Cluster) Doubt() Doubt {
+	if c.Objection == "" {
+		return Doubt{}
+	}
+	return Doubt{
+		Unless: fmt.Sprintf("no cluster starts at %s (%s)", c.Entry, c.Objection),
+		Fix:    "Name the real roots with --entry.",
+	}
+}
+
+// weighRoots gives an objection to each root that was searched for and is not sure to be a cluster. A root is sure if
 // nothing in it speaks against it, and no other root has a better claim to this checkout. declared holds the roots
 // that files declare, and others the Kustomizations that those did not reach.
 func (r *Repository) weighRoots(declared, others []*entry) {
 	var unopposed []*Cluster
 	for _, c := range r.Clusters {
-		c.Doubt = cmp.Or(c.Doubt, r.doubtOfFolder(c), r.doubtOfPath(c, declared), r.doubtOfReach(c, others))
-		if c.Doubt == "" {
+		c.Objection = cmp.Or(c.Objection,
+			r.objectionToFolder(c), r.objectionToPath(c, declared), r.objectionToReach(c, others))
+		if c.Objection == "" {
 			unopposed = append(unopposed, c)
 		}
 	}
 	for _, c := range unopposed {
 		rivals := slices.DeleteFunc(slices.Clone(unopposed), func(o *Cluster) bool { return o == c })
 		for _, rival := range rivals {
-			c.Doubt = cmp.Or(c.Doubt, r.doubtBeside(c, rival))
+			c.Objection = cmp.Or(c.Objection, r.objectionBeside(c, rival))
 		}
-		c.Doubt = cmp.Or(c.Doubt, r.doubtOfUndeclared(c, rivals))
+		c.Objection = cmp.Or(c.Objection, r.objectionToUndeclared(c, rivals))
 	}
 }
 
 var placeholderInURL = regexp.MustCompile(`(?i)<[^>]+>|[/:]your[-_]|(?:change|replace)[-_]?me\b`)
 
-// doubtOfFolder says why a cluster's folder may not be what its source hands to Flux.
-func (r *Repository) doubtOfFolder(c *Cluster) string {
+// objectionToFolder says why a cluster's folder may not be what its source hands to Flux.
+func (r *Repository) objectionToFolder(c *Cluster) string {
 	source, root := c.rootSource(), c.Root()
 	top, _, isDeep := strings.Cut(c.Entry, "/")
 	isTopAside := isAside(top) || isDeep && slices.Contains(auxiliaryFolders, top)
@@ -76,8 +88,8 @@ func (k *Kustomization) sharesObjectWith(other *Kustomization) bool {
 	return k.build.artifact == other.build.artifact && slices.ContainsFunc(k.build.manifests, isShared)
 }
 
-// doubtOfPath says which other folder a cluster's own root sends Flux to.
-func (r *Repository) doubtOfPath(c *Cluster, declared []*entry) string {
+// objectionToPath says which other folder a cluster's own root sends Flux to.
+func (r *Repository) objectionToPath(c *Cluster, declared []*entry) string {
 	isElsewhere := func(folder string) bool {
 		return !within(c.Entry, folder) && !within(folder, c.Entry) && slices.Contains(r.folders, folder)
 	}
@@ -94,8 +106,8 @@ func (r *Repository) doubtOfPath(c *Cluster, declared []*entry) string {
 	return ""
 }
 
-// doubtOfReach names a Kustomization that a root should lead to, if that root looks like just one app.
-func (r *Repository) doubtOfReach(c *Cluster, others []*entry) string {
+// objectionToReach names a Kustomization that a root should lead to, if that root looks like just one app.
+func (r *Repository) objectionToReach(c *Cluster, others []*entry) string {
 	looksLikeApp := !c.entry.assumed && !c.entry.declared() && len(c.Kustomizations) == 1
 	if !looksLikeApp {
 		return ""
@@ -110,8 +122,8 @@ func notReached(e *entry) string {
 	return "no root is declared, and this folder does not lead to the Kustomization in " + e.file
 }
 
-// doubtBeside says why another root has the better claim to the checkout.
-func (r *Repository) doubtBeside(c, rival *Cluster) string {
+// objectionBeside says why another root has the better claim to the checkout.
+func (r *Repository) objectionBeside(c, rival *Cluster) string {
 	source, theirs := c.rootSource(), rival.rootSource()
 	isRivalOurs := theirs.Get("kind").Text() == "GitRepository" && r.origin.differs(theirs) == ""
 	isSharedBase := slices.Contains(sharedNames, path.Base(c.Entry)) && c.entry.file != "" && rival.reads(c.entry.file)
@@ -143,10 +155,10 @@ func (r *Repository) wasMovedAside(c, rival *Cluster) bool {
 	return isHidden || len(r.entriesIn(syncFileIn(c.Entry))) > 0
 }
 
-// doubtOfUndeclared weighs a root that neither flux bootstrap nor the Flux operator is seen to have made. Among others
-// it needs evidence: a sibling that is laid out like it, or a script that starts it. Otherwise it may be a part of one
-// of them, or an app that was turned off.
-func (r *Repository) doubtOfUndeclared(c *Cluster, rivals []*Cluster) string {
+// objectionToUndeclared weighs a root that neither flux bootstrap nor the Flux operator is seen to have made. Among
+// others it needs evidence: a sibling that is laid out like it, or a script that starts it. Otherwise it may be a part
+// of one of them, or an app that was turned off.
+func (r *Repository) objectionToUndeclared(c *Cluster, rivals []*Cluster) string {
 	if !r.isUndeclared(c) || slices.ContainsFunc(rivals, c.resembles) {
 		return ""
 	}

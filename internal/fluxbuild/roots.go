@@ -64,7 +64,7 @@ func (r *Repository) settle(c *Cluster) {
 			"to check it as one, give --entry %s", holder.Entry, e.file)
 		r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 	case !strings.Contains(e.file, "bootstrap"):
-		c.Doubt = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too",
+		c.Objection = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too",
 			e.file, live.Entry)
 	}
 }

@@ -17,7 +17,7 @@ func (r *Repository) joinSuppliers(unreached []*entry) {
 			if c := r.Clusters[i]; sourceOf(e.root) == c.Source && r.supplies(e, c) {
 				c.entry.further = append(c.entry.further, e)
 				r.Clusters[i] = r.buildCluster(c.entry)
-				r.Clusters[i].Doubt = c.Doubt
+				r.Clusters[i].Objection = c.Objection
 			}
 		}
 	}
@@ -51,7 +51,8 @@ func (r *Repository) startSwallowed() {
 			for _, e := range r.entriesIn(k.Get().Position().File) {
 				if e.root.ID == k.ID && r.place(e) && e.folder() != c.Entry {
 					r.start(e)
-					c.Doubt = cmp.Or(c.Doubt, fmt.Sprintf("it scans what another root, in %s, applies too", e.file))
+					c.Objection = cmp.Or(c.Objection,
+						fmt.Sprintf("it scans what another root, in %s, applies too", e.file))
 				}
 			}
 		}

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,67 +10,27 @@ import (
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-// A Doubt is a reason why what looks like a mistake may be none. The zero value is no doubt, so cmp.Or gives the first
-// of several. Each way to find one searches the cluster, so ask only before a finding.
-type Doubt struct {
-	// Unless ends a sentence that says what is wrong, after that word.
-	Unless string
-	// Strong is set if there is more likely no mistake than one.
-	Strong bool
-}
+// These doubts over a missing object are shared by several rules.
+var (
+	FromScript    = fluxbuild.Unless("a script makes it without Flux")
+	FromUnchecked = fluxbuild.Unless("it comes from what could not be checked")
+)
 
-// DoubtIf returns a doubt if a condition holds.
-func DoubtIf(condition bool, unless string) Doubt {
-	if !condition {
-		return Doubt{}
-	}
-	return Doubt{Unless: unless}
-}
-
-// Exists reports whether there is a doubt.
-func (d Doubt) Exists() bool { return d.Unless != "" }
-
-// Dormant doubts that an object is ever put to work.
-func Dormant(o *fluxbuild.Object) Doubt {
-	mayBeSuspended := func(o *fluxbuild.Object) bool {
-		return o != nil && switchedOn(o.Get("spec", "suspend"), false) != Never
-	}
-	_, isWorkload := templatePaths[o.Type]
-	switch {
-	case NeverApplied(o):
-		return Doubt{Unless: "Flux goes on ignoring it"}
-	case mayBeSuspended(o) || mayBeSuspended(o.Release):
-		return Doubt{Unless: "it stays suspended"}
-	case isWorkload && replicasFrom(o.Get("spec", "replicas")) <= 0:
-		return Doubt{Unless: "it has no replicas"}
-	case slices.ContainsFunc(o.Get("spec", "template", "spec", "nodeSelector").Keys(), fitsNoNode):
-		return Doubt{Unless: "no node fits its nodeSelector"}
-	}
-	for k := o.Owner; k != nil; k = k.Parent {
-		if mayBeSuspended(k.Object) {
-			return Doubt{Unless: k.ID.String() + " stays suspended"}
-		}
-	}
-	return Doubt{}
-}
-
-// fitsNoNode reports whether a label is of the kind with which people turn off a DaemonSet, as it has no replicas.
-func fitsNoNode(label string) bool {
-	return charts.ContainsAnyOf(strings.ReplaceAll(label, "-", ""), []string{"nonexist", "disabled"})
-}
+// Unchecked doubts that an object is missing, if not all of the cluster has been seen.
+func (c *Cluster) Unchecked() fluxbuild.Doubt { return FromUnchecked.Strongly().If(!c.Whole()) }
 
 // UnseenMaker doubts that an object which is not among the cluster's is missing.
-func (c *Cluster) UnseenMaker(id fluxbuild.ID) Doubt {
+func (c *Cluster) UnseenMaker(id fluxbuild.ID) fluxbuild.Doubt {
 	if named := c.NamedMaker(id); named.Exists() {
 		return named
 	}
 	switch {
 	case c.Seeded(id):
-		return Doubt{"a script makes it without Flux", true}
+		return FromScript.Strongly()
 	case c.MayBeUnbuilt(id.Name) || c.MayBeUnseen(kindOf(id), id.Namespace):
-		return Doubt{"it comes from what could not be checked", !c.Whole()}
+		return cmp.Or(c.Unchecked(), FromUnchecked)
 	case c.makers().deploys:
-		return Doubt{Unless: "a deployer other than Flux makes it"}
+		return fluxbuild.Unless("a deployer other than Flux makes it")
 	}
 	for _, r := range c.Releases() {
 		_, wellKnown := charts.Known[r.Chart]
@@ -81,39 +40,39 @@ func (c *Cluster) UnseenMaker(id fluxbuild.ID) Doubt {
 		}
 		beside := r.InstallTarget == id.Target && fluxbuild.MayEqual(r.InstallNamespace, id.Namespace)
 		if beside && (!r.Rendered() && mayMakeIt || r.Rendering.MayCreate(resourceOf(id))) {
-			return Doubt{Unless: "the chart of " + r.ID.String() + " makes it"}
+			return fluxbuild.Unless("the chart of %s makes it", r.ID)
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // NamedMaker is the part of [Cluster.UnseenMaker] that rests on something in git which points at the object.
-func (c *Cluster) NamedMaker(id fluxbuild.ID) Doubt {
+func (c *Cluster) NamedMaker(id fluxbuild.ID) fluxbuild.Doubt {
 	kind := kindOf(id)
 	defines := func(manifest fluxbuild.Value) bool { return mayDefine(manifest, kind, id.Name) }
 	// MayBeMade knows more of the charts that make Flux's objects.
 	if !isOfFlux(id) && slices.ContainsFunc(c.makers().manifests, defines) {
-		return Doubt{"a manifest in the values of a release makes it", true}
+		return fluxbuild.Unless("a manifest in the values of a release makes it").Strongly()
 	}
 	if by := cmp.Or(c.scriptFor(id), c.generatorOf(id), c.resourceNaming(id, true)); by != nil {
-		return Doubt{by.ID.String() + " makes it", true}
+		return fluxbuild.Unless("%s makes it", by.ID).Strongly()
 	}
 	if by := cmp.Or(c.permittedWriter(id, "create"), c.copierOf(id)); by != nil {
-		return Doubt{Unless: by.ID.String() + " makes it"}
+		return fluxbuild.Unless("%s makes it", by.ID)
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // UnseenEditor doubts that an object will be as it is written. It takes the ID of a store too.
-func (c *Cluster) UnseenEditor(id fluxbuild.ID) Doubt {
+func (c *Cluster) UnseenEditor(id fluxbuild.ID) fluxbuild.Doubt {
 	o, store := c.Find(id), c.Store(id)
 	if o == nil && store != nil {
 		o = store.Maker
 	}
 	if o == nil {
-		return Doubt{}
+		return fluxbuild.Doubt{}
 	}
-	changes := func(by any) Doubt { return Doubt{Unless: fmt.Sprintf("%s changes %s", by, id)} }
+	changes := func(by any) fluxbuild.Doubt { return fluxbuild.Unless("%s changes %s", by, id) }
 	if c.isShared(o) {
 		return changes("something else")
 	}
@@ -130,7 +89,7 @@ func (c *Cluster) UnseenEditor(id fluxbuild.ID) Doubt {
 	if key := foreignAnnotation(o); store != nil && o.ID == id && key != "" {
 		return changes("whatever reads the annotation " + key)
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // isShared reports whether Flux leaves some of an object to others, or applies another version of it too.
@@ -203,40 +162,40 @@ func (c *Cluster) policyFor(id fluxbuild.ID) *fluxbuild.Object {
 }
 
 // UnseenPods doubts that all the pods of a namespace are known.
-func (c *Cluster) UnseenPods(space SpaceID) Doubt {
+func (c *Cluster) UnseenPods(space SpaceID) fluxbuild.Doubt {
 	for _, o := range c.makers().resources[space] {
 		if o.Group != "postgresql.cnpg.io" && o.Group != volsyncGroup {
-			return Doubt{Unless: "it is meant for the pods of " + o.ID.String()}
+			return fluxbuild.Unless("it is meant for the pods of %s", o.ID)
 		}
 	}
 	mayHaveMore := c.MayBeUnseen("Deployment", space.Name) || c.makers().deploys
-	return DoubtIf(mayHaveMore, "it is meant for pods that could not be checked")
+	return fluxbuild.Unless("it is meant for pods that could not be checked").If(mayHaveMore)
 }
 
 // UnseenPlacement doubts that pods run wherever their own spec allows.
-func (c *Cluster) UnseenPlacement(s *PodSet) Doubt {
+func (c *Cluster) UnseenPlacement(s *PodSet) fluxbuild.Doubt {
 	if namespace := c.Find(fluxbuild.ID{Target: s.Target, Type: "Namespace", Name: s.Namespace}); namespace != nil {
 		for _, key := range namespace.Get("metadata", "annotations").Keys() {
 			if strings.HasSuffix(key, "/node-selector") || strings.HasSuffix(key, "/defaultTolerations") {
-				return Doubt{Unless: "the annotation " + key + " of a namespace keeps them apart"}
+				return fluxbuild.Unless("the annotation %s of a namespace keeps them apart", key)
 			}
 		}
 	}
 	w := Workload{s.By, s.By.Get(templatePaths[s.By.Type]...)}
 	if w.pod().Get("runtimeClassName").Exists() {
-		return Doubt{Unless: "a RuntimeClass keeps them apart"}
+		return fluxbuild.Unless("a RuntimeClass keeps them apart")
 	}
 	if policy := c.policyFor(fluxbuild.ID{Target: s.Target, Type: s.Kind}); policy != nil {
-		return Doubt{Unless: policy.ID.String() + " keeps them apart"}
+		return fluxbuild.Unless("%s keeps them apart", policy.ID)
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // Exemption doubts that Pod Security applies to a workload. The API server's configuration may exempt a namespace or a
 // RuntimeClass, whatever the namespace's labels.
-func (c *Cluster) Exemption(w Workload) Doubt {
+func (c *Cluster) Exemption(w Workload) fluxbuild.Doubt {
 	if w.pod().Get("runtimeClassName").Exists() {
-		return Doubt{Unless: "the API server exempts its RuntimeClass"}
+		return fluxbuild.Unless("the API server exempts its RuntimeClass")
 	}
 	listsIt := func(file string) bool {
 		text, _ := c.Repository.Text(file)
@@ -247,7 +206,7 @@ func (c *Cluster) Exemption(w Workload) Doubt {
 	// Distributions exempt kube-system.
 	mayBeExempt := w.Namespace == "kube-system" ||
 		slices.ContainsFunc(c.Repository.Files(), func(file string) bool { return isSettings(file) && listsIt(file) })
-	return DoubtIf(mayBeExempt, "the API server exempts that namespace")
+	return fluxbuild.Unless("the API server exempts that namespace").If(mayBeExempt)
 }
 
 func kindOf(id fluxbuild.ID) string {

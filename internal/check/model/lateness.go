@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -13,58 +12,37 @@ import (
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
-func doubtf(format string, args ...any) Doubt { return Doubt{Unless: fmt.Sprintf(format, args...)} }
-
 // firstDoubt stops at the first search that finds one.
-func firstDoubt(searches ...func() Doubt) Doubt {
+func firstDoubt(searches ...func() fluxbuild.Doubt) fluxbuild.Doubt {
 	for _, search := range searches {
 		if doubt := search(); doubt.Exists() {
 			return doubt
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
-func doubtFrom(lead *installers.Lead) Doubt {
+func doubtFrom(lead *installers.Lead) fluxbuild.Doubt {
 	switch {
 	case lead == nil:
-		return Doubt{}
+		return fluxbuild.Doubt{}
 	case lead.Opaque:
-		return doubtf("it is among what %s installs, which the checkout does not show", lead.File)
+		return fluxbuild.Unless("it is among what %s installs, which the checkout does not show", lead.File)
 	}
-	return doubtf("the commands in %s put it there first", lead.File)
-}
-
-// DoubtIfIdle doubts that Flux applies an object, or reconciles one of its own. Unlike [Dormant], it does not ask
-// whether another controller puts the object to work.
-func DoubtIfIdle(o *fluxbuild.Object) Doubt {
-	if NeverApplied(o) {
-		return doubtf("Flux is meant to pass over %s", o.ID)
-	}
-	chain := []*fluxbuild.Object{o}
-	for k := o.Owner; k != nil; k = k.Parent {
-		chain = append(chain, k.Object)
-	}
-	for _, link := range chain {
-		suspend := link.Get("spec", "suspend")
-		if strings.HasSuffix(link.Group, "fluxcd.io") && (suspend.True() || !suspend.Known()) {
-			return doubtf("%s stays suspended", link.ID)
-		}
-	}
-	return Doubt{}
+	return fluxbuild.Unless("the commands in %s put it there first", lead.File)
 }
 
 // doubtOverMakers looks for a sign that what some objects make is expected to exist without them.
-func doubtOverMakers(makers []Provider) Doubt {
+func doubtOverMakers(makers []Provider) fluxbuild.Doubt {
 	for _, by := range makers {
 		if policy := applyOption(by.Object, "ssa"); policy != "" && policy != "override" {
-			return doubtf("%s exists beforehand, as its ssa option suggests", by.ID)
+			return fluxbuild.Unless("%s exists beforehand, as its ssa option suggests", by.ID)
 		}
-		if doubt := DoubtIfIdle(by.Object); doubt.Exists() {
+		if doubt := Unreconciled(by.Object); doubt.Exists() {
 			return doubt
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // mayPrecede reports whether an object can be applied while a moment has not come.
@@ -78,25 +56,25 @@ func (c *Cluster) mayPrecede(o *fluxbuild.Object, m Moment) bool {
 
 // DoubtOverCRD says why the CRD of a kind, or of any in a group if the kind is *, may be there at a moment although
 // its providers come later.
-func (c *Cluster) DoubtOverCRD(m Moment, kind, group string, providers []Provider) Doubt {
+func (c *Cluster) DoubtOverCRD(m Moment, kind, group string, providers []Provider) fluxbuild.Doubt {
 	project := c.projectOf(kind, group, providers)
 	return firstDoubt(
-		func() Doubt { return doubtOverMakers(providers) },
-		func() Doubt { return c.doubtOverUnbuilt(m, group) },
-		func() Doubt { return c.doubtOverCharts(m, group, project, providers) },
-		func() Doubt { return c.doubtOverDeployers(m, project) },
+		func() fluxbuild.Doubt { return doubtOverMakers(providers) },
+		func() fluxbuild.Doubt { return c.doubtOverUnbuilt(m, group) },
+		func() fluxbuild.Doubt { return c.doubtOverCharts(m, group, project, providers) },
+		func() fluxbuild.Doubt { return c.doubtOverDeployers(m, project) },
 		c.doubtOverStages,
-		func() Doubt {
+		func() fluxbuild.Doubt {
 			if c.installers.AppliesRelease(project) {
-				return Doubt{Unless: "a script applies that release without Flux"}
+				return fluxbuild.Unless("a script applies that release without Flux")
 			}
 			return doubtFrom(c.installers.MayInstall(project))
 		},
-		func() Doubt {
+		func() fluxbuild.Doubt {
 			if name, file := c.installers.Distribution(group); name != "" {
-				return doubtf("the cluster has it from %s, which %s speaks of", name, file)
+				return fluxbuild.Unless("the cluster has it from %s, which %s speaks of", name, file)
 			}
-			return Doubt{}
+			return fluxbuild.Doubt{}
 		},
 	)
 }
@@ -105,9 +83,9 @@ var remoteAddress = regexp.MustCompile(`://|\bgit@|^[\w-]+\.[a-z]+/`)
 
 // doubtOverUnbuilt looks at the parts that could not be built. One whose address shows it to be a single project's has
 // no other's CRDs.
-func (c *Cluster) doubtOverUnbuilt(m Moment, group string) Doubt {
+func (c *Cluster) doubtOverUnbuilt(m Moment, group string) fluxbuild.Doubt {
 	if c.Unseen().Anything || c.MayBeUnbuilt("group: "+group) {
-		return Doubt{Unless: "what could not be checked has that CRD too"}
+		return fluxbuild.Unless("what could not be checked has that CRD too")
 	}
 	for _, k := range c.Kustomizations {
 		if k.Complete || c.WaitGraph().Before(m, Start(k.ID)) {
@@ -119,21 +97,23 @@ func (c *Cluster) doubtOverUnbuilt(m Moment, group string) Doubt {
 				address = gap.Reason
 			}
 			if remoteAddress.MatchString(address) && !installers.IsOneProject(k.Name+" "+address) {
-				return doubtf("what could not be checked of %s has that CRD too", k.ID)
+				return fluxbuild.Unless("what could not be checked of %s has that CRD too", k.ID)
 			}
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // doubtOverCharts looks at the releases whose charts are not rendered.
-func (c *Cluster) doubtOverCharts(m Moment, group string, project installers.Project, providers []Provider) Doubt {
+func (c *Cluster) doubtOverCharts(
+	m Moment, group string, project installers.Project, providers []Provider,
+) fluxbuild.Doubt {
 	for _, r := range c.Releases() {
 		if r.Rendered() {
 			continue
 		}
 		if r.Assumed().Brings(group) && r.MayHideSwitch() {
-			return doubtf("the values of %s, which cannot all be read, say otherwise of its CRDs", r.ID)
+			return fluxbuild.Unless("the values of %s, which cannot all be read, say otherwise of its CRDs", r.ID)
 		}
 		isProvider := slices.ContainsFunc(providers, func(by Provider) bool { return by.ID == r.ID })
 		if isProvider || !c.mayPrecede(r.Object, m) {
@@ -141,10 +121,10 @@ func (c *Cluster) doubtOverCharts(m Moment, group string, project installers.Pro
 		}
 		isUnnamed := r.Chart == "" || !fluxbuild.Known(r.Chart)
 		if isUnnamed || project.MayComeWith(c.mainChartOf(r), append(r.Values.Keys(), c.subchartsOf(r)...)) {
-			return doubtf("the chart of %s has that CRD too", r.ID)
+			return fluxbuild.Unless("the chart of %s has that CRD too", r.ID)
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // mainChartOf returns a release's chart, or the one whose CRDs it holds if the cluster has that too.
@@ -177,7 +157,7 @@ func (c *Cluster) subchartsOf(r *charts.Release) []string {
 var installingTypes = slices.Concat(deployerTypes, strings.Fields(ResourceSetType+` Chart.helm.k0sproject.io
 	Subscription.operators.coreos.com ClusterExtension.olm.operatorframework.io Job.batch`))
 
-func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) Doubt {
+func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) fluxbuild.Doubt {
 	for _, o := range c.OfType(installingTypes...) {
 		if o.Release != nil || !c.mayPrecede(o, m) {
 			continue
@@ -188,10 +168,10 @@ func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) Doubt
 		}
 		installs := o.Kind != "Job" || words.Has(text.String(), "apply", "helm")
 		if leadsOn(o) || installs && project.NamedIn(text.String()) {
-			return doubtf("%s installs that CRD too", o.ID)
+			return fluxbuild.Unless("%s installs that CRD too", o.ID)
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // leadsOn reports whether an object is a ResourceSet that may apply any folder or chart.
@@ -206,7 +186,7 @@ func leadsOn(o *fluxbuild.Object) bool {
 }
 
 // doubtOverStages looks for kustomize-controller's flag that applies some kinds ahead of the rest.
-func (c *Cluster) doubtOverStages() Doubt {
+func (c *Cluster) doubtOverStages() fluxbuild.Doubt {
 	const flag = "--custom-apply-stage-kinds"
 	specs := append(c.appliedInstances(""), c.declaredInstances()...)
 	for _, o := range c.OfType("Deployment.apps") {
@@ -217,43 +197,46 @@ func (c *Cluster) doubtOverStages() Doubt {
 	for _, spec := range specs {
 		for _, v := range spec.Strings(flag) {
 			if strings.Contains(v.Text(), "HelmRelease") {
-				return doubtf("%s has the release applied first", flag)
+				return fluxbuild.Unless("%s has the release applied first", flag)
 			}
 		}
 	}
-	return Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 // systemPrefixes start the names of the namespaces that distributions and network plugins make.
 var systemPrefixes = strings.Fields("openshift gke- gmp- aks- amazon- cattle- calico- tigera- cilium kube-flannel")
 
 // DoubtOverObject says why an object may be there at a moment although its makers come later.
-func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) Doubt {
+func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) fluxbuild.Doubt {
 	return firstDoubt(
-		func() Doubt { return doubtOverMakers(makers) },
-		func() Doubt {
-			return DoubtIf(c.Unseen().Anything || c.Unseen().Programs, "what could not be checked makes that too")
+		func() fluxbuild.Doubt { return doubtOverMakers(makers) },
+		func() fluxbuild.Doubt {
+			mayMakeAny := c.Unseen().Anything || c.Unseen().Programs
+			return fluxbuild.Unless("what could not be checked makes that too").If(mayMakeAny)
 		},
-		func() Doubt {
+		func() fluxbuild.Doubt {
 			for _, set := range c.OfType(ResourceSetType) {
 				isOfKind := func(kind fluxbuild.Value) bool { return kind.Text() == kindOf(id) }
 				mayMake := leadsOn(set) || slices.ContainsFunc(set.Select("spec.resources.*.kind"), isOfKind)
 				if mayMake && c.mayPrecede(set, m) {
-					return doubtf("%s makes that too", set.ID)
+					return fluxbuild.Unless("%s makes that too", set.ID)
 				}
 			}
-			return Doubt{}
+			return fluxbuild.Doubt{}
 		},
-		func() Doubt {
+		func() fluxbuild.Doubt {
 			isPrefix := func(prefix string) bool { return strings.HasPrefix(id.Name, prefix) }
 			if id.Type == "Namespace" && slices.ContainsFunc(systemPrefixes, isPrefix) {
-				return Doubt{Unless: "the cluster comes with that namespace"}
+				return fluxbuild.Unless("the cluster comes with that namespace")
 			}
-			return Doubt{}
+			return fluxbuild.Doubt{}
 		},
-		func() Doubt { return c.UnseenInstaller(id) },
+		func() fluxbuild.Doubt { return c.UnseenInstaller(id) },
 	)
 }
 
 // UnseenInstaller doubts that an object is missing, for a file that may make it although it is not [Cluster.Seeded].
-func (c *Cluster) UnseenInstaller(id fluxbuild.ID) Doubt { return doubtFrom(c.installers.MayMake(id)) }
+func (c *Cluster) UnseenInstaller(id fluxbuild.ID) fluxbuild.Doubt {
+	return doubtFrom(c.installers.MayMake(id))
+}

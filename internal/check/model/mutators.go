@@ -48,16 +48,16 @@ func (c *Cluster) PodMutator(w Workload) *fluxbuild.Object {
 
 // mayBeFilledIn says which policy or webhook may add what an object lacks, since it changes objects of that very kind.
 // The API server validates what comes of that.
-func (c *Cluster) mayBeFilledIn(o *fluxbuild.Object) string {
+func (c *Cluster) mayBeFilledIn(o *fluxbuild.Object) fluxbuild.Doubt {
 	kind := strings.ToLower(o.Kind)
 	spellings := []string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}
 	policy := c.mutator(o.ID, func(choice fluxbuild.Value) bool {
 		return slices.ContainsFunc(kindsIn(choice), func(name string) bool { return slices.Contains(spellings, name) })
 	})
 	if policy == nil {
-		return ""
+		return fluxbuild.Doubt{}
 	}
-	return policy.String() + " changes objects of this kind, and may add what is missing"
+	return fluxbuild.Unless("%s, which changes objects of this kind, adds what is missing", policy)
 }
 
 // mutator returns a policy or a webhook that reaches an object's namespace and whose choice of objects fits, or nil.

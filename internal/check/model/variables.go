@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,27 +23,27 @@ var installsFlux = regexp.MustCompile(
 // MayBeLenient says why a Flux that is not known to blank an undefined variable still may. There is no reason if the
 // repository asks for a strict one, or if it has no word of how Flux is installed, since a fresh cluster then gets the
 // current release. It reads many files, so ask only before a finding.
-func (c *Cluster) MayBeLenient() string {
+func (c *Cluster) MayBeLenient() fluxbuild.Doubt {
 	turnsGateOff := func(text string) bool { return strings.Contains(text, strictGate+"=false") }
 	if file := c.Repository.ScriptThat(turnsGateOff); file != "" {
-		return file + " turns " + strictGate + " off"
+		return fluxbuild.Unless("%s turns %s off", file, strictGate)
 	}
-	const onlyBlanked = "before Flux " + strictFlux + " it is only blanked, and "
+	const isOlder = "Flux is older than " + strictFlux + " and only blanks it (%s)"
 	switch flux := c.FluxIn(""); {
 	case c.setsGate("false"):
-		return "a manifest turns " + strictGate + " off"
+		return fluxbuild.Unless("a manifest turns %s off", strictGate)
 	case c.setsGate("true") || flux.releases.from(strictFlux):
-		return ""
+		return fluxbuild.Doubt{}
 	case slices.ContainsFunc(c.Objects, needsLenientFlux):
-		return onlyBlanked + "the repository uses API versions that only older releases serve"
+		return fluxbuild.Unless(isOlder, "the repository uses API versions that only older releases serve")
 	case flux.stated && !flux.releases.before(strictFlux) && c.hasStrictOperator():
-		return ""
+		return fluxbuild.Doubt{}
 	case flux.stated:
-		return fmt.Sprintf("%s%s allows an older release", onlyBlanked, flux.StatedAt.Position())
+		return fluxbuild.Unless(isOlder, flux.StatedAt.Position().String()+" allows an older release")
 	case len(c.RootInstances()) > 0 || c.Repository.ScriptThat(installsFlux.MatchString) != "":
-		return onlyBlanked + "croft cannot tell which release is installed"
+		return fluxbuild.Unless(isOlder, "croft cannot tell which release is installed")
 	}
-	return ""
+	return fluxbuild.Doubt{}
 }
 
 func (c *Cluster) setsGate(to string) bool {
@@ -76,11 +75,11 @@ func (c *Cluster) hasStrictOperator() bool {
 
 // MayGetVariable says why a Kustomization may have a variable that its files do not give it, webhooks aside. It is as
 // dear as [Cluster.Seeded].
-func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) string {
+func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) fluxbuild.Doubt {
 	for _, reference := range k.Select("spec.postBuild.substituteFrom.*") {
 		source := charts.Beside(k.Object, reference.Get("kind").Text(), reference.Get("name").Text())
 		if c.installers.Fills(source, name) {
-			return fmt.Sprintf("something other than Flux seems to put the variable into %s", source)
+			return fluxbuild.Unless("something other than Flux puts the variable into %s", source)
 		}
 	}
 	isKnown := slices.ContainsFunc(c.Kustomizations, func(other *fluxbuild.Kustomization) bool {
@@ -88,7 +87,7 @@ func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) string
 		return defines
 	})
 	if isKnown {
-		return ""
+		return fluxbuild.Doubt{}
 	}
 	// A root that hands out variables by a patch leaves no Kustomization with a reason to name their source, and this
 	// one with no reason to have any of its own.
@@ -96,13 +95,13 @@ func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) string
 		return other.Get("spec", "postBuild", "substituteFrom").Exists()
 	}
 	if k.MayBePatched && !k.Variables.Runs && !slices.ContainsFunc(c.Kustomizations, namesSource) {
-		return "the root is not in git, and may add variables with a patch"
+		return fluxbuild.Unless("the root, which is not in git, adds variables with a patch")
 	}
 	if source := k.Get("spec", "sourceRef", "kind").Text(); source == "OCIRepository" || source == "Bucket" {
 		fillsIt := func(text string) bool { return strings.Contains(text, "envsubst") && strings.Contains(text, name) }
 		if file := c.Repository.ScriptThat(fillsIt); file != "" {
-			return file + " may fill the variable in before the artifact is made"
+			return fluxbuild.Unless("%s fills the variable in before the artifact is made", file)
 		}
 	}
-	return ""
+	return fluxbuild.Doubt{}
 }

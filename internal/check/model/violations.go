@@ -21,8 +21,8 @@ type Violation struct {
 	Fix string
 	// Consequential is set for an unknown field without which the object is refused.
 	Consequential bool
-	// Doubt is a clause that says why the object may be accepted after all, or is empty.
-	Doubt string
+	// Doubt says why the object may be accepted after all.
+	Doubt fluxbuild.Doubt
 }
 
 // validate also returns the objects whose kinds have no schema.
@@ -47,9 +47,7 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 			if ofNewerChart || followsFromReference || mayNotBeBlank || c.inDoubt(v) {
 				continue
 			}
-			if o.Release != nil {
-				v.Doubt = cmp.Or(v.Doubt, DoubtOfSuspension(o.Release))
-			}
+			v.Doubt = cmp.Or(v.Doubt, Suspended(o.Release))
 			if v.Kind == schema.MaybeNewer {
 				all = append(all, v)
 				continue
@@ -117,15 +115,4 @@ func IndexOfIssue(o *fluxbuild.Object, kind fluxbuild.SubstitutionIssueKind, fie
 	return slices.IndexFunc(o.SubstitutionIssues, func(m fluxbuild.SubstitutionIssue) bool {
 		return m.Kind == kind && m.At.Path() == field.Path()
 	})
-}
-
-// DoubtOfSuspension says that the controller of one of Flux's objects may be told to leave it alone, if it may.
-func DoubtOfSuspension(o *fluxbuild.Object) string {
-	switch suspend := o.Get("spec", "suspend"); {
-	case suspend.True():
-		return o.String() + " is suspended"
-	case !suspend.Known():
-		return o.String() + " may be suspended"
-	}
-	return ""
 }

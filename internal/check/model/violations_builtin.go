@@ -11,8 +11,10 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
-const mayBeAChange = "the object may only change one that exists, which the annotation " +
-	"kustomize.toolkit.fluxcd.io/ssa: merge would say"
+var mayBeAChange = fluxbuild.Doubt{
+	Unless: "the object only changes one that exists",
+	Fix:    "If it is meant as a change, give it the annotation kustomize.toolkit.fluxcd.io/ssa: merge.",
+}
 
 // withBuiltIn adds what the API server's own code refuses to what an object's schema does, so that each mistake is one
 // violation.
@@ -66,7 +68,7 @@ func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) 
 }
 
 // MayNotNeed says why an object with some intent may do without a field that it lacks.
-func (c *Cluster) MayNotNeed(o *fluxbuild.Object, intent Intent) string {
+func (c *Cluster) MayNotNeed(o *fluxbuild.Object, intent Intent) fluxbuild.Doubt {
 	if intent == MayChange {
 		return mayBeAChange
 	}

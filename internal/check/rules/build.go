@@ -25,8 +25,7 @@ of a file that was saved as UTF-16.
 A missing file is a warning too if Flux may be given other files than the checkout has: by an OCIRepository, a Bucket,
 another branch or repository, or a source that is only guessed to be this one.`,
 	Run: func(p *check.Pass) {
-		reportProblems(p, fluxbuild.BuildFailed, check.Error)
-		reportProblems(p, fluxbuild.Dropped, check.Warning)
+		reportProblems(p, fluxbuild.BuildFailed, fluxbuild.Dropped)
 	},
 }
 
@@ -38,18 +37,22 @@ spec.ignore hides. With no pattern at all it also lacks images, archives and CI 
 defaults off. So a build can work on your machine and fail in the cluster.
 
 It is an error, which names the pattern or the link. It is a warning where build-failed gives one for a missing file.`,
-	Run: func(p *check.Pass) { reportProblems(p, fluxbuild.NotInArtifact, check.Error) },
+	Run: func(p *check.Pass) { reportProblems(p, fluxbuild.NotInArtifact) },
 }
 
-func reportProblems(p *check.Pass, kind fluxbuild.ProblemKind, severity check.Severity) {
+func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 	for _, k := range p.Kustomizations {
 		for _, problem := range k.Problems {
-			switch doubt := problem.Doubt; {
-			case problem.Kind != kind:
-			case problem.On.Name != "":
-				p.ReportInDoubt(doubt, nil, severity, problem.At, problem.Fix, "%s: %s", problem.On, problem.Message)
+			format, args := "%s", []any{problem.Message}
+			if problem.On.Name != "" {
+				format, args = "%s: %s", []any{problem.On, problem.Message}
+			}
+			switch {
+			case !slices.Contains(kinds, problem.Kind):
+			case problem.Kind == fluxbuild.Dropped:
+				p.Report(check.Warning, problem.At, problem.Fix, format, args...)
 			default:
-				p.ReportInDoubt(doubt, nil, severity, problem.At, problem.Fix, "%s", problem.Message)
+				p.ReportUnless(problem.Doubt, nil, problem.At, problem.Fix, format, args...)
 			}
 		}
 	}

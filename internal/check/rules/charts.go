@@ -17,7 +17,7 @@ chart's repository does not list is a warning, since the cluster may be shown ot
 	Run: func(p *check.Pass) {
 		for _, r := range p.Releases() {
 			for _, refusal := range r.Rendering.Refusals {
-				p.ReportInDoubt(model.DoubtOfSuspension(r.Object), nil, check.Error, refusal.At, refusal.Fix,
+				p.ReportUnless(model.Suspended(r.Object), nil, refusal.At, refusal.Fix,
 					"%s %s", r.ID, refusal.Message)
 			}
 			if version := r.Rendering.UnlistedVersion; version.Exists() {

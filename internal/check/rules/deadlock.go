@@ -66,10 +66,10 @@ func (w wait) isSeeded(p *check.Pass) bool {
 }
 
 // doubt says why a wait may hold nothing up.
-func (w wait) doubt(p *check.Pass) model.Doubt {
-	var idle model.Doubt
+func (w wait) doubt(p *check.Pass) fluxbuild.Doubt {
+	var idle fluxbuild.Doubt
 	if awaited := p.Find(w.After.Of); awaited != nil {
-		idle = model.DoubtIfIdle(awaited)
+		idle = model.Unreconciled(awaited)
 	}
 	switch n := w.need; {
 	case n == nil || idle.Exists():
@@ -358,7 +358,7 @@ func reportLoop(p *check.Pass, loop []link) {
 		}
 	}
 	var steps []string
-	var doubt model.Doubt
+	var doubt fluxbuild.Doubt
 	for _, l := range loop {
 		steps, doubt = append(steps, l.Why+" "+l.After.Of.String()), cmp.Or(doubt, l.doubt(p))
 	}

@@ -57,11 +57,8 @@ func reportUnservedVersion(p *check.Pass, o *fluxbuild.Object, kind schema.FluxK
 	if j := slices.IndexFunc(kind.Versions, isServed); j >= 0 {
 		fix = fmt.Sprintf("Use %s/%s, or change the version of Flux.", o.Group, kind.Versions[j].Name)
 	}
-	var doubt string
-	if flux.Unapplied {
-		doubt = "Flux does not apply that file, so it may be out of date"
-	}
-	p.ReportInDoubt(doubt, cause, check.Error, o.Get("apiVersion"), fix,
+	doubt := fluxbuild.Unless("that file is out of date (Flux does not apply it)").If(flux.Unapplied)
+	p.ReportUnless(doubt, cause, o.Get("apiVersion"), fix,
 		"%s: Flux %s, which %s installs, does not serve %s %s: %s",
 		o.ID, flux.Release(), flux.StatedAt.Position(), o.Kind, o.Version, reason)
 	return true
@@ -72,12 +69,9 @@ func reportMissingController(p *check.Pass, o *fluxbuild.Object, kind schema.Flu
 	if !leftOut || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: o.Group}) {
 		return
 	}
-	var doubt string
-	if !p.Whole() || p.Unseen().Programs {
-		doubt = "a part that was not built may install it"
-	}
+	doubt := fluxbuild.Unless("what could not be checked installs it").If(!p.Whole() || p.Unseen().Programs)
 	const fix = "List it under components, with the other controllers. " + check.DeclareOutside
-	p.ReportInDoubt(doubt, kind.Controller, check.Error, components, fix,
+	p.ReportUnless(doubt, kind.Controller, components, fix,
 		"the FluxInstance does not install %s, without which there is no kind for %s", kind.Controller, o.ID)
 }
 
@@ -131,6 +125,6 @@ func reportConflictingFields(p *check.Pass, o *fluxbuild.Object) {
 // refuseLack reports a field that a custom resource lacks, unless it changes one that exists or its spec is unknown.
 func refuseLack(p *check.Pass, o *fluxbuild.Object, at fluxbuild.Value, fix, format string, args ...any) {
 	if intent := p.IntentWithout(o, at); intent != model.Changes && o.Spec().Type() != fluxbuild.String {
-		p.ReportInDoubt(p.MayNotNeed(o, intent), nil, check.Error, at, fix, format, args...)
+		p.ReportUnless(p.MayNotNeed(o, intent), nil, at, fix, format, args...)
 	}
 }

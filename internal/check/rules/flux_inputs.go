@@ -54,7 +54,7 @@ func reportEmptiedVariables(p *check.Pass) {
 			cause = "is blanked, since " + o.Owner.String() + " does not define it"
 		}
 		const fix = `Give the variable a value. For an empty one, put the quotes inside it, as in '""'.`
-		p.ReportInDoubt(mayComeOutOtherwise(p, o, m), nil, check.Error, m.At, fix,
+		p.ReportUnless(mayComeOutOtherwise(p, o, m), nil, m.At, fix,
 			"%s: after %s %s, %s must be a string, but is null", o.ID, m.Text, cause, m.At.Path())
 	}
 }

@@ -43,7 +43,7 @@ var fluxSpecChecks = map[string]func(*check.Pass, *fluxbuild.Object){
 func runFluxSpecInvalid(p *check.Pass) {
 	for _, o := range p.Objects {
 		run := fluxSpecChecks[o.Type]
-		if run != nil && model.DoubtOfSuspension(o) == "" && !model.NeverApplied(o) {
+		if run != nil && !model.Suspended(o).Exists() && !model.NeverApplied(o) {
 			run(p, o)
 		}
 	}

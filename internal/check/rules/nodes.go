@@ -103,7 +103,7 @@ func reportHostPort(p *check.Pass, a, b model.PodEnd) {
 	skipsScheduler := a.Pods.By.Get("spec", "template", "spec", "nodeName").Exists() && b.Pods.Nodes.Node() == ""
 	doubt := cmp.Or(model.Dormant(a.Pods.By), model.Dormant(b.Pods.By),
 		p.UnseenPlacement(a.Pods), p.UnseenPlacement(b.Pods),
-		model.DoubtIf(skipsScheduler && !b.Pods.Nodes.ToleratesAll(), "that node has a taint"))
+		fluxbuild.Unless("that node has a taint").If(skipsScheduler && !b.Pods.Nodes.ToleratesAll()))
 	p.ReportUnless(doubt, nil, at,
 		"Move one of them to another port, give each its own hostIP, or keep them on different nodes.",
 		"%s wants port %d/%s, which %s takes %s", a.Pods.By.ID, a.Port.HostPort, a.Port.Protocol, b.Pods.By.ID, where)

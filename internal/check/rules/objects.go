@@ -98,7 +98,7 @@ func reportViolations(p *check.Pass) {
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind],
 				"%s: %s %s, and Flux drops it", o.ID, v.At.Path(), v.Message)
 		default:
-			p.ReportInDoubt(v.Doubt, nil, check.Error, v.At, fixOf(v),
+			p.ReportUnless(v.Doubt, nil, v.At, fixOf(v),
 				"%s: %s %s", o.ID, v.At.Path(), v.Message)
 		}
 	}
@@ -107,13 +107,13 @@ func reportViolations(p *check.Pass) {
 // reportUnservedByCRD makes one finding of all objects of a version. For Flux's kinds it names the release to blame.
 func reportUnservedByCRD(p *check.Pass, v model.Violation) {
 	o := v.Object
-	if kind, isFlux := schema.FluxKinds[o.Type]; isFlux && v.Doubt == "" {
+	if kind, isFlux := schema.FluxKinds[o.Type]; isFlux && !v.Doubt.Exists() {
 		flux := p.FluxIn(o.Target)
 		if !flux.Unapplied && reportUnservedVersion(p, o, kind, flux) {
 			return
 		}
 	}
-	p.ReportInDoubt(v.Doubt, o.Type+"/"+o.Version, check.Error, v.At, fixOf(v),
+	p.ReportUnless(v.Doubt, o.Type+"/"+o.Version, v.At, fixOf(v),
 		"%s: %s %s", o.ID, v.At.Path(), v.Message)
 }
 
@@ -128,8 +128,8 @@ func reportUnreadableValues(p *check.Pass) {
 			if _, err := sigsyaml.YAMLToJSON([]byte(text.Text())); err != nil {
 				_, err = text.Documents()
 				if syntax, ok := errors.AsType[*fluxbuild.SyntaxError](err); ok {
-					doubt := model.DoubtOfSuspension(r.Object)
-					p.ReportInDoubt(doubt, nil, check.Error, text.Line(syntax.Line), "Correct the values.",
+					doubt := model.Suspended(r.Object)
+					p.ReportUnless(doubt, nil, text.Line(syntax.Line), "Correct the values.",
 						"%s cannot read these values: %s", r.ID, syntax.Reason)
 				}
 			}
@@ -148,7 +148,7 @@ func reportVariableNames(p *check.Pass) {
 			}
 			if slices.ContainsFunc(k.Objects, isSubstituted) {
 				at := k.Get("spec", "postBuild", "substitute", name)
-				p.ReportInDoubt(model.DoubtOfSuspension(k.Object), nil, check.Error, at, fix,
+				p.ReportUnless(model.Suspended(k.Object), nil, at, fix,
 					"%s has the variable %q, and fails on any name that is not letters, digits and underscores",
 					k.ID, name)
 			}
@@ -172,11 +172,8 @@ func runNamespaceUnset(p *check.Pass) {
 		if o.Namespace != "" || !p.Schemas().Namespaced(o.ID) || model.NeverApplied(o) {
 			continue
 		}
-		var doubt string
-		if o.Owner.Assumed {
-			doubt = "the root is not in git, and may have a targetNamespace"
-		}
-		p.ReportInDoubt(doubt, nil, check.Error, o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
+		doubt := fluxbuild.Unless("the root, which is not in git, has a targetNamespace").If(o.Owner.Assumed)
+		p.ReportUnless(doubt, nil, o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
 			"%s has no namespace", o.ID)
 	}
 }
@@ -223,7 +220,7 @@ func runDuplicateOwner(p *check.Pass) {
 				"%s has its own file in its path, so it is applied by both itself and %s", id, other.Owner.ID)
 		case differ(o.Get(), other.Get()):
 			cause := causeOfDuplicate(id, other, o)
-			p.ReportInDoubt(doubtOfConflict(other.Owner, o.Owner), cause, check.Error, at, "Leave it to one of them.",
+			p.ReportUnless(doubtOfConflict(other.Owner, o.Owner), cause, at, "Leave it to one of them.",
 				"%s is applied by %s, and differently by %s from %s",
 				id, o.Owner.ID, other.Owner.ID, other.Get("metadata", "name").Position())
 		case isSameText(other, o) && repeatsParent(o.Owner, other.Owner):
@@ -254,16 +251,16 @@ func repeatsParent(k, other *fluxbuild.Kustomization) bool {
 }
 
 // doubtOfConflict says why two Kustomizations may not undo each other's work.
-func doubtOfConflict(owners ...*fluxbuild.Kustomization) string {
+func doubtOfConflict(owners ...*fluxbuild.Kustomization) fluxbuild.Doubt {
 	for _, k := range owners {
-		if k.Doubt != "" {
+		if k.Doubt.Exists() {
 			return k.Doubt
 		}
 		if len(k.Get("spec", "ignore").Items()) > 0 {
-			return fmt.Sprintf("the spec.ignore of %s may cover the difference", k.ID)
+			return fluxbuild.Unless("the spec.ignore of %s covers the difference", k.ID)
 		}
 	}
-	return ""
+	return fluxbuild.Doubt{}
 }
 
 // differ reports whether two values are known to differ, other than in labels, annotations and status.

@@ -55,7 +55,7 @@ func runCRDNotOrdered(p *check.Pass) {
 			if free >= 0 {
 				by = all[free]
 			}
-			var doubt model.Doubt
+			var doubt fluxbuild.Doubt
 			if free < 0 {
 				doubt = doubtOverLateCRD(p, o, all)
 			}
@@ -88,13 +88,13 @@ func runCRDNotOrdered(p *check.Pass) {
 type lateProvider struct{ id fluxbuild.ID }
 
 // doubtOverLateCRD says why a custom resource may be applied although all the providers of its CRD wait for it.
-func doubtOverLateCRD(p *check.Pass, o *fluxbuild.Object, providers []model.Provider) model.Doubt {
-	if doubt := model.DoubtIfIdle(o); doubt.Exists() {
+func doubtOverLateCRD(p *check.Pass, o *fluxbuild.Object, providers []model.Provider) fluxbuild.Doubt {
+	if doubt := model.Unreconciled(o); doubt.Exists() {
 		return doubt
 	}
 	begins := model.Start(o.Owner.ID)
 	if slices.ContainsFunc(providers, func(by model.Provider) bool { return !p.WaitGraph().Blocks(begins, by.Done) }) {
-		return model.Doubt{Unless: "a readyExpr or a second Kustomization lets that go ahead"}
+		return fluxbuild.Unless("a readyExpr or a second Kustomization lets that go ahead")
 	}
 	return p.DoubtOverCRD(begins, o.Kind, o.Group, providers)
 }

@@ -42,14 +42,14 @@ func reportAbsent(
 	if p.MayBeUnbuilt(id.Name) || namesake != nil && namesake.Namespace == "" {
 		return
 	}
-	var doubt model.Doubt
+	var doubt fluxbuild.Doubt
 	switch {
 	case namesake == nil && mayBeRootsSource:
-		doubt = model.Doubt{Unless: "it is made with the root", Strong: true}
+		doubt = fluxbuild.Unless("it is made with the root").Strongly()
 	case (namesake == nil || namesake.Type != id.Type) && p.Seeded(id):
-		doubt = model.Doubt{Unless: "a script makes it without Flux", Strong: true}
+		doubt = model.FromScript.Strongly()
 	case p.MayBeMade(id):
-		doubt = model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
+		doubt = model.FromUnchecked.Strongly()
 	default:
 		doubt = p.NamedMaker(id)
 		// What an installer may make is too weak a reason where git has what was meant.

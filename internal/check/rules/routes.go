@@ -64,7 +64,7 @@ func checkListener(p *check.Pass, r model.Reference, gateway *fluxbuild.Object) 
 	}
 	isOnlyParent := len(r.By.Select("spec.parentRefs.*")) == 1
 	doubt := cmp.Or(model.Dormant(r.By), p.UnseenEditor(r.To), p.UnseenEditor(r.By.ID),
-		model.DoubtIf(!isOnlyParent, "another parent is enough"))
+		fluxbuild.Unless("another parent is enough").If(!isOnlyParent))
 	const fix = "Name one of the Gateway's listeners, or add this one to it."
 	if len(listenersFor(model.Reference{Section: r.Section}, gateway)) == 0 {
 		p.ReportUnless(doubt, [2]any{r.To, r.Section.Text()}, r.Section, fix,
@@ -155,8 +155,8 @@ func checkServicePort(p *check.Pass, r model.Reference, service *fluxbuild.Objec
 			return weight.Text() == "0" && weight.Path() == strings.TrimSuffix(path, "name")+"weight"
 		})
 	doubt := cmp.Or(model.Dormant(r.By), p.UnseenEditor(r.To), p.UnseenEditor(r.By.ID),
-		model.DoubtIf(isIdle || answersItself(r.By), "no request needs that backend"),
-		model.DoubtIf(isTargetPort && r.By.Type == model.IngressType, "its controller takes a targetPort"))
+		fluxbuild.Unless("no request needs that backend").If(isIdle || answersItself(r.By)),
+		fluxbuild.Unless("its controller takes a targetPort").If(isTargetPort && r.By.Type == model.IngressType))
 	p.ReportUnless(doubt, [2]any{r.To, r.Port.Text()}, r.Port, fix,
 		"%s names port %s of %s, which has only %s", r.By.ID, r.Port.Text(), r.To, strings.Join(offered, ", "))
 }

@@ -25,7 +25,7 @@ encrypted file in a generated Secret, which Flux applies as it is, and which its
 }
 
 func runSOPSNoDecryption(p *check.Pass) {
-	doubts := map[*fluxbuild.Kustomization]string{}
+	doubts := map[*fluxbuild.Kustomization]fluxbuild.Doubt{}
 	for _, o := range p.Objects {
 		k := o.Owner
 		optsOut := strings.EqualFold(o.Annotation("kustomize.toolkit.fluxcd.io/decrypt").Text(), "disabled")
@@ -48,9 +48,9 @@ func runSOPSNoDecryption(p *check.Pass) {
 			return strings.HasPrefix(key, "sops_")
 		})
 		if !o.Encrypted() && !isFromEnvFile {
-			doubt = "Flux applies the file as it is, and what reads it may decrypt it"
+			doubt = fluxbuild.Unless("what reads the file decrypts it (Flux applies it as it is)")
 		}
-		p.ReportInDoubt(doubt, k.ID, check.Error, o.Get("metadata", "name"),
+		p.ReportUnless(doubt, k.ID, o.Get("metadata", "name"),
 			fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
 			"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)
 	}
@@ -59,18 +59,18 @@ func runSOPSNoDecryption(p *check.Pass) {
 // setsDecryption fits the flag of flux create, and the field in YAML, JSON or HCL.
 var setsDecryption = regexp.MustCompile(`--decryption-provider|(?s:decryption["'\\]*\s*[:={,].{0,120}provider)`)
 
-// decryptionOutsideGit says what may give a Kustomization decryption that its manifest lacks, or returns "".
-func decryptionOutsideGit(p *check.Pass, k *fluxbuild.Kustomization) string {
+// decryptionOutsideGit says what may give a Kustomization decryption that its manifest lacks.
+func decryptionOutsideGit(p *check.Pass, k *fluxbuild.Kustomization) fluxbuild.Doubt {
 	if k.MayBePatched {
-		return "the root is not in git, and may patch decryption in"
+		return fluxbuild.Unless("the root, which is not in git, patches decryption in")
 	}
 	script := p.Repository.ScriptThat(func(text string) bool {
 		return strings.Contains(text, k.Name) && setsDecryption.MatchString(text)
 	})
 	if script != "" {
-		return script + " may give it decryption"
+		return fluxbuild.Unless("%s gives it decryption", script)
 	}
-	return ""
+	return fluxbuild.Doubt{}
 }
 
 var secretPlaintext = &check.Rule{

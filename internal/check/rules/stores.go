@@ -92,9 +92,9 @@ func reportMissingStore(p *check.Pass, u model.Use, x storeIndex) {
 	near := x.unusedNear(u.Store)
 	switch {
 	case x.hashed[u.Store] != nil:
+		mayBeMade := p.MayBeUnseen(u.Store.Type, u.Store.Namespace) || p.Seeded(u.Store)
 		doubt := cmp.Or(doesWithout(u), p.NamedMaker(u.Store),
-			model.DoubtIf(p.MayBeUnseen(u.Store.Type, u.Store.Namespace) || p.Seeded(u.Store),
-				"something else makes one of that name"))
+			fluxbuild.Unless("something else makes one of that name").If(mayBeMade))
 		p.ReportUnless(doubt, nil, u.Name,
 			"Set disableNameSuffixHash, or build both together with a nameReference "+
 				"for this field under configurations.",
@@ -153,9 +153,9 @@ func (x storeIndex) unusedNear(id fluxbuild.ID) string {
 }
 
 // doesWithout doubts that a use holds anything up.
-func doesWithout(u model.Use) model.Doubt {
-	return cmp.Or(model.DoubtIf(u.Optional || u.ForPulling, "it is not needed"),
-		model.DoubtIf(u.Unmounted, "no container ever mounts it"), model.Dormant(u.By))
+func doesWithout(u model.Use) fluxbuild.Doubt {
+	return cmp.Or(fluxbuild.Unless("it is not needed").If(u.Optional || u.ForPulling),
+		fluxbuild.Unless("no container ever mounts it").If(u.Unmounted), model.Dormant(u.By))
 }
 
 func checkKeys(p *check.Pass, u model.Use, store *fluxbuild.Store) {
@@ -167,7 +167,7 @@ func checkKeys(p *check.Pass, u model.Use, store *fluxbuild.Store) {
 			mayBeAnother := store.Namespace != u.Store.Namespace && p.OddsOfMaking(u.Store) == model.Likely &&
 				store.Maker.Kind != "ClusterExternalSecret"
 			doubt := cmp.Or(doesWithout(u), p.UnseenEditor(u.Store),
-				model.DoubtIf(mayBeAnother, "its namespace has one of its own"))
+				fluxbuild.Unless("its namespace has one of its own").If(mayBeAnother))
 			p.ReportUnless(doubt, nil, at, "Correct the key, or add it.",
 				"%s has no key %q%s", store.ID, key, suggest.Hint(key, slices.Collect(maps.Keys(store.Data))))
 		}

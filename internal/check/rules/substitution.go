@@ -65,7 +65,7 @@ func runSubstitutionUndefined(p *check.Pass) {
 		of   *fluxbuild.Kustomization
 		name string
 	}
-	mayBeLenient, mayBeDefined := sync.OnceValue(p.MayBeLenient), map[variable]string{}
+	mayBeLenient, mayBeDefined := sync.OnceValue(p.MayBeLenient), map[variable]fluxbuild.Doubt{}
 	for o, m := range substitutionIssues(p, fluxbuild.Undefined) {
 		if isNullVariable(o, m.At) {
 			continue // substitution-type has the error
@@ -86,7 +86,7 @@ func runSubstitutionUndefined(p *check.Pass) {
 			mayBeDefined[key] = p.MayGetVariable(o.Owner, m.Detail)
 		}
 		doubt := cmp.Or(mayBeLenient(), mayBeDefined[key])
-		p.ReportInDoubt(doubt, usesIn(m.At, m.Detail), check.Error, m.At, fix,
+		p.ReportUnless(doubt, usesIn(m.At, m.Detail), m.At, fix,
 			lacks, o.Owner.ID, m.Detail, hint, "the build fails")
 	}
 }
@@ -101,11 +101,9 @@ It is an error. It is a warning if every source of variables is optional and non
 nothing when it has no variables.`,
 	Run: func(p *check.Pass) {
 		for o, m := range substitutionIssues(p, fluxbuild.Unparsable) {
-			var doubt string
-			if !o.Owner.Variables.Certain {
-				doubt = "every source of variables is optional, and none is in git"
-			}
-			p.ReportInDoubt(doubt, usesIn(m.At, m.Text), check.Error, m.At, "Double the dollar sign, "+exemption,
+			doubt := fluxbuild.Unless("it has no variables and substitutes nothing " +
+				"(every source of them is optional, and none is in git)").If(!o.Owner.Variables.Certain)
+			p.ReportUnless(doubt, usesIn(m.At, m.Text), m.At, "Double the dollar sign, "+exemption,
 				"Flux cannot parse %s: %s", placeholderText(m), m.Detail)
 		}
 	},
@@ -143,15 +141,18 @@ func runSubstitutionType(p *check.Pass) {
 			continue
 		}
 		m := *v.Retyped
-		doubt := cmp.Or(v.Doubt, mayComeOutOtherwise(p, v.Object, m))
+		const retyped = "%s: after %s is substituted, %s %s"
 		if part := v.Dropped(); part != "" {
-			doubt = "Flux applies the object without its " + part
+			p.ReportOnce(usesIn(m.At, m.Text), check.Warning, m.At, keepString,
+				retyped+", so Flux drops all of the object's %s",
+				v.Object.ID, placeholderText(m), v.At.Path(), v.Message, part)
+			continue
 		}
-		p.ReportInDoubt(doubt, usesIn(m.At, m.Text), check.Error, m.At, keepString,
-			"%s: after %s is substituted, %s %s", v.Object.ID, placeholderText(m), v.At.Path(), v.Message)
+		p.ReportUnless(cmp.Or(v.Doubt, mayComeOutOtherwise(p, v.Object, m)), usesIn(m.At, m.Text), m.At, keepString,
+			retyped, v.Object.ID, placeholderText(m), v.At.Path(), v.Message)
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.BreaksYAML) {
-		p.ReportInDoubt(mayComeOutOtherwise(p, o, m), usesIn(m.At, m.Text), check.Error, m.At, keepString,
+		p.ReportUnless(mayComeOutOtherwise(p, o, m), usesIn(m.At, m.Text), m.At, keepString,
 			"%s: after %s is substituted, %s is not YAML: %s", o.ID, placeholderText(m), m.At.Path(), m.Detail)
 	}
 	for o, m := range substitutionIssues(p, fluxbuild.Retyped) {
@@ -191,24 +192,24 @@ func takesAnyScalar(p *check.Pass, o *fluxbuild.Object, m fluxbuild.Substitution
 }
 
 // mayComeOutOtherwise says why a placeholder may not give in the cluster what it gives here.
-func mayComeOutOtherwise(p *check.Pass, o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) string {
+func mayComeOutOtherwise(p *check.Pass, o *fluxbuild.Object, m fluxbuild.SubstitutionIssue) fluxbuild.Doubt {
 	for _, placeholder := range fluxbuild.Placeholders(m.Text) {
 		for _, name := range placeholder.Names {
 			if o.Owner.Variables.Unsure[name] {
-				return "a later source of variables cannot be read, and may override the value"
+				return fluxbuild.Unless("a later source of variables, which cannot be read, overrides the value")
 			}
 			if _, isDefined := o.Owner.Variables.Values[name]; isDefined {
 				continue
 			}
 			if injector := p.VariableInjector(); injector != nil {
-				return injector.String() + " may define the variable"
+				return fluxbuild.Unless("%s defines the variable", injector)
 			}
-			if doubt := p.MayGetVariable(o.Owner, name); doubt != "" {
+			if doubt := p.MayGetVariable(o.Owner, name); doubt.Exists() {
 				return doubt
 			}
 		}
 	}
-	return ""
+	return fluxbuild.Doubt{}
 }
 
 var substitutionNotRun = &check.Rule{
@@ -237,10 +238,10 @@ func runSubstitutionNotRun(p *check.Pass) {
 			refused[v.Object] = append(refused[v.Object], v.At.Path())
 			cause, fix := whyNotSubstituted(v.Object)
 			placeholder, doubt := firstPlaceholder(v.At), v.Doubt
-			if doubt == "" && len(placeholder.Names) > 0 && !exempt(v.Object) {
+			if !doubt.Exists() && len(placeholder.Names) > 0 && !exempt(v.Object) {
 				doubt = p.MayGetVariable(v.Object.Owner, placeholder.Names[0])
 			}
-			p.ReportInDoubt(doubt, usesIn(v.At, placeholder.Text), check.Error, v.At, fix,
+			p.ReportUnless(doubt, usesIn(v.At, placeholder.Text), v.At, fix,
 				"%s: %s keeps its placeholder, because %s, and %s", v.Object.ID, v.At.Path(), cause, v.Message)
 		}
 	}

@@ -25,8 +25,8 @@ It is an error if the value is known and nothing is suspended. literal: true, fr
 				parsedAsSet := reference.Get("targetPath").Exists() && !literal.True() && literal.Known()
 				if parsedAsSet && value.Known() && !fitsSetGrammar(value.Text()) {
 					const fix = `Set literal: true, escape each comma as \, or put the value in a values file.`
-					doubt := model.DoubtOfSuspension(r.Object)
-					p.ReportInDoubt(doubt, nil, check.Error, reference.Get("targetPath"), fix,
+					doubt := model.Suspended(r.Object)
+					p.ReportUnless(doubt, nil, reference.Get("targetPath"), fix,
 						"Helm cannot read the value for %s from %s %s: a comma or a brace in it is taken for syntax",
 						reference.Get("targetPath").Text(), reference.Get("kind").Text(), reference.Get("name").Text())
 				}

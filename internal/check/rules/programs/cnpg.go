@@ -104,24 +104,24 @@ func runDatabaseIncomplete(p *check.Pass) {
 
 // reportMissing reports what an object lacks, unless a build fails. doubts are those that only this rule knows of.
 func (d databaseCheck) reportMissing(
-	by *fluxbuild.Object, id fluxbuild.ID, at fluxbuild.Value, fix, message string, doubts ...model.Doubt,
+	by *fluxbuild.Object, id fluxbuild.ID, at fluxbuild.Value, fix, message string, doubts ...fluxbuild.Doubt,
 ) {
 	if !d.Unseen().Failed {
-		doubt := cmp.Or(unchecked(d.Pass), d.valuesNaming(id), d.UnseenMaker(id), model.Dormant(by), cmp.Or(doubts...))
+		doubt := cmp.Or(d.Unchecked(), d.valuesNaming(id), d.UnseenMaker(id), model.Dormant(by), cmp.Or(doubts...))
 		d.ReportUnless(doubt, nil, at, fix, "%s", message)
 	}
 }
 
 // valuesNaming doubts that something is missing if a release beside it has its name in the values.
-func (d databaseCheck) valuesNaming(id fluxbuild.ID) model.Doubt {
+func (d databaseCheck) valuesNaming(id fluxbuild.ID) fluxbuild.Doubt {
 	isName := func(v fluxbuild.Value) bool { return v.Text() == id.Name }
 	for _, r := range d.Releases() {
 		beside := r.InstallTarget == id.Target && r.InstallNamespace == id.Namespace
 		if beside && slices.ContainsFunc(r.Values.Strings(id.Name), isName) {
-			return model.Doubt{Unless: "the chart of " + r.ID.String() + " makes it", Strong: true}
+			return fluxbuild.Unless("the chart of %s makes it", r.ID).Strongly()
 		}
 	}
-	return model.Doubt{}
+	return fluxbuild.Doubt{}
 }
 
 func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) {
@@ -134,10 +134,10 @@ func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) 
 	}
 	message := fmt.Sprintf("%s belongs to %s, which nothing applies", o.ID, id)
 	fix := "Correct the name, or add it. " + check.DeclareOutside
-	doubt := model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
+	doubt := model.FromUnchecked.Strongly()
 	for _, cluster := range d.OfType(cnpgClusterType) {
 		if cluster.Target == id.Target && cluster.Name == id.Name {
-			fix, doubt = "Move it to the Cluster's namespace, "+cluster.Namespace+".", model.Doubt{}
+			fix, doubt = "Move it to the Cluster's namespace, "+cluster.Namespace+".", fluxbuild.Doubt{}
 		}
 	}
 	d.reportMissing(o, id, o.Get("spec", "cluster", "name"), fix, message, doubt)
@@ -174,20 +174,20 @@ func (d databaseCheck) checkOwner(database, cluster *fluxbuild.Object) {
 }
 
 // roleMadeBySQL doubts that a Cluster has only the roles in git. Any job with the right password can make one.
-func (d databaseCheck) roleMadeBySQL(cluster *fluxbuild.Object) model.Doubt {
+func (d databaseCheck) roleMadeBySQL(cluster *fluxbuild.Object) fluxbuild.Doubt {
 	mayMakeRoles := cluster.Get("spec", "enableSuperuserAccess").True()
 	for _, role := range d.roles[cluster.ID] {
 		mayMakeRoles = mayMakeRoles || role.spec.Get("superuser").True() || role.spec.Get("createrole").True()
 	}
 	if !mayMakeRoles {
-		return model.Doubt{}
+		return fluxbuild.Doubt{}
 	}
-	return model.Doubt{Unless: "a client makes the role with SQL", Strong: true}
+	return fluxbuild.Unless("a client makes the role with SQL").Strongly()
 }
 
 // secretsMadeByHand doubts that a Secret is missing where several that pods need are not in git either, and none that
 // is has nearly its name.
-func (d databaseCheck) secretsMadeByHand(id fluxbuild.ID) model.Doubt {
+func (d databaseCheck) secretsMadeByHand(id fluxbuild.ID) fluxbuild.Doubt {
 	isNear := func(s *fluxbuild.Store) bool { return s.Namespace == id.Namespace && suggest.IsSlip(id.Name, s.Name) }
 	others := map[string]bool{}
 	for _, u := range d.Uses() {
@@ -196,8 +196,8 @@ func (d databaseCheck) secretsMadeByHand(id fluxbuild.ID) model.Doubt {
 			others[u.Store.Name] = true
 		}
 	}
-	return model.DoubtIf(len(others) == 2 && !slices.ContainsFunc(d.Stores(), isNear),
-		"it is made by hand, as others here seem to be")
+	isHabit := len(others) == 2 && !slices.ContainsFunc(d.Stores(), isNear)
+	return fluxbuild.Unless("it is made by hand, as others here seem to be").If(isHabit)
 }
 
 // isGenerated reports whether a generator makes a Secret, though with a hash in its name.
@@ -209,11 +209,11 @@ func (d databaseCheck) isGenerated(id fluxbuild.ID) bool {
 }
 
 // unused doubts that the operator reads a role's Secret. A replica has the roles of its source.
-func (d databaseCheck) unused(role databaseRole) model.Doubt {
+func (d databaseCheck) unused(role databaseRole) fluxbuild.Doubt {
 	cluster := d.Find(role.cluster)
 	mayBeReplica := cluster != nil && cluster.Get("spec", "replica").Exists() &&
 		cluster.Get("spec", "replica", "enabled").Text() != "false"
-	return cmp.Or(model.Dormant(role.by), model.DoubtIf(mayBeReplica, "the Cluster stays a replica"))
+	return cmp.Or(model.Dormant(role.by), fluxbuild.Unless("the Cluster stays a replica").If(mayBeReplica))
 }
 
 func (d databaseCheck) checkPassword(role databaseRole) {
@@ -229,11 +229,11 @@ func (d databaseCheck) checkPassword(role databaseRole) {
 				"%s: the generator adds a hash to that name, and kustomize does not rewrite this reference", message)
 		default:
 			d.reportMissing(role.by, id, role.secret, "Add it, or correct the name. "+check.DeclareOutside, message,
-				d.unused(role), model.DoubtIf(role.optional, "it needs no new password"), d.secretsMadeByHand(id))
+				d.unused(role), fluxbuild.Unless("it needs no new password").If(role.optional), d.secretsMadeByHand(id))
 		}
 		return
 	}
-	doubt := func() model.Doubt { return cmp.Or(d.unused(role), d.UnseenEditor(id)) }
+	doubt := func() fluxbuild.Doubt { return cmp.Or(d.unused(role), d.UnseenEditor(id)) }
 	for _, key := range []string{"username", "password"} {
 		if _, ok := store.Data[key]; !ok && store.Closed {
 			d.ReportUnless(doubt(), nil, role.secret, "Give it the keys username and password.",

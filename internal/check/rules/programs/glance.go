@@ -173,7 +173,7 @@ func checkGlance(p *check.Pass, g *glance) {
 }
 
 // doubt says why Glance may not run, or may read other files than those in git.
-func (g *glance) doubt(p *check.Pass) model.Doubt {
+func (g *glance) doubt(p *check.Pass) fluxbuild.Doubt {
 	doubt := model.Dormant(g.By)
 	for _, m := range g.Mounts {
 		for _, source := range m.Sources {

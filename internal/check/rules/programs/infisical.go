@@ -120,26 +120,18 @@ func checkListedNamespace(
 	if existsBeforehand || mayBeMade {
 		return
 	}
-	doubt := cmp.Or(unchecked(p), p.NamedMaker(id), model.Dormant(r.Object),
-		model.DoubtIf(p.Seeded(id), "a script makes it without Flux"),
-		model.DoubtIf(inhabited()[id], "it is made by hand"))
+	doubt := cmp.Or(p.Unchecked(), p.NamedMaker(id), model.Dormant(r.Object),
+		model.FromScript.If(p.Seeded(id)),
+		fluxbuild.Unless("it is made by hand").If(inhabited()[id]))
 	p.ReportUnless(doubt, nil, at, "Add the Namespace, or take it off the list. "+check.DeclareOutside,
 		"%s puts a Role in the namespace %s, which nothing in git is known to make", r.ID, shown(at, name))
-}
-
-// unchecked doubts that all of a cluster has been seen.
-func unchecked(p *check.Pass) model.Doubt {
-	if p.Whole() {
-		return model.Doubt{}
-	}
-	return model.Doubt{Unless: "it comes from what could not be checked", Strong: true}
 }
 
 func checkInScope(p *check.Pass, o *fluxbuild.Object, s *infisicalScopes) {
 	if p.Unseen().Failed {
 		return
 	}
-	doubt := cmp.Or(unchecked(p), model.Dormant(o))
+	doubt := cmp.Or(p.Unchecked(), model.Dormant(o))
 	watchers := s.watchers[o.Namespace]
 	if len(watchers) == 0 {
 		p.ReportUnless(doubt, nil, o.Get("metadata", "namespace"),

@@ -40,12 +40,12 @@ type middlewareUse struct {
 	// flat is set where a name cannot have a namespace beside it, and so needs the provider.
 	flat bool
 	// doubt says why Traefik may never read it.
-	doubt model.Doubt
+	doubt fluxbuild.Doubt
 }
 
 func middlewareUses(p *check.Pass) []middlewareUse {
 	var uses []middlewareUse
-	addList := func(by *fluxbuild.Object, target, namespace string, list fluxbuild.Value, doubt model.Doubt) {
+	addList := func(by *fluxbuild.Object, target, namespace string, list fluxbuild.Value, doubt fluxbuild.Doubt) {
 		for name := range strings.SplitSeq(list.Text(), ",") {
 			uses = append(uses, middlewareUse{
 				by, list, target, "Middleware", namespace, strings.TrimSpace(name), true, doubt,
@@ -98,7 +98,7 @@ func middlewareUses(p *check.Pass) []middlewareUse {
 			for _, name := range ports.Names() {
 				port := ports.In(name)
 				for _, item := range append(port.Get("middlewares").Items(), port.Get("http.middlewares").Items()...) {
-					addList(r.Object, r.InstallTarget, r.InstallNamespace, item, model.Doubt{})
+					addList(r.Object, r.InstallTarget, r.InstallNamespace, item, fluxbuild.Doubt{})
 				}
 			}
 		}
@@ -107,24 +107,24 @@ func middlewareUses(p *check.Pass) []middlewareUse {
 }
 
 // traefikMayServe reports whether Traefik may serve an Ingress of some class. Others ignore its annotations.
-func traefikMayServe(p *check.Pass, target, class string) (bool, model.Doubt) {
-	const unless = "another controller serves it"
+func traefikMayServe(p *check.Pass, target, class string) (bool, fluxbuild.Doubt) {
+	byAnother := fluxbuild.Unless("another controller serves it")
 	controllers := p.IngressControllers(target, class)
 	isTraefik := func(s *model.PodSet) bool { return s.Role == model.TraefikRole }
 	isOther := func(s *model.PodSet) bool { return !isTraefik(s) }
 	switch {
 	case len(controllers) > 0:
 		return slices.ContainsFunc(controllers, isTraefik),
-			model.DoubtIf(slices.ContainsFunc(controllers, isOther), unless)
+			byAnother.If(slices.ContainsFunc(controllers, isOther))
 	case class == "":
 		// A distribution may bring Traefik, and then git has only its objects to show for it.
-		return true, model.DoubtIf(len(p.OfType(model.TraefikTypes("Middleware", "IngressRoute")...)) == 0, unless)
+		return true, byAnother.If(len(p.OfType(model.TraefikTypes("Middleware", "IngressRoute")...)) == 0)
 	}
-	return strings.Contains(class, "traefik"), model.Doubt{}
+	return strings.Contains(class, "traefik"), fluxbuild.Doubt{}
 }
 
 // traefikMayServeValues does the same for the annotations in a release's values. Most charts make no Ingress unasked.
-func traefikMayServeValues(p *check.Pass, annotations model.ValueScope) (bool, model.Doubt) {
+func traefikMayServeValues(p *check.Pass, annotations model.ValueScope) (bool, fluxbuild.Doubt) {
 	r, keys := annotations.Release, annotations.Keys
 	ingress := model.ValueScope{Release: r, Keys: keys[:max(0, len(keys)-1)]}
 	class := cmp.Or(ingress.Get("ingressClassName").Text(), ingress.Get("className").Text(),
@@ -132,11 +132,11 @@ func traefikMayServeValues(p *check.Pass, annotations model.ValueScope) (bool, m
 	may, doubt := traefikMayServe(p, r.InstallTarget, class)
 	if class == "" && !may {
 		// The chart may have a class of its own.
-		may, doubt = true, model.Doubt{Unless: "another controller serves it"}
+		may, doubt = true, fluxbuild.Unless("another controller serves it")
 	}
 	isOfIngress := strings.Contains(strings.ToLower(strings.Join(keys, ".")), "ingress")
 	isOn := isOfIngress && ingress.On("enabled", r.Chart == "app-template")
-	return may, cmp.Or(doubt, model.DoubtIf(!isOn, "the chart puts the annotation on no Ingress"))
+	return may, cmp.Or(doubt, fluxbuild.Unless("the chart puts the annotation on no Ingress").If(!isOn))
 }
 
 // visitMiddlewareAnnotations calls visit for each map in the values that has the annotation, unless a part above it is
@@ -209,7 +209,7 @@ func runMiddlewareMissing(p *check.Pass) {
 			}
 		}
 		u.doubt = cmp.Or(model.Dormant(u.by), u.doubt, p.UnseenEditor(u.by.ID),
-			model.DoubtIf(isUnusedChain(p, u.by, uses), "no route uses this chain"))
+			fluxbuild.Unless("no route uses this chain").If(isUnusedChain(p, u.by, uses)))
 		reportMiddleware(p, u, flat, meant, spellings[fluxbuild.ID{Target: u.target, Type: u.kind}])
 	}
 }
@@ -242,8 +242,8 @@ func middlewareOutside(p *check.Pass, u middlewareUse, flat string) bool {
 }
 
 // middlewareMaker doubts that a Middleware is missing, in any namespace that its flat name may start with.
-func middlewareMaker(p *check.Pass, u middlewareUse, flat string) model.Doubt {
-	var doubt model.Doubt
+func middlewareMaker(p *check.Pass, u middlewareUse, flat string) fluxbuild.Doubt {
+	var doubt fluxbuild.Doubt
 	for _, name := range tailsOf(flat) {
 		namespace, separator := flat[:len(flat)-len(name)-1], flat[len(flat)-len(name)-1]
 		isPossible := separator == '-' && (u.flat || strings.Contains(u.name, "@") || namespace == u.namespace)
@@ -331,9 +331,9 @@ func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbu
 	switch maker, defined := middlewareChart(p, u.target, flat); {
 	case defined || p.Unseen().Failed:
 	case maker != nil:
-		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless the chart of %s does", message, maker.ID)
+		p.ReportUnless(fluxbuild.Unless("the chart of %s does", maker.ID).Strongly(), missing, u.at, fix, "%s", message)
 	case u.target != "" && len(spellings) == 0:
-		p.ReportOnce(missing, check.Note, u.at, fix, "%s, unless it comes from what could not be checked", message)
+		p.ReportUnless(model.FromUnchecked.Strongly(), missing, u.at, fix, "%s", message)
 	default:
 		doubt := middlewareMaker(p, u, flat)
 		// One that was evidently meant makes a mistake likely, whatever else there is.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/model"
+	"github.com/croft/croft/internal/fluxbuild"
 	"github.com/croft/croft/internal/suggest"
 )
 
@@ -97,7 +98,8 @@ func checkCookiePrefix(p *check.Pass, proxy *oauth2Proxy) {
 	name := proxy.setting("cookie-name")
 	refuse := func(cause proxySetting, fix, message string) {
 		isSure := proxy.sure(name) && proxy.sure(cause)
-		doubt := cmp.Or(model.Dormant(proxy.By), model.DoubtIf(!isSure, "a setting that cannot be read overrides it"))
+		doubt := cmp.Or(model.Dormant(proxy.By),
+			fluxbuild.Unless("a setting that cannot be read overrides it").If(!isSure))
 		p.ReportUnless(doubt, nil, cause.at(), fix, "browsers refuse a cookie %s, so nobody can sign in", message)
 	}
 	hostOnly := strings.HasPrefix(name.text(), "__Host-")
