@@ -143,7 +143,7 @@ func (r *Repository) discover() {
 		// Every checkout has a top, so that another repository's fits says nothing.
 		return cannotBeRoot || !r.place(e) || e.path == "." && r.origin.isAnother(e.source)
 	})
-	unreached = r.withoutImports(unreached)
+	unreached = r.dropTestInputs(r.withoutImports(unreached))
 	for _, e := range unreached {
 		if r.appliesItself(e) && !r.reached(e) {
 			r.start(e)
