@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/croft/croft/internal/check/model"
 	"github.com/croft/croft/internal/fluxbuild"
 )
 
@@ -46,14 +45,6 @@ type Finding struct {
 	counted bool
 }
 
-// A Skip is something that could not be checked.
-type Skip struct {
-	Subject string `json:"subject"`
-	Reason  string `json:"reason"`
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-}
-
 // A Report is the result of a check.
 type Report struct {
 	Version  int       `json:"version"`
@@ -91,15 +82,7 @@ func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
 	report.Findings = weighDoubts(report.Findings)
 	slices.SortStableFunc(report.Findings, compareFindings)
 	report.Findings = merge(report.Findings)
-	slices.SortFunc(report.Skipped, func(a, b Skip) int {
-		return cmp.Or(
-			strings.Compare(a.Reason, b.Reason),
-			strings.Compare(a.Subject, b.Subject),
-			strings.Compare(a.File, b.File),
-			a.Line-b.Line,
-		)
-	})
-	report.Skipped = slices.Compact(report.Skipped)
+	report.Skipped = foldSkipped(report.Skipped)
 	return report
 }
 
@@ -127,52 +110,4 @@ func merge(findings []Finding) []Finding {
 func compareFindings(a, b Finding) int {
 	return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line, strings.Compare(a.Rule, b.Rule),
 		strings.Compare(string(a.Severity), string(b.Severity)), strings.Compare(a.gist, b.gist))
-}
-
-// gapsOf lists what the build of a cluster left unknown.
-func gapsOf(p *Pass) []Skip {
-	var skipped []Skip
-	for _, k := range p.Kustomizations {
-		for _, gap := range k.Gaps {
-			skipped = append(skipped, newSkip(k.String(), gap.At, gap.Reason))
-		}
-		if !k.Complete && len(k.Problems) > 0 {
-			const reason = "it does not build, so some or all of what it applies was not checked"
-			skipped = append(skipped, newSkip(k.String(), k.Get("spec", "path"), reason))
-		}
-	}
-	if p.Objection != "" {
-		reason := "it may be no cluster, so its errors are only warnings: " + p.Objection +
-			"; give the real roots with --entry"
-		skipped = append(skipped, Skip{Subject: p.Entry, Reason: reason})
-	}
-	if p.Root().Assumed {
-		skipped = append(skipped, Skip{
-			Subject: p.Entry,
-			Reason:  "its root Kustomization is not in git, so that one's variables and decryption are unknown",
-		})
-	}
-	for _, r := range p.Releases() {
-		skipped = append(skipped, gapsOfRelease(p, r)...)
-	}
-	for _, o := range p.Objects {
-		switch {
-		case o.Type == model.ResourceSetType:
-			skipped = append(skipped, Skip{Subject: o.String(), Reason: "a ResourceSet's templates are not rendered"})
-		case o.Encrypted():
-			skipped = append(skipped, Skip{
-				Subject: o.String(),
-				Reason:  "its values are encrypted, so only their keys are checked",
-			})
-		}
-	}
-	for i := range skipped {
-		skipped[i].Subject = p.readable(skipped[i].Subject)
-	}
-	return skipped
-}
-
-func newSkip(subject string, at fluxbuild.Value, reason string) Skip {
-	position := at.Position()
-	return Skip{fluxbuild.Readable(subject), fluxbuild.Readable(reason), position.File, position.Line}
 }

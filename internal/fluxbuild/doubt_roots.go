@@ -166,8 +166,7 @@ func (r *Repository) objectionToUndeclared(c *Cluster, rivals []*Cluster) string
 		isSurer := !r.isUndeclared(o) || len(c.Kustomizations) == 1 && len(o.Kustomizations) > 1
 		return isSurer || c.leansOn(o)
 	})
-	starts := regexp.MustCompile(`(?i)(?:path|apply)\b.*\b` + regexp.QuoteMeta(c.Entry) + `(?:[^\w-]|$)`)
-	if i < 0 || r.ScriptThat(starts.MatchString) != "" {
+	if i < 0 || r.isStartedByScript(c.Entry) {
 		return ""
 	}
 	return fmt.Sprintf("nothing here starts Flux at it, and a cluster starts at %s too", rivals[i].Entry)
@@ -240,23 +239,4 @@ func (c *Cluster) rootSource() Value {
 		return o.Get()
 	}
 	return c.entry.source
-}
-
-// scriptLimit is how much of a script is read.
-const scriptLimit = 256 << 10
-
-// ScriptThat returns a script, a playbook, a Terraform file or the like whose text passes a test, or "".
-func (r *Repository) ScriptThat(fits func(text string) bool) string {
-	read := r.filesRead()
-	for _, file := range r.files {
-		if read[file] || !slices.Contains(scriptExtensions, path.Ext(file)) {
-			continue
-		}
-		text := r.Head(file, scriptLimit)
-		isManifest := IsYAML(file) && strings.Contains("\n"+text, "\napiVersion:")
-		if !isManifest && fits(text) {
-			return file
-		}
-	}
-	return ""
 }

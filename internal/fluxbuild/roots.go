@@ -112,48 +112,6 @@ func (c *Cluster) leavesOut(file string) bool {
 		func(k *Kustomization) bool { return slices.ContainsFunc(k.KustomizationFiles(), isAbove) })
 }
 
-// isNamedOutsideBuilds reports whether a script, a helmfile or the like names a file or its folder, and so may apply
-// it. With prose, a page of instructions counts too.
-func (r *Repository) isNamedOutsideBuilds(file string, prose bool) bool {
-	folder, name := path.Split(file)
-	read := r.filesRead()
-	return slices.ContainsFunc(r.files, func(other string) bool {
-		extension := path.Ext(other)
-		isScript := slices.Contains(scriptExtensions, extension) || prose && extension == ".md"
-		if !isScript || read[other] || other == file || strings.HasPrefix(path.Base(other), "kustomization.") {
-			return false
-		}
-		text := r.read(other).content
-		if !strings.Contains(text, name) && !strings.Contains(text, path.Base(folder)) ||
-			IsYAML(other) && strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") {
-			return false
-		}
-		return slices.ContainsFunc(strings.FieldsFunc(text, endsPath), func(word string) bool {
-			word = strings.TrimSuffix(word, "/")
-			if path.Join(path.Dir(other), word) == file {
-				return true
-			}
-			// What stands before the path is often a variable.
-			end := "/" + strings.TrimLeft(word, "./")
-			if strings.HasPrefix(word, "$") {
-				_, rest, _ := strings.Cut(word, "/")
-				end = "/" + rest
-			}
-			namesFolder := strings.Count(end, "/") > 1 && strings.HasSuffix("/"+folder, end+"/") &&
-				!read[path.Join(folder, "kustomization.yaml")]
-			return strings.HasSuffix("/"+file, end) || namesFolder
-		})
-	})
-}
-
-// scriptExtensions are those of the files that may install Flux. A Makefile and a justfile have none.
-var scriptExtensions = []string{
-	"", ".sh", ".bash", ".zsh", ".ps1", ".py", ".yaml", ".yml", ".gotmpl", ".j2", ".tf", ".hcl", ".just", ".mk",
-	".toml", ".nix",
-}
-
-func endsPath(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`=,;:()[]{}<>|", r) }
-
 // join makes one cluster of two.
 func (r *Repository) join(host, guest *Cluster) {
 	r.Clusters = slices.DeleteFunc(r.Clusters, func(c *Cluster) bool { return c == guest })

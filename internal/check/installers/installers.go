@@ -23,9 +23,10 @@ import (
 
 // Evidence says what may be installed. The checkout is read when it is first asked.
 type Evidence struct {
-	scan  func() *scan
-	leads func() []*Lead
-	signs func() signs
+	scan    func() *scan
+	leads   func() []*Lead
+	signs   func() signs
+	scripts func() []fluxbuild.Script
 }
 
 // In returns the evidence in a repository.
@@ -33,6 +34,7 @@ func In(repository *fluxbuild.Repository) *Evidence {
 	e := &Evidence{scan: sync.OnceValue(func() *scan { return scanRepository(repository) })}
 	e.leads = sync.OnceValue(func() []*Lead { return e.scan().findLeads() })
 	e.signs = sync.OnceValue(func() signs { return e.scan().findSigns() })
+	e.scripts = sync.OnceValue(repository.Scripts)
 	return e
 }
 

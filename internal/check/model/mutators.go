@@ -60,26 +60,56 @@ func (c *Cluster) mayBeFilledIn(o *fluxbuild.Object) fluxbuild.Doubt {
 	return fluxbuild.Unless("%s, which changes objects of this kind, adds what is missing", policy)
 }
 
+// policyFor returns a policy or a webhook, in any namespace, that changes objects of a kind which it names.
+func (c *Cluster) policyFor(id fluxbuild.ID) *fluxbuild.Object {
+	namesKind := func(text fluxbuild.Value) bool {
+		name := strings.ToLower(path.Base(text.Text()))
+		return name == strings.ToLower(kindOf(id)) || name == resourceOf(id)
+	}
+	for _, rule := range c.mutatingRules(id.Target) {
+		// Kyverno changes an object other than the one that it matched if that is among its targets.
+		chosen := slices.Concat(rule.choice.Strings(""), rule.changes.Select("targets.*.kind"))
+		if slices.ContainsFunc(chosen, namesKind) {
+			return rule.policy
+		}
+	}
+	return nil
+}
+
 // mutator returns a policy or a webhook that reaches an object's namespace and whose choice of objects fits, or nil.
 func (c *Cluster) mutator(id fluxbuild.ID, fits func(choice fluxbuild.Value) bool) *fluxbuild.Object {
+	for _, rule := range c.mutatingRules(id.Target) {
+		// Kustomize stamps a namespace on cluster-wide policies too.
+		kind := rule.policy.Kind
+		namespaced := kind == "Policy" || kind == "AdmissionPolicy" || strings.HasPrefix(kind, "Namespaced")
+		reaches := !namespaced || fluxbuild.MayEqual(rule.policy.Namespace, id.Namespace)
+		if reaches && fits(rule.choice) {
+			return rule.policy
+		}
+	}
+	return nil
+}
+
+// A mutatingRule is a part of a policy or a webhook that changes a choice of objects.
+type mutatingRule struct {
+	policy          *fluxbuild.Object
+	choice, changes fluxbuild.Value
+}
+
+func (c *Cluster) mutatingRules(target string) []mutatingRule {
+	var rules []mutatingRule
 	for _, policyType := range slices.Sorted(maps.Keys(mutations)) {
 		m := mutations[policyType]
 		for _, policy := range c.OfType(policyType) {
-			// Kustomize stamps a namespace on cluster-wide policies too.
-			namespaced := policy.Kind == "Policy" || policy.Kind == "AdmissionPolicy" ||
-				strings.HasPrefix(policy.Kind, "Namespaced")
-			if policy.Target != id.Target || namespaced && !fluxbuild.MayEqual(policy.Namespace, id.Namespace) {
-				continue
-			}
 			for _, rule := range policy.Select(m.rules) {
 				changes := rule.Get(m.changes)
-				if changes.Exists() && changes.Text() != "false" && fits(rule.Get(m.matches)) {
-					return policy
+				if policy.Target == target && changes.Exists() && changes.Text() != "false" {
+					rules = append(rules, mutatingRule{policy, rule.Get(m.matches), changes})
 				}
 			}
 		}
 	}
-	return nil
+	return rules
 }
 
 // kindsIn lists the kinds and resources in a policy's choice of objects, in lower case and without their versions.

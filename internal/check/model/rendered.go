@@ -29,10 +29,7 @@ func Applied(o *fluxbuild.Object) Moment {
 }
 
 // resourceOf returns the name that a Role has for a type. It does for the kinds that references lead to.
-func resourceOf(id fluxbuild.ID) string {
-	kind, _, _ := strings.Cut(id.Type, ".")
-	return strings.ToLower(kind) + "s"
-}
+func resourceOf(id fluxbuild.ID) string { return strings.ToLower(kindOf(id)) + "s" }
 
 // oddsOfRendered says whether the programs of a rendered chart may make an object once they run.
 func (c *Cluster) oddsOfRendered(id fluxbuild.ID) Odds {

@@ -40,7 +40,7 @@ func runSOPSNoDecryption(p *check.Pass) {
 			continue
 		}
 		if _, known := doubts[k]; !known {
-			doubts[k] = decryptionOutsideGit(p, k)
+			doubts[k] = p.UnseenDecryption(k)
 		}
 		doubt := doubts[k]
 		// An env file has SOPS's metadata among its keys, and so is of no use to anything once it is split up.
@@ -54,23 +54,6 @@ func runSOPSNoDecryption(p *check.Pass) {
 			fmt.Sprintf("Add decryption with provider: sops to the spec at %s.", k.Spec().Position()),
 			"%s is encrypted with SOPS, but %s has no spec.decryption", o.ID, k.ID)
 	}
-}
-
-// setsDecryption fits the flag of flux create, and the field in YAML, JSON or HCL.
-var setsDecryption = regexp.MustCompile(`--decryption-provider|(?s:decryption["'\\]*\s*[:={,].{0,120}provider)`)
-
-// decryptionOutsideGit says what may give a Kustomization decryption that its manifest lacks.
-func decryptionOutsideGit(p *check.Pass, k *fluxbuild.Kustomization) fluxbuild.Doubt {
-	if k.MayBePatched {
-		return fluxbuild.Unless("the root, which is not in git, patches decryption in")
-	}
-	script := p.Repository.ScriptThat(func(text string) bool {
-		return strings.Contains(text, k.Name) && setsDecryption.MatchString(text)
-	})
-	if script != "" {
-		return fluxbuild.Unless("%s gives it decryption", script)
-	}
-	return fluxbuild.Doubt{}
 }
 
 var secretPlaintext = &check.Rule{

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,16 +15,11 @@ const (
 	strictFlux, strictOperator = "2.9", "0.53"
 )
 
-// installsFlux fits a line that installs Flux, other than in a comment.
-var installsFlux = regexp.MustCompile(
-	`(?m)^[^#\n]*(flux (install|bootstrap)|flux_bootstrap|flux[-_]operator|flux2\b|microsoft\.flux)`)
-
 // MayBeLenient says why a Flux that is not known to blank an undefined variable still may. There is no reason if the
 // repository asks for a strict one, or if it has no word of how Flux is installed, since a fresh cluster then gets the
 // current release. It reads many files, so ask only before a finding.
 func (c *Cluster) MayBeLenient() fluxbuild.Doubt {
-	turnsGateOff := func(text string) bool { return strings.Contains(text, strictGate+"=false") }
-	if file := c.Repository.ScriptThat(turnsGateOff); file != "" {
+	if file := c.installers.TurnsOff(strictGate); file != "" {
 		return fluxbuild.Unless("%s turns %s off", file, strictGate)
 	}
 	const isOlder = "Flux is older than " + strictFlux + " and only blanks it (%s)"
@@ -40,7 +34,7 @@ func (c *Cluster) MayBeLenient() fluxbuild.Doubt {
 		return fluxbuild.Doubt{}
 	case flux.stated:
 		return fluxbuild.Unless(isOlder, flux.StatedAt.Position().String()+" allows an older release")
-	case len(c.RootInstances()) > 0 || c.Repository.ScriptThat(installsFlux.MatchString) != "":
+	case len(c.RootInstances()) > 0 || c.installers.InstallsFlux():
 		return fluxbuild.Unless(isOlder, "croft cannot tell which release is installed")
 	}
 	return fluxbuild.Doubt{}
@@ -98,8 +92,7 @@ func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) fluxbu
 		return fluxbuild.Unless("the root, which is not in git, adds variables with a patch")
 	}
 	if source := k.Get("spec", "sourceRef", "kind").Text(); source == "OCIRepository" || source == "Bucket" {
-		fillsIt := func(text string) bool { return strings.Contains(text, "envsubst") && strings.Contains(text, name) }
-		if file := c.Repository.ScriptThat(fillsIt); file != "" {
+		if file := c.installers.Substitutes(name); file != "" {
 			return fluxbuild.Unless("%s fills the variable in before the artifact is made", file)
 		}
 	}

@@ -22,16 +22,6 @@ func firstDoubt(searches ...func() fluxbuild.Doubt) fluxbuild.Doubt {
 	return fluxbuild.Doubt{}
 }
 
-func doubtFrom(lead *installers.Lead) fluxbuild.Doubt {
-	switch {
-	case lead == nil:
-		return fluxbuild.Doubt{}
-	case lead.Opaque:
-		return fluxbuild.Unless("it is among what %s installs, which the checkout does not show", lead.File)
-	}
-	return fluxbuild.Unless("the commands in %s put it there first", lead.File)
-}
-
 // doubtOverMakers looks for a sign that what some objects make is expected to exist without them.
 func doubtOverMakers(makers []Provider) fluxbuild.Doubt {
 	for _, by := range makers {
@@ -234,9 +224,4 @@ func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) 
 		},
 		func() fluxbuild.Doubt { return c.UnseenInstaller(id) },
 	)
-}
-
-// UnseenInstaller doubts that an object is missing, for a file that may make it although it is not [Cluster.Seeded].
-func (c *Cluster) UnseenInstaller(id fluxbuild.ID) fluxbuild.Doubt {
-	return doubtFrom(c.installers.MayMake(id))
 }
