@@ -175,13 +175,15 @@ func (r *Repository) discover() {
 }
 
 // withoutImports leaves out each Kustomization that asks for the top of an OCIRepository or a Bucket, and that another
-// applies from a folder of this checkout. It brings in what was packed elsewhere, such as Flux's own manifests.
+// applies from a folder of this checkout, or that lies beside a declared root. It brings in what was packed elsewhere,
+// such as Flux's own manifests.
 func (r *Repository) withoutImports(entries []*entry) []*entry {
 	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool {
 		applies := func(other *entry) bool {
 			return other.path != "." && within(e.file, other.folder()) && slices.Contains(r.readsOf(other), e.file)
 		}
-		return e.path == "." && isPacked(sourceOf(e.root)) && slices.ContainsFunc(entries, applies)
+		asksForTop := e.path == "." && isPacked(sourceOf(e.root))
+		return asksForTop && (len(r.Clusters) > 0 || slices.ContainsFunc(entries, applies))
 	})
 }
 
@@ -243,7 +245,7 @@ func (r *Repository) clusterFolders(mark string) []*entry {
 			case !whole.isFolder(name) || sharedOrHidden:
 			case slices.ContainsFunc(r.Clusters, overlaps):
 			case slices.ContainsFunc(whole.folders[name], IsYAML) || whole.isFolder(path.Join(name, fluxSystem)):
-				entries = append(entries, r.assumedEntry(base, name))
+				entries = append(entries, r.narrowed(r.assumedEntry(base, name)))
 			case levels > 1:
 				search(base, name, levels-1)
 			}
@@ -266,6 +268,28 @@ func (r *Repository) clusterFolders(mark string) []*entry {
 	return slices.DeleteFunc(entries, func(e *entry) bool {
 		return included[path.Join(e.folder(), "kustomization.yaml")]
 	})
+}
+
+// narrowed moves an assumed root into its flux-system folder, if flux bootstrap did not make that and a Kustomization
+// in it applies a folder beside it. A root further up would apply that folder a second time.
+func (r *Repository) narrowed(e *entry) *entry {
+	inner, appliesSibling := path.Join(e.folder(), fluxSystem), false
+	for _, file := range r.files {
+		switch folder := path.Dir(file); {
+		case !IsYAML(file):
+		case folder == e.folder(), folder == inner && strings.HasPrefix(path.Base(file), "gotk-"):
+			return e
+		case folder == inner:
+			for _, child := range r.entriesIn(file) {
+				target := path.Join(e.base, cleanPath(child.path))
+				appliesSibling = appliesSibling || path.Dir(target) == e.folder() && target != inner
+			}
+		}
+	}
+	if appliesSibling {
+		return r.assumedEntry(e.base, inner)
+	}
+	return e
 }
 
 // guess is the last resort: the cluster starts at the folder of the Kustomizations that no other one applies.

@@ -19,7 +19,8 @@ func (r *Repository) packedTop(folder string) string {
 			continue
 		}
 		text := r.read(file).content
-		if !strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") || strings.Contains(text, "CustomResourceDefinition") {
+		if !strings.Contains(text, "kustomize.toolkit.fluxcd.io/v") ||
+			strings.Contains(text, "kind: CustomResourceDefinition") {
 			continue
 		}
 		for _, e := range r.entriesIn(file) {
