@@ -135,15 +135,16 @@ func (o *Object) Refer(objectType string, reference Value) ID {
 
 // Destination returns the cluster that a Kustomization or a HelmRelease applies to, as an ID's Target.
 func (o *Object) Destination() string {
-	for _, name := range o.Select("spec.kubeConfig.*.name") {
-		// One Secret may hold the kubeconfigs of several clusters. Flux looks for these two keys by itself.
-		key := o.Get("spec", "kubeConfig", "secretRef", "key").Text()
-		if key == "value" || key == "value.yaml" {
-			key = ""
-		}
-		return strings.TrimSuffix(o.Target+"/"+o.Namespace+"/"+name.Text()+"/"+key, "/")
+	names := o.Select("spec.kubeConfig.*.name")
+	if len(names) == 0 {
+		return o.Target
 	}
-	return o.Target
+	// One Secret may hold the kubeconfigs of several clusters. Flux looks for these two keys by itself.
+	key := o.Get("spec", "kubeConfig", "secretRef", "key").Text()
+	if key == "value" || key == "value.yaml" {
+		key = ""
+	}
+	return strings.TrimSuffix(o.Target+"/"+o.Namespace+"/"+names[0].Text()+"/"+key, "/")
 }
 
 // withMetadata returns an object's data with a Kustomization's commonMetadata added.
