@@ -42,6 +42,9 @@ type Rule struct {
 	WholeRepository bool
 	// InCharts says which of its findings count in the objects that charts make.
 	InCharts ChartScope
+	// Spreads is set if one line above, such as a parent's patch, can cause any number of its errors. More than a few
+	// in a cluster are then one finding.
+	Spreads bool
 }
 
 // Options adjust a check.
@@ -85,6 +88,10 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 			passes[i] = newPass(model.New(repository, cluster, crds, evidence, renderings))
 		}
 		runRules(rules, passes)
+		for _, p := range passes {
+			p.foldBursts(rules)
+			p.doubtInferredRoot()
+		}
 		report := collect(repository, passes)
 		report.Rules = rules
 		applyIgnores(report, repository.Checkout, config)

@@ -23,6 +23,8 @@ type Problem struct {
 
 	// ofFiles is set if the problem is a file that is missing, or a stray one that is no manifest.
 	ofFiles bool
+	// ofScan is set if it stands for many such stray files.
+	ofScan bool
 }
 
 // A ProblemKind sorts problems.
@@ -224,6 +226,7 @@ func (b *build) misshapenField(cause string) (Value, occurrence, bool) {
 // brokenManifests reports each file that cannot be read as Kubernetes objects, and leaves it out from then on.
 func (b *build) brokenManifests() []Problem {
 	var problems []Problem
+	known := len(b.broken)
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.manifests, b.leftOut)))) {
 		documents, err := b.text(file).documents()
 		if syntax, ok := errors.AsType[*SyntaxError](err); ok {
@@ -237,7 +240,7 @@ func (b *build) brokenManifests() []Problem {
 			}
 		}
 	}
-	return problems
+	return b.foldStrays(problems, b.broken[known:])
 }
 
 func checkManifest(document Value) *Problem {

@@ -163,7 +163,8 @@ var namespaceUnset = &check.Rule{
 
 It is an error for the kinds that are known to need one: those of Kubernetes and Flux, those with a CRD at hand, and a
 few common ones. It is a warning under a root that is not in git, which may have a targetNamespace.`,
-	Run: runNamespaceUnset,
+	Run:     runNamespaceUnset,
+	Spreads: true,
 }
 
 func runNamespaceUnset(p *check.Pass) {
@@ -190,6 +191,7 @@ kustomize.toolkit.fluxcd.io/ssa: IfNotPresent or Ignore, or with reconcile: disa
 path takes in its own file, which its parent applies too, is a warning. So are two copies in one build that kustomize
 tells apart, and copies whose difference a spec.ignore may cover.`,
 	Run:      runDuplicateOwner,
+	Spreads:  true,
 	InCharts: check.NoChart,
 }
 

@@ -12,8 +12,8 @@ import (
 	"github.com/croft/croft/internal/suggest"
 )
 
-// reportAbsent reports a missing Flux object. kin are the types that it may have been confused with.
-func reportAbsent(
+// add records a missing Flux object. kin are the types that it may have been confused with.
+func (all *lacks) add(
 	p *check.Pass, at fluxbuild.Value, by *fluxbuild.Object, verb string, id fluxbuild.ID, kin ...string,
 ) {
 	var others []string
@@ -59,7 +59,10 @@ func reportAbsent(
 	}
 	// One of that name in another namespace makes a mistake likely, whatever else there is.
 	doubt.Strong = doubt.Strong && (namesake == nil || namesake.Type != id.Type)
-	p.ReportUnless(cmp.Or(doubt, model.Dormant(by)), id, at, fix, "%s %s", by.ID, message)
+	*all = append(*all, lack{
+		at: at, by: by, id: id, message: message, fix: fix,
+		doubt: cmp.Or(doubt, model.Dormant(by)), hasNamesake: namesake != nil && namesake.Type == id.Type,
+	})
 }
 
 var rootSources = []string{
@@ -92,14 +95,16 @@ own namespace. Flux waits for a missing one for ever.
 It is an error, which points out an object of that name with the other kind or in another namespace.` +
 		check.DoubtDoc,
 	Run: func(p *check.Pass) {
+		var missing lacks
 		types := []string{fluxbuild.KustomizationType, fluxbuild.HelmReleaseType}
 		for _, o := range p.OfType(types...) {
 			for _, dependency := range o.Select("spec.dependsOn.*") {
 				if id := o.Refer(o.Type, dependency); id.Name != "" && id.Namespace != "" && !exists(p, id) {
-					reportAbsent(p, dependency.Get("name"), o, "depends on", id, types...)
+					missing.add(p, dependency.Get("name"), o, "depends on", id, types...)
 				}
 			}
 		}
+		missing.report(p)
 	},
 }
 
@@ -113,6 +118,7 @@ It is an error, which points out a source of that name in another namespace or o
 }
 
 func runSourceMissing(p *check.Pass) {
+	var missing lacks
 	var kin []string
 	for _, kind := range []string{"GitRepository", "OCIRepository", "HelmRepository", "Bucket"} {
 		kin = append(kin, kind+"."+fluxbuild.SourceGroup)
@@ -126,11 +132,12 @@ func runSourceMissing(p *check.Pass) {
 				id := o.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)
 				complete := reference.Get("kind").Exists() && id.Name != "" && id.Namespace != ""
 				if complete && !exists(p, id) && !isGenerated(p, id) {
-					reportAbsent(p, reference.Get("name"), o, "uses", id, kin...)
+					missing.add(p, reference.Get("name"), o, "uses", id, kin...)
 				}
 			}
 		}
 	}
+	missing.report(p)
 }
 
 // isGenerated reports whether a controller may make a source, as each release has a HelmChart made. Any controller can
@@ -162,6 +169,7 @@ not checked. With wait: true, Flux ignores healthChecks, and so does this rule.`
 }
 
 func runHealthcheckTargetMissing(p *check.Pass) {
+	var missing lacks
 	for _, k := range p.Kustomizations {
 		for _, entry := range k.Select("spec.healthChecks.*") {
 			switch id := model.HealthCheckTarget(k, entry); {
@@ -171,7 +179,7 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 					"%s checks the health of %s without a namespace, so Flux never finds it", k.ID, id)
 			case p.MayExist(id) || p.MayExist(fluxbuild.ID{Target: id.Target, Type: id.Type, Name: id.Name}):
 			case p.RendersCharts() && p.NeverMakesWorkload(k, id):
-				reportAbsent(p, entry.Get("name"), k.Object, "checks the health of", id,
+				missing.add(p, entry.Get("name"), k.Object, "checks the health of", id,
 					"Deployment.apps", "StatefulSet.apps", "DaemonSet.apps")
 			case !strings.HasSuffix(id.Type, ".toolkit.fluxcd.io") || strings.HasPrefix(id.Type, "HelmChart."):
 				reason := "a health check names it, and only a rendered chart could tell whether it is made"
@@ -180,9 +188,10 @@ func runHealthcheckTargetMissing(p *check.Pass) {
 				}
 				p.Skip(id.String(), reason)
 			case !exists(p, id) && !isGenerated(p, id):
-				reportAbsent(p, entry.Get("name"), k.Object, "checks the health of", id,
+				missing.add(p, entry.Get("name"), k.Object, "checks the health of", id,
 					fluxbuild.KustomizationType, fluxbuild.HelmReleaseType)
 			}
 		}
 	}
+	missing.report(p)
 }

@@ -21,7 +21,8 @@ that adds it.
 It is an error. A provider without a secretRef is enough, since the controller may hold the key. It is a warning if
 decryption may be added outside git, by a script or by the patches of a root that is not there. So it is for a whole
 encrypted file in a generated Secret, which Flux applies as it is, and which its reader may decrypt.`,
-	Run: runSOPSNoDecryption,
+	Run:     runSOPSNoDecryption,
+	Spreads: true,
 }
 
 func runSOPSNoDecryption(p *check.Pass) {

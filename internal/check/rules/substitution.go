@@ -54,7 +54,8 @@ cluster gets the current release. It is a warning where Flux may be older, and w
 the variable and its source. Nothing is reported for a Kustomization with a source of variables that cannot be read;
 declare its keys in .croftcheck.
 A variable is reported once for each file, with a count of its other uses.`,
-	Run: runSubstitutionUndefined,
+	Run:     runSubstitutionUndefined,
+	Spreads: true,
 }
 
 func runSubstitutionUndefined(p *check.Pass) {
@@ -74,11 +75,11 @@ func runSubstitutionUndefined(p *check.Pass) {
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
 			hint = fmt.Sprintf(" (did you mean %q?)", near)
 		}
-		const lacks = "%s defines no variable %s%s, so %s"
+		const undefined = "%s defines no variable %s%s, so %s"
 		fix := fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption)
 		if !p.Strict {
 			p.ReportOnce(usesIn(m.At, m.Detail), check.Warning, m.At, fix,
-				lacks, o.Owner.ID, m.Detail, hint, "it is blanked, and from Flux 2.9 the build fails")
+				undefined, o.Owner.ID, m.Detail, hint, "it is blanked, and from Flux 2.9 the build fails")
 			continue
 		}
 		key := variable{o.Owner, m.Detail}
@@ -87,7 +88,7 @@ func runSubstitutionUndefined(p *check.Pass) {
 		}
 		doubt := cmp.Or(mayBeLenient(), mayBeDefined[key])
 		p.ReportUnless(doubt, usesIn(m.At, m.Detail), m.At, fix,
-			lacks, o.Owner.ID, m.Detail, hint, "the build fails")
+			undefined, o.Owner.ID, m.Detail, hint, "the build fails")
 	}
 }
 
@@ -223,6 +224,7 @@ It is an error in a name or another field that the API server validates. Elsewhe
 Kustomization in the cluster defines the variable and the object does not set it for a script of its own. Where a
 webhook or an admission policy may give Kustomizations variables, no placeholder is taken to lack one.`,
 	Run:      runSubstitutionNotRun,
+	Spreads:  true,
 	InCharts: check.NoChart,
 }
 
