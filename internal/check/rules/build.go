@@ -52,10 +52,18 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 			case problem.Kind == fluxbuild.Dropped:
 				p.Report(check.Warning, problem.At, problem.Fix, format, args...)
 			default:
-				p.ReportUnless(problem.Doubt, nil, problem.At, problem.Fix, format, args...)
+				p.ReportUnless(problem.Doubt, causeOfProblem(problem), problem.At, problem.Fix, format, args...)
 			}
 		}
 	}
+}
+
+// causeOfProblem makes one mistake of a line that sets a namespace, however many objects it makes the same.
+func causeOfProblem(problem fluxbuild.Problem) any {
+	if field := problem.At.Path(); field == "namespace" || field == "spec.targetNamespace" {
+		return problem.At.Position()
+	}
+	return nil
 }
 
 var unlistedFile = &check.Rule{
