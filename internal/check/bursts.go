@@ -1,13 +1,8 @@
 package check
 
-import (
-	"fmt"
+import "github.com/croft/croft/internal/fluxbuild"
 
-	"github.com/croft/croft/internal/fluxbuild"
-)
-
-// mostCauses is the most errors that are taken for separate mistakes, where one line or a misread root could explain
-// them all.
+// mostCauses is the most errors that are taken for separate mistakes, where one line could explain them all.
 const mostCauses = 5
 
 // A burst is the cause that stands for all the errors of a rule that spreads.
@@ -45,31 +40,6 @@ func (p *Pass) foldBursts(rules []*Rule) {
 		if isBurst[f.Rule] && f.isSureError() {
 			p.findings[i].cause = burst{}
 			p.findings[i].Fix += " Since there are many, look first for one cause above them, such as a parent's patch."
-		}
-	}
-}
-
-// doubtInferredRoot doubts the errors under a root that nothing declares, if it is more probably misread than broken.
-func (p *Pass) doubtInferredRoot() {
-	if !p.Inferred {
-		return
-	}
-	causes := 0
-	for _, count := range p.countCauses() {
-		causes += count
-	}
-	doubted := *p.Cluster.Cluster
-	switch {
-	case p.Root().ScansStrays():
-		doubted.Objection = "nothing declares it, and it holds many files that are no manifests"
-	case causes > mostCauses:
-		doubted.Objection = fmt.Sprintf("nothing declares it, and it would have more than %d errors", mostCauses)
-	default:
-		return
-	}
-	for i, f := range p.findings {
-		if f.isSureError() {
-			p.findings[i].doubt = doubted.Doubt()
 		}
 	}
 }

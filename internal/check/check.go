@@ -90,7 +90,6 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 		runRules(rules, passes)
 		for _, p := range passes {
 			p.foldBursts(rules)
-			p.doubtInferredRoot()
 		}
 		report := collect(repository, passes)
 		report.Rules = rules

@@ -31,8 +31,6 @@ type Cluster struct {
 	Source ID
 	// Objection says why this may be no cluster, or not all of one. It is empty if the root is sure enough.
 	Objection string
-	// Inferred is set if neither the user, flux bootstrap nor an instance says that this is a root.
-	Inferred bool
 
 	entry *entry
 	byID  map[ID]*Kustomization

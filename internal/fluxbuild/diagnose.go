@@ -23,8 +23,6 @@ type Problem struct {
 
 	// ofFiles is set if the problem is a file that is missing, or a stray one that is no manifest.
 	ofFiles bool
-	// ofScan is set if it stands for many such stray files.
-	ofScan bool
 }
 
 // A ProblemKind sorts problems.

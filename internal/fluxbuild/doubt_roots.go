@@ -26,7 +26,6 @@ func (c *Cluster) Doubt() Doubt {
 func (r *Repository) weighRoots(declared, others []*entry) {
 	var unopposed []*Cluster
 	for _, c := range r.Clusters {
-		c.Inferred = r.isUndeclared(c)
 		c.Objection = cmp.Or(c.Objection,
 			r.objectionToFolder(c), r.objectionToPath(c, declared), r.objectionToReach(c, others))
 		if c.Objection == "" {

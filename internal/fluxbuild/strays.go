@@ -38,11 +38,5 @@ func (b *build) foldStrays(problems []Problem, files []string) []Problem {
 			len(strays), strings.Join(strays[:mostStrays], ", ")),
 		Fix:     "Name a folder of manifests, list them in a kustomization.yaml, or hide the rest with .sourceignore.",
 		ofFiles: ofFiles,
-		ofScan:  true,
 	})
-}
-
-// ScansStrays reports whether the Kustomization's path holds many files that are no manifests.
-func (k *Kustomization) ScansStrays() bool {
-	return slices.ContainsFunc(k.Problems, func(p Problem) bool { return p.ofScan })
 }

@@ -54,8 +54,7 @@ cluster gets the current release. It is a warning where Flux may be older, and w
 the variable and its source. Nothing is reported for a Kustomization with a source of variables that cannot be read;
 declare its keys in .croftcheck.
 A variable is reported once for each file, with a count of its other uses.`,
-	Run:     runSubstitutionUndefined,
-	Spreads: true,
+	Run: runSubstitutionUndefined,
 }
 
 func runSubstitutionUndefined(p *check.Pass) {
