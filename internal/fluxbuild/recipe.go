@@ -276,6 +276,8 @@ func (r *recipe) missing(name, entry string, at func() Value) {
 			"Choose the files with spec.path or spec.components, in a Kustomization whose parent has the variable."
 	} else if other, ok := suggest.Closest(path.Base(name), r.artifact.folders[path.Dir(name)]); ok {
 		problem.Message += fmt.Sprintf(" (did you mean %q?)", other)
+		// Whatever other files the source may have, it has none that is named by a typo.
+		problem.ofFiles = !suggest.IsTypo(path.Base(name), other)
 	}
 	r.problems = append(r.problems, problem)
 }

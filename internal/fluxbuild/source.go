@@ -171,6 +171,17 @@ func (r round) generated(id ID) resolvedSource {
 
 // MakesArtifact reports whether an ArtifactGenerator may make an ExternalArtifact of some name.
 func MakesArtifact(generator *Object, name string) bool {
-	made := generatedArtifacts(generator.Get(), func(string) *artifact { return nil })
-	return slices.ContainsFunc(made, func(g generatedArtifact) bool { return MayEqual(g.name, name) })
+	return slices.ContainsFunc(ArtifactsOf(generator), func(made string) bool { return MayEqual(made, name) })
 }
+
+// ArtifactsOf returns the names of the ExternalArtifacts that an ArtifactGenerator makes.
+func ArtifactsOf(generator *Object) []string {
+	var names []string
+	for _, g := range generatedArtifacts(generator.Get(), func(string) *artifact { return nil }) {
+		names = append(names, g.name)
+	}
+	return names
+}
+
+// RootAddress returns the host and the path of the root's source, or "" if git does not give them.
+func (c *Cluster) RootAddress() string { return addressOf(c.rootSource().Get("spec", "url").Text()) }

@@ -1,6 +1,10 @@
 package suggest
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 // IsSlip reports whether a slip of the hand would turn the name of one object into that of another. It is stricter than
 // [Closest], so that it can count as evidence of a mistake.
@@ -16,4 +20,16 @@ func IsSlip(name, other string) bool {
 	}
 	closeInLength := max(len(name)-len(other), len(other)-len(name)) <= limit
 	return closeInLength && !siblings && slips([]rune(name), []rune(other)) <= limit
+}
+
+// IsTypo reports whether a name is another with one letter added or left out, or with two swapped. Names that are both
+// meant hardly ever differ so, as they do by replaced letters: east and west, or mysql and mssql.
+func IsTypo(name, other string) bool {
+	a, b := []rune(name), []rune(other)
+	digits := func(s string) []rune {
+		return slices.DeleteFunc([]rune(s), func(r rune) bool { return !unicode.IsDigit(r) })
+	}
+	sameLetters := slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	isReplacement := len(a) == len(b) && !sameLetters
+	return IsSlip(name, other) && slips(a, b) == 1 && !isReplacement && slices.Equal(digits(name), digits(other))
 }

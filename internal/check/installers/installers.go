@@ -104,7 +104,11 @@ type scan struct {
 	checkout *fluxbuild.Checkout
 	paths    func() *pathIndex
 	files    map[string]*file
-	applied  map[string]bool
+	// vague is set while a word is followed that fits many files and that no command installs, as where a helmfile
+	// reads its values from any helmrelease.yaml. That applies none of their releases.
+	vague bool
+	// applied holds the files that have been followed, and whether that was only vaguely.
+	applied map[string]bool
 	// preparing holds the answers of [scan.onlyPrepares].
 	preparing map[string]bool
 }
@@ -219,6 +223,9 @@ func (s *scan) addUnbuilt(f *file, d document, besideFlux bool) {
 }
 
 func (s *scan) addManifest(d document) {
+	if s.vague && d.deploys() {
+		return
+	}
 	name := d.name()
 	s.objects[object{d.kind, name}] = true
 	// A CRD's name is its plural and its group.
@@ -267,7 +274,7 @@ func (s *scan) addInstaller(f *file, d document) {
 			line = message.ReplaceAllString(line, "")
 		}
 		text.WriteString(line + "\n")
-		rest, namespaces := cutNamespaces(s.followPaths(f, line))
+		rest, namespaces := cutNamespaces(s.followPaths(f, line, false))
 		i.names.add(rest)
 		i.namespaces.add(namespaces)
 		if !installsNoProject(line) && !prepares {
@@ -325,10 +332,10 @@ func (s *scan) apply(name string, singledOut bool) {
 			s.addSources(d)
 		}
 	}
-	if s.applied[name] {
+	if vaguely, done := s.applied[name]; done && (s.vague || !vaguely) {
 		return
 	}
-	s.applied[name] = true
+	s.applied[name] = s.vague
 	for _, d := range f.documents {
 		switch {
 		case d.isKustomization():

@@ -52,8 +52,14 @@ var acts = []pattern{
 // quotation fits a command that a sentence quotes.
 var quotation = regexp.MustCompile("\\w:? `[^`]*`")
 
+// releaseStatus fits what Flux prints of a release, which a README may show.
+var releaseStatus = newPattern("succeeded failed", `\bhelm (?:install|upgrade) (?:succeeded|failed)\b`)
+
 func isAct(line string) bool {
 	lower := strings.ToLower(line)
+	if releaseStatus.fits(lower) {
+		lower = releaseStatus.expression.ReplaceAllString(lower, "")
+	}
 	if strings.Contains(lower, " `") {
 		lower = quotation.ReplaceAllString(lower, "")
 	}

@@ -62,8 +62,9 @@ func (x *pathIndex) resolve(folder, word string) []string {
 var beforePath = strings.Fields("-f -k --filename --kustomize build kustomize cd")
 
 // followPaths takes the evidence from the files and folders that a line of an installer names. It returns the line
-// without their paths, since what they are called says nothing.
-func (s *scan) followPaths(f *file, line string) string {
+// without their paths, since what they are called says nothing. isOperand is set if the line is known to be what a
+// command installs.
+func (s *scan) followPaths(f *file, line string, isOperand bool) string {
 	fields := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\"'=,;()[]<>|", r) })
 	// A chart's name, such as traefik/traefik, may be a folder's too.
 	namesChart := containsAny(strings.ToLower(line), []string{"helm ", "chart"})
@@ -74,9 +75,12 @@ func (s *scan) followPaths(f *file, line string) string {
 			continue
 		}
 		found := s.paths().resolve(path.Dir(f.name), word)
+		wasVague := s.vague
+		s.vague = wasVague || len(found) > 1 && !isOperand && !isAct(line)
 		for _, name := range found {
 			s.follow(name, len(found) == 1, slices.Contains(fields, "-R") || slices.Contains(fields, "--recursive"))
 		}
+		s.vague = wasVague
 		if len(found) > 0 && !namesChart {
 			rest = strings.Replace(rest, word, " ", 1)
 		}

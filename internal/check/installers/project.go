@@ -1,9 +1,11 @@
 package installers
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/croft/croft/internal/check/charts"
 	"github.com/croft/croft/internal/check/words"
@@ -42,22 +44,19 @@ var earlyProjects = strings.Fields(`fluxcd flux2 flux-operator flux-instance cil
 	kube-router multus kube-vip coredns spegel metrics-server kubelet-csr-approver kubelet-serving-cert-approver
 	cloud-controller-manager local-path-provisioner system-upgrade-controller istio argocd`)
 
+var knownProjects = sync.OnceValue(func() []string {
+	names := slices.AppendSeq(slices.Clone(earlyProjects), maps.Keys(charts.Known))
+	for _, others := range otherNames {
+		names = append(names, others...)
+	}
+	return names
+})
+
 func namesKnownProject(text string) bool {
 	found := wordSet{}
 	found.add(text)
 	for word := range found {
-		isNamed := func(name string) bool { return hasPart(word, name) }
-		for name := range charts.Known {
-			if isNamed(name) {
-				return true
-			}
-		}
-		for _, names := range otherNames {
-			if slices.ContainsFunc(names, isNamed) {
-				return true
-			}
-		}
-		if slices.ContainsFunc(earlyProjects, isNamed) {
+		if slices.ContainsFunc(knownProjects(), func(name string) bool { return hasPart(word, name) }) {
 			return true
 		}
 	}
@@ -78,6 +77,33 @@ func IsOneProject(address string) bool {
 	}
 	name := strings.TrimSuffix(match[1], "-helm-charts")
 	return !mayTouchCluster(name) && !MayBeBundle(name) && !words.Has(name, "home", "ops", "lab", "config", "fleet")
+}
+
+// pinnedAddress fits a repository on GitHub at a version, with its owner, its name, and the prefix of the tag.
+var pinnedAddress = regexp.MustCompile(
+	`\bgithub\.com[/:]([\w.-]+)/([\w-]+)\S*?(?: |[?&]ref=)(?:([a-z-]+)-)?v?\d+\.\d+\.\d+`)
+
+// IsUpstreamRelease reports whether an address is that of a well-known project at one of its versions, and so holds
+// nothing of anybody's cluster. What has the same owner as the address own may.
+func IsUpstreamRelease(address, own string) bool {
+	match := pinnedAddress.FindStringSubmatch(strings.ToLower(address))
+	if match == nil || strings.Contains(match[0], "flux") {
+		return false
+	}
+	owner, name, tagged := match[1], match[2], match[3]
+	if strings.Contains(strings.ToLower(own), "/"+owner+"/") {
+		return false
+	}
+	if name == "helm-charts" {
+		name = tagged
+	}
+	name = strings.TrimSuffix(name, "-helm-chart")
+	return slices.Contains(knownProjects(), name) || slices.Contains(knownProjects(), owner)
+}
+
+// MayBeCarriedBy reports whether an address names a project that brings this one's CRDs with its own.
+func (p Project) MayBeCarriedBy(address string) bool {
+	return Project{group: p.group, names: carriers[p.group]}.NamedIn(address)
 }
 
 // MayBeBundle reports whether a chart or a folder is named like a collection of several projects.

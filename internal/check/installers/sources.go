@@ -10,6 +10,9 @@ import (
 var (
 	programExtensions = strings.Fields(".go .py .ts .js .mjs .cs .rb")
 
+	// templateBranch fits the parts of a Go template that only choose among its text.
+	templateBranch = regexp.MustCompile(`\{\{[-\s]*(?:if|else|end)\b[^}]*\}\}`)
+
 	// These fit the ways to write a variable, each with its name as the first group.
 	templateVariable  = regexp.MustCompile(`\$?\{\{[-\s(.$]*([\w.]*).*?\}\}`)
 	shellVariable     = regexp.MustCompile(`\$(?:env:)?(\w+|[@*])|\$\((\w+)\)|\$\{([\w.]+)[^}]*\}`)
@@ -21,6 +24,7 @@ var (
 
 // withPlainVariables spells each variable in a line of a file as ${name}. The output of a command has no name.
 func withPlainVariables(f *file, line string) string {
+	line = templateBranch.ReplaceAllString(line, " ")
 	line = templateVariable.ReplaceAllString(line, "$${$1}")
 	line = shellVariable.ReplaceAllString(line, "$${$1$2$3}")
 	line = commandOutput.ReplaceAllString(line, "$${}")
@@ -107,7 +111,7 @@ func sourcesIn(f *file, d document) []string {
 		}
 		line = withPlainVariables(f, line)
 		sources = append(sources, manifestAddress.FindAllString(line, -1)...)
-		if isAct(line) && !isRehearsal(line) {
+		if isAct(line) && !isRehearsal(line) && !installsNoProject(line) {
 			sources = append(sources, operandsOf(line)...)
 		}
 		if match := setting.FindStringSubmatch(line); match != nil {

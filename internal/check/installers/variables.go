@@ -73,7 +73,10 @@ func (r resolver) isOpaqueVariable(reference string) bool {
 	r.seen[name] = true
 	// An argument, or the output of a command.
 	if strings.Trim(name, "0123456789@*") == "" {
-		return true
+		return name == "" || !r.isRunByHand()
+	}
+	if r.isWrittenInPlace(reference) {
+		return false
 	}
 	values := valuesIn(&file{name: r.file.name, documents: []document{r.step}}, name)
 	if len(values) == 0 {
@@ -89,7 +92,7 @@ func (r resolver) isOpaqueVariable(reference string) bool {
 		}
 	}
 	for _, value := range values {
-		r.scan.projects.add(r.scan.followPaths(r.file, value))
+		r.scan.projects.add(r.scan.followPaths(r.file, value, true))
 	}
 	if len(values) == 0 {
 		// A role's option that the inventory leaves unset installs nothing.
@@ -97,6 +100,39 @@ func (r resolver) isOpaqueVariable(reference string) bool {
 		return !slices.ContainsFunc(r.file.documents, isOptional)
 	}
 	return slices.ContainsFunc(wordsOf(strings.Join(values, " ")), r.isOpaque)
+}
+
+// ownArguments fits the ways in which a script gives arguments to a part of itself.
+var ownArguments = regexp.MustCompile(
+	`(?m)^\s*(?:function\s|[\w:-]+\s*\(\s*\))|\b(?:set --|xargs|(?:ba)?sh -c)\s`)
+
+// isRunByHand reports whether nothing in the checkout gives a script its arguments. It then tells no more of what is in
+// a cluster than kubectl does by being there.
+func (r resolver) isRunByHand() bool {
+	// A script for any chart is likelier to be for what Flux does not install.
+	if path.Ext(r.file.name) != ".sh" || strings.Contains(r.step.text, "helm") || ownArguments.MatchString(r.step.text) {
+		return false
+	}
+	call := regexp.MustCompile(regexp.QuoteMeta(path.Base(r.file.name)) + `(?:["']?,?[ \t]+\S|"?\s+args)`)
+	return !slices.ContainsFunc(r.unbuilt, func(f *file) bool {
+		return f != r.file && call.MatchString(r.scan.checkout.Head(f.name, maxRead))
+	})
+}
+
+// isWrittenInPlace reports whether a variable names a file that gets only here-documents, which the script shows.
+func (r resolver) isWrittenInPlace(reference string) bool {
+	writes := regexp.MustCompile(`(?:>|\s-[a-zA-Z]*[oO]|--output|\btee(?: -a)?|\b(?:cp|mv)\s.*)\s*["']?` +
+		regexp.QuoteMeta("${"+reference+"}"))
+	written := false
+	for _, line := range r.step.lines() {
+		if strings.Contains(line, reference) && writes.MatchString(withPlainVariables(r.file, line)) {
+			if !hereDocument.MatchString(line) {
+				return false
+			}
+			written = true
+		}
+	}
+	return written
 }
 
 func isYAML(name string) bool {

@@ -50,7 +50,7 @@ func (c *Cluster) DoubtOverCRD(m Moment, kind, group string, providers []Provide
 	project := c.projectOf(kind, group, providers)
 	return firstDoubt(
 		func() fluxbuild.Doubt { return doubtOverMakers(providers) },
-		func() fluxbuild.Doubt { return c.doubtOverUnbuilt(m, group) },
+		func() fluxbuild.Doubt { return c.doubtOverUnbuilt(m, group, project) },
 		func() fluxbuild.Doubt { return c.doubtOverCharts(m, group, project, providers) },
 		func() fluxbuild.Doubt { return c.doubtOverDeployers(m, project) },
 		c.doubtOverStages,
@@ -73,7 +73,7 @@ var remoteAddress = regexp.MustCompile(`://|\bgit@|^[\w-]+\.[a-z]+/`)
 
 // doubtOverUnbuilt looks at the parts that could not be built. One whose address shows it to be a single project's has
 // no other's CRDs.
-func (c *Cluster) doubtOverUnbuilt(m Moment, group string) fluxbuild.Doubt {
+func (c *Cluster) doubtOverUnbuilt(m Moment, group string, project installers.Project) fluxbuild.Doubt {
 	if c.Unseen().Anything || c.MayBeUnbuilt("group: "+group) {
 		return fluxbuild.Unless("what could not be checked has that CRD too")
 	}
@@ -82,11 +82,9 @@ func (c *Cluster) doubtOverUnbuilt(m Moment, group string) fluxbuild.Doubt {
 			continue
 		}
 		for _, gap := range k.Gaps {
-			address := gap.At.Text()
-			if gap.At.Path() == "spec.sourceRef" {
-				address = gap.Reason
-			}
-			if remoteAddress.MatchString(address) && !installers.IsOneProject(k.Name+" "+address) {
+			address := addressOf(gap)
+			mayHaveIt := !installers.IsOneProject(k.Name+" "+address) || project.MayBeCarriedBy(address)
+			if remoteAddress.MatchString(address) && mayHaveIt {
 				return fluxbuild.Unless("what could not be checked of %s has that CRD too", k.ID)
 			}
 		}
@@ -157,7 +155,7 @@ func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) fluxb
 			text.WriteString(v.Text() + " ")
 		}
 		installs := o.Kind != "Job" || words.Has(text.String(), "apply", "helm")
-		if leadsOn(o) || installs && project.NamedIn(text.String()) {
+		if c.leadsOn(o) || installs && project.NamedIn(text.String()) {
 			return fluxbuild.Unless("%s installs that CRD too", o.ID)
 		}
 	}
@@ -165,13 +163,23 @@ func (c *Cluster) doubtOverDeployers(m Moment, project installers.Project) fluxb
 }
 
 // leadsOn reports whether an object is a ResourceSet that may apply any folder or chart.
-func leadsOn(o *fluxbuild.Object) bool {
+func (c *Cluster) leadsOn(o *fluxbuild.Object) bool {
 	if o.Type != ResourceSetType {
 		return false
 	}
 	isTemplated := func(v fluxbuild.Value) bool { return strings.Contains(v.Text(), "<<") }
 	sources := append(o.Select("spec.resources.*.spec.url"), o.Select("spec.resources.*.spec.chart.spec.chart")...)
-	return slices.ContainsFunc(sources, isTemplated) || len(o.Spec().Strings("kustomize.toolkit.fluxcd.io/v")) > 0 ||
+	// A preview is a further copy of a folder whose contents are known.
+	appliesNewFolder := func(template fluxbuild.Value) bool {
+		folder := path.Join(".", template.Get("spec", "path").Text())
+		isInFolder := func(file string) bool { return folder != "." && path.Dir(file) == folder }
+		isBuilt := slices.ContainsFunc(c.Kustomizations, func(k *fluxbuild.Kustomization) bool {
+			return k.Complete && slices.ContainsFunc(k.Reads(), isInFolder)
+		})
+		return len(template.Strings("kustomize.toolkit.fluxcd.io/v")) > 0 && !isBuilt
+	}
+	return slices.ContainsFunc(sources, isTemplated) ||
+		slices.ContainsFunc(o.Select("spec.resources.*"), appliesNewFolder) ||
 		o.Get("spec", "resourcesTemplate").Exists() || o.Get("spec", "steps").Exists()
 }
 
@@ -208,7 +216,7 @@ func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) 
 		func() fluxbuild.Doubt {
 			for _, set := range c.OfType(ResourceSetType) {
 				isOfKind := func(kind fluxbuild.Value) bool { return kind.Text() == kindOf(id) }
-				mayMake := leadsOn(set) || slices.ContainsFunc(set.Select("spec.resources.*.kind"), isOfKind)
+				mayMake := c.leadsOn(set) || slices.ContainsFunc(set.Select("spec.resources.*.kind"), isOfKind)
 				if mayMake && c.mayPrecede(set, m) {
 					return fluxbuild.Unless("%s makes that too", set.ID)
 				}

@@ -55,7 +55,7 @@ func (c *Cluster) findUnseen() Unseen {
 		switch {
 		case len(k.Problems) > 0:
 			u.Failed = true
-		case onlyCRDs || releaseAddress.MatchString(address):
+		case onlyCRDs || releaseAddress.MatchString(address) || c.lacksOnlyUpstream(k):
 			u.upstream, u.Programs = append(u.upstream, k.Name+" "+address), u.Programs || !onlyCRDs
 		default:
 			u.Anything = true
@@ -78,6 +78,28 @@ func (c *Cluster) findUnseen() Unseen {
 		}
 	}
 	return u
+}
+
+// addressOf returns where a part that could not be had is, if it is elsewhere.
+func addressOf(gap fluxbuild.Gap) string {
+	if gap.At.Path() == "spec.sourceRef" {
+		return gap.Reason
+	}
+	return gap.At.Text()
+}
+
+// lacksOnlyUpstream reports whether all that could not be had of a Kustomization is releases of well-known projects.
+func (c *Cluster) lacksOnlyUpstream(k *fluxbuild.Kustomization) bool {
+	found := false
+	for _, gap := range k.Gaps {
+		switch {
+		case installers.IsUpstreamRelease(addressOf(gap), c.RootAddress()):
+			found = true
+		case !strings.HasPrefix(gap.At.Path(), "spec.postBuild"):
+			return false
+		}
+	}
+	return found
 }
 
 // addressOfGaps says, in lower case, where the parts of a Kustomization are that could not be had. Its path counts only

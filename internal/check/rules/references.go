@@ -16,13 +16,11 @@ import (
 func (all *lacks) add(
 	p *check.Pass, at fluxbuild.Value, by *fluxbuild.Object, verb string, id fluxbuild.ID, kin ...string,
 ) {
-	var others []string
+	others := p.NamesBeside(id)
 	var namesake *fluxbuild.Object
 	for _, o := range p.OfType(append([]string{id.Type}, kin...)...) {
 		if o.Target == id.Target && o.Name == id.Name && namesake == nil {
 			namesake = o
-		} else if o.Type == id.Type && o.Namespace == id.Namespace {
-			others = append(others, o.Name)
 		}
 	}
 	message := fmt.Sprintf("%s %s, which nothing applies", verb, id)
@@ -42,13 +40,14 @@ func (all *lacks) add(
 	if p.MayBeUnbuilt(id.Name) || namesake != nil && namesake.Namespace == "" {
 		return
 	}
+	isMisspelt := namesake == nil && p.IsMisspelt(id)
 	var doubt fluxbuild.Doubt
 	switch {
-	case namesake == nil && mayBeRootsSource:
+	case namesake == nil && mayBeRootsSource && !isMisspelt:
 		doubt = fluxbuild.Unless("it is made with the root").Strongly()
 	case (namesake == nil || namesake.Type != id.Type) && p.Seeded(id):
 		doubt = model.FromScript.Strongly()
-	case p.MayBeMade(id):
+	case !isMisspelt && p.MayBeMade(id):
 		doubt = model.FromUnchecked.Strongly()
 	default:
 		doubt = p.NamedMaker(id)
