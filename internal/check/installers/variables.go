@@ -110,7 +110,8 @@ var ownArguments = regexp.MustCompile(
 // a cluster than kubectl does by being there.
 func (r resolver) isRunByHand() bool {
 	// A script for any chart is likelier to be for what Flux does not install.
-	if path.Ext(r.file.name) != ".sh" || strings.Contains(r.step.text, "helm") || ownArguments.MatchString(r.step.text) {
+	takesChart := strings.Contains(r.step.text, "helm")
+	if path.Ext(r.file.name) != ".sh" || takesChart || ownArguments.MatchString(r.step.text) {
 		return false
 	}
 	call := regexp.MustCompile(regexp.QuoteMeta(path.Base(r.file.name)) + `(?:["']?,?[ \t]+\S|"?\s+args)`)
