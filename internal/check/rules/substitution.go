@@ -254,7 +254,9 @@ func runSubstitutionNotRun(p *check.Pass) {
 	}
 	warn := func(o *fluxbuild.Object, text fluxbuild.Value, cause, fix string) {
 		for _, placeholder := range fluxbuild.Placeholders(text.Text()) {
-			if len(placeholder.Names) > 0 && defined[placeholder.Names[0]] && !setsItself(o, placeholder.Names[0]) {
+			isFluxVariable := len(placeholder.Names) > 0 && defined[placeholder.Names[0]]
+			isInComment := inComment(text.Text(), placeholder.Offset)
+			if isFluxVariable && !isInComment && !setsItself(o, placeholder.Names[0]) {
 				at := text.At(placeholder.Offset)
 				p.ReportOnce(usesIn(at, placeholder.Names[0]), check.Warning, at, fix,
 					"${%s} is not substituted here, because %s", placeholder.Names[0], cause)
