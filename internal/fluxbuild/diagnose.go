@@ -20,7 +20,11 @@ type Problem struct {
 	On ID
 	// Doubt says why Flux may not meet the problem.
 	Doubt Doubt
+	// Copies holds the two files that have the same object, if that is the problem.
+	Copies [2]string
 
+	// missing is the path in the artifact that does not exist, if that is the problem.
+	missing string
 	// ofFiles is set if the problem is a file that is missing, or a stray one that is no manifest.
 	ofFiles bool
 }

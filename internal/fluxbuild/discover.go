@@ -163,6 +163,7 @@ func (r *Repository) discover() {
 		}
 	}
 	r.startSwallowed()
+	r.startNested(placed)
 	r.joinSuppliers(unreached)
 	r.weighRoots(placed, unreached)
 	read := r.filesRead()

@@ -2,6 +2,7 @@ package fluxbuild
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 )
@@ -96,6 +97,8 @@ func (r round) doubtOfFiles(k *Kustomization, problem Problem) Doubt {
 		source = o.Get()
 	}
 	switch difference := r.repository.origin.differs(source); {
+	case k.Assumed && problem.missing == path.Join(r.entry.path, fluxSystem):
+		return Unless("flux bootstrap is still to write that folder")
 	case r.guessed[id]:
 		return onlyGuessed(id)
 	case isPacked(id):

@@ -63,8 +63,7 @@ func (r *Repository) objectionToFolder(c *Cluster) string {
 	// Where the folder is only inferred, what does not fit there speaks against the inference. The top of an
 	// artifact, or of another repository, may be any folder of this one.
 	isInferred := r.isGuess(c) || c.entry.path == "." && (isPacked(c.Source) || r.origin.isAnother(source))
-	isScanned := root.build.top != nil && root.build.artifact.layer(root.build.top.folder) == nil
-	if !isInferred || !isScanned {
+	if !isInferred || !root.isScanned() {
 		return ""
 	}
 	if len(root.build.broken) > 0 {
@@ -132,6 +131,8 @@ func (r *Repository) objectionBeside(c, rival *Cluster) string {
 	switch {
 	case isAside(c.Entry) && !isAside(rival.Entry), isNested && !rival.entry.assumed, r.wasMovedAside(c, rival):
 		reason = c.Entry + " seems to have been put aside"
+	case rival.supersedes(c):
+		reason = c.Entry + " seems to be left from an earlier bootstrap"
 	case isSharedBase:
 		reason = c.Entry + " is included by another folder"
 	case isRivalOurs && r.origin.differs(source) != "":

@@ -266,6 +266,7 @@ func (r *recipe) missing(name, entry string, at func() Value) {
 		At:      at(),
 		Message: entry + " does not exist",
 		Fix:     "Correct the path, or commit what is missing.",
+		missing: name,
 		ofFiles: true,
 	}
 	if r.artifact.isFile(name) {

@@ -180,6 +180,8 @@ func (b *build) explainCollision(c collision) Problem {
 		problem.Message = fmt.Sprintf("%s is included twice, so %s is in the build twice; %s",
 			again.name, object, other)
 		problem.Fix = "Include it only once."
+	case c.first.file != c.second.file:
+		problem.Copies = [2]string{c.first.name().Position().File, c.second.name().Position().File}
 	}
 	return problem
 }

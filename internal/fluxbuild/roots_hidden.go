@@ -63,12 +63,47 @@ func (r *Repository) startSwallowed() {
 // scans the very files that others apply from that source.
 func (c *Cluster) swallows(k *Kustomization) bool {
 	root, source := c.Root(), sourceOf(k.Object)
-	isScanned := root.build != nil && root.build.top != nil && root.build.artifact.layer(root.build.top.folder) == nil
-	if !isScanned || source == c.Source || k.Owner != root || k.Destination() != "" {
+	if !root.isScanned() || source == c.Source || k.Owner != root || k.Destination() != "" {
 		return false
 	}
 	keeps := func(id ID) bool { return slices.ContainsFunc(k.Objects, func(o *Object) bool { return o.ID == id }) }
 	return keeps(k.ID) && keeps(source) && slices.ContainsFunc(c.Kustomizations[1:], func(other *Kustomization) bool {
 		return other != k && sourceOf(other.Object) == source && other.sharesObjectWith(root)
+	})
+}
+
+// startNested starts a cluster at each bootstrapped folder that a root of the same name scans. One cluster cannot have
+// both roots, so the inner one is no part of the outer.
+func (r *Repository) startNested(declared []*entry) {
+	for _, e := range declared {
+		scansIt := func(c *Cluster) bool { return c.Root().ID == e.root.ID && c.scans(e.folder()) }
+		if e.file == syncFileIn(e.folder()) && slices.ContainsFunc(r.Clusters, scansIt) {
+			r.start(e)
+		}
+	}
+}
+
+// scans reports whether a cluster's root has no kustomization.yaml, and so picks up files from a folder below it.
+func (c *Cluster) scans(folder string) bool {
+	root := c.Root()
+	isInside := func(file string) bool { return within(file, folder) }
+	isBelow := folder != c.Entry && within(folder, c.Entry)
+	return isBelow && root.isScanned() && slices.ContainsFunc(root.Reads(), isInside)
+}
+
+// isScanned reports whether Flux has to generate the kustomization.yaml at a Kustomization's path.
+func (k *Kustomization) isScanned() bool {
+	return k.build != nil && k.build.top != nil && k.build.artifact.layer(k.build.top.folder) == nil
+}
+
+// supersedes reports whether a cluster was bootstrapped inside the folder that another scans, and applies that one's
+// files from outside its own folder too. Bootstrapping again at a new path leaves the old sync file behind.
+func (c *Cluster) supersedes(outer *Cluster) bool {
+	isNamesake := c.Root().ID == outer.Root().ID && c.entry.file == syncFileIn(c.Entry)
+	if !isNamesake || !outer.scans(c.Entry) {
+		return false
+	}
+	return slices.ContainsFunc(c.Kustomizations[1:], func(k *Kustomization) bool {
+		return k.sharesObjectWith(outer.Root()) && !within(k.build.top.folder, c.entry.path)
 	})
 }

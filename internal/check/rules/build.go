@@ -58,8 +58,12 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 	}
 }
 
-// causeOfProblem makes one mistake of a line that sets a namespace, however many objects it makes the same.
+// causeOfProblem makes one mistake of a line that sets a namespace, however many objects it makes the same, and
+// one of a file that repeats the objects of another.
 func causeOfProblem(problem fluxbuild.Problem) any {
+	if problem.Copies[0] != "" {
+		return problem.Copies
+	}
 	if field := problem.At.Path(); field == "namespace" || field == "spec.targetNamespace" {
 		return problem.At.Position()
 	}
