@@ -20,8 +20,9 @@ type Problem struct {
 	On ID
 	// Doubt says why Flux may not meet the problem.
 	Doubt Doubt
-	// Copies holds the two files that have the same object, if that is the problem.
-	Copies [2]string
+	// IsRepeat is set if an object is in the build twice. Copies holds the files, if they are two.
+	IsRepeat bool
+	Copies   [2]string
 
 	// missing is the path in the artifact that does not exist, if that is the problem.
 	missing string

@@ -141,10 +141,11 @@ func (b *build) explainCollision(c collision) Problem {
 	kind := c.second.Get("kind").Text()
 	object := kind + " " + c.second.name().Text()
 	problem := Problem{
-		Kind:    BuildFailed,
-		At:      c.second.name(),
-		Message: fmt.Sprintf("%s is in the build twice; the other is at %s", object, c.first.name().Position()),
-		Fix:     "Remove or rename one of them.",
+		Kind:     BuildFailed,
+		At:       c.second.name(),
+		Message:  fmt.Sprintf("%s is in the build twice; the other is at %s", object, c.first.name().Position()),
+		Fix:      "Remove or rename one of them.",
+		IsRepeat: true,
 	}
 	again, before := c.repeatedEntry()
 	switch {

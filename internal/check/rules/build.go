@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -42,6 +43,7 @@ It is an error, which names the pattern or the link. It is a warning where build
 
 func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 	for _, k := range p.Kustomizations {
+		repeatsMuch := countRepeats(k) > mostRepeats
 		for _, problem := range k.Problems {
 			format, args := "%s", []any{problem.Message}
 			if problem.On.Name != "" {
@@ -51,11 +53,29 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 			case !slices.Contains(kinds, problem.Kind):
 			case problem.Kind == fluxbuild.Dropped:
 				p.Report(check.Warning, problem.At, problem.Fix, format, args...)
+			case problem.IsRepeat && repeatsMuch:
+				p.ReportUnless(problem.Doubt, k.ID, problem.At,
+					problem.Fix+" Since there are many, see first whether the path of "+k.ID.String()+" is too wide.",
+					format, args...)
 			default:
 				p.ReportUnless(problem.Doubt, causeOfProblem(problem), problem.At, problem.Fix, format, args...)
 			}
 		}
 	}
+}
+
+// mostRepeats is the most repeats in one build that are taken for separate mistakes. More come of a path that holds a
+// base and its overlays, or several clusters.
+const mostRepeats = 3
+
+func countRepeats(k *fluxbuild.Kustomization) int {
+	causes := map[any]bool{}
+	for _, problem := range k.Problems {
+		if problem.IsRepeat {
+			causes[cmp.Or(causeOfProblem(problem), any(problem.At.Position()))] = true
+		}
+	}
+	return len(causes)
 }
 
 // causeOfProblem makes one mistake of a line that sets a namespace, however many objects it makes the same, and
