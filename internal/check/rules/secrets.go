@@ -63,8 +63,8 @@ var secretPlaintext = &check.Rule{
 	Doc: `Base64 is not encryption, and git keeps what was once committed.
 
 It is a warning. A value that is empty, is a switch or holds a placeholder is not counted. Nor is a certificate, a
-public key, an image, or what its key says is a name, a region, a host, a port, a bucket or an address, unless that has
-a password or a token in it.`,
+public key, an image, or what its key says is a name, a region, a host, a port, a bucket, a path or an address, unless
+that has a password or a token in it.`,
 	Run:      runSecretPlaintext,
 	InCharts: check.NoChart,
 }
@@ -96,7 +96,7 @@ var (
 	// publicWords end the key of a setting that lies beside a password for convenience.
 	publicWords = strings.Fields(`name user username region zone host hosts hostname server port bucket endpoint url uri
 		address addr dsn database db dbname schema sslmode pghost pgport pguser pgdatabase pgsslmode location
-		timezone tz type project`)
+		timezone tz type project path dir directory`)
 	// secretWords outweigh those. Whoever has the address of a webhook can post to it.
 	secretWords = strings.Fields("password passwd pass pwd secret token key credentials webhook")
 
@@ -108,6 +108,8 @@ var (
 	imageName = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(?:/[a-z0-9._-]+)+(?::[\w.-]+)?(?:@sha256:[0-9a-f]+)?$`)
 	// plainSetting fits names, and hosts with their ports.
 	plainSetting = regexp.MustCompile(`^(?:[\w.@-]+(?::\d+)?(?:,\s*|$))+$`)
+	// plainPath fits an absolute path of short words, which has no room for a token.
+	plainPath = regexp.MustCompile(`^(?:/[a-z_.-]{0,20}\d{0,2})+$`)
 	// cloneURL fits the address of a git repository without a login, whose path is an owner and a name.
 	cloneURL = regexp.MustCompile(`^(?:https://[\w.-]+/|(?:ssh://)?git@[\w.-]+[:/])[\w./-]+\.git$`)
 	// plainURL fits one that has at most a user, short words in its path and its query, and so no room for a token.
@@ -126,12 +128,13 @@ func givesAway(key, text string) bool {
 		return passwordInURL.MatchString(text)
 	case publicMaterial.MatchString(text) || words.Has(key, "image") && imageName.MatchString(text):
 		return false
-	case words.Has(key, "restic") && words.Has(key, "repository"):
+	case words.Has(key, "restic", "kopia") && words.Has(key, "repository"):
 		// Its path is only a name, but the address of a REST server may hold a login.
 		return passwordInURL.MatchString(text)
 	}
 	parts := words.Split(key)
 	seemsPublic := len(parts) > 0 && slices.Contains(publicWords, parts[len(parts)-1])
-	isPlain := plainSetting.MatchString(text) || cloneURL.MatchString(text) || plainURL.MatchString(text)
+	isPlain := plainSetting.MatchString(text) || plainPath.MatchString(text) ||
+		cloneURL.MatchString(text) || plainURL.MatchString(text)
 	return !seemsPublic || words.Has(key, secretWords...) || !isPlain
 }
