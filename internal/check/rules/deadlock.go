@@ -178,7 +178,7 @@ func addNeeds(p *check.Pass, add func(need)) {
 	}
 	for _, k := range p.Kustomizations[1:] {
 		begins := model.Start(k.ID)
-		for _, o := range firstInEachNamespace(p, k) {
+		for _, o := range firstInEachNamespace(p, withoutMisplaced(p, k)) {
 			needNamespace(begins, o.Target, o.Namespace, o.Get("metadata", "namespace"))
 		}
 		for _, o := range firstOfEachType(k) {
@@ -238,6 +238,23 @@ func addNeeds(p *check.Pass, add func(need)) {
 			}
 		}
 	}
+}
+
+// withoutMisplaced lists a Kustomization's objects, except those that get both their CRD and their namespace from a
+// release beside them. crd-not-ordered has an error for those, and moving them out mends both.
+func withoutMisplaced(p *check.Pass, k *fluxbuild.Kustomization) []*fluxbuild.Object {
+	return slices.DeleteFunc(slices.Clone(k.Objects), func(o *fluxbuild.Object) bool {
+		if !strings.Contains(o.Group, ".") {
+			return false
+		}
+		makers := p.NamespaceMakers(o.Target, o.Namespace)
+		if len(makers) != 1 || makers[0].Type != fluxbuild.HelmReleaseType || makers[0].Owner != k {
+			return false
+		}
+		all := p.ProvidersOf(o.Target, o.Kind, o.Group)
+		bringsBoth := len(all) == 1 && all[0].ID == makers[0].ID && p.WaitGraph().Before(model.Start(k.ID), all[0].Done)
+		return bringsBoth && !p.Preinstalled(o.Kind, o.Group, all) && !doubtOverLateCRD(p, o, all).Exists()
+	})
 }
 
 // blockedBy returns the moment that does not come while a store is missing.

@@ -104,11 +104,11 @@ func moveOut(o *fluxbuild.Object) string {
 		"If the CRD is installed without Flux, declare it in .croftcheck.", o.Kind)
 }
 
-// firstInEachNamespace lists a Kustomization's objects, one for each namespace that it puts something in.
-func firstInEachNamespace(p *check.Pass, k *fluxbuild.Kustomization) []*fluxbuild.Object {
+// firstInEachNamespace picks one of some objects for each namespace that they go into.
+func firstInEachNamespace(p *check.Pass, objects []*fluxbuild.Object) []*fluxbuild.Object {
 	var first []*fluxbuild.Object
 	seen := map[string]bool{}
-	for _, o := range k.Objects {
+	for _, o := range objects {
 		if !seen[o.Namespace] && p.Schemas().Namespaced(o.ID) && !model.NeverApplied(o) {
 			first, seen[o.Namespace] = append(first, o), true
 		}
@@ -128,7 +128,7 @@ Nothing is said if a script or a configuration in the checkout may make it.`,
 	Run: func(p *check.Pass) {
 		for _, k := range p.Kustomizations {
 			begins := model.Start(k.ID)
-			for _, o := range firstInEachNamespace(p, k) {
+			for _, o := range firstInEachNamespace(p, k.Objects) {
 				makers := p.NamespaceMakers(o.Target, o.Namespace)
 				inTime := func(by model.Provider) bool {
 					return by.Done == begins || p.WaitGraph().Before(model.Start(by.Owner.ID), begins)

@@ -120,7 +120,7 @@ var (
 // givesAway reports whether the text under a key of a Secret seems to be a secret.
 func givesAway(key, text string) bool {
 	text = strings.TrimSpace(text)
-	isSwitch := slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text))
+	isSwitch := slices.Contains([]string{"true", "false", "yes", "no", "on", "off", "none"}, strings.ToLower(text))
 	switch {
 	case text == "" || isSwitch || !fluxbuild.Known(text) || slices.Contains(publicKeys, key):
 		return false
