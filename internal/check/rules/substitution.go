@@ -174,8 +174,9 @@ func runSubstitutionType(p *check.Pass) {
 }
 
 var (
-	numericSetting = regexp.MustCompile(`\.(runAsUser|runAsGroup|fsGroup|replicas|replicaCount)$`)
-	templateEnv    = regexp.MustCompile(`^spec\.values\.controllers\..*ontainers\.[^.]+\.env\.[^.]+$`)
+	numericSetting = regexp.MustCompile(`\.(runAsUser|runAsGroup|fsGroup|replicas|replicaCount|` +
+		`(container|target|host|node)Port|(httpGet|tcpSocket|grpc)\.port)$`)
+	templateEnv = regexp.MustCompile(`^spec\.values\.controllers\..*ontainers\.[^.]+\.env\.[^.]+$`)
 )
 
 // takesAnyScalar reports whether a chart is known to do well with what a quoted placeholder has become.
