@@ -296,14 +296,31 @@ func (o *Object) generatorInput(steps []*step) (Value, bool) {
 				return literal, true
 			}
 		}
-		for _, file := range append(entry.Select("envs.*"), entry.Select("env")...) {
-			lines := text(file.Text())
-			for i, line := range strings.Split(lines.Text(), "\n") {
-				if strings.HasPrefix(strings.TrimSpace(line), key+"=") {
-					return lines.Line(i + 1), true
-				}
+		if line, found := o.envLine(entry, key); found {
+			return line, true
+		}
+	}
+	return Value{}, false
+}
+
+// envLine finds the line that gives a key in a generator's env files. A line without an equals sign is all key.
+func (o *Object) envLine(entry generatorEntry, key string) (Value, bool) {
+	a := o.Owner.build.artifact
+	for _, file := range append(entry.Select("envs.*"), entry.Select("env")...) {
+		lines, _ := a.checkout.Text(a.files[path.Join(entry.layer.folder, file.Text())])
+		for i, line := range strings.Split(lines.Text(), "\n") {
+			if name, _, _ := strings.Cut(line, "="); strings.TrimSpace(name) == strings.TrimSpace(key) {
+				return lines.Line(i + 1), true
 			}
 		}
 	}
 	return Value{}, false
+}
+
+// FromEnvFile reports whether a generator made a field of the object's data from a line of an env file.
+func (o *Object) FromEnvFile(field Value) bool {
+	return o.Generated() && slices.ContainsFunc(o.generatorEntries(), func(entry generatorEntry) bool {
+		line, found := o.envLine(entry, field.Key())
+		return found && line.Position() == field.Position()
+	})
 }

@@ -22,6 +22,8 @@ type Violation struct {
 	Message, Fix string
 	// Lacks is where the object falls short, if the cause is [Absent].
 	Lacks fluxbuild.Value
+	// OfKey is set if the value's key is refused, and not the value.
+	OfKey bool
 }
 
 // A Cause sorts violations by when they hold.

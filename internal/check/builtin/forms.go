@@ -96,6 +96,7 @@ func (c *checker) keys(v fluxbuild.Value, f form) {
 	for _, key := range v.Keys() {
 		if fluxbuild.Known(key) && !f.fits(key) {
 			c.refuse(v.Get(key), "Correct the key.", "is no valid key: it must be %s", f.wanted)
+			c.found[len(c.found)-1].OfKey = true
 		}
 	}
 }

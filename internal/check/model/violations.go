@@ -17,6 +17,8 @@ type Violation struct {
 	// Retyped is set if substitution changed the value's type, and leftover if it still holds a placeholder.
 	Retyped  *fluxbuild.SubstitutionIssue
 	Leftover bool
+	// OfKey is set if the value's key is refused, and not the value.
+	OfKey bool
 	// Fix is set if there is more to say than the kind does.
 	Fix string
 	// Consequential is set for an unknown field without which the object is refused.
@@ -53,7 +55,8 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 				continue
 			}
 			unsubstituted := !o.Substituted && o.Release == nil
-			v.Leftover = unsubstituted && v.Kind != schema.UnknownField && strings.Contains(v.At.Text(), "${")
+			aboutValue := v.Kind != schema.UnknownField && !v.OfKey
+			v.Leftover = unsubstituted && aboutValue && strings.Contains(v.At.Text(), "${")
 			// A number that is out of range is no better in quotes.
 			aboutType := v.Fix == "" || !v.At.Exists()
 			if i := IndexOfIssue(o, fluxbuild.Retyped, v.At); i >= 0 && aboutType {

@@ -48,7 +48,7 @@ func (c *Cluster) withBuiltIn(o *fluxbuild.Object, ofSchema []schema.Violation) 
 		if slices.ContainsFunc(all, func(earlier Violation) bool { return earlier.covers(f) }) {
 			continue
 		}
-		v := Violation{Object: o, Fix: f.Fix}
+		v := Violation{Object: o, Fix: f.Fix, OfKey: f.OfKey}
 		v.Violation = schema.Violation{Kind: schema.WrongValue, At: f.At, Message: f.Message}
 		if absent {
 			v.Doubt = c.MayNotNeed(o, intent)

@@ -84,6 +84,11 @@ func reportViolations(p *check.Pass) {
 		isRole := o.Kind == "Role" || o.Kind == "ClusterRole"
 		switch {
 		case v.Retyped != nil || v.Leftover:
+		case v.OfKey && o.FromEnvFile(v.At):
+			// Without an equals sign the key is the whole line, which may hold a secret.
+			p.ReportUnless(v.Doubt, v.At.Position().File, v.At,
+				"Write each line as NAME=value. If this is no env file, list it under files and not under envs.",
+				"%s: what starts this line of an env file %s", o.ID, v.Message)
 		case v.Kind == schema.MaybeNewer:
 			p.Report(check.Warning, v.At, schemaFixes[v.Kind], "%s: %s %s", o.ID, v.At.Path(), v.Message)
 		case v.Kind == schema.Unserved:

@@ -82,6 +82,10 @@ func runSecretPlaintext(p *check.Pass) {
 				written = value.Text()
 			}
 			if givesAway(key, written) {
+				// A line of an env file that is not NAME=value leaves part of its value in the key.
+				if strings.ContainsAny(key, ": \t") {
+					key = "a value"
+				}
 				p.Report(check.Warning, value,
 					"Encrypt the file with SOPS and change the value, or use a ConfigMap if it is not secret.",
 					"%s has %s in the clear", o.ID, key)
