@@ -175,7 +175,7 @@ func runSubstitutionType(p *check.Pass) {
 
 var (
 	numericSetting = regexp.MustCompile(`\.(runAsUser|runAsGroup|fsGroup|replicas|replicaCount|` +
-		`(container|target|host|node)Port|(httpGet|tcpSocket|grpc)\.port)$`)
+		`(container|target|host|node)Port|(httpGet|tcpSocket|grpc|ports\.[^.]+)\.port)$`)
 	templateEnv = regexp.MustCompile(`^spec\.values\.controllers\..*ontainers\.[^.]+\.env\.[^.]+$`)
 )
 
