@@ -22,14 +22,18 @@ func IsSlip(name, other string) bool {
 	return closeInLength && !siblings && slips([]rune(name), []rune(other)) <= limit
 }
 
-// IsTypo reports whether a name is another with one letter added or left out, or with two swapped. Names that are both
-// meant hardly ever differ so, as they do by replaced letters: east and west, or mysql and mssql.
+// IsTypo reports whether a name is another with one letter added or left out, with two swapped, or with one replaced in
+// a long word. Names that are both meant hardly ever differ so, as short words do: mysql and mssql.
 func IsTypo(name, other string) bool {
 	a, b := []rune(name), []rune(other)
 	digits := func(s string) []rune {
 		return slices.DeleteFunc([]rune(s), func(r rune) bool { return !unicode.IsDigit(r) })
 	}
 	sameLetters := slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
-	isReplacement := len(a) == len(b) && !sameLetters
-	return IsSlip(name, other) && slips(a, b) == 1 && !isReplacement && slices.Equal(digits(name), digits(other))
+	const longWord = 8
+	differsInShortWord := slices.ContainsFunc(strings.Split(name, "-"), func(word string) bool {
+		return len(word) < longWord && !slices.Contains(strings.Split(other, "-"), word)
+	})
+	mayBeMeant := len(a) == len(b) && !sameLetters && differsInShortWord
+	return IsSlip(name, other) && slips(a, b) == 1 && !mayBeMeant && slices.Equal(digits(name), digits(other))
 }

@@ -34,8 +34,8 @@ var (
 		"create_from_yaml( create_from_directory(")
 )
 
-// importsInstaller reports whether a file runs code from elsewhere that may install anything: a submodule, a remote
-// Terraform module, a role from Ansible Galaxy, a Nix flake, or Helm as a library.
+// importsInstaller reports whether a file runs code from elsewhere that may install anything: a submodule, a role
+// from Ansible Galaxy, a Nix flake, or Helm as a library.
 func (s *scan) importsInstaller(f *file) bool {
 	return slices.ContainsFunc(f.documents, func(d document) bool {
 		switch {
@@ -43,8 +43,6 @@ func (s *scan) importsInstaller(f *file) bool {
 			return false
 		case path.Base(f.name) == ".gitmodules":
 			return s.hasAbsentSubmodule(f, d)
-		case isTerraform(f.name):
-			return s.usesRemoteModule(f, d)
 		case isProgram(f.name):
 			return containsAny(d.text, installingCalls)
 		case path.Ext(f.name) == ".nix":
@@ -76,21 +74,37 @@ func (s *scan) hasAbsentSubmodule(f *file, d document) bool {
 	return false
 }
 
-func (s *scan) usesRemoteModule(f *file, d document) bool {
-	folder, lines := path.Dir(f.name), d.lines()
-	for i, line := range lines {
-		if !strings.HasPrefix(line, `module "`) {
-			continue
-		}
-		match := moduleSource.FindStringSubmatch(line + "\n" + strings.Join(blockBelow(lines, i), "\n"))
-		if match == nil || strings.HasPrefix(match[1], ".") && s.paths().has(path.Join(folder, match[1])) {
-			continue
-		}
-		if mayTouchCluster(line+" "+match[1]) || s.reachesCluster(folder) {
-			return true
+// publicModule fits the address of a module in Terraform's public registry.
+var publicModule = regexp.MustCompile(`^[\w-]+/[\w-]+/\w+(?://|$)`)
+
+// remoteModules returns a lead for each Terraform module from elsewhere that may install something. A public one is
+// taken at its name, and has a cluster's Flux objects only if it is about Flux or is handed manifests or charts.
+func (s *scan) remoteModules(f *file) []*Lead {
+	var leads []*Lead
+	folder := path.Dir(f.name)
+	for _, d := range f.documents {
+		lines := d.lines()
+		for i, line := range lines {
+			name, isModule := strings.CutPrefix(line, `module "`)
+			if !isModule {
+				continue
+			}
+			block := line + "\n" + strings.Join(blockBelow(lines, i), "\n")
+			match := moduleSource.FindStringSubmatch(block)
+			if match == nil || strings.HasPrefix(match[1], ".") && s.paths().has(path.Join(folder, match[1])) {
+				continue
+			}
+			isPublic := publicModule.MatchString(match[1])
+			if mayTouchCluster(line+" "+match[1]) || !isPublic && s.reachesCluster(folder) {
+				name, _, _ = strings.Cut(name, `"`)
+				mayHaveFlux := containsAny(strings.ToLower(block), strings.Fields("flux gitops manifest kustomiz helm"))
+				leads = append(leads, &Lead{
+					File: f.name, Opaque: true, Source: "the module " + name, withoutFlux: isPublic && !mayHaveFlux,
+				})
+			}
 		}
 	}
-	return false
+	return leads
 }
 
 func (s *scan) reachesCluster(folder string) bool {

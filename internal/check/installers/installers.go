@@ -217,6 +217,7 @@ func (s *scan) addUnbuilt(f *file, d document, besideFlux bool) {
 		}
 	case d.installs():
 		s.addInstaller(f, d)
+	case containsAny(d.text, schemaConverters):
 	default:
 		s.addSources(d)
 	}
@@ -245,7 +246,7 @@ func (s *scan) addSources(d document) {
 		if listIndent < 0 && startsSourceList(line) {
 			listIndent = indent
 		}
-		if listIndent >= 0 || givesSource(line) || addOnSwitch.fits(strings.ToLower(line)) {
+		if listIndent >= 0 || givesSource(line) && !onlyHandles(line) || addOnSwitch.fits(strings.ToLower(line)) {
 			rest, _ := cutNamespaces(line)
 			s.projects.add(rest)
 		}

@@ -1,6 +1,7 @@
 package installers
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,20 +13,24 @@ import (
 // that it is not.
 type Lead struct {
 	File string
-	// Opaque is set if the file installs something that the checkout does not show.
+	// Opaque is set if the file installs something that the checkout does not show, and Source then names that.
 	Opaque bool
+	Source string
+	// withoutFlux is set if that has none of Flux's objects.
+	withoutFlux bool
 	// found holds what the file names, if it is not opaque.
 	found *scan
 }
 
 // MayInstall returns a lead to a project's CRDs, or nil.
 func (e *Evidence) MayInstall(project Project) *Lead {
-	return e.firstLead(func(s *scan) bool { return s.installs(project) || s.appliesRelease(project) })
+	return e.firstLead(false, func(s *scan) bool { return s.installs(project) || s.appliesRelease(project) })
 }
 
 // MayMake returns a lead to an object, or nil.
 func (e *Evidence) MayMake(id fluxbuild.ID) *Lead {
-	return e.firstLead(func(s *scan) bool { return s.makes(id) })
+	isOfFlux := strings.HasSuffix(id.Type, ".toolkit.fluxcd.io")
+	return e.firstLead(isOfFlux, func(s *scan) bool { return s.makes(id) })
 }
 
 // AppliesRelease reports whether an installer applies one of a project's HelmReleases. kubectl applies what it can, so
@@ -39,11 +44,11 @@ func (s *scan) appliesRelease(project Project) bool {
 }
 
 // firstLead prefers a file that names what is sought to one that may install anything.
-func (e *Evidence) firstLead(shows func(*scan) bool) *Lead {
+func (e *Evidence) firstLead(isOfFlux bool, shows func(*scan) bool) *Lead {
 	leads := e.leads()
 	i := slices.IndexFunc(leads, func(l *Lead) bool { return !l.Opaque && shows(l.found) })
 	if i < 0 {
-		i = slices.IndexFunc(leads, func(l *Lead) bool { return l.Opaque })
+		i = slices.IndexFunc(leads, func(l *Lead) bool { return l.Opaque && (!isOfFlux || !l.withoutFlux) })
 	}
 	if i < 0 {
 		return nil
@@ -60,16 +65,19 @@ func (s *scan) findLeads() []*Lead {
 		}
 		for _, step := range stepsOf(i.document) {
 			r := resolver{scan: s.blank(), file: i.file, step: step, unbuilt: s.unbuilt, seen: map[string]bool{}}
-			if slices.ContainsFunc(sourcesIn(i.file, step), r.isOpaque) {
-				leads = append(leads, &Lead{File: i.file.name, Opaque: true})
+			sources := sourcesIn(i.file, step)
+			if at := slices.IndexFunc(sources, r.isOpaque); at >= 0 {
+				leads = append(leads, &Lead{File: i.file.name, Opaque: true, Source: describeSource(sources[at])})
 			} else if len(r.seen) > 0 {
 				leads = append(leads, &Lead{File: i.file.name, found: r.scan})
 			}
 		}
 	}
 	for _, f := range s.unbuilt {
-		if s.importsInstaller(f) {
-			leads = append(leads, &Lead{File: f.name, Opaque: true})
+		if isTerraform(f.name) {
+			leads = append(leads, s.remoteModules(f)...)
+		} else if s.importsInstaller(f) {
+			leads = append(leads, &Lead{File: f.name, Opaque: true, Source: "the code that it imports"})
 		}
 		if !f.isProse {
 			continue
@@ -81,6 +89,15 @@ func (s *scan) findLeads() []*Lead {
 		}
 	}
 	return leads
+}
+
+// describeSource gives only the end of an address, since the rest may hold a login.
+func describeSource(source string) string {
+	source, _, _ = strings.Cut(source, "?")
+	if strings.Contains(path.Base(source), "${}") {
+		return "a computed value"
+	}
+	return path.Base(source)
 }
 
 // blank returns a scan of the same checkout that has found nothing yet.

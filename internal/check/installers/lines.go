@@ -63,7 +63,19 @@ func isAct(line string) bool {
 	if strings.Contains(lower, " `") {
 		lower = quotation.ReplaceAllString(lower, "")
 	}
-	return slices.ContainsFunc(acts, func(p pattern) bool { return p.fits(lower) })
+	return slices.ContainsFunc(acts, func(p pattern) bool { return p.fits(lower) }) && !endsInChecker(lower)
+}
+
+// schemaConverters make JSON schemas of CRDs.
+var schemaConverters = []string{"openapi2jsonschema", "crd-extractor"}
+
+// checker fits the end of a pipeline whose last program only judges what it is given.
+var checker = newPattern("|", `\|[^|]*\b(?:kubeconform|kubeval|kube-score|kube-linter|conftest|pluto|polaris|trivy|`+
+	`yamllint|`+strings.Join(schemaConverters, "|")+`)\b[^|]*$`)
+
+// endsInChecker reports whether a line, in lower case, is one pipeline that only checks what it fetches or renders.
+func endsInChecker(lower string) bool {
+	return checker.fits(lower) && !feeds.fits(lower) && !containsAny(lower, []string{"&&", ";", "||", "tee "})
 }
 
 var (
@@ -76,8 +88,13 @@ var (
 
 // onlyLooks reports whether a line of an installer only prints something, or works on what is already there.
 func onlyLooks(line string) bool {
+	return says.fits(strings.ToLower(line)) && !strings.Contains(line, "&&") || onlyHandles(line)
+}
+
+// onlyHandles reports whether a line is a command that checks, shows or removes what it names.
+func onlyHandles(line string) bool {
 	lower := strings.ToLower(line)
-	return says.fits(lower) && !strings.Contains(line, "&&") || looks.fits(lower) && !isAct(line)
+	return looks.fits(lower) && !isAct(line) || endsInChecker(lower)
 }
 
 // message fits a script's call that only tells its user something, and in which no command is run.

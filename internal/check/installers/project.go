@@ -75,8 +75,32 @@ func IsOneProject(address string) bool {
 	if match == nil {
 		return false
 	}
-	name := strings.TrimSuffix(match[1], "-helm-charts")
-	return !mayTouchCluster(name) && !MayBeBundle(name) && !words.Has(name, "home", "ops", "lab", "config", "fleet")
+	return !isNamedLikeCluster(strings.TrimSuffix(match[1], "-helm-charts"))
+}
+
+func isNamedLikeCluster(name string) bool {
+	return mayTouchCluster(name) || MayBeBundle(name) || words.Has(name, "home", "ops", "lab", "config", "fleet")
+}
+
+// publicRepository fits an address on a public host, with its owner and the rest.
+var publicRepository = regexp.MustCompile(
+	`\b(?:github\.com|gitlab\.com|codeberg\.org|ghcr\.io)[/:]([\w.-]+)/(\S+)`)
+
+// IsStrangersProject reports whether a folder at an address is a project of somebody other than the owner of the
+// address own, and not named like a part of a cluster. Only on public hosts can owners be told apart.
+func IsStrangersProject(address, folder, own string) bool {
+	theirs := publicRepository.FindStringSubmatch(strings.ToLower(address))
+	ours := publicRepository.FindStringSubmatch(strings.ToLower(own))
+	if theirs == nil || ours == nil {
+		return false
+	}
+	// A person or a firm may have several accounts, as acme-apps and acme-platform.
+	sharesStem := func(a, b string) bool {
+		stem, _, _ := strings.Cut(a, "-")
+		return strings.Contains(b, stem)
+	}
+	areAkin := sharesStem(theirs[1], ours[1]) || sharesStem(ours[1], theirs[1])
+	return !areAkin && !isNamedLikeCluster(theirs[2]+" "+folder)
 }
 
 // pinnedAddress fits a repository on GitHub at a version, with its owner, its name, and the prefix of the tag.

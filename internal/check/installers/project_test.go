@@ -18,3 +18,23 @@ func TestIsUpstreamRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestIsStrangersProject(t *testing.T) {
+	const own = "ssh://github.com/acme-platform/fleet"
+	for _, c := range []struct {
+		address, folder, own string
+		want                 bool
+	}{
+		{"https://github.com/them/shop master", "./kustomize", own, true},
+		{"oci://ghcr.io/them/shop latest", "", own, true},
+		{"https://github.com/them/shop master", "./deploy/flux", own, false},
+		{"https://github.com/them/homelab main", "", own, false},
+		{"https://github.com/Acme-Apps/shop main", "", own, false},
+		{"https://git.example.test/them/shop main", "", own, false},
+		{"https://github.com/them/shop main", "", "ssh://git.example.test/fleet", false},
+	} {
+		if got := IsStrangersProject(c.address, c.folder, c.own); got != c.want {
+			t.Errorf("IsStrangersProject(%q, %q, %q) = %v", c.address, c.folder, c.own, got)
+		}
+	}
+}

@@ -23,8 +23,18 @@ func (e *Evidence) scriptThat(fits func(text string) bool) string {
 var installsFlux = regexp.MustCompile(
 	`(?m)^[^#\n]*(flux (install|bootstrap)|flux_bootstrap|flux[-_]operator|flux2\b|microsoft\.flux)`)
 
-// InstallsFlux reports whether a script may install Flux itself.
-func (e *Evidence) InstallsFlux() bool { return e.scriptThat(installsFlux.MatchString) != "" }
+// testCluster fits a step that starts a cluster on the machine that runs it.
+var testCluster = regexp.MustCompile(
+	`kind-action|setup-(?:kind|minikube|k3d)|k3d-action|kind create cluster|k3d cluster create|minikube start`)
+
+// InstallsFlux reports whether a script may install Flux itself. A workflow's own cluster ends with the run.
+func (e *Evidence) InstallsFlux() bool {
+	return e.scriptThat(func(text string) bool {
+		isTest := strings.Contains(text, "\njobs:") && testCluster.MatchString(text)
+		// The action only fetches the program.
+		return !isTest && installsFlux.MatchString(strings.ReplaceAll(text, "fluxcd/flux2/action", ""))
+	}) != ""
+}
 
 // TurnsOff returns a script that turns one of Flux's feature gates off, or "".
 func (e *Evidence) TurnsOff(gate string) string {

@@ -151,6 +151,9 @@ func operandsOf(line string) []string {
 					operands = append(operands, words[i])
 				}
 			}
+		} else if at := verb("flux", "flux-local"); at >= 0 && at < verb("build") {
+			// Whichever Kustomization it is given, it builds what is in git.
+			continue
 		} else if at := verb("curl", "wget", "cat", "build", "kustomize", "envsubst"); at >= 0 {
 			operands = append(operands, positional(words[at+1:])...)
 		}

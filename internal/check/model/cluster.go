@@ -32,6 +32,7 @@ type Cluster struct {
 	Unseen                func() Unseen
 	makers                func() makers
 	scripts               func() []script
+	terraformPins         func() []pin
 }
 
 // New describes one of a repository's clusters. crds are definitions from outside the repository, and renderings is
@@ -56,6 +57,7 @@ func New(
 	c.Unseen = sync.OnceValue(c.findUnseen)
 	c.makers = sync.OnceValue(c.findMakers)
 	c.scripts = sync.OnceValue(c.findScripts)
+	c.terraformPins = sync.OnceValue(c.findTerraformPins)
 	return c
 }
 

@@ -12,12 +12,14 @@ import (
 
 // These doubts over a missing object are shared by several rules.
 var (
-	FromScript    = fluxbuild.Unless("a script makes it without Flux")
-	FromUnchecked = fluxbuild.Unless("it comes from what could not be checked")
+	FromScript  = fluxbuild.Unless("a script makes it without Flux")
+	FromOutside = fluxbuild.Unless("it is made outside git")
 )
 
 // Unchecked doubts that an object is missing, if not all of the cluster has been seen.
-func (c *Cluster) Unchecked() fluxbuild.Doubt { return FromUnchecked.Strongly().If(!c.Whole()) }
+func (c *Cluster) Unchecked() fluxbuild.Doubt {
+	return fromUnchecked(c.UncheckedPart()).Strongly().If(!c.Whole())
+}
 
 // UnseenMaker doubts that an object which is not among the cluster's is missing.
 func (c *Cluster) UnseenMaker(id fluxbuild.ID) fluxbuild.Doubt {
@@ -28,7 +30,7 @@ func (c *Cluster) UnseenMaker(id fluxbuild.ID) fluxbuild.Doubt {
 	case c.Seeded(id):
 		return FromScript.Strongly()
 	case c.MayBeUnbuilt(id.Name) || c.MayBeUnseen(kindOf(id), id.Namespace):
-		return cmp.Or(c.Unchecked(), FromUnchecked)
+		return cmp.Or(c.Unchecked(), fromUnchecked(c.UncheckedPart()))
 	case c.makers().deploys:
 		return fluxbuild.Unless("a deployer other than Flux makes it")
 	}
@@ -73,7 +75,8 @@ func doubtFrom(lead *installers.Lead) fluxbuild.Doubt {
 	case lead == nil:
 		return fluxbuild.Doubt{}
 	case lead.Opaque:
-		return fluxbuild.Unless("it is among what %s installs, which the checkout does not show", lead.File)
+		return fluxbuild.Unless("it is among what %s installs from %s, which the checkout does not show",
+			lead.File, lead.Source)
 	}
 	return fluxbuild.Unless("the commands in %s put it there first", lead.File)
 }

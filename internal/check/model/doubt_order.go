@@ -74,8 +74,14 @@ var remoteAddress = regexp.MustCompile(`://|\bgit@|^[\w-]+\.[a-z]+/`)
 // doubtOverUnbuilt looks at the parts that could not be built. One whose address shows it to be a single project's has
 // no other's CRDs.
 func (c *Cluster) doubtOverUnbuilt(m Moment, group string, project installers.Project) fluxbuild.Doubt {
-	if c.Unseen().Anything || c.MayBeUnbuilt("group: "+group) {
-		return fluxbuild.Unless("what could not be checked has that CRD too")
+	if c.MayBeUnbuilt("group: " + group) {
+		return fluxbuild.Unless("a build that fails has that CRD too")
+	}
+	for _, part := range c.Unseen().open {
+		isPlausible := !part.isStrangers || project.NamedIn(part.address) || project.MayBeCarriedBy(part.address)
+		if isPlausible && !c.WaitGraph().Blocks(m, Start(part.id)) {
+			return fluxbuild.Unless("what could not be checked of %s has that CRD too", part.id)
+		}
 	}
 	for _, k := range c.Kustomizations {
 		if k.Complete || c.WaitGraph().Before(m, Start(k.ID)) {
@@ -211,7 +217,7 @@ func (c *Cluster) DoubtOverObject(m Moment, id fluxbuild.ID, makers []Provider) 
 		func() fluxbuild.Doubt { return doubtOverMakers(makers) },
 		func() fluxbuild.Doubt {
 			mayMakeAny := c.Unseen().Anything || c.Unseen().Programs
-			return fluxbuild.Unless("what could not be checked makes that too").If(mayMakeAny)
+			return fluxbuild.Unless("what could not be checked of %s makes that too", c.UncheckedPart()).If(mayMakeAny)
 		},
 		func() fluxbuild.Doubt {
 			for _, set := range c.OfType(ResourceSetType) {

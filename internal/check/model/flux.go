@@ -60,6 +60,9 @@ func (c *Cluster) FluxIn(target string) Flux {
 	}
 	if len(pins) == 0 && target == "" {
 		pins, f.Unapplied = c.headerPins(path.Join(c.Entry, "flux-system", componentsFile)), true
+		if len(pins) == 0 {
+			pins = c.terraformPins()
+		}
 	}
 	if len(pins) == 0 {
 		return Flux{releases: anyRelease}

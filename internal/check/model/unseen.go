@@ -22,6 +22,8 @@ type Unseen struct {
 	unread []string
 	// Anything is set if a part comes from another repository, which may hold any object.
 	Anything bool
+	// open lists those parts.
+	open []openPart
 	// upstream describes the parts that by their addresses or names are some project's CRDs or its release.
 	upstream []string
 	// Programs is set if one of those is more than CRDs, and so may make namespaces and Secrets.
@@ -58,7 +60,7 @@ func (c *Cluster) findUnseen() Unseen {
 		case onlyCRDs || releaseAddress.MatchString(address) || c.lacksOnlyUpstream(k):
 			u.upstream, u.Programs = append(u.upstream, k.Name+" "+address), u.Programs || !onlyCRDs
 		default:
-			u.Anything = true
+			u.Anything, u.open = true, append(u.open, openPart{k.ID, k.Name + " " + address, c.lacksOnlyStrangers(k)})
 			// A name does not show that a part holds nothing else, but it may say whose CRDs are there.
 			if crdsAddress.MatchString(k.Name) {
 				u.upstream = append(u.upstream, k.Name)
@@ -69,6 +71,7 @@ func (c *Cluster) findUnseen() Unseen {
 	for _, o := range c.OfType(fluxbuild.KustomizationType) {
 		if o.Release != nil && c.Kustomization(o.ID) == nil {
 			u.Anything, u.namespaces = true, append(u.namespaces, o.Get("spec", "targetNamespace").Text())
+			u.open = append(u.open, openPart{id: o.ID})
 		}
 	}
 	for _, file := range c.Repository.Files() {
@@ -138,22 +141,29 @@ func (c *Cluster) projectOf(kind, group string, providers []Provider) installers
 	return installers.ProjectOf(kind, group, releases)
 }
 
-// MayBeMade reports whether a Flux object may come from another repository, a ResourceSet or a chart.
-func (c *Cluster) MayBeMade(id fluxbuild.ID) bool {
+// MayBeMade doubts that a Flux object is missing, if it may come from another repository, a ResourceSet or a chart.
+// stuck is the moment that does not come without it, if that is sure.
+func (c *Cluster) MayBeMade(id fluxbuild.ID, stuck Moment) fluxbuild.Doubt {
 	kind, _, _ := strings.Cut(id.Type, ".")
 	for _, set := range c.OfType(ResourceSetType) {
 		if strings.Contains(set.Get("spec", "resourcesTemplate").Text(), kind) || set.Get("spec", "steps").Exists() {
-			return true
+			return fromUnchecked(set.ID.String())
 		}
 		for _, template := range set.Select("spec.resources.*") {
 			prefix, _, templated := strings.Cut(template.Get("metadata", "name").Text(), "<<")
 			nameFits := prefix == id.Name || templated && strings.HasPrefix(id.Name, prefix)
 			if template.Get("kind").Text() == kind && nameFits {
-				return true
+				return fromUnchecked(set.ID.String())
 			}
 		}
 	}
-	return c.Unseen().Anything || slices.ContainsFunc(c.Releases(), func(r *charts.Release) bool {
+	for _, part := range c.Unseen().open {
+		isPlausible := !part.isStrangers || strings.Contains(part.address, id.Name)
+		if isPlausible && !c.WaitGraph().Blocks(stuck, Start(part.id)) {
+			return fromUnchecked(part.id.String())
+		}
+	}
+	i := slices.IndexFunc(c.Releases(), func(r *charts.Release) bool {
 		if r.Rendered() {
 			return false
 		}
@@ -166,6 +176,10 @@ func (c *Cluster) MayBeMade(id fluxbuild.ID) bool {
 		}
 		return r.Chart != "flux-instance" && slices.ContainsFunc(r.Layers, embedsObject)
 	})
+	if i < 0 {
+		return fluxbuild.Doubt{}
+	}
+	return fromUnchecked("the chart of " + c.Releases()[i].ID.String())
 }
 
 // chartMakes reports whether a chart that is kept in the checkout has a template of a kind.

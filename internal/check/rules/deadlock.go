@@ -379,7 +379,11 @@ func reportLoop(p *check.Pass, loop []link) {
 	for _, l := range loop {
 		steps, doubt = append(steps, l.Why+" "+l.After.Of.String()), cmp.Or(doubt, l.doubt(p))
 	}
-	p.ReportUnless(doubt, nil, loop[0].At,
-		"Remove one of these waits, or move what is needed to a Kustomization that comes first. "+check.DeclareOutside,
+	fix := "Remove one of these waits."
+	if slices.ContainsFunc(loop, func(l link) bool { return l.need != nil }) {
+		fix = "Remove one of these waits, or move what is needed to a Kustomization that comes first. " +
+			check.DeclareOutside
+	}
+	p.ReportUnless(doubt, nil, loop[0].At, fix,
 		"a loop never starts on a fresh cluster: %s %s", loop[0].from.Of, strings.Join(steps, ", which "))
 }

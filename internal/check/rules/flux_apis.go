@@ -69,7 +69,8 @@ func reportMissingController(p *check.Pass, o *fluxbuild.Object, kind schema.Flu
 	if !leftOut || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: o.Group}) {
 		return
 	}
-	doubt := fluxbuild.Unless("what could not be checked installs it").If(!p.Whole() || p.Unseen().Programs)
+	doubt := fluxbuild.Unless("what could not be checked of %s installs it", p.UncheckedPart()).
+		If(!p.Whole() || p.Unseen().Programs)
 	const fix = "List it under components, with the other controllers. " + check.DeclareOutside
 	p.ReportUnless(doubt, kind.Controller, components, fix,
 		"the FluxInstance does not install %s, without which there is no kind for %s", kind.Controller, o.ID)

@@ -68,9 +68,8 @@ func (all lacks) report(p *check.Pass) {
 				a.by.ID, a.message, count, top)
 		}
 	}
-	if nowhere.areKeptElsewhere(p) {
-		doubt := fluxbuild.Unless("the sources of charts are kept elsewhere " +
-			"(most releases lack one, and none is applied)")
+	if len(nowhere) > 0 && isGuest(p) {
+		doubt := fluxbuild.Unless("the sources of charts are kept elsewhere (the root and its source are)")
 		for _, a := range nowhere {
 			doubt.Strong = a.doubt.Strong
 			p.ReportUnless(doubt, keptElsewhere{}, a.at, a.fix, "%s %s", a.by.ID, a.message)
@@ -96,11 +95,13 @@ var chartSources = []string{"HelmRepository." + fluxbuild.SourceGroup, "OCIRepos
 
 func isChartSource(id fluxbuild.ID) bool { return slices.Contains(chartSources, id.Type) }
 
-// areKeptElsewhere reports whether so many sources of charts are missing that nobody could have overlooked it.
-func (all lacks) areKeptElsewhere(p *check.Pass) bool {
-	const fewest = 3
-	isForCharts := func(o *fluxbuild.Object) bool { return o.ID != p.Source }
-	appliesOne := slices.ContainsFunc(p.OfType(chartSources...), isForCharts)
-	areMost := 2*len(all) > len(p.OfType(fluxbuild.HelmReleaseType))
-	return !appliesOne && areMost && all.objects() >= fewest
+// isGuest reports whether the checkout seems to be added to a cluster that is set up elsewhere: it has neither its
+// root, nor the source that its Kustomizations name, nor any source of charts.
+func isGuest(p *check.Pass) bool {
+	isBorrowed := func(k *fluxbuild.Kustomization) bool {
+		reference := k.Get("spec", "sourceRef")
+		return p.Find(k.Refer(reference.Get("kind").Text()+"."+fluxbuild.SourceGroup, reference)) == nil
+	}
+	borrowsSource := !usesOwnSource(p) && slices.ContainsFunc(p.Kustomizations[1:], isBorrowed)
+	return p.Root().Assumed && borrowsSource && len(p.OfType(chartSources...)) == 0
 }

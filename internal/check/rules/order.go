@@ -46,12 +46,19 @@ func runCRDNotOrdered(p *check.Pass) {
 		for _, o := range firstOfEachType(k) {
 			all := p.ProvidersOf(o.Target, o.Kind, o.Group)
 			inTime := func(by model.Provider) bool { return by.Done == begins || p.WaitGraph().Before(by.Done, begins) }
-			if len(all) == 0 || slices.ContainsFunc(all, inTime) || p.Preinstalled(o.Kind, o.Group, all) {
+			if len(all) == 0 || slices.ContainsFunc(all, inTime) {
 				continue
 			}
 			at, by := o.Get("kind"), all[0]
 			isFree := func(by model.Provider) bool { return !p.WaitGraph().Before(begins, by.Done) }
 			free := slices.IndexFunc(all, isFree)
+			if p.Preinstalled(o.Kind, o.Group, all) {
+				if free < 0 {
+					p.Skip("the CRDs of "+o.Group, "Flux installs them too late, "+
+						"but a script, a configuration or a remote source may install them first")
+				}
+				continue
+			}
 			if free >= 0 {
 				by = all[free]
 			}

@@ -26,7 +26,7 @@ func (all *lacks) add(
 	message := fmt.Sprintf("%s %s, which nothing applies", verb, id)
 	fix := "Correct the name, or add it. " + check.DeclareOutside
 	if namesake != nil {
-		message += fmt.Sprintf("; there is a %s", namesake.ID)
+		message += fmt.Sprintf(" (there is a %s)", namesake.ID)
 		fix = "Refer to an object of the right kind."
 		if namesake.Type == id.Type {
 			fix = "Set namespace: " + namesake.Namespace + " in the reference."
@@ -41,14 +41,16 @@ func (all *lacks) add(
 		return
 	}
 	isMisspelt := namesake == nil && p.IsMisspelt(id)
+	unchecked := p.MayBeMade(id, stuckWithout(by, at)).If(!isMisspelt)
 	var doubt fluxbuild.Doubt
 	switch {
 	case namesake == nil && mayBeRootsSource && !isMisspelt:
 		doubt = fluxbuild.Unless("it is made with the root").Strongly()
 	case (namesake == nil || namesake.Type != id.Type) && p.Seeded(id):
 		doubt = model.FromScript.Strongly()
-	case !isMisspelt && p.MayBeMade(id):
-		doubt = model.FromUnchecked.Strongly()
+	case unchecked.Exists():
+		doubt = unchecked
+		doubt.Strong = namesake == nil
 	default:
 		doubt = p.NamedMaker(id)
 		// What an installer may make is too weak a reason where git has what was meant.
@@ -62,6 +64,18 @@ func (all *lacks) add(
 		at: at, by: by, id: id, message: message, fix: fix,
 		doubt: cmp.Or(doubt, model.Dormant(by)), hasNamesake: namesake != nil && namesake.Type == id.Type,
 	})
+}
+
+// stuckWithout returns the moment that does not come while a reference leads nowhere. There is none for a root or for
+// a Kustomization's source, which people apply by hand at first and then keep in what that brings.
+func stuckWithout(by *fluxbuild.Object, reference fluxbuild.Value) model.Moment {
+	switch {
+	case by.Owner == nil || strings.HasPrefix(reference.Path(), "spec.sourceRef"):
+		return model.Moment{}
+	case strings.HasPrefix(reference.Path(), "spec.healthChecks"):
+		return model.Ready(by.ID)
+	}
+	return model.Start(by.ID)
 }
 
 var rootSources = []string{

@@ -67,7 +67,8 @@ func runNetpolBlocksTraffic(p *check.Pass) {
 		case p.Unseen().Failed:
 			p.Skip(call.Callee, "a policy that admits its callers may be in a Kustomization that does not build")
 		case p.MayBeUnseen("NetworkPolicy", own.Namespace) || own.Namespace == "flux-system" && p.Root().Assumed:
-			p.Report(check.Note, call.At, fix, "%s, unless one comes from what could not be checked", message)
+			p.Report(check.Note, call.At, fix, "%s, unless one comes from %s, which could not be checked",
+				message, p.UncheckedPart())
 		case own.Opaque:
 			p.Report(check.Note, call.At, fix, "%s, unless a chart or an operator brings one", message)
 		default:

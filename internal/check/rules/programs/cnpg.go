@@ -134,7 +134,7 @@ func (d databaseCheck) checkClusterIsMade(o *fluxbuild.Object, id fluxbuild.ID) 
 	}
 	message := fmt.Sprintf("%s belongs to %s, which nothing applies", o.ID, id)
 	fix := "Correct the name, or add it. " + check.DeclareOutside
-	doubt := model.FromUnchecked.Strongly()
+	doubt := cmp.Or(d.Unchecked(), model.FromOutside.Strongly())
 	for _, cluster := range d.OfType(cnpgClusterType) {
 		if cluster.Target == id.Target && cluster.Name == id.Name {
 			fix, doubt = "Move it to the Cluster's namespace, "+cluster.Namespace+".", fluxbuild.Doubt{}

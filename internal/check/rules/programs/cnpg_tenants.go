@@ -91,7 +91,8 @@ func (d databaseCheck) checkTenants() {
 			}
 			severity, doubt := check.Warning, ""
 			if !d.Whole() {
-				severity, doubt = check.Note, ", unless one comes from what could not be checked"
+				severity = check.Note
+				doubt = ", unless one comes from " + d.UncheckedPart() + ", which could not be checked"
 			}
 			fix := fmt.Sprintf("Add a NetworkPolicy to %s that admits the namespace %s on port %d.",
 				cluster.Namespace, namespace, postgresPort)

@@ -333,7 +333,7 @@ func reportMiddleware(p *check.Pass, u middlewareUse, flat string, meant *fluxbu
 	case maker != nil:
 		p.ReportUnless(fluxbuild.Unless("the chart of %s does", maker.ID).Strongly(), missing, u.at, fix, "%s", message)
 	case u.target != "" && len(spellings) == 0:
-		p.ReportUnless(model.FromUnchecked.Strongly(), missing, u.at, fix, "%s", message)
+		p.ReportUnless(model.FromOutside.Strongly(), missing, u.at, fix, "%s", message)
 	default:
 		doubt := middlewareMaker(p, u, flat)
 		// One that was evidently meant makes a mistake likely, whatever else there is.
