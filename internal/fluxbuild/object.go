@@ -3,6 +3,7 @@ package fluxbuild
 import (
 	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -85,6 +86,34 @@ func (o *Object) AsBuilt() Value {
 		return o.Get()
 	}
 	return Value{data: o.result.data, home: o}
+}
+
+// Without returns a copy of the object that lacks a field.
+func (o *Object) Without(field Value) *Object {
+	lacking := *o
+	lacking.data = without(o.data, field.steps())
+	return &lacking
+}
+
+func without(data any, way []*step) any {
+	if len(way) == 0 {
+		return nil
+	}
+	switch data := data.(type) {
+	case map[string]any:
+		fields, key := maps.Clone(data), way[0].key
+		if fields[key] = without(data[key], way[1:]); fields[key] == nil {
+			delete(fields, key)
+		}
+		return fields
+	case []any:
+		items := slices.Clone(data)
+		if i := way[0].index; i >= 0 && i < len(items) {
+			items[i] = without(items[i], way[1:])
+		}
+		return items
+	}
+	return data
 }
 
 // Spec returns the object's spec.

@@ -154,15 +154,15 @@ func (b *build) explainCollision(c collision) Problem {
 		if c.renamer == b.top && b.targetNamespace != "" {
 			problem.At = inSpec.Get("targetNamespace")
 		}
-		namespace := c.renamer.spec.Namespace
-		problem.Message = fmt.Sprintf("this moves two objects named %s into the namespace %s, where only one fits; "+
-			"they are at %s and %s", object, namespace, c.first.name().Position(), c.second.name().Position())
+		field, namespace := problem.At.Key(), c.renamer.spec.Namespace
+		problem.Message = fmt.Sprintf("%s moves two objects named %s into the namespace %s, where only one fits; "+
+			"they are at %s and %s", field, object, namespace, c.first.name().Position(), c.second.name().Position())
 		problem.Fix = "Remove this line, so that each keeps its own namespace, or rename one of them."
 		if kind == "Namespace" {
 			depth := len(c.renamer.via.chain()) + 1
-			problem.Message = fmt.Sprintf("this renames every Namespace in the build, "+
+			problem.Message = fmt.Sprintf("%s renames every Namespace in the build, "+
 				"and so gives two of them (%s, %s) the same name, %s",
-				c.first.identityIn(depth).Name, c.second.identityIn(depth).Name, namespace)
+				field, c.first.identityIn(depth).Name, c.second.identityIn(depth).Name, namespace)
 			problem.Fix = "Remove this line and set the namespace further down, or apply the Namespaces from elsewhere."
 		}
 	case again != nil:

@@ -77,10 +77,18 @@ func (c *checker) schedule(v fluxbuild.Value) {
 		// This also keeps from the parser what makes it panic.
 		c.refuse(v, "Move the zone to spec.timeZone.", "cannot name a time zone")
 	default:
-		if _, err := cron.ParseStandard(text); err != nil {
-			c.refuse(v, `Write the minute, the hour, the day, the month and the weekday, as in "30 3 * * *".`,
-				"is not a schedule: %v", err)
+		_, err := cron.ParseStandard(text)
+		if err == nil {
+			return
 		}
+		// Other crons take 7 for Sunday too.
+		if strings.Contains(err.Error(), "(7) above maximum (6)") {
+			c.refuse(v, "Write Sunday as 0 or SUN, and a range that ends on it as in 5-6,0.",
+				"is not a schedule: weekdays go from 0, which is Sunday, to 6")
+			return
+		}
+		c.refuse(v, `Write the minute, the hour, the day, the month and the weekday, as in "30 3 * * *".`,
+			"is not a schedule: %v", err)
 	}
 }
 

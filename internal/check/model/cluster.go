@@ -27,7 +27,7 @@ type Cluster struct {
 	Network               func() *Network
 	WaitGraph             func() *WaitGraph
 	Schemas               func() *schema.Set
-	Validation            func() ([]Violation, []*fluxbuild.Object)
+	Validation            func() ([]Violation, Unvalidated)
 	Providers, Namespaces func() Providers
 	Unseen                func() Unseen
 	makers                func() makers

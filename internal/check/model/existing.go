@@ -42,8 +42,11 @@ func extentOf(o *fluxbuild.Object) builtin.Extent {
 }
 
 // IntentOf judges an object that lacks a field. It searches the cluster, so ask only before a finding.
-func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent {
-	extent, policy := extentOf(o), applyOption(o, "ssa")
+func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent { return c.intentOf(o, extentOf(o)) }
+
+// intentOf weighs the two signs: the more of a body an object has, the surer its other maker has to be.
+func (c *Cluster) intentOf(o *fluxbuild.Object, extent builtin.Extent) Intent {
+	policy := applyOption(o, "ssa")
 	switch {
 	case o.Release != nil:
 		return Defines
@@ -51,11 +54,15 @@ func (c *Cluster) IntentOf(o *fluxbuild.Object) Intent {
 		return Changes
 	case extent == builtin.Whole:
 		return Defines
-	case c.hasOtherMaker(o):
+	}
+	switch maker := c.otherMakerOf(o); {
+	case maker == knownMaker, maker == systemMaker && extent != builtin.Most:
 		return Changes
-	case c.Seeded(o.ID):
+	case maker != noOtherMaker && extent == builtin.Sparse:
+		return Changes
+	case maker >= namesakeMaker, maker == relatedMaker && extent == builtin.Fragment, c.Seeded(o.ID):
 		return MayChange
-	case extent == builtin.Fragment:
+	case extent != builtin.Sparse:
 		return Defines
 	case c.Schemas().ClusterScoped(o) || applyOption(o, "prune") == "disabled" || policy == "ifnotpresent":
 		return Changes
@@ -83,7 +90,7 @@ func (c *Cluster) IntentWithout(o *fluxbuild.Object, field fluxbuild.Value) Inte
 		isCopy := func(other *fluxbuild.Object) bool { return other != o && other.ID == o.ID }
 		mayExist = ofInstance || c.Outside(o.ID) || slices.ContainsFunc(c.OfType(o.Type), isCopy)
 	} else {
-		mayExist = c.hasOtherMaker(o) || c.Seeded(o.ID)
+		mayExist = c.otherMakerOf(o) != noOtherMaker || c.Seeded(o.ID)
 	}
 	if mayExist {
 		return MayChange
@@ -91,28 +98,55 @@ func (c *Cluster) IntentWithout(o *fluxbuild.Object, field fluxbuild.Value) Inte
 	return Defines
 }
 
-// hasOtherMaker reports whether the cluster itself, a chart, an operator or another Kustomization is likely to make an
-// object of the same name.
-func (c *Cluster) hasOtherMaker(o *fluxbuild.Object) bool {
-	ofTheSystem := strings.HasPrefix(o.Namespace, "kube-") || strings.HasPrefix(o.Namespace, "openshift-") ||
-		strings.HasPrefix(o.Name, "system:")
+// An otherMaker says what suggests that something else makes an object of the same name.
+type otherMaker int
+
+// The signs of another maker, from the weakest.
+const (
+	noOtherMaker  otherMaker = iota
+	relatedMaker             // its name holds that of a release or a custom resource, as wiki-data does
+	namesakeMaker            // it has the very name that a release gives its main objects
+	systemMaker              // it is in a namespace that the cluster fills by itself
+	knownMaker               // it is declared, applied twice, or one of Flux's or Kubernetes' own
+)
+
+func (c *Cluster) otherMakerOf(o *fluxbuild.Object) otherMaker {
 	ofFlux := o.Namespace == "flux-system" && strings.HasSuffix(o.Name, "-controller")
-	if ofTheSystem || ofFlux || c.Outside(o.ID) || !fluxbuild.Known(o.Name+o.Namespace) {
-		return true
+	if ofFlux || strings.HasPrefix(o.Name, "system:") || c.Outside(o.ID) || !fluxbuild.Known(o.Name+o.Namespace) {
+		return knownMaker
 	}
-	isNamedAfter := func(maker string) bool { return maker != "" && strings.Contains(o.Name, maker) }
-	isHere := func(namespace string) bool { return o.Namespace == "" || fluxbuild.MayEqual(namespace, o.Namespace) }
-	return slices.ContainsFunc(c.Releases(), func(r *charts.Release) bool {
-		names := []string{r.Name, r.HelmName, r.Chart, r.Value("fullnameOverride").Text()}
-		return r.InstallTarget == o.Target && isHere(r.InstallNamespace) && slices.ContainsFunc(names, isNamedAfter)
-	}) || slices.ContainsFunc(c.Objects, func(other *fluxbuild.Object) bool {
+	if o.Type == ClaimType && c.claimedByTemplate(o.ID) {
+		return knownMaker
+	}
+	maker := noOtherMaker
+	isNamedAfter := func(name string) bool { return name != "" && strings.Contains(o.Name, name) }
+	for _, other := range c.Objects {
 		if other == o || other.Target != o.Target || other.Namespace != o.Namespace || !isNamedAfter(other.Name) {
-			return false
+			continue
 		}
-		makesClaim := other.Type == "StatefulSet.apps" && o.Type == "PersistentVolumeClaim" && other.Name != o.Name
+		makesClaim := other.Type == "StatefulSet.apps" && o.Type == ClaimType && other.Name != o.Name
 		// A route or a monitor shares its name with a workload, and makes none.
 		mayBeOperated := strings.Contains(other.Group, ".") && !strings.HasSuffix(other.Group, "k8s.io") &&
 			!strings.HasSuffix(other.Group, "fluxcd.io") && extentOf(o) == builtin.Sparse
-		return other.ID == o.ID || makesClaim || mayBeOperated
-	})
+		if other.ID == o.ID {
+			return knownMaker
+		} else if makesClaim || mayBeOperated {
+			maker = relatedMaker
+		}
+	}
+	if strings.HasPrefix(o.Namespace, "kube-") || strings.HasPrefix(o.Namespace, "openshift-") {
+		return systemMaker
+	}
+	for _, r := range c.Releases() {
+		isHere := o.Namespace == "" || fluxbuild.MayEqual(r.InstallNamespace, o.Namespace)
+		names := []string{r.Name, r.HelmName, r.Chart, r.HelmName + "-" + r.Chart, r.Value("fullnameOverride").Text()}
+		switch {
+		case r.InstallTarget != o.Target || !isHere:
+		case slices.Contains(names, o.Name):
+			return namesakeMaker
+		case slices.ContainsFunc(names, isNamedAfter):
+			maker = relatedMaker
+		}
+	}
+	return maker
 }

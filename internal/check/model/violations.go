@@ -27,18 +27,29 @@ type Violation struct {
 	Doubt fluxbuild.Doubt
 }
 
-// validate also returns the objects whose kinds have no schema.
-func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) {
+// Unvalidated lists the objects that could not be validated in full.
+type Unvalidated struct {
+	// Undescribed are of kinds that have no schema.
+	Undescribed []*fluxbuild.Object
+	// Changes lack required fields, but are taken to change objects that exist.
+	Changes []*fluxbuild.Object
+}
+
+func (c *Cluster) validate() (all []Violation, rest Unvalidated) {
 	for _, o := range c.withTentative() {
 		if NeverApplied(o) {
 			continue
 		}
 		found, described := c.Schemas().Validate(o)
 		if !described && fluxbuild.Known(o.Type) {
-			undescribed = append(undescribed, o)
+			rest.Undescribed = append(rest.Undescribed, o)
 		}
 		first := len(all)
-		for _, v := range c.withBuiltIn(o, found) {
+		violations, excused := c.withBuiltIn(o, found)
+		if excused {
+			rest.Changes = append(rest.Changes, o)
+		}
+		for _, v := range violations {
 			// From Flux 2.10 a chart with a kind has other fields than the types that croft is built with.
 			chartHasKind := o.Type == fluxbuild.HelmReleaseType && o.Get("spec", "chart", "kind").Exists()
 			ofNewerChart := chartHasKind && strings.HasPrefix(v.At.Path(), "spec.chart.")
@@ -66,7 +77,7 @@ func (c *Cluster) validate() (all []Violation, undescribed []*fluxbuild.Object) 
 		}
 		all = append(all[:first], withoutMisspelt(all[first:])...)
 	}
-	return all, undescribed
+	return all, rest
 }
 
 // withoutMisspelt leaves out of one object's violations each required field that is there under a mistyped name.

@@ -126,6 +126,6 @@ func reportConflictingFields(p *check.Pass, o *fluxbuild.Object) {
 // refuseLack reports a field that a custom resource lacks, unless it changes one that exists or its spec is unknown.
 func refuseLack(p *check.Pass, o *fluxbuild.Object, at fluxbuild.Value, fix, format string, args ...any) {
 	if intent := p.IntentWithout(o, at); intent != model.Changes && o.Spec().Type() != fluxbuild.String {
-		p.ReportUnless(p.MayNotNeed(o, intent), nil, at, fix, format, args...)
+		p.ReportUnless(p.MayNotNeed(o, at, intent), nil, at, fix, format, args...)
 	}
 }

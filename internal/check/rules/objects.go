@@ -75,8 +75,11 @@ func runSchemaInvalid(p *check.Pass) {
 }
 
 func reportViolations(p *check.Pass) {
-	violations, undescribed := p.Validation()
-	for _, o := range undescribed {
+	violations, unvalidated := p.Validation()
+	for _, o := range unvalidated.Changes {
+		p.Skip(o.String(), "it lacks required fields, but is taken to change an object that exists")
+	}
+	for _, o := range unvalidated.Undescribed {
 		p.Skip(o.Kind+" "+o.Get("apiVersion").Text(), "there is no schema for it; give its CRD with --schemas")
 	}
 	for _, v := range violations {

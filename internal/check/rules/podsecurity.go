@@ -20,7 +20,8 @@ version in the label enforce-version, and counts only what every Kubernetes from
 
 It is an error. It is a warning where the API server may exempt the pod: in kube-system, in a namespace that its
 configuration in the checkout lists, or with a RuntimeClass. Nothing is reported where a mutating policy or webhook in
-the repository may change the pod. A default level in the API server's configuration is not read.` + check.DoubtDoc,
+the repository may change the pod; one that only adds labels, or is for other namespaces, cannot.
+A default level in the API server's configuration is not read.` + check.DoubtDoc,
 	Run:      runPodSecurity,
 	InCharts: check.WholeChart,
 }

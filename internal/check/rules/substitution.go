@@ -50,9 +50,9 @@ in a comment inside a ConfigMap's file. From Flux 2.9 an undefined one fails the
 gate StrictPostBuildSubstitutions off, it is replaced with nothing.
 
 It is an error where the repository's Flux is strict, and where nothing says how Flux is installed, so that a fresh
-cluster gets the current release. It is a warning where Flux may be older, and where a script or Terraform names both
-the variable and its source. Nothing is reported for a Kustomization with a source of variables that cannot be read;
-declare its keys in .croftcheck.
+cluster gets the current release. It is one with any Flux if the placeholder is all of a required field. Otherwise it is
+a warning where Flux may be older, and always where a script or Terraform names both the variable and its source.
+Nothing is reported for a Kustomization with a source of variables that cannot be read; declare its keys in .croftcheck.
 A variable is reported once for each file, with a count of its other uses.`,
 	Run: runSubstitutionUndefined,
 }
@@ -66,9 +66,21 @@ func runSubstitutionUndefined(p *check.Pass) {
 		name string
 	}
 	mayBeLenient, mayBeDefined := sync.OnceValue(p.MayBeLenient), map[variable]fluxbuild.Doubt{}
+	// required holds for each variable in a file the first use that fails even if it is only blanked.
+	required := map[inFile]fluxbuild.Value{}
+	for o, m := range substitutionIssues(p, fluxbuild.Undefined) {
+		cause, mayBeBlanked := usesIn(m.At, m.Detail), !p.Strict || mayBeLenient().Exists()
+		if mayBeBlanked && !required[cause].Exists() && m.Text == m.At.Text() && p.Needs(o, m.At) {
+			required[cause] = m.At
+		}
+	}
 	for o, m := range substitutionIssues(p, fluxbuild.Undefined) {
 		if isNullVariable(o, m.At) {
 			continue // substitution-type has the error
+		}
+		field := required[usesIn(m.At, m.Detail)]
+		if field.Exists() && field.Position() != m.At.Position() {
+			continue
 		}
 		var hint string
 		if near, ok := suggest.Closest(m.Detail, slices.Collect(maps.Keys(o.Owner.Variables.Values))); ok {
@@ -76,7 +88,7 @@ func runSubstitutionUndefined(p *check.Pass) {
 		}
 		const undefined = "%s defines no variable %s%s, so %s"
 		fix := fmt.Sprintf("Define it. If it is not meant for Flux, write $${%s}, %s", m.Detail, exemption)
-		if !p.Strict {
+		if !p.Strict && !field.Exists() {
 			p.ReportOnce(usesIn(m.At, m.Detail), check.Warning, m.At, fix,
 				undefined, o.Owner.ID, m.Detail, hint, "it is blanked, and from Flux 2.9 the build fails")
 			continue
@@ -85,9 +97,12 @@ func runSubstitutionUndefined(p *check.Pass) {
 		if _, asked := mayBeDefined[key]; !asked {
 			mayBeDefined[key] = p.MayGetVariable(o.Owner, m.Detail)
 		}
-		doubt := cmp.Or(mayBeLenient(), mayBeDefined[key])
-		p.ReportUnless(doubt, usesIn(m.At, m.Detail), m.At, fix,
-			undefined, o.Owner.ID, m.Detail, hint, "the build fails")
+		doubt, outcome := cmp.Or(mayBeLenient(), mayBeDefined[key]), "the build fails"
+		if field.Exists() {
+			doubt = mayBeDefined[key]
+			outcome = "the build fails, or with an older Flux the required " + m.At.Path() + " is left empty"
+		}
+		p.ReportUnless(doubt, usesIn(m.At, m.Detail), m.At, fix, undefined, o.Owner.ID, m.Detail, hint, outcome)
 	}
 }
 

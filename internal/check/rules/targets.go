@@ -15,9 +15,9 @@ import (
 const evidenceDoc = `
 
 Charts and operators make such objects too, so a missing one is a warning only if there is reason to think it a
-mistake: the name exists in another namespace or with the other kind, a name is nearly the same, or nothing could
-make it. It is a note where that is in doubt. The rule is quiet if a release or a custom resource there is named
-like it.`
+mistake: the name exists in another namespace or with the other kind, a name is nearly the same, one like it is
+unused, or nothing could make it. It is a note where that is in doubt. The rule is quiet if a release or a custom
+resource there is named like it.`
 
 var secretStoreMissing = &check.Rule{
 	Name:    "secret-store-missing",
@@ -48,11 +48,11 @@ the source of a VolSync backup. It counts the claims of a StatefulSet's template
 // reference and its object, which is nil if that is not in git.
 func followReferences(p *check.Pass, family model.Family, inspect func(model.Reference, *fluxbuild.Object)) {
 	var dangling []model.Reference
-	inUse := map[string]bool{}
+	inUse := map[*fluxbuild.Object]bool{}
 	for _, r := range p.References(family) {
 		found, mayExist := p.Resolve(r.To)
 		if mayExist {
-			inUse[r.To.Name] = true
+			inUse[found] = true
 		} else {
 			dangling = append(dangling, r)
 		}
@@ -64,7 +64,7 @@ func followReferences(p *check.Pass, family model.Family, inspect func(model.Ref
 	for _, r := range dangling {
 		a, judged := absences[r.To]
 		if !judged {
-			a = judgeAbsence(p, family, r, inUse[r.To.Name])
+			a = judgeAbsence(p, family, r, inUse)
 			absences[r.To] = a
 		}
 		if a.severity != "" {
@@ -78,11 +78,13 @@ func followReferences(p *check.Pass, family model.Family, inspect func(model.Ref
 type absence struct {
 	severity  check.Severity
 	hint, fix string
+	// meant is the object of a like name, if the hint names one.
+	meant *fluxbuild.Object
 }
 
-// judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. nameInUse says
-// whether other references find an object of its name.
-func judgeAbsence(p *check.Pass, family model.Family, r model.Reference, nameInUse bool) absence {
+// judgeAbsence weighs the signs of a mistake against the odds that something unseen makes an object. inUse has the
+// objects that other references find.
+func judgeAbsence(p *check.Pass, family model.Family, r model.Reference, inUse map[*fluxbuild.Object]bool) absence {
 	id := r.To
 	odds := p.OddsOfMaking(id)
 	if odds == model.Likely {
@@ -96,12 +98,14 @@ func judgeAbsence(p *check.Pass, family model.Family, r model.Reference, nameInU
 	isOwnClaim := id.Type == model.ClaimType && strings.Contains(id.Name, r.By.Name)
 	// Services in different namespaces often have one name, such as web, so a chart here may well make another.
 	outweighsChart := odds == model.Unlikely && id.Type != model.ServiceType
+	// A reference that finds nothing and a like-named object that nothing uses are two halves of one mistake.
+	isOtherHalf := sign == resemblance && !inUse[a.meant] && (isShared || odds == model.Unlikely)
 	switch {
-	case odds == model.Unlikely && isOwnClaim:
+	case odds == model.Unlikely && isOwnClaim, isOtherHalf:
 		a.severity = check.Warning
 	case odds == model.NoMaker && (len(kin) > 0 || !isShared):
 		a.severity = check.Warning
-	case sign == slip, sign == namesake && (outweighsChart || isShared && nameInUse):
+	case sign == slip, sign == namesake && (outweighsChart || isShared):
 		a.severity = check.Warning
 	case odds == model.NoMaker, sign == namesake, odds == model.Unlikely && id.Type == model.ClaimType:
 		a.severity = check.Note
@@ -142,7 +146,7 @@ func likenessOf(id fluxbuild.ID, kin []*fluxbuild.Object) (absence, sign) {
 		case o.Name == id.Name && elsewhere == nil:
 			elsewhere = o
 		case inReach && near > bestSign && o.Type == id.Type:
-			best.hint, bestSign = fmt.Sprintf(" (did you mean %q?)", o.Name), near
+			best.hint, best.meant, bestSign = fmt.Sprintf(" (did you mean %q?)", o.Name), o, near
 		}
 	}
 	if elsewhere == nil || bestSign == slip {
