@@ -84,13 +84,16 @@ func (c *Cluster) doubtOverUnbuilt(m Moment, group string, project installers.Pr
 		}
 	}
 	for _, k := range c.Kustomizations {
-		if k.Complete || c.WaitGraph().Before(m, Start(k.ID)) {
+		if k.Complete {
 			continue
 		}
 		for _, gap := range k.Gaps {
 			address := addressOf(gap)
 			mayHaveIt := !installers.IsOneProject(k.Name+" "+address) || project.MayBeCarriedBy(address)
-			if remoteAddress.MatchString(address) && mayHaveIt {
+			// Whoever keeps a collection of CRDs means it to come first, and may well see to that by hand.
+			isCollection := crdsAddress.MatchString(address) && !installers.IsOneProject(address)
+			mayBeFirst := isCollection || mayHaveIt && !c.WaitGraph().Before(m, Start(k.ID))
+			if remoteAddress.MatchString(address) && mayBeFirst {
 				return fluxbuild.Unless("what could not be checked of %s has that CRD too", k.ID)
 			}
 		}
