@@ -93,6 +93,7 @@ func Run(ctx context.Context, fsys fs.FS, rules []*Rule, options Options) (*Repo
 		}
 		report := collect(repository, passes)
 		report.Rules = rules
+		report.Skipped = append(report.Skipped, config.remarks...)
 		applyIgnores(report, repository.Checkout, config)
 		report.Findings = mergeByCause(report.Findings)
 		return report, nil

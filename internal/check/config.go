@@ -23,13 +23,18 @@ type Config struct {
 	Entries []string
 	Outside []fluxbuild.Outside
 	ignores []ignore
+	// remarks are about the lines that may not do what they are meant to.
+	remarks []Skip
 }
 
 // An ignore drops a rule's findings, in the files that fit a pattern or else in all.
 type ignore struct{ rule, files string }
 
 // configReader gathers every mistake in the file.
-type configReader struct{ mistakes []error }
+type configReader struct {
+	mistakes []error
+	remarks  []Skip
+}
 
 func (r *configReader) fail(at fluxbuild.Value, format string, args ...any) {
 	prefix := strings.TrimPrefix(at.Path()+": ", ": ")
@@ -88,11 +93,13 @@ func loadConfig(checkout *fluxbuild.Checkout, rules []*Rule) (*Config, error) {
 			top.Get("version").Position(), version, configVersion)
 	} else if top.Get("version").Exists() && version != configVersion {
 		r.fail(top.Get("version"), "must be %d", configVersion)
+	} else if !top.Get("version").Exists() {
+		r.fail(top, `needs the line "version: %d"`, configVersion)
 	}
 	if len(documents) > 1 {
 		r.fail(documents[1], "the file must hold one document")
 	}
-	r.fields(top, "version", "entries?", "outside?", "ignore?")
+	r.fields(top, "version?", "entries?", "outside?", "ignore?")
 	for _, entry := range r.list(top.Get("entries")) {
 		config.Entries = append(config.Entries, r.text(entry))
 	}
@@ -109,16 +116,14 @@ func loadConfig(checkout *fluxbuild.Checkout, rules []*Rule) (*Config, error) {
 		}
 		config.ignores = append(config.ignores, ignore{item.Get("rule").Text(), item.Get("files").Text()})
 	}
+	config.remarks = r.remarks
 	return config, errors.Join(r.mistakes...)
 }
 
 func (r *configReader) outside(item fluxbuild.Value) fluxbuild.Outside {
 	r.fields(item, "kind", "namespace?", "name", "keys?", "data?")
-	o := fluxbuild.Outside{
-		Kind:      r.text(item.Get("kind")),
-		Namespace: r.text(item.Get("namespace")),
-		Name:      r.text(item.Get("name")),
-	}
+	o := fluxbuild.Outside{Kind: r.kindOf(item.Get("kind"))}
+	o.Namespace, o.Name = r.nameOf(item)
 	if item.Get("keys").Exists() || item.Get("data").Exists() {
 		o.Data = map[string]*string{}
 	}

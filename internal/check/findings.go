@@ -72,6 +72,10 @@ func collect(repository *fluxbuild.Repository, passes []*Pass) *Report {
 	for _, gap := range repository.Gaps {
 		report.Skipped = append(report.Skipped, newSkip("an entry point", gap.At, gap.Reason))
 	}
+	for _, folder := range repository.Unnamed {
+		const reason = "it looks like a cluster too, but is not among the entries that were given"
+		report.Skipped = append(report.Skipped, Skip{Subject: folder, Reason: reason})
+	}
 	for _, p := range passes {
 		report.Clusters = append(report.Clusters, p.Entry)
 		report.Kustomizations += len(p.Kustomizations)

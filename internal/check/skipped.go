@@ -39,8 +39,8 @@ func gapsOf(p *Pass) []Skip {
 		}
 	}
 	if p.Objection != "" {
-		reason := "it may be no cluster, so its errors are only warnings: " + p.Objection +
-			"; give the real roots with --entry"
+		reason := "it may not be in use, so its errors are only warnings: " + p.Objection +
+			"; if it is in use, give --entry for it and for each other cluster"
 		skipped = append(skipped, Skip{Subject: p.Entry, Reason: reason})
 	}
 	if p.Root().Assumed {

@@ -31,6 +31,8 @@ type Cluster struct {
 	Source ID
 	// Objection says why this may be no cluster, or not all of one. It is empty if the root is sure enough.
 	Objection string
+	// StartProblems are those of the roots that are declared for it, and that name a folder which does not exist.
+	StartProblems []Problem
 
 	entry *entry
 	byID  map[ID]*Kustomization

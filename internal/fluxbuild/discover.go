@@ -166,13 +166,7 @@ func (r *Repository) discover() {
 	r.startNested(placed)
 	r.joinSuppliers(unreached)
 	r.weighRoots(placed, unreached)
-	read := r.filesRead()
-	for _, e := range unplaced {
-		if !read[e.file] || e.instance.Exists() && len(r.Clusters) == 0 {
-			reason := fmt.Sprintf("a cluster starts at %s, which is not a folder of this checkout", e.path)
-			r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
-		}
-	}
+	r.reportUnplaced(unplaced)
 }
 
 // withoutImports leaves out each Kustomization that asks for the top of an OCIRepository or a Bucket, and that another
@@ -346,6 +340,12 @@ func (r *Repository) entriesAt(name string) ([]*entry, error) {
 		if r.place(e) && e.folder() == name {
 			return []*entry{e}, nil
 		}
+	}
+	if held := r.rootsHeldBy(name, declared); len(held) > 0 {
+		return held, nil
+	}
+	if parent := path.Dir(name); path.Base(name) == fluxSystem && slices.Contains(r.files, syncFileIn(parent)) {
+		return r.entriesAt(parent)
 	}
 	return []*entry{r.assumedEntry(".", name)}, nil
 }

@@ -104,8 +104,11 @@ func (r round) doubtOfFiles(k *Kustomization, problem Problem) Doubt {
 	case isPacked(id):
 		return Unless("%s, which is packed outside Flux, holds other files than this checkout", id)
 	case difference != "" && !r.entry.named:
+		if origin := r.repository.origin; origin.isAnother(source) {
+			difference += ", and the checkout's remote is " + origin.remotes[0]
+		}
 		doubt := Unless("%s has other files than this checkout (it %s)", id, difference)
-		doubt.Fix = "If that source is this checkout, name the cluster with --entry."
+		doubt.Fix = "If that source is this checkout, give --entry for each cluster."
 		return doubt
 	case !source.Exists() && r.repository.isGuess(r.Cluster) && strings.Contains(problem.Message, defaultExcludes):
 		return Unless("%s, which is not in git, has a spec.ignore", id)

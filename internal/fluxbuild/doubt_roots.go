@@ -14,9 +14,21 @@ func (c *Cluster) Doubt() Doubt {
 	if c.Objection == "" {
 		return Doubt{}
 	}
+	folder := c.Entry
+	if folder == "." {
+		folder = "the top folder"
+	}
 	return Doubt{
-		Unless: fmt.Sprintf("no cluster starts at %s (%s)", c.Entry, c.Objection),
-		Fix:    "Name the real roots with --entry.",
+		Unless: fmt.Sprintf("%s is not in use as a cluster (%s)", folder, c.Objection),
+		Fix:    fmt.Sprintf("If %s is in use, give --entry for it and for each other cluster.", folder),
+	}
+}
+
+// UnlessRoot returns the doubt that a root which is not in git does something.
+func UnlessRoot(does string) Doubt {
+	return Doubt{
+		Unless: "the root, which is not in git, " + does,
+		Fix:    "To be sure, commit the root: flux-system/gotk-sync.yaml, or the FluxInstance.",
 	}
 }
 
@@ -67,12 +79,12 @@ func (r *Repository) objectionToFolder(c *Cluster) string {
 		return ""
 	}
 	if len(root.build.broken) > 0 {
-		return fmt.Sprintf("nothing says that Flux is given this very folder, and it holds %s, which is no manifest",
+		return fmt.Sprintf("croft only guessed this folder, and it holds %s, which is no manifest",
 			root.build.artifact.files[root.build.broken[0]])
 	}
 	for _, k := range c.Kustomizations[1:] {
 		if k.Destination() == "" && k.sharesObjectWith(root) {
-			return fmt.Sprintf("nothing says that Flux is given this very folder, and %s applies a part of it", k.ID)
+			return fmt.Sprintf("croft only guessed this folder, and %s applies a part of it", k.ID)
 		}
 	}
 	return ""
@@ -118,7 +130,7 @@ func (r *Repository) objectionToReach(c *Cluster, others []*entry) string {
 }
 
 func notReached(e *entry) string {
-	return "no root is declared, and this folder does not lead to the Kustomization in " + e.file
+	return "croft only guessed this folder, and it does not lead to the Kustomization in " + e.file
 }
 
 // objectionBeside says why another root has the better claim to the checkout.
@@ -127,20 +139,17 @@ func (r *Repository) objectionBeside(c, rival *Cluster) string {
 	isRivalOurs := theirs.Get("kind").Text() == "GitRepository" && r.origin.differs(theirs) == ""
 	isSharedBase := slices.Contains(sharedNames, path.Base(c.Entry)) && c.entry.file != "" && rival.reads(c.entry.file)
 	isNested := c.entry.base != "." && rival.entry.base == "." && source.Get("kind").Text() == "GitRepository"
-	var reason string
 	switch {
 	case isAside(c.Entry) && !isAside(rival.Entry), isNested && !rival.entry.assumed, r.wasMovedAside(c, rival):
-		reason = c.Entry + " seems to have been put aside"
+		return "it seems to have been put aside in favour of " + rival.Entry
 	case rival.supersedes(c):
-		reason = c.Entry + " seems to be left from an earlier bootstrap"
+		return "it seems to be left from an earlier bootstrap, before that of " + rival.Entry
 	case isSharedBase:
-		reason = c.Entry + " is included by another folder"
+		return "it is a base of " + rival.Entry
 	case isRivalOurs && r.origin.differs(source) != "":
-		reason = "its source " + r.origin.differs(source)
-	default:
-		return ""
+		return fmt.Sprintf("its source %s, while %s follows this checkout", r.origin.differs(source), rival.Entry)
 	}
-	return fmt.Sprintf("%s, and a cluster starts at %s too", reason, rival.Entry)
+	return ""
 }
 
 // wasMovedAside reports whether a folder's sync file did not lead to it, and it lies apart from all live clusters.
@@ -167,10 +176,15 @@ func (r *Repository) objectionToUndeclared(c *Cluster, rivals []*Cluster) string
 		isSurer := !r.isUndeclared(o) || len(c.Kustomizations) == 1 && len(o.Kustomizations) > 1
 		return isSurer || c.leansOn(o)
 	})
-	if i < 0 || r.isStartedByScript(c.Entry) {
+	switch {
+	case i < 0 || r.isStartedByScript(c.Entry):
 		return ""
+	case r.isUndeclared(rivals[i]):
+		return "it looks like a part of " + rivals[i].Entry
+	case rivals[i].entry.instance.Exists():
+		return fmt.Sprintf("it has no FluxInstance, and %s has one", rivals[i].Entry)
 	}
-	return fmt.Sprintf("nothing here starts Flux at it, and a cluster starts at %s too", rivals[i].Entry)
+	return fmt.Sprintf("it has no sync file of its own, and %s has one", rivals[i].Entry)
 }
 
 // isGuess reports whether a cluster is just a folder, which flux bootstrap has left no trace in.

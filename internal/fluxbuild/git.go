@@ -43,6 +43,12 @@ func (g gitOrigin) isAnother(source Value) bool {
 	return !slices.ContainsFunc(g.remotes, func(ours string) bool { return path.Base(ours) == path.Base(address) })
 }
 
+// isSurely reports whether a source has the address of one of the checkout's remotes, and follows one of its branches.
+func (g gitOrigin) isSurely(source Value) bool {
+	isRemote := slices.Contains(g.remotes, addressOf(source.Get("spec", "url").Text()))
+	return source.Get("kind").Text() == "GitRepository" && isRemote && slices.Contains(g.branches, revisionOf(source))
+}
+
 // differs says how a GitRepository is seen to differ from the checkout, as the end of a sentence, or returns "".
 func (g gitOrigin) differs(source Value) string {
 	switch revision := revisionOf(source); {

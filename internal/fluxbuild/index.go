@@ -31,7 +31,8 @@ func (o Outside) is(id ID) bool {
 	if o.Name != id.Name {
 		return false
 	}
-	sameType := id.Type == o.Kind || strings.HasPrefix(id.Type, o.Kind+".")
+	kind, _, _ := strings.Cut(id.Type, ".")
+	sameType := strings.EqualFold(kind, o.Kind) || strings.HasPrefix(id.Type+".", o.Kind+".")
 	return sameType && (o.Namespace == "" || o.Namespace == id.Namespace)
 }
 
@@ -89,6 +90,23 @@ func (x *Index) Store(id ID) *Store {
 // Outside reports whether an object is declared to exist before Flux runs.
 func (x *Index) Outside(id ID) bool {
 	return slices.ContainsFunc(x.outside, func(o Outside) bool { return o.is(id) })
+}
+
+// OutsideCRD reports whether the CRD of a kind is declared to exist before Flux runs, by its own name or by its
+// group's. The kind * stands for any in the group.
+func (x *Index) OutsideCRD(kind, group string) bool {
+	return slices.ContainsFunc(x.outside, func(o Outside) bool {
+		plural, rest, _ := strings.Cut(o.Name, ".")
+		namesKind := IsPlural(plural, kind) || kind == "*" && strings.HasSuffix(plural, "s")
+		isCRD := strings.HasPrefix(o.Kind, "CustomResourceDefinition")
+		return isCRD && (o.Name == group || rest == group && namesKind)
+	})
+}
+
+// IsPlural reports whether a word is a kind's plural, as in the name of its CRD.
+func IsPlural(word, kind string) bool {
+	kind = strings.ToLower(kind)
+	return slices.Contains([]string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}, word)
 }
 
 // Stores lists the ConfigMaps and Secrets that the cluster's objects are or make, in no order.

@@ -21,6 +21,8 @@ type Repository struct {
 	Clusters []*Cluster
 	// Gaps lists the entry points that could not be followed.
 	Gaps []Gap
+	// Unnamed lists the folders that look like clusters, and that [Options.Entries] leaves out.
+	Unnamed []string
 
 	outside   []Outside
 	origin    gitOrigin
@@ -53,8 +55,17 @@ func Build(c *Checkout, options Options) (*Repository, error) {
 		}
 		for _, e := range entries {
 			e.named = true
-			r.Clusters = append(r.Clusters, r.buildCluster(r.bootstrapped(e)))
+			e = r.bootstrapped(e)
+			isSame := func(c *Cluster) bool {
+				return c.Entry == e.folder() && c.DeclaredIn == e.file && c.entry.root.ID == e.root.ID
+			}
+			if !slices.ContainsFunc(r.Clusters, isSame) {
+				r.Clusters = append(r.Clusters, r.buildCluster(e))
+			}
 		}
+	}
+	if len(options.Entries) > 0 {
+		r.reviewNamed()
 	}
 	if len(r.Clusters) == 0 {
 		if len(r.Gaps) > 0 {

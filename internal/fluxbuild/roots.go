@@ -64,8 +64,7 @@ func (r *Repository) settle(c *Cluster) {
 			"to check it as one, give --entry %s", holder.Entry, e.file)
 		r.Gaps = append(r.Gaps, Gap{e.root.Get("spec", "path"), reason})
 	case !strings.Contains(e.file, "bootstrap"):
-		c.Objection = fmt.Sprintf("nothing here applies the instance in %s, and a cluster starts at %s too",
-			e.file, live.Entry)
+		c.Objection = fmt.Sprintf("nothing applies its instance in %s, while %s is in use", e.file, live.Entry)
 	}
 }
 

@@ -73,7 +73,7 @@ func (u *Unapplied) SecondRoot(file, top string) Doubt {
 	}
 	because := func(sign string) Doubt {
 		doubt := Unless("a second root applies it (%s)", sign)
-		doubt.Fix = "If it has a root of its own, name the roots with --entry."
+		doubt.Fix = "If it has a root of its own, give --entry for each root."
 		return doubt
 	}
 	for _, other := range u.files {

@@ -41,7 +41,7 @@ func (c *Cluster) UnseenEditor(id fluxbuild.ID) fluxbuild.Doubt {
 // UnseenDecryption doubts that a Kustomization is without the decryption that its manifest lacks.
 func (c *Cluster) UnseenDecryption(k *fluxbuild.Kustomization) fluxbuild.Doubt {
 	if k.MayBePatched {
-		return fluxbuild.Unless("the root, which is not in git, patches decryption in")
+		return fluxbuild.UnlessRoot("patches decryption in")
 	}
 	script := c.installers.AddsDecryption(k.Name)
 	return fluxbuild.Unless("%s gives it decryption", script).If(script != "")

@@ -89,7 +89,7 @@ func (c *Cluster) MayGetVariable(k *fluxbuild.Kustomization, name string) fluxbu
 		return other.Get("spec", "postBuild", "substituteFrom").Exists()
 	}
 	if k.MayBePatched && !k.Variables.Runs && !slices.ContainsFunc(c.Kustomizations, namesSource) {
-		return fluxbuild.Unless("the root, which is not in git, adds variables with a patch")
+		return fluxbuild.UnlessRoot("adds variables with a patch")
 	}
 	if source := k.Get("spec", "sourceRef", "kind").Text(); source == "OCIRepository" || source == "Bucket" {
 		if file := c.installers.Substitutes(name); file != "" {

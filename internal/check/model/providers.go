@@ -57,7 +57,7 @@ func (c *Cluster) findProviders() Providers {
 func (c *Cluster) ProvidersOf(target, kind, group string) []Provider {
 	ofType := c.Providers()[fluxbuild.ID{Target: target, Type: kind + "." + group}]
 	ofGroup := c.Providers()[fluxbuild.ID{Target: target, Type: group}]
-	if c.Outside(fluxbuild.ID{Type: schema.CRDType, Name: group}) {
+	if c.OutsideCRD(kind, group) {
 		return nil
 	}
 	return slices.Concat(ofType, ofGroup)

@@ -23,6 +23,9 @@ whole repository, itself included: that is one error, or one warning if the buil
 failing is a warning: an unknown field in the kustomization.yaml at spec.path itself, and every document but the first
 of a file that was saved as UTF-16.
 
+A FluxInstance's sync.path that does not exist is an error if it is a typo for a cluster's folder or its URL is
+the checkout's remote. That is a warning if the cluster has another root and does not apply the instance.
+
 A missing file is a warning too if Flux may be given other files than the checkout has: by an OCIRepository, a Bucket,
 another branch or repository, or a source that is only guessed to be this one.`,
 	Run: func(p *check.Pass) {
@@ -42,6 +45,11 @@ It is an error, which names the pattern or the link. It is a warning where build
 }
 
 func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
+	for _, problem := range p.StartProblems {
+		if slices.Contains(kinds, problem.Kind) {
+			p.ReportUnless(problem.Doubt, nil, problem.At, problem.Fix, "%s", problem.Message)
+		}
+	}
 	for _, k := range p.Kustomizations {
 		repeatsMuch := countRepeats(k) > mostRepeats
 		for _, problem := range k.Problems {

@@ -56,10 +56,10 @@ func TestADoubtOverARootEndsWhenItIsNamed(t *testing.T) {
 	if guess.Severity != check.Warning || sure.Severity != check.Error {
 		t.Errorf("got a %s, and with an entry a %s", guess.Severity, sure.Severity)
 	}
-	if guess.Message != sure.Message+", unless no cluster starts at examples/small (it is in examples/)" {
+	if guess.Message != sure.Message+", unless examples/small is not in use as a cluster (it is in examples/)" {
 		t.Errorf("got the message %q", guess.Message)
 	}
-	if guess.Fix != sure.Fix+" Name the real roots with --entry." {
+	if guess.Fix != sure.Fix+" If examples/small is in use, give --entry for it and for each other cluster." {
 		t.Errorf("got the fix %q", guess.Fix)
 	}
 }

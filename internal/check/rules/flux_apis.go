@@ -66,12 +66,12 @@ func reportUnservedVersion(p *check.Pass, o *fluxbuild.Object, kind schema.FluxK
 
 func reportMissingController(p *check.Pass, o *fluxbuild.Object, kind schema.FluxKind, flux model.Flux) {
 	components, leftOut := flux.LeavesOut(kind.Controller)
-	if !leftOut || p.Outside(fluxbuild.ID{Type: schema.CRDType, Name: o.Group}) {
+	if !leftOut || p.OutsideCRD(o.Kind, o.Group) {
 		return
 	}
 	doubt := fluxbuild.Unless("what could not be checked of %s installs it", p.UncheckedPart()).
 		If(!p.Whole() || p.Unseen().Programs)
-	const fix = "List it under components, with the other controllers. " + check.DeclareOutside
+	fix := "List it under components, with the other controllers. " + check.DeclareCRDs(o.Group)
 	p.ReportUnless(doubt, kind.Controller, components, fix,
 		"the FluxInstance does not install %s, without which there is no kind for %s", kind.Controller, o.ID)
 }

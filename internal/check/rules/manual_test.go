@@ -26,8 +26,23 @@ func TestManualListsEveryRule(t *testing.T) {
 	page.WriteString("# The rules of check\n\n")
 	page.WriteString("<!-- Generated from internal/check/rules: go test ./internal/check/rules -update -->\n\n")
 	page.WriteString("`croft explain RULE` prints the same. [croft check](check.md) says how to ignore a finding.\n")
+	shared := []struct{ title, text string }{{"Errors in doubt", check.DoubtDoc}, {"What charts may make", evidenceDoc}}
 	for _, rule := range All {
-		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Name, code.ReplaceAllString(rule.Summary+"\n\n"+rule.Doc, "`$0`"))
+		doc := rule.Doc
+		var links []string
+		for _, s := range shared {
+			if before, after, found := strings.Cut(doc, s.text); found {
+				anchor := strings.ReplaceAll(strings.ToLower(s.title), " ", "-")
+				doc, links = before+after, append(links, fmt.Sprintf("[%s](#%s)", s.title, anchor))
+			}
+		}
+		fmt.Fprintf(&page, "\n## %s\n\n%s\n", rule.Name, code.ReplaceAllString(rule.Summary+"\n\n"+doc, "`$0`"))
+		if len(links) > 0 {
+			fmt.Fprintf(&page, "See also %s.\n", strings.Join(links, " and "))
+		}
+	}
+	for _, s := range shared {
+		fmt.Fprintf(&page, "\n## %s\n\nThis holds for each rule that links here.%s\n", s.title, s.text)
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(page.String()), 0o666); err != nil {

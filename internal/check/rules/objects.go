@@ -181,7 +181,7 @@ func runNamespaceUnset(p *check.Pass) {
 		if o.Namespace != "" || !p.Schemas().Namespaced(o.ID) || model.NeverApplied(o) {
 			continue
 		}
-		doubt := fluxbuild.Unless("the root, which is not in git, has a targetNamespace").If(o.Owner.Assumed)
+		doubt := fluxbuild.UnlessRoot("has a targetNamespace").If(o.Owner.Assumed)
 		p.ReportUnless(doubt, nil, o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
 			"%s has no namespace", o.ID)
 	}

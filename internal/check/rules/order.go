@@ -107,8 +107,8 @@ func doubtOverLateCRD(p *check.Pass, o *fluxbuild.Object, providers []model.Prov
 }
 
 func moveOut(o *fluxbuild.Object) string {
-	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD. "+
-		"If the CRD is installed without Flux, declare it in .croftcheck.", o.Kind)
+	return fmt.Sprintf("Move the %s to a Kustomization that depends on the one with the CRD. %s",
+		o.Kind, check.DeclareCRDs(o.Group))
 }
 
 // firstInEachNamespace picks one of some objects for each namespace that they go into.
