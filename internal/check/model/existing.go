@@ -105,7 +105,7 @@ type otherMaker int
 const (
 	noOtherMaker  otherMaker = iota
 	relatedMaker             // its name holds that of a release or a custom resource, as wiki-data does
-	namesakeMaker            // it has the very name that a release gives its main objects
+	namesakeMaker            // it has the very name of a release, or selects its pods
 	systemMaker              // it is in a namespace that the cluster fills by itself
 	knownMaker               // it is declared, applied twice, or one of Flux's or Kubernetes' own
 )
@@ -134,15 +134,23 @@ func (c *Cluster) otherMakerOf(o *fluxbuild.Object) otherMaker {
 			maker = relatedMaker
 		}
 	}
+	// A workload's selector cannot change, so a change that has one repeats its maker's.
+	selector := o.Get("spec", "selector", "matchLabels")
 	if strings.HasPrefix(o.Namespace, "kube-") || strings.HasPrefix(o.Namespace, "openshift-") {
+		if selector.Get("k8s-app").Exists() {
+			return knownMaker
+		}
 		return systemMaker
 	}
 	for _, r := range c.Releases() {
 		isHere := o.Namespace == "" || fluxbuild.MayEqual(r.InstallNamespace, o.Namespace)
 		names := []string{r.Name, r.HelmName, r.Chart, r.HelmName + "-" + r.Chart, r.Value("fullnameOverride").Text()}
+		selectsRelease := slices.ContainsFunc(selector.Select("*"), func(label fluxbuild.Value) bool {
+			return label.Text() != "" && slices.Contains(names, label.Text())
+		})
 		switch {
 		case r.InstallTarget != o.Target || !isHere:
-		case slices.Contains(names, o.Name):
+		case slices.Contains(names, o.Name), selectsRelease && slices.ContainsFunc(names, isNamedAfter):
 			return namesakeMaker
 		case slices.ContainsFunc(names, isNamedAfter):
 			maker = relatedMaker
