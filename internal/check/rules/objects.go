@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	sigsyaml "sigs.k8s.io/yaml"
 
@@ -273,12 +274,24 @@ func doubtOfConflict(owners ...*fluxbuild.Kustomization) fluxbuild.Doubt {
 	return fluxbuild.Doubt{}
 }
 
+// durationField fits the fields that Flux reads as durations. In a chart's values or a ConfigMap, the spelling counts.
+var durationField = regexp.MustCompile(
+	`^spec\.(?:(?:chart\.spec|install|upgrade|test|rollback|uninstall)\.)?(?:interval|retryInterval|timeout)$`)
+
+// isSameDuration reports whether two values spell one duration, such as 1h and the 1h0m0s that flux create writes.
+func isSameDuration(a, b fluxbuild.Value) bool {
+	first, firstErr := time.ParseDuration(a.Text())
+	second, secondErr := time.ParseDuration(b.Text())
+	bothAreDurations := firstErr == nil && secondErr == nil
+	return bothAreDurations && first == second && durationField.MatchString(a.Path())
+}
+
 // differ reports whether two values are known to differ, other than in labels, annotations and status.
 func differ(a, b fluxbuild.Value) bool {
 	isLabelling := strings.HasSuffix(a.Path(), "metadata.labels") || strings.HasSuffix(a.Path(), "metadata.annotations")
 	isNotApplied := a.Path() == "metadata.namespace" || a.Path() == "status"
 	switch {
-	case a.Equal(b), isLabelling, isNotApplied, !fluxbuild.Known(a.Text() + b.Text()):
+	case a.Equal(b), isLabelling, isNotApplied, !fluxbuild.Known(a.Text() + b.Text()), isSameDuration(a, b):
 		return false
 	case a.Type() == fluxbuild.List && b.Type() == fluxbuild.List:
 		items := a.Items()
