@@ -206,11 +206,30 @@ func resolveClaim(p *check.Pass, s *model.PodSet, volume model.ClaimedVolume) mo
 	}
 	volume.Modes = model.ScalarsOf(claim.Get("spec", "accessModes"))
 	volume.Class = claim.Get("spec", "storageClassName").Text()
-	volumeID := fluxbuild.ID{Target: s.Target, Type: "PersistentVolume", Name: claim.Get("spec", "volumeName").Text()}
-	if bound := p.Find(volumeID); bound != nil {
-		volume.Class = strings.Join(append(bound.Spec().Keys(), bound.Get("spec", "csi", "driver").Text()), " ")
+	var sources []string
+	for _, o := range p.OfType("PersistentVolume") {
+		if o.Target == claim.Target && mayBind(claim, o) {
+			sources = append(sources, o.Spec().Keys()...)
+			sources = append(sources, o.Get("spec", "csi", "driver").Text())
+		}
+	}
+	if len(sources) > 0 {
+		volume.Class = strings.Join(sources, " ")
 	}
 	return volume
+}
+
+// mayBind reports whether a claim may get a PersistentVolume: one names the other, or else they are of one class.
+func mayBind(claim, volume *fluxbuild.Object) bool {
+	if name := claim.Get("spec", "volumeName").Text(); name != "" {
+		return name == volume.Name
+	}
+	if ref := volume.Get("spec", "claimRef"); ref.Exists() {
+		return ref.Get("name").Text() == claim.Name && ref.Get("namespace").Text() == claim.Namespace
+	}
+	// A claim that leaves its class out gets the default one, unlike a claim that asks for the empty class.
+	class := claim.Get("spec", "storageClassName")
+	return class.Exists() && class.Text() == volume.Get("spec", "storageClassName").Text()
 }
 
 // keepsTogether reports whether the pods must run beside some others, which is the usual way to keep them on one node.
