@@ -75,10 +75,12 @@ func (r *Repository) objectionToFolder(c *Cluster) string {
 	// Where the folder is only inferred, what does not fit there speaks against the inference. The top of an
 	// artifact, or of another repository, may be any folder of this one.
 	isInferred := r.isGuess(c) || c.entry.path == "." && (isPacked(c.Source) || r.origin.isAnother(source))
-	if !isInferred || !root.isScanned() {
+	// Placeholders for the files of flux bootstrap show that it never ran here, so Flux may start elsewhere.
+	hasPlaceholders := root.Assumed && root.build.awaitsBootstrap()
+	if !isInferred && !hasPlaceholders || !root.isScanned() {
 		return ""
 	}
-	if len(root.build.broken) > 0 {
+	if isInferred && len(root.build.broken) > 0 {
 		return fmt.Sprintf("croft only guessed this folder, and it holds %s, which is no manifest",
 			root.build.artifact.files[root.build.broken[0]])
 	}
