@@ -150,6 +150,9 @@ func (r *Repository) objectionBeside(c, rival *Cluster) string {
 		return "it is a base of " + rival.Entry
 	case isRivalOurs && r.origin.differs(source) != "":
 		return fmt.Sprintf("its source %s, while %s follows this checkout", r.origin.differs(source), rival.Entry)
+	case r.origin.isSurely(theirs) && r.origin.isOfAnotherOwner(source):
+		return fmt.Sprintf("its source is the repository %s, while %s follows this checkout",
+			addressOf(source.Get("spec", "url").Text()), rival.Entry)
 	}
 	return ""
 }

@@ -49,6 +49,16 @@ func (g gitOrigin) isSurely(source Value) bool {
 	return source.Get("kind").Text() == "GitRepository" && isRemote && slices.Contains(g.branches, revisionOf(source))
 }
 
+// isOfAnotherOwner reports whether a source is on the host of one of the checkout's remotes, and is none of them. With
+// the checkout's name, it is what the checkout was forked from, or its address before it changed hands.
+func (g gitOrigin) isOfAnotherOwner(source Value) bool {
+	address := addressOf(source.Get("spec", "url").Text())
+	host, _, _ := strings.Cut(address, "/")
+	isOnHost := func(ours string) bool { return strings.HasPrefix(ours, host+"/") }
+	isNamed := source.Get("kind").Text() == "GitRepository" && isLiteral(address)
+	return isNamed && slices.ContainsFunc(g.remotes, isOnHost) && !slices.Contains(g.remotes, address)
+}
+
 // differs says how a GitRepository is seen to differ from the checkout, as the end of a sentence, or returns "".
 func (g gitOrigin) differs(source Value) string {
 	switch revision := revisionOf(source); {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Unapplied holds the manifests of Flux's objects that are in the checkout, and that one cluster does not read.
+// Unapplied holds the manifests of one project's objects that are in the checkout, and that one cluster does not read.
 type Unapplied struct {
 	repository *Repository
 	cluster    *Cluster
@@ -20,8 +20,9 @@ type Unapplied struct {
 
 type manifest struct{ file, namespace string }
 
-// UnappliedBy reads every YAML file, so ask only before a finding.
-func (r *Repository) UnappliedBy(c *Cluster) *Unapplied {
+// UnappliedBy reads every YAML file, so ask only before a finding. It keeps those that have some part of an API
+// group's name.
+func (r *Repository) UnappliedBy(c *Cluster, group string) *Unapplied {
 	u := &Unapplied{repository: r, cluster: c, used: map[string]bool{".": true}, manifests: map[ID][]manifest{}}
 	for _, k := range c.Kustomizations {
 		for _, name := range k.Reads() {
@@ -31,7 +32,7 @@ func (r *Repository) UnappliedBy(c *Cluster) *Unapplied {
 		}
 	}
 	for _, file := range r.files {
-		if u.used[file] || !IsYAML(file) || !strings.Contains(r.Head(file, scriptLimit), ".fluxcd.") {
+		if u.used[file] || !IsYAML(file) || !strings.Contains(r.Head(file, scriptLimit), group) {
 			continue
 		}
 		u.files = append(u.files, file)
@@ -62,6 +63,28 @@ func (u *Unapplied) Find(id ID) (file, top string) {
 		}
 	}
 	return file, top
+}
+
+// Apart returns a file that has an object in its very namespace, in a top folder that is not put aside and of which no
+// cluster reads anything. It returns "" if there is none.
+func (u *Unapplied) Apart(id ID) string {
+	for _, m := range u.manifests[ID{Type: id.Type, Name: id.Name}] {
+		top, _, _ := strings.Cut(m.file, "/")
+		isPutAside := isAside(m.file) || slices.Contains(auxiliaryFolders, top)
+		if m.namespace == id.Namespace && !isPutAside && !u.repository.isReadIn(top) {
+			return m.file
+		}
+	}
+	return ""
+}
+
+func (r *Repository) isReadIn(folder string) bool {
+	for file := range r.filesRead() {
+		if within(file, folder) {
+			return true
+		}
+	}
+	return false
 }
 
 // SecondRoot says why what [Unapplied.Find] gave may be applied by a root that was not found.

@@ -33,7 +33,7 @@ func (all lacks) report(p *check.Pass) {
 	if len(all) == 0 {
 		return
 	}
-	unapplied := p.Repository.UnappliedBy(p.Cluster.Cluster)
+	unapplied := p.Repository.UnappliedBy(p.Cluster.Cluster, ".fluxcd.")
 	byFolder := map[string]lacks{}
 	var folders []string
 	var alone, nowhere lacks

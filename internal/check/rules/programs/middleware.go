@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/croft/croft/internal/check"
 	"github.com/croft/croft/internal/check/charts"
@@ -172,6 +173,9 @@ func runMiddlewareMissing(p *check.Pass) {
 		byName[named], spellings[all] = append(byName[named], o), append(spellings[all], flatName(o))
 	}
 	uses := middlewareUses(p)
+	unapplied := sync.OnceValue(func() *fluxbuild.Unapplied {
+		return p.Repository.UnappliedBy(p.Cluster.Cluster, "traefik.")
+	})
 	for _, u := range uses {
 		name, qualified := strings.CutSuffix(u.name, crdProvider)
 		// Traefik's safe naming joins the parts with an underscore.
@@ -210,8 +214,32 @@ func runMiddlewareMissing(p *check.Pass) {
 		}
 		u.doubt = cmp.Or(model.Dormant(u.by), u.doubt, p.UnseenEditor(u.by.ID),
 			fluxbuild.Unless("no route uses this chain").If(isUnusedChain(p, u.by, uses)))
+		if !lacksProvider && !runsTraefik(p, u.target) {
+			u.doubt = cmp.Or(u.doubt, appliedByHand(unapplied(), u.kind, flat))
+		}
 		reportMiddleware(p, u, flat, meant, spellings[fluxbuild.ID{Target: u.target, Type: u.kind}])
 	}
+}
+
+// runsTraefik reports whether Flux installs Traefik.
+func runsTraefik(p *check.Pass, target string) bool {
+	return slices.ContainsFunc(p.Network().Pods, func(s *model.PodSet) bool {
+		return s.Role == model.TraefikRole && s.Target == target
+	})
+}
+
+// appliedByHand doubts that a Middleware is missing, if its manifest is kept apart from all that Flux reads. Those who
+// set up Traefik without Flux often do the same with its Middlewares.
+func appliedByHand(unapplied *fluxbuild.Unapplied, kind, flat string) fluxbuild.Doubt {
+	for _, name := range tailsOf(flat) {
+		namespace := flat[:len(flat)-len(name)-1]
+		for _, objectType := range model.TraefikTypes(kind) {
+			if file := unapplied.Apart(fluxbuild.ID{Type: objectType, Namespace: namespace, Name: name}); file != "" {
+				return fluxbuild.Unless("%s is applied without Flux, as Traefik is", file)
+			}
+		}
+	}
+	return fluxbuild.Doubt{}
 }
 
 // isUnusedChain reports whether an object is a Middleware that nothing in git names.
