@@ -5,7 +5,7 @@ import "testing"
 func TestIsTypo(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"stroage", "storage"}: true, {"rok-ceph", "rook-ceph"}: true, {"cert-manaager", "cert-manager"}: true,
-		{"infrastrukture", "infrastructure"}: true, {"mssql-operator", "mysql-operator"}: false,
+		{"notifikations", "notifications"}: true, {"mssql-operator", "mysql-operator"}: false,
 		{"storage", "storage"}: false, {"mssql", "mysql"}: false, {"radarr-db", "lidarr-db"}: false,
 		{"app1-data", "app-data"}: false, {"node12-disk", "node21-disk"}: false, {"db-r", "db-ro"}: false,
 	} {

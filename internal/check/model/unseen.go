@@ -147,13 +147,13 @@ func (c *Cluster) MayBeMade(id fluxbuild.ID, stuck Moment) fluxbuild.Doubt {
 	kind, _, _ := strings.Cut(id.Type, ".")
 	for _, set := range c.OfType(ResourceSetType) {
 		if strings.Contains(set.Get("spec", "resourcesTemplate").Text(), kind) || set.Get("spec", "steps").Exists() {
-			return fromUnchecked(set.ID.String())
+			return fromUnchecked(set.String())
 		}
 		for _, template := range set.Select("spec.resources.*") {
 			prefix, _, templated := strings.Cut(template.Get("metadata", "name").Text(), "<<")
 			nameFits := prefix == id.Name || templated && strings.HasPrefix(id.Name, prefix)
 			if template.Get("kind").Text() == kind && nameFits {
-				return fromUnchecked(set.ID.String())
+				return fromUnchecked(set.String())
 			}
 		}
 	}
@@ -179,7 +179,7 @@ func (c *Cluster) MayBeMade(id fluxbuild.ID, stuck Moment) fluxbuild.Doubt {
 	if i < 0 {
 		return fluxbuild.Doubt{}
 	}
-	return fromUnchecked("the chart of " + c.Releases()[i].ID.String())
+	return fromUnchecked("the chart of " + c.Releases()[i].String())
 }
 
 // chartMakes reports whether a chart that is kept in the checkout has a template of a kind.

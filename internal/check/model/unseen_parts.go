@@ -43,14 +43,14 @@ func (c *Cluster) UncheckedPart() string {
 		return open[i].id.String()
 	}
 	if sets := c.OfType(ResourceSetType); len(sets) > 0 {
-		return sets[0].ID.String()
+		return sets[0].String()
 	}
 	if len(open) > 0 {
 		return open[0].id.String()
 	}
 	for _, k := range c.Kustomizations {
 		if !k.Complete && (len(k.Problems) > 0 || !c.Unseen().Failed) {
-			return k.ID.String()
+			return k.String()
 		}
 	}
 	return "a part of the cluster"

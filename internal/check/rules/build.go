@@ -63,7 +63,7 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 				p.Report(check.Warning, problem.At, problem.Fix, format, args...)
 			case problem.IsRepeat && repeatsMuch:
 				p.ReportUnless(problem.Doubt, k.ID, problem.At,
-					problem.Fix+" Since there are many, see first whether the path of "+k.ID.String()+" is too wide.",
+					problem.Fix+" Since there are many, see first whether the path of "+k.String()+" is too wide.",
 					format, args...)
 			default:
 				p.ReportUnless(problem.Doubt, causeOfProblem(problem), problem.At, problem.Fix, format, args...)
