@@ -87,9 +87,12 @@ func countRepeats(k *fluxbuild.Kustomization) int {
 }
 
 // causeOfProblem makes one mistake of a line that sets a namespace, however many objects it makes the same, and
-// one of a file that repeats the objects of another.
+// one of a file that repeats the objects of another, or a folder that repeats the files of another.
 func causeOfProblem(problem fluxbuild.Problem) any {
-	if problem.Copies[0] != "" {
+	if first, second := problem.Copies[0], problem.Copies[1]; first != "" {
+		if path.Base(first) == path.Base(second) {
+			return [2]string{path.Dir(first), path.Dir(second)}
+		}
 		return problem.Copies
 	}
 	if field := problem.At.Path(); field == "namespace" || field == "spec.targetNamespace" {
