@@ -161,7 +161,8 @@ func (r *Repository) objectionBeside(c, rival *Cluster) string {
 func (r *Repository) wasMovedAside(c, rival *Cluster) bool {
 	isDeclared := func(o *Cluster) bool { return !o.entry.assumed && o.isLive() }
 	isNear := func(o *Cluster) bool {
-		return isDeclared(o) && (inOneFleet(o.Entry, c.Entry) || path.Dir(o.Entry) == path.Dir(c.Entry))
+		isSibling := o.Entry != "." && path.Dir(o.Entry) == path.Dir(c.Entry)
+		return isDeclared(o) && (inOneFleet(o.Entry, c.Entry) || isSibling)
 	}
 	if !c.entry.assumed || !isDeclared(rival) || slices.ContainsFunc(r.Clusters, isNear) {
 		return false

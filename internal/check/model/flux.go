@@ -31,7 +31,8 @@ const (
 )
 
 var (
-	versionHeader = regexp.MustCompile(`(?m)^# Flux [Vv]ersion: *(\S+)`)
+	// Early releases wrote no comment, so the label of the Namespace at the top stands in for it.
+	versionHeader = regexp.MustCompile(`(?m)^(?:# Flux [Vv]ersion| +app\.kubernetes\.io/version): *(\S+)\s`)
 	// These two have the minor version of Flux itself.
 	leadingControllers = []string{"source-controller", "kustomize-controller"}
 	defaultControllers = []string{
@@ -84,6 +85,9 @@ func (f Flux) Predates(v schema.FluxVersion) bool { return v.Came != "" && f.rel
 func (f Flux) Removed(v schema.FluxVersion) bool {
 	return v.Removed != "" && f.releases.from(v.Removed)
 }
+
+// AppliesWithKubectl reports whether Flux is sure to be from before it applied on the server's side.
+func (f Flux) AppliesWithKubectl() bool { return f.releases.before("0.18") }
 
 // Tabulated reports whether [schema.FluxKinds] has every API version that this Flux may serve.
 func (f Flux) Tabulated() bool {
@@ -140,7 +144,10 @@ func (c *Cluster) headerPins(file string) []pin {
 
 func pinsOfController(o *fluxbuild.Object) []pin {
 	var pins []pin
-	if label := o.Label(versionLabel); label.Exists() && o.Label("app.kubernetes.io/part-of").Text() == "flux" {
+	label := o.Label(versionLabel)
+	isOfFlux := o.Label("app.kubernetes.io/part-of").Text() == "flux" ||
+		strings.HasSuffix(label.Position().File, componentsFile)
+	if label.Exists() && isOfFlux {
 		pins = append(pins, pinAt(label))
 	}
 	image := o.Get("spec", "template", "spec", "containers").Index(0).Get("image")

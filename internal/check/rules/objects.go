@@ -168,7 +168,8 @@ func reportVariableNames(p *check.Pass) {
 var namespaceUnset = &check.Rule{
 	Name:    "namespace-unset",
 	Summary: "A namespaced object has no namespace.",
-	Doc: `Unlike kubectl, Flux does not fall back to the default namespace, and the whole Kustomization fails.
+	Doc: `Unlike kubectl, Flux from 0.18 on does not fall back to the default namespace, and the whole Kustomization
+fails.
 
 It is an error for the kinds that are known to need one: those of Kubernetes and Flux, those with a CRD at hand, and a
 few common ones. It is a warning under a root that is not in git, which may have a targetNamespace.`,
@@ -178,11 +179,23 @@ few common ones. It is a warning under a root that is not in git, which may have
 
 func runNamespaceUnset(p *check.Pass) {
 	const fix = "Set metadata.namespace, the kustomization's namespace, or spec.targetNamespace in %s."
+	fluxes := map[string]model.Flux{}
 	for _, o := range p.Objects {
 		if o.Namespace != "" || !p.Schemas().Namespaced(o.ID) || model.NeverApplied(o) {
 			continue
 		}
+		flux, isKnown := fluxes[o.Owner.Target]
+		if !isKnown {
+			flux = p.FluxIn(o.Owner.Target)
+			fluxes[o.Owner.Target] = flux
+		}
 		doubt := fluxbuild.UnlessRoot("has a targetNamespace").If(o.Owner.Assumed)
+		if flux.AppliesWithKubectl() {
+			if !flux.Unapplied {
+				continue
+			}
+			doubt = fluxbuild.Unless("Flux is still %s, as %s says", flux.Release(), flux.StatedAt.Position())
+		}
 		p.ReportUnless(doubt, nil, o.Get("metadata", "name"), fmt.Sprintf(fix, o.Owner.ID),
 			"%s has no namespace", o.ID)
 	}
