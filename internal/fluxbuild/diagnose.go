@@ -23,6 +23,8 @@ type Problem struct {
 	// IsRepeat is set if an object is in the build twice. Copies holds the files, if they are two.
 	IsRepeat bool
 	Copies   [2]string
+	// SinceKustomize5 is set if earlier releases of kustomize accept what is refused.
+	SinceKustomize5 bool
 
 	// missing is the path in the artifact that does not exist, if that is the problem.
 	missing string

@@ -136,6 +136,9 @@ func (l *layer) explain(c *Checkout, source string, err error) *Problem {
 	if match := mistypedField().FindStringSubmatch(err.Error()); match != nil {
 		problem.explainType(match[1], match[2], match[3])
 	}
+	if strings.HasPrefix(problem.At.Path(), "patches[") && areStrings(l.document().Get("patches").Items()) {
+		problem.Fix, problem.SinceKustomize5 = `Put "path:" before the name of each file.`, true
+	}
 	if match := unknownField.FindStringSubmatch(err.Error()); match != nil {
 		var known []string
 		for field := range reflect.TypeFor[types.Kustomization]().Fields() {
@@ -152,6 +155,10 @@ func (l *layer) explain(c *Checkout, source string, err error) *Problem {
 		}
 	}
 	return problem
+}
+
+func areStrings(values []Value) bool {
+	return !slices.ContainsFunc(values, func(v Value) bool { return v.Type() != String })
 }
 
 // A request is the part of a Flux Kustomization's spec that decides what kustomize builds.

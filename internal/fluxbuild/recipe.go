@@ -88,7 +88,10 @@ func (r *recipe) visit(original *layer, via *inclusion, above []string) *layer {
 		r.reads = append(r.reads, source)
 	}
 	if original.problem != nil {
-		r.problems, r.unbuildable = append(r.problems, *original.problem), true
+		problem := *original.problem
+		// Flux reads the top file itself, and has never allowed for the old form.
+		problem.SinceKustomize5 = problem.SinceKustomize5 && via != nil
+		r.problems, r.unbuildable = append(r.problems, problem), true
 		return nil
 	}
 	l := new(*original)

@@ -89,6 +89,9 @@ func (f Flux) Removed(v schema.FluxVersion) bool {
 // AppliesWithKubectl reports whether Flux is sure to be from before it applied on the server's side.
 func (f Flux) AppliesWithKubectl() bool { return f.releases.before("0.18") }
 
+// PredatesKustomize5 reports whether Flux is sure to build with an earlier kustomize.
+func (f Flux) PredatesKustomize5() bool { return f.releases.before("2.0") }
+
 // Tabulated reports whether [schema.FluxKinds] has every API version that this Flux may serve.
 func (f Flux) Tabulated() bool {
 	return f.releases.from("2.0") && f.releases.age(schema.Flux.Release) == schema.NotNewer

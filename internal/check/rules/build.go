@@ -53,6 +53,7 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 	for _, k := range p.Kustomizations {
 		repeatsMuch := countRepeats(k) > mostRepeats
 		for _, problem := range k.Problems {
+			problem.Doubt = cmp.Or(problem.Doubt, doubtOfKustomize(p, k, problem))
 			format, args := "%s", []any{problem.Message}
 			if problem.On.Name != "" {
 				format, args = "%s: %s", []any{problem.On, problem.Message}
@@ -70,6 +71,18 @@ func reportProblems(p *check.Pass, kinds ...fluxbuild.ProblemKind) {
 			}
 		}
 	}
+}
+
+// doubtOfKustomize names a Flux whose kustomize is too old to have a problem.
+func doubtOfKustomize(p *check.Pass, k *fluxbuild.Kustomization, problem fluxbuild.Problem) fluxbuild.Doubt {
+	if !problem.SinceKustomize5 {
+		return fluxbuild.Doubt{}
+	}
+	flux := p.FluxIn(k.Target)
+	if !flux.PredatesKustomize5() {
+		return fluxbuild.Doubt{}
+	}
+	return fluxbuild.Unless("Flux is still %s, as %s says", flux.Release(), flux.StatedAt.Position())
 }
 
 // mostRepeats is the most repeats in one build that are taken for separate mistakes. More come of a path that holds a
