@@ -56,10 +56,8 @@ func (c *Cluster) PodMutator(w Workload) *fluxbuild.Object {
 // mayBeFilledIn says which policy or webhook may add what an object lacks, since it changes objects of that very kind.
 // The API server validates what comes of that.
 func (c *Cluster) mayBeFilledIn(o *fluxbuild.Object, field fluxbuild.Value) fluxbuild.Doubt {
-	kind := strings.ToLower(o.Kind)
-	spellings := []string{kind, kind + "s", kind + "es", strings.TrimSuffix(kind, "y") + "ies"}
 	policy := c.mutator(o.ID, func(rule mutatingRule) bool {
-		isKind := func(name string) bool { return slices.Contains(spellings, name) }
+		isKind := func(name string) bool { return fluxbuild.IsPlural(name, o.Kind) }
 		mayAdd := !rule.onlyLabels() || strings.HasPrefix(field.Path(), "metadata")
 		return mayAdd && slices.ContainsFunc(kindsIn(rule.choice), isKind)
 	})

@@ -93,16 +93,9 @@ func addressOf(gap fluxbuild.Gap) string {
 
 // lacksOnlyUpstream reports whether all that could not be had of a Kustomization is releases of well-known projects.
 func (c *Cluster) lacksOnlyUpstream(k *fluxbuild.Kustomization) bool {
-	found := false
-	for _, gap := range k.Gaps {
-		switch {
-		case installers.IsUpstreamRelease(addressOf(gap), c.RootAddress()):
-			found = true
-		case !strings.HasPrefix(gap.At.Path(), "spec.postBuild"):
-			return false
-		}
-	}
-	return found
+	return lacksOnly(k, func(gap fluxbuild.Gap) bool {
+		return installers.IsUpstreamRelease(addressOf(gap), c.RootAddress())
+	})
 }
 
 // addressOfGaps says, in lower case, where the parts of a Kustomization are that could not be had. Its path counts only
@@ -144,7 +137,7 @@ func (c *Cluster) projectOf(kind, group string, providers []Provider) installers
 // MayBeMade doubts that a Flux object is missing, if it may come from another repository, a ResourceSet or a chart.
 // stuck is the moment that does not come without it, if that is sure.
 func (c *Cluster) MayBeMade(id fluxbuild.ID, stuck Moment) fluxbuild.Doubt {
-	kind, _, _ := strings.Cut(id.Type, ".")
+	kind := kindOf(id)
 	for _, set := range c.OfType(ResourceSetType) {
 		if strings.Contains(set.Get("spec", "resourcesTemplate").Text(), kind) || set.Get("spec", "steps").Exists() {
 			return fromUnchecked(set.String())

@@ -20,14 +20,21 @@ type openPart struct {
 
 // lacksOnlyStrangers reports whether all that could not be had of a Kustomization is other people's projects.
 func (c *Cluster) lacksOnlyStrangers(k *fluxbuild.Kustomization) bool {
-	found := false
-	for _, gap := range k.Gaps {
+	return lacksOnly(k, func(gap fluxbuild.Gap) bool {
 		var folder string
 		if gap.At.Path() == "spec.sourceRef" {
 			folder = k.Get("spec", "path").Text()
 		}
+		return installers.IsStrangersProject(addressOf(gap), folder, c.RootAddress())
+	})
+}
+
+// lacksOnly reports whether a Kustomization has a gap that passes a test, and no other but in its variables.
+func lacksOnly(k *fluxbuild.Kustomization, passes func(fluxbuild.Gap) bool) bool {
+	found := false
+	for _, gap := range k.Gaps {
 		switch {
-		case installers.IsStrangersProject(addressOf(gap), folder, c.RootAddress()):
+		case passes(gap):
 			found = true
 		case !strings.HasPrefix(gap.At.Path(), "spec.postBuild"):
 			return false
