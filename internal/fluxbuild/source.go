@@ -114,7 +114,7 @@ func (r round) artifactOf(id ID) (a *artifact, sure bool) {
 }
 
 var (
-	credentials = regexp.MustCompile(`^(\w+://)?[^/@]*@`)
+	credentials = regexp.MustCompile(`^(\w+://)[^/]*@|^[^/@]*@`)
 	hostEnd     = regexp.MustCompile(`^(?:\w+://)?([^/:]*)(?::\d+/|[:/])`)
 )
 

@@ -94,6 +94,10 @@ func (s *scan) findLeads() []*Lead {
 // describeSource gives only the end of an address, since the rest may hold a login.
 func describeSource(source string) string {
 	source, _, _ = strings.Cut(source, "?")
+	// The end of an address without a path is its host, which the login stands before.
+	if _, rest, isRemote := strings.Cut(source, "://"); isRemote && !strings.Contains(strings.Trim(rest, "/"), "/") {
+		source = rest[strings.LastIndex(rest, "@")+1:]
+	}
 	if strings.Contains(path.Base(source), "${}") {
 		return "a computed value"
 	}

@@ -123,7 +123,7 @@ func (r resolver) isRunByHand() bool {
 // isWrittenInPlace reports whether a variable names a file that gets only here-documents, which the script shows.
 func (r resolver) isWrittenInPlace(reference string) bool {
 	writes := regexp.MustCompile(`(?:>|\s-[a-zA-Z]*[oO]|--output|\btee(?: -a)?|\b(?:cp|mv)\s.*)\s*["']?` +
-		regexp.QuoteMeta("${"+reference+"}"))
+		regexp.QuoteMeta("${"+strings.ToValidUTF8(reference, "\uFFFD")+"}"))
 	written := false
 	for _, line := range r.step.lines() {
 		if strings.Contains(line, reference) && writes.MatchString(withPlainVariables(r.file, line)) {

@@ -157,9 +157,13 @@ func reportVariableNames(p *check.Pass) {
 			}
 			if slices.ContainsFunc(k.Objects, isSubstituted) {
 				at := k.Get("spec", "postBuild", "substitute", name)
+				which := fmt.Sprintf("the variable %q", name)
+				// A line of an env file that is not NAME=value leaves its value, which may be a secret, in the name.
+				if !at.Exists() && strings.ContainsAny(name, ": \t") {
+					which = "a variable with a colon or a space in its name"
+				}
 				p.ReportUnless(model.Suspended(k.Object), nil, at, fix,
-					"%s has the variable %q, and fails on any name that is not letters, digits and underscores",
-					k.ID, name)
+					"%s has %s, and fails on any name that is not letters, digits and underscores", k.ID, which)
 			}
 		}
 	}
