@@ -8,6 +8,7 @@ func TestAddressOfLeavesOutLogins(t *testing.T) {
 		"https://me@example.test:hunter2@example.test/us/fleet",
 		"ssh://git@example.test:22/us/fleet",
 		"git@example.test:us/fleet.git",
+		"https://example.test/us/fleet.git?token=hunter2",
 	} {
 		if got := addressOf(url); got != "example.test/us/fleet" {
 			t.Errorf("addressOf(%q) = %q", url, got)

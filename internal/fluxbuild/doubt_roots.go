@@ -49,7 +49,7 @@ func (r *Repository) weighRoots(declared, others []*entry) {
 		for _, rival := range rivals {
 			c.Objection = cmp.Or(c.Objection, r.objectionBeside(c, rival))
 		}
-		c.Objection = cmp.Or(c.Objection, r.objectionToUndeclared(c, rivals))
+		c.Objection = cmp.Or(c.Objection, r.objectionToUnstarted(c, rivals), r.objectionToUndeclared(c, rivals))
 	}
 }
 
@@ -171,6 +171,23 @@ func (r *Repository) wasMovedAside(c, rival *Cluster) bool {
 	return isHidden || len(r.entriesIn(syncFileIn(c.Entry))) > 0
 }
 
+// objectionToUnstarted weighs a folder that has no root in git, or only an empty sync file. Where another cluster has
+// its root in git, this one has not been started yet, or is left over from a template.
+func (r *Repository) objectionToUnstarted(c *Cluster, rivals []*Cluster) string {
+	i := slices.IndexFunc(rivals, func(o *Cluster) bool { return !o.entry.assumed && !r.isUndeclared(o) })
+	if !c.Root().Assumed || i < 0 || r.isStartedByScript(c.Entry) {
+		return ""
+	}
+	return lacksRootOf(rivals[i])
+}
+
+func lacksRootOf(rival *Cluster) string {
+	if rival.entry.instance.Exists() {
+		return fmt.Sprintf("it has no FluxInstance, and %s has one", rival.Entry)
+	}
+	return fmt.Sprintf("it has no sync file of its own, and %s has one", rival.Entry)
+}
+
 // objectionToUndeclared weighs a root that neither flux bootstrap nor the Flux operator is seen to have made. Among
 // others it needs evidence: a sibling that is laid out like it, or a script that starts it. Otherwise it may be a part
 // of one of them, or an app that was turned off.
@@ -187,10 +204,8 @@ func (r *Repository) objectionToUndeclared(c *Cluster, rivals []*Cluster) string
 		return ""
 	case r.isUndeclared(rivals[i]):
 		return "it looks like a part of " + rivals[i].Entry
-	case rivals[i].entry.instance.Exists():
-		return fmt.Sprintf("it has no FluxInstance, and %s has one", rivals[i].Entry)
 	}
-	return fmt.Sprintf("it has no sync file of its own, and %s has one", rivals[i].Entry)
+	return lacksRootOf(rivals[i])
 }
 
 // isGuess reports whether a cluster is just a folder, which flux bootstrap has left no trace in.

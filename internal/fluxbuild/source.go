@@ -118,7 +118,11 @@ var (
 	hostEnd     = regexp.MustCompile(`^(?:\w+://)?([^/:]*)(?::\d+/|[:/])`)
 )
 
-func withoutPassword(url string) string { return credentials.ReplaceAllString(url, "$1") }
+// withoutPassword leaves out a URL's login, and its query, which may hold a token.
+func withoutPassword(url string) string {
+	address, _, _ := strings.Cut(credentials.ReplaceAllString(url, "$1"), "?")
+	return address
+}
 
 // addressOf makes the ways to spell a repository's URL equal.
 func addressOf(url string) string {
